@@ -1,0 +1,48 @@
+// Package app wires the services together over one store.
+package app
+
+import (
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Config gathers the services' settings.
+type Config struct {
+	Access    access.Config    `embed:""`
+	Records   records.Config   `embed:""`
+	Flows     flow.Config      `embed:""`
+	Authoring authoring.Config `embed:""`
+}
+
+// App is the services that every surface calls.
+type App struct {
+	DB        store.Store
+	Catalogs  *catalogstore.Cache
+	Now       func() time.Time
+	Access    *access.Service
+	Records   *records.Service
+	Flows     *flow.Service
+	Authoring *authoring.Service
+}
+
+// New wires the services. It starts no background work.
+func New(db store.Store, now func() time.Time, cfg Config) *App {
+	catalogs := catalogstore.New()
+	data := records.New(db, catalogs, now, cfg.Records)
+	flows := flow.New(db, catalogs, data, now, cfg.Flows)
+	return &App{
+		DB:        db,
+		Catalogs:  catalogs,
+		Now:       now,
+		Access:    access.New(db, catalogs, now, cfg.Access),
+		Records:   data,
+		Flows:     flows,
+		Authoring: authoring.New(db, catalogs, data, flows, now, cfg.Authoring),
+	}
+}

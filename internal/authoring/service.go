@@ -1,0 +1,22 @@
+// Package authoring holds drafts and the gate through which a person publishes them.
+package authoring
+
+import (
+	"time"
+
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Config holds the package's settings; its tags make them flags of the serve command.
+type Config struct{}
+
+// Service is the package's entry point.
+type Service struct{}
+
+// New returns the service.
+func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, flows *flow.Service, now func() time.Time, cfg Config) *Service {
+	return &Service{}
+}

@@ -1,0 +1,64 @@
+// Package corpus gives tests ObjectStack's example apps, which are kept outside
+// the repository.
+package corpus
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// Apps names the corpus's apps.
+var Apps = []string{"crm", "todo", "showcase"}
+
+// Item is one file of an app.
+type Item struct {
+	Type, Name string
+	Definition []byte
+}
+
+// Root is the repository's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Missing ends a test that lacks something from outside Go: a skip, except in CI.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI needs %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+// Dir returns an app's folder.
+func Dir(t testing.TB, app string) string {
+	t.Helper()
+	dir := filepath.Join(Root(), "..", "shared", "corpus", app)
+	if _, err := os.Stat(dir); err != nil {
+		Missing(t, "the corpus of example apps in ../shared/corpus")
+	}
+	return dir
+}
+
+// Items returns an app's items, sorted by type and name.
+func Items(t testing.TB, app string) []Item {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(Dir(t, app), "*", "*.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	items := make([]Item, len(paths))
+	for i, path := range paths {
+		definition, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		itemType := filepath.Base(filepath.Dir(path))
+		items[i] = Item{itemType, strings.TrimSuffix(filepath.Base(path), "."+itemType+".json"), definition}
+	}
+	return items
+}
