@@ -1,0 +1,146 @@
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// The package's stored keys.
+const (
+	users       store.Space = "au" // user id -> User
+	emails      store.Space = "ae" // email -> user id
+	passwords   store.Space = "ap" // user id -> password hash
+	setupTokens store.Space = "at" // digest -> expiry
+	sessions    store.Space = "as" // user id, digest -> Credential
+	apiKeys     store.Space = "ak" // user id, digest -> Credential
+	grants      store.Space = "ag" // user id, grant id -> Credential
+)
+
+// User is a person's account. Users are disabled, never deleted, so an id in a
+// record or a log always has a name. A *User is shared: do not change it.
+type User struct {
+	ID             string    `json:"id"`
+	Email          string    `json:"email"`
+	Name           string    `json:"name"`
+	Role           Role      `json:"role"`
+	PermissionSets []string  `json:"permissionSets"`
+	Positions      []string  `json:"positions"`
+	Disabled       bool      `json:"disabled"`
+	CreatedAt      time.Time `json:"createdAt"`
+}
+
+// DisplayName is the user's name, or their email address if they have none.
+func (u *User) DisplayName() string { return cmp.Or(u.Name, u.Email) }
+
+// UserByID returns a user, disabled or not, or nil if there is none.
+func UserByID(tx store.Reader, id string) (*User, error) {
+	if len(id) != userIDLength {
+		return nil, nil
+	}
+	raw, err := tx.Get(users.Key(id))
+	if err != nil {
+		return nil, err
+	}
+	return decodeCached(decodedUsers(), raw)
+}
+
+// UserByEmail is UserByID for an email address in any case.
+func UserByEmail(tx store.Reader, email string) (*User, error) {
+	email = canonicalEmail(email)
+	if len(email) > maxEmailBytes {
+		return nil, nil
+	}
+	id, err := tx.Get(emails.Key(email))
+	if err != nil {
+		return nil, err
+	}
+	return UserByID(tx, string(id))
+}
+
+// AllUsers returns every user, disabled ones too, in the order of their ids.
+func AllUsers(tx store.Reader) ([]*User, error) {
+	var all []*User
+	var decodeErr error
+	err := tx.Scan(store.Prefix(users.Key()), func(_, raw []byte) bool {
+		var user *User
+		user, decodeErr = decodeCached(decodedUsers(), raw)
+		all = append(all, user)
+		return decodeErr == nil
+	})
+	if err := cmp.Or(err, decodeErr); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// UsersInPosition returns the enabled users who hold a position.
+func UsersInPosition(tx store.Reader, position string) ([]*User, error) {
+	return enabledUsers(tx, func(u *User) bool { return slices.Contains(u.Positions, position) })
+}
+
+// UsersWithRole returns the enabled users who have exactly this role.
+func UsersWithRole(tx store.Reader, role Role) ([]*User, error) {
+	return enabledUsers(tx, func(u *User) bool { return u.Role == role })
+}
+
+func enabledUsers(tx store.Reader, keep func(*User) bool) ([]*User, error) {
+	all, err := AllUsers(tx)
+	return slices.DeleteFunc(all, func(u *User) bool { return u.Disabled || !keep(u) }), err
+}
+
+// PrincipalFor returns a user with all of their role's scopes, for a published
+// flow that runs on their behalf. It refuses an unknown or disabled user.
+func PrincipalFor(tx store.Reader, userID string, kind Kind, client string) (*Principal, error) {
+	user, err := UserByID(tx, userID)
+	if err != nil {
+		return nil, err
+	}
+	if user == nil || user.Disabled {
+		return nil, problem.Refuse(problem.Forbidden, "", "the user %s is disabled or unknown; ask an admin", problem.Quote(userID))
+	}
+	return &Principal{User: user, Kind: kind, Client: client, Writer: "user:" + user.ID, Scopes: user.Role.Scopes()}, nil
+}
+
+const (
+	userIDLength  = 16
+	maxEmailBytes = 254
+)
+
+func canonicalEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }
+
+// Decoded values are cached under their stored bytes, so an entry is never stale.
+var decodedUsers = sync.OnceValue(NewCache[string, *User])
+
+// NewCache returns a cache of a few thousand entries, for state about callers,
+// whose number has no bound.
+func NewCache[K comparable, V any]() *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](4096) // fails only for a size below 1
+	return cache
+}
+
+// decodeCached decodes a stored value; it returns nil for an absent one.
+func decodeCached[T any](cache *lru.Cache[string, *T], raw []byte) (*T, error) {
+	if raw == nil {
+		return nil, nil
+	}
+	stored := string(raw)
+	if v, ok := cache.Get(stored); ok {
+		return v, nil
+	}
+	v := new(T)
+	if err := json.Unmarshal(raw, v); err != nil {
+		return nil, fmt.Errorf("decode stored %T: %w", v, err)
+	}
+	cache.Add(stored, v)
+	return v, nil
+}
