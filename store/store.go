@@ -66,3 +66,8 @@ func Prefix(prefix []byte) Range {
 	}
 	return Range{Start: prefix}
 }
+
+// Contains reports whether key is in the range.
+func (r Range) Contains(key []byte) bool {
+	return bytes.Compare(key, r.Start) >= 0 && (r.End == nil || bytes.Compare(key, r.End) < 0)
+}

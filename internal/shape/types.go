@@ -1,0 +1,138 @@
+package shape
+
+import (
+	"iter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/invopop/jsonschema"
+)
+
+// Object is a JSON object, kept as written.
+type Object []byte
+
+// JSONSchema allows any object.
+func (Object) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (o Object) MarshalJSONTo(enc *jsontext.Encoder) error {
+	if o == nil {
+		return enc.WriteToken(jsontext.Null)
+	}
+	return enc.WriteValue(jsontext.Value(o))
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (o *Object) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	raw, err := dec.ReadValue()
+	if *o = nil; raw.Kind() != 'n' {
+		*o = Object(raw.Clone())
+	}
+	return err
+}
+
+// OneOrMany is a list of which a single element may be written without brackets.
+type OneOrMany[T any] []T
+
+// JSONSchema allows both spellings.
+func (OneOrMany[T]) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: Inline[T]()}, Inline[T]()}}
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (list *OneOrMany[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if kind := dec.PeekKind(); kind == '[' || kind == 'n' {
+		return json.UnmarshalDecode(dec, (*[]T)(list))
+	}
+	*list = make([]T, 1)
+	return json.UnmarshalDecode(dec, &(*list)[0])
+}
+
+// Map is a JSON object that keeps the order of its keys. The zero Map is empty.
+type Map[T any] struct {
+	keys   []string
+	values map[string]T
+}
+
+// Len is the number of keys.
+func (m Map[T]) Len() int { return len(m.keys) }
+
+// IsZero reports whether the map is empty, for omitzero.
+func (m Map[T]) IsZero() bool { return len(m.keys) == 0 }
+
+// Get returns a key's value.
+func (m Map[T]) Get(key string) (v T, ok bool) {
+	v, ok = m.values[key]
+	return v, ok
+}
+
+// Keys returns the keys in order. The caller must not change the slice.
+func (m Map[T]) Keys() []string { return m.keys }
+
+// All yields the members in order.
+func (m Map[T]) All() iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for _, key := range m.keys {
+			if !yield(key, m.values[key]) {
+				return
+			}
+		}
+	}
+}
+
+// Set replaces a key's value, or adds the key at the end.
+func (m *Map[T]) Set(key string, v T) {
+	if m.values == nil {
+		m.values = map[string]T{}
+	}
+	if _, ok := m.values[key]; !ok {
+		m.keys = append(m.keys, key)
+	}
+	m.values[key] = v
+}
+
+// JSONSchema allows any keys, each with a T.
+func (Map[T]) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "object", AdditionalProperties: Inline[T]()}
+}
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (m Map[T]) MarshalJSONTo(enc *jsontext.Encoder) error {
+	if err := enc.WriteToken(jsontext.BeginObject); err != nil {
+		return err
+	}
+	for key, v := range m.All() {
+		if err := enc.WriteToken(jsontext.String(key)); err != nil {
+			return err
+		}
+		if err := json.MarshalEncode(enc, v); err != nil {
+			return err
+		}
+	}
+	return enc.WriteToken(jsontext.EndObject)
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (m *Map[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	*m = Map[T]{}
+	if dec.PeekKind() != '{' {
+		return json.UnmarshalDecode(dec, &m.values) // accepts null, and words the error for the rest
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != '}' {
+		name, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		key := name.String()
+		var v T
+		if err := json.UnmarshalDecode(dec, &v); err != nil {
+			return err
+		}
+		m.Set(key, v)
+	}
+	_, err := dec.ReadToken()
+	return err
+}

@@ -1,0 +1,180 @@
+// Package bolt is the default back end of the store: one bbolt file.
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bbolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/draftgate/draftgate/store"
+)
+
+var bucketName = []byte("draftgate")
+
+// Store is a store.Store in one file, which it locks.
+type Store struct {
+	db *bbolt.DB
+
+	mu         sync.Mutex
+	waiting    []*update
+	committing bool
+}
+
+// Open opens or creates the file. It changes nothing in one that it refuses.
+func Open(path string) (*Store, error) {
+	s, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the store %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func open(path string) (*Store, error) {
+	isNew, err := inspect(path)
+	if err != nil {
+		return nil, err
+	}
+	db, err := openFile(path, false)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db}
+	if isNew {
+		err = s.UpdateAlone(context.Background(), func(tx store.Writer) error {
+			store.StampFormat(tx)
+			return nil
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func openFile(path string, readOnly bool) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		ReadOnly:        readOnly,
+		PreLoadFreelist: true,
+		Timeout:         200 * time.Millisecond,
+		FreelistType:    bbolt.FreelistMapType,
+		NoStatistics:    true,
+		InitialMmapSize: initialMapBytes(),
+	})
+	switch {
+	case errors.Is(err, bbolterrors.ErrTimeout):
+		return nil, errors.New("another process has it open; stop that one, or choose another folder with --data")
+	case errors.Is(err, os.ErrPermission):
+		return nil, errors.New("permission denied; run as the user who owns it")
+	case err != nil:
+		return nil, damaged(err)
+	}
+	db.AllocSize = 4 << 20
+	return db, nil
+}
+
+// initialMapBytes is address space, not memory. Remapping waits for all readers,
+// so without it one long read would stall writers whenever the file grows.
+func initialMapBytes() int {
+	if os.PathSeparator == '\\' { // Windows grows the file to the size of its map
+		return 0
+	}
+	return 1 << (strconv.IntSize/4 + 18) // 16 GiB on 64 bits
+}
+
+func damaged(cause any) error {
+	return fmt.Errorf("it is damaged or not a Draftgate store (%v); restore a backup", cause)
+}
+
+// inspect reads an existing file without writing to it. bbolt meets a bad page
+// with a panic, or with a memory fault if the file was cut short.
+func inspect(path string) (isNew bool, err error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged(cause)
+		}
+	}()
+	db, err := openFile(path, true)
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	err = db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > info.Size() {
+			return damaged("the file is cut short")
+		}
+		if tx.Bucket(bucketName) == nil {
+			isNew = true
+			return tx.ForEach(func([]byte, *bbolt.Bucket) error { return damaged("it holds other data") })
+		}
+		isNew, err = store.CheckFormat(reader{tx.Bucket(bucketName)})
+		return err
+	})
+	return isNew, err
+}
+
+// View implements store.Store.
+func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.db.View(func(tx *bbolt.Tx) error { return fn(reader{tx.Bucket(bucketName)}) })
+}
+
+// Close waits for open transactions and releases the file.
+func (s *Store) Close() error { return s.db.Close() }
+
+type reader struct{ bucket *bbolt.Bucket }
+
+func (r reader) Get(key []byte) ([]byte, error) { return r.bucket.Get(key), nil }
+
+func (r reader) GetMany(keys [][]byte) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	cursor := r.bucket.Cursor() // Get would allocate one for each key
+	for i, key := range keys {
+		if found, value := cursor.Seek(key); found != nil && bytes.Equal(found, key) {
+			values[i] = value
+		}
+	}
+	return values, nil
+}
+
+func (r reader) Scan(keys store.Range, visit func(key, value []byte) bool) error {
+	cursor := r.bucket.Cursor()
+	if keys.Reverse {
+		var key, value []byte
+		if keys.End != nil {
+			key, _ = cursor.Seek(keys.End)
+		}
+		if key == nil {
+			key, value = cursor.Last()
+		} else {
+			key, value = cursor.Prev()
+		}
+		for key != nil && bytes.Compare(key, keys.Start) >= 0 && visit(key, value) {
+			key, value = cursor.Prev()
+		}
+		return nil
+	}
+	key, value := cursor.Seek(keys.Start)
+	for key != nil && (keys.End == nil || bytes.Compare(key, keys.End) < 0) && visit(key, value) {
+		key, value = cursor.Next()
+	}
+	return nil
+}
