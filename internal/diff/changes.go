@@ -1,0 +1,180 @@
+package diff
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Op says what happened to a value.
+type Op string
+
+// The kinds of change.
+const (
+	Added     Op = "add"
+	Removed   Op = "remove"
+	Replaced  Op = "replace"
+	Reordered Op = "reorder" // Before and After list the names in their old and new order
+)
+
+// Change is one structural difference between two definitions.
+type Change struct {
+	Path   problem.Path   `json:"path"`
+	Op     Op             `json:"op"`
+	Before jsontext.Value `json:"before,omitzero"`
+	After  jsontext.Value `json:"after,omitzero"`
+}
+
+// maxNameBytes is the longest text that can stand for an element in a path.
+const maxNameBytes = 128
+
+// orderedKeys hold the objects in which the order of members means something.
+var orderedKeys = []string{"fields", "assignments"}
+
+// Changes lists the differences between two definitions, either of which may be
+// empty. Array elements are matched by id, name, value or field where each has
+// its own, and appear under it in the path. There are no changes if the two
+// differ only in white space, in escapes or in an order that means nothing.
+func Changes(before, after jsontext.Value) []Change {
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	old, errOld := parse(before)
+	next, errNew := parse(after)
+	var c comparer
+	switch {
+	case len(before) == 0 && errNew == nil && next.isObject():
+		c.compare("", "", skeleton(next), next)
+	case len(after) == 0 && errOld == nil && old.isObject():
+		c.compare("", "", old, skeleton(old))
+	case errOld == nil && errNew == nil:
+		c.compare("", "", old, next)
+	default:
+		return []Change{{Op: Replaced, Before: before, After: after}}
+	}
+	return c.changes
+}
+
+// Paths returns the dotted path of each change.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = string(change.Path)
+	}
+	return paths
+}
+
+// skeleton is a definition's empty counterpart, against which a new or deleted
+// item shows each of its fields, nodes or widgets as a change of its own.
+func skeleton(definition *node) *node {
+	empty := newObject()
+	for _, key := range definition.keys {
+		member := definition.members[key]
+		switch {
+		case slices.Contains(orderedKeys, key) && len(member.keys) > 0:
+			empty.set(key, newObject())
+		case len(member.elements) > 0 && member.elements[0].isObject() && byName(member) != nil:
+			empty.set(key, &node{kind: '['})
+		}
+	}
+	return empty
+}
+
+// byName returns an array as an object keyed by its elements' names, or nil
+// unless each element has a name of its own.
+func byName(array *node) *node {
+	named := newObject()
+	for _, element := range array.elements {
+		name := element.name()
+		if name == "" || len(name) > maxNameBytes || named.members[name] != nil {
+			return nil
+		}
+		named.set(name, element)
+	}
+	return named
+}
+
+type comparer struct{ changes []Change }
+
+func (c *comparer) report(at problem.Path, op Op, before, after *node) {
+	c.changes = append(c.changes, Change{Path: at, Op: op, Before: before.json(), After: after.json()})
+}
+
+// compare reports on the value that its parent holds under key.
+func (c *comparer) compare(parent problem.Path, key string, before, after *node) {
+	switch {
+	case before == nil:
+		c.report(parent.Key(key), Added, nil, after)
+	case after == nil:
+		c.report(parent.Key(key), Removed, before, nil)
+	case before.isObject() && after.isObject():
+		c.members(parent.Key(key), before, after, slices.Contains(orderedKeys, key))
+	case before.isArray() && after.isArray():
+		if old, next := byName(before), byName(after); old != nil && next != nil {
+			c.members(parent.Key(key), old, next, true)
+		} else {
+			c.positions(parent.Key(key), before.elements, after.elements)
+		}
+	case before.kind != after.kind || before.text != after.text:
+		c.report(parent.Key(key), Replaced, before, after)
+	}
+}
+
+func (c *comparer) members(at problem.Path, before, after *node, ordered bool) {
+	var oldOrder, newOrder []string
+	for _, key := range before.keys {
+		if after.members[key] == nil {
+			c.compare(at, key, before.members[key], nil)
+		} else {
+			oldOrder = append(oldOrder, key)
+		}
+	}
+	for _, key := range after.keys {
+		c.compare(at, key, before.members[key], after.members[key])
+		if before.members[key] != nil {
+			newOrder = append(newOrder, key)
+		}
+	}
+	if ordered && !slices.Equal(oldOrder, newOrder) {
+		c.report(at, Reordered, nameList(before.keys), nameList(after.keys))
+	}
+}
+
+func nameList(names []string) *node {
+	list := &node{kind: '['}
+	for _, name := range names {
+		literal, _ := jsontext.AppendQuote(nil, name) // parsed text is valid UTF-8
+		list.elements = append(list.elements, &node{kind: '"', literal: literal})
+	}
+	return list
+}
+
+// positions compares unnamed elements. Those that match at either end are paired
+// first, so that one insertion does not read as a change to all that follow.
+func (c *comparer) positions(at problem.Path, before, after []*node) {
+	shared := min(len(before), len(after))
+	head, tail := 0, 0
+	if len(before) != len(after) {
+		for head < shared && before[head].equal(after[head]) {
+			head++
+		}
+		for head+tail < shared && before[len(before)-1-tail].equal(after[len(after)-1-tail]) {
+			tail++
+		}
+	}
+	for i := range shared - tail {
+		c.compare(at.Index(i), "", before[i], after[i])
+	}
+	for i := shared - tail; i < len(before)-tail; i++ {
+		c.compare(at.Index(i), "", before[i], nil)
+	}
+	for i := shared - tail; i < len(after)-tail; i++ {
+		c.compare(at.Index(i), "", nil, after[i])
+	}
+	for i := tail; i > 0; i-- {
+		c.compare(at.Index(len(after)-i), "", before[len(before)-i], after[len(after)-i])
+	}
+}
