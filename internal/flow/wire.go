@@ -1,0 +1,301 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run. One whose start condition does not hold is skipped, and leaves no history.
+const (
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Refused   Status = "refused"
+	Waiting   Status = "waiting"
+	Skipped   Status = "skipped"
+)
+
+// ListRunsInput narrows the run history.
+type ListRunsInput struct {
+	Flow   string `json:"flow,omitzero" jsonschema_description:"A flow's name."`
+	Status Status `json:"status,omitzero" jsonschema:"enum=completed,enum=failed,enum=refused,enum=waiting"`
+	RunID  string `json:"runId,omitzero" jsonschema_description:"One run, with each node's result."`
+	Limit  int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// Runs is a page of the history, newest first.
+type Runs struct {
+	Runs       []RunLog `json:"runs"`
+	NextCursor string   `json:"nextCursor,omitzero"`
+}
+
+// RunLog is what the history knows of one run.
+type RunLog struct {
+	ID     string `json:"id"`
+	Flow   string `json:"flow"`
+	Status Status `json:"status"`
+	// Error says why the run failed or was refused.
+	Error     string    `json:"error,omitzero"`
+	StartedAt time.Time `json:"startedAt"`
+	// Trigger is record, schedule, webhook, action or person.
+	Trigger  string `json:"trigger"`
+	UserID   string `json:"userId,omitzero"`
+	Object   string `json:"object,omitzero"`
+	RecordID string `json:"recordId,omitzero"`
+	// WaitingFor is timer, http, screen, approval, revision or turn.
+	WaitingFor string `json:"waitingFor,omitzero"`
+	// Steps is filled only when one run is asked for. A long run keeps its first and last steps.
+	Steps        []Step `json:"steps,omitzero"`
+	StepsOmitted int    `json:"stepsOmitted,omitzero"`
+}
+
+// Step is the result of one node.
+type Step struct {
+	Node  string `json:"node"`
+	Label string `json:"label,omitzero"`
+	// Flow is set for a node of a subflow.
+	Flow string `json:"flow,omitzero"`
+	// Status is completed, failed, refused or waiting.
+	Status Status `json:"status"`
+	Error  string `json:"error,omitzero"`
+}
+
+// DryRun is what a flow would do.
+type DryRun struct {
+	OK        bool   `json:"ok"`
+	Triggered bool   `json:"triggered"`
+	Status    Status `json:"status"`
+	Error     string `json:"error,omitzero"`
+	// Path lists the flow's own nodes as they are entered.
+	Path    []string   `json:"path"`
+	Writes  []Write    `json:"writes"`
+	Effects []Effect   `json:"effects"`
+	Outputs value.JSON `json:"outputs"`
+	// Warnings say what was assumed or left out.
+	Warnings []string `json:"warnings,omitzero"`
+}
+
+// Write is a change that a flow makes to a record.
+type Write struct {
+	// Op is create, update or delete.
+	Op     string     `json:"op"`
+	Object string     `json:"object"`
+	ID     string     `json:"id,omitzero"`
+	Fields value.JSON `json:"fields"`
+	// Flow is set when a subflow, or a flow that was triggered in turn, makes the write.
+	Flow string `json:"flow,omitzero"`
+}
+
+// Effect is something that a dry run records instead of doing.
+type Effect struct {
+	// Type is http, notify, wait, screen or approval.
+	Type string `json:"type"`
+	Node string `json:"node"`
+	Flow string `json:"flow,omitzero"`
+
+	Method  string            `json:"method,omitzero"`
+	URL     string            `json:"url,omitzero"`
+	Headers map[string]string `json:"headers,omitzero"`
+	Body    jsontext.Value    `json:"body,omitzero"`
+
+	// Recipients are those of a notification, or the approvers, as the flow names them.
+	Recipients []string `json:"recipients,omitzero"`
+	Title      string   `json:"title,omitzero"`
+	Message    string   `json:"message,omitzero"`
+	Duration   string   `json:"duration,omitzero"`
+}
+
+// Sampled is a flow tried on stored records.
+type Sampled struct {
+	// Matched counts the stored records that meet the trigger's condition.
+	Matched  int      `json:"matched"`
+	Samples  []Sample `json:"samples"`
+	Warnings []string `json:"warnings,omitzero"`
+}
+
+// Sample is the dry run for one stored record.
+type Sample struct {
+	RecordID string `json:"recordId,omitzero"`
+	DryRun
+}
+
+// TestResult is the outcome of one stored flow test.
+type TestResult struct {
+	Name   string `json:"name"`
+	Flow   string `json:"flow"`
+	Passed bool   `json:"passed"`
+	// Errors say how the run differs from what the test expects, each as "path: message".
+	Errors []string `json:"errors,omitzero"`
+}
+
+// Actions is the answer of ListActions.
+type Actions struct {
+	Actions    []ActionInfo `json:"actions"`
+	TotalCount int          `json:"totalCount"`
+	NextCursor string       `json:"nextCursor,omitzero"`
+}
+
+// ListActionsInput narrows the list of actions.
+type ListActionsInput struct {
+	ObjectName string `json:"objectName,omitzero"`
+	Cursor     string `json:"cursor,omitzero"`
+}
+
+// ActionInfo describes an action that the caller may run.
+type ActionInfo struct {
+	Name                 string  `json:"name"`
+	ObjectName           string  `json:"objectName,omitzero"`
+	Label                string  `json:"label"`
+	Description          string  `json:"description"`
+	Type                 string  `json:"type"`
+	RequiresRecord       bool    `json:"requiresRecord"`
+	RequiresConfirmation bool    `json:"requiresConfirmation"`
+	Params               []Input `json:"params"`
+	// Disabled is set by ActionsOn when the action is shown for the record but cannot be run.
+	Disabled bool `json:"disabled,omitzero"`
+}
+
+// Input is one thing to enter: an action's parameter, a screen's field or an approver's output.
+type Input struct {
+	Name        string         `json:"name"`
+	Label       string         `json:"label,omitzero"`
+	Type        string         `json:"type"`
+	Required    bool           `json:"required"`
+	Description string         `json:"description,omitzero"`
+	Placeholder string         `json:"placeholder,omitzero"`
+	Multiple    bool           `json:"multiple,omitzero"`
+	Reference   string         `json:"reference,omitzero"`
+	Options     []Option       `json:"options,omitzero"`
+	Default     jsontext.Value `json:"defaultValue,omitzero"`
+	// Conditional marks an input that applies only for some answers to the others.
+	Conditional bool `json:"conditional,omitzero"`
+}
+
+// Option is one choice of an Input.
+type Option struct {
+	Value string `json:"value"`
+	Label string `json:"label,omitzero"`
+}
+
+// ActionResult is the answer of RunAction and ResumeRun.
+type ActionResult struct {
+	OK         bool      `json:"ok"`
+	Action     string    `json:"action,omitzero"`
+	ObjectName string    `json:"objectName,omitzero"`
+	RecordID   string    `json:"recordId,omitzero"`
+	Result     RunResult `json:"result"`
+}
+
+// RunResult is where a run stands when it hands back to its caller.
+type RunResult struct {
+	Success bool `json:"success"`
+	// Status is completed, skipped or paused.
+	Status  string     `json:"status"`
+	RunID   string     `json:"runId,omitzero"`
+	Message string     `json:"message,omitzero"`
+	Output  value.JSON `json:"output,omitzero"`
+	// WaitingFor is as in RunLog. Screen is set when it is screen.
+	WaitingFor string  `json:"waitingFor,omitzero"`
+	Screen     *Screen `json:"screen,omitzero"`
+}
+
+// Screen is what a paused run asks its user. With ObjectName it is a record's
+// form: the caller saves the record, and answers with its id under IDVariable.
+type Screen struct {
+	Node        string     `json:"nodeId"`
+	Title       string     `json:"title,omitzero"`
+	Description string     `json:"description,omitzero"`
+	Fields      []Input    `json:"fields"`
+	ObjectName  string     `json:"objectName,omitzero"`
+	Mode        string     `json:"mode,omitzero"`
+	RecordID    string     `json:"recordId,omitzero"`
+	Defaults    value.JSON `json:"defaults,omitzero"`
+	IDVariable  string     `json:"idVariable,omitzero"`
+}
+
+// Approvals is what waits for a person.
+type Approvals struct {
+	Approvals []Approval `json:"approvals"`
+	// More is set when further approvals wait behind these.
+	More bool `json:"more,omitzero"`
+}
+
+// Approval is a request for a decision, or for the submitter's rework.
+type Approval struct {
+	ID    string `json:"id"`
+	RunID string `json:"runId"`
+	Flow  string `json:"flow"`
+	Node  string `json:"node"`
+	Label string `json:"label"`
+	// Status is pending, or revision while the submitter reworks the record.
+	Status      string    `json:"status"`
+	Object      string    `json:"object"`
+	RecordID    string    `json:"recordId"`
+	SubmitterID string    `json:"submitterId,omitzero"`
+	RequestedAt time.Time `json:"requestedAt"`
+	// Decisions are those that the person may give: approve, reject and revise, or resubmit and withdraw.
+	Decisions []string `json:"decisions"`
+	Outputs   []Input  `json:"outputs,omitzero"`
+	// History is what was decided so far, earlier rounds included.
+	History []Vote `json:"history,omitzero"`
+}
+
+// Vote is one person's decision.
+type Vote struct {
+	UserID   string    `json:"userId"`
+	Decision string    `json:"decision"`
+	Comment  string    `json:"comment,omitzero"`
+	Time     time.Time `json:"time"`
+}
+
+// Decided is the answer of Decide.
+type Decided struct {
+	OK bool `json:"ok"`
+	// Status is pending while others must still decide; else approved, rejected, revision, resubmitted or withdrawn.
+	Status    string `json:"status"`
+	RunID     string `json:"runId"`
+	RunStatus Status `json:"runStatus"`
+}
+
+// Notification is one entry of a user's inbox.
+type Notification struct {
+	ID           string     `json:"id"`
+	Time         time.Time  `json:"time"`
+	Flow         string     `json:"flow"`
+	Title        string     `json:"title"`
+	Message      string     `json:"message,omitzero"`
+	Topic        string     `json:"topic,omitzero"`
+	Severity     string     `json:"severity,omitzero"`
+	SourceObject string     `json:"sourceObject,omitzero"`
+	SourceID     string     `json:"sourceId,omitzero"`
+	ActionURL    string     `json:"actionUrl,omitzero"`
+	ActorID      string     `json:"actorId,omitzero"`
+	Payload      value.JSON `json:"payload,omitzero"`
+	Read         bool       `json:"read"`
+}
+
+// Inbox is a page of a user's notifications, newest first.
+type Inbox struct {
+	Notifications []Notification `json:"notifications"`
+	NextCursor    string         `json:"nextCursor,omitzero"`
+}
+
+// SecretInput sets a secret.
+type SecretInput struct {
+	Value string `json:"value" jsonschema:"required,minLength=1,maxLength=16384"`
+	Host  string `json:"host,omitzero" jsonschema_description:"The one host, or host:port, to which flows may send it. Without one it only signs and verifies."`
+}
+
+// SecretInfo is all that can be read of a secret.
+type SecretInfo struct {
+	Name      string    `json:"name"`
+	Host      string    `json:"host,omitzero"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	UpdatedBy string    `json:"updatedBy"`
+}
