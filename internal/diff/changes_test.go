@@ -1,0 +1,35 @@
+package diff
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestChanges(t *testing.T) {
+	for _, c := range []struct{ name, before, after, want string }{
+		{"layout means nothing", `{"a":1,"b":"é"}`, `{ "b": "\u00e9", "a": 1 }`, ``},
+		{"big numbers", `{"a":9007199254740993}`, `{"a":9007199254740992}`, `replace a 9007199254740993>9007199254740992`},
+		{"kinds", `{"a":"1"}`, `{"a":1}`, `replace a "1">1`},
+		{"fields", `{"fields":{"a":{},"b":{"label":"B"}}}`, `{"fields":{"b":{"label":"C"},"c":{}}}`,
+			`remove fields.a {}>; replace fields.b.label "B">"C"; add fields.c >{}`},
+		{"field order", `{"fields":{"a":{},"b":{}}}`, `{"fields":{"b":{},"a":{}}}`, `reorder fields ["a","b"]>["b","a"]`},
+		{"elements by id", `{"n":[{"id":"a"},{"id":"b","x":1}]}`, `{"n":[{"id":"c"},{"id":"a"},{"id":"b","x":2}]}`,
+			`add n.c >{"id":"c"}; replace n.b.x 1>2`},
+		{"element order", `{"n":[{"name":"a"},{"name":"b"}]}`, `{"n":[{"name":"b"},{"name":"a"}]}`, `reorder n ["a","b"]>["b","a"]`},
+		{"strings", `{"c":["a","b"]}`, `{"c":["b"]}`, `remove c.a "a">`},
+		{"filter rules", `{"f":[{"field":"a","operator":"eq","value":"x"}]}`, `{"f":[{"field":"a","operator":"eq","value":"y"}]}`, `replace f.a.value "x">"y"`},
+		{"repeated names", `{"n":[{"id":"a"},{"id":"a"}]}`, `{"n":[{"id":"a"},{"id":"a","x":1}]}`, `add n.1.x >1`},
+		{"one insertion", `{"n":[1,2,3]}`, `{"n":[1,9,2,3]}`, `add n.1 >9`},
+		{"created", ``, `{"label":"T","fields":{"a":{}},"n":[{"id":"x"}]}`, `add label >"T"; add fields.a >{}; add n.x >{"id":"x"}`},
+		{"deleted", `{"label":"T","fields":{}}`, ``, `remove label "T">; remove fields {}>`},
+	} {
+		var lines []string
+		for _, change := range Changes([]byte(c.before), []byte(c.after)) {
+			lines = append(lines, fmt.Sprintf("%s %s %s>%s", change.Op, change.Path, []byte(change.Before), []byte(change.After)))
+		}
+		if got := strings.Join(lines, "; "); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
