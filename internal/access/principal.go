@@ -68,14 +68,15 @@ func (p *Principal) lacks(needed, missing Scopes, conjunction string) error {
 	}
 	return &ScopeError{
 		Needed:  needed,
+		Held:    p.Scopes,
 		refusal: problem.Refuse(problem.Forbidden, "", "this needs the scope %s; %s", strings.Join(missing.Names(), conjunction), advice),
 	}
 }
 
 // ScopeError is a forbidden Refusal that also names the scopes which the call needs.
 type ScopeError struct {
-	Needed  Scopes
-	refusal error
+	Needed, Held Scopes
+	refusal      error
 }
 
 func (e *ScopeError) Error() string { return e.refusal.Error() }

@@ -1,0 +1,317 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	maxNameLength = 200
+	// maxListed bounds a list of names: permission sets, positions or scopes.
+	maxListed = 200
+)
+
+// NewUser asks for an account.
+type NewUser struct {
+	Email          string   `json:"email" jsonschema:"required"`
+	Password       string   `json:"password" jsonschema:"required"`
+	Role           Role     `json:"role" jsonschema:"required,enum=member,enum=author,enum=publisher,enum=admin"`
+	Name           string   `json:"name,omitzero"`
+	PermissionSets []string `json:"permissionSets,omitzero"`
+	Positions      []string `json:"positions,omitzero"`
+	Disabled       bool     `json:"disabled,omitzero"`
+}
+
+// UserPatch changes the members that are not nil. An empty list clears one.
+type UserPatch struct {
+	Email          *string  `json:"email,omitzero"`
+	Password       *string  `json:"password,omitzero"`
+	Role           *Role    `json:"role,omitzero" jsonschema:"enum=member,enum=author,enum=publisher,enum=admin"`
+	Name           *string  `json:"name,omitzero"`
+	PermissionSets []string `json:"permissionSets,omitzero"`
+	Positions      []string `json:"positions,omitzero"`
+	Disabled       *bool    `json:"disabled,omitzero"`
+}
+
+// Users lists every user for an admin, by email address.
+func (s *Service) Users(ctx context.Context, h Human) ([]*User, error) {
+	if _, err := h.Require(Admin); err != nil {
+		return nil, err
+	}
+	all, err := view(ctx, s.db, AllUsers)
+	slices.SortFunc(all, func(a, b *User) int { return cmp.Compare(a.Email, b.Email) })
+	return all, err
+}
+
+// User returns one user to an admin.
+func (s *Service) User(ctx context.Context, h Human, id string) (*User, error) {
+	if _, err := h.Require(Admin); err != nil {
+		return nil, err
+	}
+	return view(ctx, s.db, func(tx store.Reader) (*User, error) { return existingUser(tx, id) })
+}
+
+func existingUser(tx store.Reader, id string) (*User, error) {
+	user, err := UserByID(tx, id)
+	if user == nil && err == nil {
+		err = problem.Refuse(problem.NotFound, "id", "there is no user %s; list the users for their ids", problem.Quote(id))
+	}
+	return user, err
+}
+
+// CreateUser lets an admin add an account.
+func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*User, error) {
+	p, err := h.Require(Admin)
+	if err != nil {
+		return nil, err
+	}
+	user, hash, err := s.prepareUser(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	err = s.db.Update(ctx, func(tx store.Writer) error {
+		return s.insertUser(tx, user, hash, p.Event(s.now(), audit.UserCreate, "user", user.Email))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return user, nil
+}
+
+// prepareUser does the part of creating a user that needs no transaction.
+func (s *Service) prepareUser(ctx context.Context, in NewUser) (*User, *passwordHash, error) {
+	user := &User{
+		ID: strings.ToLower(rand.Text()[:userIDLength]), Email: canonicalEmail(in.Email), Name: strings.TrimSpace(in.Name),
+		Role: in.Role, PermissionSets: in.PermissionSets, Positions: in.Positions, Disabled: in.Disabled, CreatedAt: s.now().UTC(),
+	}
+	problems := user.check()
+	checkPassword(in.Password, "password", &problems)
+	if err := problems.Err(); err != nil {
+		return nil, nil, err
+	}
+	hash, err := hashPassword(ctx, in.Password)
+	return user, hash, err
+}
+
+func (s *Service) insertUser(tx store.Writer, user *User, hash *passwordHash, event audit.Event) error {
+	if err := s.putUser(tx, &User{}, user); err != nil {
+		return err
+	}
+	if err := store.PutJSON(tx, passwords.Key(user.ID), hash); err != nil {
+		return err
+	}
+	return audit.Append(tx, event.WithDetail("%s", describeChanges(&User{Email: user.Email}, user)))
+}
+
+// UpdateUser lets an admin change an account. It holds from the user's next
+// call. A new password, or disabling, also ends their sessions.
+func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPatch) (*User, error) {
+	p, err := h.Require(Admin)
+	if err != nil {
+		return nil, err
+	}
+	var hash *passwordHash
+	if in.Password != nil {
+		if hash, err = newPassword(ctx, *in.Password, "password"); err != nil {
+			return nil, err
+		}
+	}
+	var after *User
+	err = s.db.Update(ctx, func(tx store.Writer) error {
+		before, err := existingUser(tx, id)
+		if err != nil {
+			return err
+		}
+		after = in.applyTo(*before)
+		if err := after.check().Err(); err != nil {
+			return err
+		}
+		if hash != nil {
+			if err := s.setPassword(tx, id, hash, h.sessionID, p.Event(s.now(), audit.UserPassword, "user", after.Email)); err != nil {
+				return err
+			}
+		}
+		changes := describeChanges(before, after)
+		if changes == "" {
+			return nil
+		}
+		if err := s.putUser(tx, before, after); err != nil {
+			return err
+		}
+		return audit.Append(tx, p.Event(s.now(), audit.UserUpdate, "user", after.Email).WithDetail("%s", changes))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return after, nil
+}
+
+func (in *UserPatch) applyTo(user User) *User {
+	if in.Email != nil {
+		user.Email = canonicalEmail(*in.Email)
+	}
+	if in.Name != nil {
+		user.Name = strings.TrimSpace(*in.Name)
+	}
+	if in.Role != nil {
+		user.Role = *in.Role
+	}
+	if in.PermissionSets != nil {
+		user.PermissionSets = in.PermissionSets
+	}
+	if in.Positions != nil {
+		user.Positions = in.Positions
+	}
+	if in.Disabled != nil {
+		user.Disabled = *in.Disabled
+	}
+	return &user
+}
+
+func (u *User) check() problem.List {
+	var problems problem.List
+	if parsed, err := mail.ParseAddress(u.Email[:min(len(u.Email), maxEmailBytes)]); err != nil || parsed.Address != u.Email {
+		problems.Add(problem.Invalid, "email", "%s is not an email address; write it as name@example.com", problem.Quote(u.Email))
+	}
+	checkName(u.Name, &problems)
+	if !slices.Contains(Roles, u.Role) {
+		problems.Add(problem.Invalid, "role", "unknown role %s; use member, author, publisher or admin", problem.Quote(string(u.Role)))
+	}
+	return problems
+}
+
+func checkName(name string, problems *problem.List) {
+	if utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		problems.Add(problem.Invalid, "name", "is too long or holds control characters; use one line of at most %d characters", maxNameLength)
+	}
+}
+
+// putUser stores a new or changed user, under the rules that involve other stored things.
+func (s *Service) putUser(tx store.Writer, before, after *User) error {
+	if err := s.checkAssignments(tx, before, after); err != nil {
+		return err
+	}
+	if after.Email != before.Email {
+		taken, err := UserByEmail(tx, after.Email)
+		if err != nil {
+			return err
+		}
+		if taken != nil {
+			return problem.Refuse(problem.Exists, "email", "%s has an account already; change that one, or use another address", after.Email)
+		}
+		if before.Email != "" {
+			tx.Delete(emails.Key(before.Email))
+		}
+		tx.Put(emails.Key(after.Email), []byte(after.ID))
+	}
+	if before.Role == Admin && !before.Disabled && (after.Role != Admin || after.Disabled) {
+		admins, err := UsersWithRole(tx, Admin)
+		if err != nil {
+			return err
+		}
+		if len(admins) == 1 {
+			return problem.Refuse(problem.Conflict, "", "%s is the last admin; make someone else an admin first", before.Email)
+		}
+	}
+	if after.Disabled {
+		if err := s.endSessions(tx, after.ID, ""); err != nil {
+			return err
+		}
+	}
+	return store.PutJSON(tx, users.Key(after.ID), after)
+}
+
+// describeChanges gives the new values for the audit log, or "" if there are none.
+func describeChanges(before, after *User) string {
+	var changes []string
+	note := func(changed bool, format string, value any) {
+		if changed {
+			changes = append(changes, fmt.Sprintf(format, value))
+		}
+	}
+	note(before.Email != after.Email, "email was %s", before.Email)
+	note(before.Name != after.Name, "name %q", after.Name)
+	note(before.Role != after.Role, "role %s", after.Role)
+	note(!slices.Equal(before.PermissionSets, after.PermissionSets), "permission sets %v", after.PermissionSets)
+	note(!slices.Equal(before.Positions, after.Positions), "positions %v", after.Positions)
+	note(before.Disabled != after.Disabled, "disabled %t", after.Disabled)
+	return strings.Join(changes, ", ")
+}
+
+// PasswordChange is a person's change of their own password.
+type PasswordChange struct {
+	CurrentPassword string `json:"currentPassword" jsonschema:"required"`
+	NewPassword     string `json:"newPassword" jsonschema:"required"`
+}
+
+// ChangePassword sets the person's own password and ends their other sessions.
+// A wrong current password counts as a failed sign-in.
+func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string, in PasswordChange) error {
+	p, err := h.Require(Member)
+	if err != nil {
+		return err
+	}
+	_, _, err = s.verify(ctx, remoteAddr, Login{Email: p.User.Email, Password: in.CurrentPassword})
+	if problem.CodeOf(err) == problem.Unauthorized {
+		return problem.Refuse(problem.Invalid, "currentPassword", "is wrong; type the password with which you signed in")
+	}
+	if err != nil {
+		return err
+	}
+	hash, err := newPassword(ctx, in.NewPassword, "newPassword")
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		return s.setPassword(tx, p.User.ID, hash, h.sessionID, p.Event(s.now(), audit.UserPassword, "user", p.User.Email))
+	})
+}
+
+// ResetPassword sets a user's password and ends their sessions. It is for the
+// operator, who holds the store itself: no route may call it.
+func (s *Service) ResetPassword(ctx context.Context, email, password string) error {
+	hash, err := newPassword(ctx, password, "password")
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		user, err := UserByEmail(tx, email)
+		if err != nil {
+			return err
+		}
+		if user == nil {
+			return problem.Refuse(problem.NotFound, "", "no user has the email address %s; check it, and that this is the server's store", problem.Quote(email))
+		}
+		return s.setPassword(tx, user.ID, hash, "", SystemEvent(s.now(), audit.UserPassword, "user", user.Email))
+	})
+}
+
+func newPassword(ctx context.Context, password string, at problem.Path) (*passwordHash, error) {
+	var problems problem.List
+	checkPassword(password, at, &problems)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	return hashPassword(ctx, password)
+}
+
+func (s *Service) setPassword(tx store.Writer, userID string, hash *passwordHash, keepSession string, event audit.Event) error {
+	if err := store.PutJSON(tx, passwords.Key(userID), hash); err != nil {
+		return err
+	}
+	if err := s.endSessions(tx, userID, keepSession); err != nil {
+		return err
+	}
+	return audit.Append(tx, event)
+}

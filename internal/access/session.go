@@ -1,0 +1,204 @@
+package access
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const sessionLifetime = 7 * 24 * time.Hour
+
+// Login is a sign-in form.
+type Login struct {
+	Email    string `json:"email" jsonschema:"required"`
+	Password string `json:"password" jsonschema:"required"`
+}
+
+// Session is a new sign-in, for SetCookie.
+type Session struct {
+	User   *User `json:"user"`
+	secret string
+}
+
+var (
+	errBadLogin  = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
+	errSignedOut = problem.Refuse(problem.Unauthorized, "", "you are not signed in; sign in first")
+	errCrossSite = problem.Refuse(problem.Forbidden, "", "the request came from another site; use the console's own pages")
+)
+
+// SignIn checks a password and starts a session. remoteAddr is the request's
+// RemoteAddr. After repeated failures the error is a *ThrottledError.
+func (s *Service) SignIn(ctx context.Context, remoteAddr string, in Login) (*Session, error) {
+	user, verified, err := s.verify(ctx, remoteAddr, in)
+	if err != nil {
+		return nil, err
+	}
+	var session *Session
+	err = s.db.Update(ctx, func(tx store.Writer) error {
+		// The password may have been reset while it was being checked.
+		current, err := store.GetJSON[passwordHash](tx, passwords.Key(user.ID))
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(current.Salt, verified.Salt) {
+			return errBadLogin
+		}
+		session, err = s.startSession(tx, user, remoteAddr)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return session, nil
+}
+
+// verify returns the enabled user whose password this is, and the hash that it
+// matched. An unknown address costs the same hashing and gets the same answer.
+func (s *Service) verify(ctx context.Context, remoteAddr string, in Login) (user *User, hash *passwordHash, err error) {
+	right, err := s.throttle.attempt(ctx, remoteAddr, canonicalEmail(in.Email), func() (bool, error) {
+		err := s.db.View(ctx, func(tx store.Reader) (err error) {
+			hash = blankHash()
+			if user, err = UserByEmail(tx, in.Email); user != nil && !user.Disabled {
+				hash, err = store.GetJSON[passwordHash](tx, passwords.Key(user.ID))
+			}
+			return err
+		})
+		if err != nil {
+			return false, err
+		}
+		// Past the limit no password can match, so a byte more is enough to hash.
+		right, err := hash.matches(ctx, in.Password[:min(len(in.Password), maxPasswordBytes+1)])
+		if err == nil && !right && user != nil {
+			s.logFailure(ctx, user, remoteAddr)
+		}
+		return right, err
+	})
+	if err == nil && !right {
+		err = errBadLogin
+	}
+	return user, hash, err
+}
+
+// logFailure cannot fail the attempt, or a store that takes no writes would
+// stop the throttle from counting.
+func (s *Service) logFailure(ctx context.Context, user *User, remoteAddr string) {
+	event := personEvent(s.now(), user, audit.LoginFailed, remoteAddr)
+	if err := s.db.Update(ctx, func(tx store.Writer) error { return audit.Append(tx, event) }); err != nil {
+		slog.WarnContext(ctx, "could not audit a failed sign-in", "user", user.ID, "error", err)
+	}
+}
+
+func personEvent(now time.Time, user *User, action audit.Action, remoteAddr string) audit.Event {
+	p := Principal{User: user, Kind: KindHuman, Client: ConsoleClient}
+	return p.Event(now, action, "user", user.Email).WithDetail("from %s", Network(remoteAddr).Addr())
+}
+
+func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string) (*Session, error) {
+	now, secret := s.now().UTC(), newSecret(user.ID)
+	err := s.addEvicting(tx, sessions, &Credential{
+		ID: Digest(secret), UserID: user.ID, Name: ConsoleClient, Scopes: AllScopes,
+		CreatedAt: now, LastUsedAt: now, ExpiresAt: now.Add(sessionLifetime),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Session{User: user, secret: secret}, audit.Append(tx, personEvent(now, user, audit.Login, remoteAddr))
+}
+
+// SignOut ends the person's session. Clear the cookie with SetCookie(w, nil).
+func (s *Service) SignOut(ctx context.Context, h Human) error {
+	p, err := h.Require(Member)
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		tx.Delete(sessions.Key(p.User.ID, h.sessionID))
+		return audit.Append(tx, p.Event(s.now(), audit.Logout, "user", p.User.Email))
+	})
+}
+
+// endSessions signs a user out everywhere but in the session keep.
+func (s *Service) endSessions(tx store.Writer, userID, keep string) error {
+	held, err := s.credentialsIn(tx, sessions.Key(userID))
+	for _, session := range held {
+		if session.ID != keep {
+			tx.Delete(session.key(sessions))
+		}
+	}
+	return err
+}
+
+// cookieName has the prefix, where HTTPS allows it, that keeps sibling domains from setting it.
+func (s *Service) cookieName() string {
+	if s.isHTTPS() {
+		return "__Host-draftgate_session"
+	}
+	return "draftgate_session"
+}
+
+// Cookie returns the cookie that carries a session, or for nil the one that clears it.
+func (s *Service) Cookie(session *Session) *http.Cookie {
+	// Lax, because an OAuth client sends the person here from another site.
+	cookie := &http.Cookie{Name: s.cookieName(), Path: "/", HttpOnly: true, Secure: s.isHTTPS(), SameSite: http.SameSiteLaxMode, MaxAge: -1}
+	if session != nil {
+		cookie.Value, cookie.MaxAge = session.secret, int(sessionLifetime/time.Second)
+	}
+	return cookie
+}
+
+// SetCookie gives the browser a session, or takes it away if session is nil.
+func (s *Service) SetCookie(w http.ResponseWriter, session *Session) {
+	http.SetCookie(w, s.Cookie(session))
+}
+
+// CheckOrigin refuses a request that changes something and that a browser sent
+// from another site.
+func (s *Service) CheckOrigin(r *http.Request) error {
+	if origin := r.Header.Get("Origin"); origin != "" && origin == s.cfg.PublicURL {
+		return nil // also behind a proxy that rewrites Host
+	}
+	if s.origins.Check(r) != nil {
+		return errCrossSite
+	}
+	return nil
+}
+
+// HasAgentCredential reports whether a request carries a key or token, valid or not.
+// Basic authentication is neither: a proxy in front may ask people for it.
+func HasAgentCredential(r *http.Request) bool {
+	return len(r.Header["X-Api-Key"]) > 0 ||
+		slices.ContainsFunc(r.Header["Authorization"], func(value string) bool { return !strings.HasPrefix(value, "Basic ") })
+}
+
+// Human returns the signed-in person who made a request. It is unauthorized
+// without a session, and forbidden for a cross-site write or a request that
+// carries a key or token, whatever its cookie.
+func (s *Service) Human(r *http.Request) (Human, error) {
+	if HasAgentCredential(r) {
+		return Human{}, errNotHuman
+	}
+	if err := s.CheckOrigin(r); err != nil {
+		return Human{}, err
+	}
+	cookie, err := r.Cookie(s.cookieName())
+	if err != nil {
+		return Human{}, errSignedOut
+	}
+	id := Digest(cookie.Value)
+	p, err := s.authenticate(r.Context(), sessions, ownerOf(cookie.Value), id)
+	if err != nil {
+		return Human{}, err
+	}
+	if p == nil {
+		return Human{}, errSignedOut
+	}
+	return Human{principal: p, sessionID: id}, nil
+}

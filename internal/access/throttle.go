@@ -1,0 +1,152 @@
+package access
+
+import (
+	"context"
+	"hash/maphash"
+	"net/netip"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const (
+	// The failures that pass without a wait: of one account from one network,
+	// and of either on its own.
+	freeFailures       = 5
+	freeSharedFailures = 30
+
+	longestWait = time.Minute
+	forgetAfter = 15 * time.Minute
+	// longestQueue is how long an attempt waits for its turn.
+	longestQueue = 10 * time.Second
+)
+
+// throttle slows password guessing. Only the pair of an account and a network
+// that has itself failed ever waits, so nobody can lock a user out from
+// elsewhere. Many failures of the account, or of the network, only take away a
+// pair's free tries.
+type throttle struct {
+	now  func() time.Time
+	seed maphash.Seed
+	// turns lets each network try one password at a time, so that a flood
+	// takes one place in the queue for hashing and cannot outrun its count.
+	turns [256]chan struct{}
+
+	mu       sync.Mutex
+	failures *lru.Cache[source, failures]
+}
+
+// source is a pair, or with one part left out an account or a network alone.
+type source struct {
+	account uint64
+	network netip.Prefix
+}
+
+type failures struct {
+	count       int
+	last, until time.Time
+}
+
+func newThrottle(now func() time.Time) *throttle {
+	t := &throttle{now: now, seed: maphash.MakeSeed(), failures: NewCache[source, failures]()}
+	for i := range t.turns {
+		t.turns[i] = make(chan struct{}, 1)
+	}
+	return t
+}
+
+// Network is the unit by which callers are rate-limited: an IPv4 address, or
+// the /64 of an IPv6 address. It takes a request's RemoteAddr, with or without a port.
+func Network(remoteAddr string) netip.Prefix {
+	addr, _ := netip.ParseAddr(remoteAddr)
+	if withPort, err := netip.ParseAddrPort(remoteAddr); err == nil {
+		addr = withPort.Addr()
+	}
+	addr = addr.Unmap()
+	network, _ := addr.Prefix(min(addr.BitLen(), 64)) // callers with no address share the zero Prefix
+	return network
+}
+
+// ThrottledError is a rate_limited Refusal that says how long to wait.
+type ThrottledError struct {
+	// RetryAfter is in whole seconds, as the header of that name is.
+	RetryAfter int
+}
+
+func (e *ThrottledError) Error() string { return e.Unwrap().Error() }
+
+func (e *ThrottledError) Unwrap() error {
+	return problem.Refuse(problem.RateLimited, "", "too many failed sign-ins; try again in %d s", e.RetryAfter)
+}
+
+func throttled(wait time.Duration) error {
+	return &ThrottledError{RetryAfter: int((wait + time.Second - 1) / time.Second)}
+}
+
+// attempt runs try, which reports whether the password is right, unless the
+// caller must wait. A wrong password that starts a wait is a ThrottledError.
+func (t *throttle) attempt(ctx context.Context, remoteAddr, email string, try func() (bool, error)) (bool, error) {
+	pair := source{account: maphash.String(t.seed, email), network: Network(remoteAddr)}
+	if err := t.refuse(pair); err != nil {
+		return false, err
+	}
+	turn := t.turns[maphash.Comparable(t.seed, pair.network)%uint64(len(t.turns))]
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-time.After(longestQueue):
+		return false, throttled(longestQueue)
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	if err := t.refuse(pair); err != nil {
+		return false, err
+	}
+	right, err := try()
+	if err != nil {
+		return false, err
+	}
+	if right {
+		t.failures.Remove(pair)
+		return true, nil
+	}
+	t.fail(pair)
+	return false, t.refuse(pair)
+}
+
+func (t *throttle) refuse(pair source) error {
+	f, _ := t.failures.Get(pair)
+	if wait := f.until.Sub(t.now()); wait > 0 {
+		return throttled(wait)
+	}
+	return nil
+}
+
+func (t *throttle) fail(pair source) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
+	count := func(s source) failures {
+		f, _ := t.failures.Get(s)
+		if now.Sub(f.last) > forgetAfter {
+			f.count = 0
+		}
+		f.count++
+		f.last = now
+		t.failures.Add(s, f)
+		return f
+	}
+	f := count(pair)
+	shared := max(count(source{account: pair.account}).count, count(source{network: pair.network}).count)
+	excess := f.count - freeFailures
+	if shared > freeSharedFailures {
+		excess = f.count
+	}
+	if excess > 0 {
+		f.until = now.Add(min(time.Second<<min(excess, 10), longestWait))
+		t.failures.Add(pair, f)
+	}
+}
