@@ -1,0 +1,195 @@
+package oauth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const codeLifetime = 5 * time.Minute
+
+// request is an authorization request whose client and redirect are known to be
+// good, so that any other fault in it can be reported to the client.
+type request struct {
+	query    string
+	params   url.Values
+	client   *client
+	redirect string
+	target   *url.URL
+}
+
+// readRequest refuses, for the error page, a request whose answer has nowhere safe to go.
+func (s *Server) readRequest(ctx context.Context, query string) (*request, error) {
+	params, err := url.ParseQuery(query)
+	if err != nil || len(query) > maxBodyBytes/4 || len(params["client_id"]) > 1 || len(params["redirect_uri"]) > 1 {
+		return nil, problem.Refuse(problem.Invalid, "", "The link is malformed. Start connecting again from your app.")
+	}
+	c, err := s.findClient(ctx, params.Get("client_id"))
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		return nil, problem.Refuse(problem.Invalid, "", "This app is not registered here, or its registration has expired. Remove this server from the app and add it again.")
+	}
+	redirect := params.Get("redirect_uri")
+	if redirect == "" && len(c.RedirectURIs) == 1 {
+		redirect = c.RedirectURIs[0]
+	}
+	target, err := parseRedirect(redirect)
+	if err != nil || !slices.ContainsFunc(c.RedirectURIs, func(registered string) bool { return redirectMatches(registered, redirect) }) {
+		return nil, problem.Refuse(problem.Invalid, "", "The link's redirect_uri is not one that this app registered. Remove this server from the app and add it again.")
+	}
+	return &request{query: query, params: params, client: c, redirect: redirect, target: target}, nil
+}
+
+func (s *Server) checkRequest(req *request) error {
+	if err := checkSingle(req.params); err != nil {
+		return err
+	}
+	switch req.params.Get("response_type") {
+	case "code":
+	case "":
+		return refuse("invalid_request", "response_type is missing; send code")
+	default:
+		return refuse("unsupported_response_type", "response_type must be code")
+	}
+	digest, err := base64.RawURLEncoding.DecodeString(req.challenge())
+	if err != nil || len(digest) != sha256.Size || req.params.Get("code_challenge_method") != "S256" {
+		return refuse("invalid_request", "PKCE is required; send code_challenge with code_challenge_method S256")
+	}
+	return s.checkResources(req.params)
+}
+
+// checkSingle refuses a repeated parameter, whose meaning would be a guess.
+func checkSingle(params url.Values) error {
+	for name, values := range params {
+		if len(values) > 1 && name != "resource" {
+			return refuse("invalid_request", "a parameter is repeated; send each once")
+		}
+	}
+	return nil
+}
+
+func (r *request) challenge() string { return strings.TrimRight(r.params.Get("code_challenge"), "=") }
+
+// scopes are those asked for. Unknown ones are dropped: clients send OpenID's.
+func (r *request) scopes() access.Scopes {
+	if asked := parseScopes(r.params); asked != 0 {
+		return asked
+	}
+	return access.DefaultScopes
+}
+
+func parseScopes(params url.Values) access.Scopes {
+	return access.ScopesOf(strings.Fields(params.Get("scope"))...)
+}
+
+// step handles a good request of a signed-in person. A protocolError that it
+// returns goes back to the client; any other is shown to the person.
+type step func(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error
+
+// page serves both the consent page and its form's post.
+func (s *Server) page(next step) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		setPageHeaders(w.Header())
+		req, err := s.requestOf(w, r)
+		if err == nil {
+			err = s.checkRequest(req)
+		}
+		var h access.Human
+		if err == nil {
+			h, err = s.app.Access.Human(r)
+		}
+		if err == nil {
+			err = next(w, r, req, h)
+		}
+		if failure, ok := errors.AsType[*protocolError](err); ok {
+			s.sendBack(w, r, req, url.Values{"error": {failure.Code}, "error_description": {failure.Description}})
+		} else if problem.CodeOf(err) == problem.Unauthorized {
+			redirect(w, r, s.cfg.PublicURL+"/console/login?next="+url.QueryEscape(authorizePath+"?"+req.params.Encode()))
+		} else if err != nil {
+			showError(w, r, err)
+		}
+	}
+}
+
+// requestOf finds the request in a link, or in the form that carries it along.
+func (s *Server) requestOf(w http.ResponseWriter, r *http.Request) (*request, error) {
+	if r.Method != http.MethodPost {
+		return s.readRequest(r.Context(), r.URL.RawQuery)
+	}
+	if err := s.app.Access.CheckOrigin(r); err != nil {
+		return nil, err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+	query, err := base64.RawURLEncoding.DecodeString(r.PostFormValue("request"))
+	if err != nil || len(query) == 0 {
+		return nil, problem.Refuse(problem.Invalid, "", "The form is incomplete. Start connecting again from your app.")
+	}
+	return s.readRequest(r.Context(), string(query))
+}
+
+// decide turns the person's answer into a code, or a refusal.
+func (s *Server) decide(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error {
+	if r.PostForm.Get("decision") != "allow" {
+		return refuse("access_denied", "the user denied the request")
+	}
+	scopes := access.ScopesOf(r.PostForm["scope"]...) & h.Principal().Scopes
+	if scopes == 0 {
+		return refuse("access_denied", "the user allowed none of the scopes")
+	}
+	secret, expiresAt := rand.Text()+rand.Text(), s.app.Now().Add(codeLifetime).UTC()
+	err := s.app.DB.Update(r.Context(), func(tx store.Writer) error {
+		grant, err := s.app.Access.CreateGrant(tx, h, access.Consent{
+			ClientID: req.client.ID, ClientName: req.client.displayName(), RedirectHost: redirectHost(req.target),
+			Scopes: scopes, PackageID: r.PostForm.Get("packageId"), ExpiresAt: expiresAt,
+		})
+		if err != nil {
+			return err
+		}
+		if err := s.keepClient(tx, *req.client); err != nil {
+			return err
+		}
+		return store.PutJSON(tx, codes.Key(access.Digest(secret)), &code{
+			ClientID: req.client.ID, UserID: grant.UserID, GrantID: grant.ID,
+			RedirectURI: req.redirect, Challenge: req.challenge(), ExpiresAt: expiresAt,
+		})
+	})
+	if err != nil {
+		return err
+	}
+	s.sendBack(w, r, req, url.Values{"code": {secret}})
+	return nil
+}
+
+// sendBack redirects to the client with its state and our issuer (RFC 9207).
+func (s *Server) sendBack(w http.ResponseWriter, r *http.Request, req *request, answer url.Values) {
+	answer.Set("iss", s.cfg.PublicURL)
+	if req.params.Has("state") {
+		answer.Set("state", req.params.Get("state"))
+	}
+	separator := "?"
+	if strings.Contains(req.redirect, "?") {
+		separator = "&"
+	}
+	redirect(w, r, req.redirect+separator+answer.Encode())
+}
+
+func redirect(w http.ResponseWriter, r *http.Request, to string) {
+	status := http.StatusFound
+	if r.Method == http.MethodPost {
+		status = http.StatusSeeOther
+	}
+	http.Redirect(w, r, to, status)
+}

@@ -1,0 +1,77 @@
+package oauth
+
+import (
+	_ "embed" // for pages.html
+	"encoding/base64"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+//go:embed pages.html
+var pagesHTML string
+
+var pages = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(pagesHTML)) })
+
+func setPageHeaders(h http.Header) {
+	// There is no form-action: Chromium applies it to every redirect after the
+	// post, including those that the client's own callback goes on to make.
+	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'")
+	h.Set("X-Frame-Options", "DENY")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+}
+
+type consentPage struct {
+	Client, Host string
+	Local        bool // the code stays on the person's machine
+	User         *access.User
+	Request      string
+	Scopes       []scopeChoice
+	Packages     []string
+}
+
+type scopeChoice struct {
+	Scope access.Scope
+	// Live is set for a scope that changes things without review. The person
+	// must tick it themselves, even if it was asked for.
+	Asked, Live bool
+}
+
+func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error {
+	packages, err := s.app.Access.PackageChoices(r.Context(), h)
+	if err != nil {
+		return err
+	}
+	page := consentPage{
+		Client: req.client.displayName(), Host: redirectHost(req.target), Local: isLoopback(req.target),
+		User: h.Principal().User, Request: base64.RawURLEncoding.EncodeToString([]byte(req.query)), Packages: packages,
+	}
+	for _, scope := range h.Principal().Scopes.List() {
+		page.Scopes = append(page.Scopes, scopeChoice{Scope: scope, Asked: req.scopes().Has(scope), Live: !access.DefaultScopes.Has(scope)})
+	}
+	render(w, r, http.StatusOK, "consent", page)
+	return nil
+}
+
+func showError(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := problem.Public(r.Context(), err)
+	status := refusal.Code.HTTPStatus()
+	if refusal.Code == problem.Invalid {
+		status = http.StatusBadRequest
+	}
+	render(w, r, status, "error", refusal.Problems.Strings())
+}
+
+func render(w http.ResponseWriter, r *http.Request, status int, name string, data any) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	if err := pages().ExecuteTemplate(w, name, data); err != nil && r.Context().Err() == nil {
+		slog.ErrorContext(r.Context(), "could not render a page", "page", name, "error", err)
+	}
+}
