@@ -1,0 +1,283 @@
+package query
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	// maxRanges bounds the product of the lists of values that one index serves.
+	maxRanges = 1024
+	// fewEntries is so few that an index which narrows to them needs no rival.
+	fewEntries = 200
+	// sampleRows are read from each end of the table to estimate what a filter selects.
+	sampleRows = 128
+	// The costs of visiting one row, and the size of table that estimates assume.
+	entryCost, recordCost, loadCost = 0.6, 1, 16
+	assumedRows                     = 100_000
+)
+
+// demand is what a caller wants of the rows that match.
+type demand struct {
+	where Cond
+	// columns are those that it reads, unless it wants whole records.
+	columns []Column
+	whole   bool
+	// order is its leading sort. If rows come in that order, it stops after enough of them; 0 is never.
+	order  Sort
+	enough int
+}
+
+// plan is one way to visit the rows that match.
+type plan struct {
+	table *Table
+	index *Index // nil reads the records
+	// ranges are the keys to scan, unless the filter names ids.
+	ranges []store.Range
+	ids    []Row
+	// narrowing is the conditions that the ranges stand for, and residual those that rows must still pass.
+	narrowing, residual []Cond
+	// loads is whether each index entry must be replaced with its record.
+	loads   bool
+	ordered bool
+}
+
+func (t *Table) plan(tx store.Reader, d demand) (*plan, error) {
+	conjuncts := d.where.conjuncts()
+	scan := &plan{table: t, residual: conjuncts, ordered: d.order.Column.isID()}
+	if d.where.IsNone() {
+		return scan, nil
+	}
+	if i := slices.IndexFunc(conjuncts, func(c Cond) bool { return c.op == opIn && c.column.isID() }); i >= 0 {
+		scan.useIDs(conjuncts[i].values)
+		scan.residual = slices.Delete(slices.Clone(conjuncts), i, i+1)
+		return scan, nil
+	}
+	all := store.Prefix(t.prefix)
+	all.Reverse, all.Expect = d.order.Descending, d.enough
+	scan.ranges = []store.Range{all}
+
+	var candidates []*plan
+	for _, index := range t.Indexes {
+		if p := t.planIndex(index, conjuncts, d); p != nil {
+			candidates = append(candidates, p)
+		}
+	}
+	if len(candidates) == 0 {
+		return scan, nil
+	}
+	if only := candidates[0]; len(candidates) == 1 && !only.loads && (only.ordered || d.enough == 0) {
+		return only, nil
+	}
+	if p, err := narrowest(tx, candidates); p != nil || err != nil {
+		return p, err
+	}
+	return t.cheapest(tx, append(candidates, scan), d)
+}
+
+func (p *plan) useIDs(ids []codec.Value) {
+	p.ordered = false
+	for _, id := range ids {
+		if id.Kind() == codec.KindText && len(id.Bytes()) <= MaxIDBytes {
+			p.ids = append(p.ids, Row{key: appendID(nil, id.Bytes())})
+		}
+	}
+}
+
+// planIndex returns nil if the index is of no use.
+func (t *Table) planIndex(index *Index, conjuncts []Cond, d demand) *plan {
+	leads := func(c Cond) bool { return c.op > opNot && c.column.is(index.Slots[0]) }
+	if !slices.ContainsFunc(conjuncts, leads) && !d.order.Column.is(index.Slots[0]) && !index.covers(conjuncts, d) {
+		return nil
+	}
+	p := &plan{table: t, index: index, residual: slices.Clone(conjuncts)}
+	prefixes, rest := [][]byte{index.prefix}, index.keyedSlots()
+	for len(rest) > 0 {
+		longer := p.narrowByValues(prefixes, rest[0])
+		if longer == nil {
+			break
+		}
+		prefixes, rest = longer, rest[1:]
+	}
+	low, high := p.narrowByBounds(rest)
+	for _, prefix := range prefixes {
+		keys := store.Prefix(prefix)
+		if low != nil {
+			keys = store.Range{Start: slices.Concat(prefix, low), End: slices.Concat(prefix, high)}
+		}
+		keys.Reverse, keys.Expect = d.order.Descending, d.enough
+		p.ranges = append(p.ranges, keys)
+	}
+	p.loads = !index.covers(p.residual, d)
+	if len(prefixes) == 1 {
+		p.ordered = len(rest) == 0 && d.order.Column.isID() || len(rest) > 0 && d.order.Column.is(rest[0])
+	}
+	switch {
+	case len(p.narrowing) > 0:
+		return p
+	case index.Each, p.loads && !(p.ordered && d.enough > 0):
+		return nil
+	case d.order.Column.isID() && len(conjuncts) == 0:
+		return nil // the records themselves are in this order
+	}
+	return p
+}
+
+// covers reports whether the index's copies hold all that conds and the caller read.
+func (ix *Index) covers(conds []Cond, d demand) bool {
+	return !d.whole && Cond{conds: conds}.readsOnly(ix.has) &&
+		!slices.ContainsFunc(d.columns, func(c Column) bool { return !ix.has(c) })
+}
+
+func (ix *Index) has(c Column) bool {
+	return c.isID() || !ix.Each && c.Compute == nil && slices.Contains(ix.Slots, c.Slot)
+}
+
+// narrowByValues extends each prefix with each value that a condition allows in
+// slot. It returns nil if there is no such condition.
+func (p *plan) narrowByValues(prefixes [][]byte, slot codec.Slot) (longer [][]byte) {
+	i := slices.IndexFunc(p.residual, func(c Cond) bool {
+		if p.index.Each { // with several values, a record would come up once for each
+			return c.op == opHasAny && c.column.is(slot) && len(c.values) == 1
+		}
+		return c.op == opIn && c.column.is(slot) && (len(prefixes) == 1 || len(prefixes)*len(c.values) <= maxRanges)
+	})
+	if i < 0 {
+		return nil
+	}
+	c, allExact := p.residual[i], true
+	for _, prefix := range prefixes {
+		for _, v := range c.values {
+			key, exact := v.AppendKey(slices.Clip(prefix))
+			longer, allExact = append(longer, key), allExact && exact
+		}
+	}
+	p.narrowing = append(p.narrowing, c)
+	if allExact {
+		p.residual = slices.Delete(p.residual, i, i+1)
+	}
+	return longer
+}
+
+// narrowByBounds returns the key parts between which the ranges on the first of
+// slots keep its value: from low, and below high. They are nil if it has none.
+func (p *plan) narrowByBounds(slots []codec.Slot) (low, high []byte) {
+	if len(slots) == 0 || p.index.Each {
+		return nil, nil
+	}
+	p.residual = slices.DeleteFunc(p.residual, func(c Cond) bool {
+		if c.op != opRange || !c.column.is(slots[0]) {
+			return false
+		}
+		first, beyond := c.rangeKind().KeyBounds()
+		from, fromExact := boundKey(c.low.Value, c.low.Exclusive, first)
+		below, belowExact := boundKey(c.high.Value, !c.high.Exclusive, beyond)
+		if !fromExact || !belowExact {
+			return false
+		}
+		if low == nil || bytes.Compare(from, low) > 0 {
+			low = from
+		}
+		if high == nil || bytes.Compare(below, high) < 0 {
+			high = below
+		}
+		p.narrowing = append(p.narrowing, c)
+		return true
+	})
+	if bytes.Compare(low, high) > 0 {
+		high = low
+	}
+	return low, high
+}
+
+// boundKey returns where the keys with a value begin, or with after where they end.
+func boundKey(v codec.Value, after bool, unbounded byte) (key []byte, exact bool) {
+	if v == nil {
+		return []byte{unbounded}, true
+	}
+	key, exact = v.AppendKey(nil)
+	if after {
+		key = store.Prefix(key).End
+	}
+	return key, exact
+}
+
+// narrowest returns the candidate whose ranges hold the fewest entries, if they are few.
+func narrowest(tx store.Reader, candidates []*plan) (best *plan, err error) {
+	limit := fewEntries
+	for _, p := range candidates {
+		if len(p.narrowing) == 0 {
+			continue
+		}
+		count := 0
+		for _, keys := range p.ranges[:min(len(p.ranges), fewEntries)] {
+			keys.Expect = limit
+			if err := tx.Scan(keys, func(_, _ []byte) bool { count++; return count < limit }); err != nil {
+				return nil, err
+			}
+			if count >= limit {
+				break
+			}
+		}
+		if count < limit {
+			best, limit = p, count
+		}
+		if limit <= 1 {
+			break
+		}
+	}
+	return best, nil
+}
+
+// cheapest estimates each plan's cost from a sample of the records. The store
+// keeps no statistics, since every write would have to touch them.
+func (t *Table) cheapest(tx store.Reader, plans []*plan, d demand) (*plan, error) {
+	sample := make([]Row, 0, 2*sampleRows)
+	for _, reverse := range []bool{false, true} {
+		keys, wanted := store.Prefix(t.prefix), len(sample)+sampleRows
+		keys.Reverse, keys.Expect = reverse, sampleRows
+		err := tx.Scan(keys, func(key, data []byte) bool {
+			sample = append(sample, Row{key, data})
+			return len(sample) < wanted
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	share := func(c Cond) float64 {
+		match, hits := c.Matcher(), 0.5
+		for _, row := range sample {
+			if match(row) {
+				hits++
+			}
+		}
+		return hits / (float64(len(sample)) + 0.5)
+	}
+	matching := 1.0
+	if d.enough > 0 {
+		matching = share(d.where)
+	}
+	var best *plan
+	bestCost := 0.0
+	for _, p := range plans {
+		cost := share(Cond{conds: p.narrowing}) * assumedRows
+		if p.ordered && d.enough > 0 {
+			cost *= min(1, float64(d.enough)/(matching*assumedRows))
+		}
+		switch {
+		case p.index == nil:
+			cost *= recordCost
+		case p.loads:
+			cost *= loadCost
+		default:
+			cost *= entryCost
+		}
+		if best == nil || cost < bestCost {
+			best, bestCost = p, cost
+		}
+	}
+	return best, nil
+}
