@@ -1,0 +1,82 @@
+package metadata
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+// Decode reads the definition of the item called name, where T is the struct of
+// its type. Even with problems it returns what it could decode, with the names
+// filled in and no nil pointer among fields, actions or views. It returns nil
+// only if nothing could be decoded.
+func Decode[T any](name string, raw []byte) (*T, problem.List) {
+	if len(raw) > MaxItemBytes {
+		return nil, problem.List{problem.New(problem.TooLarge, "", "the definition has %d bytes; the limit is 1 MiB", len(raw))}
+	}
+	definition, problems := shape.Decode[T](raw, "")
+	problems = slices.DeleteFunc(problems, isBookkeeping)
+	if definition == nil {
+		return nil, problems
+	}
+	if item, ok := any(definition).(interface{ setName(string) problem.List }); ok {
+		problems = append(problems, item.setName(name)...)
+	}
+	if item, ok := any(definition).(interface{ link() problem.List }); ok {
+		problems = append(problems, item.link()...)
+	}
+	return definition, problems
+}
+
+// isBookkeeping reports an unknown top-level key that ObjectStack's loaders add.
+func isBookkeeping(p problem.Problem) bool { return strings.HasPrefix(string(p.Path), "_") }
+
+func (it *Item) setName(name string) (problems problem.List) {
+	if it.Name != "" && it.Name != name {
+		problems.Add(problem.Invalid, "name", "%s differs from the item's name %s; make them the same, or leave this key out",
+			problem.Quote(it.Name), problem.Quote(name))
+	}
+	it.Name = name
+	return problems
+}
+
+func (o *Object) link() (problems problem.List) {
+	for name, f := range o.Fields.All() {
+		if f == nil {
+			f = &Field{}
+			o.Fields.Set(name, f)
+		}
+		if f.Name != "" && f.Name != name {
+			problems.Add(problem.Invalid, problem.Path("fields").Key(name).Key("name"),
+				"%s differs from the field's key %s; leave this key out", problem.Quote(f.Name), problem.Quote(name))
+		}
+		f.Name, f.object = name, o.Name
+	}
+	for i, action := range o.Actions {
+		if action == nil {
+			o.Actions[i] = &Action{}
+		}
+		if o.Actions[i].ObjectName == "" {
+			o.Actions[i].ObjectName = o.Name
+		}
+	}
+	fill(&o.ListViews)
+	return problems
+}
+
+func (v *View) link() problem.List {
+	fill(&v.ListViews)
+	fill(&v.FormViews)
+	return nil
+}
+
+// fill puts an empty value in place of each that did not decode.
+func fill[T any](m *shape.Map[*T]) {
+	for key, v := range m.All() {
+		if v == nil {
+			m.Set(key, new(T))
+		}
+	}
+}
