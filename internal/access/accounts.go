@@ -105,7 +105,7 @@ func (s *Service) prepareUser(ctx context.Context, in NewUser) (*User, *password
 }
 
 func (s *Service) insertUser(tx store.Writer, user *User, hash *passwordHash, event audit.Event) error {
-	if err := s.putUser(tx, &User{}, user); err != nil {
+	if err := s.saveUser(tx, &User{}, user); err != nil {
 		return err
 	}
 	if err := store.PutJSON(tx, passwords.Key(user.ID), hash); err != nil {
@@ -146,7 +146,7 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 		if changes == "" {
 			return nil
 		}
-		if err := s.putUser(tx, before, after); err != nil {
+		if err := s.saveUser(tx, before, after); err != nil {
 			return err
 		}
 		return audit.Append(tx, p.Event(s.now(), audit.UserUpdate, "user", after.Email).WithDetail("%s", changes))
@@ -197,8 +197,8 @@ func checkName(name string, problems *problem.List) {
 	}
 }
 
-// putUser stores a new or changed user, under the rules that involve other stored things.
-func (s *Service) putUser(tx store.Writer, before, after *User) error {
+// saveUser stores a new or changed user, under the rules that involve other stored things.
+func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 	if err := s.checkAssignments(tx, before, after); err != nil {
 		return err
 	}
@@ -213,7 +213,6 @@ func (s *Service) putUser(tx store.Writer, before, after *User) error {
 		if before.Email != "" {
 			tx.Delete(emails.Key(before.Email))
 		}
-		tx.Put(emails.Key(after.Email), []byte(after.ID))
 	}
 	if before.Role == Admin && !before.Disabled && (after.Role != Admin || after.Disabled) {
 		admins, err := UsersWithRole(tx, Admin)
@@ -229,7 +228,7 @@ func (s *Service) putUser(tx store.Writer, before, after *User) error {
 			return err
 		}
 	}
-	return store.PutJSON(tx, users.Key(after.ID), after)
+	return PutUser(tx, after)
 }
 
 // describeChanges gives the new values for the audit log, or "" if there are none.

@@ -44,7 +44,7 @@ func (u *User) DisplayName() string { return cmp.Or(u.Name, u.Email) }
 
 // UserByID returns a user, disabled or not, or nil if there is none.
 func UserByID(tx store.Reader, id string) (*User, error) {
-	if len(id) != userIDLength {
+	if id == "" || len(id) > store.MaxKeyBytes/2 {
 		return nil, nil
 	}
 	raw, err := tx.Get(users.Key(id))
@@ -65,6 +65,13 @@ func UserByEmail(tx store.Reader, email string) (*User, error) {
 		return nil, err
 	}
 	return UserByID(tx, string(id))
+}
+
+// PutUser stores a user as given, under no rule. Outside this package it is for
+// overlays that are dropped, so that a flow test on an empty store has a user.
+func PutUser(tx store.Writer, user *User) error {
+	tx.Put(emails.Key(canonicalEmail(user.Email)), []byte(user.ID))
+	return store.PutJSON(tx, users.Key(user.ID), user)
 }
 
 // AllUsers returns every user, disabled ones too, in the order of their ids.

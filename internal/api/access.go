@@ -1,7 +1,165 @@
 package api
 
-import "github.com/draftgate/draftgate/internal/app"
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/problem"
+)
 
 func accessRoutes(a *app.App) []route {
-	return nil
+	h := accessHandlers{a.Access}
+	return []route{
+		{pattern: "POST /auth/login", guard: anyone, handle: h.login},
+		{pattern: "POST /auth/logout", guard: person, handle: h.logout},
+		{pattern: "POST /auth/password", guard: person, handle: h.changePassword},
+		{pattern: "GET /users", guard: person, handle: h.users},
+		{pattern: "POST /users", guard: person, handle: humanWithBody(a.Access.CreateUser), status: http.StatusCreated},
+		{pattern: "PATCH /users/{id}", guard: person, handle: h.updateUser},
+		{pattern: "GET /keys", guard: person, handle: h.keys},
+		{pattern: "POST /keys", guard: person, handle: humanWithBody(a.Access.CreateKey), status: http.StatusCreated},
+		{pattern: "DELETE /keys/{id}", guard: person, handle: h.revokeKey},
+		{pattern: "GET /grants", guard: person, handle: h.grants},
+		{pattern: "DELETE /grants/{id}", guard: person, handle: h.revokeGrant},
+		{pattern: "GET /audit", guard: person, handle: h.audit},
+		{pattern: "GET /audit/export", guard: person, handle: h.exportAudit},
+	}
+}
+
+type accessHandlers struct{ access *access.Service }
+
+// maxLoginBody is small because anyone can send one, and it is held while its hash waits.
+const maxLoginBody = 16 << 10
+
+func (h accessHandlers) login(r *request) (any, error) {
+	if err := h.access.CheckOrigin(r.Request); err != nil {
+		return nil, err
+	}
+	r.maxBody = maxLoginBody
+	in, err := body[access.Login](r)
+	if problem.CodeOf(err) == problem.TooLarge {
+		err = problem.Refuse(problem.TooLarge, "", "a sign-in is over the limit of %d KiB; send only email and password", maxLoginBody>>10)
+	}
+	if err != nil {
+		return nil, err
+	}
+	session, err := h.access.SignIn(r.Context(), r.RemoteAddr, in)
+	if err != nil {
+		return nil, withRetryAfter(r.w, err)
+	}
+	h.access.SetCookie(r.w, session)
+	return session, nil
+}
+
+func withRetryAfter(w http.ResponseWriter, err error) error {
+	if throttled, ok := errors.AsType[*access.ThrottledError](err); ok {
+		w.Header().Set("Retry-After", strconv.Itoa(throttled.RetryAfter))
+	}
+	return err
+}
+
+func (h accessHandlers) logout(r *request) (any, error) {
+	if err := h.access.SignOut(r.Context(), r.human); err != nil {
+		return nil, err
+	}
+	h.access.SetCookie(r.w, nil)
+	return okAnswer, nil
+}
+
+func (h accessHandlers) changePassword(r *request) (any, error) {
+	in, err := body[access.PasswordChange](r)
+	if err != nil {
+		return nil, err
+	}
+	return okAnswer, withRetryAfter(r.w, h.access.ChangePassword(r.Context(), r.human, r.RemoteAddr, in))
+}
+
+func (h accessHandlers) users(r *request) (any, error) {
+	users, err := h.access.Users(r.Context(), r.human)
+	return struct {
+		Users []*access.User `json:"users"`
+	}{users}, err
+}
+
+func (h accessHandlers) updateUser(r *request) (any, error) {
+	in, err := body[access.UserPatch](r)
+	if err != nil {
+		return nil, err
+	}
+	return h.access.UpdateUser(r.Context(), r.human, r.PathValue("id"), in)
+}
+
+func (h accessHandlers) keys(r *request) (any, error) {
+	keys, err := h.access.Keys(r.Context(), r.human)
+	return struct {
+		Keys []*access.Credential `json:"keys"`
+	}{keys}, err
+}
+
+func (h accessHandlers) revokeKey(r *request) (any, error) {
+	return okAnswer, h.access.RevokeKey(r.Context(), r.human, r.PathValue("id"))
+}
+
+func (h accessHandlers) grants(r *request) (any, error) {
+	grants, err := h.access.Grants(r.Context(), r.human)
+	return struct {
+		Grants []*access.Credential `json:"grants"`
+	}{grants}, err
+}
+
+func (h accessHandlers) revokeGrant(r *request) (any, error) {
+	return okAnswer, h.access.RevokeGrant(r.Context(), r.human, r.PathValue("id"))
+}
+
+func (h accessHandlers) audit(r *request) (any, error) {
+	q, err := query[audit.Query](r)
+	if err != nil {
+		return nil, err
+	}
+	return h.access.Audit(r.Context(), r.human, q)
+}
+
+type auditExport struct {
+	audit.Query
+	Format audit.Format `json:"format,omitzero"`
+}
+
+func (h accessHandlers) exportAudit(r *request) (any, error) {
+	in, err := query[auditExport](r)
+	if err != nil {
+		return nil, err
+	}
+	file := &auditFile{w: r.w, format: cmp.Or(in.Format, audit.JSONLines)}
+	err = h.access.ExportAudit(r.Context(), r.human, in.Query, file.format, file)
+	if err != nil && file.begun {
+		// Breaking the connection keeps a part from passing for the whole log.
+		slog.WarnContext(r.Context(), "audit export ended early", "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return nil, err
+}
+
+// auditFile makes the answer a download at its first write, so that a refusal is not one.
+type auditFile struct {
+	w      http.ResponseWriter
+	format audit.Format
+	begun  bool
+}
+
+func (f *auditFile) Write(p []byte) (int, error) {
+	if !f.begun {
+		f.begun = true
+		header := f.w.Header()
+		header.Set("Content-Type", f.format.ContentType())
+		header.Set("Content-Disposition", `attachment; filename="audit.`+string(f.format)+`"`)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+	}
+	return f.w.Write(p)
 }
