@@ -1,0 +1,162 @@
+package expr
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+const day = 24 * time.Hour
+
+// moment is a day or an instant. Between operations both are text in their stored form.
+type moment struct {
+	time.Time
+	isDay bool
+}
+
+func (m moment) String() string {
+	if m.isDay {
+		return m.Format(time.DateOnly)
+	}
+	return m.Format(metadata.DateTimeLayout)
+}
+
+// text is the moment as a result, which must be one that can be stored.
+func (m moment) text() (any, error) {
+	if m.Year() < 1 || m.Year() > 9999 {
+		return nil, errDateRange
+	}
+	return m.String(), nil
+}
+
+var errDateRange = failure("the date is outside the years 1 to 9999")
+
+func parseMoment(text string) (moment, bool) {
+	if len(text) < len(time.DateOnly) || len(text) > 40 || text[4] != '-' || text[7] != '-' {
+		return moment{}, false
+	}
+	layout := time.RFC3339
+	if len(text) == len(time.DateOnly) {
+		layout = time.DateOnly
+	}
+	t, err := time.Parse(layout, text)
+	return moment{t.UTC(), layout == time.DateOnly}, err == nil
+}
+
+func isMoment(text string) bool { _, ok := parseMoment(text); return ok }
+
+func parseClock(text string) (time.Time, bool) {
+	if len(text) != len("15:04") && len(text) != len(time.TimeOnly) || text[2] != ':' {
+		return time.Time{}, false
+	}
+	t, err := time.Parse(time.TimeOnly[:len(text)], text)
+	return t, err == nil
+}
+
+func (r *run) today() moment { return moment{r.env.Now.UTC().Truncate(day), true} }
+
+// maxShift is more days or months than lie between any two dates that can be stored.
+const maxShift = 4_000_000
+
+func addDays(m moment, days float64) (any, error) {
+	if math.Abs(days) > maxShift {
+		return nil, errDateRange
+	}
+	whole, fraction := math.Modf(days)
+	m.Time = m.AddDate(0, 0, int(whole)).Add(time.Duration(fraction * float64(day)))
+	return m.text()
+}
+
+func addMonths(m moment, months float64) (any, error) {
+	if math.Abs(months) > maxShift {
+		return nil, errDateRange
+	}
+	m.Time = AddMonths(m.Time, int(months))
+	return m.text()
+}
+
+// AddMonths moves a time by whole months, stopping at the end of a shorter month.
+func AddMonths(t time.Time, months int) time.Time {
+	moved := t.AddDate(0, months, 0)
+	if moved.Day() != t.Day() {
+		return moved.AddDate(0, 0, -moved.Day())
+	}
+	return moved
+}
+
+// calculateTimes adds and subtracts dates and durations.
+func calculateTimes(op rune, a, b any) (result any, ok bool) {
+	if op != '+' && op != '-' {
+		return nil, false
+	}
+	if _, isText := b.(string); isText && op == '+' {
+		a, b = b, a
+	}
+	span, isSpan := b.(time.Duration)
+	if op == '-' {
+		span = -span
+	}
+	if first, ok := a.(time.Duration); ok {
+		return first + span, isSpan
+	}
+	text, _ := a.(string)
+	from, ok := parseMoment(text)
+	if !ok {
+		return nil, false
+	}
+	if isSpan {
+		result, err := moment{Time: from.Add(span)}.text()
+		return result, err == nil
+	}
+	text, _ = b.(string)
+	to, ok := parseMoment(text)
+	return from.Sub(to.Time), ok && op == '-'
+}
+
+// datePart is one of CEL's getters, which take an optional time zone. Those
+// with a unit also measure a duration.
+func datePart(name string, part func(time.Time) int, unit time.Duration) *function {
+	first := KindDateTime
+	if unit != 0 {
+		first = KindAny
+	}
+	return &function{usage: "date." + name + "(zone?)", params: []Kind{first, KindText}, optional: 1, result: KindNumber,
+		run: func(r *run, a []any) (any, error) {
+			if span, ok := a[0].(time.Duration); ok {
+				return float64(span / unit), nil
+			}
+			m, ok := a[0].(moment)
+			if text, isText := a[0].(string); isText {
+				m, ok = parseMoment(text)
+			}
+			if !ok {
+				if a[0] == nil {
+					return nil, nil
+				}
+				return nil, failf("%s needs a date, not %s", name, describe(a[0]))
+			}
+			if len(a) > 1 && !m.isDay { // a day is the same everywhere
+				const costOfZone = 200
+				zone, err := timeZone(a[1].(string))
+				if err != nil {
+					return nil, err
+				}
+				return float64(part(m.In(zone))), r.spend(costOfZone)
+			}
+			return float64(part(m.Time)), nil
+		}}
+}
+
+func timeZone(name string) (*time.Location, error) {
+	if strings.HasPrefix(name, "+") || strings.HasPrefix(name, "-") {
+		if t, err := time.Parse("-07:00", name); err == nil {
+			_, offset := t.Zone()
+			return time.FixedZone(name, offset), nil
+		}
+	} else if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+		return zone, nil
+	}
+	return nil, failure(`the time zone is unknown; write one such as "Europe/Berlin" or "+02:00"`)
+}

@@ -1,0 +1,105 @@
+// Package expr checks and evaluates CEL expressions and {token} templates.
+//
+// cel-go parses an expression and interprets it. In between, this package types
+// the syntax tree against the real fields, so that a mistake is reported in the
+// author's terms, and binds its operators to the values of package value, on
+// which they are looser than standard CEL's.
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Program is a checked expression. It is safe for concurrent use.
+type Program struct {
+	source string
+	result Type
+	reads  []Read
+	tree   ast.Expr
+
+	// Most programs belong to drafts and never run, so planning waits for the first Eval.
+	once    sync.Once
+	plan    interpreter.InterpretableV2
+	planErr error
+}
+
+// Read is a field that an expression or a template reads.
+type Read struct{ Object, Field string }
+
+// Compile checks a CEL expression in a scope. Its result must fit want; Any
+// accepts everything. The program is nil if there are problems, whose paths are
+// empty: place them with problem.List.Under.
+func Compile(source string, scope *Scope, want Type) (*Program, problem.List) {
+	c := checker{scope: scope}
+	program := c.compile(source, want)
+	if len(c.problems) > 0 {
+		return nil, c.problems
+	}
+	return program, nil
+}
+
+func (c *checker) compile(source string, want Type) *Program {
+	parsed, problems := Parse(source)
+	if problems != nil {
+		c.problems = append(c.problems, problems...)
+		return nil
+	}
+	c.info, c.repeats = parsed.SourceInfo(), 1
+	x := c.value(parsed.Expr())
+	c.expect(x, want)
+	if want.Kind == KindBool || x.Kind.isDated() && want.Kind.isDated() {
+		x.Type = Type{Kind: want.Kind}
+	}
+	return &Program{source: source, result: x.Type, reads: c.reads, tree: x.tree}
+}
+
+// Source is the expression as it was written.
+func (p *Program) Source() string { return p.source }
+
+// Type is the type of the result.
+func (p *Program) Type() Type { return p.result }
+
+// Reads lists the fields that the expression reads, each once.
+func (p *Program) Reads() []Read { return p.reads }
+
+// Fields names the fields of one object that the expression reads.
+func (p *Program) Fields(object string) []string {
+	var names []string
+	for _, read := range p.reads {
+		if read.Object == object {
+			names = append(names, read.Field)
+		}
+	}
+	return slices.Clip(names)
+}
+
+// Eval computes the expression's value. A failure of the expression is a
+// problem.Refusal that quotes no data; an error of Env.Follow is returned as it is.
+func (p *Program) Eval(env *Env) (any, error) {
+	p.once.Do(func() { p.plan, p.planErr = celInterpreter().NewInterpretable(ast.NewAST(p.tree, nil)) })
+	if p.planErr != nil {
+		return nil, fmt.Errorf("planning %s: %w", problem.Quote(p.source), p.planErr)
+	}
+	v, err := execute(p.plan, env)
+	if err != nil {
+		return nil, explain(p.source, err)
+	}
+	return finish(v, p.result.Kind), nil
+}
+
+// Test evaluates a condition. An empty result counts as false.
+func (p *Program) Test(env *Env) (bool, error) {
+	v, err := p.Eval(env)
+	if err != nil {
+		return false, err
+	}
+	holds, err := truth(v)
+	return holds, explain(p.source, err)
+}

@@ -1,0 +1,138 @@
+package expr
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// variable resolves a name in the scope.
+func (c *checker) variable(name string) Type {
+	t, ok := c.scope.Lookup(name)
+	if !ok && len(c.problems) < maxProblems {
+		c.fail("unknown variable %s; %s", problem.Quote(name), c.variableAdvice(name))
+	}
+	return t
+}
+
+func (c *checker) variableAdvice(name string) string {
+	names := slices.Collect(c.scope.Names)
+	for _, l := range c.locals {
+		if !strings.HasPrefix(l.name, "@") {
+			names = append(names, l.name)
+		}
+	}
+	var record Type
+	if slices.Contains(names, "record") {
+		record, _ = c.scope.Lookup("record")
+	}
+	if record.Kind == KindRecord && c.field(record.Object, name) != nil {
+		return "write record." + name
+	}
+	switch lower := strings.ToLower(name); {
+	case (lower == "today" || lower == "now") && c.inToken:
+		return "write {" + strings.ToUpper(name) + "()}"
+	case lower == "today" || lower == "now":
+		return "write " + lower + "()"
+	case lower == "true" || lower == "false" || lower == "null":
+		return "write " + lower
+	case name == "current_user" && slices.Contains(names, "$User"):
+		return "in a flow the user is $User, as in $User.Id"
+	case name == secretVar:
+		return "a secret can be used only in a flow's http node and as a webhook's secret"
+	}
+	if record.Kind == KindRecord && problem.Nearest(name, slices.Values(names)) == "" {
+		if field := problem.Nearest(name, shownFields(record.Object, c.scope.Hidden)); field != "" {
+			return fmt.Sprintf("did you mean %q?", "record."+field)
+		}
+	}
+	slices.Sort(names)
+	return problem.Suggest(name, slices.Values(slices.Compact(names)))
+}
+
+// member types from.name, where spell names from for a message. If from is a
+// record id, follow is the object whose record must be read first.
+func (c *checker) member(from Type, name string, spell func() string) (t Type, follow string) {
+	switch {
+	case from.Kind == KindAny:
+	case from.Kind == KindRecord:
+		return c.read(from.Object, name), ""
+	case from.Kind == KindMap:
+		t, ok := from.Members[name]
+		if !ok && from.Members != nil {
+			c.fail("%s has no member %s; %s", spell(), problem.Quote(name), problem.Suggest(name, maps.Keys(from.Members)))
+		}
+		return t, ""
+	case from.Target != "" && c.scope.Objects != nil:
+		// A lookup to a missing object is reported where the lookup is declared.
+		if target := c.scope.Objects.Object(from.Target); target != nil {
+			return c.read(target, name), from.Target
+		}
+	case from.Target != "":
+		c.fail("%s is only %s here, so its fields cannot be read; compare the id itself, or copy the value to this object with a flow", spell(), from)
+	case from.Kind == KindList && c.inToken && name == "length":
+		return Number, ""
+	case from.Kind == KindList && c.inToken:
+		if _, err := strconv.ParseUint(name, 10, 31); err == nil {
+			return from.Element(), ""
+		}
+		c.fail("%s is %s and has no member %s; pick an element, as in {%[1]s.0.%[4]s}, or loop over it", spell(), from, problem.Quote(name), problem.Shorten(name, 60))
+	case name == "length" || name == "size" || name == "count":
+		c.fail("%s is %s and has no member %q; write size(%[1]s)", spell(), from, name)
+	case from.Kind == KindList:
+		c.fail("%s is %s and has no member %s; pick an element, as in %[1]s[0], or test them with %[1]s.exists(x, ...)", spell(), from, problem.Quote(name))
+	default:
+		c.fail("%s is %s and has no member %s; use %[1]s itself", spell(), from, problem.Quote(name))
+	}
+	return Any, ""
+}
+
+// read types a field of a record, and notes that it is read.
+func (c *checker) read(object *metadata.Object, name string) Type {
+	field := c.field(object, name)
+	if field == nil {
+		if len(c.problems) < maxProblems {
+			c.fail("%s", NoField(object, name, c.scope.Hidden))
+		}
+		return Any
+	}
+	if read := (Read{object.Name, name}); !slices.Contains(c.reads, read) {
+		c.reads = append(c.reads, read)
+	}
+	t := FieldType(field)
+	if name == metadata.ID && c.scope.Flow {
+		t.Target = object.Name
+	}
+	return t
+}
+
+func (c *checker) field(object *metadata.Object, name string) *metadata.Field {
+	if c.scope.Hidden != nil && c.scope.Hidden(object.Name, name) {
+		return nil
+	}
+	return object.Field(name)
+}
+
+// NoField is the message about a field that an object lacks. It suggests none that is hidden.
+func NoField(object *metadata.Object, name string, hidden func(object, field string) bool) string {
+	if hidden == nil {
+		return object.NoField(name)
+	}
+	return object.Name + " has no field " + problem.Quote(name) + "; " + problem.Suggest(name, shownFields(object, hidden))
+}
+
+func shownFields(object *metadata.Object, hidden func(object, field string) bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range object.FieldNames() {
+			if (hidden == nil || !hidden(object.Name, name)) && !yield(name) {
+				return
+			}
+		}
+	}
+}

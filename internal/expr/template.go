@@ -1,0 +1,268 @@
+package expr
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+const (
+	secretVar = "$secret"
+	// maxRenderedBytes stops a loop that keeps doubling a text.
+	maxRenderedBytes = 4 << 20
+)
+
+// Template is checked text with {tokens}. It is safe for concurrent use.
+type Template struct {
+	source string
+	parts  []Part
+	result Type
+	reads  []Read
+}
+
+// Part is a piece of a template: literal text or one token.
+type Part struct {
+	Text    string // for a token, what is between its braces
+	IsToken bool
+	Type    Type
+	path    []step   // of a token that names a value
+	program *Program // of a token that computes one
+}
+
+// step is one name in a path. If follow is set, the value before it is an id of that object.
+type step struct{ name, follow string }
+
+// CompileTemplate checks a template's tokens in a scope. The template is nil if
+// there are problems, whose paths are empty.
+func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
+	c := checker{scope: scope, inToken: true}
+	t := &Template{source: source, result: Text}
+	literalFrom := 0
+	for at := 0; len(c.problems) < maxProblems; {
+		open, end := nextToken(source, at)
+		if open < 0 {
+			break
+		}
+		at = end
+		token := strings.TrimSpace(source[open+1 : end-1])
+		if strings.HasSuffix(source[:open], "{") && strings.HasPrefix(source[end:], "}") {
+			c.fail("{{%s}} has double braces; write {%[1]s}", problem.Shorten(token, 120))
+			continue
+		}
+		if open > literalFrom {
+			t.parts = append(t.parts, Part{Text: source[literalFrom:open], Type: Text})
+		}
+		t.parts = append(t.parts, c.token(token))
+		literalFrom = end
+	}
+	if len(c.problems) > 0 {
+		return nil, c.problems
+	}
+	if literalFrom < len(source) {
+		t.parts = append(t.parts, Part{Text: source[literalFrom:], Type: Text})
+	}
+	if t.reads = c.reads; t.IsLone() {
+		t.result = t.parts[0].Type
+	}
+	return t, nil
+}
+
+// HasToken reports whether text is a template rather than plain text.
+func HasToken(text string) bool { open, _ := nextToken(text, 0); return open >= 0 }
+
+// nextToken finds the next innermost pair of braces that holds a token, as source[open:end].
+func nextToken(source string, from int) (open, end int) {
+	open = -1
+	for i := from; i < len(source); i++ {
+		switch source[i] {
+		case '{':
+			open = i
+		case '}':
+			if open >= 0 && isToken(source[open+1:i]) {
+				return open, i + 1
+			}
+			open = -1
+		}
+	}
+	return -1, -1
+}
+
+// isToken tells a token from the braces of JSON, CSS and regular expressions, which stay text.
+func isToken(inner string) bool {
+	if strings.Trim(inner, "0123456789, \t\r\n") == "" {
+		return false
+	}
+	if !strings.Contains(inner, ":") {
+		return true
+	}
+	code := maskStrings(inner)
+	colon := strings.IndexByte(code, ':')
+	return colon < 0 || strings.Contains(code[:colon], "?")
+}
+
+var (
+	strictEquals = pattern(`[=!]==`)
+	dottedIndex  = pattern(`[A-Za-z_]\w*(\.\d+)+`)
+)
+
+func (c *checker) token(token string) Part {
+	part := Part{Text: token, IsToken: true}
+	before := len(c.problems)
+	if names := strings.Split(token, "."); len(token) <= MaxBytes && c.isPath(names) {
+		part.path, part.Type = c.path(names)
+	} else {
+		source := ReplaceCode(token, strictEquals(), func(op string) string { return op[:2] })
+		source = ReplaceCode(source, dottedIndex(), func(path string) string {
+			name, indexes, _ := strings.Cut(path, ".")
+			return name + "[" + strings.ReplaceAll(indexes, ".", "][") + "]"
+		})
+		if part.program = c.compile(source, Any); part.program != nil {
+			part.Type = part.program.result
+		}
+	}
+	for i := before; i < len(c.problems); i++ {
+		c.problems[i].Message = "in {" + problem.Shorten(token, 120) + "}, " + c.problems[i].Message
+	}
+	return part
+}
+
+// isPath reports whether a token only names a value. Variables and node ids are
+// free-form, so {send-mail.status} is a path if there is such a node.
+func (c *checker) isPath(names []string) bool {
+	isName := func(name string) bool {
+		return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && r != '_' && r != '$'
+		})
+	}
+	for _, name := range names[1:] {
+		if !isName(name) && (names[0] != secretVar || !isName(strings.ReplaceAll(name, "-", "_"))) {
+			return false
+		}
+	}
+	root := names[0]
+	if isName(root) && !unicode.IsDigit(rune(root[0])) {
+		return root != "true" && root != "false" && root != "null"
+	}
+	_, ok := c.scope.Lookup(root)
+	return ok
+}
+
+func (c *checker) path(names []string) ([]step, Type) {
+	if c.scope.Flow && names[0] == "vars" && len(names) > 1 {
+		names = names[1:]
+	}
+	t := c.variable(names[0])
+	if names[0] == secretVar && len(names) != 2 {
+		c.fail("a secret is named by one word; write {$secret.name}")
+		return nil, Any
+	}
+	steps := make([]step, len(names))
+	for i, name := range names {
+		steps[i].name = name
+		if i > 0 {
+			t, steps[i].follow = c.member(t, name, func() string { return problem.Shorten(strings.Join(names[:i], "."), 120) })
+		}
+	}
+	return steps, t
+}
+
+// Source is the template as it was written.
+func (t *Template) Source() string { return t.source }
+
+// Parts lists the literal text and the tokens in order.
+func (t *Template) Parts() []Part { return t.parts }
+
+// IsLiteral reports whether the template has no tokens.
+func (t *Template) IsLiteral() bool { return len(t.parts) == 0 || len(t.parts) == 1 && !t.parts[0].IsToken }
+
+// IsLone reports whether the template is exactly one token, which keeps its value's type.
+func (t *Template) IsLone() bool { return len(t.parts) == 1 && t.parts[0].IsToken }
+
+// Type is the type of a lone token, and otherwise Text.
+func (t *Template) Type() Type { return t.result }
+
+// Reads lists the fields that the tokens read, each once.
+func (t *Template) Reads() []Read { return t.reads }
+
+// Secrets names the secrets that the template holds. Rendering reads them as
+// members of the variable $secret, which the scope must offer.
+func (t *Template) Secrets() []string {
+	var names []string
+	for _, part := range t.parts {
+		if name := part.Secret(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Secret is the name in a {$secret.name} token, and otherwise "".
+func (p Part) Secret() string {
+	if len(p.path) == 2 && p.path[0].name == secretVar {
+		return p.path[1].name
+	}
+	return ""
+}
+
+// Eval is the part's value.
+func (p Part) Eval(env *Env) (any, error) {
+	switch {
+	case !p.IsToken:
+		return p.Text, nil
+	case p.program != nil:
+		return p.program.Eval(env)
+	}
+	v, _ := env.variable(p.path[0].name)
+	for _, step := range p.path[1:] {
+		var err error
+		if step.follow != "" {
+			v, err = env.follow(v, step.follow)
+		}
+		if err == nil {
+			v, err = member(v, step.name)
+		}
+		if err != nil {
+			return nil, explain("{"+p.Text+"}", err)
+		}
+	}
+	return v, nil
+}
+
+// Eval gives a lone token's value as it is, and any other template as text.
+func (t *Template) Eval(env *Env) (any, error) {
+	if t.IsLone() {
+		return t.parts[0].Eval(env)
+	}
+	return t.Render(env, nil)
+}
+
+// Escape makes a token's text safe at its place, which it can tell from the text rendered before it.
+type Escape func(before, text string) (string, error)
+
+// Render gives the template as text, passing each token's text through escape
+// unless that is nil. What a token gives is never searched for tokens.
+func (t *Template) Render(env *Env, escape Escape) (string, error) {
+	if t.IsLiteral() {
+		return t.source, nil
+	}
+	var out strings.Builder
+	for _, part := range t.parts {
+		text := part.Text
+		if part.IsToken {
+			v, err := part.Eval(env)
+			if text = value.Text(v); err == nil && escape != nil {
+				text, err = escape(out.String(), text)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		if out.Len()+len(text) > maxRenderedBytes {
+			return "", problem.Refuse(problem.TooLarge, "", "%s gives text over the limit of 4 MiB; use less in it", quoteCode(t.source))
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
+}
