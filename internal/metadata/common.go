@@ -14,7 +14,13 @@ type Item struct {
 	Name        string      `json:"name,omitzero" jsonschema_description:"The item's name in snake_case. May be left out where the call gives it."`
 	Description Label       `json:"description,omitzero"`
 	Protection  *Protection `json:"protection,omitzero"`
+
+	partial bool
 }
+
+// IsPartial reports whether some of the definition could not be decoded, so
+// that what it seems to lack may only be misspelt.
+func (it *Item) IsPartial() bool { return it.partial }
 
 // Protection is a package author's request that an item be left alone.
 type Protection struct {

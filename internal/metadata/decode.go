@@ -21,8 +21,9 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	if definition == nil {
 		return nil, problems
 	}
-	if item, ok := any(definition).(interface{ setName(string) problem.List }); ok {
-		problems = append(problems, item.setName(name)...)
+	if item, ok := any(definition).(interface{ item() *Item }); ok {
+		item.item().partial = len(problems) > 0
+		problems = append(problems, item.item().setName(name)...)
 	}
 	if item, ok := any(definition).(interface{ link() problem.List }); ok {
 		problems = append(problems, item.link()...)
@@ -32,6 +33,8 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 
 // isBookkeeping reports an unknown top-level key that ObjectStack's loaders add.
 func isBookkeeping(p problem.Problem) bool { return strings.HasPrefix(string(p.Path), "_") }
+
+func (it *Item) item() *Item { return it }
 
 func (it *Item) setName(name string) (problems problem.List) {
 	if it.Name != "" && it.Name != name {
@@ -53,6 +56,9 @@ func (o *Object) link() (problems problem.List) {
 				"%s differs from the field's key %s; leave this key out", problem.Quote(f.Name), problem.Quote(name))
 		}
 		f.Name, f.object = name, o.Name
+		if o.partial && f.Option("") != nil {
+			f.Type = "" // no use of the field can be judged without all its options
+		}
 	}
 	for i, action := range o.Actions {
 		if action == nil {
