@@ -11,13 +11,13 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -103,7 +103,7 @@ func (s *Server) signingKey(ctx context.Context, purpose string) ([]byte, error)
 
 // Routes adds everything under /.well-known/ and /oauth/. The routes that any
 // origin may call take no cookie; consent checks the origin itself.
-func (s *Server) Routes(mux *http.ServeMux) {
+func (s *Server) Routes(mux *web.Mux) {
 	anyOrigin := func(method, path string, handler http.HandlerFunc) {
 		mux.Handle(method+" "+path, allowAnyOrigin(handler))
 		mux.Handle("OPTIONS "+path, allowAnyOrigin(preflight(method)))
@@ -166,7 +166,6 @@ func refuse(code, description string) error { return &protocolError{code, descri
 func endpoint[T any](success int, handle func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-		w.Header().Set("Cache-Control", "no-store")
 		answer, err := handle(r)
 		if err == nil {
 			writeJSON(w, success, answer)
@@ -191,8 +190,7 @@ func endpoint[T any](success int, handle func(*http.Request) (T, error)) http.Ha
 	}
 }
 
-func writeJSON(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, body) // fails only if the client has gone
+func writeJSON(w http.ResponseWriter, status int, answer any) {
+	body, _ := web.Encode(answer) // the package's answers hold only strings and numbers
+	web.WriteJSON(w, status, body)
 }
