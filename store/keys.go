@@ -74,3 +74,8 @@ func decodeJSON[T any](key, raw []byte) (*T, error) {
 	}
 	return v, nil
 }
+
+// ReadMostly reports whether nearly every request reads keys like this one, and
+// few write them: credentials, users and the catalog. A remote back end keeps
+// copies of such keys for as long as it can prove that none has changed.
+func ReadMostly(key []byte) bool { return len(key) > 0 && (key[0] == 'a' || key[0] == 'c') }

@@ -1,0 +1,179 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/draftgate/draftgate/store"
+)
+
+// Every request reads its credential, its user and the catalog's head. A node
+// keeps copies of such read-mostly keys, labelled with the epoch: a number that
+// each commit which changes one of them replaces. A reader may use the copies
+// once a query that began after its request arrived has returned the same epoch,
+// so a revocation or a publish on any node holds at once. Concurrent requests
+// share that query.
+const (
+	selectEpoch = "SELECT epoch FROM draftgate_epoch WHERE one"
+	// Not a counter, which would repeat after the database is restored to an earlier time.
+	advanceEpoch = "UPDATE draftgate_epoch SET epoch = (random() * 9e18)::bigint WHERE one"
+
+	maxCopies    = 4096
+	maxCopyBytes = 4 << 10
+)
+
+var errStaleCopies = errors.New("read-mostly keys changed during the transaction")
+
+type epoch struct {
+	number int64
+	mu     sync.RWMutex
+	values map[string][]byte
+}
+
+type copies struct {
+	mu      sync.Mutex
+	current *epoch
+	// confirmed is when the query began that last returned current.
+	confirmed time.Time
+	// lastWrite is when this node last wrote; a request must see its own writes.
+	lastWrite time.Time
+	querying  bool
+	next      *epochQuery
+}
+
+// epochQuery is a query that has not begun yet, and so is late enough for all who wait for it.
+type epochQuery struct {
+	done  chan struct{}
+	epoch *epoch
+	err   error
+}
+
+type arrivalKey struct{}
+
+// WithArrival marks the start of a request, so that its transactions need to
+// confirm the node's copies only once between them.
+func WithArrival(ctx context.Context) context.Context {
+	return context.WithValue(ctx, arrivalKey{}, time.Now())
+}
+
+func (c *copies) distrustBefore(t time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t.After(c.lastWrite) {
+		c.lastWrite = t
+	}
+}
+
+// of returns the copies for an epoch that a query begun at the given time has returned.
+func (c *copies) of(number int64, begun time.Time) *epoch {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.current
+	if e == nil || e.number != number {
+		e = &epoch{number: number, values: map[string][]byte{}}
+	}
+	if begun.After(c.confirmed) {
+		c.current, c.confirmed = e, begun
+	}
+	return e
+}
+
+func (s *Store) freshEpoch(ctx context.Context) (*epoch, error) {
+	c := &s.copies
+	c.mu.Lock()
+	if arrival, ok := ctx.Value(arrivalKey{}).(time.Time); ok && c.confirmed.After(arrival) && c.confirmed.After(c.lastWrite) {
+		defer c.mu.Unlock()
+		return c.current, nil
+	}
+	if c.next == nil {
+		c.next = &epochQuery{done: make(chan struct{})}
+	}
+	query := c.next
+	if !c.querying {
+		c.querying = true
+		go s.queryEpochs()
+	}
+	c.mu.Unlock()
+	select {
+	case <-query.done:
+		return query.epoch, query.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Store) queryEpochs() {
+	for c := &s.copies; ; {
+		c.mu.Lock()
+		query := c.next
+		c.next, c.querying = nil, query != nil
+		c.mu.Unlock()
+		if query == nil {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+		begun := time.Now()
+		var number int64
+		if query.err = s.pool.QueryRow(ctx, selectEpoch).Scan(&number); query.err == nil {
+			query.epoch = c.of(number, begun)
+		}
+		cancel()
+		s.countRoundTrip(begun)
+		close(query.done)
+	}
+}
+
+// confirmEpoch reads the epoch of the transaction's snapshot, and fails the
+// transaction if it has already used copies of another.
+func (tx *transaction) confirmEpoch(row pgx.Row) error {
+	var number int64
+	if err := row.Scan(&number); err != nil {
+		return err
+	}
+	if tx.epoch == nil {
+		tx.epoch = tx.store.copies.of(number, time.Time{})
+	} else if tx.epoch.number != number {
+		return errStaleCopies
+	}
+	return nil
+}
+
+// known returns a key's value if no round trip of this transaction's own is needed for it.
+func (tx *transaction) known(key []byte) (value []byte, ok bool) {
+	if !store.ReadMostly(key) || tx.err != nil {
+		return nil, false
+	}
+	if !tx.usesCopies {
+		value, ok = tx.read[string(key)]
+		return value, ok
+	}
+	if tx.epoch == nil {
+		if tx.epoch, tx.err = tx.store.freshEpoch(tx.ctx); tx.err != nil {
+			return nil, false
+		}
+	}
+	tx.epoch.mu.RLock()
+	defer tx.epoch.mu.RUnlock()
+	value, ok = tx.epoch.values[string(key)]
+	return value, ok
+}
+
+func (tx *transaction) remember(key, value []byte) {
+	if !store.ReadMostly(key) || len(value) > maxCopyBytes {
+		return
+	}
+	values := &tx.read
+	if tx.usesCopies {
+		tx.epoch.mu.Lock()
+		defer tx.epoch.mu.Unlock()
+		values = &tx.epoch.values
+	}
+	if *values == nil || len(*values) >= maxCopies {
+		*values = map[string][]byte{}
+	}
+	(*values)[string(key)] = value
+}

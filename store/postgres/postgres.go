@@ -1,0 +1,192 @@
+// Package postgres is the back end of the store for several nodes: one table of
+// keys and values, under serializable transactions.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/draftgate/draftgate/store"
+)
+
+const schema = `
+SELECT pg_advisory_xact_lock(hashtext('draftgate schema'));
+CREATE TABLE IF NOT EXISTS draftgate_kv (k bytea PRIMARY KEY, v bytea NOT NULL);
+CREATE TABLE IF NOT EXISTS draftgate_epoch (one boolean PRIMARY KEY DEFAULT true CHECK (one), epoch bigint NOT NULL);
+INSERT INTO draftgate_epoch (epoch) VALUES (0) ON CONFLICT DO NOTHING;`
+
+// optimisticAttempts is how often a writer races others before it locks them out, so that none starves.
+const optimisticAttempts = 2
+
+// Store is a store.Store in a PostgreSQL database, which any number of nodes may share.
+type Store struct {
+	pool   *pgxpool.Pool
+	copies copies
+
+	roundTrips, retries, waited atomic.Int64
+}
+
+// Stats counts the work that a Store has asked of its database.
+type Stats struct {
+	RoundTrips int64
+	// Retries counts the transactions that ran again after a conflict.
+	Retries int64
+	// Waited is the time spent in round trips.
+	Waited time.Duration
+}
+
+// Stats returns the counts since Open.
+func (s *Store) Stats() Stats {
+	return Stats{s.roundTrips.Load(), s.retries.Load(), time.Duration(s.waited.Load())}
+}
+
+func (s *Store) countRoundTrip(start time.Time) {
+	s.roundTrips.Add(1)
+	s.waited.Add(int64(time.Since(start)))
+}
+
+// Open connects, and creates the tables in a database that has none. No error holds the password.
+func Open(ctx context.Context, url string) (*Store, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and cannot always tell which part of a malformed one is the password.
+		return nil, errors.New("the database URL is malformed; write it as postgres://user:password@host:5432/database, with the password percent-encoded")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = 16
+	}
+	if cfg.ConnConfig.ConnectTimeout == 0 {
+		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	// Every statement is a primary-key probe or range. A sequential scan, which the
+	// planner prefers while the table is small, would make all writers conflict.
+	for name, setting := range map[string]string{
+		"application_name": "draftgate", "enable_seqscan": "off", "enable_bitmapscan": "off",
+		"plan_cache_mode": "force_generic_plan", "jit": "off",
+		// A node that freezes in a transaction must not hold the others up for ever.
+		"idle_in_transaction_session_timeout": "5min",
+	} {
+		if _, given := cfg.ConnConfig.RuntimeParams[name]; !given {
+			cfg.ConnConfig.RuntimeParams[name] = setting
+		}
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{pool: pool}
+	if err := s.prepare(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot open the database: %s", strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	if _, err := s.pool.Exec(ctx, schema); err != nil {
+		return err
+	}
+	return s.Update(ctx, func(tx store.Writer) error {
+		isNew, err := store.CheckFormat(tx)
+		if isNew {
+			store.StampFormat(tx)
+		}
+		return err
+	})
+}
+
+// Close waits for open transactions and disconnects.
+func (s *Store) Close() error {
+	s.pool.Close()
+	return nil
+}
+
+// View implements store.Store.
+func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
+	return s.retry(ctx, func(conflicts int) (*transaction, error) {
+		tx := &transaction{ctx: ctx, store: s, begin: beginRead, usesCopies: conflicts == 0}
+		defer tx.end()
+		return tx, fn(tx)
+	})
+}
+
+// Update implements store.Store.
+func (s *Store) Update(ctx context.Context, fn func(store.Writer) error) error {
+	return s.update(ctx, optimisticAttempts, fn)
+}
+
+// UpdateAlone implements store.Store. Other writers wait at their commit until it has ended.
+func (s *Store) UpdateAlone(ctx context.Context, fn func(store.Writer) error) error {
+	return s.update(ctx, 0, fn)
+}
+
+func (s *Store) update(ctx context.Context, optimistic int, fn func(store.Writer) error) error {
+	var writes *store.Overlay
+	err := s.retry(ctx, func(conflicts int) (*transaction, error) {
+		tx := &transaction{ctx: ctx, store: s, begin: beginWrite}
+		if conflicts >= optimistic {
+			tx.begin = beginWriteAlone
+		}
+		defer tx.end()
+		writes = store.NewOverlay(tx)
+		if err := fn(writes); err != nil {
+			return tx, err
+		}
+		if err := store.CheckKeys(writes); err != nil {
+			return tx, err
+		}
+		return tx, tx.commit(writes)
+	})
+	s.copies.distrustBefore(time.Now())
+	if err == nil {
+		writes.Committed()
+	}
+	return err
+}
+
+// retry runs attempt again after a conflict, and once after a lost connection.
+// It goes by the transaction's own error, which the function may have dropped.
+func (s *Store) retry(ctx context.Context, attempt func(conflicts int) (*transaction, error)) error {
+	reconnected := false
+	for conflicts := 0; ctx.Err() == nil; {
+		tx, err := attempt(conflicts)
+		database, answered := errors.AsType[*pgconn.PgError](tx.err)
+		switch {
+		case tx.err == nil:
+			return err
+		case ctx.Err() != nil:
+		case errors.Is(tx.err, errStaleCopies), answered && (database.Code == serializationFailure || database.Code == deadlock):
+			s.retries.Add(1)
+			time.Sleep(rand.N(time.Duration(min(conflicts, 50)+1) * 200 * time.Microsecond))
+			conflicts++
+		case answered && database.Code == diskFull:
+			return store.Unavailable("the database's disk is full, and nothing was saved", tx.err)
+		case answered && database.Severity == "ERROR":
+			return store.Unavailable("the database refused the request, and nothing was saved", tx.err)
+		case tx.commitSent:
+			return store.Unavailable("the database went away while saving, so the change may or may not be stored", tx.err)
+		case reconnected:
+			return store.Unavailable("the database cannot be reached", tx.err)
+		default:
+			// After a restart of the database every pooled connection is dead.
+			s.pool.Reset()
+			reconnected = true
+		}
+	}
+	return ctx.Err()
+}
+
+// SQLSTATE codes.
+const (
+	serializationFailure = "40001"
+	deadlock             = "40P01"
+	diskFull             = "53100"
+)

@@ -1,0 +1,53 @@
+package postgres_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/store"
+	"github.com/draftgate/draftgate/store/postgres"
+	"github.com/draftgate/draftgate/store/storetest"
+)
+
+func open(t *testing.T, url string) *postgres.Store {
+	db, err := postgres.Open(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func TestConformance(t *testing.T) {
+	storetest.Conformance(t, func(t *testing.T) []store.Store {
+		url := storetest.PostgresURL(t)
+		return []store.Store{open(t, url), open(t, url), open(t, url)}
+	})
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	url := storetest.PostgresURL(t)
+	if err := open(t, url).Update(t.Context(), func(tx store.Writer) error { tx.Put(store.FormatKey, []byte("99")); return nil }); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := postgres.Open(t.Context(), url); err == nil || !strings.Contains(err.Error(), "newer Draftgate") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRequestConfirmsCopiesInOneRoundTrip(t *testing.T) {
+	db := open(t, storetest.PostgresURL(t))
+	request := func() int64 {
+		before, ctx := db.Stats().RoundTrips, postgres.WithArrival(t.Context())
+		for _, key := range []string{"a key", "a user", "c head"} {
+			if err := db.View(ctx, func(tx store.Reader) error { _, err := tx.Get([]byte(key)); return err }); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return db.Stats().RoundTrips - before
+	}
+	request()
+	if got := request(); got != 1 {
+		t.Errorf("a warm request took %d round trips, want 1", got)
+	}
+}
