@@ -2,6 +2,9 @@
 package app
 
 import (
+	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -18,6 +21,11 @@ type Config struct {
 	Records   records.Config   `embed:""`
 	Flows     flow.Config      `embed:""`
 	Authoring authoring.Config `embed:""`
+}
+
+// Locate tells the services the server's public origin and its data folder.
+func (cfg *Config) Locate(publicURL, dataDir string) {
+	cfg.Access.PublicURL = publicURL
 }
 
 // App is the services that every surface calls.
@@ -45,4 +53,21 @@ func New(db store.Store, now func() time.Time, cfg Config) *App {
 		Flows:     flows,
 		Authoring: authoring.New(db, catalogs, data, flows, now, cfg.Authoring),
 	}
+}
+
+// Start prepares the services, once, before the first request.
+func (a *App) Start(ctx context.Context) error {
+	return nil
+}
+
+// Run does the background work until ctx ends.
+func (a *App) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() { a.Access.Run(ctx) })
+	workers.Wait()
+}
+
+// Expire deletes what has outlived its use.
+func (a *App) Expire(ctx context.Context) error {
+	return errors.Join(a.Access.Expire(ctx))
 }

@@ -175,7 +175,9 @@ func (t *Template) Source() string { return t.source }
 func (t *Template) Parts() []Part { return t.parts }
 
 // IsLiteral reports whether the template has no tokens.
-func (t *Template) IsLiteral() bool { return len(t.parts) == 0 || len(t.parts) == 1 && !t.parts[0].IsToken }
+func (t *Template) IsLiteral() bool {
+	return len(t.parts) == 0 || len(t.parts) == 1 && !t.parts[0].IsToken
+}
 
 // IsLone reports whether the template is exactly one token, which keeps its value's type.
 func (t *Template) IsLone() bool { return len(t.parts) == 1 && t.parts[0].IsToken }

@@ -1,0 +1,55 @@
+// Command draftgate runs the server and the tools around it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// commands is the command line. A command's Run method may take a context.Context,
+// which ends on an interrupt.
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the server."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	command := kong.Parse(new(commands),
+		kong.Name("draftgate"),
+		kong.Description("Your AI drafts an application, a person publishes it, and Draftgate runs it."),
+		kong.DefaultEnvars("DRAFTGATE"),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ShortUsageOnError(),
+	)
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "draftgate:", err)
+		os.Exit(1)
+	}
+}
+
+// releaseVersion is set by the linker in a release archive.
+var releaseVersion string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && releaseVersion == "" {
+		return info.Main.Version
+	}
+	return releaseVersion
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	_, err := fmt.Println("draftgate", version())
+	return err
+}

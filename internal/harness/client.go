@@ -1,0 +1,244 @@
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+var transport = &http.Transport{MaxIdleConnsPerHost: 64}
+
+// Client calls a server with one credential. Wherever it takes a body or
+// arguments, a string or bytes are sent as they are, and anything else as JSON.
+type Client struct {
+	URL    string
+	Header http.Header
+	// MCPPath is the surface that RPC and Tool call.
+	MCPPath string
+	// UserID is whom the client acts for. Key is its API key, if it has one.
+	UserID, Key string
+
+	t T
+}
+
+// NewClient returns a client of any server, with no credential.
+func NewClient(t T, url string) *Client {
+	return &Client{t: t, URL: url, MCPPath: "/api/v1/mcp", Header: http.Header{
+		"Content-Type": {"application/json"},
+		"Accept":       {"application/json, text/event-stream"},
+	}}
+}
+
+// Anonymous returns a client with no credential.
+func (s *Server) Anonymous() *Client { return NewClient(s.t, s.URL) }
+
+// With returns a copy of the client that also sends a header.
+func (c *Client) With(header, value string) *Client {
+	other := *c
+	other.Header = maps.Clone(c.Header)
+	other.Header.Set(header, value)
+	return &other
+}
+
+// On returns a copy of the client for the MCP surface "ask" or "build".
+func (c *Client) On(surface string) *Client {
+	other := *c
+	other.MCPPath += "/" + surface
+	return &other
+}
+
+// SignIn returns a client with a user's session cookie.
+func (s *Server) SignIn(email string) *Client {
+	s.t.Helper()
+	answer := s.Anonymous().Do("POST", "/api/v1/auth/login", map[string]string{"email": email, "password": Password})
+	cookie, _, _ := strings.Cut(answer.Header.Get("Set-Cookie"), ";")
+	if answer.Status != http.StatusOK || cookie == "" {
+		s.t.Fatalf("sign in as %s: %v", email, answer)
+	}
+	person := s.Anonymous().With("Cookie", cookie)
+	person.UserID = answer.Get("user.id").Str
+	return person
+}
+
+// NewUser creates <name>@example.com with a role and permission sets, and signs them in.
+func (s *Server) NewUser(name, role string, permissionSets ...string) *Client {
+	s.t.Helper()
+	email := name + "@example.com"
+	s.Admin.Must("POST", "/api/v1/users", map[string]any{"email": email, "password": Password, "role": role, "permissionSets": permissionSets})
+	return s.SignIn(email)
+}
+
+// AllScopes is every scope.
+var AllScopes = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:write", "actions:execute"}
+
+// NewKey mints a key for a signed-in person, with the default scopes if none are given.
+func (c *Client) NewKey(scopes ...string) *Client {
+	c.t.Helper()
+	key := c.Must("POST", "/api/v1/keys", struct {
+		Name   string   `json:"name"`
+		Scopes []string `json:"scopes,omitzero"`
+	}{"test key", scopes}).Get("key").Str
+	agent := NewClient(c.t, c.URL).With("X-Api-Key", key)
+	agent.UserID, agent.Key = c.UserID, key
+	return agent
+}
+
+// Response is an HTTP answer.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// Get picks from the body with a gjson path.
+func (r Response) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
+
+func (r Response) String() string { return fmt.Sprintf("HTTP %d: %.4000s", r.Status, r.Body) }
+
+// JSON returns what a client sends for v.
+func JSON(v any) jsontext.Value {
+	switch v := v.(type) {
+	case nil:
+		return nil
+	case string:
+		return jsontext.Value(v)
+	case []byte:
+		return v
+	}
+	encoded, err := json.Marshal(v, json.Deterministic(true))
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}
+
+// Try sends a request, and follows no redirect. It is safe in any goroutine.
+func (c *Client) Try(method, path string, body any) (Response, error) {
+	request, err := http.NewRequest(method, c.URL+path, bytes.NewReader(JSON(body)))
+	if err != nil {
+		return Response{}, err
+	}
+	request.Header, request.Host = c.Header, c.Header.Get("Host")
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return Response{}, err
+	}
+	defer func() { _ = response.Body.Close() }() // it has been read
+	text, err := io.ReadAll(response.Body)
+	return Response{response.StatusCode, response.Header, string(text)}, err
+}
+
+// Do is Try, failing the test if no answer comes.
+func (c *Client) Do(method, path string, body any) Response {
+	c.t.Helper()
+	response, err := c.Try(method, path, body)
+	if err != nil {
+		c.t.Fatalf("%s %s: %v", method, path, err)
+	}
+	return response
+}
+
+// Must is Do, failing the test unless the status is a success.
+func (c *Client) Must(method, path string, body any) gjson.Result {
+	c.t.Helper()
+	response := c.Do(method, path, body)
+	if response.Status/100 != 2 {
+		c.t.Fatalf("%s %s: %v", method, path, response)
+	}
+	return gjson.Parse(response.Body)
+}
+
+// RPC sends one JSON-RPC request to the MCP endpoint.
+func (c *Client) RPC(method string, params any) Response {
+	c.t.Helper()
+	return c.Do("POST", c.MCPPath, Message(method, params))
+}
+
+// Message is a JSON-RPC request.
+func Message(method string, params any) string {
+	if params == nil {
+		params = "{}"
+	}
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, []byte(JSON(params)))
+}
+
+// ToolCall is the JSON-RPC request that calls a tool.
+func ToolCall(name string, arguments any) string {
+	if arguments == nil {
+		arguments = "{}"
+	}
+	return Message("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, name, []byte(JSON(arguments))))
+}
+
+// Result is a tool's answer or refusal.
+type Result struct {
+	gjson.Result
+	Status int
+	// IsError is set for a refusal, whether by the tool, by JSON-RPC or by HTTP.
+	IsError bool
+}
+
+// ToolResult reads the response to a ToolCall.
+func ToolResult(response Response) Result {
+	text := response.Get("result.content.0.text")
+	if !text.Exists() {
+		return Result{gjson.Parse(response.Body), response.Status, true}
+	}
+	return Result{gjson.Parse(text.Str), response.Status, response.Get("result.isError").Bool()}
+}
+
+// Tool calls a tool.
+func (c *Client) Tool(name string, arguments any) Result {
+	c.t.Helper()
+	return ToolResult(c.Do("POST", c.MCPPath, ToolCall(name, arguments)))
+}
+
+// MustTool is Tool, failing the test on a refusal.
+func (c *Client) MustTool(name string, arguments any) gjson.Result {
+	c.t.Helper()
+	result := c.Tool(name, arguments)
+	if result.IsError {
+		c.t.Fatalf("%s: HTTP %d: %s", name, result.Status, result.Raw)
+	}
+	return result.Result
+}
+
+// Item is a metadata item, as import takes it.
+type Item struct {
+	Type       string         `json:"type"`
+	Name       string         `json:"name"`
+	Definition jsontext.Value `json:"definition"`
+}
+
+// NewItem returns an item.
+func NewItem(itemType, name string, definition any) Item {
+	return Item{itemType, name, JSON(definition)}
+}
+
+// Import drafts items as one set.
+func (c *Client) Import(items ...Item) {
+	c.t.Helper()
+	c.Must("POST", "/api/v1/import", map[string]any{"items": items})
+}
+
+// Pending is the body of a request to publish all drafts as they are now.
+func (c *Client) Pending() string {
+	c.t.Helper()
+	return c.Must("GET", "/api/v1/drafts", nil).Get(`{"items":drafts.#.{type,name,revision}}`).Raw
+}
+
+// Publish drafts the items, if any, then publishes all drafts and returns the release's number.
+func (c *Client) Publish(items ...Item) int {
+	c.t.Helper()
+	if len(items) > 0 {
+		c.Import(items...)
+	}
+	return int(c.Must("POST", "/api/v1/publish", c.Pending()).Get("release").Int())
+}

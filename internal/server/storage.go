@@ -1,0 +1,32 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/draftgate/draftgate/store"
+	"github.com/draftgate/draftgate/store/bolt"
+	"github.com/draftgate/draftgate/store/postgres"
+)
+
+// Storage is the flags that say where a deployment keeps its data.
+type Storage struct {
+	Data        string `default:"./draftgate-data" placeholder:"DIR" help:"Folder of the store and its key."`
+	DatabaseURL string `placeholder:"URL" help:"Keep the data in this PostgreSQL database, which several nodes may share. Prefer the environment variable if the URL holds a password."`
+}
+
+// File is the path of the bbolt store.
+func (s Storage) File() string { return filepath.Join(s.Data, "draftgate.db") }
+
+// Open opens the store, creating it if there is none.
+func (s Storage) Open(ctx context.Context) (store.Store, error) {
+	if s.DatabaseURL != "" {
+		return postgres.Open(ctx, s.DatabaseURL)
+	}
+	if err := os.MkdirAll(s.Data, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot create the data folder: %w", err)
+	}
+	return bolt.Open(s.File())
+}
