@@ -1,0 +1,24 @@
+package value_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+func TestJSONKeepsEveryDigit(t *testing.T) {
+	const text = `{"a":[9007199254740993,0.1,null,true],"b":"é\"\n","c":{}}`
+	v, err := value.Decode([]byte(text))
+	if got := string(value.AppendJSON(nil, v)); err != nil || got != text {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestText(t *testing.T) {
+	for want, v := range map[string]any{"12345678": 12345678.0, "1000000000000000000000": 1e21, "": nil, `a"b`: `a"b`, "[null]": []any{math.NaN()}} {
+		if got := value.Text(v); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
