@@ -16,8 +16,11 @@ import (
 // commands is the command line. A command's Run method may take a context.Context,
 // which ends on an interrupt.
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the server."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve         serveCommand         `cmd:"" help:"Run the server."`
+	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
+	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`
+	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new password, working on the store itself."`
+	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
 func main() {

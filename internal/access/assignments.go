@@ -12,3 +12,5 @@ func (s *Service) checkAssignments(_ store.Reader, _, after *User) error {
 	}
 	return nil
 }
+
+func packageIDs(store.Reader) ([]string, error) { return []string{"default"}, nil }

@@ -177,7 +177,7 @@ func (s *Service) checkPackage(tx store.Reader, id string) error {
 	if id == "" {
 		return nil
 	}
-	known, err := s.cfg.PackageIDs(tx)
+	known, err := packageIDs(tx)
 	if err != nil || slices.Contains(known, id) {
 		return err
 	}
@@ -191,5 +191,5 @@ func (s *Service) PackageChoices(ctx context.Context, h Human) ([]string, error)
 	if err != nil || !p.Scopes.Has(MetadataWrite) {
 		return nil, err
 	}
-	return view(ctx, s.db, s.cfg.PackageIDs)
+	return view(ctx, s.db, packageIDs)
 }

@@ -40,13 +40,13 @@ func (s *Service) CreateGrant(tx store.Writer, h Human, in Consent) (*Credential
 	return grant, audit.Append(tx, p.Event(now, audit.GrantCreate, "grant", grant.Name).WithDetail("%s, to %s", grant.summary(), grant.RedirectHost))
 }
 
-// RenewGrant extends a grant for which tokens are being issued. It returns nil
-// if the grant is revoked or expired, or its user is disabled.
+// RenewGrant extends a grant for which tokens are being issued, once a day at
+// most. It returns nil if the grant is revoked or expired, or its user is disabled.
 func (s *Service) RenewGrant(tx store.Writer, userID, id string, until time.Time) (*Credential, error) {
 	key := grants.Key(userID, id)
 	grant, _, err := usable(tx, key, userID, s.now())
-	if grant == nil {
-		return nil, err
+	if grant == nil || until.Sub(grant.ExpiresAt) < 24*time.Hour {
+		return grant, err
 	}
 	renewed := *grant
 	renewed.ExpiresAt, renewed.LastUsedAt = until.UTC(), s.now().UTC()

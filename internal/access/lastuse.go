@@ -10,28 +10,23 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// lastUseResolution is how far a credential's LastUsedAt may lag.
+// lastUseResolution is how often a credential's LastUsedAt is brought up to date.
 const lastUseResolution = time.Minute
 
 // uses holds the times of use that Run has yet to save, so that no call waits for a write.
 type uses struct {
 	mu      sync.Mutex
 	pending map[string]time.Time // by stored key
-	wake    chan struct{}
 }
 
 func newUses() *uses {
-	return &uses{pending: map[string]time.Time{}, wake: make(chan struct{}, 1)}
+	return &uses{pending: map[string]time.Time{}}
 }
 
 func (u *uses) note(key []byte, at time.Time) {
 	u.mu.Lock()
+	defer u.mu.Unlock()
 	u.pending[string(key)] = at.UTC()
-	u.mu.Unlock()
-	select {
-	case u.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (u *uses) unsaved(key []byte) (at time.Time, ok bool) {
@@ -72,20 +67,20 @@ func (u *uses) save(ctx context.Context, db store.Store) error {
 	return nil
 }
 
-// Run saves when credentials were last used, until ctx ends.
+// Run saves when credentials were last used, until ctx ends. It writes once a
+// minute at most, since each write makes other nodes drop what they have cached.
 func (s *Service) Run(ctx context.Context) {
-	for {
+	ticker := time.NewTicker(lastUseResolution)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-			return
-		case <-s.uses.wake:
+		case <-ticker.C:
 		}
-		if err := s.uses.save(ctx, s.db); err != nil && ctx.Err() == nil {
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		if err := s.uses.save(brief, s.db); err != nil {
 			slog.WarnContext(ctx, "could not save when credentials were last used", "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(lastUseResolution):
-			}
 		}
+		cancel()
 	}
 }

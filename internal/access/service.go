@@ -26,8 +26,6 @@ type Config struct {
 
 	// PublicURL is the origin at which people reach the server.
 	PublicURL string `kong:"-"`
-	// PackageIDs lists the packages to which a key or grant can be bound.
-	PackageIDs func(store.Reader) ([]string, error) `kong:"-"`
 }
 
 // Service is the package's entry point.

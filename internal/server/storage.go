@@ -30,3 +30,11 @@ func (s Storage) Open(ctx context.Context) (store.Store, error) {
 	}
 	return bolt.Open(s.File())
 }
+
+// OpenExisting is Open for a command that has no use for an empty store.
+func (s Storage) OpenExisting(ctx context.Context) (store.Store, error) {
+	if _, err := os.Stat(s.File()); err != nil && s.DatabaseURL == "" {
+		return nil, fmt.Errorf("found no store; give the server's --data or --database-url: %w", err)
+	}
+	return s.Open(ctx)
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/server"
+)
+
+type resetPasswordCommand struct {
+	Email         string         `arg:"" help:"The user's email address."`
+	PasswordStdin bool           `help:"Read the new password from standard input, instead of printing a random one."`
+	Storage       server.Storage `embed:""`
+}
+
+func (c *resetPasswordCommand) Run(ctx context.Context) (err error) {
+	password := rand.Text()
+	report := "The new password is " + password
+	if c.PasswordStdin {
+		line, err := io.ReadAll(io.LimitReader(os.Stdin, 4<<10))
+		if err != nil {
+			return err
+		}
+		password, report = strings.TrimRight(string(line), "\r\n"), "The password is changed."
+	}
+	db, err := c.Storage.OpenExisting(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if err := access.New(db, catalogstore.New(), time.Now, access.Config{}).ResetPassword(ctx, c.Email, password); err != nil {
+		return err
+	}
+	_, err = fmt.Printf("%s\nThe user is signed out everywhere; their keys and connected apps still work.\n", report)
+	return err
+}
