@@ -1,0 +1,150 @@
+package filter
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// Follow reads a record for OpRelated: nil if there is none.
+type Follow func(object, id string) value.Row
+
+// Match tests a record, a value.Row or a map, against a bound filter. follow
+// may be nil if the filter has no OpRelated.
+func (f *Filter) Match(record any, follow Follow) bool {
+	if f == nil {
+		return true
+	}
+	if f.open {
+		panic("filter: Match before Bind")
+	}
+	switch f.Op {
+	case OpAnd:
+		return !slices.ContainsFunc(f.Children, func(child *Filter) bool { return !child.Match(record, follow) })
+	case OpOr:
+		return slices.ContainsFunc(f.Children, func(child *Filter) bool { return child.Match(record, follow) })
+	case OpNot:
+		return !f.Children[0].Match(record, follow)
+	}
+	v, _ := value.Member(record, f.Field)
+	switch {
+	case f.Op == OpRelated:
+		id, ok := v.(string)
+		if !ok {
+			return false
+		}
+		related := follow(f.Object, id)
+		return related != nil && f.Children[0].Match(related, follow)
+	case f.Other != "":
+		other, _ := value.Member(record, f.Other)
+		return f.Compares(v, other)
+	}
+	return f.Holds(v)
+}
+
+// Compares tests the values of Field and Other.
+func (f *Filter) Compares(v, other any) bool {
+	if f.mixed {
+		v, other = asInstant(v, false), asInstant(other, f.Op == OpAtMost)
+	}
+	return !isEmpty(v) && !isEmpty(other) && inOrder(f.Op, v, other)
+}
+
+// asInstant turns a bare day into its first or last instant, and leaves anything else.
+func asInstant(v any, last bool) any {
+	day, _ := v.(string)
+	switch {
+	case len(day) != len(metadata.DateLayout):
+		return v
+	case last:
+		return day + "T23:59:59.999Z"
+	}
+	return day + "T00:00:00.000Z"
+}
+
+// Holds tests the value of Field, in a node that has no Children and no Other.
+func (f *Filter) Holds(v any) bool {
+	if isEmpty(v) {
+		return f.Op == OpEmpty
+	}
+	if list, ok := v.([]any); ok {
+		return slices.ContainsFunc(list, f.holdsForOne)
+	}
+	return f.holdsForOne(v)
+}
+
+func (f *Filter) holdsForOne(v any) bool {
+	switch f.Op {
+	case OpEmpty:
+		return false
+	case OpIn:
+		return slices.ContainsFunc(f.Values, func(candidate any) bool { return inOrder(OpEqual, v, candidate) })
+	case OpLess, OpAtMost, OpGreater, OpAtLeast:
+		return inOrder(f.Op, v, f.Value)
+	}
+	text, ok := v.(string)
+	return ok && f.HoldsText(text)
+}
+
+// HoldsText tests text in a node from OpContains to OpLike.
+func (f *Filter) HoldsText(text string) bool {
+	part, _ := f.Value.(string)
+	switch {
+	case text == "":
+		return false
+	case f.Op == OpContains:
+		return strings.Contains(text, part)
+	case f.Op == OpContainsFold: // Value is in lower case
+		return strings.Contains(strings.ToLower(text), part)
+	case f.Op == OpStartsWith:
+		return strings.HasPrefix(text, part)
+	case f.Op == OpEndsWith:
+		return strings.HasSuffix(text, part)
+	}
+	return f.like.MatchString(text)
+}
+
+func isEmpty(v any) bool {
+	switch v := v.(type) {
+	case string:
+		return v == ""
+	case []any:
+		return len(v) == 0
+	}
+	return v == nil
+}
+
+// inOrder compares exactly. Values of different kinds are in no order.
+func inOrder(op Op, a, b any) bool {
+	var order int
+	if x, ok := a.(string); ok {
+		y, ok := b.(string)
+		if !ok {
+			return false
+		}
+		order = strings.Compare(x, y)
+	} else if x, ok := value.Decimal(a); ok {
+		y, ok := value.Decimal(b)
+		if !ok {
+			return false
+		}
+		order = x.Cmp(y)
+	} else {
+		var left, right [64]byte
+		return op == OpEqual && bytes.Equal(value.AppendJSON(left[:0], a), value.AppendJSON(right[:0], b))
+	}
+	switch op {
+	case OpLess:
+		return order < 0
+	case OpAtMost:
+		return order <= 0
+	case OpGreater:
+		return order > 0
+	case OpAtLeast:
+		return order >= 0
+	}
+	return order == 0
+}
