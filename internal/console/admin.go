@@ -1,0 +1,82 @@
+package console
+
+import (
+	"net/url"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/store"
+)
+
+// userNames returns every user's email address by id. Unlike a name, which
+// people choose freely, it cannot pass for someone else.
+func (c *Console) userNames(r *page.Request) (map[string]string, error) {
+	names := map[string]string{}
+	err := c.app.DB.View(r.Context(), func(tx store.Reader) error {
+		users, err := access.AllUsers(tx)
+		for _, user := range users {
+			names[user.ID] = user.Email
+		}
+		return err
+	})
+	return names, err
+}
+
+func (c *Console) credentialsPage(r *page.Request) error {
+	const path = "/console/admin/credentials"
+	list, err := c.credentials(r, path)
+	if err != nil {
+		return err
+	}
+	if list.Owners, err = c.userNames(r); err != nil {
+		return err
+	}
+	return pages.Render(r, page.Page{Template: "credentials", Title: "Keys and apps", Section: path, Data: list})
+}
+
+func auditQuery(form url.Values) audit.Query {
+	return audit.Query{
+		Action: form.Get("action"), UserID: form.Get("userId"), PrincipalKind: form.Get("principalKind"),
+		Name: form.Get("name"), Since: form.Get("since"), Until: form.Get("until"), Cursor: form.Get("cursor"),
+	}
+}
+
+// withParam returns a path with the request's query, in which one parameter is replaced.
+func withParam(r *page.Request, path, name, value string) string {
+	query := r.URL.Query()
+	query.Del("cursor")
+	query.Set(name, value)
+	return path + "?" + query.Encode()
+}
+
+func (c *Console) auditPage(r *page.Request) error {
+	const path = "/console/admin/audit"
+	view := struct {
+		page.Form
+		Events            []audit.Event
+		Actions           []audit.Action
+		Users             map[string]string
+		Older, CSV, Lines string
+	}{
+		Form: page.Form{Values: r.Form}, Actions: audit.Actions,
+		CSV:   withParam(r, path+"/export", "format", string(audit.CSV)),
+		Lines: withParam(r, path+"/export", "format", string(audit.JSONLines)),
+	}
+	var err error
+	if view.Users, err = c.userNames(r); err != nil {
+		return err
+	}
+	if found, err := c.app.Access.Audit(r.Context(), r.Human, auditQuery(r.Form)); err != nil {
+		view.Form = r.Refused(err)
+	} else if view.Events = found.Events; found.NextCursor != "" {
+		view.Older = withParam(r, path, "cursor", found.NextCursor)
+	}
+	return pages.Render(r, page.Page{Template: "audit", Title: "Audit log", Section: path, Data: view})
+}
+
+func (c *Console) exportAudit(r *page.Request) error {
+	format := audit.Format(r.FormValue("format"))
+	file := r.Download("audit."+string(format), format.ContentType())
+	return file.Finish(c.app.Access.ExportAudit(r.Context(), r.Human, auditQuery(r.Form), format, file))
+}

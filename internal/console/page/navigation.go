@@ -1,0 +1,39 @@
+package page
+
+import "github.com/draftgate/draftgate/internal/access"
+
+type navGroup struct {
+	Heading string
+	Links   []navLink
+}
+
+type navLink struct {
+	Path, Icon, Label string
+	Count             int
+}
+
+// navigation lists the sections that the person's role can open.
+func (r *Request) navigation() []navGroup {
+	role := r.Principal.User.Role
+	var groups []navGroup
+	if role.AtLeast(access.Author) {
+		groups = append(groups, navGroup{"Build", []navLink{
+			{Path: "/console/review", Icon: "review", Label: "Review"},
+			{Path: "/console/metadata", Icon: "layers", Label: "Metadata"},
+			{Path: "/console/releases", Icon: "history", Label: "Releases"},
+		}})
+	}
+	groups = append(groups, navGroup{"Agents", []navLink{
+		{Path: "/console/connect", Icon: "plug", Label: "Connect an Agent"},
+	}})
+	if role == access.Admin {
+		groups = append(groups, navGroup{"Administration", []navLink{
+			{Path: "/console/admin/users", Icon: "user", Label: "Users"},
+			{Path: "/console/admin/credentials", Icon: "key", Label: "Keys and apps"},
+			{Path: "/console/admin/secrets", Icon: "lock", Label: "Secrets"},
+			{Path: "/console/admin/packages", Icon: "box", Label: "Packages"},
+			{Path: "/console/admin/audit", Icon: "list", Label: "Audit log"},
+		}})
+	}
+	return groups
+}

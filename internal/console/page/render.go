@@ -1,0 +1,132 @@
+package page
+
+import (
+	"bytes"
+	"html/template"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Templates are a package's pages. Each is a file templates/NAME.html that defines
+// "content". It can use the parts in templates/_*.html and in the layout. A page
+// is parsed when it is first shown, so that the server starts small.
+type Templates struct {
+	files  fs.FS
+	funcs  template.FuncMap
+	parsed sync.Map // name -> *template.Template
+}
+
+// NewTemplates returns the pages in files, which can call funcs besides the common ones.
+func NewTemplates(files fs.FS, funcs template.FuncMap) *Templates {
+	return &Templates{files: files, funcs: funcs}
+}
+
+// Page is one answer.
+type Page struct {
+	Template string
+	Title    string
+	// Section is the path of the navigation entry to mark.
+	Section string
+	// Data is the dot of "content".
+	Data any
+}
+
+// frame is the dot of the layout.
+type frame struct {
+	Page
+	User       *access.User
+	Navigation []navGroup
+	Notice     string
+}
+
+func (t *Templates) lookup(name string) (*template.Template, error) {
+	if parsed, ok := t.parsed.Load(name); ok {
+		return parsed.(*template.Template), nil
+	}
+	parsed, err := template.New(name).Funcs(commonFuncs).Funcs(t.funcs).ParseFS(files, "layout.html")
+	if err != nil {
+		return nil, err
+	}
+	if t.files != nil {
+		parts, _ := fs.Glob(t.files, "templates/_*.html") // the pattern is well-formed
+		if parsed, err = parsed.ParseFS(t.files, append(parts, "templates/"+name+".html")...); err != nil {
+			return nil, err
+		}
+	}
+	t.parsed.Store(name, parsed)
+	return parsed, nil
+}
+
+// Render sends a page in the layout: with navigation for a signed-in person,
+// else as a narrow column.
+func (t *Templates) Render(r *Request, p Page) error {
+	parsed, err := t.lookup(p.Template)
+	if err != nil {
+		return err
+	}
+	f := frame{Page: p}
+	if r.Principal != nil {
+		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeFlash()
+	}
+	var html bytes.Buffer
+	if err := parsed.ExecuteTemplate(&html, "layout", f); err != nil {
+		return err
+	}
+	r.W.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.W.WriteHeader(r.Status)
+	_, _ = html.WriteTo(r.W) // nothing can be done for a browser that has gone
+	return nil
+}
+
+// Fragment renders the "content" of a template alone, to be placed in another page.
+func (t *Templates) Fragment(name string, data any) (template.HTML, error) {
+	parsed, err := t.lookup(name)
+	if err != nil {
+		return "", err
+	}
+	var html bytes.Buffer
+	err = parsed.ExecuteTemplate(&html, "content", data)
+	return template.HTML(html.String()), err
+}
+
+// errorPage is the layout with its own "content", which shows a refusal.
+var errorPage = NewTemplates(nil, nil)
+
+func (r *Request) fail(err error) {
+	if problem.CodeOf(err) == problem.Unauthorized && r.Principal == nil {
+		r.sendToSignIn()
+		return
+	}
+	problems := r.Refused(err).Problems
+	title := http.StatusText(r.Status)
+	if r.Status == http.StatusUnprocessableEntity {
+		title = "That Did Not Work"
+	}
+	data := struct {
+		Title    string
+		Problems problem.List
+	}{title, problems}
+	if err := errorPage.Render(r, Page{Template: "error", Title: title, Data: data}); err != nil {
+		slog.ErrorContext(r.Context(), "rendering the error page", "error", err)
+		http.Error(r.W, title, r.Status)
+	}
+}
+
+// sendToSignIn comes back afterwards to the page that was asked for, or for a
+// post to the page that held the form.
+func (r *Request) sendToSignIn() {
+	back := r.URL
+	if r.Method == http.MethodPost {
+		var err error
+		if back, err = url.Parse(r.Referer()); err != nil {
+			back = &url.URL{}
+		}
+	}
+	http.Redirect(r.W, r.Request, "/console/login?next="+url.QueryEscape(back.RequestURI()), http.StatusSeeOther)
+}

@@ -1,0 +1,27 @@
+// Conveniences only: every page works without this script.
+"use strict";
+
+const each = (selector, use) => document.querySelectorAll(selector).forEach(use);
+
+const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+each("time[datetime$=Z]", time => {
+  time.title = time.textContent;
+  time.textContent = localTime.format(new Date(time.dateTime));
+});
+
+each("[data-copy]", button => {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+});
+
+// On a phone the navigation is a strip, in which the current entry may be out of sight.
+each("nav [aria-current]", link => {
+  link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.offsetLeft - 48;
+});
+
+// Opening an item tells the person's agents about it. That is a post, as no GET changes anything.
+each("[data-opened]", item => fetch(item.dataset.opened, { method: "POST" }).catch(() => {}));
