@@ -50,7 +50,7 @@ type AssignmentPair struct {
 
 // GetRecordConfig is the config of a get_record node.
 type GetRecordConfig struct {
-	ObjectName     string       `json:"objectName" jsonschema:"required"`
+	ObjectName     string       `json:"objectName" jsonschema:"required,minLength=1"`
 	Filter         shape.Object `json:"filter,omitzero" jsonschema_description:"A where filter, whose values may be {tokens}."`
 	Fields         []string     `json:"fields,omitzero" jsonschema_description:"The fields to read; all by default."`
 	Limit          int          `json:"limit,omitzero" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"Above 1 the result is a list; otherwise one record or null."`
@@ -59,14 +59,14 @@ type GetRecordConfig struct {
 
 // CreateRecordConfig is the config of a create_record node.
 type CreateRecordConfig struct {
-	ObjectName     string               `json:"objectName" jsonschema:"required"`
+	ObjectName     string               `json:"objectName" jsonschema:"required,minLength=1"`
 	Fields         shape.Map[FlowValue] `json:"fields,omitzero"`
 	OutputVariable string               `json:"outputVariable,omitzero" jsonschema_description:"Gets the whole record, not its id."`
 }
 
 // DeleteRecordConfig is the config of a delete_record node.
 type DeleteRecordConfig struct {
-	ObjectName string       `json:"objectName" jsonschema:"required"`
+	ObjectName string       `json:"objectName" jsonschema:"required,minLength=1"`
 	Filter     shape.Object `json:"filter,omitzero" jsonschema_description:"A where filter that names one id, unless multi is true."`
 	Multi      bool         `json:"multi,omitzero" jsonschema_description:"Affect every record that matches."`
 }
@@ -93,7 +93,7 @@ type LoopConfig struct {
 
 // SubflowConfig is the config of a subflow node.
 type SubflowConfig struct {
-	FlowName       string               `json:"flowName" jsonschema:"required"`
+	FlowName       string               `json:"flowName" jsonschema:"required,minLength=1"`
 	Input          shape.Map[FlowValue] `json:"input,omitzero" jsonschema_description:"Values for the called flow's isInput variables."`
 	OutputVariable string               `json:"outputVariable,omitzero"`
 }

@@ -54,7 +54,7 @@ func (s *Schedule) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 // TimeRelative starts one run for each record whose date is near.
 type TimeRelative struct {
-	Object     string               `json:"object" jsonschema:"required"`
+	Object     string               `json:"object" jsonschema:"required,minLength=1"`
 	DateField  string               `json:"dateField" jsonschema:"required"`
 	OffsetDays shape.OneOrMany[int] `json:"offsetDays,omitzero" jsonschema_description:"The date is exactly this many days from today; negative looks back."`
 	WithinDays *int                 `json:"withinDays,omitzero" jsonschema_description:"The date is between today and this many days from today."`

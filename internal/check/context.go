@@ -1,0 +1,247 @@
+// Package check finds what is wrong with a decoded definition: references that
+// lead nowhere or do not fit their use, expressions of the wrong type, features
+// that are not supported. It has one function for each type of item, which
+// also returns what the runtime needs of the item.
+//
+// A check reads other items' definitions, never their compiled forms, so an
+// item depends only on what its own check looks up.
+package check
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Resolver gives a check the other items of the application.
+type Resolver interface {
+	// Definition returns an item as metadata.Decode gave it, such as a
+	// *metadata.Object. An item may exist and yet have no definition, if none of
+	// it could be decoded.
+	Definition(key metadata.Key) (definition any, exists bool)
+	// Names yields the names of the items of a type. It is only used for suggestions.
+	Names(t metadata.Type) iter.Seq[string]
+	// FlowsOn returns the flows that a write to an object's records triggers.
+	FlowsOn(object string) []*metadata.Flow
+}
+
+// maxFindings ends the report on a definition that is mostly mistakes.
+const maxFindings = 200
+
+// Context is the check of one item. Paths in it address array elements by index.
+type Context struct {
+	// Errors begins with the problems of decoding.
+	Errors   problem.List
+	Warnings problem.List
+
+	resolver  Resolver
+	self      metadata.Key
+	undecoded problem.List
+	uses      map[metadata.Key]struct{}
+}
+
+// NewContext starts the check of the item self. undecoded are the problems that
+// metadata.Decode reported; nothing more is reported at or below their paths.
+func NewContext(resolver Resolver, self metadata.Key, undecoded problem.List) *Context {
+	return &Context{Errors: slices.Clip(undecoded), resolver: resolver, self: self, undecoded: undecoded}
+}
+
+// CanWait reports whether an error only says that an item has not been drafted
+// yet, where it cannot be drafted first: the child object of a summary, whose
+// own lookup needs the parent. Such an error blocks publishing, not drafting.
+func CanWait(p problem.Problem) bool { return p.Code == problem.NotFound }
+
+// Uses returns every other item that the check looked up, found or not, in order.
+func (c *Context) Uses() []metadata.Key {
+	return slices.SortedFunc(maps.Keys(c.uses), metadata.Key.Compare)
+}
+
+// Errorf reports a mistake.
+func (c *Context) Errorf(at problem.Path, format string, args ...any) {
+	c.add(&c.Errors, problem.New(problem.Invalid, at, format, args...))
+}
+
+// Unsupportedf reports a feature that Draftgate lacks. The message names what to use instead.
+func (c *Context) Unsupportedf(at problem.Path, format string, args ...any) {
+	c.add(&c.Errors, problem.New(problem.Unsupported, at, format, args...))
+}
+
+// Warnf reports something that works, but probably not as it was meant.
+func (c *Context) Warnf(at problem.Path, format string, args ...any) {
+	c.add(&c.Warnings, problem.New(problem.Invalid, at, format, args...))
+}
+
+// Missingf reports that the key at a path is absent, unless the object that
+// lacks it has a key that did not decode, which may be this one misspelt.
+func (c *Context) Missingf(at problem.Path, format string, args ...any) {
+	if !c.HasUndecodedKey(parent(at)) {
+		c.Errorf(at, format, args...)
+	}
+}
+
+// Report adds errors that another package found, with at put before their paths.
+func (c *Context) Report(at problem.Path, problems problem.List) {
+	for _, p := range problems {
+		p.Path = at.Key(string(p.Path))
+		c.add(&c.Errors, p)
+	}
+}
+
+// ReportUndecoded adds the problems of a further shape.Decode, such as that of a
+// node's config. Nothing more is reported at or below their paths.
+func (c *Context) ReportUndecoded(problems problem.List) {
+	c.Report("", problems)
+	c.undecoded = append(slices.Clip(c.undecoded), problems[:min(len(problems), max(maxFindings-len(c.undecoded), 0))]...)
+}
+
+// HasUndecodedKey reports whether the value at a path, or a member of it, did not decode.
+func (c *Context) HasUndecodedKey(at problem.Path) bool {
+	return slices.ContainsFunc(c.undecoded, func(p problem.Problem) bool { return p.Path == at || parent(p.Path) == at })
+}
+
+// Full reports whether further errors are dropped, so that searching for them can stop.
+func (c *Context) Full() bool { return len(c.Errors) > maxFindings }
+
+func (c *Context) add(findings *problem.List, p problem.Problem) {
+	if len(*findings) > maxFindings || slices.ContainsFunc(c.undecoded, func(u problem.Problem) bool { return within(p.Path, u.Path) }) {
+		return
+	}
+	if len(*findings) == maxFindings {
+		p = problem.New(problem.Invalid, "", "there are more findings than the %d listed; fix these and try again", maxFindings)
+	}
+	*findings = append(*findings, p)
+}
+
+func within(path, ancestor problem.Path) bool {
+	rest, ok := strings.CutPrefix(string(path), string(ancestor))
+	return ok && (rest == "" || rest[0] == '.')
+}
+
+func parent(path problem.Path) problem.Path {
+	return path[:max(strings.LastIndexByte(string(path), '.'), 0)]
+}
+
+func (c *Context) lookUp(t metadata.Type, name string) (definition any, exists bool) {
+	key := metadata.Key{Type: t, Name: name}
+	if name == "" {
+		return nil, false
+	}
+	if key != c.self {
+		if c.uses == nil {
+			c.uses = map[metadata.Key]struct{}{}
+		}
+		c.uses[key] = struct{}{}
+	}
+	return c.resolver.Definition(key)
+}
+
+// Exists reports whether there is an item, and records the dependency.
+func (c *Context) Exists(t metadata.Type, name string) bool {
+	_, exists := c.lookUp(t, name)
+	return exists
+}
+
+// Names yields the names of the items of a type, for suggestions.
+func (c *Context) Names(t metadata.Type) iter.Seq[string] { return c.resolver.Names(t) }
+
+// FlowsOn returns the flows that a write to an object's records triggers.
+func (c *Context) FlowsOn(object string) []*metadata.Flow { return c.resolver.FlowsOn(object) }
+
+// Find returns an item's definition, or nil, and records the dependency.
+func Find[T any](c *Context, t metadata.Type, name string) *T {
+	definition, _ := c.lookUp(t, name)
+	typed, _ := definition.(*T)
+	return typed
+}
+
+// Need is Find for a reference written at a path: it reports an item that does
+// not exist. With a nil result the caller has nothing more to report.
+func Need[T any](c *Context, at problem.Path, t metadata.Type, name string) *T {
+	definition, exists := c.lookUp(t, name)
+	if !exists {
+		c.unknown(at, string(t), name, c.Names(t))
+	}
+	typed, _ := definition.(*T)
+	return typed
+}
+
+// unknown reports a name that is none of the candidates.
+func (c *Context) unknown(at problem.Path, what, name string, candidates iter.Seq[string]) {
+	if c.Full() || name == "" && c.HasUndecodedKey(parent(at)) {
+		return
+	}
+	advice := "draft it first"
+	for range candidates {
+		advice = problem.Suggest(name, candidates)
+		break
+	}
+	c.Errorf(at, "there is no %s %s; %s", strings.ReplaceAll(what, "_", " "), problem.Quote(name), advice)
+}
+
+// Object implements metadata.Objects. It also gives nil for an object whose
+// fields did not decode, since nothing can be judged against it.
+func (c *Context) Object(name string) *metadata.Object {
+	if name == metadata.SysUserName {
+		return metadata.SysUser
+	}
+	object := Find[metadata.Object](c, metadata.TypeObject, name)
+	if object == nil || object.IsPartial() && object.Fields.Len() == 0 {
+		return nil
+	}
+	return object
+}
+
+// NeedTarget is Need for an object that a lookup points to, which may be sys_user.
+func (c *Context) NeedTarget(at problem.Path, name string) *metadata.Object {
+	switch {
+	case name == metadata.SysUserName || c.Exists(metadata.TypeObject, name):
+		return c.Object(name)
+	case strings.HasPrefix(name, "sys_") && problem.Nearest(name, slices.Values([]string{metadata.SysUserName})) == "":
+		c.Unsupportedf(at, "the platform object %s is not supported; the only one is sys_user, as the target of a lookup, so use an object of your own", problem.Quote(name))
+	default:
+		c.unknown(at, "object", name, concat(c.Names(metadata.TypeObject), slices.Values([]string{metadata.SysUserName})))
+	}
+	return nil
+}
+
+// NeedObject is Need for an object whose records are read or written, which sys_user's cannot be.
+func (c *Context) NeedObject(at problem.Path, name string) *metadata.Object {
+	switch {
+	case c.Exists(metadata.TypeObject, name):
+		return c.Object(name)
+	case strings.HasPrefix(name, "sys_"):
+		c.Unsupportedf(at, "the platform object %s is not supported here; users can only be the target of a lookup, so use an object of your own", problem.Quote(name))
+	default:
+		c.unknown(at, "object", name, c.Names(metadata.TypeObject))
+	}
+	return nil
+}
+
+// NeedField returns a field that is named at a path, and reports one that does
+// not exist. For a nil object it returns nil and reports nothing.
+func (c *Context) NeedField(at problem.Path, object *metadata.Object, name string) *metadata.Field {
+	if object == nil {
+		return nil
+	}
+	field := object.Field(name)
+	if field == nil && !c.Full() && (name != "" || !c.HasUndecodedKey(parent(at))) {
+		c.Errorf(at, "%s", object.NoField(name))
+	}
+	return field
+}
+
+func concat(sequences ...iter.Seq[string]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, sequence := range sequences {
+			for name := range sequence {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}

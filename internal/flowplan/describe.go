@@ -1,0 +1,320 @@
+package flowplan
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const (
+	maxPhraseBytes = 160
+	maxLineBytes   = 800
+)
+
+// Describe says in one line what the node does, as in: create a record of case with subject "Renewal".
+func (n *Node) Describe() string {
+	if n.Step == nil {
+		return "do something that is not supported"
+	}
+	return oneLine(n.Step.describe(), maxLineBytes)
+}
+
+// oneLine keeps an author's text from passing for further lines of a description.
+func oneLine(text string, limit int) string {
+	return strings.Join(strings.Fields(problem.Shorten(text, limit)), " ")
+}
+
+// String is the value as it was written, shortened, with text in quotes.
+func (v *Value) String() string {
+	switch {
+	case v == nil:
+		return "no value"
+	case v.invalid:
+		return "an invalid value"
+	case v.program != nil:
+		return code(v.program)
+	case v.typ.Kind == expr.KindText && (v.template == nil || v.isMixed()):
+		return quoted(v.source)
+	}
+	return oneLine(v.source, maxPhraseBytes)
+}
+
+func quoted(text string) string { return `"` + oneLine(text, maxPhraseBytes) + `"` }
+
+func code(p *expr.Program) string {
+	if p == nil {
+		return "an invalid condition"
+	}
+	return "`" + oneLine(p.Source(), 2*maxPhraseBytes) + "`"
+}
+
+// list joins phrases as "a, b and c", cutting a long list short.
+func list[T any](items []T, phrase func(T) string) string {
+	const most = 12
+	phrases := make([]string, 0, min(len(items), most+1))
+	for _, item := range items[:min(len(items), most)] {
+		phrases = append(phrases, phrase(item))
+	}
+	if len(items) > most {
+		phrases = append(phrases, strconv.Itoa(len(items)-most)+" more")
+	}
+	if last := len(phrases) - 1; last > 0 {
+		return strings.Join(phrases[:last], ", ") + " and " + phrases[last]
+	}
+	return strings.Join(phrases, "")
+}
+
+func setTo(m Member) string  { return m.Name + " to " + m.Value.String() }
+func equals(m Member) string { return m.Name + " = " + m.Value.String() }
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// when is text if the condition holds, and otherwise nothing.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func into(variable string) string { return when(variable != "", " into "+variable) }
+
+func where(f *filter.Filter) string {
+	if f.IsAll() {
+		return ""
+	}
+	return " where " + f.String()
+}
+
+func duration(d time.Duration) string {
+	var parts []string
+	for _, unit := range [...]struct {
+		length time.Duration
+		name   string
+	}{{day, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}, {time.Millisecond, "millisecond"}} {
+		if d >= unit.length {
+			parts = append(parts, count(int(d/unit.length), unit.name))
+			d %= unit.length
+		}
+	}
+	if parts == nil {
+		return "0 seconds"
+	}
+	return strings.Join(parts, " ")
+}
+
+func (*Start) describe() string { return "start" }
+
+func (s *End) describe() string {
+	if s.Refused {
+		return "refuse" + when(s.Message != nil, " with the message "+s.Message.String())
+	}
+	return "end" + when(s.Message != nil, " with the message "+s.Message.String())
+}
+
+func (*Decision) describe() string { return "take the first branch that applies" }
+
+func (s *Assignment) describe() string { return "set " + list(s.Set, setTo) }
+
+func (s *GetRecord) describe() string {
+	if s.Limit > 1 {
+		return "read up to " + count(s.Limit, "record") + " of " + s.Object + where(s.Filter) + into(s.Output)
+	}
+	return "read the record of " + s.Object + where(s.Filter) + into(s.Output)
+}
+
+func (s *CreateRecord) describe() string {
+	return "create a record of " + s.Object + when(len(s.Fields) > 0, " with "+list(s.Fields, equals)) + when(s.Output != "", ", and keep it as "+s.Output)
+}
+
+func (s *Selection) records() string {
+	switch {
+	case s.Multi && s.Filter.IsAll():
+		return "EVERY record of " + s.Object
+	case s.Multi:
+		return "every record of " + s.Object + where(s.Filter)
+	}
+	return "the record of " + s.Object + where(s.Filter)
+}
+
+func (s *UpdateRecord) describe() string {
+	if s.Pending {
+		return "change the record before it is saved, setting " + list(s.Fields, setTo)
+	}
+	return "update " + s.records() + ", setting " + list(s.Fields, setTo)
+}
+
+func (s *DeleteRecord) describe() string { return "delete " + s.records() }
+
+func (it *Iteration) each() string { return "for each " + it.Item + " in " + it.Collection.String() }
+
+func (s *Loop) describe() string { return "repeat " + s.each() }
+
+func (s *Subflow) describe() string {
+	return "run the flow " + s.Flow + when(len(s.Input) > 0, " with "+list(s.Input, equals)) + when(s.Output != "", ", and keep the result as "+s.Output)
+}
+
+func (s *Map) describe() string { return s.each() + ", " + s.Subflow.describe() }
+
+func (s *Parallel) describe() string {
+	return "run " + strconv.Itoa(len(s.Branches)) + " branches, and go on when all have finished"
+}
+
+func (r *Retry) describe() string {
+	return "up to " + count(r.MaxRetries, "more time") + ", first after " + duration(r.Delay(1))
+}
+
+func (s *TryCatch) describe() string {
+	text := "try some steps"
+	if s.Retry != nil {
+		text += ", " + s.Retry.describe()
+	}
+	return text + when(s.Catch != nil, ", and handle their failure")
+}
+
+func (s *Wait) describe() string { return "wait " + duration(s.Duration) }
+
+func (s *Screen) describe() string {
+	title := when(s.Title != nil, " titled "+s.Title.String())
+	switch {
+	case !s.Pauses:
+		return "pass over a screen" + title
+	case s.Form != nil && s.Form.Edit:
+		return "let the user edit the record " + s.Form.RecordID.String() + " of " + s.Form.Object + " in a form" + title
+	case s.Form != nil:
+		return "let the user create a record of " + s.Form.Object + " in a form" + title
+	case len(s.Fields) > 0:
+		return "ask the user for " + list(s.Fields, func(q Question) string { return q.Field.Label.Or(q.Field.Name) }) + when(title != "", " on a screen"+title)
+	}
+	return "show the user a screen" + title
+}
+
+func (a Approver) describe() string {
+	switch {
+	case a.User != nil:
+		return "the user " + a.User.String()
+	case a.Position != "":
+		return "the holders of the position " + a.Position
+	case a.Field != "":
+		return "the user in the field " + a.Field
+	case a.Expression != nil:
+		return "those given by " + code(a.Expression)
+	}
+	return "an unknown approver"
+}
+
+func (s *Approval) describe() string {
+	rule := "the first response decides"
+	switch s.Behavior {
+	case "unanimous":
+		rule = "all must approve"
+	case "quorum":
+		rule = fmt.Sprintf("%d must approve", s.MinApprovals)
+	case "per_group":
+		rule = fmt.Sprintf("%d of each group must approve", s.MinApprovals)
+	}
+	return "ask " + list(s.Approvers, Approver.describe) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
+		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
+}
+
+func (*ApprovalRevise) describe() string { return "wait for the submitter to revise and resubmit" }
+
+func (s *Notify) describe() string {
+	recipients := s.Recipients.String()
+	if s.Recipients != nil && s.Recipients.list != nil {
+		recipients = list(s.Recipients.list, (*Value).String)
+	} else if constant, _ := s.Recipients.Constant(); constant != nil {
+		if several, ok := constant.([]any); ok {
+			recipients = list(several, func(v any) string { return fmt.Sprint(v) })
+		}
+	}
+	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail")
+	return "notify " + recipients + channel + ": " + s.Title.String()
+}
+
+func (s *HTTP) describe() string {
+	verb := "send"
+	if s.Durable {
+		verb = "queue"
+	}
+	return verb + " a " + s.Method + " request to " + s.URL.String() + when(s.Body != nil, " with the body "+s.Body.String()) +
+		when(len(s.Secrets) > 0, ", using the secret "+strings.Join(s.Secrets, ", "))
+}
+
+// String says when the schedule is due, as in: every day at 08:00 (Europe/Berlin).
+func (s *Schedule) String() string {
+	switch {
+	case s.every > 0:
+		return "every " + strings.TrimPrefix(duration(s.every), when(isOneUnit(s.every), "1 "))
+	case s.cron == nil:
+		return "once, at " + s.once.Format(time.RFC3339)
+	}
+	text := "on the cron schedule " + quoted(s.text)
+	if match := dailyCron().FindStringSubmatch(s.text); match != nil && cronDays[match[3]] != "" {
+		text = fmt.Sprintf("%s at %02s:%02s", cronDays[match[3]], match[2], match[1])
+	}
+	return text + " (" + s.Zone().String() + ")"
+}
+
+func isOneUnit(d time.Duration) bool {
+	return d == day || d == time.Hour || d == time.Minute || d == time.Second
+}
+
+var (
+	dailyCron = pattern(`^(\d+) (\d+) \* \* (\S+)$`)
+	cronDays  = map[string]string{
+		"*": "every day", "1-5": "Monday to Friday", "0": "every Sunday", "1": "every Monday", "2": "every Tuesday",
+		"3": "every Wednesday", "4": "every Thursday", "5": "every Friday", "6": "every Saturday", "7": "every Sunday",
+	}
+)
+
+// Describe says when the flow runs, as in: after a record of deal is updated, if `record.amount > 0`.
+func (t *Trigger) Describe() string {
+	var text string
+	switch t.Kind {
+	case RecordChange:
+		text = "after"
+		if t.Before {
+			text = "before"
+		}
+		text += " a record of " + t.Object + " is " + when(t.Create, "created") + when(t.Create && t.Update, " or ") + when(t.Update, "updated") + when(t.Delete, "deleted")
+	case Scheduled:
+		text = t.Schedule.String()
+	case TimeRelative:
+		text = t.Schedule.String() + ", once for each record of " + t.Object + " whose " + t.Sweep.DateField + " is " + t.Sweep.days() + when(!t.Sweep.Filter.IsAll(), " and") + where(t.Sweep.Filter)
+	case Webhook:
+		text = "when its webhook gets a request signed with the secret " + t.Secret
+	default:
+		text = "when an action or another flow starts it"
+	}
+	if t.Condition != nil {
+		text += ", if " + code(t.Condition)
+	}
+	return text
+}
+
+func (s *Sweep) days() string {
+	relative := func(days int) string {
+		switch {
+		case days > 0:
+			return "in " + count(days, "day")
+		case days < 0:
+			return count(-days, "day") + " ago"
+		}
+		return "today"
+	}
+	if len(s.Offsets) == 0 {
+		return "between today and " + relative(s.WithinDays)
+	}
+	return strings.Replace(list(s.Offsets, relative), " and ", " or ", 1)
+}

@@ -1,0 +1,178 @@
+package flowplan
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const secretAdvice = "write {$secret.name}, and have an admin set its value"
+
+var (
+	methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodHead}
+	// transportHeaders belong to the connection, not to the request's author.
+	transportHeaders = []string{"host", "content-length", "transfer-encoding", "connection", "upgrade"}
+
+	headerName      = pattern("^[\\w!#$%&'*+.^`|~-]+$")
+	secretReference = pattern(`^\{\$secret\.([^{}]*)\}$`)
+	// credentialName matches the headers, parameters and keys that carry credentials.
+	credentialName = pattern(`(?i)^((proxy-)?authorization|cookie|token|.*((api|secret|private)[-_]?key|secret|password|(auth|access|api|bearer|private|refresh)[-_]?token))$`)
+)
+
+func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
+	return func() Step {
+		step := &HTTP{Durable: config.Durable, Timeout: cmp.Or(milliseconds(config.TimeoutMs), n.Timeout), Method: c.method(n, config)}
+		c.inHTTP, c.secrets = true, nil
+		if config.URL != "" {
+			step.URL = c.text(config.URL, n.key("url"))
+			step.Host = c.host(step.URL, n.key("url"))
+		}
+		for name, raw := range config.Headers.All() {
+			step.Headers = append(step.Headers, Member{name, c.header(name, raw, n.key("headers").Key(name))})
+		}
+		step.Body = c.value(config.Body, n.key("body"))
+		c.findLiteralSecrets(gjson.ParseBytes(config.Body), n.key("body"))
+		c.inHTTP = false
+		slices.Sort(c.secrets)
+		step.Secrets = slices.Compact(c.secrets)
+		step.SigningSecret = c.secretReference(config.SigningSecret, n.key("signingSecret"))
+
+		n.outputs = map[string]expr.Type{"deliveryId": expr.Text}
+		if !config.Durable {
+			n.outputs = map[string]expr.Type{"response": expr.Any, "status": expr.Number}
+			c.waits(n.at, `an http call, unless that is "durable": true`)
+		}
+		return step
+	}
+}
+
+func (c *compiler) method(n *node, config *metadata.HTTPConfig) string {
+	method := strings.ToUpper(config.Method)
+	if method == "" && config.Durable {
+		method = http.MethodPost
+	}
+	switch method = cmp.Or(method, http.MethodGet); {
+	case !slices.Contains(methods, method):
+		c.Errorf(n.key("method"), "%s is not an HTTP method; %s", problem.Quote(config.Method), problem.Suggest(method, slices.Values(methods)))
+	case gjson.ParseBytes(config.Body).Type != gjson.Null && (method == http.MethodGet || method == http.MethodHead):
+		c.lacks(n, "method", `a `+method+` request has no body; give "method": "POST", or remove the body`)
+	}
+	return method
+}
+
+// host checks a URL and returns its host, which is empty if one token gives the whole URL.
+// Otherwise no token may stand in the host, so that a record's text cannot redirect the call.
+func (c *compiler) host(v *Value, at problem.Path) string {
+	if v.invalid {
+		return ""
+	}
+	if v.template != nil && v.template.IsLone() {
+		c.expect(v, expr.Text, at, "url")
+		c.plan.Facts.AnyHost = true
+		return ""
+	}
+	// The URL with a marker for each token, which is valid anywhere but in the host.
+	const marker = "{}"
+	literal := v.source
+	if v.template != nil {
+		var b strings.Builder
+		for _, part := range v.template.Parts() {
+			if part.IsToken {
+				part.Text = marker
+			}
+			b.WriteString(part.Text)
+		}
+		literal = b.String()
+	}
+	_, rest, _ := strings.Cut(literal, "://")
+	if authority, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/"); strings.HasPrefix(literal, marker) || strings.Contains(authority, marker) {
+		c.Errorf(at, `a token cannot be part of the host; write the host out, as in "https://api.example.com/items/{record.id}", or give the whole URL as one token`)
+		return ""
+	}
+	parsed, err := url.Parse(literal)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		c.Errorf(at, `this is not an absolute URL; write one such as "https://api.example.com/items"`)
+		return ""
+	}
+	if parsed.User != nil {
+		c.Unsupportedf(at, "literal secrets are not supported, and the URL holds a user or password; send an Authorization header, and in it "+secretAdvice)
+	}
+	for parameter := range strings.SplitSeq(parsed.RawQuery, "&") {
+		if name, text, _ := strings.Cut(parameter, "="); text != "" && !strings.Contains(text, marker) && credentialName().MatchString(name) {
+			c.Unsupportedf(at, "literal secrets are not supported, and the parameter %s holds one; "+secretAdvice, problem.Quote(name))
+		}
+	}
+	c.plan.Facts.Hosts = append(c.plan.Facts.Hosts, strings.ToLower(parsed.Host))
+	return strings.ToLower(parsed.Host)
+}
+
+func (c *compiler) header(name string, raw []byte, at problem.Path) *Value {
+	v := c.message(raw, at)
+	text := gjson.ParseBytes(raw).Str
+	switch {
+	case !headerName().MatchString(name):
+		c.Errorf(at, "%s is not the name of a header; use letters, digits and hyphens", problem.Quote(name))
+	case slices.Contains(transportHeaders, strings.ToLower(name)):
+		c.Errorf(at, "the server sets the header %s; remove it", name)
+	case strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
+		c.Errorf(at, "a header is one line; remove the line breaks and control characters")
+	case isLiteralSecret(name, text):
+		c.refuseLiteralSecret(at)
+	}
+	return v
+}
+
+func (c *compiler) refuseLiteralSecret(at problem.Path) {
+	c.Unsupportedf(at, "literal secrets are not supported, because a definition is shown to reviewers and agents; "+secretAdvice)
+}
+
+func isLiteralSecret(key, text string) bool {
+	return text != "" && !expr.HasToken(text) && credentialName().MatchString(key)
+}
+
+func (c *compiler) findLiteralSecrets(body gjson.Result, at problem.Path) {
+	if body.Type != gjson.JSON {
+		return
+	}
+	body.ForEach(func(key, member gjson.Result) bool {
+		if member.Type == gjson.JSON {
+			c.findLiteralSecrets(member, at.Key(key.String()))
+		} else if isLiteralSecret(key.Str, member.Str) {
+			c.refuseLiteralSecret(at.Key(key.Str))
+		}
+		return true
+	})
+}
+
+// secretReference reads a setting that is a secret, and returns its name. The text is never quoted.
+func (c *compiler) secretReference(text string, at problem.Path) string {
+	match := secretReference().FindStringSubmatch(text)
+	if match == nil {
+		if text != "" {
+			c.refuseLiteralSecret(at)
+		}
+		return ""
+	}
+	return c.secretName(match[1], at)
+}
+
+var secretNameRule = pattern(`^[A-Za-z_][\w-]{0,63}$`)
+
+// IsSecretName reports whether a flow can name a secret so.
+func IsSecretName(name string) bool { return secretNameRule().MatchString(name) }
+
+func (c *compiler) secretName(name string, at problem.Path) string {
+	if !IsSecretName(name) {
+		c.Errorf(at, "this is not the name of a secret; use up to 64 letters, digits, underscores and hyphens, starting with a letter")
+	}
+	c.plan.Facts.Secrets = append(c.plan.Facts.Secrets, name)
+	return name
+}

@@ -1,0 +1,138 @@
+package flowplan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+var (
+	channels = []string{"inbox", "email"}
+	roles    = []string{"member", "author", "publisher", "admin"}
+)
+
+func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step {
+	return func() Step {
+		step := &Notify{
+			Recipients: c.value(config.Recipients, n.key("recipients")),
+			Title:      c.message(config.Title, n.key("title")), Message: c.message(config.Message, n.key("message")),
+			Topic: c.message(config.Topic, n.key("topic")), ActionURL: c.message(config.ActionURL, n.key("actionUrl")),
+			SourceID: c.data(config.SourceID, expr.Text, n.key("sourceId")), ActorID: c.data(config.ActorID, expr.Text, n.key("actorId")),
+			Payload:  c.value(config.Payload, n.key("payload")),
+			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject, Inbox: len(config.Channels) == 0,
+		}
+		c.checkRecipients(n, step.Recipients, gjson.ParseBytes(config.Recipients))
+		switch {
+		case config.Template != "":
+			c.Unsupportedf(n.key("template"), "e-mail templates are not supported; write the title and message in this node")
+		case config.TemplateData != nil:
+			c.Unsupportedf(n.key("templateData"), "e-mail templates are not supported; use tokens in the title and message")
+		case isBlank(step.Title):
+			c.lacks(n, "title", "a notification needs a title; give one")
+		}
+		for i, channel := range config.Channels {
+			switch at := n.key("channels").Index(i); {
+			case channel == "inbox" || channel == "in_app":
+				step.Inbox = true
+			case channel == "email":
+				step.Email = true
+			case problem.Nearest(channel, slices.Values(channels)) != "":
+				c.Errorf(at, "there is no channel %s; %s", problem.Quote(channel), problem.Suggest(channel, slices.Values(channels)))
+			default:
+				c.Unsupportedf(at, "the channel %s is not supported; use inbox or email, or reach the service with an http node", problem.Quote(channel))
+			}
+		}
+		if object := c.needObject(config.SourceObject, n.key("sourceObject")); object != nil {
+			c.expect(step.SourceID, expr.IDOf(object.Name), n.key("sourceId"), "sourceId")
+		}
+		return step
+	}
+}
+
+func (c *compiler) checkRecipients(n *node, recipients *Value, written gjson.Result) {
+	at := n.key("recipients")
+	switch {
+	case recipients == nil || written.IsArray() && len(written.Array()) == 0:
+		c.lacks(n, "recipients", `nobody would be notified; give recipients such as ["{record.owner_id}"]`)
+	case recipients.list != nil:
+		for i, recipient := range recipients.list {
+			c.checkRecipient(recipient, at.Index(i))
+		}
+	case written.IsArray():
+		for i, element := range written.Array() {
+			c.checkRecipient(c.json(element, expr.Any, at.Index(i)), at.Index(i))
+		}
+	default:
+		c.checkRecipient(recipients, at)
+	}
+}
+
+func (c *compiler) checkRecipient(v *Value, at problem.Path) {
+	if isBlank(v) {
+		c.Errorf(at, "the recipient is blank; give a user's id or e-mail address")
+		return
+	}
+	kind, name, prefixed := strings.Cut(v.source, ":")
+	if !prefixed || v.typ.Kind != expr.KindText || v.program != nil || strings.Contains(kind, "{") {
+		c.checkPerson(v, at)
+		return
+	}
+	kinds := []string{"user", "role", "position", "owner_of"}
+	switch {
+	case kind == "team" || kind == "department" || kind == "queue":
+		c.Unsupportedf(at, "%ss are not supported; notify the holders of a position with role:<position>", kind)
+	case !slices.Contains(kinds, kind):
+		c.Errorf(at, "a recipient cannot begin with %s; %s", problem.Quote(kind), problem.Suggest(kind, slices.Values(kinds)))
+	case kind == "owner_of":
+		if object, _, ok := strings.Cut(name, ":"); !ok {
+			c.Errorf(at, "the record is not named; write owner_of:<object>:<id>")
+		} else if !expr.HasToken(object) {
+			c.NeedObject(at, object)
+		}
+	case kind == "user" || expr.HasToken(name) || kind == "role" && slices.Contains(roles, name):
+	case !c.Exists(metadata.TypePosition, name) && !c.Full():
+		known := slices.Collect(c.Names(metadata.TypePosition))
+		if kind == "role" {
+			known = append(known, roles...)
+		}
+		c.Errorf(at, "there is no %s %s; %s", kind, problem.Quote(name), problem.Suggest(name, slices.Values(known)))
+	}
+}
+
+// checkPerson checks a value that must give users' ids or e-mail addresses.
+func (c *compiler) checkPerson(v *Value, at problem.Path) {
+	constant, isConstant := v.Constant()
+	text, _ := constant.(string)
+	switch {
+	case v.invalid || c.forgetsBraces(constant, at):
+	case !namesPeople(v.typ):
+		c.Errorf(at, "%s is %s, which names nobody; use a user field such as {record.owner_id}, or an e-mail address", problem.Quote(v.source), v.typ)
+	case isConstant && strings.ContainsAny(text, ", ;"):
+		c.Errorf(at, "%s is not one user's id or e-mail address; give several as an array", problem.Quote(text))
+	case isConstant && text != "" && !strings.ContainsAny(text, "@0123456789"):
+		advice := "give a user's id or e-mail address, a token such as {record.owner_id}, or role:<position>"
+		if c.record.has(text) {
+			advice = "write {record." + text + "}"
+		}
+		c.Errorf(at, "%s is not a user's id or e-mail address; %s", problem.Quote(text), advice)
+	}
+}
+
+// namesPeople reports whether a value of a type can be users' ids or e-mail addresses.
+func namesPeople(t expr.Type) bool {
+	switch t.Kind {
+	case expr.KindAny:
+		return true
+	case expr.KindList:
+		return namesPeople(t.Element())
+	case expr.KindText:
+		return t.Target == metadata.SysUserName || t.Target == "" && (t.Field == nil || t.Field.Kind() != metadata.KindOption)
+	}
+	return false
+}

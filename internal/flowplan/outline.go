@@ -1,0 +1,207 @@
+package flowplan
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// sketch is a node of another flow, read without checking it. A check may only
+// rely on other items' definitions, and compiling each flow that it mentions would
+// cost more than its own check.
+type sketch struct {
+	id, typ string
+	config  gjson.Result
+}
+
+// get reads a key of the config in either spelling.
+func (s sketch) get(key string) gjson.Result {
+	member := s.config.Get(key)
+	if t := nodeType(s.typ); t != nil && !member.Exists() {
+		for old, present := range t.oldKeys {
+			if present == key {
+				return s.config.Get(old)
+			}
+		}
+	}
+	return member
+}
+
+// sketches lists a flow's nodes, also those in regions.
+func sketches(def *metadata.Flow) []sketch {
+	list := make([]sketch, 0, len(def.Nodes))
+	var add func(id, typ string, config gjson.Result)
+	add = func(id, typ string, config gjson.Result) {
+		if t := nodeType(typ); t != nil {
+			typ = t.Name
+		}
+		list = append(list, sketch{id, typ, config})
+		var regions []gjson.Result
+		switch typ {
+		case "loop":
+			regions = append(regions, config.Get("body"))
+		case "try_catch":
+			regions = append(regions, config.Get("try"), config.Get("catch"))
+		case "parallel":
+			regions = config.Get("branches").Array()
+		}
+		for _, region := range regions {
+			for _, n := range region.Get("nodes").Array() {
+				add(n.Get("id").Str, n.Get("type").Str, n.Get("config"))
+			}
+		}
+	}
+	for i := range def.Nodes {
+		n := &def.Nodes[i]
+		add(n.ID, n.Type, gjson.ParseBytes(n.Config))
+	}
+	return list
+}
+
+// maxCallDepth is how deep the engine lets flows call and trigger each other.
+const maxCallDepth = 16
+
+// outline is what a caller must know of a flow, the flows that it calls included.
+type outline struct {
+	def      *metadata.Flow
+	sketches []sketch
+	// waits and screens are as in Facts.
+	waits, screens bool
+	// approves is set if the record that it inherits is put up for approval.
+	approves bool
+	// usesData is set if it reads or writes records with a user's rights.
+	usesData bool
+	// recursive is set if it calls the flow that is being checked.
+	recursive bool
+	// depth is the length of its longest chain of calls, itself included.
+	depth int
+}
+
+// outliner outlines flows, each once.
+type outliner struct {
+	// find resolves a flow's name, to nil if there is none.
+	find func(name string) *metadata.Flow
+	self string
+	done map[string]*outline
+}
+
+func (o *outliner) outline(def *metadata.Flow, level int) *outline {
+	if known := o.done[def.Name]; known != nil {
+		return known
+	}
+	result := &outline{def: def, sketches: sketches(def), depth: 1, recursive: def.Name == o.self}
+	if o.done == nil {
+		o.done = map[string]*outline{}
+	}
+	o.done[def.Name] = result
+	result.waits = def.ErrorHandling != nil && def.ErrorHandling.Strategy == "retry"
+	for _, s := range result.sketches {
+		switch s.typ {
+		case "get_record", "create_record", "update_record", "delete_record":
+			result.usesData = result.usesData || !def.RunsAsSystem()
+		case "wait", "approval_revise":
+			result.waits = true
+		case "approval":
+			result.waits, result.approves = true, true
+		case "screen":
+			if s.config.Get("waitForInput").Type != gjson.False {
+				result.waits, result.screens = true, true
+			}
+		case "http":
+			result.waits = result.waits || !s.config.Get("durable").Bool()
+		case "try_catch":
+			result.waits = result.waits || s.config.Get("retry.maxRetries").Int() > 0
+		case "subflow", "map":
+			if level > maxCallDepth {
+				continue
+			}
+			if called := o.find(s.get("flowName").Str); called != nil {
+				result.include(o.outline(called, level+1), s.typ == "subflow")
+			}
+		}
+	}
+	return result
+}
+
+func (o *outline) include(called *outline, sameRecord bool) {
+	o.waits = o.waits || called.waits
+	o.screens = o.screens || called.screens
+	o.approves = o.approves || called.approves && sameRecord
+	o.usesData = o.usesData || called.usesData
+	o.recursive = o.recursive || called.recursive
+	o.depth = max(o.depth, called.depth+1)
+}
+
+var (
+	recordToken     = pattern(`\{\$?record\.(\w+)`)
+	recordSelection = pattern(`(?:^|[^\w."'])record\.(\w+)`)
+)
+
+// recordFields lists the fields of record that the flow's tokens and edge conditions read.
+func (o *outline) recordFields() []string {
+	var fields []string
+	for _, s := range o.sketches {
+		if s.config.Get("iteratorVariable").Str == "record" || s.config.Get("outputVariable").Str == "record" {
+			return nil
+		}
+	}
+	for i := range o.def.Nodes {
+		for _, match := range recordToken().FindAllSubmatch(o.def.Nodes[i].Config, -1) {
+			fields = append(fields, string(match[1]))
+		}
+	}
+	for _, e := range o.def.Edges {
+		if e.Condition != nil {
+			for _, match := range recordSelection().FindAllStringSubmatch(e.Condition.Source, -1) {
+				fields = append(fields, match[1])
+			}
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+// asks reports whether one of the flow's screens sets a variable.
+func (o *outline) asks(name string) bool { return slices.Contains(o.answers(), name) }
+
+// answers lists the variables that the flow's own screens set.
+func (o *outline) answers() []string {
+	var names []string
+	for _, s := range o.sketches {
+		if s.typ != "screen" {
+			continue
+		}
+		for _, name := range append(s.config.Get("fields.#.name").Array(), s.config.Get("idVariable")) {
+			if name.Str != "" {
+				names = append(names, name.Str)
+			}
+		}
+	}
+	return names
+}
+
+func inputNames(def *metadata.Flow) []string {
+	var names []string
+	for _, v := range def.Variables {
+		if v.IsInput {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// recordObject names the object that a flow's start node gives its record, or is empty.
+func recordObject(def *metadata.Flow) string {
+	start := sketch{typ: "start", config: gjson.ParseBytes(def.StartConfig())}
+	switch {
+	case def.TriggerObject() != "":
+		return def.TriggerObject()
+	case start.config.Get("timeRelative").Exists():
+		return start.config.Get("timeRelative.object").Str
+	case start.config.Get("schedule").Exists() || start.config.Get("triggerType").Str == "api" || def.Type == "api":
+		return ""
+	}
+	return start.get("objectName").Str
+}

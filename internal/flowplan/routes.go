@@ -1,0 +1,171 @@
+package flowplan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// always reports whether the edge is taken whenever its source succeeds.
+func (e *edge) always() bool {
+	return !e.fault() && e.branch == "" && !e.fallback && e.def.Condition == nil
+}
+
+// mustChoose reports whether one of the node's conditional edges is sure to be taken.
+func (n *node) mustChoose() bool {
+	has := func(branch string) bool {
+		return slices.ContainsFunc(n.out, func(e *edge) bool { return e.branch == branch && e.def.Condition == nil })
+	}
+	if n.Type == "approval" {
+		return has(Approve) && has(Reject)
+	}
+	return slices.ContainsFunc(n.out, func(e *edge) bool { return e.fallback })
+}
+
+// route decides what each edge that leaves n means, and refuses those that could never be taken.
+func (c *compiler) route(n *node) {
+	var onSuccess []*edge
+	var fault *edge
+	for _, e := range n.out {
+		switch {
+		case !e.fault():
+			onSuccess = append(onSuccess, e)
+		case fault != nil:
+			c.Errorf(e.at(), "the node %s already has the fault edge %s; keep one", problem.Quote(n.ID), problem.Quote(fault.def.ID))
+		case e.def.Condition != nil:
+			c.Errorf(e.at().Key("condition"), "a fault edge takes no condition; lead it to a decision")
+		default:
+			fault = e
+		}
+		if e.def.IsDefault && e.def.Condition != nil {
+			c.Errorf(e.at().Key("isDefault"), "a default edge is taken when no condition holds, so it cannot have one; remove isDefault or the condition")
+		}
+		e.fallback = e.def.IsDefault && !e.fault() && e.def.Condition == nil
+	}
+	switch n.Type {
+	case "":
+	case "decision":
+		c.routeDecision(n, onSuccess)
+	case "approval":
+		c.routeApproval(n, onSuccess)
+	case "approval_revise":
+		c.routeRevision(n)
+	default:
+		for _, e := range onSuccess {
+			if e.def.Type == "conditional" && e.always() && !c.HasUndecodedKey(e.at()) {
+				c.Errorf(e.at().Key("condition"), `a conditional edge needs a condition; give one, or "isDefault": true`)
+			}
+		}
+	}
+}
+
+func (c *compiler) routeDecision(n *node, edges []*edge) {
+	labels := make(map[string]bool, len(n.branches)) // whether an edge carries it
+	for _, label := range n.branches {
+		labels[label] = false
+	}
+	var fallback *edge
+	var plain []*edge
+	conditions := map[string]*edge{}
+	for _, e := range edges {
+		if _, ok := labels[e.def.Label]; ok {
+			e.branch, labels[e.def.Label] = e.def.Label, true
+		}
+		switch {
+		case e.fallback && fallback != nil:
+			c.Errorf(e.at().Key("isDefault"), "the decision already has the default edge %s; give this one a condition", problem.Quote(fallback.def.ID))
+		case e.fallback:
+			fallback = e
+		case e.branch != "":
+		case e.def.Condition == nil:
+			plain = append(plain, e)
+		default:
+			source := strings.TrimSpace(e.def.Condition.Source)
+			if first := cmp.Or(conditions[source], conditions["true"]); first != nil && source != "" {
+				c.Errorf(e.at().Key("condition"), "this edge is never taken, because a decision takes its first matching edge and %s matches whenever this one does; change a condition", problem.Quote(first.def.ID))
+			}
+			conditions[source] = e
+		}
+	}
+	doubtful := n.damaged || n.graph.broken || slices.ContainsFunc(plain, func(e *edge) bool { return c.HasUndecodedKey(e.at()) })
+	if !doubtful {
+		unmatched := slices.DeleteFunc(slices.Clone(n.branches), func(label string) bool { return labels[label] })
+		c.checkDecision(n, edges, plain, fallback, unmatched)
+	}
+	for _, e := range plain {
+		e.fallback = true
+	}
+}
+
+// checkDecision requires an edge for each labelled condition, and at most one for "otherwise".
+func (c *compiler) checkDecision(n *node, edges, plain []*edge, fallback *edge, unmatched []string) {
+	switch {
+	case len(unmatched) > 0:
+		c.reportUnmatched(n, plain, unmatched)
+	case len(edges) == 0:
+		c.Errorf(n.at, "no edge leaves the decision %s; add an edge with a condition for each branch", problem.Quote(n.ID))
+	case len(plain) > 1 && len(plain) == len(edges):
+		c.Errorf(plain[0].at().Key("condition"), "no edge of the decision %s has a condition, and a label alone decides nothing; give each edge but one a condition", problem.Quote(n.ID))
+	case len(plain) > 1 || len(plain) == 1 && fallback != nil:
+		c.Errorf(plain[0].at().Key("condition"), "the edges %s and %s both leave the decision %s with no condition, and only one can be its default; give this one a condition", problem.Quote(plain[0].def.ID), problem.Quote(cmp.Or(fallback, plain[len(plain)-1]).def.ID), problem.Quote(n.ID))
+	case len(edges) == 1 && edges[0].def.Condition == nil && len(n.branches) == 0:
+		c.Warnf(n.at, "the decision %s has no condition, so its one edge is always taken; give the edge a condition", problem.Quote(n.ID))
+	case len(plain) == 1 && len(n.branches) > 0 && plain[0].def.Label != "" && !strings.EqualFold(plain[0].def.Label, "default"):
+		c.Warnf(plain[0].at().Key("label"), `no condition has the label %s, so this edge is taken when none holds; say so with "isDefault": true`, problem.Quote(plain[0].def.Label))
+	}
+}
+
+// reportUnmatched blames an edge whose label misspells a condition's, else the condition.
+func (c *compiler) reportUnmatched(n *node, plain []*edge, unmatched []string) {
+	for _, e := range plain {
+		if c.Full() {
+			return
+		}
+		if label := problem.Nearest(e.def.Label, slices.Values(unmatched)); label != "" {
+			c.Errorf(e.at().Key("label"), "no condition of the decision %s has the label %s; did you mean %s?", problem.Quote(n.ID), problem.Quote(e.def.Label), problem.Quote(label))
+			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return other == label })
+		}
+	}
+	for _, label := range unmatched {
+		if c.Full() {
+			return
+		}
+		at := n.key("conditions").Index(slices.Index(n.branches, label)).Key("label")
+		c.Errorf(at, `no edge that leaves the decision has the label %s; give the edge for this branch "label": %[1]s`, problem.Quote(label))
+	}
+}
+
+var approvalBranches = []string{Approve, Reject, Revise}
+
+func (c *compiler) routeApproval(n *node, edges []*edge) {
+	approves := slices.ContainsFunc(edges, func(e *edge) bool { return strings.EqualFold(e.def.Label, Approve) })
+	for _, e := range edges {
+		e.branch = strings.ToLower(e.def.Label)
+		switch {
+		case e.branch == "" && !approves && len(edges) == 1 && e.def.Condition == nil:
+			e.branch = Approve
+		case !slices.Contains(approvalBranches, e.branch):
+			if e.branch != "" {
+				c.Errorf(e.at().Key("label"), "an approval has no outcome %s; %s", problem.Quote(e.def.Label), problem.Suggest(e.branch, slices.Values(approvalBranches)))
+			} else if !c.HasUndecodedKey(e.at()) {
+				c.Errorf(e.at().Key("label"), "an edge that leaves an approval needs a label; use one of %s", problem.Choices(approvalBranches))
+			}
+			n.graph.broken = true
+		case e.branch == Revise && e.to != nil && e.to.Type != "approval_revise" && e.to.Type != "":
+			c.Errorf(e.at().Key("target"), `a revise edge must lead to an approval_revise node; add one, with an edge of "type": "back" from it to %s`, problem.Quote(n.ID))
+		}
+	}
+}
+
+// routeRevision requires that a revision comes from an approval and returns to it.
+func (c *compiler) routeRevision(n *node) {
+	switch {
+	case n.graph.broken:
+	case len(n.in) == 0 || slices.ContainsFunc(n.in, func(e *edge) bool { return e.from.Type != "" && !strings.EqualFold(e.def.Label, Revise) }):
+		c.Errorf(n.at, `an approval_revise node can only follow an approval; lead to it by the edge with "label": "revise" alone`)
+	case !n.cyclic:
+		c.Errorf(n.at, `nothing resubmits the revised record; add an edge with "type": "back" and "label": "resubmit" from %s to %s`, problem.Quote(n.ID), problem.Quote(n.in[0].from.ID))
+	}
+}

@@ -1,0 +1,226 @@
+package flowplan
+
+import (
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const errorVariable = "$error"
+
+var (
+	errorType = expr.StructOf(map[string]expr.Type{"nodeId": expr.Text, "message": expr.Text})
+	// runVariables are set in every run.
+	runVariables = map[string]expr.Type{
+		"$User":  expr.StructOf(map[string]expr.Type{"Id": expr.IDOf(metadata.SysUserName), "Email": expr.Text, "Name": expr.Text}),
+		"$runId": expr.Text, "$flowName": expr.Text, "$flowLabel": expr.Text,
+	}
+)
+
+// triggerRecord is what is known of the variable record.
+type triggerRecord struct {
+	// object is nil if there is no record, or it may be of any object.
+	object *metadata.Object
+	// unknown is set if an error hides the object, so that any name may be one of its fields.
+	unknown bool
+	// reported holds the names whose absence has been reported.
+	reported map[string]bool
+}
+
+func (r triggerRecord) has(field string) bool { return r.object != nil && r.object.Field(field) != nil }
+
+// fieldType is the type of a field that the object has.
+func fieldType(object *metadata.Object, name string) expr.Type {
+	if name == metadata.ID {
+		return expr.IDOf(object.Name)
+	}
+	return expr.FieldType(object.Field(name))
+}
+
+// meaning is what a name refers to at the current point: at most one of these.
+type meaning struct {
+	expr.Type
+	symbol *symbol
+	node   *node
+}
+
+func (c *compiler) resolve(name string) (meaning, bool) {
+	s := c.symbols[name]
+	builtin, isBuiltin := c.builtin(name)
+	switch n := c.nodes[name]; {
+	case s != nil && !s.assumed && !isBuiltin:
+		return meaning{Type: c.typeOf(s), symbol: s}, true
+	case s != nil && !s.assumed && c.state.possibly(s.bit):
+		if c.state.sure.Bit(s.bit) == 0 {
+			return meaning{}, true
+		}
+		return meaning{Type: c.typeOf(s), symbol: s}, true
+	case isBuiltin:
+		return meaning{Type: builtin}, true
+	case s != nil:
+		return meaning{}, true
+	case n != nil && n.hasOutputs():
+		return meaning{Type: n.outputType(), node: n}, true
+	}
+	return meaning{}, c.record.unknown
+}
+
+// builtin resolves the names that no node sets.
+func (c *compiler) builtin(name string) (expr.Type, bool) {
+	switch {
+	case name == "record" || name == "$record" || name == "previous", c.inApprover && (name == "current" || name == "trigger"):
+		return expr.RecordOf(c.record.object), true
+	case name == "$secret":
+		return expr.Map, c.inHTTP
+	case c.record.has(name):
+		return fieldType(c.record.object, name), true
+	}
+	t, ok := runVariables[name]
+	return t, ok
+}
+
+func (c *compiler) lookup(name string) (expr.Type, bool) {
+	m, ok := c.resolve(name)
+	if ok {
+		c.reads = append(c.reads, name)
+	}
+	return m.Type, ok
+}
+
+// names yields what may be read at the current point.
+func (c *compiler) names(yield func(string) bool) {
+	var names []string
+	for name, s := range c.symbols {
+		if !s.assumed && c.state.possibly(s.bit) {
+			names = append(names, name)
+		}
+	}
+	for id, n := range c.nodes {
+		if n.hasOutputs() && c.state.possibly(n.bit) {
+			names = append(names, id)
+		}
+	}
+	for name := range runVariables {
+		names = append(names, name)
+	}
+	if c.plan.Trigger.Kind != Scheduled {
+		names = append(names, "record", "previous")
+	}
+	if c.inApprover {
+		names = append(names, "current", "trigger")
+	}
+	for _, name := range names {
+		if !yield(name) {
+			return
+		}
+	}
+}
+
+func (n *node) canFail() bool {
+	for _, e := range n.out {
+		if e.fault() {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *node) hasOutputs() bool {
+	return n.Type == "" || len(nodeType(n.Type).Outputs) > 0 || n.canFail()
+}
+
+// outputType is Any until the node has been built.
+func (n *node) outputType() expr.Type {
+	if n.Step == nil || n.damaged {
+		return expr.Any
+	}
+	if n.outputs == nil {
+		n.outputs = map[string]expr.Type{}
+	}
+	if n.canFail() {
+		n.outputs["error"] = expr.Text
+	}
+	return expr.StructOf(n.outputs)
+}
+
+// checkReads reports the names in source, just compiled, that have no value at this point.
+func (c *compiler) checkReads(source string, at problem.Path) {
+	for _, name := range c.reads {
+		c.checkRead(name, source, at)
+	}
+	c.reads = c.reads[:0]
+}
+
+func (c *compiler) checkRead(name, source string, at problem.Path) {
+	switch m, _ := c.resolve(name); {
+	case m.symbol != nil:
+		c.checkVariableRead(name, m.symbol, at)
+	case m.node != nil:
+		c.checkOutputRead(m.node, at)
+	case c.symbols[name] == nil || !c.state.possibly(c.symbols[name].bit):
+		c.checkTriggerRead(name, source, at)
+	}
+}
+
+func (c *compiler) checkVariableRead(name string, s *symbol, at problem.Path) {
+	if s.reported || c.state.surely(s.bit) {
+		return
+	}
+	s.reported = true
+	quoted := problem.Quote(name)
+	switch possibly := c.state.possibly(s.bit); {
+	case name == errorVariable && possibly:
+		c.Warnf(at, "$error is empty unless this node is reached by a fault edge; read it on the fault path alone")
+	case name == errorVariable:
+		c.Errorf(at, "$error is set only after a fault edge and in a catch region; read it there")
+	case possibly && s.declared != nil:
+		c.Warnf(at, "the variable %s is set on only some of the paths to this node, and is null on the others; give it a defaultValue if that is not meant", quoted)
+	case possibly:
+		c.Errorf(at, "the variable %s is set by %s, which does not run on every path to this node; set it on the other paths too, or declare it in variables with a defaultValue", quoted, problem.Quote(s.setter.ID))
+	case s.setter == nil:
+		c.Errorf(at, `the variable %s is declared, but nothing sets it; mark it "isInput": true, give it a defaultValue, or set it in an earlier node`, quoted)
+	case s.local:
+		c.Errorf(at, "the variable %s exists only inside the node %s; move this node into its region", quoted, problem.Quote(s.setter.ID))
+	default:
+		c.Errorf(at, "the variable %s is read before it is set; %s sets it, so put that node earlier on this path, or declare the variable with a defaultValue", quoted, problem.Quote(s.setter.ID))
+	}
+}
+
+func (c *compiler) checkOutputRead(n *node, at problem.Path) {
+	switch {
+	case c.state.surely(n.bit) || n.reported:
+	case c.state.possibly(n.bit):
+		n.reported = true
+		c.Warnf(at, "the node %s does not run on every path to here, and its outputs are null where it has not; read them on its own path", problem.Quote(n.ID))
+	default:
+		n.reported = true
+		c.Errorf(at, "the outputs of the node %s are read before it has run; put it earlier on this path", problem.Quote(n.ID))
+	}
+	n.Outputs = n.ID
+}
+
+var testsPreviousForNull = pattern(`previous\s*[=!]=\s*null|null\s*[=!]=\s*previous`)
+
+// checkTriggerRead refuses a name that this flow's trigger never gives a value.
+func (c *compiler) checkTriggerRead(name, source string, at problem.Path) {
+	trigger := &c.plan.Trigger
+	name = strings.TrimPrefix(name, "$")
+	switch {
+	case c.record.unknown || c.record.reported[name]:
+		return
+	case (name == "record" || name == "previous") && trigger.Kind == Scheduled:
+		c.Errorf(at, "a scheduled flow has no %s; read records with get_record and go through them in a loop, or use a timeRelative trigger", name)
+	case name == "previous" && trigger.Kind != Manual && !trigger.Update && !trigger.Delete && !testsPreviousForNull().MatchString(source):
+		c.Errorf(at, "previous is always null here, because only an update or a delete has one; read record alone, or trigger on record-after-update")
+	case name == "User" && !trigger.hasUser():
+		c.Warnf(at, "no user starts this flow, so $User is empty; name the user in another way")
+	default:
+		return
+	}
+	if c.record.reported == nil {
+		c.record.reported = map[string]bool{}
+	}
+	c.record.reported[name] = true
+}

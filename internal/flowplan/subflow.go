@@ -1,0 +1,191 @@
+package flowplan
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+func readSubflow(c *compiler, n *node, config *metadata.SubflowConfig) func() Step {
+	c.declare(n, config.OutputVariable, n.key("outputVariable"))
+	return func() Step {
+		called := c.callee(n, config.FlowName)
+		step := &Subflow{Flow: config.FlowName, Output: config.OutputVariable, Input: c.inputs(n, called, config, c.record.object)}
+		if called != nil {
+			c.checkInheritedRecord(n, called)
+		}
+		result := resultType(called)
+		n.outputs = map[string]expr.Type{"output": result}
+		c.assign(step.Output, result)
+		return step
+	}
+}
+
+func readMap(c *compiler, n *node, config *metadata.MapConfig) func() Step {
+	step := &Map{Iteration: c.readIteration(n, &config.Iteration), ItemObject: config.ItemObject}
+	step.Max, step.Flow, step.Output = maxMapItems, config.FlowName, config.OutputVariable
+	c.declare(n, config.OutputVariable, n.key("outputVariable"))
+	return func() Step {
+		called := c.callee(n, config.FlowName)
+		object := c.needObject(config.ItemObject, n.key("itemObject"))
+		c.iterate(n, &config.Iteration, &step.Iteration, func(item expr.Type) {
+			switch of := objectOf(item); {
+			case of != "" && config.ItemObject == "":
+				step.ItemObject, object = of, c.Object(of)
+			case of != "" && object != nil && of != object.Name:
+				c.Errorf(n.key("itemObject"), "the items are records of %s, not of %s; write %q, or leave itemObject out", of, object.Name, of)
+				object = nil
+			case item.Kind == expr.KindAny && object != nil:
+				defer c.bind(step.Item, expr.RecordOf(object))()
+			}
+			step.Input = c.inputs(n, called, &config.SubflowConfig, object)
+		})
+		if called != nil && object != nil {
+			c.checkRecordFits(n, called, object)
+		} else if called != nil && called.approves && step.ItemObject == "" {
+			c.lacks(n, "itemObject", "the called flow puts each item up for approval, and must know of which object it is; give itemObject")
+		}
+		results := expr.ListOf(resultType(called))
+		n.outputs = map[string]expr.Type{"results": results, "count": expr.Number}
+		c.assign(step.Output, results)
+		return step
+	}
+}
+
+// objectOf names the object of a record, also of one that has only some fields.
+func objectOf(t expr.Type) string {
+	if t.Object != nil {
+		return t.Object.Name
+	}
+	return t.Members[metadata.ID].Target
+}
+
+// callee resolves the flow that a node calls, and checks that this flow can call it.
+func (c *compiler) callee(n *node, name string) *outline {
+	at := n.key("flowName")
+	if name == "" {
+		return nil
+	}
+	c.plan.Facts.Calls = append(c.plan.Facts.Calls, name)
+	def := c.def
+	if name != c.def.Name {
+		if def = check.Need[metadata.Flow](c.Context, at, metadata.TypeFlow, name); def == nil {
+			return nil
+		}
+	}
+	called := c.outliner.outline(def, 1)
+	if called.usesData && c.usesData == nil {
+		c.usesData = n
+	}
+	errors := len(c.Errors)
+	switch {
+	case !def.Enabled() && c.def.Enabled():
+		c.Errorf(at, `the flow %s is %s and does not run; give it "status": "active", or call another`, problem.Quote(name), def.Status)
+	case called.recursive:
+		c.Warnf(at, "this call leads back to this flow; make sure that a condition ends it, since a run fails at %d levels", maxCallDepth)
+	case called.depth > maxCallDepth:
+		c.Errorf(at, "the calls nest deeper than the limit of %d flows; merge some of them", maxCallDepth)
+	}
+	if called.screens {
+		c.needsPerson(at, "the screen of the flow "+problem.Quote(name))
+	}
+	if called.waits && len(c.Errors) == errors {
+		c.waits(at, "the flow "+problem.Quote(name)+", which pauses, retries or calls a URL")
+	}
+	return called
+}
+
+// findFlow resolves a flow as it will be, with this flow in place of its stored version.
+func (c *compiler) findFlow(name string) *metadata.Flow {
+	if name == c.def.Name {
+		return c.def
+	}
+	return check.Find[metadata.Flow](c.Context, metadata.TypeFlow, name)
+}
+
+// inputs compiles what a node passes to the flow that it calls on a record of object.
+func (c *compiler) inputs(n *node, called *outline, config *metadata.SubflowConfig, object *metadata.Object) []Member {
+	var members []Member
+	errors := len(c.Errors)
+	for name, raw := range config.Input.All() {
+		at := n.key("input").Key(name)
+		want := expr.Any
+		if called != nil && !c.Full() {
+			want = c.inputType(called.def, name, at)
+		}
+		v := c.data(raw, want, at)
+		c.expect(v, want, at, "the input "+name)
+		members = append(members, Member{name, v})
+	}
+	if called == nil || n.damaged || len(c.Errors) > errors {
+		return members
+	}
+	for _, v := range called.def.Variables {
+		_, given := config.Input.Get(v.Name)
+		inherited := v.Name == "record" || v.Name == "previous" || object != nil && object.Field(v.Name) != nil
+		if v.IsInput && !given && !inherited && len(v.DefaultValue) == 0 && !called.asks(v.Name) {
+			c.Warnf(n.key("input").Key(v.Name), "the input %s of %s is not given, so it is null; pass it, or give it a defaultValue there", problem.Quote(v.Name), called.def.Name)
+		}
+	}
+	return members
+}
+
+func (c *compiler) inputType(def *metadata.Flow, name string, at problem.Path) expr.Type {
+	i := slices.IndexFunc(def.Variables, func(v metadata.FlowVariable) bool { return v.Name == name })
+	switch {
+	case i < 0 && len(inputNames(def)) == 0:
+		c.Errorf(at, `the flow %s has no inputs; declare %s in its variables with "isInput": true`, def.Name, problem.Quote(name))
+	case i < 0:
+		c.Errorf(at, "the flow %s has no input %s; %s", def.Name, problem.Quote(name), problem.Suggest(name, slices.Values(inputNames(def))))
+	case !def.Variables[i].IsInput:
+		c.Errorf(at, `the variable %s of %s is not an input; mark it "isInput": true there`, problem.Quote(name), def.Name)
+	default:
+		return declaredType(&def.Variables[i])
+	}
+	return expr.Any
+}
+
+// resultType is the type of a flow's outputs. Their declared types bind nothing.
+func resultType(called *outline) expr.Type {
+	if called == nil {
+		return expr.Any
+	}
+	members := map[string]expr.Type{}
+	for _, v := range called.def.Variables {
+		if v.IsOutput {
+			members[v.Name] = expr.Any
+		}
+	}
+	return expr.StructOf(members)
+}
+
+// checkInheritedRecord checks what a called flow does with this flow's record.
+func (c *compiler) checkInheritedRecord(n *node, called *outline) {
+	at := n.key("flowName")
+	switch {
+	case called.approves && !c.hasStoredRecord() && !c.plan.Trigger.Before:
+		c.Errorf(at, "the flow %s puts its record up for approval, and this flow has no stored record to hand on; get records and call it with a map node", called.def.Name)
+	case c.record.object != nil:
+		c.checkRecordFits(n, called, c.record.object)
+	case c.plan.Trigger.Kind == Scheduled && len(called.recordFields()) > 0:
+		c.Errorf(at, "the flow %s reads record, and a scheduled flow has none to hand on; get records and call it with a map node", called.def.Name)
+	}
+}
+
+func (c *compiler) checkRecordFits(n *node, called *outline, object *metadata.Object) {
+	at := n.key("flowName")
+	if own := recordObject(called.def); own != "" {
+		if own != object.Name {
+			c.Errorf(at, "the flow %s is written for records of %s, and would get one of %s; pass what it needs as inputs, or call it with a map node over such records", called.def.Name, own, object.Name)
+		}
+		return
+	}
+	for _, name := range called.recordFields() {
+		if object.Field(name) == nil && !c.Full() {
+			c.Errorf(at, "the flow %s reads record.%s, but %s", called.def.Name, name, object.NoField(name))
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package flowplan
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// maxLoopSearch bounds how many flows the search for a trigger loop looks at, so
+// that checking a flow costs no more in a large application than in a small one.
+const maxLoopSearch = 64
+
+// write is a node that changes records.
+type write struct {
+	sketch
+	object string
+}
+
+func writesOf(def *metadata.Flow, nodes []sketch) []write {
+	var writes []write
+	trigger := triggerOf(def)
+	for _, s := range nodes {
+		if s.typ != "create_record" && s.typ != "update_record" && s.typ != "delete_record" {
+			continue
+		}
+		w := write{s, s.get("objectName").Str}
+		if pending := trigger.Before && w.object == trigger.Object && isOwnID(idOperand(s.get("filter"))); !pending {
+			writes = append(writes, w)
+		}
+	}
+	return writes
+}
+
+func triggerOf(def *metadata.Flow) Trigger {
+	trigger := recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
+	trigger.Object = def.TriggerObject()
+	return trigger
+}
+
+// warnOfTriggerLoop follows the flow's writes, breadth first, through the flows that they start.
+func (c *compiler) warnOfTriggerLoop() {
+	facts := &c.plan.Facts
+	if c.plan.Trigger.Kind != RecordChange || !c.def.Enabled() || len(c.Errors) > 0 ||
+		len(facts.Creates)+len(facts.Updates)+len(facts.Deletes)+len(facts.Calls) == 0 {
+		return
+	}
+	type step struct {
+		write
+		origin problem.Path
+		via    []string
+	}
+	var queue []step
+	own := sketches(c.def)
+	for _, w := range writesOf(c.def, own) {
+		queue = append(queue, step{write: w, origin: c.nodes[w.id].at})
+	}
+	for _, s := range own {
+		if called := c.outliner.done[s.get("flowName").Str]; called != nil {
+			for _, w := range writesOf(called.def, called.sketches) {
+				queue = append(queue, step{w, c.nodes[s.id].at, []string{called.def.Name}})
+			}
+		}
+	}
+	seen := map[string]bool{c.def.Name: true}
+	budget := maxLoopSearch
+	for ; len(queue) > 0; queue = queue[1:] {
+		next := queue[0]
+		if next.object == c.plan.Trigger.Object && next.starts(c.def) {
+			through := ""
+			if len(next.via) > 0 {
+				through = " through " + strings.Join(next.via, " and ")
+			}
+			c.Warnf(next.origin, "this write can trigger this flow again%s, in a loop that the server cuts off; give the start node a condition that the write makes false, such as a comparison with previous", through)
+			return
+		}
+		for _, def := range c.FlowsOn(next.object) {
+			if budget--; budget < 0 {
+				break
+			}
+			if !seen[def.Name] && def.Enabled() && next.starts(def) {
+				seen[def.Name] = true
+				for _, w := range writesOf(def, sketches(def)) {
+					queue = append(queue, step{w, next.origin, append(slices.Clip(next.via), def.Name)})
+				}
+			}
+		}
+	}
+}
+
+// starts reports whether the write may start a flow that is triggered by its object.
+func (w write) starts(def *metadata.Flow) bool {
+	trigger := triggerOf(def)
+	if !(w.typ == "create_record" && trigger.Create || w.typ == "update_record" && trigger.Update || w.typ == "delete_record" && trigger.Delete) {
+		return false
+	}
+	condition := gjson.GetBytes(def.StartConfig(), "condition")
+	if condition.IsObject() {
+		condition = condition.Get("source")
+	}
+	if condition.Str == "" || w.typ == "delete_record" {
+		return true
+	}
+	if w.typ == "update_record" && w.leavesUnchanged(condition.Str) {
+		return false
+	}
+	parsed, problems := expr.Parse(condition.Str)
+	return problems != nil || !w.falsifies(parsed.Expr())
+}
+
+var previousField = pattern(`\bprevious\.(\w+)`)
+
+// leavesUnchanged reports whether a condition looks for a change only in fields that the write does not set.
+func (w write) leavesUnchanged(condition string) bool {
+	watched := previousField().FindAllStringSubmatch(condition, -1)
+	return len(watched) > 0 && !slices.ContainsFunc(watched, func(match []string) bool { return w.config.Get("fields").Get(match[1]).Exists() })
+}
+
+// falsifies reports whether a condition is plainly false for the values that the write sets.
+func (w write) falsifies(e ast.Expr) bool {
+	if e.Kind() != ast.CallKind {
+		return w.valueOf(e).Type == gjson.False
+	}
+	args := e.AsCall().Args()
+	switch name := e.AsCall().FunctionName(); name {
+	case operators.LogicalAnd:
+		return slices.ContainsFunc(args, w.falsifies)
+	case operators.LogicalOr:
+		return w.falsifies(args[0]) && w.falsifies(args[1])
+	case operators.LogicalNot:
+		return w.valueOf(args[0]).Type == gjson.True
+	case "isBlank", "isEmpty":
+		return len(args) == 1 && w.valueOf(args[0]).String() != ""
+	case operators.Equals, operators.NotEquals:
+		written, literal := w.valueOf(args[0]), args[1].AsLiteral()
+		if !written.Exists() || literal == nil {
+			return false
+		}
+		if literal == types.NullValue {
+			return (written.Type == gjson.Null) != (name == operators.Equals)
+		}
+		if written.Type == gjson.JSON || expr.HasToken(written.Str) {
+			return false
+		}
+		return (literal.Equal(types.DefaultTypeAdapter.NativeToValue(written.Value())) == types.True) != (name == operators.Equals)
+	}
+	return false
+}
+
+// valueOf is what the write sets the field to that an expression names, bare or as record.x.
+func (w write) valueOf(e ast.Expr) gjson.Result {
+	name := e.AsIdent()
+	if e.Kind() == ast.SelectKind && e.AsSelect().Operand().AsIdent() == "record" {
+		name = e.AsSelect().FieldName()
+	}
+	if name == "" {
+		return gjson.Result{}
+	}
+	return w.config.Get("fields").Get(name)
+}

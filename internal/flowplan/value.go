@@ -1,0 +1,106 @@
+package flowplan
+
+import (
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// Value is a compiled value of a node's config: a constant, a template, a CEL
+// expression, or an array or object of them. A nil *Value is null.
+type Value struct {
+	typ expr.Type
+	// source is the value as it was written, for descriptions.
+	source string
+
+	// At most one of these is set; with none the value is constant.
+	template *expr.Template
+	program  *expr.Program
+	variable string
+	list     []*Value
+	members  []Member
+	// first gives the first of its values that is not null.
+	first []*Value
+
+	constant any
+	// invalid stands in for a value whose error has been reported.
+	invalid bool
+}
+
+// Member is a named value: a field to write, a variable to set, an input or a header.
+type Member struct {
+	Name  string
+	Value *Value
+}
+
+// Constant returns the value if it is the same in every run.
+func (v *Value) Constant() (constant any, ok bool) {
+	if v == nil {
+		return nil, true
+	}
+	return v.constant, v.template == nil && v.program == nil && v.variable == "" && v.list == nil && v.members == nil && v.first == nil && !v.invalid
+}
+
+// Eval computes the value. Constant parts are shared between runs and must not be changed.
+func (v *Value) Eval(env *expr.Env) (any, error) {
+	switch {
+	case v == nil:
+		return nil, nil
+	case v.template != nil:
+		return v.template.Eval(env)
+	case v.program != nil:
+		return v.program.Eval(env)
+	case v.variable != "":
+		result, _ := env.Vars.Var(v.variable)
+		return result, nil
+	case v.members != nil:
+		return EvalMembers(v.members, env)
+	case v.list != nil:
+		list := make([]any, len(v.list))
+		for i, element := range v.list {
+			var err error
+			if list[i], err = element.Eval(env); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	}
+	for _, candidate := range v.first {
+		if result, err := candidate.Eval(env); result != nil || err != nil {
+			return result, err
+		}
+	}
+	return v.constant, nil
+}
+
+// Render computes the value as text. What a token gives passes through escape, unless that
+// is nil or the value has no literal text to protect, being one token or an expression.
+func (v *Value) Render(env *expr.Env, escape expr.Escape) (string, error) {
+	if v != nil && v.template != nil && !v.template.IsLone() {
+		return v.template.Render(env, escape)
+	}
+	result, err := v.Eval(env)
+	return value.Text(result), err
+}
+
+// EvalMembers computes named values.
+func EvalMembers(members []Member, env *expr.Env) (map[string]any, error) {
+	values := make(map[string]any, len(members))
+	for _, member := range members {
+		v, err := member.Value.Eval(env)
+		if err != nil {
+			return nil, err
+		}
+		values[member.Name] = v
+	}
+	return values, nil
+}
+
+func (v *Value) valueType() expr.Type {
+	if v == nil {
+		return expr.Null
+	}
+	return v.typ
+}
+
+// isMixed reports whether the value is text with both tokens and literal parts.
+func (v *Value) isMixed() bool { return v != nil && v.template != nil && !v.template.IsLone() }
