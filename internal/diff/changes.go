@@ -3,6 +3,8 @@ package diff
 import (
 	"bytes"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -26,6 +28,8 @@ type Change struct {
 	Op     Op             `json:"op"`
 	Before jsontext.Value `json:"before,omitzero"`
 	After  jsontext.Value `json:"after,omitzero"`
+
+	steps []string // Path before it is joined, as a name may hold a dot
 }
 
 // maxNameBytes is the longest text that can stand for an element in a path.
@@ -45,13 +49,14 @@ func Changes(before, after jsontext.Value) []Change {
 	old, errOld := parse(before)
 	next, errNew := parse(after)
 	var c comparer
+	root := make([]string, 0, 16) // shared by all paths, which report copies
 	switch {
 	case len(before) == 0 && errNew == nil && next.isObject():
-		c.compare("", "", skeleton(next), next)
+		c.compare(root, skeleton(next), next)
 	case len(after) == 0 && errOld == nil && old.isObject():
-		c.compare("", "", old, skeleton(old))
+		c.compare(root, old, skeleton(old))
 	case errOld == nil && errNew == nil:
-		c.compare("", "", old, next)
+		c.compare(root, old, next)
 	default:
 		return []Change{{Op: Replaced, Before: before, After: after}}
 	}
@@ -99,41 +104,42 @@ func byName(array *node) *node {
 
 type comparer struct{ changes []Change }
 
-func (c *comparer) report(at problem.Path, op Op, before, after *node) {
-	c.changes = append(c.changes, Change{Path: at, Op: op, Before: before.json(), After: after.json()})
+func (c *comparer) report(at []string, op Op, before, after *node) {
+	c.changes = append(c.changes, Change{
+		Path: problem.Path(strings.Join(at, ".")), Op: op, Before: before.json(), After: after.json(), steps: slices.Clone(at),
+	})
 }
 
-// compare reports on the value that its parent holds under key.
-func (c *comparer) compare(parent problem.Path, key string, before, after *node) {
+func (c *comparer) compare(at []string, before, after *node) {
 	switch {
 	case before == nil:
-		c.report(parent.Key(key), Added, nil, after)
+		c.report(at, Added, nil, after)
 	case after == nil:
-		c.report(parent.Key(key), Removed, before, nil)
+		c.report(at, Removed, before, nil)
 	case before.isObject() && after.isObject():
-		c.members(parent.Key(key), before, after, slices.Contains(orderedKeys, key))
+		c.members(at, before, after, len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
 	case before.isArray() && after.isArray():
 		if old, next := byName(before), byName(after); old != nil && next != nil {
-			c.members(parent.Key(key), old, next, true)
+			c.members(at, old, next, true)
 		} else {
-			c.positions(parent.Key(key), before.elements, after.elements)
+			c.positions(at, before.elements, after.elements)
 		}
 	case before.kind != after.kind || before.text != after.text:
-		c.report(parent.Key(key), Replaced, before, after)
+		c.report(at, Replaced, before, after)
 	}
 }
 
-func (c *comparer) members(at problem.Path, before, after *node, ordered bool) {
+func (c *comparer) members(at []string, before, after *node, ordered bool) {
 	var oldOrder, newOrder []string
 	for _, key := range before.keys {
 		if after.members[key] == nil {
-			c.compare(at, key, before.members[key], nil)
+			c.compare(append(at, key), before.members[key], nil)
 		} else {
 			oldOrder = append(oldOrder, key)
 		}
 	}
 	for _, key := range after.keys {
-		c.compare(at, key, before.members[key], after.members[key])
+		c.compare(append(at, key), before.members[key], after.members[key])
 		if before.members[key] != nil {
 			newOrder = append(newOrder, key)
 		}
@@ -154,7 +160,7 @@ func nameList(names []string) *node {
 
 // positions compares unnamed elements. Those that match at either end are paired
 // first, so that one insertion does not read as a change to all that follow.
-func (c *comparer) positions(at problem.Path, before, after []*node) {
+func (c *comparer) positions(at []string, before, after []*node) {
 	shared := min(len(before), len(after))
 	head, tail := 0, 0
 	if len(before) != len(after) {
@@ -166,15 +172,15 @@ func (c *comparer) positions(at problem.Path, before, after []*node) {
 		}
 	}
 	for i := range shared - tail {
-		c.compare(at.Index(i), "", before[i], after[i])
+		c.compare(append(at, strconv.Itoa(i)), before[i], after[i])
 	}
 	for i := shared - tail; i < len(before)-tail; i++ {
-		c.compare(at.Index(i), "", before[i], nil)
+		c.compare(append(at, strconv.Itoa(i)), before[i], nil)
 	}
 	for i := shared - tail; i < len(after)-tail; i++ {
-		c.compare(at.Index(i), "", nil, after[i])
+		c.compare(append(at, strconv.Itoa(i)), nil, after[i])
 	}
 	for i := tail; i > 0; i-- {
-		c.compare(at.Index(len(after)-i), "", before[len(before)-i], after[len(after)-i])
+		c.compare(append(at, strconv.Itoa(len(after)-i)), before[len(before)-i], after[len(after)-i])
 	}
 }

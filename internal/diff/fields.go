@@ -1,0 +1,181 @@
+package diff
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+func (d *Description) fields(v Versions[metadata.Object], before *metadata.Object) {
+	kept := map[string]bool{}
+	predecessors := Predecessors(v.Name, v.Live, v.Next)
+	guarded := guardedFields(v, predecessors)
+	for name, field := range v.After.Fields.All() {
+		at := problem.Path("fields").Key(name)
+		old := predecessors[name]
+		if old != nil {
+			kept[old.Name] = true
+			d.changedField(at, old, field)
+			if old.Name != name {
+				d.say("Renames the field %s to %s and keeps its values.", word(old.Name), word(name))
+			}
+			if old.Name != name && v.After.Field(old.Name) != nil {
+				d.risk(AccessWidened, at, "Rules that name %s now apply to another field, and no longer to these values.", word(old.Name))
+			}
+		}
+		old = orZero(old)
+		if field.OnDelete() == metadata.Cascade && field.Target() != "" && (old.Target() == "" || old.OnDelete() != metadata.Cascade) {
+			d.risk(DeletesRecords, at, "Deleting a record of %s also deletes the records of %s that point to it.", word(field.Target()), word(v.Name))
+		}
+		d.derivedField(at, old, field, guarded, v.Live)
+	}
+	d.fieldsInPolicies(v, predecessors)
+	for name, field := range before.Fields.All() {
+		if !kept[name] && field.Type != metadata.FieldFormula && !field.IsSystem() {
+			d.risk(DataHidden, problem.Path("fields").Key(name), "Hides the values of %s. They stay stored, and a rollback shows them again.", word(name))
+		}
+	}
+}
+
+// Predecessors maps each field of an object's next version to the live field
+// whose stored values it takes over, if there is one.
+func Predecessors(object string, live, next Catalog) map[string]*metadata.Field {
+	byKey := map[uint32]*metadata.Field{}
+	for name, field := range orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Fields.All() {
+		byKey[live.FieldKey(object, name)] = field
+	}
+	predecessors := map[string]*metadata.Field{}
+	for name := range orZero(lookup[metadata.Object](next, metadata.TypeObject, object)).Fields.All() {
+		predecessors[name] = byKey[next.FieldKey(object, name)]
+	}
+	return predecessors
+}
+
+func (d *Description) changedField(at problem.Path, before, after *metadata.Field) {
+	name := word(after.Name)
+	if before.Type != after.Type || before.IsList() != after.IsList() || before.Target() != after.Target() {
+		d.risk(DataConverted, at, "Stored values of %s are read as %s instead of %s.", name, TypeInWords(after), TypeInWords(before))
+	}
+	if dropped := missing(slices.Collect(before.OptionValues()), slices.Collect(after.OptionValues())); len(dropped) > 0 {
+		d.risk(DataHidden, at.Key("options"), "Records can no longer hold %s in %s.", words(dropped), name)
+	}
+	if dropped := missing(before.RequiredPermissions, after.RequiredPermissions); len(dropped) > 0 {
+		d.risk(AccessWidened, at, "The field %s no longer needs the capability %s.", name, words(dropped))
+	}
+	if before.MaskingRule != nil && !reflect.DeepEqual(before.MaskingRule, after.MaskingRule) || before.IsMasked() && !after.IsMasked() {
+		d.risk(AccessWidened, at, "The mask on %s is removed or changed.", name)
+	}
+	if before.Internal && !after.Internal {
+		d.risk(AccessWidened, at, "The field %s is no longer internal, so the data API returns it.", name)
+	}
+	unlocked := before.Readonly || before.IsComputed() || loosened(before.ReadonlyWhen, after.ReadonlyWhen)
+	if unlocked && !after.Readonly && !after.IsComputed() {
+		d.risk(AccessWidened, at, "People may be able to write %s where they could not.", name)
+	}
+	for _, option := range before.Options {
+		if option.VisibleWhen.IsZero() {
+			continue
+		}
+		if next := after.Option(option.Value); next != nil && loosened(option.VisibleWhen, next.VisibleWhen) {
+			d.risk(AccessWidened, at, "The condition on who may choose %s in %s is removed or changed.", word(option.Value), name)
+		}
+	}
+	if before.OnDelete() != metadata.Cascade && after.OnDelete() == metadata.Cascade {
+		d.risk(AccessWidened, at, "Whoever may delete a record of %s can now delete the records that point to it.", word(after.Target()))
+	}
+}
+
+// loosened reports whether a restriction was removed or rewritten. Whether a
+// rewritten one is weaker cannot be decided, so it counts.
+func loosened(before, after metadata.Expression) bool {
+	return before.Source != "" && before.Source != after.Source
+}
+
+// TypeInWords is a field's type with its target, such as "lookup to account".
+func TypeInWords(field *metadata.Field) string {
+	text := word(string(field.Type))
+	if field.Reference != "" {
+		text += " to " + word(field.Reference)
+	}
+	if field.Multiple {
+		text += ", multiple"
+	}
+	return text
+}
+
+// guardedFields names, as they will be called, the stored fields that not every reader may see.
+func guardedFields(v Versions[metadata.Object], predecessors map[string]*metadata.Field) []string {
+	ruled := map[string]bool{}
+	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
+		if key.Type == metadata.TypePermission {
+			for field, grant := range orZero(lookup[metadata.Permission](v.Live, key.Type, key.Name)).Fields.All() {
+				ruled[field] = ruled[field] || !grant.Readable.On()
+			}
+		}
+	}
+	var guarded []string
+	for name := range v.After.Fields.All() {
+		old := predecessors[name]
+		if old != nil && (old.Internal || old.IsMasked() || old.MaskingRule != nil || len(old.RequiredPermissions) > 0 || ruled[v.Name+"."+old.Name]) {
+			guarded = append(guarded, name)
+		}
+	}
+	return guarded
+}
+
+// derivedField notes a field that is computed from data which its readers may not see.
+func (d *Description) derivedField(at problem.Path, before, after *metadata.Field, guarded []string, live Catalog) {
+	source := func(f *metadata.Field) string {
+		if f.Type == metadata.FieldAutonumber {
+			return f.NumberFormat()
+		}
+		return f.Expression.Source + " " + string(f.DefaultValue)
+	}
+	if text := source(after); len(guarded) > 0 && text != source(before) {
+		if revealed := missing(guarded, missing(guarded, namesIn(text))); len(revealed) > 0 {
+			d.risk(AccessWidened, at, "The field %s is computed from %s, which not everyone may read.", word(after.Name), words(revealed))
+		}
+	}
+	summary := after.SummaryOperations
+	if summary != nil && !reflect.DeepEqual(summary, before.SummaryOperations) && lookup[metadata.Object](live, metadata.TypeObject, summary.Object) != nil {
+		d.risk(AccessWidened, at, "The field %s sums up all records of %s, also for readers who may not see them.", word(after.Name), word(summary.Object))
+	}
+}
+
+// namesIn returns every word of an expression that could name a field.
+func namesIn(source string) []string {
+	return strings.FieldsFunc(source, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+}
+
+// fieldsInPolicies notes each field that comes to mean something else while a row
+// policy or sharing rule reads it, directly or through formulas.
+func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
+	var queue []string
+	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
+		switch rule := v.Live.Definition(key).(type) {
+		case *metadata.SharingRule:
+			queue = append(queue, namesIn(rule.Condition.Source+" "+rule.SharedWith.Value)...)
+		case *metadata.Permission:
+			for _, policy := range rule.RowLevelSecurity {
+				if policy.Object == v.Name || policy.Object == metadata.AnyObject {
+					queue = append(queue, namesIn(policy.Using.Source+" "+policy.Check.Source)...)
+				}
+			}
+		}
+	}
+	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
+		field, _ := v.After.Fields.Get(queue[0])
+		if field == nil || seen[field.Name] {
+			continue
+		}
+		seen[field.Name], queue = true, append(queue, namesIn(field.Expression.Source)...)
+		old := predecessors[field.Name]
+		if old == nil || old.Name != field.Name || old.Type != field.Type || old.Expression.Source != field.Expression.Source ||
+			!reflect.DeepEqual(old.SummaryOperations, field.SummaryOperations) {
+			d.risk(AccessWidened, problem.Path("fields").Key(field.Name), "A row policy or sharing rule depends on %s, whose values change.", word(field.Name))
+		}
+	}
+}
