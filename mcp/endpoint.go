@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -22,6 +23,8 @@ type Config struct {
 	AllowOrigin []string `placeholder:"ORIGIN" help:"A web origin, besides the public URL, whose pages may call the MCP endpoint (repeatable)."`
 	PublicURL   string   `kong:"-"`
 	Version     string   `kong:"-"`
+	// ObserveTool, if set, is told of each call of a built-in tool; code is "" for a success.
+	ObserveTool func(name string, code problem.Code, took time.Duration) `kong:"-"`
 }
 
 // Endpoint is the MCP server.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
@@ -142,7 +143,11 @@ func (x *exchange) sendAnswer(ctx context.Context, w http.ResponseWriter, argume
 	if err := x.tool.Permit(x.principal); err != nil {
 		return err
 	}
+	start := time.Now()
 	answer, err := x.tool.Call(ctx, x.principal, arguments)
+	if e := x.endpoint; e.cfg.ObserveTool != nil && e.byName[x.tool.Name] != nil {
+		e.cfg.ObserveTool(x.tool.Name, problem.CodeOf(err), time.Since(start))
+	}
 	if _, lacksScope := errors.AsType[*access.ScopeError](err); lacksScope {
 		return err
 	}

@@ -18,6 +18,11 @@ var FormatKey = Space("!f").Key()
 // StampFormat records the format of a new store.
 func StampFormat(tx Writer) { tx.Put(FormatKey, []byte(strconv.Itoa(FormatVersion))) }
 
+const unfinished = "unfinished"
+
+// StampUnfinished marks a store that is being filled and must not be served yet.
+func StampUnfinished(tx Writer) { tx.Put(FormatKey, []byte(unfinished)) }
+
 // CheckFormat refuses a store that this version cannot read whole. It reports
 // whether the store is empty and so still needs StampFormat.
 func CheckFormat(tx Reader) (isNew bool, err error) {
@@ -32,6 +37,9 @@ func CheckFormat(tx Reader) (isNew bool, err error) {
 			err = errors.New("it has no format version, so it is damaged or not Draftgate's")
 		}
 		return isNew, err
+	}
+	if string(stamp) == unfinished {
+		return false, errors.New("a restore or migration into it has not finished; wait for it, or empty it and start that again")
 	}
 	version, err := strconv.Atoi(string(stamp))
 	if err != nil {

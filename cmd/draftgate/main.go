@@ -19,6 +19,9 @@ type commands struct {
 	Serve         serveCommand         `cmd:"" help:"Run the server."`
 	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
 	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`
+	Backup        backupCommand        `cmd:"" help:"Write a deployment to one file, also while it runs."`
+	Restore       restoreCommand       `cmd:"" help:"Fill an empty deployment from a backup."`
+	Migrate       migrateCommand       `cmd:"" help:"Copy a stopped deployment from its data folder to PostgreSQL, and verify the copy."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new password, working on the store itself."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 }

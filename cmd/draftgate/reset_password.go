@@ -12,13 +12,13 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/server"
+	"github.com/draftgate/draftgate/internal/storage"
 )
 
 type resetPasswordCommand struct {
-	Email         string         `arg:"" help:"The user's email address."`
-	PasswordStdin bool           `help:"Read the new password from standard input, instead of printing a random one."`
-	Storage       server.Storage `embed:""`
+	Email         string           `arg:"" help:"The user's email address."`
+	PasswordStdin bool             `help:"Read the new password from standard input, instead of printing a random one."`
+	Storage       storage.Location `embed:""`
 }
 
 func (c *resetPasswordCommand) Run(ctx context.Context) (err error) {

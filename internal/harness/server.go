@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/draftgate/draftgate/store/storetest"
 )
 
 // The admin that Start creates. Every user of the harness has this password.
@@ -36,7 +38,11 @@ type T interface {
 var Binary string
 
 // Build compiles the server into dir, with the race detector if the caller has it.
+// If E2E_BINARY names a program, such as an installed release, that one is used.
 func Build(dir string) error {
+	if Binary = os.Getenv("E2E_BINARY"); Binary != "" {
+		return nil
+	}
 	Binary = filepath.Join(dir, "draftgate")
 	args := []string{"build", "-o", Binary}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -78,6 +84,9 @@ type Server struct {
 	Env []string
 	// Data is the data folder.
 	Data string
+	// DatabaseURL puts the store in PostgreSQL. With TEST_STORE=postgres in the
+	// environment, a server that is given neither this nor Data gets a new database.
+	DatabaseURL string
 	// Addr is where the server listens, and URL is that as an http origin.
 	Addr, URL string
 	// Admin is signed in with a cookie. It is nil after Launch.
@@ -108,6 +117,9 @@ func StartWith(t T, s *Server) *Server {
 func Launch(t T, s *Server) *Server {
 	t.Helper()
 	s.t = t
+	if os.Getenv("TEST_STORE") == "postgres" && s.Data == "" && s.DatabaseURL == "" {
+		s.DatabaseURL = storetest.NewDatabase(t)
+	}
 	s.Data = cmp.Or(s.Data, filepath.Join(t.TempDir(), "data"))
 	s.Addr = cmp.Or(s.Addr, "127.0.0.1:0")
 	t.Cleanup(func() {
@@ -127,7 +139,7 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
 	logged := len(s.Output())
-	cmd, exited := Command(append([]string{"serve", "--addr", s.Addr, "--data", s.Data}, s.Flags...)...), make(chan struct{})
+	cmd, exited := Command(slices.Concat([]string{"serve", "--addr", s.Addr}, s.StorageFlags(), s.Flags)...), make(chan struct{})
 	cmd.Env = append(cmd.Env, s.Env...)
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
 	if err := cmd.Start(); err != nil {
@@ -173,6 +185,11 @@ func (s *Server) signal(signal syscall.Signal) *exec.Cmd {
 		s.cmd = nil
 	}
 	return cmd
+}
+
+// StorageFlags tell a command where the server keeps its data.
+func (s *Server) StorageFlags() []string {
+	return []string{"--data", s.Data, "--database-url=" + s.DatabaseURL}
 }
 
 // PID is the server's process id.

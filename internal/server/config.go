@@ -8,18 +8,20 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/storage"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
 )
 
 // Config is the flags of the serve command.
 type Config struct {
-	Addr         string         `default:"127.0.0.1:8787" help:"Address to listen on."`
-	Storage      Storage        `embed:""`
-	PublicURL    string         `placeholder:"URL" help:"The origin at which people and clients reach the server. By default, the address it listens on."`
-	TLSCert      string         `placeholder:"FILE" and:"tls" help:"Serve HTTPS with this PEM certificate chain."`
-	TLSKey       string         `placeholder:"FILE" and:"tls" help:"The certificate's PEM key."`
-	TrustedProxy []netip.Prefix `placeholder:"CIDR" help:"A network of proxies whose X-Forwarded-For names the client (repeatable)."`
+	Addr         string           `default:"127.0.0.1:8787" help:"Address to listen on."`
+	Storage      storage.Location `embed:""`
+	PublicURL    string           `placeholder:"URL" help:"The origin at which people and clients reach the server. By default, the address it listens on."`
+	TLSCert      string           `placeholder:"FILE" and:"tls" help:"Serve HTTPS with this PEM certificate chain."`
+	TLSKey       string           `placeholder:"FILE" and:"tls" help:"The certificate's PEM key."`
+	TrustedProxy []netip.Prefix   `placeholder:"CIDR" help:"A network of proxies whose X-Forwarded-For names the client (repeatable)."`
+	MetricsAddr  string           `placeholder:"ADDR" help:"Serve Prometheus metrics and Go profiles, with no authentication, on this separate address."`
 
 	App   app.Config   `embed:""`
 	OAuth oauth.Config `embed:""`

@@ -39,6 +39,13 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	if err := cfg.resolve(listener.Addr()); err != nil {
 		return err
 	}
+	var metricsListener net.Listener
+	if cfg.MetricsAddr != "" {
+		if metricsListener, err = net.Listen("tcp", cfg.MetricsAddr); err != nil {
+			return fmt.Errorf("cannot listen on --metrics-addr: %w", err)
+		}
+		defer func() { _ = metricsListener.Close() }()
+	}
 	db, err := cfg.Storage.Open(ctx)
 	if err != nil {
 		return err
@@ -62,12 +69,28 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Run(background) })
 	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire) })
+	workers.Go(func() { cfg.Storage.ServeBackups(background, db) })
 	defer workers.Wait()
 	defer stopBackground()
 
+	var handler http.Handler
+	if metricsListener == nil {
+		handler = Routes(a, auth, cfg)
+	} else {
+		m := newMetrics(db)
+		cfg.MCP.ObserveTool = m.observeTool
+		handler = m.observe(Routes(a, auth, cfg))
+		slog.Info("serving metrics", "addr", metricsListener.Addr().String())
+		workers.Go(func() {
+			if err := serve(background, metricsListener, m.handler()); err != nil {
+				slog.Error("metrics are no longer served", "error", err)
+			}
+		})
+	}
+
 	printWelcome(out, cfg, setupLink)
 	slog.Info("listening", "addr", listener.Addr().String(), "url", cfg.PublicURL, "version", cfg.Version)
-	return serve(ctx, listener, guard(cfg, Routes(a, auth, cfg)))
+	return serve(ctx, listener, guard(cfg, handler))
 }
 
 // Routes returns every route of the server.
@@ -128,7 +151,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		return err
 	case <-ctx.Done():
 	}
-	slog.Info("shutting down")
+	slog.Info("shutting down", "addr", listener.Addr().String())
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

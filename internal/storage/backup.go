@@ -1,0 +1,167 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/draftgate/draftgate/store"
+	"github.com/draftgate/draftgate/store/archive"
+)
+
+// A running server holds bbolt's lock, so it hands out backups itself, on a
+// socket in the data folder. No key or token may fetch one: a backup holds the
+// key that signs access tokens.
+func (l Location) socket() string { return filepath.Join(l.Data, "backup.sock") }
+
+// ServeBackups answers each connection to the data folder's socket with an archive, until ctx ends.
+func (l Location) ServeBackups(ctx context.Context, db store.Store) {
+	if l.DatabaseURL != "" {
+		return
+	}
+	_ = os.Remove(l.socket()) // left by a crash; the store's lock proves that no server has it
+	listener, err := net.Listen("unix", l.socket())
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+		err = os.Chmod(l.socket(), 0o600)
+	}
+	for err == nil {
+		var conn net.Conn
+		if conn, err = listener.Accept(); err == nil {
+			stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+			if err := errors.Join(l.writeArchive(ctx, db, conn), conn.Close()); err != nil {
+				slog.Error("a backup failed", "error", err)
+			}
+			stop()
+		}
+	}
+	if ctx.Err() == nil {
+		slog.Warn("backups need the server stopped, since their socket is unavailable; a shorter --data path may help", "error", err)
+	}
+}
+
+// snapshot calls use with all of the deployment: the store, and the generated key beside it.
+func (l Location) snapshot(ctx context.Context, db store.Store, use func(archive.Source) error) error {
+	return db.View(ctx, func(tx store.Reader) error {
+		whole := store.NewOverlay(tx)
+		if l.DatabaseURL == "" {
+			key, err := os.ReadFile(l.keyFile())
+			if err == nil {
+				whole.Put(generatedKey, bytes.TrimSpace(key))
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		return use(archive.Of(whole))
+	})
+}
+
+func (l Location) writeArchive(ctx context.Context, db store.Store, w io.Writer) error {
+	return l.snapshot(ctx, db, func(source archive.Source) error { return archive.Write(w, source) })
+}
+
+// Backup writes a consistent archive to a new file, whether or not the server
+// runs. The file appears only once it has been read back whole.
+func (l Location) Backup(ctx context.Context, path string) (summary archive.Summary, err error) {
+	if _, err := os.Lstat(path); err == nil {
+		return summary, fmt.Errorf("%s already exists; choose a new name", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
+	if err != nil {
+		return summary, err
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // gone already after the rename
+	if err := errors.Join(l.fetchArchive(ctx, file), file.Sync(), file.Close()); err != nil {
+		return summary, err
+	}
+	if summary, err = archive.Summarize(fileSource(file.Name())); err != nil {
+		return summary, fmt.Errorf("the backup failed, and the server's log may say why: %w", err)
+	}
+	return summary, os.Rename(file.Name(), path)
+}
+
+func (l Location) fetchArchive(ctx context.Context, w io.Writer) error {
+	if l.DatabaseURL == "" {
+		if conn, err := net.Dial("unix", l.socket()); err == nil {
+			_, err := io.Copy(w, conn)
+			return errors.Join(err, conn.Close())
+		}
+	}
+	db, err := l.OpenExisting(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.writeArchive(ctx, db, w), db.Close())
+}
+
+func fileSource(path string) archive.Source {
+	return func(yield func(key, value []byte) error) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(archive.Read(file)(yield), file.Close())
+	}
+}
+
+// Restore fills an empty deployment from a backup, which it first reads whole.
+func (l Location) Restore(ctx context.Context, path string) (archive.Summary, error) {
+	summary, err := archive.Summarize(fileSource(path))
+	if err != nil {
+		return summary, fmt.Errorf("cannot restore %s: %w", path, err)
+	}
+	return summary, l.load(ctx, fileSource(path), summary)
+}
+
+// Migrate copies the data folder's store into the empty database, and leaves the folder as it was.
+func (l Location) Migrate(ctx context.Context) (summary archive.Summary, err error) {
+	if l.DatabaseURL == "" {
+		return summary, errors.New("name the database to copy into with --database-url")
+	}
+	from := Location{Data: l.Data}
+	db, err := from.OpenExisting(ctx)
+	if err != nil {
+		return summary, err
+	}
+	err = from.snapshot(ctx, db, func(source archive.Source) (err error) {
+		if summary, err = archive.Summarize(source); err != nil {
+			return err
+		}
+		return l.load(ctx, source, summary)
+	})
+	return summary, errors.Join(err, db.Close())
+}
+
+// load fills the store from source, then reads it back to compare it with want.
+func (l Location) load(ctx context.Context, source archive.Source, want archive.Summary) (err error) {
+	db, err := l.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	err = archive.Load(ctx, db, func(yield func(key, value []byte) error) error {
+		return source(func(key, value []byte) error {
+			if l.DatabaseURL == "" && bytes.Equal(key, generatedKey) {
+				return os.WriteFile(l.keyFile(), value, 0o600)
+			}
+			return yield(key, value)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return l.snapshot(ctx, db, func(loaded archive.Source) error {
+		got, err := archive.Summarize(loaded)
+		if err == nil && got != want {
+			err = fmt.Errorf("the copy has %d keys and differs from its source, which has %d; do not use it", got.Keys, want.Keys)
+		}
+		return err
+	})
+}
