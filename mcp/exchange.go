@@ -68,7 +68,13 @@ func (e *Endpoint) exchange(s *surface, p *access.Principal, w http.ResponseWrit
 	*x = exchange{endpoint: e, surface: s, principal: p, header: w.Header(), envelope: x.envelope[:0], out: x.out[:0]}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, x)
 
-	message, arguments := cutArguments(body)
+	message, arguments := body, []byte(nil)
+	switch mcpgo.MCPMethod(gjson.GetBytes(body, "method").Str) {
+	case mcpgo.MethodToolsCall:
+		message, arguments = cutArguments(body)
+	case mcpgo.MethodSubscriptionsListen: // to which mcp-go, unable to stream, would answer 500
+		return sendError(w, http.StatusNotFound, gjson.GetBytes(body, "id").Value(), mcpgo.METHOD_NOT_FOUND, "this server sends no notifications")
+	}
 	s.transport().Handle(x, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: message, Context: ctx})
 	switch {
 	case x.err != nil:
@@ -86,9 +92,8 @@ func (e *Endpoint) exchange(s *surface, p *access.Principal, w http.ResponseWrit
 // cutArguments takes a tool call's arguments out of a message. Whether they are
 // well-formed is left to the tool's decoder.
 func cutArguments(body []byte) (message, arguments []byte) {
-	found := gjson.GetManyBytes(body, "method", "params.arguments")
-	method, cut := found[0], found[1]
-	if method.Str != string(mcpgo.MethodToolsCall) || cut.Index == 0 || cut.Type == gjson.Null {
+	cut := gjson.GetBytes(body, "params.arguments")
+	if cut.Index == 0 || cut.Raw == "null" {
 		return body, nil
 	}
 	end := cut.Index + len(cut.Raw)
@@ -156,7 +161,7 @@ func (x *exchange) sendAnswer(ctx context.Context, w http.ResponseWriter, argume
 		x.out = append(append(appendAsString(x.out, answer), `}],"structuredContent":`...), answer...)
 	} else {
 		if arguments != nil && !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-			return sendParseError(ctx, w, err)
+			return sendError(w, http.StatusBadRequest, nil, mcpgo.PARSE_ERROR, "params.arguments: "+problem.Public(ctx, err).Error())
 		}
 		x.out = append(appendAsString(x.out, web.RefusalJSON(problem.Public(ctx, err))), `}],"isError":true`...)
 	}
@@ -165,11 +170,10 @@ func (x *exchange) sendAnswer(ctx context.Context, w http.ResponseWriter, argume
 	return nil
 }
 
-// sendParseError answers a message whose arguments make the whole of it malformed.
-func sendParseError(ctx context.Context, w http.ResponseWriter, cause error) error {
-	body, err := web.Encode(mcpgo.NewJSONRPCError(mcpgo.NewRequestId(nil), mcpgo.PARSE_ERROR, "params.arguments: "+problem.Public(ctx, cause).Error(), nil))
+func sendError(w http.ResponseWriter, status int, id any, code int, message string) error {
+	body, err := web.Encode(mcpgo.NewJSONRPCError(mcpgo.NewRequestId(id), code, message, nil))
 	if err == nil {
-		web.WriteJSON(w, http.StatusBadRequest, body)
+		web.WriteJSON(w, status, body)
 	}
 	return err
 }
