@@ -1,16 +1,68 @@
 package access
 
 import (
+	"context"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
 
-// checkAssignments refuses a permission set or position that is not live.
-func (s *Service) checkAssignments(_ store.Reader, _, after *User) error {
-	if len(after.PermissionSets)+len(after.Positions) > 0 {
-		return problem.Refuse(problem.Invalid, "permissionSets", "none is published yet")
+// checkAssignments refuses to give a user a permission set or position that is
+// not live. One that they already hold may stay, since a rollback can bring it back.
+func (s *Service) checkAssignments(tx store.Reader, before, after *User) error {
+	if len(after.PermissionSets)+len(after.Positions) == 0 {
+		return nil
 	}
-	return nil
+	snapshot, err := s.catalogs.At(tx)
+	if err != nil {
+		return err
+	}
+	var problems problem.List
+	check := func(at problem.Path, itemType metadata.Type, noun string, held, wanted []string) {
+		if len(wanted) > maxListed {
+			problems.Add(problem.TooLarge, at, "has more than %d entries; give fewer", maxListed)
+			return
+		}
+		for i, name := range wanted {
+			key := metadata.Key{Type: itemType, Name: name}
+			if _, live := snapshot.Live.Item(key); live || slices.Contains(held, name) {
+				continue
+			}
+			if snapshot.Draft(key) != nil {
+				problems.Add(problem.Invalid, at.Index(i), "the %s %s is only a draft; publish it first", noun, problem.Quote(name))
+			} else {
+				problems.Add(problem.Invalid, at.Index(i), "there is no %s %s; %s", noun, problem.Quote(name), problem.Suggest(name, snapshot.Live.Names(itemType)))
+			}
+		}
+	}
+	check("permissionSets", metadata.TypePermission, "permission set", before.PermissionSets, after.PermissionSets)
+	check("positions", metadata.TypePosition, "position", before.Positions, after.Positions)
+	return problems.Err()
 }
 
-func packageIDs(store.Reader) ([]string, error) { return []string{"default"}, nil }
+// checkPackage refuses to bind a key or grant to a package that does not exist.
+func checkPackage(tx store.Reader, id string) error {
+	if id == "" {
+		return nil
+	}
+	_, err := catalogstore.GetPackage(tx, id)
+	return err
+}
+
+// PackageChoices lists the packages to which a person can bind a key or grant.
+// One who cannot draft has none.
+func (s *Service) PackageChoices(ctx context.Context, h Human) ([]string, error) {
+	p, err := h.Require(Member)
+	if err != nil || !p.Scopes.Has(MetadataWrite) {
+		return nil, err
+	}
+	packages, err := view(ctx, s.db, catalogstore.Packages)
+	ids := make([]string, len(packages))
+	for i, pkg := range packages {
+		ids[i] = pkg.ID
+	}
+	return ids, err
+}

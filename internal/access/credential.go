@@ -171,25 +171,3 @@ func (s *Service) addEvicting(tx store.Writer, space store.Space, c *Credential)
 	}
 	return store.PutJSON(tx, c.key(space), c)
 }
-
-// checkPackage refuses a binding to a package that does not exist.
-func (s *Service) checkPackage(tx store.Reader, id string) error {
-	if id == "" {
-		return nil
-	}
-	known, err := packageIDs(tx)
-	if err != nil || slices.Contains(known, id) {
-		return err
-	}
-	return problem.Refuse(problem.Invalid, "packageId", "unknown package %s; %s", problem.Quote(id), problem.Suggest(id, slices.Values(known)))
-}
-
-// PackageChoices lists the packages to which a person can bind a key or grant.
-// One who cannot draft has none.
-func (s *Service) PackageChoices(ctx context.Context, h Human) ([]string, error) {
-	p, err := h.Require(Member)
-	if err != nil || !p.Scopes.Has(MetadataWrite) {
-		return nil, err
-	}
-	return view(ctx, s.db, packageIDs)
-}

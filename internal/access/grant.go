@@ -31,7 +31,7 @@ func (s *Service) CreateGrant(tx store.Writer, h Human, in Consent) (*Credential
 		ID: rand.Text(), UserID: p.User.ID, Name: in.ClientName, ClientID: in.ClientID, RedirectHost: in.RedirectHost,
 		Scopes: in.Scopes & p.Scopes, PackageID: in.PackageID, CreatedAt: now, LastUsedAt: now, ExpiresAt: in.ExpiresAt.UTC(),
 	}
-	if err := s.checkPackage(tx, grant.PackageID); err != nil {
+	if err := checkPackage(tx, grant.PackageID); err != nil {
 		return nil, err
 	}
 	if err := s.addEvicting(tx, grants, grant); err != nil {

@@ -66,7 +66,7 @@ func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey
 		return nil, err
 	}
 	err = s.db.Update(ctx, func(tx store.Writer) error {
-		if err := s.checkPackage(tx, key.PackageID); err != nil {
+		if err := checkPackage(tx, key.PackageID); err != nil {
 			return err
 		}
 		held := 0

@@ -53,6 +53,7 @@ func TestBadKeyRequestMintsNothing(t *testing.T) {
 	} {
 		f.refused(errOf(f.CreateKey(t.Context(), f.admin, in)), problem.Invalid, want)
 	}
+	f.refused(errOf(f.CreateKey(t.Context(), f.admin, NewKey{Name: "k", PackageID: "defualt"})), problem.NotFound, `did you mean "default"`)
 	if len(f.stored(apiKeys)) > 0 {
 		t.Error("a key was minted")
 	}
