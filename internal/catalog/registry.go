@@ -11,22 +11,22 @@ import (
 // registry says how each type in metadata.Types is decoded, checked and
 // described. A check's look-ups are the item's references.
 var registry = map[metadata.Type]kind{
-	metadata.TypeManifest:    kindOf(decodeOnly[metadata.Manifest, struct{}], diff.Manifest),
-	metadata.TypeObject:      kindOf(decodeOnly[metadata.Object, check.CompiledObject], diff.Object),
-	metadata.TypeView:        kindOf(decodeOnly[metadata.View, check.CompiledView], diff.View),
-	metadata.TypeDataset:     kindOf(decodeOnly[metadata.Dataset, check.CompiledDataset], diff.Dataset),
-	metadata.TypeDashboard:   kindOf(decodeOnly[metadata.Dashboard, check.CompiledDashboard], diff.Dashboard),
-	metadata.TypeReport:      kindOf(decodeOnly[metadata.Report, check.CompiledReport], diff.Report),
+	metadata.TypeManifest:    kindOf(checkOnly(check.Manifest), diff.Manifest),
+	metadata.TypeObject:      kindOf(check.Object, diff.Object),
+	metadata.TypeView:        kindOf(check.View, diff.View),
+	metadata.TypeDataset:     kindOf(check.Dataset, diff.Dataset),
+	metadata.TypeDashboard:   kindOf(check.Dashboard, diff.Dashboard),
+	metadata.TypeReport:      kindOf(check.Report, diff.Report),
 	metadata.TypeFlow:        kindOf(flowplan.Compile, diff.Flow),
 	metadata.TypeFlowTest:    kindOf(checkOnly(flowplan.CheckTest), diff.FlowTest),
-	metadata.TypeAction:      kindOf(decodeOnly[metadata.Action, check.CompiledAction], diff.Action),
-	metadata.TypeApp:         kindOf(decodeOnly[metadata.App, check.CompiledApp], diff.App),
-	metadata.TypeCapability:  kindOf(decodeOnly[metadata.Capability, struct{}], diff.Capability),
-	metadata.TypePermission:  kindOf(decodeOnly[metadata.Permission, check.CompiledPermission], diff.Permission),
-	metadata.TypePosition:    kindOf(decodeOnly[metadata.Position, struct{}], diff.Position),
-	metadata.TypeSharingRule: kindOf(decodeOnly[metadata.SharingRule, check.CompiledSharingRule], diff.SharingRule),
-	metadata.TypeSeed:        kindOf(decodeOnly[metadata.Seed, check.CompiledSeed], diff.Seed),
-	metadata.TypeSkill:       kindOf(decodeOnly[metadata.Skill, struct{}], diff.Skill),
+	metadata.TypeAction:      kindOf(check.Action, diff.Action),
+	metadata.TypeApp:         kindOf(check.App, diff.App),
+	metadata.TypeCapability:  kindOf(checkOnly(check.Capability), diff.Capability),
+	metadata.TypePermission:  kindOf(check.Permission, diff.Permission),
+	metadata.TypePosition:    kindOf(checkOnly(check.Position), diff.Position),
+	metadata.TypeSharingRule: kindOf(check.SharingRule, diff.SharingRule),
+	metadata.TypeSeed:        kindOf(check.Seed, diff.Seed),
+	metadata.TypeSkill:       kindOf(checkOnly(check.Skill), diff.Skill),
 }
 
 type kind struct {
@@ -72,9 +72,4 @@ func Describe(before, after *Catalog, key metadata.Key) (diff.Description, []dif
 	is, _ := after.Item(key)
 	changes := diff.Changes(was.Raw, is.Raw)
 	return registry[key.Type].describe(before, after, key, changes), changes
-}
-
-// decodeOnly stands in for a check that is not written yet.
-func decodeOnly[Definition, Compiled any](*check.Context, *Definition) *Compiled {
-	return new(Compiled)
 }

@@ -38,6 +38,9 @@ type CompiledField struct {
 	// Default is nil if the field has none. It covers an option marked as the default.
 	Default *Value
 	Summary *CompiledSummary
+	Number  NumberFormat
+	// Offered selects the records that a picker offers for a lookup.
+	Offered *filter.Filter
 }
 
 // Value is a field's value as a definition gives it: a default, a seed's value,

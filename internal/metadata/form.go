@@ -97,6 +97,8 @@ type FormField struct {
 	Type        string     `json:"type,omitzero"`
 	Language    string     `json:"language,omitzero"`
 	Options     []Choice   `json:"options,omitzero"`
+	// IsBare is true if it was written as the name alone.
+	IsBare bool `json:"-"`
 }
 
 type formField FormField
@@ -108,6 +110,7 @@ func (FormField) JSONSchema() *jsonschema.Schema {
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (f *FormField) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	f.IsBare = dec.PeekKind() != '{'
 	return decodeShorthand(dec, &f.Field, (*formField)(f))
 }
 

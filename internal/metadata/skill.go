@@ -17,9 +17,17 @@ type Skill struct {
 	Surface           string             `json:"surface,omitzero" jsonschema:"enum=ask,enum=build,enum=both" jsonschema_description:"The agent that gets it. ask if omitted."`
 	TriggerConditions []TriggerCondition `json:"triggerConditions,omitzero"`
 	TriggerPhrases    []string           `json:"triggerPhrases,omitzero"`
-	Permissions       []string           `json:"permissions,omitzero" jsonschema_description:"Capabilities or permission sets that a user needs."`
+	Permissions       []string           `json:"permissions,omitzero" jsonschema_description:"Scopes, capabilities or permission sets that a caller needs."`
+	Knowledge         Knowledge          `json:"knowledge,omitzero"`
 	Active            DefaultTrue        `json:"active,omitzero"`
 	Display
+}
+
+// Knowledge is what a skill or an agent looks things up in.
+type Knowledge struct {
+	Indexes []string `json:"indexes,omitzero" jsonschema_description:"The objects whose records search_knowledge searches."`
+	Topics  []string `json:"topics,omitzero"`
+	Sources []string `json:"sources,omitzero"`
 }
 
 // MatchesTool reports whether an entry of a skill's tools covers the tool of a name.
@@ -27,7 +35,7 @@ func MatchesTool(entry, tool string) bool {
 	if prefix, wildcard := strings.CutSuffix(entry, "*"); wildcard {
 		return strings.HasPrefix(tool, prefix)
 	}
-	return entry == tool
+	return entry == tool || entry == "aggregate_data" && tool == "aggregate_records" // ObjectStack's older name
 }
 
 // TriggerCondition says in which context a skill applies.
@@ -50,7 +58,7 @@ type Agent struct {
 	Access       []string     `json:"access,omitzero"`
 	Permissions  []string     `json:"permissions,omitzero"`
 	Tools        []AgentTool  `json:"tools,omitzero"`
-	Knowledge    shape.Object `json:"knowledge,omitzero"`
+	Knowledge    Knowledge    `json:"knowledge,omitzero"`
 	Model        shape.Object `json:"model,omitzero"`
 	Planning     shape.Object `json:"planning,omitzero"`
 

@@ -63,6 +63,9 @@ var BuiltinTools = []string{
 	"list_actions", "run_action", "resume_run",
 }
 
+// ScopeNames are the scopes of credentials, which a skill may require.
+var ScopeNames = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:write", "actions:execute"}
+
 // ActionToolPrefix begins the name by which a skill lists an exposed action.
 const ActionToolPrefix = "action_"
 

@@ -125,6 +125,8 @@ type Column struct {
 	Action    string        `json:"action,omitzero"`
 	Summary   ColumnSummary `json:"summary,omitzero"`
 	Prefix    *FieldRef     `json:"prefix,omitzero"`
+	// IsBare is true if it was written as the name alone.
+	IsBare bool `json:"-"`
 }
 
 type column Column
@@ -134,6 +136,7 @@ func (Column) JSONSchema() *jsonschema.Schema { return anyOf(ofKind("string"), s
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (c *Column) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	c.IsBare = dec.PeekKind() != '{'
 	return decodeShorthand(dec, &c.Field, (*column)(c))
 }
 

@@ -1,0 +1,240 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const minExposedDescription = 40
+
+// Action checks an action.
+func Action(c *Context, action *metadata.Action) *CompiledAction {
+	var object *metadata.Object
+	if action.ObjectName != "" {
+		object = c.NeedObject("objectName", action.ObjectName)
+	}
+	if object != nil && object.Action(action.Name) != nil {
+		c.Errorf("name", "%s has an embedded action of this name; keep one of them", object.Name)
+	}
+	return c.compileAction("", action, object)
+}
+
+func (c *Context) compileAction(at problem.Path, action *metadata.Action, object *metadata.Object) *CompiledAction {
+	compiled := &CompiledAction{
+		Action:       action,
+		VisibleWhen:  c.predicate(at.Key("visible"), action.Visible.Expression, object),
+		DisabledWhen: c.predicate(at.Key("disabled"), action.Disabled.Expression, object),
+	}
+	c.capabilities(at.Key("requiredPermissions"), action.RequiredPermissions)
+	c.optionalField(at, "recordIdField", object, action.RecordIDField, plainField)
+	names := nameSet{}
+	for i := range action.Params {
+		at := at.Key("params").Index(i)
+		input := c.input(at, action, &action.Params[i], object)
+		if input.Field.Name != "" {
+			c.declare(at.Key("name"), names, input.Field.Name, nil)
+		}
+		compiled.Inputs = append(compiled.Inputs, input)
+	}
+	c.exposure(at.Key("ai"), action, names)
+
+	const instead = `use "type": "flow" with a flow as the target, or "operation": "update" with a patch`
+	kind := action.Kind()
+	switch {
+	case action.Type == "" && action.Operation == "" && c.HasUndecodedKey(at):
+		return compiled
+	case action.Body != nil:
+		c.Unsupportedf(at.Key("body"), "actions that run code are not supported; %s", instead)
+		return compiled
+	case kind == "script":
+		c.Unsupportedf(at.Key("type"), "actions of type script, the default, need code and are not supported; %s", instead)
+		return compiled
+	case kind == "api":
+		c.Unsupportedf(at.Key("type"), `actions of type api are not supported; use "type": "flow" with a flow that has an http node`)
+		return compiled
+	case kind == "modal":
+		c.Unsupportedf(at.Key("type"), `actions of type modal need a page and are not supported; use "type": "form", or a flow with a screen node`)
+		return compiled
+	case kind == metadata.ActionUpdate:
+		compiled.Writes = c.update(at, action, object)
+		return compiled
+	}
+	c.variantKeys(at, "an action of type "+kind, []string{"target*"}, key{"target", action.Target != ""}, key{"patch", action.Patch != nil})
+	switch {
+	case action.Target == "":
+	case kind == metadata.ActionFlow:
+		c.flowTarget(at, compiled)
+	case kind == metadata.ActionURL:
+		c.urlTarget(at.Key("target"), action.Target, names)
+	case kind == metadata.ActionForm:
+		objectName, form, _ := strings.Cut(action.Target, ".")
+		if target := c.NeedObject(at.Key("target"), objectName); target != nil {
+			c.formKey(at.Key("target"), target, cmp.Or(form, metadata.DefaultFormKey))
+		}
+	}
+	return compiled
+}
+
+func (c *Context) exposure(at problem.Path, action *metadata.Action, params nameSet) {
+	for _, name := range action.AI.ParamHints.Keys() {
+		if !params[name] && name != "recordId" && !action.IsPartial() {
+			c.Errorf(at.Key("paramHints").Key(name), "there is no parameter %s; %s", problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
+		}
+	}
+	if !action.AI.Exposed {
+		return
+	}
+	if utf8.RuneCountInString(action.AI.Description) < minExposedDescription {
+		c.Missingf(at.Key("description"), "an exposed action needs a description of at least %d characters; say what it does and when to use it", minExposedDescription)
+	}
+	if kind := action.Kind(); kind == metadata.ActionURL || kind == metadata.ActionForm {
+		c.Warnf(at.Key("exposed"), "an action of type %s runs in a browser, so agents are not offered it; use a flow or an update", kind)
+	}
+}
+
+// input resolves a parameter. Its field is a copy that stands alone: the record's own rules do not bind it.
+func (c *Context) input(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *Input {
+	field := &metadata.Field{Type: metadata.FieldText}
+	source := c.paramSource(at, action, param, object)
+	switch {
+	case source != nil:
+		copied := *source
+		copied.Readonly, copied.DefaultValue, copied.Storage = false, nil, metadata.FieldStorage{}
+		copied.Required = source.Required && param.Field != ""
+		field = &copied
+	case param.Field != "" || action.Kind() == metadata.ActionUpdate || c.HasUndecodedKey(at):
+		field.Type = ""
+	}
+	field.Name = cmp.Or(param.Name, param.Field)
+	field.Type = cmp.Or(param.Type, field.Type)
+	field.Label = cmp.Or(param.Label, field.Label)
+	field.Reference = cmp.Or(param.Reference, field.Reference)
+	field.MaxSize = cmp.Or(param.MaxSize, field.MaxSize)
+	field.Required = field.Required || param.Required
+	field.Multiple = field.Multiple || param.Multiple
+	if param.Options != nil {
+		field.Options = param.Options
+	}
+
+	switch {
+	case field.Name == "":
+		c.Missingf(at.Key("name"), "a parameter needs a name; give name, or field to copy one of the object's")
+	case source != nil && !expr.FieldType(field).Fits(expr.FieldType(source)):
+		c.Errorf(at.Key("type"), "the parameter does not fit the field %s, which is %s; leave its type out", source.Name, describeField(source))
+	case source != nil:
+		for i, option := range param.Options {
+			c.operand(at.Key("options").Index(i).Key("value"), source, option.Value)
+		}
+	case field.Kind() == metadata.KindOption && len(field.Options) == 0:
+		c.Missingf(at.Key("options"), "a parameter of type %s needs options; give some, or copy a field", field.Type)
+	case field.Kind() == metadata.KindReference && field.Target() == "":
+		c.Missingf(at.Key("reference"), "a parameter of type %s needs the object that it points to; give its name", field.Type)
+	}
+	if param.Reference != "" {
+		c.NeedTarget(at.Key("reference"), param.Reference)
+	}
+	c.predicate(at.Key("visible"), param.Visible.Expression, object)
+
+	hint, _ := action.AI.ParamHints.Get(field.Name)
+	input := &Input{
+		Field:   field,
+		Default: c.defaultValue(at.Key("defaultValue"), field, param.DefaultValue, object),
+		Help:    cmp.Or(hint.Description, string(param.Description), string(param.HelpText)),
+	}
+	if param.DefaultFromRow && field.Name != "" && (param.Field == "" || source != nil) {
+		if from := c.NeedField(at.Key("defaultFromRow"), object, cmp.Or(param.Field, param.Name)); from != nil {
+			input.FromRow = from.Name
+		}
+	}
+	return input
+}
+
+// paramSource returns the field that a parameter copies, or that an update writes it to.
+func (c *Context) paramSource(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *metadata.Field {
+	switch {
+	case action.Kind() == metadata.ActionUpdate && param.Name != "":
+		if param.Field != "" && param.Field != param.Name {
+			c.Errorf(at.Key("name"), "an update writes a parameter to the field of its name; leave name out")
+			return nil
+		}
+		return c.writable(at.Key("name"), object, param.Name)
+	case param.Field == "":
+		return nil
+	case action.Kind() == metadata.ActionUpdate:
+		return c.writable(at.Key("field"), object, param.Field)
+	case param.ObjectOverride != "":
+		object = c.NeedTarget(at.Key("objectOverride"), param.ObjectOverride)
+	case action.ObjectName == "":
+		c.Missingf(at.Key("objectOverride"), "a global action has no object to copy the field from; name the object here")
+	}
+	return c.NeedField(at.Key("field"), object, param.Field)
+}
+
+func (c *Context) update(at problem.Path, action *metadata.Action, object *metadata.Object) []*Value {
+	c.variantKeys(at, "an action with operation update", []string{"objectName*"},
+		key{"objectName", action.ObjectName != ""}, key{"target", action.Target != ""}, key{"type", action.Type != "" && action.Type != "script"})
+	if members(action.Patch).Len() == 0 && len(action.Params) == 0 {
+		c.Missingf(at.Key("patch"), "the update writes nothing; give a patch of field values, or params")
+	}
+	return c.patch(at.Key("patch"), action.Patch, object)
+}
+
+var variableKinds = map[string]expr.Type{"number": expr.Number, "boolean": expr.Bool, "text": expr.Text, "string": expr.Text}
+
+func (c *Context) flowTarget(at problem.Path, action *CompiledAction) {
+	flow := Need[metadata.Flow](c, at.Key("target"), metadata.TypeFlow, action.Target)
+	if flow == nil || flow.IsPartial() {
+		return
+	}
+	if !flow.Enabled() {
+		c.Warnf(at.Key("target"), "the flow %s is %s, so the action fails; set the flow's status to active", flow.Name, flow.Status)
+	}
+	if triggered := flow.TriggerObject(); triggered != action.ObjectName && c.Object(triggered) != nil && (action.ObjectName == "" || c.Object(action.ObjectName) != nil) {
+		c.Errorf(at.Key("target"), "the flow %s works on a record of %s; set the action's objectName to that", flow.Name, triggered)
+	}
+	inputs := map[string]string{}
+	for _, variable := range flow.Variables {
+		if variable.IsInput {
+			inputs[variable.Name] = variable.Type
+		}
+	}
+	isInput := func(at problem.Path, name string) bool {
+		_, ok := inputs[name]
+		if !ok && name != "" && !c.Full() {
+			advice := "declare a variable of this name with isInput in the flow"
+			if nearest := problem.Nearest(name, maps.Keys(inputs)); nearest != "" {
+				advice = "did you mean " + problem.Quote(nearest) + "? Otherwise " + advice
+			}
+			c.Errorf(at, "the flow %s has no input %s; %s", flow.Name, problem.Quote(name), advice)
+		}
+		return ok
+	}
+	isInput(at.Key("recordIdParam"), action.RecordIDParam)
+	for i, input := range action.Inputs {
+		at, name := at.Key("params").Index(i), input.Field.Name
+		if input.Field.Type == "" || !isInput(at.Key("name"), name) {
+			continue
+		}
+		if given, want := expr.FieldType(input.Field), variableKinds[inputs[name]]; !given.Fits(want) {
+			c.Errorf(at.Key("type"), "the parameter is %s, and the flow's input %s is %s; give them the same type", given, name, want)
+		}
+	}
+}
+
+var urlParam = regexp.MustCompile(`\$\{param\.([^}]*)\}`)
+
+func (c *Context) urlTarget(at problem.Path, target string, params nameSet) {
+	c.link(at, target)
+	for _, token := range urlParam.FindAllStringSubmatch(target, -1) {
+		if !params[token[1]] && !c.Full() {
+			c.Errorf(at, "there is no parameter %s; %s", problem.Quote(token[1]), problem.Suggest(token[1], maps.Keys(params)))
+		}
+	}
+}

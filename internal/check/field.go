@@ -1,0 +1,271 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+func (c *Context) objectField(at problem.Path, object *metadata.Object, field *metadata.Field) *CompiledField {
+	compiled := &CompiledField{Field: field}
+	c.Report(at, metadata.MachineName.Check("", field.Name))
+	if field.Type == "" || c.Full() {
+		return compiled
+	}
+	errorsBefore := len(c.Errors)
+	c.typeKeys(at, field)
+	c.bounds(at, field)
+	c.systemField(at, field)
+	switch {
+	case field.Type == metadata.FieldFormula:
+		compiled.Formula = c.formula(at.Key("expression"), object, field)
+	case field.Type == metadata.FieldSummary:
+		compiled.Summary = c.summary(at.Key("summaryOperations"), object, field)
+	case field.Type == metadata.FieldAutonumber:
+		compiled.Number = c.numberFormat(at, object, field)
+	case field.Type.Info().Kind == metadata.KindOption:
+		compiled.OptionVisibleWhen = c.options(at.Key("options"), object, field)
+	case field.Kind() == metadata.KindReference:
+		compiled.Offered = c.reference(at, object, field)
+	}
+	// A default can only be judged against settings that are right.
+	if len(c.Errors) == errorsBefore {
+		compiled.Default = c.fieldDefault(at.Key("defaultValue"), object, field)
+	}
+	if field.IsUnique() && !storedField.accepts(field) {
+		c.Errorf(at.Key("unique"), "a field %s cannot be unique; remove this key", describeField(field))
+	}
+	if field.IsRequired() && field.Readonly && !field.HasDefault() {
+		c.Warnf(at.Key("readonly"), "the field is required and read-only, so only the system can create a record; give it a defaultValue")
+	}
+	if !field.RequiredWhen.IsZero() || !field.ReadonlyWhen.IsZero() {
+		scope := c.fieldRuleScope(object)
+		compiled.RequiredWhen = c.expression(at.Key("requiredWhen"), field.RequiredWhen, scope, expr.Bool)
+		compiled.ReadonlyWhen = c.expression(at.Key("readonlyWhen"), field.ReadonlyWhen, scope, expr.Bool)
+	}
+	compiled.VisibleWhen = c.predicate(at.Key("visibleWhen"), field.VisibleWhen, object)
+	c.capabilities(at.Key("requiredPermissions"), field.RequiredPermissions)
+	c.optionalField(at, "referenceVia", object, field.ReferenceVia, plainField)
+	c.fieldGroup(at.Key("group"), object, field.Group)
+	for i, dependency := range field.DependsOn {
+		c.NeedField(at.Key("dependsOn").Index(i), object, dependency.Field)
+	}
+	return compiled
+}
+
+func (c *Context) fieldRuleScope(object *metadata.Object) *expr.Scope {
+	link := object.Master()
+	if link != nil && c.Object(link.Target()) != nil {
+		return expr.FieldRuleScope(object, c.Object(link.Target()))
+	}
+	if link != nil || c.hasBrokenLink(object) {
+		record := expr.RecordOf(object)
+		return expr.ScopeOf(map[string]expr.Type{"record": record, "previous": record, "parent": expr.Any})
+	}
+	return expr.FieldRuleScope(object, nil)
+}
+
+// typeKeys reports keys that belong to other types of field. One that suggests
+// the wrong type is an error, and one that is merely idle a warning.
+func (c *Context) typeKeys(at problem.Path, f *metadata.Field) {
+	for _, k := range [...]struct {
+		key
+		essential bool
+	}{
+		{key{"options", len(f.Options) > 0}, true},
+		{key{"multiple", f.Multiple}, true},
+		{key{"reference", f.Reference != ""}, true},
+		{key{"expression", !f.Expression.IsZero()}, true},
+		{key{"summaryOperations", f.SummaryOperations != nil}, true},
+		{key{"maxLength", f.MaxLength != nil}, false},
+		{key{"minLength", f.MinLength != nil}, false},
+		{key{"valueDomain", f.ValueDomain != ""}, false},
+		{key{"min", f.Min != nil}, false},
+		{key{"max", f.Max != nil}, false},
+		{key{"scale", f.Scale != nil}, false},
+		{key{"returnType", f.ReturnType != ""}, false},
+		{key{"lookupFilters", len(f.LookupFilters) > 0}, false},
+		{key{"accept", len(f.Accept) > 0}, false},
+		{key{"maxSize", f.MaxSize != nil}, false},
+		{key{"dimensions", f.Dimensions != nil}, false},
+		// ObjectStack's compiler writes the defaults of these two on every field.
+		{key{"deleteBehavior", f.DeleteBehavior != "" && f.DeleteBehavior != metadata.SetNull}, false},
+		{key{"autonumberFormat", f.AutonumberFormat != "" && f.AutonumberFormat != metadata.DefaultNumberFormat}, false},
+	} {
+		if !k.written || slices.Contains(f.Type.Info().Keys, k.name) {
+			continue
+		}
+		report := c.Warnf
+		if k.essential {
+			report = c.Errorf
+		}
+		report(at.Key(k.name), "a field of type %s does not use this key; remove it, or use one of the types %s", f.Type, problem.Choices(typesTaking(k.name)))
+	}
+}
+
+func typesTaking(key string) (types []string) {
+	for _, info := range metadata.FieldTypes {
+		if slices.Contains(info.Keys, key) {
+			types = append(types, string(info.Type))
+		}
+	}
+	return types
+}
+
+func (c *Context) bounds(at problem.Path, f *metadata.Field) {
+	if f.Min != nil && f.Max != nil && f.Min.GreaterThan(f.Max.Decimal) {
+		c.Errorf(at.Key("min"), "min is above max, so no value fits; lower it to at most %s", f.Max)
+	}
+	if f.MinLength != nil && f.MaxLength != nil && *f.MinLength > *f.MaxLength {
+		c.Errorf(at.Key("minLength"), "minLength is above maxLength, so no text fits; lower it to at most %d", *f.MaxLength)
+	}
+	if f.Precision != nil && f.Scale != nil && *f.Scale > *f.Precision {
+		c.Errorf(at.Key("scale"), "scale is above precision, which counts all digits; raise precision above %d", *f.Scale)
+	}
+}
+
+func (c *Context) systemField(at problem.Path, f *metadata.Field) {
+	system := metadata.SystemField(f.Name)
+	if system == nil {
+		return
+	}
+	if f.Kind() != system.Kind() || f.IsList() || f.IsComputed() || f.IsMasked() || f.Target() != system.Target() && c.Object(f.Target()) != nil {
+		c.Errorf(at.Key("type"), "%s is a system field of type %s; give it that type, or choose another name", f.Name, system.Type)
+	}
+}
+
+func (c *Context) formula(at problem.Path, object *metadata.Object, field *metadata.Field) *expr.Program {
+	if field.Expression.IsZero() {
+		c.Missingf(at, "a formula needs an expression; give CEL over record, such as record.price * record.quantity")
+		return nil
+	}
+	program := c.expression(at, field.Expression, expr.FormulaScope(object), expr.FieldType(field))
+	c.keepsSecrets(at, object, program)
+	return program
+}
+
+// keepsSecrets reports an expression that would copy a masked value into a field that is shown.
+func (c *Context) keepsSecrets(at problem.Path, object *metadata.Object, program *expr.Program) {
+	if program == nil {
+		return
+	}
+	for _, name := range program.Fields(object.Name) {
+		if field := object.Field(name); field.IsMasked() {
+			c.Errorf(at, "%s is a %s, which this would reveal; do not read it here", name, field.Type)
+		}
+	}
+}
+
+func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *metadata.Field) *Value {
+	if field.IsComputed() {
+		if literal(field.DefaultValue) != nil {
+			c.Errorf(at, "the server computes a field of type %s; remove this key", field.Type)
+		}
+		return nil
+	}
+	if written := c.defaultValue(at, field, field.DefaultValue, object); written != nil {
+		c.keepsSecrets(at, object, written.Program)
+		return written
+	}
+	var marked []any
+	for _, option := range field.Options {
+		if option.Default {
+			marked = append(marked, option.Value)
+		}
+	}
+	switch {
+	case len(marked) == 0:
+		return nil
+	case field.IsList():
+		return &Value{Field: field, Literal: marked}
+	}
+	return &Value{Field: field, Literal: marked[0]}
+}
+
+func (c *Context) options(at problem.Path, object *metadata.Object, field *metadata.Field) map[string]*expr.Program {
+	if len(field.Options) == 0 && field.Type != metadata.FieldTags {
+		c.Missingf(at, `a field of type %s needs options; give some, such as [{"label": "Open", "value": "open"}]`, field.Type)
+	}
+	var conditions map[string]*expr.Program
+	values, hasDefault := nameSet{}, false
+	for i, option := range field.Options {
+		at := at.Index(i)
+		c.declare(at.Key("value"), values, option.Value, &metadata.DottedName)
+		if option.Default && hasDefault && !field.IsList() {
+			c.Errorf(at.Key("default"), "another option is already the default; mark only one")
+		}
+		hasDefault = hasDefault || option.Default
+		if program := c.predicate(at.Key("visibleWhen"), option.VisibleWhen, object); program != nil {
+			if conditions == nil {
+				conditions = map[string]*expr.Program{}
+			}
+			conditions[option.Value] = program
+		}
+	}
+	return conditions
+}
+
+// reference checks a field that points to records, and returns its lookupFilters.
+func (c *Context) reference(at problem.Path, object *metadata.Object, field *metadata.Field) (compiled *filter.Filter) {
+	reference := at.Key("reference")
+	var target *metadata.Object
+	switch {
+	case field.Target() == "":
+		c.Missingf(reference, "a field of type %s needs the object that it points to; give its name", field.Type)
+	case field.Reference != "" && field.Reference != field.Target():
+		c.Errorf(reference, "a field of type %s always points to %s; leave this key out, or use the type lookup", field.Type, field.Target())
+	default:
+		target = c.NeedTarget(reference, field.Target())
+	}
+	if field.Type == metadata.FieldMasterDetail {
+		c.master(at, object, field)
+	}
+	if target != nil {
+		c.optionalField(at, "displayField", target, field.DisplayField, anyField)
+		c.optionalField(at, "descriptionField", target, field.DescriptionField, anyField)
+		for i, column := range field.LookupColumns {
+			c.NeedField(at.Key("lookupColumns").Index(i), target, column.Field)
+		}
+		rules := make([]metadata.FilterRule, len(field.LookupFilters))
+		for i, rule := range field.LookupFilters {
+			rules[i] = metadata.FilterRule(rule)
+		}
+		compiled = c.viewFilter(at.Key("lookupFilters"), rules, target)
+	}
+	// The parent's pages list and edit this object's records, so these name its own fields.
+	c.fieldList(at.Key("relatedListColumns"), object, field.RelatedListColumns, anyField)
+	c.where(at.Key("relatedListFilter"), field.RelatedListFilter, object)
+	c.optionalField(at, "inlineAmountField", object, field.InlineAmountField, numberField)
+	for i, column := range field.InlineColumns {
+		c.NeedField(at.Key("inlineColumns").Index(i).Key("name"), object, column.Name)
+	}
+	return compiled
+}
+
+// maxMasters bounds the search for a cycle among masters.
+const maxMasters = 32
+
+func (c *Context) master(at problem.Path, object *metadata.Object, field *metadata.Field) {
+	if field.DeleteBehavior == metadata.SetNull {
+		c.Errorf(at.Key("deleteBehavior"), "a detail cannot outlive its master; use cascade or restrict, or the type lookup")
+	}
+	if field.Reference == metadata.SysUserName {
+		c.Errorf(at.Key("reference"), "a user cannot be a master; use the type user")
+		return
+	}
+	chain := []string{object.Name}
+	for link := field; link != nil && len(chain) <= maxMasters; {
+		if link.Reference == object.Name {
+			c.Errorf(at.Key("reference"), "the object would be its own master: %s; use the type lookup or tree for one of the links", cycleText(chain))
+			return
+		}
+		master := c.Object(link.Reference)
+		if master == nil {
+			return
+		}
+		chain, link = append(chain, master.Name), master.Master()
+	}
+}

@@ -1,0 +1,190 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Object checks an object.
+func Object(c *Context, object *metadata.Object) *CompiledObject {
+	compiled := &CompiledObject{Fields: make(map[string]*CompiledField, object.Fields.Len())}
+	if object.Fields.Len() > metadata.MaxFields {
+		c.Report("fields", problem.List{problem.New(problem.TooLarge, "", "there are %d fields; the limit is 1,000, so split the object", object.Fields.Len())})
+		return compiled
+	}
+	c.objectSupport(object)
+	if object.IsPartial() && object.Fields.Len() == 0 {
+		return compiled
+	}
+	renames := nameSet{}
+	for name, field := range object.Fields.All() {
+		at := problem.Path("fields").Key(name)
+		compiled.Fields[name] = c.objectField(at, object, field)
+		c.rename(at.Key("renamedFrom"), field, renames)
+	}
+	compiled.Formulas = c.orderFormulas(object, compiled.Fields)
+	compiled.Rules = c.rules(object)
+	c.objectAccess(object)
+	c.indexes(object)
+	c.objectDisplay(object)
+
+	actions := nameSet{}
+	for i, action := range object.Actions {
+		at := problem.Path("actions").Index(i)
+		c.declare(at.Key("name"), actions, action.Name, &metadata.Identifier)
+		if action.ObjectName != object.Name {
+			c.Errorf(at.Key("objectName"), "the action is embedded in %s; leave this key out", object.Name)
+		}
+		compiled.Actions = append(compiled.Actions, c.compileAction(at, action, object))
+	}
+	compiled.Lists = map[string]*CompiledList{}
+	for key, list := range object.ListViews.All() {
+		compiled.Lists[key] = c.list(problem.Path("listViews").Key(key), list, object)
+	}
+	return compiled
+}
+
+// Namespace reports an object whose name does not belong to its package's namespace, which may be empty.
+func Namespace(namespace, object string) (problems problem.List) {
+	switch {
+	case namespace == "":
+	case !strings.HasPrefix(object, namespace+"_"):
+		problems.Add(problem.Invalid, "name", "the package's namespace is %s, so its objects' names begin with that; use %s", namespace, problem.Quote(namespace+"_"+object))
+	case strings.Contains(object, "__"):
+		problems.Add(problem.Invalid, "name", "in a package with a namespace an object's name has no double underscore; use a single one")
+	}
+	return problems
+}
+
+func (c *Context) objectSupport(object *metadata.Object) {
+	if strings.HasPrefix(object.Name, "sys_") {
+		c.Errorf("name", "names that begin with sys_ are the platform's; use %s", problem.Quote(strings.TrimPrefix(object.Name, "sys_")))
+	}
+	const external = "external data sources are not supported; remove datasource and external, and load the rows through /api/v1/data/{object}"
+	if object.Datasource != "" && object.Datasource != "default" {
+		c.Unsupportedf("datasource", external)
+	} else if object.External != nil {
+		c.Unsupportedf("external", external)
+	}
+	if object.PublicSharing.Enabled {
+		c.Unsupportedf("publicSharing", "share links are not supported; share records with signed-in users through a sharing_rule")
+	}
+	if object.IsSystem {
+		c.Unsupportedf("isSystem", "system objects are not supported; remove this key, and limit access with permission sets")
+	}
+	if object.Ownership == "business_unit" {
+		c.Unsupportedf("ownership", "business units are not supported; let users own the records, and share them with positions through a sharing_rule")
+	}
+}
+
+func (c *Context) rename(at problem.Path, field *metadata.Field, seen nameSet) {
+	switch old := field.RenamedFrom; {
+	case old == "":
+	case old == field.Name:
+		c.Errorf(at, "this is the field's present name; give its former name, or leave this key out")
+	case metadata.SystemField(old) != nil || field.IsSystem():
+		c.Errorf(at, "a system field cannot take part in a rename; leave this key out")
+	default:
+		c.declare(at, seen, old, &metadata.MachineName)
+	}
+}
+
+// orderFormulas puts each formula after those that it reads, and reports each cycle once.
+func (c *Context) orderFormulas(object *metadata.Object, fields map[string]*CompiledField) []string {
+	formulas := func(names []string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return fields[name] == nil || fields[name].Formula == nil })
+	}
+	return dependencyOrder(formulas(slices.Clone(object.Fields.Keys())), func(name string) []string {
+		return formulas(fields[name].Formula.Fields(object.Name))
+	}, func(cycle []string) {
+		c.Errorf(problem.Path("fields").Key(cycle[0]).Key("expression"), "the formula depends on itself: %s; break the cycle", cycleText(cycle))
+	})
+}
+
+func (c *Context) objectAccess(object *metadata.Object) {
+	if object.Sharing() == metadata.ControlledByParent && object.Master() == nil && !c.hasBrokenLink(object) {
+		c.Errorf("sharingModel", "controlled_by_parent needs a master_detail field; add one, or choose private, public_read or public_read_write")
+	}
+	if (object.Ownership == "org" || object.Ownership == "none") && (object.Sharing() == metadata.Private || object.Sharing() == metadata.PublicRead) {
+		c.Warnf("ownership", "every record has an owner here, and with the sharing model %s only the owner may write it; use public_read_write for records that belong to everyone", object.Sharing())
+	}
+	at, needs := problem.Path("requiredPermissions"), object.RequiredPermissions
+	if needs.Shared {
+		c.capabilities(at, needs.Read)
+		return
+	}
+	c.capabilities(at.Key("read"), needs.Read)
+	c.capabilities(at.Key("create"), needs.Create)
+	c.capabilities(at.Key("update"), needs.Update)
+	c.capabilities(at.Key("delete"), needs.Delete)
+}
+
+func (c *Context) indexes(object *metadata.Object) {
+	for i, index := range object.Indexes {
+		at, seen := problem.Path("indexes").Index(i).Key("fields"), nameSet{}
+		for j, name := range index.Fields {
+			if c.field(at.Index(j), object, name, storedField) != nil {
+				c.declare(at.Index(j), seen, name, nil)
+			}
+		}
+	}
+}
+
+func (c *Context) objectDisplay(object *metadata.Object) {
+	c.optionalField("", "nameField", object, object.NameField, plainField)
+	c.optionalField("", "displayNameField", object, object.DisplayNameField, plainField)
+	c.titleFormat(object)
+	c.optionalField("", "stageField", object, string(object.StageField), plainField)
+	c.fieldList("searchableFields", object, object.SearchableFields, searchField)
+	c.fieldList("highlightFields", object, object.HighlightFields, anyField)
+	c.fieldList("publicSharing.redactFields", object, object.PublicSharing.RedactFields, anyField)
+	c.predicate("publicSharing.eligibility", object.PublicSharing.Eligibility, object)
+
+	groups := nameSet{}
+	for i, group := range object.FieldGroups {
+		at := problem.Path("fieldGroups").Index(i)
+		c.declare(at.Key("key"), groups, group.Key, nil)
+		c.predicate(at.Key("visibleWhen"), group.VisibleWhen, object)
+	}
+	for i, milestone := range object.ActivityMilestones {
+		at := problem.Path("activityMilestones").Index(i)
+		if field := c.NeedField(at.Key("field"), object, milestone.Field); field != nil && field.Kind() == metadata.KindOption && milestone.Value != "" {
+			c.operand(at.Key("value"), field, milestone.Value)
+		}
+	}
+	c.button("userActions.create", object.UserActions.Create, object)
+	c.button("userActions.import", object.UserActions.Import, object)
+	c.button("userActions.edit", object.UserActions.Edit, object)
+	c.button("userActions.delete", object.UserActions.Delete, object)
+	c.button("userActions.exportCsv", object.UserActions.ExportCSV, object)
+}
+
+func (c *Context) button(at problem.Path, button metadata.Button, object *metadata.Object) {
+	c.predicate(at.Key("visibleWhen"), button.VisibleWhen, object)
+	c.predicate(at.Key("disabledWhen"), button.DisabledWhen, object)
+}
+
+func (c *Context) titleFormat(object *metadata.Object) {
+	format := object.TitleFormat.Source
+	for _, token := range braced.FindAllStringSubmatch(format, -1) {
+		c.NeedField("titleFormat", object, strings.TrimPrefix(strings.TrimSpace(token[1]), "record."))
+	}
+	if format != "" && object.NameField == "" && object.Field(strings.Trim(format, "{} ")) == nil {
+		c.Warnf("titleFormat", "a record's title is one field, here %s; to combine fields, add a formula and make it the nameField", object.TitleField().Name)
+	}
+}
+
+// fieldGroup checks the key of one of an object's field groups.
+func (c *Context) fieldGroup(at problem.Path, object *metadata.Object, name string) {
+	keys := make([]string, len(object.FieldGroups))
+	for i, group := range object.FieldGroups {
+		keys[i] = group.Key
+	}
+	// Without declared groups, a group's key serves as its own heading.
+	if name != "" && len(keys) > 0 && !slices.Contains(keys, name) && !slices.Contains(keys, "") {
+		c.unknown(at, "field group", name, slices.Values(keys))
+	}
+}

@@ -1,0 +1,125 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Permission checks a permission set.
+func Permission(c *Context, set *metadata.Permission) *CompiledPermission {
+	for name, grant := range set.Objects.All() {
+		at := problem.Path("objects").Key(name)
+		// Everyone may read users as lookup targets, so granting that is merely idle.
+		if name != metadata.AnyObject && (name != metadata.SysUserName || grant != metadata.ObjectGrant{AllowRead: true}) {
+			c.NeedObject(at, name)
+		}
+		c.grantScope(at.Key("readScope"), grant.ReadScope)
+		c.grantScope(at.Key("writeScope"), grant.WriteScope)
+	}
+	for name, grant := range set.Fields.All() {
+		c.fieldGrant(problem.Path("fields").Key(name), set, name, grant)
+	}
+	c.capabilities("systemPermissions", set.SystemPermissions)
+	for _, app := range set.TabPermissions.Keys() {
+		Need[metadata.App](c, problem.Path("tabPermissions").Key(app), metadata.TypeApp, app)
+	}
+	compiled, names := &CompiledPermission{}, nameSet{}
+	for i := range set.RowLevelSecurity {
+		at, policy := problem.Path("rowLevelSecurity").Index(i), &set.RowLevelSecurity[i]
+		c.declare(at.Key("name"), names, policy.Name, &metadata.MachineName)
+		if checked := c.rowPolicy(at, policy); policy.Enabled.On() {
+			compiled.Policies = append(compiled.Policies, checked)
+		}
+	}
+	return compiled
+}
+
+func (c *Context) grantScope(at problem.Path, scope string) {
+	if scope != "" && scope != metadata.ScopeOwn && scope != metadata.ScopeOrg {
+		c.Unsupportedf(at, "the scope %s needs business units or managers, which are not supported; use own or org, and share records with positions through a sharing_rule", scope)
+	}
+}
+
+func (c *Context) fieldGrant(at problem.Path, set *metadata.Permission, name string, grant metadata.FieldGrant) {
+	objectName, fieldName, qualified := strings.Cut(name, ".")
+	if !qualified {
+		example := "<object>"
+		for _, granted := range set.Objects.Keys() {
+			if object := c.Object(granted); object != nil && object.Field(name) != nil {
+				example = granted
+				break
+			}
+		}
+		c.Errorf(at, "the key names no object; write %s", problem.Quote(example+"."+name))
+		return
+	}
+	c.NeedField(at, c.NeedObject(at, objectName), fieldName)
+	if grant.Editable && !grant.Readable.On() {
+		c.Errorf(at.Key("editable"), "the field is editable but not readable; make it readable, or not editable")
+	}
+}
+
+func (c *Context) rowPolicy(at problem.Path, policy *metadata.RowPolicy) *Policy {
+	object := &metadata.Object{Item: metadata.Item{Name: `"*" (every object)`}}
+	if policy.Object != metadata.AnyObject {
+		object = c.NeedObject(at.Key("object"), policy.Object)
+	}
+	for i, position := range policy.Positions {
+		Need[metadata.Position](c, at.Key("positions").Index(i), metadata.TypePosition, position)
+	}
+	writes := policy.Operation != "select" && policy.Operation != "delete"
+	switch {
+	case policy.Using.IsZero() && (policy.Check.IsZero() || !writes):
+		c.Missingf(at.Key("using"), "the policy does not say which records it allows; give a condition such as owner_id == current_user.id")
+	case !policy.Check.IsZero() && !writes:
+		c.Warnf(at.Key("check"), "check tests a written record, so it has no effect on %s; remove it, or use the operation all", policy.Operation)
+	}
+	compiled := &Policy{RowPolicy: policy, UsingFilter: c.policy(at.Key("using"), policy.Using, object)}
+	if compiled.CheckFilter = compiled.UsingFilter; !policy.Check.IsZero() {
+		compiled.CheckFilter = c.policy(at.Key("check"), policy.Check, object)
+	}
+	return compiled
+}
+
+// Position checks a position.
+func Position(c *Context, position *metadata.Position) {
+	for i, set := range position.PermissionSets {
+		Need[metadata.Permission](c, problem.Path("permissionSets").Index(i), metadata.TypePermission, set)
+	}
+}
+
+// Capability checks a capability.
+func Capability(c *Context, capability *metadata.Capability) {
+	if metadata.IsBuiltinCapability(capability.Name) {
+		c.Errorf("name", "%s is built in; name it without declaring it, or choose another name", capability.Name)
+	}
+}
+
+var userField = use{"a user field", func(f *metadata.Field) bool { return f.Target() == metadata.SysUserName }}
+
+// SharingRule checks a sharing rule.
+func SharingRule(c *Context, rule *metadata.SharingRule) *CompiledSharingRule {
+	object := c.NeedObject("object", rule.Object)
+	switch with := rule.SharedWith; with.Type {
+	case "":
+	case metadata.WithUser:
+		if with.Value == "" {
+			c.Missingf("sharedWith.value", "no user is named; give an id or an e-mail address")
+		}
+	case metadata.WithPosition:
+		Need[metadata.Position](c, "sharedWith.value", metadata.TypePosition, with.Value)
+	case metadata.WithField:
+		c.field("sharedWith.value", object, with.Value, userField)
+	default:
+		c.Unsupportedf("sharedWith.type", "sharing with a %s is not supported, as there are no business units or teams; share with a position", with.Type)
+	}
+	if rule.Condition.IsZero() {
+		c.Missingf("condition", "the rule does not say which records it shares; give a condition, or true for all")
+	}
+	if object != nil && object.Sharing() == metadata.ControlledByParent {
+		c.Warnf("object", "access to %s follows its parent, so the rule has no effect; share the parent's records", object.Name)
+	}
+	return &CompiledSharingRule{Condition: c.policy("condition", rule.Condition, object)}
+}

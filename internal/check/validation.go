@@ -1,0 +1,128 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const defaultPriority = 100
+
+var ruleKeys = map[string][]string{
+	metadata.RuleScript:       {"condition*", "fields"},
+	metadata.RuleCrossField:   {"condition*", "fields*"},
+	metadata.RuleStateMachine: {"field*", "transitions*", "initialStates"},
+	metadata.RuleFormat:       {"field*", "regex", "format"},
+	metadata.RuleJSONSchema:   {"field*", "schema*"},
+	metadata.RuleConditional:  {"when*", "then*", "otherwise"},
+}
+
+var stateField = single("a select or text field", metadata.KindOption, metadata.KindText)
+
+func (c *Context) rules(object *metadata.Object) []*Rule {
+	rules, names := make([]*Rule, len(object.Validations)), nameSet{}
+	for i := range object.Validations {
+		at := problem.Path("validations").Index(i)
+		c.declare(at.Key("name"), names, object.Validations[i].Name, &metadata.MachineName)
+		rules[i] = c.rule(at, object, &object.Validations[i])
+	}
+	priority := func(r *Rule) int {
+		if r.Priority == nil {
+			return defaultPriority
+		}
+		return *r.Priority
+	}
+	slices.SortStableFunc(rules, func(a, b *Rule) int { return cmp.Compare(priority(a), priority(b)) })
+	return rules
+}
+
+func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Validation) *Rule {
+	if v == nil {
+		return nil
+	}
+	rule := &Rule{Validation: v}
+	if v.Type == "" {
+		return rule
+	}
+	c.variantKeys(at, "a rule of type "+v.Type, ruleKeys[v.Type],
+		key{"condition", !v.Condition.IsZero()}, key{"fields", len(v.Fields) > 0}, key{"field", v.Field != ""},
+		key{"transitions", v.Transitions.Len() > 0}, key{"initialStates", v.InitialStates != nil},
+		key{"regex", v.Regex != ""}, key{"format", v.Format != ""}, key{"schema", v.Schema != nil},
+		key{"when", !v.When.IsZero()}, key{"then", v.Then != nil}, key{"otherwise", v.Otherwise != nil})
+	switch v.Type {
+	case metadata.RuleScript, metadata.RuleCrossField:
+		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(object), expr.Bool)
+		c.fieldList(at.Key("fields"), object, v.Fields, anyField)
+	case metadata.RuleConditional:
+		rule.Test = c.expression(at.Key("when"), v.When, expr.ValidationScope(object), expr.Bool)
+		rule.IfTrue, rule.IfFalse = c.rule(at.Key("then"), object, v.Then), c.rule(at.Key("otherwise"), object, v.Otherwise)
+	case metadata.RuleStateMachine:
+		c.stateMachine(at, c.optionalField(at, "field", object, v.Field, stateField), v)
+	case metadata.RuleFormat:
+		c.optionalField(at, "field", object, v.Field, use{"a text field", func(f *metadata.Field) bool { return f.IsMasked() || textField.accepts(f) }})
+		rule.Pattern = c.pattern(at, v)
+	case metadata.RuleJSONSchema:
+		c.optionalField(at, "field", object, v.Field, anyField)
+		rule.JSONSchema = c.jsonSchema(at.Key("schema"), v.Schema)
+	}
+	return rule
+}
+
+func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {
+	for from, targets := range v.Transitions.All() {
+		at := at.Key("transitions").Key(from)
+		c.operand(at, field, from)
+		for i, to := range targets {
+			c.operand(at.Index(i), field, to)
+		}
+	}
+	for i, state := range v.InitialStates {
+		c.operand(at.Key("initialStates").Index(i), field, state)
+	}
+}
+
+func (c *Context) pattern(at problem.Path, v *metadata.Validation) *regexp.Regexp {
+	if v.Regex == "" {
+		if v.Format == "" {
+			c.Missingf(at.Key("regex"), "a rule of type format has nothing to test; give regex or format")
+		}
+		return nil
+	}
+	pattern, err := regexp.Compile(v.Regex)
+	if err != nil {
+		c.Errorf(at.Key("regex"), "%s; write it in RE2 syntax, which has no lookaround or backreferences", problem.Shorten(err.Error(), 200))
+	}
+	return pattern
+}
+
+// jsonSchema compiles a schema that can refer to nothing outside itself.
+func (c *Context) jsonSchema(at problem.Path, raw []byte) *jsonschema.Schema {
+	if raw == nil {
+		return nil
+	}
+	const address = "urn:draftgate:rule"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	compiler.AssertFormat()
+	var schema *jsonschema.Schema
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
+	if err == nil {
+		err = compiler.AddResource(address, document)
+	}
+	if err == nil {
+		schema, err = compiler.Compile(address)
+	}
+	if err != nil {
+		cause := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), address, "")), " ")
+		c.Errorf(at, "this is not a usable JSON Schema (%s); mend it, and refer to nothing outside it", problem.Shorten(cause, 500))
+	}
+	return schema
+}

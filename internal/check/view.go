@@ -1,0 +1,312 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// View checks a view.
+func View(c *Context, view *metadata.View) *CompiledView {
+	compiled := &CompiledView{Lists: map[string]*CompiledList{}, Forms: map[string]*CompiledForm{}}
+	if view.List == nil && view.Form == nil && view.ListViews.Len() == 0 && view.FormViews.Len() == 0 {
+		c.Missingf("list", `the view is empty; give list, form, listViews or formViews, such as {"list": {"columns": ["name"]}}`)
+	}
+	object := c.viewObject(view)
+	if view.List != nil {
+		compiled.Lists[metadata.DefaultListKey] = c.list("list", view.List, object)
+	}
+	if view.Form != nil {
+		compiled.Forms[metadata.DefaultFormKey] = c.form("form", view.Form, object)
+	}
+	// Lists and forms share one space of keys.
+	taken := func(at problem.Path, key string) {
+		if compiled.Lists[key] != nil || compiled.Forms[key] != nil {
+			c.Errorf(at, "the key %s already addresses another list or form of this view; choose another", problem.Quote(key))
+		}
+	}
+	for key, list := range view.ListViews.All() {
+		at := problem.Path("listViews").Key(key)
+		taken(at, key)
+		compiled.Lists[key] = c.list(at, list, object)
+	}
+	for key, form := range view.FormViews.All() {
+		at := problem.Path("formViews").Key(key)
+		taken(at, key)
+		compiled.Forms[key] = c.form(at, form, object)
+	}
+	return compiled
+}
+
+// viewObject returns a view's object, and blames the first key that names it if there is none.
+func (c *Context) viewObject(view *metadata.View) *metadata.Object {
+	if view.Object == "" && !c.Exists(metadata.TypeObject, view.Name) {
+		if view.List != nil && view.List.Data != nil {
+			return c.namesake(view.Name, "view", "list.data.object", view.List.Data.Object)
+		}
+		if view.Form != nil && view.Form.Data != nil {
+			return c.namesake(view.Name, "view", "form.data.object", view.Form.Data.Object)
+		}
+	}
+	return c.namesake(view.Name, "view", "object", view.Object)
+}
+
+// source returns the object whose fields a list or form names: nil if its data is from elsewhere.
+func (c *Context) source(at problem.Path, data *metadata.DataSource, object *metadata.Object) *metadata.Object {
+	switch {
+	case data == nil || data.Provider == "":
+	case data.Provider != "object":
+		c.Unsupportedf(at.Key("provider"), "the provider %s is not supported; keep the rows in an object, and use the provider object", data.Provider)
+		return nil
+	case object != nil && data.Object != "" && data.Object != object.Name:
+		return c.namesake(object.Name, "view", at.Key("object"), data.Object)
+	}
+	return object
+}
+
+func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadata.Object) *CompiledList {
+	compiled := &CompiledList{ListView: list}
+	object = c.source(at.Key("data"), list.Data, object)
+	c.listType(at, list)
+	if list.Chart != nil {
+		dataset := Need[metadata.Dataset](c, at.Key("chart.dataset"), metadata.TypeDataset, list.Chart.Dataset)
+		c.dimensionList(at.Key("chart.dimensions"), dataset, list.Chart.Dimensions)
+		c.measureList(at.Key("chart.values"), dataset, list.Chart.Values)
+	}
+	if object == nil {
+		return compiled
+	}
+	compiled.Where = c.viewFilter(at.Key("filter"), list.Filter, object)
+	for i := range list.Columns {
+		c.column(at.Key("columns").Index(i), &list.Columns[i], object)
+	}
+	c.sort(at.Key("sort"), list.Sort, object)
+	for i, group := range list.Grouping.Fields {
+		c.field(at.Key("grouping.fields").Index(i).Key("field"), object, group.Field, plainField)
+	}
+	c.fieldList(at.Key("searchableFields"), object, list.SearchableFields, searchField)
+	c.listBlocks(at, list, object)
+	for i, name := range list.RowActions {
+		if !slices.Contains(standardActions, name) {
+			c.action(at.Key("rowActions").Index(i), object, name)
+		}
+	}
+	for i, name := range list.BulkActions {
+		if !slices.Contains(standardActions, name) {
+			c.action(at.Key("bulkActions").Index(i), object, name)
+		}
+	}
+	names := nameSet{}
+	for i := range list.BulkActionDefs {
+		at, bulk := at.Key("bulkActionDefs").Index(i), &list.BulkActionDefs[i]
+		c.declare(at.Key("name"), names, bulk.Name, nil)
+		c.bulkAction(at, bulk, object)
+	}
+	c.listDisplay(at, &list.ListDisplay, object)
+	return compiled
+}
+
+// standardActions are the buttons that every record has.
+var standardActions = []string{"edit", "delete"}
+
+func (c *Context) listType(at problem.Path, list *metadata.ListView) {
+	kind := list.Kind()
+	lacksBlock := map[metadata.ListType]bool{
+		"kanban": list.Kanban == nil, "calendar": list.Calendar == nil, "timeline": list.Timeline == nil,
+		"gantt": list.Gantt == nil, "chart": list.Chart == nil,
+	}
+	switch {
+	case kind == "page":
+		c.Unsupportedf(at.Key("type"), "lists of type page are not supported; use grid, kanban, calendar or chart")
+	case lacksBlock[kind]:
+		c.Missingf(at.Key(string(kind)), "a list of type %s needs the block of that name; see describe_type for its keys", kind)
+	case !slices.Contains(metadata.DrawnListTypes, kind):
+		c.Warnf(at.Key("type"), "the console does not draw a %s, and shows this list as a grid; the definition is kept as written", kind)
+	}
+}
+
+func (c *Context) column(at problem.Path, column *metadata.Column, object *metadata.Object) {
+	fieldAt := at
+	if !column.IsBare {
+		fieldAt = at.Key("field")
+	}
+	if c.NeedField(fieldAt, object, column.Field) == nil {
+		return
+	}
+	totalled := anyField
+	switch column.Summary.Type {
+	case "sum", "avg":
+		totalled = numberField
+	case "min", "max":
+		totalled = orderedField
+	}
+	if column.Summary.Field != "" {
+		c.field(at.Key("summary.field"), object, column.Summary.Field, totalled)
+	} else {
+		c.field(at.Key("summary"), object, column.Field, totalled)
+	}
+	if column.Prefix != nil {
+		c.NeedField(at.Key("prefix.field"), object, column.Prefix.Field)
+	}
+	if column.Action != "" {
+		c.action(at.Key("action"), object, column.Action)
+	}
+}
+
+func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Object) {
+	for i, key := range sort.Keys {
+		at := at
+		if !sort.IsText {
+			at = at.Index(i).Key("field")
+		}
+		if field := c.field(at, object, key.Field, plainField); field != nil && !field.Sortable.On() {
+			c.Errorf(at, "%s is declared as not sortable; sort by another field", field.Name)
+		}
+		if key.Order != "" && key.Order != "asc" && key.Order != "desc" {
+			c.Errorf(at, "%s is not an order; use asc or desc", problem.Quote(key.Order))
+		}
+	}
+}
+
+var (
+	laneField     = single("a select, lookup, boolean or text field", metadata.KindOption, metadata.KindReference, metadata.KindBool, metadata.KindText)
+	pictureField  = use{"a file or URL field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindFile || textField.accepts(f) }}
+	locationField = use{"a location or address field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindJSON || textField.accepts(f) }}
+)
+
+// listBlocks checks every block, since a grid may carry several to switch between.
+func (c *Context) listBlocks(listAt problem.Path, list *metadata.ListView, object *metadata.Object) {
+	var at problem.Path
+	field := func(key, name string, u use) { c.optionalField(at, key, object, name, u) }
+	dates := func(block metadata.Calendar) {
+		c.field(at.Key("startDateField"), object, block.StartDateField, dateField)
+		field("endDateField", block.EndDateField, dateField)
+		field("titleField", block.TitleField, anyField)
+		field("colorField", block.ColorField, anyField)
+	}
+	if block := list.Kanban; block != nil {
+		at = listAt.Key("kanban")
+		c.field(at.Key("groupByField"), object, block.GroupByField, laneField)
+		field("summarizeField", block.SummarizeField, numberField)
+		c.cardFields(at.Key("columns"), block, object)
+	}
+	if block := list.Gallery; block != nil {
+		at = listAt.Key("gallery")
+		field("coverField", block.CoverField, pictureField)
+		field("titleField", block.TitleField, anyField)
+		c.fieldList(at.Key("visibleFields"), object, block.VisibleFields, anyField)
+	}
+	if block := list.Calendar; block != nil {
+		at = listAt.Key("calendar")
+		dates(*block)
+	}
+	if block := list.Timeline; block != nil {
+		at = listAt.Key("timeline")
+		dates(block.Calendar)
+		field("groupByField", block.GroupByField, plainField)
+	}
+	if block := list.Gantt; block != nil {
+		at = listAt.Key("gantt")
+		dates(block.Calendar)
+		field("progressField", block.ProgressField, numberField)
+		field("effortField", block.EffortField, numberField)
+		field("baselineStartField", block.BaselineStartField, dateField)
+		field("baselineEndField", block.BaselineEndField, dateField)
+		field("groupByField", block.GroupByField, plainField)
+		field("parentField", block.ParentField, plainField)
+		field("dependenciesField", block.DependenciesField, anyField)
+		field("typeField", block.TypeField, anyField)
+		field("assigneeField", block.AssigneeField, anyField)
+		field("borderColorField", block.BorderColorField, anyField)
+		field("lockField", block.LockField, anyField)
+		field("objectField", block.ObjectField, anyField)
+		for i, tooltip := range block.TooltipFields {
+			c.NeedField(at.Key("tooltipFields").Index(i), object, tooltip.Field)
+		}
+	}
+	if block := list.Map; block != nil {
+		at = listAt.Key("map")
+		field("locationField", block.LocationField, locationField)
+		field("latitudeField", block.LatitudeField, numberField)
+		field("longitudeField", block.LongitudeField, numberField)
+		field("titleField", block.TitleField, anyField)
+		field("descriptionField", block.DescriptionField, anyField)
+	}
+	if block := list.Tree; block != nil {
+		at = listAt.Key("tree")
+		field("parentField", block.ParentField, linkTo(object.Name))
+		field("labelField", block.LabelField, anyField)
+		c.fieldList(at.Key("fields"), object, block.Fields, anyField)
+	}
+}
+
+// cardFields checks a kanban's columns, which are often mistaken for its lanes.
+func (c *Context) cardFields(at problem.Path, kanban *metadata.Kanban, object *metadata.Object) {
+	lanes := object.Field(kanban.GroupByField)
+	isLane := func(name string) bool { return lanes != nil && lanes.Option(name) != nil && object.Field(name) == nil }
+	if slices.ContainsFunc(kanban.Columns, isLane) {
+		c.Errorf(at, "these are the fields on each card, not the lanes, which come from the options of %s; name fields such as %s", lanes.Name, object.TitleField().Name)
+		return
+	}
+	c.fieldList(at, object, kanban.Columns, anyField)
+}
+
+func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) {
+	c.predicate(at.Key("visible"), bulk.Visible.Expression, object)
+	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
+	if bulk.Operation == "custom" && bulk.Execution == "aggregate" {
+		c.action(at.Key("name"), object, bulk.Name)
+	}
+	c.patch(at.Key("patch"), bulk.Patch, object)
+	for i, param := range bulk.Params {
+		at := at.Key("params").Index(i)
+		if param.Object != "" {
+			c.optionalField(at, "labelField", c.NeedTarget(at.Key("object"), param.Object), param.LabelField, anyField)
+		}
+		if bulk.Operation == "update" {
+			c.choices(at.Key("options"), c.writable(at.Key("name"), object, param.Name), param.Options)
+		}
+	}
+}
+
+// choices checks values that are offered for a field, which may be nil.
+func (c *Context) choices(at problem.Path, field *metadata.Field, choices []metadata.Choice) {
+	for i, choice := range choices {
+		c.operand(at.Index(i).Key("value"), field, literal(choice.Value))
+	}
+}
+
+func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, object *metadata.Object) {
+	c.fieldList(at.Key("hiddenFields"), object, display.HiddenFields, anyField)
+	c.fieldList(at.Key("fieldOrder"), object, display.FieldOrder, anyField)
+	c.fieldList(at.Key("filterableFields"), object, display.FilterableFields, anyField)
+	c.tabs(at.Key("tabs"), display.Tabs, object)
+	c.tabs(at.Key("userFilters.tabs"), display.UserFilters.Tabs, object)
+	for i, offered := range display.UserFilters.Fields {
+		at := at.Key("userFilters.fields").Index(i)
+		c.choices(at.Key("options"), c.NeedField(at.Key("field"), object, offered.Field), offered.Options)
+	}
+	if colors := display.RowColor; colors != nil {
+		if field := c.NeedField(at.Key("rowColor.field"), object, colors.Field); field != nil && field.Kind() == metadata.KindOption {
+			for _, option := range colors.Colors.Keys() {
+				c.operand(at.Key("rowColor.colors").Key(option), field, option)
+			}
+		}
+	}
+	for i, format := range display.ConditionalFormatting {
+		c.predicate(at.Key("conditionalFormatting").Index(i).Key("condition"), format.Condition, object)
+	}
+	if form := display.AddRecord.FormView; form != "" {
+		c.formKey(at.Key("addRecord.formView"), object, form)
+	}
+}
+
+func (c *Context) tabs(at problem.Path, tabs []metadata.ListTab, object *metadata.Object) {
+	for i, tab := range tabs {
+		c.viewFilter(at.Index(i).Key("filter"), tab.Filter, object)
+		if tab.View != "" {
+			c.listKey(at.Index(i).Key("view"), object, tab.View)
+		}
+	}
+}
