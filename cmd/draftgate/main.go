@@ -17,6 +17,7 @@ import (
 // which ends on an interrupt.
 type commands struct {
 	Serve         serveCommand         `cmd:"" help:"Run the server."`
+	Check         checkCommand         `cmd:"" help:"Validate a package and run its flow tests, with no server."`
 	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
 	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`
 	Backup        backupCommand        `cmd:"" help:"Write a deployment to one file, also while it runs."`

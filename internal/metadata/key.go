@@ -74,14 +74,18 @@ func (t Type) Check(at problem.Path) problem.List {
 	if advice, ok := unsupportedTypes[t]; ok {
 		return problem.List{problem.New(problem.Unsupported, at, "items of type %q are not supported; %s", t, advice)}
 	}
-	names := func(yield func(string) bool) {
-		for _, known := range Types {
-			if !yield(string(known)) {
-				return
-			}
+	return problem.List{problem.New(problem.Invalid, at, "unknown type %s; %s", problem.Quote(string(t)), problem.Suggest(string(t), typeNames))}
+}
+
+// Nearest returns the type that t most likely misspells, or "".
+func (t Type) Nearest() Type { return Type(problem.Nearest(string(t), typeNames)) }
+
+func typeNames(yield func(string) bool) {
+	for _, t := range Types {
+		if !yield(string(t)) {
+			return
 		}
 	}
-	return problem.List{problem.New(problem.Invalid, at, "unknown type %s; %s", problem.Quote(string(t)), problem.Suggest(string(t), names))}
 }
 
 // Key identifies an item.

@@ -1,0 +1,58 @@
+package pack
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Report is what checking a package finds.
+type Report struct {
+	// Items counts the items, whether or not they are valid.
+	Items    int          `json:"items"`
+	Errors   problem.List `json:"errors"`
+	Warnings problem.List `json:"warnings"`
+}
+
+// Check checks the package by itself, with no server.
+func (p *Package) Check() (*Report, *catalog.Catalog) {
+	report := &Report{Items: len(p.found), Errors: slices.Clone(p.Problems), Warnings: slices.Clone(p.Warnings)}
+	namespace := ""
+	if manifest := p.Manifest(); manifest != nil {
+		namespace = manifest.Namespace
+	}
+	var items []catalog.Item
+	unread := map[metadata.Key]bool{}
+	for key, found := range p.found {
+		switch {
+		case key.Type.Check("") != nil:
+			continue
+		case found.Raw == nil:
+			// It still exists, so that what refers to it is not blamed too.
+			unread[key], found.Raw = true, []byte("null")
+		case key.Type == metadata.TypeObject && key.Check() == nil:
+			report.Errors = append(report.Errors, check.Namespace(namespace, key.Name).In(string(key.Type), key.Name)...)
+		}
+		item, problems := catalog.NewItem(key, found.Raw)
+		if problems != nil { // a bad name, already reported, or too large, which decoding reports
+			item = catalog.Item{Key: key, Raw: found.Raw}
+		}
+		items = append(items, item)
+	}
+	built := catalog.Build(items...)
+	errs, warnings := built.Findings()
+	report.Errors = append(report.Errors, slices.DeleteFunc(errs, func(p problem.Problem) bool { return unread[itemOf(p)] })...)
+	report.Warnings = append(report.Warnings, warnings...)
+	slices.SortStableFunc(report.Errors, func(a, b problem.Problem) int { return itemOf(a).Compare(itemOf(b)) })
+	return report, built
+}
+
+func itemOf(p problem.Problem) metadata.Key {
+	return metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}
+}
+
+// FileOf returns the file that a finding is about, or "".
+func (p *Package) FileOf(finding problem.Problem) string { return p.found[itemOf(finding)].File }
