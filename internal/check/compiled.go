@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -158,6 +159,11 @@ type CompiledView struct {
 	// Lists and Forms are by key, such as metadata.DefaultListKey.
 	Lists map[string]*CompiledList
 	Forms map[string]*CompiledForm
+}
+
+// DefaultForm returns the view's form, else the one under formViews.default, else nil.
+func (v *CompiledView) DefaultForm() *CompiledForm {
+	return cmp.Or(v.Forms[metadata.DefaultFormKey], v.Forms["default"])
 }
 
 // CompiledList is a list with its filter.

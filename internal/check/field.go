@@ -31,6 +31,11 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 	case field.Kind() == metadata.KindReference:
 		compiled.Offered = c.reference(at, object, field)
 	}
+	if field.Type != metadata.FieldFormula && !field.Expression.IsZero() {
+		// ObjectStack's own editing grid evaluates this in the browser, so it is valid there.
+		c.expression(at.Key("expression"), field.Expression, expr.FormulaScope(object), expr.FieldType(field))
+		c.Warnf(at.Key("expression"), `a field of type %s holds what is written to it, and its expression is not evaluated; use "type": "formula" to have it computed`, field.Type)
+	}
 	// A default can only be judged against settings that are right.
 	if len(c.Errors) == errorsBefore {
 		compiled.Default = c.fieldDefault(at.Key("defaultValue"), object, field)
@@ -78,7 +83,6 @@ func (c *Context) typeKeys(at problem.Path, f *metadata.Field) {
 		{key{"options", len(f.Options) > 0}, true},
 		{key{"multiple", f.Multiple}, true},
 		{key{"reference", f.Reference != ""}, true},
-		{key{"expression", !f.Expression.IsZero()}, true},
 		{key{"summaryOperations", f.SummaryOperations != nil}, true},
 		{key{"maxLength", f.MaxLength != nil}, false},
 		{key{"minLength", f.MinLength != nil}, false},

@@ -20,20 +20,18 @@ func View(c *Context, view *metadata.View) *CompiledView {
 	if view.Form != nil {
 		compiled.Forms[metadata.DefaultFormKey] = c.form("form", view.Form, object)
 	}
-	// Lists and forms share one space of keys.
-	taken := func(at problem.Path, key string) {
-		if compiled.Lists[key] != nil || compiled.Forms[key] != nil {
-			c.Errorf(at, "the key %s already addresses another list or form of this view; choose another", problem.Quote(key))
-		}
-	}
 	for key, list := range view.ListViews.All() {
 		at := problem.Path("listViews").Key(key)
-		taken(at, key)
+		if compiled.Lists[key] != nil {
+			c.Errorf(at, "this key addresses the view's list; choose another")
+		}
 		compiled.Lists[key] = c.list(at, list, object)
 	}
 	for key, form := range view.FormViews.All() {
 		at := problem.Path("formViews").Key(key)
-		taken(at, key)
+		if compiled.Forms[key] != nil {
+			c.Errorf(at, "this key addresses the view's form; choose another")
+		}
 		compiled.Forms[key] = c.form(at, form, object)
 	}
 	return compiled
