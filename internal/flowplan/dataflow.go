@@ -9,7 +9,7 @@ import (
 type state struct {
 	// sure are set on every path to the point, and may on some.
 	sure, may big.Int
-	// promised are set by branches that run beside that path, which have finished where they join it.
+	// promised are set sooner or later by the branches that run beside that path.
 	promised big.Int
 	// unknown is set where an error in the graph hides what comes before.
 	unknown bool
@@ -30,6 +30,16 @@ func (s *state) add(bit int) {
 
 func (s *state) surely(bit int) bool {
 	return s.unknown || s.sure.Bit(bit) == 1 || s.promised.Bit(bit) == 1 && s.may.Bit(bit) == 1
+}
+
+// surelySet is surely for a variable. A promise counts only if it is kept before this point:
+// by a promised node that comes earlier, or because all that set the variable do.
+func (s *state) surelySet(v *symbol) bool {
+	if s.unknown || s.sure.Bit(v.bit) == 1 {
+		return true
+	}
+	later := func(n *node) bool { return n.Step == nil }
+	return s.surely(v.bit) && (!slices.ContainsFunc(v.setters, later) || slices.ContainsFunc(v.setters, func(n *node) bool { return s.surely(n.bit) && !later(n) }))
 }
 
 func (s *state) possibly(bit int) bool { return s.unknown || s.may.Bit(bit) == 1 }

@@ -18,7 +18,7 @@ type NodeType struct {
 	Name string
 	// Summary says in a sentence what a node of the type does.
 	Summary string
-	// Outputs are read as <node id>.<output>.
+	// Outputs are read as <node id>.<output>. Those of a subflow and an approval also depend on its config.
 	Outputs []string
 	// Schema returns the JSON Schema of the node's config, or for a wait its waitEventConfig.
 	Schema func() *jsonschema.Schema
@@ -54,7 +54,7 @@ func init() {
 		define("map", "Runs another flow for each item of a list.", readMap, oldFlowKeys, "results", "count"),
 		define("parallel", "Runs all its branches, then goes on once.", readParallel, nil),
 		define("try_catch", "Runs a region, retries it, and handles its failure.", readTryCatch, nil, "attempts", "caught", "error"),
-		define("subflow", "Runs another flow on the same record.", readSubflow, oldFlowKeys, "output"),
+		define("subflow", "Runs another flow on the same record.", readSubflow, oldFlowKeys),
 		define("wait", "Pauses the run for a time.", readWait, oldWaitKeys),
 		define("screen", "Shows the user a message, questions or a record's form.", readScreen, oldDataKeys),
 		define("approval", "Waits for people to approve or reject the record.", readApproval, nil, "decision"),

@@ -3,8 +3,8 @@
 //
 // A run has one flat space of variables. A name means, in this order:
 //
-//   - a variable: declared (it starts as its input, else its default, else null),
-//     set by a step, or a node's outputs stored under Node.Outputs
+//   - a variable: declared and given a value (an input takes the caller's, else the
+//     record's field, else its default), set by a step, or a node's Outputs
 //   - record, $record, previous, $User (Id, Email, Name), $runId, $flowName, $flowLabel,
 //     and $error (nodeId, message) after a fault edge
 //   - a field of the triggering record

@@ -160,7 +160,7 @@ func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool)
 					write("If "+test+when(test != "", " and ")+code(e.Condition)+",", e)
 				case e.Default && (conditional || test == "" && len(n.Edges) > 1):
 					fallback = true
-					write("Otherwise"+when(test != "", ", if "+test+","), e)
+					write("Otherwise,"+when(test != "", " if "+test+","), e)
 				case test != "":
 					write("If "+test+",", e)
 				default:
@@ -187,6 +187,6 @@ func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool)
 		}
 	}
 	if _, open := branch("", ""); open {
-		w.line(indent, "If none of these holds, stop.")
+		w.line(indent, "In any other case, stop.")
 	}
 }

@@ -156,5 +156,5 @@ func parseDuration(text string) (d time.Duration, ok bool) {
 			total, ok = total+n*float64(isoUnits[i]), true
 		}
 	}
-	return time.Duration(min(total, float64(maxWait+1))), ok
+	return time.Duration(min(total, float64(maxWait+day))), ok
 }

@@ -128,7 +128,7 @@ func (n *node) canFail() bool {
 }
 
 func (n *node) hasOutputs() bool {
-	return n.Type == "" || len(nodeType(n.Type).Outputs) > 0 || n.canFail()
+	return n.Type == "" || n.Type == "subflow" || len(nodeType(n.Type).Outputs) > 0 || n.canFail()
 }
 
 // outputType is Any until the node has been built.
@@ -165,7 +165,7 @@ func (c *compiler) checkRead(name, source string, at problem.Path) {
 }
 
 func (c *compiler) checkVariableRead(name string, s *symbol, at problem.Path) {
-	if s.reported || c.state.surely(s.bit) {
+	if s.reported || c.state.surelySet(s) {
 		return
 	}
 	s.reported = true

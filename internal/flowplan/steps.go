@@ -88,7 +88,7 @@ type Loop struct {
 	Body *Region
 }
 
-// Subflow runs another flow on the same record. Its output named output, and Output, get that flow's outputs as a map.
+// Subflow runs another flow on the same record. Its outputs are that flow's, which Output gets as a map.
 type Subflow struct {
 	Flow   string
 	Input  []Member

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/check"
@@ -18,7 +19,7 @@ func readSubflow(c *compiler, n *node, config *metadata.SubflowConfig) func() St
 			c.checkInheritedRecord(n, called)
 		}
 		result := resultType(called)
-		n.outputs = map[string]expr.Type{"output": result}
+		n.outputs, n.damaged = maps.Clone(result.Members), n.damaged || called == nil
 		c.assign(step.Output, result)
 		return step
 	}
@@ -183,9 +184,8 @@ func (c *compiler) checkRecordFits(n *node, called *outline, object *metadata.Ob
 		}
 		return
 	}
-	for _, name := range called.recordFields() {
-		if object.Field(name) == nil && !c.Full() {
-			c.Errorf(at, "the flow %s reads record.%s, but %s", called.def.Name, name, object.NoField(name))
-		}
+	lacking := slices.DeleteFunc(called.recordFields(), func(name string) bool { return object.Field(name) != nil })
+	if len(lacking) > 0 {
+		c.Errorf(at, "the flow %s reads %s, and %s", called.def.Name, list(lacking, func(name string) string { return "record." + name }), object.NoField(lacking[0]))
 	}
 }

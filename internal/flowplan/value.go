@@ -18,8 +18,6 @@ type Value struct {
 	variable string
 	list     []*Value
 	members  []Member
-	// first gives the first of its values that is not null.
-	first []*Value
 
 	constant any
 	// invalid stands in for a value whose error has been reported.
@@ -37,7 +35,7 @@ func (v *Value) Constant() (constant any, ok bool) {
 	if v == nil {
 		return nil, true
 	}
-	return v.constant, v.template == nil && v.program == nil && v.variable == "" && v.list == nil && v.members == nil && v.first == nil && !v.invalid
+	return v.constant, v.template == nil && v.program == nil && v.variable == "" && v.list == nil && v.members == nil && !v.invalid
 }
 
 // Eval computes the value. Constant parts are shared between runs and must not be changed.
@@ -63,11 +61,6 @@ func (v *Value) Eval(env *expr.Env) (any, error) {
 			}
 		}
 		return list, nil
-	}
-	for _, candidate := range v.first {
-		if result, err := candidate.Eval(env); result != nil || err != nil {
-			return result, err
-		}
 	}
 	return v.constant, nil
 }

@@ -31,6 +31,8 @@ type symbol struct {
 	// setter is the first node that sets it; local is set if only that node's regions see it.
 	setter *node
 	local  bool
+	// setters are the nodes after which it has a value.
+	setters []*node
 	// assumed is set for a word in a config that could not be read, and which may name a variable.
 	assumed  bool
 	reported bool
@@ -63,7 +65,7 @@ func (c *compiler) symbol(name string) *symbol {
 // declare notes in the first pass that a node sets a variable, unless name is empty.
 func (c *compiler) declare(n *node, name string, at problem.Path) {
 	if s := c.declareLocal(n, name, at); s != nil {
-		s.local = false
+		s.local, s.setters = false, append(s.setters, n)
 		n.sure.SetBit(&n.sure, s.bit, 1)
 	}
 }
@@ -206,15 +208,11 @@ func (c *compiler) declareVariables() *state {
 			variable.Kind = t.Kind.String()
 		}
 		c.expect(variable.Default, t, at.Key("defaultValue"), "the variable "+problem.Quote(v.Name))
-		if c.record.has(v.Name) { // the record's fields act as inputs
-			field := fieldType(c.record.object, v.Name)
-			if variable.Default == nil {
-				variable.Default, t = c.text("{record."+v.Name+"}", at), field
-			} else if v.IsInput {
-				variable.Default = &Value{first: []*Value{c.text("{record."+v.Name+"}", at), variable.Default}}
-			}
+		// With no value of its own, the name still means the record's field.
+		if c.record.has(v.Name) && variable.Default == nil {
+			t = fieldType(c.record.object, v.Name)
 		}
-		if v.IsInput || variable.Default != nil || c.HasUndecodedKey(at) {
+		if v.IsInput || variable.Default != nil || c.record.has(v.Name) || c.HasUndecodedKey(at) {
 			c.state.add(s.bit)
 			c.assign(v.Name, t)
 		}

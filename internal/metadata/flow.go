@@ -29,9 +29,9 @@ type Flow struct {
 
 // JSONSchemaExtend refuses the keys that older flows have.
 func (Flow) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "active", problem.Invalid, `remove it: a published flow runs unless its status is "obsolete"`)
-	shape.Refuse(s, "template", problem.Invalid, "remove it")
-	shape.Refuse(s, "trigger", problem.Invalid, `the trigger is the config of the start node, such as {"objectName": "…", "triggerType": "record-after-update"}`)
+	shape.Refuse(s, "active", problem.Invalid, `a published flow runs unless its status is "obsolete"; remove this key`)
+	shape.Refuse(s, "template", problem.Invalid, "this key is retired; remove it")
+	shape.Refuse(s, "trigger", problem.Invalid, `a flow has no such key; put the trigger in the config of the start node, as in {"objectName": "…", "triggerType": "record-after-update"}`)
 }
 
 // Enabled reports whether the flow runs once it is published.

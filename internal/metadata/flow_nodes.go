@@ -26,7 +26,7 @@ type DecisionConfig struct {
 // JSONSchemaExtend explains where a lone condition goes.
 func (DecisionConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	for _, key := range []string{"condition", "expression"} {
-		shape.Refuse(s, key, problem.Invalid, `put the condition on the edge that it guards, and mark the other edge "isDefault": true`)
+		shape.Refuse(s, key, problem.Invalid, `a decision has no single condition; put it on the edge that it guards, and mark the other edge "isDefault": true`)
 	}
 }
 
@@ -57,6 +57,21 @@ type GetRecordConfig struct {
 	OutputVariable string       `json:"outputVariable,omitzero"`
 }
 
+// JSONSchemaExtend explains the keys that authors expect and that do not exist.
+func (GetRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) {
+	refuseSelectors(s)
+	for _, key := range []string{"orderBy", "sort"} {
+		shape.Refuse(s, key, problem.Invalid, "get_record does not sort; remove this key, and narrow the filter instead")
+	}
+}
+
+func refuseSelectors(s *jsonschema.Schema) {
+	for _, key := range []string{"recordId", "id"} {
+		shape.Refuse(s, key, problem.Invalid, `a record is selected by a filter; write "filter": {"id": "{record.id}"}`)
+	}
+	shape.Refuse(s, "where", problem.Invalid, `unknown key; did you mean "filter"?`)
+}
+
 // CreateRecordConfig is the config of a create_record node.
 type CreateRecordConfig struct {
 	ObjectName     string               `json:"objectName" jsonschema:"required,minLength=1"`
@@ -70,6 +85,9 @@ type DeleteRecordConfig struct {
 	Filter     shape.Object `json:"filter,omitzero" jsonschema_description:"A where filter that names one id, unless multi is true."`
 	Multi      bool         `json:"multi,omitzero" jsonschema_description:"Affect every record that matches."`
 }
+
+// JSONSchemaExtend explains the keys that authors expect and that do not exist.
+func (DeleteRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) { refuseSelectors(s) }
 
 // UpdateRecordConfig is the config of an update_record node.
 type UpdateRecordConfig struct {
@@ -193,5 +211,5 @@ type HTTPConfig struct {
 
 // JSONSchemaExtend explains where the response goes.
 func (HTTPConfig) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "outputVariable", problem.Invalid, "remove it, and read the answer as {<node id>.response} and {<node id>.status}")
+	shape.Refuse(s, "outputVariable", problem.Invalid, "an http node sets no variable; remove this key, and read the answer as {<node id>.response} and {<node id>.status}")
 }
