@@ -40,10 +40,28 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 		}
 		if len(problems) == 0 && operand.Type == gjson.String {
 			c.forgetsBraces(operand.Str, at.Key(key.Str))
+			if key.Str == metadata.ID { // the id of another object's record would match nothing
+				c.checkID(operand.Str, object, at.Key(key.Str))
+			}
 		}
 		return !c.Full()
 	})
 	return parsed
+}
+
+func (c *compiler) checkID(source string, object *metadata.Object, at problem.Path) {
+	template, _ := expr.CompileTemplate(source, &c.scope)
+	if c.reads = c.reads[:0]; template == nil || template.Type().Fits(expr.IDOf(object.Name)) {
+		return
+	}
+	advice := "use a lookup to it, or filter on another field"
+	for field := range object.AllFields() {
+		if field.Target() != "" && field.Target() == template.Type().Target {
+			advice = "to select the records that point to it, filter on " + field.Name
+			break
+		}
+	}
+	c.Errorf(at, "%s is %s, which no record of %s has; %s", source, template.Type(), object.Name, advice)
 }
 
 func readGetRecord(c *compiler, n *node, config *metadata.GetRecordConfig) func() Step {
@@ -56,7 +74,7 @@ func readGetRecord(c *compiler, n *node, config *metadata.GetRecordConfig) func(
 			c.lacks(n, "filter", `without a limit get_record reads one record, and no filter says which; give a filter, or a "limit" above 1 for a list`)
 		}
 		result := c.projection(object, config.Fields, n.key("fields"))
-		n.outputs = map[string]expr.Type{"record": result, "id": expr.IDOf(config.ObjectName)}
+		n.outputs = map[string]expr.Type{"record": result, "id": idOf(object)}
 		if step.Limit > 1 {
 			result = expr.ListOf(result)
 			n.outputs = map[string]expr.Type{"records": result}
@@ -97,7 +115,7 @@ func readCreateRecord(c *compiler, n *node, config *metadata.CreateRecordConfig)
 		if object != nil && !n.damaged {
 			c.requireFields(object, step.Fields, n.key("fields"))
 		}
-		n.outputs = map[string]expr.Type{"record": expr.RecordOf(object), "id": expr.IDOf(config.ObjectName)}
+		n.outputs = map[string]expr.Type{"record": expr.RecordOf(object), "id": idOf(object)}
 		c.assign(step.Output, expr.RecordOf(object))
 		return step
 	}

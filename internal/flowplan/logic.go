@@ -144,6 +144,9 @@ func (c *compiler) iterate(n *node, config *metadata.Iteration, it *Iteration, e
 	default:
 		c.expect(it.Collection, expr.List, at, "collection")
 	}
+	if s := c.symbols[it.Item]; s != nil && s.bound {
+		c.Errorf(n.key("iteratorVariable"), "the item %s would overwrite that of the enclosing loop; give iteratorVariable another name", problem.Quote(it.Item))
+	}
 	item := it.Collection.valueType().Element()
 	if n.damaged {
 		item = expr.Any
@@ -172,6 +175,9 @@ func readLoop(c *compiler, n *node, config *metadata.LoopConfig) func() Step {
 				step.Body = c.region(body, entry)
 			}
 		})
+		if s := c.symbols[step.Item]; s != nil && body == nil && !n.damaged {
+			s.typ = step.Collection.valueType().Element() // the nodes after it were meant as its body
+		}
 		n.outputs = map[string]expr.Type{"iterations": expr.Number}
 		return step
 	}
@@ -222,8 +228,8 @@ func readTryCatch(c *compiler, n *node, config *metadata.TryCatchConfig) func() 
 			c.state.may.Or(&c.state.may, &try.may)
 		}
 		if catch != nil {
-			c.assign(step.ErrorVariable, errorType)
 			if failure := c.symbols[step.ErrorVariable]; failure != nil {
+				failure.typed, failure.typ, failure.latestBy = true, errorType, nil
 				c.state.add(failure.bit)
 			}
 			step.Catch = c.region(catch, c.state)

@@ -131,6 +131,7 @@ func TestMistakesWithVariables(t *testing.T) {
 		{"set on the other branch", flow{start: onUpdate, nodes: nodes{"d decision", "a " + set(`"x":1`), "b " + tell("{x}")}, edges: edges{"start>d", "d>a" + when("urgent"), "d>b" + otherwise}}, "nodes.b.config.title", "read before it is set"},
 		{"set only in a loop", flow{nodes: nodes{"g " + getMany, loop(set(`"last":"{row.subject}"`)), "b " + tell("{last}")}}, "nodes.b.config.title", "not run on every path"},
 		{"set only in try", flow{nodes: nodes{`t try_catch {"try":` + body("g "+getOne) + `,"catch":` + body("a "+tell("a")) + `}`, "b " + tell("{found.subject}")}}, "nodes.b.config.title", "not run on every path"},
+		{"item of two loops", flow{nodes: nodes{"g " + getMany, loop(`loop {"collection":[1],"iteratorVariable":"row","body":` + body("b "+tell("b")) + `}`)}}, "nodes.l.config.body.nodes.a.config.iteratorVariable", "enclosing loop"},
 		{"item after its loop", flow{nodes: nodes{"g " + getMany, loop(tell("a")), "b " + tell("{row.subject}")}}, "nodes.b.config.title", "only inside"},
 		{"declared and never set", flow{head: `"variables":[{"name":"x","type":"text"}]`, nodes: nodes{"a " + tell("{x}")}}, "nodes.a.config.title", "nothing sets it"},
 		{"declared twice", flow{head: `"variables":[{"name":"x","type":"text"},{"name":"x","type":"number"}]`}, "variables.1.name", "twice"},

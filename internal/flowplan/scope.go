@@ -39,6 +39,14 @@ func fieldType(object *metadata.Object, name string) expr.Type {
 	return expr.FieldType(object.Field(name))
 }
 
+// idOf is the type of a record's id. An unknown object gives Any, so that one wrong name causes no further errors.
+func idOf(object *metadata.Object) expr.Type {
+	if object == nil {
+		return expr.Any
+	}
+	return expr.IDOf(object.Name)
+}
+
 // meaning is what a name refers to at the current point: at most one of these.
 type meaning struct {
 	expr.Type

@@ -60,7 +60,7 @@ func (c *compiler) form(n *node, config *metadata.ScreenConfig) *Form {
 		}
 		form.Defaults = append(form.Defaults, Member{name, c.fieldValue(field, raw, at)})
 	}
-	c.assign(config.IDVariable, expr.IDOf(config.ObjectName))
+	c.assign(config.IDVariable, idOf(object))
 	return form
 }
 

@@ -31,6 +31,8 @@ type symbol struct {
 	// setter is the first node that sets it; local is set if only that node's regions see it.
 	setter *node
 	local  bool
+	// bound is set while the region of which it is the item or index is built.
+	bound bool
 	// setters are the nodes after which it has a value.
 	setters []*node
 	// assumed is set for a word in a config that could not be read, and which may name a variable.
@@ -149,9 +151,9 @@ func (c *compiler) bind(name string, t expr.Type) (unbind func()) {
 	outer, outerState := *s, c.state
 	c.state = c.state.clone()
 	c.state.add(s.bit)
-	s.typed, s.typ, s.latestBy = true, t, nil
+	s.bound, s.typed, s.typ, s.latestBy = true, true, t, nil
 	return func() {
-		s.typed, s.typ, s.latestBy, c.state = outer.typed, expr.Any, nil, outerState
+		s.bound, s.typed, s.typ, s.latestBy, c.state = outer.bound, outer.typed, expr.Any, nil, outerState
 	}
 }
 
