@@ -1,7 +1,85 @@
 package api
 
-import "github.com/draftgate/draftgate/internal/app"
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
+)
 
 func authoringRoutes(a *app.App) []route {
-	return nil
+	s := authoringHandlers{a.Authoring}
+	return []route{
+		{pattern: "GET /drafts", guard: caller, handle: withQuery(s.Drafts)},
+		{pattern: "GET /drafts/{type}/{name}", guard: caller, handle: withQuery(s.ReviewDraft, "type", "name")},
+		{pattern: "DELETE /drafts/{type}/{name}", guard: caller, handle: withQuery(s.Discard, "type", "name")},
+		{pattern: "POST /drafts/{type}/{name}/comments", guard: person, handle: s.comment, status: http.StatusCreated},
+		{pattern: "POST /publish", guard: person, handle: humanWithBody(s.Publish)},
+		{pattern: "GET /releases", guard: caller, handle: withQuery(s.Releases)},
+		{pattern: "GET /releases/{release}", guard: caller, handle: withQuery(s.Release, "release")},
+		{pattern: "POST /releases/{release}/rollback", guard: person, handle: s.rollback},
+		{pattern: "POST /import", guard: caller, handle: s.importItems, bulk: true},
+		{pattern: "GET /export", guard: caller, handle: withQuery(s.Export)},
+		{pattern: "GET /packages", guard: caller, handle: withQuery(s.Packages)},
+		{pattern: "POST /packages", guard: person, handle: humanWithBody(s.CreatePackage), status: http.StatusCreated},
+		{pattern: "PATCH /packages/{id}", guard: person, handle: s.updatePackage},
+	}
+}
+
+type authoringHandlers struct{ *authoring.Service }
+
+func (s authoringHandlers) comment(r *request) (any, error) {
+	in, err := body[authoring.CommentInput](r)
+	if err != nil {
+		return nil, err
+	}
+	in.Item = authoring.ItemRef{Type: metadata.Type(r.PathValue("type")), Name: r.PathValue("name")}
+	return s.Comment(r.Context(), r.human, in)
+}
+
+func (s authoringHandlers) rollback(r *request) (any, error) {
+	in, err := body[authoring.RollbackInput](r)
+	if err != nil {
+		return nil, err
+	}
+	if in.Release, err = strconv.ParseUint(r.PathValue("release"), 10, 64); err != nil {
+		return nil, problem.Refuse(problem.NotFound, "release", "%s is no release; give its number", problem.Quote(r.PathValue("release")))
+	}
+	return s.Rollback(r.Context(), r.human, in)
+}
+
+// importItems adds to a refusal every problem with its item, since errors is cut
+// to what a model can take in, and a program wants to name each file.
+func (s authoringHandlers) importItems(r *request) (any, error) {
+	if err := r.principal.Require(access.MetadataWrite); err != nil { // before reading a large body
+		return nil, err
+	}
+	answer, err := withBody(s.Import)(r)
+	refusal, refused := errors.AsType[*problem.Refusal](err)
+	if !refused || refusal.Problems[0].Type == "" {
+		return answer, err
+	}
+	encoded, err := web.Encode(authoring.ImportRefusal{Body: refusal.Body(), Problems: refusal.Problems})
+	if err == nil {
+		web.WriteJSON(r.w, refusal.Code.HTTPStatus(), encoded)
+	}
+	return nil, err
+}
+
+func (s authoringHandlers) updatePackage(r *request) (any, error) {
+	in, err := body[authoring.PackageInput](r)
+	if err != nil {
+		return nil, err
+	}
+	if in.ID != "" && in.ID != r.PathValue("id") {
+		return nil, problem.Refuse(problem.Invalid, "id", "a package's id cannot change; leave this key out")
+	}
+	in.ID = r.PathValue("id")
+	return s.UpdatePackage(r.Context(), r.human, in)
 }

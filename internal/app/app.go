@@ -26,6 +26,7 @@ type Config struct {
 // Locate tells the services the server's public origin and its data folder.
 func (cfg *Config) Locate(publicURL, dataDir string) {
 	cfg.Access.PublicURL = publicURL
+	cfg.Authoring.PublicURL = publicURL
 }
 
 // App is the services that every surface calls.

@@ -2,21 +2,125 @@
 package authoring
 
 import (
+	"context"
+	"net/url"
+	"sync"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
 )
 
+const (
+	counterSpace store.Space = "dn" // -> counters
+	releaseSpace store.Space = "dr" // release -> Release
+	versionSpace store.Space = "dv" // release, type, name -> storedChange
+	historySpace store.Space = "dh" // type, name, release -> nothing
+	lastKeySpace store.Space = "dk" // id of a deleted object -> its last field key
+	commentSpace store.Space = "dc" // type, name -> thread
+	editingSpace store.Space = "de" // user id -> ItemRef
+)
+
 // Config holds the package's settings; its tags make them flags of the serve command.
-type Config struct{}
+type Config struct {
+	FourEyes     bool     `help:"Whoever wrote a draft, in person or through an agent, cannot publish it."`
+	FilePackages []string `name:"package" sep:"none" placeholder:"DIR" help:"A read-only package on disk, whose changes arrive as drafts. Repeatable."`
+	PublicURL    string   `kong:"-"`
+}
 
 // Service is the package's entry point.
-type Service struct{}
+type Service struct {
+	db       store.Store
+	catalogs *catalogstore.Cache
+	data     *records.Service
+	flows    *flow.Service
+	now      func() time.Time
+	cfg      Config
+
+	// releasing lets a release keep the live catalog that it prepared against,
+	// unless another node publishes meanwhile.
+	releasing sync.Mutex
+	// mounted holds the ids of the file packages that Start read.
+	mounted map[string]bool
+}
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, flows *flow.Service, now func() time.Time, cfg Config) *Service {
-	return &Service{}
+	return &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, cfg: cfg, mounted: map[string]bool{}}
+}
+
+// FourEyes reports whether a draft's authors are kept from publishing it.
+func (s *Service) FourEyes() bool { return s.cfg.FourEyes }
+
+// ItemRef names a metadata item.
+type ItemRef struct {
+	Type metadata.Type `json:"type" jsonschema:"required" jsonschema_description:"Such as object, view or flow; describe_type lists all."`
+	Name string        `json:"name" jsonschema:"required"`
+}
+
+// Key is the item's key in a catalog.
+func (r ItemRef) Key() metadata.Key { return metadata.Key{Type: r.Type, Name: r.Name} }
+
+// Ref names the item with that key.
+func Ref(key metadata.Key) ItemRef { return ItemRef{Type: key.Type, Name: key.Name} }
+
+// ReviewURL is the console's page for all pending drafts.
+func (s *Service) ReviewURL() string { return s.cfg.PublicURL + "/console/review" }
+
+func (s *Service) itemReviewURL(key metadata.Key) string {
+	return s.ReviewURL() + "/" + string(key.Type) + "/" + url.PathEscape(key.Name)
+}
+
+// read runs fn in a read transaction, with the metadata as it sees it.
+func read[T any](ctx context.Context, s *Service, fn func(store.Reader, *catalogstore.Snapshot) (T, error)) (T, error) {
+	return within(ctx, s, s.db.View, fn)
+}
+
+// write runs fn in a write transaction, with the metadata as it sees it.
+func write[T any](ctx context.Context, s *Service, fn func(store.Writer, *catalogstore.Snapshot) (T, error)) (T, error) {
+	return within(ctx, s, s.db.Update, fn)
+}
+
+func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(context.Context, func(Tx) error) error, fn func(Tx, *catalogstore.Snapshot) (T, error)) (T, error) {
+	var answer T
+	err := begin(ctx, func(tx Tx) error {
+		snap, err := s.catalogs.At(tx)
+		if err == nil {
+			answer, err = fn(tx, snap)
+		}
+		return err
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return answer, nil
+}
+
+// snapshot returns the metadata as of now, for work that needs nothing else from the store.
+func (s *Service) snapshot(ctx context.Context) (*catalogstore.Snapshot, error) {
+	return read(ctx, s, func(_ store.Reader, snap *catalogstore.Snapshot) (*catalogstore.Snapshot, error) { return snap, nil })
+}
+
+// notFound refuses a key that c lacks, with the nearest name.
+func notFound(c *catalog.Catalog, key metadata.Key) error {
+	if problems := key.Type.Check("type"); problems != nil {
+		return problems.Err()
+	}
+	return problem.Refuse(problem.NotFound, "name", "there is no %s %s; %s", key.Type, problem.Quote(key.Name), problem.Suggest(key.Name, c.Names(key.Type)))
+}
+
+// about attributes problems to an item.
+func about(key metadata.Key, problems problem.List) problem.List {
+	return problems.In(string(key.Type), key.Name)
+}
+
+// finding is one problem with an item as a whole.
+func finding(code problem.Code, key metadata.Key, format string, args ...any) problem.List {
+	return about(key, problem.List{problem.New(code, "", format, args...)})
 }

@@ -66,11 +66,14 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 			next.Keys[name], taken[key] = key, true
 		}
 	}
-	for name := range def.Fields.All() {
+	for name, field := range def.Fields.All() {
 		if next.Keys[name] != 0 {
 			continue
 		}
 		key, ok := before.Keys[name]
+		if from := before.Keys[field.RenamedFrom]; taken[key] && from != 0 && next.Keys[field.RenamedFrom] == key {
+			key = from // two fields swap names
+		}
 		if !ok || taken[key] {
 			next.LastKey++
 			key = next.LastKey

@@ -1,0 +1,16 @@
+package access
+
+import (
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/rights"
+)
+
+// Rights returns what the live catalog grants the user. A caller's scopes limit it further.
+func (u *User) Rights(live *catalog.Catalog) *rights.Rights {
+	return rights.For(live, rights.User{
+		User:           expr.User{ID: u.ID, Name: u.Name, Email: u.Email, Positions: u.Positions},
+		Admin:          u.Role == Admin,
+		PermissionSets: u.PermissionSets,
+	})
+}

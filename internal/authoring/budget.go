@@ -1,0 +1,48 @@
+package authoring
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+// listBudget is the room for each of the several lists that an answer may carry.
+const listBudget = shape.MaxAnswerBytes / 6
+
+// fitting returns the leading elements whose sizes add up to at most budget, and
+// always the first.
+func fitting[T any](list []T, budget int, size func(T) int) []T {
+	for i, element := range list {
+		if budget -= size(element); budget < 0 && i > 0 {
+			return list[:i]
+		}
+	}
+	return list
+}
+
+// encodedSize is the room that v takes in a JSON array.
+func encodedSize[T any](v T) int {
+	encoded, _ := json.Marshal(v) // if it fails, so does the answer that holds v
+	return len(encoded) + len(",")
+}
+
+// cutShort fits lines into listBudget, ending with how many are left out.
+func cutShort(lines []string) []string {
+	shown := fitting(lines, listBudget, func(line string) int { return len(line) + len(`"",`) })
+	if left := len(lines) - len(shown); left > 0 {
+		return append(shown, fmt.Sprintf("(and %d more)", left))
+	}
+	return shown
+}
+
+// briefly renders warnings for an answer whose errors deserve most of the room.
+func briefly(warnings problem.List) []string {
+	lines := make([]string, len(warnings))
+	for i, w := range warnings {
+		lines[i] = problem.Shorten(w.String(), 4<<10)
+	}
+	return cutShort(lines)
+}

@@ -1,0 +1,221 @@
+package authoring
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+// State tells an item's draft from its live version.
+type State string
+
+// The states.
+const (
+	StateDraft     State = "draft"
+	StatePublished State = "published"
+)
+
+// DescribeInput names an item, or a part of one.
+type DescribeInput struct {
+	ItemRef
+	State State  `json:"state,omitzero" jsonschema:"enum=draft,enum=published" jsonschema_description:"By default the draft, if there is one."`
+	Path  string `json:"path,omitzero" jsonschema_description:"One part, such as fields.amount or nodes.notify.config."`
+	PageInput
+}
+
+// Description is an item, or a part of it.
+type Description struct {
+	ItemRef
+	PackageID string `json:"packageId"`
+	State     State  `json:"state"`
+	// Op is set for a draft. A drafted deletion has no definition.
+	Op         Op             `json:"op,omitzero"`
+	Revision   string         `json:"revision"`
+	Path       string         `json:"path,omitzero"`
+	Definition jsontext.Value `json:"definition,omitzero"`
+	// Outline stands in for a definition that is too large, and Text for such a string.
+	Outline    []string  `json:"outline,omitzero"`
+	Text       string    `json:"text,omitzero"`
+	NextCursor string    `json:"nextCursor,omitzero"`
+	UsedBy     []ItemRef `json:"usedBy"`
+	// Errors are those that changes to other items have caused.
+	Errors   []string `json:"errors,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Describe returns an item as it was written, with what uses it.
+func (s *Service) Describe(ctx context.Context, p *access.Principal, in DescribeInput) (*Description, error) {
+	snap, err := s.Snapshot(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	key := in.Key()
+	item, published := snap.Live.Item(key)
+	draft := snap.Draft(key)
+	d := &Description{ItemRef: in.ItemRef, State: StatePublished, Revision: snap.PublishedRevision(key), Path: in.Path}
+	switch {
+	case draft != nil && in.State != StatePublished:
+		d.State, d.Op, d.Revision, item = StateDraft, opOf(item.Raw, draft.Raw), snap.Revision(key), draft.Item
+	case in.State == StateDraft || !published && draft == nil:
+		return nil, noDraft(snap, key)
+	case !published:
+		return nil, problem.Refuse(problem.NotFound, "state", "the %s %s is only drafted; leave out state to read the draft", key.Type, key.Name)
+	}
+	d.PackageID = item.PackageID
+	if in.State == StatePublished {
+		d.addRelations(snap.Live)
+	} else {
+		d.addRelations(snap.DraftView())
+	}
+	if item.Raw == nil {
+		d.Warnings = append(d.Warnings, `its deletion is drafted; "state": "published" gives the live definition`)
+		return d, nil
+	}
+	part, err := pick(gjson.ParseBytes(item.Raw), in.Path)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.addPart(part, in.PageInput)
+}
+
+func (d *Description) addRelations(c *catalog.Catalog) {
+	var usedBy []ItemRef
+	for key := range c.Dependents(d.Key()) {
+		usedBy = append(usedBy, Ref(key))
+	}
+	d.UsedBy = fitting(usedBy, 2*listBudget, func(r ItemRef) int { return len(`{"type":"","name":""},`) + len(r.Type) + len(r.Name) })
+	if left := len(usedBy) - len(d.UsedBy); left > 0 {
+		d.Warnings = append(d.Warnings, "usedBy: "+strconv.Itoa(left)+" more are not shown; the item's page in the console lists all")
+	}
+	if entry := c.Get(d.Key()); entry != nil {
+		d.Errors = briefly(entry.Errors)
+	}
+}
+
+// addPart adds a part of the definition whole, or else a page of its outline or text.
+func (d *Description) addPart(part gjson.Result, page PageInput) error {
+	room := shape.MaxAnswerBytes - encodedSize(d) - 256
+	if len(part.Raw) <= room {
+		d.Definition = jsontext.Value(part.Raw)
+		return nil
+	}
+	if part.Type == gjson.String {
+		start, err := page.offset(len(part.Str))
+		if err != nil || !utf8.RuneStart(part.Str[start]) {
+			return errBadCursor
+		}
+		end := min(start+room/len(`\u0000`), len(part.Str))
+		for end < len(part.Str) && !utf8.RuneStart(part.Str[end]) {
+			end--
+		}
+		d.Text, d.NextCursor = part.Str[start:end], cursorAt(end, len(part.Str))
+		d.Warnings = append(d.Warnings, "this string is too long for one answer; text holds a piece, and cursor gives the next")
+		return nil
+	}
+	var paths []string
+	for name := range members(part) {
+		paths = append(paths, string(problem.Path(dotted(d.Path)).Key(name)))
+	}
+	start, err := page.offset(len(paths))
+	if err != nil {
+		return err
+	}
+	d.Outline = fitting(paths[start:], room, encodedSize)
+	d.NextCursor = cursorAt(start+len(d.Outline), len(paths))
+	d.Warnings = append(d.Warnings, "this is too large for one answer; ask for its parts by giving path one of those in outline")
+	return nil
+}
+
+// offset reads the cursor as a position in a list of some length.
+func (in PageInput) offset(length int) (int, error) {
+	if in.Cursor == "" {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(in.Cursor)
+	if err != nil || n < 0 || n >= length {
+		return 0, errBadCursor
+	}
+	return n, nil
+}
+
+func cursorAt(position, length int) string {
+	if position >= length {
+		return ""
+	}
+	return strconv.Itoa(position)
+}
+
+// dotted also accepts the JSON pointers that patches use.
+func dotted(path string) string {
+	if pointer, ok := strings.CutPrefix(path, "/"); ok {
+		return strings.NewReplacer("/", ".", "~1", "/", "~0", "~").Replace(pointer)
+	}
+	return path
+}
+
+// members yields an object's members by key, and an array's elements by their
+// own name where that is unambiguous, else by index.
+func members(v gjson.Result) iter.Seq2[string, gjson.Result] {
+	return func(yield func(string, gjson.Result) bool) {
+		if v.IsObject() {
+			v.ForEach(func(key, member gjson.Result) bool { return yield(key.Str, member) })
+		}
+		if !v.IsArray() {
+			return
+		}
+		elements := v.Array()
+		names, uses := make([]string, len(elements)), map[string]int{}
+		for i, element := range elements {
+			names[i] = shape.ElementName([]byte(element.Raw))
+			uses[names[i]]++
+		}
+		for i, name := range names {
+			if _, err := strconv.Atoi(name); name == "" || uses[name] > 1 || err == nil {
+				name = strconv.Itoa(i)
+			}
+			if !yield(name, elements[i]) {
+				return
+			}
+		}
+	}
+}
+
+// pick follows a path. Keys may themselves hold dots, so the longest that fits is taken.
+func pick(v gjson.Result, path string) (gjson.Result, error) {
+	for rest := dotted(path); rest != ""; {
+		var (
+			names []string
+			taken string
+			next  gjson.Result
+		)
+		for name, member := range members(v) {
+			spellings := []string{name}
+			if v.IsArray() {
+				spellings = append(spellings, strconv.Itoa(len(names)))
+			}
+			for _, spelling := range spellings {
+				if len(spelling) > len(taken) && (rest == spelling || strings.HasPrefix(rest, spelling+".")) {
+					taken, next = spelling, member
+				}
+			}
+			names = append(names, name)
+		}
+		if taken == "" {
+			missing, _, _ := strings.Cut(rest, ".")
+			return v, problem.Refuse(problem.NotFound, "path", "the definition has no %s there; %s", problem.Quote(missing), problem.Suggest(missing, slices.Values(names)))
+		}
+		v, rest = next, strings.TrimPrefix(rest[len(taken):], ".")
+	}
+	return v, nil
+}

@@ -1,0 +1,231 @@
+package authoring
+
+import (
+	"context"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Item is one definition in an import or export.
+type Item struct {
+	ItemRef
+	Definition shape.Object `json:"definition" jsonschema:"required"`
+	IfRevision string       `json:"ifRevision,omitzero"`
+}
+
+// Bundle is a set of items that may refer to each other.
+type Bundle struct {
+	Items     []Item `json:"items" jsonschema:"required"`
+	PackageID string `json:"packageId,omitzero"`
+}
+
+// ImportInput is a set of items to draft, all or none.
+type ImportInput struct {
+	Bundle
+	// DryRun reports what would be drafted, and stores nothing.
+	DryRun bool `json:"dryRun,omitzero"`
+	// SkipUnsupported leaves out what uses an unsupported feature, and what depends on that.
+	SkipUnsupported bool `json:"skipUnsupported,omitzero"`
+	// SkipInvalid does the same for any item with errors.
+	SkipInvalid bool `json:"skipInvalid,omitzero"`
+	// Coauthors are recorded beside the caller, such as a person who edited the items.
+	Coauthors []catalogstore.Author `json:"-"`
+}
+
+// Imported is the answer to an import.
+type Imported struct {
+	OK bool `json:"ok"`
+	// Status is drafted, unchanged, dry_run or gitops.
+	Status    Status         `json:"status"`
+	Items     []ImportedItem `json:"items"`
+	Skipped   []SkippedItem  `json:"skipped,omitzero"`
+	ReviewURL string         `json:"reviewUrl"`
+	Warnings  []string       `json:"warnings,omitempty"`
+}
+
+// ImportedItem says what became of one item.
+type ImportedItem struct {
+	ItemRef
+	// Status is drafted, unchanged or gitops; in a dry run, what it would be.
+	Status Status `json:"status"`
+	// Op is what publishing the item's draft would do, if it has one.
+	Op          Op       `json:"op,omitzero"`
+	Revision    string   `json:"revision,omitzero"`
+	ChangedKeys []string `json:"changedKeys,omitzero"`
+	*File
+}
+
+// SkippedItem is an item that an import left out.
+type SkippedItem struct {
+	ItemRef
+	Reasons []string `json:"reasons"`
+}
+
+// ImportRefusal is the wire form of an import that some of its items fail.
+type ImportRefusal struct {
+	problem.Body
+	Problems problem.List `json:"problems"`
+}
+
+// Import checks items as one set against the draft view, and drafts all or none.
+func (s *Service) Import(ctx context.Context, p *access.Principal, in ImportInput) (*Imported, error) {
+	if in.DryRun {
+		return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*Imported, error) { return s.TryImport(tx, p, in) })
+	}
+	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.ImportIn(tx, p, in) })
+}
+
+// TryImport is the dry run of ImportIn.
+func (s *Service) TryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
+	_, answer, err := s.stageImport(tx, p, in)
+	if err != nil {
+		return nil, err
+	}
+	answer.Status = DryRun
+	return answer, nil
+}
+
+// ImportIn is Import within the caller's transaction. It ignores in.DryRun.
+func (s *Service) ImportIn(tx store.Writer, p *access.Principal, in ImportInput) (*Imported, error) {
+	st, answer, err := s.stageImport(tx, p, in)
+	if err != nil || answer.Status != Drafted {
+		return answer, err
+	}
+	return answer, st.commit(tx)
+}
+
+func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInput) (*staging, *Imported, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, nil, err
+	}
+	snap, err := s.catalogs.At(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	st := s.stage(tx, snap, p, in.PackageID)
+	st.coauthors = in.Coauthors
+	if _, err := st.packageOf(catalog.Item{}); err != nil {
+		return nil, nil, err
+	}
+	edits, skipped, errs := importEdits(snap, in)
+	var refusals problem.List
+	for _, e := range edits {
+		problems, err := problemsOf(st.add(e))
+		if err != nil {
+			return nil, nil, err
+		}
+		refusals = append(refusals, about(e.key, problems)...)
+	}
+	if len(refusals) > 0 { // checking the rest without these would blame those that use them
+		return nil, nil, append(refusals, errs...).Err()
+	}
+	if err := append(errs, st.check()...).Err(); err != nil {
+		return nil, nil, err
+	}
+	answer, err := st.imported()
+	if err != nil {
+		return nil, nil, err
+	}
+	answer.Skipped = skipped
+	return st, answer, nil
+}
+
+// importEdits returns the edits that an import asks for, less the items that it
+// skips and those that cannot be written at all.
+func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
+	skips := func(errs problem.List) bool {
+		return in.SkipInvalid || in.SkipUnsupported && slices.ContainsFunc(errs, func(p problem.Problem) bool { return p.Code == problem.Unsupported })
+	}
+	var items []catalog.Item
+	revisions := make(map[metadata.Key]string, len(in.Items))
+	for _, given := range in.Items {
+		item, problems := catalog.NewItem(given.Key(), given.Definition)
+		if _, twice := revisions[item.Key]; twice && problems == nil {
+			errs = append(errs, finding(problem.Invalid, item.Key, "the item is given twice; keep one")...)
+			continue
+		}
+		switch {
+		case problems == nil:
+			items, revisions[item.Key] = append(items, item), given.IfRevision
+		case skips(problems):
+			skipped = append(skipped, SkippedItem{given.ItemRef, problems.Strings()})
+		default:
+			errs = append(errs, about(given.Key(), problems)...)
+		}
+	}
+	if in.SkipUnsupported || in.SkipInvalid {
+		var left []catalog.LeftOut
+		items, left = snap.DraftView().Prune(items, skips)
+		for _, item := range left {
+			skipped = append(skipped, SkippedItem{Ref(item.Key), item.Reasons.Strings()})
+		}
+	}
+	for _, item := range items {
+		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: revisions[item.Key]})
+	}
+	return edits, skipped, errs
+}
+
+// imported is the answer for a staging of many edits.
+func (st *staging) imported() (answer *Imported, err error) {
+	answer = &Imported{OK: true, Status: Unchanged, Items: make([]ImportedItem, len(st.edits)), ReviewURL: st.ReviewURL(), Warnings: st.warnings().Strings()}
+	for i, e := range st.edits {
+		item := &answer.Items[i]
+		*item = ImportedItem{ItemRef: Ref(e.key), Status: Unchanged, Revision: st.next.Revision(e.key)}
+		if st.next.Draft(e.key) != nil {
+			live, _ := st.snap.Live.Item(e.key)
+			item.Op = opOf(live.Raw, e.raw)
+		}
+		if !e.changed {
+			continue
+		}
+		item.Status = Drafted
+		if e.before != nil {
+			item.ChangedKeys = changedKeys(e.changes)
+		}
+		if st.goesToGit(e) {
+			item.Status, item.Revision = GitOps, ""
+			if item.File, err = fileOf(e); err != nil {
+				return nil, err
+			}
+		}
+		if answer.Status != Unchanged && answer.Status != item.Status {
+			return nil, problem.Refuse(problem.Invalid, "items", "some of these items belong to a package in gitops mode and some do not, so they cannot be written as one set; import each package by itself")
+		}
+		answer.Status = item.Status
+	}
+	return answer, nil
+}
+
+// ExportInput narrows an export.
+type ExportInput struct {
+	PackageID string `json:"packageId,omitzero"`
+}
+
+// Export returns the published items, by type and name, in the form that Import takes.
+func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInput) (*Bundle, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Bundle, error) {
+		if in.PackageID != "" {
+			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
+				return nil, err
+			}
+		}
+		bundle := &Bundle{PackageID: in.PackageID}
+		for item := range snap.Live.Items(metadata.Key{}) {
+			if in.PackageID == "" || item.PackageID == in.PackageID {
+				bundle.Items = append(bundle.Items, Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)})
+			}
+		}
+		return bundle, nil
+	})
+}

@@ -1,0 +1,131 @@
+package authoring
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	pageOfItems   = 200
+	maxLabelBytes = 200
+)
+
+// ListInput narrows the list of items.
+type ListInput struct {
+	Type      metadata.Type `json:"type,omitzero"`
+	State     State         `json:"state,omitzero" jsonschema:"enum=draft,enum=published"`
+	PackageID string        `json:"packageId,omitzero"`
+	Search    string        `json:"search,omitzero" jsonschema_description:"Text in the name or label."`
+	PageInput
+}
+
+// ItemPage is items by type and name.
+type ItemPage struct {
+	Items      []ListedItem `json:"items"`
+	NextCursor string       `json:"nextCursor,omitzero"`
+}
+
+// ListedItem is an item in a list.
+type ListedItem struct {
+	ItemRef
+	Label     string `json:"label"`
+	State     State  `json:"state"`
+	Op        Op     `json:"op,omitzero"` // set for a draft
+	PackageID string `json:"packageId"`
+}
+
+// List pages through the items. One with a draft appears once, as the draft,
+// unless published ones are asked for.
+func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (*ItemPage, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	after := metadata.Key{Type: in.Type}
+	if in.Type != "" {
+		if err := in.Type.Check("type").Err(); err != nil {
+			return nil, err
+		}
+	}
+	if in.Cursor != "" {
+		itemType, name, _ := strings.Cut(in.Cursor, "/")
+		after = metadata.Key{Type: metadata.Type(itemType), Name: name}
+		if after.Check() != nil || in.Type != "" && after.Type != in.Type {
+			return nil, errBadCursor
+		}
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ItemPage, error) {
+		if in.PackageID != "" {
+			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
+				return nil, err
+			}
+		}
+		found := in.find(listed(snap, after, in.State))
+		page := &ItemPage{Items: fitting(found[:min(len(found), pageOfItems)], 5*listBudget, encodedSize)}
+		if len(page.Items) < len(found) {
+			page.NextCursor = page.Items[len(page.Items)-1].Key().String()
+		}
+		return page, nil
+	})
+}
+
+// find returns the first matches of some ordered lists, one more than a page holds.
+func (in ListInput) find(lists []iter.Seq[ListedItem]) (found []ListedItem) {
+	search := strings.ToLower(in.Search)
+	for _, list := range lists {
+		matches := 0
+		for item := range list {
+			if matches > pageOfItems || in.Type != "" && item.Type != in.Type {
+				break
+			}
+			if (in.PackageID == "" || item.PackageID == in.PackageID) && (strings.Contains(item.Name, search) || strings.Contains(strings.ToLower(item.Label), search)) {
+				found, matches = append(found, item), matches+1
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b ListedItem) int { return a.Key().Compare(b.Key()) })
+	return found
+}
+
+// listed returns the ordered lists, of drafts and of live items, that a state selects.
+func listed(snap *catalogstore.Snapshot, after metadata.Key, state State) []iter.Seq[ListedItem] {
+	drafts := func(yield func(ListedItem) bool) {
+		for draft := range snap.DraftsAfter(after) {
+			live, _ := snap.Live.Item(draft.Key)
+			if !yield(ListedItem{Ref(draft.Key), draftLabel(live, draft), StateDraft, opOf(live.Raw, draft.Raw), draft.PackageID}) {
+				return
+			}
+		}
+	}
+	published := func(yield func(ListedItem) bool) {
+		for item := range snap.Live.Items(after) {
+			if (state == StatePublished || snap.Draft(item.Key) == nil) && !yield(ListedItem{Ref(item.Key), shortLabel(item), StatePublished, "", item.PackageID}) {
+				return
+			}
+		}
+	}
+	switch state {
+	case StateDraft:
+		return []iter.Seq[ListedItem]{drafts}
+	case StatePublished:
+		return []iter.Seq[ListedItem]{published}
+	}
+	return []iter.Seq[ListedItem]{drafts, published}
+}
+
+func shortLabel(item catalog.Item) string { return problem.Shorten(item.Label(), maxLabelBytes) }
+
+func draftLabel(live catalog.Item, draft *catalogstore.Draft) string {
+	if draft.Raw == nil {
+		return shortLabel(live)
+	}
+	return shortLabel(draft.Item)
+}

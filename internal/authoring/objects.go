@@ -1,0 +1,200 @@
+package authoring
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/rights"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+// schemaView is the objects as one caller may know them. With metadata:read that
+// is all of them and their drafts; otherwise what the caller's live rights reach.
+type schemaView struct {
+	snap *catalogstore.Snapshot
+	// rights is nil with metadata:read.
+	rights *rights.Rights
+}
+
+func (s *Service) schemaView(ctx context.Context, p *access.Principal) (schemaView, error) {
+	if err := p.RequireAny(access.MetadataRead, access.DataRead); err != nil {
+		return schemaView{}, err
+	}
+	snap, err := s.snapshot(ctx)
+	if err != nil || p.Scopes.Has(access.MetadataRead) {
+		return schemaView{snap: snap}, err
+	}
+	return schemaView{snap, p.User.Rights(snap.Live)}, nil
+}
+
+func (v schemaView) reaches(object string) bool { return v.rights.Object(object).Any() }
+
+// hiddenFields returns the declared fields of a live object that the caller may not read.
+func (v schemaView) hiddenFields(object string) (hidden []string) {
+	if v.rights == nil || v.rights.Object(object).AllFieldsOpen() {
+		return nil
+	}
+	for _, field := range v.snap.Live.Object(object).Def.Fields.Keys() {
+		if v.rights.Hidden(object, field) {
+			hidden = append(hidden, field)
+		}
+	}
+	return hidden
+}
+
+// names yields the objects that the view holds, in order.
+func (v schemaView) names() iter.Seq[string] {
+	names := slices.Collect(v.snap.Live.Names(metadata.TypeObject))
+	if v.rights != nil {
+		return slices.Values(slices.DeleteFunc(names, func(name string) bool { return !v.reaches(name) }))
+	}
+	names = slices.AppendSeq(names, v.snap.DraftView().Names(metadata.TypeObject))
+	slices.Sort(names)
+	return slices.Values(slices.Compact(names))
+}
+
+func objectKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeObject, Name: name} }
+
+// ObjectList is the answer of ListObjects.
+type ObjectList struct {
+	Objects    []ObjectSummary `json:"objects"`
+	TotalCount int             `json:"totalCount"`
+	NextCursor string          `json:"nextCursor,omitzero"`
+}
+
+// ObjectSummary is an object in a list.
+type ObjectSummary struct {
+	Name       string `json:"name"`
+	Label      string `json:"label"`
+	FieldCount int    `json:"fieldCount"`
+	State      State  `json:"state"`
+	// Draft is set for a published object with a drafted change.
+	Draft *DraftSummary `json:"draft,omitzero"`
+}
+
+// DraftSummary says that there is a draft.
+type DraftSummary struct {
+	Op Op `json:"op"`
+}
+
+// ListObjects returns an encoded ObjectList.
+func (s *Service) ListObjects(ctx context.Context, p *access.Principal, in PageInput) (jsontext.Value, error) {
+	v, err := s.schemaView(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if in.Cursor != "" && objectKey(in.Cursor).Check() != nil {
+		return nil, errBadCursor
+	}
+	if in.Cursor != "" || v.rights != nil {
+		return json.Marshal(v.list(in.Cursor))
+	}
+	type firstPage struct{}
+	return catalog.Memo(v.snap.DraftView(), firstPage{}, func() encoded { return encode(v.list(""), nil) }).result()
+}
+
+// encoded is an answer that is kept for the next caller.
+type encoded struct {
+	answer jsontext.Value
+	err    error
+}
+
+func encode(answer any, err error) (e encoded) {
+	if e.err = err; err == nil {
+		e.answer, e.err = json.Marshal(answer)
+	}
+	return e
+}
+
+func (e encoded) result() (jsontext.Value, error) { return e.answer, e.err }
+
+func (v schemaView) list(after string) *ObjectList {
+	list, room := &ObjectList{}, 4*listBudget
+	for name := range v.names() {
+		list.TotalCount++
+		if name <= after {
+			continue
+		}
+		if room < 0 {
+			list.NextCursor = list.Objects[len(list.Objects)-1].Name
+			continue
+		}
+		summary := v.summary(name)
+		list.Objects, room = append(list.Objects, summary), room-encodedSize(summary)
+	}
+	return list
+}
+
+func (v schemaView) summary(name string) ObjectSummary {
+	item, published := v.snap.Live.Item(objectKey(name))
+	summary := ObjectSummary{Name: name, State: StatePublished}
+	switch draft := v.snap.Draft(objectKey(name)); {
+	case !published:
+		item, _ = v.snap.DraftView().Item(objectKey(name))
+		summary.State = StateDraft
+	case draft != nil && v.rights == nil:
+		summary.Draft = &DraftSummary{opOf(item.Raw, draft.Raw)}
+	}
+	summary.Label, summary.FieldCount = shortLabel(item), len(item.Layout.Keys)-len(v.hiddenFields(name))
+	return summary
+}
+
+// ObjectInput names an object.
+type ObjectInput struct {
+	ObjectName string `json:"objectName" jsonschema:"required"`
+	PageInput
+}
+
+// DescribeObject returns an encoded ObjectSchema.
+func (s *Service) DescribeObject(ctx context.Context, p *access.Principal, in ObjectInput) (jsontext.Value, error) {
+	v, err := s.schemaView(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	var live, drafted *catalog.Object
+	if v.rights == nil || v.reaches(in.ObjectName) {
+		live = v.snap.Live.Object(in.ObjectName)
+	}
+	hasDraft := v.rights == nil && v.snap.Draft(objectKey(in.ObjectName)) != nil
+	if hasDraft {
+		drafted = v.snap.DraftView().Object(in.ObjectName)
+	}
+	if live == nil && drafted == nil {
+		return nil, problem.Refuse(problem.NotFound, "objectName", "there is no object %s that you may use; %s", problem.Quote(in.ObjectName), problem.Suggest(in.ObjectName, v.names()))
+	}
+	hidden := v.hiddenFields(in.ObjectName)
+	build := func() encoded {
+		schema, fields := newObjectSchema(cmp.Or(live, drafted), hidden)
+		switch {
+		case live == nil:
+			schema.State = StateDraft
+		case hasDraft:
+			schema.Draft = objectDraft(live, drafted)
+		}
+		start, err := in.offset(len(fields))
+		schema.Fields = fitting(fields[start:], shape.MaxAnswerBytes-encodedSize(schema)-64, encodedSize)
+		schema.NextCursor = cursorAt(start+len(schema.Fields), len(fields))
+		return encode(schema, err)
+	}
+	if in.Cursor != "" {
+		return build().result()
+	}
+	// The answer is kept with the entry that is replaced whenever it goes out of date.
+	type firstPage struct {
+		live     *catalog.Object
+		hasDraft bool
+		hidden   string
+	}
+	return catalog.Memo(cmp.Or(drafted, live).Entry, firstPage{live, hasDraft, strings.Join(hidden, " ")}, build).result()
+}

@@ -1,0 +1,108 @@
+package authoring
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+// PackageSettings are what an admin can change of a package. An empty one stays as it is.
+type PackageSettings struct {
+	Name         string `json:"name,omitzero" jsonschema:"maxLength=200"`
+	AIAuthoring  string `json:"aiAuthoring,omitzero" jsonschema:"enum=live,enum=gitops"`
+	SourceFormat string `json:"sourceFormat,omitzero" jsonschema:"enum=json,enum=ts"`
+}
+
+func (in PackageSettings) applyTo(pkg *catalogstore.Package) {
+	pkg.Name = cmp.Or(in.Name, pkg.Name)
+	pkg.AIAuthoring = cmp.Or(in.AIAuthoring, pkg.AIAuthoring)
+	pkg.SourceFormat = cmp.Or(in.SourceFormat, pkg.SourceFormat)
+}
+
+// PackageInput is a package to create or change.
+type PackageInput struct {
+	ID string `json:"id,omitzero" jsonschema:"pattern=^[A-Za-z0-9@][A-Za-z0-9_./-]*$,maxLength=128"`
+	PackageSettings
+}
+
+// validate applies the input's tags for callers, such as a form, that did not decode it from JSON.
+func (in PackageInput) validate() error {
+	if in.ID == "" {
+		return problem.Refuse(problem.Invalid, "id", "the package's id is missing; give one such as org.example.helpdesk")
+	}
+	raw, err := json.Marshal(in, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	_, problems := shape.Decode[PackageInput](raw, "")
+	return problems.Err()
+}
+
+// PackageList is all packages.
+type PackageList struct {
+	Packages []*catalogstore.Package `json:"packages"`
+}
+
+// Packages lists the packages, the default one first.
+func (s *Service) Packages(ctx context.Context, p *access.Principal, _ struct{}) (*PackageList, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*PackageList, error) {
+		all, err := catalogstore.Packages(tx)
+		return &PackageList{all}, err
+	})
+}
+
+// CreatePackage lets an admin add a database package.
+func (s *Service) CreatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
+	return s.savePackage(ctx, h, in, audit.PackageCreate, func(tx store.Reader) (*catalogstore.Package, error) {
+		existing, err := catalogstore.FindPackage(tx, in.ID)
+		if existing != nil {
+			err = problem.Refuse(problem.Exists, "id", "the package %s already exists; change it, or choose another id", problem.Quote(in.ID))
+		}
+		return catalogstore.NewPackage(in.ID), err
+	})
+}
+
+// UpdatePackage lets an admin change a package's settings. A file package that
+// the server no longer reads becomes a database package by it.
+func (s *Service) UpdatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
+	return s.savePackage(ctx, h, in, audit.PackageUpdate, func(tx store.Reader) (*catalogstore.Package, error) {
+		if s.mounted[in.ID] {
+			return nil, problem.Refuse(problem.ReadOnly, "id", "the package %s is read from files; change its manifest and restart the server", problem.Quote(in.ID))
+		}
+		return catalogstore.GetPackage(tx, in.ID)
+	})
+}
+
+func (s *Service) savePackage(ctx context.Context, h access.Human, in PackageInput, action audit.Action, find func(store.Reader) (*catalogstore.Package, error)) (*catalogstore.Package, error) {
+	p, err := h.Require(access.Admin)
+	if err != nil {
+		return nil, err
+	}
+	if err := in.validate(); err != nil {
+		return nil, err
+	}
+	return write(ctx, s, func(tx store.Writer, _ *catalogstore.Snapshot) (*catalogstore.Package, error) {
+		pkg, err := find(tx)
+		if err != nil {
+			return nil, err
+		}
+		in.applyTo(pkg)
+		pkg.FromFiles = false
+		if err := catalogstore.PutPackage(tx, pkg); err != nil {
+			return nil, err
+		}
+		return pkg, audit.Append(tx, p.Event(s.now(), action, "package", pkg.ID).WithDetail("aiAuthoring %s", pkg.AIAuthoring))
+	})
+}

@@ -1,0 +1,292 @@
+package authoring
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	pageOfReleases = 50
+	// listedItems is how many of its items a release names in a list.
+	listedItems = 100
+)
+
+// Release is one publish or rollback.
+type Release struct {
+	Number     uint64    `json:"release"`
+	Time       time.Time `json:"time"`
+	UserID     string    `json:"userId"`
+	Note       string    `json:"note,omitzero"`
+	RollbackOf uint64    `json:"rollbackOf,omitzero"`
+	ItemCount  int       `json:"itemCount"`
+	// Items are the first hundred. Service.Release gives all.
+	Items []ReleasedItem `json:"items"`
+}
+
+// ReleasedItem is what a release did to one item.
+type ReleasedItem struct {
+	ItemRef
+	Op Op `json:"op"`
+}
+
+// storedChange is all that is needed to show or undo a ReleasedItem.
+type storedChange struct {
+	ItemRef
+	Before  storedVersion         `json:"before,omitzero"`
+	After   storedVersion         `json:"after,omitzero"`
+	Authors []catalogstore.Author `json:"authors,omitzero"`
+}
+
+type storedVersion struct {
+	Definition jsontext.Value  `json:"definition,omitzero"`
+	PackageID  string          `json:"packageId,omitzero"`
+	Version    uint64          `json:"version,omitzero"`
+	Layout     *catalog.Layout `json:"layout,omitzero"`
+}
+
+func versionIn(c *catalog.Catalog, key metadata.Key) storedVersion {
+	item, _ := c.Item(key)
+	return storedVersion{item.Raw, item.PackageID, item.Version, item.Layout}
+}
+
+func (v storedVersion) item(key metadata.Key) catalog.Item {
+	return catalog.Item{Key: key, Raw: v.Definition, PackageID: v.PackageID, Version: v.Version, Layout: v.Layout}
+}
+
+func releaseKey(n uint64) []byte { return releaseSpace.Key(store.Ordered(n)) }
+
+func versionKey(n uint64, key metadata.Key) []byte {
+	return versionSpace.Key(store.Ordered(n), string(key.Type), key.Name)
+}
+
+// recordRelease stores what the release changed, and its audit events.
+func (s *Service) recordRelease(tx store.Writer, snap *catalogstore.Snapshot, c *candidate) error {
+	record := c.record
+	record.Number, record.Time, record.UserID, record.ItemCount = c.numbers.Release, s.now().UTC(), c.by.User.ID, len(c.keys)
+	action, detail := audit.Publish, fmt.Sprintf("release %d", record.Number)
+	if c.isRollback() {
+		action, detail = audit.Rollback, fmt.Sprintf("release %d, which undoes release %d", record.Number, record.RollbackOf)
+	}
+	for _, key := range c.keys {
+		change := storedChange{ItemRef: Ref(key), Before: versionIn(c.live, key), After: versionIn(c.next, key)}
+		if !c.isRollback() {
+			change.Authors = snap.Draft(key).Authors
+		}
+		op := opOf(change.Before.Definition, change.After.Definition)
+		if len(record.Items) < listedItems {
+			record.Items = append(record.Items, ReleasedItem{change.ItemRef, op})
+		}
+		if layout := change.Before.Layout; layout != nil && op == OpDelete {
+			tx.Put(lastKeySpace.Key(store.Ordered(layout.ID)), binary.BigEndian.AppendUint32(nil, layout.LastKey))
+		}
+		tx.Put(historySpace.Key(string(key.Type), key.Name, store.Ordered(record.Number)), []byte{})
+		if err := store.PutJSON(tx, versionKey(record.Number, key), &change); err != nil {
+			return err
+		}
+		if err := audit.Append(tx, c.by.Event(record.Time, action, string(key.Type), key.Name).WithDetail("%s in %s", op, detail)); err != nil {
+			return err
+		}
+	}
+	if err := store.PutJSON(tx, releaseKey(record.Number), &record); err != nil {
+		return err
+	}
+	return store.PutJSON(tx, counterSpace.Key(), c.numbers)
+}
+
+// PageInput asks for a page of a list.
+type PageInput struct {
+	Cursor string `json:"cursor,omitzero" jsonschema_description:"The nextCursor of the page before."`
+}
+
+var errBadCursor = problem.Refuse(problem.Invalid, "cursor", "this is no cursor of this list; pass the nextCursor of the page before, or none to start over")
+
+// before is the release below which a list that runs newest first goes on.
+func (in PageInput) before() (uint64, error) {
+	if in.Cursor == "" {
+		return 1 << 63, nil
+	}
+	n, err := strconv.ParseUint(in.Cursor, 10, 63)
+	if err != nil {
+		return 0, errBadCursor
+	}
+	return n, nil
+}
+
+// ReleasePage is releases, newest first.
+type ReleasePage struct {
+	Releases   []*Release `json:"releases"`
+	NextCursor string     `json:"nextCursor,omitzero"`
+}
+
+// Releases lists the releases.
+func (s *Service) Releases(ctx context.Context, p *access.Principal, in PageInput) (*ReleasePage, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	before, err := in.before()
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*ReleasePage, error) {
+		page := &ReleasePage{}
+		older := store.Range{Start: releaseKey(0), End: releaseKey(before), Reverse: true, Expect: pageOfReleases}
+		return page, store.ScanJSON(tx, older, func(_ []byte, r *Release) bool {
+			page.Releases = append(page.Releases, r)
+			if len(page.Releases) == pageOfReleases && r.Number > 1 {
+				page.NextCursor = strconv.FormatUint(r.Number, 10)
+			}
+			return page.NextCursor == ""
+		})
+	})
+}
+
+// ItemChange is one item's change in a release.
+type ItemChange struct {
+	ReleasedItem
+	Before  jsontext.Value        `json:"before,omitzero"`
+	After   jsontext.Value        `json:"after,omitzero"`
+	Changes []diff.Change         `json:"changes"`
+	Authors []catalogstore.Author `json:"authors"`
+}
+
+func (c *storedChange) shown() ItemChange {
+	before, after := c.Before.Definition, c.After.Definition
+	return ItemChange{ReleasedItem{c.ItemRef, opOf(before, after)}, before, after, diff.Changes(before, after), c.Authors}
+}
+
+// superseded reports whether a later release, not itself undone, changed the item again.
+func (c *storedChange) superseded(live *catalog.Catalog) bool {
+	return versionIn(live, c.Key()).Version != c.After.Version
+}
+
+// ReleaseDetail is a release with all that it changed, and what stands in the way of undoing it.
+type ReleaseDetail struct {
+	Release
+	Changes []ItemChange `json:"changes"`
+	// Superseded are the items that later releases changed. Any of them blocks a rollback.
+	Superseded []ItemRef `json:"superseded"`
+	// WaitingRuns counts the flow runs that a rollback would cancel.
+	WaitingRuns int `json:"waitingRuns"`
+}
+
+// ReleaseInput names a release.
+type ReleaseInput struct {
+	Release uint64 `json:"release" jsonschema:"required,minimum=1,maximum=1000000000000"`
+}
+
+// Release returns one release in full.
+func (s *Service) Release(ctx context.Context, p *access.Principal, in ReleaseInput) (*ReleaseDetail, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ReleaseDetail, error) {
+		record, changes, err := readRelease(tx, in.Release)
+		if err != nil {
+			return nil, err
+		}
+		detail := &ReleaseDetail{Release: *record}
+		for _, change := range changes {
+			detail.Changes = append(detail.Changes, change.shown())
+			if change.superseded(snap.Live) {
+				detail.Superseded = append(detail.Superseded, change.ItemRef)
+			}
+			waiting, err := waitingRuns(tx, change.Key())
+			if err != nil {
+				return nil, err
+			}
+			detail.WaitingRuns += waiting
+		}
+		return detail, nil
+	})
+}
+
+func readRelease(tx store.Reader, n uint64) (record *Release, changes []*storedChange, err error) {
+	if record, err = store.GetJSON[Release](tx, releaseKey(n)); err != nil {
+		return nil, nil, err
+	}
+	if record == nil {
+		return nil, nil, problem.Refuse(problem.NotFound, "release", "there is no release %d; GET /api/v1/releases lists them", n)
+	}
+	err = store.ScanJSON(tx, store.Prefix(versionSpace.Key(store.Ordered(n))), func(_ []byte, change *storedChange) bool {
+		changes = append(changes, change)
+		return true
+	})
+	return record, changes, err
+}
+
+// HistoryInput names an item.
+type HistoryInput struct {
+	ItemRef
+	PageInput
+}
+
+// History is an item's published versions, newest first.
+type History struct {
+	Versions   []ItemVersion `json:"versions"`
+	NextCursor string        `json:"nextCursor,omitzero"`
+}
+
+// ItemVersion is an item's change with the release that made it.
+type ItemVersion struct {
+	Release *Release `json:"release"`
+	ItemChange
+}
+
+const pageOfVersions = 20
+
+// History lists the releases that changed an item, which may since be deleted.
+func (s *Service) History(ctx context.Context, p *access.Principal, in HistoryInput) (*History, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	if err := in.Key().Check().Err(); err != nil {
+		return nil, err
+	}
+	before, err := in.before()
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*History, error) {
+		var numbers []uint64
+		prefix := historySpace.Key(string(in.Type), in.Name)
+		older := store.Range{Start: prefix, End: historySpace.Key(string(in.Type), in.Name, store.Ordered(before)), Reverse: true, Expect: pageOfVersions + 1}
+		err := tx.Scan(older, func(key, _ []byte) bool {
+			numbers = append(numbers, binary.BigEndian.Uint64(key[len(prefix):]))
+			return len(numbers) <= pageOfVersions
+		})
+		if err != nil {
+			return nil, err
+		}
+		history := &History{}
+		if len(numbers) > pageOfVersions {
+			numbers = numbers[:pageOfVersions]
+			history.NextCursor = strconv.FormatUint(numbers[pageOfVersions-1], 10)
+		}
+		for _, n := range numbers {
+			record, err := store.GetJSON[Release](tx, releaseKey(n))
+			if err != nil {
+				return nil, err
+			}
+			change, err := store.GetJSON[storedChange](tx, versionKey(n, in.Key()))
+			if err != nil {
+				return nil, err
+			}
+			history.Versions = append(history.Versions, ItemVersion{record, change.shown()})
+		}
+		return history, nil
+	})
+}

@@ -1,0 +1,202 @@
+package authoring
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// DraftInfo is a draft in a list.
+type DraftInfo struct {
+	ItemRef
+	Label     string                `json:"label"`
+	Op        Op                    `json:"op"`
+	Revision  string                `json:"revision"`
+	PackageID string                `json:"packageId"`
+	Authors   []catalogstore.Author `json:"authors"`
+	UpdatedAt time.Time             `json:"updatedAt"`
+}
+
+func draftInfo(snap *catalogstore.Snapshot, draft *catalogstore.Draft) DraftInfo {
+	live, _ := snap.Live.Item(draft.Key)
+	return DraftInfo{Ref(draft.Key), draftLabel(live, draft), opOf(live.Raw, draft.Raw), snap.Revision(draft.Key), draft.PackageID, draft.Authors, draft.UpdatedAt}
+}
+
+// DraftList is all drafts, by type and name.
+type DraftList struct {
+	Drafts []DraftInfo `json:"drafts"`
+}
+
+// Drafts lists all drafts, without checking any.
+func (s *Service) Drafts(ctx context.Context, p *access.Principal, _ struct{}) (*DraftList, error) {
+	snap, err := s.Snapshot(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	list := &DraftList{}
+	for draft := range snap.Drafts() {
+		list.Drafts = append(list.Drafts, draftInfo(snap, draft))
+	}
+	return list, nil
+}
+
+// Snapshot returns all live and drafted metadata to a caller who may read it.
+func (s *Service) Snapshot(ctx context.Context, p *access.Principal) (*catalogstore.Snapshot, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return s.snapshot(ctx)
+}
+
+// Review is the pending drafts as one change set.
+type Review struct {
+	Drafts []*DraftReview
+	// Errors are all that would block publishing every draft, each naming its item.
+	Errors problem.List
+	// Tests are the stored flow tests that the drafts touch. They run only if no item has errors.
+	Tests []flow.TestResult
+	// Snapshot is the metadata that was reviewed.
+	Snapshot *catalogstore.Snapshot
+}
+
+// DraftReview is what a person needs to judge one draft.
+type DraftReview struct {
+	DraftInfo
+	Before  jsontext.Value `json:"before,omitzero"`
+	After   jsontext.Value `json:"after,omitzero"`
+	Changes []diff.Change  `json:"changes"`
+	// Description's risks include the effects on stored records and waiting runs, with counts.
+	diff.Description
+	// Errors are the draft's own, those of stored records, and those of the items that it breaks.
+	Errors   []string `json:"errors"`
+	Warnings []string `json:"warnings"`
+	// Needs are the other drafts without which this one cannot be published. They may need more.
+	Needs    []ItemRef `json:"needs"`
+	Comments []Comment `json:"comments"`
+	// Barred is set if the four-eyes rule keeps the caller from publishing the draft.
+	Barred bool `json:"barred,omitzero"`
+}
+
+// The kinds of risk that follow from what is stored rather than from the definitions.
+const (
+	RecordsAffected diff.RiskKind = "records_affected"
+	CancelsRuns     diff.RiskKind = "cancels_runs"
+)
+
+// Review judges all drafts, in time linear in their number.
+func (s *Service) Review(ctx context.Context, p *access.Principal) (*Review, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
+		t := allDrafts(snap)
+		v, err := s.judge(ctx, tx, p, t)
+		if err != nil {
+			return nil, err
+		}
+		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, v)
+		return &Review{Drafts: drafts, Errors: v.errors, Tests: v.tests, Snapshot: snap}, err
+	})
+}
+
+// ReviewDraft judges one draft among the others. Unlike Review it runs no tests and tries no seeds.
+func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemRef) (*DraftReview, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
+		if snap.Draft(in.Key()) == nil {
+			return nil, noDraft(snap, in.Key())
+		}
+		t := transition{live: snap.Live, next: snap.DraftView(), keys: []metadata.Key{in.Key()}}
+		notes, violations, err := s.impact(tx, p, t)
+		if err != nil {
+			return nil, err
+		}
+		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, &verdict{errors: append(t.errors(), violations...), notes: notes})
+		if err != nil {
+			return nil, err
+		}
+		return drafts[0], nil
+	})
+}
+
+func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catalogstore.Snapshot, keys []metadata.Key, v *verdict) ([]*DraftReview, error) {
+	threads, err := readThreads(tx)
+	if err != nil {
+		return nil, err
+	}
+	view, errs, notes := snap.DraftView(), byItem(v.errors), byItem(v.notes)
+	reviews := make([]*DraftReview, len(keys))
+	for i, key := range keys {
+		draft := snap.Draft(key)
+		live, _ := snap.Live.Item(key)
+		r := &DraftReview{
+			DraftInfo: draftInfo(snap, draft), Before: live.Raw, After: draft.Raw,
+			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft, p),
+		}
+		r.Comments = threads[key].at(r.Revision)
+		r.Description, r.Changes = catalog.Describe(snap.Live, view, key)
+		for _, note := range notes[key] {
+			r.Risks = append(r.Risks, diff.Risk{Kind: RecordsAffected, Path: note.Path, Message: note.Message})
+		}
+		if r.Op == OpDelete {
+			waiting, err := waitingRuns(tx, key)
+			if err != nil {
+				return nil, err
+			}
+			if waiting > 0 {
+				r.Risks = append(r.Risks, diff.Risk{Kind: CancelsRuns, Message: fmt.Sprintf("Cancels this flow's waiting runs: %d.", waiting)})
+			}
+		}
+		blocking := errs[key].In("", "")
+		for dependent := range view.Dependents(key) {
+			if len(errs[dependent]) > 0 && len(view.Get(dependent).Errors) > 0 {
+				blocking = append(blocking, errs[dependent]...)
+			}
+		}
+		r.Errors = blocking.Strings()
+		reviews[i] = r
+	}
+	return reviews, nil
+}
+
+func byItem(problems problem.List) map[metadata.Key]problem.List {
+	grouped := map[metadata.Key]problem.List{}
+	for _, p := range problems {
+		key := metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}
+		grouped[key] = append(grouped[key], p)
+	}
+	return grouped
+}
+
+// needs tries a draft alone on the live catalog. If it has errors there, it needs
+// the drafts that it uses; if it breaks a live item, it needs that item's draft.
+func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []ItemRef) {
+	alone := snap.Live.With(draft.Item)
+	if entry := alone.Get(draft.Key); entry != nil && len(entry.Errors) > 0 {
+		for _, used := range snap.DraftView().Get(draft.Key).Uses {
+			if snap.Draft(used) != nil {
+				needed = append(needed, Ref(used))
+			}
+		}
+	}
+	for key := range alone.Dependents(draft.Key) {
+		if snap.Draft(key) != nil && len(alone.Get(key).Errors) > 0 && !slices.Contains(needed, Ref(key)) {
+			needed = append(needed, Ref(key))
+		}
+	}
+	return needed
+}

@@ -1,0 +1,71 @@
+package authoring
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// RollbackInput names the release to undo.
+type RollbackInput struct {
+	Release uint64 `json:"-"`
+	Note    string `json:"note,omitzero" jsonschema:"maxLength=4000"`
+}
+
+// Rollback undoes a release as a new release, under the checks of Publish but
+// for stored flow tests. Fields and objects return with their stored values.
+func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput) (*Published, error) {
+	p, err := h.Require(access.Publisher)
+	if err != nil {
+		return nil, err
+	}
+	return s.release(ctx, &candidate{
+		by:     p,
+		record: Release{Note: in.Note, RollbackOf: in.Release},
+		admit:  func(*catalogstore.Snapshot) error { return nil },
+		items: func(tx store.Reader, snap *catalogstore.Snapshot, _ *counters) ([]catalog.Item, error) {
+			return versionsBefore(tx, snap.Live, in.Release)
+		},
+	})
+}
+
+// versionsBefore returns the items of release n as they were before it.
+func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog.Item, error) {
+	_, changes, err := readRelease(tx, n)
+	if err != nil {
+		return nil, err
+	}
+	var conflicts problem.List
+	items := make([]catalog.Item, len(changes))
+	for i, change := range changes {
+		if change.superseded(live) {
+			conflicts = append(conflicts, finding(problem.Conflict, change.Key(), "a later release changed this item; roll back the later releases first, or draft the change by hand")...)
+			continue
+		}
+		items[i] = change.Before.item(change.Key())
+		if layout := items[i].Layout; layout != nil {
+			if layout.LastKey, err = lastKey(tx, live.Object(change.Name), layout.ID); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return items, conflicts.Err()
+}
+
+// lastKey returns the highest field key that an object has ever had. Going back
+// must not lower it, or a later field would show a removed one's values.
+func lastKey(tx store.Reader, current *catalog.Object, id uint64) (uint32, error) {
+	if current != nil {
+		return current.LastKey, nil
+	}
+	raw, err := tx.Get(lastKeySpace.Key(store.Ordered(id)))
+	if err != nil {
+		return 0, err
+	}
+	return binary.BigEndian.Uint32(raw), nil
+}

@@ -1,0 +1,287 @@
+package authoring
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Status says what a write did.
+type Status string
+
+// The statuses of a write.
+const (
+	Drafted   Status = "drafted"
+	Unchanged Status = "unchanged"
+	Discarded Status = "discarded"
+	DryRun    Status = "dry_run"
+	GitOps    Status = "gitops"
+)
+
+// Op says what publishing a draft does to the live item.
+type Op string
+
+// The operations.
+const (
+	OpCreate Op = "create"
+	OpUpdate Op = "update"
+	OpDelete Op = "delete"
+)
+
+func opOf(before, after jsontext.Value) Op {
+	switch {
+	case after == nil:
+		return OpDelete
+	case before == nil:
+		return OpCreate
+	}
+	return OpUpdate
+}
+
+// edit is the state that a writer wants for one item.
+type edit struct {
+	key        metadata.Key
+	raw        jsontext.Value // nil for none
+	ifRevision string
+	// merges is set for a patch, which builds on other writers' work and so cannot lose it.
+	merges bool
+	// discards is set when the edit only drops the draft.
+	discards bool
+
+	// notes are warnings about how the edit was asked for.
+	notes problem.List
+
+	// Set by staging.add.
+	before  jsontext.Value
+	changes []diff.Change
+	changed bool
+	pkg     *catalogstore.Package
+}
+
+// staging gathers one writer's edits, checks them as a set, and stores them.
+// Every route by which a draft changes goes through it.
+type staging struct {
+	*Service
+	tx   store.Reader
+	snap *catalogstore.Snapshot
+	// by is nil when the server reads a file package.
+	by *access.Principal
+	// packageID is where the caller asked for new items to go.
+	packageID string
+	coauthors []catalogstore.Author
+
+	packages map[string]*catalogstore.Package
+	edits    []*edit
+	next     *catalogstore.Snapshot
+}
+
+func (s *Service) stage(tx store.Reader, snap *catalogstore.Snapshot, by *access.Principal, packageID string) *staging {
+	return &staging{Service: s, tx: tx, snap: snap, by: by, packageID: packageID, packages: map[string]*catalogstore.Package{}}
+}
+
+// add admits an edit if the writer may make it. Its content is judged by check.
+func (st *staging) add(e *edit) (err error) {
+	current := st.snap.Current(e.key)
+	if e.pkg, err = st.packageOf(current); err != nil {
+		return err
+	}
+	e.before = current.Raw
+	if !bytes.Equal(e.before, e.raw) {
+		e.changes = diff.Changes(e.before, e.raw)
+		e.changed = len(e.changes) > 0 || (e.before == nil) != (e.raw == nil)
+	}
+	if st.by != nil {
+		if err := cmp.Or(st.permit(e), st.conflict(e)); err != nil {
+			return err
+		}
+	}
+	st.edits = append(st.edits, e)
+	return nil
+}
+
+// packageOf returns the package that an item is in, or that a new one goes to.
+func (st *staging) packageOf(current catalog.Item) (pkg *catalogstore.Package, err error) {
+	id := cmp.Or(current.PackageID, st.packageID, activePackage(st.by))
+	if st.packages[id] == nil {
+		st.packages[id], err = catalogstore.GetPackage(st.tx, id)
+	}
+	return st.packages[id], err
+}
+
+func activePackage(p *access.Principal) string {
+	if p != nil && p.PackageID != "" {
+		return p.PackageID
+	}
+	return catalogstore.DefaultPackage
+}
+
+func (st *staging) permit(e *edit) error {
+	if e.key.Type == metadata.TypeFlow {
+		if err := st.by.Require(access.FlowWrite); err != nil {
+			return err
+		}
+	}
+	if bound := st.by.PackageID; bound != "" && e.pkg.ID != bound {
+		return problem.Refuse(problem.Forbidden, "", "this credential drafts only in the package %s, and this write is to %s; leave out packageId and use a name of your own, or ask for another credential",
+			problem.Quote(bound), problem.Quote(e.pkg.ID))
+	}
+	personDiscards := e.discards && st.by.Kind == access.KindHuman
+	if e.pkg.FromFiles && !st.goesToGit(e) && !personDiscards {
+		return problem.Refuse(problem.ReadOnly, "", "the package %s is read from files; change the files and restart the server, or draft a new item in another package", problem.Quote(e.pkg.ID))
+	}
+	return nil
+}
+
+// goesToGit reports whether the edit is answered with a file instead of stored.
+func (st *staging) goesToGit(e *edit) bool {
+	return e.pkg.AIAuthoring == catalogstore.AuthoringGitOps && st.by != nil && !e.discards
+}
+
+// conflict refuses an edit that would lose work which its writer has not seen.
+func (st *staging) conflict(e *edit) error {
+	if e.merges || !e.changed {
+		return nil
+	}
+	if e.ifRevision != "" {
+		return staleRevision(st.snap, e.key, e.ifRevision)
+	}
+	draft := st.snap.Draft(e.key)
+	if draft == nil || draft.Writer == st.by.Writer || st.goesToGit(e) {
+		return nil
+	}
+	return problem.Refuse(problem.Conflict, "", "another writer, %s, changed this draft last, and its revision is now %s; read it with describe_metadata, then patch it with update_metadata, or pass that revision as ifRevision to overwrite it",
+		problem.Quote(draft.Authors[len(draft.Authors)-1].Client), st.snap.Revision(e.key))
+}
+
+func staleRevision(snap *catalogstore.Snapshot, key metadata.Key, ifRevision string) error {
+	if current := snap.Revision(key); ifRevision != "" && ifRevision != current {
+		return problem.Refuse(problem.Conflict, "ifRevision", "the item changed after revision %s, and its revision is now %s; read it again with describe_metadata and redo the change", problem.Quote(ifRevision), current)
+	}
+	return nil
+}
+
+// check lays the edits over the drafts, and returns their own errors, each with its item.
+func (st *staging) check() (errs problem.List) {
+	var (
+		put     []*catalogstore.Draft
+		dropped []metadata.Key
+	)
+	for _, e := range st.edits {
+		live, _ := st.snap.Live.Item(e.key)
+		switch {
+		case !e.changed && !e.discards:
+		case sameContent(live.Raw, e.raw):
+			dropped = append(dropped, e.key)
+		default:
+			put = append(put, st.draft(e))
+		}
+	}
+	st.next = st.snap
+	if len(put)+len(dropped) > 0 {
+		st.next = st.snap.With(put, dropped)
+	}
+	for _, e := range st.edits {
+		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards {
+			errs = append(errs, about(e.key, entry.Errors)...)
+		}
+	}
+	return errs
+}
+
+func sameContent(a, b jsontext.Value) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return bytes.Equal(a, b) || len(diff.Changes(a, b)) == 0
+}
+
+// fileAuthor wrote the drafts that come from a file package.
+var fileAuthor = catalogstore.Author{PrincipalKind: string(access.KindSystem), Client: "package files"}
+
+func authorOf(p *access.Principal) catalogstore.Author {
+	return catalogstore.Author{UserID: p.User.ID, PrincipalKind: string(p.Kind), Client: p.Client}
+}
+
+// draft returns the draft that e leaves. Earlier authors stay, even when it is
+// replaced whole, since its new content may be theirs.
+func (st *staging) draft(e *edit) *catalogstore.Draft {
+	draft := &catalogstore.Draft{Item: catalog.Item{Key: e.key, Raw: e.raw, PackageID: e.pkg.ID}, UpdatedAt: st.now().UTC()}
+	author := fileAuthor
+	if st.by != nil {
+		author, draft.Writer = authorOf(st.by), st.by.Writer
+	}
+	if earlier := st.snap.Draft(e.key); earlier != nil {
+		draft.Authors = slices.Clone(earlier.Authors)
+	}
+	for _, a := range append(slices.Clone(st.coauthors), author) {
+		draft.Authors = append(slices.DeleteFunc(draft.Authors, func(known catalogstore.Author) bool { return known == a }), a)
+	}
+	return draft
+}
+
+// warnings returns, each with its item, what is doubtful in the checked edits and
+// what they break in other items.
+func (st *staging) warnings() (warnings problem.List) {
+	var changed []metadata.Key
+	for _, e := range st.edits {
+		if e.changed {
+			changed = append(changed, e.key)
+		}
+		warnings = append(warnings, about(e.key, draftWarnings(st.next, e.key))...)
+		if st.packageID != "" && st.packageID != e.pkg.ID && e.changed {
+			warnings = append(warnings, finding(problem.Invalid, e.key, "an existing item stays in its package, %s", problem.Quote(e.pkg.ID))...)
+		}
+	}
+	for _, broken := range brokenDependents(st.next.DraftView(), changed) {
+		broken.Message += " (this item uses the one that changed; mend it before publishing)"
+		warnings = append(warnings, broken)
+	}
+	return warnings
+}
+
+// brokenDependents returns the errors of the other items that use those changed.
+func brokenDependents(c *catalog.Catalog, changed []metadata.Key) (errs problem.List) {
+	for _, key := range c.DependentsOf(changed) {
+		errs = append(errs, about(key, c.Get(key).Errors)...)
+	}
+	return errs
+}
+
+// commit stores the checked edits with their audit events.
+func (st *staging) commit(tx store.Writer) error {
+	if st.next == st.snap {
+		return nil
+	}
+	for _, e := range st.edits {
+		if !e.changed && !e.discards {
+			continue
+		}
+		action := audit.DraftWrite
+		if st.next.Draft(e.key) == nil {
+			action = audit.DraftDiscard
+			tx.Delete(commentKey(e.key))
+		}
+		event := access.SystemEvent(st.now(), action, string(e.key.Type), e.key.Name)
+		if st.by != nil {
+			event = st.by.Event(st.now(), action, string(e.key.Type), e.key.Name)
+		}
+		if action == audit.DraftWrite {
+			event.Detail = "revision " + st.next.Revision(e.key)
+		}
+		if err := audit.Append(tx, event); err != nil {
+			return err
+		}
+	}
+	return st.catalogs.Save(tx, st.next)
+}

@@ -1,0 +1,184 @@
+package authoring
+
+import (
+	"context"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// transition is a step from the live catalog to another. Verifying, reviewing,
+// publishing and rolling back all judge one.
+type transition struct {
+	live, next *catalog.Catalog
+	keys       []metadata.Key // the items that differ
+}
+
+// allDrafts is the transition that publishing every draft would make.
+func allDrafts(snap *catalogstore.Snapshot) transition {
+	t := transition{live: snap.Live, next: snap.DraftView()}
+	for draft := range snap.Drafts() {
+		t.keys = append(t.keys, draft.Key)
+	}
+	return t
+}
+
+// errors returns the errors of the changed items, and of those that they break.
+func (t transition) errors() (errs problem.List) {
+	for _, key := range t.keys {
+		if entry := t.next.Get(key); entry != nil {
+			errs = append(errs, about(key, entry.Errors)...)
+		}
+	}
+	for _, key := range t.next.DependentsOf(t.keys) {
+		errs = append(errs, about(key, t.newErrors(key))...)
+	}
+	return errs
+}
+
+// newErrors leaves out the errors that an item has in the live catalog too, so
+// that one which a stricter release of the server faults blocks no other work.
+func (t transition) newErrors(key metadata.Key) problem.List {
+	errs := t.next.Get(key).Errors
+	if len(errs) == 0 {
+		return nil
+	}
+	before := t.live.Get(key)
+	if before == nil {
+		return errs
+	}
+	return slices.DeleteFunc(slices.Clone(errs), func(p problem.Problem) bool { return slices.Contains(before.Errors, p) })
+}
+
+// names returns the changed items of a type, less those with errors.
+func (t transition) names(of metadata.Type) (names []string) {
+	for _, key := range t.keys {
+		if key.Type != of {
+			continue
+		}
+		if entry := t.next.Get(key); entry == nil || len(entry.Errors) == 0 {
+			names = append(names, key.Name)
+		}
+	}
+	return names
+}
+
+// seeds returns the seeds that the transition adds or changes.
+func (t transition) seeds() []string {
+	return slices.DeleteFunc(t.names(metadata.TypeSeed), func(name string) bool {
+		return t.next.Get(metadata.Key{Type: metadata.TypeSeed, Name: name}) == nil
+	})
+}
+
+// runTests runs the stored flow tests that the transition touches.
+func (t transition) runTests(ctx context.Context) (results []flow.TestResult, failures problem.List) {
+	results = flow.RunTests(ctx, t.next, flow.TestsTouching(t.next, t.keys))
+	for _, result := range results {
+		for _, message := range result.Errors {
+			failures = append(failures, problem.Problem{Type: string(metadata.TypeFlowTest), Name: result.Name, Code: problem.Invalid, Message: "the test fails: " + message})
+		}
+	}
+	return results, failures
+}
+
+// impact returns what the transition means for stored records: what a reviewer
+// should know, and what blocks it. Counts appear only where p may read every record.
+func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
+	objects := t.names(metadata.TypeObject)
+	if len(objects) == 0 {
+		return nil, nil, nil
+	}
+	impacts, err := s.data.Impact(tx, t.live, t.next, objects)
+	for _, impact := range impacts {
+		counted := p.Scopes.Has(access.DataRead) && (p.IsAdmin() || p.User.Rights(t.live).Object(impact.Object).ReadsAll())
+		word := func(notes []records.Note) (worded problem.List) {
+			for _, note := range notes {
+				text := note.Uncounted
+				if counted {
+					text = note.Text
+				}
+				worded.Add(problem.Invalid, note.Path, "%s", text)
+			}
+			return worded.In(string(metadata.TypeObject), impact.Object)
+		}
+		notes, violations = append(notes, word(impact.Notes)...), append(violations, word(impact.Violations)...)
+	}
+	return notes, violations, err
+}
+
+// verdict is whether a transition could be published. Its problems name their items.
+type verdict struct {
+	errors, notes problem.List
+	tests         []flow.TestResult
+}
+
+// judge makes every check that publishing makes, but for who may publish, and changes nothing.
+func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
+	notes, violations, err := s.impact(tx, p, t)
+	if err != nil {
+		return nil, err
+	}
+	v := &verdict{errors: t.errors(), notes: notes}
+	if len(v.errors) == 0 {
+		v.tests, v.errors = t.runTests(ctx)
+	}
+	v.errors = append(v.errors, violations...)
+	if seeds := t.seeds(); len(seeds) > 0 && len(v.errors) == 0 {
+		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
+		v.errors, err = problemsOf(err)
+	}
+	return v, err
+}
+
+// Verification says whether all drafts would publish together.
+type Verification struct {
+	OK       bool     `json:"ok"`
+	Drafts   int      `json:"drafts"`
+	Errors   []string `json:"errors"`
+	Warnings []string `json:"warnings"`
+	// Tests are the stored flow tests that the drafts touch, failures first.
+	Tests        []flow.TestResult `json:"tests"`
+	TestsOmitted int               `json:"testsOmitted,omitzero"`
+	ReviewURL    string            `json:"reviewUrl"`
+}
+
+// Verify checks all drafts as one release.
+func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (*Verification, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Verification, error) {
+		t := allDrafts(snap)
+		v, err := s.judge(ctx, tx, p, t)
+		if err != nil {
+			return nil, err
+		}
+		warnings := v.notes
+		for _, key := range t.keys {
+			warnings = append(warnings, about(key, draftWarnings(snap, key))...)
+		}
+		passed := slices.DeleteFunc(slices.Clone(v.tests), func(r flow.TestResult) bool { return !r.Passed })
+		tests := append(slices.DeleteFunc(v.tests, func(r flow.TestResult) bool { return r.Passed }), passed...)
+		shown := fitting(tests, listBudget, encodedSize)
+		return &Verification{
+			OK: len(v.errors) == 0, Drafts: len(t.keys), Errors: v.errors.Strings(), Warnings: briefly(warnings),
+			Tests: shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.ReviewURL(),
+		}, nil
+	})
+}
+
+// draftWarnings returns what is doubtful in an item as the draft view has it.
+func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
+	entry := snap.DraftView().Get(key)
+	if entry == nil {
+		return nil
+	}
+	return slices.Concat(renameHints(snap.Live, entry.Item), entry.Warnings)
+}

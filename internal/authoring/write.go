@@ -1,0 +1,282 @@
+package authoring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+// CreateInput is a new item.
+type CreateInput struct {
+	ItemRef
+	Definition shape.Object `json:"definition" jsonschema:"required" jsonschema_description:"As describe_type shows for the type."`
+	Mode       string       `json:"mode,omitzero" jsonschema:"enum=draft"`
+	PackageID  string       `json:"packageId,omitzero"`
+}
+
+// UpdateInput is a change to an item, as either a Patch or Operations.
+type UpdateInput struct {
+	ItemRef
+	Patch      shape.Object     `json:"patch,omitzero" jsonschema_description:"JSON merge patch: null removes a key, and an array is replaced whole."`
+	Operations []diff.Operation `json:"operations,omitzero" jsonschema:"maxItems=2000" jsonschema_description:"JSON Patch, for array elements."`
+	Mode       string           `json:"mode,omitzero" jsonschema:"enum=draft"`
+	IfRevision string           `json:"ifRevision,omitzero" jsonschema_description:"Refuse unless the item is still at this revision."`
+}
+
+// RemoveInput names an item to delete, or a draft to discard.
+type RemoveInput struct {
+	ItemRef
+	IfRevision string `json:"ifRevision,omitzero" jsonschema_description:"Needed if another writer changed the draft last."`
+}
+
+// ReplaceInput is an item's whole new definition.
+type ReplaceInput struct {
+	ItemRef
+	Definition shape.Object `json:"definition" jsonschema:"required"`
+	PackageID  string       `json:"packageId,omitzero"`
+	IfRevision string       `json:"ifRevision,omitzero"`
+}
+
+// Envelope is the answer to a write of one item.
+type Envelope struct {
+	OK     bool   `json:"ok"`
+	Status Status `json:"status"`
+	ItemRef
+	PackageID   string   `json:"packageId"`
+	Summary     string   `json:"summary"`
+	ChangedKeys []string `json:"changedKeys"`
+	Revision    string   `json:"revision,omitzero"`
+	ReviewURL   string   `json:"reviewUrl,omitzero"`
+	// File is set for a package in gitops mode.
+	*File
+	// Sampled is set by a dry run of RegisterFlow.
+	*Sampled
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Create drafts a new item.
+func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInput) (*Envelope, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	raw, err := admit(in.Key(), in.Definition)
+	if err != nil {
+		return nil, err
+	}
+	return s.writeOne(ctx, p, in.PackageID, func(snap *catalogstore.Snapshot) (*edit, error) {
+		if current := snap.Current(in.Key()); current.Raw != nil && !sameContent(current.Raw, raw) {
+			return nil, problem.Refuse(problem.Exists, "name", "the %s %s already exists with other content; change it with update_metadata, or choose another name", in.Type, problem.Quote(in.Name))
+		}
+		return &edit{key: in.Key(), raw: raw}, nil
+	})
+}
+
+// Replace drafts an item's whole definition, whether or not it exists.
+func (s *Service) Replace(ctx context.Context, p *access.Principal, in ReplaceInput) (*Envelope, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	return s.replace(ctx, p, in)
+}
+
+func (s *Service) replace(ctx context.Context, p *access.Principal, in ReplaceInput) (*Envelope, error) {
+	raw, err := admit(in.Key(), in.Definition)
+	if err != nil {
+		return nil, err
+	}
+	return s.writeOne(ctx, p, in.PackageID, func(*catalogstore.Snapshot) (*edit, error) {
+		return &edit{key: in.Key(), raw: raw, ifRevision: in.IfRevision}, nil
+	})
+}
+
+// Update patches an item's draft, or drafts a patch of its live version.
+func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInput) (*Envelope, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	if (in.Patch == nil) == (in.Operations == nil) {
+		return nil, problem.Refuse(problem.Invalid, "patch", `give either patch or operations, and not both; for example "patch": {"label": "New label"}`)
+	}
+	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (e *edit, err error) {
+		e = &edit{key: in.Key(), merges: true}
+		current := snap.Current(e.key).Raw
+		switch {
+		case current == nil && snap.Draft(e.key) != nil:
+			return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; undo that with discard_draft first", in.Type, problem.Quote(in.Name))
+		case current == nil:
+			return nil, notFound(snap.DraftView(), e.key)
+		}
+		if err := staleRevision(snap, e.key, in.IfRevision); err != nil {
+			return nil, err
+		}
+		if in.Patch != nil {
+			e.raw, e.notes, err = diff.Merge(current, jsontext.Value(in.Patch))
+		} else {
+			e.raw, err = diff.Apply(current, in.Operations)
+		}
+		if err == nil {
+			err = shape.Limits(e.raw) // patches can nest deeper than any one request
+		}
+		if err == nil {
+			e.raw, err = admit(e.key, e.raw)
+		}
+		return e, err
+	})
+}
+
+// Delete drafts an item's deletion. Of an item that was never published, it drops the draft.
+func (s *Service) Delete(ctx context.Context, p *access.Principal, in RemoveInput) (*Envelope, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
+		if !known(snap, in.Key()) {
+			return nil, notFound(snap.DraftView(), in.Key())
+		}
+		return &edit{key: in.Key(), ifRevision: in.IfRevision}, nil
+	})
+}
+
+// Discard drops an item's draft.
+func (s *Service) Discard(ctx context.Context, p *access.Principal, in RemoveInput) (*Envelope, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
+		if snap.Draft(in.Key()) == nil {
+			return nil, noDraft(snap, in.Key())
+		}
+		live, _ := snap.Live.Item(in.Key())
+		return &edit{key: in.Key(), raw: live.Raw, ifRevision: in.IfRevision, discards: true}, nil
+	})
+}
+
+func noDraft(snap *catalogstore.Snapshot, key metadata.Key) error {
+	if _, published := snap.Live.Item(key); published {
+		return problem.Refuse(problem.NotFound, "name", `the %s %s has no draft; list_metadata with "state": "draft" shows those that do`, key.Type, problem.Quote(key.Name))
+	}
+	return notFound(snap.DraftView(), key)
+}
+
+// admit returns a definition in the form in which it is stored, if an item with
+// that key may be written at all.
+func admit(key metadata.Key, definition []byte) (jsontext.Value, error) {
+	item, problems := catalog.NewItem(key, definition)
+	return item.Raw, problems.Err()
+}
+
+// writeOne checks and stores the edit that prepare returns for the current metadata.
+func (s *Service) writeOne(ctx context.Context, p *access.Principal, packageID string, prepare func(*catalogstore.Snapshot) (*edit, error)) (*Envelope, error) {
+	st, err := write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*staging, error) {
+		e, err := prepare(snap)
+		if err != nil {
+			return nil, err
+		}
+		st := s.stage(tx, snap, p, packageID)
+		if err := st.checkOne(e); err != nil || st.goesToGit(e) {
+			return st, err
+		}
+		return st, st.commit(tx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return st.envelope()
+}
+
+// checkOne stages a single edit. Its errors need not name their item, and one
+// that only the next draft can mend is a warning until publishing.
+func (st *staging) checkOne(e *edit) error {
+	if err := st.add(e); err != nil {
+		return err
+	}
+	errs := st.check().In("", "")
+	if slices.ContainsFunc(errs, func(p problem.Problem) bool { return !check.CanWait(p) }) {
+		return errs.Err()
+	}
+	e.notes = append(e.notes, errs...)
+	return nil
+}
+
+// envelope is the answer for a staging of one edit.
+func (st *staging) envelope() (*Envelope, error) {
+	e := st.edits[0]
+	warnings := slices.Concat(e.notes, st.warnings())
+	for i, w := range warnings {
+		if w.Type == string(e.key.Type) && w.Name == e.key.Name {
+			warnings[i].Type, warnings[i].Name = "", ""
+		}
+	}
+	answer := &Envelope{OK: true, Status: Drafted, ItemRef: Ref(e.key), PackageID: e.pkg.ID, ChangedKeys: changedKeys(e.changes), Warnings: warnings.Strings()}
+	item := fmt.Sprintf("the %s %s", e.key.Type, e.key.Name)
+	if st.goesToGit(e) {
+		return answer, answer.sendToGit(e, item)
+	}
+	answer.Revision, answer.ReviewURL = st.next.Revision(e.key), st.itemReviewURL(e.key)
+	const notLive = " Nothing is live until a person publishes it."
+	switch {
+	case e.discards:
+		answer.Status, answer.Summary, answer.ReviewURL = Discarded, "Discarded the draft of "+item+".", ""
+	case !e.changed:
+		answer.Status, answer.Summary = Unchanged, "Nothing changed: "+item+" is already as asked."
+	case st.next.Draft(e.key) == nil && e.raw == nil:
+		answer.Summary = "Removed the draft of " + item + ", which was never published."
+	case st.next.Draft(e.key) == nil:
+		answer.Summary = "Changed " + item + " back to its published version, so no draft remains: " + inWords(e.changes) + "."
+	case e.raw == nil:
+		answer.Summary = "Drafted the deletion of " + item + ". It stays live until a person publishes that."
+	case e.before == nil:
+		answer.Summary = "Drafted " + item + "." + notLive
+	default:
+		answer.Summary = "Drafted changes to " + item + ": " + inWords(e.changes) + "." + notLive
+	}
+	if answer.ReviewURL != "" && st.next.Draft(e.key) == nil {
+		answer.ReviewURL = st.ReviewURL()
+	}
+	return answer, nil
+}
+
+func changedKeys(changes []diff.Change) []string { return cutShort(diff.Paths(changes)) }
+
+// inWords lists changes by kind. It is generous with removals, which a patch can make by accident.
+func inWords(changes []diff.Change) string {
+	var parts []string
+	for _, kind := range []struct {
+		op   diff.Op
+		verb string
+	}{{diff.Removed, "removed "}, {diff.Added, "added "}, {diff.Replaced, "changed "}, {diff.Reordered, "reordered "}} {
+		those := slices.DeleteFunc(slices.Clone(changes), func(c diff.Change) bool { return c.Op != kind.op })
+		switch {
+		case len(those) == 0:
+		case kind.op == diff.Removed:
+			parts = append(parts, kind.verb+strings.Join(changedKeys(those), ", "))
+		default:
+			parts = append(parts, kind.verb+problem.Shorten(problem.Choices(diff.Paths(those)), 1<<10))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// problemsOf returns the problems of a refusal. Any other error, and a missing
+// scope, which the transport reports in its own way, is returned as it is.
+func problemsOf(err error) (problem.List, error) {
+	refusal, refused := errors.AsType[*problem.Refusal](err)
+	if _, lacksScope := errors.AsType[*access.ScopeError](err); !refused || lacksScope {
+		return nil, err
+	}
+	return refusal.Problems, nil
+}
