@@ -7,9 +7,9 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 )
 
-func TestFlowsThatRunRaiseNoAlarm(t *testing.T) {
+func flowsThatRun() map[string]flow {
 	x, readX := set(`"x":1`), tell("{x}")
-	for name, f := range map[string]flow{
+	return map[string]flow{
 		"dollars, percents and JSON in text": one(tell(`Costs $5, 100% due: ${record.amount} {"a": 1} {}`)),
 		"braces in a string of a condition":  {start: onUpdateIf(`record.subject == "a {b}"`)},
 		"optional input in a filter":         {head: `"variables":[{"name":"who","type":"text","isInput":true}]`, nodes: nodes{`n delete_record {"objectName":"ticket","multi":true,"filter":{"owner":"{who}"}}`}},
@@ -18,6 +18,7 @@ func TestFlowsThatRunRaiseNoAlarm(t *testing.T) {
 			`c http_request {"url":"https://api.example.com"}`, `d subflow {"flow":"pause"}`, `e wait {"eventType":"timer","duration":"5000"}`}},
 		"each form of assignment":     {nodes: nodes{`a assignment {"a":1,"b":"{a + 1}"}`, `l assignment {"assignments":[{"variable":"c","value":{"dialect":"cel","source":"a + vars.b"}}]}`, "z " + tell("{c}")}},
 		"set on both branches":        {start: onUpdate, nodes: nodes{"d decision", "a " + x, "b " + x, "z " + readX}, edges: edges{"start>d", "d>a" + when("urgent"), `d>b "label":"No"`, "a>z", "b>z"}},
+		"narrower condition first":    {start: onUpdate, nodes: nodes{"d decision", "a end", "b end", "c end"}, edges: edges{"start>d", "d>a" + when("amount > 1000"), "d>b" + when("amount >= 1000 && amount <= 1000"), "d>c" + when(`amount > 1 && amount < 2 || notes == "a && x == 1 && x == 2 && b"`)}},
 		"set beside, then joined":     {nodes: nodes{"a " + x, "b " + set(`"y":1`), "z " + tell("{x}{y}")}, edges: edges{"start>a", "start>b", "a>z", "b>z"}},
 		"set in parallel":             {nodes: nodes{`p parallel {"branches":[` + body("a "+x) + "," + body("b "+tell("b")) + `]}`, "z " + readX}},
 		"set in try and in catch":     {nodes: nodes{`t try_catch {"errorVariable":"why","try":` + body("a "+x) + `,"catch":` + body("b "+set(`"x":"{why.message}"`)) + `}`, "z " + tell("{x} {t.caught}")}},
@@ -44,7 +45,11 @@ func TestFlowsThatRunRaiseNoAlarm(t *testing.T) {
 		"screen with dependent field": {nodes: nodes{`s screen {"fields":[{"name":"more","type":"boolean"},{"name":"why","visibleWhen":"more"}]}`, "z " + tell("{why}")}},
 		"revision loop": {start: onUpdate, nodes: nodes{`ok approval {"approvers":[{"type":"expression","value":"[current.owner, trigger.company.manager]"}],"decisionOutputs":["reason"]}`, "r approval_revise", "z " + tell("{ok.reason}")},
 			edges: edges{"start>ok", `ok>z "label":"Approve"`, `ok>r "label":"revise"`, `r>ok "label":"resubmit",` + back}},
-	} {
+	}
+}
+
+func TestFlowsThatRunRaiseNoAlarm(t *testing.T) {
+	for name, f := range flowsThatRun() {
 		t.Run(name, func(t *testing.T) {
 			entry := checked(f.named("subject"))
 			if findings := append(entry.Errors.Strings(), entry.Warnings.Strings()...); len(findings) > 0 {
@@ -63,6 +68,9 @@ func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 		{"declared and set on one branch", flow{head: `"variables":[{"name":"x","type":"number"}]`, start: onUpdate, nodes: nodes{"a " + set(`"x":1`), "b " + tell("{x}")}, edges: edges{"start>a" + when("urgent"), "start>b" + otherwise, "a>b"}}, "nodes.b.config.title", "only some"},
 		{"output never set", flow{head: `"variables":[{"name":"x","type":"number","isOutput":true}]`}, "variables.x.name", "always null"},
 		{"dollar before a token", one(tell("${record.subject}")), "nodes.n.config.title", "stays in the text"},
+		{"failure edge without its type", flow{nodes: nodes{"h " + ping, "a end", "b end"}, edges: edges{"start>h", "h>a", `h>b "label":"Error"`}}, "edges.e2.label", `"fault"`},
+		{"else edge beside a condition", flow{start: onUpdate, nodes: nodes{"a end", "b end"}, edges: edges{"start>a" + when("urgent"), `start>b "label":"No"`}}, "edges.e1.label", "always taken"},
+		{"word as recipient", one(`notify {"title":"x","recipients":"sales"}`), "nodes.n.config.recipients", "does not look like one"},
 		{"recursion", flow{nodes: nodes{`n subflow {"flowName":"subject"}`}}, "nodes.n.config.flowName", "leads back"},
 	} {
 		t.Run(m.name, func(t *testing.T) {

@@ -25,11 +25,14 @@ func readEnd(c *compiler, n *node, config *metadata.EndConfig) func() Step {
 }
 
 func readDecision(c *compiler, n *node, config *metadata.DecisionConfig) func() Step {
-	for _, condition := range config.Conditions {
-		if condition.Label != "" {
+	var guards []guard
+	for i, condition := range config.Conditions {
+		if condition.Label != "" && condition.Expression != nil {
 			n.branches = append(n.branches, condition.Label)
+			guards = append(guards, guard{condition.Label, condition.Expression.Source, n.key("conditions").Index(i).Key("expression")})
 		}
 	}
+	c.checkShadowing(guards)
 	return func() Step {
 		step := &Decision{}
 		for i, condition := range config.Conditions {

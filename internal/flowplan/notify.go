@@ -115,12 +115,10 @@ func (c *compiler) checkPerson(v *Value, at problem.Path) {
 		c.Errorf(at, "%s is %s, which names nobody; use a user field such as {record.owner_id}, or an e-mail address", problem.Quote(v.source), v.typ)
 	case isConstant && strings.ContainsAny(text, ", ;"):
 		c.Errorf(at, "%s is not one user's id or e-mail address; give several as an array", problem.Quote(text))
-	case isConstant && text != "" && !strings.ContainsAny(text, "@0123456789"):
-		advice := "give a user's id or e-mail address, a token such as {record.owner_id}, or role:<position>"
-		if c.record.has(text) {
-			advice = "write {record." + text + "}"
-		}
-		c.Errorf(at, "%s is not a user's id or e-mail address; %s", problem.Quote(text), advice)
+	case c.record.has(text):
+		c.Errorf(at, "%s is taken as a user's id; to use the field write {record.%s}", problem.Quote(text), text)
+	case text != "" && !strings.ContainsAny(text, "@0123456789"):
+		c.Warnf(at, "%s is taken as a user's id, and does not look like one; give an e-mail address or a token such as {record.owner_id}", problem.Quote(text))
 	}
 }
 

@@ -134,35 +134,6 @@ func (o *outline) include(called *outline, sameRecord bool) {
 	o.depth = max(o.depth, called.depth+1)
 }
 
-var (
-	recordToken     = pattern(`\{\$?record\.(\w+)`)
-	recordSelection = pattern(`(?:^|[^\w."'])record\.(\w+)`)
-)
-
-// recordFields lists the fields of record that the flow's tokens and edge conditions read.
-func (o *outline) recordFields() []string {
-	var fields []string
-	for _, s := range o.sketches {
-		if s.config.Get("iteratorVariable").Str == "record" || s.config.Get("outputVariable").Str == "record" {
-			return nil
-		}
-	}
-	for i := range o.def.Nodes {
-		for _, match := range recordToken().FindAllSubmatch(o.def.Nodes[i].Config, -1) {
-			fields = append(fields, string(match[1]))
-		}
-	}
-	for _, e := range o.def.Edges {
-		if e.Condition != nil {
-			for _, match := range recordSelection().FindAllStringSubmatch(e.Condition.Source, -1) {
-				fields = append(fields, match[1])
-			}
-		}
-	}
-	slices.Sort(fields)
-	return slices.Compact(fields)
-}
-
 // asks reports whether one of the flow's screens sets a variable.
 func (o *outline) asks(name string) bool { return slices.Contains(o.answers(), name) }
 

@@ -154,6 +154,15 @@ func TestValuesKeepTheirTypesAndDigits(t *testing.T) {
 	}
 }
 
+func TestATokenInATextFieldGivesText(t *testing.T) {
+	notes := one(update(`"notes":"{record.amount}"`)).plan(t).Node("n").Step.(*flowplan.UpdateRecord).Fields[0].Value
+	for amount, want := range map[any]any{12345678.0: "12345678", nil: nil} {
+		if got, err := notes.Eval(&expr.Env{Vars: expr.VarMap{"record": map[string]any{"amount": amount}}}); got != want || err != nil {
+			t.Errorf("for %v got %#v, %v", amount, got, err)
+		}
+	}
+}
+
 func TestSchedules(t *testing.T) {
 	now := time.Date(2027, 3, 27, 12, 0, 30, 0, time.UTC) // a Saturday; Berlin's clocks change that night
 	for schedule, want := range map[string]struct{ next, words string }{

@@ -53,10 +53,21 @@ func (c *compiler) route(n *node) {
 	case "approval_revise":
 		c.routeRevision(n)
 	default:
-		for _, e := range onSuccess {
-			if e.def.Type == "conditional" && e.always() && !c.HasUndecodedKey(e.at()) {
-				c.Errorf(e.at().Key("condition"), `a conditional edge needs a condition; give one, or "isDefault": true`)
-			}
+		c.checkPlainEdges(onSuccess)
+	}
+}
+
+// checkPlainEdges looks for edges that are always taken and were meant not to be.
+func (c *compiler) checkPlainEdges(edges []*edge) {
+	for _, e := range edges {
+		switch label := strings.ToLower(e.def.Label); {
+		case !e.always() || len(edges) == 1 && e.def.Type != "conditional" || c.HasUndecodedKey(e.at()):
+		case e.def.Type == "conditional":
+			c.Errorf(e.at().Key("condition"), `a conditional edge needs a condition; give one, or "isDefault": true`)
+		case slices.Contains([]string{"error", "on error", "fault", "fail", "failed", "failure"}, label):
+			c.Warnf(e.at().Key("label"), `a label decides nothing, so this edge is taken whenever the node succeeds; give it "type": "fault"`)
+		case slices.Contains([]string{"no", "false", "else", "otherwise", "default"}, label):
+			c.Warnf(e.at().Key("label"), `a label decides nothing, so this edge is always taken; give it "isDefault": true or a condition`)
 		}
 	}
 }
@@ -68,7 +79,7 @@ func (c *compiler) routeDecision(n *node, edges []*edge) {
 	}
 	var fallback *edge
 	var plain []*edge
-	conditions := map[string]*edge{}
+	var conditions []guard
 	for _, e := range edges {
 		if _, ok := labels[e.def.Label]; ok {
 			e.branch, labels[e.def.Label] = e.def.Label, true
@@ -82,13 +93,10 @@ func (c *compiler) routeDecision(n *node, edges []*edge) {
 		case e.def.Condition == nil:
 			plain = append(plain, e)
 		default:
-			source := strings.TrimSpace(e.def.Condition.Source)
-			if first := cmp.Or(conditions[source], conditions["true"]); first != nil && source != "" {
-				c.Errorf(e.at().Key("condition"), "this edge is never taken, because a decision takes its first matching edge and %s matches whenever this one does; change a condition", problem.Quote(first.def.ID))
-			}
-			conditions[source] = e
+			conditions = append(conditions, guard{e.def.ID, e.def.Condition.Source, e.at().Key("condition")})
 		}
 	}
+	c.checkShadowing(conditions)
 	doubtful := n.damaged || n.graph.broken || slices.ContainsFunc(plain, func(e *edge) bool { return c.HasUndecodedKey(e.at()) })
 	if !doubtful {
 		unmatched := slices.DeleteFunc(slices.Clone(n.branches), func(label string) bool { return labels[label] })

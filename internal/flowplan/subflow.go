@@ -171,7 +171,7 @@ func (c *compiler) checkInheritedRecord(n *node, called *outline) {
 		c.Errorf(at, "the flow %s puts its record up for approval, and this flow has no stored record to hand on; get records and call it with a map node", called.def.Name)
 	case c.record.object != nil:
 		c.checkRecordFits(n, called, c.record.object)
-	case c.plan.Trigger.Kind == Scheduled && len(called.recordFields()) > 0:
+	case c.plan.Trigger.Kind == Scheduled && len(called.def.RecordFields()) > 0:
 		c.Errorf(at, "the flow %s reads record, and a scheduled flow has none to hand on; get records and call it with a map node", called.def.Name)
 	}
 }
@@ -184,7 +184,7 @@ func (c *compiler) checkRecordFits(n *node, called *outline, object *metadata.Ob
 		}
 		return
 	}
-	lacking := slices.DeleteFunc(called.recordFields(), func(name string) bool { return object.Field(name) != nil })
+	lacking := slices.DeleteFunc(called.def.RecordFields(), func(name string) bool { return object.Field(name) != nil })
 	if len(lacking) > 0 {
 		c.Errorf(at, "the flow %s reads %s, and %s", called.def.Name, list(lacking, func(name string) string { return "record." + name }), object.NoField(lacking[0]))
 	}

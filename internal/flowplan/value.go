@@ -1,6 +1,8 @@
 package flowplan
 
 import (
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -18,6 +20,9 @@ type Value struct {
 	variable string
 	list     []*Value
 	members  []Member
+
+	// asText makes a lone token give a number or a boolean as text.
+	asText bool
 
 	constant any
 	// invalid stands in for a value whose error has been reported.
@@ -44,7 +49,14 @@ func (v *Value) Eval(env *expr.Env) (any, error) {
 	case v == nil:
 		return nil, nil
 	case v.template != nil:
-		return v.template.Eval(env)
+		result, err := v.template.Eval(env)
+		if v.asText {
+			switch result.(type) {
+			case bool, float64, decimal.Decimal:
+				result = value.Text(result)
+			}
+		}
+		return result, err
 	case v.program != nil:
 		return v.program.Eval(env)
 	case v.variable != "":

@@ -21,7 +21,11 @@ func (c *compiler) condition(e *metadata.Expression, at problem.Path) *expr.Prog
 		c.Errorf(at.Key("dialect"), `a condition is CEL; use the dialect "cel"`)
 		return nil
 	}
-	return c.expression(e.Source, expr.Bool, at)
+	program := c.expression(e.Source, expr.Bool, at)
+	if program != nil {
+		c.checkPossible(e.Source, at)
+	}
+	return program
 }
 
 func (c *compiler) expression(source string, want expr.Type, at problem.Path) *expr.Program {
@@ -227,6 +231,10 @@ func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path
 	v := c.data(raw, want, at)
 	if constant, ok := v.Constant(); ok {
 		c.normalize(field, constant, at)
+		return v
+	}
+	if kind := v.typ.Kind; v.template != nil && field.Kind() == metadata.KindText && !field.IsList() && (kind == expr.KindNumber || kind == expr.KindBool || kind == expr.KindAny) {
+		v.asText = true
 		return v
 	}
 	if v.list == nil || !field.IsList() {

@@ -1,7 +1,10 @@
 package metadata
 
 import (
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/invopop/jsonschema"
 	"github.com/tidwall/gjson"
@@ -60,6 +63,41 @@ func (f *Flow) TriggerObject() string {
 		return config[1].Str
 	}
 	return config[2].Str
+}
+
+var (
+	recordToken     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\$?record\.(\w+)`) })
+	recordSelection = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w."'])record\.(\w+)`) })
+)
+
+// RecordFields lists, sorted, the fields of record that the flow's tokens and edge conditions
+// name. A flow with no trigger does not know its record's object, so whatever starts it checks these.
+func (f *Flow) RecordFields() []string {
+	var fields []string
+	find := func(pattern *regexp.Regexp, text string) {
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			fields = append(fields, match[1])
+		}
+	}
+	for i := range f.Nodes {
+		config := string(f.Nodes[i].Config)
+		if !strings.Contains(config, "record") {
+			continue
+		}
+		for _, variable := range gjson.Get(config, "[@dig:iteratorVariable,@dig:outputVariable]|@flatten").Array() {
+			if variable.Str == "record" { // the flow has a variable of that name
+				return nil
+			}
+		}
+		find(recordToken(), config)
+	}
+	for _, e := range f.Edges {
+		if e.Condition != nil {
+			find(recordSelection(), e.Condition.Source)
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
 }
 
 // FlowVariable declares a variable. Nodes may also create undeclared ones.
