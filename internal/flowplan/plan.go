@@ -14,6 +14,8 @@
 package flowplan
 
 import (
+	"iter"
+	"maps"
 	"math"
 	"time"
 
@@ -41,6 +43,9 @@ type Plan struct {
 
 // Node returns the node with this id, in whichever region it is, or nil.
 func (p *Plan) Node(id string) *Node { return p.nodes[id] }
+
+// Nodes yields every node, also those in regions, in no particular order.
+func (p *Plan) Nodes() iter.Seq[*Node] { return maps.Values(p.nodes) }
 
 // Variable is a declared variable.
 type Variable struct {
