@@ -171,8 +171,6 @@ func TestOneMistakeGivesOneErrorWithItsFix(t *testing.T) {
 }
 
 func TestEachSiteHasItsOwnVariables(t *testing.T) {
-	hiding := FormulaScope(ticket)
-	hiding.Hidden = func(_, field string) bool { return field == "amount" }
 	for _, c := range []struct {
 		scope        *Scope
 		source, want string
@@ -185,7 +183,6 @@ func TestEachSiteHasItsOwnVariables(t *testing.T) {
 		{ValidationScope(ticket), `previous != null && previous.done`, ""},
 		{FieldRuleScope(ticket, account), `parent.name == ""`, ""},
 		{FieldRuleScope(ticket, nil), `parent.name == ""`, `unknown variable "parent"`},
-		{hiding, `record.amount > 1`, `no field "amount"; did you mean "account"?`},
 	} {
 		_, problems := Compile(c.source, c.scope, Bool)
 		if got := strings.Join(problems.Strings(), "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -32,7 +31,7 @@ func (c *checker) variableAdvice(name string) string {
 	if slices.Contains(names, "record") {
 		record, _ = c.scope.Lookup("record")
 	}
-	if record.Kind == KindRecord && c.field(record.Object, name) != nil {
+	if record.Kind == KindRecord && record.Object.Field(name) != nil {
 		return "write record." + name
 	}
 	switch lower := strings.ToLower(name); {
@@ -48,7 +47,7 @@ func (c *checker) variableAdvice(name string) string {
 		return "a secret can be used only in a flow's http node and as a webhook's secret"
 	}
 	if record.Kind == KindRecord && problem.Nearest(name, slices.Values(names)) == "" {
-		if field := problem.Nearest(name, shownFields(record.Object, c.scope.Hidden)); field != "" {
+		if field := problem.Nearest(name, record.Object.FieldNames()); field != "" {
 			return fmt.Sprintf("did you mean %q?", "record."+field)
 		}
 	}
@@ -95,10 +94,10 @@ func (c *checker) member(from Type, name string, spell func() string) (t Type, f
 
 // read types a field of a record, and notes that it is read.
 func (c *checker) read(object *metadata.Object, name string) Type {
-	field := c.field(object, name)
+	field := object.Field(name)
 	if field == nil {
 		if len(c.problems) < maxProblems {
-			c.fail("%s", NoField(object, name, c.scope.Hidden))
+			c.fail("%s", object.NoField(name))
 		}
 		return Any
 	}
@@ -110,29 +109,4 @@ func (c *checker) read(object *metadata.Object, name string) Type {
 		t.Target = object.Name
 	}
 	return t
-}
-
-func (c *checker) field(object *metadata.Object, name string) *metadata.Field {
-	if c.scope.Hidden != nil && c.scope.Hidden(object.Name, name) {
-		return nil
-	}
-	return object.Field(name)
-}
-
-// NoField is the message about a field that an object lacks. It suggests none that is hidden.
-func NoField(object *metadata.Object, name string, hidden func(object, field string) bool) string {
-	if hidden == nil {
-		return object.NoField(name)
-	}
-	return object.Name + " has no field " + problem.Quote(name) + "; " + problem.Suggest(name, shownFields(object, hidden))
-}
-
-func shownFields(object *metadata.Object, hidden func(object, field string) bool) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for name := range object.FieldNames() {
-			if (hidden == nil || !hidden(object.Name, name)) && !yield(name) {
-				return
-			}
-		}
-	}
 }

@@ -21,8 +21,6 @@ type Scope struct {
 	// Objects, if set, lets a path continue through a lookup, as in
 	// record.account.name. Evaluation then needs Env.Follow.
 	Objects metadata.Objects
-	// Hidden, if set, names the fields to treat as if they did not exist.
-	Hidden func(object, field string) bool
 }
 
 // ScopeOf is a scope of fixed variables.

@@ -175,8 +175,11 @@ func (p *parser) onField(object *metadata.Object, path string, at problem.Path, 
 func (p *parser) field(object *metadata.Object, name string, at problem.Path) *metadata.Field {
 	field := object.Field(name)
 	switch {
+	case field == nil && p.Hidden == nil:
+		p.fail(at, "%s", object.NoField(name))
 	case field == nil || p.Hidden != nil && p.Hidden(object.Name, name):
-		p.fail(at, "%s", expr.NoField(object, name, p.Hidden))
+		shown := slices.DeleteFunc(slices.Collect(object.FieldNames()), func(name string) bool { return p.Hidden(object.Name, name) })
+		p.fail(at, "%s has no field %s; %s", object.Name, problem.Quote(name), problem.Suggest(name, slices.Values(shown)))
 	case field.IsMasked():
 		p.fail(at, "%s is a %s field, which cannot be filtered on; filter on another field", name, field.Type)
 	case p.Masked != nil && p.Masked(object.Name, name):

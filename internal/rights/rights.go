@@ -101,6 +101,9 @@ func (r *Rights) Has(capabilities ...string) bool {
 	return r.user.Admin || !slices.ContainsFunc(capabilities, func(name string) bool { return !r.capabilities[name] })
 }
 
+// HoldsAny reports whether the user is an admin or holds a permission set. One who does not may do nothing.
+func (r *Rights) HoldsAny() bool { return r.user.Admin || len(r.sets) > 0 }
+
 // ShowsApp reports whether an app belongs in the user's navigation: they have
 // what it requires, and not every set that mentions it hides it.
 func (r *Rights) ShowsApp(app *metadata.App) bool {

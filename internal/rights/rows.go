@@ -76,7 +76,7 @@ func (w *walk) rows(name string) *Object {
 	def := w.definition(w.live, name)
 	switch {
 	case name == metadata.SysUserName:
-		if o.Read = w.user.Admin || len(w.sets) > 0; o.Read {
+		if o.Read = w.HoldsAny(); o.Read {
 			o.ReadRows = nil
 		}
 	case w.user.Admin:
