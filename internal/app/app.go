@@ -25,6 +25,7 @@ type Config struct {
 
 // Locate tells the services the server's public origin and its data folder.
 func (cfg *Config) Locate(publicURL, dataDir string) {
+	cfg.Records.DataDir = dataDir
 	cfg.Access.PublicURL = publicURL
 	cfg.Authoring.PublicURL = publicURL
 }

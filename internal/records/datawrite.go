@@ -1,0 +1,238 @@
+package records
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// CreateInput is the arguments of create_record.
+type CreateInput struct {
+	ObjectRef
+	Data shape.Object `json:"data" jsonschema:"required" jsonschema_description:"Field name to value. A lookup takes the record's id, and a select an option's value."`
+}
+
+// DeleteInput is the arguments of delete_record.
+type DeleteInput struct {
+	ObjectRef
+	RecordID string `json:"recordId" jsonschema:"required"`
+}
+
+// UpdateInput is the arguments of update_record.
+type UpdateInput struct {
+	ObjectRef
+	RecordID string       `json:"recordId" jsonschema:"required"`
+	Data     shape.Object `json:"data" jsonschema:"required" jsonschema_description:"Only the fields to change; null clears one."`
+}
+
+// Deleted is the answer of delete_record.
+type Deleted struct {
+	Object  string `json:"object"`
+	ID      string `json:"id"`
+	Success bool   `json:"success"`
+}
+
+var errNotARecord = problem.Refuse(problem.Invalid, "", `this is not a record; give an object of field names and values, such as {"name": "Acme"}`)
+
+// decodeValues reads JSON that has passed shape.Limits.
+func decodeValues(raw []byte) (map[string]any, error) {
+	if jsontext.Value(raw).Kind() != '{' {
+		return nil, errNotARecord
+	}
+	decoded, err := value.Decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	return decoded.(map[string]any), nil
+}
+
+// Create answers {object, id, record}.
+func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInput) (jsontext.Value, error) {
+	values, err := decodeValues(in.Data)
+	if err != nil {
+		return nil, err
+	}
+	var record *Record
+	err = s.Write(ctx, p, func(session *Session) error {
+		h, err := session.openForAPI(in.ObjectName, "create")
+		if err == nil {
+			record, err = h.create(values)
+		}
+		if err != nil {
+			return err
+		}
+		return session.audit(audit.RecordCreate, h.name, record.ID(), "")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return written(p, in.ObjectRef, record), nil
+}
+
+// Update answers {object, id, record}.
+func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInput) (jsontext.Value, error) {
+	values, err := decodeValues(in.Data)
+	if err != nil {
+		return nil, err
+	}
+	var record *Record
+	err = s.Write(ctx, p, func(session *Session) error {
+		h, err := session.openForAPI(in.ObjectName, "update")
+		if err == nil {
+			record, err = h.update(in.RecordID, values)
+		}
+		if err != nil {
+			return err
+		}
+		return session.audit(audit.RecordUpdate, h.name, in.RecordID, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return written(p, in.ObjectRef, record), nil
+}
+
+// Delete removes a record.
+func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInput) (*Deleted, error) {
+	err := s.Write(ctx, p, func(session *Session) error {
+		if _, err := session.openForAPI(in.ObjectName, "delete"); err != nil {
+			return err
+		}
+		if err := session.Delete(in.ObjectName, in.RecordID); err != nil {
+			return err
+		}
+		return session.audit(audit.RecordDelete, in.ObjectName, in.RecordID, "")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Deleted{in.ObjectName, in.RecordID, true}, nil
+}
+
+// shownTo is the fields of a written record that p gets back. Writing is no way to read without data:read.
+func (r *Record) shownTo(p *access.Principal) []*field {
+	if p.Scopes.Has(access.DataRead) {
+		return r.shown
+	}
+	return r.onlyID()
+}
+
+func (o *object) onlyID() []*field { return o.fields[:1] }
+
+func written(p *access.Principal, ref ObjectRef, record *Record) jsontext.Value {
+	a, fields := newAnswer(ref), record.shownTo(p)
+	a.reserve(fields, record.row)
+	a.add(`{"object":"`, record.name, `","id":"`, record.ID(), `","record":`)
+	a.record(record, fields)
+	for _, warning := range record.warnings {
+		a.warn("%s", warning)
+	}
+	a.end("warnings")
+	return a.json
+}
+
+// maxBulkRecords bounds the memory of one transaction, however short its records are.
+const maxBulkRecords = 1_000_000
+
+// CreateMany inserts a JSON array of records, all or none, and answers {object,
+// records}. list must have passed shape.Limits.
+func (s *Service) CreateMany(ctx context.Context, p *access.Principal, object string, list jsontext.Value) (jsontext.Value, error) {
+	count := 0
+	if err := eachElement(list, func(jsontext.Value) error { count++; return nil }); err != nil {
+		return nil, err
+	}
+	if count > maxBulkRecords {
+		return nil, problem.Refuse(problem.TooLarge, "", "the array has %d records, over the limit of %d; send them in several requests", count, maxBulkRecords)
+	}
+	var a *answer
+	err := s.write(ctx, p, s.db.UpdateAlone, func(session *Session) error {
+		h, err := session.openForAPI(object, "create", "bulk")
+		if err != nil {
+			return err
+		}
+		a = newAnswer(ObjectRef{Large: true})
+		if err := h.createMany(ctx, list, a); err != nil || count == 0 {
+			return err
+		}
+		return session.audit(audit.RecordCreate, object, "", fmt.Sprintf("%d records", count))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.json, nil
+}
+
+func (h *handle) createMany(ctx context.Context, list jsontext.Value, a *answer) error {
+	if err := h.require(Create); err != nil {
+		return err
+	}
+	var (
+		problems problem.List
+		index    = -1
+		idsOnly  bool
+	)
+	a.add(`{"object":"`, h.name, `","records":[`)
+	err := eachElement(list, func(raw jsontext.Value) error {
+		index++
+		var record *Record
+		values, err := decodeValues(raw)
+		if err == nil {
+			record, err = h.create(values)
+		}
+		if refusal, ok := errors.AsType[*problem.Refusal](err); ok && !isFailure(err) {
+			if problems = append(problems, refusal.Problems.Under(problem.Path("").Index(index))...); len(problems) < maxListedProblems {
+				return nil
+			}
+			return problems.Err()
+		}
+		if err != nil {
+			return err
+		}
+		if index > 0 {
+			a.add(",")
+		}
+		fields := record.shownTo(h.session.Actor.User)
+		if !idsOnly && len(a.json) > a.pageBudget {
+			idsOnly = true
+			a.warn("all records were created; from index %d on, only their ids are shown", index)
+		}
+		if idsOnly {
+			fields = record.onlyID()
+		}
+		a.json = record.appendJSON(a.json, fields)
+		for _, warning := range record.warnings {
+			a.warn("%d.%s", index, warning)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	a.add("]")
+	a.end("warnings")
+	return problems.Err()
+}
+
+func eachElement(list jsontext.Value, visit func(jsontext.Value) error) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(list), jsontext.AllowDuplicateNames(true)) // checked already
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() != ']' {
+		var element jsontext.Value
+		if element, err = dec.ReadValue(); err == nil {
+			err = visit(element)
+		}
+	}
+	return err
+}

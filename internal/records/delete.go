@@ -1,0 +1,177 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+)
+
+// Delete removes a record, and deals with those that point to it as their fields say.
+func (s *Session) Delete(object, id string) error {
+	h, err := s.openToWrite(object, Delete)
+	if err != nil {
+		return err
+	}
+	if _, err := h.getToChange(id, Delete); err != nil {
+		return err
+	}
+	d := deletion{actor: s, system: s.system(), doomed: []recordRef{{h.object, id}}}
+	for i := 0; i < len(d.doomed); i++ {
+		if err := d.remove(d.doomed[i]); err != nil {
+			return err
+		}
+	}
+	// Only now is it known which of the records that point to these remain.
+	for _, gone := range d.doomed {
+		if err := d.release(gone); err != nil {
+			return err
+		}
+	}
+	if s.Observe != nil {
+		s.Observe(Write{Op: Delete, Object: object, ID: id})
+	}
+	return s.runAfterTriggers(d.changes)
+}
+
+// deletion is a delete with all that it cascades to.
+type deletion struct {
+	actor, system *Session
+	doomed        []recordRef
+	changes       []*Change
+}
+
+type recordRef struct {
+	*object
+	id string
+}
+
+// remove deletes one record and dooms those that cascade from it.
+func (d *deletion) remove(ref recordRef) error {
+	h, err := d.system.open(ref.name)
+	if err != nil {
+		return err
+	}
+	row, err := h.stored(ref.id)
+	if row.Data != nil && h.firesTriggers() {
+		if err := d.actor.Triggers.Before(d.actor, h.change(ref.id, row.Data, nil)); err != nil {
+			return err
+		}
+		row, err = h.stored(ref.id)
+	}
+	if row.Data == nil { // reached twice, or deleted by a trigger
+		return err
+	}
+	changes, err := h.store(ref.id, row.Data, nil, 0)
+	if err != nil {
+		return err
+	}
+	d.changes = append(d.changes, changes...)
+	if err := query.Clear(d.system.Tx, h.key(lockSpace, ref.id)); err != nil {
+		return err
+	}
+	for _, l := range ref.ties().links {
+		if l.field.OnDelete() != metadata.Cascade {
+			continue
+		}
+		_, ids, err := d.pointing(l, ref.id)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if err := d.checkCascade(l, id); err != nil {
+				return err
+			}
+			d.doomed = append(d.doomed, recordRef{l.from, id})
+		}
+	}
+	return nil
+}
+
+// checkCascade lets details go with their master. Through a lookup, the actor
+// must be free to delete the record by itself.
+func (d *deletion) checkCascade(l link, id string) error {
+	h, err := d.actor.open(l.from.name)
+	if err != nil {
+		return err
+	}
+	if l.field.Type == metadata.FieldMasterDetail {
+		err = h.checkUnlocked(id)
+	} else if err = h.require(Delete); err == nil {
+		_, err = h.getToChange(id, Delete)
+	}
+	if err == nil || isFailure(err) {
+		return err
+	}
+	return problem.Refuse(problem.Forbidden, "", "this would also delete %s records, through %s, that are locked or not yours to delete; ask an admin", l.from.name, l.field.Name)
+}
+
+// release refuses if a remaining record restricts the deletion, and clears the other links.
+func (d *deletion) release(gone recordRef) error {
+	for _, l := range gone.ties().links {
+		if l.field.OnDelete() == metadata.Cascade {
+			continue
+		}
+		h, ids, err := d.pointing(l, gone.id)
+		if err != nil {
+			return err
+		}
+		if len(ids) > 0 && l.field.OnDelete() == metadata.Restrict {
+			return problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name)
+		}
+		for _, id := range ids {
+			changes, err := h.amend(id, 0, func(record *codec.Builder) {
+				record.Set(l.field.slot, without(record.Get(l.field.slot), gone.id))
+			})
+			if err != nil {
+				return err
+			}
+			d.changes = append(d.changes, changes...)
+		}
+	}
+	return nil
+}
+
+// without returns a link's value with an id taken out.
+func without(link codec.Value, id string) codec.Value {
+	if ids, isList := link.Decode().([]any); isList {
+		return codec.Encode(slices.DeleteFunc(ids, func(other any) bool { return other == id }))
+	}
+	return nil
+}
+
+// pointing returns the records that point to id through a link.
+func (d *deletion) pointing(l link, id string) (h *handle, ids []string, err error) {
+	if h, err = d.system.open(l.from.name); err != nil {
+		return nil, nil, err
+	}
+	readable, err := h.readable()
+	if err != nil || h.hides(l.field) {
+		return h, nil, err
+	}
+	oneIsEnough := l.field.OnDelete() == metadata.Restrict
+	err = h.scan(query.And(l.field.holds(l.field.stored(), codec.Text(id)), readable), func(row query.Row) bool {
+		ids = append(ids, string(row.ID()))
+		return !oneIsEnough
+	})
+	return h, ids, err
+}
+
+// amend makes a change that follows from another record's: it passes no rule and
+// no before-trigger. It does nothing if the record is missing or stays the same.
+func (h *handle) amend(id string, depth int, edit func(*codec.Builder)) ([]*Change, error) {
+	row, err := h.get(id)
+	if row.Data == nil {
+		return nil, err
+	}
+	record := codec.Edit(row.Data, 1)
+	if edit(&record); slices.Equal(record.Record(), row.Data) {
+		return nil, nil
+	}
+	if !h.session.publishing {
+		record.Set(codec.UpdatedAt, codec.Instant(h.now))
+	}
+	return h.store(id, row.Data, record.Record(), depth)
+}

@@ -1,0 +1,321 @@
+package records
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// handle is one call's use of one object. Every right on records is enforced through it.
+type handle struct {
+	lens
+	// session is a copy, since the flow engine changes its own between calls.
+	session *Session
+	// table has the indexes that are stored, which a draft's need not be.
+	table *query.Table
+	// reader is the view of a dry run's Actor.Reader.
+	reader *view
+	// failure is the store's error from inside a condition, which cannot return one.
+	failure error
+}
+
+// open checks no right.
+func (s *Session) open(name string) (*handle, error) {
+	o, actor := objectIn(s.Catalog, name), s.Actor
+	switch {
+	case o == nil:
+		return nil, s.noObject(name)
+	case actor.User == nil && !actor.System:
+		return nil, problem.Refuse(problem.Forbidden, "", "there is no user whose rights could reach %s", name)
+	}
+	session := *s
+	h := &handle{lens: lens{view: o.systemView, now: s.Now}, session: &session, table: o.table}
+	if all := s.Rights(); all != nil {
+		if h.user = all.User(); !actor.System {
+			h.view = o.viewFor(all, s.Catalog)
+		}
+	}
+	if actor.Reader != nil {
+		h.reader = o.viewFor(actor.Reader.User.Rights(s.Live), s.Catalog)
+		h.view = h.seenBy(h.reader)
+	}
+	if s.Catalog != s.Live {
+		h.table = o.table.SharedWith(objectIn(s.Live, name).tableOrNil())
+	}
+	return h, nil
+}
+
+func (s *Session) openToRead(name string) (*handle, error) {
+	h, err := s.open(name)
+	if err == nil && !h.granted.Read {
+		return nil, h.forbidden("read", "allowRead")
+	}
+	return h, err
+}
+
+func (s *Session) openToWrite(name string, op Op) (*handle, error) {
+	h, err := s.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.require(op)
+}
+
+func (h *handle) require(op Op) error {
+	switch {
+	case h.isUsers():
+		return problem.Refuse(problem.ReadOnly, "", "%s can only be read; an admin manages users in the console", h.name)
+	case op == Create && !h.granted.Create:
+		return h.forbidden("create", "allowCreate")
+	case op == Update && !h.granted.Edit:
+		return h.forbidden("update", "allowEdit")
+	case op == Delete && !h.granted.Delete:
+		return h.forbidden("delete", "allowDelete")
+	}
+	return nil
+}
+
+func (h *handle) forbidden(verb, grant string) error {
+	return problem.Refuse(problem.Forbidden, "", "you may not %s %s records; ask an admin for a permission set with %s on it", verb, h.name, grant)
+}
+
+const awaitsPublishing = "is only drafted, and awaits publishing; a person can publish it on the console's review page"
+
+func (s *Session) noObject(name string) error {
+	if s.drafted(name) != nil {
+		return problem.Refuse(problem.NotFound, "objectName", "the object %s %s", name, awaitsPublishing)
+	}
+	known := slices.Collect(s.Catalog.Names(metadata.TypeObject))
+	if p := cmp.Or(s.Actor.Reader, s.Actor.User); p != nil && !p.IsAdmin() {
+		granted := p.User.Rights(s.Live)
+		known = slices.DeleteFunc(known, func(name string) bool { return !granted.Object(name).Any() })
+	}
+	if slices.Contains(known, name) {
+		return problem.Refuse(problem.Invalid, "objectName", "the object %s has errors; repair its draft first", name)
+	}
+	return problem.Refuse(problem.NotFound, "objectName", "there is no object %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(known)))
+}
+
+// drafted returns the draft of an object, or nil.
+func (s *Session) drafted(object string) *metadata.Object {
+	if s.drafts == nil {
+		return nil
+	}
+	draft := s.drafts.Draft(metadata.Key{Type: metadata.TypeObject, Name: object})
+	if draft == nil || draft.Raw == nil {
+		return nil
+	}
+	def, _ := draft.Definition().(*metadata.Object)
+	return def
+}
+
+func (h *handle) isOnlyDrafted(field string) bool {
+	draft := h.session.drafted(h.name)
+	return draft != nil && h.byName[field] == nil && draft.Field(field) != nil
+}
+
+// noField is the message about a field that is missing or hidden, which read alike.
+func (h *handle) noField(name string) string {
+	if h.isOnlyDrafted(name) {
+		return "the field " + name + " " + awaitsPublishing
+	}
+	if len(h.shown) == len(h.fields) {
+		return h.def.NoField(name)
+	}
+	return h.name + " has no field " + problem.Quote(name) + "; " + problem.Suggest(name, namesOf(h.shown))
+}
+
+func namesOf(fields []*field) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, f := range fields {
+			if !yield(f.Name) {
+				return
+			}
+		}
+	}
+}
+
+// visible returns a field that the actor may see, or adds a problem.
+func (h *handle) visible(name string, at problem.Path, problems *problem.List) *field {
+	f := h.byName[name]
+	if f == nil || h.hides(f) {
+		problems.Add(problem.Invalid, at, "%s", h.noField(name))
+		return nil
+	}
+	return f
+}
+
+// testable is visible for a field to filter, sort, group or aggregate by.
+func (h *handle) testable(name string, at problem.Path, problems *problem.List) *field {
+	f := h.visible(name, at, problems)
+	if f != nil && (f.IsMasked() || !h.limits[f.index].Plain()) {
+		problems.Add(problem.Forbidden, at, "the values of %s are masked, so they cannot be filtered, sorted or aggregated; use another field", name)
+		return nil
+	}
+	return f
+}
+
+// mayWrite reports whether the actor may give the field a value, and if not adds a problem.
+func (h *handle) mayWrite(f *field, problems *problem.List) bool {
+	at := problem.Path(f.Name)
+	switch limit := h.limits[f.index]; {
+	case !limit.Read && (!limit.Edit || f.IsComputed()) && h.reader == nil:
+		problems.Add(problem.Invalid, at, "%s", h.noField(f.Name))
+	case f.IsServerSet():
+		problems.Add(problem.ReadOnly, at, "the field is read-only, since the server sets it; leave it out")
+	case f.Readonly && !h.session.Actor.System:
+		problems.Add(problem.ReadOnly, at, "the field is read-only; leave it out, or write it from a flow that runs as the system")
+	case !limit.Edit:
+		problems.Add(problem.Forbidden, at, "you may not edit this field; leave it out, or ask an admin")
+	default:
+		return true
+	}
+	return false
+}
+
+// rule returns a row rule as a condition. It names live fields, whose slots a draft shares.
+func (h *handle) rule(rows *filter.Filter) (query.Cond, error) {
+	switch s := h.session; {
+	case rows.IsAll():
+		return query.Cond{}, nil
+	case rows.IsNone():
+		return query.None(), nil
+	case s.Catalog == s.Live && s.Actor.System && h.reader == nil:
+		return h.lowerPublished(rows)
+	}
+	live := *h.session
+	live.Catalog, live.Actor = live.Live, Actor{User: live.Actor.User, System: true}
+	unlimited, err := live.open(h.name)
+	if err != nil {
+		return query.None(), err
+	}
+	return lowering{handle: unlimited, failure: &h.failure}.bindAndLower(rows)
+}
+
+// readable selects the records that the actor may read.
+func (h *handle) readable() (query.Cond, error) {
+	own, err := h.rule(h.granted.ReadRows)
+	if h.reader == nil || err != nil {
+		return own, err
+	}
+	// A dry run also sees the records that it has made itself, and its reader's account.
+	reader, stored := h.session.Actor.Reader, query.None()
+	if reader.Scopes.Has(access.DataRead) {
+		if stored, err = h.rule(h.reader.granted.ReadRows); err != nil || stored.IsAll() {
+			return own, err
+		}
+	}
+	var tried []codec.Value
+	if h.isUsers() {
+		tried = append(tried, codec.Text(reader.User.ID))
+	}
+	prefix := h.key(triedSpace)
+	err = h.session.Tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool {
+		tried = append(tried, codec.Text(key[len(prefix):len(key)-1]))
+		return true
+	})
+	return query.And(own, query.Or(stored, query.In(query.ID, tried...))), err
+}
+
+// matches tests one row. It takes a condition as the methods that make one return it.
+func (h *handle) matches(row query.Row, cond func() (query.Cond, error)) (bool, error) {
+	c, err := cond()
+	matches := err == nil && (c.IsAll() || c.Matcher()(row))
+	return matches, cmp.Or(err, h.failure)
+}
+
+func (h *handle) passes(row query.Row, rule *filter.Filter) (bool, error) {
+	return h.matches(row, func() (query.Cond, error) { return h.rule(rule) })
+}
+
+// source is the store in which the object's table is.
+func (h *handle) source() (store.Reader, error) {
+	if h.isUsers() {
+		return allUsers(h.session.Tx)
+	}
+	return h.session.Tx, nil
+}
+
+// scan applies no rights beyond those in where.
+func (h *handle) scan(where query.Cond, visit func(query.Row) bool) error {
+	source, err := h.source()
+	if err == nil {
+		err = h.table.Scan(source, where, visit)
+	}
+	return cmp.Or(err, h.failure)
+}
+
+// stored returns a record whoever may read it. Its Data is nil if there is none.
+func (h *handle) stored(id string) (query.Row, error) {
+	if h.isUsers() {
+		return userRow(h.session.Tx, id)
+	}
+	return h.table.Get(h.session.Tx, id)
+}
+
+// get is stored for the records that the actor may read.
+func (h *handle) get(id string) (query.Row, error) {
+	row, err := h.stored(id)
+	if row.Data == nil {
+		return query.Row{}, err
+	}
+	if readable, err := h.matches(row, h.readable); !readable || err != nil {
+		return query.Row{}, err
+	}
+	return row, nil
+}
+
+func (h *handle) mustGet(id string) (query.Row, error) {
+	row, err := h.get(id)
+	if row.Data == nil && err == nil {
+		err = problem.Refuse(problem.NotFound, "recordId", "%s has no record with the id %s that you may see; find the id with query_records", h.name, problem.Quote(id))
+	}
+	return row, err
+}
+
+// getToChange returns a record that the actor may update or delete now.
+func (h *handle) getToChange(id string, op Op) (query.Row, error) {
+	row, err := h.mustGet(id)
+	if err != nil {
+		return row, err
+	}
+	rule := h.granted.EditRows
+	if op == Delete {
+		rule = h.granted.DeleteRows
+	}
+	allowed, err := h.passes(row, rule)
+	if err == nil && !allowed {
+		err = problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.name, op)
+	}
+	if err != nil {
+		return row, err
+	}
+	return row, h.checkUnlocked(id)
+}
+
+// checkRowRules tests the record as it would be written.
+func (p *pending) checkRowRules() error {
+	rule := p.granted.CreateCheck
+	if p.before != nil {
+		rule = p.granted.EditCheck
+	}
+	if rule.IsAll() {
+		return nil
+	}
+	allowed, err := p.passes(p.row(), rule)
+	if err != nil || allowed {
+		return err
+	}
+	if p.checkRequired(); len(p.problems) > 0 { // a missing master fails the rule too
+		return p.problems.Err()
+	}
+	return problem.Refuse(problem.Forbidden, "", "your permissions do not allow a %s record with these values, or under this parent; change them, or ask an admin", p.name)
+}

@@ -1,0 +1,292 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Impact is what publishing would mean for the stored records of one object.
+type Impact struct {
+	Object  string
+	Records int
+	// Notes are for the reviewer to know. Each of Violations blocks publishing.
+	Notes, Violations []Note
+}
+
+// Note is about some stored records. Uncounted is Text for a caller who may not read them all.
+type Note struct {
+	Path            problem.Path // within the object's definition
+	Count           int
+	Text, Uncounted string
+}
+
+// Impact compares the named objects in live and in next, which may come from a
+// rollback. It reads each one's records once, and leaves out those that have none.
+func (s *Service) Impact(tx store.Reader, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
+	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true})
+	var impacts []Impact
+	for _, name := range objects {
+		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
+		if c.after == nil && (c.before == nil || next.Object(name) != nil) {
+			continue // its errors are reported instead
+		}
+		if err := c.compare(); err != nil {
+			return nil, err
+		}
+		impact, err := c.run()
+		if err != nil {
+			return nil, err
+		}
+		if impact.Records > 0 {
+			impacts = append(impacts, impact)
+		}
+	}
+	return impacts, nil
+}
+
+// comparison is of two versions of an object, either of which may be nil.
+type comparison struct {
+	session       *Session
+	before, after *object
+	probes        []*probe
+	failure       error
+}
+
+// probe counts the records that a change affects. Its text follows "in 3 records".
+type probe struct {
+	at      problem.Path
+	text    string
+	blocks  bool
+	affects func(query.Row) bool
+	count   int
+}
+
+func (c *comparison) note(at problem.Path, affects func(query.Row) bool, format string, args ...any) *probe {
+	p := &probe{at: at, text: fmt.Sprintf(format, args...), affects: affects}
+	c.probes = append(c.probes, p)
+	return p
+}
+
+func (c *comparison) forbid(at problem.Path, affects func(query.Row) bool, format string, args ...any) {
+	c.note(at, affects, format, args...).blocks = true
+}
+
+func (c *comparison) run() (Impact, error) {
+	o := cmp.Or(c.after, c.before)
+	impact := Impact{Object: o.name}
+	err := o.table.Scan(c.session.Tx, query.Cond{}, func(row query.Row) bool {
+		impact.Records++
+		for _, p := range c.probes {
+			if p.affects(row) {
+				p.count++
+			}
+		}
+		return true
+	})
+	for _, p := range c.probes {
+		counted := strconv.Itoa(p.count) + " records"
+		if p.count == 1 {
+			counted = "1 record"
+		}
+		switch note := (Note{p.at, p.count, "in " + counted + " " + p.text, "in some records " + p.text}); {
+		case p.count == 0:
+		case p.blocks:
+			impact.Violations = append(impact.Violations, note)
+		default:
+			impact.Notes = append(impact.Notes, note)
+		}
+	}
+	return impact, cmp.Or(err, c.failure)
+}
+
+func every(query.Row) bool { return true }
+
+func hasValueIn(slot codec.Slot) func(query.Row) bool {
+	return func(row query.Row) bool { return row.Data.Get(slot) != nil }
+}
+
+func fieldPath(name string) problem.Path { return problem.Path("fields").Key(name) }
+
+func (c *comparison) compare() error {
+	switch {
+	case c.after == nil:
+		c.note("", every, "all values will be hidden with the object; they stay stored, and a rollback shows them again")
+		return nil
+	case c.before == nil:
+		c.note("", every, "the stored values will be shown again")
+	default:
+		c.compareRemoved()
+	}
+	for _, f := range c.after.fields {
+		if old := c.before.inSlot(f.slot); !f.IsSystem() || f.slot == codec.Owner {
+			if err := c.compareField(old, f); err != nil {
+				return err
+			}
+		}
+	}
+	for _, fields := range c.after.uniques {
+		c.compareUnique(fields)
+	}
+	return c.compareRules()
+}
+
+func (c *comparison) compareRemoved() {
+	for _, old := range c.before.fields {
+		at := slices.IndexFunc(c.after.fields, func(f *field) bool { return f.RenamedFrom == old.Name && f.IsSystem() })
+		switch kept := c.after.inSlot(old.slot); {
+		case kept == nil && at >= 0:
+			c.forbid(fieldPath(c.after.fields[at].Name), hasValueIn(old.slot), "%s has a value, which a system field cannot take over; keep the field under another name", old.Name)
+		case kept == nil:
+			c.note(fieldPath(old.Name), hasValueIn(old.slot), "%s has a value, which will be hidden; it stays stored, and a rollback shows it again", old.Name)
+		case kept.Name != old.Name:
+			c.note(fieldPath(kept.Name), hasValueIn(old.slot), "the value of %s is kept as %s", old.Name, kept.Name)
+		}
+	}
+}
+
+// compareField checks the values in a field's slot. old is nil if the field is new or comes back.
+func (c *comparison) compareField(old, f *field) error {
+	at := fieldPath(f.Name)
+	if f.Formula != nil || f.Summary != nil {
+		if old != nil && old.Formula == nil && old.Summary == nil {
+			c.forbid(at, hasValueIn(f.slot), "%s has a value that a %s field would replace; add the computed field under a new name", f.Name, f.Type)
+		}
+		return nil
+	}
+	if old == nil && c.before != nil {
+		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", f.Name)
+	}
+	if f.needsValue() && (old == nil || !old.needsValue()) {
+		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
+		c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", f.Name)
+	}
+	if old == nil || !f.acceptsAllOf(old) {
+		c.compareValues(old, f)
+	}
+	if f.Target() == "" || old != nil && old.Target() == f.Target() || objectIn(c.session.Catalog, f.Target()) == nil {
+		return nil
+	}
+	target, err := c.session.open(f.Target())
+	if err != nil {
+		return err
+	}
+	dangles := func(row query.Row) bool {
+		for id := range row.Data.Get(f.slot).Elements() {
+			if id.Kind() == codec.KindText && !isEmpty(id) {
+				found, err := target.stored(string(id.Bytes()))
+				if c.failure = cmp.Or(c.failure, err); found.Data == nil {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	// While a field was hidden nobody could mend it, so that must not keep it hidden.
+	c.note(at, dangles, "%s points to no record of %s; clear or correct those values", f.Name, f.Target()).blocks = old != nil
+	return nil
+}
+
+// acceptsAllOf reports whether whatever fits old plainly fits f.
+func (f *field) acceptsAllOf(old *field) bool {
+	limits := func(f *metadata.Field) []any {
+		return []any{f.Type, f.Multiple, f.MinLength, f.MaxLength, f.Format, f.ValueDomain, f.Min, f.Max, f.Precision, f.Scale, f.MaxSize, f.Dimensions, len(f.Options) > 0}
+	}
+	return reflect.DeepEqual(limits(f.Field), limits(old.Field)) &&
+		!slices.ContainsFunc(old.Options, func(o metadata.Option) bool { return f.Option(o.Value) == nil })
+}
+
+// fits reports whether a stored value is one that the field itself could have stored.
+func (f *field) fits(v codec.Value) bool {
+	if v == nil || v.IsSealed() || f.IsMasked() && !isEmpty(v) {
+		return v == nil || v.IsSealed() == f.IsMasked()
+	}
+	normal, err := f.Normalize(v.Decode())
+	return err == nil && codec.Equal(f.encode(normal), v)
+}
+
+func (c *comparison) compareValues(old, f *field) {
+	misfits := func(row query.Row) bool { return !f.fits(row.Data.Get(f.slot)) }
+	var removed []string
+	if old != nil && len(f.Options) > 0 {
+		removed = slices.DeleteFunc(slices.Collect(old.OptionValues()), func(v string) bool { return f.Option(v) != nil })
+	}
+	switch at := fieldPath(f.Name); {
+	case old != nil && (old.Type != f.Type || old.IsList() != f.IsList()):
+		c.forbid(at, misfits, "%s has a value that its new type, %s, cannot read; add a field of the new type under another name, copy the values, then remove this one", f.Name, f.Type)
+	case len(removed) > 0:
+		c.forbid(at, misfits, "%s has an option that would be removed (%s); move those records to another option first, or keep it", f.Name, problem.Choices(removed))
+	default:
+		c.forbid(at, misfits, "%s has a value outside its new limits; correct those records first, or widen the limits", f.Name)
+	}
+}
+
+func (c *comparison) compareUnique(fields []*field) {
+	sameSlots := func(old []*field) bool {
+		return slices.EqualFunc(old, fields, func(a, b *field) bool { return a.slot == b.slot })
+	}
+	if c.before != nil && slices.ContainsFunc(c.before.uniques, sameSlots) {
+		return
+	}
+	at := problem.Path("indexes")
+	if len(fields) == 1 && fields[0].IsUnique() {
+		at = fieldPath(fields[0].Name)
+	}
+	var (
+		p    *probe
+		key  []byte
+		seen = map[string]uint8{}
+	)
+	repeats := func(row query.Row) bool {
+		key = key[:0]
+		for _, f := range fields {
+			v := row.Data.Get(f.slot)
+			if isEmpty(v) {
+				return false
+			}
+			key, _ = v.AppendKey(key)
+		}
+		earlier := seen[string(key)]
+		if earlier == 1 {
+			p.count++ // the first record with the value is now known to share it
+		}
+		seen[string(key)] = min(earlier+1, 2)
+		return earlier > 0
+	}
+	p = c.note(at, repeats, "the value of %s is shared with another, and it would be unique; make those records distinct first", fieldNames(fields))
+	p.blocks = true
+}
+
+// compareRules counts the records that a new condition would stop from being updated as they are.
+func (c *comparison) compareRules() error {
+	h, err := c.session.open(c.after.name)
+	if err != nil || c.before == nil {
+		return err
+	}
+	applies := func(rule *check.Rule) bool {
+		return rule.Test != nil && rule.Type != metadata.RuleConditional && rule.Refuses() && rule.AppliesTo(metadata.Update)
+	}
+	for _, rule := range c.after.rules {
+		if !applies(rule) || slices.ContainsFunc(c.before.rules, func(old *check.Rule) bool { return applies(old) && old.Test.Source() == rule.Test.Source() }) {
+			continue
+		}
+		breaks := func(row query.Row) bool {
+			record := h.record(row)
+			broken, _ := rule.Test.Test(&expr.Env{Vars: &expr.RecordVars{Record: record, Previous: record}, Now: h.now})
+			return broken
+		}
+		c.note(problem.Path("validations").Key(rule.Name), breaks, "the rule %s is broken already; an update to one must also mend it", rule.Name)
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package records
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// selecting returns the condition for a caller's filter: what it asks for, among
+// the records that the actor may read.
+func (h *handle) selecting(where *filter.Filter) (query.Cond, error) {
+	requested, err := h.lowerRequested(where)
+	if err != nil {
+		return query.None(), err
+	}
+	readable, err := h.readable()
+	return query.And(requested, readable), err
+}
+
+// lowerRequested refuses a filter that tests what the actor may not see.
+func (h *handle) lowerRequested(where *filter.Filter) (query.Cond, error) {
+	return lowering{h, true, &h.failure}.bindAndLower(where)
+}
+
+// lowerPublished is for row rules and summaries, which may test anything.
+func (h *handle) lowerPublished(where *filter.Filter) (query.Cond, error) {
+	return lowering{h, false, &h.failure}.bindAndLower(where)
+}
+
+// lowering turns a filter on names and values into a condition on slots and bytes.
+type lowering struct {
+	*handle
+	requested bool
+	// failure is where the condition leaves an error of the store.
+	failure *error
+}
+
+func (l lowering) bindAndLower(where *filter.Filter) (query.Cond, error) {
+	if !where.IsBound() {
+		var err error
+		if where, err = where.Bind(&filter.Env{Env: expr.Env{Now: l.now}, User: l.user}); err != nil {
+			return query.None(), err
+		}
+	}
+	return l.lower(where)
+}
+
+func (l lowering) lower(f *filter.Filter) (query.Cond, error) {
+	switch {
+	case f == nil:
+		return query.Cond{}, nil
+	case f.Op > filter.OpNot:
+		return l.lowerTest(f)
+	}
+	conds := make([]query.Cond, len(f.Children))
+	for i, child := range f.Children {
+		var err error
+		if conds[i], err = l.lower(child); err != nil {
+			return query.None(), err
+		}
+	}
+	switch f.Op {
+	case filter.OpAnd:
+		return query.And(conds...), nil
+	case filter.OpOr:
+		return query.Or(conds...), nil
+	}
+	return query.Not(conds[0]), nil
+}
+
+func (l lowering) field(name string) (*field, error) {
+	if f := l.byName[name]; f != nil && !l.requested {
+		return f, nil
+	}
+	var problems problem.List
+	f := l.testable(name, "where", &problems)
+	return f, problems.Err()
+}
+
+func (l lowering) lowerTest(f *filter.Filter) (query.Cond, error) {
+	field, err := l.field(f.Field)
+	if err != nil {
+		return query.None(), err
+	}
+	column := l.column(field)
+	switch {
+	case f.Op == filter.OpRelated:
+		return l.lowerRelated(f, column)
+	case f.Other != "":
+		other, err := l.field(f.Other)
+		if err != nil {
+			return query.None(), err
+		}
+		return compareColumns(f, column, l.column(other)), nil
+	case f.Op == filter.OpEmpty:
+		return query.In(column, field.emptyValues()...), nil
+	case field.kind == metadata.KindAny:
+		return query.Test(column, func(v codec.Value) bool { return f.Holds(v.Decode()) }), nil
+	case f.Op == filter.OpIn:
+		values := make([]codec.Value, len(f.Values))
+		for i, v := range f.Values {
+			values[i] = field.encode(v)
+		}
+		return field.holds(column, values...), nil
+	case f.Op <= filter.OpAtLeast:
+		return between(column, f.Op, field.encode(f.Value)), nil
+	}
+	if prefix, _ := f.Value.(string); f.Op == filter.OpStartsWith && prefix != "" && !field.IsList() {
+		beyond := store.Prefix([]byte(prefix)).End
+		return query.Between(column, query.Bound{Value: codec.Text(prefix)}, query.Bound{Value: codec.Text(beyond), Exclusive: true}), nil
+	}
+	return query.Test(column, func(v codec.Value) bool { return holdsText(f, v) }), nil
+}
+
+var emptyText, emptyList = codec.Text(""), codec.Encode([]any{})
+
+func isEmpty(v codec.Value) bool {
+	return v == nil || codec.Equal(v, emptyText) || codec.Equal(v, emptyList)
+}
+
+// emptyValues are the ways in which the field can be empty.
+func (f *field) emptyValues() []codec.Value {
+	if f.isSingle() && f.kind != metadata.KindText && f.kind != metadata.KindAny {
+		return []codec.Value{nil}
+	}
+	return []codec.Value{nil, emptyText, emptyList}
+}
+
+func between(column query.Column, op filter.Op, operand codec.Value) query.Cond {
+	var low, high query.Bound
+	if op == filter.OpLess || op == filter.OpAtMost {
+		high = query.Bound{Value: operand, Exclusive: op == filter.OpLess}
+	} else {
+		low = query.Bound{Value: operand, Exclusive: op == filter.OpGreater}
+	}
+	if operand.Kind() == codec.KindText && isEmpty(low.Value) { // empty text is in no order
+		low = query.Bound{Value: emptyText, Exclusive: true}
+	}
+	return query.Between(column, low, high)
+}
+
+func holdsText(f *filter.Filter, v codec.Value) bool {
+	for element := range v.Elements() {
+		if element.Kind() != codec.KindText {
+			continue
+		}
+		// Stored bytes never change and the test does not keep the string, so a scan need not copy them.
+		if text := element.Bytes(); f.HoldsText(unsafe.String(unsafe.SliceData(text), len(text))) {
+			return true
+		}
+	}
+	return false
+}
+
+func compareColumns(f *filter.Filter, left, right query.Column) query.Cond {
+	holds := codec.Encode(true)
+	return query.In(query.Column{Compute: func(row query.Row) codec.Value {
+		if f.Compares(left.Read(row).Decode(), right.Read(row).Decode()) {
+			return holds
+		}
+		return nil
+	}}, holds)
+}
+
+// maxRemembered bounds the related records whose outcome one scan remembers.
+const maxRemembered = 1 << 14
+
+// lowerRelated tests the record that a lookup points to. For a caller's filter, one
+// that the actor may not read is as if it were missing.
+func (l lowering) lowerRelated(f *filter.Filter, lookup query.Column) (query.Cond, error) {
+	var (
+		target *handle
+		cond   query.Cond
+		err    error
+	)
+	if l.requested {
+		if target, err = l.session.openToRead(f.Object); err == nil {
+			cond, err = target.selecting(f.Children[0])
+		}
+	} else if target, err = l.session.open(f.Object); err == nil {
+		cond, err = target.lowerPublished(f.Children[0])
+	}
+	if err != nil {
+		return query.None(), err
+	}
+	match, outcomes := cond.Matcher(), map[string]bool{}
+	return query.Test(lookup, func(id codec.Value) bool {
+		if id.Kind() != codec.KindText {
+			return false
+		}
+		outcome, known := outcomes[string(id)]
+		if !known {
+			row, err := target.stored(string(id.Bytes()))
+			outcome = row.Data != nil && match(row)
+			*l.failure = cmp.Or(*l.failure, err, target.failure)
+			if len(outcomes) == maxRemembered {
+				clear(outcomes)
+			}
+			outcomes[string(id)] = outcome
+		}
+		return outcome
+	}), nil
+}

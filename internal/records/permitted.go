@@ -1,0 +1,74 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Show returns r as the session's actor sees its fields. It does not ask whether they may read the record.
+func (s *Session) Show(r *Record) (*Record, error) {
+	h, err := s.open(r.name)
+	if err != nil {
+		return nil, err
+	}
+	return h.record(r.row), nil
+}
+
+// ReadsAll reports whether the actor may read every record and field of an object.
+func (s *Session) ReadsAll(object string) bool {
+	h, err := s.openToRead(object)
+	if err != nil {
+		return false
+	}
+	readable, err := h.readable()
+	return err == nil && readable.IsAll() && h.granted.ReadsAll() && (h.reader == nil || h.reader.granted.ReadsAll())
+}
+
+// Readable names the fields that the actor may see, the system fields first. It
+// refuses an object that they may not read.
+func (s *Session) Readable(object string) ([]string, error) {
+	h, err := s.openToRead(object)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(namesOf(h.shown)), nil
+}
+
+// Editable names the fields to which the actor may give a value.
+func (s *Session) Editable(object string) ([]string, error) {
+	h, err := s.open(object)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, f := range h.fields {
+		if h.limits[f.index].Edit && !f.IsServerSet() && (!f.Readonly || s.Actor.System) && (!f.IsSystem() || h.granted.Transfer) {
+			names = append(names, f.Name)
+		}
+	}
+	return names, nil
+}
+
+// CanEdit reports whether the actor may update a record now.
+func (s *Session) CanEdit(object, id string) (bool, error) { return s.can(Update, object, id) }
+
+// CanDelete reports whether the actor may ask to delete a record now.
+func (s *Session) CanDelete(object, id string) (bool, error) { return s.can(Delete, object, id) }
+
+func (s *Session) can(op Op, object, id string) (bool, error) {
+	h, err := s.openToWrite(object, op)
+	if err == nil {
+		_, err = h.getToChange(id, op)
+	}
+	if isFailure(err) {
+		return false, err
+	}
+	return err == nil, nil
+}
+
+// isFailure tells an error of the server from a refusal of the request.
+func isFailure(err error) bool {
+	code := problem.CodeOf(err)
+	return code == problem.Internal || code == problem.Unavailable
+}

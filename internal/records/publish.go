@@ -1,0 +1,81 @@
+package records
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Apply brings the store in line with next, in the transaction that publishes it
+// and after Impact found no violation. It builds and drops indexes and summaries
+// for the named objects, which are those that differ from live, and inserts the
+// named seeds. A seed that fails gives a Refusal. It returns how many records each
+// seed inserted.
+func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, seeds []string, publisher *access.Principal) (map[string]int, error) {
+	session := s.Session(tx, next, next, Actor{User: publisher, System: true})
+	session.Triggers, session.publishing = nil, true
+	var stale []*summary
+	for _, name := range objects {
+		before, after := objectIn(live, name), objectIn(next, name)
+		if err := query.Reindex(tx, before.tableOrNil(), after.tableOrNil()); err != nil {
+			return nil, err
+		}
+		if err := dropSummaries(tx, before, after); err != nil {
+			return nil, err
+		}
+		if after == nil {
+			continue
+		}
+		// Its own summaries may have changed, and so may those over it.
+		summaries := slices.Clone(after.ties().summaries)
+		for _, f := range after.fields {
+			summaries = append(summaries, summaryOf(next, after, f))
+		}
+		for _, summary := range summaries {
+			if summary != nil && !summary.isBuiltIn(live) && !slices.Contains(stale, summary) {
+				stale = append(stale, summary)
+			}
+		}
+	}
+	for _, summary := range stale {
+		if err := summary.rebuild(session); err != nil {
+			return nil, err
+		}
+	}
+	return session.insertSeeds(seeds)
+}
+
+// dropSummaries deletes the running figures of the summaries that after, which may be nil, lacks.
+func dropSummaries(tx store.Writer, before, after *object) error {
+	if before == nil {
+		return nil
+	}
+	for _, f := range before.fields {
+		if f.Summary == nil {
+			continue
+		}
+		if kept := after.inSlot(f.slot); kept == nil || kept.Summary == nil {
+			if err := query.Clear(tx, before.key(summarySpace, f.slotPart())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// VerifyIndexes returns an error unless the indexes of live's objects agree with their records.
+func VerifyIndexes(tx store.Reader, live *catalog.Catalog) error {
+	for name := range live.Names(metadata.TypeObject) {
+		if o := objectIn(live, name); o != nil {
+			if err := o.table.Verify(tx); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}

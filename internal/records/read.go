@@ -1,0 +1,141 @@
+package records
+
+import (
+	"cmp"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/query"
+)
+
+// CountAll is the CountTo that counts every match.
+const CountAll = query.CountAll
+
+// Query selects a page of records.
+type Query struct {
+	Object string
+	// Where may be nil. Its macros are bound to the session's clock and user.
+	Where   *filter.Filter
+	OrderBy []Order
+	// A Limit of 0 only counts.
+	Limit, Offset int
+	// CountTo is how many matches are worth counting: 0 for none, or CountAll.
+	CountTo int
+}
+
+// Order is one key of a sort. Records with no value come first, and ties go by id.
+type Order struct {
+	Field string `json:"field" jsonschema:"required"`
+	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`
+}
+
+// Page is the answer to a Query.
+type Page struct {
+	Records []*Record
+	// Total is the number of matches or, if Capped, CountTo, which there are more than.
+	Total   int
+	Capped  bool
+	HasMore bool
+}
+
+// Get returns a record. One that is hidden from the actor is not found.
+func (s *Session) Get(object, id string) (*Record, error) {
+	h, err := s.openToRead(object)
+	if err != nil {
+		return nil, err
+	}
+	row, err := h.mustGet(id)
+	if err != nil {
+		return nil, err
+	}
+	return h.record(row.Clone()), nil
+}
+
+// GetMany returns a record for each id, nil where it is missing or hidden.
+func (s *Session) GetMany(object string, ids []string) ([]*Record, error) {
+	at := make(map[string]*Record, len(ids))
+	values := make([]any, len(ids))
+	for i, id := range ids {
+		values[i] = id
+	}
+	err := s.Scan(object, filter.In(metadata.ID, values...), func(r *Record) bool {
+		at[r.ID()] = r.lens.record(r.row.Clone())
+		return true
+	})
+	found := make([]*Record, len(ids))
+	for i, id := range ids {
+		found[i] = at[id]
+	}
+	return found, err
+}
+
+// Scan visits the records that match, in no set order, until visit returns false.
+// visit must not write, and its records are valid only until the transaction ends.
+func (s *Session) Scan(object string, where *filter.Filter, visit func(*Record) bool) error {
+	h, err := s.openToRead(object)
+	if err != nil {
+		return err
+	}
+	cond, err := h.selecting(where)
+	if err != nil {
+		return err
+	}
+	return h.scan(cond, func(row query.Row) bool { return visit(h.record(row)) })
+}
+
+// Query returns a page of the records that the actor may read.
+func (s *Session) Query(q Query) (*Page, error) {
+	h, err := s.openToRead(q.Object)
+	if err != nil {
+		return nil, err
+	}
+	countTo := q.CountTo
+	if countTo != CountAll {
+		q.CountTo++ // one more tells whether the cap was reached
+	}
+	rows, count, err := h.find(q, nil)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{Records: make([]*Record, len(rows)), Total: min(count, countTo), Capped: count > countTo, HasMore: count > q.Offset+len(rows)}
+	for i, row := range rows {
+		page.Records[i] = h.record(row.Clone())
+	}
+	return page, nil
+}
+
+// maxWindow keeps sums of offsets and limits far from overflow.
+const maxWindow = 1 << 29
+
+// find runs a query, unless it has problems of its own or among those already found.
+func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count int, err error) {
+	f := query.Find{Offset: min(max(q.Offset, 0), maxWindow), Limit: min(max(q.Limit, 0), maxWindow), CountTo: q.CountTo}
+	for i, order := range q.OrderBy {
+		at := problem.Path("orderBy").Index(i).Key("field")
+		switch field := h.testable(order.Field, at, &problems); {
+		case field == nil:
+		case !field.isSingle():
+			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, field.Name)
+		default:
+			f.Order = append(f.Order, query.Sort{Column: h.column(field), Descending: order.Order == "desc"})
+		}
+	}
+	if len(problems) > 0 {
+		return nil, 0, problems.Err()
+	}
+	if f.Where, err = h.selecting(q.Where); err != nil {
+		return nil, 0, err
+	}
+	source, err := h.source()
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, count, err = h.table.Find(source, f)
+	return rows, count, cmp.Or(err, h.failure)
+}
+
+// isSingle reports whether the field holds one value that can be ordered.
+func (f *field) isSingle() bool {
+	return !f.IsList() && f.kind != metadata.KindJSON && f.kind != metadata.KindFile
+}

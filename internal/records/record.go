@@ -1,0 +1,141 @@
+package records
+
+import (
+	"iter"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/internal/rights"
+	"github.com/draftgate/draftgate/internal/seal"
+)
+
+// Record is a record as one actor sees it: a value.Row and a json.Marshaler for
+// one goroutine. It never changes, and stays valid after its transaction unless
+// Scan gave it.
+type Record struct {
+	*lens
+	row query.Row
+	// formulas holds those computed so far, since one formula may read another many times.
+	formulas map[*field]codec.Value
+	// box is set only for validation rules, which alone may read secrets.
+	box *seal.Box
+	// warnings are the messages of the rules that the write broke without being refused.
+	warnings []string
+}
+
+// lens is what reading a stored row takes: the fields to show, and what formulas see.
+type lens struct {
+	*view
+	now  time.Time
+	user *expr.User
+}
+
+func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row} }
+
+// ID returns the record's id.
+func (r *Record) ID() string { return string(r.row.ID()) }
+
+// Object names the record's object.
+func (r *Record) Object() string { return r.name }
+
+// Field implements value.Row. A field that is hidden from the actor does not exist.
+func (r *Record) Field(name string) (any, bool) {
+	f := r.byName[name]
+	if f == nil || r.hides(f) {
+		return nil, false
+	}
+	v := r.value(f)
+	if r.box != nil && v.IsSealed() {
+		if plain, err := r.box.Open(v.Bytes(), r.sealContext(f)); err == nil {
+			return string(plain), true
+		}
+	}
+	return v.Decode(), true
+}
+
+// Fields implements value.Row.
+func (r *Record) Fields() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for _, f := range r.shown {
+			if !yield(f.Name, r.value(f).Decode()) {
+				return
+			}
+		}
+	}
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r *Record) MarshalJSON() ([]byte, error) { return r.appendJSON(nil, r.shown), nil }
+
+// appendJSON writes the fields straight from the stored bytes.
+func (r *Record) appendJSON(dst []byte, fields []*field) []byte {
+	if len(fields) == 0 {
+		return append(dst, "{}"...)
+	}
+	start := len(dst)
+	for _, f := range fields {
+		dst = append(dst, f.member...)
+		if f.isID() {
+			dst = append(append(append(dst, '"'), r.row.ID()...), '"')
+		} else {
+			dst = r.value(f).AppendJSON(dst)
+		}
+	}
+	dst[start] = '{' // in place of the first comma
+	return append(dst, '}')
+}
+
+// value returns a field that is not hidden.
+func (r *Record) value(f *field) codec.Value {
+	var v codec.Value
+	switch {
+	case f.isID():
+		v = codec.Text(r.row.ID())
+	case f.Formula != nil:
+		v = r.formula(f)
+	default:
+		v = r.row.Data.Get(f.slot)
+	}
+	if mask := r.limits[f.index].Mask; mask != nil && !v.IsSealed() {
+		return codec.Encode(rights.Masked(mask, v.Decode()))
+	}
+	return v
+}
+
+// formula evaluates a formula. One that fails on this record has no value.
+func (r *Record) formula(f *field) codec.Value {
+	v, known := r.formulas[f]
+	if known {
+		return v
+	}
+	if r.formulas == nil {
+		r.formulas = map[*field]codec.Value{}
+	}
+	result, err := f.Formula.Eval(&expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now})
+	if err == nil {
+		result, err = f.NormalizeComputed(result)
+	}
+	if err == nil {
+		v = f.encode(result)
+	}
+	r.formulas[f] = v
+	return v
+}
+
+// column returns a field as the planner reads it.
+func (l *lens) column(f *field) query.Column {
+	if f.Formula == nil {
+		return f.stored()
+	}
+	r := l.record(query.Row{})
+	return query.Column{Compute: func(row query.Row) codec.Value {
+		r.row = row
+		clear(r.formulas)
+		return r.formula(f)
+	}}
+}
+
+// sealContext ties a ciphertext to its field, so that it opens nowhere else.
+func (o *object) sealContext(f *field) string { return string(o.key("", f.slotPart())) }

@@ -1,0 +1,125 @@
+package records
+
+import (
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/rights"
+	"github.com/draftgate/draftgate/internal/seal"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Actor says whose rights a session has.
+type Actor struct {
+	// User is named in created_by and owner_id, and has the rights unless System is set. It may be nil.
+	User *access.Principal
+	// System passes permissions, read-only fields and locks. Validations still apply.
+	System bool
+	// Reader, set in a dry run, also limits the stored records to those that it may read.
+	Reader *access.Principal
+}
+
+// Session reads and writes records inside one transaction. It checks rights but
+// not scopes. It is a small value: copy it to change Tx, Actor or Chain. A failed
+// write may leave part of its work in Tx, so the caller drops Tx or uses Savepoint.
+type Session struct {
+	Tx store.Writer
+	// Catalog is the schema: the live catalog, or the draft view.
+	Catalog *catalog.Catalog
+	// Live is the source of rights, and the stored indexes are its own.
+	Live  *catalog.Catalog
+	Actor Actor
+	Now   time.Time
+	// Triggers may be nil, which fires none.
+	Triggers Triggers
+	// Chain is the flow engine's own state, which reaches the triggers of nested writes.
+	Chain any
+	// Observe, if set, is told of each write that a caller asks for, before its after-triggers run.
+	Observe func(Write)
+
+	box *seal.Box
+	// drafts, if set, lets a refusal say that a name awaits publishing.
+	drafts *catalogstore.Snapshot
+	// publishing keeps the summaries that a publish computes from counting as edits.
+	publishing bool
+}
+
+// NewSession returns a session that needs no Service, for trials on an empty store.
+func NewSession(tx store.Writer, schema, live *catalog.Catalog, actor Actor, now time.Time) *Session {
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: now, box: seal.New("", "")}
+}
+
+// As returns a copy of the session with another actor.
+func (s *Session) As(actor Actor) *Session {
+	other := *s
+	other.Actor = actor
+	return &other
+}
+
+// Rights returns what the live catalog grants the actor's user, or nil if there is none.
+func (s *Session) Rights() *rights.Rights {
+	if s.Actor.User == nil {
+		return nil
+	}
+	return s.Actor.User.User.Rights(s.Live)
+}
+
+// system is the session with the system's rights. A dry run's Reader still limits it.
+func (s *Session) system() *Session {
+	if s.Actor.System {
+		return s
+	}
+	return s.As(Actor{User: s.Actor.User, System: true, Reader: s.Actor.Reader})
+}
+
+// Savepoint runs fn on a copy of the session, and keeps its writes only if it returns nil.
+func (s *Session) Savepoint(fn func(*Session) error) error {
+	inner, overlay := *s, store.NewOverlay(s.Tx)
+	inner.Tx = overlay
+	if err := fn(&inner); err != nil {
+		return err
+	}
+	overlay.Flush(s.Tx)
+	return nil
+}
+
+// Op is a kind of write.
+type Op string
+
+// The kinds of write.
+const (
+	Create Op = "create"
+	Update Op = "update"
+	Delete Op = "delete"
+)
+
+// Write is what Observe is told.
+type Write struct {
+	Op         Op
+	Object, ID string
+	// Fields are those that the caller gave, as they are stored, with secrets masked.
+	Fields map[string]any
+}
+
+// Triggers runs flows around a write. It is called only for objects that have
+// flows, and not for seeds.
+type Triggers interface {
+	// Before refuses the write by returning an error. It is not called for a
+	// refreshed summary or a cleared lookup.
+	Before(s *Session, c *Change) error
+	// After fails the write by returning an error, so it returns only the store's.
+	After(s *Session, c *Change) error
+}
+
+// Change is a write as its triggers see it: with every field, or in a dry run
+// those that Actor.Reader may read.
+type Change struct {
+	Op         Op
+	Object, ID string
+	// Record has the new values, or on delete the old. Previous is nil on create.
+	Record, Previous *Record
+
+	pending *pending
+}

@@ -1,0 +1,327 @@
+package records
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// maxSummaryDepth bounds summaries of summaries.
+const maxSummaryDepth = 100
+
+// summary is a parent's field that aggregates its children. So that a child's
+// write costs the same however many there are, each parent has a running count
+// and sum, or for min and max its children's values in order.
+type summary struct {
+	parent, child *object
+	field         *field
+	link          *field
+	of            *field // nil for count
+	function      query.Function
+	// reads are the child's fields that it depends on, and signature says how.
+	reads     []*field
+	signature string
+	// volatile is set if a child's share can change without a write, as with a
+	// filter on {today}. Such a summary is computed afresh from all the children.
+	volatile bool
+}
+
+var readsClockOrUser = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(now|today|daysAgo|daysFromNow)\s*\(|(^|[^.\w])(current_user|user|ctx|os)\b`)
+})
+
+func newSummary(parent *object, f *field, child *object) *summary {
+	def := f.Summary
+	s := &summary{
+		parent: parent, child: child, field: f, link: child.byName[def.Link], of: child.byName[def.Field],
+		function: functions[def.Function], volatile: !def.Filter.IsBound(),
+	}
+	if s.of == nil {
+		s.function = query.CountRows
+	}
+	var signature strings.Builder
+	fmt.Fprint(&signature, child.id, def.Function, string(f.SummaryOperations.Filter), *cmp.Or(f.Scale, new(-1)))
+	for _, name := range append([]string{def.Link, def.Field}, slices.Collect(def.Filter.Fields())...) {
+		if read := child.byName[name]; read != nil {
+			s.reads = append(s.reads, child.sources(read)...)
+		}
+	}
+	for _, read := range s.reads {
+		fmt.Fprintf(&signature, ";%d %q %d", read.slot, read.Expression.Source, *cmp.Or(read.Scale, new(-1)))
+		s.volatile = s.volatile || readsClockOrUser().MatchString(read.Expression.Source)
+	}
+	s.signature = signature.String()
+	return s
+}
+
+// summaryOf returns nil unless f, a field of parent in c, is a summary.
+func summaryOf(c *catalog.Catalog, parent *object, f *field) *summary {
+	if f == nil || f.Summary == nil {
+		return nil
+	}
+	if child := objectIn(c, f.Summary.Object); child != nil {
+		for _, s := range child.ties().summaries {
+			if s.parent == parent && s.field == f {
+				return s
+			}
+		}
+	}
+	return nil
+}
+
+// isBuiltIn reports whether publishing c has built the same summary.
+func (s *summary) isBuiltIn(c *catalog.Catalog) bool {
+	parent := objectIn(c, s.parent.name)
+	if parent == s.parent {
+		return true
+	}
+	built := summaryOf(c, parent, parent.inSlot(s.field.slot))
+	return built != nil && parent.id == s.parent.id && built.signature == s.signature
+}
+
+func (s *summary) key(parentID string) []byte {
+	return s.parent.key(summarySpace, s.field.slotPart(), parentID)
+}
+
+// share is what one child adds to the summaries of its parents.
+type share struct{ parents, value codec.Value }
+
+// shares returns a function that gives a child's share. h is the child's object.
+func (s *summary) shares(h *handle) (func(query.Row) share, error) {
+	counted, err := h.lowerPublished(s.field.Summary.Filter)
+	match, of := counted.Matcher(), query.Column{Compute: func(query.Row) codec.Value { return codec.Int(0) }}
+	if s.of != nil {
+		of = h.column(s.of)
+	}
+	return func(row query.Row) share {
+		if row.Data == nil || !match(row) {
+			return share{}
+		}
+		v := of.Read(row)
+		if v == nil || !s.isExtreme() && v.Kind() != codec.KindNumber {
+			return share{}
+		}
+		return share{row.Data.Get(s.link.slot), v}
+	}, err
+}
+
+func (s *summary) isExtreme() bool { return s.function == query.Min || s.function == query.Max }
+
+func idsIn(link codec.Value) (ids []string) {
+	for id := range link.Elements() {
+		ids = append(ids, string(id.Bytes()))
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// A tally is stored as a record with these slots.
+const tallyCount, tallySum = codec.FirstField, codec.FirstField + 1
+
+func readTally(tx store.Reader, key []byte) (count int, sum decimal.Decimal, err error) {
+	tally, err := tx.Get(key)
+	if tally == nil {
+		return 0, decimal.Zero, err
+	}
+	return int(codec.Record(tally).Get(tallyCount).Decimal().IntPart()), codec.Record(tally).Get(tallySum).Decimal(), err
+}
+
+// apply adds a child's share with sign 1, and takes it away with -1.
+func (s *summary) apply(tx store.Writer, childID string, sh share, sign int) error {
+	for _, parentID := range idsIn(sh.parents) {
+		key := s.key(parentID)
+		if s.isExtreme() {
+			key, _ = sh.value.AppendKey(key)
+			if key = append(key, childID...); sign > 0 {
+				tx.Put(key, slices.Clone(sh.value))
+			} else {
+				tx.Delete(key)
+			}
+			continue
+		}
+		count, sum, err := readTally(tx, key)
+		if err != nil {
+			return err
+		}
+		if count+sign == 0 {
+			tx.Delete(key)
+			continue
+		}
+		tally := codec.Edit(nil, 2)
+		tally.Set(tallyCount, codec.Int(count+sign))
+		tally.Set(tallySum, codec.Number(sum.Add(sh.value.Decimal().Mul(decimal.NewFromInt(int64(sign))))))
+		tx.Put(key, tally.Record())
+	}
+	return nil
+}
+
+// isKept reports whether the session can rely on the running figures.
+func (s *summary) isKept(session *Session) bool { return !s.volatile && s.isBuiltIn(session.Live) }
+
+// value returns one parent's summary. session has the system's rights.
+func (s *summary) value(session *Session, parentID string) (v codec.Value, err error) {
+	switch {
+	case !s.isKept(session):
+		v, err = s.compute(session, parentID)
+	case s.isExtreme():
+		values := store.Prefix(s.key(parentID))
+		values.Reverse, values.Expect = s.function == query.Max, 1
+		err = session.Tx.Scan(values, func(_, first []byte) bool { v = first; return false })
+	default:
+		count, sum, tallyErr := readTally(session.Tx, s.key(parentID))
+		v, err = codec.Int(count), tallyErr
+		switch s.function {
+		case query.Sum:
+			v = codec.Number(sum)
+		case query.Avg:
+			v = query.Average(sum, count)
+		}
+	}
+	if s.field.Scale != nil && v.Kind() == codec.KindNumber {
+		v = codec.Number(v.Decimal().Round(int32(*s.field.Scale)))
+	}
+	return v, err
+}
+
+func (s *summary) compute(session *Session, parentID string) (codec.Value, error) {
+	h, err := session.open(s.child.name)
+	if err != nil {
+		return nil, err
+	}
+	counted, err := h.lowerPublished(s.field.Summary.Filter)
+	if err != nil {
+		return nil, err
+	}
+	measure := query.Measure{Function: s.function}
+	if s.of != nil {
+		measure.Column = h.column(s.of)
+	}
+	rows, err := h.table.Aggregate(session.Tx, query.And(s.link.holds(s.link.stored(), codec.Text(parentID)), counted), nil, []query.Measure{measure})
+	if err != nil {
+		return nil, err
+	}
+	return rows[0][0], nil
+}
+
+// firstSummary returns a new record's summary. Only one that is being loaded can have children already.
+func (p *pending) firstSummary(f *field) (codec.Value, error) {
+	if s := summaryOf(p.session.Catalog, p.object, f); s != nil && p.loading {
+		return s.value(p.full.session, p.id)
+	}
+	if f.Summary.Function == "count" || f.Summary.Function == "sum" {
+		return codec.Int(0), nil
+	}
+	return nil, nil
+}
+
+// refreshSummaries follows a write to a child. h has the system's rights.
+func (h *handle) refreshSummaries(id string, before, after codec.Record, depth int) ([]*Change, error) {
+	summaries := h.ties().summaries
+	if len(summaries) == 0 {
+		return nil, nil
+	}
+	if depth > maxSummaryDepth {
+		return nil, problem.Refuse(problem.TooLarge, "", "summaries of summaries go deeper than the limit of %d here; flatten the records", maxSummaryDepth)
+	}
+	stale := map[recordRef][]*summary{}
+	for _, s := range summaries {
+		shareOf, err := s.shares(h)
+		if err != nil {
+			return nil, err
+		}
+		old, next := shareOf(query.NewRow(id, before)), shareOf(query.NewRow(id, after))
+		if !s.isKept(h.session) {
+			old.parents, next.parents = before.Get(s.link.slot), after.Get(s.link.slot)
+		} else if codec.Equal(old.parents, next.parents) && codec.Equal(old.value, next.value) {
+			continue
+		} else if err := cmp.Or(s.apply(h.session.Tx, id, old, -1), s.apply(h.session.Tx, id, next, 1)); err != nil {
+			return nil, err
+		}
+		for _, parentID := range append(idsIn(old.parents), idsIn(next.parents)...) {
+			parent := recordRef{s.parent, parentID}
+			stale[parent] = append(stale[parent], s)
+		}
+	}
+	var changes []*Change
+	inOrder := func(a, b recordRef) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) }
+	for _, parent := range slices.SortedFunc(maps.Keys(stale), inOrder) {
+		refreshed, err := h.session.refresh(parent, slices.Compact(stale[parent]), depth+1)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, refreshed...)
+	}
+	return changes, nil
+}
+
+// refresh writes the current values of some of a parent's summaries.
+func (s *Session) refresh(parent recordRef, summaries []*summary, depth int) ([]*Change, error) {
+	h, err := s.open(parent.name)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]codec.Value, len(summaries))
+	for i, summary := range summaries {
+		if values[i], err = summary.value(s, parent.id); err != nil {
+			return nil, err
+		}
+	}
+	return h.amend(parent.id, depth, func(record *codec.Builder) {
+		for i, summary := range summaries {
+			record.Set(summary.field.slot, values[i])
+		}
+	})
+}
+
+// rebuild computes the summary for every parent, from the stored children.
+func (s *summary) rebuild(session *Session) error {
+	if err := query.Clear(session.Tx, s.parent.key(summarySpace, s.field.slotPart())); err != nil {
+		return err
+	}
+	if !s.volatile {
+		if err := s.applyAll(session); err != nil {
+			return err
+		}
+	}
+	var parents []string
+	err := s.parent.table.Scan(session.Tx, query.Cond{}, func(row query.Row) bool {
+		parents = append(parents, string(row.ID()))
+		return true
+	})
+	for i := 0; i < len(parents) && err == nil; i++ {
+		_, err = session.refresh(recordRef{s.parent, parents[i]}, []*summary{s}, 0)
+	}
+	return err
+}
+
+func (s *summary) applyAll(session *Session) error {
+	h, err := session.open(s.child.name)
+	if err != nil {
+		return err
+	}
+	shareOf, err := s.shares(h)
+	if err != nil {
+		return err
+	}
+	// A scan must not write to its own transaction.
+	figures := store.NewOverlay(store.Empty)
+	var applyErr error
+	err = h.scan(query.Cond{}, func(row query.Row) bool {
+		applyErr = s.apply(figures, string(row.ID()), shareOf(row), 1)
+		return applyErr == nil
+	})
+	figures.Flush(session.Tx)
+	return cmp.Or(err, applyErr)
+}

@@ -1,0 +1,45 @@
+package records
+
+import (
+	"sync"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
+)
+
+// users is sys_user, whose records are made from the accounts when they are read.
+var users = sync.OnceValue(func() *object {
+	return newObject(metadata.SysUser, &check.CompiledObject{}, &catalog.Layout{Keys: map[string]uint32{"name": 1, "email": 2}})
+})
+
+func (o *object) isUsers() bool { return o.def == metadata.SysUser }
+
+func userRecord(user *access.User) codec.Record {
+	fields, record := users().byName, codec.Edit(nil, 2)
+	record.Set(fields["name"].slot, codec.Text(user.DisplayName()))
+	record.Set(fields["email"].slot, codec.Text(user.Email))
+	return record.Record()
+}
+
+func userRow(tx store.Reader, id string) (query.Row, error) {
+	user, err := access.UserByID(tx, id)
+	if user == nil {
+		return query.Row{}, err
+	}
+	return query.NewRow(id, userRecord(user)), err
+}
+
+// allUsers returns a store that holds the records of sys_user.
+func allUsers(tx store.Reader) (store.Reader, error) {
+	all, err := access.AllUsers(tx)
+	records := store.NewOverlay(store.Empty)
+	for _, user := range all {
+		users().table.Write(records, user.ID, nil, userRecord(user))
+	}
+	return records, err
+}

@@ -1,0 +1,397 @@
+package records
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+)
+
+// maxRecordBytes bounds a stored record, which updates could otherwise grow without end.
+const maxRecordBytes = 8 << 20
+
+// pending is a create or update on its way to the store.
+type pending struct {
+	*handle
+	// full is the same object as rules and triggers see it.
+	full *handle
+	id   string
+	// before is the stored record, nil on create. next is before with the changes.
+	before codec.Record
+	next   codec.Builder
+	// encoded is next as a record, until the next change.
+	encoded codec.Record
+	// given are the fields that a caller set, as opposed to defaults.
+	given    []assignment
+	problems problem.List
+	warnings []string
+	// loading is set for a seed's or a test's record, which may give its id and
+	// times, and whose lookups are not checked.
+	loading bool
+}
+
+type assignment struct {
+	*field
+	bySystem bool
+}
+
+// Create stores a new record and returns it as the actor may see it, with the
+// values from before its after-triggers ran. A float64 is rounded to its field's scale.
+func (s *Session) Create(object string, values map[string]any) (*Record, error) {
+	h, err := s.open(object)
+	if err != nil {
+		return nil, err
+	}
+	return h.create(values)
+}
+
+func (h *handle) create(values map[string]any) (*Record, error) {
+	if err := h.require(Create); err != nil {
+		return nil, err
+	}
+	p, err := h.begin(codec.NewID(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return p.save(values)
+}
+
+// Update changes some of a record's fields; nil clears one. It returns what Create does.
+func (s *Session) Update(object, id string, values map[string]any) (*Record, error) {
+	h, err := s.open(object)
+	if err != nil {
+		return nil, err
+	}
+	return h.update(id, values)
+}
+
+func (h *handle) update(id string, values map[string]any) (*Record, error) {
+	if err := h.require(Update); err != nil {
+		return nil, err
+	}
+	row, err := h.getToChange(id, Update)
+	if err != nil {
+		return nil, err
+	}
+	p, err := h.begin(id, row.Data)
+	if err != nil {
+		return nil, err
+	}
+	return p.save(values)
+}
+
+// Place stores a record as it is given, for trials. It may name its id, and
+// replaces the record that has it. Values are checked and defaults apply, but
+// no required field, rule or lookup is checked, and no trigger runs.
+func (s *Session) Place(object string, values map[string]any) (*Record, error) {
+	h, err := s.system().openToWrite(object, Create)
+	if err != nil {
+		return nil, err
+	}
+	id, err := chosenID(values[metadata.ID])
+	if err != nil {
+		return nil, err
+	}
+	replaced, err := h.stored(id)
+	if err == nil && replaced.Data != nil {
+		_, err = h.mustGet(id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := h.beginLoading(id, values)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.problems.Err(), p.number()); err != nil {
+		return nil, err
+	}
+	if _, err := p.full.store(id, replaced.Data, p.data(), 0); err != nil {
+		return nil, err
+	}
+	return p.record(p.row()), nil
+}
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]+$`) })
+
+// chosenID checks the id that a seed or a test gives, or makes one if it gives none.
+func chosenID(given any) (string, error) {
+	if given == nil {
+		return codec.NewID(), nil
+	}
+	if id, _ := given.(string); len(id) <= query.MaxIDBytes && idPattern().MatchString(id) {
+		return id, nil
+	}
+	return "", problem.Refuse(problem.Invalid, metadata.ID, "this is not a record id; use 1 to %d letters, digits, _ and -, or leave it out", query.MaxIDBytes)
+}
+
+func (h *handle) begin(id string, before codec.Record) (*pending, error) {
+	full := h
+	if !h.session.Actor.System {
+		var err error
+		if full, err = h.session.system().open(h.name); err != nil {
+			return nil, err
+		}
+	}
+	p := &pending{handle: h, full: full, id: id, before: before, next: codec.Edit(before, min(len(h.fields), 32))}
+	var userID codec.Value
+	if h.user != nil {
+		userID = codec.Text(h.user.ID)
+	}
+	now := codec.Instant(h.now)
+	if before == nil {
+		p.set(codec.CreatedAt, now)
+		p.set(codec.CreatedBy, userID)
+	}
+	p.set(codec.UpdatedAt, now)
+	p.set(codec.UpdatedBy, userID)
+	return p, nil
+}
+
+// beginLoading returns a seed's or a test's record with its values and defaults.
+func (h *handle) beginLoading(id string, values map[string]any) (*pending, error) {
+	p, err := h.begin(id, nil)
+	if err != nil {
+		return nil, err
+	}
+	p.loading = true
+	if err := p.assign(h, values); err != nil {
+		return nil, err
+	}
+	if h.session.Actor.Reader != nil {
+		h.session.Tx.Put(h.key(triedSpace, id), nil)
+	}
+	return p, p.fillDefaults()
+}
+
+func (p *pending) set(slot codec.Slot, v codec.Value) {
+	p.next.Set(slot, v)
+	p.encoded = nil
+}
+
+func (p *pending) data() codec.Record {
+	if p.encoded == nil {
+		p.encoded = p.next.Record()
+	}
+	return p.encoded
+}
+
+func (p *pending) row() query.Row { return query.NewRow(p.id, p.data()) }
+
+func (p *pending) op() Op {
+	if p.before == nil {
+		return Create
+	}
+	return Update
+}
+
+// changed reports whether the write gives the field another value.
+func (p *pending) changed(f *field) bool {
+	return !codec.Equal(p.before.Get(f.slot), p.next.Get(f.slot))
+}
+
+// save takes a write through its steps, each of which may refuse it.
+func (p *pending) save(values map[string]any) (*Record, error) {
+	s := p.session
+	if err := p.assign(p.handle, values); err != nil {
+		return nil, err
+	}
+	if p.before == nil {
+		if err := p.fillDefaults(); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.problems) > 0 {
+		if !p.firesTriggers() { // else one might yet have supplied what is missing
+			p.checkRequired()
+		}
+		return nil, p.problems.Err()
+	}
+	if err := p.runBeforeTriggers(); err != nil {
+		return nil, err
+	}
+	if err := p.number(); err != nil {
+		return nil, err
+	}
+	if err := p.checkRowRules(); err != nil {
+		return nil, err
+	}
+	if err := p.validate(); err != nil {
+		return nil, err
+	}
+	if s.Actor.Reader != nil && p.before == nil {
+		s.Tx.Put(p.key(triedSpace, p.id), nil)
+	}
+	changes, err := p.full.store(p.id, p.before, p.data(), 0)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := p.saved()
+	if err != nil {
+		return nil, err
+	}
+	if s.Observe != nil {
+		s.Observe(p.observed(values))
+	}
+	return saved, s.runAfterTriggers(changes)
+}
+
+// saved is the written record as the actor sees it: its id alone, if they may not read it.
+func (p *pending) saved() (*Record, error) {
+	row := p.row()
+	saved := p.record(row)
+	saved.warnings = p.warnings
+	readable, err := p.matches(row, p.readable)
+	if !readable {
+		saved.lens = &lens{view: p.idOnly()}
+	}
+	return saved, err
+}
+
+func (p *pending) observed(given map[string]any) Write {
+	write := Write{Op: p.op(), Object: p.name, ID: p.id, Fields: make(map[string]any, len(given))}
+	for name, v := range given {
+		f := p.byName[name]
+		if write.Fields[name], _ = f.Normalize(v); f.IsMasked() && v != nil {
+			write.Fields[name] = codec.Mask
+		}
+	}
+	return write
+}
+
+// assign checks values against their fields and against the rights of by, and
+// sets those that pass. It adds the rest to the problems.
+func (p *pending) assign(by *handle, values map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		at, f := problem.Path(problem.Shorten(name, 128)), by.byName[name]
+		switch {
+		case len(p.problems) >= maxListedProblems:
+			return nil
+		case f == nil:
+			p.problems.Add(problem.Invalid, at, "%s", by.noField(name))
+			continue
+		case p.loading && (f.isID() || f.Formula != nil || f.Summary != nil):
+			continue // a record that was read may be placed as it is
+		case !p.loading && !by.mayWrite(f, &p.problems):
+			continue
+		case f.IsMasked() && values[name] == codec.Mask && p.before != nil:
+			continue // what was read is sent back, and means "as it is"
+		case !p.loading && p.isMaskOf(by, f, values[name]):
+			p.problems.Add(problem.Invalid, at, "this is the masked form, not a value; give the real value, or leave the field out")
+			continue
+		}
+		v, err := f.Normalize(values[name])
+		if err != nil {
+			p.problems.Add(problem.Invalid, at, "%v", err)
+			continue
+		}
+		encoded, err := p.encode(f, v)
+		if err != nil {
+			return err
+		}
+		if !p.loading {
+			if err := p.checkReference(by, f, encoded); err != nil {
+				return err
+			}
+		}
+		p.set(f.slot, encoded)
+		p.given = append(p.given, assignment{f, by.session.Actor.System})
+	}
+	return nil
+}
+
+// isMaskOf reports whether v is what by is shown in place of a field's value.
+func (p *pending) isMaskOf(by *handle, f *field, v any) bool {
+	if f.IsMasked() {
+		return v == codec.Mask
+	}
+	if by.limits[f.index].Mask == nil || isEmpty(p.before.Get(f.slot)) {
+		return false
+	}
+	return codec.Equal(codec.Encode(v), by.record(query.NewRow(p.id, p.before)).value(f))
+}
+
+// encode encrypts the value of a secret or password field.
+func (p *pending) encode(f *field, v any) (codec.Value, error) {
+	text, _ := v.(string)
+	if !f.IsMasked() || text == "" {
+		return f.encode(v), nil
+	}
+	sealed, err := p.session.box.Seal([]byte(text), p.sealContext(f))
+	return codec.Sealed(sealed), err
+}
+
+// fillDefaults completes a new record. A default sees those of the fields before it.
+func (p *pending) fillDefaults() error {
+	for _, f := range p.fields {
+		var (
+			v   codec.Value
+			err error
+		)
+		switch {
+		case p.next.Get(f.slot) != nil:
+			continue
+		case f.Summary != nil:
+			v, err = p.firstSummary(f)
+		case f.Default != nil:
+			v, err = p.defaultOf(f)
+		case f.slot == codec.Owner:
+			v = p.next.Get(codec.CreatedBy)
+		}
+		if err != nil {
+			return err
+		}
+		if v != nil {
+			p.set(f.slot, v)
+		}
+	}
+	return nil
+}
+
+func (p *pending) defaultOf(f *field) (codec.Value, error) {
+	var env *expr.Env
+	if f.Default.Program != nil {
+		env = &expr.Env{Vars: &expr.RecordVars{Record: p.full.record(p.row()), User: p.user}, Now: p.now}
+	}
+	v, err := f.Default.Eval(env)
+	if err != nil {
+		p.blame(f, "its default failed: %v", err)
+		return nil, nil
+	}
+	encoded, err := p.encode(f, v)
+	if err == nil && !p.loading {
+		err = p.checkReference(p.full, f, encoded)
+	}
+	return encoded, err
+}
+
+// blame adds a problem with a field, unless it has one already.
+func (p *pending) blame(f *field, format string, args ...any) {
+	at := problem.Path(f.Name)
+	if !slices.ContainsFunc(p.problems, func(known problem.Problem) bool { return known.Path == at }) {
+		p.problems.Add(problem.Invalid, at, format, args...)
+	}
+}
+
+// store writes a record and refreshes the summaries over it. before is nil for a
+// new record, and after for a deleted one. It returns the changes, this one
+// first, whose after-triggers are due. h has the system's rights.
+func (h *handle) store(id string, before, after codec.Record, depth int) ([]*Change, error) {
+	if len(after) > maxRecordBytes {
+		return nil, problem.Refuse(problem.TooLarge, "", "the record would pass the limit of %d MiB; store less, or link to a file", maxRecordBytes>>20)
+	}
+	h.table.Write(h.session.Tx, id, before, after)
+	var changes []*Change
+	if h.firesTriggers() {
+		changes = append(changes, h.change(id, before, after))
+	}
+	refreshed, err := h.refreshSummaries(id, before, after, depth)
+	return append(changes, refreshed...), err
+}
