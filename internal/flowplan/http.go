@@ -39,7 +39,7 @@ func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
 			step.Headers = append(step.Headers, Member{name, c.header(name, raw, n.key("headers").Key(name))})
 		}
 		step.Body = c.value(config.Body, n.key("body"))
-		c.findLiteralSecrets(gjson.ParseBytes(config.Body), n.key("body"))
+		c.checkBody(gjson.ParseBytes(config.Body), n.key("body"))
 		c.inHTTP = false
 		slices.Sort(c.secrets)
 		step.Secrets = slices.Compact(c.secrets)
@@ -136,6 +136,13 @@ func (c *compiler) refuseLiteralSecret(at problem.Path) {
 
 func isLiteralSecret(key, text string) bool {
 	return text != "" && !expr.HasToken(text) && credentialName().MatchString(key)
+}
+
+func (c *compiler) checkBody(body gjson.Result, at problem.Path) {
+	if text := strings.Join(strings.Fields(body.Str), ""); strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) {
+		c.Errorf(at, "the body is sent as JSON, so this text would arrive as one quoted string; give the object itself, with tokens in its strings")
+	}
+	c.findLiteralSecrets(body, at)
 }
 
 func (c *compiler) findLiteralSecrets(body gjson.Result, at problem.Path) {

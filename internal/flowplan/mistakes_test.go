@@ -248,6 +248,7 @@ func TestMistakesInOtherNodes(t *testing.T) {
 		{"token in the host", one(`http {"url":"https://{record.subject}.example.com/"}`), config + "url", "part of the host"},
 		{"token after the host", one(`http {"url":"https://example.com{record.subject}"}`), config + "url", "part of the host"},
 		{"body without a method", call(`"body":{"a":1}`), config + "method", `"POST"`},
+		{"body as JSON text", call(`"method":"POST","body":"{\"text\": \"{record.subject}\"}"`), config + "body", "the object itself"},
 		{"header of two lines", call(`"headers":{"X-Note":"a\r\nb"}`), config + "headers.X-Note", "one line"},
 		{"secret in a message", one(tell("{$secret.key}")), config + "title", "only in a flow's http node"},
 		{"secret in a variable", one(set(`"key":"{$secret.key}"`)), config + "assignments.key", "only in a flow's http node"},
