@@ -18,6 +18,8 @@ import (
 type commands struct {
 	Serve         serveCommand         `cmd:"" help:"Run the server."`
 	Check         checkCommand         `cmd:"" help:"Validate a package and run its flow tests, with no server."`
+	Import        importCommand        `cmd:"" help:"Draft a package's items on a server, for a person to publish."`
+	Export        exportCommand        `cmd:"" help:"Write a server's published items to a folder."`
 	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
 	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`
 	Backup        backupCommand        `cmd:"" help:"Write a deployment to one file, also while it runs."`

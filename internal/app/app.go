@@ -59,7 +59,7 @@ func New(db store.Store, now func() time.Time, cfg Config) *App {
 
 // Start prepares the services, once, before the first request.
 func (a *App) Start(ctx context.Context) error {
-	return nil
+	return a.Authoring.Start(ctx)
 }
 
 // Run does the background work until ctx ends.

@@ -176,8 +176,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 func byItem(problems problem.List) map[metadata.Key]problem.List {
 	grouped := map[metadata.Key]problem.List{}
 	for _, p := range problems {
-		key := metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}
-		grouped[key] = append(grouped[key], p)
+		grouped[itemOf(p)] = append(grouped[itemOf(p)], p)
 	}
 	return grouped
 }

@@ -120,6 +120,11 @@ func about(key metadata.Key, problems problem.List) problem.List {
 	return problems.In(string(key.Type), key.Name)
 }
 
+// itemOf is the item that a problem is about.
+func itemOf(p problem.Problem) metadata.Key {
+	return metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}
+}
+
 // finding is one problem with an item as a whole.
 func finding(code problem.Code, key metadata.Key, format string, args ...any) problem.List {
 	return about(key, problem.List{problem.New(code, "", format, args...)})

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -193,10 +194,24 @@ func (st *staging) check() (errs problem.List) {
 	}
 	for _, e := range st.edits {
 		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards {
-			errs = append(errs, about(e.key, entry.Errors)...)
+			errs = append(errs, about(e.key, slices.Concat(entry.Errors, st.checkNamespace(e)))...)
 		}
 	}
 	return errs
+}
+
+// checkNamespace holds an object that goes to Git to the rule that its package's
+// files must pass. Other packages may mix the objects of several namespaces.
+func (st *staging) checkNamespace(e *edit) problem.List {
+	if e.key.Type != metadata.TypeObject || !st.goesToGit(e) {
+		return nil
+	}
+	for entry := range st.next.DraftView().All(metadata.TypeManifest) {
+		if manifest, ok := entry.Definition().(*metadata.Manifest); ok && entry.PackageID == e.pkg.ID {
+			return check.Namespace(manifest.Namespace, e.key.Name)
+		}
+	}
+	return nil
 }
 
 func sameContent(a, b jsontext.Value) bool {

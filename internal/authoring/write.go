@@ -217,7 +217,7 @@ func (st *staging) envelope() (*Envelope, error) {
 	e := st.edits[0]
 	warnings := slices.Concat(e.notes, st.warnings())
 	for i, w := range warnings {
-		if w.Type == string(e.key.Type) && w.Name == e.key.Name {
+		if itemOf(w) == e.key {
 			warnings[i].Type, warnings[i].Name = "", ""
 		}
 	}

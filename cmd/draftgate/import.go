@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/pack"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+type importCommand struct {
+	Path            string `arg:"" help:"A folder of <name>.<type>.json files, or a compiled ObjectStack package."`
+	Server          remote `embed:""`
+	PackageID       string `help:"The package for new items. By default the key's, else the default one."`
+	DryRun          bool   `help:"Show how the files differ from the server, and draft nothing."`
+	SkipUnsupported bool   `help:"Leave out what uses an unsupported feature, and what depends on that."`
+	SkipInvalid     bool   `help:"Leave out any item with errors, and what depends on it."`
+}
+
+func (c importCommand) Run(ctx context.Context) error {
+	pkg, err := pack.Read(c.Path)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(os.Stderr, findingLines(pkg, "warning", pkg.Warnings))
+	var skipped []authoring.SkippedItem
+	unread := slices.DeleteFunc(slices.Clone(pkg.Problems), func(p problem.Problem) bool {
+		skip := c.SkipInvalid || c.SkipUnsupported && p.Code == problem.Unsupported
+		if skip {
+			skipped = append(skipped, authoring.SkippedItem{ItemRef: authoring.ItemRef{Type: metadata.Type(p.Type), Name: p.Name}, Reasons: []string{p.Message}})
+		}
+		return skip
+	})
+
+	// With unreadable files the server is still asked, so that one run lists every error.
+	answer, err := c.send(ctx, pkg, c.DryRun || len(unread) > 0)
+	errs := unread
+	if refused, ok := errors.AsType[*refusedError](err); ok && len(refused.Problems) > 0 {
+		errs = append(errs, slices.DeleteFunc(refused.Problems, func(p problem.Problem) bool { return missesOneOf(p, unread) })...)
+	} else if err != nil {
+		return err
+	}
+	if len(errs) > 0 {
+		fmt.Fprint(os.Stderr, findingLines(pkg, "error", errs))
+		return fmt.Errorf("%s, so nothing was drafted%s", counted(len(errs), "error"), c.advice(errs))
+	}
+	answer.Skipped = append(skipped, answer.Skipped...)
+	_, err = os.Stdout.WriteString(importReport(answer))
+	return err
+}
+
+func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool) (*authoring.Imported, error) {
+	in := authoring.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported, SkipInvalid: c.SkipInvalid}
+	in.PackageID = c.PackageID
+	for _, item := range pkg.Items {
+		in.Items = append(in.Items, authoring.Item{ItemRef: authoring.Ref(item.Key), Definition: shape.Object(item.Raw)})
+	}
+	body, err := json.Marshal(in)
+	if err != nil {
+		return nil, err
+	}
+	answer := new(authoring.Imported)
+	return answer, waiting("Checking "+counted(len(in.Items), "item")+" on the server", func() error {
+		return c.Server.call(ctx, http.MethodPost, "/import", body, answer)
+	})
+}
+
+// missesOneOf reports whether p only follows from an item's file being unreadable.
+func missesOneOf(p problem.Problem, unread problem.List) bool {
+	return slices.ContainsFunc(unread, func(u problem.Problem) bool {
+		return strings.Contains(p.Message, "there is no "+u.Type+" "+problem.Quote(u.Name))
+	})
+}
+
+func (c importCommand) advice(errs problem.List) string {
+	switch code := problem.CodeOf(errs.Err()); {
+	case code == problem.Unsupported:
+		return "; --skip-unsupported leaves out what is unsupported"
+	case code == problem.Conflict:
+		return "; publish or discard the other writer's drafts first"
+	case c.SkipUnsupported:
+		return "; mend them, or add --skip-invalid to leave those items out too"
+	}
+	return ""
+}
+
+func importReport(answer *authoring.Imported) string {
+	var out strings.Builder
+	line := func(format string, args ...any) {
+		out.WriteString(strings.Map(printable, fmt.Sprintf(format, args...)) + "\n")
+	}
+	changed := 0
+	for _, item := range answer.Items {
+		if item.Status == authoring.Unchanged {
+			continue
+		}
+		changed++
+		if keys := problem.Choices(item.ChangedKeys); keys != "" {
+			line("%-7s %s: %s", cmp.Or(item.Op, "revert"), item.Key(), keys)
+		} else {
+			line("%-7s %s", cmp.Or(item.Op, "revert"), item.Key())
+		}
+	}
+	for _, item := range answer.Skipped {
+		line("skipped %s: %s", item.Key(), strings.Join(item.Reasons, " | "))
+	}
+	for _, warning := range answer.Warnings {
+		line("warning: %s", warning)
+	}
+	counts := fmt.Sprintf("%d unchanged, %d skipped", len(answer.Items)-changed, len(answer.Skipped))
+	switch answer.Status {
+	case authoring.DryRun:
+		line("Dry run: %s would be drafted, %s.", counted(changed, "item"), counts)
+	case authoring.GitOps:
+		line("The files are valid, but nothing was drafted: the package is in gitops mode, so serve it with --package.")
+	case authoring.Unchanged:
+		line("Nothing to draft: %s.", counts)
+	default:
+		line("Drafted %s, %s. Nothing is live until a person publishes at %s", counted(changed, "item"), counts, answer.ReviewURL)
+	}
+	return out.String()
+}

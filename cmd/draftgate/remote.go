@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/bridge"
+)
+
+// remote is the flags of a command that works through a server's REST routes.
+type remote struct {
+	URL string `default:"http://127.0.0.1:8787" help:"The server's address."`
+	Key string `required:"" help:"An API key. Prefer the environment variable, since other users of a machine can read flags."`
+}
+
+// refusedError is a refusal that the server sent.
+type refusedError struct{ authoring.ImportRefusal }
+
+func (e *refusedError) Error() string {
+	return "the server refused: " + strings.Map(printable, strings.Join(e.Errors, "; "))
+}
+
+// call sends a request to a route under /api/v1, and decodes its answer.
+func (r remote) call(ctx context.Context, method, route string, body []byte, answer any) error {
+	server, err := bridge.Endpoint(r.URL)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, server.Scheme+"://"+server.Host+"/api/v1"+route, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("X-Api-Key", r.Key)
+	response, err := bridge.NewClient(30 * time.Minute).Do(request)
+	if err != nil {
+		return fmt.Errorf("%w; check --url and that the server runs", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	raw, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode == http.StatusOK && json.Unmarshal(raw, answer) == nil {
+		return nil
+	}
+	if refused := new(refusedError); json.Unmarshal(raw, &refused.ImportRefusal) == nil && len(refused.Errors) > 0 {
+		return refused
+	}
+	return fmt.Errorf("%s answered %s, and not as Draftgate does; check --url", request.URL, response.Status)
+}
+
+// progress announces some steps of work, or with -1 a wait, on standard error: as
+// a moving bar on a terminal, and as one line in a log.
+func progress(steps int, what string) *progressbar.ProgressBar {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		fmt.Fprintln(os.Stderr, what+"...")
+		return progressbar.DefaultSilent(int64(max(steps, 1)))
+	}
+	return progressbar.NewOptions(steps, progressbar.OptionSetDescription(what), progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
+}
+
+// waiting shows progress for as long as a call takes.
+func waiting(what string, call func() error) error {
+	bar := progress(-1, what)
+	err := call()
+	_ = bar.Finish() // the work does not depend on being shown
+	return err
+}

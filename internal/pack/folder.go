@@ -1,0 +1,65 @@
+package pack
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// Folder writes items to a package's folder. No name and no link leads outside it.
+type Folder struct {
+	*os.Root
+	// unwritten holds the files of the items that were there before, until they are written.
+	unwritten map[metadata.Key]string
+}
+
+// OpenFolder opens a folder, creating it if need be.
+func OpenFolder(dir string) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	existing := &Package{found: map[metadata.Key]Item{}}
+	if err := existing.readFolder(dir); err != nil {
+		return nil, err
+	}
+	unwritten := map[metadata.Key]string{}
+	for key, item := range existing.found {
+		if file, err := filepath.Rel(dir, item.File); err == nil && key.Check() == nil {
+			unwritten[key] = file
+		}
+	}
+	root, err := os.OpenRoot(dir)
+	return &Folder{root, unwritten}, err
+}
+
+// Write saves an item in the file that it already has, else at its Path. It
+// leaves a file with the same content untouched, and reports whether it wrote.
+func (f *Folder) Write(key metadata.Key, definition jsontext.Value) (changed bool, err error) {
+	if err := key.Check().Err(); err != nil {
+		return false, fmt.Errorf("refusing to write %q: %w", key, err)
+	}
+	file := cmp.Or(f.unwritten[key], Path(key))
+	delete(f.unwritten, key)
+	content, err := Format(definition)
+	if err != nil {
+		return false, err
+	}
+	if existing, err := f.ReadFile(file); err == nil && bytes.Equal(existing, content) {
+		return false, nil
+	}
+	if err := f.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return false, err
+	}
+	return true, f.WriteFile(file, content, 0o666)
+}
+
+// Others returns the files of the items that the folder held and Write was not given.
+func (f *Folder) Others() []string { return slices.Sorted(maps.Values(f.unwritten)) }
