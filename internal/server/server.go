@@ -16,6 +16,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/api"
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/console"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
@@ -110,6 +111,7 @@ func Routes(a *app.App, auth *oauth.Server, cfg Config) *web.Mux {
 	auth.Routes(mux)
 	mcp.New(a, auth, cfg.MCP).Routes(mux)
 	api.New(a, auth).Routes(mux)
+	console.New(a, console.Config{PublicURL: cfg.PublicURL, MCPDisabled: !cfg.MCP.Enabled}).Routes(mux)
 	return mux
 }
 
