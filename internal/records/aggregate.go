@@ -26,6 +26,8 @@ type Aggregate struct {
 	Aggregations []Aggregation
 	// Location says on which day an instant falls; nil is UTC.
 	Location *time.Location
+	// Joins lets a field be a path through lookups, as in a dataset.
+	Joins bool
 }
 
 // Group is a field to group by. In JSON it may be the field's name alone.
@@ -92,21 +94,25 @@ var functions = map[string]query.Function{
 
 // aggregate runs q, unless it has problems of its own or among those already found.
 func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string, rows [][]codec.Value, err error) {
+	find := h.ownColumn
+	if q.Joins {
+		find = h.joinedColumn
+	}
 	groupings := make([]query.Grouping, len(q.GroupBy))
 	for i, group := range q.GroupBy {
-		groupings[i] = h.grouping(group, cmp.Or(q.Location, time.UTC), problem.Path("groupBy").Index(i), &problems)
+		groupings[i] = groupingOf(find, group, cmp.Or(q.Location, time.UTC), problem.Path("groupBy").Index(i), &problems)
 		columns = append(columns, cmp.Or(group.Alias, group.Field))
 	}
 	measures := make([]query.Measure, len(q.Aggregations))
 	for i, aggregation := range q.Aggregations {
-		measures[i] = h.measure(aggregation, problem.Path("aggregations").Index(i), &problems)
+		measures[i] = measureOf(find, aggregation, problem.Path("aggregations").Index(i), &problems)
 		if measures[i].Where, err = h.lowerRequested(aggregation.Filter); err != nil {
 			return nil, nil, err
 		}
 		columns = append(columns, aggregation.Alias)
 	}
-	if len(problems) > 0 {
-		return nil, nil, problems.Err()
+	if err := cmp.Or(h.failure, problems.Err()); err != nil {
+		return nil, nil, err
 	}
 	where, err := h.selecting(q.Where)
 	if err != nil {
@@ -120,12 +126,12 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	return columns, rows, cmp.Or(err, h.failure)
 }
 
-func (h *handle) grouping(group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
-	f := h.testable(group.Field, at, problems)
+func groupingOf(find columnFinder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
+	f, column := find(group.Field, at, problems)
 	if f == nil {
 		return query.Grouping{}
 	}
-	grouping := query.Grouping{Column: h.column(f)}
+	grouping := query.Grouping{Column: column}
 	if group.DateGranularity == "" {
 		return grouping
 	}
@@ -138,7 +144,7 @@ func (h *handle) grouping(group Group, zone *time.Location, at problem.Path, pro
 	return grouping
 }
 
-func (h *handle) measure(a Aggregation, at problem.Path, problems *problem.List) query.Measure {
+func measureOf(find columnFinder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
 	function, known := functions[a.Function]
 	switch {
 	case !known:
@@ -150,7 +156,7 @@ func (h *handle) measure(a Aggregation, at problem.Path, problems *problem.List)
 		problems.Add(problem.Invalid, at.Key("field"), "%s needs a field; name one", a.Function)
 		return query.Measure{}
 	}
-	f := h.testable(a.Field, at.Key("field"), problems)
+	f, column := find(a.Field, at.Key("field"), problems)
 	switch {
 	case f == nil:
 		return query.Measure{}
@@ -159,5 +165,5 @@ func (h *handle) measure(a Aggregation, at problem.Path, problems *problem.List)
 	case (function == query.Min || function == query.Max) && !f.isSingle():
 		problems.Add(problem.Invalid, at.Key("field"), "the values of the %s field %s have no order; use another field, or count", f.Type, f.Name)
 	}
-	return query.Measure{Function: function, Column: h.column(f)}
+	return query.Measure{Function: function, Column: column}
 }
