@@ -41,7 +41,7 @@ func kindOf[Definition, Compiled any](
 ) kind {
 	return kind{
 		decode: func(name string, raw []byte) (any, problem.List) {
-			definition, problems := metadata.Decode[Definition](name, raw)
+			definition, problems := check.Decode[Definition](name, raw)
 			if definition == nil {
 				return nil, problems
 			}

@@ -15,11 +15,21 @@ type dashboardCheck struct {
 	widgets []*CompiledWidget
 	// objects has each widget's object, or nil where that is not known.
 	objects []*metadata.Object
+	// filters are the names by which widgets' filterBindings address the dashboard's filters.
+	filters nameSet
+	// namesInDoubt is true if a filter is named after a field that is wrong.
+	namesInDoubt bool
 }
 
 // Dashboard checks a dashboard.
 func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
-	d, ids, filters := dashboardCheck{Context: c}, nameSet{}, nameSet{}
+	d, ids := dashboardCheck{Context: c, filters: nameSet{}}, nameSet{}
+	if dashboard.DateRange != nil {
+		d.filters[metadata.DateRangeFilter] = true
+	}
+	for i := range dashboard.GlobalFilters {
+		c.declare(problem.Path("globalFilters").Index(i).Key("name"), d.filters, dashboard.GlobalFilters[i].Key(), nil)
+	}
 	for i := range dashboard.Widgets {
 		at, widget := widgetPath(i), &dashboard.Widgets[i]
 		c.declare(at.Key("id"), ids, widget.ID, &metadata.Identifier)
@@ -29,21 +39,14 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 		d.objects = append(d.objects, object)
 		d.widgets = append(d.widgets, &CompiledWidget{Widget: widget, Where: c.joinedWhere(at.Key("filter"), widget.Filter, object), Bindings: map[string]string{}})
 	}
-	if period := dashboard.DateRange; period != nil {
-		filters[metadata.DateRangeFilter] = true
-		if !c.HasUndecodedKey("dateRange") {
-			d.bind("dateRange", metadata.DateRangeFilter, cmp.Or(period.Field, metadata.CreatedAt), dateField, nil)
-		}
+	if period := dashboard.DateRange; period != nil && !c.HasUndecodedKey("dateRange") {
+		d.bind("dateRange", metadata.DateRangeFilter, cmp.Or(period.Field, metadata.CreatedAt), dateField, nil)
 	}
-	errorsBefore := len(c.Errors)
 	for i := 0; i < len(dashboard.GlobalFilters) && !c.Full(); i++ {
-		at, global := problem.Path("globalFilters").Index(i), &dashboard.GlobalFilters[i]
-		c.declare(at.Key("name"), filters, global.Key(), nil)
-		d.globalFilter(at, global, ids)
+		d.globalFilter(problem.Path("globalFilters").Index(i), &dashboard.GlobalFilters[i], ids)
 	}
-	// A filter is named after its field, so a mistake there would be blamed on each binding too.
-	if len(c.Errors) == errorsBefore && !dashboard.IsPartial() {
-		d.bindingNames(filters)
+	if !d.namesInDoubt && !dashboard.IsPartial() {
+		d.bindingNames()
 	}
 	return &CompiledDashboard{Widgets: d.widgets}
 }
@@ -132,7 +135,7 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 		case isBound:
 			d.field(widgetPath(i).Key("filterBindings").Key(filterName), object, string(bound), u)
 			widget.Bindings[filterName] = string(bound)
-		case len(targets) > 0 && !slices.Contains(targets, widget.ID):
+		case len(targets) > 0 && !slices.Contains(targets, widget.ID), d.misspells(widget, filterName):
 		case object.Field(fieldName) == nil || !u.accepts(object.Field(fieldName)):
 			lacking = append(lacking, i)
 		default:
@@ -142,23 +145,29 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 	}
 	if first == nil && len(lacking) > 0 { // it fits no widget, so the filter is what is wrong
 		d.field(at.Key("field"), d.objects[lacking[0]], fieldName, u)
+		d.namesInDoubt = d.namesInDoubt || filterName == fieldName
 		return nil
 	}
 	for _, i := range lacking {
-		if problem.Nearest(filterName, slices.Values(d.widgets[i].FilterBindings.Keys())) == "" {
-			d.Missingf(widgetPath(i).Key("filterBindings"), "the dashboard's filter %s is on %s, which does not fit this widget's object %s; name its field for the filter here, or opt out with {%s: false}",
-				filterName, fieldName, d.objects[i].Name, problem.Quote(filterName))
-		}
+		d.Missingf(widgetPath(i).Key("filterBindings"), "the dashboard's filter %s is on %s, which does not fit this widget's object %s; name its field for the filter here, or opt out with {%s: false}",
+			filterName, fieldName, d.objects[i].Name, problem.Quote(filterName))
 	}
 	return first
 }
 
-func (d *dashboardCheck) bindingNames(filters nameSet) {
+// misspells reports whether a widget has a binding that was probably meant for a filter.
+func (d *dashboardCheck) misspells(widget *CompiledWidget, filterName string) bool {
+	return slices.ContainsFunc(widget.FilterBindings.Keys(), func(name string) bool {
+		return !d.filters[name] && problem.Nearest(name, slices.Values([]string{filterName})) != ""
+	})
+}
+
+func (d *dashboardCheck) bindingNames() {
 	for i, widget := range d.widgets {
 		for name, bound := range widget.FilterBindings.All() {
 			// Opting out of a date range that is not there is harmless.
-			if !filters[name] && (name != metadata.DateRangeFilter || bound != "") && !d.Full() {
-				d.Errorf(widgetPath(i).Key("filterBindings").Key(name), "the dashboard has no filter %s; %s", problem.Quote(name), problem.Suggest(name, maps.Keys(filters)))
+			if !d.filters[name] && (name != metadata.DateRangeFilter || bound != "") && !d.Full() {
+				d.Errorf(widgetPath(i).Key("filterBindings").Key(name), "the dashboard has no filter %s; %s", problem.Quote(name), problem.Suggest(name, maps.Keys(d.filters)))
 			}
 		}
 	}

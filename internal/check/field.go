@@ -55,9 +55,7 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 	c.capabilities(at.Key("requiredPermissions"), field.RequiredPermissions)
 	c.optionalField(at, "referenceVia", object, field.ReferenceVia, plainField)
 	c.fieldGroup(at.Key("group"), object, field.Group)
-	for i, dependency := range field.DependsOn {
-		c.NeedField(at.Key("dependsOn").Index(i), object, dependency.Field)
-	}
+	c.fieldRefs(at.Key("dependsOn"), object, field.DependsOn)
 	return compiled
 }
 
@@ -141,28 +139,6 @@ func (c *Context) systemField(at problem.Path, f *metadata.Field) {
 	}
 }
 
-func (c *Context) formula(at problem.Path, object *metadata.Object, field *metadata.Field) *expr.Program {
-	if field.Expression.IsZero() {
-		c.Missingf(at, "a formula needs an expression; give CEL over record, such as record.price * record.quantity")
-		return nil
-	}
-	program := c.expression(at, field.Expression, expr.FormulaScope(object), expr.FieldType(field))
-	c.keepsSecrets(at, object, program)
-	return program
-}
-
-// keepsSecrets reports an expression that would copy a masked value into a field that is shown.
-func (c *Context) keepsSecrets(at problem.Path, object *metadata.Object, program *expr.Program) {
-	if program == nil {
-		return
-	}
-	for _, name := range program.Fields(object.Name) {
-		if field := object.Field(name); field.IsMasked() {
-			c.Errorf(at, "%s is a %s, which this would reveal; do not read it here", name, field.Type)
-		}
-	}
-}
-
 func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *metadata.Field) *Value {
 	if field.IsComputed() {
 		if literal(field.DefaultValue) != nil {
@@ -230,9 +206,7 @@ func (c *Context) reference(at problem.Path, object *metadata.Object, field *met
 	if target != nil {
 		c.optionalField(at, "displayField", target, field.DisplayField, anyField)
 		c.optionalField(at, "descriptionField", target, field.DescriptionField, anyField)
-		for i, column := range field.LookupColumns {
-			c.NeedField(at.Key("lookupColumns").Index(i), target, column.Field)
-		}
+		c.fieldRefs(at.Key("lookupColumns"), target, field.LookupColumns)
 		rules := make([]metadata.FilterRule, len(field.LookupFilters))
 		for i, rule := range field.LookupFilters {
 			rules[i] = metadata.FilterRule(rule)

@@ -34,11 +34,7 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 		c.fieldGroup(at.Key("group"), object, section.Group)
 		for j, shown := range section.Fields {
 			at := at.Key("fields").Index(j)
-			if shown.IsBare {
-				c.NeedField(at, object, shown.Field)
-				continue
-			}
-			c.choices(at.Key("options"), c.NeedField(at.Key("field"), object, shown.Field), shown.Options)
+			c.choices(at.Key("options"), c.NeedField(fieldPath(at, shown.IsBare), object, shown.Field), shown.Options)
 			c.optionalField(at, "dependsOn", object, shown.DependsOn, anyField)
 			if program := c.predicate(at.Key("visibleWhen"), shown.VisibleWhen, object); program != nil {
 				compiled.FieldVisibleWhen[shown.Field] = program

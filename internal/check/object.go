@@ -92,18 +92,6 @@ func (c *Context) rename(at problem.Path, field *metadata.Field, seen nameSet) {
 	}
 }
 
-// orderFormulas puts each formula after those that it reads, and reports each cycle once.
-func (c *Context) orderFormulas(object *metadata.Object, fields map[string]*CompiledField) []string {
-	formulas := func(names []string) []string {
-		return slices.DeleteFunc(names, func(name string) bool { return fields[name] == nil || fields[name].Formula == nil })
-	}
-	return dependencyOrder(formulas(slices.Clone(object.Fields.Keys())), func(name string) []string {
-		return formulas(fields[name].Formula.Fields(object.Name))
-	}, func(cycle []string) {
-		c.Errorf(problem.Path("fields").Key(cycle[0]).Key("expression"), "the formula depends on itself: %s; break the cycle", cycleText(cycle))
-	})
-}
-
 func (c *Context) objectAccess(object *metadata.Object) {
 	if object.Sharing() == metadata.ControlledByParent && object.Master() == nil && !c.hasBrokenLink(object) {
 		c.Errorf("sharingModel", "controlled_by_parent needs a master_detail field; add one, or choose private, public_read or public_read_write")
@@ -154,6 +142,7 @@ func (c *Context) objectDisplay(object *metadata.Object) {
 		if field := c.NeedField(at.Key("field"), object, milestone.Field); field != nil && field.Kind() == metadata.KindOption && milestone.Value != "" {
 			c.operand(at.Key("value"), field, milestone.Value)
 		}
+		c.fieldTokens(at.Key("summary"), object, milestone.Summary)
 	}
 	c.button("userActions.create", object.UserActions.Create, object)
 	c.button("userActions.import", object.UserActions.Import, object)
@@ -169,9 +158,7 @@ func (c *Context) button(at problem.Path, button metadata.Button, object *metada
 
 func (c *Context) titleFormat(object *metadata.Object) {
 	format := object.TitleFormat.Source
-	for _, token := range braced.FindAllStringSubmatch(format, -1) {
-		c.NeedField("titleFormat", object, strings.TrimPrefix(strings.TrimSpace(token[1]), "record."))
-	}
+	c.fieldTokens("titleFormat", object, format)
 	if format != "" && object.NameField == "" && object.Field(strings.Trim(format, "{} ")) == nil {
 		c.Warnf("titleFormat", "a record's title is one field, here %s; to combine fields, add a formula and make it the nameField", object.TitleField().Name)
 	}

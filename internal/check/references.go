@@ -97,6 +97,27 @@ func (c *Context) fieldList(at problem.Path, object *metadata.Object, names []st
 	}
 }
 
+func (c *Context) fieldRefs(at problem.Path, object *metadata.Object, refs []metadata.FieldRef) {
+	for i, ref := range refs {
+		c.NeedField(fieldPath(at.Index(i), ref.IsBare), object, ref.Field)
+	}
+}
+
+// fieldPath is where something that is written as a field's name, or as an object with one, has it.
+func fieldPath(at problem.Path, isBare bool) problem.Path {
+	if isBare {
+		return at
+	}
+	return at.Key("field")
+}
+
+// fieldTokens checks the {field} tokens of a text.
+func (c *Context) fieldTokens(at problem.Path, object *metadata.Object, text string) {
+	for _, token := range braced.FindAllStringSubmatch(text, -1) {
+		c.NeedField(at, object, strings.TrimPrefix(strings.TrimSpace(token[1]), "record."))
+	}
+}
+
 // operand checks a value that is compared with a field, which may be nil.
 func (c *Context) operand(at problem.Path, field *metadata.Field, v any) {
 	if field == nil || c.Full() {

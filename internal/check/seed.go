@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -207,15 +205,29 @@ func (s *seedCheck) target(at problem.Path, name string) *seedTarget {
 	switch {
 	case seed == nil:
 		s.Warnf(at, "%s has no seed, so publishing needs a stored record with this %s; add a seed for it unless the record exists", name, target.by[0])
-	case !seed.IsPartial() && object.Field(seed.KeyFields()[0]) != nil:
-		target.keys = map[string]bool{}
-		for _, record := range seed.Records {
-			for _, key := range gjson.GetManyBytes(record, target.by...) {
-				if key.Exists() {
-					target.keys[key.String()] = true
-				}
+	case !seed.IsPartial():
+		target.keys = naturalKeys(seed, object, target.by)
+	}
+	return target
+}
+
+// naturalKeys returns the values that a seed's records have in the fields by.
+// It returns nil if a record's own key is wrong, which that seed's check reports.
+func naturalKeys(seed *metadata.Seed, object *metadata.Object, by []string) map[string]bool {
+	keys, keyField := map[string]bool{}, object.Field(seed.KeyFields()[0])
+	if keyField == nil {
+		return nil
+	}
+	for _, raw := range seed.Records {
+		record, _ := literal(raw).(map[string]any)
+		if _, err := keyField.Operand(record[keyField.Name]); isBlank(record[keyField.Name]) || err != nil && keyField.Target() == "" {
+			return nil
+		}
+		for _, name := range by {
+			if record[name] != nil {
+				keys[value.Text(record[name])] = true
 			}
 		}
 	}
-	return target
+	return keys
 }

@@ -153,6 +153,8 @@ type FieldRef struct {
 	Width string `json:"width,omitzero"`
 	Type  string `json:"type,omitzero"`
 	Param string `json:"param,omitzero"`
+	// IsBare is true if it was written as the name alone.
+	IsBare bool `json:"-"`
 }
 
 type fieldRef FieldRef
@@ -164,6 +166,7 @@ func (FieldRef) JSONSchema() *jsonschema.Schema {
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (r *FieldRef) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	r.IsBare = dec.PeekKind() != '{'
 	return decodeShorthand(dec, &r.Field, (*fieldRef)(r))
 }
 

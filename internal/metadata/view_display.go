@@ -115,7 +115,7 @@ type ListDisplay struct {
 	ConditionalFormatting []RowFormat    `json:"conditionalFormatting,omitzero"`
 	AddRecord             AddRecord      `json:"addRecord,omitzero"`
 	EmptyState            EmptyState     `json:"emptyState,omitzero"`
-	Appearance            shape.Object   `json:"appearance,omitzero"`
+	Appearance            Appearance     `json:"appearance,omitzero"`
 	ExportOptions         jsontext.Value `json:"exportOptions,omitzero"`
 	UserActions           shape.Object   `json:"userActions,omitzero"`
 	Selection             shape.Object   `json:"selection,omitzero"`
@@ -127,6 +127,12 @@ type ListDisplay struct {
 	Resizable             bool           `json:"resizable,omitzero"`
 	CompactToolbar        bool           `json:"compactToolbar,omitzero"`
 	AllowPrinting         bool           `json:"allowPrinting,omitzero"`
+}
+
+// Appearance says which types of list a reader may switch between.
+type Appearance struct {
+	AllowedVisualizations []ListType  `json:"allowedVisualizations,omitzero"`
+	ShowDescription       DefaultTrue `json:"showDescription,omitzero"`
 }
 
 // ListTab is a preset filter above a list.
