@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/api"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console"
+	"github.com/draftgate/draftgate/internal/storage"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
@@ -52,6 +53,13 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
+
+	if cfg.Storage.DatabaseURL != "" && cfg.App.Records.SecretKey == "" {
+		if cfg.App.Records.SecretKey, err = storage.SharedSecretKey(ctx, db); err != nil {
+			return err
+		}
+		slog.Warn("the key that encrypts secrets is kept in the database beside them; to keep it apart, give every node --secret-key from the first start")
+	}
 
 	a := app.New(db, time.Now, cfg.App)
 	auth := oauth.New(a, cfg.OAuth)
