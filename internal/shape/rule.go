@@ -22,7 +22,7 @@ type rule struct {
 	members  map[string]member
 	others   *rule // for members not named
 	closed   bool  // members not named are refused
-	refused  map[string]problem.Problem
+	refused  map[string]refusedMember
 	items    *rule
 	keys     *rule
 	enum     []string
@@ -68,7 +68,7 @@ func newRule(s *jsonschema.Schema) *rule {
 		r.members[name] = m
 	}
 	r.others, r.items, r.keys = newRule(s.AdditionalProperties), newRule(s.Items), newRule(s.PropertyNames)
-	r.refused, _ = s.Extras[refusedKey].(map[string]problem.Problem)
+	r.refused, _ = s.Extras[refusedKey].(map[string]refusedMember)
 	for _, choice := range s.Enum {
 		r.enum = append(r.enum, fmt.Sprint(choice))
 	}

@@ -120,13 +120,27 @@ func properties(s *jsonschema.Schema) map[string]*jsonschema.Schema {
 // Refuse gives a key that s does not allow a message of its own, in place of
 // the nearest valid key. Call it from a JSONSchemaExtend method.
 func Refuse(s *jsonschema.Schema, key string, code problem.Code, advice string) {
+	refuse(s, key, refusedMember{Problem: problem.Problem{Code: code, Message: advice}})
+}
+
+// Synonym is Refuse for a key that authors write when they mean another, which it does not resemble.
+func Synonym(s *jsonschema.Schema, written, meant string) {
+	refuse(s, written, refusedMember{meant: meant})
+}
+
+type refusedMember struct {
+	problem.Problem
+	meant string
+}
+
+func refuse(s *jsonschema.Schema, key string, why refusedMember) {
 	if s.Extras == nil {
 		s.Extras = map[string]any{}
 	}
-	refused, _ := s.Extras[refusedKey].(map[string]problem.Problem)
+	refused, _ := s.Extras[refusedKey].(map[string]refusedMember)
 	if refused == nil {
-		refused = map[string]problem.Problem{}
+		refused = map[string]refusedMember{}
 		s.Extras[refusedKey] = refused
 	}
-	refused[key] = problem.Problem{Code: code, Message: advice}
+	refused[key] = why
 }

@@ -223,10 +223,12 @@ func (w *walker) object(r *rule) bool {
 // unknownKey reports a key, and returns the bit of the required key that it
 // misspells, so that the one mistake is not also reported as a missing key.
 func (w *walker) unknownKey(r *rule, name string) uint64 {
-	if refused, ok := r.refused[name]; ok {
+	if refused, ok := r.refused[name]; ok && refused.meant == "" {
 		refused.Path = w.path()
-		w.problems = append(w.problems, refused)
+		w.problems = append(w.problems, refused.Problem)
 		return 0
+	} else if ok {
+		name = refused.meant
 	}
 	if len(r.members) == 0 {
 		w.fail("unknown key; remove it")
