@@ -28,6 +28,10 @@ func authoringTools(a *app.App) []*Tool {
 			Description: "An object's published fields, with types, options and lookup targets; drafted changes come under draft. Call it before you use a field name.",
 		}, s.DescribeObject),
 		define(Tool{
+			Name: "describe_type", Title: "Describe a metadata type", Scopes: read, Hints: reads,
+			Description: "How to write a metadata type: its JSON Schema, rules and a valid example. Without arguments, lists the types.",
+		}, s.DescribeType),
+		define(Tool{
 			Name: "list_metadata", Title: "List metadata", Scopes: read, Hints: reads,
 			Description: "List metadata items, published and drafted.",
 		}, s.List),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/guide"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
@@ -25,6 +26,14 @@ const (
 	StateDraft     State = "draft"
 	StatePublished State = "published"
 )
+
+// DescribeType says how to write a type of item.
+func (s *Service) DescribeType(_ context.Context, p *access.Principal, in guide.Request) (*guide.Page, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return guide.Describe(in)
+}
 
 // DescribeInput names an item, or a part of one.
 type DescribeInput struct {

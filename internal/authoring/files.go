@@ -77,6 +77,9 @@ func readFilePackage(path string) (*filePackage, error) {
 	if err != nil {
 		return nil, err
 	}
+	if manifests := slices.DeleteFunc(slices.Clone(read.Items), func(item pack.Item) bool { return item.Type != metadata.TypeManifest }); len(manifests) > 1 {
+		return nil, fmt.Errorf("%s and %s are both manifests; keep one", manifests[0].File, manifests[1].File)
+	}
 	manifest := cmp.Or(read.Manifest(), &metadata.Manifest{})
 	pkg := &filePackage{read, catalogstore.NewPackage(cmp.Or(manifest.ID, filepath.Base(absolute))), manifest.Namespace}
 	pkg.settings.FromFiles = true
