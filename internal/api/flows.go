@@ -1,7 +1,83 @@
 package api
 
-import "github.com/draftgate/draftgate/internal/app"
+import (
+	"net/http"
+
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/flow"
+)
 
 func flowRoutes(a *app.App) []route {
-	return nil
+	h := flowHandlers{a.Flows}
+	return []route{
+		{pattern: "POST /flows/dry-run", guard: caller, handle: withBody(a.Flows.DryRun)},
+		{pattern: "GET /runs", guard: caller, handle: withQuery(a.Flows.ListRuns)},
+		{pattern: "GET /runs/{runId}", guard: caller, handle: withQuery(a.Flows.ListRuns, "runId")},
+		{pattern: "GET /runs/{runId}/result", guard: caller, handle: h.result},
+		{pattern: "POST /runs/resume", guard: caller, handle: withBody(a.Flows.ResumeRun)},
+		{pattern: "GET /actions", guard: caller, handle: withQuery(a.Flows.ListActions)},
+		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Flows.RunAction)},
+		{pattern: "GET /approvals", guard: person, handle: h.approvals},
+		{pattern: "POST /approvals/{id}", guard: person, handle: h.decide},
+		{pattern: "GET /notifications", guard: person, handle: h.notifications},
+		{pattern: "GET /secrets", guard: person, handle: h.secrets},
+		{pattern: "PUT /secrets/{name}", guard: person, handle: h.setSecret},
+		{pattern: "DELETE /secrets/{name}", guard: person, handle: h.deleteSecret},
+		{pattern: "POST /hooks/{flow}", guard: anyone, handle: h.hook, status: http.StatusAccepted},
+	}
+}
+
+type flowHandlers struct{ flows *flow.Service }
+
+func (h flowHandlers) result(r *request) (any, error) {
+	return h.flows.RunResult(r.Context(), r.principal, r.PathValue("runId"))
+}
+
+func (h flowHandlers) approvals(r *request) (any, error) {
+	return h.flows.Approvals(r.Context(), r.human)
+}
+
+func (h flowHandlers) decide(r *request) (any, error) {
+	in, err := body[flow.DecisionInput](r)
+	if err != nil {
+		return nil, err
+	}
+	return h.flows.Decide(r.Context(), r.human, r.PathValue("id"), in)
+}
+
+func (h flowHandlers) notifications(r *request) (any, error) {
+	in, err := query[struct {
+		Cursor string `json:"cursor,omitzero"`
+	}](r)
+	if err != nil {
+		return nil, err
+	}
+	return h.flows.Inbox(r.Context(), r.human, in.Cursor)
+}
+
+func (h flowHandlers) secrets(r *request) (any, error) {
+	list, err := h.flows.Secrets(r.Context(), r.human)
+	return struct {
+		Secrets []flow.SecretInfo `json:"secrets"`
+	}{list}, err
+}
+
+func (h flowHandlers) setSecret(r *request) (any, error) {
+	in, err := body[flow.SecretInput](r)
+	if err != nil {
+		return nil, err
+	}
+	return h.flows.SetSecret(r.Context(), r.human, r.PathValue("name"), in)
+}
+
+func (h flowHandlers) deleteSecret(r *request) (any, error) {
+	return okAnswer, h.flows.DeleteSecret(r.Context(), r.human, r.PathValue("name"))
+}
+
+func (h flowHandlers) hook(r *request) (any, error) {
+	raw, err := r.rawBody()
+	if err != nil {
+		return nil, err
+	}
+	return h.flows.Hook(r.Context(), r.PathValue("flow"), r.Header.Get(flow.SignatureHeader), raw)
 }

@@ -27,6 +27,7 @@ type Config struct {
 func (cfg *Config) Locate(publicURL, dataDir string) {
 	cfg.Records.DataDir = dataDir
 	cfg.Access.PublicURL = publicURL
+	cfg.Flows.PublicURL = publicURL
 	cfg.Authoring.PublicURL = publicURL
 }
 
@@ -59,6 +60,9 @@ func New(db store.Store, now func() time.Time, cfg Config) *App {
 
 // Start prepares the services, once, before the first request.
 func (a *App) Start(ctx context.Context) error {
+	if err := a.Flows.Start(ctx); err != nil {
+		return err
+	}
 	return a.Authoring.Start(ctx)
 }
 
@@ -66,10 +70,11 @@ func (a *App) Start(ctx context.Context) error {
 func (a *App) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Access.Run(ctx) })
+	workers.Go(func() { a.Flows.Run(ctx) })
 	workers.Wait()
 }
 
 // Expire deletes what has outlived its use.
 func (a *App) Expire(ctx context.Context) error {
-	return errors.Join(a.Access.Expire(ctx))
+	return errors.Join(a.Access.Expire(ctx), a.Flows.Expire(ctx))
 }

@@ -1,21 +1,168 @@
 // Package flow runs published flows and actions, and tries out drafted ones.
+//
+// A run is a series of segments, each inside one transaction. A segment ends with
+// the flow or where the run must wait; the run's stack of frames is then saved,
+// and a job or a person resumes it. Nothing reaches the network from inside a
+// transaction: calls and mail are jobs, which exist only if it commits.
 package flow
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/egress"
+	"github.com/draftgate/draftgate/internal/jobs"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
 )
 
+// The package's stored keys. The spaces fj and fq belong to package jobs.
+const (
+	history       store.Space = "fr" // run id -> entry
+	states        store.Space = "fs" // run id -> savedRun
+	waitingIn     store.Space = "fw" // flow, run id, version -> nothing
+	versions      store.Space = "fv" // flow, version -> definition
+	repeats       store.Space = "fc" // id of a chain's first run -> count
+	swept         store.Space = "fd" // day, flow, record id, date -> nothing
+	approvals     store.Space = "fa" // approval id -> approval
+	approvalsFor  store.Space = "fp" // audience, approval id -> approval id
+	inRevision    store.Space = "fo" // flow, record id -> nothing
+	notifications store.Space = "fn" // user id, notification id -> Notification
+	readUpTo      store.Space = "fm" // user id -> key of the last notification read
+	secrets       store.Space = "fk" // name -> secret
+)
+
+const (
+	taskWorkers     = 8
+	deliveryWorkers = 32
+)
+
 // Config holds the package's settings; its tags make them flags of the serve command.
-type Config struct{}
+type Config struct {
+	AllowEgress []string `name:"allow-egress" placeholder:"HOST:PORT" help:"A loopback or private address that flows may call. Repeatable."`
+	SMTP        SMTP     `embed:"" prefix:"smtp-"`
+	PublicURL   string   `kong:"-"`
+}
 
 // Service is the package's entry point.
-type Service struct{}
+type Service struct {
+	db       store.Store
+	catalogs *catalogstore.Cache
+	data     *records.Service
+	now      func() time.Time
+	cfg      Config
+	client   *egress.Client
 
-// New returns the service.
+	// Deliveries have their own queue, so that a slow host cannot delay timers.
+	tasks      *jobs.Queue[task]
+	deliveries *jobs.Queue[delivery]
+	working    atomic.Bool
+
+	ids idSource
+	// orphans are history entries whose own transaction was refused.
+	orphans        chan *entry
+	loggingOrphans sync.Mutex
+	// logged counts the entries since the history was last trimmed.
+	logged atomic.Int64
+	wake   chan struct{}
+}
+
+// New returns the service, and installs it as data's triggers.
 func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
-	return &Service{}
+	s := &Service{
+		db: db, catalogs: catalogs, data: data, now: now, cfg: cfg,
+		client:     egress.New(cfg.AllowEgress),
+		tasks:      jobs.New[task]("tasks", db, now),
+		deliveries: jobs.New[delivery]("deliveries", db, now),
+		orphans:    make(chan *entry, 1024),
+		wake:       make(chan struct{}, 1),
+	}
+	data.SetTriggers(triggers{s})
+	return s
+}
+
+// Start refuses settings that cannot work.
+func (s *Service) Start(context.Context) error {
+	if err := egress.CheckAllowed(s.cfg.AllowEgress); err != nil {
+		return fmt.Errorf("--allow-egress: %w", err)
+	}
+	return s.cfg.SMTP.check()
+}
+
+// Run resumes runs, fires schedules and makes deliveries until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	s.working.Store(true)
+	defer s.working.Store(false)
+	var workers sync.WaitGroup
+	workers.Go(func() { s.tasks.Run(ctx, taskWorkers, s.doTask) })
+	workers.Go(func() { s.deliveries.Run(ctx, deliveryWorkers, s.deliver) })
+	workers.Go(func() { s.keepHistory(ctx) })
+	workers.Wait()
+}
+
+// RunDue does all the work that is due now, and returns. It serves in place of
+// Run where the caller moves the clock.
+func (s *Service) RunDue(ctx context.Context) error {
+	for {
+		tasks, taskErr := s.tasks.Drain(ctx, s.doTask)
+		deliveries, deliveryErr := s.deliveries.Drain(ctx, s.deliver)
+		if err := errors.Join(taskErr, deliveryErr); err != nil || tasks+deliveries == 0 {
+			return err
+		}
+	}
+}
+
+// view runs fn in a read transaction with the live catalog.
+func (s *Service) view(ctx context.Context, fn func(store.Reader, *catalog.Catalog) error) error {
+	return s.db.View(ctx, func(tx store.Reader) error {
+		live, err := s.catalogs.Live(tx)
+		if err != nil {
+			return err
+		}
+		return fn(tx, live)
+	})
+}
+
+// update runs fn in a write transaction, with a session that has no actor yet.
+func (s *Service) update(ctx context.Context, fn func(*records.Session) error) error {
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		live, err := s.catalogs.Live(tx)
+		if err != nil {
+			return err
+		}
+		return fn(s.data.Session(tx, live, live, records.Actor{}))
+	})
+}
+
+// idSource makes ids that sort by time, so that storing under one appends.
+type idSource struct{ last atomic.Int64 }
+
+const (
+	idTimeDigits = 14
+	idDigits     = idTimeDigits + 10
+)
+
+func (ids *idSource) next(now time.Time) string {
+	for {
+		last := ids.last.Load()
+		if micros := max(now.UnixMicro(), last+1); ids.last.CompareAndSwap(last, micros) {
+			return fmt.Sprintf("%014x%010x", micros, rand.Uint64()>>24)
+		}
+	}
+}
+
+// firstID sorts before every id made at or after t.
+func firstID(t time.Time) string { return fmt.Sprintf("%014x", max(t.UnixMicro(), 0)) }
+
+func timeOfID(id string) time.Time {
+	micros, _ := strconv.ParseInt(id[:idTimeDigits], 16, 64) // the id is one of ours
+	return time.UnixMicro(micros).UTC().Truncate(time.Millisecond)
 }

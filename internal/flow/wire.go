@@ -43,12 +43,12 @@ type RunLog struct {
 	// Error says why the run failed or was refused.
 	Error     string    `json:"error,omitzero"`
 	StartedAt time.Time `json:"startedAt"`
-	// Trigger is record, schedule, webhook, action or person.
+	// Trigger is record, schedule, webhook, action or person; or delivery, for a queued call or mail that was given up.
 	Trigger  string `json:"trigger"`
 	UserID   string `json:"userId,omitzero"`
 	Object   string `json:"object,omitzero"`
 	RecordID string `json:"recordId,omitzero"`
-	// WaitingFor is timer, http, screen, approval, revision or turn.
+	// WaitingFor is timer, http, screen, approval, revision, retry or turn.
 	WaitingFor string `json:"waitingFor,omitzero"`
 	// Steps is filled only when one run is asked for. A long run keeps its first and last steps.
 	Steps        []Step `json:"steps,omitzero"`
@@ -64,6 +64,8 @@ type Step struct {
 	// Status is completed, failed, refused or waiting.
 	Status Status `json:"status"`
 	Error  string `json:"error,omitzero"`
+	// Note says what a node that succeeded could not do, such as reach a recipient.
+	Note string `json:"note,omitzero"`
 }
 
 // DryRun is what a flow would do.

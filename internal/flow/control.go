@@ -1,0 +1,295 @@
+package flow
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+func (g *segment) end(f *frame, step *flowplan.End) error {
+	message, err := g.text(step.Message)
+	if err != nil {
+		return err
+	}
+	message = problem.Shorten(message, maxMessageBytes)
+	if step.Refused {
+		g.logStep(f, Refused, "")
+		g.Status, g.Error = Refused, message
+		return nil
+	}
+	if message != "" && f.call == g.frames[0].call {
+		g.Message = message
+	}
+	return g.complete(f)
+}
+
+func (g *segment) decide(f *frame, step *flowplan.Decision) error {
+	for _, branch := range step.Branches {
+		holds, err := g.holds(branch.Condition)
+		if err != nil {
+			return err
+		}
+		if holds {
+			return g.completeBy(f, branch.Label)
+		}
+	}
+	return g.complete(f)
+}
+
+func (g *segment) assign(f *frame, step *flowplan.Assignment) error {
+	for _, member := range step.Set {
+		v, err := g.eval(member.Value)
+		if err != nil {
+			return err
+		}
+		f.set(member.Name, v)
+	}
+	return g.complete(f)
+}
+
+func (g *segment) wait(f *frame, step *flowplan.Wait) error {
+	g.markPaused()
+	if g.dry != nil {
+		g.record(f, Effect{Type: "wait", Duration: step.Duration.String()})
+		g.keepWrites()
+		return g.complete(f)
+	}
+	// A flow that triggers itself again tomorrow is a recurrence, not a runaway.
+	if step.Duration >= time.Hour {
+		g.Ancestors, g.Origin = nil, ""
+	}
+	return g.pause(forTimer, step.Duration)
+}
+
+func (g *segment) markPaused() {
+	for _, f := range g.frames {
+		f.paused = true
+	}
+}
+
+func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
+	collection, err := g.eval(step.Collection)
+	if err != nil {
+		return err
+	}
+	items, isList := collection.([]any)
+	switch {
+	case !isList:
+		return fault("the collection is %s, not a list", describe(collection))
+	case len(items) > step.Max:
+		return fault("the collection has %d items, and the node takes at most %d", len(items), step.Max)
+	}
+	f.items, f.results = items, []any{}
+	return g.proceed(f)
+}
+
+// proceed enters the graph that the frame's node runs next, or completes the node.
+func (g *segment) proceed(f *frame) error {
+	switch step := f.node.Step.(type) {
+	case *flowplan.Loop:
+		if f.nextItem(&step.Iteration) {
+			return g.enterRegion(f, step.Body)
+		}
+		f.output("iterations", float64(f.index))
+	case *flowplan.Map:
+		if f.nextItem(&step.Iteration) {
+			return g.callFlow(f, &step.Subflow, f.itemSubject(step))
+		}
+		f.set(step.Output, f.results)
+		f.output("results", f.results)
+		f.output("count", float64(f.index))
+		if err := checkSize(f.results); err != nil {
+			return err
+		}
+	case *flowplan.Subflow:
+		if f.index == 0 {
+			return g.callFlow(f, step, f.subject)
+		}
+		f.set(step.Output, f.results[0])
+		f.set(f.node.Outputs, f.results[0])
+	case *flowplan.Parallel:
+		if f.index < len(step.Branches) {
+			return g.enterRegion(f, step.Branches[f.index])
+		}
+	case *flowplan.TryCatch:
+		f.output("attempts", float64(f.index+1))
+		f.output("caught", false)
+		return g.enterRegion(f, step.Try)
+	}
+	return g.complete(f)
+}
+
+func (f *frame) nextItem(step *flowplan.Iteration) bool {
+	if f.index >= len(f.items) {
+		return false
+	}
+	f.set(step.Item, f.items[f.index])
+	f.set(step.Index, float64(f.index))
+	return true
+}
+
+// itemSubject makes an item that has an id the record of the flow that a map calls.
+func (f *frame) itemSubject(step *flowplan.Map) subject {
+	item := f.items[f.index]
+	if id, _ := value.Member(item, "id"); id != nil {
+		return subject{object: step.ItemObject, id: value.Text(id), record: item}
+	}
+	return f.subject
+}
+
+func (g *segment) enterRegion(f *frame, region *flowplan.Region) error {
+	child := &frame{call: f.call}
+	if region != nil && len(region.Nodes) > 0 {
+		child.schedule(region.Nodes[0])
+	}
+	g.frames = append(g.frames, child)
+	return nil
+}
+
+func (g *segment) callFlow(f *frame, step *flowplan.Subflow, about subject) error {
+	plan := g.data.Catalog.Flow(step.Flow)
+	if plan == nil || !plan.Def.Enabled() {
+		return fault("the flow %s is missing, faulty or switched off", step.Flow)
+	}
+	inputs, err := g.members(step.Input)
+	if err != nil {
+		return err
+	}
+	// A flow whose start condition does not hold has no nodes to run, and gives its outputs' defaults.
+	if _, err := g.enterFlow(&call{plan: plan, subject: about, inputs: inputs}); err != nil {
+		return err
+	}
+	return g.checkDepth()
+}
+
+// enterFlow pushes a call's frame, and reports whether its start condition holds.
+func (g *segment) enterFlow(c *call) (entered bool, err error) {
+	f := &frame{call: c, isRoot: true}
+	g.frames = append(g.frames, f)
+	g.guardFlow(len(g.frames) - 1)
+	g.touch(c.object)
+	if err := g.declare(c); err != nil {
+		return false, err
+	}
+	if entered, err = g.holds(c.plan.Trigger.Condition); entered {
+		f.schedule(c.plan.Root.Nodes[0])
+	}
+	return entered, err
+}
+
+// leave pops a graph that has no nodes left, and lets the node that ran it go on.
+func (g *segment) leave() error {
+	depth, child := len(g.frames)-1, g.top()
+	var outputs map[string]any
+	if child.isRoot {
+		var err error
+		if outputs, err = g.members(child.plan.Outputs); err != nil {
+			return err
+		}
+	}
+	g.release(flowLevel(depth))
+	g.frames = g.frames[:depth]
+	if depth == 0 {
+		g.finish(child.plan, outputs)
+		return nil
+	}
+	f := g.top()
+	if _, isTry := f.node.Step.(*flowplan.TryCatch); isTry {
+		return g.complete(f)
+	}
+	if f.index++; child.isRoot {
+		f.results = append(f.results, outputs)
+	}
+	if f.index < len(f.items) && g.shouldYield() {
+		return g.pause(forTurn, 0)
+	}
+	return g.proceed(f)
+}
+
+// finish completes the run, and keeps its outputs if anyone waits for them.
+func (g *segment) finish(plan *flowplan.Plan, outputs map[string]any) {
+	g.Status = Completed
+	if g.Writer == "" && g.dry == nil {
+		return
+	}
+	g.Message = cmp.Or(g.Message, plan.Def.SuccessMessage)
+	g.Output = value.AppendJSON(nil, outputs)
+	if g.dry == nil && len(g.Output) > maxOutputBytes {
+		g.Output, g.Message = nil, strings.TrimSpace(g.Message+" The run completed, but its outputs pass 64 KiB and are left out.")
+	}
+}
+
+const maxOutputBytes = 64 << 10
+
+// tryHandles reports whether a failure below the node is still its own to retry or catch.
+func tryHandles(f *frame, step *flowplan.TryCatch) bool {
+	return !f.caught && (step.Catch != nil || step.Retry != nil && f.index < step.Retry.MaxRetries)
+}
+
+func (g *segment) catch(f *frame, step *flowplan.TryCatch, failed *failure) error {
+	g.guardNode(len(g.frames) - 1)
+	if step.Retry != nil && f.index < step.Retry.MaxRetries {
+		f.index++
+		return g.backOff(step.Retry, f.index)
+	}
+	f.caught = true
+	f.set(step.ErrorVariable, failed.variable())
+	f.output("caught", true)
+	f.output("error", failed.message)
+	return g.enterRegion(f, step.Catch)
+}
+
+func (c *call) mayRetry() bool {
+	return c.plan.Retry != nil && c.attempts < c.plan.Retry.MaxRetries && !c.paused
+}
+
+// retryFlow runs a failed flow again from its start.
+func (g *segment) retryFlow(c *call) error {
+	c.attempts++
+	c.vars = nil
+	if _, err := g.enterFlow(c); err != nil {
+		return err
+	}
+	return g.backOff(c.plan.Retry, c.attempts)
+}
+
+// backOff waits before the given retry, which counts from 1.
+func (g *segment) backOff(policy *flowplan.Retry, retry int) error {
+	delay := policy.Delay(retry)
+	if policy.Jitter {
+		delay -= rand.N(delay/2 + 1)
+	}
+	if delay > 0 && g.dry == nil {
+		return g.pause(forRetry, delay)
+	}
+	if delay > 0 {
+		g.keepWrites()
+	}
+	return g.goOn()
+}
+
+// goOn continues a run that stopped between two graphs of a node, or between two nodes.
+func (g *segment) goOn() error {
+	if f := g.top(); f.node != nil {
+		return g.proceed(f)
+	}
+	return nil
+}
+
+// handlesFailure reports whether the flow has its own plan for a failure of the node in progress.
+func (g *segment) handlesFailure() bool {
+	for _, f := range g.frames {
+		if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !f.caught && (try.Catch != nil || try.Retry != nil) {
+			return true
+		}
+		if f.node.Fault != nil || f.plan.Retry != nil && !f.paused {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,267 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	// The history keeps this many finished runs for each flow and status, so that
+	// a busy flow cannot push out another's runs, nor its own failures.
+	keptRuns   = 1000
+	keptFor    = 90 * 24 * time.Hour
+	trimAfter  = 100_000
+	trimBatch  = 2000
+	keptSteps  = 50 // at each end of a long run
+	labelBytes = 120
+)
+
+// entry is a run in the history. Every triggered write stores one, so it is kept small.
+type entry struct {
+	ID         string `json:"-"`
+	Flow       string `json:"flow"`
+	Status     Status `json:"status"`
+	At         int64  `json:"at"` // the Unix time of the last segment
+	Trigger    string `json:"by"`
+	UserID     string `json:"user,omitzero"`
+	Object     string `json:"object,omitzero"`
+	RecordID   string `json:"record,omitzero"`
+	WaitingFor string `json:"waitingFor,omitzero"`
+
+	Error       string       `json:"error,omitzero"`
+	Code        problem.Code `json:"code,omitzero"`
+	FailedNode  string       `json:"failedNode,omitzero"`
+	PublicError bool         `json:"publicError,omitzero"`
+	// Objects are those, besides Object, whose values may appear in the entry.
+	Objects []string `json:"objects,omitzero"`
+	// System is set once the run has used the system's rights.
+	System bool `json:"system,omitzero"`
+
+	Steps   []loggedStep `json:"steps,omitzero"`
+	Omitted int          `json:"omitted,omitzero"`
+
+	// The rest is for the caller of a run that an action or a person started.
+	Action  string         `json:"action,omitzero"`
+	Writer  string         `json:"writer,omitzero"`
+	Message string         `json:"message,omitzero"`
+	Output  jsontext.Value `json:"output,omitzero"`
+	Screen  *Screen        `json:"screen,omitzero"`
+}
+
+// loggedStep is the stored form of a Step. An empty Status is Completed.
+type loggedStep struct {
+	Node   string `json:"n"`
+	Label  string `json:"l,omitzero"`
+	Flow   string `json:"f,omitzero"`
+	Status Status `json:"s,omitzero"`
+	Error  string `json:"e,omitzero"`
+	Note   string `json:"o,omitzero"`
+}
+
+func (g *segment) logStep(f *frame, status Status, message string) {
+	if status == Completed {
+		status = ""
+	}
+	if len(g.Steps) == 3*keptSteps {
+		g.Steps = slices.Delete(g.Steps, keptSteps, 2*keptSteps)
+		g.Omitted += keptSteps
+	}
+	g.Steps = append(g.Steps, loggedStep{
+		Node: problem.Shorten(f.node.ID, labelBytes), Label: problem.Shorten(f.node.Label, labelBytes),
+		Flow: g.nameOf(f.call), Status: status, Error: problem.Shorten(message, 300),
+	})
+}
+
+// note adds a remark to the step that was logged last.
+func (g *segment) note(text string) {
+	if last := len(g.Steps) - 1; last >= 0 {
+		g.Steps[last].Note = problem.Shorten(text, 300)
+	}
+}
+
+// nameOf names the flow of a call, unless it is the one that was asked for.
+func (g *segment) nameOf(c *call) string {
+	if len(g.frames) > 0 && c == g.frames[0].call && (g.dry == nil || g.parent == nil) {
+		return ""
+	}
+	return c.plan.Def.Name
+}
+
+// touch notes that values of an object have entered the run.
+func (e *entry) touch(object string) {
+	if object != "" && object != e.Object && !slices.Contains(e.Objects, object) {
+		e.Objects = append(e.Objects, object)
+	}
+}
+
+// readableIn reports whether data's actor may read every value that the entry can hold.
+func (e *entry) readableIn(data *records.Session) bool {
+	return (e.Object == "" || data.ReadsAll(e.Object)) &&
+		!slices.ContainsFunc(e.Objects, func(object string) bool { return !data.ReadsAll(object) })
+}
+
+const withheld = "the details may quote records that you cannot read, so ask an admin"
+
+// refusal tells the one who caused a failed or refused run why.
+func (e *entry) refusal(authorsMessage string, readable bool) error {
+	if e.Status == Refused {
+		return problem.Refuse(problem.Invalid, "", "%s", cmp.Or(e.Error, authorsMessage, "the flow "+e.Flow+" refused this"))
+	}
+	text := "the flow " + e.Flow + " failed"
+	if e.FailedNode != "" {
+		text += " at the node " + e.FailedNode
+	}
+	if readable || e.PublicError {
+		text += ": " + e.Error
+	} else {
+		text += "; " + withheld
+	}
+	return problem.Refuse(e.Code, "", "%s", strings.TrimSpace(authorsMessage+" "+text))
+}
+
+func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {
+	e.At = now.Unix()
+	raw, err := json.Marshal(e, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	tx.Put(history.Key(e.ID), raw)
+	if s.logged.Add(1) == trimAfter {
+		s.wakeKeeper()
+	}
+	return nil
+}
+
+func findEntry(tx store.Reader, id string) (*entry, error) {
+	if len(id) != idDigits {
+		return nil, nil
+	}
+	e, err := store.GetJSON[entry](tx, history.Key(id))
+	if e != nil {
+		e.ID = id
+	}
+	return e, err
+}
+
+// logLater logs the run of a before-trigger whose refusal undoes its own
+// transaction. That is best effort: under a flood of refusals some are left out.
+func (s *Service) logLater(e entry) {
+	select {
+	case s.orphans <- &e:
+		s.wakeKeeper()
+	default:
+	}
+}
+
+func (s *Service) wakeKeeper() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Service) logOrphans(ctx context.Context) error {
+	s.loggingOrphans.Lock()
+	defer s.loggingOrphans.Unlock()
+	entries := make([]*entry, len(s.orphans))
+	if len(entries) == 0 {
+		return nil
+	}
+	for i := range entries {
+		entries[i] = <-s.orphans
+	}
+	return s.db.Update(ctx, func(tx store.Writer) (err error) {
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = s.log(tx, entries[i], s.now())
+		}
+		return err
+	})
+}
+
+// keepHistory stores orphans, and trims the history when it grows faster than Expire is called.
+func (s *Service) keepHistory(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		}
+		err := s.logOrphans(ctx)
+		if err == nil && s.logged.Load() >= trimAfter {
+			err = s.trimHistory(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "cannot keep the run history", "error", err)
+		}
+	}
+}
+
+func (s *Service) trimHistory(ctx context.Context) error {
+	s.logged.Store(0)
+	oldest := s.now().Add(-keptFor).Unix()
+	seen := map[[2]string]int{}
+	return s.deleteWhere(ctx, store.Prefix(history.Key()), func(_, raw []byte) bool {
+		head := gjson.GetManyBytes(raw, "flow", "status", "at")
+		kind := [2]string{head[0].Str, head[1].Str}
+		seen[kind]++
+		return Status(kind[1]) != Waiting && (seen[kind] > keptRuns || head[2].Int() < oldest)
+	})
+}
+
+// deleteWhere walks a range from its end, and deletes the doomed keys in batches
+// small enough not to hold up other writers.
+func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
+	r.Reverse = true
+	for {
+		var keys [][]byte
+		err := s.db.View(ctx, func(tx store.Reader) error {
+			keys = nil
+			return tx.Scan(r, func(key, value []byte) bool {
+				if doomed(key, value) {
+					keys = append(keys, slices.Clone(key))
+				}
+				return len(keys) < trimBatch
+			})
+		})
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+		err = s.db.Update(ctx, func(tx store.Writer) error {
+			for _, key := range keys {
+				tx.Delete(key)
+			}
+			return nil
+		})
+		if err != nil || len(keys) < trimBatch {
+			return err
+		}
+		r.End = keys[len(keys)-1]
+	}
+}
+
+// Expire removes old runs and notifications, and what is left of finished chains and sweeps.
+func (s *Service) Expire(ctx context.Context) error {
+	all := func(_, _ []byte) bool { return true }
+	before := s.now().Add(-markerLife)
+	return errors.Join(
+		s.trimHistory(ctx),
+		s.trimInboxes(ctx),
+		s.deleteWhere(ctx, store.Range{Start: repeats.Key(), End: repeats.Key(firstID(before))}, all),
+		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, all),
+	)
+}
+
+const markerLife = 7 * 24 * time.Hour

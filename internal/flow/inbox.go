@@ -1,0 +1,108 @@
+package flow
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	keptNotifications = 1000
+	maxUnread         = 100
+)
+
+func newestNotifications(userID string, expect int) store.Range {
+	r := store.Prefix(notifications.Key(userID))
+	r.Reverse, r.Expect = true, expect
+	return r
+}
+
+// Inbox returns a page of the person's notifications.
+func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (page *Inbox, err error) {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return nil, err
+	}
+	newest := newestNotifications(p.User.ID, defaultPage+1)
+	if cursor != "" {
+		if len(cursor) != idDigits {
+			return nil, errBadCursor
+		}
+		newest.End = notifications.Key(p.User.ID, cursor)
+	}
+	err = s.db.View(ctx, func(tx store.Reader) error {
+		page = &Inbox{Notifications: []Notification{}}
+		lastRead, err := tx.Get(readUpTo.Key(p.User.ID))
+		if err != nil {
+			return err
+		}
+		return store.ScanJSON(tx, newest, func(key []byte, n *Notification) bool {
+			if len(page.Notifications) == defaultPage {
+				page.NextCursor = page.Notifications[defaultPage-1].ID
+				return false
+			}
+			n.Read = bytes.Compare(key, lastRead) <= 0
+			page.Notifications = append(page.Notifications, *n)
+			return true
+		})
+	})
+	return page, err
+}
+
+// Unread counts the person's unread notifications and open approvals, up to 100.
+func (s *Service) Unread(ctx context.Context, h access.Human) (count int, err error) {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return 0, err
+	}
+	err = s.db.View(ctx, func(tx store.Reader) error {
+		open, err := approvalsOf(tx, p.User, maxUnread)
+		if err != nil {
+			return err
+		}
+		count = len(open)
+		lastRead, err := tx.Get(readUpTo.Key(p.User.ID))
+		if err != nil {
+			return err
+		}
+		return tx.Scan(newestNotifications(p.User.ID, maxUnread), func(key, _ []byte) bool {
+			if count >= maxUnread || bytes.Compare(key, lastRead) <= 0 {
+				return false
+			}
+			count++
+			return true
+		})
+	})
+	return count, err
+}
+
+// MarkRead marks all of the person's notifications as read.
+func (s *Service) MarkRead(ctx context.Context, h access.Human) error {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		var newest []byte
+		err := tx.Scan(newestNotifications(p.User.ID, 1), func(key, _ []byte) bool {
+			newest = bytes.Clone(key)
+			return false
+		})
+		tx.Put(readUpTo.Key(p.User.ID), newest)
+		return err
+	})
+}
+
+func (s *Service) trimInboxes(ctx context.Context) error {
+	var user []byte
+	count := 0
+	return s.deleteWhere(ctx, store.Prefix(notifications.Key()), func(key, _ []byte) bool {
+		if owner, _, _ := bytes.Cut(key, []byte{0}); !bytes.Equal(owner, user) {
+			user, count = bytes.Clone(owner), 0
+		}
+		count++
+		return count > keptNotifications
+	})
+}

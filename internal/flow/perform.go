@@ -1,0 +1,292 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/store"
+)
+
+// RunActionInput names an action and what to run it on.
+type RunActionInput struct {
+	ActionName string       `json:"actionName" jsonschema:"required"`
+	ObjectName string       `json:"objectName,omitzero"`
+	RecordID   string       `json:"recordId,omitzero" jsonschema_description:"Needed if the action requiresRecord."`
+	Params     shape.Object `json:"params,omitzero"`
+}
+
+// ResumeInput answers a screen.
+type ResumeInput struct {
+	RunID  string       `json:"runId" jsonschema:"required"`
+	Inputs shape.Object `json:"inputs,omitzero" jsonschema_description:"An answer for each field of the screen, by name."`
+}
+
+// RunAction runs an action with its user's full rights, whatever p's other scopes
+// are. A run that fails or refuses gives a Refusal.
+func (s *Service) RunAction(ctx context.Context, p *access.Principal, in RunActionInput) (*ActionResult, error) {
+	if err := p.Require(access.ActionsExecute); err != nil {
+		return nil, err
+	}
+	given, err := decodeObject(in.Params)
+	if err != nil {
+		return nil, err
+	}
+	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
+		a, err := findAction(data, in)
+		if err != nil {
+			return nil, err
+		}
+		params, err := answer(a.questions(), given, "params")
+		if err != nil {
+			return nil, err
+		}
+		var e *entry
+		if a.Kind() == metadata.ActionUpdate {
+			e, err = a.patch(params, given)
+		} else {
+			e, err = s.startAction(a, params)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return e, audit.Append(data.Tx, p.Event(data.Now, audit.ActionRun, string(metadata.TypeAction), a.Name).WithDetail("%s", e.auditDetail()))
+	})
+}
+
+func (e *entry) auditDetail() string {
+	detail := string(e.Status)
+	if e.RecordID != "" {
+		detail += " on " + e.Object + " " + e.RecordID
+	}
+	if e.ID != "" {
+		detail += ", run " + e.ID
+	}
+	return detail
+}
+
+// findAction returns the action on its record, if the caller may run it there now.
+func findAction(data *records.Session, in RunActionInput) (a *action, err error) {
+	switch a = offered(data, in.ActionName); {
+	case a == nil:
+		return nil, notOffered(data, in.ActionName)
+	case in.ObjectName != "" && a.ObjectName != "" && in.ObjectName != a.ObjectName:
+		return nil, problem.Refuse(problem.Invalid, "objectName", "the action belongs to %s; give that, or leave it out", a.ObjectName)
+	case in.RecordID == "" && a.RequiresRecord():
+		return nil, problem.Refuse(problem.Invalid, "recordId", "the action acts on one record; give the id of a record of %s", a.ObjectName)
+	case in.RecordID != "" && a.ObjectName == "":
+		return nil, problem.Refuse(problem.Invalid, "recordId", "the action is global and takes no record; leave it out")
+	case in.RecordID != "":
+		if a.record, err = data.Get(a.ObjectName, in.RecordID); err != nil {
+			return nil, err
+		}
+	}
+	if !a.isVisible() || a.isDisabled() {
+		return nil, problem.Refuse(problem.Forbidden, "actionName", "the action is hidden or disabled for this record and user; choose another record or action")
+	}
+	return a, nil
+}
+
+func notOffered(data *records.Session, name string) error {
+	if _, exists := data.Live.Item(metadata.Key{Type: metadata.TypeAction, Name: name}); exists {
+		return problem.Refuse(problem.Forbidden, "actionName", "you may not run %s; it must be a flow or update action whose permissions you hold, and for an agent published with ai.exposed", name)
+	}
+	names := slices.DeleteFunc(slices.Collect(data.Live.Names(metadata.TypeAction)), func(name string) bool { return offered(data, name) == nil })
+	return problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
+}
+
+// patch writes an update action's values, overlaid by the parameters.
+func (a *action) patch(params, given map[string]any) (*entry, error) {
+	values := map[string]any{}
+	for _, write := range a.Writes {
+		var err error
+		if values[write.Field.Name], err = write.Eval(a.env()); err != nil {
+			return nil, problem.Refuse(problem.Invalid, problem.Path("patch").Key(write.Field.Name), "%v", err)
+		}
+	}
+	for name, v := range params {
+		if _, isGiven := given[name]; isGiven || v != nil {
+			values[name] = v
+		}
+	}
+	_, err := a.data.Update(a.ObjectName, a.record.ID(), values)
+	return &entry{Action: a.Name, Status: Completed, Object: a.ObjectName, RecordID: a.record.ID()}, err
+}
+
+func (s *Service) startAction(a *action, params map[string]any) (*entry, error) {
+	plan := a.data.Live.Flow(a.Target)
+	about, inputs := subject{}, map[string]any{}
+	g := s.newSegment(a.data)
+	if record := a.record; record != nil {
+		if g.System = plan.Def.RunsAsSystem(); g.System {
+			var err error
+			if record, err = a.data.As(records.Actor{System: true}).Get(a.ObjectName, record.ID()); err != nil {
+				return nil, err
+			}
+		}
+		about, inputs = subject{object: a.ObjectName, id: record.ID(), record: record}, recordInputs(a.Action, record)
+	}
+	for name, v := range params {
+		if v != nil {
+			inputs[name] = v
+		}
+	}
+	g.Action, g.Writer = a.Name, a.data.Actor.User.Writer
+	err := g.start(plan, byAction, about, inputs)
+	return &g.entry, err
+}
+
+// StartFlow lets an admin start a published flow that has no trigger, such as a
+// screen flow that no action exposes.
+func (s *Service) StartFlow(ctx context.Context, h access.Human, name string, given shape.Object) (*ActionResult, error) {
+	p, err := h.Require(access.Admin)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := decodeObject(given)
+	if err != nil {
+		return nil, err
+	}
+	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
+		plan := data.Live.Flow(name)
+		if plan == nil || !plan.Def.Enabled() || plan.Trigger.Kind != flowplan.Manual {
+			return nil, problem.Refuse(problem.NotFound, "name", "no published flow %s can be started by hand; choose one that is on and has no trigger", problem.Quote(name))
+		}
+		if err := checkInputs(plan, inputs, nil); err != nil {
+			return nil, err
+		}
+		g := s.newSegment(data)
+		g.Writer = p.Writer
+		if err := g.start(plan, byPerson, subject{}, inputs); err != nil {
+			return nil, err
+		}
+		return &g.entry, audit.Append(data.Tx, p.Event(data.Now, audit.ActionRun, string(metadata.TypeFlow), name).WithDetail("%s", g.auditDetail()))
+	})
+}
+
+// ResumeRun answers the screen at which p's own run paused.
+func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeInput) (*ActionResult, error) {
+	if err := p.Require(access.ActionsExecute); err != nil {
+		return nil, err
+	}
+	given, err := decodeObject(in.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
+		e, err := ownRun(data.Tx, p, in.RunID)
+		switch {
+		case err != nil:
+			return nil, err
+		case e.WaitingFor == forApproval || e.WaitingFor == forRevision:
+			return nil, problem.Refuse(problem.Forbidden, "runId", "the run waits for an approval, which only a person decides; ask the approver to open the console")
+		case e.WaitingFor != forScreen:
+			return nil, problem.Refuse(problem.Conflict, "runId", "the run is %s, and not at a screen; there is nothing to answer", e.Status)
+		case e.Action != "" && offered(data, e.Action) == nil:
+			return nil, notOffered(data, e.Action)
+		case e.Action == "" && !p.IsAdmin():
+			return nil, problem.Refuse(problem.Forbidden, "runId", "only an admin may run a flow that no action exposes; ask one")
+		}
+		run, err := findParked(data.Tx, in.RunID)
+		if err != nil {
+			return nil, err
+		}
+		g, err := s.resume(data, run, func(g *segment, f *frame) error { return g.answerScreen(f, given) })
+		if err != nil {
+			return nil, err
+		}
+		return &g.entry, audit.Append(data.Tx, p.Event(data.Now, audit.ActionResume, string(metadata.TypeFlow), g.Flow).WithDetail("%s", g.auditDetail()))
+	})
+}
+
+// ownRun returns a run that p started: with the same key or client, or for a person in any way.
+func ownRun(tx store.Reader, p *access.Principal, id string) (*entry, error) {
+	e, err := findEntry(tx, id)
+	if err == nil && (e == nil || e.Writer == "" || e.UserID != p.User.ID || p.Kind != access.KindHuman && e.Writer != p.Writer) {
+		err = problem.Refuse(problem.NotFound, "runId", "you have started no run %s; give the runId that your own run_action answered", problem.Quote(id))
+	}
+	return e, err
+}
+
+// RunResult says where p's own run stands, with the screen to show if it waits at one.
+func (s *Service) RunResult(ctx context.Context, p *access.Principal, runID string) (result *ActionResult, err error) {
+	if err := p.Require(access.ActionsExecute); err != nil {
+		return nil, err
+	}
+	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
+		e, err := ownRun(tx, p, runID)
+		if err == nil {
+			result, err = e.result(s.reading(tx, live, p))
+		}
+		return err
+	})
+	return result, err
+}
+
+// patience is how long a caller waits for a run that needs no person and no timer to go on.
+const patience = 20 * time.Second
+
+// perform commits a segment whatever its outcome, and tells the caller how the run went.
+func (s *Service) perform(ctx context.Context, p *access.Principal, segment func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
+	err := s.update(ctx, func(data *records.Session) error {
+		data.Actor.User = p
+		e, err := segment(data)
+		if err == nil {
+			result, refusal = e.result(data)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	for refusal == nil && s.working.Load() && slices.Contains([]string{forHTTP, forTurn, forRetry}, result.Result.WaitingFor) && time.Since(began) < patience {
+		select {
+		case <-ctx.Done():
+			return result, nil
+		case <-time.After(min(time.Millisecond+time.Since(began)/4, 250*time.Millisecond)):
+			result, refusal = s.RunResult(ctx, p, result.Result.RunID)
+		}
+	}
+	return result, refusal
+}
+
+// result is the run as its caller sees it.
+func (e *entry) result(data *records.Session) (*ActionResult, error) {
+	var success, failure string
+	def, _ := catalog.Lookup[metadata.Action, struct{}](data.Live, metadata.TypeAction, e.Action)
+	result := &ActionResult{OK: true, Action: e.Action, RecordID: e.RecordID}
+	if def != nil {
+		result.ObjectName, success, failure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
+	}
+	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: e.Screen}
+	switch e.Status {
+	case Failed, Refused:
+		if plan := data.Live.Flow(e.Flow); plan != nil {
+			failure = cmp.Or(failure, plan.Def.ErrorMessage)
+		}
+		return nil, e.refusal(failure, !e.System || e.readableIn(data))
+	case Waiting:
+		result.Result.Status = "paused"
+	case Skipped:
+		result.Result.Message = "The flow's start condition does not hold, so nothing was done."
+	case Completed:
+		result.Result.Message = cmp.Or(e.Message, success)
+		if e.Output != nil {
+			output, err := value.Decode(e.Output)
+			result.Result.Output.V = output
+			return result, err
+		}
+	}
+	return result, nil
+}

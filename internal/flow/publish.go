@@ -1,0 +1,105 @@
+package flow
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Published is called inside the publish transaction, with the new live catalog
+// and the flows that the release created, changed or deleted.
+func (s *Service) Published(tx store.Writer, live *catalog.Catalog, flows []string) error {
+	for _, name := range flows {
+		if err := s.reschedule(tx, live, name); err != nil {
+			return err
+		}
+		if err := dropUnusedVersions(tx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) reschedule(tx store.Writer, live *catalog.Catalog, name string) error {
+	next := task{Kind: scheduleTask, Flow: name}
+	if plan := scheduled(live, name); plan != nil {
+		// A time that is already due still fires, and then queues the next by the new schedule.
+		if queued, err := s.tasks.Get(tx, scheduleID(name)); err != nil || queued != nil && !queued.Due.After(s.now()) {
+			return err
+		}
+		next.Due = plan.Trigger.Schedule.Next(s.now())
+	}
+	return s.schedule(tx, next)
+}
+
+func dropUnusedVersions(tx store.Writer, flow string) error {
+	unused := map[string]bool{}
+	err := scanKeys(tx, versions.Key(flow), func(parts [][]byte) bool {
+		unused[string(parts[0])] = true
+		return true
+	})
+	if err != nil || len(unused) == 0 {
+		return err
+	}
+	err = scanKeys(tx, waitingIn.Key(flow), func(parts [][]byte) bool {
+		delete(unused, string(parts[1]))
+		return len(unused) > 0
+	})
+	for version := range unused {
+		tx.Delete(versions.Key(flow, version))
+	}
+	return err
+}
+
+// scanKeys visits the parts that follow prefix in each key.
+func scanKeys(tx store.Reader, prefix []byte, visit func(parts [][]byte) bool) error {
+	return tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool { return visit(bytes.Split(key[len(prefix):], []byte{0})) })
+}
+
+func waitingRunIDs(tx store.Reader, flow string) ([]string, error) {
+	var ids []string
+	err := scanKeys(tx, waitingIn.Key(flow), func(parts [][]byte) bool {
+		ids = append(ids, string(parts[0]))
+		return true
+	})
+	return slices.Compact(ids), err
+}
+
+// WaitingRuns counts the runs that wait in a flow, also as a subflow.
+func WaitingRuns(tx store.Reader, flow string) (int, error) {
+	ids, err := waitingRunIDs(tx, flow)
+	return len(ids), err
+}
+
+// CancelRuns ends the runs that wait in a flow, with their approvals and locks.
+// reason completes "cancelled because".
+func (s *Service) CancelRuns(tx store.Writer, live *catalog.Catalog, flow, reason string) error {
+	ids, err := waitingRunIDs(tx, flow)
+	if err != nil {
+		return err
+	}
+	data := s.data.Session(tx, live, live, records.Actor{System: true})
+	for _, id := range ids {
+		p, err := findParked(tx, id)
+		if err != nil {
+			return err
+		}
+		if p == nil {
+			continue
+		}
+		if err := s.unpark(data, p); err != nil {
+			return err
+		}
+		e := p.entry
+		e.Status, e.WaitingFor, e.Screen = Failed, "", nil
+		e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true
+		if err := s.log(tx, e, data.Now); err != nil {
+			return err
+		}
+	}
+	return nil
+}

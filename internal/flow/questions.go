@@ -1,0 +1,107 @@
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// question is an action's parameter, a screen's field or an approver's output, with its default worked out.
+type question struct {
+	field             *metadata.Field
+	help, placeholder string
+	preset            any
+	// applies is nil for a question that is always asked. One that does not apply is not required.
+	applies func(answers map[string]any) (bool, error)
+}
+
+// ask prepares the questions of the node in progress.
+func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
+	questions := make([]question, len(planned))
+	for i, from := range planned {
+		preset, err := g.eval(from.Default)
+		if err != nil {
+			return nil, err
+		}
+		questions[i] = question{field: from.Field, help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset}
+		if from.VisibleWhen != nil {
+			questions[i].applies = func(answers map[string]any) (bool, error) {
+				defer g.showing(answers)()
+				return g.holds(from.VisibleWhen)
+			}
+		}
+	}
+	return questions, nil
+}
+
+func describeQuestions(questions []question) []Input {
+	inputs := make([]Input, len(questions))
+	for i, q := range questions {
+		field := q.field
+		inputs[i] = Input{
+			Name: field.Name, Label: string(field.Label), Type: string(field.Type), Required: field.Required, Description: q.help,
+			Placeholder: q.placeholder, Multiple: field.IsList(), Reference: field.Target(), Conditional: q.applies != nil,
+		}
+		for _, option := range field.Options {
+			inputs[i].Options = append(inputs[i].Options, Option{Value: option.Value, Label: string(option.Label)})
+		}
+		if q.preset != nil {
+			inputs[i].Default = value.AppendJSON(nil, q.preset)
+		}
+	}
+	return inputs
+}
+
+// answer checks what was given, and returns an answer, possibly nil, for every question.
+func answer(questions []question, given map[string]any, at problem.Path) (map[string]any, error) {
+	var problems problem.List
+	answers := make(map[string]any, len(questions))
+	unfit := map[string]bool{}
+	for _, q := range questions {
+		name := q.field.Name
+		var err error
+		if v := given[name]; v != nil {
+			answers[name], err = q.field.Normalize(v)
+		} else {
+			answers[name], err = q.field.NormalizeComputed(q.preset)
+		}
+		if unfit[name] = err != nil; err != nil {
+			problems.Add(problem.Invalid, at.Key(name), "%v", err)
+		}
+	}
+	for _, q := range questions {
+		name := q.field.Name
+		if !q.field.Required || unfit[name] || !isBlank(answers[name]) {
+			continue
+		}
+		applies := true
+		if q.applies != nil {
+			var err error
+			if applies, err = q.applies(answers); err != nil {
+				return nil, err
+			}
+		}
+		if applies {
+			problems.Add(problem.Invalid, at.Key(name), "%s is required; give a value of type %s", cmp.Or(string(q.field.Label), name), q.field.Type)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, asked := answers[name]; !asked && len(questions) == 0 {
+			problems.Add(problem.Invalid, at.Key(name), "nothing is asked for here; leave it out")
+		} else if !asked {
+			problems.Add(problem.Invalid, at.Key(name), "this is not asked for; %s", problem.Suggest(name, maps.Keys(answers)))
+		}
+	}
+	return answers, problems.Err()
+}
+
+func isBlank(v any) bool {
+	list, isList := v.([]any)
+	return isList && len(list) == 0 || strings.TrimSpace(value.Text(v)) == ""
+}

@@ -1,0 +1,79 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// recorder collects what a dry run does. A nil one, as in a real run, has no marks to keep.
+type recorder struct {
+	live *catalog.Catalog
+	// inputs also answer the run's pauses.
+	inputs   map[string]any
+	path     []string
+	writes   []Write
+	effects  []Effect
+	warnings []string
+}
+
+// mark is a point to which a recorder can go back.
+type mark struct{ writes, effects int }
+
+func (r *recorder) mark() mark {
+	if r == nil {
+		return mark{}
+	}
+	return mark{len(r.writes), len(r.effects)}
+}
+
+func (r *recorder) rewind(to mark) {
+	if r != nil {
+		r.writes, r.effects = r.writes[:to.writes], r.effects[:to.effects]
+	}
+}
+
+func (r *recorder) write(flow string, w records.Write) {
+	fields := map[string]any{}
+	maps.Copy(fields, w.Fields)
+	r.writes = append(r.writes, Write{Op: string(w.Op), Object: w.Object, ID: w.ID, Fields: value.JSON{V: fields}, Flow: flow})
+}
+
+const maxWarnings = 20
+
+func (r *recorder) warn(format string, args ...any) {
+	if warning := problem.Shorten(fmt.Sprintf(format, args...), 500); len(r.warnings) < maxWarnings && !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
+	}
+}
+
+func (r *recorder) isDraftOnly(object string) bool {
+	return object != metadata.SysUserName && r.live.Object(object) == nil
+}
+
+// given picks the inputs that answer some questions.
+func (r *recorder) given(prefix string, questions []question) map[string]any {
+	answers := map[string]any{}
+	for _, q := range questions {
+		answers[q.field.Name] = r.inputs[prefix+q.field.Name]
+	}
+	return answers
+}
+
+func (g *segment) record(f *frame, effect Effect) {
+	effect.Node, effect.Flow = f.node.ID, g.nameOf(f.call)
+	g.dry.effects = append(g.dry.effects, effect)
+}
+
+// stopAt ends a dry run where the real run would wait for a person.
+func (g *segment) stopAt(f *frame, format string, args ...any) error {
+	g.dry.warn("the run waits at %s: %s", f.node.ID, fmt.Sprintf(format, args...))
+	g.Status = Waiting
+	return nil
+}

@@ -1,0 +1,142 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// run is one execution of a flow, with the subflows that it calls.
+type run struct {
+	entry
+	progress
+	frames []*frame
+}
+
+// progress is what a waiting run keeps besides its frames.
+type progress struct {
+	Executed int `json:"executed"`
+	// Ancestors are the flows whose writes led to this run, outermost first, and
+	// Origin is the id of the outermost run.
+	Ancestors []string `json:"ancestors,omitzero"`
+	Origin    string   `json:"origin,omitzero"`
+	// Approval is the id of the request at which the run waits.
+	Approval string `json:"approval,omitzero"`
+	// Votes are the decisions of the approvals that the run has passed.
+	Votes []Vote `json:"votes,omitzero"`
+}
+
+// call is one invocation of a flow: its variables, and the record that it is about.
+type call struct {
+	plan    *flowplan.Plan
+	version string // set once the call has been saved
+	subject
+	vars   map[string]any
+	inputs map[string]any
+	// attempts counts the failures that the flow's own retry policy has absorbed.
+	attempts int
+	// paused is set once the flow has waited for a timer or a person, after
+	// which running it again from the start would repeat too much.
+	paused bool
+	// revisions counts, by approval node, how often the record was sent back.
+	revisions map[string]int
+}
+
+// subject is the record that a flow is about. Without an object it is plain data, or nil.
+type subject struct {
+	object, id       string
+	record, previous any
+	// original is the record as it was at the start, if record has been refreshed since.
+	original any
+}
+
+// frame is a graph that is being run: a flow, or a region within one.
+type frame struct {
+	*call
+	// isRoot marks the frame of the flow's own graph.
+	isRoot bool
+	// pending holds the nodes that are ready, by rank.
+	pending []*flowplan.Node
+	// returns counts how often each node was reached by a back edge.
+	returns map[string]int
+	// node is the node in progress, and position how far it has come.
+	node *flowplan.Node
+	position
+}
+
+// position is the state of a node that runs other graphs.
+type position struct {
+	// index counts the iterations, branches or attempts that are over.
+	index          int
+	items, results []any
+	// caught is set while a try_catch runs its catch region.
+	caught bool
+}
+
+// schedule makes a node ready. Taking the lowest rank first, and never holding a
+// node twice, is what runs a node once where branches meet.
+func (f *frame) schedule(node *flowplan.Node) {
+	at, found := slices.BinarySearchFunc(f.pending, node, func(a, b *flowplan.Node) int { return cmp.Compare(a.Rank, b.Rank) })
+	if !found {
+		f.pending = slices.Insert(f.pending, at, node)
+	}
+}
+
+// failure is a mistake of the flow or its data, as opposed to an error of the store.
+type failure struct {
+	code    problem.Code
+	message string
+	// node is where it began.
+	node string
+	// fatal failures pass every fault edge, catch and retry.
+	fatal bool
+	// public ones quote no record, so that anyone who sees the run may read them.
+	public bool
+}
+
+func (f *failure) Error() string { return f.message }
+
+const maxMessageBytes = 2000
+
+// fault returns a failure that the flow may handle.
+func fault(format string, args ...any) *failure {
+	return &failure{code: problem.Invalid, message: problem.Shorten(fmt.Sprintf(format, args...), maxMessageBytes)}
+}
+
+// fatal returns a failure that ends the run.
+func fatal(format string, args ...any) *failure {
+	f := fault(format, args...)
+	f.fatal = true
+	return f
+}
+
+// stopped returns a fatal failure whose message names only metadata.
+func stopped(code problem.Code, format string, args ...any) *failure {
+	f := fatal(format, args...)
+	f.code, f.public = code, true
+	return f
+}
+
+// asFailure turns the refusal of a data operation into a failure, and passes any other error on.
+func asFailure(err error) error {
+	code := problem.CodeOf(err)
+	if code == "" || code == problem.Internal || code == problem.Unavailable {
+		return err
+	}
+	f := fault("%v", err)
+	f.code = code
+	return f
+}
+
+// asFatal is asFailure for a mistake that the flow may not handle.
+func asFatal(err error) error {
+	err = asFailure(err)
+	if failed, ok := errors.AsType[*failure](err); ok {
+		failed.fatal = true
+	}
+	return err
+}

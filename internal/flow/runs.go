@@ -1,0 +1,160 @@
+package flow
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+const defaultPage = 50
+
+// ListRuns pages through the runs that p may see; with in.RunID it gives that run
+// with its steps. A person below author sees only their own runs.
+func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRunsInput) (*Runs, error) {
+	if p.Kind != access.KindHuman {
+		if err := p.Require(access.MetadataRead); err != nil {
+			return nil, err
+		}
+	}
+	if in.Cursor != "" && len(in.Cursor) != idDigits {
+		return nil, errBadCursor
+	}
+	if err := s.logOrphans(ctx); err != nil {
+		return nil, err
+	}
+	var page *Runs
+	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+		v := viewer{p, s.reading(tx, live, p)}
+		if in.RunID != "" {
+			page, err = v.one(in.RunID)
+		} else {
+			page, err = v.list(in)
+		}
+		return err
+	})
+	return page, err
+}
+
+var errBadCursor = problem.Refuse(problem.Invalid, "cursor", "this is no cursor of this list; pass the nextCursor of the page before, or leave it out")
+
+// reading returns a session of p's over a read transaction.
+func (s *Service) reading(tx store.Reader, live *catalog.Catalog, p *access.Principal) *records.Session {
+	return s.data.Session(store.NewOverlay(tx), live, live, records.Actor{User: p})
+}
+
+// viewer shows the history to one caller.
+type viewer struct {
+	*access.Principal
+	data *records.Session
+}
+
+func (v viewer) one(id string) (*Runs, error) {
+	e, err := findEntry(v.data.Tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if e == nil || !v.maySee(e) {
+		return nil, problem.Refuse(problem.NotFound, "runId", "there is no run %s, or it has left the history; leave out runId to list the runs", problem.Quote(id))
+	}
+	run, readable := v.show(e), v.mayRead(e)
+	for _, step := range e.Steps {
+		shown := Step{Node: step.Node, Label: step.Label, Flow: step.Flow, Status: cmp.Or(step.Status, Completed)}
+		if readable {
+			shown.Error, shown.Note = step.Error, step.Note
+		}
+		run.Steps = append(run.Steps, shown)
+	}
+	for run.StepsOmitted = e.Omitted; sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted += keptSteps / 2 {
+		middle := len(run.Steps) / 2
+		run.Steps = append(run.Steps[:middle-keptSteps/4], run.Steps[middle-keptSteps/4+keptSteps/2:]...)
+	}
+	return &Runs{Runs: []RunLog{run}}, nil
+}
+
+func (v viewer) list(in ListRunsInput) (*Runs, error) {
+	newest := store.Prefix(history.Key())
+	newest.Reverse, newest.Expect = true, cmp.Or(in.Limit, defaultPage)
+	if in.Cursor != "" {
+		newest.End = history.Key(in.Cursor)
+	}
+	page, size := &Runs{Runs: []RunLog{}}, 0
+	var decodeErr error
+	err := v.data.Tx.Scan(newest, func(key, raw []byte) bool {
+		if !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) {
+			return true
+		}
+		e := &entry{ID: string(bytes.TrimSuffix(key[len(history):], []byte{0}))}
+		if decodeErr = json.Unmarshal(raw, e); decodeErr != nil || !v.maySee(e) {
+			return decodeErr == nil
+		}
+		run := v.show(e)
+		if size += sizeOf(run); len(page.Runs) == newest.Expect || size > shape.MaxAnswerBytes {
+			page.NextCursor = page.Runs[len(page.Runs)-1].ID
+			return false
+		}
+		page.Runs = append(page.Runs, run)
+		return true
+	})
+	return page, cmp.Or(err, decodeErr)
+}
+
+func hasMember(raw []byte, name, wanted string) bool {
+	return wanted == "" || gjson.GetBytes(raw, name).Str == wanted
+}
+
+func jsonText(v any) []byte {
+	encoded, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // an answer that cannot be encoded fails when it is sent
+	return encoded
+}
+
+// sizeOf is the length of v as an element of an answer.
+func sizeOf(v any) int { return len(jsonText(v)) + len(",") }
+
+// maySee hides the runs for records that the user cannot read, since a run shows that its record exists.
+func (v viewer) maySee(e *entry) bool {
+	switch {
+	case v.IsAdmin() || e.UserID == v.User.ID:
+		return true
+	case !v.Scopes.Has(access.MetadataRead):
+		return false
+	case e.Object == "" || v.data.ReadsAll(e.Object):
+		return true
+	}
+	_, err := v.data.Get(e.Object, e.RecordID)
+	return err == nil
+}
+
+// mayRead reports whether the caller may read the values that the entry's messages can quote.
+func (v viewer) mayRead(e *entry) bool {
+	// What another user entered, or a webhook sent, is in no object whose rights could decide.
+	foreignInput := e.UserID != v.User.ID && e.Trigger != byRecord && e.Trigger != bySchedule
+	return v.Scopes.Has(access.DataRead) && (v.IsAdmin() || !foreignInput && e.readableIn(v.data))
+}
+
+func (v viewer) show(e *entry) RunLog {
+	run := RunLog{
+		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeOfID(e.ID),
+		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor,
+	}
+	if v.Scopes.Has(access.DataRead) {
+		run.RecordID = e.RecordID
+	}
+	if e.Error != "" && !e.PublicError && !v.mayRead(e) {
+		run.Error = withheld + "; an agent also needs the scope data:read"
+	}
+	if e.FailedNode != "" {
+		run.Error = "nodes." + problem.Shorten(e.FailedNode, labelBytes) + ": " + run.Error
+	}
+	return run
+}

@@ -1,0 +1,116 @@
+package flow
+
+import (
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// savepoint holds the writes that one failure would undo. There is one for the
+// whole segment, and one for each flow or node whose failure is handled.
+type savepoint struct {
+	level   int
+	overlay *store.Overlay
+	// mark is how much a dry run had recorded when the savepoint began.
+	mark mark
+}
+
+// The levels of the savepoints of the frame at some depth.
+func flowLevel(depth int) int { return 2 * depth }
+func nodeLevel(depth int) int { return 2*depth + 1 }
+
+// tx is where the run writes now.
+func (g *segment) tx() store.Writer {
+	if len(g.savepoints) == 0 {
+		return g.base
+	}
+	return g.savepoints[len(g.savepoints)-1].overlay
+}
+
+func (g *segment) guard(level int) {
+	if n := len(g.savepoints); n == 0 || g.savepoints[n-1].level < level {
+		g.savepoints = append(g.savepoints, savepoint{level, store.NewOverlay(g.tx()), g.dry.mark()})
+	}
+}
+
+func (g *segment) guardFlow(depth int) {
+	if f := g.frames[depth]; f.isRoot && (depth == 0 || f.plan.Retry != nil) {
+		g.guard(flowLevel(depth))
+	}
+}
+
+func (g *segment) guardNode(depth int) {
+	if node := g.frames[depth].node; node != nil {
+		if _, isTry := node.Step.(*flowplan.TryCatch); isTry || node.Fault != nil {
+			g.guard(nodeLevel(depth))
+		}
+	}
+}
+
+// guardAll gives a stack that has no savepoints those that it needs.
+func (g *segment) guardAll() {
+	for depth := range g.frames {
+		g.guardFlow(depth)
+		g.guardNode(depth)
+	}
+}
+
+// release keeps the writes of the savepoints from level on.
+func (g *segment) release(level int) {
+	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
+		s.overlay.Flush(g.tx())
+	}
+}
+
+// keepWrites puts the writes so far beyond undoing, as the end of a segment would.
+func (g *segment) keepWrites() {
+	g.release(0)
+	g.guardAll()
+}
+
+// undo drops the writes of the savepoints from level on.
+func (g *segment) undo(level int) {
+	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
+		g.dry.rewind(s.mark)
+	}
+}
+
+func (g *segment) popSavepoint(level int) (savepoint, bool) {
+	last := len(g.savepoints) - 1
+	if last < 0 || g.savepoints[last].level < level {
+		return savepoint{}, false
+	}
+	s := g.savepoints[last]
+	g.savepoints = g.savepoints[:last]
+	return s, true
+}
+
+// session returns the data of an object as the flow of c may use it.
+func (g *segment) session(c *call, object string) (*records.Session, error) {
+	// An object that is only drafted has neither stored records nor rights yet.
+	if c.plan.Def.RunsAsSystem() || g.dry != nil && g.dry.isDraftOnly(object) {
+		g.System = true
+		return g.system(c, object), nil
+	}
+	if g.user == nil {
+		reason := "nobody started it"
+		if g.UserID != "" {
+			reason = "that user is disabled"
+		}
+		return nil, stopped(problem.Forbidden, `the flow %s uses records with its user's rights, but %s; set "runAs": "system" if it must run anyway`, c.plan.Def.Name, reason)
+	}
+	data := g.system(c, object)
+	data.Actor.System = false
+	return data, nil
+}
+
+// system returns the data of an object with the system's rights. It is valid until the next call.
+func (g *segment) system(c *call, object string) *records.Session {
+	g.touch(object)
+	g.data.Tx, g.data.Actor.User, g.data.Actor.System = g.tx(), g.user, true
+	if g.dry != nil {
+		g.data.Observe = func(w records.Write) { g.dry.write(g.nameOf(c), w) }
+	}
+	return &g.data
+}

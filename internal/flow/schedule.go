@@ -1,0 +1,231 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/jobs"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/store"
+)
+
+// task is a job that needs no network.
+type task struct {
+	Kind string `json:"kind"`
+	Flow string `json:"flow,omitzero"`
+	// Due is the time for which a schedule fires, and Late how many before it in a row were overdue.
+	Due      time.Time `json:"due,omitzero"`
+	Late     int       `json:"late,omitzero"`
+	RecordID string    `json:"recordId,omitzero"`
+}
+
+const (
+	resumeTask   = "resume"   // ends the pause of the run whose id the job has
+	scheduleTask = "schedule" // fires a flow's schedule
+	sweptTask    = "swept"    // starts the run for a record that a sweep found
+)
+
+// maxCatchUp bounds the due times that are made up for after the server was down.
+const maxCatchUp = 100
+
+func scheduleID(flow string) string { return "schedule:" + flow }
+
+func (s *Service) doTask(ctx context.Context, job *jobs.Job[task]) error {
+	t := job.Payload
+	var found *sweep
+	if t.Kind == scheduleTask {
+		// A sweep may read every record, so it does that before it takes the write lock.
+		err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+			found, err = s.sweep(tx, live, t)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.update(ctx, func(data *records.Session) error {
+		if held, err := job.Finish(data.Tx); !held {
+			return err
+		}
+		plan := scheduled(data.Catalog, t.Flow)
+		switch {
+		case t.Kind == resumeTask:
+			return s.endPause(data, job.ID)
+		case plan == nil:
+			return nil
+		case t.Kind == sweptTask:
+			return s.startSwept(data, plan, t.RecordID)
+		}
+		if err := s.scheduleAfter(data, plan, t); err != nil {
+			return err
+		}
+		if plan.Trigger.Sweep != nil {
+			return s.queueSwept(data, plan, found)
+		}
+		return s.newSegment(data).start(plan, bySchedule, subject{}, nil)
+	})
+}
+
+// endPause resumes a run whose time has come.
+func (s *Service) endPause(data *records.Session, id string) error {
+	p, err := findParked(data.Tx, id)
+	if p == nil {
+		return err
+	}
+	_, err = s.resume(data, p, func(g *segment, f *frame) error {
+		switch reason := p.entry.WaitingFor; reason {
+		case forTimer:
+			return g.complete(f)
+		case forRetry, forTurn:
+			return g.goOn()
+		default:
+			failed := fault("nobody answered the %s in time", reason)
+			failed.public = true
+			return failed
+		}
+	})
+	return err
+}
+
+func (s *Service) resumeByID(data *records.Session, id string, next func(*segment, *frame) error) error {
+	p, err := findParked(data.Tx, id)
+	if p != nil {
+		_, err = s.resume(data, p, next)
+	}
+	return err
+}
+
+// scheduled returns a flow's plan if it is on and has a schedule.
+func scheduled(live *catalog.Catalog, name string) *flowplan.Plan {
+	if plan := live.Flow(name); plan != nil && plan.Def.Enabled() && plan.Trigger.Schedule != nil {
+		return plan
+	}
+	return nil
+}
+
+// scheduleAfter queues the due time after the one that is firing.
+func (s *Service) scheduleAfter(data *records.Session, plan *flowplan.Plan, fired task) error {
+	next := task{Kind: scheduleTask, Flow: fired.Flow, Due: plan.Trigger.Schedule.Next(fired.Due)}
+	if !next.Due.After(data.Now) {
+		if next.Late = fired.Late + 1; next.Late >= maxCatchUp {
+			next.Due, next.Late = plan.Trigger.Schedule.Next(data.Now), 0
+		}
+	}
+	return s.schedule(data.Tx, next)
+}
+
+func (s *Service) schedule(tx store.Writer, t task) error {
+	if t.Due.IsZero() {
+		return s.tasks.Cancel(tx, scheduleID(t.Flow))
+	}
+	return s.tasks.Put(tx, scheduleID(t.Flow), t.Due, t)
+}
+
+// sweep is the records that a time-relative trigger has found.
+type sweep struct {
+	ids []string
+	// marks are the keys that keep each record from being found again that day.
+	marks   [][]byte
+	problem string
+}
+
+func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep, error) {
+	found := new(sweep)
+	plan := scheduled(live, t.Flow)
+	if plan == nil || plan.Trigger.Sweep == nil {
+		return found, nil
+	}
+	object, config := plan.Trigger.Object, plan.Trigger.Sweep
+	today := t.Due.In(plan.Trigger.Schedule.Zone())
+	where, err := sweepFilter(live, plan, t.Due)
+	var markErr error
+	if err == nil {
+		data := s.data.Session(store.NewOverlay(tx), live, live, records.Actor{System: true})
+		err = data.Scan(object, where, func(record *records.Record) bool {
+			date, _ := record.Field(config.DateField)
+			mark := swept.Key(today.Format(time.DateOnly), t.Flow, record.ID(), value.Text(date))
+			var marked []byte
+			if marked, markErr = tx.Get(mark); marked != nil || markErr != nil {
+				return markErr == nil
+			}
+			if len(found.ids) == config.MaxRecords {
+				found.problem = fmt.Sprintf("more than maxRecords (%d) records are due, and the rest got no run; raise it, or sweep more often", config.MaxRecords)
+				return false
+			}
+			found.ids, found.marks = append(found.ids, record.ID()), append(found.marks, mark)
+			return true
+		})
+	}
+	if failed, ok := errors.AsType[*failure](asFailure(err)); ok {
+		found.problem, err = failed.message, nil
+	}
+	return found, cmp.Or(err, markErr)
+}
+
+// sweepFilter matches the records whose date is at one of the sweep's distances from today.
+func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*filter.Filter, error) {
+	config, today := plan.Trigger.Sweep, now.In(plan.Trigger.Schedule.Zone())
+	field := schema.Objects().Object(plan.Trigger.Object).Field(config.DateField)
+	midnight := func(offset int) string {
+		day := time.Date(today.Year(), today.Month(), today.Day()+offset, 0, 0, 0, 0, today.Location())
+		if field.Kind() == metadata.KindDateTime {
+			return day.UTC().Format(time.RFC3339)
+		}
+		return day.Format(time.DateOnly)
+	}
+	spans := [][2]int{{min(config.WithinDays, 0), max(config.WithinDays, 0)}}
+	if len(config.Offsets) > 0 {
+		spans = nil
+		for _, offset := range config.Offsets {
+			spans = append(spans, [2]int{offset, offset})
+		}
+	}
+	var days []*filter.Filter
+	for _, span := range spans {
+		from, fromErr := filter.Condition(field, "$gte", midnight(span[0]))
+		until, untilErr := filter.Condition(field, "$lt", midnight(span[1]+1))
+		if err := cmp.Or(fromErr, untilErr); err != nil {
+			return nil, problem.Refuse(problem.Invalid, "timeRelative", "%v", err)
+		}
+		days = append(days, filter.And(from, until))
+	}
+	where, err := config.Filter.Bind(&filter.Env{Env: expr.Env{Now: today}})
+	return filter.And(filter.Or(days...), where), err
+}
+
+func (s *Service) queueSwept(data *records.Session, plan *flowplan.Plan, found *sweep) error {
+	for i, id := range found.ids {
+		data.Tx.Put(found.marks[i], nil)
+		if err := s.tasks.Put(data.Tx, s.ids.next(data.Now), data.Now, task{Kind: sweptTask, Flow: plan.Def.Name, RecordID: id}); err != nil {
+			return err
+		}
+	}
+	if found.problem == "" {
+		return nil
+	}
+	return s.log(data.Tx, &entry{
+		ID: s.ids.next(data.Now), Flow: plan.Def.Name, Status: Failed, Trigger: bySchedule,
+		Objects: []string{plan.Trigger.Object}, Error: found.problem,
+	}, data.Now)
+}
+
+func (s *Service) startSwept(data *records.Session, plan *flowplan.Plan, id string) error {
+	if plan.Trigger.Sweep == nil {
+		return nil
+	}
+	record, err := data.As(records.Actor{System: true}).Get(plan.Trigger.Object, id)
+	if err != nil {
+		return unlessNotFound(err)
+	}
+	return s.newSegment(data).start(plan, bySchedule, subject{object: plan.Trigger.Object, id: id, record: record}, nil)
+}

@@ -1,0 +1,128 @@
+package flow
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// screenLife is how long an abandoned screen keeps its run waiting.
+const screenLife = 30 * 24 * time.Hour
+
+// screenQuestions are a screen's fields, or the id of the record that its form saves.
+func (g *segment) screenQuestions(f *frame, step *flowplan.Screen) ([]question, error) {
+	if form := step.Form; form != nil {
+		if form.IDVariable == "" {
+			return nil, nil
+		}
+		preset, err := g.eval(form.RecordID)
+		return []question{{field: &metadata.Field{Name: form.IDVariable, Type: "lookup", Reference: form.Object, Required: true}, preset: preset}}, err
+	}
+	questions, err := g.ask(step.Fields)
+	for i := range questions {
+		if q := &questions[i]; q.preset == nil {
+			// What the variable already holds is offered, if it fits.
+			q.preset, _ = q.field.NormalizeComputed(f.vars[q.field.Name])
+		}
+	}
+	return questions, err
+}
+
+func (g *segment) showScreen(f *frame, step *flowplan.Screen) error {
+	questions, err := g.screenQuestions(f, step)
+	if err != nil {
+		return err
+	}
+	if !step.Pauses {
+		for _, q := range questions {
+			f.set(q.field.Name, q.preset)
+		}
+		return g.complete(f)
+	}
+	screen, err := g.describeScreen(f, step, questions)
+	if err != nil {
+		return err
+	}
+	g.markPaused()
+	if g.dry != nil {
+		return g.pretendScreen(f, screen, questions)
+	}
+	if g.UserID == "" {
+		return stopped(problem.Invalid, "the run has no user who could answer the screen; start the flow from an action")
+	}
+	if sizeOf(screen) > maxOutputBytes {
+		return fault("the screen passes the limit of 64 KiB; show less on it")
+	}
+	g.Screen = screen
+	return g.pause(forScreen, cmp.Or(f.node.Timeout, screenLife))
+}
+
+func (g *segment) describeScreen(f *frame, step *flowplan.Screen, questions []question) (screen *Screen, err error) {
+	screen = &Screen{Node: f.node.ID, Fields: describeQuestions(questions)}
+	if screen.Title, err = g.text(step.Title); err != nil {
+		return nil, err
+	}
+	screen.Title = cmp.Or(screen.Title, f.node.Label)
+	if screen.Description, err = g.text(step.Description); err != nil || step.Form == nil {
+		return screen, err
+	}
+	form := step.Form
+	screen.Fields, screen.ObjectName, screen.IDVariable, screen.Mode = []Input{}, form.Object, form.IDVariable, "create"
+	if form.Edit {
+		screen.Mode = "edit"
+	}
+	if screen.RecordID, err = g.text(form.RecordID); err != nil {
+		return nil, err
+	}
+	screen.Defaults.V, err = g.fieldValues(form.Object, form.Defaults)
+	return screen, err
+}
+
+// answerScreen goes on from a screen. Bad answers are a Refusal, which undoes
+// the transaction and so leaves the run paused.
+func (g *segment) answerScreen(f *frame, given map[string]any) error {
+	step, _ := f.node.Step.(*flowplan.Screen)
+	questions, err := g.screenQuestions(f, step)
+	if err != nil {
+		return err
+	}
+	answers, err := answer(questions, given, "inputs")
+	if err != nil {
+		return err
+	}
+	if form := step.Form; form != nil && form.IDVariable != "" {
+		data := g.system(f.call, form.Object)
+		data.Actor.System = false
+		if _, err := data.Get(form.Object, value.Text(answers[form.IDVariable])); problem.CodeOf(err) == problem.NotFound {
+			return problem.Refuse(problem.Invalid, problem.Path("inputs").Key(form.IDVariable), "there is no such record of %s; save the record first, and give its id", form.Object)
+		} else if err != nil {
+			return err
+		}
+	}
+	g.Ancestors, g.Origin = nil, ""
+	return g.takeAnswers(f, answers)
+}
+
+func (g *segment) takeAnswers(f *frame, answers map[string]any) error {
+	for name, v := range answers {
+		f.set(name, v)
+	}
+	return g.complete(f)
+}
+
+// pretendScreen answers a screen from the dry run's inputs, or stops there.
+func (g *segment) pretendScreen(f *frame, screen *Screen, questions []question) error {
+	g.record(f, Effect{Type: "screen", Title: screen.Title, Message: screen.Description})
+	answers, err := answer(questions, g.dry.given("", questions), "inputs")
+	if problem.CodeOf(err) == problem.Invalid {
+		return g.stopAt(f, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	g.keepWrites()
+	return g.takeAnswers(f, answers)
+}

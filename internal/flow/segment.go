@@ -1,0 +1,281 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// segment advances a run, inside one transaction, until it ends or must wait.
+type segment struct {
+	svc *Service
+	run
+	// parent is the segment whose write triggered this one.
+	parent *segment
+	*budget
+	// dry is set in a dry run.
+	dry *recorder
+	// change is the pending write, in a before-trigger.
+	change *records.Change
+	// deferred leaves all of the run's nodes to a later segment.
+	deferred bool
+
+	// base is the transaction below every savepoint, and user whom the run acts for.
+	base       store.Writer
+	user       *access.Principal
+	data       records.Session
+	savepoints []savepoint
+	// settled is the decision with which the segment left an approval.
+	settled string
+	// shown are variables that only the expression being evaluated sees.
+	shown map[string]any
+	env   expr.Env
+	next  []*flowplan.Node
+}
+
+// newSegment returns a segment within data's transaction, for data's user.
+func (s *Service) newSegment(data *records.Session) *segment {
+	g := &segment{svc: s, base: data.Tx, user: data.Actor.User, data: *data}
+	switch outer := data.Chain.(type) {
+	case *segment:
+		g.parent, g.budget, g.dry = outer, outer.budget, outer.dry
+	case *recorder:
+		g.dry = outer
+	}
+	if g.budget == nil {
+		g.budget = &budget{started: time.Now()}
+	}
+	g.data.Chain = g
+	g.env = expr.Env{Vars: g, Now: data.Now, Follow: g.follow}
+	return g
+}
+
+// start runs a flow from its beginning. It returns only the store's errors.
+func (g *segment) start(plan *flowplan.Plan, trigger string, about subject, inputs map[string]any) error {
+	g.Flow, g.Trigger, g.Object, g.RecordID = plan.Def.Name, trigger, about.object, about.id
+	if g.user != nil {
+		g.UserID = g.user.User.ID
+	}
+	return g.drive(func() error {
+		entered, err := g.enterFlow(&call{plan: plan, subject: about, inputs: inputs})
+		switch {
+		case err != nil:
+			return err
+		case !entered:
+			g.Status = Skipped
+			return nil
+		case g.deferred:
+			return g.pause(forTurn, 0)
+		}
+		return g.joinChain()
+	})
+}
+
+// id returns the run's id, which is made on demand since most triggers are skipped.
+func (g *segment) id() string {
+	if g.ID == "" {
+		g.ID = g.svc.ids.next(g.data.Now)
+	}
+	return g.ID
+}
+
+// drive calls first, then runs nodes until the run has a status, and stores the outcome.
+func (g *segment) drive(first func() error) error {
+	g.guard(0)
+	err := first()
+	for err != nil || g.Status == "" {
+		if err == nil {
+			err = g.step()
+		} else if failed, ok := errors.AsType[*failure](err); ok {
+			err = g.recover(failed)
+		} else {
+			return err
+		}
+		if err == nil && g.halt != nil && g.Status != Failed {
+			err = g.halt
+		}
+	}
+	g.release(0)
+	if g.dry != nil || g.Status == Skipped {
+		return nil
+	}
+	g.id()
+	return g.svc.log(g.base, &g.entry, g.data.Now)
+}
+
+func (g *segment) top() *frame { return g.frames[len(g.frames)-1] }
+
+// step runs the next node of the innermost graph, or leaves that graph.
+func (g *segment) step() error {
+	f := g.top()
+	if len(f.pending) == 0 {
+		return g.leave()
+	}
+	f.node, f.position = f.pending[0], position{}
+	f.pending = slices.Delete(f.pending, 0, 1)
+	if err := g.spend(); err != nil {
+		return err
+	}
+	if g.dry != nil && g.parent == nil && f.call == g.frames[0].call {
+		g.dry.path = append(g.dry.path, f.node.ID)
+	}
+	if f.node.Outputs != "" {
+		f.set(f.node.Outputs, map[string]any{})
+	}
+	g.guardNode(len(g.frames) - 1)
+	return g.execute(f)
+}
+
+// execute begins the frame's node, which then completes, enters a graph or pauses the run.
+func (g *segment) execute(f *frame) error {
+	switch step := f.node.Step.(type) {
+	case *flowplan.Start:
+		return g.complete(f)
+	case *flowplan.End:
+		return g.end(f, step)
+	case *flowplan.Decision:
+		return g.decide(f, step)
+	case *flowplan.Assignment:
+		return g.assign(f, step)
+	case *flowplan.GetRecord:
+		return g.getRecord(f, step)
+	case *flowplan.CreateRecord:
+		return g.createRecord(f, step)
+	case *flowplan.UpdateRecord:
+		return g.updateRecords(f, step)
+	case *flowplan.DeleteRecord:
+		return g.deleteRecords(f, step)
+	case *flowplan.Loop:
+		return g.iterate(f, &step.Iteration)
+	case *flowplan.Map:
+		return g.iterate(f, &step.Iteration)
+	case *flowplan.Subflow, *flowplan.Parallel, *flowplan.TryCatch:
+		return g.proceed(f)
+	case *flowplan.Wait:
+		return g.wait(f, step)
+	case *flowplan.Screen:
+		return g.showScreen(f, step)
+	case *flowplan.Approval:
+		return g.requestApproval(f, step)
+	case *flowplan.ApprovalRevise:
+		return g.requestRevision(f)
+	case *flowplan.Notify:
+		return g.notify(f, step)
+	case *flowplan.HTTP:
+		return g.callOut(f, step)
+	}
+	return fmt.Errorf("flow: no code runs a node of type %s", f.node.Type)
+}
+
+// complete finishes the frame's node, and makes the nodes after it ready.
+func (g *segment) complete(f *frame) error { return g.completeBy(f, "") }
+
+func (g *segment) completeBy(f *frame, branch string) (err error) {
+	node := f.node
+	if g.next, err = node.Next(g.next[:0], branch, g.holds); err != nil {
+		return err
+	}
+	for _, next := range g.next {
+		if next.Rank <= node.Rank {
+			if err := f.countReturn(next); err != nil {
+				return err
+			}
+		}
+		f.schedule(next)
+	}
+	g.release(nodeLevel(len(g.frames) - 1))
+	g.logStep(f, Completed, "")
+	f.node, f.position = nil, position{}
+	return nil
+}
+
+// recover unwinds the stack to whatever handles the failure, undoing the writes
+// of each node that it leaves. If nothing does, the run fails.
+func (g *segment) recover(failed *failure) error {
+	failed = cmp.Or(g.halt, failed)
+	for len(g.frames) > 0 {
+		depth, f := len(g.frames)-1, g.top()
+		if f.node != nil {
+			failed.node = cmp.Or(failed.node, f.node.ID)
+			g.undo(nodeLevel(depth))
+			if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !failed.fatal && tryHandles(f, try) {
+				return g.catch(f, try, failed)
+			}
+			g.logStep(f, Failed, failed.message)
+			if f.node.Fault != nil && !failed.fatal {
+				return g.followFault(f, failed)
+			}
+		}
+		g.undo(flowLevel(depth))
+		g.frames = g.frames[:depth]
+		if f.isRoot && !failed.fatal && f.mayRetry() {
+			return g.retryFlow(f.call)
+		}
+	}
+	g.undo(0)
+	g.Status, g.WaitingFor = Failed, ""
+	g.Error, g.Code, g.FailedNode, g.PublicError = failed.message, failed.code, failed.node, failed.public
+	return nil
+}
+
+func (g *segment) followFault(f *frame, failed *failure) error {
+	target := f.node.Fault
+	f.set("$error", failed.variable())
+	f.output("error", failed.message)
+	if target.Rank <= f.node.Rank {
+		if err := f.countReturn(target); err != nil {
+			return err
+		}
+	}
+	f.schedule(target)
+	f.node = nil
+	return nil
+}
+
+func (f *failure) variable() map[string]any {
+	return map[string]any{"nodeId": f.node, "message": f.message}
+}
+
+// What a run can wait for.
+const (
+	forTimer    = "timer"
+	forHTTP     = "http"
+	forScreen   = "screen"
+	forApproval = "approval"
+	forRevision = "revision"
+	// forRetry is the delay before another attempt, and forTurn a long run giving way to other writers.
+	forRetry = "retry"
+	forTurn  = "turn"
+)
+
+// pause ends the segment, and saves the run. A job resumes it after delay, unless that is negative.
+func (g *segment) pause(reason string, delay time.Duration) error {
+	if g.change != nil {
+		return stopped(problem.Invalid, "a before-trigger cannot wait; use an after-trigger")
+	}
+	if delay >= 0 {
+		if err := g.svc.tasks.Put(g.tx(), g.id(), g.data.Now.Add(delay), task{Kind: resumeTask}); err != nil {
+			return err
+		}
+	}
+	if err := g.save(); err != nil {
+		return err
+	}
+	g.Status, g.WaitingFor = Waiting, reason
+	if f := g.top(); f.node != nil && reason != forTurn {
+		g.logStep(f, Waiting, "")
+	}
+	return nil
+}
+
+// untilAnswered is the delay of a pause that no timer ends.
+const untilAnswered = time.Duration(-1)

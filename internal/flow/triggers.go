@@ -1,0 +1,113 @@
+package flow
+
+import (
+	"bytes"
+	"cmp"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// What can start a run.
+const (
+	byRecord   = "record"
+	bySchedule = "schedule"
+	byWebhook  = "webhook"
+	byAction   = "action"
+	byPerson   = "person"
+	byDelivery = "delivery"
+)
+
+// triggers runs flows around the writes of package records.
+type triggers struct{ svc *Service }
+
+func (t triggers) Before(data *records.Session, c *records.Change) error {
+	return t.fire(data, c, true)
+}
+func (t triggers) After(data *records.Session, c *records.Change) error {
+	return t.fire(data, c, false)
+}
+
+func (t triggers) fire(data *records.Session, c *records.Change, before bool) error {
+	outer, _ := data.Chain.(*segment)
+	for _, plan := range data.Catalog.FlowsOn(c.Object) {
+		if plan.Trigger.Before != before || !firesOn(plan, c.Op) || outer.isEcho(plan, c) {
+			continue
+		}
+		if reworking, err := isBeingRevised(data.Tx, plan, c.ID); err != nil {
+			return err
+		} else if reworking {
+			continue
+		}
+		g := t.svc.newSegment(data)
+		if before {
+			g.change = c
+		}
+		if err := g.startOn(data, plan, c); err != nil {
+			return err
+		}
+		if before && (g.Status == Failed || g.Status == Refused) {
+			if g.dry == nil {
+				t.svc.logLater(g.entry)
+			}
+			return g.refusal(plan.Def.ErrorMessage, g.readableIn(data))
+		}
+	}
+	return nil
+}
+
+func firesOn(plan *flowplan.Plan, op records.Op) bool {
+	on := &plan.Trigger
+	return plan.Def.Enabled() && (on.Create && op == records.Create || on.Update && op == records.Update || on.Delete && op == records.Delete)
+}
+
+// overrun is the time that slow runs have taken in one session. Each run has its
+// own limit, so without this a bulk write would multiply it by its size.
+type overrun struct{ spent time.Duration }
+
+const slowRun = 100 * time.Millisecond
+
+// startOn starts the run for a change that data has made.
+func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records.Change) error {
+	over, _ := data.Chain.(*overrun)
+	if over != nil && over.spent > maxSegmentTime {
+		if g.change != nil {
+			return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of 2 s; write fewer records at a time")
+		}
+		g.deferred = true
+	}
+	about := subject{object: c.Object, id: c.ID, record: c.Record}
+	if c.Previous != nil {
+		about.previous = c.Previous
+	}
+	err := g.start(plan, byRecord, about, nil)
+	if took := time.Since(g.started); took > slowRun && g.parent == nil && g.dry == nil {
+		over = cmp.Or(over, new(overrun))
+		over.spent += took
+		data.Chain = over
+	}
+	return err
+}
+
+// isEcho reports whether c is an update, made while the same flow runs for the
+// same record, that changes nothing. A flow that keeps a field up to date thus
+// comes to rest by itself.
+func (g *segment) isEcho(plan *flowplan.Plan, c *records.Change) bool {
+	for ; g != nil && c.Op == records.Update; g = g.parent {
+		if g.Flow != plan.Def.Name || g.RecordID != c.ID {
+			continue
+		}
+		for name, now := range c.Record.Fields() {
+			if was, _ := c.Previous.Field(name); name != "updated_at" && name != "updated_by" && !sameValue(now, was) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
+
+func sameValue(a, b any) bool { return bytes.Equal(value.AppendJSON(nil, a), value.AppendJSON(nil, b)) }
