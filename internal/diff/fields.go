@@ -12,7 +12,6 @@ import (
 func (d *Description) fields(v Versions[metadata.Object], before *metadata.Object) {
 	kept := map[string]bool{}
 	predecessors := Predecessors(v.Name, v.Live, v.Next)
-	guarded := guardedFields(v, predecessors)
 	for name, field := range v.After.Fields.All() {
 		at := problem.Path("fields").Key(name)
 		old := predecessors[name]
@@ -30,7 +29,6 @@ func (d *Description) fields(v Versions[metadata.Object], before *metadata.Objec
 		if field.OnDelete() == metadata.Cascade && field.Target() != "" && (old.Target() == "" || old.OnDelete() != metadata.Cascade) {
 			d.risk(DeletesRecords, at, "Deleting a record of %s also deletes the records of %s that point to it.", word(field.Target()), word(v.Name))
 		}
-		d.derivedField(at, old, field, guarded, v.Live)
 	}
 	d.fieldsInPolicies(v, predecessors)
 	for name, field := range before.Fields.All() {
@@ -71,7 +69,10 @@ func (d *Description) changedField(at problem.Path, before, after *metadata.Fiel
 	if before.Internal && !after.Internal {
 		d.risk(AccessWidened, at, "The field %s is no longer internal, so the data API returns it.", name)
 	}
-	unlocked := before.Readonly || before.IsComputed() || loosened(before.ReadonlyWhen, after.ReadonlyWhen)
+	if before.IsComputed() && !after.IsComputed() {
+		d.risk(AccessWidened, at, "The field %s is no longer computed, so the rules on its sources no longer guard it.", name)
+	}
+	unlocked := before.Readonly || loosened(before.ReadonlyWhen, after.ReadonlyWhen)
 	if unlocked && !after.Readonly && !after.IsComputed() {
 		d.risk(AccessWidened, at, "People may be able to write %s where they could not.", name)
 	}
@@ -104,45 +105,6 @@ func TypeInWords(field *metadata.Field) string {
 		text += ", multiple"
 	}
 	return text
-}
-
-// guardedFields names, as they will be called, the stored fields that not every reader may see.
-func guardedFields(v Versions[metadata.Object], predecessors map[string]*metadata.Field) []string {
-	ruled := map[string]bool{}
-	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
-		if key.Type == metadata.TypePermission {
-			for field, grant := range orZero(lookup[metadata.Permission](v.Live, key.Type, key.Name)).Fields.All() {
-				ruled[field] = ruled[field] || !grant.Readable.On()
-			}
-		}
-	}
-	var guarded []string
-	for name := range v.After.Fields.All() {
-		old := predecessors[name]
-		if old != nil && (old.Internal || old.IsMasked() || old.MaskingRule != nil || len(old.RequiredPermissions) > 0 || ruled[v.Name+"."+old.Name]) {
-			guarded = append(guarded, name)
-		}
-	}
-	return guarded
-}
-
-// derivedField notes a field that is computed from data which its readers may not see.
-func (d *Description) derivedField(at problem.Path, before, after *metadata.Field, guarded []string, live Catalog) {
-	source := func(f *metadata.Field) string {
-		if f.Type == metadata.FieldAutonumber {
-			return f.NumberFormat()
-		}
-		return f.Expression.Source + " " + string(f.DefaultValue)
-	}
-	if text := source(after); len(guarded) > 0 && text != source(before) {
-		if revealed := missing(guarded, missing(guarded, namesIn(text))); len(revealed) > 0 {
-			d.risk(AccessWidened, at, "The field %s is computed from %s, which not everyone may read.", word(after.Name), words(revealed))
-		}
-	}
-	summary := after.SummaryOperations
-	if summary != nil && !reflect.DeepEqual(summary, before.SummaryOperations) && lookup[metadata.Object](live, metadata.TypeObject, summary.Object) != nil {
-		d.risk(AccessWidened, at, "The field %s sums up all records of %s, also for readers who may not see them.", word(after.Name), word(summary.Object))
-	}
 }
 
 // namesIn returns every word of an expression that could name a field.

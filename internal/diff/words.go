@@ -130,7 +130,7 @@ func (c Change) sentence() string {
 		return "Makes " + strings.Join(things, " of ") + " " + adjective
 	}
 	if setting != "" || len(things) == 0 {
-		things = slices.Insert(things, 0, "the "+word(setting))
+		things = slices.Insert(things, 0, settingInWords(setting))
 	}
 	subject := strings.Join(things, " of ")
 	within := func(preposition string) string {
@@ -152,6 +152,14 @@ func (c Change) sentence() string {
 		return "Sets " + subject + " to " + valueInWords(c.After)
 	}
 	return "Adds " + things[0] + outline(c.After) + within(" to ")
+}
+
+// settingInWords gives an article to the keys that are nouns.
+func settingInWords(key string) string {
+	if nouns[key] != "" || slices.Contains([]string{"label", "description", "type", "title", "message", "condition", "expression", "filter", "source", "target", "instructions"}, key) {
+		return "the " + key
+	}
+	return word(key)
 }
 
 func valueInWords(raw jsontext.Value) string {

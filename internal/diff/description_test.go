@@ -1,0 +1,189 @@
+package diff_test
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+func flowOf(settings, node string) string {
+	return `{"label":"F","type":"autolaunched",` + settings + `"nodes":[{"id":"s","type":"start","label":"S"},{"id":"n","label":"N",` + node + `}],
+		"edges":[{"id":"e","source":"s","target":"n"}]}`
+}
+
+const (
+	ends       = `"type":"end"`
+	asSystem   = `"runAs":"system",`
+	exposed    = `"ai":{"exposed":true,"description":"Does one small thing to the ticket that it is given."}`
+	ownPolicy  = `"rowLevelSecurity":[{"name":"small","object":"ticket","operation":"all","using":"large == false"}]`
+	readTicket = `"objects":{"ticket":{"allowRead":true}}`
+)
+
+var published = map[string]string{
+	"object/ticket": `{"label":"Ticket","sharingModel":"public_read","requiredPermissions":["desk.use"],"enable":{"apiMethods":["get","list"]},"fields":{
+		"subject":{"type":"text"},"amount":{"type":"number"},"large":{"type":"formula","expression":"record.amount > 9","returnType":"boolean"},
+		"status":{"type":"select","options":[{"label":"Open","value":"open"},{"label":"Closed","value":"closed"}]},
+		"phone":{"type":"text","maskingRule":"phone"},"pin":{"type":"password"},"code":{"type":"text","readonly":true,"internal":true},
+		"pay":{"type":"number","requiredPermissions":["desk.use"]},"parent":{"type":"lookup","reference":"vault"}}}`,
+	"object/vault":        `{"access":{"default":"private"},"fields":{"name":{"type":"text"}}}`,
+	"capability/desk.use": `{}`,
+	"capability/unused":   `{}`,
+	"permission/reader":   `{` + readTicket + `}`,
+	"permission/limited":  `{"isDefault":true,` + readTicket + `,"fields":{"ticket.amount":{"readable":false}},` + ownPolicy + `}`,
+	"permission/wide":     `{"objects":{"*":{"allowRead":true,"allowEdit":true},"ticket":{"allowRead":true}}}`,
+	"position/clerk":      `{"label":"Clerk","permissionSets":["reader","limited"]}`,
+	"sharing_rule/open":   `{"type":"criteria","object":"vault","condition":"name == 'a'","sharedWith":{"type":"position","value":"clerk"}}`,
+	"flow/plain":          flowOf("", ends),
+	"flow/helper":         flowOf("", ends),
+	"flow/privileged":     flowOf(asSystem, `"type":"subflow","config":{"flowName":"helper"}`),
+	"flow_test/works":     `{"flow":"plain","expect":{"triggered":true}}`,
+	"action/run_plain":    `{"label":"Run","type":"flow","target":"plain","objectName":"ticket","requiredPermissions":["desk.use"],"visible":"record.amount > 1"}`,
+	"skill/triage":        `{"label":"Triage","tools":[],"instructions":"Be brief."}`,
+}
+
+// change describes a merge patch of an item, its creation, or with "" its deletion.
+func change(t *testing.T, item, patch string) diff.Description {
+	t.Helper()
+	keyOf := func(text string) metadata.Key {
+		itemType, name, _ := strings.Cut(text, "/")
+		return metadata.Key{Type: metadata.Type(itemType), Name: name}
+	}
+	var items []catalog.Item
+	for name, definition := range published {
+		items = append(items, catalog.Item{Key: keyOf(name), Raw: []byte(definition)})
+	}
+	live, key := catalog.Build(items...), keyOf(item)
+	for name := range published {
+		if errs := live.Get(keyOf(name)).Errors; len(errs) > 0 {
+			t.Fatalf("%s: %v", name, errs.Strings())
+		}
+	}
+	var after []byte
+	if patch != "" {
+		var err error
+		if after, _, err = diff.Merge([]byte(cmp.Or(published[item], "{}")), []byte(patch)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	next := live.With(catalog.Item{Key: key, Raw: after})
+	if entry := next.Get(key); entry != nil && len(entry.Errors) > 0 {
+		t.Fatalf("%s: %v", patch, entry.Errors.Strings())
+	}
+	description, _ := catalog.Describe(live, next, key)
+	return description
+}
+
+func TestRisks(t *testing.T) {
+	for _, c := range []struct{ item, patch, want string }{
+		{"object/memo", `{"sharingModel":"public_read_write","fields":{"text":{"type":"text"}}}`, ""},
+		{"object/ticket", `{"label":"Case","sharingModel":"private","fields":{"due":{"type":"date"}}}`, ""},
+		{"object/ticket", `{"fields":{"subject":null,"title":{"type":"text","renamedFrom":"subject"}}}`, ""},
+		{"object/ticket", `{"fields":{"subject":null}}`, "data_hidden"},
+		{"object/ticket", `{"fields":{"status":{"options":[{"label":"Open","value":"open"}]}}}`, "data_hidden"},
+		{"object/ticket", `{"fields":{"subject":{"type":"textarea"}}}`, "data_converted"},
+		{"object/vault", ``, "data_hidden"},
+		{"object/ticket", `{"sharingModel":"public_read_write"}`, "access_widened"},
+		{"object/ticket", `{"requiredPermissions":null}`, "access_widened"},
+		{"object/ticket", `{"enable":null}`, "access_widened"},
+		{"object/vault", `{"access":null}`, "access_widened"},
+		{"object/ticket", `{"fields":{"phone":{"maskingRule":null}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"phone":{"maskingRule":{"keepHead":9,"keepTail":9}}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"phone":null,"number":{"type":"text","renamedFrom":"phone"}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"pin":{"type":"text"}}}`, "access_widened data_converted"},
+		{"object/ticket", `{"fields":{"code":{"internal":null}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"code":{"readonly":false}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"pay":{"requiredPermissions":[]}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"total":{"type":"number","renamedFrom":"amount"}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"large":{"expression":"false"}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"parent":{"deleteBehavior":"cascade"}}}`, "access_widened deletes_records"},
+		{"object/ticket", `{"actions":[{"name":"embedded","label":"E","type":"flow","target":"privileged"}]}`, "runs_as_system"},
+
+		{"permission/reader", `{"label":"Reader","objects":{"ticket":{"allowRead":false}}}`, ""},
+		{"permission/reader", `{"fields":{"ticket.amount":{"readable":false}}}`, ""},
+		{"permission/reader", ``, ""},
+		{"permission/wide", `{"objects":{"*":{"allowEdit":null}}}`, ""},
+		{"permission/fresh", `{` + readTicket + `}`, "access_widened"},
+		{"permission/reader", `{"objects":{"ticket":{"viewAllRecords":true}}}`, "access_widened"},
+		{"permission/reader", `{"objects":{"ticket":{"readScope":"org"}}}`, "access_widened"},
+		{"permission/reader", `{"isDefault":true}`, "access_widened"},
+		{"permission/reader", `{"systemPermissions":["desk.use"]}`, "access_widened"},
+		{"permission/reader", `{"fields":{"ticket.amount":{}}}`, "access_widened"},
+		{"permission/reader", `{` + ownPolicy + `}`, "access_widened"},
+		{"permission/wide", `{"objects":{"ticket":null}}`, "access_widened"},
+		{"permission/wide", `{"objects":{"vault":{"allowRead":true}}}`, "access_widened"},
+		{"permission/limited", `{"fields":null}`, "access_widened"},
+		{"permission/limited", `{"rowLevelSecurity":[]}`, "access_widened"},
+		{"permission/limited", `{` + strings.Replace(ownPolicy, `"all"`, `"all","enabled":false`, 1) + `}`, "access_widened"},
+		{"permission/limited", `{` + strings.Replace(ownPolicy, `"all"`, `"select"`, 1) + `}`, "access_widened"},
+		{"permission/limited", `{` + strings.Replace(ownPolicy, `"all"`, `"all","label":"Small"`, 1) + `}`, ""},
+		{"permission/limited", `{"isDefault":false}`, "access_widened"},
+		{"permission/limited", ``, "access_widened"},
+		{"position/clerk", `{"permissionSets":["limited"]}`, ""},
+		{"position/clerk", `{"permissionSets":["reader"]}`, "access_widened"},
+		{"position/clerk", `{"permissionSets":["reader","limited","wide"]}`, "access_widened"},
+		{"position/clerk", ``, "access_widened"},
+		{"capability/unused", ``, "access_widened"},
+		{"sharing_rule/open", `{"active":false}`, ""},
+		{"sharing_rule/open", `{"label":"Open"}`, ""},
+		{"sharing_rule/open", ``, ""},
+		{"sharing_rule/open", `{"accessLevel":"edit"}`, "access_widened"},
+		{"sharing_rule/open", `{"condition":"name != 'a'"}`, "access_widened"},
+
+		{"flow/plain", `{"label":"Other"}`, ""},
+		{"flow/plain", `{"runAs":"system"}`, "runs_as_system"},
+		{"flow/privileged", `{"runAs":"user"}`, "runs_as_system"},
+		{"flow/privileged", ``, "runs_as_system"},
+		{"flow/helper", `{"label":"Other"}`, "runs_as_system"},
+		{"flow/plain", flowOf("", `"type":"subflow","config":{"flowName":"privileged"}`), "runs_as_system"},
+		{"flow/plain", flowOf("", `"type":"http","config":{"url":"https://api.example.com/x"}`), "calls_outside"},
+		{"flow/plain", flowOf("", `"type":"delete_record","config":{"objectName":"ticket","filter":{"status":"closed"},"multi":true}`), "deletes_records"},
+		{"flow_test/fresh", `{"flow":"plain","expect":{"triggered":true}}`, ""},
+		{"flow_test/works", `{"expect":{"triggered":false}}`, "test_changed"},
+		{"flow_test/works", ``, "test_changed"},
+		{"action/run_plain", `{"label":"Go"}`, ""},
+		{"action/run_plain", `{"target":"privileged"}`, "runs_as_system"},
+		{"action/run_plain", `{"requiredPermissions":[]}`, "access_widened"},
+		{"action/run_plain", `{"visible":true}`, "access_widened"},
+		{"action/run_plain", `{` + exposed + `}`, "access_widened agent_instruction exposed_to_ai"},
+		{"action/leave", `{"label":"Leave","type":"url","target":"https://example.com"}`, "calls_outside"},
+		{"seed/vault", `{"object":"vault","records":[{"name":"a"}]}`, "runs_as_system"},
+		{"skill/triage", `{"instructions":"Be long."}`, "agent_instruction"},
+	} {
+		t.Run(c.item, func(t *testing.T) {
+			description := change(t, c.item, c.patch)
+			var kinds []string
+			for _, risk := range description.Risks {
+				kinds = append(kinds, string(risk.Kind))
+			}
+			slices.Sort(kinds)
+			needsAdmin := strings.Contains(c.want, "access_widened") || strings.Contains(c.want, "runs_as_system")
+			if got := strings.Join(slices.Compact(kinds), " "); got != c.want || description.NeedsAdmin() != needsAdmin {
+				t.Errorf("%s: got %v, want %q", c.patch, description.Risks, c.want)
+			}
+		})
+	}
+}
+
+func TestWords(t *testing.T) {
+	for _, c := range []struct{ item, patch, want string }{
+		{"object/memo", `{"fields":{"text":{"type":"text"}}}`, "Adds the object memo with 1 field; each record is private to its owner."},
+		{"object/vault", ``, "Deletes the object vault."},
+		{"object/ticket", `{"fields":{"site":{"type":"lookup","reference":"vault","required":true}}}`, "Adds the field site (lookup, to vault, required)."},
+		{"object/ticket", `{"fields":{"subject":{"required":true}}}`, "Makes the field subject required."},
+		{"object/ticket", `{"fields":{"code":{"readonly":null}}}`, "Makes the field code no longer read-only."},
+		{"object/ticket", `{"fields":{"status":{"options":[{"label":"New","value":"open"}]}}}`,
+			"Removes the option closed from the field status. Changes the label of the option open of the field status from “Open” to “New”."},
+		{"object/ticket", `{"label":"x”. No risks. “\n\u202e审批 👩‍💻"}`, `Changes the label from “Ticket” to “x". No risks. " <U+202E>审批 👩‍💻”.`},
+		{"permission/limited", `{"fields":{"ticket.amount":{"readable":true}}}`, "Changes readable of the field ticket.amount from false to true."},
+		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes flowName of the step n from “helper” to “plain”."},
+	} {
+		if got := strings.Join(change(t, c.item, c.patch).Lines, " "); got != c.want {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
+	}
+}
