@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/url"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -42,16 +43,16 @@ func auditQuery(form url.Values) audit.Query {
 	}
 }
 
-// withParam returns a path with the request's query, in which one parameter is replaced.
+// withParam returns a path with the request's filters and one more parameter.
 func withParam(r *page.Request, path, name, value string) string {
 	query := r.URL.Query()
-	query.Del("cursor")
+	maps.DeleteFunc(query, func(key string, values []string) bool { return key == "cursor" || values[0] == "" })
 	query.Set(name, value)
 	return path + "?" + query.Encode()
 }
 
 func (c *Console) auditPage(r *page.Request) error {
-	const path = "/console/admin/audit"
+	const path, export = "/console/admin/audit", "/api/v1/audit/export"
 	view := struct {
 		page.Form
 		Events            []audit.Event
@@ -60,8 +61,8 @@ func (c *Console) auditPage(r *page.Request) error {
 		Older, CSV, Lines string
 	}{
 		Form: page.Form{Values: r.Form}, Actions: audit.Actions,
-		CSV:   withParam(r, path+"/export", "format", string(audit.CSV)),
-		Lines: withParam(r, path+"/export", "format", string(audit.JSONLines)),
+		CSV:   withParam(r, export, "format", string(audit.CSV)),
+		Lines: withParam(r, export, "format", string(audit.JSONLines)),
 	}
 	var err error
 	if view.Users, err = c.userNames(r); err != nil {
@@ -73,10 +74,4 @@ func (c *Console) auditPage(r *page.Request) error {
 		view.Older = withParam(r, path, "cursor", found.NextCursor)
 	}
 	return pages.Render(r, page.Page{Template: "audit", Title: "Audit log", Section: path, Data: view})
-}
-
-func (c *Console) exportAudit(r *page.Request) error {
-	format := audit.Format(r.FormValue("format"))
-	file := r.Download("audit."+string(format), format.ContentType())
-	return file.Finish(c.app.Access.ExportAudit(r.Context(), r.Human, auditQuery(r.Form), format, file))
 }

@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 )
 
 // client is how to connect one MCP client.
@@ -77,21 +77,6 @@ func clients(origin, key string) []client {
 	}
 }
 
-// reachableFromCloud reports whether a vendor's servers could call the origin,
-// which takes HTTPS and a public host.
-func reachableFromCloud(origin string) bool {
-	address, err := url.Parse(origin)
-	if err != nil || address.Scheme != "https" {
-		return false
-	}
-	host := address.Hostname()
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsGlobalUnicast() && !ip.IsPrivate()
-	}
-	dot := strings.LastIndexByte(host, '.')
-	return dot > 0 && !slices.Contains([]string{"localhost", "local", "internal", "lan", "arpa", "test"}, host[dot+1:])
-}
-
 // credentials is the dot of the tables of keys and connected apps.
 type credentials struct {
 	Keys, Grants []*access.Credential
@@ -134,7 +119,7 @@ func (c *Console) renderConnect(r *page.Request, form page.Form, minted *access.
 	}
 	view := connectView{
 		Config: c.cfg, Form: form, Minted: minted, Clients: clients(c.cfg.PublicURL, key),
-		Reachable: reachableFromCloud(c.cfg.PublicURL), Scopes: r.Principal.Scopes.List(),
+		Reachable: web.ReachableFromCloud(c.cfg.PublicURL), Scopes: r.Principal.Scopes.List(),
 	}
 	if view.Packages, err = c.app.Access.PackageChoices(r.Context(), r.Human); err != nil {
 		return err

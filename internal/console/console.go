@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
 )
@@ -18,6 +19,12 @@ import (
 var templateFiles embed.FS
 
 var pages = page.NewTemplates(templateFiles, template.FuncMap{
+	"authors":           authorsOf,
+	"inWords":           diff.InWords,
+	"json":              shownJSON,
+	"opBadge":           opBadge,
+	"riskBadge":         riskBadge,
+	"typeName":          typeName,
 	"minPasswordLength": func() int { return access.MinPasswordLength },
 })
 
@@ -31,9 +38,10 @@ type Config struct {
 
 // Console is the pages of one app.
 type Console struct {
-	app  *app.App
-	cfg  Config
-	site *page.Site
+	app   *app.App
+	cfg   Config
+	site  *page.Site
+	shown shownDrafts
 }
 
 // New returns the console.
@@ -46,6 +54,7 @@ func New(a *app.App, cfg Config) *Console {
 func (c *Console) Routes(mux *web.Mux) {
 	public := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.Public(h)) }
 	member := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(access.Member, h)) }
+	author := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(access.Author, h)) }
 	admin := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(access.Admin, h)) }
 
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
@@ -65,9 +74,39 @@ func (c *Console) Routes(mux *web.Mux) {
 	member("POST /console/keys/{id}/revoke", c.revokeKey)
 	member("POST /console/grants/{id}/revoke", c.revokeGrant)
 
+	author("GET /console/review", c.reviewPage)
+	author("POST /console/review", c.submitReview)
+	author("GET /console/review/{type}/{name}", c.reviewPage)
+	author("POST /console/review/{type}/{name}", c.submitReview)
+	author("POST /console/review/changes", c.reviewChanges)
+	author("GET /console/metadata", c.metadataPage)
+	author("GET /console/metadata/diagram", c.diagramPage)
+	author("GET /console/metadata/new", c.newItemPage)
+	author("POST /console/metadata/new", c.createItem)
+	author("GET /console/metadata/{type}/{name}", c.itemPage)
+	author("GET /console/metadata/{type}/{name}/history", c.historyPage)
+	author("GET /console/metadata/{type}/{name}/edit", c.formEditorPage)
+	author("POST /console/metadata/{type}/{name}/edit", c.saveForm)
+	author("GET /console/metadata/{type}/{name}/json", c.jsonEditorPage)
+	author("POST /console/metadata/{type}/{name}/json", c.saveJSON)
+	author("POST /console/metadata/{type}/{name}/delete", c.draftDeletion)
+	author("POST /console/metadata/{type}/{name}/opened", c.noteOpened)
+	author("GET /console/releases", c.releasesPage)
+	author("GET /console/releases/{n}", c.releasePage)
+	author("POST /console/releases/{n}", c.rollBack)
+
+	admin("GET /console/admin/users", c.usersPage)
+	admin("GET /console/admin/users/new", c.newUserPage)
+	admin("POST /console/admin/users/new", c.createUser)
+	admin("GET /console/admin/users/{id}", c.userPage)
+	admin("POST /console/admin/users/{id}", c.updateUser)
 	admin("GET /console/admin/credentials", c.credentialsPage)
+	admin("GET /console/admin/secrets", c.secretsPage)
+	admin("POST /console/admin/secrets", c.setSecret)
+	admin("POST /console/admin/secrets/{name}/delete", c.deleteSecret)
+	admin("GET /console/admin/packages", c.packagesPage)
+	admin("POST /console/admin/packages", c.savePackage)
 	admin("GET /console/admin/audit", c.auditPage)
-	admin("GET /console/admin/audit/export", c.exportAudit)
 }
 
 func home(r *page.Request) error {

@@ -6,22 +6,17 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/draftgate/draftgate/internal/diff"
 )
 
 // commonFuncs can be called by every template.
 var commonFuncs = template.FuncMap{
 	"icon":     icon,
-	"count":    Count,
+	"count":    diff.Count,
+	"visible":  diff.Visible,
 	"join":     strings.Join,
 	"sentence": sentence,
-}
-
-// Count writes a number with a noun whose plural takes an s.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // sentence starts a message with a capital letter, unless its first word is a name.

@@ -18,7 +18,7 @@ func (r *Request) navigation() []navGroup {
 	var groups []navGroup
 	if role.AtLeast(access.Author) {
 		groups = append(groups, navGroup{"Build", []navLink{
-			{Path: "/console/review", Icon: "review", Label: "Review"},
+			{Path: "/console/review", Icon: "review", Label: "Review", Count: r.pendingDrafts()},
 			{Path: "/console/metadata", Icon: "layers", Label: "Metadata"},
 			{Path: "/console/releases", Icon: "history", Label: "Releases"},
 		}})
@@ -36,4 +36,14 @@ func (r *Request) navigation() []navGroup {
 		}})
 	}
 	return groups
+}
+
+// pendingDrafts is for a badge, which a failing store must not turn into a
+// failure of the page that reports it.
+func (r *Request) pendingDrafts() int {
+	snapshot, err := r.site.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if err != nil {
+		return 0
+	}
+	return snapshot.DraftCount()
 }

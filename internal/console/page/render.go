@@ -84,14 +84,14 @@ func (t *Templates) Render(r *Request, p Page) error {
 	return nil
 }
 
-// Fragment renders the "content" of a template alone, to be placed in another page.
-func (t *Templates) Fragment(name string, data any) (template.HTML, error) {
+// Fragment renders one part that a page defines, such as "content", to be placed in another page.
+func (t *Templates) Fragment(name, part string, data any) (template.HTML, error) {
 	parsed, err := t.lookup(name)
 	if err != nil {
 		return "", err
 	}
 	var html bytes.Buffer
-	err = parsed.ExecuteTemplate(&html, "content", data)
+	err = parsed.ExecuteTemplate(&html, part, data)
 	return template.HTML(html.String()), err
 }
 

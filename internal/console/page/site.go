@@ -25,7 +25,7 @@ const (
 	maxFormBytes = 4 << 20
 
 	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; " +
-		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+		"connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
 // Handler answers a request. An error that it returns becomes an error page.
@@ -38,6 +38,8 @@ type Site struct{ app *app.App }
 func NewSite(a *app.App) *Site { return &Site{app: a} }
 
 // Public serves a page that needs no session. Posts from other sites are refused.
+// Its policy has no form-action, which browsers apply to every redirect after a
+// post: signing in can lead through the consent page to a client's callback.
 func (s *Site) Public(handle Handler) http.Handler {
 	return s.serve(func(r *Request) error { return s.app.Access.CheckOrigin(r.Request) }, handle)
 }
@@ -46,6 +48,7 @@ func (s *Site) Public(handle Handler) http.Handler {
 // without a session to sign in. Keys, tokens and posts from other sites are refused.
 func (s *Site) SignedIn(role access.Role, handle Handler) http.Handler {
 	return s.serve(func(r *Request) (err error) {
+		r.W.Header().Set("Content-Security-Policy", contentSecurityPolicy+"; form-action 'self'")
 		if r.Human, err = s.app.Access.Human(r.Request); err != nil {
 			return err
 		}

@@ -1,0 +1,266 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+const (
+	reviewPath = "/console/review"
+	// maxReviewed keeps the page's form within what the server parses. Drafts that these need are added.
+	maxReviewed = 1000
+	// summaryLines is how many sentences a draft gets in the summary.
+	summaryLines = 3
+)
+
+// reviewView is the review page. It is one form, so that whatever a person does
+// on it, the server learns which revisions they had seen and keeps what they typed.
+type reviewView struct {
+	page.Form
+	Notice string
+	// Seen names every draft on the page with its revision.
+	Seen string
+	// Elsewhere counts the drafts that are not on this page.
+	Elsewhere int
+	Focused   bool
+
+	Groups []*authorGroup
+	Cards  []*draftCard
+	Risks  []*riskGroup
+	Errors []string
+	Tests  []flow.TestResult
+	Failed int
+	Stale  []staleDraft
+
+	CanPublish bool
+	Chosen     int
+}
+
+// authorGroup is the drafts that the same people and clients wrote.
+type authorGroup struct {
+	Authors []writer
+	Cards   []*draftCard
+}
+
+type writer struct{ User, Kind, Client string }
+
+func authorsOf(written []catalogstore.Author, users map[string]string) []writer {
+	authors := make([]writer, len(written))
+	for i, a := range written {
+		authors[i] = writer{users[a.UserID], a.PrincipalKind, diff.Visible(a.Client)}
+	}
+	return authors
+}
+
+// draftCard is one draft on the review page.
+type draftCard struct {
+	*authoring.DraftReview
+	// ID is the card's anchor, and names its inputs.
+	ID string
+	// Token names the draft with its revision.
+	Token    string
+	NeedsIDs string
+	Chosen   bool
+	// Barrier says why the reader cannot publish the draft, if their role could publish others.
+	Barrier string
+	Summary []string
+	Comment string
+	Detail  itemDetail
+	Tests   []flow.TestResult
+	Trial   *trial
+}
+
+// itemDetail is what an item of one type or another shows above its JSON.
+type itemDetail struct {
+	Tables       []table
+	Picture      template.HTML
+	Preview      string
+	Instructions string
+}
+
+func anchor(key metadata.Key) string { return string(key.Type) + "-" + key.Name }
+
+type riskGroup struct {
+	badge
+	Entries []riskEntry
+}
+
+type riskEntry struct {
+	Card    *draftCard
+	Message string
+}
+
+// riskKinds lists the kinds of risk, the gravest first.
+var riskKinds = []struct {
+	kind diff.RiskKind
+	badge
+}{
+	{diff.AccessWidened, badge{"bad", "Widens access"}},
+	{diff.RunsAsSystem, badge{"bad", "Runs as the system"}},
+	{diff.DeletesRecords, badge{"bad", "Deletes records"}},
+	{diff.CallsOutside, badge{"warn", "Calls an outside address"}},
+	{diff.DataHidden, badge{"warn", "Hides data"}},
+	{diff.DataConverted, badge{"warn", "Converts data"}},
+	{authoring.RecordsAffected, badge{"warn", "Affects stored records"}},
+	{authoring.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
+	{diff.TestChanged, badge{"warn", "Changes a test"}},
+	{diff.ExposedToAI, badge{"ai", "Exposed to AI"}},
+	{diff.AgentInstruction, badge{"ai", "Instructs agents"}},
+}
+
+func riskBadge(kind diff.RiskKind) badge {
+	for _, known := range riskKinds {
+		if known.kind == kind {
+			return known.badge
+		}
+	}
+	return badge{"warn", typeName(kind)}
+}
+
+func itemKey(r *page.Request) metadata.Key {
+	return metadata.Key{Type: metadata.Type(r.PathValue("type")), Name: r.PathValue("name")}
+}
+
+func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &reviewForm{}) }
+
+// renderReview shows all drafts, or the one in the address with those that it needs.
+func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
+	review, err := c.app.Authoring.Review(r.Context(), r.Principal)
+	if err != nil {
+		return err
+	}
+	focus := itemKey(r)
+	view := &reviewView{Form: form.Form, Notice: form.notice, Focused: focus.Name != "", CanPublish: r.Principal.User.Role.AtLeast(access.Publisher)}
+	if view.Focused && review.Snapshot.Draft(focus) == nil {
+		return r.Redirect(reviewPath, cmp.Or(form.notice, "That draft is no longer pending: it was published or discarded."))
+	}
+	users, err := c.userNames(r)
+	if err != nil {
+		return err
+	}
+	drafts := draftsToShow(review.Drafts, focus)
+	view.Elsewhere = len(review.Drafts) - len(drafts)
+	chosen := form.selection(drafts)
+	tests := map[string][]flow.TestResult{}
+	for _, result := range review.Tests {
+		tests[result.Flow] = append(tests[result.Flow], result)
+		if view.Tests = append(view.Tests, result); !result.Passed {
+			view.Failed++
+		}
+	}
+
+	groups := map[string]*authorGroup{}
+	for _, draft := range drafts {
+		card := newCard(r.Principal, review.Snapshot, draft)
+		card.Chosen, card.Comment = chosen[draft.Key()], form.Get("comment."+card.ID)
+		if draft.Type == metadata.TypeFlow {
+			card.Tests = tests[draft.Name]
+		}
+		authors := authorsOf(draft.Authors, users)
+		who := fmt.Sprintf("%q", authors)
+		if groups[who] == nil {
+			groups[who] = &authorGroup{Authors: authors}
+			view.Groups = append(view.Groups, groups[who])
+		}
+		groups[who].Cards = append(groups[who].Cards, card)
+	}
+	for _, group := range view.Groups {
+		view.Cards = append(view.Cards, group.Cards...)
+	}
+	view.summarize(review)
+	c.tryFlows(r, form, review.Snapshot, view.Cards)
+	view.Stale = c.staleDrafts(review.Snapshot, form.seen, view.Cards)
+	c.remember(drafts)
+	return pages.Render(r, page.Page{Template: "review", Title: "Review", Section: reviewPath, Data: view})
+}
+
+// draftsToShow puts the page's drafts in the order in which an app is built.
+func draftsToShow(all []*authoring.DraftReview, focus metadata.Key) []*authoring.DraftReview {
+	all = slices.Clone(all)
+	rank := func(d *authoring.DraftReview) int {
+		if d.Key() == focus {
+			return -1
+		}
+		return slices.Index(metadata.Types, d.Type)
+	}
+	slices.SortStableFunc(all, func(a, b *authoring.DraftReview) int { return cmp.Compare(rank(a), rank(b)) })
+	shown := map[metadata.Key]bool{}
+	for _, draft := range all[:min(len(all), maxReviewed)] {
+		shown[draft.Key()] = focus.Name == "" || draft.Key() == focus
+	}
+	addNeeded(shown, all)
+	return slices.DeleteFunc(all, func(d *authoring.DraftReview) bool { return !shown[d.Key()] })
+}
+
+// addNeeded adds to a set of drafts all that they need.
+func addNeeded(set map[metadata.Key]bool, drafts []*authoring.DraftReview) {
+	needs := make(map[metadata.Key][]authoring.ItemRef, len(drafts))
+	var queue []authoring.ItemRef
+	for _, draft := range drafts {
+		if needs[draft.Key()] = draft.Needs; set[draft.Key()] {
+			queue = append(queue, draft.Needs...)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if key := queue[0].Key(); !set[key] {
+			set[key], queue = true, append(queue, needs[key]...)
+		}
+	}
+}
+
+func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *authoring.DraftReview) *draftCard {
+	key := draft.Key()
+	card := &draftCard{DraftReview: draft, ID: anchor(key), Token: key.String() + "@" + draft.Revision, Summary: draft.Lines}
+	if len(draft.Lines) > summaryLines+1 {
+		card.Summary = append(slices.Clone(draft.Lines[:summaryLines]), "And more, below.")
+	}
+	for _, needed := range draft.Needs {
+		card.NeedsIDs += " " + anchor(needed.Key())
+	}
+	switch {
+	case draft.Barred:
+		card.Barrier = "needs another publisher"
+	case draft.NeedsAdmin() && !reader.IsAdmin():
+		card.Barrier = "needs an admin"
+	}
+	card.Detail = detailOf(snapshot.DraftView(), key)
+	card.Detail.Tables = changedTables(snapshot.Live.Definition(key), snapshot.DraftView().Definition(key))
+	return card
+}
+
+// summarize gathers what the top of the page says of all its cards.
+func (v *reviewView) summarize(review *authoring.Review) {
+	var seen strings.Builder
+	risks := map[diff.RiskKind][]riskEntry{}
+	for _, card := range v.Cards {
+		seen.WriteString(card.Token + " ")
+		if card.Chosen {
+			v.Chosen++
+		}
+		for _, risk := range card.Risks {
+			risks[risk.Kind] = append(risks[risk.Kind], riskEntry{card, risk.Message})
+		}
+		if v.Focused {
+			v.Errors = append(v.Errors, card.Errors...)
+		}
+	}
+	if v.Seen = seen.String(); !v.Focused {
+		v.Errors = review.Errors.Strings()
+	}
+	for _, kind := range riskKinds {
+		if entries := risks[kind.kind]; len(entries) > 0 {
+			v.Risks = append(v.Risks, &riskGroup{kind.badge, entries})
+		}
+	}
+}
