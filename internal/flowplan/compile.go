@@ -40,6 +40,7 @@ type compiler struct {
 	// secrets gathers the names of the secrets that the current http node reads.
 	secrets  []string
 	outliner outliner
+	asSystem bool
 	// usesData is the first node that reads or writes records with the rights of the run's user.
 	usesData *node
 }
@@ -89,12 +90,14 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 	c := &compiler{Context: ctx, def: def, nodes: make(map[string]*node, len(def.Nodes))}
 	c.plan = &Plan{Def: def, Trigger: Trigger{Kind: Manual}, Root: &Region{}}
 	c.outliner = outliner{find: c.findFlow, self: def.Name}
+	// A key that did not decode may be runAs, so what it would allow is not reported.
+	c.asSystem = def.RunsAsSystem() || c.HasUndecodedKey("")
 	c.initVariables()
 	root := c.readGraph(metadata.Region{Nodes: def.Nodes, Edges: def.Edges}, "", true)
 	if c.overLimit {
 		return c.plan
 	}
-	c.record.unknown = c.record.unknown || root.entry == nil
+	c.record.unknown = c.record.unknown || root.entry == nil || c.HasUndecodedKey("variables")
 	c.plan.Retry = c.errorHandling()
 	c.plan.Root = c.region(root, c.declareVariables())
 	c.declareOutputs(root)

@@ -16,7 +16,7 @@ import (
 
 // dataObject resolves the object of a node that reads or writes records, and adds it to a list of facts.
 func (c *compiler) dataObject(n *node, name string, facts *[]string) *metadata.Object {
-	if c.usesData == nil && !c.def.RunsAsSystem() {
+	if c.usesData == nil && !c.asSystem {
 		c.usesData = n
 	}
 	*facts = append(*facts, name)
@@ -135,7 +135,7 @@ func (c *compiler) writtenFields(object *metadata.Object, values shape.Map[metad
 		case field.IsServerSet():
 			c.Errorf(at, "%s is a system field, which the server sets; remove it", problem.Quote(name))
 			field = nil
-		case field.Readonly && !c.def.RunsAsSystem():
+		case field.Readonly && !c.asSystem:
 			c.Errorf(at, `%s is read-only for users; remove it, or give the flow "runAs": "system"`, problem.Quote(name))
 		}
 		members = append(members, Member{name, c.fieldValue(field, raw, at)})

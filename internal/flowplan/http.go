@@ -102,6 +102,9 @@ func (c *compiler) host(v *Value, at problem.Path) string {
 		c.Errorf(at, `this is not an absolute URL; write one such as "https://api.example.com/items"`)
 		return ""
 	}
+	if strings.Contains(parsed.RawQuery, " ") {
+		c.Errorf(at, "a URL's query cannot hold a space; write %%20")
+	}
 	if parsed.User != nil {
 		c.Unsupportedf(at, "literal secrets are not supported, and the URL holds a user or password; send an Authorization header, and in it "+secretAdvice)
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	channels = []string{"inbox", "email"}
-	roles    = []string{"member", "author", "publisher", "admin"}
+	channels  = []string{"inbox", "email"}
+	urlScheme = pattern(`^[A-Za-z][A-Za-z\d+.-]*:`)
+	roles     = []string{"member", "author", "publisher", "admin"}
 )
 
 func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step {
@@ -47,6 +48,9 @@ func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step
 			default:
 				c.Unsupportedf(at, "the channel %s is not supported; use inbox or email, or reach the service with an http node", problem.Quote(channel))
 			}
+		}
+		if scheme := urlScheme().FindString(gjson.ParseBytes(config.ActionURL).Str); scheme != "" && !slices.Contains([]string{"http:", "https:", "mailto:"}, strings.ToLower(scheme)) {
+			c.Errorf(n.key("actionUrl"), "a notification cannot link to %s; give a path, or an http or mailto address", problem.Quote(scheme))
 		}
 		if object := c.needObject(config.SourceObject, n.key("sourceObject")); object != nil {
 			c.expect(step.SourceID, expr.IDOf(object.Name), n.key("sourceId"), "sourceId")

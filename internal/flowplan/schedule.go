@@ -104,7 +104,8 @@ func (c *compiler) cron(text string, at problem.Path) cron.Schedule {
 	parsed, err := cronParser.Parse(sundayAsZero(text))
 	switch {
 	case err != nil:
-		c.Errorf(at, "%s is not a cron schedule (%s); %s", problem.Quote(text), problem.Shorten(err.Error(), 120), form)
+		reason, _, _ := strings.Cut(err.Error(), ":")
+		c.Errorf(at, "%s is not a cron schedule (%s); %s", problem.Quote(text), problem.Shorten(reason, 120), form)
 	case parsed.Next(time.Unix(0, 0).UTC()).IsZero():
 		c.Errorf(at, "%s names no day that exists, so the flow would never run; %s", problem.Quote(text), form)
 	}

@@ -29,7 +29,16 @@ type triggerRecord struct {
 	reported map[string]bool
 }
 
-func (r triggerRecord) has(field string) bool { return r.object != nil && r.object.Field(field) != nil }
+func (r *triggerRecord) report(name string) {
+	if r.reported == nil {
+		r.reported = map[string]bool{}
+	}
+	r.reported[name] = true
+}
+
+func (r *triggerRecord) has(field string) bool {
+	return r.object != nil && r.object.Field(field) != nil
+}
 
 // fieldType is the type of a field that the object has.
 func fieldType(object *metadata.Object, name string) expr.Type {
@@ -72,7 +81,22 @@ func (c *compiler) resolve(name string) (meaning, bool) {
 	case n != nil && n.hasOutputs():
 		return meaning{Type: n.outputType(), node: n}, true
 	}
-	return meaning{}, c.record.unknown
+	return meaning{}, c.record.unknown || c.meant(name) != ""
+}
+
+// nameSynonyms are what other tools call our variables.
+var nameSynonyms = map[string]string{
+	"old": "previous", "oldrecord": "previous", "old_record": "previous", "prior": "previous", "before": "previous",
+	"new": "record", "newrecord": "record", "new_record": "record", "trigger": "record", "current": "record", "payload": "record",
+	"env": "$secret", "$env": "$secret", "secret": "$secret", "secrets": "$secret", "$secrets": "$secret",
+}
+
+// meant is the variable that an unknown name plainly stands for, or is empty.
+func (c *compiler) meant(name string) string {
+	if name == c.plan.Trigger.Object && name != "" {
+		return "record"
+	}
+	return nameSynonyms[strings.ToLower(name)]
 }
 
 // builtin resolves the names that no node sets.
@@ -167,6 +191,11 @@ func (c *compiler) checkRead(name, source string, at problem.Path) {
 		c.checkVariableRead(name, m.symbol, at)
 	case m.node != nil:
 		c.checkOutputRead(m.node, at)
+	case c.symbols[name] == nil && !c.record.unknown && c.meant(name) != "":
+		if _, ok := c.builtin(name); !ok && !c.record.reported[name] {
+			c.Errorf(at, "unknown variable %s; did you mean %q?", problem.Quote(name), c.meant(name))
+			c.record.report(name)
+		}
 	case c.symbols[name] == nil || !c.state.possibly(c.symbols[name].bit):
 		c.checkTriggerRead(name, source, at)
 	}
@@ -227,8 +256,5 @@ func (c *compiler) checkTriggerRead(name, source string, at problem.Path) {
 	default:
 		return
 	}
-	if c.record.reported == nil {
-		c.record.reported = map[string]bool{}
-	}
-	c.record.reported[name] = true
+	c.record.report(name)
 }

@@ -125,6 +125,8 @@ func suggestTrigger(written string) string {
 func (c *compiler) readNoTrigger(n *node, config *metadata.StartConfig) {
 	c.useRecordsOf(config.ObjectName, n.key("objectName"))
 	switch {
+	case c.HasUndecodedKey("trigger"):
+		c.record.unknown = true
 	case c.def.Type == "record_change":
 		c.lacks(n, "triggerType", `nothing would start this record_change flow; give the start node objectName and a triggerType such as "record-after-update"`)
 		c.record.unknown = c.record.object == nil
@@ -195,7 +197,7 @@ func (c *compiler) hasStoredRecord() bool {
 
 // checkAuthority refuses a flow that would need the rights of a user and has none.
 func (c *compiler) checkAuthority() {
-	if c.usesData == nil || c.plan.Trigger.hasUser() || c.HasUndecodedKey("") {
+	if c.usesData == nil || c.plan.Trigger.hasUser() {
 		return
 	}
 	if c.usesData.Type == "subflow" || c.usesData.Type == "map" {

@@ -122,8 +122,19 @@ func (c *compiler) object(j gjson.Result, at problem.Path) *Value {
 	return v
 }
 
+var (
+	unclosedToken = pattern(`(\{(?:record|previous|\$\w+)\.[\w.]*\w)(?:$|[^\w.}][^{}]*(?:$|\{))`)
+	dayMacro      = pattern(`^\{(\d{1,5})_days?_(ago|from_now)\}$`)
+)
+
 // text compiles a string that may hold tokens.
 func (c *compiler) text(source string, at problem.Path) *Value {
+	if strings.Count(source, "{") > strings.Count(source, "}") {
+		if match := unclosedToken().FindStringSubmatch(source); match != nil {
+			c.Errorf(at, "the token %s has no closing brace; write %[1]s}", problem.Shorten(match[1], 120))
+			return &Value{invalid: true}
+		}
+	}
 	if !expr.HasToken(source) {
 		return &Value{typ: expr.Text, source: source, constant: source}
 	}
@@ -131,6 +142,12 @@ func (c *compiler) text(source string, at problem.Path) *Value {
 		return &Value{invalid: true}
 	}
 	template, problems := expr.CompileTemplate(source, &c.scope)
+	if len(problems) > 0 {
+		if match := dayMacro().FindStringSubmatch(source); match != nil {
+			sign := map[string]string{"ago": "-", "from_now": "+"}[match[2]]
+			problems[0].Message = match[0] + " is a macro, which only a filter takes; write {TODAY() " + sign + " " + match[1] + "}"
+		}
+	}
 	c.Report(at, problems)
 	c.checkReads(source, at)
 	if template == nil {
@@ -157,18 +174,22 @@ func (c *compiler) data(raw []byte, want expr.Type, at problem.Path) *Value {
 	return v
 }
 
-var pathLike = pattern(`^\$?[A-Za-z_]\w*(\.\w+)+$`)
+var tokenLike = pattern(`^(\$?[A-Za-z_]\w*)(?:\.(\w+))?(?:\.\w+)*( [-+*/] [\w.]+)*$`)
 
-// forgetsBraces reports text that names a member of a variable, as a token would.
+// forgetsBraces reports text that names a member of a variable, or computes with one, as a token would.
 func (c *compiler) forgetsBraces(constant any, at problem.Path) bool {
 	text, _ := constant.(string)
-	if !strings.Contains(text, ".") || !pathLike().MatchString(text) {
+	if !strings.ContainsAny(text, ".-+*/") {
 		return false
 	}
-	names := strings.SplitN(text, ".", 3)
-	m, _ := c.resolve(names[0])
-	_, isMember := m.Members[names[1]]
-	if !isMember && (m.Object == nil || m.Object.Field(names[1]) == nil) && text != "record.id" {
+	match := tokenLike().FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	m, _ := c.resolve(match[1])
+	_, isMember := m.Members[match[2]]
+	isField := m.Object != nil && m.Object.Field(match[2]) != nil
+	if isSum := match[3] != "" && m.Kind == expr.KindNumber; !isMember && !isField && !isSum && text != "record.id" {
 		return false
 	}
 	c.Errorf(at, "%s is taken as text; to use the value write %s", problem.Quote(text), problem.Quote("{"+text+"}"))
@@ -230,7 +251,11 @@ func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path
 	want := expr.FieldType(field)
 	v := c.data(raw, want, at)
 	if constant, ok := v.Constant(); ok {
-		c.normalize(field, constant, at)
+		if text, _ := constant.(string); field.Target() != "" && (text == "current_user" || strings.ContainsAny(strings.TrimSpace(text), " @")) {
+			c.Errorf(at, "%s is not the id of a record of %s; use a token such as {$User.Id}, or find the record with get_record", problem.Quote(text), field.Target())
+		} else {
+			c.normalize(field, constant, at)
+		}
 		return v
 	}
 	if kind := v.typ.Kind; v.template != nil && field.Kind() == metadata.KindText && !field.IsList() && (kind == expr.KindNumber || kind == expr.KindBool || kind == expr.KindAny) {

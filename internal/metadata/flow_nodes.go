@@ -144,7 +144,7 @@ type TryCatchConfig struct {
 
 // WaitConfig is the waitEventConfig of a wait node.
 type WaitConfig struct {
-	EventType     string `json:"eventType" jsonschema:"required,enum=timer,enum=signal,enum=webhook,enum=manual,enum=condition" jsonschema_description:"Only timer is supported."`
+	EventType     string `json:"eventType,omitzero" jsonschema:"enum=timer,enum=signal,enum=webhook,enum=manual,enum=condition" jsonschema_description:"Only timer, the default, is supported."`
 	TimerDuration string `json:"timerDuration,omitzero" jsonschema_description:"ISO 8601 with weeks, days, hours, minutes and seconds, such as P2DT6H; or milliseconds as digits."`
 	SignalName    string `json:"signalName,omitzero"`
 }

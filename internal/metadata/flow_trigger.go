@@ -5,6 +5,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -20,6 +21,15 @@ type StartConfig struct {
 	HookID       string                  `json:"hookId,omitzero"`
 	Secret       string                  `json:"secret,omitzero" jsonschema_description:"For a webhook: {$secret.name}, the key with which requests are signed."`
 	Description  string                  `json:"description,omitzero"`
+}
+
+// JSONSchemaExtend explains the keys that authors expect and that do not exist.
+func (StartConfig) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Refuse(s, "event", problem.Invalid, `unknown key; write "triggerType": "record-after-update", or -create, -delete or -write`)
+	shape.Refuse(s, "filter", problem.Invalid, `a trigger has no filter; write a CEL condition, as in "condition": "record.status == 'open'"`)
+	for _, key := range []string{"cron", "timezone"} {
+		shape.Refuse(s, key, problem.Invalid, `this belongs in the schedule; write "schedule": {"type": "cron", "expression": "0 8 * * *", "timezone": "Europe/Berlin"}`)
+	}
 }
 
 // Schedule is a cron string, or an object that names the kind of schedule.
