@@ -1,7 +1,9 @@
 package flowplan_test
 
 import (
+	"fmt"
 	"iter"
+	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/catalog"
@@ -20,8 +22,8 @@ func (d definitions) Definition(key metadata.Key) (any, bool) {
 func (d definitions) Names(t metadata.Type) iter.Seq[string] { return d.app.Names(t) }
 func (definitions) FlowsOn(string) []*metadata.Flow          { return nil }
 
-func benchmarkCompile(b *testing.B, f flow) {
-	raw, app := []byte(f.json()), definitions{helpdesk()}
+func benchmarkCompile(b *testing.B, f flow, others ...catalog.Item) {
+	raw, app := []byte(f.json()), definitions{helpdesk().With(others...)}
 	b.ReportAllocs()
 	for b.Loop() {
 		def, problems := metadata.Decode[metadata.Flow]("subject", raw)
@@ -47,6 +49,20 @@ var tenNodes = flow{
 func BenchmarkCompileTenNodes(b *testing.B)  { benchmarkCompile(b, tenNodes) }
 func BenchmarkCompileDense200(b *testing.B)  { benchmarkCompile(b, dense(200, 8)) }
 func BenchmarkCompileDense2000(b *testing.B) { benchmarkCompile(b, dense(2000, 8)) }
+
+// Each of many calls must cost the same, however large the called flow is.
+func BenchmarkCompileManyCalls(b *testing.B) {
+	var variables []string
+	for i := range 4000 {
+		variables = append(variables, fmt.Sprintf(`{"name":"v%d","type":"text","isInput":true,"isOutput":true}`, i))
+	}
+	called, caller := dense(900, 1), flow{start: onUpdate}
+	called.head = `"variables":[` + strings.Join(variables, ",") + `]`
+	for i := range 1999 {
+		caller.nodes = append(caller.nodes, fmt.Sprintf(`n%d subflow {"flowName":"called","input":{"v3999":"x"}}`, i))
+	}
+	benchmarkCompile(b, caller, called.named("called"))
+}
 
 func BenchmarkPreviewTenNodes(b *testing.B) {
 	plan := tenNodes.plan(b)

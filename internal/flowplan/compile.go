@@ -48,10 +48,11 @@ type compiler struct {
 // node is a Node while it is compiled.
 type node struct {
 	*Node
-	def     *metadata.FlowNode
-	graph   *graph
-	at      problem.Path
-	in, out []*edge
+	def          *metadata.FlowNode
+	graph        *graph
+	at           problem.Path
+	in, out      []*edge
+	hasFaultEdge bool
 
 	// config is the node's config with old spellings replaced; written maps them back.
 	config   []byte

@@ -105,7 +105,7 @@ func checkNames(c *check.Context, object []byte, at problem.Path, unknown string
 func testInputs(def *metadata.Flow, flows map[string]*outline) []string {
 	names := inputNames(def)
 	for _, flow := range flows {
-		names = append(names, flow.answers()...)
+		names = slices.AppendSeq(names, maps.Keys(flow.answers))
 		for _, s := range flow.sketches {
 			switch s.typ {
 			case "http":

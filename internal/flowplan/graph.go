@@ -125,7 +125,7 @@ func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge, byID map[string
 			c.Errorf(e.at().Key("target"), "no edge can lead to the start node; point it at the first node to run again")
 			g.broken, e.to = true, nil
 		}
-		e.from.out = append(e.from.out, e)
+		e.from.out, e.from.hasFaultEdge = append(e.from.out, e), e.from.hasFaultEdge || e.fault()
 		if e.to != nil {
 			e.to.in = append(e.to.in, e)
 		}

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,7 +115,7 @@ func (c *compiler) readNode(n *node) {
 	} else {
 		n.Type = t.Name
 		c.findConfig(n)
-		c.respell(n, t.oldKeys)
+		n.respell(t.oldKeys)
 		n.build = t.read(c, n)
 	}
 	if n.damaged {
@@ -170,25 +171,22 @@ func (c *compiler) findConfig(n *node) {
 func isEmpty(object []byte) bool { return !slices.Contains(object, '"') }
 
 // respell replaces the old spellings of keys in the node's config.
-func (c *compiler) respell(n *node, oldKeys map[string]string) {
-	config := n.config
+func (n *node) respell(oldKeys map[string]string) {
 	for old, present := range oldKeys {
-		if !strings.Contains(string(config), `"`+old+`"`) {
+		if !bytes.Contains(n.config, []byte(`"`+old+`"`)) || gjson.GetBytes(n.config, present).Exists() {
 			continue
 		}
-		gjson.ParseBytes(config).ForEach(func(key, _ gjson.Result) bool {
-			if key.Str != old || gjson.GetBytes(config, present).Exists() {
-				return true
+		for key := range gjson.ParseBytes(n.config).ForEach {
+			if key.Str == old {
+				if n.written == nil {
+					n.written = map[string]string{}
+				}
+				n.written[present] = old
+				n.config = slices.Concat(n.config[:key.Index], []byte(strconv.Quote(present)), n.config[key.Index+len(key.Raw):])
+				break
 			}
-			if n.written == nil {
-				n.written = map[string]string{}
-			}
-			n.written[present] = old
-			config = slices.Concat(config[:key.Index], []byte(strconv.Quote(present)), config[key.Index+len(key.Raw):])
-			return false
-		})
+		}
 	}
-	n.config = config
 }
 
 // decodeConfig never returns nil: what could not be decoded is left zero.
@@ -225,7 +223,7 @@ func (c *compiler) readRegion(n *node, def *metadata.Region, at problem.Path) *g
 
 // requireNodes refuses a region that has nothing to run.
 func (c *compiler) requireNodes(g *graph) {
-	if g != nil && len(g.nodes) == 0 && !c.HasUndecodedKey(g.at) {
+	if g != nil && len(g.nodes) == 0 && !c.overLimit && !c.HasUndecodedKey(g.at) {
 		c.Errorf(g.at.Key("nodes"), "the region has no nodes; put the nodes to run inside it")
 	}
 }

@@ -1,10 +1,11 @@
 package flowplan
 
 import (
-	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
@@ -67,6 +68,12 @@ const maxCallDepth = 16
 type outline struct {
 	def      *metadata.Flow
 	sketches []sketch
+	// variables are by name, result is the type of its outputs, and answers holds the variables that its screens set.
+	variables map[string]*metadata.FlowVariable
+	result    expr.Type
+	answers   map[string]bool
+	// recordFields is def.RecordFields, worked out once.
+	recordFields func() []string
 	// waits and screens are as in Facts.
 	waits, screens bool
 	// approves is set if the record that it inherits is put up for approval.
@@ -75,8 +82,24 @@ type outline struct {
 	usesData bool
 	// recursive is set if it calls the flow that is being checked.
 	recursive bool
+	// warned is set once a call has been told of the inputs that it leaves out.
+	warned bool
 	// depth is the length of its longest chain of calls, itself included.
 	depth int
+}
+
+func newOutline(def *metadata.Flow) *outline {
+	o := &outline{
+		def: def, sketches: sketches(def), depth: 1, recordFields: sync.OnceValue(def.RecordFields),
+		variables: map[string]*metadata.FlowVariable{}, result: expr.StructOf(nil), answers: map[string]bool{},
+	}
+	for i := range def.Variables {
+		v := &def.Variables[i]
+		if o.variables[v.Name] = v; v.IsOutput {
+			o.result.Members[v.Name] = expr.Any // a declared type does not bind what a node sets
+		}
+	}
+	return o
 }
 
 // outliner outlines flows, each once.
@@ -91,7 +114,8 @@ func (o *outliner) outline(def *metadata.Flow, level int) *outline {
 	if known := o.done[def.Name]; known != nil {
 		return known
 	}
-	result := &outline{def: def, sketches: sketches(def), depth: 1, recursive: def.Name == o.self}
+	result := newOutline(def)
+	result.recursive = def.Name == o.self
 	if o.done == nil {
 		o.done = map[string]*outline{}
 	}
@@ -106,6 +130,11 @@ func (o *outliner) outline(def *metadata.Flow, level int) *outline {
 		case "approval":
 			result.waits, result.approves = true, true
 		case "screen":
+			for _, name := range append(s.config.Get("fields.#.name").Array(), s.config.Get("idVariable")) {
+				if name.Str != "" {
+					result.answers[name.Str] = true
+				}
+			}
 			if s.config.Get("waitForInput").Type != gjson.False {
 				result.waits, result.screens = true, true
 			}
@@ -132,25 +161,6 @@ func (o *outline) include(called *outline, sameRecord bool) {
 	o.usesData = o.usesData || called.usesData
 	o.recursive = o.recursive || called.recursive
 	o.depth = max(o.depth, called.depth+1)
-}
-
-// asks reports whether one of the flow's screens sets a variable.
-func (o *outline) asks(name string) bool { return slices.Contains(o.answers(), name) }
-
-// answers lists the variables that the flow's own screens set.
-func (o *outline) answers() []string {
-	var names []string
-	for _, s := range o.sketches {
-		if s.typ != "screen" {
-			continue
-		}
-		for _, name := range append(s.config.Get("fields.#.name").Array(), s.config.Get("idVariable")) {
-			if name.Str != "" {
-				names = append(names, name.Str)
-			}
-		}
-	}
-	return names
 }
 
 func inputNames(def *metadata.Flow) []string {

@@ -127,10 +127,7 @@ func (c *compiler) checkDecision(n *node, edges, plain []*edge, fallback *edge, 
 
 // reportUnmatched blames an edge whose label misspells a condition's, else the condition.
 func (c *compiler) reportUnmatched(n *node, plain []*edge, unmatched []string) {
-	for _, e := range plain {
-		if c.Full() {
-			return
-		}
+	for _, e := range plain[:min(len(plain), maxCompared)] {
 		if label := problem.Nearest(e.def.Label, slices.Values(unmatched)); label != "" {
 			c.Errorf(e.at().Key("label"), "no condition of the decision %s has the label %s; did you mean %s?", problem.Quote(n.ID), problem.Quote(e.def.Label), problem.Quote(label))
 			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return other == label })

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -150,17 +151,8 @@ func (c *compiler) names(yield func(string) bool) {
 	}
 }
 
-func (n *node) canFail() bool {
-	for _, e := range n.out {
-		if e.fault() {
-			return true
-		}
-	}
-	return false
-}
-
 func (n *node) hasOutputs() bool {
-	return n.Type == "" || n.Type == "subflow" || len(nodeType(n.Type).Outputs) > 0 || n.canFail()
+	return n.Type == "" || n.Type == "subflow" || len(nodeType(n.Type).Outputs) > 0 || n.hasFaultEdge
 }
 
 // outputType is Any until the node has been built.
@@ -168,11 +160,10 @@ func (n *node) outputType() expr.Type {
 	if n.Step == nil || n.damaged {
 		return expr.Any
 	}
-	if n.outputs == nil {
-		n.outputs = map[string]expr.Type{}
-	}
-	if n.canFail() {
-		n.outputs["error"] = expr.Text
+	if _, known := n.outputs["error"]; n.hasFaultEdge && !known {
+		outputs := map[string]expr.Type{"error": expr.Text}
+		maps.Copy(outputs, n.outputs) // they may be shared
+		n.outputs = outputs
 	}
 	return expr.StructOf(n.outputs)
 }

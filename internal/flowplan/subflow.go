@@ -1,7 +1,6 @@
 package flowplan
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/check"
@@ -19,7 +18,7 @@ func readSubflow(c *compiler, n *node, config *metadata.SubflowConfig) func() St
 			c.checkInheritedRecord(n, called)
 		}
 		result := resultType(called)
-		n.outputs, n.damaged = maps.Clone(result.Members), n.damaged || called == nil
+		n.outputs, n.damaged = result.Members, n.damaged || called == nil
 		c.assign(step.Output, result)
 		return step
 	}
@@ -115,52 +114,46 @@ func (c *compiler) inputs(n *node, called *outline, config *metadata.SubflowConf
 		at := n.key("input").Key(name)
 		want := expr.Any
 		if called != nil && !c.Full() {
-			want = c.inputType(called.def, name, at)
+			want = c.inputType(called, name, at)
 		}
 		v := c.data(raw, want, at)
 		c.expect(v, want, at, "the input "+name)
 		members = append(members, Member{name, v})
 	}
-	if called == nil || n.damaged || len(c.Errors) > errors {
+	if called == nil || n.damaged || len(c.Errors) > errors || called.warned {
 		return members
 	}
 	for _, v := range called.def.Variables {
 		_, given := config.Input.Get(v.Name)
 		inherited := v.Name == "record" || v.Name == "previous" || object != nil && object.Field(v.Name) != nil
-		if v.IsInput && !given && !inherited && len(v.DefaultValue) == 0 && !called.asks(v.Name) {
+		if v.IsInput && !given && !inherited && len(v.DefaultValue) == 0 && !called.answers[v.Name] {
+			called.warned = true
 			c.Warnf(n.key("input").Key(v.Name), "the input %s of %s is not given, so it is null; pass it, or give it a defaultValue there", problem.Quote(v.Name), called.def.Name)
 		}
 	}
 	return members
 }
 
-func (c *compiler) inputType(def *metadata.Flow, name string, at problem.Path) expr.Type {
-	i := slices.IndexFunc(def.Variables, func(v metadata.FlowVariable) bool { return v.Name == name })
-	switch {
-	case i < 0 && len(inputNames(def)) == 0:
+func (c *compiler) inputType(called *outline, name string, at problem.Path) expr.Type {
+	switch def, v := called.def, called.variables[name]; {
+	case v == nil && len(inputNames(def)) == 0:
 		c.Errorf(at, `the flow %s has no inputs; declare %s in its variables with "isInput": true`, def.Name, problem.Quote(name))
-	case i < 0:
+	case v == nil:
 		c.Errorf(at, "the flow %s has no input %s; %s", def.Name, problem.Quote(name), problem.Suggest(name, slices.Values(inputNames(def))))
-	case !def.Variables[i].IsInput:
+	case !v.IsInput:
 		c.Errorf(at, `the variable %s of %s is not an input; mark it "isInput": true there`, problem.Quote(name), def.Name)
 	default:
-		return declaredType(&def.Variables[i])
+		return declaredType(v)
 	}
 	return expr.Any
 }
 
-// resultType is the type of a flow's outputs. Their declared types bind nothing.
+// resultType is the type of a flow's outputs, and Any for an unknown flow.
 func resultType(called *outline) expr.Type {
 	if called == nil {
 		return expr.Any
 	}
-	members := map[string]expr.Type{}
-	for _, v := range called.def.Variables {
-		if v.IsOutput {
-			members[v.Name] = expr.Any
-		}
-	}
-	return expr.StructOf(members)
+	return called.result
 }
 
 // checkInheritedRecord checks what a called flow does with this flow's record.
@@ -171,7 +164,7 @@ func (c *compiler) checkInheritedRecord(n *node, called *outline) {
 		c.Errorf(at, "the flow %s puts its record up for approval, and this flow has no stored record to hand on; get records and call it with a map node", called.def.Name)
 	case c.record.object != nil:
 		c.checkRecordFits(n, called, c.record.object)
-	case c.plan.Trigger.Kind == Scheduled && len(called.def.RecordFields()) > 0:
+	case c.plan.Trigger.Kind == Scheduled && len(called.recordFields()) > 0:
 		c.Errorf(at, "the flow %s reads record, and a scheduled flow has none to hand on; get records and call it with a map node", called.def.Name)
 	}
 }
@@ -184,7 +177,7 @@ func (c *compiler) checkRecordFits(n *node, called *outline, object *metadata.Ob
 		}
 		return
 	}
-	lacking := slices.DeleteFunc(called.def.RecordFields(), func(name string) bool { return object.Field(name) != nil })
+	lacking := slices.DeleteFunc(slices.Clone(called.recordFields()), func(name string) bool { return object.Field(name) != nil })
 	if len(lacking) > 0 {
 		c.Errorf(at, "the flow %s reads %s, and %s", called.def.Name, list(lacking, func(name string) string { return "record." + name }), object.NoField(lacking[0]))
 	}

@@ -14,9 +14,12 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// maxLoopSearch bounds how many flows the search for a trigger loop looks at, so
-// that checking a flow costs no more in a large application than in a small one.
-const maxLoopSearch = 64
+// The search for a trigger loop is bounded, so that checking a flow costs no more in
+// a large application than in a small one.
+const (
+	maxLoopFlows  = 64
+	maxLoopWrites = 256
+)
 
 // write is a node that changes records.
 type write struct {
@@ -58,21 +61,24 @@ func (c *compiler) warnOfTriggerLoop() {
 		via    []string
 	}
 	var queue []step
-	own := sketches(c.def)
+	own, seen := sketches(c.def), map[string]bool{c.def.Name: true}
 	for _, w := range writesOf(c.def, own) {
 		queue = append(queue, step{write: w, origin: c.nodes[w.id].at})
 	}
 	for _, s := range own {
-		if called := c.outliner.done[s.get("flowName").Str]; called != nil {
+		if len(facts.Calls) == 0 || len(queue) > maxLoopWrites {
+			break
+		}
+		if called := c.outliner.done[s.get("flowName").Str]; called != nil && !seen[called.def.Name] {
+			seen[called.def.Name] = true
 			for _, w := range writesOf(called.def, called.sketches) {
 				queue = append(queue, step{w, c.nodes[s.id].at, []string{called.def.Name}})
 			}
 		}
 	}
-	seen := map[string]bool{c.def.Name: true}
-	budget := maxLoopSearch
-	for ; len(queue) > 0; queue = queue[1:] {
-		next := queue[0]
+	budget := maxLoopFlows
+	for i := 0; i < min(len(queue), maxLoopWrites); i++ {
+		next := queue[i]
 		if next.object == c.plan.Trigger.Object && next.starts(c.def) {
 			through := ""
 			if len(next.via) > 0 {

@@ -287,7 +287,8 @@ func (c *compiler) normalize(field *metadata.Field, constant any, at problem.Pat
 // checkOptions compares the options of a field that is copied with those of its target.
 func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Path) {
 	source := v.typ.Field
-	if source == nil || source == target || len(source.Options) == 0 || len(target.Options) == 0 {
+	const maxPairs = 10_000
+	if source == nil || source == target || len(source.Options) == 0 || len(target.Options) == 0 || len(source.Options)*len(target.Options) > maxPairs {
 		return
 	}
 	var lacking []string
