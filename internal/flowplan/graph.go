@@ -90,7 +90,7 @@ func (c *compiler) readNodes(g *graph, defs []metadata.FlowNode) map[string]*nod
 }
 
 func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge, byID map[string]*node) {
-	unnamed := len(byID) < len(g.nodes) || byID[""] != nil || c.HasUndecodedKey(g.at.Key("nodes")) // an edge may mean the node whose id is repeated or missing
+	unnamed := len(byID) < len(g.nodes) || byID[""] != nil || len(g.nodes) == 0 && c.HasUndecodedKey(g.at) // an edge may mean the node whose id is repeated or missing
 	end := func(e *edge, key, id string) *node {
 		if n := byID[id]; n != nil && id != "" {
 			return n

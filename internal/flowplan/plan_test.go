@@ -277,6 +277,14 @@ func TestOneAnswerListsEveryMistake(t *testing.T) {
 	}
 }
 
+func TestAMisnamedKeyGivesOneError(t *testing.T) {
+	valid := flow{nodes: nodes{"g " + getOne, "a " + tell("{found.subject}")}}.json()
+	for _, m := range []struct{ meant, written, path string }{{"source", "from", "edges.e0.from"}, {"target", "to", "edges.e0.to"}, {"nodes", "steps", "steps"}} {
+		misnamed := strings.Replace(valid, `"`+m.meant+`"`, `"`+m.written+`"`, 1)
+		wantOne(t, checked(item(metadata.TypeFlow, "subject", misnamed)).Errors, m.path, `did you mean "`+m.meant+`"?`)
+	}
+}
+
 func TestRenamingANodeNamesBothEdges(t *testing.T) {
 	errs := checked(flow{nodes: nodes{"renamed " + tell("a"), "z end"}, edges: edges{"start>notify", "notify>z"}}.named("subject")).Errors
 	if len(errs) != 2 || errs[0].Path != "edges.e0.target" || errs[1].Path != "edges.e1.source" {

@@ -61,7 +61,7 @@ func (c *compiler) route(n *node) {
 func (c *compiler) checkPlainEdges(edges []*edge) {
 	for _, e := range edges {
 		switch label := strings.ToLower(e.def.Label); {
-		case !e.always() || len(edges) == 1 && e.def.Type != "conditional" || c.HasUndecodedKey(e.at()):
+		case !e.always() || e.def.Type != "conditional" && (len(edges) == 1 || label == "") || c.HasUndecodedKey(e.at()):
 		case e.def.Type == "conditional":
 			c.Errorf(e.at().Key("condition"), `a conditional edge needs a condition; give one, or "isDefault": true`)
 		case slices.Contains([]string{"error", "on error", "fault", "fail", "failed", "failure"}, label):

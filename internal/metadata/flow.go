@@ -30,8 +30,10 @@ type Flow struct {
 	Display
 }
 
-// JSONSchemaExtend refuses the keys that older flows have.
+// JSONSchemaExtend explains the keys that older flows and other tools have.
 func (Flow) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Synonym(s, "steps", "nodes")
+	shape.Synonym(s, "connections", "edges")
 	shape.Refuse(s, "active", problem.Invalid, `a published flow runs unless its status is "obsolete"; remove this key`)
 	shape.Refuse(s, "template", problem.Invalid, "this key is retired; remove it")
 	shape.Refuse(s, "trigger", problem.Invalid, `a flow has no such key; put the trigger in the config of the start node, as in {"objectName": "…", "triggerType": "record-after-update"}`)
@@ -148,6 +150,14 @@ type FlowNode struct {
 	Display
 }
 
+// JSONSchemaExtend explains what other tools call these keys.
+func (FlowNode) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Synonym(s, "name", "label")
+	for _, key := range []string{"properties", "parameters", "params", "data"} {
+		shape.Synonym(s, key, "config")
+	}
+}
+
 // NodePosition is where a designer draws a node.
 type NodePosition struct {
 	X float64 `json:"x"`
@@ -164,4 +174,10 @@ type FlowEdge struct {
 	Label       string      `json:"label,omitzero" jsonschema_description:"After an approval: approve, reject or revise. After a decision with conditions: the label of one."`
 	IsDefault   bool        `json:"isDefault,omitzero" jsonschema_description:"Taken when no condition holds."`
 	Description string      `json:"description,omitzero"`
+}
+
+// JSONSchemaExtend explains what other tools call these keys.
+func (FlowEdge) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Synonym(s, "from", "source")
+	shape.Synonym(s, "to", "target")
 }

@@ -48,6 +48,9 @@ type AssignmentPair struct {
 	Value    FlowValue `json:"value"`
 }
 
+// JSONSchemaExtend explains what other tools call the variable.
+func (AssignmentPair) JSONSchemaExtend(s *jsonschema.Schema) { shape.Synonym(s, "name", "variable") }
+
 // GetRecordConfig is the config of a get_record node.
 type GetRecordConfig struct {
 	ObjectName     string       `json:"objectName" jsonschema:"required,minLength=1"`
@@ -69,7 +72,7 @@ func refuseSelectors(s *jsonschema.Schema) {
 	for _, key := range []string{"recordId", "id"} {
 		shape.Refuse(s, key, problem.Invalid, `a record is selected by a filter; write "filter": {"id": "{record.id}"}`)
 	}
-	shape.Refuse(s, "where", problem.Invalid, `unknown key; did you mean "filter"?`)
+	shape.Synonym(s, "where", "filter")
 }
 
 // CreateRecordConfig is the config of a create_record node.
@@ -77,6 +80,14 @@ type CreateRecordConfig struct {
 	ObjectName     string               `json:"objectName" jsonschema:"required,minLength=1"`
 	Fields         shape.Map[FlowValue] `json:"fields,omitzero"`
 	OutputVariable string               `json:"outputVariable,omitzero" jsonschema_description:"Gets the whole record, not its id."`
+}
+
+// JSONSchemaExtend explains what other tools call the fields.
+func (CreateRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) { fieldSynonyms(s) }
+
+func fieldSynonyms(s *jsonschema.Schema) {
+	shape.Synonym(s, "values", "fields")
+	shape.Synonym(s, "data", "fields")
 }
 
 // DeleteRecordConfig is the config of a delete_record node.
@@ -95,11 +106,23 @@ type UpdateRecordConfig struct {
 	Fields shape.Map[FlowValue] `json:"fields" jsonschema:"required"`
 }
 
+// JSONSchemaExtend explains the keys that authors expect and that do not exist.
+func (UpdateRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) {
+	refuseSelectors(s)
+	fieldSynonyms(s)
+}
+
 // Iteration is what loop and map nodes have in common.
 type Iteration struct {
 	Collection       FlowValue `json:"collection" jsonschema:"required" jsonschema_description:"A list: {variable}, or an array."`
 	IteratorVariable string    `json:"iteratorVariable,omitzero" jsonschema_description:"item by default."`
 	IndexVariable    string    `json:"indexVariable,omitzero"`
+}
+
+// JSONSchemaExtend explains what other tools call these keys.
+func (Iteration) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Synonym(s, "items", "collection")
+	shape.Synonym(s, "itemVariable", "iteratorVariable")
 }
 
 // LoopConfig is the config of a loop node.
