@@ -70,7 +70,7 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 	switch {
 	case action.Target == "":
 	case kind == metadata.ActionFlow:
-		c.flowTarget(at, compiled)
+		c.flowTarget(at, compiled, object)
 	case kind == metadata.ActionURL:
 		c.urlTarget(at.Key("target"), action.Target, names)
 	case kind == metadata.ActionForm:
@@ -188,7 +188,7 @@ func (c *Context) update(at problem.Path, action *metadata.Action, object *metad
 
 var variableKinds = map[string]expr.Type{"number": expr.Number, "boolean": expr.Bool, "text": expr.Text, "string": expr.Text}
 
-func (c *Context) flowTarget(at problem.Path, action *CompiledAction) {
+func (c *Context) flowTarget(at problem.Path, action *CompiledAction, object *metadata.Object) {
 	flow := Need[metadata.Flow](c, at.Key("target"), metadata.TypeFlow, action.Target)
 	if flow == nil || flow.IsPartial() {
 		return
@@ -196,8 +196,8 @@ func (c *Context) flowTarget(at problem.Path, action *CompiledAction) {
 	if !flow.Enabled() {
 		c.Warnf(at.Key("target"), "the flow %s is %s, so the action fails; set the flow's status to active", flow.Name, flow.Status)
 	}
-	if triggered := flow.TriggerObject(); triggered != action.ObjectName && c.Object(triggered) != nil && (action.ObjectName == "" || c.Object(action.ObjectName) != nil) {
-		c.Errorf(at.Key("target"), "the flow %s works on a record of %s; set the action's objectName to that", flow.Name, triggered)
+	if action.ObjectName == "" || object != nil {
+		c.flowRecord(at.Key("target"), flow, object)
 	}
 	inputs := map[string]string{}
 	for _, variable := range flow.Variables {
@@ -224,6 +224,25 @@ func (c *Context) flowTarget(at problem.Path, action *CompiledAction) {
 		}
 		if given, want := expr.FieldType(input.Field), variableKinds[inputs[name]]; !given.Fits(want) {
 			c.Errorf(at.Key("type"), "the parameter is %s, and the flow's input %s is %s; give them the same type", given, name, want)
+		}
+	}
+}
+
+// flowRecord checks that an action's object, nil for a global one, gives a flow the record that it reads.
+func (c *Context) flowRecord(at problem.Path, flow *metadata.Flow, object *metadata.Object) {
+	if triggered := flow.TriggerObject(); triggered != "" {
+		if (object == nil || object.Name != triggered) && c.Object(triggered) != nil {
+			c.Errorf(at, "the flow %s works on a record of %s; set the action's objectName to that", flow.Name, triggered)
+		}
+		return
+	}
+	for _, name := range flow.RecordFields() {
+		if object == nil {
+			c.Errorf(at, "the flow %s reads record.%s, and a global action has no record; give the action an objectName", flow.Name, name)
+			return
+		}
+		if object.Field(name) == nil && !c.Full() {
+			c.Errorf(at, "the flow %s reads record.%s, but %s", flow.Name, name, object.NoField(name))
 		}
 	}
 }

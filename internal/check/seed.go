@@ -26,8 +26,9 @@ type seedCheck struct {
 	// keyFields is nil if they are wrong, which is reported once.
 	keyFields []string
 	required  []string
-	keys      map[string]int
-	targets   map[string]*seedTarget
+	// taken holds the first record with each value of the key, and of each unique field.
+	taken   map[[2]string]int
+	targets map[string]*seedTarget
 }
 
 // seedTarget is how the records of an object are found by natural keys.
@@ -47,7 +48,7 @@ func Seed(c *Context, seed *metadata.Seed) *CompiledSeed {
 	if object == nil {
 		return compiled
 	}
-	s := seedCheck{Context: c, seed: seed, object: object, scope: expr.SeedScope(), keys: map[string]int{}, targets: map[string]*seedTarget{}}
+	s := seedCheck{Context: c, seed: seed, object: object, scope: expr.SeedScope(), taken: map[[2]string]int{}, targets: map[string]*seedTarget{}}
 	s.findKeyFields()
 	for name, field := range object.Fields.All() {
 		if field.IsRequired() && !field.HasDefault() {
@@ -113,6 +114,9 @@ func (s *seedCheck) record(index int) *SeedRecord {
 			record.Links = append(record.Links, s.link(at, field, v))
 		default:
 			record.Values = append(record.Values, s.value(at, field, v, s.scope))
+			if (field.IsUnique() || name == metadata.ID) && !isBlank(v) && !isEnvelope(v) && !slices.Equal(s.keyFields, []string{name}) {
+				s.claim(index, []string{name}, []any{v})
+			}
 		}
 	}
 	if hasUnknown { // it may be a missing field, misspelt
@@ -148,13 +152,18 @@ func (s *seedCheck) key(index int, given map[string]any) string {
 			return ""
 		}
 	}
-	key := string(value.AppendJSON(nil, parts))
-	if first, repeated := s.keys[key]; repeated {
-		s.Errorf(at.Key(s.keyFields[0]), "record %d has the same %s; make it unique, or add a field to externalId", first, strings.Join(s.keyFields, " and "))
+	return s.claim(index, s.keyFields, parts)
+}
+
+// claim reports values of fields that an earlier record has too, and returns them as JSON.
+func (s *seedCheck) claim(index int, fields []string, values []any) string {
+	names, encoded := strings.Join(fields, " and "), string(value.AppendJSON(nil, values))
+	if first, taken := s.taken[[2]string{names, encoded}]; !taken {
+		s.taken[[2]string{names, encoded}] = index
 	} else {
-		s.keys[key] = index
+		s.Errorf(problem.Path("records").Index(index).Key(fields[0]), "record %d has the same %s; make it unique", first, names)
 	}
-	return key
+	return encoded
 }
 
 func (s *seedCheck) link(at problem.Path, field *metadata.Field, v any) *SeedLink {

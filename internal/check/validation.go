@@ -108,7 +108,7 @@ func (c *Context) jsonSchema(at problem.Path, raw []byte) *jsonschema.Schema {
 	if raw == nil {
 		return nil
 	}
-	const address = "urn:draftgate:rule"
+	const address = "draftgate:///rule"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	compiler.AssertFormat()

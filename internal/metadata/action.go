@@ -7,7 +7,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -62,8 +61,8 @@ type Action struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Action) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "execute", problem.Invalid, "use target")
-	shape.Refuse(s, "requiresFeature", problem.Unsupported, "use requiredPermissions or visible")
+	refuseRetired(s, "execute", "use target")
+	refuseUnsupported(s, "requiresFeature", "use requiredPermissions or visible")
 }
 
 // Kind is ActionUpdate for a declarative update, and otherwise the action's type.

@@ -4,7 +4,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -27,9 +26,9 @@ type App struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (App) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "version", problem.Invalid, "the version belongs in the package's manifest")
-	shape.Refuse(s, "objects", problem.Invalid, "list the objects as navigation entries of type object")
-	shape.Refuse(s, "homePageId", problem.Invalid, "an app opens at its first navigation entry, so remove it")
+	refuseRetired(s, "version", "the version belongs in the package's manifest")
+	refuseRetired(s, "objects", "list the objects as navigation entries of type object")
+	refuseRetired(s, "homePageId", "an app opens at its first navigation entry, so remove it")
 }
 
 // Branding is an app's colors and pictures.

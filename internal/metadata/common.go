@@ -6,6 +6,7 @@ import (
 	"github.com/invopop/jsonschema"
 	"github.com/shopspring/decimal"
 
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -35,6 +36,14 @@ type Display struct {
 	Color string       `json:"color,omitzero"`
 	Order float64      `json:"order,omitzero"`
 	Aria  shape.Object `json:"aria,omitzero"`
+}
+
+func refuseRetired(s *jsonschema.Schema, key, advice string) {
+	shape.Refuse(s, key, problem.Invalid, "the format has no such key; "+advice)
+}
+
+func refuseUnsupported(s *jsonschema.Schema, key, advice string) {
+	shape.Refuse(s, key, problem.Unsupported, key+" is not supported; "+advice)
 }
 
 func anyOf(branches ...*jsonschema.Schema) *jsonschema.Schema {

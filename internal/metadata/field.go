@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -80,8 +79,8 @@ type Field struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Field) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "conditionalRequired", problem.Invalid, "use requiredWhen")
-	shape.Refuse(s, "formula", problem.Invalid, "put the formula in expression")
+	refuseRetired(s, "conditionalRequired", "use requiredWhen")
+	refuseRetired(s, "formula", "put the formula in expression")
 }
 
 // FieldDisplay holds a field's display-only keys.

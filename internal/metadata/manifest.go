@@ -4,7 +4,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -31,10 +30,10 @@ type Manifest struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Manifest) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "data", problem.Unsupported, "put the records in seed items")
-	shape.Refuse(s, "datasources", problem.Unsupported, unsupportedTypes["datasource"])
-	shape.Refuse(s, "navigationContributions", problem.Unsupported, "add the entries to the app's own navigation")
+	refuseUnsupported(s, "data", "put the records in seed items")
+	refuseUnsupported(s, "datasources", unsupportedTypes["datasource"])
+	refuseUnsupported(s, "navigationContributions", "add the entries to the app's own navigation")
 	for _, key := range []string{"contributes", "runtime", "packaging", "main", "integrity"} {
-		shape.Refuse(s, key, problem.Unsupported, "a package holds no code, so use flows and actions")
+		refuseUnsupported(s, key, "a package holds no code, so use flows and actions")
 	}
 }

@@ -69,10 +69,10 @@ type Object struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Object) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "managedBy", problem.Unsupported, "limit who writes the records with permission sets or enable.apiMethods")
-	shape.Refuse(s, "tenancy", problem.Unsupported, "a deployment serves one organization, so run one for each tenant")
-	shape.Refuse(s, "lifecycle", problem.Unsupported, "delete old records with a scheduled flow")
-	shape.Refuse(s, "fileAccessDelegate", problem.Unsupported, "a file field follows the access to its record, so remove it")
+	refuseUnsupported(s, "managedBy", "limit who writes the records with permission sets or enable.apiMethods")
+	refuseUnsupported(s, "tenancy", "a deployment serves one organization, so run one for each tenant")
+	refuseUnsupported(s, "lifecycle", "delete old records with a scheduled flow")
+	refuseUnsupported(s, "fileAccessDelegate", "a file field follows the access to its record, so remove it")
 }
 
 // Requirements are the capabilities that each operation needs. A plain list applies to all four.
@@ -117,8 +117,8 @@ type Index struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Index) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "type", problem.Invalid, "there is one kind of index, so remove it")
-	shape.Refuse(s, "partial", problem.Invalid, "an index covers every record, so remove it")
+	refuseRetired(s, "type", "there is one kind of index, so remove it")
+	refuseRetired(s, "partial", "an index covers every record, so remove it")
 }
 
 // Features switches parts of the platform on or off for an object.

@@ -3,7 +3,6 @@ package metadata
 import (
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -27,7 +26,7 @@ type Permission struct {
 
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Permission) JSONSchemaExtend(s *jsonschema.Schema) {
-	shape.Refuse(s, "adminScope", problem.Unsupported, "there are no business units, so have an admin assign permission sets and positions")
+	refuseUnsupported(s, "adminScope", "there are no business units, so have an admin assign permission sets and positions")
 }
 
 // The scopes of a grant that Draftgate supports.
@@ -53,7 +52,7 @@ type ObjectGrant struct {
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (ObjectGrant) JSONSchemaExtend(s *jsonschema.Schema) {
 	for _, key := range []string{"allowRestore", "allowPurge"} {
-		shape.Refuse(s, key, problem.Invalid, "deleted records are not kept, so remove it")
+		refuseRetired(s, key, "deleted records are not kept, so remove it")
 	}
 }
 

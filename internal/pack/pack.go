@@ -70,15 +70,19 @@ func Read(path string) (*Package, error) {
 	return p, nil
 }
 
-// Manifest returns the package's manifest as far as it decodes, or nil.
-func (p *Package) Manifest() *metadata.Manifest {
+// Manifest returns the package's manifest as far as it decodes. It is nil if
+// there is none, or several, as in the export of a deployment with several packages.
+func (p *Package) Manifest() (manifest *metadata.Manifest) {
+	count := 0
 	for _, item := range p.Items {
 		if item.Type == metadata.TypeManifest {
-			manifest, _ := metadata.Decode[metadata.Manifest](item.Name, item.Raw)
-			return manifest
+			if count++; count > 1 {
+				return nil
+			}
+			manifest, _ = metadata.Decode[metadata.Manifest](item.Name, item.Raw)
 		}
 	}
-	return nil
+	return manifest
 }
 
 // toolFiles matches the JSON files of a source tree that are plainly not items.
@@ -163,9 +167,6 @@ func (p *Package) add(item Item, problems problem.List) {
 		problems.Add(problem.Exists, "", "the item is defined twice, in %s and in %s; merge them into one", first.File, item.File)
 	case problems == nil:
 		problems = item.Check()
-	}
-	if problems == nil && item.Type == metadata.TypeManifest && p.Manifest() != nil {
-		problems.Add(problem.Exists, "", "the package already has a manifest; keep one")
 	}
 	if !repeated {
 		p.found[item.Key] = item

@@ -1,0 +1,284 @@
+package check_test
+
+import (
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const ticket = "object/ticket"
+
+func TestFieldMistakes(t *testing.T) {
+	expectErrors(t, problem.Invalid, []mistake{
+		{ticket, `{"fields": {"größe": {"type": "number"}}}`, "fields.größe", "lower-case letters a-z"},
+		{ticket, `{"fields": {"dueDate": {"type": "date"}}}`, "fields.dueDate", `such as "due_date"`},
+		{ticket, `{"fields": {"created_at": {"type": "text"}}}`, "fields.created_at.type", "system field of type datetime"},
+		{ticket, field(`{"type": "text", "name": "other"}`), "fields.extra.name", "differs from the field's key"},
+		{ticket, field(`{"type": "text", "multiple": true}`), "fields.extra.multiple", "does not use this key"},
+		{ticket, field(`{"type": "text", "renamedFrom": "extra"}`), "fields.extra.renamedFrom", "present name"},
+		{ticket, field(`{"type": "text", "requiredWhen": "record.status == 'close'"}`), "fields.extra.requiredWhen", `"closed"`},
+		{ticket, field(`{"type": "text", "readonlyWhen": "record.cost == 'high'"}`), "fields.extra.readonlyWhen", "number"},
+		{ticket, field(`{"type": "text", "visibleWhen": "'agnt' in current_user.positions"}`), "fields.extra.visibleWhen", `did you mean "agent"?`},
+		{ticket, field(`{"type": "text", "visibleWhen": {"dialect": "cron", "source": "* * * * *"}}`), "fields.extra.visibleWhen.dialect", "write CEL"},
+		{ticket, field(`{"type": "text", "requiredPermissions": ["agents"]}`), "fields.extra.requiredPermissions.0", "is a permission set"},
+		{ticket, field(`{"type": "number", "min": 5, "max": 1, "defaultValue": 3}`), "fields.extra.min", "above max"},
+		{ticket, field(`{"type": "number", "defaultValue": "3"}`), "fields.extra.defaultValue", "give a number"},
+		{ticket, field(`{"type": "date", "defaultValue": "TODAY()"}`), "fields.extra.defaultValue", `"NOW()"`},
+		{ticket, field(`{"type": "json", "unique": true}`), "fields.extra.unique", "cannot be unique"},
+		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
+		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
+		{ticket, field(`{"type": "select", "options": [{"label": "A", "value": "aa"}, {"label": "B", "value": "aa"}]}`), "fields.extra.options.1.value", "used twice"},
+		{ticket, field(`{"type": "select", "options": [{"label": "Urgent", "value": "p1"}], "defaultValue": "Urgent"}`), "fields.extra.defaultValue", `did you mean "p1"?`},
+		{ticket, field(`{"type": "lookup"}`), "fields.extra.reference", "needs the object"},
+		{ticket, field(`{"type": "lookup", "reference": "teem"}`), "fields.extra.reference", `did you mean "team"?`},
+		{ticket, field(`{"type": "lookup", "reference": "user"}`), "fields.extra.reference", `did you mean "sys_user"?`},
+		{ticket, field(`{"type": "user", "lookupFilters": [{"field": "emial", "operator": "eq", "value": "x"}]}`), "fields.extra.lookupFilters.0.field", `"email"`},
+		{ticket, field(`{"type": "tree", "reference": "team"}`), "fields.extra.reference", "always points to ticket"},
+		{ticket, field(`{"type": "master_detail", "reference": "ticket"}`), "fields.extra.reference", "its own master"},
+		{ticket, field(`{"type": "master_detail", "reference": "team", "deleteBehavior": "set_null"}`), "fields.extra.deleteBehavior", "cascade or restrict"},
+		{ticket, field(`{"type": "formula", "expression": "record.huors * 2"}`), "fields.extra.expression", `"hours"`},
+		{ticket, field(`{"type": "formula", "expression": "record.subject", "returnType": "number"}`), "fields.extra.expression", "number"},
+		{ticket, field(`{"type": "formula", "expression": "record.pin"}`), "fields.extra.expression", "would reveal"},
+		{ticket, field(`{"type": "formula", "expression": "record.extra + 1"}`), "fields.extra.expression", "extra → extra"},
+		{ticket, `{"fields": {"cost": {"expression": "record.tax"}, "tax": {"type": "formula", "expression": "record.cost"}}}`, "fields.cost.expression", "cost → tax → cost"},
+		{ticket, field(`{"type": "autonumber", "format": "T-{YYYY}"}`), "fields.extra.format", "no counter"},
+		{ticket, field(`{"type": "autonumber", "autonumberFormat": "{stauts}-{000}"}`), "fields.extra.autonumberFormat", `"status"`},
+		{"object/team", `{"fields": {"hours": {"summaryOperations": {"object": "tikcet"}}}}`, "fields.hours.summaryOperations.object", `did you mean "ticket"?`},
+		{"object/team", `{"fields": {"hours": {"summaryOperations": {"field": "subject"}}}}`, "fields.hours.summaryOperations.field", "needs a number field"},
+		{"object/team", `{"fields": {"hours": {"summaryOperations": {"relationshipField": "agent"}}}}`, "fields.hours.summaryOperations.relationshipField", "use one of team"},
+		{"object/team", `{"fields": {"hours": {"summaryOperations": {"filter": {"status": "opne"}}}}}`, "fields.hours.summaryOperations.filter.status", `"open"`},
+		{"object/team", `{"fields": {"up": {"type": "tree"}, "hours": {"summaryOperations": {"object": "team", "filter": null}}}}`, "fields.hours.summaryOperations.field", "depends on itself"},
+	}...)
+}
+
+func TestObjectMistakes(t *testing.T) {
+	expectErrors(t, problem.Invalid, []mistake{
+		{ticket, `{"name": "tickets"}`, "name", "differs from the item's name"},
+		{"object/sys_note", `{"fields": {}}`, "name", "the platform's"},
+		{ticket, `{"nameField": "subjet"}`, "nameField", `did you mean "subject"?`},
+		{ticket, `{"sharingModel": "controlled_by_parent"}`, "sharingModel", "needs a master_detail"},
+		{ticket, `{"indexes": [{"fields": ["due", "cost"]}]}`, "indexes.0.fields.1", "a stored field"},
+		{ticket, `{"searchableFields": ["pin"]}`, "searchableFields.0", "of type secret"},
+		{ticket, `{"requiredPermissions": {"delete": ["desk.clos"]}}`, "requiredPermissions.delete.0", `"desk.close"`},
+		{ticket, `{"listViews": {"all": {"columns": ["statu"]}}}`, "listViews.all.columns.0", `"status"`},
+		{ticket, `{"actions": [{"name": "reopen", "label": "Reopen", "operation": "update", "patch": {"status": "new"}}]}`, "actions.reopen.patch.status", "not an option"},
+		{ticket, rule(`"type": "script"`), "validations.rule.condition", "required key is missing"},
+		{ticket, rule(`"type": "script", "condition": "record.hours"`), "validations.rule.condition", "true or false"},
+		{ticket, rule(`"type": "script", "condition": "false", "regex": "x"`), "validations.rule.regex", "does not take"},
+		{ticket, rule(`"type": "state_machine", "field": "status", "transitions": {"open": ["done"]}`), "validations.rule.transitions.open.0", `did you mean "closed"?`},
+		{ticket, rule(`"type": "format", "field": "code", "regex": "(?=x)"`), "validations.rule.regex", "RE2"},
+		{ticket, rule(`"type": "json_schema", "field": "code", "schema": {"type": "text"}`), "validations.rule.schema", "not a usable JSON Schema"},
+		{ticket, rule(`"type": "json_schema", "field": "code", "schema": {"$ref": "other.json"}`), "validations.rule.schema", "nothing outside it"},
+		{ticket, rule(`"type": "conditional", "when": "true", "then": {"type": "script", "name": "inner", "message": "No.", "condition": "previous.du == null"}`),
+			"validations.rule.then.condition", `"due"`},
+	}...)
+}
+
+func TestViewMistakes(t *testing.T) {
+	const view = "view/ticket"
+	expectErrors(t, problem.Invalid, []mistake{
+		{"view/tikcet", `{"list": {"columns": ["subject"]}}`, "name", `did you mean "ticket"?`},
+		{"view/team", `{}`, "list", "the view is empty"},
+		{view, `{"list": {"data": {"provider": "object", "object": "team"}}}`, "list.data.object", "named after its object"},
+		{view, `{"list": {"data": {"provider": "object", "object": "tickt"}}}`, "list.data.object", `did you mean "ticket"?`},
+		{view, `{"list": {"columns": [{"field": "subject", "summary": "sum"}]}}`, "list.columns.0.summary", "needs a number field"},
+		{view, `{"list": {"sort": "due descending"}}`, "list.sort", "asc or desc"},
+		{view, `{"list": {"sort": [{"field": "dew"}]}}`, "list.sort.0.field", `has no field "dew"`},
+		{view, `{"list": {"filter": [{"field": "hours", "operator": "equals", "value": "many"}]}}`, "list.filter.0.value", "number"},
+		{view, `{"list": {"type": "calendar"}}`, "list.calendar", "needs the block"},
+		{view, `{"list": {"calendar": {"startDateField": "subject"}}}`, "list.calendar.startDateField", "use one of due, created_at, updated_at"},
+		{view, `{"list": {"kanban": {"groupByField": "status", "columns": ["open", "closed"]}}}`, "list.kanban.columns", "not the lanes"},
+		{view, `{"list": {"chart": {"dataset": "work", "values": ["status"]}}}`, "list.chart.values.0", "use one of tickets, hours"},
+		{view, `{"list": {"rowActions": ["clsoe"]}}`, "list.rowActions.0", `did you mean "close"?`},
+		{"view/team", `{"list": {"columns": ["name"], "rowActions": ["close"]}}`, "list.rowActions.0", "belongs to ticket"},
+		{view, `{"list": {"addRecord": {"formView": "quick"}}}`, "list.addRecord.formView", "no form of ticket"},
+		{view, `{"listViews": {"default": {"columns": []}}}`, "listViews.default", "addresses the view's list"},
+		{view, `{"form": {"defaults": {"cost": 1}}}`, "form.defaults.cost", "set by the server"},
+		{view, `{"form": {"subforms": [{"childObject": "team"}]}}`, "form.subforms.0", "no field that points to ticket"},
+		{view, `{"form": {"submitBehavior": {"kind": "redirect", "url": "javascript:void(0)"}}}`, "form.submitBehavior.url", "scheme"},
+	}...)
+}
+
+func TestAnalyticsMistakes(t *testing.T) {
+	dataset := func(dimension, measures string) string {
+		return `{"label": "X", "object": "ticket", "dimensions": [` + dimension + `], "measures": [` + measures + `]}`
+	}
+	widget := func(keys string) string { return `{"widgets": [{"id": "one", "dataset": "work", ` + keys + `}]}` }
+	expectErrors(t, problem.Invalid, []mistake{
+		{"dataset/work", `{"object": "tickets"}`, "object", `did you mean "ticket"?`},
+		{"dataset/work", `{"include": ["taem"]}`, "include.0", `did you mean "team"?`},
+		{"dataset/work", `{"include": []}`, "dimensions.team.field", "add it to include"},
+		{"dataset/more", dataset(`{"name": "month", "field": "subject", "dateGranularity": "month"}`, ""), "dimensions.month.field", "date or datetime"},
+		{"dataset/more", dataset(`{"name": "pin", "field": "pin"}`, ""), "dimensions.pin.field", "of type secret"},
+		{"dataset/more", dataset("", `{"name": "total", "aggregate": "sum"}`), "measures.total.field", "needs a field"},
+		{"dataset/more", dataset("", `{"name": "total", "derived": {"op": "sum", "of": ["total"]}}`), "measures.total.derived.of", "depends on itself"},
+		{"dashboard/desk", widget(`"values": ["tikets"], "options": {"sortBy": "tickets"}`), "widgets.one.values.0", `did you mean "tickets"?`},
+		{"dashboard/desk", widget(`"values": ["tickets"], "options": {"sortBy": "hours"}`), "widgets.one.options.sortBy", "not among"},
+		{"dashboard/desk", widget(`"values": ["tickets"], "filter": {"due": {"$gt": "{last_weak_start}"}}`), "widgets.one.filter.due.$gt", "last_week_start"},
+		{"dashboard/desk", widget(`"values": ["tickets"], "compareTo": {"kind": "previousYear", "dimension": "status"}`), "widgets.one.compareTo.dimension", "not a date"},
+		{"dashboard/desk", widget(`"values": ["tickets"], "filterBindings": {"daterange": "due"}`), "widgets.one.filterBindings.daterange", `"dateRange"`},
+		{"dashboard/desk", `{"dateRange": {"field": "dux"}}`, "dateRange.field", `did you mean "due"?`},
+		{"dashboard/desk", `{"globalFilters": [{"field": "status"}]}`, "widgets.teams.filterBindings", `opt out with {"status": false}`},
+		{"dashboard/desk", `{"globalFilters": [{"field": "status", "targetWidgets": ["load"], "defaultValue": "new"}]}`, "globalFilters.0.defaultValue", "not an option"},
+		{"report/by_team", `{"columns": ["status"]}`, "columns", "matrix"},
+		{"report/by_team", `{"order": [{"by": "horus"}]}`, "order.0.by", `did you mean "hours"?`},
+		{"report/more", `{"label": "X", "type": "joined", "blocks": [{"name": "one", "dataset": "wrok", "values": ["hours"]}]}`, "blocks.one.dataset", `"work"`},
+	}...)
+}
+
+func TestActionAppAndSkillMistakes(t *testing.T) {
+	entry := func(keys string) string { return `{"navigation": [{"id": "one", "label": "One", ` + keys + `}]}` }
+	expectErrors(t, problem.Invalid, []mistake{
+		{"action/postpone", `{"target": "postpon"}`, "target", `did you mean "postpone"?`},
+		{"action/postpone", `{"params": [{"name": "dasy", "type": "number"}]}`, "params.dasy.name", `did you mean "days"?`},
+		{"action/postpone", `{"params": [{"name": "days", "type": "boolean"}]}`, "params.days.type", "the same type"},
+		{"action/postpone", `{"objectName": "team"}`, "target", `team has no field "agent"`},
+		{"action/postpone", `{"objectName": null}`, "target", "a global action has no record"},
+		{"action/postpone", `{"type": "form", "target": "ticket.from"}`, "target", `did you mean "form"?`},
+		{"action/postpone", `{"type": "url", "target": " JavaScript:alert(1)"}`, "target", "scheme"},
+		{"action/postpone", `{"type": "url", "target": "/late?by=${param.day}"}`, "target", `did you mean "days"?`},
+		{"action/close", `{"patch": {"cost": 0}}`, "patch.cost", "set by the server"},
+		{"action/close", `{"params": [{"name": "hours", "type": "text"}]}`, "params.hours.type", "does not fit the field hours"},
+		{"action/close", `{"params": [{"field": "hours", "defaultValue": -1}]}`, "params.0.defaultValue", "below the minimum"},
+		{"action/close", `{"disabled": "record.state == 'closed'"}`, "disabled", `"status"`},
+		{"action/close", `{"ai": {"description": "Closes it."}}`, "ai.description", "at least 40"},
+		{"app/desk", entry(`"type": "object", "objectName": "ticket", "viewName": "lat"`), "navigation.one.viewName", `did you mean "late"?`},
+		{"app/desk", entry(`"type": "object", "objectName": "ticket", "filters": {"status": "new"}`), "navigation.one.filters.status", "not an option"},
+		{"app/desk", entry(`"type": "dashboard"`), "navigation.one.dashboardName", "missing"},
+		{"app/desk", entry(`"type": "report", "reportName": "byteam"`), "navigation.one.reportName", `"by_team"`},
+		{"app/desk", entry(`"type": "action", "actionDef": {"actionName": "close"}`), "navigation.one.actionDef.actionName", "needs a record"},
+		{"skill/triage", `{"tools": ["query_record"]}`, "tools.0", `did you mean "query_records"?`},
+		{"skill/triage", `{"tools": ["action_clos"]}`, "tools.0", `did you mean "action_close"?`},
+		{"skill/triage", `{"tools": ["action_postpone"]}`, "tools.0", "not exposed"},
+		{"skill/triage", `{"knowledge": {"indexes": ["tickets"]}}`, "knowledge.indexes.0", `"ticket"`},
+	}...)
+}
+
+func TestAccessMistakes(t *testing.T) {
+	const set = "permission/agents"
+	policy := func(keys string) string {
+		return `{"rowLevelSecurity": [{"name": "one", "operation": "all", ` + keys + `}]}`
+	}
+	expectErrors(t, problem.Invalid, []mistake{
+		{set, `{"objects": {"teams": {"allowRead": true}}}`, "objects.teams", `did you mean "team"?`},
+		{set, `{"fields": {"hours": {"readable": false}}}`, "fields.hours", `write "ticket.hours"`},
+		{set, `{"fields": {"ticket.hour": {"readable": false}}}`, "fields.ticket.hour", `did you mean "hours"?`},
+		{set, `{"tabPermissions": {"dsk": "hidden"}}`, "tabPermissions.dsk", `did you mean "desk"?`},
+		{set, policy(`"object": "ticket"`), "rowLevelSecurity.one.using", "which records"},
+		{set, policy(`"object": "ticket", "using": "hours * 2 > 1"`), "rowLevelSecurity.one.using", ""},
+		{set, policy(`"object": "*", "using": "agent == current_user.id"`), "rowLevelSecurity.one.using", `has no field "agent"`},
+		{set, policy(`"object": "ticket", "using": "true", "positions": ["agents"]`), "rowLevelSecurity.one.positions.0", `did you mean "agent"?`},
+		{"position/agent", `{"permissionSets": ["agent"]}`, "permissionSets.0", `did you mean "agents"?`},
+		{"capability/manage_users", `{}`, "name", "built in"},
+		{"sharing_rule/queue", `{"condition": ""}`, "condition", "which records"},
+		{"sharing_rule/queue", `{"sharedWith": {"type": "field", "value": "team"}}`, "sharedWith.value", "needs a user field"},
+	}...)
+}
+
+func TestSeedMistakes(t *testing.T) {
+	const seed = "seed/ticket"
+	expectErrors(t, problem.Invalid, []mistake{
+		{seed, `{"object": "team"}`, "object", "named after its object"},
+		{seed, `{"externalId": null}`, "externalId", `such as "subject"`},
+		{seed, `{"externalId": "subjcet"}`, "externalId", `did you mean "subject"?`},
+		{seed, `{"records": [{"subjcet": "A"}]}`, "records.0.subjcet", `did you mean "subject"?`},
+		{seed, `{"records": [{"hours": 1}]}`, "records.0.subject", "identifies the record"},
+		{seed, `{"externalId": "code", "records": [{"code": "A"}]}`, "records.0.subject", "is required"},
+		{seed, `{"records": [{"subject": "A"}, {"subject": "A"}]}`, "records.1.subject", "record 0 has the same subject"},
+		{seed, `{"records": [{"subject": "A", "code": "X"}, {"subject": "B", "code": "X"}]}`, "records.1.code", "record 0 has the same code"},
+		{seed, `{"records": [{"subject": "A", "hours": 1.25}]}`, "records.0.hours", "too many decimals"},
+		{seed, `{"records": [{"subject": "A", "cost": 1}]}`, "records.0.cost", "set by the server"},
+		{seed, `{"records": [{"subject": "A", "due": {"dialect": "cel", "source": "3"}}]}`, "records.0.due", "date"},
+		{seed, `{"records": [{"subject": "A", "team": "Biling"}]}`, "records.0.team", `did you mean "Billing"?`},
+		{"seed/team", `{"records": [{"nmae": "Billing"}]}`, "records.0.nmae", `did you mean "name"?`},
+	}...)
+}
+
+func TestWhatDidNotDecodeCausesNoFurtherError(t *testing.T) {
+	expectErrors(t, problem.Invalid, []mistake{
+		{ticket, `{"fields": null, "feilds": {"subject": {"type": "text"}}}`, "feilds", `did you mean "fields"?`},
+		{ticket, `{"fields": {"hours": {"type": "numbr"}}}`, "fields.hours.type", `did you mean "number"?`},
+		{ticket, `{"fields": {"due": "date"}}`, "fields.due", "give an object"},
+		{ticket, `{"fields": {"team": {"type": "lokup"}}}`, "fields.team.type", `did you mean "lookup"?`},
+		{ticket, `{"fields": {"agent": {"type": "usr"}}}`, "fields.agent.type", `did you mean "user"?`},
+		{ticket, `{"fields": {"team": {"reference": null, "referense": "team"}}}`, "fields.team.referense", `did you mean "reference"?`},
+		{ticket, `{"fields": {"team": {"reference": "teem"}}}`, "fields.team.reference", `did you mean "team"?`},
+		{ticket, `{"fields": {"status": {"options": null, "optoins": []}}}`, "fields.status.optoins", `did you mean "options"?`},
+		{ticket, `{"fields": {"status": {"options": [{"label": "Open", "valeu": "open"}, {"label": "Done", "value": "closed"}]}}}`, "fields.status.options.0.valeu", `"value"`},
+		{ticket, `{"fields": {"cost": {"expression": {"dialect": "cel", "sorce": "1"}}}}`, "fields.cost.expression.sorce", `"source"`},
+		{ticket, rule(`"type": "script", "conditon": "true"`), "validations.rule.conditon", `"condition"`},
+		{"view/ticket", `{"list": {"filter": [{"feild": "due", "operator": "is_empty"}]}}`, "list.filter.0.feild", `"field"`},
+		{"view/ticket", `{"list": {"columns": [7]}}`, "list.columns.0", "not allowed here"},
+		{"view/ticket", `{"listViews": null, "listviews": {}}`, "listviews", `"listViews"`},
+		{"dataset/work", `{"measures": null, "measurs": []}`, "measurs", `"measures"`},
+		{"dashboard/desk", `{"widgets": [{"id": "one", "datset": "work", "values": ["tickets"]}]}`, "widgets.one.datset", `"dataset"`},
+		{"action/postpone", `{"type": "flwo"}`, "type", `"flow"`},
+		{"action/close", `{"operation": "updat"}`, "operation", `"update"`},
+		{"app/desk", `{"navigation": [{"id": "one", "label": "One", "type": "object", "objectname": "ticket"}]}`, "navigation.one.objectname", `"objectName"`},
+		{"seed/ticket", `{"externalId": null, "externalID": "subject"}`, "externalID", `"externalId"`},
+		{"seed/ticket", `{"records": ["Refund"]}`, "records.0", "give an object"},
+	}...)
+}
+
+func TestUnsupportedFeaturesNameWhatToUseInstead(t *testing.T) {
+	expectErrors(t, problem.Unsupported, []mistake{
+		{ticket, `{"datasource": "erp", "external": {"remoteName": "tickets"}}`, "datasource", "/api/v1/data"},
+		{ticket, `{"publicSharing": {"enabled": true}}`, "publicSharing", "sharing_rule"},
+		{ticket, `{"ownership": "business_unit"}`, "ownership", "positions"},
+		{ticket, `{"lifecycle": {"class": "audit"}}`, "lifecycle", "scheduled flow"},
+		{ticket, field(`{"type": "lookup", "reference": "sys_department"}`), "fields.extra.reference", "an object of your own"},
+		{"view/ticket", `{"form": {"sharing": {"enabled": true, "allowAnonymous": true}}}`, "form.sharing", "triggerType api"},
+		{"view/ticket", `{"list": {"type": "page", "pageName": "home"}}`, "list.type", "grid"},
+		{"view/ticket", `{"list": {"data": {"provider": "value", "items": []}}}`, "list.data.provider", "provider object"},
+		{"dataset/teams", `{"object": "sys_user"}`, "object", "target of a lookup"},
+		{"action/postpone", `{"type": null}`, "type", `"type": "flow"`},
+		{"action/postpone", `{"type": "script", "target": null, "body": {"language": "js", "source": "1"}}`, "body", `"operation": "update"`},
+		{"action/postpone", `{"type": "api"}`, "type", "http node"},
+		{"action/postpone", `{"type": "modal"}`, "type", "screen node"},
+		{"app/desk", `{"navigation": [{"id": "home", "type": "page", "label": "Home", "pageName": "home"}]}`, "navigation.home.type", "dashboard"},
+		{"permission/agents", `{"objects": {"ticket": {"readScope": "unit"}}}`, "objects.ticket.readScope", "own or org"},
+		{"permission/agents", `{"adminScope": {"businessUnit": "x"}}`, "adminScope", "admin"},
+		{"sharing_rule/queue", `{"sharedWith": {"type": "team"}}`, "sharedWith.type", "position"},
+		{"seed/team", `{"mode": "replace"}`, "mode", "use insert"},
+		{"manifest/desk", `{"main": "index.js"}`, "main", "flows and actions"},
+	}...)
+}
+
+func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
+	for _, m := range []mistake{
+		{ticket, field(`{"type": "number", "maxLength": 3}`), "fields.extra.maxLength", "does not use this key"},
+		{ticket, field(`{"type": "currency", "expression": "record.hours * 2"}`), "fields.extra.expression", "not evaluated"},
+		{"object/note", field(`{"type": "text", "required": true, "readonly": true}`), "fields.extra.readonly", "only the system"},
+		{"view/ticket", `{"list": {"type": "map"}}`, "list.type", "as a grid"},
+		{"seed/ticket", `{"env": ["dev"]}`, "env", "not loaded"},
+	} {
+		errs, warnings := build(t, m.item, m.patch).Findings()
+		m.expectOnly(t, append(warnings, errs...), problem.Invalid)
+		if len(errs) > 0 {
+			t.Errorf("%s is refused", m.patch)
+		}
+	}
+}
+
+func TestValidWorkRaisesNoAlarm(t *testing.T) {
+	for _, c := range [][2]string{
+		{ticket, `{"_packageId": "x", "label": {"de": "Prüfung 👩‍💻", "en": "审批"}, "stageField": false, "icon": "ticket"}`},
+		{ticket, `{"isSystem": false, "datasource": "default", "publicSharing": {"enabled": false}}`},
+		{ticket, field(`{"type": "text", "deleteBehavior": "set_null", "autonumberFormat": "{0000}", "multiple": false, "unique": false, "sortable": true}`)},
+		{ticket, field(`{"type": "user", "reference": "sys_user", "multiple": true, "defaultValue": "current_user"}`)},
+		{ticket, field(`{"type": "number", "defaultValue": 9007199254740993}`)},
+		{ticket, field(`{"type": "tags"}`)},
+		{ticket, field(`{"type": "formula", "expression": "record.cost > 100 ? 'high' : null"}`)},
+		{ticket, `{"fields": {"owner_id": {"type": "lookup", "reference": "sys_user"}, "created_at": {"type": "datetime", "readonly": true}}}`},
+		{ticket, rule(`"type": "script", "condition": "record.subject == \"a {b}\""`)},
+		{"view/ticket", `{"form": null, "formViews": {"default": {"sections": [{"columns": "2", "fields": ["due"]}]}}, "list": {"sort": "-due, subject ASC"}}`},
+		{"app/desk", `{"navigation": [{"type": "separator"}, {"id": "idle", "type": "object", "label": "Idle", "objectName": "ticket", "filters": {"hours": "0"}}]}`},
+		{"permission/agents", `{"objects": {"*": {"allowRead": true}}, "rowLevelSecurity": [{"name": "own", "object": "*", "operation": "all", "using": "owner_id = current_user.id"}]}`},
+		{"seed/ticket", `{"mode": "upsert", "records": [{"subject": "A", "id": "a1", "agent": "admin@example.com", "created_at": "2026-01-01T00:00:00Z"}]}`},
+		{"skill/triage", `{"tools": ["action_*", "aggregate_data"], "permissions": ["data:read", "agents"], "triggerPhrases": ["triage"]}`},
+	} {
+		if errs, warnings := build(t, c[0], c[1]).Findings(); len(errs)+len(warnings) > 0 {
+			t.Errorf("%s %s: %v %v", c[0], c[1], errs, warnings)
+		}
+	}
+}
