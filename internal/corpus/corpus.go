@@ -5,7 +5,6 @@ package corpus
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -19,10 +18,15 @@ type Item struct {
 	Definition []byte
 }
 
-// Root is the repository's top folder.
+// Root is the repository's top folder, found from the package under test.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir, _ := os.Getwd() // on failure no file is found under the result
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
 
 // Missing ends a test that lacks something from outside Go: a skip, except in CI.
