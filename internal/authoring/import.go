@@ -168,7 +168,7 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 		}
 	}
 	for _, item := range items {
-		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: revisions[item.Key]})
+		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: revisions[item.Key], inBulk: true})
 	}
 	return edits, skipped, errs
 }

@@ -111,7 +111,7 @@ func (s *Service) Review(ctx context.Context, p *access.Principal) (*Review, err
 	})
 }
 
-// ReviewDraft judges one draft among the others. Unlike Review it runs no tests and tries no seeds.
+// ReviewDraft judges one draft among the others. Unlike Review it tries no seeds, which may need all of them.
 func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemRef) (*DraftReview, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
@@ -121,11 +121,11 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 			return nil, noDraft(snap, in.Key())
 		}
 		t := transition{live: snap.Live, next: snap.DraftView(), keys: []metadata.Key{in.Key()}}
-		notes, violations, err := s.impact(tx, p, t)
+		v, err := s.judgeItems(ctx, tx, p, t)
 		if err != nil {
 			return nil, err
 		}
-		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, &verdict{errors: append(t.errors(), violations...), notes: notes})
+		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, v)
 		if err != nil {
 			return nil, err
 		}
@@ -163,7 +163,8 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		}
 		blocking := errs[key].In("", "")
 		for dependent := range view.Dependents(key) {
-			if len(errs[dependent]) > 0 && len(view.Get(dependent).Errors) > 0 {
+			// What another object's records violate is no fault of this draft.
+			if len(errs[dependent]) > 0 && (dependent.Type != metadata.TypeObject || len(view.Get(dependent).Errors) > 0) {
 				blocking = append(blocking, errs[dependent]...)
 			}
 		}

@@ -57,6 +57,8 @@ type edit struct {
 	ifRevision string
 	// merges is set for a patch, which builds on other writers' work and so cannot lose it.
 	merges bool
+	// inBulk is set for an import, which may carry along, unchanged, items that its writer may not edit.
+	inBulk bool
 	// discards is set when the edit only drops the draft.
 	discards bool
 
@@ -102,7 +104,7 @@ func (st *staging) add(e *edit) (err error) {
 		e.changes = diff.Changes(e.before, e.raw)
 		e.changed = len(e.changes) > 0 || (e.before == nil) != (e.raw == nil)
 	}
-	if st.by != nil {
+	if st.by != nil && (e.changed || !e.inBulk) {
 		if err := cmp.Or(st.permit(e), st.conflict(e)); err != nil {
 			return err
 		}

@@ -121,6 +121,16 @@ type verdict struct {
 
 // judge makes every check that publishing makes, but for who may publish, and changes nothing.
 func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
+	v, err := s.judgeItems(ctx, tx, p, t)
+	if seeds := t.seeds(); err == nil && len(seeds) > 0 && len(v.errors) == 0 {
+		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
+		v.errors, err = problemsOf(err)
+	}
+	return v, err
+}
+
+// judgeItems is judge without trying the seeds.
+func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
 	notes, violations, err := s.impact(tx, p, t)
 	if err != nil {
 		return nil, err
@@ -130,11 +140,7 @@ func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principa
 		v.tests, v.errors = t.runTests(ctx)
 	}
 	v.errors = append(v.errors, violations...)
-	if seeds := t.seeds(); len(seeds) > 0 && len(v.errors) == 0 {
-		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
-		v.errors, err = problemsOf(err)
-	}
-	return v, err
+	return v, nil
 }
 
 // Verification says whether all drafts would publish together.
@@ -172,13 +178,4 @@ func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (
 			Tests: shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.ReviewURL(),
 		}, nil
 	})
-}
-
-// draftWarnings returns what is doubtful in an item as the draft view has it.
-func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
-	entry := snap.DraftView().Get(key)
-	if entry == nil {
-		return nil
-	}
-	return slices.Concat(renameHints(snap.Live, entry.Item), entry.Warnings)
 }

@@ -164,8 +164,14 @@ func (r resolver) Definition(key metadata.Key) (any, bool) {
 
 func (r resolver) Names(t metadata.Type) iter.Seq[string] { return r.c.Names(t) }
 
+// FlowsOn serves the search for trigger loops, which is bounded, so it gives no
+// more flows than that looks at.
 func (r resolver) FlowsOn(object string) (flows []*metadata.Flow) {
+	const most = 64
 	for key := range r.c.Dependents(metadata.Key{Type: trigger, Name: object}) {
+		if len(flows) == most {
+			break
+		}
 		flows = append(flows, definitionOf[metadata.Flow](r.c, key))
 	}
 	return flows

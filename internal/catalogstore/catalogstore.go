@@ -7,12 +7,14 @@
 package catalogstore
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -28,8 +30,10 @@ const (
 
 	// logLength is how many changes a node may fall behind before it loads everything again.
 	logLength = 1024
-	// recentSnapshots covers the readers that began a few commits ago.
-	recentSnapshots = 64
+	// Readers that began a few commits ago need older snapshots. A few are kept,
+	// and more are remembered only until they are collected, since each may be large.
+	keptSnapshots   = 8
+	recentSnapshots = 128
 )
 
 var headKey = headSpace.Key()
@@ -65,17 +69,24 @@ func logKey(sequence uint64) []byte { return logSpace.Key(store.Ordered(sequence
 
 // Cache holds recent snapshots.
 type Cache struct {
-	recent atomic.Pointer[[]*Snapshot] // newest first
-	// committed outlasts a batch of writers that is longer than recent.
-	committed atomic.Pointer[Snapshot]
-	adding    sync.Mutex
-	loading   sync.Mutex
+	// committed is the snapshots with the highest sequences that are known to be stored.
+	committed atomic.Pointer[[]*Snapshot]
+
+	mu     sync.Mutex
+	recent []remembered // oldest first; includes those of open transactions
+
+	loading sync.Mutex
+}
+
+type remembered struct {
+	head     head
+	snapshot weak.Pointer[Snapshot]
 }
 
 // New returns an empty cache.
 func New() *Cache {
 	c := &Cache{}
-	c.recent.Store(&[]*Snapshot{})
+	c.committed.Store(&[]*Snapshot{})
 	return c
 }
 
@@ -101,7 +112,8 @@ func (c *Cache) At(tx store.Reader) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.add(s)
+	c.remember(s)
+	c.keep(s)
 	return s, nil
 }
 
@@ -115,31 +127,34 @@ func (c *Cache) Live(tx store.Reader) (*catalog.Catalog, error) {
 }
 
 func (c *Cache) find(h head) *Snapshot {
-	if s := c.committed.Load(); s != nil && s.head == h {
-		return s
-	}
-	for _, s := range *c.recent.Load() {
+	for _, s := range *c.committed.Load() {
 		if s.head == h {
 			return s
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range slices.Backward(c.recent) {
+		if r.head == h {
+			return r.snapshot.Value()
 		}
 	}
 	return nil
 }
 
-func (c *Cache) add(s *Snapshot) {
-	c.adding.Lock()
-	defer c.adding.Unlock()
-	older := *c.recent.Load()
-	recent := slices.Concat([]*Snapshot{s}, older[:min(len(older), recentSnapshots-1)])
-	c.recent.Store(&recent)
+func (c *Cache) remember(s *Snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent = append(c.recent[max(len(c.recent)-recentSnapshots+1, 0):], remembered{s.head, weak.Make(s)})
 }
 
-func (c *Cache) markCommitted(s *Snapshot) {
-	c.adding.Lock()
-	defer c.adding.Unlock()
-	if known := c.committed.Load(); known == nil || known.head.Sequence < s.head.Sequence {
-		c.committed.Store(s)
-	}
+func (c *Cache) keep(s *Snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept := slices.Concat([]*Snapshot{s}, *c.committed.Load())
+	slices.SortStableFunc(kept, func(a, b *Snapshot) int { return cmp.Compare(b.head.Sequence, a.head.Sequence) })
+	kept = slices.Delete(kept, min(len(kept), keptSnapshots), len(kept))
+	c.committed.Store(&kept)
 }
 
 // catchUp follows the log back from h to a cached snapshot, and reads again what
@@ -149,7 +164,7 @@ func (c *Cache) catchUp(tx store.Reader, h head) (*Snapshot, error) {
 		base         *Snapshot
 		live, drafts = map[storedKey]bool{}, map[storedKey]bool{}
 	)
-	if len(*c.recent.Load()) == 0 {
+	if len(*c.committed.Load()) == 0 {
 		return nil, nil
 	}
 	earlier := store.Range{Start: logKey(0), End: logKey(h.Sequence + 1), Reverse: true, Expect: 4}
@@ -199,8 +214,8 @@ func (c *Cache) Save(tx store.Writer, next *Snapshot) error {
 		tx.Delete(logKey(saved.head.Sequence - logLength))
 	}
 	tx.Put(headKey, saved.head.encode())
-	c.add(saved)
-	tx.AfterCommit(func() { c.markCommitted(saved) })
+	c.remember(saved)
+	tx.AfterCommit(func() { c.keep(saved) }) // until then this closure keeps it
 	return nil
 }
 

@@ -3,6 +3,7 @@ package catalogstore
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -89,6 +90,7 @@ func TestOldReaderKeepsItsSnapshot(t *testing.T) {
 	for i := range 2 * recentSnapshots {
 		n.check(n.Save(newer, publishing(object("ticket", fmt.Sprint("f", i)))(n.at(newer))))
 	}
+	runtime.GC()
 	if n.at(old).Live.Object("ticket").Def.Field("old") == nil {
 		t.Error("the reader got a newer catalog")
 	}

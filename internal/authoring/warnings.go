@@ -4,10 +4,41 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
+
+// draftWarnings returns what is doubtful in an item as the draft view has it.
+func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
+	warnings := protectionWarning(snap, key)
+	if entry := snap.DraftView().Get(key); entry != nil {
+		warnings = slices.Concat(warnings, renameHints(snap.Live, entry.Item), entry.Warnings)
+	}
+	return warnings
+}
+
+// protectionWarning tells writer and reviewer of a draft that goes against the
+// published item's lock. It is no refusal, since a person decides in any case.
+func protectionWarning(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
+	draft := snap.Draft(key)
+	live, published := snap.Live.Item(key)
+	if draft == nil || !published {
+		return nil
+	}
+	protection, against := gjson.GetBytes(live.Raw, "protection"), "no-overlay"
+	if draft.Raw == nil {
+		against = "no-delete"
+	}
+	lock := protection.Get("lock").Str
+	if lock != against && lock != "full" {
+		return nil
+	}
+	return problem.List{problem.New(problem.Invalid, "protection", "the published item is locked (%s) with the reason %s; discard the draft unless its owner agrees", lock, problem.Quote(protection.Get("reason").Str))}
+}
 
 // renameHints warns where a drafted object would lose sight of stored values by
 // accident: a field replaced by another without renamedFrom, or a renamedFrom

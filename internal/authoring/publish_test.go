@@ -1,0 +1,250 @@
+package authoring_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+func (f *fixture) addTicket(data string) (get string) {
+	f.t.Helper()
+	return `{"objectName":"ticket","recordId":` + f.call("create_record", `{"objectName":"ticket","data":`+data+`}`).Get("id").Raw + `}`
+}
+
+func only(in authoring.PublishInput, names ...string) authoring.PublishInput {
+	in.Items = slices.DeleteFunc(in.Items, func(item authoring.PublishItem) bool { return !slices.Contains(names, item.Key().String()) })
+	return in
+}
+
+func TestOnlyAPublisherPublishes(t *testing.T) {
+	f := withTickets(t)
+	f.Patch("object", "ticket", `{"label":"Case"}`)
+	author := f.NewUser("author", access.Author)
+	for _, h := range []access.Human{{}, author} {
+		f.refused(f.publishAs(h, f.Pending()), problem.Forbidden)
+		f.refused(f.rollbackAs(h, 1), problem.Forbidden)
+	}
+	f.check(f.publishAs(f.NewUser("publisher", access.Publisher), f.Pending())())
+	f.has(f.call("describe_object", `{"objectName":"ticket"}`), "label", "Case")
+}
+
+func TestStaleReviewPublishesNothing(t *testing.T) {
+	f := withTickets(t)
+	f.Draft(apptest.Item("object", "memo", memo))
+	f.Patch("object", "ticket", `{"label":"Case"}`)
+	shown := f.Pending()
+	f.call("update_metadata", ref("object", "ticket", `"patch":{"label":"Unseen"}`))
+	f.refused(f.publishAs(f.Admin, shown), problem.Conflict, "object.ticket: the draft changed")
+
+	shown = f.Pending()
+	f.Publish()
+	f.refused(f.publishAs(f.Admin, shown), problem.Conflict, "no such draft")
+}
+
+func TestPartOfTheDraftsPublishesOnlyWithWhatItNeeds(t *testing.T) {
+	f := withTickets(t)
+	f.Publish(apptest.Item("view", "ticket", ticketView))
+	f.Patch("object", "ticket", `{"fields":{"due":null,"start":{"type":"datetime"}}}`)
+	f.Patch("view", "ticket", `{"list":{"sort":[{"field":"start","order":"asc"}]}}`)
+	f.Draft(apptest.Item("object", "memo", memo))
+
+	review, err := f.Authoring.Review(t.Context(), f.agent)
+	f.check(err)
+	f.has(f.json(review.Drafts), "#.needs.#.type", `[[],["view"],["object"]]`)
+	f.refused(f.publishAs(f.Admin, only(f.Pending(), "object/ticket")), problem.Invalid, "view.ticket.list.sort")
+	f.refused(f.publishAs(f.Admin, only(f.Pending(), "view/ticket")), problem.Invalid, "view.ticket.list.sort")
+	f.check(f.publishAs(f.Admin, only(f.Pending(), "object/ticket", "view/ticket"))())
+	f.has(f.json(f.Pending()), "items.#.name", `["memo"]`)
+}
+
+func TestWideningAccessAndSystemFlowsNeedAnAdmin(t *testing.T) {
+	f := withTickets(t)
+	publisher := f.NewUser("publisher", access.Publisher)
+	for _, item := range []authoring.Item{
+		apptest.Item("permission", "clerk", `{"isDefault":true,"objects":{"ticket":{"allowRead":true,"allowEdit":true}}}`),
+		apptest.Item("flow", "note_due", strings.Replace(noteFlow, `"type":"record_change"`, `"type":"record_change","runAs":"system"`, 1)),
+	} {
+		f.Draft(item)
+		f.refused(f.publishAs(publisher, f.Pending()), problem.Forbidden, "only an admin")
+		f.Publish()
+	}
+	f.Patch("permission", "clerk", `{"objects":{"ticket":{"allowEdit":false}}}`)
+	f.check(f.publishAs(publisher, f.Pending())())
+	f.refused(f.rollbackAs(publisher, 4), problem.Forbidden, "only an admin")
+	f.Rollback(4)
+}
+
+func TestFourEyes(t *testing.T) {
+	f := newFixture(t, func(cfg *app.Config) { cfg.Authoring.FourEyes = true })
+	second, third := f.NewUser("second", access.Publisher), f.NewUser("third", access.Publisher)
+	f.call("create_metadata", ref("object", "memo", `"definition":`+memo))
+	f.as(second.Principal()).call("update_metadata", ref("object", "memo", `"patch":{"label":"Note"}`))
+
+	f.has(f.review("object", "memo"), "authors.#.[principalKind,client]", `[["agent","test key"],["human","console"]]`, "barred", "true")
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Forbidden, "four eyes")
+	f.refused(f.publishAs(second, f.Pending()), problem.Forbidden, "four eyes")
+	f.check(f.publishAs(third, f.Pending())())
+}
+
+func TestRemovalIsCountedBlockedWhileUsedAndUndone(t *testing.T) {
+	f := withTickets(t)
+	var last string
+	for range 40 {
+		last = f.addTicket(`{"subject":"A","notes":"kept"}`)
+	}
+	f.call("register_flow", `{"flow":`+noteFlow+`}`)
+	f.Publish()
+
+	f.mentions(strings.Join(f.Patch("object", "ticket", `{"fields":{"notes":null}}`).Warnings, "\n"), "flow.note_due.nodes.note.config.fields.notes")
+	review := f.review("object", "ticket")
+	f.mentions(review.Get("risks").Raw, "40")
+	f.mentions(review.Get("errors").Raw, "flow.note_due")
+	if uncounted := f.as(f.Agent(f.Admin, access.MetadataRead)).review("object", "ticket").Get("risks").Raw; strings.Contains(uncounted, "40") {
+		t.Errorf("a caller who may read no record is told %s", uncounted)
+	}
+	f.has(f.call("verify_drafts", `{}`), "ok", "false")
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "flow.note_due")
+	f.has(f.call("get_record", last), "notes", "kept")
+
+	f.Delete("flow", "note_due")
+	removal := f.Publish()
+	f.has(f.call("get_record", last), "notes", "")
+	f.Rollback(removal)
+	f.has(f.call("get_record", last), "notes", "kept")
+}
+
+func TestRenameKeepsValuesAndListsEveryReference(t *testing.T) {
+	f := withTickets(t)
+	record := f.addTicket(`{"subject":"A","due":"2027-05-01"}`)
+	f.Publish(apptest.Item("view", "ticket", ticketView), apptest.Item("flow", "note_due", noteFlow))
+	f.has(f.call("describe_metadata", ref("object", "ticket", "")), "usedBy.#.type", `["flow","view"]`)
+
+	renamed := f.Patch("object", "ticket", `{"fields":{"due":null,"due_on":{"type":"date"}}}`)
+	f.mentions(strings.Join(renamed.Warnings, "\n"), `"renamedFrom": "due"`, "view.ticket.list.sort", "flow.note_due.nodes.begin")
+	f.mentions(f.Patch("object", "ticket", `{"fields":{"due_on":{"renamedFrom":"deu"}}}`).Warnings[0], `did you mean "due"`)
+	f.Patch("object", "ticket", `{"fields":{"due_on":{"renamedFrom":"due"}}}`)
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "view.ticket", "flow.note_due")
+
+	release := f.Publish(apptest.Item("view", "ticket", strings.Replace(ticketView, "due", "due_on", 1)),
+		apptest.Item("flow", "note_due", strings.Replace(noteFlow, "record.due", "record.due_on", 1)))
+	f.has(f.call("get_record", record), "due_on", "2027-05-01")
+	f.Rollback(release)
+	f.has(f.call("get_record", record), "due", "2027-05-01", "due_on", "")
+}
+
+func TestChangeThatStoredRecordsViolateIsRefused(t *testing.T) {
+	f := withTickets(t)
+	f.addTicket(`{"subject":"A"}`)
+	f.Patch("object", "ticket", `{"fields":{"notes":{"required":true}}}`)
+	f.mentions(lines(f.call("verify_drafts", `{}`).Get("errors")), "object.ticket.fields.notes")
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "object.ticket.fields.notes", "1 ")
+}
+
+func TestNewFieldNeverShowsAnOldOnesValues(t *testing.T) {
+	f := withTickets(t)
+	f.Patch("object", "ticket", `{"fields":{"first":{"type":"text"}}}`)
+	added := f.Publish()
+	record := f.addTicket(`{"subject":"A","first":"old"}`)
+	f.Rollback(added)
+	f.Patch("object", "ticket", `{"fields":{"first":{"type":"text"}}}`)
+	f.Publish()
+	f.has(f.call("get_record", record), "subject", "A", "first", "")
+}
+
+func TestDeletedObjectKeepsItsRecordsAndItsKeys(t *testing.T) {
+	f := withTickets(t)
+	record := f.addTicket(`{"subject":"A"}`)
+	f.Delete("object", "ticket")
+	deletion := f.Publish()
+	recreation := f.Publish(apptest.Item("object", "ticket", ticket))
+	f.has(f.call("query_records", `{"objectName":"ticket"}`), "total", "0")
+
+	f.refused(f.rollbackAs(f.Admin, deletion), problem.Conflict, "a later release")
+	f.Rollback(recreation)
+	restoration := f.Rollback(deletion)
+	f.has(f.call("get_record", record), "subject", "A")
+
+	// A key given out between two restorations stays spent.
+	f.Patch("object", "ticket", `{"fields":{"first":{"type":"text"}}}`)
+	f.Rollback(f.Publish())
+	f.Rollback(restoration)
+	f.Rollback(deletion)
+	if last := f.Snapshot().Live.Object("ticket").LastKey; last != 7 {
+		t.Errorf("the last key is %d, want 7", last)
+	}
+}
+
+func TestRollback(t *testing.T) {
+	f := withTickets(t)
+	f.Patch("object", "ticket", `{"label":"Case"}`)
+	second := f.Publish()
+	before := f.Patch("object", "ticket", `{"icon":"box"}`).Revision
+	f.refused(f.rollbackAs(f.Admin, 1), problem.Conflict, "object.ticket")
+	f.refused(f.rollbackAs(f.Admin, 9), problem.NotFound)
+
+	f.Rollback(second)
+	f.refused(f.rollbackAs(f.Admin, second), problem.Conflict)
+	review := f.review("object", "ticket")
+	f.has(review, "changes.#.path", `["label","icon"]`)
+	if review.Get("revision").Str == before {
+		t.Error("the draft kept its revision though the live version moved")
+	}
+	releases, err := f.Authoring.Releases(t.Context(), f.agent, authoring.PageInput{})
+	f.check(err)
+	f.has(f.json(releases), "releases.#.release", "[3,2,1]", "releases.0.rollbackOf", "2", "releases.2.items.#.op", `["create","create"]`)
+	history, err := f.Authoring.History(t.Context(), f.agent, authoring.HistoryInput{ItemRef: authoring.ItemRef{Type: "object", Name: "ticket"}})
+	f.check(err)
+	f.has(f.json(history), "versions.#.after.label", `["Ticket","Case","Ticket"]`)
+}
+
+func TestRollbackMayNotBreakALaterItem(t *testing.T) {
+	f := withTickets(t)
+	f.Publish(apptest.Item("view", "ticket", ticketView))
+	f.refused(f.rollbackAs(f.Admin, 1), problem.Invalid, "view.ticket")
+}
+
+func TestFailingFlowTestBlocksPublishingButNotRollback(t *testing.T) {
+	f := withTickets(t)
+	flowRelease := f.Publish(apptest.Item("flow", "note_due", noteFlow))
+	f.Publish(apptest.Item("flow_test", "notes_a_date", `{"flow":"note_due","record":{"subject":"A","due":"2027-05-01"},
+		"expect":{"writes":[{"op":"update","object":"ticket","fields":{"notes":"Has a date"}}]}}`))
+
+	f.Draft(apptest.Item("flow", "note_due", strings.Replace(noteFlow, "Has a date", "Other", 1)))
+	f.has(f.call("verify_drafts", `{}`), "ok", "false", "tests.#.[name,passed]", `[["notes_a_date",false]]`)
+	f.mentions(lines(f.review("flow", "note_due").Get("errors")), "flow_test.notes_a_date")
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "flow_test.notes_a_date")
+	f.Rollback(flowRelease)
+}
+
+func TestSeedIsVerifiedAndInserted(t *testing.T) {
+	f := withTickets(t)
+	f.Patch("object", "person", `{"validations":[{"type":"script","name":"no_x","condition":"record.name == 'x'","message":"Not x"}]}`)
+	f.Draft(apptest.Item("seed", "person", `{"object":"person","records":[{"name":"x"}]}`))
+	f.mentions(lines(f.call("verify_drafts", `{}`).Get("errors")), "Not x")
+	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "Not x")
+	f.Publish(apptest.Item("seed", "person", `{"object":"person","records":[{"name":"y"}]}`))
+	f.has(f.call("query_records", `{"objectName":"person"}`), "records.#.name", `["y"]`)
+}
+
+func TestFeedbackReachesTheAgent(t *testing.T) {
+	f := withTickets(t)
+	item := authoring.ItemRef{Type: "object", Name: "ticket"}
+	f.Patch("object", "ticket", `{"label":"Case"}`)
+	f.check(f.Authoring.SetEditing(t.Context(), f.Admin, item))
+	_, err := f.Authoring.Comment(t.Context(), f.NewUser("reviewer", access.Publisher), authoring.CommentInput{Item: item, Text: "Call it Issue", RequestChanges: true})
+	f.check(err)
+
+	f.has(f.call("get_context", `{}`), "principalKind", "agent", "activePackage", "default", "editing.name", "ticket", "drafts.#.op", `["update"]`,
+		"feedback.#.[name,comment,changesRequested,outdated]", `[["ticket","Call it Issue",true]]`)
+	f.has(f.as(f.Agent(f.Admin, access.DataRead)).call("get_context", `{}`), "editing", "", "drafts", "[]", "feedback", "[]")
+	f.Patch("object", "ticket", `{"label":"Issue"}`)
+	f.has(f.call("get_context", `{}`), "feedback.0.outdated", "true")
+	f.Publish()
+	f.has(f.call("get_context", `{}`), "drafts", "[]", "feedback", "[]")
+}
