@@ -188,7 +188,7 @@ func (c *checker) index(from, key ast.Expr) operand {
 	case x.Kind != KindAny:
 		c.fail("%s is %s and has no elements; remove the [...]", c.spell(x), x.Type)
 	}
-	return operand{Type: x.Element(), tree: factory.NewCall(0, "@member", x.tree, at.tree)}
+	return operand{Type: x.Element(), tree: invoke("@index", x.tree, at.tree)}
 }
 
 func (c *checker) list(list ast.ListExpr) operand {

@@ -82,12 +82,14 @@ func (p *Program) Fields(object string) []string {
 
 // Eval computes the expression's value. A failure of the expression is a
 // problem.Refusal that quotes no data; an error of Env.Follow is returned as it is.
-func (p *Program) Eval(env *Env) (any, error) {
+func (p *Program) Eval(env *Env) (any, error) { return p.eval(&run{env: env}) }
+
+func (p *Program) eval(r *run) (any, error) {
 	p.once.Do(func() { p.plan, p.planErr = celInterpreter().NewInterpretable(ast.NewAST(p.tree, nil)) })
 	if p.planErr != nil {
 		return nil, fmt.Errorf("planning %s: %w", problem.Quote(p.source), p.planErr)
 	}
-	v, err := execute(p.plan, env)
+	v, err := r.execute(p.plan)
 	if err != nil {
 		return nil, explain(p.source, err)
 	}

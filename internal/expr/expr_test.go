@@ -65,7 +65,8 @@ func testEnv() *Env {
 
 func TestExpressionsGiveTheirValues(t *testing.T) {
 	for source, want := range map[string]string{
-		`7 / 2`: `3.5`, `round(n) / 2`: `3.5`, `7 % 4`: `3`, `-n`: `-7`, `record.amount * 3`: `59.97`, `1 == 1.0`: `true`,
+		`{duration("1m"): 1}`: `{"60s":1}`,
+		`7 / 2`:               `3.5`, `round(n) / 2`: `3.5`, `7 % 4`: `3`, `-n`: `-7`, `record.amount * 3`: `59.97`, `1 == 1.0`: `true`,
 		`true ? 1 : 1.5`: `1`, `false ? 1 : null`: `null`, `[1, "a"]`: `[1,"a"]`, `{"a": n}`: `{"a":7}`,
 		`record.big`: `9007199254740993`, `record.big == 9007199254740992`: `false`, `record.big == 9007199254740993`: `true`,
 		`round(-1.5)`: `-1`, `round(2.5)`: `3`, `round(1.005, 2)`: `1.01`, `floor(0.29 * 100)`: `29`, `ceil(1.2)`: `2`, `abs(-2)`: `2`,
@@ -153,6 +154,7 @@ func TestOneMistakeGivesOneErrorWithItsFix(t *testing.T) {
 		`{n} > 1 && record.subject == "{x}"`:    `write n > 1 && record.subject == "{x}"`,
 		`record.status = "open"`:                `compare with ==, not =`,
 		`record.done AND n > 1`:                 `write &&, || and !`,
+		`loop.iterations > 1`:                   `vars.loop`,
 		`n === 1`:                               `compare with == and !=`,
 		`(n > 1`:                                `is not valid CEL at character`,
 		` `:                                     `is empty`,

@@ -326,7 +326,12 @@ func join(skipEmpty bool) func(*run, []any) (any, error) {
 	}
 }
 
-func toText(v any) string { return value.Text(finish(v, KindAny)) }
+func toText(v any) string {
+	if text, ok := v.(string); ok {
+		return text
+	}
+	return value.Text(finish(v, KindAny))
+}
 
 func generalFunctions() []*function {
 	first := func(_ *run, a []any) (any, error) {

@@ -66,10 +66,10 @@ func (c *checker) comparison(op string, left, right ast.Expr) operand {
 	} else {
 		c.checkOrder(op, a, b)
 	}
-	if len(c.locals) > 0 {
+	if len(c.locals) > 0 || !a.Kind.isScalar() && !b.Kind.isScalar() {
 		return operand{Type: Bool, tree: invoke(op, a.tree, b.tree)}
 	}
-	// Outside a loop a comparison costs too little to be metered.
+	// Outside a loop, comparing with a single value costs too little to be metered.
 	return operand{Type: Bool, tree: factory.NewCall(0, "@"+op, a.tree, b.tree)}
 }
 

@@ -82,6 +82,9 @@ func syntaxProblem(source string, err *common.Error) problem.Problem {
 	if strings.Contains(err.Message, "recursion") {
 		return problem.New(problem.TooLarge, "", "the expression nests deeper than the limit of %d; simplify it", maxDepth)
 	}
+	if _, word, ok := strings.Cut(err.Message, "reserved identifier: "); ok && word != "if" {
+		return problem.New(problem.Invalid, "", "%s is a reserved word in CEL; write record.%[1]s for a field, or vars.%[1]s for a flow's variable", word)
+	}
 	bare := ReplaceCode(source, tokenLike(), func(token string) string { return token[1 : len(token)-1] })
 	if bare != source {
 		return problem.New(problem.Invalid, "", "an expression is CEL and takes no {braces}, which belong to templates; write %s", problem.Shorten(bare, 200))

@@ -24,6 +24,7 @@ const (
 	// one list element or bytesPerCost bytes of text.
 	maxCost      = 500_000
 	bytesPerCost = 32
+	costOfRow    = 10
 	runVar       = "@run"
 )
 
@@ -109,8 +110,9 @@ func (r *run) charge(v any) {
 		for i := 0; i < len(v) && r.cost <= maxCost; i++ {
 			r.charge(v[i])
 		}
+	case value.Row:
+		r.cost += costOfRow
 	case map[string]any:
-		r.cost += len(v) / 8
 		for _, member := range v {
 			if r.cost++; r.cost > maxCost {
 				return
@@ -120,8 +122,7 @@ func (r *run) charge(v any) {
 	}
 }
 
-func execute(plan interpreter.InterpretableV2, env *Env) (any, error) {
-	r := &run{env: env}
+func (r *run) execute(plan interpreter.InterpretableV2) (any, error) {
 	frame, err := interpreter.NewExecutionFrame(r)
 	if err != nil {
 		return nil, err
@@ -231,24 +232,30 @@ func primitives() map[string]*function {
 		"@map": {run: func(_ *run, a []any) (any, error) {
 			members := make(map[string]any, len(a)/2)
 			for pair := range slices.Chunk(a, 2) {
-				members[value.Text(pair[0])] = pair[1]
+				members[toText(pair[0])] = pair[1]
 			}
 			return members, nil
 		}},
 		// The list belongs to the loop alone, so it can grow in place.
 		"@append": {cheap: true, run: func(_ *run, a []any) (any, error) { return append(a[0].([]any), a[1].([]any)...), nil }},
 		"@has":    {cheap: true, run: func(_ *run, a []any) (any, error) { _, ok := value.Member(a[0], a[1].(string)); return ok, nil }},
-		"@isSet":  {run: func(r *run, a []any) (any, error) { _, ok := r.env.variable(a[0].(string)); return ok, nil }},
+		"@index": {cheap: true, run: func(r *run, a []any) (any, error) {
+			r.charge(a[1])
+			if err := r.spend(0); err != nil {
+				return nil, err
+			}
+			return member(a[0], a[1])
+		}},
+		"@isSet": {run: func(r *run, a []any) (any, error) { _, ok := r.env.variable(a[0].(string)); return ok, nil }},
 		"@step": {run: func(r *run, a []any) (any, error) {
 			return r.spend(int(a[0].(float64))) == nil && a[1] == true, nil
 		}},
 		"@follow": {cheap: true, run: func(r *run, a []any) (any, error) {
-			const costOfRead = 20
 			row, err := r.env.follow(a[0], a[1].(string))
 			if err != nil {
 				r.fatal = err
 			}
-			return row, r.spend(costOfRead)
+			return row, r.spend(costOfRow)
 		}},
 	}
 	for op, test := range comparisons {

@@ -209,18 +209,20 @@ func (p Part) Secret() string {
 }
 
 // Eval is the part's value.
-func (p Part) Eval(env *Env) (any, error) {
+func (p Part) Eval(env *Env) (any, error) { return p.eval(&run{env: env}) }
+
+func (p Part) eval(r *run) (any, error) {
 	switch {
 	case !p.IsToken:
 		return p.Text, nil
 	case p.program != nil:
-		return p.program.Eval(env)
+		return p.program.eval(r)
 	}
-	v, _ := env.variable(p.path[0].name)
+	v, _ := r.env.variable(p.path[0].name)
 	for _, step := range p.path[1:] {
 		var err error
 		if step.follow != "" {
-			v, err = env.follow(v, step.follow)
+			v, err = r.env.follow(v, step.follow)
 		}
 		if err == nil {
 			v, err = member(v, step.name)
@@ -250,10 +252,11 @@ func (t *Template) Render(env *Env, escape Escape) (string, error) {
 		return t.source, nil
 	}
 	var out strings.Builder
+	r := &run{env: env} // the tokens share one cost limit
 	for _, part := range t.parts {
 		text := part.Text
 		if part.IsToken {
-			v, err := part.Eval(env)
+			v, err := part.eval(r)
 			if text = value.Text(v); err == nil && escape != nil {
 				text, err = escape(out.String(), text)
 			}

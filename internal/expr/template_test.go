@@ -77,12 +77,14 @@ func TestEscapeTouchesOnlyTokens(t *testing.T) {
 	}
 }
 
-func TestRenderedTextIsBounded(t *testing.T) {
+func TestRenderingIsBounded(t *testing.T) {
 	env := testEnv()
 	env.Vars.(VarMap)["text"] = strings.Repeat("x", 3<<20)
-	template, _ := CompileTemplate(`{text}{text}`, flowScope())
-	if _, err := template.Eval(env); problem.CodeOf(err) != problem.TooLarge {
-		t.Errorf("got %v", err)
+	for _, source := range []string{`{text}{text}`, strings.Repeat(`{size(text)}`, 10)} {
+		template, _ := CompileTemplate(source, flowScope())
+		if _, err := template.Eval(env); problem.CodeOf(err) != problem.TooLarge {
+			t.Errorf("%s: got %v", source, err)
+		}
 	}
 }
 

@@ -43,6 +43,7 @@ func (k Kind) String() string { return kindNames[k].name }
 
 func (k Kind) isDated() bool   { return k == KindDate || k == KindDateTime }
 func (k Kind) isTextual() bool { return k == KindText || k == KindTime || k.isDated() }
+func (k Kind) isScalar() bool  { return k != KindAny && k < KindList }
 func (k Kind) isOpen() bool    { return k == KindAny || k == KindNull }
 
 // Type is what is known of a value before it is computed. The zero Type is Any.

@@ -96,7 +96,7 @@ func member(from, key any) (any, error) {
 	case nil:
 		return nil, nil
 	case map[string]any, value.Row:
-		v, _ := value.Member(from, value.Text(key))
+		v, _ := value.Member(from, toText(key))
 		return v, nil
 	case []any:
 		if key == "length" {
@@ -220,7 +220,7 @@ func isIn(v, in any) (bool, error) {
 	case []any:
 		return slices.ContainsFunc(in, func(element any) bool { return equal(v, element) }), nil
 	case map[string]any, value.Row:
-		_, ok := value.Member(in, value.Text(v))
+		_, ok := value.Member(in, toText(v))
 		return ok, nil
 	}
 	return false, failf("in needs a list, not %s", describe(in))

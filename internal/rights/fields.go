@@ -39,8 +39,8 @@ func (w *walk) field(object, name string) Field {
 	}
 	field := def.Field(name)
 	rights := w.assigned(object, field)
-	if published := w.published(object, field); published != field && published != nil {
-		rights = w.assigned(object, published)
+	if published := w.published(object, field); published != nil {
+		rights = w.onLive.Object(object).Field(published.Name)
 		rights.Read = rights.Read && !field.Internal && (field.IsMasked() || !published.IsMasked())
 	}
 	if rights.Read && field.IsComputed() {
@@ -50,10 +50,10 @@ func (w *walk) field(object, name string) Field {
 	return rights
 }
 
-// published returns the live field whose stored values a field of the schema shows, or nil.
+// published returns, in a preview, the live field whose stored values a field shows. Otherwise it is nil.
 func (w *walk) published(object string, field *metadata.Field) *metadata.Field {
 	if w.schema == w.live {
-		return field
+		return nil
 	}
 	live, drafted := w.live.Object(object), w.schema.Object(object)
 	if live == nil || drafted == nil {

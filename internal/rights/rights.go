@@ -30,6 +30,8 @@ type Rights struct {
 	user User
 	// live grants. schema, which differs only in a preview, says what the fields are.
 	live, schema *catalog.Catalog
+	// onLive is the rights whose schema is live.
+	onLive       *Rights
 	sets         []heldSet
 	capabilities map[string]bool
 	objects      sync.Map // name to *Object
@@ -49,6 +51,7 @@ func For(live *catalog.Catalog, user User) *Rights {
 	}
 	user.Positions, user.PermissionSets = slices.Clone(user.Positions), slices.Clone(user.PermissionSets)
 	r := &Rights{user: user, live: live, schema: live, capabilities: map[string]bool{}}
+	r.onLive = r
 	for _, name := range heldNames(live, &user) {
 		def, compiled := catalog.Lookup[metadata.Permission, check.CompiledPermission](live, metadata.TypePermission, name)
 		if def == nil || compiled == nil {
@@ -90,7 +93,7 @@ func (r *Rights) On(schema *catalog.Catalog) *Rights {
 	if schema == r.schema {
 		return r
 	}
-	return &Rights{user: r.user, live: r.live, schema: schema, sets: r.sets, capabilities: r.capabilities}
+	return &Rights{user: r.user, live: r.live, schema: schema, onLive: r.onLive, sets: r.sets, capabilities: r.capabilities}
 }
 
 // User is the user as expressions and filters see them.

@@ -203,13 +203,13 @@ func TestNothingIsComputedFromWhatIsHidden(t *testing.T) {
 }
 
 func TestADraftRevealsNothing(t *testing.T) {
-	live := build(t, fieldRules("no_cost", `"deal.cost":{"readable":false}`))
+	live := build(t, fieldRules("no_cost", `"deal.cost":{"readable":false},"line.price":{"readable":false}`))
 	draft := live.With(set("staff", `{"objects":{"*":{"modifyAllRecords":true}}}`), fieldRules("no_cost", ``),
 		item(metadata.TypeObject, "deal", `{"sharingModel":"public_read_write","fields":{"price":{"type":"number","renamedFrom":"cost"},
 		"peek":{"type":"formula","expression":"record.price"},"margin":{"type":"number"},"note":{"type":"text"},"phone":{"type":"phone"},
-		"key":{"type":"text"},"fresh":{"type":"text"}}}`))
+		"key":{"type":"text"},"total":{"type":"number"},"fresh":{"type":"text"}}}`))
 	r := For(live, holder("staff no_cost")).On(draft)
-	if got := limits(r, draft); got != "-price -peek -margin -note *phone -key" {
+	if got := limits(r, draft); got != "-price -peek -margin -note *phone -key -total" {
 		t.Errorf("fields: %s", got)
 	}
 	if got := reached(r, "deal"); !strings.HasPrefix(got, "ab/ab/") {
