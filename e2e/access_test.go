@@ -98,6 +98,7 @@ func TestAdministeringUsersAndKeysOverREST(t *testing.T) {
 	for _, agent := range []*harness.Client{key, token} {
 		agent.MustTool("list_metadata", nil)
 	}
+	s.Restart()
 	if listed := author.Must("GET", "/api/v1/keys", nil); !listed.Get("keys.0.lastUsedAt").Exists() || strings.Contains(listed.Raw, key.Key[20:]) {
 		t.Errorf("listed %s", listed.Raw)
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/bridge"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 )
 
@@ -57,7 +57,7 @@ func Run(ctx context.Context, endpoint *url.URL, key string, out io.Writer) erro
 			return err
 		}
 	}
-	_, err := fmt.Fprintf(out, "\n%s\n%s\n", closing, cloudAdvice(endpoint))
+	_, err := fmt.Fprintf(out, "\n%s\n%s\n", closing, cloudAdvice(d.origin))
 	return err
 }
 
@@ -279,12 +279,9 @@ func (d *doctor) listTools(ctx context.Context) error {
 }
 
 // cloudAdvice is about what cannot be tried from here.
-func cloudAdvice(endpoint *url.URL) string {
+func cloudAdvice(origin string) string {
 	const connectors = "Connectors in claude.ai, Claude Desktop and ChatGPT call from their vendor's cloud"
-	host := endpoint.Hostname()
-	ip, err := netip.ParseAddr(host)
-	private := err == nil && (ip.IsPrivate() || !ip.IsGlobalUnicast()) || err != nil && !strings.Contains(host, ".")
-	if private || endpoint.Scheme != "https" {
+	if !web.ReachableFromCloud(origin) {
 		return connectors + " and need a public https address, which this is not. For Claude Desktop, use draftgate stdio."
 	}
 	return connectors + ": the server must be open to the internet, best on port 443, with no blocking of AI bots."
