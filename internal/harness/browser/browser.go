@@ -238,7 +238,7 @@ func (tab *Tab) CheckUsable(name string) {
 	faults := Eval[[]string](tab, `[
 		...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
 			.filter(e => !e.labels.length && !e.ariaLabel).map(e => "no label: " + e.outerHTML),
-		...[...document.querySelectorAll("[id]")].filter(e => document.getElementById(e.id) !== e).map(e => "repeated id: " + e.id)]`)
+		...[...document.querySelectorAll("[id]")].filter(e => document.getElementById(e.getAttribute("id")) !== e).map(e => "repeated id: " + e.getAttribute("id"))]`)
 	tab.Resize(390, 800)
 	if Eval[bool](tab, `document.documentElement.scrollWidth > 390`) {
 		faults = append(faults, "scrolls sideways on a phone")
