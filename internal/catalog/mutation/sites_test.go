@@ -212,7 +212,7 @@ func (f *finder) scalar(value, parent gjson.Result, path, keys []string) {
 		whole.kind = reference
 		f.add(whole)
 	case isOperand || defining[key] || prose[key]:
-	case key == "group" && last(keys, 1) == "approvers", slices.Contains(keys, "body"): // free text
+	case key == "group" && last(keys, 1) == "approvers", last(keys, 1) == "body": // free text, and a request's own members
 	case f.names[value.Str]:
 		whole.kind = reference
 		f.add(whole)
