@@ -71,7 +71,9 @@ type node struct {
 	cyclic           bool
 
 	// bit stands for the node's outputs in a set of variables.
-	bit      int
+	bit int
+	// gives lists its outputs. Few are ever read, so the map is made on demand.
+	gives    []output
 	outputs  map[string]expr.Type
 	reported bool
 	// sure and may hold what the node sets when it succeeds, and what it might set.
@@ -81,6 +83,11 @@ type node struct {
 	before state
 	// promised holds, for each branch with several edges, what its plain ones are sure to set.
 	promised map[string]*big.Int
+}
+
+type output struct {
+	name string
+	typ  expr.Type
 }
 
 // key is the path of a member of the node's config, spelled as the author did.

@@ -50,6 +50,9 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 }
 
 func (c *compiler) checkID(source string, object *metadata.Object, at problem.Path) {
+	if source == "{record.id}" && object == c.record.object && c.symbols["record"] == nil {
+		return
+	}
 	template, _ := expr.CompileTemplate(source, &c.scope)
 	if c.reads = c.reads[:0]; template == nil || template.Type().Fits(expr.IDOf(object.Name)) {
 		return
@@ -74,10 +77,10 @@ func readGetRecord(c *compiler, n *node, config *metadata.GetRecordConfig) func(
 			c.lacks(n, "filter", `without a limit get_record reads one record, and no filter says which; give a filter, or a "limit" above 1 for a list`)
 		}
 		result := c.projection(object, config.Fields, n.key("fields"))
-		n.outputs = map[string]expr.Type{"record": result, "id": idOf(object)}
+		n.gives = []output{{"record", result}, {"id", idOf(object)}}
 		if step.Limit > 1 {
 			result = expr.ListOf(result)
-			n.outputs = map[string]expr.Type{"records": result}
+			n.gives = []output{{"records", result}}
 		}
 		if n.damaged {
 			result = expr.Any
@@ -115,7 +118,7 @@ func readCreateRecord(c *compiler, n *node, config *metadata.CreateRecordConfig)
 		if object != nil && !n.damaged {
 			c.requireFields(object, step.Fields, n.key("fields"))
 		}
-		n.outputs = map[string]expr.Type{"record": expr.RecordOf(object), "id": idOf(object)}
+		n.gives = []output{{"record", expr.RecordOf(object)}, {"id", idOf(object)}}
 		c.assign(step.Output, expr.RecordOf(object))
 		return step
 	}
@@ -239,7 +242,7 @@ func readUpdateRecord(c *compiler, n *node, config *metadata.UpdateRecordConfig)
 				c.Errorf(n.key("filter"), `a before-trigger changes its record by the filter {"id": "{record.id}"} alone; move the other tests to a condition`)
 			}
 		}
-		n.outputs = map[string]expr.Type{"result": expr.Number}
+		n.gives = []output{{"result", expr.Number}}
 		return step
 	}
 }
@@ -251,7 +254,7 @@ func readDeleteRecord(c *compiler, n *node, config *metadata.DeleteRecordConfig)
 		if trigger := &c.plan.Trigger; (trigger.Before || trigger.Delete) && c.selectsOwnRecord(config) {
 			c.Errorf(n.key("filter"), "this flow cannot delete the record that is being written or deleted; to stop the write, use a before-trigger with an end node whose outcome is refused")
 		}
-		n.outputs = map[string]expr.Type{"result": expr.Number}
+		n.gives = []output{{"result", expr.Number}}
 		return step
 	}
 }

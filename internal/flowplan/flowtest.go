@@ -61,7 +61,7 @@ func checkTestRecord(c *check.Context, test *metadata.FlowTest, def *metadata.Fl
 	checkRecord(c, object, test.Record, "record")
 	checkRecord(c, object, test.Previous, "previous")
 	if trigger.Kind == RecordChange && test.Record == nil {
-		c.Missingf("record", "a change to a record of %s starts the flow; give that record", trigger.Object)
+		c.Missingf("record", "a change to a record of %s starts the flow; give that record", def.TriggerObject())
 	}
 }
 

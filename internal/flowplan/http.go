@@ -45,9 +45,9 @@ func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
 		step.Secrets = slices.Compact(c.secrets)
 		step.SigningSecret = c.secretReference(config.SigningSecret, n.key("signingSecret"))
 
-		n.outputs = map[string]expr.Type{"deliveryId": expr.Text}
+		n.gives = []output{{"deliveryId", expr.Text}}
 		if !config.Durable {
-			n.outputs = map[string]expr.Type{"response": expr.Any, "status": expr.Number}
+			n.gives = []output{{"response", expr.Any}, {"status", expr.Number}}
 			c.waits(n.at, `an http call, unless that is "durable": true`)
 		}
 		return step

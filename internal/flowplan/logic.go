@@ -181,7 +181,7 @@ func readLoop(c *compiler, n *node, config *metadata.LoopConfig) func() Step {
 		if s := c.symbols[step.Item]; s != nil && body == nil && !n.damaged {
 			s.typ = step.Collection.valueType().Element() // the nodes after it were meant as its body
 		}
-		n.outputs = map[string]expr.Type{"iterations": expr.Number}
+		n.gives = []output{{"iterations", expr.Number}}
 		return step
 	}
 }
@@ -237,7 +237,7 @@ func readTryCatch(c *compiler, n *node, config *metadata.TryCatchConfig) func() 
 			}
 			step.Catch = c.region(catch, c.state)
 		}
-		n.outputs = map[string]expr.Type{"attempts": expr.Number, "caught": expr.Bool, "error": expr.Text}
+		n.gives = []output{{"attempts", expr.Number}, {"caught", expr.Bool}, {"error", expr.Text}}
 		return step
 	}
 }

@@ -173,7 +173,7 @@ func isEmpty(object []byte) bool { return !slices.Contains(object, '"') }
 // respell replaces the old spellings of keys in the node's config.
 func (n *node) respell(oldKeys map[string]string) {
 	for old, present := range oldKeys {
-		if !bytes.Contains(n.config, []byte(`"`+old+`"`)) || gjson.GetBytes(n.config, present).Exists() {
+		if !bytes.Contains(n.config, []byte(old+`"`)) || gjson.GetBytes(n.config, present).Exists() {
 			continue
 		}
 		for key := range gjson.ParseBytes(n.config).ForEach {

@@ -160,6 +160,12 @@ func (n *node) outputType() expr.Type {
 	if n.Step == nil || n.damaged {
 		return expr.Any
 	}
+	if n.outputs == nil {
+		n.outputs = make(map[string]expr.Type, len(n.gives))
+		for _, o := range n.gives {
+			n.outputs[o.name] = o.typ
+		}
+	}
 	if _, known := n.outputs["error"]; n.hasFaultEdge && !known {
 		outputs := map[string]expr.Type{"error": expr.Text}
 		maps.Copy(outputs, n.outputs) // they may be shared

@@ -49,7 +49,7 @@ func readMap(c *compiler, n *node, config *metadata.MapConfig) func() Step {
 			c.lacks(n, "itemObject", "the called flow puts each item up for approval, and must know of which object it is; give itemObject")
 		}
 		results := expr.ListOf(resultType(called))
-		n.outputs = map[string]expr.Type{"results": results, "count": expr.Number}
+		n.gives = []output{{"results", results}, {"count", expr.Number}}
 		c.assign(step.Output, results)
 		return step
 	}

@@ -35,17 +35,16 @@ func writesOf(def *metadata.Flow, nodes []sketch) []write {
 			continue
 		}
 		w := write{s, s.get("objectName").Str}
-		if pending := trigger.Before && w.object == trigger.Object && isOwnID(idOperand(s.get("filter"))); !pending {
+		if pending := trigger.Before && w.object == def.TriggerObject() && isOwnID(idOperand(s.get("filter"))); !pending {
 			writes = append(writes, w)
 		}
 	}
 	return writes
 }
 
+// triggerOf gives the Kind and the events of another flow's record trigger.
 func triggerOf(def *metadata.Flow) Trigger {
-	trigger := recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
-	trigger.Object = def.TriggerObject()
-	return trigger
+	return recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
 }
 
 // warnOfTriggerLoop follows the flow's writes, breadth first, through the flows that they start.
