@@ -59,9 +59,9 @@ func (g *segment) wait(f *frame, step *flowplan.Wait) error {
 		g.keepWrites()
 		return g.complete(f)
 	}
-	// A flow that triggers itself again tomorrow is a recurrence, not a runaway.
+	// A flow that triggers itself again tomorrow is a recurrence, which only maxRepeats bounds.
 	if step.Duration >= time.Hour {
-		g.Ancestors, g.Origin = nil, ""
+		g.Ancestors = nil
 	}
 	return g.pause(forTimer, step.Duration)
 }

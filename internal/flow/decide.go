@@ -157,9 +157,8 @@ func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, d
 	// A run whose flow no longer compiles fails as it resumes, and needs no outputs.
 	if g := s.newSegment(data); len(a.Outputs) > 0 && g.restore(run.saved.Frames) == nil {
 		step, _ := g.top().node.Step.(*flowplan.Approval)
-		var err error
-		if questions, err = g.ask(step.Questions); err != nil {
-			return err
+		for _, q := range step.Questions {
+			questions = append(questions, question{field: q.Field})
 		}
 	}
 	answers, err := answer(forDecision(questions, decision), given, "outputs")

@@ -254,13 +254,12 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 
 // Expire removes old runs and notifications, and what is left of finished chains and sweeps.
 func (s *Service) Expire(ctx context.Context) error {
-	all := func(_, _ []byte) bool { return true }
 	before := s.now().Add(-markerLife)
 	return errors.Join(
 		s.trimHistory(ctx),
 		s.trimInboxes(ctx),
-		s.deleteWhere(ctx, store.Range{Start: repeats.Key(), End: repeats.Key(firstID(before))}, all),
-		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, all),
+		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
+		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
 	)
 }
 

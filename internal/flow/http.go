@@ -52,7 +52,7 @@ func (r *request) redact(text string) string { return r.fill(text, secretToken) 
 func secretToken(name string) string { return "{$secret." + name + "}" }
 
 func (g *segment) callOut(f *frame, step *flowplan.HTTP) error {
-	r, err := g.render(f, step)
+	r, err := g.render(step)
 	switch {
 	case err != nil:
 		return err
@@ -83,10 +83,10 @@ func (g *segment) enqueue(f *frame, id string, d delivery) error {
 	return g.svc.deliveries.Put(g.tx(), id, g.data.Now, d)
 }
 
-func (g *segment) render(f *frame, step *flowplan.HTTP) (r *request, err error) {
+func (g *segment) render(step *flowplan.HTTP) (r *request, err error) {
 	r = &request{
 		Method: step.Method, Key: g.callKey(), Secrets: step.Secrets, Signing: step.SigningSecret, Headers: map[string]string{},
-		TimeoutMs: min(cmp.Or(step.Timeout, f.node.Timeout, defaultCallTimeout), maxCallTimeout).Milliseconds(),
+		TimeoutMs: min(cmp.Or(step.Timeout, defaultCallTimeout), maxCallTimeout).Milliseconds(),
 	}
 	if len(r.Secrets) > 0 {
 		r.Mark = rand.Text()

@@ -106,18 +106,22 @@ func (g *segment) joinChain() error {
 	if err := g.checkDepth(); err != nil || !slices.Contains(g.Ancestors, g.Flow) {
 		return err
 	}
-	key, count := repeats.Key(g.Origin), 0
-	stored, err := store.GetJSON[int](g.base, key)
+	key := repeats.Key(g.Origin)
+	stored, err := store.GetJSON[repeatCount](g.base, key)
 	if err != nil {
 		return err
 	}
-	if stored != nil {
-		count = *stored
-	}
+	count := cmp.Or(stored, new(repeatCount)).Count
 	if count >= maxRepeats {
 		return g.exceed("the flow %s passed the limit of 5,000 runs that one change may trigger in a cycle; %s", g.Flow, recursionAdvice)
 	}
-	return store.PutJSON(g.base, key, count+1)
+	return store.PutJSON(g.base, key, repeatCount{Count: count + 1, At: g.data.Now.Unix()})
+}
+
+// repeatCount counts the repeats of one chain, until it has been quiet for markerLife.
+type repeatCount struct {
+	Count int   `json:"count"`
+	At    int64 `json:"at"`
 }
 
 // checkSize refuses a value that has grown too large, as one does that a loop keeps doubling.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -106,6 +107,9 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 		page.Runs = append(page.Runs, run)
 		return true
 	})
+	if _, live := v.data.Live.Item(flowKey(in.Flow)); in.Flow != "" && !live && len(page.Runs) == 0 && v.Scopes.Has(access.MetadataRead) {
+		page.Warnings = []string{"flow: " + problem.Quote(in.Flow) + " is not published, and only published flows run; " + problem.Suggest(in.Flow, v.data.Live.Names(metadata.TypeFlow))}
+	}
 	return page, cmp.Or(err, decodeErr)
 }
 

@@ -47,7 +47,7 @@ func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in
 	}
 	var problems problem.List
 	if !flowplan.IsSecretName(name) {
-		problems.Add(problem.Invalid, "name", "%s is no name for a secret; use up to 64 letters, digits and underscores, as in slack_token", problem.Quote(name))
+		problems.Add(problem.Invalid, "name", "%s is no name for a secret; use up to 64 letters, digits, _ and -, as in slack_token", problem.Quote(name))
 	}
 	if in.Value == "" {
 		problems.Add(problem.Invalid, "value", "it is empty; give the secret's value")

@@ -30,7 +30,7 @@ const (
 	states        store.Space = "fs" // run id -> savedRun
 	waitingIn     store.Space = "fw" // flow, run id, version -> nothing
 	versions      store.Space = "fv" // flow, version -> definition
-	repeats       store.Space = "fc" // id of a chain's first run -> count
+	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
 	swept         store.Space = "fd" // day, flow, record id, date -> nothing
 	approvals     store.Space = "fa" // approval id -> approval
 	approvalsFor  store.Space = "fp" // audience, approval id -> approval id
@@ -158,9 +158,6 @@ func (ids *idSource) next(now time.Time) string {
 		}
 	}
 }
-
-// firstID sorts before every id made at or after t.
-func firstID(t time.Time) string { return fmt.Sprintf("%014x", max(t.UnixMicro(), 0)) }
 
 func timeOfID(id string) time.Time {
 	micros, _ := strconv.ParseInt(id[:idTimeDigits], 16, 64) // the id is one of ours

@@ -33,6 +33,7 @@ type ListRunsInput struct {
 type Runs struct {
 	Runs       []RunLog `json:"runs"`
 	NextCursor string   `json:"nextCursor,omitzero"`
+	Warnings   []string `json:"warnings,omitzero"`
 }
 
 // RunLog is what the history knows of one run.

@@ -1,0 +1,147 @@
+package flow_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+const exposed = `"ai":{"exposed":true,"description":"Does one well-described thing to one ticket, for a test."},`
+
+func ticketAction(name, members string) authoring.Item {
+	return apptest.Item(metadata.TypeAction, name, `{`+members+`,"label":"Action","objectName":"ticket","locations":["record_header"]}`)
+}
+
+func (w *world) runAction(p *access.Principal, name, id, params string) (gjson.Result, error) {
+	result, err := w.Flows.RunAction(w.t.Context(), p, flow.RunActionInput{ActionName: name, RecordID: id, Params: []byte(params)})
+	return asJSON(result).Get("result"), err
+}
+
+func (w *world) actionNames(p *access.Principal) string {
+	w.t.Helper()
+	list, err := w.Flows.ListActions(w.t.Context(), p, flow.ListActionsInput{})
+	w.must(err)
+	return join(asJSON(list.Actions).Get("#.name"))
+}
+
+func TestWhoMayRunAnAction(t *testing.T) {
+	w := newWorld(t)
+	const closes = `"operation":"update","patch":{"status":"closed"}`
+	w.Publish(apptest.Item(metadata.TypeCapability, "tickets.force", `{"label":"Force"}`),
+		ticketAction("close", exposed+closes+`,"disabled":"record.status == 'closed'","visible":"record.amount != 13"`),
+		ticketAction("close_by_hand", closes), ticketAction("force", exposed+closes+`,"requiredPermissions":["tickets.force"]`),
+		newFlow("sweep", asSystem, manual, "", write("a", "swept")),
+		apptest.Item(metadata.TypeAction, "sweep", `{`+exposed+`"label":"Sweep","type":"flow","target":"sweep"}`))
+	w.Draft(ticketAction("drafted", exposed+closes))
+	clerk := w.NewUser("clerk", access.Member, "clerk")
+	agent, stranger := w.Agent(clerk, access.ActionsExecute), w.NewUser("stranger", access.Member).Principal()
+	w.equal("an agent's actions", w.actionNames(agent), "close sweep")
+	w.equal("a person's actions", w.actionNames(clerk.Principal()), "close close_by_hand sweep")
+	w.equal("actions with no permission set", w.actionNames(stranger), "")
+
+	own, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"own"}`)
+	w.must(err)
+	unlucky, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"unlucky","amount":13}`)
+	w.must(err)
+	for _, c := range []struct {
+		p                  *access.Principal
+		action, id, params string
+		code               problem.Code
+	}{
+		{w.Agent(clerk, access.DataWrite), "close", own, "", problem.Forbidden},
+		{stranger, "sweep", "", "", problem.Forbidden},
+		{agent, "close_by_hand", own, "", problem.Forbidden},
+		{agent, "force", own, "", problem.Forbidden},
+		{agent, "drafted", own, "", problem.NotFound},
+		{agent, "close", "", "", problem.Invalid},
+		{agent, "close", w.create("ticket", `{"subject":"the admin's"}`), "", problem.NotFound},
+		{agent, "close", unlucky, "", problem.Forbidden},
+		{agent, "close", own, `{"subject":"smuggled"}`, problem.Invalid},
+		{agent, "close", own, "", ""},
+		{agent, "close", own, "", problem.Forbidden},
+		{agent, "sweep", "", "", ""},
+	} {
+		_, err := w.runAction(c.p, c.action, c.id, c.params)
+		w.equal(c.action+" "+c.params, problem.CodeOf(err), c.code)
+	}
+	w.equal("statuses", w.all("ticket").Get("#.status"), `["closed",null,null]`)
+	w.wantNotes("swept")
+	events, err := w.Access.Audit(t.Context(), w.Admin, audit.Query{Action: string(audit.ActionRun)})
+	w.must(err)
+	w.equal("the audit log", join(asJSON(events).Get("events.#.name")), "sweep close")
+}
+
+func TestAnActionPassesItsRecordAndCheckedParameters(t *testing.T) {
+	w := newWorld(t)
+	w.host.respond(func(_ int, rw http.ResponseWriter, _ received) { _, _ = rw.Write([]byte("pong")) })
+	w.runInBackground()
+	w.Publish(newFlow("extend", asSystem+`"successMessage":"Done","variables":[{"name":"ticketId","type":"text","isInput":true},{"name":"days","type":"number","isInput":true},{"name":"reply","type":"text","isOutput":true}],`,
+		manual, "", write("a", "{ticketId}+{days}"), w.host.post("call", "/", ""), node("set", "assignment", `{"reply":"{call.response}"}`)),
+		ticketAction("extend", exposed+`"type":"flow","target":"extend","params":[{"name":"days","type":"number","required":true}]`))
+	id := w.create("ticket", `{"subject":"a"}`)
+	for params, want := range map[string]string{`{}`: "params.days", `{"days":"many"}`: "params.days", `{"days":1,"ticketId":"other"}`: "params.ticketId"} {
+		_, err := w.runAction(w.admin, "extend", id, params)
+		w.refused(err, problem.Invalid, want)
+	}
+	result, err := w.runAction(w.admin, "extend", id, `{"days":3}`)
+	w.must(err)
+	w.equal("the result", join(result.Get("[status,message,output.reply]")), "completed Done pong")
+	w.wantNotes(id + "+3")
+}
+
+func TestASystemFlowsErrorHidesWhatItsCallerCannotRead(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("f", asSystem, manual, "", node("u", "update_record", `{"objectName":"note","filter":{"id":"{record.salary}"},"fields":{"n":1}}`)),
+		ticketAction("act", exposed+`"type":"flow","target":"f"`))
+	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	id := w.create("ticket", `{"subject":"a","salary":"98765","owner_id":"`+clerk.User.ID+`"}`)
+	_, err := w.runAction(w.admin, "act", id, "")
+	w.contains("the admin's error", err, "98765")
+	_, err = w.runAction(clerk, "act", id, "")
+	w.contains("the clerk's error", err, "failed at the node u")
+	w.lacks("the clerk's error", err, "98765")
+}
+
+func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("wizard", "", manual, "", node("ask", "screen", `{"title":"About {record.subject}","fields":[
+			{"name":"size","type":"select","defaultValue":"small","options":[{"value":"small"},{"value":"large"}]},
+			{"name":"reason","required":true,"visibleWhen":"size == 'large'"}]}`), write("a", "{size}:{reason}")),
+		ticketAction("wizard", exposed+`"type":"flow","target":"wizard"`))
+	agent, id := w.Agent(w.Admin, access.ActionsExecute), w.create("ticket", `{"subject":"Printer"}`)
+	start := func() string {
+		paused, err := w.runAction(agent, "wizard", id, "")
+		w.must(err)
+		w.equal("the screen", join(paused.Get("[status,screen.title,screen.fields.0.defaultValue]")), "paused About Printer small")
+		return paused.Get("runId").Str
+	}
+	resume := func(p *access.Principal, run, inputs string) error {
+		_, err := w.Flows.ResumeRun(t.Context(), p, flow.ResumeInput{RunID: run, Inputs: []byte(inputs)})
+		return err
+	}
+	run := start()
+	w.refused(resume(w.Agent(w.NewUser("other", access.Admin)), run, `{}`), problem.NotFound, "")
+	w.refused(resume(agent, run, `{"size":"large"}`), problem.Invalid, "inputs.reason")
+	w.refused(resume(agent, run, `{"size":"huge"}`), problem.Invalid, "inputs.size")
+	w.refused(resume(agent, run, `{"reasn":"x"}`), problem.Invalid, `"reason"`)
+	w.must(resume(agent, run, `{"size":"large","reason":"x"}`))
+	w.refused(resume(agent, run, `{}`), problem.Conflict, "completed")
+	w.must(resume(agent, start(), `{}`))
+	w.wantNotes("large:x small:")
+
+	start()
+	w.after(31 * 24 * time.Hour)
+	w.wantRun("wizard", flow.Failed, "nobody answered")
+	_, err := w.Flows.StartFlow(t.Context(), w.NewUser("publisher", access.Publisher, "clerk"), "wizard", nil)
+	w.refused(err, problem.Forbidden, "admin")
+}
