@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/pack"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -30,7 +26,9 @@ func (c checkCommand) Run(ctx context.Context) error {
 		return err
 	}
 	report, built := pkg.Check()
-	report.Errors = append(report.Errors, failedTests(ctx, built)...)
+	if err := report.AddTrials(ctx, built); err != nil {
+		return err
+	}
 	summary := fmt.Sprintf("%s, %s, %s", counted(report.Items, "item"), counted(len(report.Errors), "error"), counted(len(report.Warnings), "warning"))
 	var out strings.Builder
 	if c.JSON {
@@ -48,37 +46,6 @@ func (c checkCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return errors.New(summary)
-}
-
-// failedTests runs the stored flow tests that can run, and returns how each fails.
-func failedTests(ctx context.Context, built *catalog.Catalog) (failures problem.List) {
-	var names []string
-	for entry := range built.All(metadata.TypeFlowTest) {
-		if isSound(built, entry, map[metadata.Key]bool{}) {
-			names = append(names, entry.Name)
-		}
-	}
-	for _, result := range flow.RunTests(ctx, built, names) {
-		for _, failure := range result.Errors {
-			path, message, located := strings.Cut(failure, ": ")
-			if !located || strings.Contains(path, " ") {
-				path, message = "", failure
-			}
-			failures = append(failures, problem.Problem{
-				Type: string(metadata.TypeFlowTest), Name: result.Name, Path: problem.Path(path), Code: problem.Invalid, Message: message,
-			})
-		}
-	}
-	return failures
-}
-
-// isSound reports whether neither an item nor anything that it needs has errors.
-func isSound(built *catalog.Catalog, entry *catalog.Entry, seen map[metadata.Key]bool) bool {
-	if entry == nil || seen[entry.Key] {
-		return true
-	}
-	seen[entry.Key] = true
-	return len(entry.Errors) == 0 && !slices.ContainsFunc(entry.Uses, func(key metadata.Key) bool { return !isSound(built, built.Get(key), seen) })
 }
 
 // findingLines writes each finding as "file: severity: path: message".

@@ -34,6 +34,9 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 	}
 	c.capabilities(at.Key("requiredPermissions"), action.RequiredPermissions)
 	c.optionalField(at, "recordIdField", object, action.RecordIDField, plainField)
+	if c.tooMany(at.Key("params"), len(action.Params)) {
+		return compiled
+	}
 	names := nameSet{}
 	for i := range action.Params {
 		at := at.Key("params").Index(i)
@@ -84,7 +87,7 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 
 func (c *Context) exposure(at problem.Path, action *metadata.Action, params nameSet) {
 	for _, name := range action.AI.ParamHints.Keys() {
-		if !params[name] && name != "recordId" && !action.IsPartial() {
+		if !params[name] && name != "recordId" && !action.IsPartial() && !c.Full() {
 			c.Errorf(at.Key("paramHints").Key(name), "there is no parameter %s; %s", problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
 		}
 	}
@@ -120,7 +123,7 @@ func (c *Context) input(at problem.Path, action *metadata.Action, param *metadat
 	field.Required = field.Required || param.Required
 	field.Multiple = field.Multiple || param.Multiple
 	if param.Options != nil {
-		field.Options = param.Options
+		field.SetOptions(param.Options)
 	}
 
 	switch {

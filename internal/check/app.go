@@ -128,7 +128,7 @@ func (a *appCheck) actionEntry(at problem.Path, call *metadata.NavAction) {
 	if !exists {
 		a.unknown(at.Key("actionName"), "action", call.ActionName, a.Names(metadata.TypeAction))
 	}
-	if action == nil || action.IsPartial() {
+	if action == nil || action.IsPartial() || len(action.Params) > maxListed {
 		return
 	}
 	if action.RequiresRecord() {
@@ -139,7 +139,7 @@ func (a *appCheck) actionEntry(at problem.Path, call *metadata.NavAction) {
 		params[cmp.Or(param.Name, param.Field)] = true
 	}
 	for _, name := range members(call.Params).Keys() {
-		if !params[name] {
+		if !params[name] && !a.Full() {
 			a.Errorf(at.Key("params").Key(name), "the action %s has no parameter %s; %s", action.Name, problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
 		}
 	}

@@ -128,6 +128,9 @@ func TestLargeMistakesGiveShortAnswers(t *testing.T) {
 	tooMany := manyFields(metadata.MaxFields+1, func(int) string { return `{"type": "text"}` })
 	expectErrors(t, problem.TooLarge, mistake{"object/note", tooMany, "fields", "the limit is 1,000"})
 
+	tooWide := `{"values": [` + strings.Repeat(`"tickets",`, 200) + `"hours"]}`
+	expectErrors(t, problem.TooLarge, mistake{"report/by_team", tooWide, "values", "the limit is 200"})
+
 	errs, _ := build(t, "view/ticket", `{"list": {"columns": [`+strings.Repeat(`"nope",`, 50_000)+`"due"]}}`).Findings()
 	if last := errs[len(errs)-1]; len(errs) > 201 || !strings.Contains(last.Message, "more findings") {
 		t.Errorf("%d errors, the last being %s", len(errs), last)

@@ -103,6 +103,17 @@ func (c *Context) HasUndecodedKey(at problem.Path) bool {
 	return slices.ContainsFunc(c.undecoded, func(p problem.Problem) bool { return p.Path == at || parent(p.Path) == at })
 }
 
+// maxListed bounds the lists whose elements are each compared with many others.
+const maxListed = 200
+
+// tooMany reports a list at a path that is longer than maxListed.
+func (c *Context) tooMany(at problem.Path, length int) bool {
+	if length > maxListed {
+		c.add(&c.Errors, problem.New(problem.TooLarge, at, "there are %d entries; the limit is %d", length, maxListed))
+	}
+	return length > maxListed
+}
+
 // Full reports whether further errors are dropped, so that searching for them can stop.
 func (c *Context) Full() bool { return len(c.Errors) > maxFindings }
 

@@ -24,6 +24,9 @@ type dashboardCheck struct {
 // Dashboard checks a dashboard.
 func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 	d, ids := dashboardCheck{Context: c, filters: nameSet{}}, nameSet{}
+	if c.tooMany("widgets", len(dashboard.Widgets)) || c.tooMany("globalFilters", len(dashboard.GlobalFilters)) {
+		return &CompiledDashboard{}
+	}
 	if dashboard.DateRange != nil {
 		d.filters[metadata.DateRangeFilter] = true
 	}
@@ -54,6 +57,7 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 func widgetPath(i int) problem.Path { return problem.Path("widgets").Index(i) }
 
 func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *metadata.Dataset) {
+	c.tooMany(at.Key("filterBindings"), widget.FilterBindings.Len())
 	c.measureList(at.Key("values"), dataset, widget.Values)
 	c.dimensionList(at.Key("dimensions"), dataset, widget.Dimensions)
 	if dataset == nil {
@@ -90,6 +94,9 @@ func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *meta
 }
 
 func (d *dashboardCheck) globalFilter(at problem.Path, global *metadata.GlobalFilter, widgetIDs nameSet) {
+	if d.tooMany(at.Key("targetWidgets"), len(global.TargetWidgets)) {
+		return
+	}
 	for i, id := range global.TargetWidgets {
 		if !widgetIDs[id] && !widgetIDs[""] {
 			d.unknown(at.Key("targetWidgets").Index(i), "widget", id, maps.Keys(widgetIDs))
@@ -157,7 +164,7 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 
 // misspells reports whether a widget has a binding that was probably meant for a filter.
 func (d *dashboardCheck) misspells(widget *CompiledWidget, filterName string) bool {
-	return slices.ContainsFunc(widget.FilterBindings.Keys(), func(name string) bool {
+	return widget.FilterBindings.Len() > maxListed || slices.ContainsFunc(widget.FilterBindings.Keys(), func(name string) bool {
 		return !d.filters[name] && problem.Nearest(name, slices.Values([]string{filterName})) != ""
 	})
 }

@@ -31,7 +31,7 @@ var (
 func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 	object := c.NeedObject("object", dataset.Object)
 	compiled := &CompiledDataset{Where: c.joinedWhere("filter", dataset.Filter, object), MeasureWhere: map[string]*filter.Filter{}}
-	joinsHold := true
+	joinsHold := !c.tooMany("include", len(dataset.Include))
 	for i, path := range dataset.Include {
 		joinsHold = c.join(problem.Path("include").Index(i), object, path) != nil && joinsHold
 	}
@@ -162,12 +162,14 @@ func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what,
 }
 
 func (c *Context) dimensionList(at problem.Path, dataset *metadata.Dataset, names []string) {
+	c.tooMany(at, len(names))
 	for i, name := range names {
 		c.dimension(at.Index(i), dataset, name)
 	}
 }
 
 func (c *Context) measureList(at problem.Path, dataset *metadata.Dataset, names []string) {
+	c.tooMany(at, len(names))
 	for i, name := range names {
 		c.measure(at.Index(i), dataset, name)
 	}
@@ -199,7 +201,8 @@ func (c *Context) dimensionField(dataset *metadata.Dataset, dimension *metadata.
 
 // selected checks a name that must be among those that a widget or report shows.
 func (c *Context) selected(at problem.Path, dataset *metadata.Dataset, name string, shown ...[]string) {
-	if dataset == nil || name == "" || c.HasUndecodedKey(parent(parent(at))) {
+	isTooLong := func(names []string) bool { return len(names) > maxListed }
+	if dataset == nil || name == "" || c.Full() || slices.ContainsFunc(shown, isTooLong) || c.HasUndecodedKey(parent(parent(at))) {
 		return
 	}
 	names := slices.Concat(shown...)

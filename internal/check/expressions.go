@@ -73,6 +73,9 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 	if e, ok := metadata.Envelope(v); ok {
 		return &Value{Field: field, Program: c.expression(at, e, scope, expr.FieldType(field))}
 	}
+	if c.Full() {
+		return &Value{Field: field}
+	}
 	stored, err := field.Normalize(v)
 	if err != nil {
 		c.Errorf(at, "%v", err)

@@ -1,10 +1,20 @@
 package check_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/problem"
 )
+
+func manyOptions(count int) string {
+	options := make([]string, count)
+	for i := range options {
+		options[i] = fmt.Sprintf(`{"label": "Option", "value": "o%d"}`, i)
+	}
+	return strings.Join(options, ",")
+}
 
 const ticket = "object/ticket"
 
@@ -268,6 +278,7 @@ func TestValidWorkRaisesNoAlarm(t *testing.T) {
 		{ticket, field(`{"type": "user", "reference": "sys_user", "multiple": true, "defaultValue": "current_user"}`)},
 		{ticket, field(`{"type": "number", "defaultValue": 9007199254740993}`)},
 		{ticket, field(`{"type": "tags"}`)},
+		{ticket, field(`{"type": "select", "defaultValue": "o29", "options": [` + manyOptions(30) + `]}`)},
 		{ticket, field(`{"type": "formula", "expression": "record.cost > 100 ? 'high' : null"}`)},
 		{ticket, `{"fields": {"owner_id": {"type": "lookup", "reference": "sys_user"}, "created_at": {"type": "datetime", "readonly": true}}}`},
 		{ticket, rule(`"type": "script", "condition": "record.subject == \"a {b}\""`)},

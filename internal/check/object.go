@@ -31,6 +31,9 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 	c.indexes(object)
 	c.objectDisplay(object)
 
+	if c.tooMany("actions", len(object.Actions)) || c.tooMany("listViews", object.ListViews.Len()) {
+		return compiled
+	}
 	actions := nameSet{}
 	for i, action := range object.Actions {
 		at := problem.Path("actions").Index(i)
@@ -131,6 +134,7 @@ func (c *Context) objectDisplay(object *metadata.Object) {
 	c.fieldList("publicSharing.redactFields", object, object.PublicSharing.RedactFields, anyField)
 	c.predicate("publicSharing.eligibility", object.PublicSharing.Eligibility, object)
 
+	c.tooMany("fieldGroups", len(object.FieldGroups))
 	groups := nameSet{}
 	for i, group := range object.FieldGroups {
 		at := problem.Path("fieldGroups").Index(i)
@@ -166,12 +170,15 @@ func (c *Context) titleFormat(object *metadata.Object) {
 
 // fieldGroup checks the key of one of an object's field groups.
 func (c *Context) fieldGroup(at problem.Path, object *metadata.Object, name string) {
+	if name == "" || len(object.FieldGroups) > maxListed {
+		return
+	}
 	keys := make([]string, len(object.FieldGroups))
 	for i, group := range object.FieldGroups {
 		keys[i] = group.Key
 	}
 	// Without declared groups, a group's key serves as its own heading.
-	if name != "" && len(keys) > 0 && !slices.Contains(keys, name) && !slices.Contains(keys, "") {
+	if len(keys) > 0 && !slices.Contains(keys, name) && !slices.Contains(keys, "") {
 		c.unknown(at, "field group", name, slices.Values(keys))
 	}
 }

@@ -44,7 +44,7 @@ func (c *Context) grantScope(at problem.Path, scope string) {
 
 func (c *Context) fieldGrant(at problem.Path, set *metadata.Permission, name string, grant metadata.FieldGrant) {
 	objectName, fieldName, qualified := strings.Cut(name, ".")
-	if !qualified {
+	if !qualified && !c.Full() {
 		example := "<object>"
 		for _, granted := range set.Objects.Keys() {
 			if object := c.Object(granted); object != nil && object.Field(name) != nil {

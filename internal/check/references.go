@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"iter"
 	"net/url"
 	"slices"
@@ -180,17 +181,18 @@ func (c *Context) capabilityNames() iter.Seq[string] {
 
 // action returns an action that is offered on an object, which may be nil.
 func (c *Context) action(at problem.Path, object *metadata.Object, name string) *metadata.Action {
-	var embedded []string
-	if object != nil {
-		if action := object.Action(name); action != nil {
-			return action
-		}
-		for _, action := range object.Actions {
-			embedded = append(embedded, action.Name)
-		}
+	if object != nil && object.Action(name) != nil {
+		return object.Action(name)
 	}
 	if !c.Exists(metadata.TypeAction, name) {
-		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), slices.Values(embedded)))
+		embedded := func(yield func(string) bool) {
+			for i := 0; object != nil && i < len(object.Actions); i++ {
+				if !yield(object.Actions[i].Name) {
+					return
+				}
+			}
+		}
+		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), embedded))
 	}
 	action := Find[metadata.Action](c, metadata.TypeAction, name)
 	if action != nil && object != nil && action.ObjectName != object.Name && c.Object(action.ObjectName) != nil {
@@ -214,34 +216,43 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 	return nil, false
 }
 
+// viewOf returns an object's view, which may be nil. ok is false if the keys of
+// its lists and forms are in doubt, for a reason that is reported elsewhere.
+func (c *Context) viewOf(object *metadata.Object) (view *metadata.View, ok bool) {
+	view = Find[metadata.View](c, metadata.TypeView, object.Name)
+	if view == nil {
+		return nil, object.ListViews.Len() <= maxListed && !c.Exists(metadata.TypeView, object.Name)
+	}
+	return view, !view.IsPartial() && max(object.ListViews.Len(), view.ListViews.Len(), view.FormViews.Len()) <= maxListed
+}
+
 // listKey checks the key of one of an object's lists. Every object has a default list.
 func (c *Context) listKey(at problem.Path, object *metadata.Object, key string) {
-	keys := append([]string{metadata.DefaultListKey}, object.ListViews.Keys()...)
-	view := Find[metadata.View](c, metadata.TypeView, object.Name)
-	for key, list := range view.Lists() {
-		keys = append(keys, key, list.Name)
+	if view, ok := c.viewOf(object); ok {
+		keys := append([]string{metadata.DefaultListKey}, object.ListViews.Keys()...)
+		for key, list := range view.Lists() {
+			keys = append(keys, key, cmp.Or(list.Name, key))
+		}
+		c.viewKey(at, "list", object, key, keys)
 	}
-	c.viewKey(at, "list of "+object.Name+" named", object, view, key, keys)
 }
 
 // formKey checks the key of one of an object's forms. Every object has a default form.
 func (c *Context) formKey(at problem.Path, object *metadata.Object, key string) {
-	keys := []string{metadata.DefaultFormKey}
-	view := Find[metadata.View](c, metadata.TypeView, object.Name)
-	for key := range view.Forms() {
-		keys = append(keys, key)
+	if view, ok := c.viewOf(object); ok {
+		keys := []string{metadata.DefaultFormKey}
+		for key := range view.Forms() {
+			keys = append(keys, key)
+		}
+		c.viewKey(at, "form", object, key, keys)
 	}
-	c.viewKey(at, "form of "+object.Name+" named", object, view, key, keys)
 }
 
-func (c *Context) viewKey(at problem.Path, what string, object *metadata.Object, view *metadata.View, key string, keys []string) {
-	key = strings.TrimPrefix(key, object.Name+".")
-	if slices.Contains(keys, key) || view != nil && view.IsPartial() {
-		return
+func (c *Context) viewKey(at problem.Path, what string, object *metadata.Object, key string, keys []string) {
+	if key = strings.TrimPrefix(key, object.Name+"."); !slices.Contains(keys, key) && !c.Full() {
+		slices.Sort(keys)
+		c.Errorf(at, "there is no %s of %s named %s; %s", what, object.Name, problem.Quote(key), problem.Suggest(key, slices.Values(slices.Compact(keys))))
 	}
-	slices.Sort(keys)
-	keys = slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })
-	c.Errorf(at, "there is no %s %s; %s", what, problem.Quote(key), problem.Suggest(key, slices.Values(keys)))
 }
 
 // link checks an address that the console puts behind a link.

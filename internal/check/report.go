@@ -19,6 +19,9 @@ func Report(c *Context, report *metadata.Report) *CompiledReport {
 		key{"values", len(report.Values) > 0}, key{"rows", len(report.Rows) > 0}, key{"columns", len(report.Columns) > 0},
 		key{"order", len(report.Order) > 0}, key{"chart", report.Chart != nil})
 	compiled, names := &CompiledReport{}, nameSet{}
+	if c.tooMany("blocks", len(report.Blocks)) {
+		return compiled
+	}
 	shared := map[*metadata.Object]*filter.Filter{}
 	for i := range report.Blocks {
 		at, block := problem.Path("blocks").Index(i), &report.Blocks[i]

@@ -13,6 +13,9 @@ func View(c *Context, view *metadata.View) *CompiledView {
 	if view.List == nil && view.Form == nil && view.ListViews.Len() == 0 && view.FormViews.Len() == 0 {
 		c.Missingf("list", `the view is empty; give list, form, listViews or formViews, such as {"list": {"columns": ["name"]}}`)
 	}
+	if c.tooMany("listViews", view.ListViews.Len()) || c.tooMany("formViews", view.FormViews.Len()) {
+		return compiled
+	}
 	object := c.viewObject(view)
 	if view.List != nil {
 		compiled.Lists[metadata.DefaultListKey] = c.list("list", view.List, object)

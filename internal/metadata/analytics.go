@@ -19,27 +19,17 @@ type Dataset struct {
 	Dimensions []Dimension  `json:"dimensions" jsonschema:"required"`
 	Measures   []Measure    `json:"measures" jsonschema:"required"`
 	Display
+
+	dimensionAt, measureAt map[string]int
 }
 
 // Dimension returns the dimension of a name, or nil.
 func (d *Dataset) Dimension(name string) *Dimension {
-	for i := range d.Dimensions {
-		if d.Dimensions[i].Name == name {
-			return &d.Dimensions[i]
-		}
-	}
-	return nil
+	return element(d.Dimensions, d.dimensionAt, name)
 }
 
 // Measure returns the measure of a name, or nil.
-func (d *Dataset) Measure(name string) *Measure {
-	for i := range d.Measures {
-		if d.Measures[i].Name == name {
-			return &d.Measures[i]
-		}
-	}
-	return nil
-}
+func (d *Dataset) Measure(name string) *Measure { return element(d.Measures, d.measureAt, name) }
 
 // Granularity is the size of the buckets into which dates are grouped.
 type Granularity string

@@ -56,6 +56,7 @@ func (o *Object) link() (problems problem.List) {
 				"%s differs from the field's key %s; leave this key out", problem.Quote(f.Name), problem.Quote(name))
 		}
 		f.Name, f.object = name, o.Name
+		f.SetOptions(f.Options)
 		if o.partial && f.Option("") != nil {
 			f.Type = "" // no use of the field can be judged without all its options
 		}
@@ -68,6 +69,7 @@ func (o *Object) link() (problems problem.List) {
 			o.Actions[i].ObjectName = o.Name
 		}
 	}
+	o.actionAt = positions(o.Actions, func(a **Action) string { return (*a).Name })
 	fill(&o.ListViews)
 	return problems
 }
@@ -75,6 +77,31 @@ func (o *Object) link() (problems problem.List) {
 func (v *View) link() problem.List {
 	fill(&v.ListViews)
 	fill(&v.FormViews)
+	return nil
+}
+
+func (d *Dataset) link() problem.List {
+	d.dimensionAt = positions(d.Dimensions, func(d *Dimension) string { return d.Name })
+	d.measureAt = positions(d.Measures, func(m *Measure) string { return m.Name })
+	return nil
+}
+
+// positions maps each name to the first element that has it.
+func positions[T any](elements []T, name func(*T) string) map[string]int {
+	if len(elements) == 0 {
+		return nil
+	}
+	at := make(map[string]int, len(elements))
+	for i := range slices.Backward(elements) {
+		at[name(&elements[i])] = i
+	}
+	return at
+}
+
+func element[T any](elements []T, positions map[string]int, name string) *T {
+	if i, ok := positions[name]; ok {
+		return &elements[i]
+	}
 	return nil
 }
 

@@ -75,6 +75,8 @@ type Field struct {
 
 	// object is the object that declares the field.
 	object string
+	// optionAt finds options by value, if there are many.
+	optionAt map[string]int
 }
 
 // JSONSchemaExtend implements jsonschema's extension hook.
@@ -351,12 +353,22 @@ func (f *Field) HasDefault() bool {
 
 // Option returns the option with a value, or nil.
 func (f *Field) Option(value string) *Option {
+	if f.optionAt != nil {
+		return element(f.Options, f.optionAt, value)
+	}
 	for i := range f.Options {
 		if f.Options[i].Value == value {
 			return &f.Options[i]
 		}
 	}
 	return nil
+}
+
+// SetOptions replaces the options of a field, or of a copy of one.
+func (f *Field) SetOptions(options []Option) {
+	if f.Options, f.optionAt = options, nil; len(options) > 16 {
+		f.optionAt = positions(options, func(o *Option) string { return o.Value })
+	}
 }
 
 // OptionValues yields the value of each option.

@@ -65,6 +65,8 @@ type Object struct {
 	FieldGroups        []FieldGroup  `json:"fieldGroups,omitzero"`
 	ActivityMilestones []Milestone   `json:"activityMilestones,omitzero"`
 	UserActions        ObjectButtons `json:"userActions,omitzero"`
+
+	actionAt map[string]int
 }
 
 // JSONSchemaExtend implements jsonschema's extension hook.
@@ -281,10 +283,8 @@ func (o *Object) Master() *Field {
 
 // Action returns an action that is embedded in the object, or nil.
 func (o *Object) Action(name string) *Action {
-	for _, action := range o.Actions {
-		if action.Name == name {
-			return action
-		}
+	if i, ok := o.actionAt[name]; ok {
+		return o.Actions[i]
 	}
 	return nil
 }

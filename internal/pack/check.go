@@ -44,7 +44,9 @@ func (p *Package) Check() (*Report, *catalog.Catalog) {
 	}
 	built := catalog.Build(items...)
 	errs, warnings := built.Findings()
-	report.Errors = append(report.Errors, slices.DeleteFunc(errs, func(p problem.Problem) bool { return unread[itemOf(p)] })...)
+	report.Errors = append(report.Errors, slices.DeleteFunc(errs, func(finding problem.Problem) bool {
+		return unread[itemOf(finding)] || finding.Path == "name" && itemOf(finding).Check() != nil // reading has reported these
+	})...)
 	report.Warnings = append(report.Warnings, warnings...)
 	slices.SortStableFunc(report.Errors, func(a, b problem.Problem) int { return itemOf(a).Compare(itemOf(b)) })
 	return report, built
