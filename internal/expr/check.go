@@ -67,7 +67,7 @@ func invoke(name string, args ...ast.Expr) ast.Expr {
 }
 
 // value checks an expression whose result is used. Outside flows a record is
-// only read field by field, so that Reads is complete and rights can rely on it.
+// only read field by field, so that Program.Fields is complete and rights can rely on it.
 func (c *checker) value(e ast.Expr) operand {
 	x := c.check(e)
 	if x.Kind == KindRecord && !c.scope.Flow {

@@ -66,10 +66,7 @@ func (p *Program) Source() string { return p.source }
 // Type is the type of the result.
 func (p *Program) Type() Type { return p.result }
 
-// Reads lists the fields that the expression reads, each once.
-func (p *Program) Reads() []Read { return p.reads }
-
-// Fields names the fields of one object that the expression reads.
+// Fields names the fields of one object that the expression reads, each once.
 func (p *Program) Fields(object string) []string {
 	var names []string
 	for _, read := range p.reads {

@@ -208,7 +208,7 @@ func TestAResultTakesTheFormOfItsField(t *testing.T) {
 	}
 }
 
-func TestReadsListsEachFieldOnce(t *testing.T) {
+func TestFieldsListsEachOnce(t *testing.T) {
 	program, _ := Compile(`record.fee + record["amount"] + record.?fee.orValue(0)`, FormulaScope(ticket), Number)
 	if got := strings.Join(program.Fields("ticket"), " "); got != "fee amount" {
 		t.Errorf("got %q", got)

@@ -19,7 +19,6 @@ type Template struct {
 	source string
 	parts  []Part
 	result Type
-	reads  []Read
 }
 
 // Part is a piece of a template: literal text or one token.
@@ -63,7 +62,7 @@ func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 	if literalFrom < len(source) {
 		t.parts = append(t.parts, Part{Text: source[literalFrom:], Type: Text})
 	}
-	if t.reads = c.reads; t.IsLone() {
+	if t.IsLone() {
 		t.result = t.parts[0].Type
 	}
 	return t, nil
@@ -185,22 +184,8 @@ func (t *Template) IsLone() bool { return len(t.parts) == 1 && t.parts[0].IsToke
 // Type is the type of a lone token, and otherwise Text.
 func (t *Template) Type() Type { return t.result }
 
-// Reads lists the fields that the tokens read, each once.
-func (t *Template) Reads() []Read { return t.reads }
-
-// Secrets names the secrets that the template holds. Rendering reads them as
-// members of the variable $secret, which the scope must offer.
-func (t *Template) Secrets() []string {
-	var names []string
-	for _, part := range t.parts {
-		if name := part.Secret(); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// Secret is the name in a {$secret.name} token, and otherwise "".
+// Secret is the name in a {$secret.name} token, and otherwise "". It is read
+// as a member of the variable $secret, which the scope must offer.
 func (p Part) Secret() string {
 	if len(p.path) == 2 && p.path[0].name == secretVar {
 		return p.path[1].name

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -72,8 +71,8 @@ func TestEscapeTouchesOnlyTokens(t *testing.T) {
 	if err != nil || got != `https://example.com/?q=%7Bn%7D+%26+co&key=s3` || seen[0] != `https://example.com/?q=` {
 		t.Errorf("got %q, %v after %q", got, err, seen)
 	}
-	if !slices.Equal(template.Secrets(), []string{"api-key"}) {
-		t.Errorf("secrets: %q", template.Secrets())
+	if name := template.Parts()[3].Secret(); name != "api-key" {
+		t.Errorf("the secret is %q", name)
 	}
 }
 

@@ -178,6 +178,7 @@ func TestFlowTokensNeverWidenAFilter(t *testing.T) {
 	}
 	for where, want := range map[string]string{
 		`{"owner":"{record.ownr}"}`: `filter.owner: in {record.ownr}, ticket has no field "ownr"; did you mean "owner"?`,
+		`{"id":"{curretnTask.id}"}`: `unknown variable "curretnTask"`,
 		`{"id":"{record}"}`:         `as in {record.id}`,
 		`{"id":"{ids}"}`:            `write {"$in": "{ids}"}`,
 		`{"due":"{tomorow}"}`:       `did you mean "{tomorrow}"?`,

@@ -182,7 +182,7 @@ func (p *parser) text(text string, at problem.Path) any {
 		if template != nil {
 			return token(text, template.Type(), template.Eval)
 		}
-		if !isMacro || problem.Nearest(name, p.Tokens.Names) != "" || nearestMacro(name) == "" {
+		if !isMacro || strings.Contains(name, ".") || problem.Nearest(name, p.Tokens.Names) != "" || nearestMacro(name) == "" {
 			p.problems = append(p.problems, problems.Under(at)...)
 			return nil
 		}

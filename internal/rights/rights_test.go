@@ -228,6 +228,17 @@ func TestRightsFollowAssignments(t *testing.T) {
 	}
 }
 
+func TestAnAppIsShownUnlessEverySetThatNamesItHidesIt(t *testing.T) {
+	c := build(t, item(metadata.TypeApp, "sales", `{"label":"Sales"}`),
+		set("hides", `{"objects":{},"tabPermissions":{"sales":"hidden"}}`), set("shows", `{"objects":{},"tabPermissions":{"sales":"visible"}}`))
+	app := c.Get(metadata.Key{Type: metadata.TypeApp, Name: "sales"}).Definition().(*metadata.App)
+	for holds, want := range map[string]bool{"staff": true, "staff hides": false, "hides shows": true} {
+		if got := For(c, holder(holds)).ShowsApp(app); got != want {
+			t.Errorf("%s: %v", holds, got)
+		}
+	}
+}
+
 func TestMasks(t *testing.T) {
 	for _, c := range []struct {
 		rule       metadata.MaskingRule
