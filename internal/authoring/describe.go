@@ -73,11 +73,13 @@ func (s *Service) Describe(ctx context.Context, p *access.Principal, in Describe
 	item, published := snap.Live.Item(key)
 	draft := snap.Draft(key)
 	d := &Description{ItemRef: in.ItemRef, State: StatePublished, Revision: snap.PublishedRevision(key), Path: in.Path}
-	switch {
+	switch builtIn, isBuiltIn := s.builtInItem(snap.Live, key); {
+	case isBuiltIn:
+		item = builtIn
 	case draft != nil && in.State != StatePublished:
 		d.State, d.Op, d.Revision, item = StateDraft, opOf(item.Raw, draft.Raw), snap.Revision(key), draft.Item
 	case in.State == StateDraft || !published && draft == nil:
-		return nil, noDraft(snap, key)
+		return nil, s.noDraft(snap, key)
 	case !published:
 		return nil, problem.Refuse(problem.NotFound, "state", "the %s %s is only drafted; leave out state to read the draft", key.Type, key.Name)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -75,6 +76,22 @@ func TestEachTypeIsDescribedWithinOneAnswer(t *testing.T) {
 			t.Errorf("%s has no example", itemType)
 		}
 	}
+}
+
+func TestBuiltInItemsCanBeReadButNotWritten(t *testing.T) {
+	f := newFixture(t)
+	const skill = `{"label":"Guide","tools":[]}`
+	f.Authoring.SetBuiltIn(func(*catalog.Catalog) []catalog.Item {
+		return []catalog.Item{{Key: metadata.Key{Type: "skill", Name: "guide"}, Raw: []byte(skill)}, {Key: metadata.Key{Type: "agent", Name: "ask"}, Raw: []byte(`{}`)}}
+	})
+	f.Draft(apptest.Item("skill", "own", skill))
+	f.has(f.call("list_metadata", `{"type":"skill"}`), "items.#.[name,packageId]", `[["guide","platform"],["own","default"]]`)
+	f.has(f.call("list_metadata", `{}`), "items.#", "1")
+	f.has(f.call("describe_metadata", ref("agent", "ask", "")), "state", "published", "definition", "{}")
+	f.refuse("describe_metadata", ref("agent", "aks", ""), problem.NotFound, `did you mean "ask"`)
+	f.refuse("create_metadata", ref("skill", "guide", `"definition":`+skill), problem.ReadOnly)
+	f.refuse("update_metadata", ref("agent", "ask", `"patch":{"label":"X"}`), problem.ReadOnly, "skill")
+	f.refuse("delete_metadata", ref("skill", "guide", ""), problem.ReadOnly)
 }
 
 func TestDescribeByPath(t *testing.T) {

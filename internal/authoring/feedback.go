@@ -82,7 +82,7 @@ func (s *Service) Comment(ctx context.Context, h access.Human, in CommentInput) 
 	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Comment, error) {
 		key := in.Item.Key()
 		if snap.Draft(key) == nil {
-			return nil, noDraft(snap, key)
+			return nil, s.noDraft(snap, key)
 		}
 		t, err := store.GetJSON[thread](tx, commentKey(key))
 		if err != nil {
@@ -115,7 +115,7 @@ func (s *Service) SetEditing(ctx context.Context, h access.Human, item ItemRef) 
 	}
 	_, err = write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (any, error) {
 		if !known(snap, item.Key()) {
-			return nil, notFound(snap.DraftView(), item.Key())
+			return nil, s.notFound(snap, item.Key())
 		}
 		return nil, store.PutJSON(tx, editingSpace.Key(p.User.ID), item)
 	})

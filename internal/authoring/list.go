@@ -44,31 +44,31 @@ type ListedItem struct {
 }
 
 // List pages through the items. One with a draft appears once, as the draft,
-// unless published ones are asked for.
+// unless published ones are asked for. Built-in ones appear when their type is.
 func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (*ItemPage, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
 	}
 	after := metadata.Key{Type: in.Type}
 	if in.Type != "" {
-		if err := in.Type.Check("type").Err(); err != nil {
+		if err := checkReadable(in.Type); err != nil {
 			return nil, err
 		}
 	}
 	if in.Cursor != "" {
 		itemType, name, _ := strings.Cut(in.Cursor, "/")
 		after = metadata.Key{Type: metadata.Type(itemType), Name: name}
-		if after.Check() != nil || in.Type != "" && after.Type != in.Type {
+		if name == "" || checkReadable(after.Type) != nil || in.Type != "" && after.Type != in.Type {
 			return nil, errBadCursor
 		}
 	}
 	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ItemPage, error) {
-		if in.PackageID != "" {
+		if in.PackageID != "" && in.PackageID != platformPackage {
 			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
 				return nil, err
 			}
 		}
-		found := in.find(listed(snap, after, in.State))
+		found := in.find(listed(snap, s.builtIns(snap.Live, in.Type), after, in.State))
 		page := &ItemPage{Items: fitting(found[:min(len(found), pageOfItems)], 5*listBudget, encodedSize)}
 		if len(page.Items) < len(found) {
 			page.NextCursor = page.Items[len(page.Items)-1].Key().String()
@@ -95,8 +95,8 @@ func (in ListInput) find(lists []iter.Seq[ListedItem]) (found []ListedItem) {
 	return found
 }
 
-// listed returns the ordered lists, of drafts and of live items, that a state selects.
-func listed(snap *catalogstore.Snapshot, after metadata.Key, state State) []iter.Seq[ListedItem] {
+// listed returns the ordered lists, of drafts, live items and built-in ones, that a state selects.
+func listed(snap *catalogstore.Snapshot, builtIns []catalog.Item, after metadata.Key, state State) []iter.Seq[ListedItem] {
 	drafts := func(yield func(ListedItem) bool) {
 		for draft := range snap.DraftsAfter(after) {
 			live, _ := snap.Live.Item(draft.Key)
@@ -112,13 +112,20 @@ func listed(snap *catalogstore.Snapshot, after metadata.Key, state State) []iter
 			}
 		}
 	}
+	builtIn := func(yield func(ListedItem) bool) {
+		for _, item := range builtIns {
+			if item.Name > after.Name && !yield(ListedItem{Ref(item.Key), shortLabel(item), StatePublished, "", item.PackageID}) {
+				return
+			}
+		}
+	}
 	switch state {
 	case StateDraft:
 		return []iter.Seq[ListedItem]{drafts}
 	case StatePublished:
-		return []iter.Seq[ListedItem]{published}
+		return []iter.Seq[ListedItem]{published, builtIn}
 	}
-	return []iter.Seq[ListedItem]{drafts, published}
+	return []iter.Seq[ListedItem]{drafts, published, builtIn}
 }
 
 func shortLabel(item catalog.Item) string { return problem.Shorten(item.Label(), maxLabelBytes) }

@@ -102,8 +102,11 @@ func TestRemovalIsCountedBlockedWhileUsedAndUndone(t *testing.T) {
 	f.Publish()
 
 	f.mentions(strings.Join(f.Patch("object", "ticket", `{"fields":{"notes":null}}`).Warnings, "\n"), "flow.note_due.nodes.note.config.fields.notes")
+	f.Delete("object", "person") // leaves the draft of ticket with an error
+	f.mentions(f.review("object", "person").Get("errors").Raw, "object.ticket.fields.owner")
+	f.mentions(f.review("object", "ticket").Get("risks").Raw, "40")
+	f.as(f.Admin.Principal()).call("discard_draft", ref("object", "person", ""))
 	review := f.review("object", "ticket")
-	f.mentions(review.Get("risks").Raw, "40")
 	f.mentions(review.Get("errors").Raw, "flow.note_due")
 	if uncounted := f.as(f.Agent(f.Admin, access.MetadataRead)).review("object", "ticket").Get("risks").Raw; strings.Contains(uncounted, "40") {
 		t.Errorf("a caller who may read no record is told %s", uncounted)

@@ -118,7 +118,7 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 	}
 	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
 		if snap.Draft(in.Key()) == nil {
-			return nil, noDraft(snap, in.Key())
+			return nil, s.noDraft(snap, in.Key())
 		}
 		t := transition{live: snap.Live, next: snap.DraftView(), keys: []metadata.Key{in.Key()}}
 		v, err := s.judgeItems(ctx, tx, p, t)

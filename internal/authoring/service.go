@@ -42,6 +42,8 @@ type Service struct {
 	now      func() time.Time
 	cfg      Config
 
+	builtIn func(live *catalog.Catalog) []catalog.Item
+
 	// releasing lets a release keep the live catalog that it prepared against,
 	// unless another node publishes meanwhile.
 	releasing sync.Mutex
@@ -105,14 +107,6 @@ func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(
 // snapshot returns the metadata as of now, for work that needs nothing else from the store.
 func (s *Service) snapshot(ctx context.Context) (*catalogstore.Snapshot, error) {
 	return read(ctx, s, func(_ store.Reader, snap *catalogstore.Snapshot) (*catalogstore.Snapshot, error) { return snap, nil })
-}
-
-// notFound refuses a key that c lacks, with the nearest name.
-func notFound(c *catalog.Catalog, key metadata.Key) error {
-	if problems := key.Type.Check("type"); problems != nil {
-		return problems.Err()
-	}
-	return problem.Refuse(problem.NotFound, "name", "there is no %s %s; %s", key.Type, problem.Quote(key.Name), problem.Suggest(key.Name, c.Names(key.Type)))
 }
 
 // about attributes problems to an item.

@@ -95,6 +95,9 @@ func (s *Service) stage(tx store.Reader, snap *catalogstore.Snapshot, by *access
 
 // add admits an edit if the writer may make it. Its content is judged by check.
 func (st *staging) add(e *edit) (err error) {
+	if err := st.refuseBuiltIn(st.snap.Live, e.key); err != nil {
+		return err
+	}
 	current := st.snap.Current(e.key)
 	if e.pkg, err = st.packageOf(current); err != nil {
 		return err

@@ -57,13 +57,10 @@ func (t transition) newErrors(key metadata.Key) problem.List {
 	return slices.DeleteFunc(slices.Clone(errs), func(p problem.Problem) bool { return slices.Contains(before.Errors, p) })
 }
 
-// names returns the changed items of a type, less those with errors.
+// names returns the changed items of a type.
 func (t transition) names(of metadata.Type) (names []string) {
 	for _, key := range t.keys {
-		if key.Type != of {
-			continue
-		}
-		if entry := t.next.Get(key); entry == nil || len(entry.Errors) == 0 {
+		if key.Type == of {
 			names = append(names, key.Name)
 		}
 	}
@@ -89,7 +86,8 @@ func (t transition) runTests(ctx context.Context) (results []flow.TestResult, fa
 }
 
 // impact returns what the transition means for stored records: what a reviewer
-// should know, and what blocks it. Counts appear only where p may read every record.
+// should know, and what blocks it. Where p may not read every record there are no
+// counts and no notes, whose mere presence would tell of hidden values.
 func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
 	objects := t.names(metadata.TypeObject)
 	if len(objects) == 0 {
@@ -108,7 +106,9 @@ func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (no
 			}
 			return worded.In(string(metadata.TypeObject), impact.Object)
 		}
-		notes, violations = append(notes, word(impact.Notes)...), append(violations, word(impact.Violations)...)
+		if violations = append(violations, word(impact.Violations)...); counted {
+			notes = append(notes, word(impact.Notes)...)
+		}
 	}
 	return notes, violations, err
 }

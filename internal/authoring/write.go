@@ -118,7 +118,7 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 		case current == nil && snap.Draft(e.key) != nil:
 			return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; undo that with discard_draft first", in.Type, problem.Quote(in.Name))
 		case current == nil:
-			return nil, notFound(snap.DraftView(), e.key)
+			return nil, s.notFound(snap, e.key)
 		}
 		if err := staleRevision(snap, e.key, in.IfRevision); err != nil {
 			return nil, err
@@ -145,7 +145,7 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in RemoveInpu
 	}
 	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
 		if !known(snap, in.Key()) {
-			return nil, notFound(snap.DraftView(), in.Key())
+			return nil, s.notFound(snap, in.Key())
 		}
 		return &edit{key: in.Key(), ifRevision: in.IfRevision}, nil
 	})
@@ -158,18 +158,18 @@ func (s *Service) Discard(ctx context.Context, p *access.Principal, in RemoveInp
 	}
 	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
 		if snap.Draft(in.Key()) == nil {
-			return nil, noDraft(snap, in.Key())
+			return nil, s.noDraft(snap, in.Key())
 		}
 		live, _ := snap.Live.Item(in.Key())
 		return &edit{key: in.Key(), raw: live.Raw, ifRevision: in.IfRevision, discards: true}, nil
 	})
 }
 
-func noDraft(snap *catalogstore.Snapshot, key metadata.Key) error {
+func (s *Service) noDraft(snap *catalogstore.Snapshot, key metadata.Key) error {
 	if _, published := snap.Live.Item(key); published {
 		return problem.Refuse(problem.NotFound, "name", `the %s %s has no draft; list_metadata with "state": "draft" shows those that do`, key.Type, problem.Quote(key.Name))
 	}
-	return notFound(snap.DraftView(), key)
+	return s.notFound(snap, key)
 }
 
 // admit returns a definition in the form in which it is stored, if an item with

@@ -1,0 +1,75 @@
+package authoring
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// platformPackage is the package id of the built-in items.
+const platformPackage = "platform"
+
+// SetBuiltIn supplies the skills, agents and tools that can be read as published
+// items, and never written. It is called once, before the first request.
+func (s *Service) SetBuiltIn(items func(live *catalog.Catalog) []catalog.Item) { s.builtIn = items }
+
+func hasBuiltIns(t metadata.Type) bool {
+	return t == metadata.TypeSkill || t == metadata.TypeAgent || t == metadata.TypeTool
+}
+
+// builtIns returns the built-in items of a type, by name.
+func (s *Service) builtIns(live *catalog.Catalog, t metadata.Type) []catalog.Item {
+	if s.builtIn == nil || !hasBuiltIns(t) {
+		return nil
+	}
+	type builtIns metadata.Type
+	return catalog.Memo(live, builtIns(t), func() (items []catalog.Item) {
+		for _, item := range s.builtIn(live) {
+			if item.PackageID = platformPackage; item.Type == t {
+				items = append(items, item)
+			}
+		}
+		slices.SortFunc(items, func(a, b catalog.Item) int { return a.Compare(b.Key) })
+		return items
+	})
+}
+
+func (s *Service) builtInItem(live *catalog.Catalog, key metadata.Key) (catalog.Item, bool) {
+	items := s.builtIns(live, key.Type)
+	if i := slices.IndexFunc(items, func(item catalog.Item) bool { return item.Key == key }); i >= 0 {
+		return items[i], true
+	}
+	return catalog.Item{}, false
+}
+
+// refuseBuiltIn refuses a write to a built-in item.
+func (s *Service) refuseBuiltIn(live *catalog.Catalog, key metadata.Key) error {
+	if _, builtIn := s.builtInItem(live, key); builtIn {
+		return problem.Refuse(problem.ReadOnly, "name", "the %s %s is built in; draft a skill of your own under another name, which adds instructions and tools to the agents", key.Type, key.Name)
+	}
+	return nil
+}
+
+// notFound refuses a key that is neither published nor drafted, with the nearest name.
+func (s *Service) notFound(snap *catalogstore.Snapshot, key metadata.Key) error {
+	if err := cmp.Or(s.refuseBuiltIn(snap.Live, key), checkReadable(key.Type)); err != nil {
+		return err
+	}
+	names := slices.Collect(snap.DraftView().Names(key.Type))
+	for _, item := range s.builtIns(snap.Live, key.Type) {
+		names = append(names, item.Name)
+	}
+	return problem.Refuse(problem.NotFound, "name", "there is no %s %s; %s", key.Type, problem.Quote(key.Name), problem.Suggest(key.Name, slices.Values(names)))
+}
+
+// checkReadable refuses a type of which no item can be read.
+func checkReadable(t metadata.Type) error {
+	if hasBuiltIns(t) {
+		return nil
+	}
+	return t.Check("type").Err()
+}
