@@ -63,8 +63,9 @@ func TestEachNodeTypeHasRulesAndAValidExample(t *testing.T) {
 	}
 	_, app := examples.Check()
 	for _, node := range flowplan.NodeTypes {
-		if len(readPage("topics/"+node.Name+".md").Rules) == 0 {
-			t.Errorf("%s has no rules", node.Name)
+		// A node's summary is in the table of node types, so the first line of its file is blank.
+		if written := readPage("topics/" + node.Name + ".md"); len(written.Rules) == 0 || written.Summary != "" {
+			t.Errorf("%s has %d rules, and the summary %q", node.Name, len(written.Rules), written.Summary)
 		}
 		key := metadata.Key{Type: metadata.TypeFlow, Name: "example"}
 		entry := app.With(catalog.Item{Key: key, Raw: []byte(flowAround(t, node.Name))}).Get(key)
