@@ -8,7 +8,9 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/web"
 )
 
 func dataRoutes(a *app.App) []route {
@@ -34,6 +36,8 @@ func dataRoutes(a *app.App) []route {
 				return nil, err
 			case jsontext.Value(body).Kind() == '[':
 				return data.CreateMany(r.Context(), r.principal, ref.ObjectName, body)
+			case len(body) > web.MaxBody:
+				return nil, problem.Refuse(problem.TooLarge, "", "one record's body is over the limit of %d MiB; send less", web.MaxBody>>20)
 			}
 			return data.Create(r.Context(), r.principal, records.CreateInput{ObjectRef: ref, Data: body})
 		}},

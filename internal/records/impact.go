@@ -19,8 +19,7 @@ import (
 
 // Impact is what publishing would mean for the stored records of one object.
 type Impact struct {
-	Object  string
-	Records int
+	Object string
 	// Notes are for the reviewer to know. Each of Violations blocks publishing.
 	Notes, Violations []Note
 }
@@ -33,25 +32,30 @@ type Note struct {
 }
 
 // Impact compares the named objects in live and in next, which may come from a
-// rollback. It reads each one's records once, and leaves out those that have none.
+// rollback. It reads each one's records at most once.
 func (s *Service) Impact(tx store.Reader, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
 	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true})
 	var impacts []Impact
 	for _, name := range objects {
 		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
-		if c.after == nil && (c.before == nil || next.Object(name) != nil) {
-			continue // its errors are reported instead
-		}
-		if err := c.compare(); err != nil {
-			return nil, err
+		_, remains := next.Item(metadata.Key{Type: metadata.TypeObject, Name: name})
+		switch faulty := next.Object(name); {
+		case c.after == nil && (c.before == nil || remains && faulty == nil):
+			continue
+		case c.after == nil && faulty != nil:
+			// Its errors block publishing, but the reviewer should see already what it would hide.
+			c.after = newObject(faulty.Def, &check.CompiledObject{}, faulty.Layout)
+			c.compareRemoved()
+		default:
+			if err := c.compare(); err != nil {
+				return nil, err
+			}
 		}
 		impact, err := c.run()
 		if err != nil {
 			return nil, err
 		}
-		if impact.Records > 0 {
-			impacts = append(impacts, impact)
-		}
+		impacts = append(impacts, impact)
 	}
 	return impacts, nil
 }
@@ -86,8 +90,10 @@ func (c *comparison) forbid(at problem.Path, affects func(query.Row) bool, forma
 func (c *comparison) run() (Impact, error) {
 	o := cmp.Or(c.after, c.before)
 	impact := Impact{Object: o.name}
+	if len(c.probes) == 0 {
+		return impact, nil
+	}
 	err := o.table.Scan(c.session.Tx, query.Cond{}, func(row query.Row) bool {
-		impact.Records++
 		for _, p := range c.probes {
 			if p.affects(row) {
 				p.count++
@@ -165,12 +171,21 @@ func (c *comparison) compareField(old, f *field) error {
 		}
 		return nil
 	}
-	if old == nil && c.before != nil {
+	isNew := c.before != nil && f.slot > c.before.lastSlot
+	comesBack := c.before != nil && old == nil && !isNew
+	if comesBack {
 		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", f.Name)
 	}
 	if f.needsValue() && (old == nil || !old.needsValue()) {
+		advice := "publish it as optional, fill it in, then require it"
+		if comesBack {
+			advice = "they were created while it was removed, so delete those records first, or add it again as a new, optional field"
+		}
 		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
-		c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", f.Name)
+		c.forbid(at, missing, "%s has no value, and it would be required; %s", f.Name, advice)
+	}
+	if isNew {
+		return nil
 	}
 	if old == nil || !f.acceptsAllOf(old) {
 		c.compareValues(old, f)

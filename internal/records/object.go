@@ -29,6 +29,8 @@ type object struct {
 	def   *metadata.Object
 	id    uint64
 	table *query.Table
+	// lastSlot is the highest that any field of the object has ever had.
+	lastSlot codec.Slot
 	// fields are in the order of answers: the system fields, then the declared ones.
 	fields  []*field
 	byName  map[string]*field
@@ -79,6 +81,7 @@ func objectIn(c *catalog.Catalog, name string) *object {
 
 func newObject(def *metadata.Object, compiled *check.CompiledObject, layout *catalog.Layout) *object {
 	o := &object{name: def.Name, def: def, id: layout.ID, table: query.NewTable(layout.ID), byName: map[string]*field{}, rules: compiled.Rules}
+	o.lastSlot = codec.FirstField + codec.Slot(layout.LastKey)
 	add := func(def *metadata.Field) {
 		if def == nil || o.byName[def.Name] != nil {
 			return

@@ -24,7 +24,8 @@ type Query struct {
 	CountTo int
 }
 
-// Order is one key of a sort. Records with no value come first, and ties go by id.
+// Order is one key of a sort. No value is less than any other. Ties go by id, in
+// the direction of the first key.
 type Order struct {
 	Field string `json:"field" jsonschema:"required"`
 	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`

@@ -50,12 +50,12 @@ func (p *pending) checkRequired() {
 	}
 }
 
-// env is what rules and conditions see of a version of the record. Outside a dry
-// run that includes its secrets, so that a rule can demand a long password.
+// env is what rules and conditions see of a version of the record. That includes
+// its secrets, so that a rule can demand a long password, but never stored ones in a dry run.
 func (p *pending) env(data codec.Record) *expr.Env {
 	see := func(data codec.Record) *Record {
 		r := p.full.record(query.NewRow(p.id, data))
-		if p.session.Actor.Reader == nil {
+		if p.session.Actor.Reader == nil || p.before == nil {
 			r.box = p.session.box
 		}
 		return r

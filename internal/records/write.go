@@ -277,7 +277,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 		case f == nil:
 			p.problems.Add(problem.Invalid, at, "%s", by.noField(name))
 			continue
-		case p.loading && (f.isID() || f.Formula != nil || f.Summary != nil):
+		case p.loading && (f.isID() || f.Formula != nil):
 			continue // a record that was read may be placed as it is
 		case !p.loading && !by.mayWrite(f, &p.problems):
 			continue

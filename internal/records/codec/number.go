@@ -50,8 +50,19 @@ func fixedNumber(coefficient int64, scale int) Value {
 	return binary.LittleEndian.AppendUint64(v, uint64(coefficient))
 }
 
-func (v Value) isSmall() bool { return len(v) == 5 && v[0] >= tagNumber }
-func (v Value) small() int64  { return int64(int32(binary.LittleEndian.Uint32(v[1:]))) }
+// billionthsAt has, for each scale of a small number, the billionths in a unit of its coefficient.
+var billionthsAt = [16]int64{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1}
+
+// Billionths returns a small number, as most are, in a unit in which all of them
+// compare as integers. ok is false for any other value.
+func (v Value) Billionths() (n int64, ok bool) {
+	if len(v) != 5 || v[0] < tagNumber {
+		return 0, false
+	}
+	return v.small() * billionthsAt[v[0]&15], true
+}
+
+func (v Value) small() int64 { return int64(int32(binary.LittleEndian.Uint32(v[1:]))) }
 
 // fixed takes apart a number that is not long.
 func (v Value) fixed() (coefficient int64, scale int) {

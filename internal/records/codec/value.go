@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,7 +24,7 @@ const (
 	tagTrue        = 0x02
 	tagInstant     = 0x03 // Unix milliseconds: 8 bytes, big-endian, sign bit flipped
 	tagText        = 0x04 // UTF-8 that JSON needs no escapes for
-	tagEscapedText = 0x05 // any other UTF-8
+	tagEscapedText = 0x05 // any other text
 	tagList        = 0x06 // for each element, its length as a uvarint, then the element
 	tagObject      = 0x07 // JSON with sorted keys
 	tagSealed      = 0x08 // ciphertext
@@ -95,14 +96,17 @@ func Encode(v any) Value {
 	return nil
 }
 
-// Text encodes valid UTF-8.
+// Text encodes text.
 func Text[T string | []byte](text T) Value {
 	v := append(append(make(Value, 0, 1+len(text)), tagText), text...)
 	for _, c := range v[1:] {
 		if c < ' ' || c == '"' || c == '\\' {
 			v[0] = tagEscapedText
-			break
+			return v
 		}
+	}
+	if !utf8.Valid(v[1:]) { // so that it cannot reach an answer unrepaired
+		v[0] = tagEscapedText
 	}
 	return v
 }
@@ -231,9 +235,10 @@ func Equal(a, b Value) bool { return string(a) == string(b) }
 
 // Compare orders values: no value first, then by kind, numbers by size and text by its bytes.
 func Compare(a, b Value) int {
-	if a.isSmall() && b.isSmall() {
-		// Neither product can overflow: 31 bits times 30.
-		return cmp.Compare(a.small()*pow10[(b[0]-tagNumber)&15], b.small()*pow10[(a[0]-tagNumber)&15])
+	if x, ok := a.Billionths(); ok {
+		if y, ok := b.Billionths(); ok {
+			return cmp.Compare(x, y)
+		}
 	}
 	switch kind := a.Kind(); {
 	case kind != b.Kind() || kind == KindNull:

@@ -101,8 +101,10 @@ func (g *Grouping) read(row Row) codec.Value {
 
 func (a *aggregation) groupOf(row Row) *group {
 	var key []byte
-	if len(a.by) == 1 {
-		key = a.by[0].read(row)
+	if by := &a.by[0]; len(a.by) == 1 && by.Bucket == nil && by.Column.Compute == nil {
+		key = row.Data.Get(by.Column.Slot) // the commonest grouping, spared two calls
+	} else if len(a.by) == 1 {
+		key = by.read(row)
 	} else {
 		key = a.key[:0]
 		for i := range a.by {
@@ -148,7 +150,12 @@ func (a *aggregation) add(row Row) bool {
 			t.count++
 			continue
 		}
-		v := m.Column.Read(row)
+		var v codec.Value
+		if m.Column.Compute == nil { // Read, which is too large to be inlined
+			v = row.Data.Get(m.Column.Slot)
+		} else {
+			v = m.Column.Compute(row)
+		}
 		if v == nil {
 			continue
 		}

@@ -174,7 +174,10 @@ func (c Cond) Matcher() func(Row) bool {
 		return func(r Row) bool { return !match(r) }
 	case opIn:
 		if len(c.values) == 1 {
-			want := c.values[0]
+			want, slot := c.values[0], column.Slot
+			if column.Compute == nil { // the commonest test, spared one call
+				return func(r Row) bool { return codec.Equal(r.Data.Get(slot), want) }
+			}
 			return func(r Row) bool { return codec.Equal(column.Read(r), want) }
 		}
 		has := setOf(c.values)
@@ -201,6 +204,10 @@ func joinMatchers(conds []Cond, decisive bool) func(Row) bool {
 	matchers := make([]func(Row) bool, len(conds))
 	for i, c := range conds {
 		matchers[i] = c.Matcher()
+	}
+	if len(matchers) == 2 && !decisive {
+		first, second := matchers[0], matchers[1]
+		return func(r Row) bool { return first(r) && second(r) }
 	}
 	return func(r Row) bool {
 		for _, match := range matchers {
@@ -239,10 +246,29 @@ func (c Cond) rangeMatcher() func(Row) bool {
 	if c.high.Exclusive {
 		atMost = -1
 	}
-	return func(r Row) bool {
-		v := column.Read(r)
+	within := func(v codec.Value) bool {
 		return v.Kind() == kind &&
 			(low == nil || codec.Compare(v, low) >= atLeast) &&
 			(high == nil || codec.Compare(v, high) <= atMost)
 	}
+	least, lowIsSmall := billionths(low, -1<<62)
+	most, highIsSmall := billionths(high, 1<<62-1)
+	least, most = least+int64(atLeast), most+int64(atMost)
+	if column.Compute != nil || !lowIsSmall || !highIsSmall || least > most {
+		return func(r Row) bool { return within(column.Read(r)) }
+	}
+	return func(r Row) bool {
+		v := r.Data.Get(column.Slot)
+		if n, ok := v.Billionths(); ok {
+			return uint64(n-least) <= uint64(most-least) // both bounds in one comparison
+		}
+		return within(v)
+	}
+}
+
+func billionths(bound codec.Value, unbounded int64) (int64, bool) {
+	if bound == nil {
+		return unbounded, true
+	}
+	return bound.Billionths()
 }

@@ -18,7 +18,9 @@ type Sort struct {
 // CountAll is the CountTo that counts every match.
 const CountAll = math.MaxInt
 
-// Find asks for a page of records. Ties in its order go by id, so pages are stable.
+// Find asks for a page of records. Ties in its order go by id, so pages are
+// stable. They go in the direction of the leading sort, as the scan does, so that
+// a tie never displaces a row that was kept.
 type Find struct {
 	Where         Cond
 	Order         []Sort
@@ -82,6 +84,7 @@ type ranked struct {
 
 func newRanking(order []Sort, size int) *ranking {
 	r := &ranking{order: order, size: size, rows: make([]ranked, 0, min(2*size, 128))}
+	r.idDescending = len(order) > 0 && order[0].Descending
 	if i := slices.IndexFunc(order, func(s Sort) bool { return s.Column.isID() }); i >= 0 {
 		r.order, r.idDescending = order[:i], order[i].Descending
 	}

@@ -125,7 +125,7 @@ func Reindex(tx store.Writer, before, after *Table) error {
 			continue
 		}
 		entries, err := after.allEntries(tx, index)
-		if err != nil {
+		if err = cmp.Or(err, Clear(tx, index.prefix)); err != nil {
 			return err
 		}
 		for _, e := range entries {

@@ -8,17 +8,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-const (
-	// maxRanges bounds the product of the lists of values that one index serves.
-	maxRanges = 1024
-	// fewEntries is so few that an index which narrows to them needs no rival.
-	fewEntries = 200
-	// sampleRows are read from each end of the table to estimate what a filter selects.
-	sampleRows = 128
-	// The costs of visiting one row, and the size of table that estimates assume.
-	entryCost, recordCost, loadCost = 0.6, 1, 16
-	assumedRows                     = 100_000
-)
+// maxRanges bounds the product of the lists of values that one index serves.
+const maxRanges = 1024
 
 // demand is what a caller wants of the rows that match.
 type demand struct {
@@ -203,81 +194,4 @@ func boundKey(v codec.Value, after bool, unbounded byte) (key []byte, exact bool
 		key = store.Prefix(key).End
 	}
 	return key, exact
-}
-
-// narrowest returns the candidate whose ranges hold the fewest entries, if they are few.
-func narrowest(tx store.Reader, candidates []*plan) (best *plan, err error) {
-	limit := fewEntries
-	for _, p := range candidates {
-		if len(p.narrowing) == 0 {
-			continue
-		}
-		count := 0
-		for _, keys := range p.ranges[:min(len(p.ranges), fewEntries)] {
-			keys.Expect = limit
-			if err := tx.Scan(keys, func(_, _ []byte) bool { count++; return count < limit }); err != nil {
-				return nil, err
-			}
-			if count >= limit {
-				break
-			}
-		}
-		if count < limit {
-			best, limit = p, count
-		}
-		if limit <= 1 {
-			break
-		}
-	}
-	return best, nil
-}
-
-// cheapest estimates each plan's cost from a sample of the records. The store
-// keeps no statistics, since every write would have to touch them.
-func (t *Table) cheapest(tx store.Reader, plans []*plan, d demand) (*plan, error) {
-	sample := make([]Row, 0, 2*sampleRows)
-	for _, reverse := range []bool{false, true} {
-		keys, wanted := store.Prefix(t.prefix), len(sample)+sampleRows
-		keys.Reverse, keys.Expect = reverse, sampleRows
-		err := tx.Scan(keys, func(key, data []byte) bool {
-			sample = append(sample, Row{key, data})
-			return len(sample) < wanted
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	share := func(c Cond) float64 {
-		match, hits := c.Matcher(), 0.5
-		for _, row := range sample {
-			if match(row) {
-				hits++
-			}
-		}
-		return hits / (float64(len(sample)) + 0.5)
-	}
-	matching := 1.0
-	if d.enough > 0 {
-		matching = share(d.where)
-	}
-	var best *plan
-	bestCost := 0.0
-	for _, p := range plans {
-		cost := share(Cond{conds: p.narrowing}) * assumedRows
-		if p.ordered && d.enough > 0 {
-			cost *= min(1, float64(d.enough)/(matching*assumedRows))
-		}
-		switch {
-		case p.index == nil:
-			cost *= recordCost
-		case p.loads:
-			cost *= loadCost
-		default:
-			cost *= entryCost
-		}
-		if best == nil || cost < bestCost {
-			best, bestCost = p, cost
-		}
-	}
-	return best, nil
 }

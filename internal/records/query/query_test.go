@@ -116,7 +116,7 @@ func TestEveryPlanFindsWhatSortingAllRecordsDoes(t *testing.T) {
 			for _, s := range f.Order {
 				order = cmp.Or(order, directed(codec.Compare(s.Column.Read(a), s.Column.Read(b)), s.Descending))
 			}
-			return cmp.Or(order, slices.Compare(a.ID(), b.ID()))
+			return cmp.Or(order, directed(slices.Compare(a.ID(), b.ID()), len(f.Order) > 0 && f.Order[0].Descending))
 		})
 		wantCount := min(len(want), max(f.CountTo, f.Offset+f.Limit+1))
 		want = want[min(f.Offset, len(want)):min(f.Offset+f.Limit, len(want))]
@@ -202,5 +202,20 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		if err := cmp.Or(Reindex(tx, table, bare), bare.Verify(tx), Reindex(tx, bare, table), table.Verify(tx)); err != nil {
 			t.Errorf("after rebuilding %s: %v", name, err)
 		}
+	}
+}
+
+func TestAValueCommonOnlyAtOneEndIsNotScannedFor(t *testing.T) {
+	table, tx := NewTable(1), store.NewOverlay(store.Empty)
+	table.AddIndex([]codec.Slot{serial}, false)
+	for i := range 20_000 {
+		b := codec.Edit(nil, 1)
+		b.Set(serial, codec.Int(i/250))
+		table.Write(tx, fmt.Sprintf("%05d", i), nil, b.Record())
+	}
+	reads, found := &counting{Reader: tx}, 0
+	err := table.Scan(reads, In(Column{Slot: serial}, codec.Int(79)), func(Row) bool { found++; return true })
+	if err != nil || found != 250 || reads.records > 5000 {
+		t.Errorf("found %d by reading %d records: %v", found, reads.records, err)
 	}
 }

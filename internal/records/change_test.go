@@ -1,0 +1,114 @@
+package records_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+func (c client) publish() outcome {
+	c.t.Helper()
+	return c.outcome(c.Authoring.Publish(c.t.Context(), c.Admin, c.Pending()))
+}
+
+func (c client) rollback(release uint64) outcome {
+	c.t.Helper()
+	return c.outcome(c.Authoring.Rollback(c.t.Context(), c.Admin, authoring.RollbackInput{Release: release}))
+}
+
+// change publishes a patch of an object, and returns the release.
+func (c client) change(object, patch string) uint64 {
+	c.t.Helper()
+	c.Patch(metadata.TypeObject, object, patch)
+	return c.Publish()
+}
+
+// reviewed checks that the review of a drafted item mentions each part.
+func (c client) reviewed(itemType metadata.Type, name string, parts ...string) {
+	c.t.Helper()
+	review := c.outcome(c.Authoring.ReviewDraft(c.t.Context(), c.p, authoring.ItemRef{Type: itemType, Name: name})).ok()
+	for _, part := range parts {
+		if said := review.Get("[risks,errors,warnings]").Raw; !strings.Contains(said, part) {
+			c.t.Errorf("the review lacks %q: %s", part, said)
+		}
+	}
+}
+
+func TestAChangeThatRecordsWouldViolateIsRefusedWithItsCount(t *testing.T) {
+	c := start(t, ticket)
+	c.createMany("ticket", `[{"subject":"a","status":"open","amount":1.5,"notes":"7"},{"subject":"a","status":"closed","due":"2027-05-01"},{"subject":"long","status":"closed"}]`).ok()
+	for patch, want := range map[string]string{
+		`{"fields":{"due":{"required":true}}}`:                                   "in 2 records due has no value",
+		`{"fields":{"rank":{"type":"number","required":true,"defaultValue":1}}}`: "in 3 records rank has no value",
+		`{"fields":{"subject":{"unique":true}}}`:                                 "in 2 records the value of subject is shared",
+		`{"indexes":[{"fields":["status","owner_id"],"unique":true}]}`:           "in 2 records the value of status, owner_id is shared",
+		`{"fields":{"status":{"options":` + options("open") + `}}}`:              "in 2 records status has an option that would be removed (closed)",
+		`{"fields":{"status":{"multiple":true}}}`:                                "in 3 records status has a value that its new type",
+		`{"fields":{"notes":{"type":"number"}}}`:                                 "in 1 record notes has a value that its new type",
+		`{"fields":{"notes":{"type":"secret"}}}`:                                 "in 1 record notes has a value that its new type",
+		`{"fields":{"due":{"type":"datetime"}}}`:                                 "in 1 record due has a value that its new type",
+		`{"fields":{"notes":{"type":"formula","expression":"'x'"}}}`:             "in 1 record notes has a value that a formula field would replace",
+		`{"fields":{"notes":{"type":"lookup","reference":"ticket"}}}`:            "in 1 record notes points to no record of ticket",
+		`{"fields":{"subject":{"maxLength":2}}}`:                                 "in 1 record subject has a value outside its new limits",
+		`{"fields":{"amount":{"scale":0}}}`:                                      "in 1 record amount has a value outside its new limits",
+	} {
+		c.Patch(metadata.TypeObject, "ticket", patch)
+		c.publish().refused(problem.Invalid, want)
+		c.Draft(ticket)
+	}
+	c.Patch(metadata.TypeObject, "ticket", `{"fields":{"status":{"type":"text","options":null},"amount":{"type":"currency","unique":true}},"indexes":[{"fields":["status"]}],
+		"validations":[{"type":"script","name":"short","condition":"record.subject.size() > 2","message":"Too long"}]}`)
+	c.reviewed(metadata.TypeObject, "ticket", "in 1 record the rule short is broken already")
+	c.Publish()
+	c.query("ticket", `"where":{"status":"closed"}`).is("total", "2")
+	c.create("ticket", `{"subject":"b","amount":1.5}`).refused(problem.Exists)
+}
+
+func TestARenamedFieldKeepsItsValues(t *testing.T) {
+	c := start(t, object("memo", `{"fields":{"due":{"type":"date","unique":true},"token":{"type":"secret"}}}`))
+	id := c.add("memo", `{"due":"2027-05-01"}`)
+	rename := c.change("memo", `{"fields":{"due":null,"due_on":{"type":"date","unique":true,"renamedFrom":"due"}}}`)
+	c.query("memo", `"where":{"due_on":"2027-05-01"}`).is("records.#.id", `["`+id+`"]`)
+	c.update("memo", id, `{"due":null}`).refused(problem.Invalid, `use "due_on"`)
+	c.Rollback(rename)
+	c.get("memo", id).is("due", `"2027-05-01"`)
+}
+
+func TestRollbackChecksTheConstraintsThatItRestores(t *testing.T) {
+	c := start(t, object("part", `{"fields":{"code":{"type":"text","unique":true},"name":{"type":"text","required":true}}}`))
+	c.add("part", `{"code":"a","name":"a"}`)
+	loosened := c.change("part", `{"fields":{"code":{"unique":null},"name":null}}`)
+	later := c.add("part", `{"code":"a"}`)
+	c.rollback(loosened).refused(problem.Invalid, "in 2 records the value of code is shared", "in 1 record name has no value", "delete those records")
+	c.delete("part", later).ok()
+	c.rollback(loosened).ok()
+}
+
+func TestSeedsInsertEachKeyOnceEver(t *testing.T) {
+	const teams = `{"externalId":"code","records":[{"code":"b","parent":"a"},{"code":"a","id":"team-a","created_at":{"dialect":"cel","source":"daysAgo(1)"}}`
+	const jobs = `{"records":[{"name":"one","teams":["a","b"],"team":"b","by":"admin@example.com"},{"name":"two"}`
+	c := start(t,
+		object("team", `{"fields":{"code":{"type":"text"},"parent":{"type":"tree"},"jobs":{"type":"summary","summaryOperations":{"object":"job","function":"count","relationshipField":"team"}}}}`),
+		object("job", `{"fields":{"name":{"type":"text"},"team":{"type":"lookup","reference":"team"},"teams":{"type":"lookup","reference":"team","multiple":true},"by":{"type":"user"},"size":{"type":"number"}},
+			"validations":[{"type":"script","name":"small","condition":"record.size > 9","message":"Too large"}]}`),
+		seed("job", jobs+`]}`), seed("team", teams+`]}`))
+	c.get("team", "team-a").is("created_at", `"2027-03-09T00:00:00.000Z"`)
+	b := c.query("team", `"where":{"code":"b"}`).is("records.#.[parent,jobs]", `[["team-a",1]]`).Get("records.0.id").Str
+	stored := c.query("job").is("records.0.[name,teams,by]", `["one",["team-a","`+b+`"],"`+c.p.User.ID+`"]`)
+
+	c.update("team", b, `{"code":"renamed"}`).ok()
+	c.delete("job", stored.Get("records.1.id").Str).ok()
+	c.add("job", `{"name":"three","size":1}`)
+	c.Draft(seed("job", jobs+`,{"name":"four"},{"name":"five","size":10}]}`))
+	c.publish().refused(problem.Invalid, "seed.job.records.", "Too large")
+	release := c.Publish(seed("job", jobs+`,{"name":"three","size":2},{"name":"four","team":"b"}]}`), seed("team", teams+`,{"code":"c"}]}`))
+	const want = `[["one",null],["three",1],["four",null]]`
+	c.query("job").is("records.#.[name,size]", want)
+	c.get("team", b).is("[code,jobs]", `["renamed",2]`)
+	c.Rollback(c.Rollback(release))
+	c.query("job").is("records.#.[name,size]", want)
+	c.query("team").is("total", "3")
+}

@@ -1,0 +1,105 @@
+package records_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+func TestBadQueriesAreRefusedAndNeverWidened(t *testing.T) {
+	c := start(t, ticket)
+	c.query("ticket", `"where":{"stauts":"open","amount":{"$gtt":1}}`, `"fields":["subjekt"]`, `"orderBy":[{"field":"dew"}]`).
+		refused(problem.Invalid, "where.stauts: ", "where.amount.$gtt: ", "fields.0: ", "orderBy.0.field: ")
+	c.query("ticket", `"filter":{"status":"open"}`).refused(problem.Invalid, "filter")
+	for _, member := range []string{`"limit":0`, `"limit":1001`, `"offset":-1`, `"Large":true`, `"orderBy":[{"field":"due","order":"down"}]`} {
+		c.query("ticket", member).refused(problem.Invalid)
+	}
+	c.aggregate("ticket", `"timezone":"Mars/Base","groupBy":[{"field":"status","dateGranularity":"month"}]`,
+		`"aggregations":[{"function":"sum","field":"subject","alias":"status"},{"function":"avg","alias":"b"}]`).
+		refused(problem.Invalid, "timezone: ", "groupBy.0.dateGranularity: ", "aggregations.0.alias: ", "aggregations.0.field: ", "aggregations.1.field: ")
+}
+
+func TestDateBuckets(t *testing.T) {
+	c := start(t, object("visit", `{"fields":{"on":{"type":"date"},"at":{"type":"datetime"}}}`))
+	c.createMany("visit", `[{"on":"2027-01-01","at":"2027-01-01T03:00:00Z"},{"on":"2027-07-01","at":"2027-07-01T00:30:00-04:00"},{}]`).ok()
+	for _, want := range [][4]string{
+		{"on", "day", "America/New_York", `[null,"2027-01-01","2027-07-01"]`},
+		{"on", "week", "Pacific/Kiritimati", `[null,"2026-W53","2027-W26"]`},
+		{"on", "quarter", "UTC", `[null,"2027-Q1","2027-Q3"]`},
+		{"at", "year", "", `[null,"2027"]`},
+		{"at", "month", "America/New_York", `[null,"2026-12","2027-07"]`},
+		{"at", "day", "America/Los_Angeles", `[null,"2026-12-31","2027-06-30"]`},
+	} {
+		c.aggregate("visit", fmt.Sprintf(`"groupBy":[{"field":%q,"dateGranularity":%q,"alias":"in"}],"timezone":%q`, want[0], want[1], want[2]),
+			`"aggregations":[{"function":"count","alias":"n"}]`).is("rows.#.in", want[3])
+	}
+	c.query("visit", `"where":{"at":{"$lte":"2027-01-01"},"on":{"$lt":"{today}"}}`).is("total", "1")
+}
+
+func TestGroupsArePaged(t *testing.T) {
+	c := start(t, ticket)
+	var list []string
+	for i := range 60 {
+		list = append(list, fmt.Sprintf(`{"subject":"s","amount":%d}`, i))
+	}
+	c.createMany("ticket", "["+strings.Join(list, ",")+"]").ok()
+	const byAmount = `"groupBy":["amount"],"aggregations":[{"function":"count","alias":"n"}]`
+	c.aggregate("ticket", byAmount).is("[rows.#,totalGroups,truncated,nextOffset]", "[50,60,true,50]")
+	c.aggregate("ticket", byAmount, `"offset":59`).is("@this", `{"rows":[{"amount":59,"n":1}],"totalGroups":60}`)
+	c.aggregate("ticket", byAmount, `"where":{"amount":-1}`).is("@this", `{"rows":[],"totalGroups":0}`)
+}
+
+func (o outcome) fits() outcome {
+	o.t.Helper()
+	if len(o.ok().Raw) > shape.MaxAnswerBytes {
+		o.t.Fatalf("the answer has %d bytes", len(o.Raw))
+	}
+	return o
+}
+
+func TestLongAnswersArePagedSoThatEachRecordComesOnce(t *testing.T) {
+	const count = 200
+	c := start(t, ticket)
+	one := `{"subject":"s","notes":"` + strings.Repeat("n", 20<<10) + `"}`
+	c.createMany("ticket", "["+strings.Repeat(one+",", count-1)+one+"]").ok()
+	if warning := c.query("ticket").fits().Get("warnings.0").Str; !strings.Contains(warning, "offset 3") {
+		t.Errorf("the warning is %q", warning)
+	}
+	seen := map[string]int{}
+	for offset, more := int64(0), true; more; {
+		page := c.query("ticket", `"orderBy":[{"field":"subject","order":"desc"}]`, fmt.Sprintf(`"offset":%d`, offset)).fits()
+		for _, id := range page.Get("records.#.id").Array() {
+			seen[id.Str]++
+		}
+		offset, more = page.Get("nextOffset").Int(), page.Get("hasMore").Bool()
+	}
+	for id, times := range seen {
+		if times != 1 || len(seen) != count {
+			t.Fatalf("%s came %d times among %d", id, times, len(seen))
+		}
+	}
+}
+
+func TestAValueTooLongForAnAnswerIsReadInParts(t *testing.T) {
+	c := start(t, ticket)
+	notes := strings.Repeat("é\n👩", 30_000)
+	id := c.create("ticket", `{"subject":"s","notes":%q}`, notes).fits().is("record.[subject,notes]", `["s"]`).Get("id").Str
+	c.query("ticket").fits().is("records.#.subject", `["s"]`)
+	c.aggregate("ticket", `"groupBy":["notes"],"aggregations":[{"function":"count","alias":"n"}]`).refused(problem.TooLarge)
+	if warning := c.get("ticket", id).fits().Get("warnings.0").Str; !strings.Contains(warning, "Left out: notes") {
+		t.Errorf("the warning is %q", warning)
+	}
+	var read strings.Builder
+	for offset := "0"; offset != ""; {
+		part := call(c, c.Records.Get, `{"objectName":"ticket","recordId":%q,"fields":["notes"],"offset":%s}`, id, offset).fits()
+		read.WriteString(part.Get("text").Str)
+		offset = part.Get("nextOffset").Raw
+	}
+	if read.String() != notes {
+		t.Errorf("the parts make %d bytes, want %d", read.Len(), len(notes))
+	}
+	c.update("ticket", id, `{"notes":%q}`, strings.Repeat("x", 9<<20)).refused(problem.TooLarge, "8 MiB")
+}
