@@ -23,7 +23,7 @@ var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"inWords":           diff.InWords,
 	"json":              shownJSON,
 	"opBadge":           opBadge,
-	"riskBadge":         riskBadge,
+	"groupRisks":        groupRisks,
 	"typeName":          typeName,
 	"minPasswordLength": func() int { return access.MinPasswordLength },
 })

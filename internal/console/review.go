@@ -37,7 +37,7 @@ type reviewView struct {
 
 	Groups []*authorGroup
 	Cards  []*draftCard
-	Risks  []*riskGroup
+	Risks  []riskGroup
 	Errors []string
 	Tests  []flow.TestResult
 	Failed int
@@ -90,43 +90,6 @@ type itemDetail struct {
 }
 
 func anchor(key metadata.Key) string { return string(key.Type) + "-" + key.Name }
-
-type riskGroup struct {
-	badge
-	Entries []riskEntry
-}
-
-type riskEntry struct {
-	Card    *draftCard
-	Message string
-}
-
-// riskKinds lists the kinds of risk, the gravest first.
-var riskKinds = []struct {
-	kind diff.RiskKind
-	badge
-}{
-	{diff.AccessWidened, badge{"bad", "Widens access"}},
-	{diff.RunsAsSystem, badge{"bad", "Runs as the system"}},
-	{diff.DeletesRecords, badge{"bad", "Deletes records"}},
-	{diff.CallsOutside, badge{"warn", "Calls an outside address"}},
-	{diff.DataHidden, badge{"warn", "Hides data"}},
-	{diff.DataConverted, badge{"warn", "Converts data"}},
-	{authoring.RecordsAffected, badge{"warn", "Affects stored records"}},
-	{authoring.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
-	{diff.TestChanged, badge{"warn", "Changes a test"}},
-	{diff.ExposedToAI, badge{"ai", "Exposed to AI"}},
-	{diff.AgentInstruction, badge{"ai", "Instructs agents"}},
-}
-
-func riskBadge(kind diff.RiskKind) badge {
-	for _, known := range riskKinds {
-		if known.kind == kind {
-			return known.badge
-		}
-	}
-	return badge{"warn", typeName(kind)}
-}
 
 func itemKey(r *page.Request) metadata.Key {
 	return metadata.Key{Type: metadata.Type(r.PathValue("type")), Name: r.PathValue("name")}
@@ -242,14 +205,10 @@ func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *a
 // summarize gathers what the top of the page says of all its cards.
 func (v *reviewView) summarize(review *authoring.Review) {
 	var seen strings.Builder
-	risks := map[diff.RiskKind][]riskEntry{}
 	for _, card := range v.Cards {
 		seen.WriteString(card.Token + " ")
 		if card.Chosen {
 			v.Chosen++
-		}
-		for _, risk := range card.Risks {
-			risks[risk.Kind] = append(risks[risk.Kind], riskEntry{card, risk.Message})
 		}
 		if v.Focused {
 			v.Errors = append(v.Errors, card.Errors...)
@@ -258,9 +217,5 @@ func (v *reviewView) summarize(review *authoring.Review) {
 	if v.Seen = seen.String(); !v.Focused {
 		v.Errors = review.Errors.Strings()
 	}
-	for _, kind := range riskKinds {
-		if entries := risks[kind.kind]; len(entries) > 0 {
-			v.Risks = append(v.Risks, &riskGroup{kind.badge, entries})
-		}
-	}
+	v.Risks = groupRisks(v.Cards...)
 }

@@ -94,8 +94,10 @@ func (c *canvas) node(box *slot) {
 	c.text("subtitle", box.x, box.top+34, n.Subtitle, box.width-padding)
 	if n.Mark != "" {
 		_, width := fit(n.Mark, maxLabelWidth)
-		c.printf(`<rect class="mark" x="%.0f" y="%.0f" width="%.0f" height="14" rx="7"/>`, left+6, box.top-8, width+4)
-		c.text("mark", left+8+width/2, box.top+2, n.Mark, maxLabelWidth)
+		width = width*0.8 + padding // its type is smaller
+		x, y := left-6, box.top+box.height-6
+		c.printf(`<rect class="mark" x="%.0f" y="%.0f" width="%.0f" height="15" rx="7"/>`, x, y, width)
+		c.text("mark", x+width/2, y+11, n.Mark, maxLabelWidth)
 	}
 	c.printf(`</g>`)
 	if n.Link != "" {

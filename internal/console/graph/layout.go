@@ -16,7 +16,7 @@ const (
 	padding       = 10
 	regionHeader  = 28
 	columnGap     = 22
-	layerGap      = 15
+	layerGap      = 20
 )
 
 // slot is a place in a layer: a node's box, or a point through which an edge passes.
