@@ -110,6 +110,16 @@ func TestEachItemThatIsNamedIsADependency(t *testing.T) {
 	}
 }
 
+func TestAnEmbeddedActionThatComesBackMendsWhatNamesIt(t *testing.T) {
+	built := build(t, "skill/triage", `{"tools": ["action_rename"]}`).With(catalog.Item{Key: keyOf("object/team"), Raw: []byte(`{
+		"fields": {"name": {"type": "text"}},
+		"actions": [{"name": "rename", "label": "Rename", "operation": "update", "params": [{"field": "name"}],
+			"ai": {"exposed": true, "description": "Gives one team a new name, and changes nothing else."}}]}`)})
+	if errs, _ := built.Findings(); len(errs) > 0 {
+		t.Error(errs)
+	}
+}
+
 func manyFields(count int, definition func(i int) string) string {
 	fields := make([]string, count)
 	for i := range fields {

@@ -51,6 +51,9 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 	if !d.namesInDoubt && !dashboard.IsPartial() {
 		d.bindingNames()
 	}
+	if len(c.Errors) == 0 {
+		d.comparedPeriods()
+	}
 	return &CompiledDashboard{Widgets: d.widgets}
 }
 
@@ -160,6 +163,19 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 			filterName, fieldName, d.objects[i].Name, problem.Quote(filterName))
 	}
 	return first
+}
+
+// comparedPeriods warns of a comparison with an earlier period where nothing sets a period.
+func (d *dashboardCheck) comparedPeriods() {
+	for i, widget := range d.widgets {
+		if widget.CompareTo == nil || d.objects[i] == nil || Find[metadata.Dataset](d.Context, metadata.TypeDataset, widget.Dataset).Filter != nil {
+			continue
+		}
+		filtered := slices.Collect(concat(widget.Where.Fields(), maps.Values(widget.Bindings)))
+		if !slices.ContainsFunc(filtered, func(name string) bool { return dateField.accepts(d.objects[i].Field(name)) }) {
+			d.Warnf(widgetPath(i).Key("compareTo"), "nothing limits the widget to a period, so it shows no comparison; filter it on a date, or give the dashboard a dateRange")
+		}
+	}
 }
 
 // misspells reports whether a widget has a binding that was probably meant for a filter.

@@ -32,7 +32,7 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 		compiled.Offered = c.reference(at, object, field)
 	}
 	if field.Type != metadata.FieldFormula && !field.Expression.IsZero() {
-		// ObjectStack's own editing grid evaluates this in the browser, so it is valid there.
+		// ObjectStack's example apps write this, so it is no error.
 		c.expression(at.Key("expression"), field.Expression, expr.FormulaScope(object), expr.FieldType(field))
 		c.Warnf(at.Key("expression"), `a field of type %s holds what is written to it, and its expression is not evaluated; use "type": "formula" to have it computed`, field.Type)
 	}

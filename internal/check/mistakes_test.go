@@ -208,6 +208,9 @@ func TestWhatDidNotDecodeCausesNoFurtherError(t *testing.T) {
 	expectErrors(t, problem.Invalid, []mistake{
 		{ticket, `{"fields": null, "feilds": {"subject": {"type": "text"}}}`, "feilds", `did you mean "fields"?`},
 		{ticket, `{"fields": {"hours": {"type": "numbr"}}}`, "fields.hours.type", `did you mean "number"?`},
+		{ticket, `{"fields": {"hours": {"type": "Integer"}}}`, "fields.hours.type", `did you mean "number"?`},
+		{ticket, `{"fields": [{"name": "subject", "type": "text"}]}`, "fields", "map each field's name"},
+		{"view/team", `{"columns": ["name"]}`, "columns", `inside "list"`},
 		{ticket, `{"fields": {"due": "date"}}`, "fields.due", "give an object"},
 		{ticket, `{"fields": {"team": {"type": "lokup"}}}`, "fields.team.type", `did you mean "lookup"?`},
 		{ticket, `{"fields": {"agent": {"type": "usr"}}}`, "fields.agent.type", `did you mean "user"?`},
@@ -260,6 +263,8 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{ticket, field(`{"type": "currency", "expression": "record.hours * 2"}`), "fields.extra.expression", "not evaluated"},
 		{"object/note", field(`{"type": "text", "required": true, "readonly": true}`), "fields.extra.readonly", "only the system"},
 		{"view/ticket", `{"list": {"type": "map"}}`, "list.type", "as a grid"},
+		{"dashboard/desk", `{"dateRange": null, "widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "compareTo": {"kind": "previousYear"}}]}`,
+			"widgets.one.compareTo", "no comparison"},
 		{"seed/ticket", `{"env": ["dev"]}`, "env", "not loaded"},
 	} {
 		errs, warnings := build(t, m.item, m.patch).Findings()

@@ -213,6 +213,9 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 			return object.Action(name), true
 		}
 	}
+	for objectName := range c.Names(metadata.TypeObject) {
+		c.Exists(metadata.TypeObject, objectName) // a change to any may bring the action back
+	}
 	return nil, false
 }
 

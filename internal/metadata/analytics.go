@@ -162,6 +162,13 @@ type Widget struct {
 	SuppressWarnings []string     `json:"suppressWarnings,omitzero"`
 }
 
+// JSONSchemaExtend implements jsonschema's extension hook.
+func (Widget) JSONSchemaExtend(s *jsonschema.Schema) {
+	for _, key := range []string{"object", "aggregate", "categoryField", "valueField"} {
+		refuseRetired(s, key, "draft a dataset over the object, and name it in dataset, its measures in values and its dimensions in dimensions")
+	}
+}
+
 // CompareTo sets a widget's figures beside those of an earlier period.
 type CompareTo struct {
 	Kind      string `json:"kind" jsonschema:"required,enum=previousPeriod,enum=previousYear"`

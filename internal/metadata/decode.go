@@ -21,6 +21,9 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	if definition == nil {
 		return nil, problems
 	}
+	if _, isObject := any(definition).(*Object); isObject {
+		adviseOnFields(problems)
+	}
 	if item, ok := any(definition).(interface{ item() *Item }); ok {
 		item.item().partial = len(problems) > 0
 		problems = append(problems, item.item().setName(name)...)
@@ -33,6 +36,29 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 
 // isBookkeeping reports an unknown top-level key that ObjectStack's loaders add.
 func isBookkeeping(p problem.Problem) bool { return strings.HasPrefix(string(p.Path), "_") }
+
+// foreignFieldTypes maps what other systems call a type to its name here.
+var foreignFieldTypes = map[string]string{
+	"string": "text", "varchar": "text", "longtext": "textarea", "integer": "number", "int": "number", "float": "number",
+	"double": "number", "decimal": "number", "money": "currency", "bool": "boolean", "checkbox": "boolean",
+	"timestamp": "datetime", "picklist": "select", "enum": "select", "dropdown": "select", "reference": "lookup",
+	"relation": "lookup", "rollup": "summary", "computed": "formula", "attachment": "file", "object": "json", "array": "tags",
+}
+
+// adviseOnFields gives better advice than a schema can on two habits from other systems.
+func adviseOnFields(problems problem.List) {
+	for i, p := range problems {
+		wrong, _, _ := strings.Cut(p.Message, "; ")
+		quoted, _, _ := strings.Cut(wrong, " ")
+		keys, meant := strings.Split(string(p.Path), "."), foreignFieldTypes[strings.ToLower(strings.Trim(quoted, `"`))]
+		switch {
+		case p.Path == "fields":
+			problems[i].Message = wrong + `; map each field's name to its definition, as in {"title": {"type": "text"}}`
+		case len(keys) == 3 && keys[0] == "fields" && keys[2] == "type" && meant != "":
+			problems[i].Message = wrong + "; did you mean " + problem.Quote(meant) + "?"
+		}
+	}
+}
 
 func (it *Item) item() *Item { return it }
 

@@ -29,6 +29,13 @@ type View struct {
 	Display
 }
 
+// JSONSchemaExtend implements jsonschema's extension hook.
+func (View) JSONSchemaExtend(s *jsonschema.Schema) {
+	for _, key := range []string{"type", "columns", "sections", "filter", "sort", "data"} {
+		refuseRetired(s, key, `a view holds all of an object's lists and forms, so put this inside "list" or "form"`)
+	}
+}
+
 // Lists yields each list with its key, the default first. v may be nil.
 func (v *View) Lists() iter.Seq2[string, *ListView] {
 	if v == nil {

@@ -64,7 +64,8 @@ func (p *Package) readCompiled(path string) error {
 			p.Problems.Add(problem.Invalid, at, "this is not a list of items in %s; give an array", path)
 		default:
 			for index, definition := range collection.ForEach {
-				item := Item{metadata.Key{Type: itemType, Name: nameOf(itemType, definition, index)}, []byte(definition.Raw), fmt.Sprintf("%s (%s.%s)", path, key, index)}
+				name := nameOf(itemType, definition, index)
+				item := Item{metadata.Key{Type: itemType, Name: name}, []byte(definition.Raw), fmt.Sprintf("%s (%s.%s, %s)", path, key, index, name)}
 				if itemType == metadata.TypeObject {
 					item.Raw = withoutListedActions(definition, listed)
 				}
