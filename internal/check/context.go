@@ -23,7 +23,7 @@ type Resolver interface {
 	// *metadata.Object. An item may exist and yet have no definition, if none of
 	// it could be decoded.
 	Definition(key metadata.Key) (definition any, exists bool)
-	// Names yields the names of the items of a type. It is only used for suggestions.
+	// Names yields the names of the items of a type. Listing them makes none a dependency.
 	Names(t metadata.Type) iter.Seq[string]
 	// FlowsOn returns the flows that a write to an object's records triggers.
 	FlowsOn(object string) []*metadata.Flow

@@ -118,8 +118,5 @@ func SharingRule(c *Context, rule *metadata.SharingRule) *CompiledSharingRule {
 	if rule.Condition.IsZero() {
 		c.Missingf("condition", "the rule does not say which records it shares; give a condition, or true for all")
 	}
-	if object != nil && object.Sharing() == metadata.ControlledByParent {
-		c.Warnf("object", "access to %s follows its parent, so the rule has no effect; share the parent's records", object.Name)
-	}
 	return &CompiledSharingRule{Condition: c.policy("condition", rule.Condition, object)}
 }
