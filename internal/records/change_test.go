@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -65,6 +66,38 @@ func TestAChangeThatRecordsWouldViolateIsRefusedWithItsCount(t *testing.T) {
 	c.Publish()
 	c.query("ticket", `"where":{"status":"closed"}`).is("total", "2")
 	c.create("ticket", `{"subject":"b","amount":1.5}`).refused(problem.Exists)
+}
+
+func TestRemovingAFieldOrObjectDestroysNothing(t *testing.T) {
+	c := start(t,
+		object("agent", `{"fields":{"name":{"type":"text","unique":true}}}`),
+		object("ticket", `{"fields":{"subject":{"type":"text"},"notes":{"type":"textarea"},"owner":{"type":"lookup","reference":"agent"}}}`),
+		apptest.Item(metadata.TypeFlow, "stamp", `{"label":"Stamp","type":"autolaunched","nodes":[{"id":"s","type":"start","label":"Start"},
+			{"id":"w","type":"create_record","label":"Write","config":{"objectName":"ticket","fields":{"notes":"x"}}}],"edges":[{"id":"e","source":"s","target":"w"}]}`))
+	agent := c.add("agent", `{"name":"a"}`)
+	id := c.createMany("ticket", "["+strings.Repeat(`{"notes":"kept","owner":"`+agent+`"},`, 40)+"{}]").ok().Get("records.0.id").Str
+
+	c.Patch(metadata.TypeObject, "ticket", `{"fields":{"notes":null}}`)
+	c.Delete(metadata.TypeObject, "agent")
+	c.reviewed(metadata.TypeObject, "ticket", "in 40 records notes has a value, which will be hidden", "stamp")
+	c.reviewed(metadata.TypeObject, "agent", "in 1 record all values will be hidden", "owner")
+	c.publish().refused(problem.Invalid, "stamp", "owner")
+	c.get("ticket", id).is("notes", `"kept"`)
+
+	c.Delete(metadata.TypeFlow, "stamp")
+	removal := c.change("ticket", `{"fields":{"owner":null}}`)
+	c.get("agent", agent).refused(problem.NotFound)
+	c.update("ticket", id, `{"subject":"written while hidden"}`).is("record.notes", "")
+	restored := c.Rollback(removal)
+	c.get("ticket", id).is("[subject,notes]", `["written while hidden","kept"]`)
+	c.query("ticket", `"where":{"owner":"`+agent+`"}`).is("total", "40")
+	c.create("agent", `{"name":"a"}`).refused(problem.Exists)
+
+	c.Rollback(restored)
+	c.change("ticket", `{"fields":{"notes":{"type":"number"}}}`)
+	c.Publish(object("agent", `{"fields":{"name":{"type":"text"}}}`))
+	c.get("ticket", id).is("notes", "null")
+	c.query("agent").is("total", "0")
 }
 
 func TestARenamedFieldKeepsItsValues(t *testing.T) {

@@ -27,7 +27,6 @@ type Impact struct {
 // Note is about some stored records. Uncounted is Text for a caller who may not read them all.
 type Note struct {
 	Path            problem.Path // within the object's definition
-	Count           int
 	Text, Uncounted string
 }
 
@@ -106,7 +105,7 @@ func (c *comparison) run() (Impact, error) {
 		if p.count == 1 {
 			counted = "1 record"
 		}
-		switch note := (Note{p.at, p.count, "in " + counted + " " + p.text, "in some records " + p.text}); {
+		switch note := (Note{p.at, "in " + counted + " " + p.text, "in some records " + p.text}); {
 		case p.count == 0:
 		case p.blocks:
 			impact.Violations = append(impact.Violations, note)

@@ -6,15 +6,6 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// Show returns r as the session's actor sees its fields. It does not ask whether they may read the record.
-func (s *Session) Show(r *Record) (*Record, error) {
-	h, err := s.open(r.name)
-	if err != nil {
-		return nil, err
-	}
-	return h.record(r.row), nil
-}
-
 // ReadsAll reports whether the actor may read every record and field of an object.
 func (s *Session) ReadsAll(object string) bool {
 	h, err := s.openToRead(object)

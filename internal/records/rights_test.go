@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 )
 
 const allFour = `{"allowRead":true,"allowCreate":true,"allowEdit":true,"allowDelete":true}`
@@ -103,4 +104,18 @@ func TestAHiddenFieldCannotBeInferred(t *testing.T) {
 	member.update("staff", id, `{"grade":4}`).refused(problem.Forbidden, "grade: you may not edit")
 	member.update("staff", id, `{"phone":"155****0123"}`).refused(problem.Invalid, "masked form")
 	admin.get("staff", id).is("[salary,phone]", `[1200,"15550100123"]`)
+}
+
+func TestAFormCanAskWhatItsUserMayChange(t *testing.T) {
+	admin := start(t, staff, clerk, object("post", `{"sharingModel":"public_read","fields":{"text":{"type":"text"}}}`))
+	member := admin.member("member", "clerk")
+	others, own := admin.add("post", `{}`), member.add("post", `{}`)
+	member.inSession(func(s *records.Session) error {
+		member.outcome(s.Editable("staff")).is("@this", `["name","phone","memo"]`)
+		for id, want := range map[string]string{own: "true", others: "false", "missing": "false"} {
+			member.outcome(s.CanEdit("post", id)).is("@this", want)
+			member.outcome(s.CanDelete("post", id)).is("@this", want)
+		}
+		return nil
+	}).ok()
 }

@@ -23,7 +23,7 @@ type Actor struct {
 
 // Session reads and writes records inside one transaction. It checks rights but
 // not scopes. It is a small value: copy it to change Tx, Actor or Chain. A failed
-// write may leave part of its work in Tx, so the caller drops Tx or uses Savepoint.
+// write may leave part of its work in Tx, so a caller who goes on gives it an overlay.
 type Session struct {
 	Tx store.Writer
 	// Catalog is the schema: the live catalog, or the draft view.
@@ -72,17 +72,6 @@ func (s *Session) system() *Session {
 		return s
 	}
 	return s.As(Actor{User: s.Actor.User, System: true, Reader: s.Actor.Reader})
-}
-
-// Savepoint runs fn on a copy of the session, and keeps its writes only if it returns nil.
-func (s *Session) Savepoint(fn func(*Session) error) error {
-	inner, overlay := *s, store.NewOverlay(s.Tx)
-	inner.Tx = overlay
-	if err := fn(&inner); err != nil {
-		return err
-	}
-	overlay.Flush(s.Tx)
-	return nil
 }
 
 // Op is a kind of write.
