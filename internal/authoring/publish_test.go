@@ -3,6 +3,7 @@ package authoring_test
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -223,6 +224,55 @@ func TestFailingFlowTestBlocksPublishingButNotRollback(t *testing.T) {
 	f.mentions(lines(f.review("flow", "note_due").Get("errors")), "flow_test.notes_a_date")
 	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Invalid, "flow_test.notes_a_date")
 	f.Rollback(flowRelease)
+}
+
+func TestTwoNodesPublishAtOnce(t *testing.T) {
+	f := newFixture(t)
+	var cfg app.Config
+	cfg.Locate("http://127.0.0.1:8787", t.TempDir())
+	nodes := []*authoring.Service{f.Authoring, app.New(f.DB, f.Now, cfg).Authoring}
+	f.Draft(manyItems(40)...)
+	var publishers sync.WaitGroup
+	for i, object := range f.Pending().Items[:20] {
+		publishers.Go(func() {
+			if _, err := nodes[i%2].Publish(t.Context(), f.Admin, authoring.PublishInput{Items: []authoring.PublishItem{object}}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	publishers.Wait()
+	if release := f.Publish(); release != 21 {
+		t.Errorf("the views are release %d, want 21", release)
+	}
+	ids := map[uint64]bool{}
+	for object := range f.Snapshot().Live.All("object") {
+		ids[object.Layout.ID] = true
+	}
+	if len(ids) != 20 {
+		t.Errorf("20 objects have %d ids", len(ids))
+	}
+}
+
+func TestDeletingOrRollingBackAFlowCancelsItsWaitingRuns(t *testing.T) {
+	f := withTickets(t)
+	waits := strings.Replace(noteFlow, `"type":"end"`, `"type":"wait","waitEventConfig":{"eventType":"timer","timerDuration":"P1D"}`, 1)
+	f.Publish(apptest.Item("flow", "note_due", waits))
+	f.addTicket(`{"subject":"A","due":"2027-05-01"}`)
+	f.Patch("flow", "note_due", `{"label":"Changed"}`)
+	change := f.Publish()
+	f.has(f.call("list_flow_runs", `{"status":"waiting"}`), "runs.#", "1")
+
+	detail, err := f.Authoring.Release(t.Context(), f.agent, authoring.ReleaseInput{Release: change})
+	f.check(err)
+	f.has(f.json(detail), "waitingRuns", "1", "changes.0.changes.0.path", "label")
+	f.Rollback(change)
+	f.has(f.call("list_flow_runs", `{"status":"waiting"}`), "runs.#", "0")
+
+	f.addTicket(`{"subject":"B","due":"2027-05-01"}`)
+	f.Delete("flow", "note_due")
+	f.has(f.review("flow", "note_due"), `risks.#(kind=="cancels_runs").message`, "Cancels this flow's waiting runs: 1.")
+	f.Publish()
+	f.has(f.call("list_flow_runs", `{"status":"waiting"}`), "runs.#", "0")
 }
 
 func TestSeedIsVerifiedAndInserted(t *testing.T) {

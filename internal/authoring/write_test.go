@@ -94,7 +94,7 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 		{"update_metadata", ref("object", "ticket", `"operations":[{"op":"remove","path":"/fields/due"},{"op":"remove","path":"/fields/dew"}]`), problem.Invalid, "operations.1"},
 		{"delete_metadata", ref("object", "memo", ""), problem.NotFound, "no object"},
 		{"discard_draft", ref("object", "person", ""), problem.NotFound, "has no draft"},
-		{"register_flow", `{"flow":{"label":"No name"}}`, problem.Invalid, "name"},
+		{"register_flow", `{"flow":{"label":"No name"}}`, problem.Invalid, "name: the name is missing"},
 	} {
 		f.refuse(c.tool, c.arguments, c.code, c.word)
 	}

@@ -33,6 +33,9 @@ type Item struct {
 // written, less white space. It refuses a type that cannot be authored, a bad
 // name, and a definition that is too large.
 func NewItem(key metadata.Key, definition []byte) (Item, problem.List) {
+	if key.Name == "" {
+		return Item{Key: key}, problem.List{problem.New(problem.Invalid, "name", `the name is missing; give a string such as "notify_owner"`)}
+	}
 	if problems := key.Check(); problems != nil {
 		return Item{Key: key}, problems
 	}
