@@ -58,7 +58,7 @@ func (c *Console) Routes(mux *web.Mux) {
 	admin := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(access.Admin, h)) }
 
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
-	mux.HandleFunc("GET /console/static/{file}", page.Static)
+	mux.HandleFunc("GET /console/static/{file}", page.Static(page.Files))
 	public("GET /console/setup", c.setupPage)
 	public("POST /console/setup", c.setUp)
 	public("GET /console/login", c.loginPage)
@@ -113,7 +113,7 @@ func home(r *page.Request) error {
 	if r.Principal.User.Role.AtLeast(access.Author) {
 		return r.Redirect("/console/review", "")
 	}
-	return r.Redirect("/console/connect", "")
+	return r.Redirect("/console/app/", "")
 }
 
 func notFound(*page.Request) error {

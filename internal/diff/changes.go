@@ -35,6 +35,10 @@ type Change struct {
 // maxNameBytes is the longest text that can stand for an element in a path.
 const maxNameBytes = 128
 
+// maxChanges is where a list of changes stops helping anyone. Past it, whole
+// top-level members are reported, so nothing is left out.
+const maxChanges = 10_000
+
 // orderedKeys hold the objects in which the order of members means something.
 var orderedKeys = []string{"fields", "assignments"}
 
@@ -52,13 +56,15 @@ func Changes(before, after jsontext.Value) []Change {
 	root := make([]string, 0, 16) // shared by all paths, which report copies
 	switch {
 	case len(before) == 0 && errNew == nil && next.isObject():
-		c.compare(root, skeleton(next), next)
+		old = skeleton(next)
 	case len(after) == 0 && errOld == nil && old.isObject():
-		c.compare(root, old, skeleton(old))
-	case errOld == nil && errNew == nil:
-		c.compare(root, old, next)
-	default:
+		next = skeleton(old)
+	case errOld != nil || errNew != nil:
 		return []Change{{Op: Replaced, Before: before, After: after}}
+	}
+	if c.compare(root, old, next); len(c.changes) > maxChanges {
+		c = comparer{coarse: true}
+		c.compare(root, old, next)
 	}
 	return c.changes
 }
@@ -102,20 +108,44 @@ func byName(array *node) *node {
 	return named
 }
 
-type comparer struct{ changes []Change }
+type comparer struct {
+	changes []Change
+	coarse  bool // compare each top-level member as a whole
+}
+
+// dotted joins a path. It is cut short, or one huge key would be repeated in
+// every change beneath it.
+func dotted(steps []string) problem.Path {
+	const maxPathBytes = 1 << 10
+	var path strings.Builder
+	for i, step := range steps {
+		if i > 0 {
+			path.WriteByte('.')
+		}
+		if path.WriteString(problem.Shorten(step, maxPathBytes)); path.Len() > maxPathBytes {
+			break
+		}
+	}
+	return problem.Path(problem.Shorten(path.String(), maxPathBytes))
+}
 
 func (c *comparer) report(at []string, op Op, before, after *node) {
 	c.changes = append(c.changes, Change{
-		Path: problem.Path(strings.Join(at, ".")), Op: op, Before: before.json(), After: after.json(), steps: slices.Clone(at),
+		Path: dotted(at), Op: op, Before: before.json(), After: after.json(), steps: slices.Clone(at),
 	})
 }
 
 func (c *comparer) compare(at []string, before, after *node) {
 	switch {
+	case len(c.changes) > maxChanges && !c.coarse:
 	case before == nil:
 		c.report(at, Added, nil, after)
 	case after == nil:
 		c.report(at, Removed, before, nil)
+	case c.coarse && len(at) > 0:
+		if !bytes.Equal(before.json(), after.json()) {
+			c.report(at, Replaced, before, after)
+		}
 	case before.isObject() && after.isObject():
 		c.members(at, before, after, len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
 	case before.isArray() && after.isArray():

@@ -33,3 +33,16 @@ func TestChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestChangesStaySmallAndWhole(t *testing.T) {
+	document := func(value string, n int) []byte {
+		return []byte(`{"same":1,"bag":{"` + strings.Repeat("k", 100_000) + `":[` + strings.Repeat(value+",", n) + `0]}}`)
+	}
+	if few := Changes(document("1", 50), document("2", 50)); len(few) != 50 || len(few[0].Path) > 2<<10 {
+		t.Errorf("%d changes, the first with a path of %d bytes", len(few), len(few[0].Path))
+	}
+	after := document("2", 2*maxChanges)
+	if many := Changes(document("1", 2*maxChanges), after); len(many) != 1 || many[0].Path != "bag" || !strings.HasSuffix(string(after), string(many[0].After)+"}") {
+		t.Errorf("%d changes, the first at %.20s", len(many), many[0].Path)
+	}
+}

@@ -43,6 +43,7 @@ var published = map[string]string{
 	"flow/privileged":     flowOf(asSystem, `"type":"subflow","config":{"flowName":"helper"}`),
 	"flow_test/works":     `{"flow":"plain","expect":{"triggered":true}}`,
 	"action/run_plain":    `{"label":"Run","type":"flow","target":"plain","objectName":"ticket","requiredPermissions":["desk.use"],"visible":"record.amount > 1"}`,
+	"app/desk":            `{"label":"Desk","requiredPermissions":["desk.use"]}`,
 	"skill/triage":        `{"label":"Triage","tools":[],"instructions":"Be brief."}`,
 }
 
@@ -151,6 +152,9 @@ func TestRisks(t *testing.T) {
 		{"action/run_plain", `{"visible":true}`, "access_widened"},
 		{"action/run_plain", `{` + exposed + `}`, "access_widened agent_instruction exposed_to_ai"},
 		{"action/leave", `{"label":"Leave","type":"url","target":"https://example.com"}`, "calls_outside"},
+		{"app/desk", `{"label":"Help"}`, ""},
+		{"app/desk", `{"requiredPermissions":[]}`, "access_widened"},
+		{"app/desk", `{"navigation":[{"id":"out","type":"url","label":"Out","url":"https://example.com"}]}`, "calls_outside"},
 		{"seed/vault", `{"object":"vault","records":[{"name":"a"}]}`, "runs_as_system"},
 		{"skill/triage", `{"instructions":"Be long."}`, "agent_instruction"},
 	} {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,7 +31,9 @@ func View(v Versions[metadata.View]) Description {
 // droppedCapabilities notes each button or menu that stays and needs less than it did.
 func (d *Description) droppedCapabilities(changes []Change) {
 	for _, change := range changes {
-		if (change.Op == Removed || change.Op == Replaced) && strings.Contains(string(change.Path), "requiredPermissions") {
+		const key = "requiredPermissions"
+		named := slices.Contains(change.steps, key)
+		if change.Op == Removed && named || change.Op == Replaced && (named || bytes.Contains(change.Before, []byte(key))) {
 			d.risk(AccessWidened, change.Path, "A required capability is dropped: %s.", valueInWords(change.Before))
 		}
 	}

@@ -39,7 +39,7 @@ const maxFindings = 100
 
 func note(list *problem.List, at []string, format string, args ...any) {
 	if len(*list) < maxFindings {
-		list.Add(problem.Invalid, problem.Path("patch").Key(strings.Join(at, ".")), format, args...)
+		list.Add(problem.Invalid, problem.Path("patch").Key(string(dotted(at))), format, args...)
 	}
 }
 

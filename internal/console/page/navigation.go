@@ -15,7 +15,11 @@ type navLink struct {
 // navigation lists the sections that the person's role can open.
 func (r *Request) navigation() []navGroup {
 	role := r.Principal.User.Role
-	var groups []navGroup
+	groups := []navGroup{{"Use", []navLink{
+		{Path: "/console/app/", Icon: "grid", Label: "App"},
+		{Path: "/console/app/inbox", Icon: "inbox", Label: "Inbox"},
+		{Path: "/console/app/runs", Icon: "play", Label: "Flow runs"},
+	}}}
 	if role.AtLeast(access.Author) {
 		groups = append(groups, navGroup{"Build", []navLink{
 			{Path: "/console/review", Icon: "review", Label: "Review", Count: r.pendingDrafts()},

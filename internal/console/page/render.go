@@ -49,7 +49,7 @@ func (t *Templates) lookup(name string) (*template.Template, error) {
 	if parsed, ok := t.parsed.Load(name); ok {
 		return parsed.(*template.Template), nil
 	}
-	parsed, err := template.New(name).Funcs(commonFuncs).Funcs(t.funcs).ParseFS(files, "layout.html")
+	parsed, err := template.New(name).Funcs(commonFuncs).Funcs(t.funcs).ParseFS(Files, "layout.html")
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"slices"
@@ -18,8 +19,10 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
+// Files are the layout, and the static files that it links to.
+//
 //go:embed layout.html static
-var files embed.FS
+var Files embed.FS
 
 const (
 	maxFormBytes = 4 << 20
@@ -81,18 +84,20 @@ func (s *Site) serve(guard, handle Handler) http.Handler {
 	})
 }
 
-// Static serves /console/static/{file}.
-func Static(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("file")
-	content, err := files.ReadFile("static/" + name)
-	if err != nil {
-		http.NotFound(w, r)
-		return
+// Static serves the folder static of files on a route that ends in {file}.
+func Static(files fs.FS) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		name := r.PathValue("file")
+		content, err := fs.ReadFile(files, "static/"+name)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	}
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
-	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }
 
 // Request is a request for a page. Its Form has been parsed.
