@@ -56,9 +56,6 @@ func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, fl
 	return &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, cfg: cfg, mounted: map[string]bool{}}
 }
 
-// FourEyes reports whether a draft's authors are kept from publishing it.
-func (s *Service) FourEyes() bool { return s.cfg.FourEyes }
-
 // ItemRef names a metadata item.
 type ItemRef struct {
 	Type metadata.Type `json:"type" jsonschema:"required" jsonschema_description:"Such as object, view or flow; describe_type lists all."`
