@@ -53,6 +53,11 @@ func TestWhoMayRunAnAction(t *testing.T) {
 	w.must(err)
 	unlucky, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"unlucky","amount":13}`)
 	w.must(err)
+	for id, want := range map[string]string{own: "close close_by_hand", unlucky: "close_by_hand", "": ""} {
+		shown, err := w.Flows.ActionsOn(t.Context(), clerk.Principal(), "ticket", id)
+		w.must(err)
+		w.equal("the buttons", join(asJSON(shown).Get("#.name")), want)
+	}
 	for _, c := range []struct {
 		p                  *access.Principal
 		action, id, params string
@@ -128,6 +133,9 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 	resume := func(p *access.Principal, run, inputs string) error {
 		_, err := w.Flows.ResumeRun(t.Context(), p, flow.ResumeInput{RunID: run, Inputs: []byte(inputs)})
 		return err
+	}
+	for inputs, want := range map[string]string{`{"size":"large"}`: `["waiting",[]]`, `{"size":"large","reason":"x"}`: `["completed",["large:x"]]`} {
+		w.equal("a dry run", w.dryRun(w.admin, `{"name":"wizard","recordId":"`+id+`","inputs":`+inputs+`}`).Get("[status,writes.#.fields.text]"), want)
 	}
 	run := start()
 	w.refused(resume(w.Agent(w.NewUser("other", access.Admin)), run, `{}`), problem.NotFound, "")

@@ -53,6 +53,7 @@ func TestADryRunChangesAndSendsNothing(t *testing.T) {
 			w.host.post("call", "/{subject}", ""), node("memo", "create_record", `{"objectName":"memo","fields":{"text":"{call.response.ref}"}}`),
 			node("tell", "notify", `{"recipients":"admin@example.com","title":"Closed"}`), timer("nap", "P1D"),
 			approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}]`), setOwn("own", `{"amount":"{amount + 1}"}`)))
+	w.Draft(newFlow("faulty", "", `{"objectName":"note","triggerType":"record-after-create"}`, "", broken("bad")))
 	id := w.create("ticket", `{"subject":"a b","amount":1,"status":"open"}`)
 	before := w.fingerprint()
 
@@ -63,6 +64,7 @@ func TestADryRunChangesAndSendsNothing(t *testing.T) {
 	w.equal("the effects", join(result.Get("effects.#.type")), "http notify wait approval")
 	w.equal("the address", result.Get("effects.0.url"), w.host.url+"/a%20b")
 
+	w.contains("the warnings", w.dryRun(w.admin, `{"name":"chained","record":{"text":"a"}}`).Get("warnings"), "faulty is triggered in turn, and fails at bad")
 	w.equal("with no decision", w.dryRun(w.admin, `{"name":"f","record":{"status":"closed"},"inputs":{"call.response":{"ref":"R"}}}`).Get("[ok,status]"), `[true,"waiting"]`)
 	w.equal("with a failing call", w.dryRun(w.admin, `{"name":"f","record":{"status":"closed"},"inputs":{"call.status":500}}`).Get("[ok,status]"), `[false,"failed"]`)
 	w.equal("closed before", w.dryRun(w.admin, `{"name":"f","record":{"status":"closed"},"previous":{"status":"closed"}}`).Get("[ok,triggered,path]"), `[true,false,[]]`)

@@ -53,6 +53,10 @@ func TestRunSemantics(t *testing.T) {
 		{name: "limit decides between a record and a list", notes: "Printer =1", flows: one("", "",
 			node("one", "get_record", `{"objectName":"ticket","filter":{"amount":7},"outputVariable":"found"}`), write("a", "{found.subject}"),
 			node("many", "get_record", `{"objectName":"ticket","limit":5,"outputVariable":"list"}`), write("b", "={size(list)}"))},
+		{name: "get_record reads the chosen fields", notes: "Printer/", flows: one("", "",
+			node("one", "get_record", `{"objectName":"ticket","filter":{"amount":7},"fields":["subject"],"outputVariable":"found"}`), write("a", "{found.subject}/"))},
+		{name: "a collection that is no list fails", status: flow.Failed, why: "is empty, not a list", flows: one(`"variables":[{"name":"v","type":"list","isInput":true}],`, "", loop("each", `"{v}"`, write("a", "a")))},
+		{name: "a notification needs a recipient", status: flow.Failed, why: "no recipient", flows: one("", "", node("tell", "notify", `{"recipients":"{record.owner}","title":"a"}`))},
 		{name: "multi changes every match", notes: "x x kept", flows: one("", "", write("a", "a"), write("b", "a"), write("c", "kept"), write("d", "doomed"),
 			node("u", "update_record", `{"objectName":"note","filter":{"text":"a"},"multi":true,"fields":{"text":"x"}}`),
 			node("del", "delete_record", `{"objectName":"note","filter":{"text":"doomed"},"multi":true}`))},
@@ -170,9 +174,17 @@ func TestABeforeTriggerChangesOrRefusesTheWrite(t *testing.T) {
 	w.refused(w.tryUpdate("ticket", id, `{"amount":101}`), problem.Invalid, "101 is too much")
 	w.wantRun("guard", flow.Refused, "101 is too much")
 	_, err := w.createAs(w.admin, "ticket", `{"subject":"b","amount":13}`)
-	w.refused(err, problem.NotFound, "failed at the node bad")
+	w.refused(err, problem.Invalid, "failed at the node bad")
 	w.wantNotes("seen =3.33")
 	w.equal("tickets", w.all("ticket").Get("#.[amount,price]"), "[[10,3.33]]")
+}
+
+func TestASubflowOfABeforeTriggerChangesThePendingRecord(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("fill", "", manual, "", setOwn("set", `{"due":"{TODAY() + 1}"}`)),
+		newFlow("f", "", `{"objectName":"ticket","triggerType":"record-before-create"}`, "", node("sub", "subflow", `{"flowName":"fill"}`), write("a", "={record.due}")))
+	w.equal("the date", w.get("ticket", w.create("ticket", `{"subject":"a"}`)).Get("due"), "2027-03-11")
+	w.wantNotes("=2027-03-11")
 }
 
 func TestRunAs(t *testing.T) {

@@ -129,7 +129,11 @@ func (e *entry) refusal(authorsMessage string, readable bool) error {
 	} else {
 		text += "; " + withheld
 	}
-	return problem.Refuse(e.Code, "", "%s", strings.TrimSpace(authorsMessage+" "+text))
+	code := e.Code
+	if code == problem.NotFound || code == problem.Exists { // of what the flow named, not the caller
+		code = problem.Invalid
+	}
+	return problem.Refuse(code, "", "%s", strings.TrimSpace(authorsMessage+" "+text))
 }
 
 func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {

@@ -50,10 +50,13 @@ func (g *segment) spend() error {
 }
 
 func (g *segment) checkTime() error {
-	if g.halt != nil || time.Since(g.started) > maxSegmentTime {
-		return g.exceed("the run, with the flows that it triggered, passed the limit of 2 s for one segment; change many records in a loop, which commits as it goes")
+	switch {
+	case g.halt == nil && time.Since(g.started) <= maxSegmentTime:
+		return nil
+	case g.dry != nil:
+		return g.exceed("the dry run passed the limit of 2 s; try it on less data")
 	}
-	return nil
+	return g.exceed("the run, with the flows that it triggered, passed the limit of 2 s for one segment; do less in one node or before-trigger, and use a loop, which commits as it goes")
 }
 
 // shouldYield reports whether a loop should go on in another segment.

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -90,6 +91,15 @@ func TestALongRunStopsAtAMillionNodes(t *testing.T) {
 	if run := w.wantRun("f", flow.Failed, "1,000,000 node executions"); len(run.Steps) > 150 || run.StepsOmitted < 900_000 {
 		t.Errorf("the log has %d steps, and omits %d", len(run.Steps), run.StepsOmitted)
 	}
+}
+
+func TestABulkWriteLeavesSlowRunsToTheBackground(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Publish(newFlow("f", "", onCreate, "", loop("outer", numbers(5000), loop("inner", numbers(5000), node("set", "assignment", `{"x":{"dialect":"cel","source":"`+numbers(50)+`.all(a, a >= 0)"}}`)))))
+	_, err := w.Records.CreateMany(t.Context(), w.admin, "ticket", []byte("["+strings.Repeat(`{"subject":"a"},`, 49)+`{"subject":"last"}]`))
+	w.must(err)
+	w.equal("steps of the last run", len(w.wantRun("f", flow.Waiting, "").Steps), 0)
 }
 
 func TestASegmentStopsAfterTwoSeconds(t *testing.T) {

@@ -237,10 +237,10 @@ func (s *Service) RunResult(ctx context.Context, p *access.Principal, runID stri
 const patience = 20 * time.Second
 
 // perform commits a segment whatever its outcome, and tells the caller how the run went.
-func (s *Service) perform(ctx context.Context, p *access.Principal, segment func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
+func (s *Service) perform(ctx context.Context, p *access.Principal, advance func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
 	err := s.update(ctx, func(data *records.Session) error {
 		data.Actor.User = p
-		e, err := segment(data)
+		e, err := advance(data)
 		if err == nil {
 			result, refusal = e.result(data)
 		}
@@ -263,25 +263,25 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, segment func
 
 // result is the run as its caller sees it.
 func (e *entry) result(data *records.Session) (*ActionResult, error) {
-	var success, failure string
+	var onSuccess, onFailure string
 	def, _ := catalog.Lookup[metadata.Action, struct{}](data.Live, metadata.TypeAction, e.Action)
 	result := &ActionResult{OK: true, Action: e.Action, RecordID: e.RecordID}
 	if def != nil {
-		result.ObjectName, success, failure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
+		result.ObjectName, onSuccess, onFailure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
 	}
 	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: e.Screen}
 	switch e.Status {
 	case Failed, Refused:
 		if plan := data.Live.Flow(e.Flow); plan != nil {
-			failure = cmp.Or(failure, plan.Def.ErrorMessage)
+			onFailure = cmp.Or(onFailure, plan.Def.ErrorMessage)
 		}
-		return nil, e.refusal(failure, !e.System || e.readableIn(data))
+		return nil, e.refusal(onFailure, !e.System || e.readableIn(data))
 	case Waiting:
 		result.Result.Status = "paused"
 	case Skipped:
 		result.Result.Message = "The flow's start condition does not hold, so nothing was done."
 	case Completed:
-		result.Result.Message = cmp.Or(e.Message, success)
+		result.Result.Message = cmp.Or(e.Message, onSuccess)
 		if e.Output != nil {
 			output, err := value.Decode(e.Output)
 			result.Result.Output.V = output

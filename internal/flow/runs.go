@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -76,16 +77,16 @@ func (v viewer) one(id string) (*Runs, error) {
 		}
 		run.Steps = append(run.Steps, shown)
 	}
-	for run.StepsOmitted = e.Omitted; sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted += keptSteps / 2 {
+	for run.StepsOmitted = e.Omitted; len(run.Steps) > 0 && sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted++ {
 		middle := len(run.Steps) / 2
-		run.Steps = append(run.Steps[:middle-keptSteps/4], run.Steps[middle-keptSteps/4+keptSteps/2:]...)
+		run.Steps = slices.Delete(run.Steps, middle, middle+1)
 	}
 	return &Runs{Runs: []RunLog{run}}, nil
 }
 
 func (v viewer) list(in ListRunsInput) (*Runs, error) {
-	newest := store.Prefix(history.Key())
-	newest.Reverse, newest.Expect = true, cmp.Or(in.Limit, defaultPage)
+	newest, limit := store.Prefix(history.Key()), cmp.Or(in.Limit, defaultPage)
+	newest.Reverse, newest.Expect = true, limit+1
 	if in.Cursor != "" {
 		newest.End = history.Key(in.Cursor)
 	}
@@ -100,7 +101,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 			return decodeErr == nil
 		}
 		run := v.show(e)
-		if size += sizeOf(run); len(page.Runs) == newest.Expect || size > shape.MaxAnswerBytes {
+		if size += sizeOf(run); len(page.Runs) == limit || size > shape.MaxAnswerBytes {
 			page.NextCursor = page.Runs[len(page.Runs)-1].ID
 			return false
 		}

@@ -96,7 +96,7 @@ func (g *segment) drive(first func() error) error {
 		if err == nil {
 			err = g.step()
 		} else if failed, ok := errors.AsType[*failure](err); ok {
-			err = g.recover(failed)
+			err = g.unwind(failed)
 		} else {
 			return err
 		}
@@ -198,9 +198,9 @@ func (g *segment) completeBy(f *frame, branch string) (err error) {
 	return nil
 }
 
-// recover unwinds the stack to whatever handles the failure, undoing the writes
+// unwind pops the stack down to whatever handles the failure, undoing the writes
 // of each node that it leaves. If nothing does, the run fails.
-func (g *segment) recover(failed *failure) error {
+func (g *segment) unwind(failed *failure) error {
 	failed = cmp.Or(g.halt, failed)
 	for len(g.frames) > 0 {
 		depth, f := len(g.frames)-1, g.top()

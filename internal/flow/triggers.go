@@ -50,13 +50,26 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 			return err
 		}
 		if before && (g.Status == Failed || g.Status == Refused) {
-			if g.dry == nil {
-				t.svc.logLater(g.entry)
-			}
-			return g.refusal(plan.Def.ErrorMessage, g.readableIn(data))
+			return g.refuseWrite(data, plan)
+		}
+		if g.dry != nil && g.Status == Failed && g.halt == nil {
+			g.dry.warn("the flow %s is triggered in turn, and fails at %s: %s", g.Flow, g.FailedNode, g.Error)
 		}
 	}
 	return nil
+}
+
+// refuseWrite returns the refusal of a before-trigger that did not complete.
+func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error {
+	if g.dry == nil {
+		g.svc.logLater(g.entry)
+	}
+	if g.parent != nil { // the message becomes part of that run's log
+		for _, object := range g.Objects {
+			g.parent.touch(object)
+		}
+	}
+	return g.refusal(plan.Def.ErrorMessage, g.readableIn(data))
 }
 
 func firesOn(plan *flowplan.Plan, op records.Op) bool {
@@ -64,8 +77,8 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 	return plan.Def.Enabled() && (on.Create && op == records.Create || on.Update && op == records.Update || on.Delete && op == records.Delete)
 }
 
-// overrun is the time that slow runs have taken in one session. Each run has its
-// own limit, so without this a bulk write would multiply it by its size.
+// overrun is the time that slow runs have taken in one bulk write, kept in its
+// session. Each run has its own limit, which the write would otherwise multiply.
 type overrun struct{ spent time.Duration }
 
 const slowRun = 100 * time.Millisecond

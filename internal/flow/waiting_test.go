@@ -119,6 +119,9 @@ func TestASweepStartsOneRunForEachRecordAndDay(t *testing.T) {
 	for subject, values := range map[string]string{"soon": `"due":"2027-03-13","status":"open"`, "closed": `"due":"2027-03-13","status":"closed"`, "past": `"due":"2027-03-09","status":"open"`, "undated": `"status":"open"`} {
 		w.create("ticket", `{"subject":"`+subject+`",`+values+`}`)
 	}
+	for due, want := range map[string]bool{"2027-03-11": true, "2027-03-12": false} {
+		w.equal("a dry run for "+due, w.dryRun(w.admin, `{"name":"f","record":{"subject":"a","status":"open","due":"`+due+`"}}`).Get("triggered"), want)
+	}
 	for range 4 * 12 {
 		w.after(2 * time.Hour)
 	}
@@ -155,6 +158,21 @@ func TestTheHistoryIsBounded(t *testing.T) {
 	w.Advance(100 * 24 * time.Hour)
 	w.must(w.Flows.Expire(t.Context()))
 	w.equal("the runs left", join(asJSON(w.runs("")).Get("#.flow")), "waits")
+}
+
+func TestARefusalInsideARunHidesWhatTheViewerMayNotRead(t *testing.T) {
+	w := newWorld(t)
+	w.create("ticket", `{"subject":"a","salary":"98765"}`)
+	w.Publish(apptest.Item(metadata.TypePermission, "notes", `{"objects":{"note":{"allowRead":true,"viewAllRecords":true}}}`),
+		newFlow("f", asSystem, `{"schedule":"0 13 * * *"}`, "", write("a", "a")),
+		newFlow("guard", asSystem, `{"objectName":"note","triggerType":"record-before-create"}`, "",
+			node("find", "get_record", `{"objectName":"ticket","filter":{"subject":"a"},"outputVariable":"found"}`), node("no", "end", `{"outcome":"refused","message":"{found.salary}"}`)))
+	w.after(time.Hour)
+	w.wantRun("f", flow.Failed, "98765")
+	page, err := w.Flows.ListRuns(t.Context(), w.Agent(w.NewUser("author", access.Author, "notes")), flow.ListRunsInput{})
+	w.must(err)
+	w.equal("runs", len(page.Runs), 2)
+	w.lacks("the author's list", page.Runs, "98765")
 }
 
 func TestTheHistoryShowsOnlyWhatTheCallerMayRead(t *testing.T) {

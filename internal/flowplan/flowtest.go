@@ -30,7 +30,7 @@ func CheckTest(c *check.Context, test *metadata.FlowTest) {
 		return
 	}
 	flows := outliner{find: func(name string) *metadata.Flow { return check.Find[metadata.Flow](c, metadata.TypeFlow, name) }}
-	flows.outline(def, 1)
+	own := flows.outline(def, 1)
 	checkTestRecord(c, test, def)
 	checkNames(c, test.Inputs, "inputs", "the flow takes no input", testInputs(def, flows.done))
 	if test.Expect == nil {
@@ -44,10 +44,8 @@ func CheckTest(c *check.Context, test *metadata.FlowTest) {
 	}
 	checkNames(c, test.Expect.Outputs, "expect.outputs", "the flow has no output", outputs)
 	ids := map[string]bool{}
-	for _, flow := range flows.done {
-		for _, s := range flow.sketches {
-			ids[s.id] = true
-		}
+	for _, s := range own.sketches { // a path leaves out the nodes of subflows
+		ids[s.id] = true
 	}
 	for i, id := range test.Expect.Path {
 		if !ids[id] && !c.Full() {
