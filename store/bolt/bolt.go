@@ -157,24 +157,67 @@ func (r reader) GetMany(keys [][]byte) ([][]byte, error) {
 
 func (r reader) Scan(keys store.Range, visit func(key, value []byte) bool) error {
 	cursor := r.bucket.Cursor()
+	var key, value []byte
 	if keys.Reverse {
-		var key, value []byte
-		if keys.End != nil {
-			key, _ = cursor.Seek(keys.End)
-		}
-		if key == nil {
-			key, value = cursor.Last()
-		} else {
-			key, value = cursor.Prev()
-		}
-		for key != nil && bytes.Compare(key, keys.Start) >= 0 && visit(key, value) {
-			key, value = cursor.Prev()
-		}
-		return nil
+		key, value = lastBefore(cursor, keys.End)
+	} else {
+		key, value = cursor.Seek(keys.Start)
 	}
-	key, value := cursor.Seek(keys.Start)
-	for key != nil && (keys.End == nil || bytes.Compare(key, keys.End) < 0) && visit(key, value) {
-		key, value = cursor.Next()
+	// A long scan finds the key beyond its range and then watches for that key's
+	// address, since reading each key to compare it would cost more than the cursor.
+	var beyond *byte
+	for n := 0; key != nil && &key[0] != beyond; n++ {
+		if n <= shortScan && !keys.Contains(key) || !visit(key, value) {
+			break
+		}
+		if n == shortScan {
+			beyond = r.beyond(keys)
+		}
+		if keys.Reverse {
+			key, value = stepBack(cursor, key)
+		} else {
+			key, value = cursor.Next()
+		}
 	}
 	return nil
+}
+
+const shortScan = 64
+
+// beyond returns the address of the key at which a scan leaves its range, or nil if there is none.
+func (r reader) beyond(keys store.Range) *byte {
+	var key []byte
+	if keys.Reverse && len(keys.Start) > 0 {
+		key, _ = lastBefore(r.bucket.Cursor(), keys.Start)
+	} else if !keys.Reverse && keys.End != nil {
+		key, _ = r.bucket.Cursor().Seek(keys.End)
+	}
+	if key == nil {
+		return nil
+	}
+	return &key[0]
+}
+
+// lastBefore moves to the last key below end, or with a nil end to the last of all.
+func lastBefore(cursor *bbolt.Cursor, end []byte) (key, value []byte) {
+	if end != nil {
+		key, _ = cursor.Seek(end)
+	}
+	if key == nil {
+		return cursor.Last()
+	}
+	return stepBack(cursor, key)
+}
+
+// stepBack is Prev for a cursor that is at a key. Prev also gives nil on each
+// page that an earlier writer of the same commit has emptied.
+func stepBack(cursor *bbolt.Cursor, from []byte) (key, value []byte) {
+	if key, value = cursor.Prev(); key != nil {
+		return key, value
+	}
+	first, _ := cursor.Bucket().Cursor().First()
+	for key == nil && !bytes.Equal(first, from) {
+		key, value = cursor.Prev()
+	}
+	return key, value
 }
