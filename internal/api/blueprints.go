@@ -1,7 +1,29 @@
 package api
 
-import "github.com/draftgate/draftgate/internal/app"
+import (
+	"context"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/authoring"
+)
 
 func blueprintRoutes(a *app.App) []route {
-	return nil
+	s := a.Authoring
+	decide := func(run func(context.Context, access.Human, authoring.Decision) (*authoring.StoredBlueprint, error)) handler {
+		return func(r *request) (any, error) {
+			in, err := body[authoring.Decision](r)
+			if err != nil {
+				return nil, err
+			}
+			in.BlueprintID = r.PathValue("blueprintId")
+			return run(r.Context(), r.human, in)
+		}
+	}
+	return []route{
+		{pattern: "GET /blueprints", guard: caller, handle: withQuery(s.Blueprints)},
+		{pattern: "GET /blueprints/{blueprintId}", guard: caller, handle: withQuery(s.Blueprint, "blueprintId")},
+		{pattern: "POST /blueprints/{blueprintId}/approve", guard: person, handle: decide(s.ApproveBlueprint)},
+		{pattern: "POST /blueprints/{blueprintId}/return", guard: person, handle: decide(s.ReturnBlueprint)},
+	}
 }

@@ -139,9 +139,10 @@ type Context struct {
 	Editing     *ItemRef       `json:"editing,omitzero"`
 	Drafts      []ContextDraft `json:"drafts"`
 	// Feedback is newest first.
-	Feedback  []Feedback `json:"feedback"`
-	ReviewURL string     `json:"reviewUrl,omitzero"`
-	Warnings  []string   `json:"warnings,omitzero"`
+	Feedback   []Feedback         `json:"feedback"`
+	Blueprints []ContextBlueprint `json:"blueprints,omitzero"`
+	ReviewURL  string             `json:"reviewUrl,omitzero"`
+	Warnings   []string           `json:"warnings,omitzero"`
 }
 
 // ContextUser is the user behind a credential.
@@ -185,6 +186,9 @@ func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) 
 		if c.Editing != nil && !known(snap, c.Editing.Key()) {
 			c.Editing = nil
 		}
+		if c.Blueprints, c.Feedback, err = s.openBlueprints(tx, p.User.ID); err != nil {
+			return nil, err
+		}
 		c.addDrafts(snap)
 		return c, c.addFeedback(tx, snap)
 	})
@@ -204,7 +208,7 @@ func (c *Context) addDrafts(snap *catalogstore.Snapshot) {
 
 func (c *Context) addFeedback(tx store.Reader, snap *catalogstore.Snapshot) error {
 	threads, err := readThreads(tx)
-	var all []Feedback
+	all := c.Feedback
 	for _, key := range slices.SortedFunc(maps.Keys(threads), metadata.Key.Compare) {
 		for _, comment := range slices.Backward(threads[key].at(snap.Revision(key))) {
 			all = append(all, Feedback{Ref(key), comment})

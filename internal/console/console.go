@@ -20,10 +20,12 @@ var templateFiles embed.FS
 
 var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"authors":           authorsOf,
+	"blueprintBadge":    blueprintBadge,
 	"inWords":           diff.InWords,
 	"json":              shownJSON,
 	"opBadge":           opBadge,
 	"groupRisks":        groupRisks,
+	"shorten":           problem.Shorten,
 	"typeName":          typeName,
 	"minPasswordLength": func() int { return access.MinPasswordLength },
 })
@@ -79,6 +81,10 @@ func (c *Console) Routes(mux *web.Mux) {
 	author("GET /console/review/{type}/{name}", c.reviewPage)
 	author("POST /console/review/{type}/{name}", c.submitReview)
 	author("POST /console/review/changes", c.reviewChanges)
+	author("POST /console/example", c.loadExample)
+	author("GET /console/blueprints", c.blueprintsPage)
+	author("GET /console/blueprints/{id}", c.blueprintPage)
+	author("POST /console/blueprints/{id}", c.decideBlueprint)
 	author("GET /console/metadata", c.metadataPage)
 	author("GET /console/metadata/diagram", c.diagramPage)
 	author("GET /console/metadata/new", c.newItemPage)

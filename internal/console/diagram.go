@@ -33,7 +33,7 @@ func (c *Console) diagramPage(r *page.Request) error {
 		Clusters  []cluster
 		Unrelated []listedItem
 	}
-	for _, related := range clusters(objects) {
+	for _, related := range clusters(objects, itemPath) {
 		if len(related.Objects) == 1 {
 			view.Unrelated = append(view.Unrelated, related.Objects[0])
 		} else {
@@ -43,13 +43,13 @@ func (c *Console) diagramPage(r *page.Request) error {
 	return pages.Render(r, page.Page{Template: "diagram", Title: "Objects and relationships", Section: metadataPath, Data: view})
 }
 
-func clusters(objects map[string]listedItem) []cluster {
+func clusters(objects map[string]listedItem, link func(metadata.Key) string) []cluster {
 	names := slices.Sorted(maps.Keys(objects))
 	nodes, edges, neighbours := map[string]*graph.Node{}, map[string][]*graph.Edge{}, map[string][]string{}
 	for _, name := range names {
 		item := objects[name]
 		nodes[name] = &graph.Node{
-			ID: name, Title: diff.Visible(item.Label()), Subtitle: name, Link: itemPath(item.Key), Class: item.Pending.Tone, Mark: item.Pending.Text,
+			ID: name, Title: diff.Visible(item.Label()), Subtitle: name, Link: link(item.Key), Class: item.Pending.Tone, Mark: item.Pending.Text,
 		}
 		object, ok := item.Definition().(*metadata.Object)
 		if !ok {

@@ -33,7 +33,9 @@ type reviewView struct {
 	Seen string
 	// Elsewhere counts the drafts that are not on this page.
 	Elsewhere int
-	Focused   bool
+	// Unbuilt is set while nothing is published.
+	Unbuilt bool
+	Focused bool
 
 	Groups []*authorGroup
 	Cards  []*draftCard
@@ -113,7 +115,7 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 		return err
 	}
 	drafts := draftsToShow(review.Drafts, focus)
-	view.Elsewhere = len(review.Drafts) - len(drafts)
+	view.Elsewhere, view.Unbuilt = len(review.Drafts)-len(drafts), review.Snapshot.Live.Len() == 0
 	chosen := form.selection(drafts)
 	tests := map[string][]flow.TestResult{}
 	for _, result := range review.Tests {

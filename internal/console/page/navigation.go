@@ -23,6 +23,7 @@ func (r *Request) navigation() []navGroup {
 	if role.AtLeast(access.Author) {
 		groups = append(groups, navGroup{"Build", []navLink{
 			{Path: "/console/review", Icon: "review", Label: "Review", Count: r.pendingDrafts()},
+			{Path: "/console/blueprints", Icon: "spark", Label: "Blueprints"},
 			{Path: "/console/metadata", Icon: "layers", Label: "Metadata"},
 			{Path: "/console/releases", Icon: "history", Label: "Releases"},
 		}})

@@ -1,0 +1,247 @@
+package authoring
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	proposalSpace store.Space = "dp" // id -> StoredBlueprint
+	plannedSpace  store.Space = "db" // id -> planned
+	proposedSpace store.Space = "du" // user id -> ids of their proposals, oldest first
+
+	// keptProposals is how many of each user's blueprints stay stored.
+	keptProposals = 20
+)
+
+// Outline is a blueprint less its items.
+type Outline struct {
+	Summary     string   `json:"summary" jsonschema:"required,minLength=1,maxLength=2000"`
+	Assumptions []string `json:"assumptions" jsonschema:"maxItems=50,maxLength=500" jsonschema_description:"What you decided without asking."`
+	Questions   []string `json:"questions,omitzero" jsonschema:"maxItems=2,maxLength=500"`
+}
+
+// Blueprint is a plan for many items, which a person approves before any is drafted.
+type Blueprint struct {
+	Outline
+	Items []Item `json:"items" jsonschema:"required,minItems=1"`
+}
+
+// BlueprintState says where a blueprint stands.
+type BlueprintState string
+
+// The states of a blueprint. A person may decide again until it is applied.
+const (
+	BlueprintProposed BlueprintState = "proposed"
+	BlueprintApproved BlueprintState = "approved"
+	BlueprintReturned BlueprintState = "returned"
+	BlueprintApplied  BlueprintState = "applied"
+)
+
+// StoredBlueprint is a stored blueprint, less its items.
+type StoredBlueprint struct {
+	ID string `json:"blueprintId"`
+	Outline
+	State      BlueprintState `json:"state"`
+	PackageID  string         `json:"packageId"`
+	ProposedAt time.Time      `json:"proposedAt"`
+	// Authors are the proposer, then whoever edited the items.
+	Authors []catalogstore.Author `json:"authors"`
+	// Answers go with the questions, in order.
+	Answers []string `json:"answers,omitzero"`
+	// Decision is the last approval or sending back.
+	Decision *Comment `json:"decision,omitzero"`
+}
+
+// planned is the large part of a stored blueprint.
+type planned struct {
+	Items []Item `json:"items"`
+	// Revisions are those that the items' names had at approval, in the same order.
+	Revisions []string `json:"revisions,omitzero"`
+}
+
+// ProposeBlueprintInput is a blueprint to put before a person.
+type ProposeBlueprintInput struct {
+	Blueprint Blueprint `json:"blueprint" jsonschema:"required"`
+	PackageID string    `json:"packageId,omitzero"`
+}
+
+// Proposed is the answer to a proposal.
+type Proposed struct {
+	OK          bool     `json:"ok"`
+	BlueprintID string   `json:"blueprintId"`
+	Summary     string   `json:"summary"`
+	ApproveURL  string   `json:"approveUrl"`
+	Warnings    []string `json:"warnings,omitempty"`
+}
+
+// ProposeBlueprint checks a blueprint as an import, and stores it for approval. It drafts nothing.
+func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in ProposeBlueprintInput) (*Proposed, error) {
+	return write(ctx, s, func(tx store.Writer, _ *catalogstore.Snapshot) (*Proposed, error) {
+		proposal := &StoredBlueprint{
+			ID: strings.ToLower(rand.Text()[:16]), Outline: in.Blueprint.Outline, State: BlueprintProposed,
+			PackageID: cmp.Or(in.PackageID, activePackage(p)), ProposedAt: s.now().UTC(), Authors: []catalogstore.Author{authorOf(p)},
+		}
+		warnings, err := s.tryBlueprint(tx, p, proposal, in.Blueprint.Items)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.keepNewest(tx, p.User.ID, proposal.ID); err != nil {
+			return nil, err
+		}
+		answer := &Proposed{true, proposal.ID, proposal.Summary, s.approveURL(proposal.ID), warnings}
+		return answer, s.saveProposal(tx, p, audit.BlueprintPropose, proposal, &planned{Items: in.Blueprint.Items})
+	})
+}
+
+func (s *Service) approveURL(id string) string { return s.cfg.PublicURL + "/console/blueprints/" + id }
+
+func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *StoredBlueprint, items []Item) (warnings []string, err error) {
+	trial, err := s.TryImport(tx, p, ImportInput{Bundle: Bundle{Items: items, PackageID: proposal.PackageID}})
+	if err != nil {
+		return nil, err
+	}
+	if encodedSize(trial.Items) > shape.MaxAnswerBytes-2*listBudget {
+		return nil, problem.Refuse(problem.TooLarge, "blueprint.items", "the answer to applying these %d items would be too large for a client; split them into several blueprints", len(items))
+	}
+	return cutShort(trial.Warnings), nil
+}
+
+// keepNewest adds a proposal to its user's, and forgets their oldest beyond keptProposals.
+func (s *Service) keepNewest(tx store.Writer, userID, id string) error {
+	ids, err := proposalIDs(tx, userID)
+	if err != nil {
+		return err
+	}
+	for ids = append(ids, id); len(ids) > keptProposals; ids = ids[1:] {
+		tx.Delete(proposalSpace.Key(ids[0]))
+		tx.Delete(plannedSpace.Key(ids[0]))
+	}
+	return store.PutJSON(tx, proposedSpace.Key(userID), ids)
+}
+
+func proposalIDs(tx store.Reader, userID string) ([]string, error) {
+	ids, err := store.GetJSON[[]string](tx, proposedSpace.Key(userID))
+	if ids == nil {
+		return nil, err
+	}
+	return *ids, nil
+}
+
+func (s *Service) saveProposal(tx store.Writer, p *access.Principal, action audit.Action, proposal *StoredBlueprint, plan *planned) error {
+	return errors.Join(
+		store.PutJSON(tx, proposalSpace.Key(proposal.ID), proposal),
+		store.PutJSON(tx, plannedSpace.Key(proposal.ID), plan),
+		audit.Append(tx, p.Event(s.now(), action, "blueprint", proposal.ID)),
+	)
+}
+
+func loadProposal(tx store.Reader, id string) (*StoredBlueprint, *planned, error) {
+	proposal, err := store.GetJSON[StoredBlueprint](tx, proposalSpace.Key(problem.Shorten(id, 64)))
+	if proposal == nil {
+		return nil, nil, cmp.Or(err, problem.Refuse(problem.NotFound, "blueprintId", "there is no blueprint %s; get_context lists yours", problem.Quote(id)))
+	}
+	plan, err := store.GetJSON[planned](tx, plannedSpace.Key(id))
+	return proposal, plan, err
+}
+
+// BlueprintRef names a blueprint.
+type BlueprintRef struct {
+	BlueprintID string `json:"blueprintId" jsonschema:"required"`
+}
+
+// WholeBlueprint is a stored blueprint with its items.
+type WholeBlueprint struct {
+	*StoredBlueprint
+	Items []Item `json:"items"`
+}
+
+// Blueprint returns a blueprint as it was proposed, or as it was approved.
+func (s *Service) Blueprint(ctx context.Context, p *access.Principal, in BlueprintRef) (*WholeBlueprint, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*WholeBlueprint, error) {
+		proposal, plan, err := loadProposal(tx, in.BlueprintID)
+		if err != nil {
+			return nil, err
+		}
+		return &WholeBlueprint{proposal, plan.Items}, nil
+	})
+}
+
+// BlueprintList is everyone's blueprints, newest first.
+type BlueprintList struct {
+	Blueprints []*StoredBlueprint `json:"blueprints"`
+}
+
+// Blueprints lists the stored blueprints.
+func (s *Service) Blueprints(ctx context.Context, p *access.Principal, _ struct{}) (*BlueprintList, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*BlueprintList, error) {
+		var all []*StoredBlueprint
+		err := store.ScanJSON(tx, store.Prefix(proposalSpace.Key()), func(_ []byte, proposal *StoredBlueprint) bool {
+			all = append(all, proposal)
+			return true
+		})
+		slices.SortFunc(all, func(a, b *StoredBlueprint) int { return b.ProposedAt.Compare(a.ProposedAt) })
+		return &BlueprintList{all}, err
+	})
+}
+
+// ContextBlueprint is a blueprint that its user's agent has yet to apply.
+type ContextBlueprint struct {
+	BlueprintID string         `json:"blueprintId"`
+	State       BlueprintState `json:"state"`
+	Summary     string         `json:"summary"`
+	ApproveURL  string         `json:"approveUrl"`
+	Answers     []Answer       `json:"answers,omitzero"`
+}
+
+// Answer is what a person said to one of a blueprint's questions.
+type Answer struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+func (p *StoredBlueprint) answers() (answers []Answer) {
+	for i, answer := range p.Answers {
+		if answer != "" {
+			answers = append(answers, Answer{p.Questions[i], answer})
+		}
+	}
+	return answers
+}
+
+// openBlueprints returns a user's blueprints that are not applied, newest first, and the comments on them.
+func (s *Service) openBlueprints(tx store.Reader, userID string) (open []ContextBlueprint, feedback []Feedback, err error) {
+	ids, err := proposalIDs(tx, userID)
+	for _, id := range slices.Backward(ids) {
+		p, err := store.GetJSON[StoredBlueprint](tx, proposalSpace.Key(id))
+		if err != nil {
+			return nil, nil, err
+		}
+		if p.State == BlueprintApplied {
+			continue
+		}
+		open = append(open, ContextBlueprint{id, p.State, problem.Shorten(p.Summary, 200), s.approveURL(id), p.answers()})
+		if p.Decision != nil && p.Decision.Text != "" {
+			feedback = append(feedback, Feedback{ItemRef{"blueprint", id}, *p.Decision})
+		}
+	}
+	return fitting(open, listBudget, encodedSize), feedback, err
+}

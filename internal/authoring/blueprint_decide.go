@@ -1,0 +1,165 @@
+package authoring
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Decision is what a person says of a blueprint.
+type Decision struct {
+	BlueprintID string `json:"-"`
+	// Blueprint is the person's edited version, if they approve another than the one proposed.
+	Blueprint *Blueprint `json:"blueprint,omitzero"`
+	// Answers go with the questions, in order.
+	Answers []string `json:"answers,omitzero"`
+	Comment string   `json:"comment,omitzero"`
+}
+
+// ApproveBlueprint lets a blueprint be applied, if it is still sound.
+func (s *Service) ApproveBlueprint(ctx context.Context, h access.Human, in Decision) (*StoredBlueprint, error) {
+	return s.decide(ctx, h, in, func(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) error {
+		if in.Blueprint != nil {
+			if editsItems(plan.Items, in.Blueprint.Items) {
+				proposal.Authors = append(proposal.Authors, authorOf(p))
+			}
+			plan.Items = in.Blueprint.Items
+		}
+		// Whether the items may replace others' drafts is asked of whoever applies them.
+		trial := slices.Clone(plan.Items)
+		plan.Revisions = make([]string, len(trial))
+		for i := range trial {
+			plan.Revisions[i] = snap.Revision(trial[i].Key())
+			trial[i].IfRevision = plan.Revisions[i]
+		}
+		if _, err := s.tryBlueprint(tx, p, proposal, trial); err != nil {
+			return err
+		}
+		proposal.State = BlueprintApproved
+		return s.saveProposal(tx, p, audit.BlueprintApprove, proposal, plan)
+	})
+}
+
+// editsItems reports whether a person has written anything, rather than only dropped items.
+func editsItems(proposed, approved []Item) bool {
+	before := make(map[metadata.Key][]byte, len(proposed))
+	for _, item := range proposed {
+		before[item.Key()] = item.Definition
+	}
+	return slices.ContainsFunc(approved, func(item Item) bool { return !sameContent(before[item.Key()], []byte(item.Definition)) })
+}
+
+// ReturnBlueprint sends a blueprint back, with a comment that its proposer reads in Context.
+func (s *Service) ReturnBlueprint(ctx context.Context, h access.Human, in Decision) (*StoredBlueprint, error) {
+	return s.decide(ctx, h, in, func(tx store.Writer, _ *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) error {
+		if in.Blueprint != nil {
+			return problem.Refuse(problem.Invalid, "blueprint", "edits are kept only with an approval; approve them, or describe them in the comment")
+		}
+		if proposal.Decision.Text == "" {
+			return problem.Refuse(problem.Invalid, "comment", "there is no comment; say what should change")
+		}
+		proposal.State, proposal.Decision.ChangesRequested = BlueprintReturned, true
+		return s.saveProposal(tx, p, audit.BlueprintReturn, proposal, plan)
+	})
+}
+
+// decide notes the person's words on a blueprint that is still open, and leaves the rest to finish.
+func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finish func(store.Writer, *catalogstore.Snapshot, *access.Principal, *StoredBlueprint, *planned) error) (*StoredBlueprint, error) {
+	p, err := h.Require(access.Author)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range append([]string{in.Comment}, in.Answers...) {
+		if utf8.RuneCountInString(text) > maxCommentLength || !utf8.ValidString(text) {
+			return nil, problem.Refuse(problem.Invalid, "comment", "a comment or an answer is text of at most %d characters", maxCommentLength)
+		}
+	}
+	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*StoredBlueprint, error) {
+		proposal, plan, err := loadProposal(tx, in.BlueprintID)
+		if err != nil {
+			return nil, err
+		}
+		if proposal.State == BlueprintApplied {
+			return nil, problem.Refuse(problem.Conflict, "", "this blueprint has been applied; review or discard its drafts instead")
+		}
+		if in.Blueprint != nil {
+			proposal.Outline = in.Blueprint.Outline
+		}
+		if len(in.Answers) > len(proposal.Questions) {
+			return nil, problem.Refuse(problem.Invalid, "answers", "there are %d answers to %d questions; put anything else in the comment", len(in.Answers), len(proposal.Questions))
+		}
+		proposal.Answers = in.Answers
+		proposal.Decision = &Comment{UserID: p.User.ID, Author: p.User.DisplayName(), Time: s.now().UTC(), Text: strings.TrimSpace(in.Comment)}
+		return proposal, finish(tx, snap, p, proposal, plan)
+	})
+}
+
+// Applied is the answer to applying a blueprint.
+type Applied struct {
+	*Imported
+	Answers []Answer `json:"answers,omitzero"`
+	Comment string   `json:"comment,omitzero"`
+}
+
+// ApplyBlueprint drafts an approved blueprint, all or nothing. A second time it changes nothing.
+func (s *Service) ApplyBlueprint(ctx context.Context, p *access.Principal, in BlueprintRef) (*Applied, error) {
+	if err := p.Require(access.MetadataWrite); err != nil {
+		return nil, err
+	}
+	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Applied, error) {
+		proposal, plan, err := loadProposal(tx, in.BlueprintID)
+		if err != nil {
+			return nil, err
+		}
+		var imported *Imported
+		switch proposal.State {
+		case BlueprintProposed:
+			err = problem.Refuse(problem.NotApproved, "blueprintId", "no person has approved this blueprint yet; give the user %s and wait", s.approveURL(proposal.ID))
+		case BlueprintReturned:
+			err = problem.Refuse(problem.NotApproved, "blueprintId", "a person sent this blueprint back; read their comment in get_context, and propose a new one")
+		case BlueprintApproved:
+			imported, err = s.draftPlan(tx, snap, p, proposal, plan)
+		case BlueprintApplied:
+			imported = &Imported{OK: true, Status: Unchanged, ReviewURL: s.ReviewURL()}
+			for _, item := range plan.Items {
+				imported.Items = append(imported.Items, ImportedItem{ItemRef: item.ItemRef, Status: Unchanged})
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		return &Applied{imported, proposal.answers(), proposal.Decision.Text}, nil
+	})
+}
+
+func (s *Service) draftPlan(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) (*Imported, error) {
+	var collisions problem.List
+	for i, item := range plan.Items {
+		if key := item.Key(); snap.Revision(key) != plan.Revisions[i] && !sameContent(snap.Current(key).Raw, []byte(item.Definition)) {
+			collisions = append(collisions, finding(problem.Conflict, key, "this item changed after the blueprint was approved, so nothing was drafted; read it with describe_metadata, and propose a blueprint that fits it")...)
+		}
+	}
+	if collisions != nil {
+		return nil, collisions.Err()
+	}
+	imported, err := s.ImportIn(tx, p, ImportInput{Bundle: Bundle{Items: plan.Items, PackageID: proposal.PackageID}, Coauthors: proposal.Authors})
+	if refusal, ok := errors.AsType[*problem.Refusal](err); ok && refusal.Code == problem.Invalid {
+		// It was sound when it was approved, so something that it uses has changed.
+		return nil, &problem.Refusal{Code: problem.Conflict, Problems: refusal.Problems}
+	}
+	if err != nil || imported.Status == GitOps { // files can be asked for again
+		return imported, err
+	}
+	imported.Warnings = cutShort(imported.Warnings)
+	proposal.State = BlueprintApplied
+	return imported, s.saveProposal(tx, p, audit.BlueprintApply, proposal, plan)
+}

@@ -1,0 +1,161 @@
+package console
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+const blueprintsPath = "/console/blueprints"
+
+var blueprintBadges = map[authoring.BlueprintState]badge{
+	authoring.BlueprintProposed: {Text: "awaits approval", Tone: "warn"},
+	authoring.BlueprintApproved: {Text: "approved", Tone: "good"},
+	authoring.BlueprintReturned: {Text: "sent back", Tone: "bad"},
+	authoring.BlueprintApplied:  {Text: "drafted"},
+}
+
+func blueprintBadge(state authoring.BlueprintState) badge { return blueprintBadges[state] }
+
+func (c *Console) blueprintsPage(r *page.Request) error {
+	all, err := c.app.Authoring.Blueprints(r.Context(), r.Principal, struct{}{})
+	if err != nil {
+		return err
+	}
+	users, err := c.userNames(r)
+	if err != nil {
+		return err
+	}
+	return pages.Render(r, page.Page{Template: "blueprints", Title: "Blueprints", Section: blueprintsPath, Data: struct {
+		*authoring.BlueprintList
+		Users map[string]string
+	}{all, users}})
+}
+
+// blueprintPart is one item on the approval page.
+type blueprintPart struct {
+	catalog.Item
+	// ID is the part's anchor, and names its inputs.
+	ID       string
+	Replaces bool
+	diff.Description
+	Tables []table
+}
+
+func partID(key metadata.Key) string { return string(key.Type) + "-" + key.Name }
+
+func (c *Console) loadBlueprint(r *page.Request) (*authoring.WholeBlueprint, error) {
+	return c.app.Authoring.Blueprint(r.Context(), r.Principal, authoring.BlueprintRef{BlueprintID: r.PathValue("id")})
+}
+
+func (c *Console) blueprintPage(r *page.Request) error {
+	blueprint, err := c.loadBlueprint(r)
+	if err != nil {
+		return err
+	}
+	form := page.Form{Values: url.Values{}}
+	for i, answer := range blueprint.Answers {
+		form.Set(fmt.Sprint("answer.", i), answer)
+	}
+	for _, item := range blueprint.Items {
+		form.Add("keep", partID(item.Key()))
+		form.Set(partID(item.Key()), indented([]byte(item.Definition)))
+	}
+	return c.renderBlueprint(r, blueprint, form)
+}
+
+func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlueprint, form page.Form) error {
+	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if err != nil {
+		return err
+	}
+	view := struct {
+		*authoring.StoredBlueprint
+		page.Form
+		Users    map[string]string
+		Clusters []cluster
+		Parts    []blueprintPart
+	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form}
+	if view.Users, err = c.userNames(r); err != nil {
+		return err
+	}
+	items := make([]catalog.Item, len(blueprint.Items))
+	for i, given := range blueprint.Items {
+		item, _ := catalog.NewItem(given.Key(), given.Definition) // it passed when it was stored
+		items[i] = item.Shared()
+	}
+	before := snapshot.DraftView()
+	if blueprint.State == authoring.BlueprintApplied {
+		before = catalog.Empty()
+	}
+	after, objects := before.With(items...), map[string]listedItem{}
+	for _, item := range items {
+		part := blueprintPart{Item: item, ID: partID(item.Key), Tables: changedTables(before.Definition(item.Key), item.Definition())}
+		_, part.Replaces = before.Item(item.Key)
+		part.Description, _ = catalog.Describe(before, after, item.Key)
+		view.Parts = append(view.Parts, part)
+		if item.Type == metadata.TypeObject {
+			objects[item.Name] = listedItem{Item: item}
+		}
+	}
+	view.Clusters = clusters(objects, func(key metadata.Key) string { return "#" + partID(key) })
+	return pages.Render(r, page.Page{Template: "blueprint", Title: "Blueprint", Section: blueprintsPath, Data: view})
+}
+
+func (c *Console) decideBlueprint(r *page.Request) error {
+	blueprint, err := c.loadBlueprint(r)
+	if err != nil {
+		return err
+	}
+	decision := authoring.Decision{BlueprintID: blueprint.ID, Comment: r.PostFormValue("comment")}
+	for i := range blueprint.Questions {
+		decision.Answers = append(decision.Answers, strings.TrimSpace(r.PostFormValue(fmt.Sprint("answer.", i))))
+	}
+	decide, notice := c.app.Authoring.ApproveBlueprint, "Approved. Tell your agent to apply it; its drafts then come to Review."
+	if r.PostFormValue("do") != "approve" {
+		decide, notice = c.app.Authoring.ReturnBlueprint, "Sent back. Your agent finds the comment in its context."
+	}
+	if decision.Blueprint, err = editedBlueprint(r, blueprint); err == nil {
+		_, err = decide(r.Context(), r.Human, decision)
+	}
+	if err != nil {
+		return c.renderBlueprint(r, blueprint, r.Refused(err))
+	}
+	return r.Redirect(blueprintsPath+"/"+blueprint.ID, notice)
+}
+
+// editedBlueprint returns the blueprint as the form has it, or nil if that is as it was.
+func editedBlueprint(r *page.Request, proposed *authoring.WholeBlueprint) (*authoring.Blueprint, error) {
+	edited, changed := &authoring.Blueprint{Outline: proposed.Outline}, false
+	var problems problem.List
+	for _, item := range proposed.Items {
+		id := partID(item.Key())
+		typed := bytes.TrimSpace([]byte(r.PostFormValue(id)))
+		if !(page.Form{Values: r.PostForm}).Chosen("keep", id) {
+			changed = true
+		} else if malformed, ok := errors.AsType[*problem.Refusal](shape.Limits(typed)); ok {
+			problems = append(problems, malformed.Problems.In(string(item.Type), item.Name)...)
+		} else {
+			changed = changed || len(diff.Changes([]byte(item.Definition), typed)) > 0
+			item.Definition = typed
+			edited.Items = append(edited.Items, item)
+		}
+	}
+	if problems == nil && len(edited.Items) == 0 {
+		problems.Add(problem.Invalid, "", "every part is dropped; keep one, or tick them again and send the blueprint back")
+	}
+	if !changed {
+		edited = nil
+	}
+	return edited, problems.Err()
+}
