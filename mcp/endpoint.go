@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
+	"github.com/draftgate/draftgate/skill"
 	"github.com/draftgate/draftgate/tools"
 )
 
@@ -42,6 +44,7 @@ func New(a *app.App, auth *oauth.Server, cfg Config) *Endpoint {
 	for _, tool := range e.tools {
 		e.byName[tool.Name] = tool
 	}
+	a.Authoring.SetBuiltIn(func(live *catalog.Catalog) []catalog.Item { return skill.Items(live, e.tools) })
 	return e
 }
 
@@ -75,7 +78,7 @@ func (e *Endpoint) serve(s *surface, w http.ResponseWriter, r *http.Request) {
 	}
 	body, err := web.ReadBody(w, r, web.MaxBody)
 	if err == nil {
-		err = e.exchange(s, principal, w, r, body)
+		err = s.exchange(principal, w, r, body)
 	}
 	if err != nil {
 		e.refuse(w, r, err)

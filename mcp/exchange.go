@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/skill"
 	"github.com/draftgate/draftgate/tools"
 )
 
@@ -29,13 +30,13 @@ import (
 // answer twice. A tool also runs outside it because it keys cancellation by
 // request id alone, which would let one caller cancel another's call.
 type exchange struct {
-	endpoint  *Endpoint
 	surface   *surface
 	principal *access.Principal
 
 	// Set by hooks once mcp-go has accepted the message.
 	tool       *tools.Tool
 	listsTools bool
+	prompt     *skill.Skill
 	err        error
 
 	// What mcp-go wrote.
@@ -62,10 +63,10 @@ func (x *exchange) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (e *Endpoint) exchange(s *surface, p *access.Principal, w http.ResponseWriter, r *http.Request, body []byte) error {
+func (s *surface) exchange(p *access.Principal, w http.ResponseWriter, r *http.Request, body []byte) error {
 	x := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)
-	*x = exchange{endpoint: e, surface: s, principal: p, header: w.Header(), envelope: x.envelope[:0], out: x.out[:0]}
+	*x = exchange{surface: s, principal: p, header: w.Header(), envelope: x.envelope[:0], out: x.out[:0]}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, x)
 
 	message, arguments := body, []byte(nil)
@@ -100,17 +101,25 @@ func cutArguments(body []byte) (message, arguments []byte) {
 	return slices.Concat(body[:cut.Index], []byte("null"), body[end:]), body[cut.Index:end]
 }
 
-// acceptedTool is the one tool that mcp-go knows; see routeToolCall.
-const acceptedTool = "\x00accepted"
+// standIn names the one tool and the one prompt that mcp-go knows.
+const standIn = "stand-in"
 
-// routeToolCall notes the tool that the caller named, and sends mcp-go to a
-// stand-in. A name that is no tool here stays, for mcp-go to refuse.
+// nameFor sends mcp-go to the stand-in if the caller named something that
+// exists here, and otherwise to a name that it will refuse.
+func nameFor(exists bool, name string) string {
+	switch {
+	case exists:
+		return standIn
+	case name == standIn:
+		return ""
+	}
+	return problem.Shorten(name, 128)
+}
+
 func routeToolCall(ctx context.Context, _ any, request *mcpgo.CallToolRequest) {
 	x := exchangeOf(ctx)
 	x.tool, x.err = x.surface.find(ctx, x.principal, request.Params.Name)
-	if x.tool != nil {
-		request.Params.Name = acceptedTool
-	}
+	request.Params.Name = nameFor(x.tool != nil, request.Params.Name)
 }
 
 func acceptToolCall(context.Context, mcpgo.CallToolRequest) (*mcpgo.CallToolResult, error) {
@@ -150,7 +159,7 @@ func (x *exchange) sendAnswer(ctx context.Context, w http.ResponseWriter, argume
 	}
 	start := time.Now()
 	answer, err := x.tool.Call(ctx, x.principal, arguments)
-	if e := x.endpoint; e.cfg.ObserveTool != nil && e.byName[x.tool.Name] != nil {
+	if e := x.surface; e.cfg.ObserveTool != nil && e.byName[x.tool.Name] != nil {
 		e.cfg.ObserveTool(x.tool.Name, problem.CodeOf(err), time.Since(start))
 	}
 	if _, lacksScope := errors.AsType[*access.ScopeError](err); lacksScope {

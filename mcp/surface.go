@@ -3,49 +3,118 @@ package mcp
 import (
 	"context"
 	"log/slog"
-	"net/http"
+	"slices"
+	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/skill"
+	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/tools"
 )
 
+// surface is one address of the endpoint. The main one serves every built-in
+// tool; an agent's serves the tools of its skills and no others.
 type surface struct {
-	endpoint  *Endpoint
+	*Endpoint
+	agent     skill.Surface
 	path      string
 	transport func() *server.StreamableHTTPServer
 }
 
 func (e *Endpoint) surfaces() []*surface {
-	s := &surface{endpoint: e, path: Path}
-	s.transport = sync.OnceValue(s.newTransport)
-	return []*surface{s}
+	all := []*surface{{agent: skill.Both, path: Path}, {agent: skill.Ask, path: Path + "/ask"}, {agent: skill.Build, path: Path + "/build"}}
+	for _, s := range all {
+		s.Endpoint, s.transport = e, sync.OnceValue(s.newTransport)
+	}
+	return all
 }
 
 func (s *surface) newTransport() *server.StreamableHTTPServer {
 	hooks := &server.Hooks{}
 	hooks.AddBeforeCallTool(routeToolCall)
 	hooks.AddAfterListTools(noteToolList)
-	protocol := server.NewMCPServer("draftgate", s.endpoint.cfg.Version,
+	protocol := server.NewMCPServer("draftgate", s.cfg.Version,
 		server.WithHooks(hooks),
 		server.WithToolCapabilities(false),
 		server.WithPromptCapabilities(false),
 		server.WithResourceCapabilities(false, false),
-		server.WithInstructions("You draft; a person publishes."),
+		server.WithInstructions(skill.Instructions(s.agent)),
 	)
-	protocol.AddTool(mcpgo.Tool{Name: acceptedTool}, acceptToolCall)
+	protocol.AddTool(mcpgo.Tool{Name: standIn}, acceptToolCall)
+	servePrompts(protocol, hooks)
+	serveResources(protocol, hooks)
 	return server.NewStreamableHTTPServer(protocol, server.WithStateLess(true), server.WithDisableStreaming(true), server.WithStreamableHTTPLogger(slog.Default()))
 }
 
-func (s *surface) find(_ context.Context, _ *access.Principal, name string) (*tools.Tool, error) {
-	return s.endpoint.byName[name], nil
+func (e *Endpoint) live(ctx context.Context) (live *catalog.Catalog, err error) {
+	err = e.app.DB.View(ctx, func(tx store.Reader) (err error) {
+		live, err = e.app.Catalogs.Live(tx)
+		return err
+	})
+	return live, err
 }
 
-func (s *surface) offered(context.Context, *access.Principal) ([]*tools.Tool, error) {
-	return s.endpoint.tools, nil
+// offered returns the surface's tools, not yet cut down by the caller's scopes.
+func (s *surface) offered(ctx context.Context, p *access.Principal) ([]*tools.Tool, error) {
+	if s.agent == skill.Both {
+		return s.tools, nil
+	}
+	live, err := s.live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	skills := skill.For(live, s.agent, p)
+	candidates := slices.Clone(s.tools)
+	if p.Scopes.Has(access.ActionsExecute) && slices.ContainsFunc(skills, func(s *skill.Skill) bool { return !s.IsBuiltIn() }) {
+		actions, err := tools.Actions(ctx, s.app, p)
+		if err != nil {
+			return nil, err
+		}
+		candidates = append(candidates, actions...)
+	}
+	return slices.DeleteFunc(candidates, func(tool *tools.Tool) bool { return !skill.AnyHasTool(skills, tool.Name) }), nil
 }
 
-func (e *Endpoint) serveSkill(w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }
+// find returns the tool to call for a name, or nil if the name means nothing.
+func (s *surface) find(ctx context.Context, p *access.Principal, name string) (*tools.Tool, error) {
+	builtIn := s.byName[name]
+	if s.agent == skill.Both {
+		return builtIn, nil
+	}
+	live, err := s.live(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isOffered := skill.AnyHasTool(skill.For(live, s.agent, p), name)
+	switch actionName, isAction := strings.CutPrefix(name, metadata.ActionToolPrefix); {
+	case builtIn != nil && isOffered:
+		return builtIn, nil
+	case builtIn != nil:
+		return s.decline(live, p, builtIn), nil
+	case isAction && isOffered:
+		return tools.Action(s.app, actionName), nil
+	}
+	return nil, nil
+}
+
+// decline stands in for a tool that the surface lacks, and says where it is served.
+func (s *surface) decline(live *catalog.Catalog, p *access.Principal, tool *tools.Tool) *tools.Tool {
+	other := map[skill.Surface]skill.Surface{skill.Ask: skill.Build, skill.Build: skill.Ask}[s.agent]
+	where := "the main endpoint, " + s.cfg.PublicURL + Path
+	if skill.AnyHasTool(skill.For(live, other, p), tool.Name) {
+		where = "the " + string(other) + " agent, " + s.cfg.PublicURL + Path + "/" + string(other)
+	}
+	declined := *tool
+	declined.Call = func(context.Context, *access.Principal, []byte) (jsontext.Value, error) {
+		return nil, problem.Refuse(problem.Forbidden, "", "the %s agent does not have the tool %s; connect to %s", s.agent, tool.Name, where)
+	}
+	return &declined
+}

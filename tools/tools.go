@@ -61,7 +61,7 @@ func define[In, Out any](t Tool, run func(context.Context, *access.Principal, In
 		}
 		return web.Encode(out)
 	}
-	t.Listing = sync.OnceValue(func() jsontext.Value { return t.listing(shape.Schema[In]()) })
+	t.Listing = sync.OnceValue(func() jsontext.Value { return t.listing(stateTypes(shape.Schema[In]())) })
 	return &t
 }
 

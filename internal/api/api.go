@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
@@ -85,11 +84,11 @@ func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err err
 	if rt.bulk {
 		req.maxBody = web.MaxBulkBody
 	}
-	switch {
-	case rt.guard == anyone:
-	case rt.guard == caller && access.HasAgentCredential(r):
-		req.principal, err = api.auth.Authenticate(r)
-	default:
+	switch rt.guard {
+	case anyone:
+	case caller:
+		req.principal, req.human, err = api.auth.Caller(r)
+	case person:
 		req.human, err = api.app.Access.Human(r)
 		req.principal = req.human.Principal()
 	}

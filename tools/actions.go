@@ -1,0 +1,59 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/shape"
+)
+
+type actionInput struct {
+	RecordID string       `json:"recordId,omitzero"`
+	Params   shape.Object `json:"params,omitzero"`
+}
+
+// Action is run_action for one action: the tool by which a skill offers that action alone.
+func Action(a *app.App, name string) *Tool {
+	return actionTool(a, name, name, "")
+}
+
+func actionTool(a *app.App, name, title, description string) *Tool {
+	return define(Tool{
+		Name: metadata.ActionToolPrefix + name, Title: title, Description: description,
+		Scopes: []access.Scope{access.ActionsExecute}, Hints: Hints{Destructive: true, OpenWorld: true},
+	}, func(ctx context.Context, p *access.Principal, in actionInput) (*flow.ActionResult, error) {
+		return a.Flows.RunAction(ctx, p, flow.RunActionInput{ActionName: name, RecordID: in.RecordID, Params: in.Params})
+	})
+}
+
+// Actions returns the tool of each action that the caller may run.
+func Actions(ctx context.Context, a *app.App, p *access.Principal) (all []*Tool, err error) {
+	for in := (flow.ListActionsInput{}); ; {
+		page, err := a.Flows.ListActions(ctx, p, in)
+		if err != nil {
+			return nil, err
+		}
+		for _, action := range page.Actions {
+			params, err := json.Marshal(action.Params)
+			if err != nil {
+				return nil, err
+			}
+			description := action.Description
+			if action.RequiresConfirmation {
+				description += " Ask the user before you run it."
+			}
+			if action.RequiresRecord {
+				description += " recordId is a record of " + action.ObjectName + "."
+			}
+			all = append(all, actionTool(a, action.Name, action.Label, description+" params: "+string(params)))
+		}
+		if in.Cursor = page.NextCursor; in.Cursor == "" {
+			return all, nil
+		}
+	}
+}
