@@ -63,7 +63,9 @@ func draftCRMAndPublish(t *testing.T, agent *harness.Client, client string, tab 
 		})
 		progress = len(waiting) < before
 	}
-	state := func() string { return agent.MustTool("describe_object", `{"objectName":"crm_opportunity"}`).Get("state").Str }
+	state := func() string {
+		return agent.MustTool("describe_object", `{"objectName":"crm_opportunity"}`).Get("state").Str
+	}
 	if state() != "draft" || len(agent.MustTool("list_metadata", `{"type":"object","state":"published"}`).Get("items").Array()) > 0 {
 		t.Fatal("something is live before a person published it")
 	}

@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/store/storetest"
+)
+
+// backedUp is a deployment with something of each kind that a copy must carry.
+type backedUp struct {
+	*harness.Server
+	key, token *harness.Client
+}
+
+func newBackedUp(t *testing.T, s *harness.Server) backedUp {
+	harness.StartWith(t, s)
+	s.Admin.Publish(
+		harness.NewItem("object", "note", `{"fields":{"title":{"type":"text","unique":true}}}`),
+		harness.NewItem("flow", "intake", `{"label":"Intake","type":"api","runAs":"system","edges":[],
+			"nodes":[{"id":"s","type":"start","label":"S","config":{"triggerType":"api","secret":"{$secret.hook}"}}]}`))
+	s.Admin.Must("PUT", "/api/v1/secrets/hook", `{"value":"key"}`)
+	s.Admin.Must("POST", "/api/v1/data/note", `[{"title":"größe"},{"title":"审批"}]`)
+	s.Admin.Import(harness.NewItem("object", "memo", `{"fields":{"title":{"type":"text"}}}`))
+	return backedUp{s, s.Admin.NewKey(harness.AllScopes...), s.Admin.NewToken()}
+}
+
+// wantCopy serves a copy at the original's address, where the same credentials must work.
+func (original backedUp) wantCopy(t *testing.T, s *harness.Server) {
+	original.Stop()
+	s.Addr = original.Addr
+	harness.Launch(t, s)
+	if got := original.token.MustTool("query_records", `{"objectName":"note","where":{"title":"审批"}}`); got.Get("total").Int() != 1 {
+		t.Errorf("records: %s", got)
+	}
+	if got := original.key.Tool("create_record", `{"objectName":"note","data":{"title":"größe"}}`); !got.IsError {
+		t.Errorf("the unique index is gone: %s", got.Raw)
+	}
+	// Checking the signature needs the decrypted secret.
+	s.Anonymous().With("X-Signature", "sha256="+hmacHex("key", "{}")).Must("POST", "/api/v1/hooks/intake", "{}")
+	if release := original.Admin.Publish(); release != 2 {
+		t.Errorf("the draft became release %d", release)
+	}
+}
+
+func hmacHex(key, body string) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(body))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+func mustRun(t *testing.T, args ...string) {
+	t.Helper()
+	if stdout, stderr, exitCode := harness.CLI(t, args...); exitCode != 0 || !strings.Contains(stdout, "verified") {
+		t.Fatalf("%v: %s%s", args, stdout, stderr)
+	}
+}
+
+// shortDataDir leaves room for the backup socket's name, whose whole path must fit about 100 bytes.
+func shortDataDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "data")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
+	location := func(t *testing.T, backEnd string) *harness.Server {
+		s := &harness.Server{Data: shortDataDir(t)}
+		if backEnd == "postgres" {
+			s.DatabaseURL = storetest.PostgresURL(t)
+		}
+		return s
+	}
+	for _, pair := range [][2]string{{"bbolt", "bbolt"}, {"bbolt", "postgres"}, {"postgres", "bbolt"}} {
+		t.Run(fmt.Sprint(pair), func(t *testing.T) {
+			original, restored := newBackedUp(t, location(t, pair[0])), location(t, pair[1])
+			file := filepath.Join(t.TempDir(), "backup")
+			mustRun(t, append([]string{"backup", file}, original.StorageFlags()...)...)
+			if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+				t.Errorf("the backup is not private: %v %v", info, err)
+			}
+			mustRun(t, append([]string{"restore", file}, restored.StorageFlags()...)...)
+			original.wantCopy(t, restored)
+		})
+	}
+}
+
+func TestMigrate(t *testing.T) {
+	url := storetest.PostgresURL(t)
+	original := newBackedUp(t, &harness.Server{Data: shortDataDir(t)})
+	migrate := []string{"migrate", "--data", original.Data, "--database-url", url}
+	wantOneLine(t, "another process has it open", migrate...)
+	original.Stop()
+	mustRun(t, migrate...)
+	wantOneLine(t, "already holds data", migrate...)
+	original.wantCopy(t, &harness.Server{DatabaseURL: url})
+}
+
+func TestBadRestoreChangesNothing(t *testing.T) {
+	original := newBackedUp(t, &harness.Server{Data: shortDataDir(t)})
+	dir := t.TempDir()
+	file, unused := filepath.Join(dir, "backup"), filepath.Join(dir, "unused")
+	wantOneLine(t, "there is no store", "backup", file, "--data", unused)
+	original.Stop()
+	mustRun(t, "backup", file, "--data", original.Data)
+	wantOneLine(t, "already exists", "backup", file, "--data", original.Data)
+	whole, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	flipped := bytes.Clone(whole)
+	flipped[len(flipped)/2] ^= 1
+	for _, damaged := range [][]byte{whole[:len(whole)/2], whole[:len(whole)-1], flipped, nil, []byte("not a backup")} {
+		bad := filepath.Join(dir, "bad")
+		if err := os.WriteFile(bad, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		wantOneLine(t, "cannot restore", "restore", bad, "--data", unused)
+	}
+	if _, err := os.Stat(unused); err == nil {
+		t.Error("a refused restore made a data folder")
+	}
+
+	original.Restart()
+	original.key.MustTool("create_record", `{"objectName":"note","data":{"title":"after the backup"}}`)
+	wantOneLine(t, "another process has it open", "restore", file, "--data", original.Data)
+	original.Stop()
+	wantOneLine(t, "already holds data", "restore", file, "--data", original.Data)
+	original.Restart()
+	if got := original.key.MustTool("query_records", `{"objectName":"note"}`); got.Get("total").Int() != 3 {
+		t.Errorf("records: %s", got)
+	}
+}
