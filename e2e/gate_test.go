@@ -23,6 +23,9 @@ type gateWalk struct {
 	drafter         *harness.Client
 	drafts          int
 	memberID, keyID string
+	last            map[string]string
+	// changedBy names, for each part of the state, what changed it.
+	changedBy map[string][]string
 }
 
 func newGateWalk(t *testing.T) *gateWalk {
@@ -34,6 +37,7 @@ func newGateWalk(t *testing.T) *gateWalk {
 	w.drafter = w.Admin.NewKey()
 	w.memberID = w.NewUser("member", "member").UserID
 	w.keyID = w.Admin.Must("POST", "/api/v1/keys", `{"name":"bystander"}`).Get("id").Str
+	w.last, w.changedBy = w.state(), map[string][]string{}
 	return w
 }
 
@@ -48,6 +52,17 @@ func (w *gateWalk) state() map[string]string {
 		}
 	}
 	return state
+}
+
+// noteChanges runs after each step, since a later one may undo what an earlier one did.
+func (w *gateWalk) noteChanges(step string) {
+	now := w.state()
+	for part := range now {
+		if now[part] != w.last[part] {
+			w.changedBy[part] = append(w.changedBy[part], step)
+		}
+	}
+	w.last = now
 }
 
 // draft leaves a change waiting, and returns its revision.
@@ -97,6 +112,7 @@ func (w *gateWalk) walkRoutes(c *harness.Client, skip func(path string) bool) {
 			}
 			w.wantNoSession(path, c.With("Content-Type", "application/x-www-form-urlencoded").Do(method, path, form.Encode()))
 		}
+		w.noteChanges(pattern)
 	}
 }
 
@@ -130,20 +146,18 @@ func (w *gateWalk) walkTools(c *harness.Client) {
 				w.t.Errorf("%s {%s}: %s", name, arguments, got.Raw)
 			}
 		}
+		w.noteChanges(name.Str)
 	}
 }
 
 func TestNoAgentPassesTheGate(t *testing.T) {
 	w := newGateWalk(t)
 	key, token := w.Admin.NewKey(harness.AllScopes...), w.Admin.NewToken(harness.AllScopes...)
-	before := w.state()
 	for name, agent := range map[string]*harness.Client{"key": key, "token": token, "key beside a cookie": key.With("Cookie", w.Admin.Header.Get("Cookie"))} {
 		w.walkRoutes(agent, func(string) bool { return false })
 		w.walkTools(agent)
-		for part, now := range w.state() {
-			if now != before[part] {
-				t.Errorf("a %s changed the %s from\n%s\nto\n%s", name, part, before[part], now)
-			}
+		if len(w.changedBy) > 0 {
+			t.Fatalf("with a %s: %v", name, w.changedBy)
 		}
 	}
 }
@@ -155,11 +169,9 @@ func TestAPersonPassesTheGate(t *testing.T) {
 		"/console/": {"export", "releases", "users", "keys"},
 	} {
 		w := newGateWalk(t)
-		before := w.state()
 		w.walkRoutes(w.Admin, func(path string) bool { return !strings.HasPrefix(path, prefix) || strings.HasSuffix(path, "/logout") })
-		after := w.state()
 		for _, part := range parts {
-			if after[part] == before[part] {
+			if w.changedBy[part] == nil {
 				t.Errorf("the walk of %s did not change the %s", prefix, part)
 			}
 		}
