@@ -153,6 +153,7 @@ func (w *gateWalk) walkTools(c *harness.Client) {
 func TestNoAgentPassesTheGate(t *testing.T) {
 	w := newGateWalk(t)
 	key, token := w.Admin.NewKey(harness.AllScopes...), w.Admin.NewToken(harness.AllScopes...)
+	w.last = w.state()
 	for name, agent := range map[string]*harness.Client{"key": key, "token": token, "key beside a cookie": key.With("Cookie", w.Admin.Header.Get("Cookie"))} {
 		w.walkRoutes(agent, func(string) bool { return false })
 		w.walkTools(agent)

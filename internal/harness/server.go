@@ -124,8 +124,9 @@ func Launch(t T, s *Server) *Server {
 	s.Addr = cmp.Or(s.Addr, "127.0.0.1:0")
 	t.Cleanup(func() {
 		s.Kill()
-		if output := s.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") {
-			t.Fatalf("the server logged:\n%s", output)
+		test, isTest := t.(interface{ Failed() bool })
+		if output := s.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") || isTest && test.Failed() {
+			t.Fatalf("the server logged:\n%.20000s", output)
 		}
 	})
 	s.Restart()
