@@ -299,7 +299,9 @@ func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) er
 	if step.StatusField == "" {
 		return nil
 	}
+	g.mirroring = true
 	_, err := g.system(f.call, f.object).Update(f.object, f.id, map[string]any{step.StatusField: status})
+	g.mirroring = false
 	return unlessNotFound(err)
 }
 

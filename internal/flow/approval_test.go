@@ -134,3 +134,15 @@ func TestADecisionStandsWhenTheRunThenFails(t *testing.T) {
 	w.update("ticket", id, `{"amount":1}`)
 	w.equal("the status", w.get("ticket", id).Get("approval"), "approved")
 }
+
+func TestAnApprovalsStatusDoesNotAskForItAgain(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-write","condition":"amount > 10"}`, "",
+		approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`)),
+		newFlow("watch", "", onUpdate, "", write("a", "{approval}")))
+	w.create("ticket", `{"subject":"a","amount":50}`)
+	w.equal("requests", len(w.approvals(w.Admin)), 1)
+	w.decide(w.Admin, "approve", "")
+	w.equal("requests after the decision", len(w.approvals(w.Admin)), 0)
+	w.wantNotes("pending approved")
+}

@@ -36,6 +36,8 @@ type segment struct {
 	savepoints []savepoint
 	// settled is the decision with which the segment left an approval.
 	settled string
+	// mirroring is set while an approval writes its status field.
+	mirroring bool
 	// shown are variables that only the expression being evaluated sees.
 	shown map[string]any
 	env   expr.Env

@@ -106,12 +106,16 @@ func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records
 }
 
 // isEcho reports whether c is an update, made while the same flow runs for the
-// same record, that changes nothing. A flow that keeps a field up to date thus
-// comes to rest by itself.
+// same record, that changes nothing or writes the status of the flow's approval.
+// A flow that keeps a field up to date thus comes to rest by itself, and an
+// approval does not ask for itself again.
 func (g *segment) isEcho(plan *flowplan.Plan, c *records.Change) bool {
 	for ; g != nil && c.Op == records.Update; g = g.parent {
 		if g.Flow != plan.Def.Name || g.RecordID != c.ID {
 			continue
+		}
+		if g.mirroring {
+			return true
 		}
 		for name, now := range c.Record.Fields() {
 			if was, _ := c.Previous.Field(name); name != "updated_at" && name != "updated_by" && !sameValue(now, was) {
