@@ -148,7 +148,7 @@ func (a *action) isVisible() bool {
 	if a.VisibleWhen == nil {
 		return true
 	}
-	holds, err := a.VisibleWhen.Test(a.env())
+	holds, err := a.holds(a.VisibleWhen)
 	return holds && err == nil
 }
 
@@ -156,8 +156,20 @@ func (a *action) isDisabled() bool {
 	if a.DisabledWhen == nil {
 		return false
 	}
-	holds, err := a.DisabledWhen.Test(a.env())
+	holds, err := a.holds(a.DisabledWhen)
 	return holds || err != nil
+}
+
+// holds tests a condition on the whole record, since a field that is hidden from the user must still guard the action.
+func (a *action) holds(condition *expr.Program) (bool, error) {
+	whole := action{data: a.data.As(records.Actor{User: a.data.Actor.User, System: true})}
+	if a.record != nil {
+		var err error
+		if whole.record, err = whole.data.Get(a.ObjectName, a.record.ID()); err != nil {
+			return false, err
+		}
+	}
+	return condition.Test(whole.env())
 }
 
 // questions are the action's parameters. One that declares none takes its flow's

@@ -153,3 +153,13 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 	_, err := w.Flows.StartFlow(t.Context(), w.NewUser("publisher", access.Publisher, "clerk"), "wizard", nil)
 	w.refused(err, problem.Forbidden, "admin")
 }
+
+func TestAHiddenFieldStillGuardsAnAction(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(ticketAction("close", `"operation":"update","patch":{"status":"closed"},"disabled":"record.salary == 'frozen'"`))
+	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	for salary, want := range map[string]problem.Code{"frozen": problem.Forbidden, "paid": ""} {
+		_, err := w.runAction(clerk, "close", w.create("ticket", `{"subject":"a","salary":"`+salary+`","owner_id":"`+clerk.User.ID+`"}`), "")
+		w.equal(salary, problem.CodeOf(err), want)
+	}
+}
