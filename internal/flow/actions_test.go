@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 )
 
 const exposed = `"ai":{"exposed":true,"description":"Does one well-described thing to one ticket, for a test."},`
@@ -162,4 +164,28 @@ func TestAHiddenFieldStillGuardsAnAction(t *testing.T) {
 		_, err := w.runAction(clerk, "close", w.create("ticket", `{"subject":"a","salary":"`+salary+`","owner_id":"`+clerk.User.ID+`"}`), "")
 		w.equal(salary, problem.CodeOf(err), want)
 	}
+}
+
+func TestAnErrorQuotesNoRecordToAnAgentThatMayNotRead(t *testing.T) {
+	w, unlisted := newWorld(t), listen(t)
+	id := w.create("ticket", `{"subject":"a","salary":"98765"}`)
+	quote := node("u", "update_record", `{"objectName":"note","filter":{"id":"{record.salary}"},"fields":{"n":1}}`)
+	w.Publish(newFlow("f", "", manual, "", quote), ticketAction("act", exposed+`"type":"flow","target":"f"`),
+		newFlow("guard", "", `{"objectName":"ticket","triggerType":"record-before-update"}`, "", quote),
+		newFlow("out", "", manual, "", unlisted.post("call", "/", "")), ticketAction("out", exposed+`"type":"flow","target":"out"`))
+	blind := w.Agent(w.Admin, access.ActionsExecute, access.DataWrite)
+	for p, quoted := range map[*access.Principal]bool{blind: false, w.admin: true} {
+		_, actionErr := w.runAction(p, "act", id, "")
+		writeErr := w.Records.Write(t.Context(), p, func(s *records.Session) error {
+			_, err := s.Update("ticket", id, fields(`{"amount":1}`))
+			return err
+		})
+		for _, err := range []error{actionErr, writeErr} {
+			w.refused(err, problem.Invalid, "failed at the node u")
+			w.equal(err.Error(), strings.Contains(err.Error(), "98765"), quoted)
+		}
+	}
+	w.runInBackground()
+	_, err := w.runAction(blind, "out", id, "")
+	w.refused(err, problem.Forbidden, "--allow-egress")
 }

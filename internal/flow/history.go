@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
@@ -49,6 +50,8 @@ type entry struct {
 	Objects []string `json:"objects,omitzero"`
 	// System is set once the run has used the system's rights.
 	System bool `json:"system,omitzero"`
+	// Indirect is set if another run's write triggered this one, whose user may then not know of the record.
+	Indirect bool `json:"indirect,omitzero"`
 
 	Steps   []loggedStep `json:"steps,omitzero"`
 	Omitted int          `json:"omitted,omitzero"`
@@ -113,7 +116,12 @@ func (e *entry) readableIn(data *records.Session) bool {
 		!slices.ContainsFunc(e.Objects, func(object string) bool { return !data.ReadsAll(object) })
 }
 
-const withheld = "the details may quote records that you cannot read, so ask an admin"
+const withheld = "the details may quote records that you cannot read, so ask an admin; an agent also needs the scope data:read"
+
+// mayQuoteTo reports whether p's scopes let the entry's error quote records.
+func (e *entry) mayQuoteTo(p *access.Principal) bool {
+	return p == nil || p.Scopes.Has(access.DataRead) || e.Object == "" && len(e.Objects) == 0
+}
 
 // refusal tells the one who caused a failed or refused run why.
 func (e *entry) refusal(authorsMessage string, readable bool) error {

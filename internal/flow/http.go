@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -163,10 +164,14 @@ func (g *segment) answered(f *frame, result outcome) error {
 		f.output("status", float64(result.status))
 		f.output("response", result.response)
 	}
-	if result.failed != nil {
-		return result.failed
+	if result.failed == nil {
+		return g.complete(f)
 	}
-	return g.complete(f)
+	// That a call was not allowed names only its host, which is no record's unless a token gave it.
+	if step, _ := f.node.Step.(*flowplan.HTTP); result.failed.code == problem.Forbidden && step.Host != "" {
+		result.failed.public = true
+	}
+	return result.failed
 }
 
 // pretendCall records a call, and goes on with the answer that the dry run's inputs give.

@@ -73,11 +73,13 @@ func (v viewer) one(id string) (*Runs, error) {
 	for _, step := range e.Steps {
 		shown := Step{Node: step.Node, Label: step.Label, Flow: step.Flow, Status: cmp.Or(step.Status, Completed)}
 		if readable {
-			shown.Error, shown.Note = step.Error, step.Note
+			shown.Error, shown.Note, run.StepsOmitted = step.Error, step.Note, e.Omitted
+		} else if slices.Contains(run.Steps, shown) {
+			continue // how often a node ran would count the records that it met
 		}
 		run.Steps = append(run.Steps, shown)
 	}
-	for run.StepsOmitted = e.Omitted; len(run.Steps) > 0 && sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted++ {
+	for ; len(run.Steps) > 0 && sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted++ {
 		middle := len(run.Steps) / 2
 		run.Steps = slices.Delete(run.Steps, middle, middle+1)
 	}
@@ -129,9 +131,9 @@ func sizeOf(v any) int { return len(jsonText(v)) + len(",") }
 // maySee hides the runs for records that the user cannot read, since a run shows that its record exists.
 func (v viewer) maySee(e *entry) bool {
 	switch {
-	case v.IsAdmin() || e.UserID == v.User.ID:
+	case v.IsAdmin() || e.UserID == v.User.ID && !e.Indirect:
 		return true
-	case !v.Scopes.Has(access.MetadataRead):
+	case e.UserID != v.User.ID && !v.Scopes.Has(access.MetadataRead):
 		return false
 	case e.Object == "" || v.data.ReadsAll(e.Object):
 		return true
@@ -156,7 +158,7 @@ func (v viewer) show(e *entry) RunLog {
 		run.RecordID = e.RecordID
 	}
 	if e.Error != "" && !e.PublicError && !v.mayRead(e) {
-		run.Error = withheld + "; an agent also needs the scope data:read"
+		run.Error = withheld
 	}
 	if e.FailedNode != "" {
 		run.Error = "nodes." + problem.Shorten(e.FailedNode, labelBytes) + ": " + run.Error

@@ -64,7 +64,7 @@ func (s *Service) newSegment(data *records.Session) *segment {
 // start runs a flow from its beginning. It returns only the store's errors.
 func (g *segment) start(plan *flowplan.Plan, trigger string, about subject, inputs map[string]any) error {
 	g.Flow, g.Trigger, g.Object, g.RecordID = plan.Def.Name, trigger, about.object, about.id
-	if g.user != nil {
+	if g.Indirect = g.parent != nil; g.user != nil {
 		g.UserID = g.user.User.ID
 	}
 	return g.drive(func() error {

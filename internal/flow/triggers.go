@@ -69,7 +69,7 @@ func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error 
 			g.parent.touch(object)
 		}
 	}
-	return g.refusal(plan.Def.ErrorMessage, g.readableIn(data))
+	return g.refusal(plan.Def.ErrorMessage, g.readableIn(data) && (g.parent != nil || g.mayQuoteTo(data.Actor.User)))
 }
 
 func firesOn(plan *flowplan.Plan, op records.Op) bool {

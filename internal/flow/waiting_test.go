@@ -196,3 +196,19 @@ func TestTheHistoryShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 	w.lacks("the author's list", seen+list(w.Agent(author), flow.ListRunsInput{RunID: gjson.Get(seen, "0.id").Str}), "98765")
 	w.equal("a member's runs", list(w.NewUser("member", access.Member, "clerk").Principal(), flow.ListRunsInput{}), "[]")
 }
+
+func TestTheHistoryDoesNotCountHiddenRecords(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("f", asSystem, onCreate, "", loop("each", "[1,2,3]", write("a", "hidden"))),
+		newFlow("in_turn", asSystem, `{"objectName":"note","triggerType":"record-after-create"}`, "", node("done", "end", "{}")))
+	author := w.Agent(w.NewUser("author", access.Author, "clerk"), access.MetadataRead, access.DataRead, access.DataWrite)
+	_, err := w.createAs(author, "ticket", `{"subject":"own"}`)
+	w.must(err)
+	page, err := w.Flows.ListRuns(t.Context(), author, flow.ListRunsInput{})
+	w.must(err)
+	w.equal("the author's runs", join(asJSON(page.Runs).Get("#.flow")), "f")
+	page, err = w.Flows.ListRuns(t.Context(), author, flow.ListRunsInput{RunID: page.Runs[0].ID})
+	w.must(err)
+	w.equal("the author's steps", join(asJSON(page.Runs[0].Steps).Get("#.node")), "start a each")
+	w.equal("the admin's steps", join(asJSON(w.wantRun("f", flow.Completed, "").Steps).Get("#.node")), "start a a a each")
+}
