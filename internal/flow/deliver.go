@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -56,6 +57,9 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 	result, err := s.attempt(ctx, job.ID, &d)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
+	}
+	if result.transient && !d.Awaited && d.Failed == 0 { // the history hears of it only after a day
+		slog.WarnContext(ctx, "a delivery failed and will be tried again", "flow", d.Log.Flow, "node", d.Log.FailedNode, "error", result.failed.message)
 	}
 	return s.update(ctx, func(data *records.Session) error {
 		if held, err := job.Finish(data.Tx); !held {

@@ -33,14 +33,16 @@ func (c SMTP) check() error {
 
 func (c SMTP) client() (*mail.Client, error) {
 	options := []mail.Option{mail.WithPort(c.Port)}
+	auth := mail.SMTPAuthAutoDiscover
 	switch c.Security {
 	case "tls":
 		options = append(options, mail.WithSSL())
 	case "none":
 		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
+		auth = mail.SMTPAuthPlainNoEnc // discovery would find nothing that it trusts without TLS
 	}
 	if c.Username != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(c.Username), mail.WithPassword(c.Password))
+		options = append(options, mail.WithSMTPAuth(auth), mail.WithUsername(c.Username), mail.WithPassword(c.Password))
 	}
 	return mail.NewClient(c.Host, options...)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -223,7 +224,7 @@ func TestNotificationsReachEachRecipientOnce(t *testing.T) {
 	}
 }
 
-// acceptMail is a loopback mail server that passes on the data of each mail.
+// acceptMail is a loopback mail server that wants the login flows:pw, and passes on the data of each mail.
 func acceptMail(t *testing.T) (port int, mails <-chan string) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -235,8 +236,16 @@ func acceptMail(t *testing.T) (port int, mails <-chan string) {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 			text := textproto.NewConn(conn)
 			_ = text.PrintfLine("220 ready")
+			signedIn := false
 			for line, err := text.ReadLine(); err == nil && line != "QUIT"; line, err = text.ReadLine() {
-				if line == "DATA" {
+				switch {
+				case strings.HasPrefix(line, "EHLO"):
+					_ = text.PrintfLine("250-hello\r\n250-AUTH PLAIN")
+				case line == "AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00flows\x00pw")):
+					signedIn = true
+					_ = text.PrintfLine("235 welcome")
+					continue
+				case line == "DATA" && signedIn:
 					_ = text.PrintfLine("354 go on")
 					data, _ := text.ReadDotBytes()
 					received <- string(data)
@@ -253,7 +262,7 @@ func acceptMail(t *testing.T) (port int, mails <-chan string) {
 func TestMailIsSentAsPlainText(t *testing.T) {
 	port, mails := acceptMail(t)
 	w := newWorld(t, func(cfg *app.Config) {
-		cfg.Flows.SMTP = flow.SMTP{Host: "127.0.0.1", Port: port, Security: "none", From: "flows@example.com"}
+		cfg.Flows.SMTP = flow.SMTP{Host: "127.0.0.1", Port: port, Security: "none", Username: "flows", Password: "pw", From: "flows@example.com"}
 	})
 	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","channels":["email"],"title":"Re: {notes}","message":"<b>{subject}</b>"}`)))
 	w.create("ticket", `{"subject":"a","notes":"x\r\nBcc: other@example.com"}`)
