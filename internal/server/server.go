@@ -32,6 +32,7 @@ const (
 // Run serves until ctx ends, then finishes the requests in progress. What the
 // operator must read goes to out, and everything else to the default logger.
 func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
+	ballast := make([]byte, ballastBytes) // made first, from pages that are never touched and so take no memory
 	// Listening comes first, so that a taken port leaves no new data folder behind.
 	listener, err := listen(cfg)
 	if err != nil {
@@ -79,6 +80,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	workers.Go(func() { a.Run(background) })
 	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire) })
 	workers.Go(func() { cfg.Storage.ServeBackups(background, db) })
+	workers.Go(func() { manageMemory(background, ballast) })
 	defer workers.Wait()
 	defer stopBackground()
 
