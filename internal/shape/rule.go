@@ -1,7 +1,10 @@
 package shape
 
 import (
+	"cmp"
+	stdjson "encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
 	"slices"
@@ -14,19 +17,23 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// rule is a schema prepared for checking. A nil rule allows any value.
+// rule is a schema prepared for checking. A nil rule allows any value. It keeps
+// no part of the schema, whose nodes are several times its size.
 type rule struct {
-	*jsonschema.Schema
-	target   func() *rule // of a $ref
-	branches []*rule
-	members  map[string]member
-	others   *rule // for members not named
-	closed   bool  // members not named are refused
-	refused  map[string]refusedMember
-	items    *rule
-	keys     *rule
-	enum     []string
-	pattern  *regexp.Regexp
+	kind     string // the schema's type
+	required []string
+	// least and most bound a number, a string's length or an array's.
+	least, most float64
+	target      func() *rule // of a $ref
+	branches    []*rule
+	members     map[string]member
+	others      *rule // for members not named
+	closed      bool  // members not named are refused
+	refused     map[string]refusedMember
+	items       *rule
+	keys        *rule
+	enum        []string
+	pattern     *regexp.Regexp
 }
 
 type member struct {
@@ -52,14 +59,18 @@ func newRule(s *jsonschema.Schema) *rule {
 	if s == nil || s.Ref == "" && s.Type == "" && len(s.AnyOf) == 0 {
 		return nil
 	}
-	r := &rule{Schema: s, closed: s.AdditionalProperties == jsonschema.FalseSchema}
-	if s.Ref != "" {
-		r.target = sync.OnceValue(func() *rule { return ruleFor(referencedType(s.Ref)) })
+	r := &rule{kind: s.Type, required: s.Required, closed: s.AdditionalProperties == jsonschema.FalseSchema}
+	r.least = bound(s.Minimum, cmp.Or(s.MinLength, s.MinItems), math.Inf(-1))
+	r.most = bound(s.Maximum, cmp.Or(s.MaxLength, s.MaxItems), math.Inf(1))
+	if ref := s.Ref; ref != "" {
+		r.target = sync.OnceValue(func() *rule { return ruleFor(referencedType(ref)) })
 	}
 	for _, branch := range s.AnyOf {
 		r.branches = append(r.branches, newRule(branch))
 	}
-	r.members = map[string]member{}
+	if s.Properties != nil {
+		r.members = map[string]member{}
+	}
 	for name, property := range properties(s) {
 		m := member{rule: newRule(property)}
 		if i := slices.Index(s.Required, name); i >= 0 {
@@ -82,6 +93,16 @@ func newRule(s *jsonschema.Schema) *rule {
 	return r
 }
 
+func bound(number stdjson.Number, count *uint64, unbounded float64) float64 {
+	if n, err := number.Float64(); err == nil {
+		return n
+	}
+	if count != nil {
+		return float64(*count)
+	}
+	return unbounded
+}
+
 // forKind returns the rule for a value of the given kind; ok is false if r allows none.
 func (r *rule) forKind(kind jsontext.Kind) (match *rule, ok bool) {
 	switch {
@@ -98,7 +119,7 @@ func (r *rule) forKind(kind jsontext.Kind) (match *rule, ok bool) {
 		return nil, false
 	}
 	name := typeName(kind)
-	return r, r.Type == name || r.Type == "integer" && name == "number"
+	return r, r.kind == name || r.kind == "integer" && name == "number"
 }
 
 func typeName(kind jsontext.Kind) string {
@@ -132,12 +153,12 @@ func (r *rule) expected() string {
 		return strings.Join(each, " or ")
 	case len(r.enum) > 0:
 		return "one of " + problem.Choices(r.enum)
-	case len(r.Required) > 0:
-		return "an object with " + strings.Join(r.Required, ", ")
+	case len(r.required) > 0:
+		return "an object with " + strings.Join(r.required, ", ")
 	case r.items != nil:
 		return "an array, each element " + r.items.expected()
 	}
-	return withArticle(r.Type)
+	return withArticle(r.kind)
 }
 
 func withArticle(typeName string) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // maxProblems ends the search for mistakes in input that is mostly mistakes.
@@ -126,11 +127,11 @@ func (w *walker) text(r *rule, raw jsontext.Value) bool {
 	case len(r.enum) > 0 && !slices.ContainsFunc(r.enum, func(choice string) bool { return choice == string(text) }):
 		return w.fail("%s is not a valid value; %s", problem.Quote(string(text)), problem.Suggest(string(text), slices.Values(r.enum)))
 	case r.pattern != nil && !r.pattern.Match(text):
-		return w.fail("%s does not have the required form; it must match %s", problem.Quote(string(text)), r.Pattern)
-	case r.MinLength != nil && uint64(utf8.RuneCount(text)) < *r.MinLength:
-		return w.fail("%s is too short; give at least %d characters", problem.Quote(string(text)), *r.MinLength)
-	case r.MaxLength != nil && uint64(utf8.RuneCount(text)) > *r.MaxLength:
-		return w.fail("the text is too long; give at most %d characters", *r.MaxLength)
+		return w.fail("%s does not have the required form; it must match %s", problem.Quote(string(text)), r.pattern)
+	case r.least > 0 && float64(utf8.RuneCount(text)) < r.least:
+		return w.fail("%s is too short; give at least %.0f characters", problem.Quote(string(text)), r.least)
+	case float64(len(text)) > r.most && float64(utf8.RuneCount(text)) > r.most:
+		return w.fail("the text is too long; give at most %.0f characters", r.most)
 	}
 	return true
 }
@@ -140,17 +141,13 @@ func (w *walker) number(r *rule, start int64, raw jsontext.Value) bool {
 	if len(r.enum) > 0 && !slices.Contains(r.enum, string(raw)) {
 		return w.fail("%s is not a valid value; give %s", raw, r.expected())
 	}
-	if r.Minimum != "" {
-		if least, _ := r.Minimum.Float64(); n < least {
-			return w.fail("%s is too small; give at least %s", raw, r.Minimum)
-		}
+	if n < r.least {
+		return w.fail("%s is too small; give at least %s", raw, value.Text(r.least))
 	}
-	if r.Maximum != "" {
-		if most, _ := r.Maximum.Float64(); n > most {
-			return w.fail("%s is too large; give at most %s", raw, r.Maximum)
-		}
+	if n > r.most {
+		return w.fail("%s is too large; give at most %s", raw, value.Text(r.most))
 	}
-	if r.Type == "integer" {
+	if r.kind == "integer" {
 		if n != math.Trunc(n) || math.Abs(n) >= 1<<53 {
 			return w.fail("%s is not allowed here; give a whole number of at most 15 digits", raw)
 		}
@@ -163,18 +160,18 @@ func (w *walker) number(r *rule, start int64, raw jsontext.Value) bool {
 
 func (w *walker) array(r *rule) bool {
 	w.delimiter()
-	var count uint64
+	count := 0
 	for ; !w.stopped() && w.dec.PeekKind() != ']'; count++ {
 		if start := w.dec.InputOffset(); !w.value(r.items) {
 			w.replace(start, null)
 		}
 	}
 	w.delimiter()
-	if r.MinItems != nil && count < *r.MinItems {
-		w.fail("the array has %d elements; give at least %d", count, *r.MinItems)
+	if float64(count) < r.least {
+		w.fail("the array has %d elements; give at least %.0f", count, r.least)
 	}
-	if r.MaxItems != nil && count > *r.MaxItems {
-		w.fail("the array has %d elements; give at most %d", count, *r.MaxItems)
+	if float64(count) > r.most {
+		w.fail("the array has %d elements; give at most %.0f", count, r.most)
 	}
 	return true
 }
@@ -212,7 +209,7 @@ func (w *walker) object(r *rule) bool {
 		}
 	}
 	w.delimiter()
-	for i, name := range r.Required {
+	for i, name := range r.required {
 		if given&(1<<i) == 0 && !w.stopped() {
 			w.problems.Add(problem.Invalid, w.path().Key(name), "this required key is missing; give %s", r.members[name].rule.expected())
 		}
