@@ -130,10 +130,10 @@ func (v schemaView) readable(object *metadata.Object) *metadata.Object {
 func (v schemaView) scope(object *metadata.Object, in ExpressionInput) *expr.Scope {
 	switch in.Site {
 	case "validation":
-		return expr.ValidationScope(object)
+		return expr.ValidationScope(v, object)
 	case "flow_condition", "template":
 	default:
-		return expr.FormulaScope(object)
+		return expr.FormulaScope(v, object)
 	}
 	variables := maps.Collect(flowplan.RunVariables())
 	variables["record"], variables["previous"] = expr.RecordOf(object), expr.RecordOf(object)

@@ -21,6 +21,12 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	c.Report(at, problems)
 	if program != nil {
 		c.positionsNamedIn(at, e.Source)
+		for _, far := range program.Followed() {
+			if far.IsMasked() {
+				c.Errorf(at, "%s.%s is a %s, which cannot be read through a lookup; do not read it here", far.Object, far.Name, far.Type)
+				return nil
+			}
+		}
 	}
 	return program
 }
@@ -51,7 +57,7 @@ func (c *Context) predicate(at problem.Path, e metadata.Expression, object *meta
 	if e.IsZero() {
 		return nil
 	}
-	return c.expression(at, e, expr.FormulaScope(object), expr.Bool)
+	return c.expression(at, e, expr.FormulaScope(c, object), expr.Bool)
 }
 
 // literal returns the value of JSON that a definition holds: nil if there is none.
@@ -108,7 +114,7 @@ func (c *Context) defaultValue(at problem.Path, field *metadata.Field, raw []byt
 	if source != "" {
 		v = map[string]any{"dialect": "cel", "source": source}
 	}
-	return c.value(at, field, v, expr.FormulaScope(object))
+	return c.value(at, field, v, expr.FormulaScope(c, object))
 }
 
 // writable returns the field at a path if a user can write to it, and reports it otherwise.
@@ -131,7 +137,7 @@ func (c *Context) patch(at problem.Path, patch shape.Object, object *metadata.Ob
 	var values []*Value
 	for name, raw := range members(patch).All() {
 		if field := c.writable(at.Key(name), object, name); field != nil {
-			values = append(values, c.value(at.Key(name), field, literal(raw), expr.FormulaScope(object)))
+			values = append(values, c.value(at.Key(name), field, literal(raw), expr.FormulaScope(c, object)))
 		}
 	}
 	return values

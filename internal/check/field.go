@@ -33,7 +33,7 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 	}
 	if field.Type != metadata.FieldFormula && !field.Expression.IsZero() {
 		// ObjectStack's example apps write this, so it is no error.
-		c.expression(at.Key("expression"), field.Expression, expr.FormulaScope(object), expr.FieldType(field))
+		c.expression(at.Key("expression"), field.Expression, expr.FormulaScope(c, object), expr.FieldType(field))
 		c.Warnf(at.Key("expression"), `a field of type %s holds what is written to it, and its expression is not evaluated; use "type": "formula" to have it computed`, field.Type)
 	}
 	// A default can only be judged against settings that are right.
@@ -62,13 +62,13 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 func (c *Context) fieldRuleScope(object *metadata.Object) *expr.Scope {
 	link := object.Master()
 	if link != nil && c.Object(link.Target()) != nil {
-		return expr.FieldRuleScope(object, c.Object(link.Target()))
+		return expr.FieldRuleScope(c, object, c.Object(link.Target()))
 	}
 	if link != nil || c.hasBrokenLink(object) {
 		record := expr.RecordOf(object)
-		return expr.ScopeOf(map[string]expr.Type{"record": record, "previous": record, "parent": expr.Any})
+		return expr.ScopeOf(c, map[string]expr.Type{"record": record, "previous": record, "parent": expr.Any})
 	}
-	return expr.FieldRuleScope(object, nil)
+	return expr.FieldRuleScope(c, object, nil)
 }
 
 // typeKeys reports keys that belong to other types of field. One that suggests
@@ -147,7 +147,10 @@ func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *
 		return nil
 	}
 	if written := c.defaultValue(at, field, field.DefaultValue, object); written != nil {
-		c.keepsSecrets(at, object, written.Program)
+		if written.Program != nil {
+			c.keepsSecrets(at, object, written.Program)
+			c.storable(at, object, written.Program.Fields(object.Name)...)
+		}
 		return written
 	}
 	var marked []any

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -9,37 +10,46 @@ import (
 )
 
 // Decode is metadata.Decode, after which an object's formulas also have the
-// returnType that their expressions imply, so that their uses can be checked.
+// returnType that their expressions imply, and FollowsLookups, so that their
+// uses can be checked.
 func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	definition, problems := metadata.Decode[T](name, raw)
 	if object, _ := any(definition).(*metadata.Object); object != nil && object.Fields.Len() <= metadata.MaxFields {
-		inferReturnTypes(object)
+		inferFormulas(object)
 	}
 	return definition, problems
 }
 
 var returnTypes = map[expr.Kind]string{expr.KindNumber: "number", expr.KindText: "text", expr.KindBool: "boolean", expr.KindDate: "date"}
 
-func inferReturnTypes(object *metadata.Object) {
-	untyped := func(names []string) []string {
-		return slices.DeleteFunc(names, func(name string) bool {
-			field := object.Field(name)
-			return field.Type != metadata.FieldFormula || field.ReturnType != ""
-		})
+// lookupDetector notes that a path goes through a lookup, and leaves what lies behind it untyped.
+type lookupDetector struct{ followed bool }
+
+func (d *lookupDetector) Object(string) *metadata.Object {
+	d.followed = true
+	return nil
+}
+
+func inferFormulas(object *metadata.Object) {
+	formulas := func(names []string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return object.Field(name).Type != metadata.FieldFormula })
 	}
-	compile := func(name string) *expr.Program {
-		program, _ := expr.Compile(object.Field(name).Expression.Source, expr.FormulaScope(object), expr.Any) // Object reports the problems
-		return program
+	compile := func(name string) (program *expr.Program, followed bool) {
+		var lookups lookupDetector
+		program, _ = expr.Compile(object.Field(name).Expression.Source, expr.FormulaScope(&lookups, object), expr.Any) // Object reports the problems
+		return program, lookups.followed
 	}
 	reads := func(name string) []string {
-		if program := compile(name); program != nil {
-			return untyped(program.Fields(object.Name))
+		if program, _ := compile(name); program != nil {
+			return formulas(program.Fields(object.Name))
 		}
 		return nil
 	}
-	for _, name := range dependencyOrder(untyped(slices.Clone(object.Fields.Keys())), reads, func([]string) {}) {
-		if program := compile(name); program != nil {
-			object.Field(name).ReturnType = returnTypes[program.Type().Kind]
+	for _, name := range dependencyOrder(formulas(slices.Clone(object.Fields.Keys())), reads, func([]string) {}) {
+		if program, followed := compile(name); program != nil {
+			field := object.Field(name)
+			field.ReturnType = cmp.Or(field.ReturnType, returnTypes[program.Type().Kind])
+			field.FollowsLookups = followed || slices.ContainsFunc(program.Fields(object.Name), func(read string) bool { return object.Field(read).FollowsLookups })
 		}
 	}
 }
@@ -49,19 +59,36 @@ func (c *Context) formula(at problem.Path, object *metadata.Object, field *metad
 		c.Missingf(at, "a formula needs an expression; give CEL over record, such as record.price * record.quantity")
 		return nil
 	}
-	program := c.expression(at, field.Expression, expr.FormulaScope(object), expr.FieldType(field))
+	program := c.expression(at, field.Expression, expr.FormulaScope(c, object), expr.FieldType(field))
+	if program == nil {
+		return nil
+	}
 	c.keepsSecrets(at, object, program)
+	// This keeps formulas from reading each other round a circle of objects, or of records.
+	for _, far := range program.Followed() {
+		if far.FollowsLookups {
+			c.Errorf(at, "%s.%s is itself a formula that reads through a lookup, and those cannot be chained; write out the whole path to the fields that it reads", far.Object, far.Name)
+			return nil
+		}
+	}
 	return program
 }
 
 // keepsSecrets reports an expression that would copy a masked value into a field that is shown.
 func (c *Context) keepsSecrets(at problem.Path, object *metadata.Object, program *expr.Program) {
-	if program == nil {
-		return
-	}
 	for _, name := range program.Fields(object.Name) {
 		if field := object.Field(name); field.IsMasked() {
 			c.Errorf(at, "%s is a %s, which this would reveal; do not read it here", name, field.Type)
+		}
+	}
+}
+
+// storable reports the first of the fields whose value depends on its reader, and so cannot go into a stored value.
+func (c *Context) storable(at problem.Path, object *metadata.Object, names ...string) {
+	for _, name := range names {
+		if field := object.Field(name); field != nil && field.FollowsLookups {
+			c.Errorf(at, "%s is a formula that reads through a lookup, so it changes with another record and with who reads it, and nothing stored can be made from it; copy the looked-up value into a field of %s, with a CEL defaultValue or a flow, and compute from that", name, object.Name)
+			return
 		}
 	}
 }

@@ -35,7 +35,9 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 		compiled.Field = summary.Field
 		c.field(at.Key("field"), child, summary.Field, numberField)
 		c.summaryCycle(at.Key("field"), object, field)
+		c.storable(at.Key("field"), child, summary.Field)
 	}
+	c.storable(at.Key("filter"), child, slices.Collect(compiled.Filter.Fields())...)
 	return compiled
 }
 

@@ -59,10 +59,10 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		key{"when", !v.When.IsZero()}, key{"then", v.Then != nil}, key{"otherwise", v.Otherwise != nil})
 	switch v.Type {
 	case metadata.RuleScript, metadata.RuleCrossField:
-		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(object), expr.Bool)
+		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(c, object), expr.Bool)
 		c.fieldList(at.Key("fields"), object, v.Fields, anyField)
 	case metadata.RuleConditional:
-		rule.Test = c.expression(at.Key("when"), v.When, expr.ValidationScope(object), expr.Bool)
+		rule.Test = c.expression(at.Key("when"), v.When, expr.ValidationScope(c, object), expr.Bool)
 		rule.IfTrue, rule.IfFalse = c.rule(at.Key("then"), object, v.Then), c.rule(at.Key("otherwise"), object, v.Otherwise)
 	case metadata.RuleStateMachine:
 		c.stateMachine(at, c.optionalField(at, "field", object, v.Field, stateField), v)

@@ -29,6 +29,7 @@ type checker struct {
 	repeats  int // how often the enclosing loops are expected to run
 	nodes    int
 	reads    []Read
+	followed []Followed
 	problems problem.List
 }
 

@@ -14,15 +14,17 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/interpreter"
 
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // Program is a checked expression. It is safe for concurrent use.
 type Program struct {
-	source string
-	result Type
-	reads  []Read
-	tree   ast.Expr
+	source   string
+	result   Type
+	reads    []Read
+	followed []Followed
+	tree     ast.Expr
 
 	// Most programs belong to drafts and never run, so planning waits for the first Eval.
 	once    sync.Once
@@ -32,6 +34,12 @@ type Program struct {
 
 // Read is a field that an expression or a template reads.
 type Read struct{ Object, Field string }
+
+// Followed is a field that an expression reads through a lookup.
+type Followed struct {
+	Object string
+	*metadata.Field
+}
 
 // Compile checks a CEL expression in a scope. Its result must fit want; Any
 // accepts everything. The program is nil if there are problems, whose paths are
@@ -57,7 +65,7 @@ func (c *checker) compile(source string, want Type) *Program {
 	if want.Kind == KindBool || x.Kind.isDated() && want.Kind.isDated() {
 		x.Type = Type{Kind: want.Kind}
 	}
-	return &Program{source: source, result: x.Type, reads: c.reads, tree: x.tree}
+	return &Program{source: source, result: x.Type, reads: c.reads, followed: c.followed, tree: x.tree}
 }
 
 // Source is the expression as it was written.
@@ -76,6 +84,9 @@ func (p *Program) Fields(object string) []string {
 	}
 	return slices.Clip(names)
 }
+
+// Followed lists the fields that the expression reads through lookups.
+func (p *Program) Followed() []Followed { return p.followed }
 
 // Eval computes the expression's value. A failure of the expression is a
 // problem.Refusal that quotes no data; an error of Env.Follow is returned as it is.

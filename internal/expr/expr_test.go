@@ -36,7 +36,7 @@ var (
 )
 
 func flowScope() *Scope {
-	scope := ScopeOf(map[string]Type{
+	scope := ScopeOf(nil, map[string]Type{
 		"record": RecordOf(ticket), "previous": RecordOf(ticket), "rows": ListOf(RecordOf(ticket)), "n": Number, "unset": Any, "text": Text, "many": Any,
 		"call": StructOf(map[string]Type{"response": Any, "status": Number}), "send-mail": Map,
 		"$User": StructOf(map[string]Type{"Id": Text}), "$secret": Any, "$error": StructOf(map[string]Type{"message": Text}),
@@ -177,14 +177,14 @@ func TestEachSiteHasItsOwnVariables(t *testing.T) {
 		scope        *Scope
 		source, want string
 	}{
-		{FormulaScope(ticket), `record.owner_id == os.user.id && "x" in current_user.positions`, ""},
-		{FormulaScope(ticket), `previous.done`, `unknown variable "previous"`},
-		{FormulaScope(ticket), `record.account.name == ""`, "only an id of account here"},
-		{FormulaScope(ticket), `string(record) == ""`, "a whole record"},
-		{FormulaScope(ticket), `record["amo" + "unt"] > 1`, "a whole record"},
-		{ValidationScope(ticket), `previous != null && previous.done`, ""},
-		{FieldRuleScope(ticket, account), `parent.name == ""`, ""},
-		{FieldRuleScope(ticket, nil), `parent.name == ""`, `unknown variable "parent"`},
+		{FormulaScope(flowScope().Objects, ticket), `record.owner_id == os.user.id && "x" in current_user.positions`, ""},
+		{FormulaScope(flowScope().Objects, ticket), `previous.done`, `unknown variable "previous"`},
+		{FormulaScope(flowScope().Objects, ticket), `record.account.nam == ""`, `did you mean "name"`},
+		{FormulaScope(flowScope().Objects, ticket), `string(record) == ""`, "a whole record"},
+		{FormulaScope(flowScope().Objects, ticket), `record["amo" + "unt"] > 1`, "a whole record"},
+		{ValidationScope(flowScope().Objects, ticket), `previous != null && previous.done`, ""},
+		{FieldRuleScope(flowScope().Objects, ticket, account), `parent.name == ""`, ""},
+		{FieldRuleScope(flowScope().Objects, ticket, nil), `parent.name == ""`, `unknown variable "parent"`},
 	} {
 		_, problems := Compile(c.source, c.scope, Bool)
 		if got := strings.Join(problems.Strings(), "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
@@ -209,7 +209,7 @@ func TestAResultTakesTheFormOfItsField(t *testing.T) {
 }
 
 func TestFieldsListsEachOnce(t *testing.T) {
-	program, _ := Compile(`record.fee + record["amount"] + record.?fee.orValue(0)`, FormulaScope(ticket), Number)
+	program, _ := Compile(`record.fee + record["amount"] + record.?fee.orValue(0)`, FormulaScope(flowScope().Objects, ticket), Number)
 	if got := strings.Join(program.Fields("ticket"), " "); got != "fee amount" {
 		t.Errorf("got %q", got)
 	}

@@ -71,10 +71,13 @@ func (c *checker) member(from Type, name string, spell func() string) (t Type, f
 	case from.Target != "" && c.scope.Objects != nil:
 		// A lookup to a missing object is reported where the lookup is declared.
 		if target := c.scope.Objects.Object(from.Target); target != nil {
+			if field := target.Field(name); field != nil {
+				c.followed = append(c.followed, Followed{target.Name, field})
+			}
 			return c.read(target, name), from.Target
 		}
 	case from.Target != "":
-		c.fail("%s is only %s here, so its fields cannot be read; compare the id itself, or copy the value to this object with a flow", spell(), from)
+		c.fail("%s is only %s here, so its fields cannot be read; use the id itself", spell(), from)
 	case from.Kind == KindList && c.inToken && name == "length":
 		return Number, ""
 	case from.Kind == KindList && c.inToken:

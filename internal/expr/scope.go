@@ -18,16 +18,17 @@ type Scope struct {
 	Names iter.Seq[string]
 	// Flow makes vars.x the same as x, and lets a record be passed on whole.
 	Flow bool
-	// Objects, if set, lets a path continue through a lookup, as in
-	// record.account.name. Evaluation then needs Env.Follow.
+	// Objects lets a path continue through a lookup, as in record.account.name.
+	// Evaluating that needs Env.Follow.
 	Objects metadata.Objects
 }
 
 // ScopeOf is a scope of fixed variables.
-func ScopeOf(vars map[string]Type) *Scope {
+func ScopeOf(objects metadata.Objects, vars map[string]Type) *Scope {
 	return &Scope{
-		Lookup: func(name string) (Type, bool) { t, ok := vars[name]; return t, ok },
-		Names:  maps.Keys(vars),
+		Lookup:  func(name string) (Type, bool) { t, ok := vars[name]; return t, ok },
+		Names:   maps.Keys(vars),
+		Objects: objects,
 	}
 }
 
@@ -42,29 +43,29 @@ var userHolderType = sync.OnceValue(func() Type { return StructOf(map[string]Typ
 // FormulaScope is the scope of formulas, defaults and predicates such as
 // visibleWhen: record, and current_user with its aliases. With a nil object,
 // as for a global action, record may hold anything.
-func FormulaScope(object *metadata.Object) *Scope {
-	return ScopeOf(map[string]Type{
+func FormulaScope(objects metadata.Objects, object *metadata.Object) *Scope {
+	return ScopeOf(objects, map[string]Type{
 		"record": RecordOf(object), "current_user": userType(), "user": userType(), "ctx": userHolderType(), "os": userHolderType(),
 	})
 }
 
 // ValidationScope is the scope of validation rules: record and previous.
-func ValidationScope(object *metadata.Object) *Scope {
-	return ScopeOf(map[string]Type{"record": RecordOf(object), "previous": RecordOf(object)})
+func ValidationScope(objects metadata.Objects, object *metadata.Object) *Scope {
+	return ScopeOf(objects, map[string]Type{"record": RecordOf(object), "previous": RecordOf(object)})
 }
 
 // FieldRuleScope is the scope of requiredWhen and readonlyWhen: record,
 // previous and, unless master is nil, parent.
-func FieldRuleScope(object, master *metadata.Object) *Scope {
+func FieldRuleScope(objects metadata.Objects, object, master *metadata.Object) *Scope {
 	vars := map[string]Type{"record": RecordOf(object), "previous": RecordOf(object)}
 	if master != nil {
 		vars["parent"] = RecordOf(master)
 	}
-	return ScopeOf(vars)
+	return ScopeOf(objects, vars)
 }
 
 // SeedScope is the scope of a seed's values: os.user.
-func SeedScope() *Scope { return ScopeOf(map[string]Type{"os": userHolderType()}) }
+func SeedScope() *Scope { return ScopeOf(nil, map[string]Type{"os": userHolderType()}) }
 
 // Env is what an evaluation runs against.
 type Env struct {

@@ -162,7 +162,7 @@ func TestMacros(t *testing.T) {
 }
 
 func TestFlowTokensNeverWidenAFilter(t *testing.T) {
-	scope := expr.ScopeOf(map[string]expr.Type{"who": expr.Text, "ids": expr.List, "unset": expr.Any, "query": expr.Any, "today": expr.Date, "record": expr.RecordOf(ticket)})
+	scope := expr.ScopeOf(nil, map[string]expr.Type{"who": expr.Text, "ids": expr.List, "unset": expr.Any, "query": expr.Any, "today": expr.Date, "record": expr.RecordOf(ticket)})
 	scope.Flow = true
 	parse := func(where string) (*Filter, problem.List) {
 		return ParseWhere(jsontext.Value(where), ticket, "filter", Options{Tokens: scope})

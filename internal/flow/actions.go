@@ -140,7 +140,7 @@ func (a *action) env() *expr.Env {
 	if a.record != nil {
 		vars.Record = a.record
 	}
-	return &expr.Env{Vars: vars, Now: a.data.Now}
+	return &expr.Env{Vars: vars, Now: a.data.Now, Follow: a.data.Follow}
 }
 
 // A condition that cannot be evaluated keeps the action from running.

@@ -73,6 +73,10 @@ type Field struct {
 
 	FieldDisplay
 
+	// FollowsLookups is set by check.Decode on a formula that reads other records,
+	// itself or through other formulas. Its value depends on who reads it.
+	FollowsLookups bool `json:"-"`
+
 	// object is the object that declares the field.
 	object string
 	// optionAt finds options by value, if there are many.

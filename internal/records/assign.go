@@ -102,12 +102,12 @@ func (p *pending) fillDefaults() error {
 func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	var env *expr.Env
 	if f.Default.Program != nil {
-		env = &expr.Env{Vars: &expr.RecordVars{Record: p.full.record(p.row()), User: p.user}, Now: p.now}
+		env = &expr.Env{Vars: &expr.RecordVars{Record: p.full.record(p.row()), User: p.user}, Now: p.now, Follow: p.follow}
 	}
 	v, err := f.Default.Eval(env)
 	if err != nil {
 		p.blame(f, "its default failed: %v", err)
-		return nil, nil
+		return nil, p.failure
 	}
 	encoded, err := p.encode(f, v)
 	if err == nil && !p.loading {

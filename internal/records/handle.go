@@ -38,6 +38,7 @@ func (s *Session) open(name string) (*handle, error) {
 	}
 	session := *s
 	h := &handle{lens: lens{view: o.systemView, now: s.Now}, session: &session, table: o.table}
+	h.origin = h
 	if all := s.Rights(); all != nil {
 		if h.user = all.User(); !actor.System {
 			h.view = o.viewFor(all, s.Catalog)

@@ -297,7 +297,8 @@ func (c *comparison) compareRules() error {
 		}
 		breaks := func(row query.Row) bool {
 			record := h.record(row)
-			broken, _ := rule.Test.Test(&expr.Env{Vars: &expr.RecordVars{Record: record, Previous: record}, Now: h.now})
+			broken, _ := rule.Test.Test(&expr.Env{Vars: &expr.RecordVars{Record: record, Previous: record}, Now: h.now, Follow: h.follow})
+			c.failure = cmp.Or(c.failure, h.failure)
 			return broken
 		}
 		c.note(problem.Path("validations").Key(rule.Name), breaks, "the rule %s is broken already; an update to one must also mend it", rule.Name)

@@ -32,9 +32,11 @@ type object struct {
 	// lastSlot is the highest that any field of the object has ever had.
 	lastSlot codec.Slot
 	// fields are in the order of answers: the system fields, then the declared ones.
-	fields  []*field
-	byName  map[string]*field
-	rules   []*check.Rule
+	fields []*field
+	byName map[string]*field
+	rules  []*check.Rule
+	// related are the formulas that read other records.
+	related []*field
 	uniques [][]*field
 	// ties finds the other objects' fields that depend on these records.
 	ties func() *ties
@@ -95,6 +97,9 @@ func newObject(def *metadata.Object, compiled *check.CompiledObject, layout *cat
 			f.slot = codec.FirstField + codec.Slot(layout.Keys[def.Name])
 		}
 		o.fields, o.byName[def.Name] = append(o.fields, f), f
+		if f.Formula != nil && f.FollowsLookups {
+			o.related = append(o.related, f)
+		}
 	}
 	for _, system := range metadata.SystemFields {
 		add(def.Field(system.Name))

@@ -50,7 +50,8 @@ func (s *Session) Get(object, id string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.record(row.Clone()), nil
+	record := h.lasting(row.Clone())
+	return record, h.failure
 }
 
 // GetMany returns a record for each id, nil where it is missing or hidden.
@@ -61,7 +62,7 @@ func (s *Session) GetMany(object string, ids []string) ([]*Record, error) {
 		values[i] = id
 	}
 	err := s.Scan(object, filter.In(metadata.ID, values...), func(r *Record) bool {
-		at[r.ID()] = r.lens.record(r.row.Clone())
+		at[r.ID()] = r.origin.lasting(r.row.Clone())
 		return true
 	})
 	found := make([]*Record, len(ids))
@@ -101,9 +102,9 @@ func (s *Session) Query(q Query) (*Page, error) {
 	}
 	page := &Page{Records: make([]*Record, len(rows)), Total: min(count, countTo), Capped: count > countTo, HasMore: count > q.Offset+len(rows)}
 	for i, row := range rows {
-		page.Records[i] = h.record(row.Clone())
+		page.Records[i] = h.lasting(row.Clone())
 	}
-	return page, nil
+	return page, h.failure
 }
 
 // maxWindow keeps sums of offsets and limits far from overflow.

@@ -30,6 +30,8 @@ type lens struct {
 	*view
 	now  time.Time
 	user *expr.User
+	// origin reads the records behind lookups.
+	origin *handle
 }
 
 func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row} }
@@ -113,7 +115,11 @@ func (r *Record) formula(f *field) codec.Value {
 	if r.formulas == nil {
 		r.formulas = map[*field]codec.Value{}
 	}
-	result, err := f.Formula.Eval(&expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now})
+	env := &expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now}
+	if f.FollowsLookups {
+		env.Follow = r.origin.followForFormula
+	}
+	result, err := f.Formula.Eval(env)
 	if err == nil {
 		result, err = f.NormalizeComputed(result)
 	}

@@ -14,9 +14,9 @@ func (h *handle) firesTriggers() bool { return h.session.Triggers != nil && h.ti
 func (h *handle) change(id string, before, after codec.Record) *Change {
 	c := &Change{Op: Create, Object: h.name, ID: id}
 	if before != nil {
-		c.Op, c.Previous = Update, h.record(query.NewRow(id, slices.Clone(before)))
+		c.Op, c.Previous = Update, h.lasting(query.NewRow(id, slices.Clone(before)))
 	}
-	if c.Record = h.record(query.NewRow(id, after)); after == nil {
+	if c.Record = h.lasting(query.NewRow(id, after)); after == nil {
 		c.Op, c.Record = Delete, c.Previous
 	}
 	return c
@@ -70,7 +70,7 @@ func (c *Change) Set(s *Session, values map[string]any) error {
 		p.next, p.encoded, p.given, p.problems = codec.Edit(data, 0), data, given, nil
 		return err
 	}
-	c.Record = p.full.record(p.row())
+	c.Record = p.full.lasting(p.row())
 	if s.Observe != nil {
 		write := p.observed(values)
 		write.Op = Update

@@ -31,7 +31,7 @@ func (p *pending) validate() error {
 	if len(p.rules) > 0 {
 		p.checkRules()
 	}
-	return p.problems.Err()
+	return cmp.Or(p.full.failure, p.problems.Err())
 }
 
 // isMissing is whether a value fails a required field.
@@ -52,6 +52,7 @@ func (p *pending) checkRequired() {
 
 // env is what rules and conditions see of a version of the record. That includes
 // its secrets, so that a rule can demand a long password, but never stored ones in a dry run.
+// Lookups are followed as the system, so that a rule holds whatever its writer may see.
 func (p *pending) env(data codec.Record) *expr.Env {
 	see := func(data codec.Record) *Record {
 		r := p.full.record(query.NewRow(p.id, data))
@@ -64,7 +65,7 @@ func (p *pending) env(data codec.Record) *expr.Env {
 	if p.before != nil {
 		vars.Previous = see(p.before)
 	}
-	return &expr.Env{Vars: vars, Now: p.now}
+	return &expr.Env{Vars: vars, Now: p.now, Follow: p.full.follow}
 }
 
 // holds evaluates a field's condition, which also sees the master record.

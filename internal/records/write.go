@@ -113,7 +113,8 @@ func (s *Session) Place(object string, values map[string]any) (*Record, error) {
 	if _, err := p.full.store(id, replaced.Data, p.data(), 0); err != nil {
 		return nil, err
 	}
-	return p.record(p.row()), nil
+	placed := p.lasting(p.row())
+	return placed, p.failure
 }
 
 var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]+$`) })
@@ -243,7 +244,7 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 // saved is the written record as the actor sees it: its id alone, if they may not read it.
 func (p *pending) saved() (*Record, error) {
 	row := p.row()
-	saved := p.record(row)
+	saved := p.lasting(row)
 	saved.warnings = p.warnings
 	readable, err := p.matches(row, p.readable)
 	if !readable {

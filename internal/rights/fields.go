@@ -118,6 +118,11 @@ func (w *walk) seesSources(object *catalog.Object, field *metadata.Field) (sees,
 	switch compiled := object.Compiled.Fields[field.Name]; {
 	case compiled.Formula != nil:
 		sources = compiled.Formula.Fields(object.Name)
+		for _, far := range compiled.Formula.Followed() {
+			if rights := w.field(far.Object, far.Name); !rights.Plain() {
+				return false, rights.forAll
+			}
+		}
 	case compiled.Summary != nil:
 		summary := compiled.Summary
 		if from = w.definition(w.schema, summary.Object); from == nil || !w.seesChildren(object.Name, summary) {

@@ -1,0 +1,52 @@
+package records_test
+
+import (
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+var billed = object("client", `{"fields":{"name":{"type":"text"},"rate":{"type":"number"},"limit":{"type":"number"},"frozen":{"type":"boolean"}}}`)
+
+func TestRulesReadThroughLookupsWhateverTheWriterMaySee(t *testing.T) {
+	admin := start(t, billed,
+		object("job", `{"sharingModel":"public_read_write","fields":{"client":{"type":"lookup","reference":"client"},
+			"cost":{"type":"number"},"note":{"type":"text","requiredWhen":"record.client.rate > 50"},
+			"title":{"type":"text","readonlyWhen":"record.client.frozen"},
+			"rate":{"type":"number","defaultValue":{"dialect":"cel","source":"record.client.rate"}}},
+			"validations":[{"type":"script","name":"within_limit","condition":"record.cost > record.client.limit","message":"Over the limit"}]}`),
+		permission("staff", `{"objects":{"job":`+allFour+`}}`))
+	dear := admin.add("client", `{"rate":80,"limit":100,"frozen":true}`)
+	admin.create("job", `{"client":%q}`, dear).refused(problem.Invalid, "note: a value is required")
+	admin.create("job", `{"cost":500}`).ok()
+	job := admin.create("job", `{"client":%q,"note":"n"}`, dear).is("record.rate", "80").Get("id").Str
+
+	member := admin.member("member", "staff")
+	member.update("job", job, `{"cost":100}`).ok()
+	member.update("job", job, `{"cost":101}`).refused(problem.Invalid, "Over the limit")
+	member.update("job", job, `{"title":"x"}`).refused(problem.ReadOnly, "title")
+}
+
+func TestAFormulaReadsThroughLookupsAsItsReader(t *testing.T) {
+	admin := start(t, billed,
+		object("job", `{"sharingModel":"public_read_write","fields":{"client":{"type":"lookup","reference":"client"},"hours":{"type":"number"},
+			"price":{"type":"formula","expression":"record.hours * coalesce(record.client.rate, 1)"},
+			"doubled":{"type":"formula","expression":"record.price * 2"},
+			"room":{"type":"formula","expression":"record.client.limit - record.hours"}}}`),
+		permission("staff", `{"objects":{"*":`+allFour+`},"fields":{"client.limit":{"readable":false}}}`),
+		permission("temp", `{"objects":{"job":`+allFour+`}}`))
+	member, temp := admin.member("member", "staff"), admin.member("temp", "temp")
+	hidden, own := admin.add("client", `{"rate":80,"limit":100}`), member.add("client", `{"rate":10}`)
+	job := admin.create("job", `{"client":%q,"hours":2}`, hidden).is("record.price", "160").is("record.room", "98").Get("id").Str
+	member.create("job", `{"client":%q,"hours":3}`, own).is("record.doubled", "60").is("record.room", "")
+	admin.update("client", hidden, `{"rate":90}`).ok()
+	admin.get("job", job).is("price", "180")
+	admin.query("job", `"where":{"price":{"$gt":100}}`).is("records.#.id", `["`+job+`"]`)
+
+	for _, reader := range []client{member, temp} {
+		reader.get("job", job).is("price", "null").is("doubled", "null")
+		reader.query("job", `"where":{"price":{"$gt":100}}`).is("total", "0")
+	}
+	member.aggregate("job", `"aggregations":[{"function":"sum","field":"price","alias":"n"}]`).is("rows", `[{"n":30}]`)
+	member.query("job", `"where":{"room":98}`).refused(problem.Invalid, "no field")
+}
