@@ -85,17 +85,30 @@ func (t transition) runTests(ctx context.Context) (results []flow.TestResult, fa
 	return results, failures
 }
 
+// readsAll reports whether p may read every record and field of an object.
+func readsAll(p *access.Principal, live *catalog.Catalog, object string) bool {
+	return p.Scopes.Has(access.DataRead) && (p.IsAdmin() || p.User.Rights(live).Object(object).ReadsAll())
+}
+
+// publishes reports whether p could learn what blocks a release by trying to publish it.
+func publishes(p *access.Principal) bool {
+	return p.Kind == access.KindHuman && p.User.Role.AtLeast(access.Publisher)
+}
+
+const uncheckedAgainstRecords = "not checked against the stored records, since you may not read them all; publishing is refused if they conflict"
+
 // impact returns what the transition means for stored records: what a reviewer
-// should know, and what blocks it. Where p may not read every record there are no
-// counts and no notes, whose mere presence would tell of hidden values.
+// should know, and what blocks it. The mere presence of either tells of hidden
+// values, and a draft can ask for any. So where p may not read every record there
+// are no counts and no notes, and only one who publishes is told of a violation.
 func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
 	objects := t.names(metadata.TypeObject)
 	if len(objects) == 0 {
 		return nil, nil, nil
 	}
-	impacts, err := s.data.Impact(tx, t.live, t.next, objects)
+	impacts, err := s.data.Impact(tx, p, t.live, t.next, objects)
 	for _, impact := range impacts {
-		counted := p.Scopes.Has(access.DataRead) && (p.IsAdmin() || p.User.Rights(t.live).Object(impact.Object).ReadsAll())
+		counted := readsAll(p, t.live, impact.Object)
 		word := func(notes []records.Note) (worded problem.List) {
 			for _, note := range notes {
 				text := note.Uncounted
@@ -106,8 +119,15 @@ func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (no
 			}
 			return worded.In(string(metadata.TypeObject), impact.Object)
 		}
-		if violations = append(violations, word(impact.Violations)...); counted {
-			notes = append(notes, word(impact.Notes)...)
+		switch {
+		case counted:
+			notes, violations = append(notes, word(impact.Notes)...), append(violations, word(impact.Violations)...)
+		case publishes(p):
+			violations = append(violations, word(impact.Violations)...)
+		case t.live.Object(impact.Object) != nil:
+			for _, at := range impact.Constrained {
+				notes = append(notes, word([]records.Note{{Path: at, Uncounted: "this change is " + uncheckedAgainstRecords}})...)
+			}
 		}
 	}
 	return notes, violations, err
@@ -122,10 +142,21 @@ type verdict struct {
 // judge makes every check that publishing makes, but for who may publish, and changes nothing.
 func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
 	v, err := s.judgeItems(ctx, tx, p, t)
-	if seeds := t.seeds(); err == nil && len(seeds) > 0 && len(v.errors) == 0 {
-		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
-		v.errors, err = problemsOf(err)
+	seeds := t.seeds()
+	if err != nil || len(seeds) == 0 || len(v.errors) > 0 {
+		return v, err
 	}
+	// A seed's links, unique fields and rules can ask about the records of any object.
+	hidden := func(object string) bool { return !readsAll(p, t.live, object) }
+	if publishes(p) || !slices.ContainsFunc(slices.Collect(t.live.Names(metadata.TypeObject)), hidden) {
+		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
+	} else {
+		err = s.data.TrySeedsAlone(tx, t.next, seeds, p)
+		for _, name := range seeds {
+			v.notes = append(v.notes, problem.Problem{Type: string(metadata.TypeSeed), Name: name, Code: problem.Invalid, Message: "the seed is " + uncheckedAgainstRecords})
+		}
+	}
+	v.errors, err = problemsOf(err)
 	return v, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -144,4 +145,33 @@ func TestSeedsInsertEachKeyOnceEver(t *testing.T) {
 	c.Rollback(c.Rollback(release))
 	c.query("job").is("records.#.[name,size]", want)
 	c.query("team").is("total", "3")
+}
+
+func TestADraftCannotProbeRecordsThatItsAuthorMayNotRead(t *testing.T) {
+	c := start(t, object("staff", `{"fields":{"name":{"type":"text"},"code":{"type":"text","unique":true},"salary":{"type":"number"},"team":{"type":"lookup","reference":"team"}},
+		"validations":[{"type":"script","name":"paid","condition":"record.salary == 0","message":"Unpaid"}]}`), object("team", `{"fields":{"name":{"type":"text"}}}`))
+	c.add("staff", `{"name":"a","code":"a","salary":500}`)
+	author := c.NewUser("author", access.Author)
+	verify := func(p *access.Principal) outcome { return c.outcome(c.Authoring.Verify(t.Context(), p, struct{}{})) }
+	unaware := []*access.Principal{author.Principal(), c.Agent(author), c.Agent(c.Admin, access.MetadataRead)}
+	tellsNothing := func() {
+		t.Helper()
+		verify(c.p).is("ok", "false")
+		for _, p := range unaware {
+			verify(p).is(`[ok,errors,warnings.#(%"*not checked against the stored records*")#|#]`, "[true,[],1]")
+		}
+	}
+
+	c.Patch(metadata.TypeObject, "staff", `{"fields":{"salary":{"max":499}}}`)
+	tellsNothing()
+	publisher := c.NewUser("publisher", access.Publisher).Principal()
+	verify(publisher).is(`errors.#(%"*in some records salary*")#|#`, "1")
+	c.Patch(metadata.TypeObject, "staff", `{"fields":{"salary":{"max":null}}}`)
+
+	for _, records := range []string{`{"name":"b","code":"a"}`, `{"name":"b","team":"nobody"}`} {
+		c.Draft(seed("staff", `{"records":[`+records+`]}`))
+		tellsNothing()
+	}
+	c.Draft(seed("staff", `{"records":[{"name":"b","salary":0}]}`))
+	verify(unaware[0]).is(`errors.#(%"*Unpaid*")#|#`, "1")
 }

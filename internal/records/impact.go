@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/expr"
@@ -22,6 +23,8 @@ type Impact struct {
 	Object string
 	// Notes are for the reviewer to know. Each of Violations blocks publishing.
 	Notes, Violations []Note
+	// Constrained are the paths at which records could violate the change, whether or not any does.
+	Constrained []problem.Path
 }
 
 // Note is about some stored records. Uncounted is Text for a caller who may not read them all.
@@ -31,9 +34,10 @@ type Note struct {
 }
 
 // Impact compares the named objects in live and in next, which may come from a
-// rollback. It reads each one's records at most once.
-func (s *Service) Impact(tx store.Reader, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
-	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true})
+// rollback. It reads each one's records at most once. A drafted rule is tried on
+// no field or linked record that is hidden from p.
+func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
+	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true, Reader: p})
 	var impacts []Impact
 	for _, name := range objects {
 		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
@@ -101,6 +105,9 @@ func (c *comparison) run() (Impact, error) {
 		return true
 	})
 	for _, p := range c.probes {
+		if p.blocks && !slices.Contains(impact.Constrained, p.at) {
+			impact.Constrained = append(impact.Constrained, p.at)
+		}
 		counted := strconv.Itoa(p.count) + " records"
 		if p.count == 1 {
 			counted = "1 record"

@@ -17,8 +17,7 @@ import (
 // named seeds. A seed that fails gives a Refusal. It returns how many records each
 // seed inserted.
 func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, seeds []string, publisher *access.Principal) (map[string]int, error) {
-	session := s.Session(tx, next, next, Actor{User: publisher, System: true})
-	session.Triggers, session.publishing = nil, true
+	session := s.publishingSession(tx, next, publisher)
 	var stale []*summary
 	for _, name := range objects {
 		before, after := objectIn(live, name), objectIn(next, name)
@@ -47,7 +46,27 @@ func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, s
 			return nil, err
 		}
 	}
-	return session.insertSeeds(seeds)
+	return session.insertSeeds(seeds, false)
+}
+
+// TrySeedsAlone returns what would refuse the named seeds if no record were stored,
+// so it tells nothing of those that are. It skips a record that links to one.
+func (s *Service) TrySeedsAlone(tx store.Reader, next *catalog.Catalog, seeds []string, p *access.Principal) error {
+	alone := store.NewOverlay(store.Empty)
+	err := tx.Scan(store.Prefix([]byte(seededSpace)), func(key, id []byte) bool {
+		alone.Put(slices.Clone(key), slices.Clone(id))
+		return true
+	})
+	if err == nil {
+		_, err = s.publishingSession(alone, next, p).insertSeeds(seeds, true)
+	}
+	return err
+}
+
+func (s *Service) publishingSession(tx store.Writer, next *catalog.Catalog, publisher *access.Principal) *Session {
+	session := s.Session(tx, next, next, Actor{User: publisher, System: true})
+	session.Triggers, session.publishing = nil, true
+	return session
 }
 
 // dropSummaries deletes the running figures of the summaries that after, which may be nil, lacks.

@@ -25,7 +25,11 @@ type seeding struct {
 	seeds     map[string]*seed
 	inserted  map[string]int
 	problems  problem.List
+	// alone is set for a trial without the stored records, where a link to nothing is no fault.
+	alone bool
 }
+
+var errLinksOutside = errors.New("the record links to one outside the trial")
 
 type seed struct {
 	*handle
@@ -42,8 +46,8 @@ type seed struct {
 	found map[[2]string]string
 }
 
-func (s *Session) insertSeeds(names []string) (map[string]int, error) {
-	g := &seeding{session: s, published: names, seeds: map[string]*seed{}, inserted: map[string]int{}}
+func (s *Session) insertSeeds(names []string, alone bool) (map[string]int, error) {
+	g := &seeding{session: s, published: names, seeds: map[string]*seed{}, inserted: map[string]int{}, alone: alone}
 	for _, name := range names {
 		sd, err := g.seed(name)
 		if err != nil {
@@ -101,7 +105,11 @@ func (g *seeding) ensure(sd *seed, i int) (string, error) {
 		}
 		return sd.ids[i], cmp.Or(err, getErr)
 	}
-	err = g.insert(sd, i)
+	if err = g.insert(sd, i); errors.Is(err, errLinksOutside) {
+		sd.ids[i] = ""
+		g.session.Tx.Put(marker, []byte(codec.NewID())) // so that it is tried once
+		return "", nil
+	}
 	if refusal, ok := errors.AsType[*problem.Refusal](err); ok && !isFailure(err) {
 		g.problems = append(g.problems, refusal.Problems.Under(problem.Path("records").Index(i)).In(string(metadata.TypeSeed), sd.name)...)
 		err = nil
@@ -200,6 +208,9 @@ func (g *seeding) resolve(link *check.SeedLink) (any, error) {
 			if id, err = g.find(target, target.byName[link.By[j]], key); err != nil {
 				return nil, err
 			}
+		}
+		if id == "" && g.alone {
+			return nil, errLinksOutside
 		}
 		if id == "" {
 			return nil, problem.Refuse(problem.Invalid, problem.Path(link.Field.Name), "%s has no record whose %s is %s; create it first, or leave the link out", target.name, link.By[0], problem.Quote(value.Text(key)))
