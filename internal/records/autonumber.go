@@ -8,6 +8,9 @@ import (
 	"github.com/draftgate/draftgate/internal/records/codec"
 )
 
+// trialCounter ends the key of a counter that a dry run starts afresh. It is never committed.
+const trialCounter = "trial"
+
 // number gives a new record its autonumbers. A refused write takes none, so there are no gaps.
 func (p *pending) number() error {
 	for _, f := range p.fields {
@@ -18,6 +21,9 @@ func (p *pending) number() error {
 		prefix, suffix := f.Number.Affixes(p.now, func(name string) any { v, _ := record.Field(name); return v })
 		digest := sha256.Sum256([]byte(prefix))
 		key := p.key(counterSpace, f.slotPart(), string(digest[:16]))
+		if p.reader != nil && !p.session.ReadsAll(p.name) {
+			key = append(key, trialCounter...) // the stored counter would tell how many records there are
+		}
 		last, err := p.session.Tx.Get(key)
 		if err != nil {
 			return err

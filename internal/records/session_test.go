@@ -114,3 +114,17 @@ func TestADraftGrantsATrialNothing(t *testing.T) {
 		c.outcome(nil, err).ok()
 	}
 }
+
+func TestATrialsAutonumberDoesNotCountHiddenRecords(t *testing.T) {
+	c := start(t, object("bill", `{"fields":{"no":{"type":"autonumber"}}}`))
+	c.createMany("bill", `[{},{}]`).ok()
+	live := c.Snapshot().Live
+	for reader, want := range map[*access.Principal]string{c.p: `"0003"`, c.Agent(c.NewUser("author", access.Author)): `"0001"`} {
+		err := c.DB.View(t.Context(), func(tx store.Reader) error {
+			s := c.Records.Session(store.NewOverlay(tx), live, live, records.Actor{User: reader, System: true, Reader: reader})
+			c.outcome(s.Create("bill", nil)).is("no", want)
+			return nil
+		})
+		c.outcome(nil, err).ok()
+	}
+}
