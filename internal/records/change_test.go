@@ -114,11 +114,24 @@ func TestARenamedFieldKeepsItsValues(t *testing.T) {
 func TestRollbackChecksTheConstraintsThatItRestores(t *testing.T) {
 	c := start(t, object("part", `{"fields":{"code":{"type":"text","unique":true},"name":{"type":"text","required":true}}}`))
 	c.add("part", `{"code":"a","name":"a"}`)
-	loosened := c.change("part", `{"fields":{"code":{"unique":null},"name":null}}`)
+	loosened := c.change("part", `{"fields":{"code":{"unique":null},"name":{"required":null}}}`)
 	later := c.add("part", `{"code":"a"}`)
-	c.rollback(loosened).refused(problem.Invalid, "in 2 records the value of code is shared", "in 1 record name has no value", "delete those records")
-	c.delete("part", later).ok()
+	c.rollback(loosened).refused(problem.Invalid, "in 2 records the value of code is shared", "in 1 record name has no value")
+	c.update("part", later, `{"code":"b","name":"b"}`).ok()
 	c.rollback(loosened).ok()
+}
+
+func TestRecordsMadeSinceARemovalDoNotKeepARequiredFieldHidden(t *testing.T) {
+	c := start(t, object("part", `{"fields":{"code":{"type":"text"},"name":{"type":"text","required":true}}}`))
+	c.add("part", `{"name":"kept"}`)
+	removal := c.change("part", `{"fields":{"name":null}}`)
+	later := c.add("part", `{}`)
+	c.rollback(removal).ok()
+	c.Delete(metadata.TypeObject, "part")
+	c.rollback(c.Publish()).ok()
+	c.query("part").is("records.#.name", `["kept",null]`)
+	c.update("part", later, `{"code":"a"}`).ok()
+	c.create("part", `{}`).refused(problem.Invalid, "name: a value is required")
 }
 
 func TestSeedsInsertEachKeyOnceEver(t *testing.T) {

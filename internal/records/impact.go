@@ -178,17 +178,16 @@ func (c *comparison) compareField(old, f *field) error {
 		return nil
 	}
 	isNew := c.before != nil && f.slot > c.before.lastSlot
-	comesBack := c.before != nil && old == nil && !isNew
-	if comesBack {
+	if c.before != nil && old == nil && !isNew {
 		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", f.Name)
 	}
 	if f.needsValue() && (old == nil || !old.needsValue()) {
-		advice := "publish it as optional, fill it in, then require it"
-		if comesBack {
-			advice = "they were created while it was removed, so delete those records first, or add it again as a new, optional field"
-		}
 		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
-		c.forbid(at, missing, "%s has no value, and it would be required; %s", f.Name, advice)
+		if old == nil && !isNew { // nobody could fill it in while it was hidden, so that must not keep it hidden
+			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", f.Name)
+		} else {
+			c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", f.Name)
+		}
 	}
 	if isNew {
 		return nil
