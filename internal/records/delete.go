@@ -158,20 +158,3 @@ func (d *deletion) pointing(l link, id string) (h *handle, ids []string, err err
 	})
 	return h, ids, err
 }
-
-// amend makes a change that follows from another record's: it passes no rule and
-// no before-trigger. It does nothing if the record is missing or stays the same.
-func (h *handle) amend(id string, depth int, edit func(*codec.Builder)) ([]*Change, error) {
-	row, err := h.get(id)
-	if row.Data == nil {
-		return nil, err
-	}
-	record := codec.Edit(row.Data, 1)
-	if edit(&record); slices.Equal(record.Record(), row.Data) {
-		return nil, nil
-	}
-	if !h.session.publishing {
-		record.Set(codec.UpdatedAt, codec.Instant(h.now))
-	}
-	return h.store(id, row.Data, record.Record(), depth)
-}

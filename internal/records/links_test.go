@@ -140,3 +140,20 @@ func TestAChildsWriteDoesNotReadItsSiblings(t *testing.T) {
 	c.outcome(nil, err).ok()
 	c.get("bill", bill).is("[most,mean]", "[2,2]")
 }
+
+func TestAChildCannotMakeItsParentBreakARule(t *testing.T) {
+	c := start(t,
+		object("trip", `{"fields":{"budget":{"type":"number"},"spent":{"type":"summary","summaryOperations":{"object":"cost","function":"sum","field":"amount"}}},
+			"validations":[{"type":"script","name":"within","condition":"record.spent > record.budget","message":"Over budget"}]}`),
+		object("cost", `{"fields":{"trip":{"type":"master_detail","reference":"trip"},"amount":{"type":"number"}}}`))
+	trip := c.add("trip", `{"budget":100}`)
+	first := c.add("cost", `{"trip":%q,"amount":60}`, trip)
+	c.create("cost", `{"trip":%q,"amount":41}`, trip).refused(problem.Invalid, "Over budget (rule within of the trip record")
+	c.update("cost", first, `{"amount":101}`).refused(problem.Invalid, "Over budget")
+	c.get("trip", trip).is("spent", "60")
+	c.query("cost").is("total", "1")
+
+	c.change("trip", `{"validations":[{"type":"script","name":"within","condition":"record.spent > 10","message":"Over budget"}]}`)
+	c.update("cost", first, `{"amount":50}`).ok() // the rule was broken already
+	c.delete("trip", trip).ok()
+}

@@ -65,7 +65,7 @@ func (s *Service) TrySeedsAlone(tx store.Reader, next *catalog.Catalog, seeds []
 
 func (s *Service) publishingSession(tx store.Writer, next *catalog.Catalog, publisher *access.Principal) *Session {
 	session := s.Session(tx, next, next, Actor{User: publisher, System: true})
-	session.Triggers, session.publishing = nil, true
+	session.Triggers, session.settingUp = nil, true
 	return session
 }
 

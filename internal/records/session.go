@@ -42,8 +42,8 @@ type Session struct {
 	box *seal.Box
 	// drafts, if set, lets a refusal say that a name awaits publishing.
 	drafts *catalogstore.Snapshot
-	// publishing keeps the summaries that a publish computes from counting as edits.
-	publishing bool
+	// settingUp keeps the summaries that a publish or a trial's given records change from counting as edits.
+	settingUp bool
 }
 
 // NewSession returns a session that needs no Service, for trials on an empty store.

@@ -92,6 +92,7 @@ func (s *Session) Place(object string, values map[string]any) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.session.settingUp = true
 	id, err := chosenID(values[metadata.ID])
 	if err != nil {
 		return nil, err

@@ -1,0 +1,54 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
+)
+
+// amend makes a change that follows from another record's, such as a refreshed
+// summary. It passes no before-trigger, and does nothing if the record is missing
+// or stays the same. h has the system's rights.
+func (h *handle) amend(id string, depth int, edit func(*codec.Builder)) ([]*Change, error) {
+	row, err := h.get(id)
+	if row.Data == nil {
+		return nil, err
+	}
+	p := &pending{handle: h, full: h, id: id, before: row.Data, next: codec.Edit(row.Data, 1)}
+	if edit(&p.next); slices.Equal(p.data(), row.Data) {
+		return nil, nil
+	}
+	if !h.session.settingUp {
+		if err := p.checkNewlyBroken(); err != nil {
+			return nil, err
+		}
+		p.set(codec.UpdatedAt, codec.Instant(h.now))
+	}
+	return h.store(id, row.Data, p.data(), depth)
+}
+
+// checkNewlyBroken refuses an amendment that breaks a rule which the record kept
+// until now. What was wrong already is not the other record's fault, and neither
+// is a rule that cannot be evaluated.
+func (p *pending) checkNewlyBroken() error {
+	if len(p.rules) == 0 {
+		return nil
+	}
+	env := p.env(p.data())
+	for _, rule := range p.rules {
+		if !rule.AppliesTo(metadata.Update) || !rule.Refuses() {
+			continue
+		}
+		broken, failure := p.broken(rule, metadata.Update, env)
+		if broken == nil || failure != "" || !broken.Refuses() {
+			continue
+		}
+		unchanged := &pending{handle: p.handle, full: p.full, id: p.id, before: p.before, next: codec.Edit(p.before, 0)}
+		if already, _ := unchanged.broken(rule, metadata.Update, unchanged.env(p.before)); already != broken {
+			p.problems.Add(problem.Invalid, "", "%s (rule %s of the %s record that this would change)", broken.Message, broken.Name, p.name)
+		}
+	}
+	return p.problems.Err()
+}
