@@ -1,12 +1,14 @@
 package records
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
 )
 
 // Delete removes a record, and deals with those that point to it as their fields say.
@@ -18,18 +20,25 @@ func (s *Session) Delete(object, id string) error {
 	if _, err := h.getToChange(id, Delete); err != nil {
 		return err
 	}
-	d := deletion{actor: s, system: s.system(), doomed: []recordRef{{h.object, id}}}
+	// The deletion is buffered, so that rights are judged on the records as they were.
+	buffer, actor := store.NewOverlay(s.Tx), *s
+	actor.Tx = buffer
+	d := deletion{before: s, actor: &actor, system: actor.system(), doomed: []recordRef{{h.object, id}}}
 	for i := 0; i < len(d.doomed); i++ {
 		if err := d.remove(d.doomed[i]); err != nil {
 			return err
 		}
 	}
 	// Only now is it known which of the records that point to these remain.
+	if err := d.checkSpared(); err != nil {
+		return err
+	}
 	for _, gone := range d.doomed {
 		if err := d.release(gone); err != nil {
 			return err
 		}
 	}
+	buffer.Flush(s.Tx)
 	if s.Observe != nil {
 		s.Observe(Write{Op: Delete, Object: object, ID: id})
 	}
@@ -38,9 +47,18 @@ func (s *Session) Delete(object, id string) error {
 
 // deletion is a delete with all that it cascades to.
 type deletion struct {
-	actor, system *Session
-	doomed        []recordRef
-	changes       []*Change
+	// before is the actor's session without the deletion's writes.
+	before, actor, system *Session
+	doomed                []recordRef
+	// spared are those that a cascade reached but may not delete. They may yet go with their master.
+	spared  []pointer
+	changes []*Change
+}
+
+// pointer is a record that points to a doomed one.
+type pointer struct {
+	link
+	id string
 }
 
 type recordRef struct {
@@ -81,10 +99,14 @@ func (d *deletion) remove(ref recordRef) error {
 			return err
 		}
 		for _, id := range ids {
-			if err := d.checkCascade(l, id); err != nil {
+			switch err := d.checkCascade(l, id); {
+			case err == nil:
+				d.doomed = append(d.doomed, recordRef{l.from, id})
+			case isFailure(err):
 				return err
+			default:
+				d.spared = append(d.spared, pointer{l, id})
 			}
-			d.doomed = append(d.doomed, recordRef{l.from, id})
 		}
 	}
 	return nil
@@ -93,7 +115,7 @@ func (d *deletion) remove(ref recordRef) error {
 // checkCascade lets details go with their master. Through a lookup, the actor
 // must be free to delete the record by itself.
 func (d *deletion) checkCascade(l link, id string) error {
-	h, err := d.actor.open(l.from.name)
+	h, err := d.before.open(l.from.name)
 	if err != nil {
 		return err
 	}
@@ -102,10 +124,33 @@ func (d *deletion) checkCascade(l link, id string) error {
 	} else if err = h.require(Delete); err == nil {
 		_, err = h.getToChange(id, Delete)
 	}
-	if err == nil || isFailure(err) {
+	return err
+}
+
+func (d *deletion) checkSpared() error {
+	for _, p := range d.spared {
+		row, err := p.from.table.Get(d.system.Tx, p.id)
+		if err != nil {
+			return err
+		}
+		if row.Data != nil {
+			return d.refuse(p, problem.Refuse(problem.Forbidden, "", "this would also delete %s records, through %s, that are locked or not yours to delete; ask an admin", p.from.name, p.field.Name))
+		}
+	}
+	return nil
+}
+
+// refuse returns the refusal if the actor can see the link that causes it, and else one that names nothing.
+func (d *deletion) refuse(cause pointer, refusal error) error {
+	h, err := d.before.open(cause.from.name)
+	if err != nil {
 		return err
 	}
-	return problem.Refuse(problem.Forbidden, "", "this would also delete %s records, through %s, that are locked or not yours to delete; ask an admin", l.from.name, l.field.Name)
+	row, err := h.get(cause.id)
+	if err == nil && (row.Data == nil || h.hides(cause.field)) {
+		return problem.Refuse(problem.Forbidden, "", "you may not delete this record now; ask an admin")
+	}
+	return cmp.Or(err, refusal)
 }
 
 // release refuses if a remaining record restricts the deletion, and clears the other links.
@@ -119,7 +164,7 @@ func (d *deletion) release(gone recordRef) error {
 			return err
 		}
 		if len(ids) > 0 && l.field.OnDelete() == metadata.Restrict {
-			return problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name)
+			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name))
 		}
 		for _, id := range ids {
 			changes, err := h.amend(id, 0, func(record *codec.Builder) {

@@ -119,3 +119,37 @@ func TestAFormCanAskWhatItsUserMayChange(t *testing.T) {
 		return nil
 	}).ok()
 }
+
+func TestARefusedDeleteNamesNoHiddenRecord(t *testing.T) {
+	admin := start(t,
+		object("person", `{"fields":{"name":{"type":"text"}}}`),
+		object("visit", `{"sharingModel":"controlled_by_parent","fields":{"person":{"type":"master_detail","reference":"person","deleteBehavior":"restrict"}}}`),
+		object("inquiry", `{"fields":{"about":{"type":"lookup","reference":"person","deleteBehavior":"restrict"},"copy":{"type":"lookup","reference":"person","deleteBehavior":"cascade"}}}`),
+		permission("all", `{"objects":{"*":`+allFour+`}}`))
+	member := admin.member("member", "all")
+	for _, field := range []string{"about", "copy"} {
+		person := member.add("person", `{}`)
+		admin.add("inquiry", `{%q:%q}`, field, person)
+		refusal := member.delete("person", person)
+		if refusal.refused(problem.Forbidden); strings.Contains(refusal.err.Error(), "inquiry") {
+			t.Errorf("a hidden record is told of: %v", refusal.err)
+		}
+	}
+	person := member.add("person", `{}`)
+	member.add("visit", `{"person":%q}`, person)
+	member.delete("person", person).refused(problem.Conflict, "visit records still point")
+}
+
+func TestDetailsThatPointToEachOtherGoWithTheirMaster(t *testing.T) {
+	const master = `"order":{"type":"master_detail","reference":"order"}`
+	admin := start(t,
+		object("order", `{"fields":{"name":{"type":"text"}}}`),
+		object("box", `{"sharingModel":"controlled_by_parent","fields":{`+master+`}}`),
+		object("line", `{"sharingModel":"controlled_by_parent","fields":{`+master+`,"box":{"type":"lookup","reference":"box","deleteBehavior":"cascade"}}}`),
+		permission("orders", `{"objects":{"order":`+allFour+`,"*":{"allowRead":true,"allowCreate":true}}}`))
+	member := admin.member("member", "orders")
+	order := member.add("order", `{}`)
+	member.add("line", `{"order":%q,"box":%q}`, order, member.add("box", `{"order":%q}`, order))
+	member.delete("order", order).ok()
+	admin.query("line").is("total", "0")
+}
