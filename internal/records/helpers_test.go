@@ -49,7 +49,7 @@ type client struct {
 }
 
 // start publishes items and returns an admin's agent. When the test ends, the
-// indexes must agree with the records.
+// indexes and summaries must agree with the records.
 func start(t testing.TB, items ...authoring.Item) client {
 	t.Helper()
 	a := apptest.New(t)

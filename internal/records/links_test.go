@@ -1,6 +1,7 @@
 package records_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -156,4 +158,19 @@ func TestAChildCannotMakeItsParentBreakARule(t *testing.T) {
 	c.change("trip", `{"validations":[{"type":"script","name":"within","condition":"record.spent > 10","message":"Over budget"}]}`)
 	c.update("cost", first, `{"amount":50}`).ok() // the rule was broken already
 	c.delete("trip", trip).ok()
+}
+
+func TestVerifyingFindsASummaryThatDiffersFromItsChildren(t *testing.T) {
+	c := start(t,
+		object("trip", `{"fields":{"costs":{"type":"summary","summaryOperations":{"object":"cost","function":"count"}}}}`),
+		object("cost", `{"fields":{"trip":{"type":"master_detail","reference":"trip"}}}`))
+	c.add("cost", `{"trip":%q}`, c.add("trip", `{}`))
+	live := c.Snapshot().Live
+	err := c.DB.View(t.Context(), func(tx store.Reader) error {
+		damaged := store.NewOverlay(tx)
+		return cmp.Or(query.Clear(damaged, []byte("ss")), records.VerifyIndexes(damaged, live))
+	})
+	if err == nil || !strings.Contains(err.Error(), "trip.costs") {
+		t.Errorf("the lost running count gives %v", err)
+	}
 }

@@ -1,12 +1,10 @@
 package records
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/store"
 )
@@ -81,18 +79,6 @@ func dropSummaries(tx store.Writer, before, after *object) error {
 		if kept := after.inSlot(f.slot); kept == nil || kept.Summary == nil {
 			if err := query.Clear(tx, before.key(summarySpace, f.slotPart())); err != nil {
 				return err
-			}
-		}
-	}
-	return nil
-}
-
-// VerifyIndexes returns an error unless the indexes of live's objects agree with their records.
-func VerifyIndexes(tx store.Reader, live *catalog.Catalog) error {
-	for name := range live.Names(metadata.TypeObject) {
-		if o := objectIn(live, name); o != nil {
-			if err := o.table.Verify(tx); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
 	}

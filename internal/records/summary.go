@@ -189,10 +189,14 @@ func (s *summary) value(session *Session, parentID string) (v codec.Value, err e
 			v = query.Average(sum, count)
 		}
 	}
-	if s.field.Scale != nil && v.Kind() == codec.KindNumber {
-		v = codec.Number(v.Decimal().Round(int32(*s.field.Scale)))
+	return s.rounded(v), err
+}
+
+func (s *summary) rounded(v codec.Value) codec.Value {
+	if s.field.Scale == nil || v.Kind() != codec.KindNumber {
+		return v
 	}
-	return v, err
+	return codec.Number(v.Decimal().Round(int32(*s.field.Scale)))
 }
 
 func (s *summary) compute(session *Session, parentID string) (codec.Value, error) {
