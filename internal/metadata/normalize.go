@@ -3,6 +3,7 @@ package metadata
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -281,7 +282,23 @@ func (f *Field) checkFile(v any) error {
 	if size, ok := value.Decimal(file["size"]); ok && f.MaxSize != nil && size.GreaterThan(decimal.NewFromInt(*f.MaxSize)) {
 		return fmt.Errorf("the file has %s bytes; give one of at most %d", describe(size), *f.MaxSize)
 	}
+	if !f.acceptsFile(value.Text(file["name"]), value.Text(file["mimeType"])) {
+		return fmt.Errorf("the field does not accept this kind of file; give one of %s", problem.Choices(f.Accept))
+	}
 	return nil
+}
+
+// acceptsFile tests extensions on the name and media types on the type. A link
+// that does not state what one of them needs gets the benefit of the doubt.
+func (f *Field) acceptsFile(name, mediaType string) bool {
+	mediaType, _, _ = strings.Cut(strings.ToLower(mediaType), ";")
+	return len(f.Accept) == 0 || slices.ContainsFunc(f.Accept, func(pattern string) bool {
+		if pattern = strings.ToLower(pattern); !strings.Contains(pattern, "/") {
+			return name == "" || strings.HasSuffix(strings.ToLower(name), "."+strings.TrimLeft(pattern, "*."))
+		}
+		matches, _ := path.Match(pattern, strings.TrimSpace(mediaType))
+		return mediaType == "" || matches
+	})
 }
 
 func (f *Field) checkStructure(v any) error {

@@ -221,7 +221,7 @@ func (c *comparison) compareField(old, f *field) error {
 // acceptsAllOf reports whether whatever fits old plainly fits f.
 func (f *field) acceptsAllOf(old *field) bool {
 	limits := func(f *metadata.Field) []any {
-		return []any{f.Type, f.Multiple, f.MinLength, f.MaxLength, f.Format, f.ValueDomain, f.Min, f.Max, f.Precision, f.Scale, f.MaxSize, f.Dimensions, len(f.Options) > 0}
+		return []any{f.Type, f.Multiple, f.MinLength, f.MaxLength, f.Format, f.ValueDomain, f.Min, f.Max, f.Precision, f.Scale, f.MaxSize, f.Accept, f.Dimensions, len(f.Options) > 0}
 	}
 	return reflect.DeepEqual(limits(f.Field), limits(old.Field)) &&
 		!slices.ContainsFunc(old.Options, func(o metadata.Option) bool { return f.Option(o.Value) == nil })

@@ -230,3 +230,14 @@ func TestScopesAndAPISettingsBindEvenAnAdmin(t *testing.T) {
 	c.get("ledger", entry).ok()
 	writer.update("ticket", id, `{"notes":"x"}`).is("record", `{"id":"`+id+`"}`)
 }
+
+func TestAFileMustBeOfAKindThatItsFieldAccepts(t *testing.T) {
+	c := start(t, object("memo", `{"fields":{"scan":{"type":"file","accept":["image/*",".pdf"]}}}`))
+	const stated = `{"scan":{"url":"https://example.com/a","name":%q,"mimeType":%q}}`
+	c.create("memo", `{"scan":"https://example.com/a"}`).ok()
+	c.create("memo", stated, "a.png", "image/png").ok()
+	c.create("memo", stated, "A.PDF", "application/pdf").ok()
+	c.create("memo", stated, "a.zip", "application/zip").refused(problem.Invalid, "scan: ", "image/*")
+	c.Patch(metadata.TypeObject, "memo", `{"fields":{"scan":{"accept":["image/*"]}}}`)
+	c.publish().refused(problem.Invalid, "in 1 record scan has a value outside its new limits")
+}
