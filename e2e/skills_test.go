@@ -119,3 +119,25 @@ func TestResourcesFollowScopes(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestToolsFollowTheUsersPermissionSets(t *testing.T) {
+	s := harness.Start(t)
+	s.Admin.Publish(harness.NewItem("object", "book", libraryBook))
+	agent := s.NewUser("member", "member").NewKey("data:read", "data:write", "actions:execute")
+	expect := func(offered map[string]bool) {
+		t.Helper()
+		listed := agent.RPC("tools/list", nil).Get("result.tools.#.name").Raw
+		for tool, want := range offered {
+			called := agent.Do("POST", agent.MCPPath, harness.ToolCall(tool, `{}`))
+			// No consent would help, so the refusal asks for none.
+			if strings.Contains(listed, `"`+tool+`"`) != want || (called.Status != http.StatusForbidden) != want || called.Header.Get("WWW-Authenticate") != "" {
+				t.Errorf("%s: want offered %t; the list is %s, and a call gets %v", tool, want, listed, called)
+			}
+		}
+	}
+	expect(map[string]bool{"list_objects": true, "query_records": false, "search_knowledge": false, "create_record": false, "run_action": false})
+	s.Admin.Publish(harness.NewItem("permission", "reader", `{"isDefault":true,"objects":{"book":{"allowRead":true}}}`))
+	expect(map[string]bool{"query_records": true, "create_record": false, "delete_record": false, "run_action": true})
+	s.Admin.Publish(harness.NewItem("permission", "writer", `{"isDefault":true,"objects":{"book":{"allowRead":true,"allowCreate":true}}}`))
+	expect(map[string]bool{"query_records": true, "create_record": true})
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/web"
 )
@@ -65,17 +66,28 @@ func define[In, Out any](t Tool, run func(context.Context, *access.Principal, In
 	return &t
 }
 
-// Permit refuses a caller whose scopes do not reach the tool, with an *access.ScopeError.
+// Permit refuses a caller whom Permits does not. Where more scopes would help, the error is an *access.ScopeError.
 func (t *Tool) Permit(p *access.Principal) error {
-	if t.Permits(p) {
-		return nil
+	switch {
+	case !t.inScope(p):
+		return p.RequireAny(t.Scopes...)
+	case t.unusable(p):
+		return problem.Refuse(problem.Forbidden, "", "your user has no permission set that allows %s on any object; ask an admin to assign one", t.Name)
 	}
-	return p.RequireAny(t.Scopes...)
+	return nil
 }
 
-// Permits reports whether the caller's scopes reach the tool.
-func (t *Tool) Permits(p *access.Principal) bool {
+// Permits reports whether the caller's scopes and their user's permissions reach the tool.
+func (t *Tool) Permits(p *access.Principal) bool { return t.inScope(p) && !t.unusable(p) }
+
+func (t *Tool) inScope(p *access.Principal) bool {
 	return len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, p.Scopes.Has)
+}
+
+// unusable spares the tools that several scopes reach: they describe the schema,
+// which for a user with no permissions is empty.
+func (t *Tool) unusable(p *access.Principal) bool {
+	return len(t.Scopes) == 1 && p.Unusable.Has(t.Scopes[0])
 }
 
 func (t *Tool) listing(input *jsonschema.Schema) jsontext.Value {

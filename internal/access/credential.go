@@ -76,13 +76,20 @@ func usable(tx store.Reader, key []byte, userID string, now time.Time) (*Credent
 }
 
 // authenticate reads a credential and its user afresh, so a revocation or a
-// change of role holds at once on every node. It returns nil if they are not usable.
+// change of role or permissions holds at once on every node. It returns nil if they are not usable.
 func (s *Service) authenticate(ctx context.Context, space store.Space, userID, id string) (*Principal, error) {
 	key, now := space.Key(userID, id), s.now()
 	var credential *Credential
 	var user *User
+	var unusable Scopes
 	err := s.db.View(ctx, func(tx store.Reader) (err error) {
-		credential, user, err = usable(tx, key, userID, now)
+		if credential, user, err = usable(tx, key, userID, now); credential == nil || user.Role == Admin {
+			return err
+		}
+		live, err := s.catalogs.Live(tx)
+		if err == nil {
+			unusable = unusableScopes(user.Rights(live))
+		}
 		return err
 	})
 	if err != nil || credential == nil {
@@ -93,7 +100,7 @@ func (s *Service) authenticate(ctx context.Context, space store.Space, userID, i
 	}
 	p := &Principal{
 		User: user, Kind: KindAgent, Client: credential.Name,
-		Scopes: credential.Scopes & user.Role.Scopes(), PackageID: credential.PackageID,
+		Scopes: credential.Scopes & user.Role.Scopes(), Unusable: unusable, PackageID: credential.PackageID,
 	}
 	switch space {
 	case sessions:

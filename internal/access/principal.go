@@ -33,6 +33,8 @@ type Principal struct {
 	Writer string
 	// Scopes are the credential's scopes, cut down to the user's role.
 	Scopes Scopes
+	// Unusable are the scopes of which the user's permission sets allow no use at all.
+	Unusable Scopes
 	// PackageID is the one package in which the credential may draft, if any.
 	PackageID string
 }

@@ -14,3 +14,17 @@ func (u *User) Rights(live *catalog.Catalog) *rights.Rights {
 		PermissionSets: u.PermissionSets,
 	})
 }
+
+// unusableScopes returns the scopes under which the rights would refuse every call.
+func unusableScopes(r *rights.Rights) (unusable Scopes) {
+	if !r.ReadsAny() {
+		unusable |= ScopesOf(DataRead)
+	}
+	if !r.WritesAny() {
+		unusable |= ScopesOf(DataWrite)
+	}
+	if !r.HoldsAny() {
+		unusable |= ScopesOf(ActionsExecute)
+	}
+	return unusable
+}

@@ -34,7 +34,9 @@ type Rights struct {
 	onLive       *Rights
 	sets         []heldSet
 	capabilities map[string]bool
-	objects      sync.Map // name to *Object
+	// reads and writes say whether any of the sets allows that on any object.
+	reads, writes bool
+	objects       sync.Map // name to *Object
 }
 
 type heldSet struct {
@@ -60,6 +62,10 @@ func For(live *catalog.Catalog, user User) *Rights {
 		r.sets = append(r.sets, heldSet{def, compiled.Policies})
 		for _, capability := range def.SystemPermissions {
 			r.capabilities[capability] = true
+		}
+		for _, entry := range def.Objects.All() {
+			r.reads = r.reads || entry.AllowRead || entry.ViewAllRecords || entry.ModifyAllRecords
+			r.writes = r.writes || entry.AllowCreate || entry.AllowEdit || entry.AllowDelete || entry.ModifyAllRecords
 		}
 	}
 	known.Store(user.ID, r)
@@ -106,6 +112,12 @@ func (r *Rights) Has(capabilities ...string) bool {
 
 // HoldsAny reports whether the user is an admin or holds a permission set. One who does not may do nothing.
 func (r *Rights) HoldsAny() bool { return r.user.Admin || len(r.sets) > 0 }
+
+// ReadsAny reports whether the user is granted reading of some object.
+func (r *Rights) ReadsAny() bool { return r.user.Admin || r.onLive.reads }
+
+// WritesAny reports whether the user is granted creating, editing or deleting in some object.
+func (r *Rights) WritesAny() bool { return r.user.Admin || r.onLive.writes }
 
 // ShowsApp reports whether an app belongs in the user's navigation: they have
 // what it requires, and not every set that mentions it hides it.
