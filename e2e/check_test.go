@@ -74,7 +74,7 @@ func TestTheSupportedPartOfTheExampleAppsIsPublished(t *testing.T) {
 	for app, object := range map[string]string{"crm": "crm_opportunity", "todo": "todo_task"} {
 		dir, server := corpus.Dir(t, app), harness.Start(t)
 		agent := server.Admin.NewKey()
-		if stdout, stderr, exit := harness.CLI(t, "import", dir, "--skip-invalid", "--url", server.URL, "--key", agent.Key); exit != 0 {
+		if stdout, stderr, exit := harness.CLI(t, "import", dir, "--skip-unsupported", "--url", server.URL, "--key", agent.Key); exit != 0 {
 			t.Fatalf("%s: %s%s", app, stdout, stderr)
 		}
 		server.Admin.Publish()

@@ -176,7 +176,7 @@ func TestEveryPageIsUsable(t *testing.T) {
 	for _, item := range corpus.Items(t, "showcase") {
 		items = append(items, harness.NewItem(item.Type, item.Name, item.Definition))
 	}
-	agent.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipInvalid": true})
+	agent.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipUnsupported": true})
 	visit("drafted", "review", "review/flow/showcase_budget_approval", "review/permission/showcase_contributor", "metadata", "metadata/diagram")
 	s.Admin.Publish()
 	s.Admin.Must("PUT", "/api/v1/secrets/billing", `{"value":"not shown","host":"api.example.com"}`)

@@ -68,7 +68,7 @@ func TestPromotionBetweenTwoServers(t *testing.T) {
 	from, to := staging.Admin.NewKey(), production.Admin.NewKey()
 	expectCommand(t, through(from, "import", corpus.Dir(t, "crm")), 1, "--skip-unsupported", ".page.json: unsupported")
 	expectCommand(t, through(from, "import", corpus.Dir(t, "crm"), "--skip-unsupported"), 0, "skipped page/", "create  object/crm_account", "/console/review")
-	expectCommand(t, through(from, "import", corpus.Dir(t, "todo"), "--skip-invalid"), 0, "create  object/todo_task")
+	expectCommand(t, through(from, "import", corpus.Dir(t, "todo"), "--skip-unsupported"), 0, "create  object/todo_task", "skipped flow/task_reminder", "for mistakes")
 	staging.Admin.Publish()
 
 	dir := filepath.Join(t.TempDir(), "app")
@@ -125,8 +125,9 @@ func TestGitOpsRoundTrip(t *testing.T) {
 	if answer.Get("status").Str != "gitops" || answer.Get("path").Str != "src/flows/mark_lent.flow.json" {
 		t.Fatalf("got %s", answer.Raw)
 	}
-	expectDrafts(t, agent, "[]")
 	saveFiles(t, dir, answer.Get("path").Str, answer.Get("content").Str)
+	expectCommand(t, through(agent, "import", dir, "--package-id", "org.example.library"), 1, "nothing was drafted", "gitops")
+	expectDrafts(t, agent, "[]")
 	expectCommand(t, []string{"check", dir}, 0)
 
 	s.Restart()

@@ -27,7 +27,7 @@ func draftExampleApp(t *testing.T, admin *harness.Client, app string) {
 	for _, item := range corpus.Items(t, app) {
 		items = append(items, harness.NewItem(item.Type, item.Name, item.Definition))
 	}
-	admin.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipInvalid": true})
+	admin.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipUnsupported": true})
 }
 
 func TestExampleAppsServeTheirSeedData(t *testing.T) {

@@ -24,8 +24,7 @@ type importCommand struct {
 	Server          remote `embed:""`
 	PackageID       string `help:"The package for new items. By default the key's, else the default one."`
 	DryRun          bool   `help:"Show how the files differ from the server, and draft nothing."`
-	SkipUnsupported bool   `help:"Leave out what uses an unsupported feature, and what depends on that."`
-	SkipInvalid     bool   `help:"Leave out any item with errors, and what depends on it."`
+	SkipUnsupported bool   `help:"Leave out and list what this server cannot take, and draft the rest."`
 }
 
 func (c importCommand) Run(ctx context.Context) error {
@@ -36,9 +35,9 @@ func (c importCommand) Run(ctx context.Context) error {
 	fmt.Fprint(os.Stderr, findingLines(pkg, "warning", pkg.Warnings))
 	var skipped []authoring.SkippedItem
 	unread := slices.DeleteFunc(slices.Clone(pkg.Problems), func(p problem.Problem) bool {
-		skip := c.SkipInvalid || c.SkipUnsupported && p.Code == problem.Unsupported
+		skip := c.SkipUnsupported && p.Code == problem.Unsupported
 		if skip {
-			skipped = append(skipped, authoring.SkippedItem{ItemRef: authoring.ItemRef{Type: metadata.Type(p.Type), Name: p.Name}, Reasons: []string{p.Message}})
+			skipped = append(skipped, authoring.Skipped(metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}, problem.List{{Code: p.Code, Message: p.Message}}))
 		}
 		return skip
 	})
@@ -53,7 +52,10 @@ func (c importCommand) Run(ctx context.Context) error {
 	}
 	if len(errs) > 0 {
 		fmt.Fprint(os.Stderr, findingLines(pkg, "error", errs))
-		return fmt.Errorf("%s, so nothing was drafted%s", counted(len(errs), "error"), c.advice(errs))
+		return fmt.Errorf("%s, so nothing was drafted%s", counted(len(errs), "error"), advice(errs))
+	}
+	if answer.Status == authoring.GitOps {
+		return errors.New("the files are valid, but nothing was drafted: the package is in gitops mode, so commit them to its repository and serve that with --package")
 	}
 	answer.Skipped = append(skipped, answer.Skipped...)
 	_, err = os.Stdout.WriteString(importReport(answer))
@@ -61,7 +63,7 @@ func (c importCommand) Run(ctx context.Context) error {
 }
 
 func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool) (*authoring.Imported, error) {
-	in := authoring.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported, SkipInvalid: c.SkipInvalid}
+	in := authoring.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported}
 	in.PackageID = c.PackageID
 	for _, item := range pkg.Items {
 		in.Items = append(in.Items, authoring.Item{ItemRef: authoring.Ref(item.Key), Definition: shape.Object(item.Raw)})
@@ -83,14 +85,12 @@ func missesOneOf(p problem.Problem, unread problem.List) bool {
 	})
 }
 
-func (c importCommand) advice(errs problem.List) string {
-	switch code := problem.CodeOf(errs.Err()); {
-	case code == problem.Unsupported:
-		return "; --skip-unsupported leaves out what is unsupported"
-	case code == problem.Conflict:
+func advice(errs problem.List) string {
+	switch {
+	case slices.ContainsFunc(errs, func(p problem.Problem) bool { return p.Code == problem.Unsupported }):
+		return "; --skip-unsupported leaves those items out and drafts the rest"
+	case problem.CodeOf(errs.Err()) == problem.Conflict:
 		return "; publish or discard the other writer's drafts first"
-	case c.SkipUnsupported:
-		return "; mend them, or add --skip-invalid to leave those items out too"
 	}
 	return ""
 }
@@ -112,18 +112,23 @@ func importReport(answer *authoring.Imported) string {
 			line("%-7s %s", cmp.Or(item.Op, "revert"), item.Key())
 		}
 	}
+	mistaken := 0
 	for _, item := range answer.Skipped {
+		if item.Code == problem.Invalid {
+			mistaken++
+		}
 		line("skipped %s: %s", item.Key(), strings.Join(item.Reasons, " | "))
 	}
 	for _, warning := range answer.Warnings {
 		line("warning: %s", warning)
 	}
 	counts := fmt.Sprintf("%d unchanged, %d skipped", len(answer.Items)-changed, len(answer.Skipped))
+	if mistaken > 0 {
+		counts += fmt.Sprintf(" (%d for mistakes, which you can mend and import again)", mistaken)
+	}
 	switch answer.Status {
 	case authoring.DryRun:
 		line("Dry run: %s would be drafted, %s.", counted(changed, "item"), counts)
-	case authoring.GitOps:
-		line("The files are valid, but nothing was drafted: the package is in gitops mode, so serve it with --package.")
 	case authoring.Unchanged:
 		line("Nothing to draft: %s.", counts)
 	default:

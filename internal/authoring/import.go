@@ -31,10 +31,9 @@ type ImportInput struct {
 	Bundle
 	// DryRun reports what would be drafted, and stores nothing.
 	DryRun bool `json:"dryRun,omitzero"`
-	// SkipUnsupported leaves out what uses an unsupported feature, and what depends on that.
+	// SkipUnsupported leaves out each item that has errors, and what depends on it. An
+	// ObjectStack app has both kinds: unsupported features, and mistakes that it lets pass.
 	SkipUnsupported bool `json:"skipUnsupported,omitzero"`
-	// SkipInvalid does the same for any item with errors.
-	SkipInvalid bool `json:"skipInvalid,omitzero"`
 	// Coauthors are recorded beside the caller, such as a person who edited the items.
 	Coauthors []catalogstore.Author `json:"-"`
 }
@@ -65,7 +64,18 @@ type ImportedItem struct {
 // SkippedItem is an item that an import left out.
 type SkippedItem struct {
 	ItemRef
-	Reasons []string `json:"reasons"`
+	// Code is unsupported, or invalid for an item that only has mistakes to mend.
+	Code    problem.Code `json:"code"`
+	Reasons []string     `json:"reasons"`
+}
+
+// Skipped is the item that is left out for these problems.
+func Skipped(key metadata.Key, problems problem.List) SkippedItem {
+	item := SkippedItem{Ref(key), problem.Invalid, problems.Strings()}
+	if slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Code == problem.Unsupported }) {
+		item.Code = problem.Unsupported
+	}
+	return item
 }
 
 // ImportRefusal is the wire form of an import that some of its items fail.
@@ -140,9 +150,6 @@ func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInp
 // importEdits returns the edits that an import asks for, less the items that it
 // skips and those that cannot be written at all.
 func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
-	skips := func(errs problem.List) bool {
-		return in.SkipInvalid || in.SkipUnsupported && slices.ContainsFunc(errs, func(p problem.Problem) bool { return p.Code == problem.Unsupported })
-	}
 	var items []catalog.Item
 	revisions := make(map[metadata.Key]string, len(in.Items))
 	for _, given := range in.Items {
@@ -154,17 +161,17 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 		switch {
 		case problems == nil:
 			items, revisions[item.Key] = append(items, item), given.IfRevision
-		case skips(problems):
-			skipped = append(skipped, SkippedItem{given.ItemRef, problems.Strings()})
+		case in.SkipUnsupported:
+			skipped = append(skipped, Skipped(given.Key(), problems))
 		default:
 			errs = append(errs, about(given.Key(), problems)...)
 		}
 	}
-	if in.SkipUnsupported || in.SkipInvalid {
+	if in.SkipUnsupported {
 		var left []catalog.LeftOut
-		items, left = snap.DraftView().Prune(items, skips)
+		items, left = snap.DraftView().Prune(items)
 		for _, item := range left {
-			skipped = append(skipped, SkippedItem{Ref(item.Key), item.Reasons.Strings()})
+			skipped = append(skipped, Skipped(item.Key, item.Reasons))
 		}
 	}
 	for _, item := range items {

@@ -59,21 +59,19 @@ func TestExportThenImportChangesNothingAndDryRunShowsDrift(t *testing.T) {
 	}
 }
 
-func TestSkippingUnsupportedStillRefusesMistakes(t *testing.T) {
+func TestSkippingLeavesOutWhatCannotBeTakenAndWhatNeedsIt(t *testing.T) {
 	f := newFixture(t)
 	items := []authoring.Item{
 		apptest.Item("page", "home", `{}`),
 		apptest.Item("object", "person", `{"datasource":"erp","fields":{"name":{"type":"text"}}}`),
 		apptest.Item("object", "ticket", ticket), apptest.Item("view", "ticket", ticketView), apptest.Item("object", "memo", memo),
+		apptest.Item("view", "memo", `{"list":{"columns":["txet"]}}`),
 	}
-	f.refused(func() error {
-		_, err := f.importing(authoring.ImportInput{SkipUnsupported: true}, append(items, apptest.Item("view", "memo", `{"list":{"columns":["txet"]}}`))...)
-		return err
-	}, problem.Invalid, "view.memo")
-
 	imported, err := f.importing(authoring.ImportInput{SkipUnsupported: true}, items...)
 	f.check(err)
-	f.has(f.json(imported), "items.#.name", `["memo"]`, "skipped.#.name", `["home","person","ticket","ticket"]`)
+	f.has(f.json(imported), "items.#.name", `["memo"]`, "skipped.#.[name,code]",
+		`[["home","unsupported"],["person","unsupported"],["memo","invalid"],["ticket","unsupported"],["ticket","unsupported"]]`)
+	f.mentions(imported.Skipped[2].Reasons[0], `did you mean "text"`)
 }
 
 func TestExampleAppsPublishLessWhatHasErrors(t *testing.T) {

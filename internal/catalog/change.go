@@ -193,9 +193,9 @@ type LeftOut struct {
 	Reasons problem.List
 }
 
-// Prune tries items on the catalog. It drops each whose errors leaveOut accepts,
-// and then each that has errors and uses a dropped one. Others may still have errors.
-func (c *Catalog) Prune(items []Item, leaveOut func(errs problem.List) bool) (kept []Item, left []LeftOut) {
+// Prune tries items on the catalog. It drops each that has errors, and then each
+// that has errors without those, until the rest have none.
+func (c *Catalog) Prune(items []Item) (kept []Item, left []LeftOut) {
 	pending := make(map[metadata.Key]bool, len(items))
 	for _, item := range items {
 		pending[item.Key] = true
@@ -211,8 +211,6 @@ func (c *Catalog) Prune(items []Item, leaveOut func(errs problem.List) bool) (ke
 			reasons := entry.Errors
 			if i := slices.IndexFunc(entry.Uses, func(used metadata.Key) bool { return dropped[used] }); i >= 0 {
 				reasons = problem.List{problem.New(problem.Unsupported, "", "it needs the %s %s, which is left out", entry.Uses[i].Type, entry.Uses[i].Name)}
-			} else if !leaveOut(reasons) {
-				continue
 			}
 			before, _ := c.Item(key)
 			before.Key = key

@@ -26,7 +26,7 @@ func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
 	w := &corpusWorld{world: emptyWorld(t), people: map[string]access.Human{}}
 	flows := map[string]authoring.Item{}
 	var items []catalog.Item
-	schema := authoring.ImportInput{SkipInvalid: true}
+	schema := authoring.ImportInput{SkipUnsupported: true}
 	for _, app := range corpus.Apps {
 		for _, file := range corpus.Items(t, app) {
 			item := apptest.Item(metadata.Type(file.Type), file.Name, urlOrigin.ReplaceAllString(string(file.Definition), "${1}"+w.host.url))

@@ -23,7 +23,7 @@ func (a *App) Draft(items ...authoring.Item) {
 // DraftCorpus drafts an app of the corpus, less the items that have errors, which it returns.
 func (a *App) DraftCorpus(app string) []authoring.SkippedItem {
 	a.t.Helper()
-	in := authoring.ImportInput{SkipInvalid: true}
+	in := authoring.ImportInput{SkipUnsupported: true}
 	for _, item := range corpus.Items(a.t, app) {
 		in.Items = append(in.Items, Item(metadata.Type(item.Type), item.Name, string(item.Definition)))
 	}
