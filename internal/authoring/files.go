@@ -14,7 +14,6 @@ import (
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/pack"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -24,8 +23,7 @@ import (
 // filePackage is a package as it was read from disk.
 type filePackage struct {
 	*pack.Package
-	settings  *catalogstore.Package
-	namespace string
+	settings *catalogstore.Package
 }
 
 // Start makes drafts of whatever the file packages hold that is not live. If any
@@ -81,7 +79,7 @@ func readFilePackage(path string) (*filePackage, error) {
 		return nil, fmt.Errorf("%s and %s are both manifests; keep one", manifests[0].File, manifests[1].File)
 	}
 	manifest := cmp.Or(read.Manifest(), &metadata.Manifest{})
-	pkg := &filePackage{read, catalogstore.NewPackage(cmp.Or(manifest.ID, filepath.Base(absolute))), manifest.Namespace}
+	pkg := &filePackage{read, catalogstore.NewPackage(cmp.Or(manifest.ID, filepath.Base(absolute)))}
 	pkg.settings.FromFiles = true
 	PackageSettings{string(manifest.Name), manifest.AIAuthoring, manifest.SourceFormat}.applyTo(pkg.settings)
 	return pkg, nil
@@ -110,9 +108,6 @@ func (st *staging) addFiles(tx store.Writer, pkg *filePackage) (errs problem.Lis
 	}
 	for _, file := range pkg.Items {
 		item, problems := catalog.NewItem(file.Key, file.Raw)
-		if file.Type == metadata.TypeObject {
-			problems = append(problems, check.Namespace(pkg.namespace, file.Name)...)
-		}
 		errs = append(errs, about(file.Key, problems)...)
 		switch current := st.snap.Current(file.Key); {
 		case current.PackageID == "" || current.PackageID == id:

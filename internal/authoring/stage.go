@@ -199,14 +199,14 @@ func (st *staging) check() (errs problem.List) {
 	}
 	for _, e := range st.edits {
 		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards {
-			errs = append(errs, about(e.key, slices.Concat(entry.Errors, st.checkNamespace(e)))...)
+			errs = append(errs, about(e.key, entry.Errors)...)
 		}
 	}
 	return errs
 }
 
-// checkNamespace holds an object that goes to Git to the rule that its package's
-// files must pass. Other packages may mix the objects of several namespaces.
+// checkNamespace tells the writer of an object that goes to Git what a check of its
+// package's files will warn of. Other packages may mix the objects of several namespaces.
 func (st *staging) checkNamespace(e *edit) problem.List {
 	if e.key.Type != metadata.TypeObject || !st.goesToGit(e) {
 		return nil
@@ -258,7 +258,7 @@ func (st *staging) warnings() (warnings problem.List) {
 		if e.changed {
 			changed = append(changed, e.key)
 		}
-		warnings = append(warnings, about(e.key, draftWarnings(st.next, e.key))...)
+		warnings = append(warnings, about(e.key, slices.Concat(draftWarnings(st.next, e.key), st.checkNamespace(e)))...)
 		if st.packageID != "" && st.packageID != e.pkg.ID && e.changed {
 			warnings = append(warnings, finding(problem.Invalid, e.key, "an existing item stays in its package, %s", problem.Quote(e.pkg.ID))...)
 		}

@@ -50,7 +50,8 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 	return compiled
 }
 
-// Namespace reports an object whose name does not belong to its package's namespace, which may be empty.
+// Namespace warns of an object whose name does not belong to its package's namespace, which
+// may be empty. It is no error: an export mixes the objects of all packages, and they run alike.
 func Namespace(namespace, object string) (problems problem.List) {
 	switch {
 	case namespace == "":

@@ -34,7 +34,7 @@ func (p *Package) Check() (*Report, *catalog.Catalog) {
 			// It still exists, so that what refers to it is not blamed too.
 			unread[key], found.Raw = true, []byte("null")
 		case key.Type == metadata.TypeObject && key.Check() == nil:
-			report.Errors = append(report.Errors, check.Namespace(namespace, key.Name).In(string(key.Type), key.Name)...)
+			report.Warnings = append(report.Warnings, check.Namespace(namespace, key.Name).In(string(key.Type), key.Name)...)
 		}
 		item, problems := catalog.NewItem(key, found.Raw)
 		if problems != nil { // a bad name, already reported, or too large, which decoding reports

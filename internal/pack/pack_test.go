@@ -98,14 +98,20 @@ func TestAByteOrderMarkAndLineEndsChangeNothing(t *testing.T) {
 func TestFilesThatCannotBeItemsAreRefusedByName(t *testing.T) {
 	_, findings := checked(t, folder(t, map[string]string{
 		"a/note.object.json": note, "b/note.object.json": note, "Memo.object.json": note, "home.page.json": "{}", "x.objetc.json": "{}",
-		"crm.manifest.json": `{"id": "org.example.crm", "namespace": "crm"}`,
 	}), "")
 	expectFindings(t, findings,
 		`object.Memo.name: "Memo" is not a valid name`,
 		"object.note: the item is defined twice, in a/note.object.json and in b/note.object.json",
-		`object.note.name: the package's namespace is crm, so its objects' names begin with that; use "crm_note"`,
 		`objetc.x.type: unknown type "objetc"; did you mean "object"?`,
 		`page.home.type: items of type "page" are not supported; use a view`)
+}
+
+func TestAnObjectOutsideTheNamespaceIsOnlyAWarning(t *testing.T) {
+	pkg, findings := checked(t, folder(t, map[string]string{"note.object.json": note, "crm.manifest.json": `{"id": "org.example.crm", "namespace": "crm"}`}), "")
+	expectFindings(t, findings, `object.note.name: the package's namespace is crm, so its objects' names begin with that; use "crm_note"`)
+	if report, _ := pkg.Check(); len(report.Errors) > 0 {
+		t.Error(report.Errors)
+	}
 }
 
 func TestAPathWithoutItemsIsAnError(t *testing.T) {
