@@ -116,23 +116,33 @@ func TestImportListsEveryErrorWithItsFile(t *testing.T) {
 }
 
 func TestGitOpsRoundTrip(t *testing.T) {
-	dir := saveFiles(t, t.TempDir(), "library.manifest.json", `{"id":"org.example.library","aiAuthoring":"gitops"}`, "src/objects/book.object.json", libraryBook)
+	for _, format := range []string{"json", "ts"} {
+		t.Run(format, func(t *testing.T) { gitOpsRoundTrip(t, format) })
+	}
+}
+
+func gitOpsRoundTrip(t *testing.T, format string) {
+	manifest := `{"id":"org.example.library","aiAuthoring":"gitops","sourceFormat":"` + format + `"}`
+	dir := saveFiles(t, t.TempDir(), "library.manifest.json", manifest, "model/book.object.json", libraryBook)
 	s := harness.Start(t, "--package", dir)
 	s.Admin.Publish()
 	agent := s.Admin.NewKey(harness.AllScopes...)
 
 	answer := agent.MustTool("register_flow", `{"packageId":"org.example.library","flow":`+libraryFlow+`}`)
-	if answer.Get("status").Str != "gitops" || answer.Get("path").Str != "src/flows/mark_lent.flow.json" {
+	if answer.Get("status").Str != "gitops" || answer.Get("path").Str != "src/flows/mark_lent.flow."+format {
 		t.Fatalf("got %s", answer.Raw)
 	}
 	saveFiles(t, dir, answer.Get("path").Str, answer.Get("content").Str)
 	expectCommand(t, through(agent, "import", dir, "--package-id", "org.example.library"), 1, "nothing was drafted", "gitops")
 	expectDrafts(t, agent, "[]")
-	expectCommand(t, []string{"check", dir}, 0)
+	changed := agent.MustTool("update_metadata", `{"type":"object","name":"book","patch":{"label":"Book"}}`)
+	saveFiles(t, dir, changed.Get("path").Str, changed.Get("content").Str)
+	expectCommand(t, []string{"check", dir}, 0, "3 items")
 
 	s.Restart()
-	expectDrafts(t, agent, `[["create","flow","mark_lent"]]`)
+	expectDrafts(t, agent, `[["create","flow","mark_lent"],["update","object","book"]]`)
 	s.Admin.Publish()
+	expectCommand(t, through(agent, "export", dir), 0, "1 written, 2 unchanged") // the manifest is laid out anew
 	id := agent.MustTool("create_record", `{"objectName":"book","data":{"title":"A"}}`).Get("id").Raw
 	if !agent.MustTool("get_record", `{"objectName":"book","recordId":`+id+`}`).Get("lent").Bool() {
 		t.Error("the flow did not run")

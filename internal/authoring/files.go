@@ -38,10 +38,10 @@ func (s *Service) Start(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("--package %s: %w", path, err)
 		}
-		if s.mounted[pkg.settings.ID] {
+		if s.mounted[pkg.settings.ID] != nil {
 			return fmt.Errorf("--package %s: another package also has the id %s; give each a manifest with its own", path, pkg.settings.ID)
 		}
-		packages[i], s.mounted[pkg.settings.ID] = pkg, true
+		packages[i], s.mounted[pkg.settings.ID] = pkg, pkg.pathsWithin(path)
 	}
 	st, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogstore.Snapshot) (*staging, error) {
 		st := s.stage(tx, snap, nil, "")
@@ -83,6 +83,17 @@ func readFilePackage(path string) (*filePackage, error) {
 	pkg.settings.FromFiles = true
 	PackageSettings{string(manifest.Name), manifest.AIAuthoring, manifest.SourceFormat}.applyTo(pkg.settings)
 	return pkg, nil
+}
+
+// pathsWithin returns each item's path within the package's folder. A compiled package has none.
+func (pkg *filePackage) pathsWithin(folder string) map[metadata.Key]string {
+	paths := map[metadata.Key]string{}
+	for _, item := range pkg.Items {
+		if path, err := filepath.Rel(folder, item.File); err == nil && path != "." && filepath.IsLocal(path) {
+			paths[item.Key] = filepath.ToSlash(path)
+		}
+	}
+	return paths
 }
 
 // addFiles stages a package's items, and the deletion of those that it no longer has.

@@ -1,10 +1,10 @@
 package authoring
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/pack"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -17,8 +17,8 @@ type File struct {
 }
 
 // sendToGit turns the answer into that of a package in gitops mode.
-func (answer *Envelope) sendToGit(e *edit, item string) (err error) {
-	if answer.File, err = fileOf(e); err != nil {
+func (s *Service) sendToGit(answer *Envelope, e *edit, item string) (err error) {
+	if answer.File, err = s.fileOf(e); err != nil {
 		return err
 	}
 	verb := "Save content at path"
@@ -33,34 +33,18 @@ func (answer *Envelope) sendToGit(e *edit, item string) (err error) {
 	return nil
 }
 
-func fileOf(e *edit) (*File, error) {
-	file := &File{Path: "src/" + pack.Path(e.key)}
-	typeScript := e.pkg.SourceFormat == "ts"
-	if typeScript {
-		file.Path = strings.TrimSuffix(file.Path, ".json") + ".ts"
+// fileOf returns an edit as a file. An item that a file package already holds
+// keeps its file, since a second one would define it twice.
+func (s *Service) fileOf(e *edit) (*File, error) {
+	path := "src/" + pack.Path(e.key)
+	if e.pkg.SourceFormat == "ts" {
+		path = strings.TrimSuffix(path, ".json") + pack.ModuleExtension
 	}
+	file := &File{Path: cmp.Or(s.mounted[e.pkg.ID][e.key], path)}
 	if e.raw == nil {
 		return file, nil
 	}
-	content, err := pack.Format(e.raw)
-	if file.Content = string(content); typeScript {
-		file.Content = asTypeScript(e.key, strings.TrimSpace(file.Content))
-	}
+	content, err := pack.Content(file.Path, e.key, e.raw)
+	file.Content = string(content)
 	return file, err
-}
-
-// asTypeScript writes an item as a module of an ObjectStack source tree, which
-// exports the flow case_opened as CaseOpenedFlow. JSON is valid TypeScript.
-func asTypeScript(key metadata.Key, definition string) string {
-	var name strings.Builder
-	for word := range strings.FieldsFuncSeq(key.Name+"_"+string(key.Type), func(r rune) bool { return r == '_' || r == '.' }) {
-		if name.Len() == 0 && word[0] <= '9' {
-			name.WriteByte('_')
-		}
-		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
-	}
-	if key.Type == metadata.TypeFlow {
-		return fmt.Sprintf("import type { Flow } from '@objectstack/spec/automation';\n\nexport const %s: Flow = %s;\n", &name, definition)
-	}
-	return fmt.Sprintf("export const %s = %s;\n", &name, definition)
 }

@@ -199,7 +199,7 @@ func (st *staging) imported() (answer *Imported, err error) {
 		}
 		if st.goesToGit(e) {
 			item.Status, item.Revision = GitOps, ""
-			if item.File, err = fileOf(e); err != nil {
+			if item.File, err = st.fileOf(e); err != nil {
 				return nil, err
 			}
 		}

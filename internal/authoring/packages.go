@@ -78,7 +78,7 @@ func (s *Service) CreatePackage(ctx context.Context, h access.Human, in PackageI
 // the server no longer reads becomes a database package by it.
 func (s *Service) UpdatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
 	return s.savePackage(ctx, h, in, audit.PackageUpdate, func(tx store.Reader) (*catalogstore.Package, error) {
-		if s.mounted[in.ID] {
+		if s.mounted[in.ID] != nil {
 			return nil, problem.Refuse(problem.ReadOnly, "id", "the package %s is read from files; change its manifest and restart the server", problem.Quote(in.ID))
 		}
 		return catalogstore.GetPackage(tx, in.ID)

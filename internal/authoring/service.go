@@ -47,13 +47,13 @@ type Service struct {
 	// releasing lets a release keep the live catalog that it prepared against,
 	// unless another node publishes meanwhile.
 	releasing sync.Mutex
-	// mounted holds the ids of the file packages that Start read.
-	mounted map[string]bool
+	// mounted holds, by id, the file packages that Start read: each item's path within its folder.
+	mounted map[string]map[metadata.Key]string
 }
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, flows *flow.Service, now func() time.Time, cfg Config) *Service {
-	return &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, cfg: cfg, mounted: map[string]bool{}}
+	return &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, cfg: cfg, mounted: map[string]map[metadata.Key]string{}}
 }
 
 // ItemRef names a metadata item.

@@ -224,7 +224,7 @@ func (st *staging) envelope() (*Envelope, error) {
 	answer := &Envelope{OK: true, Status: Drafted, ItemRef: Ref(e.key), PackageID: e.pkg.ID, ChangedKeys: changedKeys(e.changes), Warnings: warnings.Strings()}
 	item := fmt.Sprintf("the %s %s", e.key.Type, e.key.Name)
 	if st.goesToGit(e) {
-		return answer, answer.sendToGit(e, item)
+		return answer, st.sendToGit(answer, e, item)
 	}
 	answer.Revision, answer.ReviewURL = st.next.Revision(e.key), st.itemReviewURL(e.key)
 	const notLive = " Nothing is live until a person publishes it."

@@ -32,7 +32,8 @@ func OpenFolder(dir string) (*Folder, error) {
 	}
 	unwritten := map[metadata.Key]string{}
 	for key, item := range existing.found {
-		if file, err := filepath.Rel(dir, item.File); err == nil && key.Check() == nil {
+		isCode := isModule(item.File) && item.Raw == nil // written by hand, and not ours to replace or prune
+		if file, err := filepath.Rel(dir, item.File); err == nil && key.Check() == nil && !isCode {
 			unwritten[key] = file
 		}
 	}
@@ -48,7 +49,7 @@ func (f *Folder) Write(key metadata.Key, definition jsontext.Value) (changed boo
 	}
 	file := cmp.Or(f.unwritten[key], Path(key))
 	delete(f.unwritten, key)
-	content, err := Format(definition)
+	content, err := Content(file, key, definition)
 	if err != nil {
 		return false, err
 	}

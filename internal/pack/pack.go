@@ -100,7 +100,7 @@ func (p *Package) readFolder(root string) error {
 			return nil
 		}
 		path := filepath.Join(root, relative)
-		if key, ok := keyOf(name); ok && (isItemType(key.Type) || key.Type.Nearest() != "") {
+		if key, ok := keyOf(name); ok && (isItemType(key.Type) || !isModule(name) && key.Type.Nearest() != "") {
 			return p.readItem(key, path)
 		}
 		if strings.EqualFold(filepath.Ext(name), ".json") {
@@ -112,9 +112,10 @@ func (p *Package) readFolder(root string) error {
 
 // keyOf reads a file's name. A capability's name may itself have dots.
 func keyOf(file string) (key metadata.Key, ok bool) {
-	stem, isJSON := strings.CutSuffix(file, ".json")
+	extension := filepath.Ext(file)
+	stem := strings.TrimSuffix(file, extension)
 	dot := strings.LastIndexByte(stem, '.')
-	if !isJSON || dot < 0 {
+	if extension != ".json" && extension != ModuleExtension || dot < 0 {
 		return key, false
 	}
 	return metadata.Key{Type: metadata.Type(stem[dot+1:]), Name: stem[:dot]}, true
@@ -149,6 +150,11 @@ func readJSON(path string) (jsontext.Value, problem.List, error) {
 		return nil, problem.List{problem.New(problem.TooLarge, "", "%s is larger than 64 MiB; split the package", path)}, nil
 	}
 	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
+	if isModule(path) {
+		if raw = exportedJSON(raw); raw == nil {
+			return nil, problem.List{problem.New(problem.Unsupported, "", "%s: TypeScript is read only where it exports plain JSON, as gitops mode writes it; build the source tree, and give the compiled file", path)}, nil
+		}
+	}
 	refusal, failed := errors.AsType[*problem.Refusal](shape.Limits(raw))
 	if !failed {
 		return raw, nil, nil

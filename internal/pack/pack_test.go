@@ -166,3 +166,25 @@ func TestStoredFlowTestsRunUnlessWhatTheyNeedHasErrors(t *testing.T) {
 	_, findings = checked(t, folder(t, files), "")
 	expectFindings(t, findings, "object.note.fields.name.type: ")
 }
+
+func TestTypeScriptIsReadOnlyWhereItIsPlainJSON(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"note.object.ts": "\ufeff// Notes.\r\nexport const NoteObject = " + note + ";\r\n",
+		"memo.object.ts": "export const Memo = ObjectSchema.create({name: 'memo'});",
+		"note.test.ts":   "test()",
+	})
+	pkg, findings := checked(t, dir, "")
+	if got := keys(pkg); got != "object/note" {
+		t.Errorf("read %s", got)
+	}
+	expectFindings(t, findings, "object.memo: memo.object.ts: TypeScript is read only where it exports plain JSON")
+
+	exported, err := OpenFolder(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = exported.Close() }()
+	if got := exported.Others(); !slices.Equal(got, []string{"note.object.ts"}) {
+		t.Errorf("an export would prune %v", got)
+	}
+}
