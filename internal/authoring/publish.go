@@ -94,7 +94,7 @@ func (s *Service) admitDrafts(snap *catalogstore.Snapshot, p *access.Principal, 
 			stale = append(stale, finding(problem.Conflict, key, "there is no such draft; it may have been published or discarded, so review the drafts again")...)
 		case snap.Revision(key) != item.Revision:
 			stale = append(stale, finding(problem.Conflict, key, "the draft changed after it was shown; review it again before publishing")...)
-		case s.barred(draft, p):
+		case s.barred(draft.Authors, p):
 			own = append(own, finding(problem.Forbidden, key, "you wrote this draft, in person or through an agent, and this server requires four eyes; ask another person to publish it")...)
 		}
 		seen[key] = true
@@ -102,9 +102,9 @@ func (s *Service) admitDrafts(snap *catalogstore.Snapshot, p *access.Principal, 
 	return append(stale, own...).Err()
 }
 
-// barred reports whether the four-eyes rule keeps p's user from publishing a draft.
-func (s *Service) barred(draft *catalogstore.Draft, p *access.Principal) bool {
-	return s.cfg.FourEyes && slices.ContainsFunc(draft.Authors, func(a catalogstore.Author) bool { return a.UserID == p.User.ID })
+// barred reports whether the four-eyes rule keeps p's user from publishing the work of these authors.
+func (s *Service) barred(authors []catalogstore.Author, p *access.Principal) bool {
+	return s.cfg.FourEyes && slices.ContainsFunc(authors, func(a catalogstore.Author) bool { return a.UserID == p.User.ID })
 }
 
 // candidate is a release in the making.

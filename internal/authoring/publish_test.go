@@ -91,6 +91,13 @@ func TestFourEyes(t *testing.T) {
 	f.refused(f.publishAs(f.Admin, f.Pending()), problem.Forbidden, "four eyes")
 	f.refused(f.publishAs(second, f.Pending()), problem.Forbidden, "four eyes")
 	f.check(f.publishAs(third, f.Pending())())
+
+	// A writer may take their work back, but never put it live again.
+	for _, live := range []uint64{1, 3} {
+		f.check(f.rollbackAs(second, live)())
+		f.refused(f.rollbackAs(second, live+1), problem.Forbidden, "release 1", "four eyes")
+		f.check(f.rollbackAs(third, live+1)())
+	}
 }
 
 func TestRemovalIsCountedBlockedWhileUsedAndUndone(t *testing.T) {

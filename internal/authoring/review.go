@@ -145,7 +145,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		live, _ := snap.Live.Item(key)
 		r := &DraftReview{
 			DraftInfo: draftInfo(snap, draft), Before: live.Raw, After: draft.Raw,
-			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft, p),
+			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft.Authors, p),
 		}
 		r.Comments = threads[key].at(r.Revision)
 		r.Description, r.Changes = catalog.Describe(snap.Live, view, key)

@@ -3,6 +3,7 @@ package authoring
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
@@ -29,9 +30,30 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 		record: Release{Note: in.Note, RollbackOf: in.Release},
 		admit:  func(*catalogstore.Snapshot) error { return nil },
 		items: func(tx store.Reader, snap *catalogstore.Snapshot, _ *counters) ([]catalog.Item, error) {
+			if err := s.refuseOwnRedo(tx, p, in.Release); err != nil {
+				return nil, err
+			}
 			return versionsBefore(tx, snap.Live, in.Release)
 		},
 	})
+}
+
+// refuseOwnRedo applies the four-eyes rule to the undoing of a rollback, which
+// publishes again the drafts that someone took back.
+func (s *Service) refuseOwnRedo(tx store.Reader, p *access.Principal, n uint64) error {
+	for redoes := false; s.cfg.FourEyes; redoes = !redoes {
+		record, changes, err := readRelease(tx, n)
+		if err != nil {
+			return err
+		}
+		if redoes && slices.ContainsFunc(changes, func(c *storedChange) bool { return s.barred(c.Authors, p) }) {
+			return problem.Refuse(problem.Forbidden, "", "this would publish again what you wrote for release %d, and this server requires four eyes; ask another person to do it", n)
+		}
+		if n = record.RollbackOf; n == 0 {
+			break
+		}
+	}
+	return nil
 }
 
 // versionsBefore returns the items of release n as they were before it.
