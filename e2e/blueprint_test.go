@@ -132,6 +132,19 @@ func TestBlueprintRefusals(t *testing.T) {
 	agent.MustTool("discard_draft", `{"type":"object","name":"topic"}`)
 	wantRefusal(apply, "conflict")
 
+	// Nor does it overwrite work done before its approval, and it says what it replaces.
+	agent.MustTool("create_metadata", `{"type":"object","name":"topic","definition":{"fields":{"name":{"type":"text"}}}}`)
+	const topic = `{"type":"object","name":"topic","definition":{"fields":{"title":{"type":"text"}}}}`
+	if got := agent.MustTool("propose_blueprint", blueprintOf(topic)).Get("warnings.0").Str; !strings.Contains(got, "replaces it whole, which changes fields.name") {
+		t.Errorf("the warning is %q", got)
+	}
+	path, _ = propose(topic)
+	agent.MustTool("update_metadata", `{"type":"object","name":"topic","patch":{"label":"Subject"}}`)
+	if got := other.Do("POST", path+"/approve", nil); got.Status != http.StatusConflict {
+		t.Error(got)
+	}
+	agent.MustTool("discard_draft", `{"type":"object","name":"topic"}`)
+
 	// Whoever proposed a blueprint wrote its drafts, also if another applies it.
 	agent.MustTool("discard_draft", `{"type":"object","name":"timesheet"}`)
 	path, apply = propose(projectItems)

@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
@@ -68,8 +69,28 @@ type StoredBlueprint struct {
 // planned is the large part of a stored blueprint.
 type planned struct {
 	Items []Item `json:"items"`
-	// Revisions are those that the items' names had at approval, in the same order.
+	// Revisions are those that the items' names had when they were proposed or
+	// approved, in the same order.
 	Revisions []string `json:"revisions,omitzero"`
+}
+
+func newPlan(snap *catalogstore.Snapshot, items []Item) *planned {
+	plan := &planned{Items: items, Revisions: make([]string, len(items))}
+	for i, item := range items {
+		plan.Revisions[i] = snap.Revision(item.Key())
+	}
+	return plan
+}
+
+// overtaken returns the items that would overwrite work done since the plan was made.
+func (plan *planned) overtaken(snap *catalogstore.Snapshot) (keys []metadata.Key) {
+	for i, revision := range plan.Revisions {
+		item := plan.Items[i]
+		if key := item.Key(); snap.Revision(key) != revision && !sameContent(snap.Current(key).Raw, []byte(item.Definition)) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // ProposeBlueprintInput is a blueprint to put before a person.
@@ -89,7 +110,7 @@ type Proposed struct {
 
 // ProposeBlueprint checks a blueprint as an import, and stores it for approval. It drafts nothing.
 func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in ProposeBlueprintInput) (*Proposed, error) {
-	return write(ctx, s, func(tx store.Writer, _ *catalogstore.Snapshot) (*Proposed, error) {
+	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Proposed, error) {
 		proposal := &StoredBlueprint{
 			ID: strings.ToLower(rand.Text()[:16]), Outline: in.Blueprint.Outline, State: BlueprintProposed,
 			PackageID: cmp.Or(in.PackageID, activePackage(p)), ProposedAt: s.now().UTC(), Authors: []catalogstore.Author{authorOf(p)},
@@ -102,7 +123,7 @@ func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in 
 			return nil, err
 		}
 		answer := &Proposed{true, proposal.ID, proposal.Summary, s.approveURL(proposal.ID), warnings}
-		return answer, s.saveProposal(tx, p, audit.BlueprintPropose, proposal, &planned{Items: in.Blueprint.Items})
+		return answer, s.saveProposal(tx, p, audit.BlueprintPropose, proposal, newPlan(snap, in.Blueprint.Items))
 	})
 }
 
@@ -116,7 +137,12 @@ func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *S
 	if encodedSize(trial.Items) > shape.MaxAnswerBytes-2*listBudget {
 		return nil, problem.Refuse(problem.TooLarge, "blueprint.items", "the answer to applying these %d items would be too large for a client; split them into several blueprints", len(items))
 	}
-	return cutShort(trial.Warnings), nil
+	for _, item := range trial.Items {
+		if len(item.ChangedKeys) > 0 {
+			warnings = append(warnings, finding(problem.Exists, item.Key(), "this item exists, and the blueprint replaces it whole, which changes %s; keep in it all that should stay", problem.Choices(item.ChangedKeys)).Strings()...)
+		}
+	}
+	return cutShort(append(warnings, trial.Warnings...)), nil
 }
 
 // keepNewest adds a proposal to its user's, and forgets their oldest beyond keptProposals.

@@ -28,17 +28,25 @@ type Decision struct {
 // ApproveBlueprint lets a blueprint be applied, if it is still sound.
 func (s *Service) ApproveBlueprint(ctx context.Context, h access.Human, in Decision) (*StoredBlueprint, error) {
 	return s.decide(ctx, h, in, func(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) error {
+		items := plan.Items
 		if in.Blueprint != nil {
-			if editsItems(plan.Items, in.Blueprint.Items) {
+			if items = in.Blueprint.Items; editsItems(plan.Items, items) {
 				proposal.Authors = append(proposal.Authors, authorOf(p))
 			}
-			plan.Items = in.Blueprint.Items
 		}
+		var collisions problem.List
+		for _, key := range plan.overtaken(snap) {
+			if slices.ContainsFunc(items, func(item Item) bool { return item.Key() == key }) {
+				collisions = append(collisions, finding(problem.Conflict, key, "this item changed after the blueprint was written, which would overwrite that work; drop this part, or send the blueprint back")...)
+			}
+		}
+		if collisions != nil {
+			return collisions.Err()
+		}
+		plan = newPlan(snap, items)
 		// Whether the items may replace others' drafts is asked of whoever applies them.
 		trial := slices.Clone(plan.Items)
-		plan.Revisions = make([]string, len(trial))
 		for i := range trial {
-			plan.Revisions[i] = snap.Revision(trial[i].Key())
 			trial[i].IfRevision = plan.Revisions[i]
 		}
 		if _, err := s.tryBlueprint(tx, p, proposal, trial); err != nil {
@@ -143,10 +151,8 @@ func (s *Service) ApplyBlueprint(ctx context.Context, p *access.Principal, in Bl
 
 func (s *Service) draftPlan(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) (*Imported, error) {
 	var collisions problem.List
-	for i, item := range plan.Items {
-		if key := item.Key(); snap.Revision(key) != plan.Revisions[i] && !sameContent(snap.Current(key).Raw, []byte(item.Definition)) {
-			collisions = append(collisions, finding(problem.Conflict, key, "this item changed after the blueprint was approved, so nothing was drafted; read it with describe_metadata, and propose a blueprint that fits it")...)
-		}
+	for _, key := range plan.overtaken(snap) {
+		collisions = append(collisions, finding(problem.Conflict, key, "this item changed after the blueprint was approved, so nothing was drafted; read it with describe_metadata, and propose a blueprint that fits it")...)
 	}
 	if collisions != nil {
 		return nil, collisions.Err()
