@@ -131,17 +131,17 @@ func TestFieldKeys(t *testing.T) {
 	}
 }
 
-func TestPruneLeavesOutWhatDependsOnTheUnsupported(t *testing.T) {
+func TestPruneLeavesOutWhatHasErrorsAndWhatNeedsIt(t *testing.T) {
 	kept, left := Empty().Prune([]Item{
 		item("object", "remote", `{"datasource":"erp","fields":{"name":{"type":"text"}}}`),
 		object("order", `"remote":{"type":"lookup","reference":"remote"}`), view("order", "remote"),
 		object("memo", `"text":{"type":"text"}`), view("memo", "misspelt"),
-	}, func(errs problem.List) bool { return errs[0].Code == problem.Unsupported })
+	})
 
-	if got := fmt.Sprint(Keys(kept)); got != "[object/memo view/memo]" {
+	if got := fmt.Sprint(Keys(kept)); got != "[object/memo]" {
 		t.Errorf("kept %s", got)
 	}
-	if len(left) != 3 || left[2].Reasons[0].Message != "it needs the object order, which is left out" {
+	if len(left) != 4 || left[3].Reasons[0].Message != "it needs the object order, which is left out" {
 		t.Errorf("left out %v", left)
 	}
 }
