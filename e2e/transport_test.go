@@ -31,6 +31,9 @@ func TestTransport(t *testing.T) {
 			}
 			answers = append(answers, answer)
 		}
+		for _, surface := range []string{"ask", "build"} {
+			answers = append(answers, modern(agent.On(surface), modernVersion, "server/discover", ""))
+		}
 		for _, answer := range answers {
 			instructions := answer.Get("result.instructions").Str
 			if !strings.Contains(instructions, "publish") || len(instructions) > 2048 {
@@ -93,6 +96,14 @@ func TestTransport(t *testing.T) {
 	t.Run("a cookie is no credential", func(t *testing.T) {
 		if got := s.Admin.RPC("ping", nil); got.Status != http.StatusUnauthorized {
 			t.Error(got)
+		}
+	})
+
+	t.Run("a missing scope is a 403 that names it", func(t *testing.T) {
+		got := agent.Do("POST", agent.MCPPath, harness.ToolCall("create_record", nil))
+		challenge := got.Header.Get("WWW-Authenticate")
+		if got.Status != http.StatusForbidden || !strings.Contains(challenge, `error="insufficient_scope", resource_metadata=`) || !strings.Contains(challenge, "data:write") {
+			t.Error(got, challenge)
 		}
 	})
 
