@@ -54,6 +54,13 @@ func (c *Client) On(surface string) *Client {
 	return &other
 }
 
+// At returns a copy of the client that calls another node, or a proxy.
+func (c *Client) At(url string) *Client {
+	other := *c
+	other.URL = url
+	return &other
+}
+
 // SignIn returns a client with a user's session cookie.
 func (s *Server) SignIn(email string) *Client {
 	s.t.Helper()

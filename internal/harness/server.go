@@ -87,6 +87,8 @@ type Server struct {
 	// DatabaseURL puts the store in PostgreSQL. With TEST_STORE=postgres in the
 	// environment, a server that is given neither this nor Data gets a new database.
 	DatabaseURL string
+	// Adjust, if set, may change the command before each start.
+	Adjust func(*exec.Cmd)
 	// Addr is where the server listens, and URL is that as an http origin.
 	Addr, URL string
 	// Admin is signed in with a cookie. It is nil after Launch.
@@ -143,6 +145,9 @@ func (s *Server) Restart() {
 	cmd, exited := Command(slices.Concat([]string{"serve", "--addr", s.Addr}, s.StorageFlags(), s.Flags)...), make(chan struct{})
 	cmd.Env = append(cmd.Env, s.Env...)
 	cmd.Stdout, cmd.Stderr = &s.output, &s.output
+	if s.Adjust != nil {
+		s.Adjust(cmd)
+	}
 	if err := cmd.Start(); err != nil {
 		s.t.Fatalf("start the server: %v", err)
 	}
