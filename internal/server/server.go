@@ -101,7 +101,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 
 	printWelcome(out, cfg, setupLink)
 	slog.Info("listening", "addr", listener.Addr().String(), "url", cfg.PublicURL, "version", cfg.Version)
-	return serve(ctx, listener, guard(cfg, handler))
+	return serve(ctx, listener, guard(cfg, rationStrangers(a, auth, handler)))
 }
 
 // Routes returns every route of the server.

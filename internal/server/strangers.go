@@ -1,0 +1,69 @@
+package server
+
+import (
+	"bytes"
+	"hash/maphash"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/oauth"
+)
+
+const (
+	// smallBody is enough for a sign-in and for most webhooks, which thus never wait.
+	smallBody     = 64 << 10
+	strangerLanes = 16
+	longestTurn   = 10 * time.Second
+)
+
+// rationStrangers bounds the memory that callers with no valid credential can
+// fill: webhooks and forms are read whole before anything vouches for them.
+// Their large bodies take turns, and all from one network share a lane, so that
+// it cannot take the turns of all others.
+func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Handler {
+	var lanes [strangerLanes]chan struct{}
+	for i := range lanes {
+		lanes[i] = make(chan struct{}, 1)
+	}
+	seed := maphash.MakeSeed()
+	isKnown := func(r *http.Request) bool {
+		if access.HasAgentCredential(r) {
+			_, err := auth.Authenticate(r)
+			return err == nil
+		}
+		_, err := a.Access.Human(r)
+		return err == nil
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hasLargeBody(r) && !isKnown(r) {
+			lane := lanes[maphash.Comparable(seed, access.Network(r.RemoteAddr))%strangerLanes]
+			select {
+			case lane <- struct{}{}:
+				defer func() { <-lane }()
+			case <-time.After(longestTurn):
+				w.Header().Set("Retry-After", "10")
+				web.WriteError(w, r, problem.Refuse(problem.RateLimited, "", "too many bodies of over 64 KiB are arriving with no credential; try again in 10 s"))
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// hasLargeBody reads ahead in a body of unannounced length, and puts back what it read.
+func hasLargeBody(r *http.Request) bool {
+	if r.ContentLength >= 0 {
+		return r.ContentLength > smallBody
+	}
+	start, _ := io.ReadAll(io.LimitReader(r.Body, smallBody+1)) // the handler's own read meets a failure again
+	r.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), r.Body), r.Body}
+	return len(start) > smallBody
+}
