@@ -170,6 +170,15 @@ func (v *CompiledView) DefaultForm() *CompiledForm {
 type CompiledList struct {
 	*metadata.ListView
 	Where *filter.Filter
+	// Bulk has an element for each of BulkActionDefs.
+	Bulk []*CompiledBulkAction
+}
+
+// CompiledBulkAction is a list's bulk action with its condition and patch, which see record and current_user.
+type CompiledBulkAction struct {
+	*metadata.BulkAction
+	VisibleWhen *expr.Program
+	Writes      []*Value
 }
 
 // CompiledForm is a form with its conditions, which see record and current_user.

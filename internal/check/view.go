@@ -102,7 +102,7 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 	for i := range list.BulkActionDefs {
 		at, bulk := at.Key("bulkActionDefs").Index(i), &list.BulkActionDefs[i]
 		c.declare(at.Key("name"), names, bulk.Name, nil)
-		c.bulkAction(at, bulk, object)
+		compiled.Bulk = append(compiled.Bulk, c.bulkAction(at, bulk, object))
 	}
 	c.listDisplay(at, &list.ListDisplay, object)
 	return compiled
@@ -166,13 +166,13 @@ func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Obj
 	}
 }
 
-func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) {
-	c.predicate(at.Key("visible"), bulk.Visible.Expression, object)
+func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
+	compiled := &CompiledBulkAction{BulkAction: bulk, VisibleWhen: c.predicate(at.Key("visible"), bulk.Visible.Expression, object)}
 	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
 	if bulk.Operation == "custom" && bulk.Execution == "aggregate" {
 		c.action(at.Key("name"), object, bulk.Name)
 	}
-	c.patch(at.Key("patch"), bulk.Patch, object)
+	compiled.Writes = c.patch(at.Key("patch"), bulk.Patch, object)
 	for i, param := range bulk.Params {
 		at := at.Key("params").Index(i)
 		if param.Object != "" {
@@ -182,6 +182,7 @@ func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object 
 			c.choices(at.Key("options"), c.writable(at.Key("name"), object, param.Name), param.Options)
 		}
 	}
+	return compiled
 }
 
 // choices checks values that are offered for a field, which may be nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/console/published"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
@@ -40,15 +41,17 @@ type Config struct {
 
 // Console is the pages of one app.
 type Console struct {
-	app   *app.App
-	cfg   Config
-	site  *page.Site
-	shown shownDrafts
+	app  *app.App
+	cfg  Config
+	site *page.Site
+	// published is the app's own pages.
+	published *published.Pages
+	shown     shownDrafts
 }
 
 // New returns the console.
 func New(a *app.App, cfg Config) *Console {
-	return &Console{app: a, cfg: cfg, site: page.NewSite(a)}
+	return &Console{app: a, cfg: cfg, site: page.NewSite(a), published: published.New(a)}
 }
 
 // Routes registers every page with the least role that may open it. The services
@@ -75,6 +78,7 @@ func (c *Console) Routes(mux *web.Mux) {
 	member("POST /console/connect", c.mintKey)
 	member("POST /console/keys/{id}/revoke", c.revokeKey)
 	member("POST /console/grants/{id}/revoke", c.revokeGrant)
+	c.published.Routes(mux)
 
 	author("GET /console/review", c.reviewPage)
 	author("POST /console/review", c.submitReview)

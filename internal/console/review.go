@@ -20,6 +20,8 @@ const (
 	reviewPath = "/console/review"
 	// maxReviewed keeps the page's form within what the server parses. Drafts that these need are added.
 	maxReviewed = 1000
+	// maxPreviewed is how many drafts are drawn on real records. The others link to their previews.
+	maxPreviewed = 6
 	// summaryLines is how many sentences a draft gets in the summary.
 	summaryLines = 3
 )
@@ -81,6 +83,8 @@ type draftCard struct {
 	Detail  itemDetail
 	Tests   []flow.TestResult
 	Trial   *trial
+	// OnRecords is a view, dashboard or report as it would look.
+	OnRecords template.HTML
 }
 
 // itemDetail is what an item of one type or another shows above its JSON.
@@ -145,9 +149,25 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	}
 	view.summarize(review)
 	c.tryFlows(r, form, review.Snapshot, view.Cards)
+	if err := c.preview(r, view.Cards); err != nil {
+		return err
+	}
 	view.Stale = c.staleDrafts(review.Snapshot, form.seen, view.Cards)
 	c.remember(drafts)
 	return pages.Render(r, page.Page{Template: "review", Title: "Review", Section: reviewPath, Data: view})
+}
+
+func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
+	previewed := 0
+	for _, card := range cards {
+		if card.OnRecords, err = c.published.Preview(r, card.Key(), previewed < maxPreviewed); err != nil {
+			return err
+		}
+		if card.OnRecords != "" {
+			previewed++
+		}
+	}
+	return nil
 }
 
 // draftsToShow puts the page's drafts in the order in which an app is built.

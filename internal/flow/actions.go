@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
@@ -27,21 +30,28 @@ type action struct {
 	record *records.Record
 }
 
-// offered returns an action if the session's user may run it, and otherwise nil.
-func offered(data *records.Session, name string) *action {
-	item := data.Live.Get(metadata.Key{Type: metadata.TypeAction, Name: name})
-	if item == nil || len(item.Errors) > 0 {
-		return nil
+// offered returns an action if the session's user may run it on the server, and otherwise nil.
+func offered(data *records.Session, object, name string) *action {
+	if a := permitted(data, object, name); a != nil && runsOnServer(a.Action) {
+		return a
 	}
-	compiled, _ := item.Compiled.(*check.CompiledAction)
-	may := data.Rights()
-	switch kind := compiled.Kind(); {
-	case kind != metadata.ActionFlow && kind != metadata.ActionUpdate,
+	return nil
+}
+
+func runsOnServer(a *metadata.Action) bool {
+	return a.Kind() == metadata.ActionFlow || a.Kind() == metadata.ActionUpdate
+}
+
+// permitted is offered for actions of every kind.
+func permitted(data *records.Session, object, name string) *action {
+	compiled, may := publishedAction(data.Live, object, name), data.Rights()
+	switch {
+	case compiled == nil,
 		data.Actor.User.Kind != access.KindHuman && !compiled.AI.Exposed,
 		!may.HoldsAny() || !may.Has(compiled.RequiredPermissions...),
 		compiled.ObjectName != "" && !may.Object(compiled.ObjectName).Any():
 		return nil
-	case kind == metadata.ActionFlow:
+	case compiled.Kind() == metadata.ActionFlow:
 		if plan := data.Live.Flow(compiled.Target); plan == nil || !plan.Def.Enabled() {
 			return nil
 		}
@@ -49,19 +59,63 @@ func offered(data *records.Session, name string) *action {
 	return &action{CompiledAction: compiled, data: data}
 }
 
-// actionsOf names the actions of an object, or with no object the global ones.
-func actionsOf(live *catalog.Catalog, object string) []string {
-	type byObject struct{}
-	return catalog.Memo(live, byObject{}, func() map[string][]string {
-		names := map[string][]string{}
-		for item := range live.All(metadata.TypeAction) {
-			if def, ok := item.Definition().(*metadata.Action); ok {
-				names[def.ObjectName] = append(names[def.ObjectName], item.Name)
+// publishedAction finds an action by name: the one embedded in object, else the
+// item, else one embedded in another object. object may be empty.
+func publishedAction(live *catalog.Catalog, object, name string) *check.CompiledAction {
+	embeddedIn := actionIndexOf(live).embeddedIn[name]
+	if !slices.Contains(embeddedIn, object) {
+		if item := live.Get(metadata.Key{Type: metadata.TypeAction, Name: name}); item != nil && len(item.Errors) == 0 {
+			compiled, _ := item.Compiled.(*check.CompiledAction)
+			return compiled
+		}
+		if len(embeddedIn) == 0 {
+			return nil
+		}
+		object = embeddedIn[0]
+	}
+	if o := live.Object(object); len(o.Entry.Errors) == 0 {
+		for _, compiled := range o.Compiled.Actions {
+			if compiled.Name == name {
+				return compiled
 			}
 		}
-		return names
-	})[object]
+	}
+	return nil
 }
+
+// actionIndex names the actions that are items or are embedded in objects. Its lists are sorted.
+type actionIndex struct {
+	all []string
+	// byObject has the global actions under "".
+	byObject, embeddedIn map[string][]string
+}
+
+func actionIndexOf(live *catalog.Catalog) *actionIndex {
+	return catalog.Memo(live, actionIndexKey{}, func() *actionIndex {
+		index := &actionIndex{byObject: map[string][]string{}, embeddedIn: map[string][]string{}}
+		add := func(object, name string) {
+			index.all, index.byObject[object] = append(index.all, name), append(index.byObject[object], name)
+		}
+		for item := range live.Items(metadata.Key{}) { // nothing is decoded for this
+			switch item.Type {
+			case metadata.TypeAction:
+				add(gjson.GetBytes(item.Raw, "objectName").Str, item.Name)
+			case metadata.TypeObject:
+				for _, name := range gjson.GetBytes(item.Raw, "actions.#.name").Array() {
+					add(item.Name, name.Str)
+					index.embeddedIn[name.Str] = append(index.embeddedIn[name.Str], item.Name)
+				}
+			}
+		}
+		index.all = slices.Compact(slices.Sorted(slices.Values(index.all)))
+		for _, names := range index.byObject {
+			slices.Sort(names)
+		}
+		return index
+	})
+}
+
+type actionIndexKey struct{}
 
 // ListActions lists the actions that p may run. An agent may run only exposed ones.
 func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListActionsInput) (page *Actions, err error) {
@@ -69,14 +123,14 @@ func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListA
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
-		data, names := s.reading(tx, live, p), live.Names(metadata.TypeAction)
+		data, names := s.reading(tx, live, p), actionIndexOf(live).all
 		if in.ObjectName != "" {
-			names = slices.Values(actionsOf(live, in.ObjectName))
+			names = actionIndexOf(live).byObject[in.ObjectName]
 		}
 		page = &Actions{Actions: []ActionInfo{}}
 		size := 0
-		for name := range names {
-			a := offered(data, name)
+		for _, name := range names {
+			a := offered(data, in.ObjectName, name)
 			if a == nil {
 				continue
 			}
@@ -93,37 +147,6 @@ func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListA
 		return nil
 	})
 	return page, err
-}
-
-// ActionsOn lists an object's actions that p may run and that are visible for
-// the record. Without a record it lists those that need none.
-func (s *Service) ActionsOn(ctx context.Context, p *access.Principal, object, recordID string) (list []ActionInfo, err error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
-		return nil, err
-	}
-	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
-		list = nil
-		data := s.reading(tx, live, p)
-		var record *records.Record
-		if recordID != "" {
-			if record, err = data.Get(object, recordID); err != nil {
-				return err
-			}
-		}
-		for _, name := range actionsOf(live, object) {
-			a := offered(data, name)
-			if a == nil || record == nil && a.RequiresRecord() {
-				continue
-			}
-			if a.record = record; a.isVisible() {
-				info := a.describe()
-				info.Disabled = a.isDisabled()
-				list = append(list, info)
-			}
-		}
-		return nil
-	})
-	return list, err
 }
 
 func (a *action) describe() ActionInfo {
@@ -190,9 +213,14 @@ func (a *action) questions() []question {
 		return questions
 	}
 	object := a.data.Live.Objects().Object(a.ObjectName)
-	for _, variable := range a.data.Live.Flow(a.Target).Variables {
-		fromRecord := object != nil && (object.Field(variable.Name) != nil || slices.Contains(idInputs(a.Action), variable.Name))
-		if variable.Input && !fromRecord {
+	return slices.DeleteFunc(inputQuestions(a.data.Live.Flow(a.Target)), func(q question) bool {
+		return object != nil && (object.Field(q.field.Name) != nil || slices.Contains(idInputs(a.Action), q.field.Name))
+	})
+}
+
+func inputQuestions(plan *flowplan.Plan) (questions []question) {
+	for _, variable := range plan.Variables {
+		if variable.Input {
 			fieldType := metadata.FieldType(variable.Kind)
 			if fieldType == "" || fieldType == "list" || fieldType == "object" {
 				fieldType = "json"

@@ -56,9 +56,18 @@ func TestWhoMayRunAnAction(t *testing.T) {
 	unlucky, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"unlucky","amount":13}`)
 	w.must(err)
 	for id, want := range map[string]string{own: "close close_by_hand", unlucky: "close_by_hand", "": ""} {
-		shown, err := w.Flows.ActionsOn(t.Context(), clerk.Principal(), "ticket", id)
-		w.must(err)
-		w.equal("the buttons", join(asJSON(shown).Get("#.name")), want)
+		var shown []string
+		w.must(w.Records.Read(t.Context(), clerk.Principal(), false, func(data *records.Session) (err error) {
+			var record *records.Record
+			if id != "" {
+				record, err = data.Get("ticket", id)
+			}
+			for _, button := range flow.ButtonsOn(data, "ticket", record) {
+				shown = append(shown, button.Name)
+			}
+			return err
+		}))
+		w.equal("the buttons", strings.Join(shown, " "), want)
 	}
 	for _, c := range []struct {
 		p                  *access.Principal
@@ -188,4 +197,15 @@ func TestAnErrorQuotesNoRecordToAnAgentThatMayNotRead(t *testing.T) {
 	w.runInBackground()
 	_, err := w.runAction(blind, "out", id, "")
 	w.refused(err, problem.Forbidden, "--allow-egress")
+}
+
+func TestAnActionEmbeddedInItsObjectRuns(t *testing.T) {
+	w := newWorld(t)
+	w.Patch(metadata.TypeObject, "ticket", `{"actions":[{"name":"shut","label":"Shut",`+exposed+`"operation":"update","patch":{"status":"closed"},"successMessage":"It is shut."}]}`)
+	w.Publish()
+	agent := w.Agent(w.Admin)
+	w.equal("the actions", w.actionNames(agent), "shut")
+	result, err := w.runAction(agent, "shut", w.create("ticket", `{"subject":"open"}`), "")
+	w.must(err)
+	w.equal("the message", result.Get("message").Str, "It is shut.")
 }

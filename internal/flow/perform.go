@@ -77,7 +77,7 @@ func (e *entry) auditDetail() string {
 
 // findAction returns the action on its record, if the caller may run it there now.
 func findAction(data *records.Session, in RunActionInput) (a *action, err error) {
-	switch a = offered(data, in.ActionName); {
+	switch a = offered(data, in.ObjectName, in.ActionName); {
 	case a == nil:
 		return nil, notOffered(data, in.ActionName)
 	case in.ObjectName != "" && a.ObjectName != "" && in.ObjectName != a.ObjectName:
@@ -98,10 +98,10 @@ func findAction(data *records.Session, in RunActionInput) (a *action, err error)
 }
 
 func notOffered(data *records.Session, name string) error {
-	if _, exists := data.Live.Item(metadata.Key{Type: metadata.TypeAction, Name: name}); exists {
+	if publishedAction(data.Live, "", name) != nil {
 		return problem.Refuse(problem.Forbidden, "actionName", "you may not run %s; it must be a flow or update action whose permissions you hold, and for an agent published with ai.exposed", name)
 	}
-	names := slices.DeleteFunc(slices.Collect(data.Live.Names(metadata.TypeAction)), func(name string) bool { return offered(data, name) == nil })
+	names := slices.DeleteFunc(slices.Clone(actionIndexOf(data.Live).all), func(name string) bool { return offered(data, "", name) == nil })
 	return problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
 }
 
@@ -192,7 +192,7 @@ func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeI
 			return nil, problem.Refuse(problem.Forbidden, "runId", "the run waits for an approval, which only a person decides; ask the approver to open the console")
 		case e.WaitingFor != forScreen:
 			return nil, problem.Refuse(problem.Conflict, "runId", "the run is %s, and not at a screen; there is nothing to answer", e.Status)
-		case e.Action != "" && offered(data, e.Action) == nil:
+		case e.Action != "" && offered(data, e.Object, e.Action) == nil:
 			return nil, notOffered(data, e.Action)
 		case e.Action == "" && !p.IsAdmin():
 			return nil, problem.Refuse(problem.Forbidden, "runId", "only an admin may run a flow that no action exposes; ask one")
@@ -264,7 +264,7 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 // result is the run as its caller sees it.
 func (e *entry) result(data *records.Session) (*ActionResult, error) {
 	var onSuccess, onFailure string
-	def, _ := catalog.Lookup[metadata.Action, struct{}](data.Live, metadata.TypeAction, e.Action)
+	def := publishedAction(data.Live, e.Object, e.Action)
 	result := &ActionResult{OK: true, Action: e.Action, RecordID: e.RecordID}
 	if def != nil {
 		result.ObjectName, onSuccess, onFailure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)

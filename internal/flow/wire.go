@@ -160,8 +160,6 @@ type ActionInfo struct {
 	RequiresRecord       bool    `json:"requiresRecord"`
 	RequiresConfirmation bool    `json:"requiresConfirmation"`
 	Params               []Input `json:"params"`
-	// Disabled is set by ActionsOn when the action is shown for the record but cannot be run.
-	Disabled bool `json:"disabled,omitzero"`
 }
 
 // Input is one thing to enter: an action's parameter, a screen's field or an approver's output.

@@ -124,7 +124,7 @@ func sourcesFor(s *records.Session, only string) ([]*source, error) {
 		if object == nil || !granted.Read {
 			continue
 		}
-		fields := slices.DeleteFunc(slices.Clone(searchable(object)), func(f *metadata.Field) bool { return !granted.Field(f.Name).Plain() })
+		fields := slices.DeleteFunc(slices.Clone(Searchable(object)), func(f *metadata.Field) bool { return !granted.Field(f.Name).Plain() })
 		if len(fields) > 0 {
 			sources = append(sources, &source{name, object.Def.TitleField(), fields})
 		}
@@ -138,8 +138,8 @@ func sourcesFor(s *records.Session, only string) ([]*source, error) {
 // opaque are the text fields that hold no words.
 var opaque = []metadata.FieldType{"color", "signature", metadata.FieldFormula}
 
-// searchable lists an object's searchableFields, or else its text fields less those that say searchable: false.
-func searchable(object *catalog.Object) []*metadata.Field {
+// Searchable lists an object's searchableFields, or else its text fields less those that say searchable: false.
+func Searchable(object *catalog.Object) []*metadata.Field {
 	type key struct{}
 	return catalog.Memo(object.Entry, key{}, func() (fields []*metadata.Field) {
 		def := object.Def

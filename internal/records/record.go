@@ -42,6 +42,9 @@ func (r *Record) ID() string { return string(r.row.ID()) }
 // Object names the record's object.
 func (r *Record) Object() string { return r.name }
 
+// Warnings are the messages of the rules that a written record broke without being refused.
+func (r *Record) Warnings() []string { return r.warnings }
+
 // Field implements value.Row. A field that is hidden from the actor does not exist.
 func (r *Record) Field(name string) (any, bool) {
 	f := r.byName[name]

@@ -230,6 +230,13 @@ func (tab *Tab) SetScheme(scheme string) {
 	tab.check("setting the colour scheme", err)
 }
 
+// SetTimeZone puts the browser in an IANA time zone.
+func (tab *Tab) SetTimeZone(zone string) {
+	tab.t.Helper()
+	_, err := chromedp.Call(tab.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone})
+	tab.check("setting the time zone", err)
+}
+
 // CheckUsable fails the test if the page has an input without a label, repeats
 // an id, or scrolls sideways on a phone. If DRAFTGATE_SCREENSHOTS names a
 // folder, it also saves the page there at both widths in both colour schemes.

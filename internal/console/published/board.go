@@ -1,0 +1,99 @@
+package published
+
+import (
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// board is one page of a list, dealt into lanes.
+type board struct {
+	Lanes []*lane
+	// Field names the lanes' field, if cards may be moved.
+	Field, Back string
+}
+
+type lane struct {
+	// Value is the lane's value as its input would post it.
+	Value, Sum string
+	Heading    cell
+	Cards      []card
+
+	sum decimal.Decimal
+}
+
+type card struct {
+	URL, Title string
+	Facts      []fact
+	// Was is set if the card may be moved. It is the fingerprint of its lane's value.
+	Was string
+}
+
+// fact is a field with its label.
+type fact struct {
+	Label string
+	Value cell
+	Wide  bool
+}
+
+func (v *visit) board(selected listing) (*board, *pager, error) {
+	o, settings := selected.object, selected.list.Kanban
+	by := o.field(settings.GroupByField)
+	if by == nil {
+		return nil, nil, problem.Refuse(problem.Forbidden, "", "you may not see the field that makes this board's lanes; choose another list")
+	}
+	found, pager, err := v.page(selected, maxPageSize)
+	if err != nil {
+		return nil, nil, err
+	}
+	editable, err := v.data.Editable(o.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := &board{Back: v.here()}
+	if !v.inert && o.offers("update") && slices.Contains(editable, by.Name) {
+		b.Field = by.Name
+	}
+	for _, option := range by.Options {
+		b.Lanes = append(b.Lanes, &lane{Value: option.Value, Heading: cell{{Text: option.Label.Or(option.Value), Colour: safeColour(option.Color)}}})
+	}
+	summed := o.testable(settings.SummarizeField)
+	columns := o.columns(columnsNamed(settings.Columns))
+	for _, record := range found.Records {
+		stored, _ := record.Field(by.Name)
+		at := slices.IndexFunc(b.Lanes, func(l *lane) bool { return l.Value == value.Text(stored) })
+		if at < 0 {
+			at, b.Lanes = len(b.Lanes), append(b.Lanes, &lane{Value: value.Text(stored), Heading: v.cellOf(by, record, true)})
+		}
+		l, c := b.Lanes[at], v.card(o, record, columns, by)
+		if b.Field != "" {
+			c.Was = fingerprint(by, textsOf(by, stored, v.zone), v.zone)
+		}
+		if l.Cards = append(l.Cards, c); summed != nil {
+			amount, _ := record.Field(summed.Name)
+			n, _ := value.Decimal(amount)
+			l.sum = l.sum.Add(n)
+			l.Sum = numberText(summed, l.sum)
+		}
+	}
+	return b, pager, nil
+}
+
+func (v *visit) card(o *object, record *records.Record, columns []*column, lanes *metadata.Field) card {
+	c := card{URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record)}
+	title := o.Def.TitleField()
+	for _, column := range columns {
+		if column.field == title || column.field == lanes {
+			continue
+		}
+		if shown := v.cellOf(column.field, record, true); len(shown) > 0 {
+			c.Facts = append(c.Facts, fact{Label: column.Heading, Value: shown})
+		}
+	}
+	return c
+}

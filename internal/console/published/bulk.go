@@ -1,0 +1,155 @@
+package published
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+)
+
+// bulkChange is a deletion, or one of a list's bulkActionDefs, on some records.
+type bulkChange struct {
+	*check.CompiledBulkAction
+	object *object
+	ids    []string
+	asked  []flow.Input
+}
+
+func (v *visit) bulkChange() (c bulkChange, err error) {
+	if c.ids, err = ticked(v.Request); err != nil || len(c.ids) == 0 {
+		return c, cmp.Or(err, errNoneTicked)
+	}
+	if c.object = v.object(v.PathValue("object")); c.object == nil {
+		return c, notFound("object", v.PathValue("object"))
+	}
+	l, err := c.object.list(v.Form.Get("view"))
+	if err != nil {
+		return c, err
+	}
+	name := v.Form.Get("do")
+	defs := append(slices.Clone(l.Bulk), &check.CompiledBulkAction{BulkAction: &metadata.BulkAction{Name: "delete", Operation: "delete"}})
+	at := slices.IndexFunc(defs, func(def *check.CompiledBulkAction) bool { return def.Name == name && def.Operation != "custom" })
+	if at < 0 || !v.data.Rights().Has(defs[at].RequiredPermissions...) {
+		return c, notFound("change", name)
+	}
+	if c.CompiledBulkAction = defs[at]; c.MaxRecords > 0 && len(c.ids) > c.MaxRecords {
+		return c, problem.Refuse(problem.Invalid, "", "this takes at most %s; go back and tick fewer", diff.Count(c.MaxRecords, "record"))
+	}
+	for _, param := range c.Params {
+		if f := c.object.field(param.Name); f != nil && c.Operation == "update" {
+			c.asked = append(c.asked, bulkInput(param, f))
+		}
+	}
+	_, err = v.need(c.object.Name, metadata.APIMethod(c.Operation))
+	return c, err
+}
+
+func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
+	asked := flow.Input{
+		Name: f.Name, Label: param.Label.Or(labelOf(f)), Type: string(f.Type), Required: param.Required, Description: string(param.Help),
+		Placeholder: string(param.Placeholder), Multiple: f.IsList(), Reference: f.Target(), Default: param.Default,
+	}
+	choices := writtenChoices(param.Options)
+	if choices == nil {
+		choices = optionChoices(f)
+	}
+	for _, c := range choices {
+		asked.Options = append(asked.Options, flow.Option(c))
+	}
+	return asked
+}
+
+// apply changes all the records, or none.
+func (c bulkChange) apply(v *visit) error {
+	given, err := answers(v.Request, c.asked)
+	if err != nil {
+		return err
+	}
+	for _, asked := range c.asked {
+		if asked.Required && given[asked.Name] == nil {
+			return problem.Refuse(problem.Invalid, problem.Path(asked.Name), "a value is required")
+		}
+	}
+	found, err := v.data.GetMany(c.object.Name, c.ids)
+	if err != nil {
+		return err
+	}
+	for i, record := range found {
+		if record == nil {
+			return notFound("record", c.ids[i])
+		}
+		err := c.applyTo(v, record, given)
+		if isRefusal(err) && len(found) > 1 {
+			problems := slices.Clone(problem.Public(v.Context(), err).Problems)
+			problems.Add(problems[0].Code, "", "%s stopped this, so no record was changed", problem.Quote(titleOf(c.object.Def, record)))
+			return problems.Err()
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]any) error {
+	if !v.shows(record, c.VisibleWhen) {
+		return problem.Refuse(problem.Invalid, "", "this is not offered for every chosen record; go back and tick others")
+	}
+	if c.Operation == "delete" {
+		if err := v.data.Delete(c.object.Name, record.ID()); problem.CodeOf(err) != problem.NotFound { // it went with an earlier one
+			return err
+		}
+		return nil
+	}
+	values := map[string]any{}
+	for _, write := range c.Writes {
+		var err error
+		if values[write.Field.Name], err = write.Eval(v.env(record)); err != nil {
+			return problem.Refuse(problem.Invalid, problem.Path(write.Field.Name), "%v", err)
+		}
+	}
+	maps.Copy(values, given)
+	_, err := v.data.Update(c.object.Name, record.ID(), values)
+	return err
+}
+
+// bulkPage asks before it deletes or updates records.
+func (p *Pages) bulkPage(r *page.Request) error {
+	var refusal error
+	if isSaving(r) {
+		var c bulkChange
+		refusal = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) (err error) {
+			v := newVisit(r, data)
+			if c, err = v.bulkChange(); err != nil {
+				return err
+			}
+			return c.apply(v)
+		})
+		if refusal == nil {
+			return r.Redirect(back(r, c.object.URL), words(c.Operation)+"d "+diff.Count(len(c.ids), "record")+".")
+		}
+	}
+	return p.show(r, func(v *visit) (content, error) {
+		c, err := v.bulkChange()
+		if err != nil {
+			return content{}, err
+		}
+		label := c.Label.Or(words(c.Name))
+		f := &form{
+			Title: label, Warning: string(c.ConfirmText), Submit: c.ConfirmLabel.Or(label), Danger: c.Operation == "delete",
+			Crumbs: []entry{{Label: c.object.Plural, URL: c.object.URL}}, Subjects: v.subjects(c.object.Name, c.ids), Cancel: back(r, c.object.recordURL(c.ids[0])),
+		}
+		if f.Danger {
+			f.Description = "This deletes " + diff.Count(len(c.ids), "record") + " for good, with any records that cannot exist without them."
+		}
+		f.Sections, err = v.questions(c.asked)
+		v.blame(f, refusal)
+		return content{template: "form", title: f.Title, body: f, section: c.object.URL}, err
+	})
+}

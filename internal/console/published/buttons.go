@@ -1,0 +1,161 @@
+package published
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records"
+)
+
+// button opens a page or, if it Posts, runs an action that asks nothing.
+type button struct {
+	Label, URL, Class, Icon string
+	Posts, Disabled, NewTab bool
+	// Name and Value are set on a button for ticked rows.
+	Name, Value string
+}
+
+var variantClasses = map[string]string{"primary": "primary", "danger": "danger", "ghost": "quiet", "link": "quiet"}
+
+// actionButton is an action's button on a record, or with an empty id on a list.
+func (v *visit) actionButton(action *flow.Button, id string) button {
+	b := button{Label: string(action.Label), Class: variantClasses[action.Variant], Disabled: action.Disabled}
+	if action.ObjectName == "" {
+		id = ""
+	}
+	b.URL = address(appRoot+"/actions/"+action.Name, "object", action.ObjectName, "record", id, "back", v.here())
+	if len(action.Params) > 0 || asksFirst(action) {
+		return b
+	}
+	if b.Posts = action.RunsOnServer(); !b.Posts {
+		b.URL = v.linkOf(action, id, nil, v.here())
+		b.NewTab = action.Kind() == metadata.ActionURL && (action.OpenIn == "new-tab" || action.OpensInNewTab)
+		b.Disabled = b.Disabled || b.URL == ""
+	}
+	return b
+}
+
+func asksFirst(action *flow.Button) bool {
+	return action.ConfirmText != "" || action.RequiresConfirmation()
+}
+
+func (v *visit) listButtons(o *object, l list) (buttons []button) {
+	if v.inert {
+		return []button{{Label: "Form", URL: address(v.root+"/create/"+o.Name, "form", l.AddRecord.FormView)}}
+	}
+	for _, action := range flow.ButtonsOn(v.data, o.Name, nil) {
+		if slices.Contains(action.Locations, "list_toolbar") {
+			buttons = append(buttons, v.actionButton(action, ""))
+		}
+	}
+	if o.offers("create") && o.Def.UserActions.Create.Enabled.On() && l.AddRecord.Enabled.On() {
+		buttons = append(buttons, button{Label: "New " + o.Label, Icon: "plus", Class: "primary", URL: address(appRoot+"/create/"+o.Name, "form", l.AddRecord.FormView)})
+	}
+	return buttons
+}
+
+// standardButton returns the edit or delete button of a record, if the visitor may use it now.
+func (v *visit) standardButton(name string, o *object, id, from string) ([]button, error) {
+	b := button{Label: "Edit", URL: address(o.recordURL(id)+"/edit", "back", from)}
+	offered, can := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), v.data.CanEdit
+	if name == "delete" {
+		b = button{Label: "Delete", Class: "danger", URL: address(appRoot+"/change/"+o.Name, "do", "delete", "record", id, "back", from)}
+		offered, can = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), v.data.CanDelete
+	}
+	if !offered {
+		return nil, nil
+	}
+	if may, err := can(o.Name, id); !may {
+		return nil, err
+	}
+	return []button{b}, nil
+}
+
+func isStandard(name string) bool { return name == "edit" || name == "delete" }
+
+// rowButtons are the actions that a list names, and those placed on every list's rows.
+func (v *visit) rowButtons(o *object, l list, record *records.Record) (buttons []button, err error) {
+	if v.inert {
+		return nil, nil
+	}
+	names := slices.Clone(l.RowActions)
+	for _, c := range l.Columns {
+		if c.Action != "" && !slices.Contains(names, c.Action) {
+			names = append(names, c.Action)
+		}
+	}
+	for _, name := range names {
+		if isStandard(name) {
+			standard, err := v.standardButton(name, o, record.ID(), v.here())
+			if err != nil {
+				return nil, err
+			}
+			buttons = append(buttons, standard...)
+		} else if action := flow.ButtonFor(v.data, o.Name, name, record); action != nil {
+			buttons = append(buttons, v.actionButton(action, record.ID()))
+		}
+	}
+	for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
+		if slices.Contains(action.Locations, "list_item") && !slices.Contains(names, action.Name) {
+			buttons = append(buttons, v.actionButton(action, record.ID()))
+		}
+	}
+	return buttons, nil
+}
+
+// maxHeaderActions is how many actions stand beside a record's title. The others go in its menu.
+const maxHeaderActions = 3
+
+func (v *visit) recordButtons(o *object, record *records.Record) (header, more []button, err error) {
+	if v.inert {
+		return nil, nil, nil
+	}
+	for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
+		inHeader := action.Locations == nil || slices.Contains(action.Locations, "record_header")
+		if inHeader && len(header) < maxHeaderActions {
+			header = append(header, v.actionButton(action, record.ID()))
+		} else if inHeader || slices.ContainsFunc(action.Locations, func(l metadata.Location) bool { return l != "list_toolbar" && l != "list_item" }) {
+			more = append(more, v.actionButton(action, record.ID()))
+		}
+	}
+	for _, name := range []string{"edit", "delete"} {
+		standard, err := v.standardButton(name, o, record.ID(), "")
+		if err != nil {
+			return nil, nil, err
+		}
+		header = append(header, standard...)
+	}
+	return header, more, nil
+}
+
+// bulkButtons are what a list can do with its ticked rows.
+func (v *visit) bulkButtons(o *object, l list) (buttons []button) {
+	if v.inert {
+		return nil
+	}
+	addAction := func(name, label string) {
+		if action := flow.BulkButtonFor(v.data, o.Name, name); action != nil {
+			buttons = append(buttons, button{Label: cmp.Or(label, string(action.Label)), Class: variantClasses[action.Variant], URL: appRoot + "/actions/" + name})
+		}
+	}
+	change := appRoot + "/change/" + o.Name
+	for _, name := range l.BulkActions {
+		if name == "delete" && o.offers("delete") {
+			buttons = append(buttons, button{Label: "Delete", Class: "danger", URL: change, Name: "do", Value: name})
+		} else if !isStandard(name) {
+			addAction(name, "")
+		}
+	}
+	for _, def := range l.Bulk {
+		switch {
+		case !v.data.Rights().Has(def.RequiredPermissions...):
+		case def.Operation == "custom":
+			addAction(def.Name, string(def.Label))
+		case o.offers(metadata.APIMethod(def.Operation)):
+			buttons = append(buttons, button{Label: def.Label.Or(words(def.Name)), Class: variantClasses[def.Variant], URL: change, Name: "do", Value: def.Name})
+		}
+	}
+	return buttons
+}

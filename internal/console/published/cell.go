@@ -1,0 +1,265 @@
+package published
+
+import (
+	"cmp"
+	"html/template"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
+
+	"github.com/draftgate/draftgate/internal/analytics"
+	"github.com/draftgate/draftgate/internal/console/richtext"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// briefBytes is how much of a text a list shows.
+const briefBytes = 120
+
+// piece is one value as it is shown. A cell has one for each element of a list.
+type piece struct {
+	Text, URL string
+	// Style is badge, prose, code, meter or muted, or empty for plain text.
+	Style  string
+	Colour string
+	// Percent fills a meter.
+	Percent float64
+	Time    time.Time
+	HTML    template.HTML
+}
+
+type cell []*piece
+
+// cellOf shows a record's field: whole, or brief for a list.
+func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) cell {
+	stored, _ := record.Field(f.Name)
+	if stored == nil || stored == "" {
+		return nil
+	}
+	elements, isList := stored.([]any)
+	if !isList || f.Kind() == metadata.KindJSON {
+		elements = []any{stored}
+	}
+	masked := v.data.Rights().Masked(record.Object(), f.Name)
+	pieces := make(cell, len(elements))
+	for i, element := range elements {
+		if pieces[i] = (&piece{Text: value.Text(element)}); !masked {
+			v.format(pieces[i], f, element, brief)
+		}
+		if brief {
+			pieces[i].Text = problem.Shorten(pieces[i].Text, briefBytes)
+		}
+	}
+	return pieces
+}
+
+func (v *visit) format(p *piece, f *metadata.Field, element any, brief bool) {
+	if n, isNumber := value.Decimal(element); isNumber && f.Kind() != metadata.KindJSON {
+		formatNumber(p, f, n)
+		return
+	}
+	switch kind := f.Kind(); {
+	case kind == metadata.KindOption || f.Type == metadata.FieldTags:
+		p.Style = "badge"
+		if option := f.Option(p.Text); option != nil {
+			p.Text, p.Colour = option.Label.Or(p.Text), safeColour(option.Color)
+		}
+	case kind == metadata.KindReference:
+		v.titles.want(p, f.Target(), p.Text)
+	case kind == metadata.KindDate:
+		if day, err := time.Parse(metadata.DateLayout, p.Text); err == nil {
+			p.Text = day.Format("2 Jan 2006")
+		}
+	case kind == metadata.KindDateTime:
+		p.Time, _ = time.Parse(time.RFC3339, p.Text) // otherwise the text is shown
+	case kind == metadata.KindTime:
+		p.Text = strings.TrimSuffix(p.Text, ":00")
+	case kind == metadata.KindFile:
+		formatFile(p, element)
+	case kind == metadata.KindJSON:
+		formatStructure(p, f, element, brief)
+	case element == true:
+		p.Text = "Yes"
+	case element == false:
+		p.Text, p.Style = "No", "muted"
+	default:
+		formatText(p, f, brief)
+	}
+}
+
+func formatText(p *piece, f *metadata.Field, brief bool) {
+	switch f.Type {
+	case metadata.FieldEmail:
+		p.link("mailto:" + p.Text)
+	case metadata.FieldPhone:
+		p.link("tel:" + strings.ReplaceAll(p.Text, " ", ""))
+	case metadata.FieldURL:
+		p.link(p.Text)
+	case "color":
+		p.Colour = safeColour(p.Text)
+	case "markdown", "html", "richtext":
+		render := richtext.HTML
+		if f.Type == "markdown" {
+			render = richtext.Markdown
+		}
+		if brief {
+			p.Text = richtext.Words(render(problem.Shorten(p.Text, 20*briefBytes)))
+		} else {
+			p.HTML = render(p.Text)
+		}
+	case "code", "signature":
+		if !brief {
+			p.Style = "code"
+		}
+	default:
+		if !brief {
+			p.Style = "prose"
+		}
+	}
+}
+
+func (p *piece) link(address string) {
+	if richtext.IsSafeURL(address) {
+		p.URL = address
+	}
+}
+
+func formatFile(p *piece, file any) {
+	if url, ok := value.Member(file, "url"); ok {
+		name, _ := value.Member(file, "name")
+		p.Text = cmp.Or(value.Text(name), value.Text(url))
+		p.link(value.Text(url))
+	} else if strings.Contains(p.Text, "/") { // otherwise it is an id
+		p.link(p.Text)
+	}
+}
+
+func formatStructure(p *piece, f *metadata.Field, v any, brief bool) {
+	if parts := partsOf(f, v); parts != nil {
+		if formatted, _ := value.Member(v, "formatted"); value.Text(formatted) != "" {
+			parts = []string{value.Text(formatted)}
+		}
+		p.Text = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+	} else if !brief {
+		p.Text, p.Style = indented(v), "code"
+	}
+}
+
+func indented(v any) string {
+	raw := jsontext.Value(value.AppendJSON(nil, v))
+	_ = raw.Indent(jsontext.WithIndent("  ")) // it is valid, having just been encoded
+	return string(raw)
+}
+
+// isFraction reports whether a percent field stores 25% as 0.25.
+func isFraction(f *metadata.Field) bool {
+	return f.Type == metadata.FieldPercent && (f.Max == nil || f.Max.LessThanOrEqual(decimal.NewFromInt(1)))
+}
+
+func formatNumber(p *piece, f *metadata.Field, n decimal.Decimal) {
+	p.Text = numberText(f, n)
+	switch f.Type {
+	case "progress":
+		most := 100.0
+		if f.Max != nil && f.Max.IsPositive() {
+			most = f.Max.InexactFloat64()
+		}
+		p.Style, p.Percent = "meter", min(max(n.InexactFloat64()/most*100, 0), 100)
+	case "rating":
+		p.Text = "★ " + p.Text
+	}
+}
+
+// numberText keeps every digit of a written number, up to 20 decimals. A computed one is rounded.
+func numberText(f *metadata.Field, n decimal.Decimal) string {
+	column, fixed, optional := analytics.Column{Format: "0,0."}, 0, 20
+	if f.UseGrouping != nil && !*f.UseGrouping {
+		column.Format = "0."
+	}
+	if f.Type == metadata.FieldCurrency || f.CurrencyConfig != nil {
+		fixed = 2
+	}
+	if f.Scale != nil {
+		fixed = *f.Scale
+	}
+	if config := f.CurrencyConfig; config != nil {
+		if column.Currency = config.DefaultCurrency; config.Precision != nil {
+			fixed = *config.Precision
+		}
+	}
+	if f.IsComputed() {
+		optional = max(0, 4-2*fixed)
+	}
+	if isFraction(f) {
+		n, fixed = n.Shift(2), max(fixed-2, 0)
+	}
+	if f.Type == metadata.FieldPercent {
+		column.Suffix = "%"
+	}
+	column.Format += strings.Repeat("0", fixed) + "[" + strings.Repeat("0", optional) + "]"
+	return column.Text(n)
+}
+
+// titleOf is what a record is called.
+func titleOf(def *metadata.Object, record *records.Record) string {
+	f := def.TitleField()
+	title, _ := record.Field(f.Name)
+	if option := f.Option(value.Text(title)); option != nil {
+		title = string(option.Label)
+	}
+	return cmp.Or(problem.Shorten(strings.TrimSpace(value.Text(title)), 2*briefBytes), record.ID())
+}
+
+// titles holds, by object and id, the pieces of a page that wait for a record's
+// title, so that each object is read once.
+type titles map[string]map[string][]*piece
+
+func (t *titles) want(p *piece, object, id string) *piece {
+	if *t == nil {
+		*t = titles{}
+	}
+	if (*t)[object] == nil {
+		(*t)[object] = map[string][]*piece{}
+	}
+	(*t)[object][id] = append((*t)[object][id], p)
+	p.Text, p.Style = id, "muted"
+	return p
+}
+
+// reference shows a record, or nothing if there is no id.
+func (v *visit) reference(object, id string) cell {
+	if id == "" {
+		return nil
+	}
+	return cell{v.titles.want(&piece{}, object, id)}
+}
+
+// resolve fills in the titles. A record that the visitor may not read stays an id.
+func (t titles) resolve(v *visit) error {
+	for name, waiting := range t {
+		found, err := v.data.GetMany(name, slices.Collect(maps.Keys(waiting)))
+		if isRefusal(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		def, o := v.data.Catalog.Objects().Object(name), v.object(name)
+		for _, record := range found {
+			if record == nil {
+				continue
+			}
+			for _, p := range waiting[record.ID()] {
+				if p.Text, p.Style = titleOf(def, record), ""; o.offers("get") {
+					p.URL = o.recordURL(record.ID())
+				}
+			}
+		}
+	}
+	return nil
+}

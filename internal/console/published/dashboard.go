@@ -1,0 +1,204 @@
+package published
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/analytics"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// gridColumns is the width of the stylesheet's grid of widgets.
+const gridColumns = 12
+
+// dashboard is the dot of the template "figures", for a dashboard or a report.
+type dashboard struct {
+	Title, Description string
+	Controls           []control
+	ResetURL           string
+	Widgets            []widget
+}
+
+// control is a dashboard's filter. A date that is no preset is From and To.
+type control struct {
+	analytics.Control
+	From, To string
+	IsRange  bool
+}
+
+type widget struct {
+	Title, Description string
+	Width              int
+	Figure             *figure
+	Problem            string
+}
+
+// figuresURL is the address of a dashboard or report, if the visitor may read some of what it counts.
+func (v *visit) figuresURL(t metadata.Type, name string) string {
+	entry := v.data.Catalog.Get(metadata.Key{Type: t, Name: name})
+	if entry == nil || len(entry.Errors) > 0 {
+		return ""
+	}
+	var datasets []string
+	switch compiled := entry.Compiled.(type) {
+	case *check.CompiledDashboard:
+		for _, w := range compiled.Widgets {
+			datasets = append(datasets, w.Dataset)
+		}
+	case *check.CompiledReport:
+		for _, table := range compiled.Tables {
+			datasets = append(datasets, table.Dataset)
+		}
+	}
+	readable := slices.ContainsFunc(datasets, func(name string) bool {
+		dataset, _ := v.data.Catalog.Definition(metadata.Key{Type: metadata.TypeDataset, Name: name}).(*metadata.Dataset)
+		return dataset != nil && v.rightsOn(dataset.Object).Read
+	})
+	if !readable && (len(datasets) > 0 || !v.data.Rights().HoldsAny()) {
+		return ""
+	}
+	return v.root + "/" + string(t) + "s/" + name
+}
+
+func (v *visit) dashboardPage() (content, error) {
+	d, err := v.dashboard(v.PathValue("name"))
+	return content{template: "figures", title: d.Title, body: d}, err
+}
+
+func (v *visit) reportPage() (content, error) {
+	d, err := v.report(v.PathValue("name"))
+	return content{template: "figures", title: d.Title, body: d}, err
+}
+
+// chosen reads the dashboard's filters from the address.
+func (v *visit) chosen() analytics.Chosen {
+	chosen := analytics.Chosen{}
+	for param := range v.URL.Query() {
+		if key, ok := strings.CutPrefix(param, "is."); ok {
+			if chosen[key] = v.Form.Get(param); chosen[key] == "custom" && v.Form.Has("from."+key) {
+				chosen[key] = v.Form.Get("from."+key) + ".." + v.Form.Get("to."+key)
+			}
+		}
+	}
+	return chosen
+}
+
+func (v *visit) dashboard(name string) (d dashboard, err error) {
+	if v.figuresURL(metadata.TypeDashboard, name) == "" {
+		return d, notFound("dashboard", name)
+	}
+	def, compiled := lookup[metadata.Dashboard, check.CompiledDashboard](v.data.Catalog, metadata.TypeDashboard, name)
+	d.Title, d.Description = string(def.Label), string(def.Description)
+	chosen := v.chosen()
+	if len(chosen) > 0 {
+		d.ResetURL = v.URL.Path
+	}
+	controls, err := analytics.Controls(v.data, def, compiled.Widgets, chosen)
+	if err != nil {
+		return d, err
+	}
+	for _, c := range controls {
+		shown := control{Control: c}
+		isOffered := c.Value == "" || slices.ContainsFunc(c.Options, func(o analytics.Option) bool { return o.Value == c.Value })
+		if from, to, isRange := strings.Cut(c.Value, ".."); c.Type == "date" && isRange {
+			shown.From, shown.To, shown.IsRange = from, to, true
+		} else if !isOffered {
+			shown.Options = append(shown.Options, analytics.Option{Value: c.Value, Label: c.Value})
+		}
+		d.Controls = append(d.Controls, shown)
+	}
+
+	widgets := slices.Clone(compiled.Widgets)
+	place := func(w *check.CompiledWidget) metadata.Placement {
+		return *cmp.Or(w.Layout, &metadata.Placement{Y: math.MaxFloat64})
+	}
+	slices.SortStableFunc(widgets, func(a, b *check.CompiledWidget) int {
+		return cmp.Or(cmp.Compare(place(a).Y, place(b).Y), cmp.Compare(place(a).X, place(b).X))
+	})
+	// Without a count of columns the grid is as wide as the layout reaches.
+	columns := float64(def.Columns)
+	for _, w := range widgets {
+		columns = max(columns, place(w).X+place(w).W)
+	}
+	if def.Columns == 0 && columns > 4 {
+		columns = max(columns, gridColumns)
+	}
+	for _, w := range widgets {
+		shown := widget{Title: w.Title.Or(words(w.ID)), Description: string(w.Description), Width: gridColumns / 2}
+		if width := place(w).W; width > 0 {
+			shown.Width = min(max(int(math.Round(width/columns*gridColumns)), 2), gridColumns)
+		} else if len(w.Dimensions) == 0 {
+			shown.Width = gridColumns / 4
+		}
+		table, err := analytics.Widget(v.data, def, w, chosen)
+		if err == nil {
+			shown.Figure = newFigure(table, string(cmp.Or(w.Type, "metric")))
+		} else if shown.Problem, err = v.excuse(err); err != nil {
+			return d, err
+		}
+		d.Widgets = append(d.Widgets, shown)
+	}
+	return d, nil
+}
+
+// excuse turns a refusal into what stands in place of one widget.
+func (v *visit) excuse(err error) (string, error) {
+	if !isRefusal(err) {
+		return "", err
+	}
+	if problem.CodeOf(err) == problem.Forbidden {
+		return "You may not see these figures.", nil
+	}
+	return problem.Public(v.Context(), err).Problems[0].Message, nil
+}
+
+func (v *visit) report(name string) (d dashboard, err error) {
+	if v.figuresURL(metadata.TypeReport, name) == "" {
+		return d, notFound("report", name)
+	}
+	def, compiled := lookup[metadata.Report, check.CompiledReport](v.data.Catalog, metadata.TypeReport, name)
+	d.Title, d.Description = string(def.Label), string(def.Description)
+	for i, block := range compiled.Tables {
+		shown := widget{Width: gridColumns}
+		if len(def.Blocks) > 0 {
+			shown.Title, shown.Description = block.Label, string(def.Blocks[i].Description)
+		}
+		if shown.Figure, err = v.reportFigure(block); err != nil {
+			if shown.Problem, err = v.excuse(err); err != nil {
+				return d, err
+			}
+		}
+		d.Widgets = append(d.Widgets, shown)
+	}
+	return d, nil
+}
+
+// reportFigure is a report's table, under its chart. The chart is a query of its
+// own, since figures such as averages cannot be added up from the table's rows.
+func (v *visit) reportFigure(block *check.CompiledTable) (*figure, error) {
+	table, err := analytics.Report(v.data, block)
+	if err != nil {
+		return nil, err
+	}
+	f := newFigure(table, "table")
+	if block.Chart == nil || f.Empty {
+		return f, nil
+	}
+	q := analytics.Query{Dataset: block.Dataset, Where: block.Where, Order: block.Order, Values: block.Values, Dimensions: slices.Concat(block.Rows, block.Columns)}
+	if x := block.Chart.XAxis; x != "" {
+		q.Dimensions = []string{x}
+	}
+	if y := block.Chart.YAxis; y != "" {
+		q.Values = []string{y}
+	}
+	if table, err = analytics.Run(v.data, q); err != nil {
+		return nil, err
+	}
+	drawn := newFigure(table, string(block.Chart.Type))
+	f.Chart, f.Metrics = drawn.Chart, drawn.Metrics
+	return f, nil
+}

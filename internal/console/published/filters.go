@@ -1,0 +1,201 @@
+package published
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/knowledge"
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// filterBar is the visitor's own search and filters. A filter is a parameter
+// named is.FIELD, has.FIELD, from.FIELD or to.FIELD.
+type filterBar struct {
+	Searches bool
+	Search   string
+	Fields   []*fieldFilter
+	// Kept are the page's other parameters.
+	Kept     url.Values
+	Active   int
+	IsSet    bool
+	ClearURL string
+}
+
+type fieldFilter struct {
+	Name, Label string
+	// Kind is choice, text, or the type of the two inputs of a range.
+	Kind              string
+	Is, Has, From, To string
+	Choices           []choice
+	// Record is the one record to which a lookup is narrowed.
+	Record  cell
+	Problem string
+}
+
+var filterTests = []string{"is", "has", "from", "to"}
+
+// filterBar returns the controls of a list, and what they select.
+func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
+	bar := &filterBar{Search: strings.TrimSpace(v.Form.Get("q")), Kept: url.Values{}}
+	for _, name := range []string{"view", "as", "tab", "sort", "order", "month", "app", "entry"} {
+		if kept := v.Form.Get(name); kept != "" {
+			bar.Kept.Set(name, kept)
+		}
+	}
+	bar.ClearURL = strings.TrimSuffix(o.URL+"?"+bar.Kept.Encode(), "?")
+
+	var names []string
+	for _, offered := range l.UserFilters.Fields {
+		names = append(names, offered.Field)
+	}
+	names = append(names, l.FilterableFields...)
+	for _, c := range o.columns(l.Columns) {
+		names = append(names, c.Field)
+	}
+	for _, param := range slices.Sorted(maps.Keys(v.Form)) {
+		if test, name, _ := strings.Cut(param, "."); slices.Contains(filterTests, test) {
+			names = append(names, name)
+		}
+	}
+	var conditions []*filter.Filter
+	for _, name := range names {
+		f := o.testable(name)
+		if f == nil || slices.ContainsFunc(bar.Fields, func(known *fieldFilter) bool { return known.Name == name }) {
+			continue
+		}
+		control := v.fieldFilter(f, l)
+		bar.Fields = append(bar.Fields, control)
+		if control.Is+control.Has+control.From+control.To != "" {
+			bar.Active++
+			conditions = append(conditions, v.conditionOf(control, f))
+		}
+	}
+
+	searched := o.searched(l)
+	if bar.Searches = len(searched) > 0; bar.Search != "" {
+		conditions = append(conditions, matching(searched, bar.Search))
+	}
+	bar.IsSet = len(conditions) > 0
+	return bar, filter.And(conditions...)
+}
+
+func (v *visit) fieldFilter(f *metadata.Field, l list) *fieldFilter {
+	param := func(test string) string { return strings.TrimSpace(v.Form.Get(test + "." + f.Name)) }
+	control := &fieldFilter{Name: f.Name, Label: labelOf(f), Kind: "text", Is: param("is"), Has: param("has"), From: param("from"), To: param("to")}
+	switch f.Kind() {
+	case metadata.KindOption:
+		control.Kind, control.Choices = "choice", optionChoices(f)
+	case metadata.KindBool:
+		control.Kind, control.Choices = "choice", []choice{{Value: "true", Label: "Yes"}, {Value: "false", Label: "No"}}
+	case metadata.KindNumber:
+		control.Kind = "number"
+	case metadata.KindDate, metadata.KindDateTime:
+		control.Kind = "date"
+	case metadata.KindTime:
+		control.Kind = "time"
+	case metadata.KindReference:
+		control.Record = v.reference(f.Target(), control.Is)
+	}
+	for _, offered := range l.UserFilters.Fields {
+		if offered.Field == f.Name && len(offered.Options) > 0 {
+			control.Kind, control.Choices = "choice", writtenChoices(offered.Options)
+		}
+	}
+	return control
+}
+
+func writtenChoices(written []metadata.Choice) (choices []choice) {
+	for _, c := range written {
+		choices = append(choices, choice{Value: gjson.ParseBytes(c.Value).String(), Label: string(c.Label)})
+	}
+	return choices
+}
+
+// conditionOf is what a control selects. One that does not fit its field says why, and selects nothing.
+func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
+	var conditions []*filter.Filter
+	test := func(operator, text, timeOfDay string) {
+		if text == "" {
+			return
+		}
+		if f.Kind() == metadata.KindDateTime {
+			text += timeOfDay
+		}
+		operand, err := parseOne(f, text, v.zone)
+		condition := filter.None()
+		if err == nil {
+			condition, err = filter.Condition(f, operator, operand)
+		}
+		if err != nil {
+			control.Problem, condition = err.Error(), filter.None()
+		}
+		conditions = append(conditions, condition)
+	}
+	if f.Kind() == metadata.KindBool && control.Is == "false" { // a box that was never ticked has no value
+		test("$ne", "true", "")
+	} else {
+		test("$eq", control.Is, "")
+	}
+	test("$gte", control.From, "T00:00")
+	test("$lte", control.To, "T23:59:59.999")
+	if target := v.data.Catalog.Objects().Object(f.Target()); control.Has != "" && target != nil && f.IsList() {
+		conditions = append(conditions, v.pointingToAny(f, target, control.Has))
+	} else if control.Has != "" && target != nil {
+		conditions = append(conditions, filter.Related(f.Name, target.Name, matching([]*metadata.Field{target.TitleField()}, control.Has)))
+	} else if control.Has != "" {
+		conditions = append(conditions, matching([]*metadata.Field{f}, control.Has))
+	}
+	return filter.And(conditions...)
+}
+
+// pointingToAny selects by the first records whose title has the text, as a
+// filter cannot follow a lookup that holds several.
+func (v *visit) pointingToAny(f *metadata.Field, target *metadata.Object, text string) *filter.Filter {
+	choices, _, _ := v.findRecords(target, nil, text, countTo) // what cannot be read matches nothing
+	ids := make([]any, len(choices))
+	for i, c := range choices {
+		ids[i] = c.Value
+	}
+	return filter.In(f.Name, ids...)
+}
+
+// searched are the fields in which the search box of a list looks.
+func (o *object) searched(l list) (fields []*metadata.Field) {
+	names := l.SearchableFields
+	if len(names) == 0 {
+		for _, f := range knowledge.Searchable(o.Object) {
+			names = append(names, f.Name)
+		}
+	}
+	for _, name := range names {
+		if f := o.testable(name); f != nil {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// matching selects the records that have some text, in any case, in one of the fields.
+func matching(fields []*metadata.Field, text string) *filter.Filter {
+	var anywhere []*filter.Filter
+	for _, f := range fields {
+		if len(f.Options) == 0 {
+			condition, err := filter.Condition(f, "$icontains", text)
+			if err == nil { // otherwise the field holds no text
+				anywhere = append(anywhere, condition)
+			}
+		}
+		for _, option := range f.Options {
+			if strings.Contains(strings.ToLower(cmp.Or(string(option.Label), option.Value)), strings.ToLower(text)) {
+				anywhere = append(anywhere, filter.In(f.Name, option.Value))
+			}
+		}
+	}
+	return filter.Or(anywhere...)
+}

@@ -1,0 +1,175 @@
+package published
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/rights"
+)
+
+// object is an object as the visitor meets it.
+type object struct {
+	*catalog.Object
+	may *rights.Object
+	// URL is the address of its list.
+	URL           string
+	Label, Plural string
+
+	view         *metadata.View
+	compiledView *check.CompiledView
+}
+
+// lookup returns an item that can be run, or nils.
+func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name string) (*Definition, *Compiled) {
+	if entry := c.Get(metadata.Key{Type: t, Name: name}); entry == nil || len(entry.Errors) > 0 {
+		return nil, nil
+	}
+	return catalog.Lookup[Definition, Compiled](c, t, name)
+}
+
+func (v *visit) rightsOn(object string) *rights.Object {
+	return v.data.Rights().On(v.data.Catalog).Object(object)
+}
+
+// object returns nil unless the visitor may know of the object.
+func (v *visit) object(name string) *object {
+	found := v.data.Catalog.Object(name)
+	if found == nil || len(found.Entry.Errors) > 0 {
+		return nil
+	}
+	o := &object{Object: found, may: v.rightsOn(name), URL: v.root + "/objects/" + name, Label: found.Def.Label.Or(words(name))}
+	if !o.may.Any() {
+		return nil
+	}
+	o.Plural = found.Def.PluralLabel.Or(o.Label)
+	o.view, o.compiledView = lookup[metadata.View, check.CompiledView](v.data.Catalog, metadata.TypeView, name)
+	return o
+}
+
+// offers reports whether the visitor's grants and the object's definition both allow an operation. o may be nil.
+func (o *object) offers(method metadata.APIMethod) bool {
+	if o == nil || !o.Def.Enable.Allows(method) {
+		return false
+	}
+	switch method {
+	case "create":
+		return o.may.Create
+	case "update":
+		return o.may.Edit
+	case "delete":
+		return o.may.Delete
+	}
+	return o.may.Read
+}
+
+// need returns an object on which the visitor means to do something.
+func (v *visit) need(name string, method metadata.APIMethod) (*object, error) {
+	o := v.object(name)
+	if o == nil {
+		return nil, notFound("object", name)
+	}
+	if !o.offers(method) {
+		return nil, problem.Refuse(problem.Forbidden, "", "you may not %s records of %s; ask an admin", method, name)
+	}
+	return o, nil
+}
+
+func (o *object) recordURL(id string) string { return o.URL + "/" + url.PathEscape(id) }
+
+// field returns nil for a field that the visitor may not see.
+func (o *object) field(name string) *metadata.Field {
+	if f := o.Def.Field(name); f != nil && o.may.Field(name).Read {
+		return f
+	}
+	return nil
+}
+
+// testable is field for one to filter or sort by.
+func (o *object) testable(name string) *metadata.Field {
+	if f := o.field(name); f != nil && o.may.Field(name).Plain() && !f.IsMasked() && f.Kind() != metadata.KindJSON && f.Kind() != metadata.KindFile {
+		return f
+	}
+	return nil
+}
+
+// ownFields are the declared fields to show where no view chooses.
+func (o *object) ownFields() (fields []*metadata.Field) {
+	for name, f := range o.Def.Fields.All() {
+		if o.field(name) != nil && !f.Hidden {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func labelOf(f *metadata.Field) string { return f.Label.Or(words(f.Name)) }
+
+// list is one of an object's lists.
+type list struct {
+	Key string
+	*check.CompiledList
+}
+
+// lists returns the default list first. If none is written, one is made.
+func (o *object) lists() []list {
+	var lists []list
+	for key := range o.view.Lists() {
+		lists = append(lists, list{key, o.compiledView.Lists[key]})
+	}
+	for _, key := range o.Def.ListViews.Keys() {
+		if !slices.ContainsFunc(lists, func(l list) bool { return l.Key == key }) {
+			lists = append(lists, list{key, o.Compiled.Lists[key]})
+		}
+	}
+	at := slices.IndexFunc(lists, func(l list) bool { return l.Key == metadata.DefaultListKey })
+	if at < 0 {
+		return append([]list{{metadata.DefaultListKey, &check.CompiledList{ListView: &metadata.ListView{}}}}, lists...)
+	}
+	return slices.Concat(lists[at:at+1], lists[:at], lists[at+1:])
+}
+
+// list finds a list by any of the names that metadata may call it.
+func (o *object) list(name string) (list, error) {
+	name = cmp.Or(strings.TrimPrefix(name, o.Name+"."), metadata.DefaultListKey)
+	lists := o.lists()
+	at := slices.IndexFunc(lists, func(l list) bool { return l.Key == name })
+	if at < 0 {
+		at = slices.IndexFunc(lists, func(l list) bool { return l.Name == name })
+	}
+	if at < 0 {
+		return list{}, notFound("list", name)
+	}
+	return lists[at], nil
+}
+
+// form returns the form of a key, else the default form, else an empty one.
+func (o *object) form(key string) *check.CompiledForm {
+	empty := &check.CompiledForm{FormView: &metadata.FormView{}}
+	if o.compiledView == nil {
+		return empty
+	}
+	return cmp.Or(o.compiledView.Forms[strings.TrimPrefix(key, o.Name+".")], o.compiledView.DefaultForm(), empty)
+}
+
+func (v *visit) env(record any) *expr.Env {
+	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.data.Rights().User()}, Now: v.data.Now}
+}
+
+// shows evaluates the conditions that decide whether something is shown. One that
+// is nil does not hide it, nor does one that fails: hiding is no protection.
+func (v *visit) shows(record any, conditions ...*expr.Program) bool {
+	return !slices.ContainsFunc(conditions, func(condition *expr.Program) bool {
+		if condition == nil {
+			return false
+		}
+		holds, err := condition.Test(v.env(record))
+		return !holds && err == nil
+	})
+}

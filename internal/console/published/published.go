@@ -1,0 +1,235 @@
+// Package published serves the pages of the app that people published: its
+// lists, records, actions, dashboards and inbox. The pages that only read also
+// preview the drafts on real records.
+//
+// No page decides who may do what. Each asks the services as the signed-in person.
+package published
+
+import (
+	"embed"
+	"html/template"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/web"
+)
+
+const (
+	appRoot     = "/console/app"
+	previewRoot = "/console/preview"
+	inboxPath   = appRoot + "/inbox"
+	runsPath    = appRoot + "/runs"
+)
+
+//go:embed templates/*.html static
+var files embed.FS
+
+var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone})
+
+// Pages is the pages of one deployment.
+type Pages struct{ app *app.App }
+
+// New returns the pages.
+func New(a *app.App) *Pages { return &Pages{app: a} }
+
+// Routes registers every page.
+func (p *Pages) Routes(mux *web.Mux) {
+	site := page.NewSite(p.app)
+	member := func(method, path string, h page.Handler) {
+		mux.Handle(method+" "+appRoot+path, site.SignedIn(access.Member, h))
+	}
+	previewed := func(method, path string, h page.Handler) {
+		member(method, path, h)
+		mux.Handle(method+" "+previewRoot+path, site.SignedIn(access.Author, h))
+	}
+
+	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(files))
+	previewed("GET", "/{$}", p.home)
+	previewed("GET", "/browse", p.showing((*visit).browsePage))
+	previewed("GET", "/objects/{object}", p.showing((*visit).listPage))
+	previewed("GET", "/objects/{object}/{id}", p.showing((*visit).recordPage))
+	previewed("GET", "/create/{object}", p.recordFormPage)
+	previewed("GET", "/dashboards/{name}", p.showing((*visit).dashboardPage))
+	previewed("GET", "/reports/{name}", p.showing((*visit).reportPage))
+
+	member("GET", "/objects/{object}/{id}/edit", p.recordFormPage)
+	member("POST", "/objects/{object}/{id}/edit", p.recordFormPage)
+	member("POST", "/create/{object}", p.recordFormPage)
+	member("GET", "/change/{object}", p.bulkPage)
+	member("POST", "/change/{object}", p.bulkPage)
+	member("GET", "/actions/{name}", p.actionPage)
+	member("POST", "/actions/{name}", p.actionPage)
+	member("GET", "/flows/{name}", p.startPage)
+	member("POST", "/flows/{name}", p.startPage)
+	member("GET", "/runs", p.runsPage)
+	member("GET", "/runs/{id}", p.runPage)
+	member("GET", "/runs/{id}/screen", p.screenPage)
+	member("POST", "/runs/{id}/screen", p.screenPage)
+	member("GET", "/inbox", p.inboxPage)
+	member("POST", "/inbox", p.markRead)
+	member("GET", "/approvals/{id}", p.approvalPage)
+	member("POST", "/approvals/{id}", p.approvalPage)
+}
+
+// visit is one request, inside its transaction.
+type visit struct {
+	*page.Request
+	data *records.Session
+	// root begins the address of each page that is linked to.
+	root string
+	// inert pages offer nothing that writes.
+	inert  bool
+	zone   *time.Location
+	titles titles
+}
+
+func newVisit(r *page.Request, data *records.Session) *visit {
+	return &visit{Request: r, data: data, root: appRoot, zone: zoneOf(r)}
+}
+
+// content is what a page shows beside the menu.
+type content struct {
+	template, title string
+	body            any
+	// section is the address of the menu entry to mark, if it is not the page's own.
+	section string
+}
+
+// frame is the dot of the layout's parts.
+type frame struct {
+	Menu    *menu
+	Preview bool
+	Body    any
+}
+
+// read runs fn as the signed-in person. fn must call no service, as transactions do not nest.
+func (p *Pages) read(r *page.Request, drafts bool, fn func(*visit) error) error {
+	return p.app.Records.Read(r.Context(), r.Principal, drafts, func(data *records.Session) error {
+		v := newVisit(r, data)
+		if drafts {
+			v.root, v.inert = previewRoot, true
+		}
+		if err := fn(v); err != nil {
+			return err
+		}
+		return v.titles.resolve(v)
+	})
+}
+
+func isPreview(r *page.Request) bool { return strings.HasPrefix(r.URL.Path, previewRoot) }
+
+// show sends the page that build makes.
+func (p *Pages) show(r *page.Request, build func(*visit) (content, error)) error {
+	var c content
+	f := frame{Preview: isPreview(r)}
+	err := p.read(r, f.Preview, func(v *visit) (err error) {
+		if c, err = build(v); err == nil {
+			f.Menu = v.menu(c.section)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if f.Menu.Unread, err = p.app.Flows.Unread(r.Context(), r.Human); err != nil {
+		return err
+	}
+	f.Body = c.body
+	return templates.Render(r, page.Page{Template: c.template, Title: c.title, Data: f})
+}
+
+func (p *Pages) showing(build func(*visit) (content, error)) page.Handler {
+	return func(r *page.Request) error { return p.show(r, build) }
+}
+
+func cookie(r *page.Request, name string) string {
+	c, err := r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	return c.Value
+}
+
+// zoneOf is the zone in which a posted form showed its times, else the one that
+// the script has noted for this browser, else UTC.
+func zoneOf(r *page.Request) *time.Location {
+	name := r.PostForm.Get("zone")
+	if name == "" {
+		name = cookie(r, "draftgate_zone")
+	}
+	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+		return zone
+	}
+	return time.UTC
+}
+
+// address is a path with the parameters, given as names and values, that are not empty.
+func address(path string, params ...string) string {
+	query := url.Values{}
+	for i := 0; i < len(params); i += 2 {
+		if params[i+1] != "" {
+			query.Add(params[i], params[i+1])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// here is the page's own address with some parameters replaced, or if empty removed.
+func (v *visit) here(params ...string) string {
+	query := v.URL.Query()
+	for i := 0; i < len(params); i += 2 {
+		if query.Del(params[i]); params[i+1] != "" {
+			query.Set(params[i], params[i+1])
+		}
+	}
+	return strings.TrimSuffix(v.URL.Path+"?"+query.Encode(), "?")
+}
+
+// back is where a form was opened from, if that is a page of the app.
+func back(r *page.Request, otherwise string) string {
+	if from := r.Form.Get("back"); strings.HasPrefix(from, appRoot+"/") && !strings.Contains(from, "..") {
+		return from
+	}
+	return otherwise
+}
+
+func notFound(what, name string) error {
+	return problem.Refuse(problem.NotFound, "", "there is no %s %s that you may open", what, problem.Quote(name))
+}
+
+// isRefusal tells what a page can show in its place from a failure of the server.
+func isRefusal(err error) bool {
+	code := problem.CodeOf(err)
+	return err != nil && code != problem.Internal && code != problem.Unavailable
+}
+
+// words turns a name into a label.
+func words(name string) string {
+	if name == "" {
+		return ""
+	}
+	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
+}
+
+// quoted sets an author's words apart from those of a notice, which a cookie carries.
+func quoted(text string) string { return "“" + problem.Shorten(text, 400) + "”" }
+
+var colourPattern = regexp.MustCompile(`^(#[0-9A-Fa-f]+|[a-z]+)$`)
+
+// safeColour keeps an SVG's fill from naming anything but a colour.
+func safeColour(colour string) string {
+	if colourPattern.MatchString(colour) {
+		return colour
+	}
+	return ""
+}

@@ -1,0 +1,266 @@
+package published
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/corpus"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/web"
+)
+
+// person requests pages with one session.
+type person struct {
+	t      testing.TB
+	app    *apptest.App
+	mux    *web.Mux
+	cookie *http.Cookie
+}
+
+func signIn(t testing.TB, a *apptest.App, email string) person {
+	t.Helper()
+	session, err := a.Access.SignIn(t.Context(), "127.0.0.1:1", access.Login{Email: email, Password: apptest.Password})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := person{t, a, new(web.Mux), a.Access.Cookie(session)}
+	New(a.App).Routes(p.mux)
+	return p
+}
+
+// publish returns the admin of an app made of pairs of "type/name" and definition.
+func publish(t testing.TB, pairs ...string) person {
+	t.Helper()
+	a := apptest.New(t)
+	var items []authoring.Item
+	for i := 0; i < len(pairs); i += 2 {
+		itemType, name, _ := strings.Cut(pairs[i], "/")
+		items = append(items, apptest.Item(metadata.Type(itemType), name, pairs[i+1]))
+	}
+	a.Publish(items...)
+	return signIn(t, a, apptest.AdminEmail)
+}
+
+func (p person) request(method, path, form string) *httptest.ResponseRecorder {
+	r := httptest.NewRequest(method, path, strings.NewReader(form))
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	r.AddCookie(p.cookie)
+	w := httptest.NewRecorder()
+	p.mux.ServeHTTP(w, r)
+	return w
+}
+
+var (
+	markup = regexp.MustCompile(`(?:<[^>]*>|\s)+`)
+	links  = regexp.MustCompile(`href="(/console/(?:app|preview)/[^"]*)"`)
+)
+
+func mainText(w *httptest.ResponseRecorder) string {
+	_, main, _ := strings.Cut(w.Body.String(), `<main id="main" tabindex="-1">`)
+	return html.UnescapeString(markup.ReplaceAllString(main, " "))
+}
+
+// expect checks the status of a page under appRoot, and texts that it has or, after "!", lacks.
+func (p person) expect(method, path, form string, status int, texts ...string) *httptest.ResponseRecorder {
+	p.t.Helper()
+	w := p.request(method, appRoot+path, form)
+	if w.Code != status {
+		p.t.Fatalf("%s %s: status %d, want %d: %s", method, path, w.Code, status, mainText(w))
+	}
+	for _, text := range texts {
+		wanted, unwanted := strings.CutPrefix(text, "!")
+		if has := strings.Contains(mainText(w), wanted) || strings.Contains(html.UnescapeString(w.Body.String()), wanted); has == unwanted {
+			p.t.Errorf("%s %s: want %q: %s", method, path, text, mainText(w))
+		}
+	}
+	return w
+}
+
+func (p person) get(path string, texts ...string) {
+	p.t.Helper()
+	p.expect("GET", path, "", http.StatusOK, texts...)
+}
+
+// add stores n records, and returns the last one's id.
+func (p person) add(object string, n int, values func(i int) map[string]any) (id string) {
+	p.t.Helper()
+	err := p.app.Records.Write(p.t.Context(), p.app.Admin.Principal(), func(s *records.Session) error {
+		for i := range n {
+			record, err := s.Create(object, values(i))
+			if err != nil {
+				return err
+			}
+			id = record.ID()
+		}
+		return nil
+	})
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return id
+}
+
+func (p person) addOne(object string, values map[string]any) string {
+	p.t.Helper()
+	return p.add(object, 1, func(int) map[string]any { return values })
+}
+
+// crawl opens one link of each shape that can be reached, and returns how many that is.
+func (p person) crawl(start string) int {
+	variable := regexp.MustCompile(`(objects/\w+/|record=|back=|sort=|month=|f\.\w+=)[^/&?]*`)
+	seen, from := map[string]bool{}, map[string]string{}
+	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
+		w := p.request("GET", queue[0], "")
+		if w.Code != http.StatusOK && w.Code != http.StatusSeeOther {
+			p.t.Errorf("%s, linked from %s: status %d: %s", queue[0], from[queue[0]], w.Code, mainText(w))
+		}
+		for _, match := range links.FindAllStringSubmatch(w.Body.String(), -1) {
+			link := html.UnescapeString(match[1])
+			if shape := variable.ReplaceAllString(link, "$1"); !seen[shape] {
+				seen[shape], from[link], queue = true, queue[0], append(queue, link)
+			}
+		}
+	}
+	return len(seen)
+}
+
+func TestEveryLinkOfTheCorpusAppsOpens(t *testing.T) {
+	for name, set := range map[string]string{"crm": "crm_sales_user", "todo": "", "showcase": "showcase_contributor"} {
+		t.Run(name, func(t *testing.T) {
+			a, in := apptest.New(t), authoring.ImportInput{SkipInvalid: true}
+			for _, item := range corpus.Offline(t, name) {
+				in.Items = append(in.Items, apptest.Item(metadata.Type(item.Type), item.Name, string(item.Definition)))
+			}
+			if _, err := a.Authoring.Import(t.Context(), a.Admin.Principal(), in); err != nil {
+				t.Fatal(err)
+			}
+			admin := signIn(t, a, apptest.AdminEmail)
+			previewed := admin.crawl(previewRoot + "/browse")
+			a.Publish()
+			if opened := admin.crawl(appRoot + "/browse"); opened < 20 || previewed < 10 {
+				t.Errorf("only %d pages and %d previews were reached", opened, previewed)
+			}
+			a.NewUser("member", access.Member, strings.Fields(set)...)
+			signIn(t, a, "member@example.com").crawl(appRoot + "/browse")
+		})
+	}
+}
+
+const task = `{"label":"Task","pluralLabel":"Tasks","indexes":[{"fields":["title"]}],"fields":{"title":{"type":"text"},"size":{"type":"number"},"done":{"type":"boolean"},
+	"starts":{"type":"date"},"ends":{"type":"date"},"at":{"type":"datetime"},"parent":{"type":"lookup","reference":"task"},
+	"state":{"type":"select","options":[{"value":"todo","label":"Waiting"},{"value":"gone","label":"Gone"}]}}}`
+
+func numbered(i int) map[string]any {
+	return map[string]any{"title": fmt.Sprintf("T%04d", i), "size": float64(i)}
+}
+
+func TestAListFiltersSortsPagesAndCapsItsCount(t *testing.T) {
+	p := publish(t, "object/task", task, "view/task", `{"list":{"columns":["title",{"field":"size","summary":"sum"},"parent"],"searchableFields":["title","state"]},
+		"listViews":{"small":{"columns":["title"],"filter":[{"field":"size","operator":"less_than","value":3}],"sort":"size desc"}}}`)
+	last := p.add("task", countTo+10, numbered)
+	p.addOne("task", map[string]any{"title": "Child", "parent": last, "state": "todo", "done": true, "at": "2027-03-01T23:30:00Z"})
+
+	p.get("/objects/task", "1–25 of 1,000+", "!Sum")
+	p.get("/objects/task?page=41&sort=title", "1001–1011 of 1,011", "T1009")
+	p.get("/objects/task?page=99999999999", "No records here")
+	p.get("/objects/task?view=small", "T0002 T0001 T0000", "1–3 of 3")
+	p.get("/objects/task?view=small&sort=title", "T0000 T0001 T0002")
+	p.get("/objects/task?from.size=10&to.size=12", "1–3 of 3", "Sum 33")
+	p.get("/objects/task?from.size=many", "is not a number", "Nothing matches")
+	for _, query := range []string{"q=wait", "q=CHILD", "has.parent=t1009", "is.parent=" + last, "is.done=true", "from.at=2027-03-01&to.at=2027-03-01"} {
+		p.get("/objects/task?"+query, "Child – T1009", "1–1 of 1")
+	}
+	p.get("/objects/task?is.done=false&to.size=1", "1–2 of 2")
+	p.expect("GET", "/objects/task?view=nowhere", "", http.StatusNotFound)
+}
+
+func TestACalendarShowsEachDayOfARecord(t *testing.T) {
+	p := publish(t, "object/task", task, "view/task", `{"list":{"type":"calendar","columns":["title"],"calendar":{"startDateField":"starts","endDateField":"ends"}}}`)
+	p.addOne("task", map[string]any{"title": "Long", "starts": "2027-01-10", "ends": "2027-03-02"})
+	p.addOne("task", map[string]any{"title": "Short", "starts": "2027-03-31"})
+	p.get("/objects/task?month=2027-03", "2 records", "Mon 1 Mar Long Tue 2 Mar Long Wed 3 Mar Thu", "31 Mar Short Thu")
+	p.get("/objects/task?month=2027-05", "0 records")
+}
+
+func TestTheMenuFollowsTheAppAndTheVisitorsRights(t *testing.T) {
+	admin := publish(t, "object/task", task, "object/salary", `{"fields":{"name":{"type":"text"}}}`, "permission/reader", `{"objects":{"task":{"allowRead":true}}}`,
+		"app/work", `{"label":"Work","navigation":[{"id":"pay","type":"group","label":"Pay","children":[{"id":"salaries","type":"object","label":"Salaries","objectName":"salary"}]},
+		{"id":"gone","type":"object","label":"Gone tasks","objectName":"task","filters":{"state":"gone"}},{"id":"help","type":"url","label":"Help","url":"https://example.com/","visible":false}]}`)
+	admin.addOne("task", map[string]any{"title": "Kept", "state": "todo"})
+	admin.addOne("task", map[string]any{"title": "Lost", "state": "gone"})
+	admin.get("/objects/task?app=work&entry=gone", "Lost", "!Kept", "Salaries", "!Help")
+
+	admin.app.NewUser("member", access.Member, "reader")
+	member := signIn(t, admin.app, "member@example.com")
+	if first := member.expect("GET", "/", "", http.StatusSeeOther).Header().Get("Location"); first != appRoot+"/objects/task?app=work&entry=gone" {
+		t.Errorf("the app opens at %s", first)
+	}
+	member.get("/objects/task", "Gone tasks", "!Salaries", "!Pay<", "!New Task")
+}
+
+func TestActionsOnRowsAndOnTickedRecords(t *testing.T) {
+	p := publish(t, "object/task", task,
+		"action/grow", `{"label":"Grow","objectName":"task","operation":"update","params":[{"field":"size","required":true}],"confirmText":"Sure?","visible":"record.title != 'Fixed'"}`,
+		"action/look", `{"label":"Look","objectName":"task","type":"url","target":"https://example.com/${ctx.recordId}?q=${param.word}","params":[{"name":"word","required":true}]}`,
+		"action/split", `{"label":"Split","objectName":"task","type":"form","mode":"create","target":"task.form","locations":["list_item"]}`,
+		"view/task", `{"list":{"columns":["title","size","state"],"rowActions":["grow"],"bulkActions":["grow"],
+			"bulkActionDefs":[{"name":"drop","operation":"update","patch":{"state":"gone"},"visible":"record.title != 'Fixed'"}]}}`)
+	free, fixed := p.addOne("task", map[string]any{"title": "Free"}), p.addOne("task", map[string]any{"title": "Fixed"})
+	both := "&record=" + free + "&record=" + fixed
+	p.get("/objects/task", "Free – – Grow Split Fixed – – Split", "f.parent="+free)
+
+	p.get("/actions/grow?object=task"+both, "Sure?", "2 records")
+	p.expect("POST", "/actions/grow?object=task&record="+free, "was.size=", http.StatusUnprocessableEntity, `id="about-size" class="field-error"`)
+	p.expect("POST", "/actions/grow?object=task"+both, "was.size=&f.size=7", http.StatusForbidden, "ran on 1 record", "Record: Fixed")
+	p.expect("POST", "/change/task?do=drop"+both, "", http.StatusUnprocessableEntity, "no record was changed")
+	p.get("/objects/task", "Free 7 – ")
+	p.expect("POST", "/change/task?do=drop&record="+free, "", http.StatusSeeOther)
+	p.get("/objects/task", "Free 7 Gone")
+
+	p.expect("POST", "/actions/look?object=task&record="+free, "was.word=&f.word="+url.QueryEscape("a&b #c"), http.StatusOK, `href="https://example.com/`+free+`?q=a%26b%20%23c"`)
+	if next := p.expect("POST", "/change/task?do=delete&back=//example.com"+both, "", http.StatusSeeOther).Header().Get("Location"); next != appRoot+"/objects/task" {
+		t.Errorf("deleting leads to %s", next)
+	}
+	p.get("/objects/task", "No records here")
+}
+
+func TestAFormOffersOnlyWhatMayBeWritten(t *testing.T) {
+	p := publish(t, "object/deal", `{"fields":{"name":{"type":"text"},"code":{"type":"text","required":true},"won":{"type":"boolean"},"stamp":{"type":"text","readonly":true},
+		"price":{"type":"number","readonlyWhen":"record.won == true"},"inner":{"type":"text","hidden":true},"key":{"type":"secret"},"source":{"type":"text"}}}`,
+		"view/deal", `{"form":{"defaults":{"source":"console"},"sections":[{"fields":[{"field":"name","required":true},"won","stamp","price"]}]}}`)
+	p.get("/create/deal", `name="f.code"`, `name="f.price"`, "!stamp", "!inner")
+	p.expect("POST", "/create/deal", "was.name=&was.code=", http.StatusUnprocessableEntity, `id="about-name" class="field-error"`, `id="about-code" class="field-error"`)
+	p.expect("POST", "/create/deal", "was.name=&f.name=N&was.code=&f.code=C&was.stamp=&f.stamp=forged", http.StatusForbidden)
+	p.expect("POST", "/create/deal", "was.name=&f.name=N&was.code=&f.code=C", http.StatusSeeOther)
+	p.get("/objects/deal", "1–1 of 1")
+	p.get("/objects/deal?has.source=console", "1–1 of 1")
+
+	id := p.addOne("deal", map[string]any{"code": "W", "won": true, "price": 5.0, "key": "hunter2"})
+	p.get("/objects/deal/"+id+"/edit", "Price 5", `!name="f.price"`, `!name="f.stamp"`, `name="f.key"`, "!hunter2")
+}
+
+func BenchmarkListPage(b *testing.B) {
+	for _, n := range []int{10_000, 200_000} {
+		p := publish(b, "object/task", task)
+		for range n / 10_000 {
+			p.add("task", 10_000, numbered)
+		}
+		for _, query := range []string{"", "sort=title&order=desc"} {
+			b.Run(fmt.Sprintf("%d/%s", n, query), func(b *testing.B) {
+				for b.Loop() {
+					p.expect("GET", "/objects/task?"+query, "", http.StatusOK)
+				}
+			})
+		}
+	}
+}

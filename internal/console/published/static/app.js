@@ -1,0 +1,102 @@
+// Conveniences for the app's pages, which all work without this script.
+"use strict";
+{
+  const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+  const remember = (name, value) => (document.cookie = `draftgate_${name}=${value}; path=/console; max-age=31536000; samesite=lax`);
+
+  remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+  for (const menu of all(".menu[data-app]:not([data-app=''])")) remember("app", menu.dataset.app);
+  document.querySelector(".menu [aria-current]")?.scrollIntoView({ block: "nearest" });
+  document.querySelector("form [aria-invalid=true]")?.focus();
+
+  // The server works out which inputs and choices a form's values call for.
+  for (const form of all("form[data-live]")) {
+    let latest = 0, timer;
+    const refresh = async () => {
+      const turn = ++latest, body = new URLSearchParams(new FormData(form));
+      body.set("refresh", "1");
+      const response = await fetch(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
+      if (!response?.ok) return;
+      const next = new DOMParser().parseFromString(await response.text(), "text/html");
+      if (turn !== latest) return;
+      const twin = (element, name) => next.querySelector(`[data-${name}="${CSS.escape(element.dataset[name])}"]`) ?? element;
+      for (const part of all("[data-when]", form)) part.hidden = twin(part, "when").hidden;
+      for (const list of all("[data-choices]", form)) {
+        if (!list.contains(document.activeElement)) list.innerHTML = twin(list, "choices").innerHTML;
+      }
+    };
+    if (form.querySelector("[data-when], [data-choices]")) {
+      form.addEventListener("input", () => {
+        latest++; // an answer on its way does not know of this
+        clearTimeout(timer);
+        timer = setTimeout(refresh, 200);
+      });
+    }
+    for (const finder of all(".finder", form)) {
+      finder.querySelector("button").hidden = true;
+      finder.addEventListener("keydown", event => event.key === "Enter" && event.preventDefault());
+    }
+    // A date or time that is only half typed would be posted as empty, and clear the field.
+    form.addEventListener("submit", event => {
+      const unfinished = all("input", form).find(input => input.validity.badInput);
+      if (unfinished && !unfinished.reportValidity()) event.preventDefault();
+    });
+  }
+
+  // A second click must not create or run anything twice.
+  for (const form of all("form[method=post]")) {
+    form.addEventListener("submit", event => {
+      if (form.ariaBusy) event.preventDefault();
+      else if (!event.defaultPrevented) form.ariaBusy = "true";
+    });
+    addEventListener("pageshow", () => (form.ariaBusy = null));
+  }
+
+  // Empty filters stay out of the address.
+  for (const form of all("form[data-tidy]")) {
+    form.addEventListener("formdata", ({ formData }) => [...formData].forEach(([name, value]) => value || formData.delete(name)));
+  }
+
+  for (const end of all("[data-range-of]")) {
+    const period = end.closest("form").elements[end.dataset.rangeOf];
+    const show = () => (end.hidden = period.value !== "custom");
+    period.addEventListener("change", show);
+    show();
+  }
+
+  const ticks = all("input[form=bulk]");
+  const enableBulk = () => all("#bulk button").forEach(button => (button.disabled = !ticks.some(tick => tick.checked)));
+  for (const every of all("[data-tick-all]")) {
+    every.hidden = false;
+    every.addEventListener("change", () => ticks.forEach(tick => (tick.checked = every.checked)));
+    every.closest("table").addEventListener("change", enableBulk);
+    addEventListener("pageshow", enableBulk);
+  }
+
+  for (const row of all(".records tbody tr")) {
+    row.addEventListener("click", event => {
+      if (!event.target.closest("a, button, .tick") && getSelection().isCollapsed) row.querySelector("a.open")?.click();
+    });
+  }
+
+  addEventListener("click", event => all(".popover[open]").forEach(popover => (popover.open = popover.contains(event.target))));
+  addEventListener("keydown", event => event.key === "Escape" && all(".popover[open]").forEach(popover => (popover.open = false)));
+
+  // Dropping a card posts its record's form with that one field.
+  for (const board of all(".board:not([data-field=''])")) {
+    let card;
+    board.addEventListener("dragstart", event => (card = event.target.closest?.("[data-was]")));
+    board.addEventListener("dragend", () => (card = null));
+    for (const lane of all(".lane", board)) {
+      lane.addEventListener("dragover", event => card && !lane.contains(card) && event.preventDefault());
+      lane.addEventListener("drop", event => {
+        event.preventDefault();
+        const form = document.getElementById("run"), { field, back } = board.dataset;
+        const hidden = (name, value) => Object.assign(document.createElement("input"), { type: "hidden", name, value });
+        form.action = `${card.querySelector("a.open").href}/edit?${new URLSearchParams({ back })}`;
+        form.replaceChildren(hidden(`f.${field}`, lane.dataset.value), hidden(`was.${field}`, card.dataset.was));
+        form.submit();
+      });
+    }
+  }
+}

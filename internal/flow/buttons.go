@@ -1,0 +1,70 @@
+package flow
+
+import (
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/records"
+)
+
+// Button is an action of any kind as a page offers it to a session's user.
+type Button struct {
+	*check.CompiledAction
+	// Disabled is set if the action is shown but cannot be run.
+	Disabled bool
+	Params   []Input
+
+	questions []question
+}
+
+func (a *action) button() *Button {
+	questions := a.questions()
+	return &Button{CompiledAction: a.CompiledAction, Params: describeQuestions(questions), questions: questions}
+}
+
+// RunsOnServer reports whether RunAction runs the action. Any other leads to an address or a form.
+func (b *Button) RunsOnServer() bool { return runsOnServer(b.Action) }
+
+// Answer checks the parameters of an action that does not run on the server, and fills in their defaults.
+func (b *Button) Answer(given map[string]any) (map[string]any, error) {
+	return answer(b.questions, given, "params")
+}
+
+// ButtonFor returns an action of an object, or a global one, if it is visible
+// for the record. Without a record it must need none.
+func ButtonFor(data *records.Session, object, name string, record *records.Record) *Button {
+	a := permitted(data, object, name)
+	if a == nil || record == nil && a.RequiresRecord() {
+		return nil
+	}
+	if a.ObjectName != "" {
+		a.record = record
+	}
+	if !a.isVisible() {
+		return nil
+	}
+	b := a.button()
+	b.Disabled = a.isDisabled()
+	return b
+}
+
+// ButtonsOn is ButtonFor for each action of an object, or with no object each global one.
+func ButtonsOn(data *records.Session, object string, record *records.Record) (buttons []*Button) {
+	for _, name := range actionIndexOf(data.Live).byObject[object] {
+		if b := ButtonFor(data, object, name, record); b != nil {
+			buttons = append(buttons, b)
+		}
+	}
+	return buttons
+}
+
+// BulkButtonFor returns an action that RunAction can run on one record after
+// another. Whether it is visible for each is found when it runs.
+func BulkButtonFor(data *records.Session, object, name string) *Button {
+	if a := offered(data, object, name); a != nil {
+		return a.button()
+	}
+	return nil
+}
+
+// InputsOf describes the inputs that StartFlow takes for a flow.
+func InputsOf(plan *flowplan.Plan) []Input { return describeQuestions(inputQuestions(plan)) }
