@@ -84,7 +84,7 @@ func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
 	case len(items) > step.Max:
 		return fault("the collection has %d items, and the node takes at most %d", len(items), step.Max)
 	}
-	f.items, f.results = items, []any{}
+	f.items = items
 	return g.proceed(f)
 }
 
@@ -100,10 +100,11 @@ func (g *segment) proceed(f *frame) error {
 		if f.nextItem(&step.Iteration) {
 			return g.callFlow(f, &step.Subflow, f.itemSubject(step))
 		}
-		f.set(step.Output, f.results)
-		f.output("results", f.results)
+		results := f.allResults()
+		f.set(step.Output, results)
+		f.output("results", results)
 		f.output("count", float64(f.index))
-		if err := checkSize(f.results); err != nil {
+		if err := checkSize(results); err != nil {
 			return err
 		}
 	case *flowplan.Subflow:
@@ -203,7 +204,7 @@ func (g *segment) leave() error {
 		return g.complete(f)
 	}
 	if f.index++; child.isRoot {
-		f.results = append(f.results, outputs)
+		f.addResult(outputs)
 	}
 	if f.index < len(f.items) && g.shouldYield() {
 		return g.pause(forTurn, 0)

@@ -155,7 +155,7 @@ func (a *approval) vote(data *records.Session, user *access.User, in DecisionInp
 func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, decision string, given map[string]any) error {
 	var questions []question
 	// A run whose flow no longer compiles fails as it resumes, and needs no outputs.
-	if g := s.newSegment(data); len(a.Outputs) > 0 && g.restore(run.saved.Frames) == nil {
+	if g := s.newSegment(data); len(a.Outputs) > 0 && g.restore(run.saved) == nil {
 		step, _ := g.top().node.Step.(*flowplan.Approval)
 		for _, q := range step.Questions {
 			questions = append(questions, question{field: q.Field})

@@ -267,6 +267,7 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 // Expire removes old runs and notifications, and what is left of finished chains and sweeps.
 func (s *Service) Expire(ctx context.Context) error {
 	before := s.now().Add(-markerLife)
+	s.lists.clear()
 	return errors.Join(
 		s.trimHistory(ctx),
 		s.trimInboxes(ctx),

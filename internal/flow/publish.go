@@ -94,6 +94,7 @@ func (s *Service) CancelRuns(tx store.Writer, live *catalog.Catalog, flow, reaso
 		if err := s.unpark(data, p); err != nil {
 			return err
 		}
+		s.clearShelf(tx, p.saved.Shelf, shelf{})
 		e := p.entry
 		e.Status, e.WaitingFor, e.Screen = Failed, "", nil
 		e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true

@@ -73,8 +73,25 @@ type position struct {
 	// index counts the iterations, branches or attempts that are over.
 	index          int
 	items, results []any
+	// pages hold a map's earlier results, in lists that no longer grow.
+	pages []any
 	// caught is set while a try_catch runs its catch region.
 	caught bool
+}
+
+func (p *position) addResult(result any) {
+	if p.results = append(p.results, result); len(p.results) == resultsPage {
+		p.pages, p.results = append(p.pages, p.results), nil
+	}
+}
+
+func (p *position) allResults() []any {
+	all := []any{}
+	for _, page := range p.pages {
+		results, _ := page.([]any)
+		all = append(all, results...)
+	}
+	return append(all, p.results...)
 }
 
 // schedule makes a node ready. Taking the lowest rank first, and never holding a

@@ -25,6 +25,7 @@ import (
 type savedRun struct {
 	Progress progress     `json:"progress"`
 	Frames   []savedFrame `json:"frames"`
+	Shelf    shelf        `json:"shelf,omitzero"`
 }
 
 type savedFrame struct {
@@ -36,6 +37,7 @@ type savedFrame struct {
 	Index   int            `json:"index,omitzero"`
 	Items   value.JSON     `json:"items"`
 	Results value.JSON     `json:"results"`
+	Pages   value.JSON     `json:"pages"`
 	Caught  bool           `json:"caught,omitzero"`
 }
 
@@ -58,7 +60,7 @@ type savedCall struct {
 func (g *segment) save() error {
 	saved := savedRun{Progress: g.progress}
 	for _, f := range g.frames {
-		frame := savedFrame{Returns: f.returns, Index: f.index, Items: value.JSON{V: f.items}, Results: value.JSON{V: f.results}, Caught: f.caught}
+		frame := savedFrame{Returns: f.returns, Index: f.index, Items: g.pack(f.items), Results: g.pack(f.results), Pages: g.pack(f.pages), Caught: f.caught}
 		for _, node := range f.pending {
 			frame.Pending = append(frame.Pending, node.ID)
 		}
@@ -71,18 +73,23 @@ func (g *segment) save() error {
 			}
 			frame.Call = &savedCall{
 				Flow: f.plan.Def.Name, Version: f.version, Object: f.object, RecordID: f.id,
-				Record: value.JSON{V: f.record}, Previous: value.JSON{V: f.previous}, Original: value.JSON{V: f.original},
-				Vars: value.JSON{V: f.vars}, Inputs: value.JSON{V: f.inputs},
+				Record: g.pack(f.record), Previous: g.pack(f.previous), Original: g.pack(f.original),
+				Vars: g.pack(f.vars), Inputs: g.pack(f.inputs),
 				Attempts: f.attempts, Paused: f.paused, Revisions: f.revisions,
 			}
 		}
 		saved.Frames = append(saved.Frames, frame)
 	}
+	saved.Shelf = g.shelf
 	raw, err := json.Marshal(saved, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
-	if len(raw) > maxStateBytes {
+	size := len(raw)
+	for _, listSize := range g.shelf.Sizes {
+		size += listSize
+	}
+	if size > maxStateBytes {
 		return stopped(problem.TooLarge, "the run must wait, but its variables pass the limit of 32 MiB; read fewer records or fields")
 	}
 	g.tx().Put(states.Key(g.id()), raw)
@@ -176,16 +183,21 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	if err := s.unpark(data, p); err != nil {
 		return nil, err
 	}
-	return g, g.drive(func() error {
-		if err := g.restore(p.saved.Frames); err != nil {
+	err := g.drive(func() error {
+		if err := g.restore(p.saved); err != nil {
 			return err
 		}
 		g.guardAll()
 		return next(g, g.top())
 	})
+	if g.Status != Waiting {
+		g.shelf = shelf{}
+	}
+	s.clearShelf(data.Tx, p.saved.Shelf, g.shelf)
+	return g, err
 }
 
-// unpark removes all that keeps a run waiting.
+// unpark removes all that keeps a run waiting, but for its shelf.
 func (s *Service) unpark(data *records.Session, p *parked) error {
 	id := p.entry.ID
 	data.Tx.Delete(states.Key(id))
@@ -197,9 +209,10 @@ func (s *Service) unpark(data *records.Session, p *parked) error {
 	return errors.Join(s.tasks.Cancel(data.Tx, id), s.deliveries.Cancel(data.Tx, id), closeApproval(data, p.saved.Progress.Approval))
 }
 
-func (g *segment) restore(saved []savedFrame) error {
+func (g *segment) restore(saved *savedRun) (err error) {
+	unpack := func(v value.JSON) any { return g.unpack(saved.Shelf, v, &err) }
 	var c *call
-	for _, from := range saved {
+	for _, from := range saved.Frames {
 		if s := from.Call; s != nil {
 			plan, err := planAt(g.base, g.data.Catalog, s.Flow, s.Version)
 			if err != nil {
@@ -207,19 +220,20 @@ func (g *segment) restore(saved []savedFrame) error {
 			}
 			c = &call{
 				plan: plan, version: s.Version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions,
-				subject: subject{object: s.Object, id: s.RecordID, record: s.Record.V, previous: s.Previous.V, original: s.Original.V},
+				subject: subject{object: s.Object, id: s.RecordID, record: unpack(s.Record), previous: unpack(s.Previous), original: unpack(s.Original)},
 			}
-			c.vars, _ = s.Vars.V.(map[string]any)
-			c.inputs, _ = s.Inputs.V.(map[string]any)
+			c.vars, _ = unpack(s.Vars).(map[string]any)
+			c.inputs, _ = unpack(s.Inputs).(map[string]any)
 		}
 		f := &frame{call: c, isRoot: from.Call != nil, returns: from.Returns, node: c.plan.Node(from.Node)}
 		f.index, f.caught = from.Index, from.Caught
-		f.items, _ = from.Items.V.([]any)
-		f.results, _ = from.Results.V.([]any)
+		f.items, _ = unpack(from.Items).([]any)
+		f.results, _ = unpack(from.Results).([]any)
+		f.pages, _ = unpack(from.Pages).([]any)
 		for _, id := range from.Pending {
 			f.schedule(c.plan.Node(id))
 		}
 		g.frames = append(g.frames, f)
 	}
-	return nil
+	return err
 }

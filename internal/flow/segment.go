@@ -34,6 +34,9 @@ type segment struct {
 	user       *access.Principal
 	data       records.Session
 	savepoints []savepoint
+	// shelved are the long lists that are in the store, and shelf those that the state just saved needs.
+	shelved map[listIdentity]shelvedList
+	shelf   shelf
 	// settled is the decision with which the segment left an approval.
 	settled string
 	// mirroring is set while an approval writes its status field.

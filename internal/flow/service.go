@@ -28,6 +28,7 @@ import (
 const (
 	history       store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
+	shelves       store.Space = "fl" // list id -> a long list of a savedRun
 	waitingIn     store.Space = "fw" // flow, run id, version -> nothing
 	versions      store.Space = "fv" // flow, version -> definition
 	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
@@ -66,7 +67,8 @@ type Service struct {
 	deliveries *jobs.Queue[delivery]
 	working    atomic.Bool
 
-	ids idSource
+	ids   idSource
+	lists listCache
 	// orphans are history entries whose own transaction was refused.
 	orphans        chan *entry
 	loggingOrphans sync.Mutex

@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -211,4 +212,44 @@ func TestTheHistoryDoesNotCountHiddenRecords(t *testing.T) {
 	w.must(err)
 	w.equal("the author's steps", join(asJSON(page.Runs[0].Steps).Get("#.node")), "start a each")
 	w.equal("the admin's steps", join(asJSON(w.wantRun("f", flow.Completed, "").Steps).Get("#.node")), "start a a a each")
+}
+
+func TestAPauseDoesNotStoreALongListAgain(t *testing.T) {
+	const count = 300
+	w := newWorld(t)
+	w.Publish(newFlow("double", `"variables":[{"name":"n","type":"number","isInput":true},{"name":"twice","type":"number","isOutput":true}],`, manual, "",
+		timer("nap", "PT1S"), node("set", "assignment", `{"twice":"{n * 2}"}`)),
+		newFlow("f", "", onCreate, "", node("set", "assignment", `{"list":`+numbers(count)+`}`),
+			node("each", "map", `{"collection":"{list}","flowName":"double","input":{"n":"{item}"},"outputVariable":"doubled"}`), write("a", "={doubled}")))
+	stored := func(space string) (keys []string, size int) {
+		w.must(w.DB.View(t.Context(), func(tx store.Reader) error {
+			return tx.Scan(store.Prefix([]byte(space)), func(key, raw []byte) bool {
+				keys, size = append(keys, string(key)), size+len(raw)
+				return true
+			})
+		}))
+		return keys, size
+	}
+	w.create("ticket", `{"subject":"a"}`)
+	first, _ := stored("fl")
+	w.equal("stored lists", len(first), 1)
+	var want []string
+	for n := range count {
+		lists, _ := stored("fl")
+		if _, size := stored("fs"); lists[0] != first[0] || len(lists) > 2 || size > 3000 {
+			t.Fatalf("at item %d the state has %d bytes, and the lists are %q", n, size, lists)
+		}
+		if n%100 == 99 { // empties the cache
+			w.must(w.Flows.Expire(t.Context()))
+		}
+		w.after(time.Second)
+		want = append(want, fmt.Sprintf(`{"twice":%d}`, 2*n))
+	}
+	w.wantNotes("=[" + strings.Join(want, ",") + "]")
+
+	w.create("ticket", `{"subject":"cancelled"}`)
+	w.Delete(metadata.TypeFlow, "f")
+	w.Publish()
+	left, _ := stored("fl")
+	w.equal("lists that are left", len(left), 0)
 }
