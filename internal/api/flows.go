@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/draftgate/draftgate/internal/app"
@@ -15,6 +16,8 @@ func flowRoutes(a *app.App) []route {
 		{pattern: "GET /runs/{runId}", guard: caller, handle: withQuery(a.Flows.ListRuns, "runId")},
 		{pattern: "GET /runs/{runId}/result", guard: caller, handle: h.result},
 		{pattern: "POST /runs/resume", guard: caller, handle: withBody(a.Flows.ResumeRun)},
+		{pattern: "POST /runs/signal", guard: person, handle: humanWithBody(a.Flows.Signal)},
+		{pattern: "POST /runs/{runId}/cancel", guard: person, handle: h.cancel},
 		{pattern: "GET /actions", guard: caller, handle: withQuery(a.Flows.ListActions)},
 		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Flows.RunAction)},
 		{pattern: "GET /approvals", guard: person, handle: h.approvals},
@@ -23,7 +26,8 @@ func flowRoutes(a *app.App) []route {
 		{pattern: "GET /secrets", guard: person, handle: h.secrets},
 		{pattern: "PUT /secrets/{name}", guard: person, handle: h.setSecret},
 		{pattern: "DELETE /secrets/{name}", guard: person, handle: h.deleteSecret},
-		{pattern: "POST /hooks/{flow}", guard: anyone, handle: h.hook, status: http.StatusAccepted},
+		{pattern: "POST /hooks/{flow}", guard: anyone, handle: signed(a.Flows.Hook), status: http.StatusAccepted},
+		{pattern: "POST /hooks/{flow}/signal", guard: anyone, handle: signed(a.Flows.HookSignal), status: http.StatusAccepted},
 	}
 }
 
@@ -74,10 +78,17 @@ func (h flowHandlers) deleteSecret(r *request) (any, error) {
 	return okAnswer, h.flows.DeleteSecret(r.Context(), r.human, r.PathValue("name"))
 }
 
-func (h flowHandlers) hook(r *request) (any, error) {
-	raw, err := r.rawBody()
-	if err != nil {
-		return nil, err
+func (h flowHandlers) cancel(r *request) (any, error) {
+	return okAnswer, h.flows.CancelRun(r.Context(), r.human, r.PathValue("runId"))
+}
+
+// signed is the handler of a route whose body carries a signature in place of a credential.
+func signed(accept func(ctx context.Context, flow, signature string, body []byte) (*flow.Accepted, error)) handler {
+	return func(r *request) (any, error) {
+		raw, err := r.rawBody()
+		if err != nil {
+			return nil, err
+		}
+		return accept(r.Context(), r.PathValue("flow"), r.Header.Get(flow.SignatureHeader), raw)
 	}
-	return h.flows.Hook(r.Context(), r.PathValue("flow"), r.Header.Get(flow.SignatureHeader), raw)
 }

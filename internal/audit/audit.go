@@ -36,6 +36,8 @@ const (
 	RecordDelete     Action = "record.delete"
 	ActionRun        Action = "action.run"
 	ActionResume     Action = "action.resume"
+	RunSignal        Action = "run.signal"
+	RunCancel        Action = "run.cancel"
 	ApprovalDecide   Action = "approval.decide"
 	SecretSet        Action = "secret.set"
 	SecretDelete     Action = "secret.delete"

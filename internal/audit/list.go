@@ -15,7 +15,7 @@ import (
 var Actions = []Action{
 	DraftWrite, DraftDiscard, DraftComment, Publish, Rollback,
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
-	RecordCreate, RecordUpdate, RecordDelete, ActionRun, ActionResume, ApprovalDecide, SecretSet, SecretDelete,
+	RecordCreate, RecordUpdate, RecordDelete, ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
 	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
 }
 

@@ -54,6 +54,9 @@ func (g *segment) assign(f *frame, step *flowplan.Assignment) error {
 
 func (g *segment) wait(f *frame, step *flowplan.Wait) error {
 	g.markPaused()
+	if step.Event != "" {
+		return g.awaitSignal(f, step)
+	}
 	if g.dry != nil {
 		g.record(f, Effect{Type: "wait", Duration: step.Duration.String()})
 		g.keepWrites()

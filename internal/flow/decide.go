@@ -140,7 +140,7 @@ func (a *approval) vote(data *records.Session, user *access.User, in DecisionInp
 	switch {
 	case rescues:
 	case !a.seats(user):
-		return false, problem.Refuse(problem.Forbidden, "", "you are not among those who may decide this; leave it to them")
+		return false, problem.Refuse(problem.Forbidden, "", "you are not among those who may decide this; leave it to them, or have an admin cancel the run")
 	case a.hasVoted(user):
 		return false, problem.Refuse(problem.Conflict, "", "you have decided this already; it waits for the other approvers")
 	}

@@ -32,15 +32,16 @@ const (
 
 // entry is a run in the history. Every triggered write stores one, so it is kept small.
 type entry struct {
-	ID         string `json:"-"`
-	Flow       string `json:"flow"`
-	Status     Status `json:"status"`
-	At         int64  `json:"at"` // the Unix time of the last segment
-	Trigger    string `json:"by"`
-	UserID     string `json:"user,omitzero"`
-	Object     string `json:"object,omitzero"`
-	RecordID   string `json:"record,omitzero"`
-	WaitingFor string `json:"waitingFor,omitzero"`
+	ID         string   `json:"-"`
+	Flow       string   `json:"flow"`
+	Status     Status   `json:"status"`
+	At         int64    `json:"at"` // the Unix time of the last segment
+	Trigger    string   `json:"by"`
+	UserID     string   `json:"user,omitzero"`
+	Object     string   `json:"object,omitzero"`
+	RecordID   string   `json:"record,omitzero"`
+	WaitingFor string   `json:"waitingFor,omitzero"`
+	Awaited    *awaited `json:"awaited,omitzero"`
 
 	Error       string       `json:"error,omitzero"`
 	Code        problem.Code `json:"code,omitzero"`

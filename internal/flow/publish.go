@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -73,34 +71,4 @@ func waitingRunIDs(tx store.Reader, flow string) ([]string, error) {
 func WaitingRuns(tx store.Reader, flow string) (int, error) {
 	ids, err := waitingRunIDs(tx, flow)
 	return len(ids), err
-}
-
-// CancelRuns ends the runs that wait in a flow, with their approvals and locks.
-// reason completes "cancelled because".
-func (s *Service) CancelRuns(tx store.Writer, live *catalog.Catalog, flow, reason string) error {
-	ids, err := waitingRunIDs(tx, flow)
-	if err != nil {
-		return err
-	}
-	data := s.data.Session(tx, live, live, records.Actor{System: true})
-	for _, id := range ids {
-		p, err := findParked(tx, id)
-		if err != nil {
-			return err
-		}
-		if p == nil {
-			continue
-		}
-		if err := s.unpark(data, p); err != nil {
-			return err
-		}
-		s.clearShelf(tx, p.saved.Shelf, shelf{})
-		e := p.entry
-		e.Status, e.WaitingFor, e.Screen = Failed, "", nil
-		e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true
-		if err := s.log(tx, e, data.Now); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -61,13 +61,19 @@ type viewer struct {
 	data *records.Session
 }
 
-func (v viewer) one(id string) (*Runs, error) {
+// find returns a run that the caller may see.
+func (v viewer) find(id string) (*entry, error) {
 	e, err := findEntry(v.data.Tx, id)
+	if err == nil && (e == nil || !v.maySee(e)) {
+		return nil, problem.Refuse(problem.NotFound, "runId", "there is no run %s, or it has left the history; list the runs to find its id", problem.Quote(id))
+	}
+	return e, err
+}
+
+func (v viewer) one(id string) (*Runs, error) {
+	e, err := v.find(id)
 	if err != nil {
 		return nil, err
-	}
-	if e == nil || !v.maySee(e) {
-		return nil, problem.Refuse(problem.NotFound, "runId", "there is no run %s, or it has left the history; leave out runId to list the runs", problem.Quote(id))
 	}
 	run, readable := v.show(e), v.mayRead(e)
 	for _, step := range e.Steps {
@@ -152,7 +158,7 @@ func (v viewer) mayRead(e *entry) bool {
 func (v viewer) show(e *entry) RunLog {
 	run := RunLog{
 		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeOfID(e.ID),
-		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor,
+		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor, CanSignal: e.maySignal(v.Principal),
 	}
 	if v.Scopes.Has(access.DataRead) {
 		run.RecordID = e.RecordID

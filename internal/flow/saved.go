@@ -170,7 +170,7 @@ func findParked(tx store.Reader, id string) (*parked, error) {
 func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *frame) error) (*segment, error) {
 	g := s.newSegment(data)
 	g.entry, g.progress, g.user = *p.entry, p.saved.Progress, nil
-	g.Status, g.WaitingFor, g.Screen, g.Approval = "", "", nil, ""
+	g.Status, g.WaitingFor, g.Screen, g.Awaited, g.Approval = "", "", nil, nil, ""
 	if last := len(g.Steps) - 1; last >= 0 && g.Steps[last].Status == Waiting {
 		g.Steps = g.Steps[:last]
 	}

@@ -253,6 +253,7 @@ func (f *failure) variable() map[string]any {
 // What a run can wait for.
 const (
 	forTimer    = "timer"
+	forSignal   = "signal"
 	forHTTP     = "http"
 	forScreen   = "screen"
 	forApproval = "approval"

@@ -237,6 +237,10 @@ func answerNames(schema *catalog.Catalog, plan *flowplan.Plan) (names []string) 
 			switch step := node.Step.(type) {
 			case *flowplan.HTTP:
 				names = append(names, node.ID+".status", node.ID+".response")
+			case *flowplan.Wait:
+				if step.Event != "" {
+					names = append(names, node.ID+".payload")
+				}
 			case *flowplan.Approval:
 				names = append(names, node.ID+".decision")
 				for _, q := range step.Questions {

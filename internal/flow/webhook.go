@@ -14,7 +14,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Accepted is the answer to a webhook. It says nothing of how the run went.
+// Accepted is the answer to a webhook or a signal. It says nothing of how the run went.
 type Accepted struct {
 	OK bool `json:"ok"`
 	// RunID is empty if the flow's start condition does not hold.
@@ -60,16 +60,21 @@ func (s *Service) verifyHook(tx store.Reader, live *catalog.Catalog, name, signe
 	if plan == nil || plan.Trigger.Kind != flowplan.Webhook || !plan.Def.Enabled() {
 		return nil, problem.Refuse(problem.NotFound, "", "no published flow %s takes webhooks; check the address", problem.Quote(name))
 	}
-	stored, err := findSecret(tx, plan.Trigger.Secret)
+	return plan, s.verifySignature(tx, name, plan.Trigger.Secret, signed, body)
+}
+
+// verifySignature refuses a body that is not signed with the named secret.
+func (s *Service) verifySignature(tx store.Reader, flow, secretName, signed string, body []byte) error {
+	stored, err := findSecret(tx, secretName)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if stored == nil {
-		slog.Warn("a webhook is refused until an admin sets its secret", "flow", name, "secret", plan.Trigger.Secret)
+		slog.Warn("a webhook is refused until it has a secret that an admin has set", "flow", flow, "secret", secretName)
 	} else if key, err := s.reveal(stored); err != nil {
-		return nil, err
+		return err
 	} else if hmac.Equal([]byte(strings.ToLower(signed)), []byte(signature(key, body))) {
-		return plan, nil
+		return nil
 	}
-	return nil, problem.Refuse(problem.Unauthorized, "", "the signature is missing or wrong, or the flow's secret is not set; send %s: sha256=<hex HMAC-SHA256 of the body>", SignatureHeader)
+	return problem.Refuse(problem.Unauthorized, "", "the signature is missing or wrong, or the flow's secret is not set; send %s: sha256=<hex HMAC-SHA256 of the body>", SignatureHeader)
 }

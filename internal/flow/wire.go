@@ -49,8 +49,10 @@ type RunLog struct {
 	UserID   string `json:"userId,omitzero"`
 	Object   string `json:"object,omitzero"`
 	RecordID string `json:"recordId,omitzero"`
-	// WaitingFor is timer, http, screen, approval, revision, retry or turn.
+	// WaitingFor is timer, signal, http, screen, approval, revision, retry or turn.
 	WaitingFor string `json:"waitingFor,omitzero"`
+	// CanSignal is set if the caller may end the wait for a signal.
+	CanSignal bool `json:"canSignal,omitzero"`
 	// Steps is filled only when one run is asked for. A long run keeps its first and last steps.
 	Steps        []Step `json:"steps,omitzero"`
 	StepsOmitted int    `json:"stepsOmitted,omitzero"`

@@ -182,7 +182,13 @@ func (s *TryCatch) describe() string {
 	return text + when(s.Catch != nil, ", and handle their failure")
 }
 
-func (s *Wait) describe() string { return "wait " + duration(s.Duration) }
+func (s *Wait) describe() string {
+	if s.Event == "" {
+		return "wait " + duration(s.Duration)
+	}
+	return "wait" + when(s.Signal != "", " for "+quoted(s.Signal)) + " until a person" +
+		when(s.Secret != "", ", or a request signed with the secret "+s.Secret+",") + " resumes the run"
+}
 
 func (s *Screen) describe() string {
 	title := when(s.Title != nil, " titled "+s.Title.String())

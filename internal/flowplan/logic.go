@@ -249,11 +249,14 @@ func (g *graph) refuses() bool {
 
 func readWait(c *compiler, n *node, config *metadata.WaitConfig) func() Step {
 	return func() Step {
+		if config.EventType != "timer" && config.EventType != "" {
+			return c.waitForEvent(n, config)
+		}
 		c.waits(n.at, "a timer")
 		duration, ok := parseDuration(config.TimerDuration)
 		switch at := n.key("timerDuration"); {
-		case config.EventType != "timer" && config.EventType != "":
-			c.Unsupportedf(n.key("eventType"), "waiting for an event of type %q is not supported; use a timer, an approval or a screen, or start a second flow by a record change or a webhook", config.EventType)
+		case config.Secret != "":
+			c.Errorf(n.key("secret"), `a timer takes no secret; remove it, or give "eventType": "webhook"`)
 		case config.TimerDuration == "":
 			c.lacks(n, "timerDuration", `a timer needs a duration; give one such as "PT30M" or "P2D"`)
 		case expr.HasToken(config.TimerDuration):
@@ -265,4 +268,20 @@ func readWait(c *compiler, n *node, config *metadata.WaitConfig) func() Step {
 		}
 		return &Wait{Duration: duration}
 	}
+}
+
+func (c *compiler) waitForEvent(n *node, config *metadata.WaitConfig) *Wait {
+	c.waits(n.at, "a signal")
+	if config.TimerDuration != "" {
+		c.Errorf(n.key("timerDuration"), "only a timer has a duration; to bound this wait, give the node timeoutMs and a fault edge")
+	}
+	switch {
+	case config.Secret != "" || config.EventType == "manual":
+	case config.EventType == "condition":
+		c.Warnf(n.key("eventType"), "no condition is watched, so the run waits until an admin resumes it; to act on a record's change, use a second flow with that trigger")
+	default:
+		c.Warnf(n.key("eventType"), `only an admin can resume this wait; to let a signed request do so, give "secret": "{$secret.name}"`)
+	}
+	n.gives = []output{{"payload", expr.Any}}
+	return &Wait{Event: config.EventType, Signal: config.SignalName, Secret: c.secretReference(config.Secret, n.key("secret"))}
 }

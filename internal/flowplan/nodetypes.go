@@ -56,7 +56,7 @@ func init() {
 		define("parallel", "Runs two or more branches, and goes on once when all have finished.", readParallel, nil),
 		define("try_catch", "Runs a region, retries it if it fails, and then runs another to handle the failure.", readTryCatch, nil, "attempts", "caught", "error"),
 		define("subflow", "Runs another flow on the same record, and waits for it.", readSubflow, oldFlowKeys),
-		define("wait", "Pauses the run for a fixed time, also across a restart.", readWait, oldWaitKeys),
+		define("wait", "Pauses the run for a fixed time or until it is resumed, also across a restart.", readWait, oldWaitKeys, "payload"),
 		define("screen", "Pauses to ask the user, or to show a message or a record's form.", readScreen, oldDataKeys),
 		define("approval", "Waits for people to approve or reject the flow's record. No agent can decide it.", readApproval, nil, "decision"),
 		define("approval_revise", "Waits for the submitter to revise the record and resubmit it.", readApprovalRevise, nil),

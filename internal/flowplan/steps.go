@@ -117,8 +117,14 @@ type TryCatch struct {
 	Retry         *Retry
 }
 
-// Wait pauses the run.
-type Wait struct{ Duration time.Duration }
+// Wait pauses the run for a Duration, or until it is resumed from outside. Its output is then payload.
+type Wait struct {
+	Duration time.Duration
+	// Event is signal, webhook, manual or condition, and empty for a timer.
+	Event, Signal string
+	// Secret names the key of a request that may resume the run. With none, only a person can.
+	Secret string
+}
 
 // Screen asks the user. Each answer becomes a variable of its field's name.
 type Screen struct {

@@ -167,9 +167,10 @@ type TryCatchConfig struct {
 
 // WaitConfig is the waitEventConfig of a wait node.
 type WaitConfig struct {
-	EventType     string `json:"eventType,omitzero" jsonschema:"enum=timer,enum=signal,enum=webhook,enum=manual,enum=condition" jsonschema_description:"Only timer, the default, is supported."`
+	EventType     string `json:"eventType,omitzero" jsonschema:"enum=timer,enum=signal,enum=webhook,enum=manual,enum=condition" jsonschema_description:"timer by default. The others wait until a person, or a signed request, resumes the run."`
 	TimerDuration string `json:"timerDuration,omitzero" jsonschema_description:"ISO 8601 with weeks, days, hours, minutes and seconds, such as P2DT6H; or milliseconds as digits."`
 	SignalName    string `json:"signalName,omitzero"`
+	Secret        string `json:"secret,omitzero" jsonschema_description:"{$secret.name}, with which a request that resumes the run is signed."`
 }
 
 // ScreenConfig is the config of a screen node: questions, or with objectName a record's form.

@@ -1,0 +1,63 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// CancelRun lets an admin end a waiting run, such as one whose approver is away while its record is locked.
+func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) error {
+	p, err := h.Require(access.Admin)
+	if err != nil {
+		return err
+	}
+	return s.update(ctx, func(data *records.Session) error {
+		run, err := findParked(data.Tx, id)
+		if run == nil {
+			return cmp.Or(err, problem.Refuse(problem.NotFound, "runId", "no run %s is waiting; it may have ended already", problem.Quote(id)))
+		}
+		if err := s.cancel(data, run, "an admin ended it"); err != nil {
+			return err
+		}
+		return audit.Append(data.Tx, p.Event(data.Now, audit.RunCancel, string(metadata.TypeFlow), run.entry.Flow).WithDetail("run %s", id))
+	})
+}
+
+// CancelRuns ends the runs that wait in a flow. reason completes "cancelled because".
+func (s *Service) CancelRuns(tx store.Writer, live *catalog.Catalog, flow, reason string) error {
+	ids, err := waitingRunIDs(tx, flow)
+	if err != nil {
+		return err
+	}
+	data := s.data.Session(tx, live, live, records.Actor{System: true})
+	for _, id := range ids {
+		run, err := findParked(tx, id)
+		if run != nil {
+			err = s.cancel(data, run, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cancel ends a waiting run, with its approval and lock.
+func (s *Service) cancel(data *records.Session, run *parked, reason string) error {
+	if err := s.unpark(data, run); err != nil {
+		return err
+	}
+	s.clearShelf(data.Tx, run.saved.Shelf, shelf{})
+	e := run.entry
+	e.Status, e.WaitingFor, e.Screen, e.Awaited = Failed, "", nil, nil
+	e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true
+	return s.log(data.Tx, e, data.Now)
+}

@@ -1,0 +1,134 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+// SignalInput ends a wait that no timer ends.
+type SignalInput struct {
+	RunID string `json:"runId" jsonschema:"required"`
+	// Signal, if given, must be the signalName of the wait.
+	Signal  string       `json:"signal,omitzero"`
+	Payload shape.Object `json:"payload,omitzero"`
+}
+
+// awaited is the event for which a run waits.
+type awaited struct {
+	Type   string `json:"type"`
+	Signal string `json:"signal,omitzero"`
+	Secret string `json:"secret,omitzero"`
+}
+
+func (g *segment) awaitSignal(f *frame, step *flowplan.Wait) error {
+	if g.dry != nil {
+		g.record(f, Effect{Type: "wait", Title: cmp.Or(step.Signal, step.Event)})
+		g.keepWrites()
+		f.output("payload", g.dry.inputs[f.node.ID+".payload"])
+		return g.complete(f)
+	}
+	g.Awaited = &awaited{Type: step.Event, Signal: step.Signal, Secret: step.Secret}
+	return g.pause(forSignal, cmp.Or(f.node.Timeout, untilAnswered))
+}
+
+// maySignal reports whether a person may end the run's wait. Its own user may
+// end only a manual one, since the others stand for something that must happen first.
+func (e *entry) maySignal(p *access.Principal) bool {
+	return e.WaitingFor == forSignal && p.Kind == access.KindHuman &&
+		(p.IsAdmin() || e.UserID == p.User.ID && e.Awaited.Type == "manual")
+}
+
+// Signal lets a person end a run's wait.
+func (s *Service) Signal(ctx context.Context, h access.Human, in SignalInput) (*Accepted, error) {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return nil, err
+	}
+	return &Accepted{OK: true, RunID: in.RunID}, s.update(ctx, func(data *records.Session) error {
+		data.Actor.User = p
+		e, err := viewer{p, data}.find(in.RunID)
+		if err != nil {
+			return err
+		}
+		if e.WaitingFor == forSignal && !e.maySignal(p) {
+			return problem.Refuse(problem.Forbidden, "runId", "only an admin, or for a manual wait the run's own user, may end this wait; ask one")
+		}
+		if err := s.signal(data, e, in); err != nil {
+			return err
+		}
+		return audit.Append(data.Tx, p.Event(data.Now, audit.RunSignal, string(metadata.TypeFlow), e.Flow).WithDetail("run %s", e.ID))
+	})
+}
+
+// HookSignal ends a run's wait for a request that is signed with the wait's
+// secret. The body names the run, so a signature is good for that run alone.
+func (s *Service) HookSignal(ctx context.Context, flow, signed string, body []byte) (*Accepted, error) {
+	id := gjson.GetBytes(body, "runId").Str
+	verify := func(tx store.Reader) (*entry, error) {
+		e, err := findEntry(tx, id)
+		switch {
+		case err != nil:
+			return nil, err
+		case e == nil || e.Flow != flow:
+			return nil, problem.Refuse(problem.NotFound, "runId", "the flow has no run %s; post the {$runId} that the flow gave you", problem.Quote(id))
+		case e.WaitingFor != forSignal:
+			return nil, errAwaitsNoSignal
+		}
+		return e, s.verifySignature(tx, flow, e.Awaited.Secret, signed, body)
+	}
+	// Anyone can call this, so nothing is decoded or locked before the signature holds.
+	err := s.db.View(ctx, func(tx store.Reader) error {
+		_, err := verify(tx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := shape.Limits(body); err != nil {
+		return nil, err
+	}
+	in, problems := shape.Decode[SignalInput](body, "")
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	return &Accepted{OK: true, RunID: id}, s.update(ctx, func(data *records.Session) error {
+		e, err := verify(data.Tx)
+		if err != nil {
+			return err
+		}
+		return s.signal(data, e, *in)
+	})
+}
+
+var errAwaitsNoSignal = problem.Refuse(problem.Conflict, "runId", "the run does not wait for a signal now; if it has yet to reach its wait, try again")
+
+func (s *Service) signal(data *records.Session, e *entry, in SignalInput) error {
+	switch {
+	case e.WaitingFor != forSignal:
+		return errAwaitsNoSignal
+	case in.Signal != "" && in.Signal != e.Awaited.Signal:
+		return problem.Refuse(problem.Conflict, "signal", "the run waits for %s; send that signal", problem.Quote(cmp.Or(e.Awaited.Signal, e.Awaited.Type)))
+	}
+	payload, err := decodeObject(in.Payload)
+	if err != nil {
+		return err
+	}
+	return s.resumeByID(data, e.ID, func(g *segment, f *frame) error {
+		g.Ancestors, g.Origin = nil, ""
+		if payload != nil {
+			f.output("payload", payload)
+		}
+		return g.complete(f)
+	})
+}
