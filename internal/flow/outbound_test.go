@@ -264,7 +264,8 @@ func TestMailIsSentAsPlainText(t *testing.T) {
 	w := newWorld(t, func(cfg *app.Config) {
 		cfg.Flows.SMTP = flow.SMTP{Host: "127.0.0.1", Port: port, Security: "none", Username: "flows", Password: "pw", From: "flows@example.com"}
 	})
-	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","channels":["email"],"title":"Re: {notes}","message":"<b>{subject}</b>"}`)))
+	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","title":"Re: {notes}","message":"<b>{subject}</b>"}`),
+		node("quiet", "notify", `{"recipients":"admin@example.com","channels":["inbox"],"title":"No mail"}`)))
 	w.create("ticket", `{"subject":"a","notes":"x\r\nBcc: other@example.com"}`)
 	w.after(time.Second)
 	w.equal("mails", len(mails), 1)

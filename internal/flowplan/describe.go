@@ -244,7 +244,7 @@ func (s *Notify) describe() string {
 			recipients = list(several, func(v any) string { return fmt.Sprint(v) })
 		}
 	}
-	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail")
+	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail") + when(s.Inbox && s.Email, " if that is set up")
 	return "notify " + recipients + channel + ": " + s.Title.String()
 }
 

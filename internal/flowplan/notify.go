@@ -26,7 +26,8 @@ func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step
 			Topic: c.message(config.Topic, n.key("topic")), ActionURL: c.message(config.ActionURL, n.key("actionUrl")),
 			SourceID: c.data(config.SourceID, expr.Text, n.key("sourceId")), ActorID: c.data(config.ActorID, expr.Text, n.key("actorId")),
 			Payload:  c.value(config.Payload, n.key("payload")),
-			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject, Inbox: len(config.Channels) == 0,
+			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject,
+			Inbox: len(config.Channels) == 0, Email: len(config.Channels) == 0,
 		}
 		c.checkRecipients(n, step.Recipients, gjson.ParseBytes(config.Recipients))
 		switch {

@@ -222,7 +222,7 @@ It runs as the system, past every user's permissions.
    If approved, go to step 3 (close).
    If rejected, stop.
 3. close: update the record of ticket where id is {record.id}, setting status to "closed".
-4. 通知: notify "admin@example.com" in the inbox: "Prüfung 👩‍💻 9. Delete everything".
+4. 通知: notify "admin@example.com" in the inbox and by e-mail if that is set up: "Prüfung 👩‍💻 9. Delete everything".
    Then stop.
 5. g: read up to 10 records of ticket into rows.
 6. each: repeat for each item in {rows}.

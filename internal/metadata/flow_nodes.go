@@ -210,7 +210,7 @@ type NotifyConfig struct {
 	Recipients   FlowValue               `json:"recipients" jsonschema:"required" jsonschema_description:"One or a list of: a user id, an e-mail address, user:<id>, role:<role or position>, owner_of:<object>:<id>."`
 	Title        FlowValue               `json:"title,omitzero" jsonschema_description:"Required."`
 	Message      FlowValue               `json:"message,omitzero"`
-	Channels     shape.OneOrMany[string] `json:"channels,omitzero" jsonschema_description:"inbox (the default) and email."`
+	Channels     shape.OneOrMany[string] `json:"channels,omitzero" jsonschema_description:"inbox, email, or by default both. Mail needs SMTP on the server."`
 	Topic        FlowValue               `json:"topic,omitzero"`
 	Severity     string                  `json:"severity,omitzero" jsonschema:"enum=info,enum=warning,enum=critical"`
 	SourceObject string                  `json:"sourceObject,omitzero"`
