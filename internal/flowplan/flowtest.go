@@ -108,6 +108,8 @@ func testInputs(def *metadata.Flow, flows map[string]*outline) []string {
 			switch s.typ {
 			case "http":
 				names = append(names, s.id+".response", s.id+".status")
+			case "wait":
+				names = append(names, s.id+".payload")
 			case "approval":
 				names = append(names, s.id+".decision")
 				for _, output := range s.config.Get("decisionOutputs").Array() {
