@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -50,5 +51,5 @@ func (p *pending) checkNewlyBroken() error {
 			p.problems.Add(problem.Invalid, "", "%s (rule %s of the %s record that this would change)", broken.Message, broken.Name, p.name)
 		}
 	}
-	return p.problems.Err()
+	return cmp.Or(p.failure, p.problems.Err())
 }

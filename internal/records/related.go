@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -33,12 +34,23 @@ var errUnreadable = errors.New("the record behind a lookup cannot be read")
 
 // followForFormula fails where the reader cannot go on, so that the formula has
 // no value rather than the one it would have for an empty lookup.
+// The far record's own formulas through lookups have no value, since records may
+// point at each other.
 func (h *handle) followForFormula(object, id string) (value.Row, error) {
-	row, err := h.follow(object, id)
-	if row == nil {
+	target, err := h.session.openToRead(object)
+	if err != nil {
+		return nil, errUnreadable
+	}
+	row, err := target.get(id)
+	if h.failure = cmp.Or(h.failure, err); row.Data == nil {
 		return nil, cmp.Or(err, errUnreadable)
 	}
-	return row, nil
+	far := target.record(row)
+	far.formulas = make(map[*field]codec.Value, len(target.related))
+	for _, f := range target.related {
+		far.formulas[f] = nil
+	}
+	return far, nil
 }
 
 // lasting is record for one that outlives the transaction: the formulas that

@@ -50,3 +50,13 @@ func TestAFormulaReadsThroughLookupsAsItsReader(t *testing.T) {
 	member.aggregate("job", `"aggregations":[{"function":"sum","field":"price","alias":"n"}]`).is("rows", `[{"n":30}]`)
 	member.query("job", `"where":{"room":98}`).refused(problem.Invalid, "no field")
 }
+
+func TestFormulasOfRecordsThatPointAtEachOtherEnd(t *testing.T) {
+	c := start(t, object("person", `{"fields":{"name":{"type":"text"},"deputy":{"type":"lookup","reference":"person"},
+		"cover":{"type":"formula","expression":"record.deputy.name"}},
+		"validations":[{"type":"script","name":"other","condition":"record.deputy.name == record.name","message":"Choose someone else"}]}`))
+	a := c.add("person", `{"name":"a"}`)
+	c.update("person", a, `{"deputy":%q}`, c.add("person", `{"name":"b","deputy":%q}`, a)).is("record.cover", `"b"`)
+	c.update("person", a, `{"name":"c"}`).ok()
+	c.query("person").is("records.#.cover", `["b","c"]`)
+}
