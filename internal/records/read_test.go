@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -61,26 +63,52 @@ func (o outcome) fits() outcome {
 }
 
 func TestLongAnswersArePagedSoThatEachRecordComesOnce(t *testing.T) {
-	const count = 200
+	const count, batch = 10_000, 500
 	c := start(t, ticket)
-	one := `{"subject":"s","notes":"` + strings.Repeat("n", 20<<10) + `"}`
-	c.createMany("ticket", "["+strings.Repeat(one+",", count-1)+one+"]").ok()
-	if warning := c.query("ticket").fits().Get("warnings.0").Str; !strings.Contains(warning, "offset 3") {
+	values := map[string]any{"subject": "s", "notes": strings.Repeat("n", 20<<10)}
+	for range count / batch {
+		c.inSession(func(s *records.Session) (err error) {
+			for i := 0; i < batch && err == nil; i++ {
+				_, err = s.Create("ticket", values)
+			}
+			return err
+		}).ok()
+	}
+	if warning := c.query("ticket").fits().is("total", "10000").Get("warnings.0").Str; !strings.Contains(warning, "offset 3") {
 		t.Errorf("the warning is %q", warning)
 	}
-	seen := map[string]int{}
+	// Every record ties in this order. Whole ones come three to a page, so only the first pages ask for them.
+	seen := map[string]bool{}
 	for offset, more := int64(0), true; more; {
-		page := c.query("ticket", `"orderBy":[{"field":"subject","order":"desc"}]`, fmt.Sprintf(`"offset":%d`, offset)).fits()
+		size := `"limit":1000,"fields":["id","created_at","updated_at"]`
+		if offset < 60 {
+			size = `"limit":50`
+		}
+		page := c.query("ticket", `"orderBy":[{"field":"subject","order":"desc"}]`, size, fmt.Sprintf(`"offset":%d`, offset)).fits()
 		for _, id := range page.Get("records.#.id").Array() {
-			seen[id.Str]++
+			if seen[id.Str] {
+				t.Fatalf("%s came twice", id.Str)
+			}
+			seen[id.Str] = true
 		}
 		offset, more = page.Get("nextOffset").Int(), page.Get("hasMore").Bool()
 	}
-	for id, times := range seen {
-		if times != 1 || len(seen) != count {
-			t.Fatalf("%s came %d times among %d", id, times, len(seen))
-		}
+	if len(seen) != count {
+		t.Errorf("%d records came", len(seen))
 	}
+}
+
+func TestManyWideObjectsAreListedInOneSmallAnswer(t *testing.T) {
+	fields := make([]string, 60)
+	for i := range fields {
+		fields[i] = fmt.Sprintf(`"field_%d":{"type":"text"}`, i)
+	}
+	objects := make([]authoring.Item, 300)
+	for i := range objects {
+		objects[i] = object(fmt.Sprint("object_", i), `{"fields":{`+strings.Join(fields, ",")+`}}`)
+	}
+	c := start(t, objects...)
+	call(c, c.Authoring.ListObjects, `{}`).fits().is("[totalCount,objects.#,objects.0.fieldCount]", "[300,300,60]")
 }
 
 func TestAValueTooLongForAnAnswerIsReadInParts(t *testing.T) {
