@@ -102,12 +102,14 @@ func TestImportListsEveryErrorWithItsFile(t *testing.T) {
 		"book.object.json", "\ufeff"+strings.ReplaceAll(libraryBook, ",", ",\r\n"),
 		"book.view.json", `{"list":{"columns":["titel"]}}`,
 		"deep/shelf.object.json", "{\n\"fields\": }",
-		"deep/shelf.view.json", libraryView)
-	expectCommand(t, through(agent, "import", dir), 1, `book.view.json: error: list.columns.0`, `did you mean "title"`, "shelf.object.json: error", "line 2", "2 errors")
+		"deep/shelf.view.json", libraryView,
+		"memo.object.json", "["+libraryBook+"]")
+	expectCommand(t, through(agent, "import", dir), 1, `book.view.json: error: list.columns.0`, `did you mean "title"`, "shelf.object.json: error", "line 2",
+		"memo.object.json: error: the definition is not a JSON object", "3 errors")
 	expectDrafts(t, agent, "[]")
 
-	saveFiles(t, dir, "book.view.json", libraryView, "deep/shelf.object.json", libraryBook)
-	expectCommand(t, through(agent, "import", dir), 0, "Drafted 4 items")
+	saveFiles(t, dir, "book.view.json", libraryView, "deep/shelf.object.json", libraryBook, "memo.object.json", libraryBook)
+	expectCommand(t, through(agent, "import", dir), 0, "Drafted 5 items")
 	if got := agent.MustTool("describe_metadata", `{"type":"object","name":"book"}`).Get("definition").Raw; got != libraryBook {
 		t.Errorf("a file saved on Windows became %s", got)
 	}

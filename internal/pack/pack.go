@@ -3,7 +3,6 @@
 package pack
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -26,7 +27,7 @@ const maxFileBytes = 64 << 20
 // Item is one definition of a package.
 type Item struct {
 	metadata.Key
-	// Raw is valid JSON within the limits, or nil if the file is not.
+	// Raw is a JSON object within the limits, or nil if the file is not.
 	Raw jsontext.Value
 	// File is where it was read from.
 	File string
@@ -149,7 +150,10 @@ func readJSON(path string) (jsontext.Value, problem.List, error) {
 	if len(raw) > maxFileBytes {
 		return nil, problem.List{problem.New(problem.TooLarge, "", "%s is larger than 64 MiB; split the package", path)}, nil
 	}
-	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
+	// Windows programs mark UTF-8, and PowerShell writes UTF-16.
+	if raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
 	if isModule(path) {
 		if raw = exportedJSON(raw); raw == nil {
 			return nil, problem.List{problem.New(problem.Unsupported, "", "%s: TypeScript is read only where it exports plain JSON, as gitops mode writes it; build the source tree, and give the compiled file", path)}, nil
@@ -167,6 +171,10 @@ func readJSON(path string) (jsontext.Value, problem.List, error) {
 
 // add takes in an item, unless it has problems or its key does.
 func (p *Package) add(item Item, problems problem.List) {
+	if item.Raw != nil && item.Raw.Kind() != '{' {
+		item.Raw = nil
+		problems.Add(problem.Invalid, "", "the definition is not a JSON object; give one item as {...}")
+	}
 	first, repeated := p.found[item.Key]
 	switch {
 	case repeated:

@@ -1,12 +1,14 @@
 package pack
 
 import (
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"unicode/utf16"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 )
@@ -82,15 +84,20 @@ func TestASyntaxErrorIsLocatedAndBlamesNoOtherItem(t *testing.T) {
 }
 
 func TestAByteOrderMarkAndLineEndsChangeNothing(t *testing.T) {
+	windows := "\ufeff" + strings.ReplaceAll(note, "\n", "\r\n")
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune(windows)) {
+		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	}
 	var stored []string
-	for _, content := range []string{note, "\ufeff" + strings.ReplaceAll(note, "\n", "\r\n")} {
+	for _, content := range []string{note, windows, string(wide)} {
 		pkg, findings := checked(t, folder(t, map[string]string{"note.object.json": content}), "")
 		expectFindings(t, findings)
 		_, built := pkg.Check()
 		item, _ := built.Item(metadata.Key{Type: metadata.TypeObject, Name: "note"})
 		stored = append(stored, string(item.Raw))
 	}
-	if stored[0] != stored[1] {
+	if len(slices.Compact(stored)) != 1 {
 		t.Errorf("the definitions differ: %q", stored)
 	}
 }
