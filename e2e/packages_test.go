@@ -94,6 +94,12 @@ func TestPromotionBetweenTwoServers(t *testing.T) {
 	expectCommand(t, through(to, "export", dir), 0, "1 written", "todo_task.seed.json is not in the export")
 	expectCommand(t, through(to, "export", dir, "--prune"), 0, "todo_task.seed.json is deleted")
 	expectCommand(t, through(to, "import", dir), 0, "Nothing to draft")
+
+	// Drift also shows where an import would be refused, or would leave it.
+	production.Admin.Publish(harness.NewItem("object", "book", libraryBook))
+	production.Admin.NewKey().MustTool("update_metadata", `{"type":"object","name":"crm_account","patch":{"label":"Another's"}}`)
+	expectCommand(t, through(to, "import", dir, "--dry-run"), 0, "object/crm_account: label", "would be refused: another writer", "extra   object/book")
+	expectCommand(t, through(to, "import", dir), 1, "another writer")
 }
 
 func TestImportListsEveryErrorWithItsFile(t *testing.T) {

@@ -119,6 +119,9 @@ func importReport(answer *authoring.Imported) string {
 		}
 		line("skipped %s: %s", item.Key(), strings.Join(item.Reasons, " | "))
 	}
+	for _, item := range answer.ServerOnly {
+		line("%-7s %s: only on the server; an import deletes nothing", "extra", item.Key())
+	}
 	for _, warning := range answer.Warnings {
 		line("warning: %s", warning)
 	}
@@ -126,10 +129,12 @@ func importReport(answer *authoring.Imported) string {
 	if mistaken > 0 {
 		counts += fmt.Sprintf(" (%d for mistakes, which you can mend and import again)", mistaken)
 	}
-	switch answer.Status {
-	case authoring.DryRun:
+	switch {
+	case slices.ContainsFunc(answer.Items, func(item authoring.ImportedItem) bool { return item.Status == authoring.GitOps }):
+		line("Dry run: %s changed, %s. The package is in gitops mode, so an import would draft nothing.", counted(changed, "item"), counts)
+	case answer.Status == authoring.DryRun:
 		line("Dry run: %s would be drafted, %s.", counted(changed, "item"), counts)
-	case authoring.Unchanged:
+	case answer.Status == authoring.Unchanged:
 		line("Nothing to draft: %s.", counts)
 	default:
 		line("Drafted %s, %s. Nothing is live until a person publishes at %s", counted(changed, "item"), counts, answer.ReviewURL)

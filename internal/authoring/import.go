@@ -42,11 +42,13 @@ type ImportInput struct {
 type Imported struct {
 	OK bool `json:"ok"`
 	// Status is drafted, unchanged, dry_run or gitops.
-	Status    Status         `json:"status"`
-	Items     []ImportedItem `json:"items"`
-	Skipped   []SkippedItem  `json:"skipped,omitzero"`
-	ReviewURL string         `json:"reviewUrl"`
-	Warnings  []string       `json:"warnings,omitempty"`
+	Status  Status         `json:"status"`
+	Items   []ImportedItem `json:"items"`
+	Skipped []SkippedItem  `json:"skipped,omitzero"`
+	// ServerOnly is set by a dry run: what else is published in the packages of the items.
+	ServerOnly []ItemRef `json:"serverOnly,omitzero"`
+	ReviewURL  string    `json:"reviewUrl"`
+	Warnings   []string  `json:"warnings,omitempty"`
 }
 
 // ImportedItem says what became of one item.
@@ -92,17 +94,37 @@ func (s *Service) Import(ctx context.Context, p *access.Principal, in ImportInpu
 	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.ImportIn(tx, p, in) })
 }
 
-// TryImport is the dry run of ImportIn.
+// TryImport is the dry run of ImportIn. With in.DryRun it shows all drift, and so
+// only warns of another writer's draft.
 func (s *Service) TryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
-	_, answer, err := s.stageImport(tx, p, in)
+	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil {
 		return nil, err
 	}
-	answer.Status = DryRun
+	if answer.Status = DryRun; in.DryRun {
+		answer.ServerOnly = st.serverOnly(in.Items)
+	}
 	return answer, nil
 }
 
-// ImportIn is Import within the caller's transaction. It ignores in.DryRun.
+// serverOnly returns the published items of the edits' packages that are not among those given.
+func (st *staging) serverOnly(given []Item) (others []ItemRef) {
+	keys, packages := make(map[metadata.Key]bool, len(given)), map[string]bool{}
+	for _, item := range given {
+		keys[item.Key()] = true
+	}
+	for _, e := range st.edits {
+		packages[e.pkg.ID] = true
+	}
+	for item := range st.snap.Live.Items(metadata.Key{}) {
+		if packages[item.PackageID] && !keys[item.Key] {
+			others = append(others, Ref(item.Key))
+		}
+	}
+	return others
+}
+
+// ImportIn is Import within the caller's transaction. in.DryRun must not be set.
 func (s *Service) ImportIn(tx store.Writer, p *access.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil || answer.Status != Drafted {
@@ -120,7 +142,7 @@ func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInp
 		return nil, nil, err
 	}
 	st := s.stage(tx, snap, p, in.PackageID)
-	st.coauthors = in.Coauthors
+	st.coauthors, st.showsDrift = in.Coauthors, in.DryRun
 	if _, err := st.packageOf(catalog.Item{}); err != nil {
 		return nil, nil, err
 	}

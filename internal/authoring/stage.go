@@ -83,6 +83,8 @@ type staging struct {
 	// packageID is where the caller asked for new items to go.
 	packageID string
 	coauthors []catalogstore.Author
+	// showsDrift makes a conflict a warning, for a staging that is never stored.
+	showsDrift bool
 
 	packages map[string]*catalogstore.Package
 	edits    []*edit
@@ -108,7 +110,11 @@ func (st *staging) add(e *edit) (err error) {
 		e.changed = len(e.changes) > 0 || (e.before == nil) != (e.raw == nil)
 	}
 	if st.by != nil && (e.changed || !e.inBulk) {
-		if err := cmp.Or(st.permit(e), st.conflict(e)); err != nil {
+		conflict := st.conflict(e)
+		if conflict != nil && st.showsDrift {
+			e.notes, conflict = problem.List{problem.New(problem.Conflict, "", "an import would be refused: %v", conflict)}, nil
+		}
+		if err := cmp.Or(st.permit(e), conflict); err != nil {
 			return err
 		}
 	}
@@ -258,7 +264,7 @@ func (st *staging) warnings() (warnings problem.List) {
 		if e.changed {
 			changed = append(changed, e.key)
 		}
-		warnings = append(warnings, about(e.key, slices.Concat(draftWarnings(st.next, e.key), st.checkNamespace(e)))...)
+		warnings = append(warnings, about(e.key, slices.Concat(e.notes, draftWarnings(st.next, e.key), st.checkNamespace(e)))...)
 		if st.packageID != "" && st.packageID != e.pkg.ID && e.changed {
 			warnings = append(warnings, finding(problem.Invalid, e.key, "an existing item stays in its package, %s", problem.Quote(e.pkg.ID))...)
 		}

@@ -215,7 +215,7 @@ func (st *staging) checkOne(e *edit) error {
 // envelope is the answer for a staging of one edit.
 func (st *staging) envelope() (*Envelope, error) {
 	e := st.edits[0]
-	warnings := slices.Concat(e.notes, st.warnings())
+	warnings := st.warnings()
 	for i, w := range warnings {
 		if itemOf(w) == e.key {
 			warnings[i].Type, warnings[i].Name = "", ""
