@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -276,6 +277,7 @@ func TestAnApprovalInTheBrowser(t *testing.T) {
 }
 
 func TestTheCorpusAppsAreUsable(t *testing.T) {
+	mistakes := regexp.MustCompile(`,\s*"(dimensions": 1536|reference": "showcase_category")`)
 	for app, pages := range map[string][]string{
 		"crm":  {"objects/crm_opportunity", "objects/crm_opportunity?view=pipeline", "objects/crm_activity?view=calendar", "dashboards/pipeline_dashboard", "create/crm_lead", "objects/crm_account/"},
 		"todo": {"objects/todo_task", "objects/todo_task/", "dashboards/task_dashboard", "reports/tasks_by_status"},
@@ -290,9 +292,12 @@ func TestTheCorpusAppsAreUsable(t *testing.T) {
 			tab.Expect("Nothing to open yet")
 			var items []harness.Item
 			for _, item := range corpus.Offline(t, app) {
+				if item.Name == "showcase_field_zoo" { // it has every type of field, and two mistakes
+					item.Definition = mistakes.ReplaceAll(item.Definition, nil)
+				}
 				items = append(items, harness.NewItem(item.Type, item.Name, item.Definition))
 			}
-			s.Admin.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipInvalid": true})
+			s.Admin.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipUnsupported": true})
 			s.Admin.Publish()
 			for _, page := range pages {
 				name := "app-" + strings.NewReplacer("/", "-", "?view=", "-").Replace(page)

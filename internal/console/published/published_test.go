@@ -137,7 +137,7 @@ func (p person) crawl(start string) int {
 func TestEveryLinkOfTheCorpusAppsOpens(t *testing.T) {
 	for name, set := range map[string]string{"crm": "crm_sales_user", "todo": "", "showcase": "showcase_contributor"} {
 		t.Run(name, func(t *testing.T) {
-			a, in := apptest.New(t), authoring.ImportInput{SkipInvalid: true}
+			a, in := apptest.New(t), authoring.ImportInput{SkipUnsupported: true}
 			for _, item := range corpus.Offline(t, name) {
 				in.Items = append(in.Items, apptest.Item(metadata.Type(item.Type), item.Name, string(item.Definition)))
 			}

@@ -6,7 +6,10 @@
 
   remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
   for (const menu of all(".menu[data-app]:not([data-app=''])")) remember("app", menu.dataset.app);
-  document.querySelector(".menu [aria-current]")?.scrollIntoView({ block: "nearest" });
+  for (const link of all(".menu [aria-current]")) {
+    const menu = link.parentElement, below = link.getBoundingClientRect().bottom - menu.getBoundingClientRect().bottom;
+    if (below > 0) menu.scrollTop = below + 64;
+  }
   document.querySelector("form [aria-invalid=true]")?.focus();
 
   // The server works out which inputs and choices a form's values call for.
