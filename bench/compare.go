@@ -147,7 +147,7 @@ func scenarios(tables []*taskTable) []scenario {
 	}...)
 }
 
-func (cmd *compareCommand) Run(b *bench) error {
+func (cmd *compareCommand) run(b *bench) {
 	tables := []*taskTable{
 		newTaskTable("bench_small_indexed", max(10_000/b.Shrink, 500), true), newTaskTable("bench_large_indexed", max(100_000/b.Shrink, 1000), true),
 		newTaskTable("bench_small", max(10_000/b.Shrink, 500), false), newTaskTable("bench_large", max(100_000/b.Shrink, 1000), false),
@@ -183,7 +183,6 @@ func (cmd *compareCommand) Run(b *bench) error {
 	if ours, theirs := servers[0], servers[len(servers)-1]; cmd.Peer {
 		printRow("Ratio", float64(theirs.startup)/float64(ours.startup), theirs.idle.own/ours.idle.own, theirs.loaded.own/ours.loaded.own, "")
 	}
-	return nil
 }
 
 // compare alternates between the servers, so that a change in the machine meets both.

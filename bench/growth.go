@@ -104,7 +104,7 @@ var ratios = []ratio{
 	})},
 }
 
-func (growthCommand) Run(b *bench) error {
+func (growthCommand) run(b *bench) {
 	printHeader("Work", "First, µs", "Second, µs", "Cost ratio", "Target", "")
 	for _, r := range ratios {
 		if !b.wants(r.name) {
@@ -120,5 +120,4 @@ func (growthCommand) Run(b *bench) error {
 		one, other := firsts[b.Rounds/2], seconds[b.Rounds/2]
 		printRow(r.name, one, other, other/one, fmt.Sprint("≤ ", figure(r.limit)), map[bool]string{true: "met", false: "missed"}[other/one <= r.limit])
 	}
-	return nil
 }

@@ -35,9 +35,9 @@ type bench struct {
 
 func main() {
 	b := new(bench)
-	command := kong.Parse(&b.commands, kong.Name("bench"), kong.Bind(b))
+	command := kong.Parse(&b.commands, kong.Name("bench"))
 	b.check(harness.Build(b.TempDir()))
-	b.check(command.Run())
+	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run}[command.Command()](b)
 	b.cleanUp()
 }
 

@@ -19,14 +19,14 @@ var regions = []string{"north", "south", "east", "west", "abroad"}
 func ordersApp() []harness.Item {
 	return []harness.Item{
 		harness.NewItem("object", "customer", `{"label":"Customer","sharingModel":"public_read","fields":{"name":{"type":"text","required":true},
-			"spent":{"type":"summary","summaryOperations":{"object":"sale","field":"total","function":"sum"}}}}`),
+			"spent":{"type":"summary","summaryOperations":{"object":"sale","field":"amount","function":"sum"}}}}`),
 		harness.NewItem("object", "sale", `{"label":"Sale","sharingModel":"private","nameField":"code","indexes":[{"fields":["placed_at"]}],"fields":{
 			"code":{"type":"text","required":true,"unique":true},"customer":{"type":"lookup","reference":"customer"},"region":`+selectField(regions)+`,
-			"total":{"type":"currency","scale":2},"gross":{"type":"formula","expression":"record.total * 1.2","scale":2},"placed_at":{"type":"datetime"},
+			"amount":{"type":"currency","scale":2},"gross":{"type":"formula","expression":"record.amount * 1.2","scale":2},"placed_at":{"type":"datetime"},
 			"labels":{"type":"tags"},"remark":{"type":"textarea","searchable":true}},
-			"validations":[{"type":"script","name":"not_negative","condition":"record.total < 0","message":"The total cannot be negative."}]}`),
-		harness.NewItem("view", "sale", `{"list":{"type":"grid","data":{"provider":"object","object":"sale"},"columns":["code","customer","region","total","placed_at"],"sort":[{"field":"placed_at","order":"desc"}]}}`),
-		harness.NewItem("dataset", "sales", `{"label":"Sales","object":"sale","dimensions":[{"name":"region","field":"region"}],"measures":[{"name":"revenue","aggregate":"sum","field":"total"}]}`),
+			"validations":[{"type":"script","name":"not_negative","condition":"record.amount < 0","message":"The amount cannot be negative."}]}`),
+		harness.NewItem("view", "sale", `{"list":{"type":"grid","data":{"provider":"object","object":"sale"},"columns":["code","customer","region","amount","placed_at"],"sort":[{"field":"placed_at","order":"desc"}]}}`),
+		harness.NewItem("dataset", "sales", `{"label":"Sales","object":"sale","dimensions":[{"name":"region","field":"region"}],"measures":[{"name":"revenue","aggregate":"sum","field":"amount"}]}`),
 		harness.NewItem("dashboard", "overview", `{"label":"Overview","widgets":[{"id":"by_region","type":"bar","dataset":"sales","dimensions":["region"],"values":["revenue"]}]}`),
 		harness.NewItem("permission", "northern", `{"objects":{"sale":{"allowRead":true,"readScope":"org"},"customer":{"allowRead":true}},
 			"rowLevelSecurity":[{"name":"north_only","object":"sale","operation":"select","using":"region == 'north'"}]}`),
@@ -47,7 +47,7 @@ func saleJSON(i int, code, customerID string) string {
 		remark[w] = remarkWords[(t.cost>>w+w)%len(remarkWords)]
 	}
 	placed := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(i) * time.Minute)
-	return fmt.Sprintf(`{"code":%q,"customer":%q,"region":%q,"total":%d.%02d,"placed_at":%q,"labels":["web","batch-%d"],"remark":"%s"}`,
+	return fmt.Sprintf(`{"code":%q,"customer":%q,"region":%q,"amount":%d.%02d,"placed_at":%q,"labels":["web","batch-%d"],"remark":"%s"}`,
 		code, customerID, regions[i%len(regions)], t.cost/100, t.cost%100, placed.Format(time.RFC3339), i%7, strings.Join(remark, " "))
 }
 

@@ -76,7 +76,7 @@ func (d *deployment) salesOfCustomer(c *connection, as credential, visible int) 
 }
 
 func (d *deployment) revenue(c *connection, as credential, groups int) error {
-	return c.tool(as, "aggregate_records", `{"objectName":"sale","where":{"total":{"$gte":%d}},"groupBy":["region"],"aggregations":[{"function":"sum","field":"total","alias":"revenue"}]}`, c.rand.IntN(100)).
+	return c.tool(as, "aggregate_records", `{"objectName":"sale","where":{"amount":{"$gte":%d}},"groupBy":["region"],"aggregations":[{"function":"sum","field":"amount","alias":"revenue"}]}`, c.rand.IntN(100)).
 		is("totalGroups", groups).err
 }
 
@@ -116,7 +116,7 @@ var wideScenarios = []wideScenario{
 		return d.salesOfCustomer(c, d.member, ordersEach/len(regions))
 	}},
 	{"query_records, scan", func(d *deployment, c *connection) error {
-		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"remark":{"$contains":%q}},"orderBy":[{"field":"total","order":"desc"}]}`, remarkWords[c.rand.IntN(4)]).rows("placed_at", 50).err
+		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"remark":{"$contains":%q}},"orderBy":[{"field":"amount","order":"desc"}]}`, remarkWords[c.rand.IntN(4)]).rows("placed_at", 50).err
 	}},
 	{"aggregate_records, scan", func(d *deployment, c *connection) error { return d.revenue(c, d.key, len(regions)) }},
 	{"aggregate_records, scan, member under a row rule", func(d *deployment, c *connection) error { return d.revenue(c, d.member, 1) }},
@@ -153,7 +153,7 @@ var wideScenarios = []wideScenario{
 	call("list_flow_runs", `{"flow":"bench_triage"}`, "runs"),
 	{"update_record", func(d *deployment, c *connection) error {
 		id, code := d.sale(c)
-		return c.tool(d.key, "update_record", `{"objectName":"sale","recordId":%q,"data":{"total":%d}}`, id, c.rand.IntN(1000)).has(code).err
+		return c.tool(d.key, "update_record", `{"objectName":"sale","recordId":%q,"data":{"amount":%d}}`, id, c.rand.IntN(1000)).has(code).err
 	}},
 	{"POST /api/v1/data/sale, then delete_record", func(d *deployment, c *connection) error {
 		created := c.rest(d.key, "POST", "/api/v1/data/sale", d.newSale(c))
@@ -196,7 +196,7 @@ var wideScenarios = []wideScenario{
 	}},
 }
 
-func (cmd *wideCommand) Run(b *bench) error {
+func (cmd *wideCommand) run(b *bench) {
 	small, large := cmd.deploy(b, 20, max(10_000/b.Shrink, 500)), cmd.deploy(b, max(5000/b.Shrink, 20), max(1_000_000/b.Shrink, 500))
 	columns := []any{"Operation", "Small, /s", "Large, /s", "Large p50, ms", "Cost ratio"}
 	if cmd.Postgres {
@@ -233,7 +233,6 @@ func (cmd *wideCommand) Run(b *bench) error {
 		d.Restart()
 		d.agent.MustTool("describe_object", `{"objectName":"sale"}`)
 	})
-	return nil
 }
 
 func (cmd *wideCommand) measure(b *bench, sc wideScenario, small, large *deployment) {
