@@ -104,7 +104,7 @@ var wideScenarios = []wideScenario{
 	call("describe_type", `{"type":"object"}`, "sharingModel"),
 	call("describe_metadata", `{"type":"object","name":"sale"}`, "usedBy"),
 	call("list_metadata", `{"type":"dashboard"}`, "overview"),
-	call("validate_expression", `{"objectName":"sale","expression":"record.total * 2"}`, `"ok":true`),
+	call("validate_expression", `{"objectName":"sale","expression":"record.amount * 2"}`, `"ok":true`),
 	call("verify_drafts", `{}`, `"ok":true`),
 	call("list_actions", `{}`, "flag_sale"),
 	call("dry_run_flow", `{"name":"bench_triage","record":{"title":"Try"}}`, "triaged"),
@@ -198,7 +198,7 @@ var wideScenarios = []wideScenario{
 
 func (cmd *wideCommand) run(b *bench) {
 	small, large := cmd.deploy(b, 20, max(10_000/b.Shrink, 500)), cmd.deploy(b, max(5000/b.Shrink, 20), max(1_000_000/b.Shrink, 500))
-	columns := []any{"Operation", "Small, /s", "Large, /s", "Large p50, ms", "Cost ratio"}
+	columns := []any{"Operation", "Small, /s", "Large, /s", "Large p50, ms", "Large CPU, ms", "Cost ratio"}
 	if cmd.Postgres {
 		columns = append(columns, "Round trips", "Retries", "Database, ms")
 	}
@@ -251,7 +251,7 @@ func (cmd *wideCommand) measure(b *bench, sc wideScenario, small, large *deploym
 		smallRuns, largeRuns = append(smallRuns, on(small)), append(largeRuns, on(large))
 	}
 	s, l := median(smallRuns), median(largeRuns)
-	row := []any{sc.name, s.rate, l.rate, l.p50, s.rate / l.rate}
+	row := []any{sc.name, s.rate, l.rate, l.p50, l.cpu, s.rate / l.rate}
 	for i, after := range large.databaseWork(b) {
 		row = append(row, (after-before[i])/float64(operations.Load()))
 	}
