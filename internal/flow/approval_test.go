@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-func approval(id, config string) string { return node(id, "approval", "{"+config+"}") }
+func approval(config string) string { return node("ask", "approval", "{"+config+"}") }
 
 // staffed is a world with two users in the position finance, one in legal and one in none.
 func staffed(t *testing.T) (*world, map[string]access.Human) {
@@ -63,7 +63,7 @@ func TestApprovalBehaviours(t *testing.T) {
 		{`"approvers":[{"type":"position","value":"vacant"}]`, "admin:reject", "rejected"},
 		{`"approvers":[{"type":"position","value":"vacant"}],"onEmptyApprovers":"auto_approve"`, "", "approved"},
 	} {
-		w.Publish(newFlow("f", "", onCreate, "start>ask; ask>yes:approve; ask>no:reject", approval("ask", c.config+`,"approvalStatusField":"approval"`),
+		w.Publish(newFlow("f", "", onCreate, "start>ask; ask>yes:approve; ask>no:reject", approval(c.config+`,"approvalStatusField":"approval"`),
 			setOwn("yes", `{"notes":"approved"}`), setOwn("no", `{"notes":"rejected"}`)))
 		id := w.create("ticket", `{"subject":"a","owner":"`+people["member"].Principal().User.ID+`"}`)
 		for vote := range strings.FieldsSeq(c.votes) {
@@ -79,7 +79,7 @@ func TestApprovalBehaviours(t *testing.T) {
 
 func TestOnlyAnApproverInPersonDecides(t *testing.T) {
 	w, people := staffed(t)
-	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>a:approve", approval("ask", `"approvers":[{"type":"position","value":"finance"}],"behavior":"unanimous"`), write("a", "approved")))
+	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>a:approve", approval(`"approvers":[{"type":"position","value":"finance"}],"behavior":"unanimous"`), write("a", "approved")))
 	w.create("ticket", `{"subject":"a"}`)
 	open := w.approvals(people["finance1"])[0]
 	try := func(person access.Human, decision string) error {
@@ -107,7 +107,7 @@ func TestARecordIsSentBackReworkedAndResubmitted(t *testing.T) {
 	w, people := staffed(t)
 	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-write","condition":"amount > 10"}`,
 		"start>ask; ask>yes:approve; ask>no:reject; ask>rework:revise; rework>ask:resubmit/back",
-		approval("ask", `"approvers":[{"type":"position","value":"legal"}],"maxRevisions":1,"decisionOutputs":[{"key":"code","required":true}]`),
+		approval(`"approvers":[{"type":"position","value":"legal"}],"maxRevisions":1,"decisionOutputs":[{"key":"code","required":true}]`),
 		node("rework", "approval_revise", "{}"), write("yes", "{amount}:{ask.code}"), write("no", "rejected")))
 	legal := people["legal"]
 	for _, last := range []string{"approve", "revise"} {
@@ -127,7 +127,7 @@ func TestARecordIsSentBackReworkedAndResubmitted(t *testing.T) {
 
 func TestADecisionStandsWhenTheRunThenFails(t *testing.T) {
 	w := newWorld(t)
-	w.Publish(newFlow("f", "", onCreate, "", approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`), broken("bad")))
+	w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`), broken("bad")))
 	id := w.create("ticket", `{"subject":"a"}`)
 	w.decide(w.Admin, "approve", "")
 	w.wantRun("f", flow.Failed, "nodes.bad")
@@ -138,7 +138,7 @@ func TestADecisionStandsWhenTheRunThenFails(t *testing.T) {
 func TestAnApprovalsStatusDoesNotAskForItAgain(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-write","condition":"amount > 10"}`, "",
-		approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`)),
+		approval(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`)),
 		newFlow("watch", "", onUpdate, "", write("a", "{approval}")))
 	w.create("ticket", `{"subject":"a","amount":50}`)
 	w.equal("requests", len(w.approvals(w.Admin)), 1)

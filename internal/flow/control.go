@@ -101,7 +101,7 @@ func (g *segment) proceed(f *frame) error {
 		f.output("iterations", float64(f.index))
 	case *flowplan.Map:
 		if f.nextItem(&step.Iteration) {
-			return g.callFlow(f, &step.Subflow, f.itemSubject(step))
+			return g.callFlow(&step.Subflow, f.itemSubject(step))
 		}
 		results := f.allResults()
 		f.set(step.Output, results)
@@ -112,7 +112,7 @@ func (g *segment) proceed(f *frame) error {
 		}
 	case *flowplan.Subflow:
 		if f.index == 0 {
-			return g.callFlow(f, step, f.subject)
+			return g.callFlow(step, f.subject)
 		}
 		f.set(step.Output, f.results[0])
 		f.set(f.node.Outputs, f.results[0])
@@ -155,7 +155,7 @@ func (g *segment) enterRegion(f *frame, region *flowplan.Region) error {
 	return nil
 }
 
-func (g *segment) callFlow(f *frame, step *flowplan.Subflow, about subject) error {
+func (g *segment) callFlow(step *flowplan.Subflow, about subject) error {
 	plan := g.data.Catalog.Flow(step.Flow)
 	if plan == nil || !plan.Def.Enabled() {
 		return fault("the flow %s is missing, faulty or switched off", step.Flow)

@@ -52,7 +52,7 @@ func TestADryRunChangesAndSendsNothing(t *testing.T) {
 		newFlow("f", "", onClose, "start>call; call>memo; memo>tell; tell>nap; nap>ask; ask>own:approve",
 			w.host.post("call", "/{subject}", ""), node("memo", "create_record", `{"objectName":"memo","fields":{"text":"{call.response.ref}"}}`),
 			node("tell", "notify", `{"recipients":"admin@example.com","title":"Closed"}`), timer("nap", "P1D"),
-			approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}]`), setOwn("own", `{"amount":"{amount + 1}"}`)))
+			approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), setOwn("own", `{"amount":"{amount + 1}"}`)))
 	w.Draft(newFlow("faulty", "", `{"objectName":"note","triggerType":"record-after-create"}`, "", broken("bad")))
 	id := w.create("ticket", `{"subject":"a b","amount":1,"status":"open"}`)
 	before := w.fingerprint()

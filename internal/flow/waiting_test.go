@@ -56,7 +56,7 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			release := w.Publish(newFlow("f", "", onCreate, "", approval("ask", `"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
+			release := w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
 			id := w.create("ticket", `{"subject":"a"}`)
 			w.must(w.DB.View(t.Context(), func(tx store.Reader) error {
 				count, err := flow.WaitingRuns(tx, "f")
