@@ -134,28 +134,31 @@ func (c *Context) dimension(at problem.Path, dataset *metadata.Dataset, name str
 	}
 	dimension := dataset.Dimension(name)
 	if dimension == nil && !dataset.IsPartial() && !c.Full() {
-		names := make([]string, len(dataset.Dimensions))
+		names, fields := make([]string, len(dataset.Dimensions)), make([]string, len(dataset.Dimensions))
 		for i, dimension := range dataset.Dimensions {
-			names[i] = dimension.Name
+			names[i], fields[i] = dimension.Name, dimension.Field
 		}
-		c.notInDataset(at, dataset, "dimension", name, names, dataset.Measure(name) != nil)
+		c.notInDataset(at, dataset, "dimension", name, names, fields, dataset.Measure(name) != nil)
 	}
 	return dimension
 }
 
 func (c *Context) measure(at problem.Path, dataset *metadata.Dataset, name string) {
 	if dataset != nil && dataset.Measure(name) == nil && !dataset.IsPartial() && !c.Full() {
-		names := make([]string, len(dataset.Measures))
+		names, fields := make([]string, len(dataset.Measures)), make([]string, len(dataset.Measures))
 		for i, measure := range dataset.Measures {
-			names[i] = measure.Name
+			names[i], fields[i] = measure.Name, measure.Field
 		}
-		c.notInDataset(at, dataset, "measure", name, names, dataset.Dimension(name) != nil)
+		c.notInDataset(at, dataset, "measure", name, names, fields, dataset.Dimension(name) != nil)
 	}
 }
 
-func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what, name string, names []string, isOther bool) {
+// notInDataset reports a name that is none of names, each of which is made from the field at its index.
+func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what, name string, names, fields []string, isOther bool) {
 	advice := problem.Suggest(name, slices.Values(names))
-	if isOther {
+	if i := slices.Index(fields, name); i >= 0 && name != "" {
+		advice = "did you mean " + problem.Quote(names[i]) + ", the " + what + " of that field?"
+	} else if isOther {
 		advice = "dimensions group and measures count, so use one of " + problem.Choices(names)
 	}
 	c.Errorf(at, "the dataset %s has no %s %s; %s", dataset.Name, what, problem.Quote(name), advice)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,6 +22,10 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	c.Report(at, problems)
 	if program != nil {
 		c.positionsNamedIn(at, e.Source)
+		// A plain false switches a rule or a button off on purpose.
+		if want.Kind == expr.KindBool && !strings.Contains(e.Source, "false") && expr.TermsOf(e.Source, nil).Contradict() {
+			c.NeverHolds(at, e.Source)
+		}
 		for _, far := range program.Followed() {
 			if far.IsMasked() {
 				c.Errorf(at, "%s.%s is a %s, which cannot be read through a lookup; do not read it here", far.Object, far.Name, far.Type)
@@ -29,6 +34,11 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 		}
 	}
 	return program
+}
+
+// NeverHolds reports a condition that contradicts itself.
+func (c *Context) NeverHolds(at problem.Path, source string) {
+	c.Errorf(at, "%s can never hold; join alternatives with ||, and name the value before a change as previous.<field>", problem.Quote(source))
 }
 
 // isCEL reports whether there is CEL to compile, and reports another dialect.

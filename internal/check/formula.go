@@ -20,7 +20,10 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	return definition, problems
 }
 
-var returnTypes = map[expr.Kind]string{expr.KindNumber: "number", expr.KindText: "text", expr.KindBool: "boolean", expr.KindDate: "date"}
+var returnTypes = map[expr.Kind]string{
+	expr.KindNumber: "number", expr.KindText: "text", expr.KindBool: "boolean",
+	expr.KindDate: "date", expr.KindDateTime: "datetime", expr.KindTime: "time",
+}
 
 // lookupDetector notes that a path goes through a lookup, and leaves what lies behind it untyped.
 type lookupDetector struct{ followed bool }

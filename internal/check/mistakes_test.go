@@ -298,3 +298,34 @@ func TestValidWorkRaisesNoAlarm(t *testing.T) {
 		}
 	}
 }
+
+func TestMistakesAroundLookups(t *testing.T) {
+	const teamName = `"team_name": {"type": "formula", "expression": "record.team.name"}`
+	expectErrors(t, problem.Invalid, []mistake{
+		{ticket, rule(`"type": "script", "condition": "record.team.nme == ''"`), "validations.rule.condition", `did you mean "name"?`},
+		{ticket, field(`{"type": "text", "visibleWhen": "record.agent.email > 1"}`), "fields.extra.visibleWhen", "number"},
+		{ticket, `{"fields": {"up": {"type": "tree"}, "extra": {"type": "formula", "expression": "record.up.pin"}}}`, "fields.extra.expression", "is a secret"},
+		{ticket, `{"fields": {"up": {"type": "tree"}, "extra": {"type": "formula", "expression": "record.up.extra"}}}`, "fields.extra.expression", "cannot be chained"},
+		{ticket, `{"fields": {` + teamName + `, "extra": {"type": "text", "defaultValue": {"dialect": "cel", "source": "record.team_name"}}}}`, "fields.extra.defaultValue", "nothing stored"},
+		{ticket, `{"fields": {"up": {"type": "tree"}, "above": {"type": "formula", "expression": "record.up.hours"}, "twice": {"type": "formula", "expression": "record.above * 2"},
+			"extra": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "twice", "function": "sum"}}}}`, "fields.extra.summaryOperations.field", "nothing stored"},
+		{ticket, `{"fields": {"up": {"type": "lookup"}, "extra": {"type": "formula", "expression": "record.up.name"}}}`, "fields.up.reference", "needs the object"},
+		{"view/ticket", `{"list": {"columns": ["team.name"]}}`, "list.columns.0", `the expression "record.team.name"`},
+	}...)
+}
+
+func TestHabitsFromOtherToolsGetTheRightSuggestion(t *testing.T) {
+	filter := func(field, operator, value string) string {
+		return fmt.Sprintf(`{"list": {"filter": [{"field": %q, "operator": %q, "value": %q}]}}`, field, operator, value)
+	}
+	expectErrors(t, problem.Invalid, []mistake{
+		{ticket, rule(`"type": "script", "expression": "true"`), "validations.rule.expression", `did you mean "condition"?`},
+		{ticket, rule(`"type": "script", "condition": "record.hours < 0 && record.hours > 24"`), "validations.rule.condition", "can never hold"},
+		{ticket, `{"fields": {"at": {"type": "formula", "expression": "addDays(record.created_at, 1)"}, "extra": {"type": "text", "visibleWhen": "record.at > 5"}}}`, "fields.extra.visibleWhen", "a date and time"},
+		{"view/ticket", filter("agent", "equals", "current_user"), "list.filter.0.value", `"{current_user_id}"`},
+		{"view/ticket", filter("due", "before", "TODAY()"), "list.filter.0.value", `"{today}"`},
+		{"view/ticket", filter("subject", "!=", "x"), "list.filter.0.operator", `did you mean "not_equals"?`},
+		{"view/ticket", `{"list": {"sort": [{"field": "due", "direction": "desc"}]}}`, "list.sort.0.direction", `did you mean "order"?`},
+		{"report/by_team", `{"rows": ["team.name"]}`, "rows.0", `did you mean "team", the dimension of that field?`},
+	}...)
+}

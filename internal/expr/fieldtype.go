@@ -29,6 +29,9 @@ func FieldType(field *metadata.Field) Type {
 	if t, ok := structuredTypes[field.Type]; ok {
 		return t
 	}
+	if field.Kind() == metadata.KindReference && field.Target() == "" {
+		return Any // the missing reference is the mistake, and is reported there
+	}
 	t := Type{Kind: fieldKinds[field.Kind()], Target: field.Target(), Field: field}
 	if field.IsList() {
 		return ListOf(t)

@@ -27,6 +27,8 @@ func (c *checker) variableAdvice(name string) string {
 			names = append(names, l.name)
 		}
 	}
+	slices.Sort(names)
+	names = slices.Compact(names)
 	var record Type
 	if slices.Contains(names, "record") {
 		record, _ = c.scope.Lookup("record")
@@ -51,8 +53,10 @@ func (c *checker) variableAdvice(name string) string {
 			return fmt.Sprintf("did you mean %q?", "record."+field)
 		}
 	}
-	slices.Sort(names)
-	return problem.Suggest(name, slices.Values(slices.Compact(names)))
+	if record.Kind == KindAny && slices.Contains(names, "record") && problem.Nearest(name, slices.Values(names)) == "" {
+		return "use one of " + problem.Choices(names) + ", or for a member of the record write record." + problem.Shorten(name, 60)
+	}
+	return problem.Suggest(name, slices.Values(names))
 }
 
 // member types from.name, where spell names from for a message. If from is a

@@ -138,6 +138,20 @@ func nearestMacro(name string) string {
 	return problem.Nearest(strings.Replace(name, "this_", "current_", 1), slices.Values(names))
 }
 
+// macroMeant is the macro for which a text without braces plainly stands when it is compared with the field, or is empty.
+func macroMeant(field *metadata.Field, text string) string {
+	switch kind := field.Kind(); {
+	case field.Target() == metadata.SysUserName:
+		switch foldOperator(strings.TrimPrefix(text, "$")) {
+		case "me", "currentuser", "currentuserid", "currentuser.id", "user.id":
+			return "current_user_id"
+		}
+	case (kind == metadata.KindDate || kind == metadata.KindDateTime) && text[0] > '9':
+		return nearestMacro(strings.ToLower(strings.TrimSuffix(text, "()")))
+	}
+	return ""
+}
+
 func macroAdvice(name string) string {
 	if nearest := nearestMacro(name); nearest != "" {
 		return `did you mean "{` + nearest + `}"?`

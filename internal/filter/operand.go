@@ -37,6 +37,11 @@ func (p *parser) isOperand(object gjson.Result) bool {
 func (p *parser) withOperand(field *metadata.Field, name string, written gjson.Result, at problem.Path) *Filter {
 	before := len(p.problems)
 	operand := p.operand(written, at)
+	if text, _ := operand.(string); text != "" && len(p.problems) == before {
+		if macro := macroMeant(field, text); macro != "" {
+			p.fail(at, `%s is taken as text; did you mean "{%s}"?`, problem.Quote(text), macro)
+		}
+	}
 	if len(p.problems) > before {
 		return None()
 	}

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,12 @@ var ruleOperators = map[string]struct {
 	"isnotnull": {"$exists", true}, "isnotempty": {"$exists", true},
 }
 
+// operatorSigns are suggested by name.
+var operatorSigns = map[string]string{
+	"=": "equals", "==": "equals", "!=": "not_equals", "<>": "not_equals",
+	">": "greater_than", ">=": "greater_than_or_equal", "<": "less_than", "<=": "less_than_or_equal",
+}
+
 // foldOperator makes not_in and notIn the same name.
 func foldOperator(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
@@ -52,7 +59,8 @@ func ParseRules(rules []metadata.FilterRule, object *metadata.Object, at problem
 func (p *parser) rule(rule metadata.FilterRule, at problem.Path) *Filter {
 	o, known := ruleOperators[foldOperator(rule.Operator)]
 	if !known {
-		p.fail(at.Key("operator"), "unknown operator %s; %s", problem.Quote(rule.Operator), problem.Suggest(rule.Operator, slices.Values(RuleOperators)))
+		p.fail(at.Key("operator"), "unknown operator %s; %s", problem.Quote(rule.Operator),
+			problem.Suggest(cmp.Or(operatorSigns[rule.Operator], rule.Operator), slices.Values(RuleOperators)))
 	}
 	return p.onField(p.object, rule.Field, at.Key("field"), func(object *metadata.Object, field *metadata.Field) *Filter {
 		operand := gjson.ParseBytes(rule.Value)

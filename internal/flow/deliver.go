@@ -138,7 +138,7 @@ func (s *Service) prepare(r *request, stored []*secret) (call egress.Request, sc
 		used[name] = stored[at]
 	}
 	address := r.fill(r.URL, func(name string) string {
-		if r.URL == r.placeholder(name) {
+		if strings.HasPrefix(r.URL, r.placeholder(name)) {
 			return values[name]
 		}
 		return percentEncode(values[name])

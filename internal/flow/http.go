@@ -130,8 +130,12 @@ func parseAddress(text string) (*url.URL, *failure) {
 	return address, nil
 }
 
-// escapeInURL keeps a token's text within its path segment or query value.
+// escapeInURL keeps a token's text within its host name, path segment or query
+// value. One that begins the url is the address itself.
 func escapeInURL(before, text string) (string, error) {
+	if before == "" {
+		return text, nil
+	}
 	if !strings.Contains(before, "?") && (text == "." || text == "..") {
 		return "", fault("a token in the url's path is %q, which would lead to another path", text)
 	}
@@ -168,7 +172,7 @@ func (g *segment) answered(f *frame, result outcome) error {
 		return g.complete(f)
 	}
 	// That a call was not allowed names only its host, which is no record's unless a token gave it.
-	if step, _ := f.node.Step.(*flowplan.HTTP); result.failed.code == problem.Forbidden && step.Host != "" {
+	if step, _ := f.node.Step.(*flowplan.HTTP); result.failed.code == problem.Forbidden && step.FixedHost {
 		result.failed.public = true
 	}
 	return result.failed

@@ -46,6 +46,15 @@ func TestRecordTextStaysTextInACall(t *testing.T) {
 	w.wantNotes("200 9007199254740993")
 }
 
+func TestALeadingTokenIsTheAddress(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("f", "", onCreate, "", node("call", "http", `{"url":"{notes}/t/{subject}"}`)))
+	w.create("ticket", `{"subject":"a/b","notes":"`+w.host.url+`/v1"}`)
+	w.after(0)
+	w.wantRun("f", flow.Completed, "")
+	w.equal("the path", w.host.received()[0].uri, "/v1/t/a%2Fb")
+}
+
 func TestCallsAreRetriedWithOneKey(t *testing.T) {
 	for name, wrap := range map[string]func(l *listener) string{
 		"by default": func(l *listener) string { return l.post("call", "/", "") },

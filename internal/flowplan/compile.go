@@ -178,7 +178,7 @@ func (c *compiler) errorHandling() *Retry {
 	switch {
 	case handling == nil || c.HasUndecodedKey("errorHandling"):
 	case handling.Strategy == "continue":
-		c.Errorf("errorHandling.strategy", `a run cannot continue past a failure by itself; use "fail", and give the node that may fail a fault edge or put it in a try_catch`)
+		c.Unsupportedf("errorHandling.strategy", `a run cannot continue past a failure by itself; use "fail", and give the node that may fail a fault edge or put it in a try_catch`)
 	case handling.Strategy == "retry" && handling.MaxRetries == 0:
 		c.Errorf("errorHandling.maxRetries", `the strategy retry needs maxRetries; give 1 or more`)
 	case handling.Strategy == "retry":

@@ -11,6 +11,8 @@ type state struct {
 	sure, may big.Int
 	// promised are set sooner or later by the branches that run beside that path.
 	promised big.Int
+	// tested may have been set before a choice on the way here, which may hold just when they are.
+	tested big.Int
 	// unknown is set where an error in the graph hides what comes before.
 	unknown bool
 }
@@ -20,6 +22,7 @@ func (s *state) clone() *state {
 	copied.sure.Set(&s.sure)
 	copied.may.Set(&s.may)
 	copied.promised.Set(&s.promised)
+	copied.tested.Set(&s.tested)
 	return copied
 }
 
@@ -106,6 +109,7 @@ func (c *compiler) enter(n *node, entry *state) {
 	}
 	if s.unknown = entry.unknown || g.broken; n == g.entry || g.broken {
 		meet(&entry.sure, &entry.may, &entry.promised)
+		s.tested.Set(&entry.tested)
 	}
 	var sure big.Int
 	for _, e := range n.in {
@@ -117,6 +121,9 @@ func (c *compiler) enter(n *node, entry *state) {
 			}
 			meet(&sure, &from.before.may, from.promises(e))
 			s.may.Or(&s.may, &from.may).Or(&s.may, &sure)
+			if s.tested.Or(&s.tested, &from.before.tested); !e.always() {
+				s.tested.Or(&s.tested, &from.before.may)
+			}
 		}
 	}
 	// What a later node of a cycle sets may be there the next time round.

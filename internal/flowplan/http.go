@@ -33,7 +33,7 @@ func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
 		c.inHTTP, c.secrets = true, nil
 		if config.URL != "" {
 			step.URL = c.text(config.URL, n.key("url"))
-			step.Host = c.host(step.URL, n.key("url"))
+			step.FixedHost = c.checkURL(step.URL, n.key("url"))
 		}
 		for name, raw := range config.Headers.All() {
 			step.Headers = append(step.Headers, Member{name, c.header(name, raw, n.key("headers").Key(name))})
@@ -68,39 +68,46 @@ func (c *compiler) method(n *node, config *metadata.HTTPConfig) string {
 	return method
 }
 
-// host checks a URL and returns its host, which is empty if one token gives the whole URL.
-// Otherwise no token may stand in the host, so that a record's text cannot redirect the call.
-func (c *compiler) host(v *Value, at problem.Path) string {
+// marker stands for a token while a URL is checked.
+const marker = "{}"
+
+func withMarkers(v *Value) string {
+	if v.template == nil {
+		return v.source
+	}
+	var b strings.Builder
+	for _, part := range v.template.Parts() {
+		if part.IsToken {
+			part.Text = marker
+		}
+		b.WriteString(part.Text)
+	}
+	return b.String()
+}
+
+// checkURL checks a URL and notes its host for the review. A leading token gives
+// the address as it is, and any other is escaped.
+func (c *compiler) checkURL(v *Value, at problem.Path) (fixedHost bool) {
 	if v.invalid {
-		return ""
+		return false
 	}
 	if v.template != nil && v.template.IsLone() {
 		c.expect(v, expr.Text, at, "url")
-		c.plan.Facts.AnyHost = true
-		return ""
 	}
-	// The URL with a marker for each token, which is valid anywhere but in the host.
-	const marker = "{}"
-	literal := v.source
-	if v.template != nil {
-		var b strings.Builder
-		for _, part := range v.template.Parts() {
-			if part.IsToken {
-				part.Text = marker
-			}
-			b.WriteString(part.Text)
-		}
-		literal = b.String()
+	literal := withMarkers(v)
+	if strings.HasPrefix(literal, marker) {
+		literal = "https://" + literal
 	}
 	_, rest, _ := strings.Cut(literal, "://")
-	if authority, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/"); strings.HasPrefix(literal, marker) || strings.Contains(authority, marker) {
-		c.Errorf(at, `a token cannot be part of the host; write the host out, as in "https://api.example.com/items/{record.id}", or give the whole URL as one token`)
-		return ""
+	host, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/")
+	if before, ends := strings.CutSuffix(host, marker); ends && before != "" && !strings.HasSuffix(before, ":") {
+		c.Errorf(at, `a token straight after the host would become part of the host; put a / before it, as in "https://api.example.com/{record.id}"`)
+		return false
 	}
-	parsed, err := url.Parse(literal)
+	parsed, err := url.Parse(strings.Replace(literal, host, strings.ReplaceAll(host, marker, "1"), 1))
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
 		c.Errorf(at, `this is not an absolute URL; write one such as "https://api.example.com/items"`)
-		return ""
+		return false
 	}
 	if strings.Contains(parsed.RawQuery, " ") {
 		c.Errorf(at, "a URL's query cannot hold a space; write %%20")
@@ -113,8 +120,12 @@ func (c *compiler) host(v *Value, at problem.Path) string {
 			c.Unsupportedf(at, "literal secrets are not supported, and the parameter %s holds one; "+secretAdvice, problem.Quote(name))
 		}
 	}
+	if strings.Contains(host, marker) {
+		c.plan.Facts.AnyHost = true
+		return false
+	}
 	c.plan.Facts.Hosts = append(c.plan.Facts.Hosts, strings.ToLower(parsed.Host))
-	return strings.ToLower(parsed.Host)
+	return true
 }
 
 func (c *compiler) header(name string, raw []byte, at problem.Path) *Value {

@@ -204,7 +204,7 @@ type Facts struct {
 	Reads, Creates, Updates, Deletes []string
 	// Calls names flows.
 	Calls []string
-	// Hosts are called by http nodes. AnyHost is set if a URL comes from a variable.
+	// Hosts are called by http nodes. AnyHost is set if a token is part of a host.
 	Hosts   []string
 	AnyHost bool
 	Secrets []string

@@ -185,7 +185,7 @@ func (c *compiler) checkReads(source string, at problem.Path) {
 func (c *compiler) checkRead(name, source string, at problem.Path) {
 	switch m, _ := c.resolve(name); {
 	case m.symbol != nil:
-		c.checkVariableRead(name, m.symbol, at)
+		c.checkVariableRead(name, source, m.symbol, at)
 	case m.node != nil:
 		c.checkOutputRead(m.node, at)
 	case c.symbols[name] == nil && !c.record.unknown && c.meant(name) != "":
@@ -198,7 +198,17 @@ func (c *compiler) checkRead(name, source string, at problem.Path) {
 	}
 }
 
-func (c *compiler) checkVariableRead(name string, s *symbol, at problem.Path) {
+var handlesNull = pattern(`\b(null|coalesce|isBlank|isEmpty|has|orValue|joinNonEmpty)\b`)
+
+// mayBeMeant reports whether a variable that only some paths set can be read on purpose:
+// the read tests it, or follows a choice that may stand for such a test, or the setter is in
+// another region, such as a loop's body.
+func (c *compiler) mayBeMeant(source string, s *symbol) bool {
+	return s.declared != nil || c.inCondition || c.state.tested.Bit(s.bit) == 1 || handlesNull().MatchString(source) ||
+		c.current != nil && s.setter.graph != c.current.graph
+}
+
+func (c *compiler) checkVariableRead(name, source string, s *symbol, at problem.Path) {
 	if s.reported || c.state.surelySet(s) {
 		return
 	}
@@ -209,8 +219,8 @@ func (c *compiler) checkVariableRead(name string, s *symbol, at problem.Path) {
 		c.Warnf(at, "$error is empty unless this node is reached by a fault edge; read it on the fault path alone")
 	case name == errorVariable:
 		c.Errorf(at, "$error is set only after a fault edge and in a catch region; read it there")
-	case possibly && s.declared != nil:
-		c.Warnf(at, "the variable %s is set on only some of the paths to this node, and is null on the others; give it a defaultValue if that is not meant", quoted)
+	case possibly && c.mayBeMeant(source, s):
+		c.Warnf(at, "the variable %s is set on only some of the paths to this node, and is null on the others; declare it in variables with a defaultValue if that is not meant", quoted)
 	case possibly:
 		c.Errorf(at, "the variable %s is set by %s, which does not run on every path to this node; set it on the other paths too, or declare it in variables with a defaultValue", quoted, problem.Quote(s.setter.ID))
 	case s.setter == nil:

@@ -207,12 +207,12 @@ type Notify struct {
 // Only its values may read $secret.
 type HTTP struct {
 	Method string
-	// URL is either one token that gives the whole address, or has a literal Host and
-	// tokens after it, whose values must be escaped.
-	URL     *Value
-	Host    string
-	Headers []Member
-	Body    *Value
+	// A token that begins URL gives the address as it is. The values of the others must be escaped.
+	URL *Value
+	// FixedHost is set if no token is part of the host.
+	FixedHost bool
+	Headers   []Member
+	Body      *Value
 	// Timeout is zero if none is given.
 	Timeout time.Duration
 	Durable bool

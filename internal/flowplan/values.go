@@ -21,7 +21,9 @@ func (c *compiler) condition(e *metadata.Expression, at problem.Path) *expr.Prog
 		c.Errorf(at.Key("dialect"), `a condition is CEL; use the dialect "cel"`)
 		return nil
 	}
+	c.inCondition = true
 	program := c.expression(e.Source, expr.Bool, at)
+	c.inCondition = false
 	if program != nil {
 		c.checkPossible(e.Source, at)
 	}
@@ -179,6 +181,17 @@ var tokenLike = pattern(`^(\$?[A-Za-z_]\w*)(?:\.(\w+))?(?:\.\w+)*( [-+*/] [\w.]+
 // forgetsBraces reports text that names a member of a variable, or computes with one, as a token would.
 func (c *compiler) forgetsBraces(constant any, at problem.Path) bool {
 	text, _ := constant.(string)
+	forgets := c.readsLikeToken(text)
+	if forgets {
+		c.Errorf(at, "%s is taken as text; to use the value write %s", problem.Quote(text), problem.Quote("{"+text+"}"))
+	}
+	return forgets
+}
+
+func (c *compiler) readsLikeToken(text string) bool {
+	if strings.HasPrefix(text, "NOW()") || strings.HasPrefix(text, "TODAY()") {
+		return true
+	}
 	if !strings.ContainsAny(text, ".-+*/") {
 		return false
 	}
@@ -189,11 +202,8 @@ func (c *compiler) forgetsBraces(constant any, at problem.Path) bool {
 	m, _ := c.resolve(match[1])
 	_, isMember := m.Members[match[2]]
 	isField := m.Object != nil && m.Object.Field(match[2]) != nil
-	if isSum := match[3] != "" && m.Kind == expr.KindNumber; !isMember && !isField && !isSum && text != "record.id" {
-		return false
-	}
-	c.Errorf(at, "%s is taken as text; to use the value write %s", problem.Quote(text), problem.Quote("{"+text+"}"))
-	return true
+	isSum := match[3] != "" && m.Kind == expr.KindNumber
+	return isMember || isField || isSum || text == "record.id"
 }
 
 // message compiles a value that is shown as text.

@@ -22,6 +22,8 @@ type variables struct {
 	reads []string
 	// inApprover and inHTTP widen the scope while such a value is compiled.
 	inApprover, inHTTP bool
+	// inCondition is set while a condition is compiled.
+	inCondition bool
 }
 
 // symbol is one variable. Sets of variables are big.Ints, in which bit stands for it.

@@ -67,7 +67,7 @@ type Field struct {
 	Dimensions *int     `json:"dimensions,omitzero" jsonschema:"minimum=1"`
 
 	Expression        Expression `json:"expression,omitzero" jsonschema_description:"A formula's CEL over record, such as record.price * record.quantity."`
-	ReturnType        string     `json:"returnType,omitzero" jsonschema:"enum=number,enum=text,enum=boolean,enum=date"`
+	ReturnType        string     `json:"returnType,omitzero" jsonschema:"enum=number,enum=text,enum=boolean,enum=date,enum=datetime,enum=time"`
 	SummaryOperations *Summary   `json:"summaryOperations,omitzero"`
 	AutonumberFormat  string     `json:"autonumberFormat,omitzero" jsonschema_description:"Literal text, one counter such as {0000}, and optionally {YYYY} {YY} {MM} {DD} {YYYYMMDD} {field_name}."`
 
@@ -273,7 +273,7 @@ func (m *MaskingRule) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return decodeShorthand(dec, &m.Preset, (*maskingRule)(m))
 }
 
-var returnKinds = map[string]Kind{"number": KindNumber, "text": KindText, "boolean": KindBool, "date": KindDate}
+var returnKinds = map[string]Kind{"number": KindNumber, "text": KindText, "boolean": KindBool, "date": KindDate, "datetime": KindDateTime, "time": KindTime}
 
 // Kind is the kind of the field's value, or of each element if IsList.
 func (f *Field) Kind() Kind {

@@ -265,6 +265,9 @@ func (o *Object) NoField(name string) string {
 			return lacks + "it was renamed, so use " + problem.Quote(f.Name)
 		}
 	}
+	if link, _, isPath := strings.Cut(name, "."); isPath && o.Field(link) != nil && o.Field(link).Target() != "" {
+		return lacks + "a path through a lookup cannot stand here, so use " + problem.Quote(link) + ", or a formula field with the expression " + problem.Quote("record."+name)
+	}
 	return lacks + problem.Suggest(name, o.FieldNames())
 }
 
@@ -363,6 +366,13 @@ const (
 
 // JSONSchema implements jsonschema's custom schema hook.
 func (WriteEvent) JSONSchema() *jsonschema.Schema { return oneOfWords(string(Insert), string(Update)) }
+
+// JSONSchemaExtend implements jsonschema's extension hook.
+func (Validation) JSONSchemaExtend(s *jsonschema.Schema) {
+	for written, meant := range map[string]string{"expression": "condition", "formula": "condition", "errorMessage": "message"} {
+		shape.Synonym(s, written, meant)
+	}
+}
 
 // AppliesTo reports whether the rule is active for a kind of write.
 func (v *Validation) AppliesTo(event WriteEvent) bool {

@@ -186,6 +186,9 @@ type SortKey struct {
 	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`
 }
 
+// JSONSchemaExtend implements jsonschema's extension hook.
+func (SortKey) JSONSchemaExtend(s *jsonschema.Schema) { shape.Synonym(s, "direction", "order") }
+
 // Sort is a list's order, written as an array or as text such as "due desc, name".
 type Sort struct {
 	Keys []SortKey
