@@ -39,7 +39,7 @@ func flowsThatRun() map[string]flow {
 		"macros in a filter":                one(`get_record {"objectName":"ticket","limit":9,"filter":{"due":{"$between":["{7_days_ago}","{today}"]},"owner":"{current_user_id}"}}`),
 		"before-trigger":                    {start: beforeUpdate, nodes: nodes{"u " + update(`"notes":"x"`), `h http {"url":"https://api.example.com","durable":true}`, `z end {"outcome":"refused","message":"No"}`}},
 		"previous on a write":               {start: `{"objectName":"ticket","triggerType":"record-after-create","condition":"previous == null || status != previous.status"}`},
-		"token as a subdomain":              one(`http {"url":"https://{record.subject}.example.com/"}`),
+		"token as a subdomain":              one(`http {"url":"https://{$flowName}.example.com/"}`),
 		"token as the base address":         one(`http {"url":"{$secret.base}/items/{record.id}"}`),
 		"secrets in a call":                 one(`http {"method":"post","url":"https://api.example.com/{$secret.path}?q={record.subject}","headers":{"Authorization":"Bearer {$secret.key}"},"body":{"page_token":"next"},"signingSecret":"{$secret.sign}"}`),
 		"webhook":                           {head: asSystem, start: `{"triggerType":"api","secret":"{$secret.hook}"}`, nodes: nodes{`c create_record {"objectName":"ticket","fields":{"subject":"{record.issue.title}","status":"open"}}`}},

@@ -150,3 +150,8 @@ const (
 	approval = `approval {"approvers":[{"type":"position","value":"manager"}]}`
 	ping     = `http {"url":"https://api.example.com/ping"}`
 )
+
+// loop is a loop over rows whose body is one node.
+func loop(inside string) string {
+	return `l loop {"collection":"{rows}","iteratorVariable":"row","body":` + body("a "+inside) + `}`
+}

@@ -122,9 +122,6 @@ func TestMistakesInTriggers(t *testing.T) {
 }
 
 func TestMistakesWithVariables(t *testing.T) {
-	loop := func(inside string) string {
-		return `l loop {"collection":"{rows}","iteratorVariable":"row","body":` + body("a "+inside) + `}`
-	}
 	eachGivesOneError(t, []mistake{
 		{"misspelt variable", flow{nodes: nodes{"g " + getOne, "a " + tell("{fuond.subject}")}}, "nodes.a.config.title", `did you mean "found"?`},
 		{"misspelt field of a result", flow{nodes: nodes{"g " + getOne, "a " + tell("{found.subjcet}")}}, "nodes.a.config.title", `did you mean "subject"?`},
@@ -196,7 +193,7 @@ func TestMistakesWithRecords(t *testing.T) {
 		{"macro outside a filter", one(update(`"due":"{7_days_from_now}"`)), fields + "due", "{TODAY() + 7}"},
 		{"name for an id", one(update(`"company":"Acme Corp"`)), fields + "company", "get_record"},
 		{"misspelt runAs", flow{head: `"runas":"system"`, start: onCreate, nodes: nodes{"n " + update(`"score":1`)}}, "runas", `"runAs"`},
-		{"function without braces", one(update(`"due":"TODAY()"`)), fields + "due", "date"},
+		{"function without braces", one(update(`"due":"TODAY()"`)), fields + "due", `write "{TODAY()}"`},
 		{"path without braces", one(update(`"notes":"record.subject"`)), fields + "notes", `"{record.subject}"`},
 		{"one value for a list", one(update(`"labels":"{record.subject}"`)), fields + "labels", "square brackets"},
 		{"id of another object", one(update(`"company":"{record.id}"`)), fields + "company", "an id of company"},
@@ -258,7 +255,6 @@ func TestMistakesInOtherNodes(t *testing.T) {
 		{"status field without the options", one(`approval {"approvalStatusField":"status","approvers":[{"type":"field","value":"owner"}]}`), config + "approvalStatusField", "pending"},
 		{"relative URL", one(`http {"url":"/api/items"}`), config + "url", "absolute URL"},
 		{"file URL", one(`http {"url":"file:///tmp/items"}`), config + "url", "absolute URL"},
-		{"clock without braces", flow{start: onCreate, nodes: nodes{"n " + update(`"due":"TODAY() + 7"`)}}, config + "fields.due", `"{TODAY() + 7}"`},
 		{"member of a webhook's body by its bare name", flow{start: `{"triggerType":"api","secret":"{$secret.hook}"}`, nodes: nodes{"n " + tell("{plate}")}}, config + "title", "write record.plate"},
 		{"misspelt variable in a filter", flow{nodes: nodes{"a " + set(`"currentTask":{"id":"x"}`), `n get_record {"objectName":"ticket","filter":{"id":"{curretnTask.id}"}}`}}, config + "filter.id", `did you mean "currentTask"?`},
 		{"token after the host", one(`http {"url":"https://example.com{record.subject}"}`), config + "url", "part of the host"},

@@ -2,6 +2,7 @@ package published
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/rights"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // object is an object as the visitor meets it.
@@ -159,7 +161,18 @@ func (o *object) form(key string) *check.CompiledForm {
 }
 
 func (v *visit) env(record any) *expr.Env {
-	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.data.Rights().User()}, Now: v.data.Now}
+	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.data.Rights().User()}, Now: v.data.Now, Follow: v.data.Follow}
+}
+
+var errHiddenRecord = errors.New("the record behind a lookup is hidden")
+
+// followOrFail makes a condition fail where the user cannot see what decides it.
+func (v *visit) followOrFail(object, id string) (value.Row, error) {
+	row, err := v.data.Follow(object, id)
+	if row == nil {
+		return nil, cmp.Or(err, errHiddenRecord)
+	}
+	return row, nil
 }
 
 // shows evaluates the conditions that decide whether something is shown. One that
@@ -169,7 +182,9 @@ func (v *visit) shows(record any, conditions ...*expr.Program) bool {
 		if condition == nil {
 			return false
 		}
-		holds, err := condition.Test(v.env(record))
+		env := v.env(record)
+		env.Follow = v.followOrFail
+		holds, err := condition.Test(env)
 		return !holds && err == nil
 	})
 }

@@ -249,6 +249,16 @@ func TestAFormOffersOnlyWhatMayBeWritten(t *testing.T) {
 	p.get("/objects/deal/"+id+"/edit", "Price 5", `!name="f.price"`, `!name="f.stamp"`, `name="f.key"`, "!hunter2")
 }
 
+func TestAFormsConditionsReadThroughLookups(t *testing.T) {
+	p := publish(t, "object/deal", `{"fields":{"won":{"type":"boolean"},"follows":{"type":"tree"},
+		"price":{"type":"number","readonlyWhen":"record.follows.won"},"excuse":{"type":"text","visibleWhen":"!record.follows.won"}}}`)
+	for won, parts := range map[bool][]string{true: {`!name="f.price"`, "!Excuse"}, false: {`name="f.price"`, "Excuse"}} {
+		id := p.addOne("deal", map[string]any{"follows": p.addOne("deal", map[string]any{"won": won}), "excuse": "late"})
+		p.get("/objects/deal/"+id+"/edit", parts[0])
+		p.get("/objects/deal/"+id, parts[1])
+	}
+}
+
 func BenchmarkListPage(b *testing.B) {
 	for _, n := range []int{10_000, 200_000} {
 		p := publish(b, "object/task", task)

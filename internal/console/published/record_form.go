@@ -139,7 +139,7 @@ func (e *editor) isFixed(f placedField) bool {
 			vars.Parent = parent
 		}
 	}
-	locked, _ := f.ReadonlyWhen.Test(&expr.Env{Vars: vars, Now: e.data.Now}) // if it cannot be told here, saving tells
+	locked, _ := f.ReadonlyWhen.Test(&expr.Env{Vars: vars, Now: e.data.Now, Follow: e.followOrFail}) // if it cannot be told here, saving tells
 	return locked
 }
 
