@@ -59,5 +59,8 @@ func (s *Service) cancel(data *records.Session, run *parked, reason string) erro
 	e := run.entry
 	e.Status, e.WaitingFor, e.Screen, e.Awaited = Failed, "", nil, nil
 	e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true
+	if last := len(e.Steps) - 1; last >= 0 && e.Steps[last].Status == Waiting {
+		e.Steps[last].Status = Failed
+	}
 	return s.log(data.Tx, e, data.Now)
 }

@@ -77,7 +77,7 @@ func TestAnAdminCancelsAWaitingRun(t *testing.T) {
 	w.refused(w.Flows.CancelRun(t.Context(), people["legal"], run), problem.Forbidden, "admin")
 	w.must(w.Flows.CancelRun(t.Context(), w.Admin, run))
 	w.refused(w.Flows.CancelRun(t.Context(), w.Admin, run), problem.NotFound, "")
-	w.wantRun("f", flow.Failed, "an admin ended it")
+	w.equal("the last step", w.wantRun("f", flow.Failed, "an admin ended it").Steps[1].Status, flow.Failed)
 	w.equal("open approvals", len(w.approvals(people["legal"])), 0)
 	w.update("ticket", id, `{"subject":"no longer locked"}`)
 	w.wantNotes("")
