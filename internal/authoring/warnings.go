@@ -63,10 +63,15 @@ func renameHints(live *catalog.Catalog, drafted catalog.Item) (hints problem.Lis
 		}
 	}
 	for name, field := range def.Fields.All() {
+		at := problem.Path("fields").Key(name)
+		same := published.Def.Field(name)
+		if same != nil && drafted.Layout.Keys[name] == published.Keys[name] && field.RenamedFrom != "" && field.RenamedFrom != same.RenamedFrom {
+			hints.Add(problem.Invalid, at.Key("renamedFrom"), "%s is published already and keeps its own values, so this has no effect; to get those of %s, have a person roll back the release that removed it, then rename it",
+				name, problem.Quote(field.RenamedFrom))
+		}
 		if drafted.Layout.Keys[name] <= published.LastKey {
 			continue
 		}
-		at := problem.Path("fields").Key(name)
 		if field.RenamedFrom != "" {
 			hints.Add(problem.Invalid, at.Key("renamedFrom"), "no published field is called %s, so this one starts empty; give the name that it has in the published object: %s",
 				problem.Quote(field.RenamedFrom), problem.Suggest(field.RenamedFrom, maps.Keys(published.Keys)))

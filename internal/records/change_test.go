@@ -109,6 +109,10 @@ func TestARenamedFieldKeepsItsValues(t *testing.T) {
 	c.update("memo", id, `{"due":null}`).refused(problem.Invalid, `use "due_on"`)
 	c.Rollback(rename)
 	c.get("memo", id).is("due", `"2027-05-01"`)
+
+	c.change("memo", `{"fields":{"due":null,"deadline":{"type":"date"}}}`)
+	c.Patch(metadata.TypeObject, "memo", `{"fields":{"deadline":{"renamedFrom":"due"}}}`)
+	c.reviewed(metadata.TypeObject, "memo", "deadline is published already")
 }
 
 func TestRollbackChecksTheConstraintsThatItRestores(t *testing.T) {
