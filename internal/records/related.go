@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/value"
@@ -17,7 +16,7 @@ func (s *Session) Follow(object, id string) (value.Row, error) {
 	switch {
 	case err == nil:
 		return record, nil
-	case problem.CodeOf(err) != problem.Internal:
+	case !isFailure(err):
 		return nil, nil
 	}
 	return nil, err
