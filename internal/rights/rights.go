@@ -110,6 +110,11 @@ func (r *Rights) Has(capabilities ...string) bool {
 	return r.user.Admin || !slices.ContainsFunc(capabilities, func(name string) bool { return !r.capabilities[name] })
 }
 
+// Holds reports whether the user has a capability or a permission set of that name.
+func (r *Rights) Holds(name string) bool {
+	return r.Has(name) || slices.Contains(heldNames(r.live, &r.user), name)
+}
+
 // HoldsAny reports whether the user is an admin or holds a permission set. One who does not may do nothing.
 func (r *Rights) HoldsAny() bool { return r.user.Admin || len(r.sets) > 0 }
 
