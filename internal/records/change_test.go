@@ -28,10 +28,10 @@ func (c client) change(object, patch string) uint64 {
 	return c.Publish()
 }
 
-// reviewed checks that the review of a drafted item mentions each part.
-func (c client) reviewed(itemType metadata.Type, name string, parts ...string) {
+// reviewed checks that the review of a drafted object mentions each part.
+func (c client) reviewed(name string, parts ...string) {
 	c.t.Helper()
-	review := c.outcome(c.Authoring.ReviewDraft(c.t.Context(), c.p, authoring.ItemRef{Type: itemType, Name: name})).ok()
+	review := c.outcome(c.Authoring.ReviewDraft(c.t.Context(), c.p, authoring.ItemRef{Type: metadata.TypeObject, Name: name})).ok()
 	for _, part := range parts {
 		if said := review.Get("[risks,errors,warnings]").Raw; !strings.Contains(said, part) {
 			c.t.Errorf("the review lacks %q: %s", part, said)
@@ -63,7 +63,7 @@ func TestAChangeThatRecordsWouldViolateIsRefusedWithItsCount(t *testing.T) {
 	}
 	c.Patch(metadata.TypeObject, "ticket", `{"fields":{"status":{"type":"text","options":null},"amount":{"type":"currency","unique":true}},"indexes":[{"fields":["status"]}],
 		"validations":[{"type":"script","name":"short","condition":"record.subject.size() > 2","message":"Too long"}]}`)
-	c.reviewed(metadata.TypeObject, "ticket", "in 1 record the rule short is broken already")
+	c.reviewed("ticket", "in 1 record the rule short is broken already")
 	c.Publish()
 	c.query("ticket", `"where":{"status":"closed"}`).is("total", "2")
 	c.create("ticket", `{"subject":"b","amount":1.5}`).refused(problem.Exists)
@@ -80,8 +80,8 @@ func TestRemovingAFieldOrObjectDestroysNothing(t *testing.T) {
 
 	c.Patch(metadata.TypeObject, "ticket", `{"fields":{"notes":null}}`)
 	c.Delete(metadata.TypeObject, "agent")
-	c.reviewed(metadata.TypeObject, "ticket", "in 40 records notes has a value, which will be hidden", "stamp")
-	c.reviewed(metadata.TypeObject, "agent", "in 1 record all values will be hidden", "owner")
+	c.reviewed("ticket", "in 40 records notes has a value, which will be hidden", "stamp")
+	c.reviewed("agent", "in 1 record all values will be hidden", "owner")
 	c.publish().refused(problem.Invalid, "stamp", "owner")
 	c.get("ticket", id).is("notes", `"kept"`)
 
@@ -112,7 +112,7 @@ func TestARenamedFieldKeepsItsValues(t *testing.T) {
 
 	c.change("memo", `{"fields":{"due":null,"deadline":{"type":"date"}}}`)
 	c.Patch(metadata.TypeObject, "memo", `{"fields":{"deadline":{"renamedFrom":"due"}}}`)
-	c.reviewed(metadata.TypeObject, "memo", "deadline is published already")
+	c.reviewed("memo", "deadline is published already")
 }
 
 func TestRollbackChecksTheConstraintsThatItRestores(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// flowOn is a flow of one node that a write to an object starts.
-func flowOn(name, object, trigger, node string) authoring.Item {
+// billFlow is a flow of one node that a write to a bill starts.
+func billFlow(name, trigger, node string) authoring.Item {
 	return apptest.Item(metadata.TypeFlow, name, `{"label":"Flow","type":"record_change","runAs":"system","nodes":[
-		{"id":"s","type":"start","label":"Start","config":{"objectName":"`+object+`","triggerType":"record-`+trigger+`"}},
+		{"id":"s","type":"start","label":"Start","config":{"objectName":"bill","triggerType":"record-`+trigger+`"}},
 		{"id":"n","label":"Act",`+node+`}],"edges":[{"id":"e","source":"s","target":"n"}]}`)
 }
 
@@ -26,10 +26,10 @@ func TestTriggersAroundAWrite(t *testing.T) {
 	c := start(t, line,
 		object("bill", `{"fields":{"name":{"type":"text","required":true},`+summaryField("lines", "count", "")+`},"indexes":[{"fields":["lines"]}]}`),
 		object("log", `{"fields":{"text":{"type":"text"}}}`),
-		flowOn("name_it", "bill", "before-create", `"type":"update_record","config":{"objectName":"bill","filter":{"id":"{record.id}"},"fields":{"name":"by the flow"}}`),
-		flowOn("add_line", "bill", "before-update", `"type":"create_record","config":{"objectName":"line","fields":{"bill":"{record.id}"}}`),
-		flowOn("log_bill", "bill", "after-update", `"type":"create_record","config":{"objectName":"log","fields":{"text":"{previous.lines} to {record.lines}"}}`),
-		flowOn("keep_it", "bill", "before-delete", `"type":"end","config":{"outcome":"refused","message":"Bills stay"}`))
+		billFlow("name_it", "before-create", `"type":"update_record","config":{"objectName":"bill","filter":{"id":"{record.id}"},"fields":{"name":"by the flow"}}`),
+		billFlow("add_line", "before-update", `"type":"create_record","config":{"objectName":"line","fields":{"bill":"{record.id}"}}`),
+		billFlow("log_bill", "after-update", `"type":"create_record","config":{"objectName":"log","fields":{"text":"{previous.lines} to {record.lines}"}}`),
+		billFlow("keep_it", "before-delete", `"type":"end","config":{"outcome":"refused","message":"Bills stay"}`))
 	id := c.create("bill", `{}`).is("record.name", `"by the flow"`).Get("id").Str
 	c.update("bill", id, `{"name":"b"}`).is("record.[name,lines]", `["b",1]`)
 	c.query("log").is("records.#.text", `["0 to 1","1 to 1"]`)

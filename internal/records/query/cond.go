@@ -79,7 +79,8 @@ func Or(conds ...Cond) Cond {
 	first := or.conds[0].column
 	var values []codec.Value
 	for _, c := range or.conds {
-		if c.op != opIn || !(first.Compute == nil && c.column.is(first.Slot) || first.isID() && c.column.isID()) {
+		sameColumn := first.Compute == nil && c.column.is(first.Slot) || first.isID() && c.column.isID()
+		if c.op != opIn || !sameColumn {
 			return or
 		}
 		values = append(values, c.values...)

@@ -109,7 +109,7 @@ func (t *Table) planIndex(index *Index, conjuncts []Cond, d demand) *plan {
 	switch {
 	case len(p.narrowing) > 0:
 		return p
-	case index.Each, p.loads && !(p.ordered && d.enough > 0):
+	case index.Each, p.loads && (!p.ordered || d.enough == 0):
 		return nil
 	case d.order.Column.isID() && len(conjuncts) == 0:
 		return nil // the records themselves are in this order
