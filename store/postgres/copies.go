@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -18,10 +16,6 @@ import (
 // so a revocation or a publish on any node holds at once. Concurrent requests
 // share that query.
 const (
-	selectEpoch = "SELECT epoch FROM draftgate_epoch WHERE one"
-	// Not a counter, which would repeat after the database is restored to an earlier time.
-	advanceEpoch = "UPDATE draftgate_epoch SET epoch = (random() * 9e18)::bigint WHERE one"
-
 	maxCopies    = 4096
 	maxCopyBytes = 4 << 10
 )
@@ -29,7 +23,7 @@ const (
 var errStaleCopies = errors.New("read-mostly keys changed during the transaction")
 
 type epoch struct {
-	number int64
+	number string
 	mu     sync.RWMutex
 	values map[string][]byte
 }
@@ -69,7 +63,7 @@ func (c *copies) distrustBefore(t time.Time) {
 }
 
 // of returns the copies for an epoch that a query begun at the given time has returned.
-func (c *copies) of(number int64, begun time.Time) *epoch {
+func (c *copies) of(number string, begun time.Time) *epoch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.current
@@ -115,31 +109,32 @@ func (s *Store) queryEpochs() {
 		if query == nil {
 			return
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-		begun := time.Now()
-		var number int64
-		if query.err = s.pool.QueryRow(ctx, selectEpoch).Scan(&number); query.err == nil {
-			query.epoch = c.of(number, begun)
-		}
-		cancel()
-		s.countRoundTrip(begun)
+		query.epoch, query.err = s.queryEpoch()
 		close(query.done)
 	}
 }
 
+func (s *Store) queryEpoch() (found *epoch, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	begun := time.Now()
+	conn, err := s.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release(conn)
+	err = s.roundTrip(ctx, conn, step{statement: selectEpoch, row: func(columns [][]byte) { found = s.copies.of(string(columns[0]), begun) }})
+	return found, err
+}
+
 // confirmEpoch reads the epoch of the transaction's snapshot, and fails the
 // transaction if it has already used copies of another.
-func (tx *transaction) confirmEpoch(row pgx.Row) error {
-	var number int64
-	if err := row.Scan(&number); err != nil {
-		return err
-	}
-	if tx.epoch == nil {
+func (tx *transaction) confirmEpoch(columns [][]byte) {
+	if number := string(columns[0]); tx.epoch == nil {
 		tx.epoch = tx.store.copies.of(number, time.Time{})
 	} else if tx.epoch.number != number {
-		return errStaleCopies
+		tx.err = errStaleCopies
 	}
-	return nil
 }
 
 // known returns a key's value if no round trip of this transaction's own is needed for it.

@@ -3,16 +3,18 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/puddle/v2"
 
 	"github.com/draftgate/draftgate/store"
 )
@@ -28,7 +30,7 @@ const optimisticAttempts = 2
 
 // Store is a store.Store in a PostgreSQL database, which any number of nodes may share.
 type Store struct {
-	pool   *pgxpool.Pool
+	pool   *puddle.Pool[*pgconn.PgConn]
 	copies copies
 
 	roundTrips, retries, waited atomic.Int64
@@ -55,17 +57,17 @@ func (s *Store) countRoundTrip(start time.Time) {
 
 // Open connects, and creates the tables in a database that has none. No error holds the password.
 func Open(ctx context.Context, url string) (*Store, error) {
-	cfg, err := pgxpool.ParseConfig(url)
+	cfg, err := pgconn.ParseConfig(url)
 	if err != nil {
 		// pgx quotes the URL, and cannot always tell which part of a malformed one is the password.
 		return nil, errors.New("the database URL is malformed; write it as postgres://user:password@host:5432/database, with the password percent-encoded")
 	}
-	if !strings.Contains(url, "pool_max_conns") {
-		cfg.MaxConns = 16
+	poolSize, err := strconv.ParseInt(cmp.Or(cfg.RuntimeParams["pool_max_conns"], "16"), 10, 32)
+	if err != nil || poolSize < 1 {
+		return nil, errors.New("pool_max_conns in the database URL must be a positive number")
 	}
-	if cfg.ConnConfig.ConnectTimeout == 0 {
-		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
-	}
+	delete(cfg.RuntimeParams, "pool_max_conns")
+	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, 5*time.Second)
 	// Every statement is a primary-key probe or range. A sequential scan, which the
 	// planner prefers while the table is small, would make all writers conflict.
 	for name, setting := range map[string]string{
@@ -74,24 +76,29 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		// A node that freezes in a transaction must not hold the others up for ever.
 		"idle_in_transaction_session_timeout": "5min",
 	} {
-		if _, given := cfg.ConnConfig.RuntimeParams[name]; !given {
-			cfg.ConnConfig.RuntimeParams[name] = setting
+		if _, given := cfg.RuntimeParams[name]; !given {
+			cfg.RuntimeParams[name] = setting
 		}
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	pool, err := newPool(cfg, int32(poolSize))
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{pool: pool}
-	if err := s.prepare(ctx); err != nil {
+	if err := s.prepare(ctx, cfg); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("cannot open the database: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return s, nil
 }
 
-func (s *Store) prepare(ctx context.Context) error {
-	if _, err := s.pool.Exec(ctx, schema); err != nil {
+func (s *Store) prepare(ctx context.Context, cfg *pgconn.Config) error {
+	conn, err := pgconn.ConnectConfig(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer disconnect(conn)
+	if err := conn.Exec(ctx, schema).Close(); err != nil {
 		return err
 	}
 	return s.Update(ctx, func(tx store.Writer) error {
@@ -112,7 +119,7 @@ func (s *Store) Close() error {
 // View implements store.Store.
 func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
 	return s.retry(ctx, func(conflicts int) (*transaction, error) {
-		tx := &transaction{ctx: ctx, store: s, begin: beginRead, usesCopies: conflicts == 0}
+		tx := &transaction{ctx: ctx, store: s, begin: []step{{statement: beginRead}}, usesCopies: conflicts == 0}
 		defer tx.end()
 		return tx, fn(tx)
 	})
@@ -131,9 +138,9 @@ func (s *Store) UpdateAlone(ctx context.Context, fn func(store.Writer) error) er
 func (s *Store) update(ctx context.Context, optimistic int, fn func(store.Writer) error) error {
 	var writes *store.Overlay
 	err := s.retry(ctx, func(conflicts int) (*transaction, error) {
-		tx := &transaction{ctx: ctx, store: s, begin: beginWrite}
+		tx := &transaction{ctx: ctx, store: s, begin: []step{{statement: beginWrite}}}
 		if conflicts >= optimistic {
-			tx.begin = beginWriteAlone
+			tx.begin = append(tx.begin, step{statement: lockWriters})
 		}
 		defer tx.end()
 		writes = store.NewOverlay(tx)

@@ -5,19 +5,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/draftgate/draftgate/store"
-)
-
-var (
-	beginRead  = []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
-	beginWrite = []string{"BEGIN ISOLATION LEVEL SERIALIZABLE"}
-	// LOCK takes no snapshot, so the transaction sees all that committed while it waited.
-	beginWriteAlone = []string{beginWrite[0], "LOCK TABLE draftgate_kv IN EXCLUSIVE MODE"}
 )
 
 const (
@@ -32,8 +21,8 @@ const (
 type transaction struct {
 	ctx   context.Context
 	store *Store
-	begin []string
-	conn  *pgxpool.Conn
+	begin []step
+	conn  *connection
 	// err is the first failure of the database; every later step repeats it.
 	err        error
 	commitSent bool
@@ -45,26 +34,24 @@ type transaction struct {
 	epoch      *epoch
 }
 
-// send runs the batch that fill builds, in one round trip.
-func (tx *transaction) send(fill func(*pgx.Batch)) error {
+// send runs the steps in one round trip.
+func (tx *transaction) send(steps ...step) error {
 	if tx.err != nil {
 		return tx.err
 	}
-	batch := new(pgx.Batch)
 	if tx.conn == nil {
-		if tx.conn, tx.err = tx.store.pool.Acquire(tx.ctx); tx.err != nil {
+		if tx.conn, tx.err = tx.store.acquire(tx.ctx); tx.err != nil {
 			return tx.err
 		}
-		for _, statement := range tx.begin {
-			batch.Queue(statement)
-		}
 		if tx.usesCopies {
-			batch.Queue(selectEpoch).QueryRow(tx.confirmEpoch)
+			tx.begin = append(tx.begin, step{statement: selectEpoch, row: tx.confirmEpoch})
 		}
+		steps = append(tx.begin, steps...)
 	}
-	fill(batch)
-	defer tx.store.countRoundTrip(time.Now())
-	tx.err = tx.conn.SendBatch(tx.ctx, batch).Close()
+	tx.commitSent = steps[len(steps)-1].statement == commit
+	if err := tx.store.roundTrip(tx.ctx, tx.conn, steps...); err != nil {
+		tx.err = err
+	}
 	return tx.err
 }
 
@@ -72,12 +59,10 @@ func (tx *transaction) end() {
 	if tx.conn == nil {
 		return
 	}
-	if tx.conn.Conn().PgConn().TxStatus() != 'I' {
-		start := time.Now()
-		_, _ = tx.conn.Exec(tx.ctx, "ROLLBACK") // Release closes a connection on which this failed
-		tx.store.countRoundTrip(start)
+	if pg := tx.conn.Value(); !pg.IsClosed() && !pg.IsBusy() && pg.TxStatus() != 'I' {
+		_ = tx.store.roundTrip(tx.ctx, tx.conn, step{statement: rollback}) // release drops a connection on which this failed
 	}
-	tx.conn.Release()
+	release(tx.conn)
 }
 
 // Get implements store.Reader.
@@ -103,14 +88,11 @@ func (tx *transaction) GetMany(keys [][]byte) ([][]byte, error) {
 	if len(missing) == 0 {
 		return values, tx.err
 	}
-	err := tx.send(func(batch *pgx.Batch) {
-		batch.Queue("SELECT (SELECT v FROM draftgate_kv WHERE k = wanted) FROM unnest($1::bytea[]) WITH ORDINALITY AS keys(wanted, n) ORDER BY n", missing).Query(func(rows pgx.Rows) error {
-			for i := 0; rows.Next(); i++ {
-				values[places[i]] = bytes.Clone(rows.RawValues()[0])
-			}
-			return rows.Err()
-		})
-	})
+	next := 0
+	err := tx.send(step{selectKeys, [][]byte{byteaArray(missing)}, func(columns [][]byte) {
+		values[places[next]] = bytes.Clone(columns[0])
+		next++
+	}})
 	if err != nil {
 		return nil, err
 	}
@@ -123,9 +105,9 @@ func (tx *transaction) GetMany(keys [][]byte) ([][]byte, error) {
 // Scan implements store.Reader. It fetches pages of growing size rather than one
 // stream, which leaves the connection free for visit's own reads.
 func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) error {
-	statement := "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k LIMIT $3"
+	statement := selectRange
 	if r.Reverse {
-		statement = "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k DESC LIMIT $3"
+		statement = selectRangeBackwards
 	}
 	start, end := append([]byte{}, r.Start...), r.End
 	if end == nil {
@@ -135,16 +117,10 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 	for limit := min(cmp.Or(r.Expect, firstPageRows), maxPageRows); ; {
 		page = page[:0]
 		size := 0
-		err := tx.send(func(batch *pgx.Batch) {
-			batch.Queue(statement, start, end, limit).Query(func(rows pgx.Rows) error {
-				for rows.Next() {
-					key, value := rows.RawValues()[0], rows.RawValues()[1]
-					row := slices.Concat(key, value)
-					page, size = append(page, [2][]byte{row[:len(key):len(key)], row[len(key):]}), size+len(row)
-				}
-				return rows.Err()
-			})
-		})
+		err := tx.send(step{statement, [][]byte{start, end, bigint(limit)}, func(columns [][]byte) {
+			row, keyBytes := slices.Concat(columns...), len(columns[0])
+			page, size = append(page, [2][]byte{row[:keyBytes:keyBytes], row[keyBytes:]}), size+len(row)
+		}})
 		if err != nil {
 			return err
 		}
@@ -170,14 +146,15 @@ func (tx *transaction) commit(writes *store.Overlay) error {
 		return tx.err
 	}
 	var keys, values, deleted [][]byte
-	flush := func(batch *pgx.Batch) {
+	flush := func() (steps []step) {
 		if len(deleted) > 0 {
-			batch.Queue("DELETE FROM draftgate_kv WHERE k = ANY($1)", deleted)
+			steps = append(steps, step{statement: deleteKeys, parameters: [][]byte{byteaArray(deleted)}})
 		}
 		if len(keys) > 0 {
-			batch.Queue("INSERT INTO draftgate_kv SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (k) DO UPDATE SET v = excluded.v", keys, values)
+			steps = append(steps, step{statement: putKeys, parameters: [][]byte{byteaArray(keys), byteaArray(values)}})
 		}
 		keys, values, deleted = nil, nil, nil
+		return steps
 	}
 	changesCopies := false
 	for key, value := range writes.Writes {
@@ -187,16 +164,13 @@ func (tx *transaction) commit(writes *store.Overlay) error {
 		} else {
 			keys, values = append(keys, key), append(values, value)
 		}
-		if len(keys)+len(deleted) == flushRows && tx.send(flush) != nil {
+		if len(keys)+len(deleted) == flushRows && tx.send(flush()...) != nil {
 			return tx.err
 		}
 	}
-	return tx.send(func(batch *pgx.Batch) {
-		flush(batch)
-		if changesCopies {
-			batch.Queue(advanceEpoch)
-		}
-		batch.Queue("COMMIT")
-		tx.commitSent = true
-	})
+	steps := flush()
+	if changesCopies {
+		steps = append(steps, step{statement: advanceEpoch})
+	}
+	return tx.send(append(steps, step{statement: commit})...)
 }

@@ -1,0 +1,143 @@
+package postgres
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/puddle/v2"
+)
+
+// The store speaks through pgconn, the layer under pgx. Its few statements take
+// and give only bytes, and pgx's type conversions would add 3 MB to every server.
+
+// statement is SQL that each connection prepares, under its place in statements.
+type statement int
+
+const (
+	beginRead statement = iota
+	beginWrite
+	lockWriters
+	commit
+	rollback
+	selectKeys
+	selectRange
+	selectRangeBackwards
+	deleteKeys
+	putKeys
+	selectEpoch
+	advanceEpoch
+)
+
+var statements = [...]string{
+	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+	beginWrite: "BEGIN ISOLATION LEVEL SERIALIZABLE",
+	// LOCK takes no snapshot, so the transaction sees all that committed while it waited.
+	lockWriters:          "LOCK TABLE draftgate_kv IN EXCLUSIVE MODE",
+	commit:               "COMMIT",
+	rollback:             "ROLLBACK",
+	selectKeys:           "SELECT (SELECT v FROM draftgate_kv WHERE k = wanted) FROM unnest($1::bytea[]) WITH ORDINALITY AS keys(wanted, n) ORDER BY n",
+	selectRange:          "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k LIMIT $3",
+	selectRangeBackwards: "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k DESC LIMIT $3",
+	deleteKeys:           "DELETE FROM draftgate_kv WHERE k = ANY($1::bytea[])",
+	putKeys:              "INSERT INTO draftgate_kv SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (k) DO UPDATE SET v = excluded.v",
+	selectEpoch:          "SELECT epoch FROM draftgate_epoch WHERE one",
+	// Not a counter, which would repeat after the database is restored to an earlier time.
+	advanceEpoch: "UPDATE draftgate_epoch SET epoch = (random() * 9e18)::bigint WHERE one",
+}
+
+func (s statement) name() string { return string(rune('a' + s)) }
+
+// step is a statement with its parameters in binary form. If it gives rows, each
+// goes to row, whose slices are valid only during the call.
+type step struct {
+	statement  statement
+	parameters [][]byte
+	row        func(columns [][]byte)
+}
+
+var binaryFormat = []int16{1}
+
+func bigint(n int) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+// byteaArray encodes a one-dimensional bytea[] with no nulls.
+func byteaArray(elements [][]byte) (array []byte) {
+	const dimensions, hasNulls, byteaType, firstIndex = 1, 0, 17, 1
+	for _, n := range [...]int{dimensions, hasNulls, byteaType, len(elements), firstIndex} {
+		array = binary.BigEndian.AppendUint32(array, uint32(n))
+	}
+	for _, element := range elements {
+		array = append(binary.BigEndian.AppendUint32(array, uint32(len(element))), element...)
+	}
+	return array
+}
+
+type connection = puddle.Resource[*pgconn.PgConn]
+
+func newPool(cfg *pgconn.Config, size int32) (*puddle.Pool[*pgconn.PgConn], error) {
+	return puddle.NewPool(&puddle.Config[*pgconn.PgConn]{
+		MaxSize:    size,
+		Destructor: disconnect,
+		Constructor: func(ctx context.Context) (*pgconn.PgConn, error) {
+			conn, err := pgconn.ConnectConfig(ctx, cfg)
+			if err != nil {
+				return nil, err
+			}
+			for s, sql := range statements {
+				if _, err := conn.Prepare(ctx, statement(s).name(), sql, nil); err != nil {
+					disconnect(conn)
+					return nil, err
+				}
+			}
+			return conn, nil
+		},
+	})
+}
+
+func disconnect(conn *pgconn.PgConn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = conn.Close(ctx) // the socket is closed either way
+}
+
+// acquire tries out a connection that has lain idle, so that a commit is not sent into a dead one.
+func (s *Store) acquire(ctx context.Context) (*connection, error) {
+	for {
+		conn, err := s.pool.Acquire(ctx)
+		if err != nil || conn.IdleDuration() < time.Second || conn.Value().Ping(ctx) == nil {
+			return conn, err
+		}
+		conn.Destroy()
+	}
+}
+
+func release(conn *connection) {
+	if pg := conn.Value(); pg.IsClosed() || pg.IsBusy() || pg.TxStatus() != 'I' {
+		conn.Destroy()
+	} else {
+		conn.Release()
+	}
+}
+
+// roundTrip sends the steps together, and reads their results.
+func (s *Store) roundTrip(ctx context.Context, conn *connection, steps ...step) error {
+	defer s.countRoundTrip(time.Now())
+	pipeline := conn.Value().StartPipeline(ctx)
+	for _, step := range steps {
+		pipeline.SendQueryPrepared(step.statement.name(), step.parameters, binaryFormat, binaryFormat)
+	}
+	err := pipeline.Sync()
+	for i := 0; err == nil && i < len(steps); i++ {
+		var result any
+		result, err = pipeline.GetResults()
+		if rows, ok := result.(*pgconn.ResultReader); ok && err == nil {
+			for rows.NextRow() {
+				steps[i].row(rows.Values())
+			}
+			_, err = rows.Close()
+		}
+	}
+	return errors.Join(err, pipeline.Close())
+}
