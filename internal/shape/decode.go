@@ -47,31 +47,40 @@ func DecodeArguments[T any](raw []byte) (*T, error) {
 }
 
 func decode[T any](raw []byte, at problem.Path, unquoteArguments bool) (*T, problem.List) {
+	v := new(T)
+	decoded, problems := decodeInto(v, raw, at, unquoteArguments)
+	if !decoded {
+		return nil, problems
+	}
+	return v, problems
+}
+
+// decodeInto is not generic, so that the binary holds it once rather than for each type.
+func decodeInto(v any, raw []byte, at problem.Path, unquoteArguments bool) (decoded bool, problems problem.List) {
 	if len(raw) == 0 {
 		raw = []byte("{}")
 	}
 	w := walker{dec: newDecoder(raw, allowDuplicates), at: at, unquoteArguments: unquoteArguments}
-	ok := w.value(ruleFor(reflect.TypeFor[T]()))
+	ok := w.value(ruleFor(reflect.TypeOf(v).Elem()))
 	w.dec.release()
 	if w.err != nil {
 		refusal, _ := errors.AsType[*problem.Refusal](syntaxRefusal(raw, w.err))
-		return nil, refusal.Problems.Under(at)
+		return false, refusal.Problems.Under(at)
 	}
 	if !ok || len(w.problems) >= maxProblems {
-		return nil, w.problems
+		return false, w.problems
 	}
 	if len(w.unquoted) > 0 {
-		v, problems := decode[T](splice(raw, w.unquoted), at, false)
-		return v, mergeArgumentProblems(w.unreadable, problems)
+		decoded, problems = decodeInto(v, splice(raw, w.unquoted), at, false)
+		return decoded, mergeArgumentProblems(w.unreadable, problems)
 	}
-	v := new(T)
 	if err := json.Unmarshal(splice(raw, w.edits), v, unmarshalOptions); err != nil {
 		if len(w.problems) == 0 {
 			w.problems = unmarshalProblems(err).Under(at)
 		}
-		return nil, w.problems
+		return false, w.problems
 	}
-	return v, mergeArgumentProblems(w.unreadable, w.problems)
+	return true, mergeArgumentProblems(w.unreadable, w.problems)
 }
 
 // mergeArgumentProblems prefers why a quoted argument was unreadable to the

@@ -19,8 +19,9 @@ const (
 )
 
 // Schema returns T's JSON Schema. Only a type that contains itself uses $ref.
-func Schema[T any]() *jsonschema.Schema {
-	root := Inline[T]()
+func Schema[T any]() *jsonschema.Schema { return withDefinitions(Inline[T]()) }
+
+func withDefinitions(root *jsonschema.Schema) *jsonschema.Schema {
 	definitions := jsonschema.Definitions{}
 	var collect func(*jsonschema.Schema)
 	collect = func(s *jsonschema.Schema) {
