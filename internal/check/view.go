@@ -94,8 +94,11 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 		}
 	}
 	for i, name := range list.BulkActions {
-		if !slices.Contains(standardActions, name) {
-			c.action(at.Key("bulkActions").Index(i), object, name)
+		at := at.Key("bulkActions").Index(i)
+		if name == "edit" {
+			c.Warnf(at, "the console edits one record at a time, and shows no button for this; use bulkActionDefs with the operation update")
+		} else if name != "delete" {
+			c.runsInBulk(at, c.action(at, object, name))
 		}
 	}
 	names := nameSet{}
@@ -169,8 +172,12 @@ func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Obj
 func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
 	compiled := &CompiledBulkAction{BulkAction: bulk, VisibleWhen: c.predicate(at.Key("visible"), bulk.Visible.Expression, object)}
 	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
-	if bulk.Operation == "custom" && bulk.Execution == "aggregate" {
-		c.action(at.Key("name"), object, bulk.Name)
+	switch {
+	case bulk.Operation != "custom":
+	case bulk.Execution == "aggregate" || object.Action(bulk.Name) != nil || c.Exists(metadata.TypeAction, bulk.Name):
+		c.runsInBulk(at.Key("name"), c.action(at.Key("name"), object, bulk.Name))
+	default:
+		c.Warnf(at.Key("name"), "a custom bulk action runs the action of its name, and there is none, so the console shows no button; name an action")
 	}
 	compiled.Writes = c.patch(at.Key("patch"), bulk.Patch, object)
 	for i, param := range bulk.Params {
@@ -183,6 +190,13 @@ func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object 
 		}
 	}
 	return compiled
+}
+
+// runsInBulk warns of an action, which may be nil, that cannot be run on one record after another.
+func (c *Context) runsInBulk(at problem.Path, action *metadata.Action) {
+	if action != nil && (action.Kind() == metadata.ActionURL || action.Kind() == metadata.ActionForm) {
+		c.Warnf(at, "an action of type %s opens one page, so the console shows no button for several records; put it in rowActions", action.Kind())
+	}
 }
 
 // choices checks values that are offered for a field, which may be nil.

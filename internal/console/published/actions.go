@@ -76,7 +76,9 @@ func (p *Pages) actionPage(r *page.Request) error {
 		}
 		if params, refusal = answers(r, action.Params); refusal == nil && !action.RunsOnServer() {
 			params, refusal = action.Answer(params)
-			link = v.linkOf(action, strings.Join(ids, ""), params, back(r, ""))
+			if link = v.linkOf(action, strings.Join(ids, ""), params, back(r, "")); link == "" {
+				return problem.Refuse(problem.Forbidden, "", "this action leads to a page that you may not open")
+			}
 		}
 		return nil
 	})
@@ -169,23 +171,26 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 	return r.Redirect(cmp.Or(next, appRoot+"/"), notice)
 }
 
-// linkOf is where an action of type url or form leads, or "" if that is not safe.
+// linkOf is where an action of type url or form leads, or "" if the visitor may not or should not go there.
 func (v *visit) linkOf(action *flow.Button, id string, params map[string]any, from string) string {
 	if action.Kind() == metadata.ActionURL {
 		return v.appLink(v.expand(action.Target, id, params))
 	}
 	object, form, _ := strings.Cut(action.Target, ".")
+	target, edits := v.object(object), id != "" && object == action.ObjectName && action.Mode != "create"
 	query := []string{"form", cmp.Or(form, metadata.DefaultFormKey), "back", from}
-	if id != "" && object == action.ObjectName && action.Mode != "create" {
-		return address(appRoot+"/objects/"+object+"/"+url.PathEscape(id)+"/edit", query...)
+	if edits && target.offers("update") {
+		return address(target.recordURL(id)+"/edit", query...)
 	}
-	if target := v.object(object); target != nil {
-		for f := range target.Def.AllFields() {
-			if given := params[f.Name]; given != nil {
-				query = append(query, inputPrefix+f.Name, strings.Join(textsOf(f, given, v.zone), ""))
-			} else if id != "" && f.Target() == action.ObjectName {
-				query, id = append(query, inputPrefix+f.Name, id), ""
-			}
+	if edits || !target.offers("create") {
+		return ""
+	}
+	for f := range target.Def.AllFields() {
+		for _, text := range textsOf(f, params[f.Name], v.zone) {
+			query = append(query, inputPrefix+f.Name, text)
+		}
+		if id != "" && f.Target() == action.ObjectName && params[f.Name] == nil {
+			query, id = append(query, inputPrefix+f.Name, id), ""
 		}
 	}
 	return address(appRoot+"/create/"+object, query...)

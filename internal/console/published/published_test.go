@@ -234,6 +234,51 @@ func TestActionsOnRowsAndOnTickedRecords(t *testing.T) {
 	p.get("/objects/task", "No records here")
 }
 
+func TestADraftWarnsOfBulkButtonsThatAreNotShown(t *testing.T) {
+	p := publish(t, "object/task", task, "action/look", `{"label":"Look","objectName":"task","type":"url","target":"/task"}`,
+		"view/task", `{"list":{"columns":["title"],"bulkActions":["edit","look"],"bulkActionDefs":[{"name":"nothing","operation":"custom"}]}}`)
+	p.addOne("task", nil)
+	p.get("/objects/task", "!Ticked rows")
+	if warnings := p.app.Snapshot().Live.Get(metadata.Key{Type: metadata.TypeView, Name: "task"}).Warnings; len(warnings) != 3 {
+		t.Errorf("the warnings are %q", warnings.Strings())
+	}
+}
+
+func TestAListsGroupsTabsAndLayouts(t *testing.T) {
+	p := publish(t, "object/task", task,
+		"dataset/work", `{"label":"Work","object":"task","dimensions":[{"name":"state","field":"state"},{"name":"done","field":"done"}],"measures":[{"name":"mean","label":"Mean","aggregate":"avg","field":"size"}]}`,
+		"report/spread", `{"label":"Spread","type":"matrix","dataset":"work","rows":["state"],"columns":["done"],"values":["mean"],"chart":{"type":"pie","xAxis":"state","yAxis":"mean"}}`,
+		"view/task", `{"list":{"columns":["title"],"grouping":{"fields":[{"field":"state"}]},"sort":"title",
+			"tabs":[{"name":"big","filter":[{"field":"size","operator":"greater_than","value":2}]}],"appearance":{"allowedVisualizations":["grid","kanban","chart","map"]},
+			"kanban":{"groupByField":"state","columns":["title"],"summarizeField":"size"},"chart":{"dataset":"work","dimensions":["state"],"values":["mean"]},
+			"bulkActionDefs":[{"name":"resize","operation":"update","params":[{"name":"size","type":"number","required":true}]}]}}`)
+	p.addOne("task", map[string]any{"title": "A", "state": "todo", "size": 1.0, "done": true})
+	p.addOne("task", map[string]any{"title": "B", "state": "gone", "size": 8.0, "done": true})
+	id := p.addOne("task", map[string]any{"title": "C", "state": "todo", "size": 3.0, "done": false})
+
+	p.get("/objects/task", "Gone B Waiting A C", "Grid Kanban Chart", "!as=map")
+	p.get("/objects/task?tab=big", "Gone B Waiting C")
+	p.get("/objects/task?as=kanban", "Waiting 2 4 A C Gone 1 8 B")
+	p.get("/objects/task?as=chart", "Waiting · Mean: 2")
+	p.get("/reports/spread", "Waiting · Mean: 2", "No Yes Total Waiting 3 1 2 Gone 8 8 Total 3 4.5 4")
+	p.expect("POST", "/change/task?do=resize&record="+id, "was.size=", http.StatusUnprocessableEntity, `id="about-size" class="field-error"`)
+	p.expect("POST", "/change/task?do=resize&record="+id, "was.size=&f.size=1", http.StatusSeeOther)
+	p.get("/objects/task?tab=big", "1–1 of 1")
+}
+
+func TestAMaskedValueStaysMaskedAndStored(t *testing.T) {
+	admin := publish(t, "capability/pii", `{"label":"PII"}`, "permission/clerk", `{"objects":{"person":{"allowRead":true,"allowEdit":true}}}`,
+		"object/person", `{"sharingModel":"public_read_write","fields":{"name":{"type":"text"},"boss":{"type":"user"},"phone":{"type":"phone","maskingRule":"phone","requiredPermissions":["pii"]}}}`)
+	id := admin.addOne("person", map[string]any{"name": "P", "phone": "13812345678"})
+	admin.app.NewUser("clerk", access.Member, "clerk")
+	clerk := signIn(t, admin.app, "clerk@example.com")
+	clerk.get("/objects/person?sort=phone", "138****5678", "!1234", "!tel:", "!has.phone")
+	clerk.get("/objects/person?q=1234", "Nothing matches")
+	clerk.get("/objects/person/"+id+"/edit", "!1234", "admin@example.com</option>")
+	clerk.expect("POST", "/objects/person/"+id+"/edit", "f.name=Q&was.name="+fingerprint(&metadata.Field{Type: "text"}, []string{"P"}, nil), http.StatusSeeOther)
+	admin.get("/objects/person/"+id, "Name Q", "13812345678")
+}
+
 func TestAFormOffersOnlyWhatMayBeWritten(t *testing.T) {
 	p := publish(t, "object/deal", `{"fields":{"name":{"type":"text"},"code":{"type":"text","required":true},"won":{"type":"boolean"},"stamp":{"type":"text","readonly":true},
 		"price":{"type":"number","readonlyWhen":"record.won == true"},"inner":{"type":"text","hidden":true},"key":{"type":"secret"},"source":{"type":"text"}}}`,

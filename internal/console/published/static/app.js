@@ -6,9 +6,9 @@
 
   remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
   for (const menu of all(".menu[data-app]:not([data-app=''])")) remember("app", menu.dataset.app);
-  for (const link of all(".menu [aria-current]")) {
-    const menu = link.parentElement, below = link.getBoundingClientRect().bottom - menu.getBoundingClientRect().bottom;
-    if (below > 0) menu.scrollTop = below + 64;
+  for (const link of all(".menu > [aria-current]")) {
+    const menu = link.parentElement, below = link.getBoundingClientRect().bottom - menu.lastElementChild.getBoundingClientRect().top;
+    if (below > 0) menu.scrollTop = below + 32;
   }
   document.querySelector("form [aria-invalid=true]")?.focus();
 
