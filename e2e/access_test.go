@@ -23,8 +23,8 @@ func hasStatus(t *testing.T, got harness.Response, status int, texts ...string) 
 	}
 }
 
-func logInAs(c *harness.Client, email, password string) harness.Response {
-	return c.Do("POST", "/api/v1/auth/login", map[string]string{"email": email, "password": password})
+func logInAsAdmin(c *harness.Client, password string) harness.Response {
+	return c.Do("POST", "/api/v1/auth/login", map[string]string{"email": harness.AdminEmail, "password": password})
 }
 
 func TestConsentInABrowser(t *testing.T) {
@@ -133,14 +133,14 @@ func TestFailedSignInsSlowOnlyTheirOwnAddress(t *testing.T) {
 	s := harness.Start(t, "--trusted-proxy", "127.0.0.1/32")
 	guesser := s.Anonymous().With("X-Forwarded-For", "192.0.2.1")
 	for range 5 {
-		hasStatus(t, logInAs(guesser, harness.AdminEmail, "wrong"), http.StatusUnauthorized)
+		hasStatus(t, logInAsAdmin(guesser, "wrong"), http.StatusUnauthorized)
 	}
-	slowed := logInAs(guesser, harness.AdminEmail, "wrong")
+	slowed := logInAsAdmin(guesser, "wrong")
 	if hasStatus(t, slowed, http.StatusTooManyRequests); slowed.Header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}
-	hasStatus(t, logInAs(s.Anonymous().With("X-Forwarded-For", "192.0.2.2"), harness.AdminEmail, harness.Password), http.StatusOK)
-	hasStatus(t, logInAs(s.Anonymous().With("Origin", "https://other.example"), harness.AdminEmail, harness.Password), http.StatusForbidden)
+	hasStatus(t, logInAsAdmin(s.Anonymous().With("X-Forwarded-For", "192.0.2.2"), harness.Password), http.StatusOK)
+	hasStatus(t, logInAsAdmin(s.Anonymous().With("Origin", "https://other.example"), harness.Password), http.StatusForbidden)
 }
 
 func TestResetPasswordCommand(t *testing.T) {
@@ -160,7 +160,7 @@ func TestResetPasswordCommand(t *testing.T) {
 	stdout, _, _ := harness.CLI(t, reset...)
 	s.Restart()
 	hasStatus(t, s.Admin.Do("GET", "/api/v1/keys", nil), http.StatusUnauthorized)
-	hasStatus(t, logInAs(s.Anonymous(), harness.AdminEmail, regexp.MustCompile(`[A-Z2-7]{26}`).FindString(stdout)), http.StatusOK)
+	hasStatus(t, logInAsAdmin(s.Anonymous(), regexp.MustCompile(`[A-Z2-7]{26}`).FindString(stdout)), http.StatusOK)
 
 	s.Stop()
 	own := harness.Command(append(reset, "--password-stdin")...)

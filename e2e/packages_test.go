@@ -37,7 +37,7 @@ func saveFiles(t *testing.T, dir string, pairs ...string) string {
 }
 
 // expectCommand runs a command, and checks its exit code and some words of its output.
-func expectCommand(t *testing.T, args []string, exitCode int, words ...string) string {
+func expectCommand(t *testing.T, args []string, exitCode int, words ...string) {
 	t.Helper()
 	stdout, stderr, code := harness.CLI(t, args...)
 	output := stdout + stderr
@@ -49,7 +49,6 @@ func expectCommand(t *testing.T, args []string, exitCode int, words ...string) s
 			t.Errorf("%s: want %q in:\n%s", args[0], word, output)
 		}
 	}
-	return output
 }
 
 func through(agent *harness.Client, args ...string) []string {

@@ -107,6 +107,12 @@ func TestTransport(t *testing.T) {
 		}
 	})
 
+	t.Run("no page answers for an unknown discovery document", func(t *testing.T) {
+		if got := s.Anonymous().Do("GET", "/.well-known/openid-configuration", nil); got.Status != http.StatusNotFound {
+			t.Error(got)
+		}
+	})
+
 	t.Run("origins and hosts", func(t *testing.T) {
 		for header, want := range map[[2]string]int{
 			{"Origin", s.URL}: 200, {"Origin", "http://localhost:6274"}: 200, {"Host", "localhost:1"}: 200,

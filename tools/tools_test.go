@@ -31,6 +31,9 @@ func TestEveryToolSuitsStrictClients(t *testing.T) {
 		if len(listing.Get("annotations").Map()) != 4 || tool.Hints.ReadOnly && tool.Hints.Destructive {
 			t.Errorf("%s: hints %s", tool.Name, listing.Get("annotations"))
 		}
+		if listing.Get("outputSchema").Exists() {
+			t.Errorf("%s: clients hold every answer to an outputSchema, and nothing here checks that they conform", tool.Name)
+		}
 		schema := listing.Get("inputSchema")
 		if schema.Get("type").Str != "object" || !schema.Get("properties").IsObject() || regexp.MustCompile(`"(\$ref|oneOf|anyOf|allOf)"`).MatchString(schema.Raw) {
 			t.Errorf("%s: schema %s", tool.Name, schema)

@@ -74,10 +74,9 @@ func (e Event) WithDetail(format string, args ...any) Event {
 	return e
 }
 
-const (
-	events         store.Space = "le" // time, sequence -> Event
-	maxDetailBytes             = 2000
-)
+const events store.Space = "le" // time, sequence -> Event
+
+const maxDetailBytes = 2000
 
 // An event's sequence orders this process's events of one instant. It starts at
 // random, so that nodes need no shared counter to keep their keys apart.

@@ -66,7 +66,8 @@ func (s *Service) ValidateExpression(ctx context.Context, p *access.Principal, i
 		verdict.Warnings = append(verdict.Warnings, "inScope.fields is cut short; describe_object lists them all")
 	}
 
-	result, problems := expr.Bool, problem.List(nil)
+	var problems problem.List
+	result := expr.Bool
 	if in.Site == "policy" {
 		verdict.InScope.Roots, verdict.InScope.Functions = []string{"current_user", "record"}, []string{"contains", "endsWith", "isBlank", "startsWith"}
 		_, problems = filter.ParsePolicy(in.Expression, object)

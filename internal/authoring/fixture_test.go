@@ -52,8 +52,8 @@ func newFixture(t testing.TB, configure ...func(*app.Config)) *fixture {
 }
 
 // withTickets returns a fixture in which ticket and person are live as release 1.
-func withTickets(t testing.TB, configure ...func(*app.Config)) *fixture {
-	f := newFixture(t, configure...)
+func withTickets(t testing.TB) *fixture {
+	f := newFixture(t)
 	f.Publish(apptest.Item("object", "ticket", ticket), apptest.Item("object", "person", person))
 	return f
 }

@@ -88,7 +88,7 @@ func (it Item) decode() (any, problem.List) {
 		p = &parsed{}
 	}
 	p.once.Do(func() {
-		if p.problems = it.Key.Check(); p.problems == nil {
+		if p.problems = it.Check(); p.problems == nil {
 			p.definition, p.problems = registry[it.Type].decode(it.Name, it.Raw)
 		}
 	})

@@ -58,7 +58,7 @@ func expectFindings(t *testing.T, got []string, beginnings ...string) {
 func keys(pkg *Package) string {
 	var names []string
 	for _, item := range pkg.Items {
-		names = append(names, item.Key.String())
+		names = append(names, item.String())
 	}
 	return strings.Join(names, " ")
 }
