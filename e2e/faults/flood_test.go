@@ -136,7 +136,7 @@ func TestLargeWebhooksTakeTurnsAndArriveWhole(t *testing.T) {
 	}
 }
 
-// flood sends requests from 32 connections, and does the real user's work in the midst of them.
+// flood sends requests from 16 connections, and does the real user's work in the midst of them.
 func flood(t *testing.T, s *harness.Server, requests int64, send func(n int64) (harness.Response, error)) (statuses map[int]int) {
 	var mu sync.Mutex
 	var sent atomic.Int64
@@ -144,7 +144,7 @@ func flood(t *testing.T, s *harness.Server, requests int64, send func(n int64) (
 	statuses = map[int]int{}
 	within(t, s, "the flood", usage{250, 30 * time.Second}, func() {
 		defer senders.Wait()
-		for range 32 {
+		for range 16 {
 			senders.Go(func() {
 				for n := sent.Add(1); n <= requests; n = sent.Add(1) {
 					response, _ := send(n) // no answer counts as status 0

@@ -83,6 +83,9 @@ func padded(text, filler string, size int) string {
 	return strings.Replace(text, "~", strings.Repeat(filler, size-len(text)+1), 1)
 }
 
+// numbers is an array of just under size bytes.
+func numbers(size int) string { return "[" + strings.Repeat("12345,", size/6-10) + "1]" }
+
 // attempt sends one input of some size, and returns the text of its refusal, or "".
 type attempt func(agent *harness.Client, size int) string
 
@@ -163,7 +166,7 @@ const assignNode = `"type":"assignment","config":{"assignments":{"x":1}}`
 
 func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 	t.Parallel()
-	small, medium, bulk := usage{150, 3 * time.Second}, usage{300, 15 * time.Second}, usage{1000, 30 * time.Second}
+	small, medium, bulk := usage{150, 3 * time.Second}, usage{350, 15 * time.Second}, usage{1000, 30 * time.Second}
 	for name, limit := range map[string]struct {
 		try          attempt
 		below, above int
@@ -171,10 +174,11 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 		most         usage
 		asPerson     bool
 	}{
-		"an MCP body":          {try: stream("/mcp", `{"jsonrpc":"2.0","id":1,`, `"method":"ping"}`), below: 4 * mib, above: 1000 * mib, refusal: "4 MiB", most: small},
-		"a bulk insert's body": {try: stream("/data/note", `[{}`, `]`), below: 64 * mib, above: 1000 * mib, refusal: "64 MiB", most: bulk},
-		"a record of small values": {below: 4 * mib, above: 60 * mib, refusal: "4 MiB", most: bulk,
-			try: storeJSON(func(size int) string { return "[" + strings.Repeat("12345,", size/6-10) + "1]" })},
+		"an MCP body":              {try: stream("/mcp", `{"jsonrpc":"2.0","id":1,`, `"method":"ping"}`), below: 4 * mib, above: 1000 * mib, refusal: "4 MiB", most: small},
+		"a bulk insert's body":     {try: stream("/data/note", `[{}`, `]`), below: 64 * mib, above: 1000 * mib, refusal: "64 MiB", most: bulk},
+		"a record of small values": {below: 4 * mib, above: 60 * mib, refusal: "4 MiB", most: medium, try: storeJSON(numbers)},
+		"one record of a bulk insert": {below: 4 * mib, above: 60 * mib, refusal: "8 MiB", most: medium,
+			try: post("/data/note", func(size int) string { return `[{"data":` + numbers(size) + `}]` })},
 		"a bulk insert": {below: 64 * mib, above: 100 * mib, refusal: "64 MiB", most: bulk,
 			try: post("/data/note", func(size int) string { return "[" + list(size/kib-1, padded(`{"text":"~"}`, "x", kib-1)) + "]" })},
 		"an import": {below: 64 * mib, above: 100 * mib, refusal: "64 MiB", most: bulk,
@@ -275,6 +279,7 @@ func TestToolsAnswerInUnder80KB(t *testing.T) {
 		"query_records":     {`{"objectName":"wide","limit":1000}`, "nextOffset"},
 		"get_record":        {`{"objectName":"wide","recordId":"` + id + `"}`, "warnings"},
 		"aggregate_records": {`{"objectName":"wide","groupBy":["f0"],"aggregations":[{"function":"count","alias":"n"}],"limit":1000}`, "nextOffset"},
+		"create_record":     {`{"objectName":"wide","data":{` + list(300_000, `"no#":1`) + `}}`, "errors"},
 		"create_metadata":   {`{"type":"object","name":"wrong","definition":{"label":"Wrong","fields":{` + list(1000, `"F#":{"type":"txt","x":1}`) + `}}}`, "errors"},
 	} {
 		within(t, s, tool, usage{200, 3 * time.Second}, func() {

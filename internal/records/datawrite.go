@@ -51,6 +51,9 @@ func decodeValues(raw []byte) (map[string]any, error) {
 	if jsontext.Value(raw).Kind() != '{' {
 		return nil, errNotARecord
 	}
+	if len(raw) > maxRecordBytes { // decoded, it could take a hundred times its size
+		return nil, errRecordTooLarge
+	}
 	decoded, err := value.Decode(raw)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,8 @@ import (
 // maxRecordBytes bounds a stored record, which updates could otherwise grow without end.
 const maxRecordBytes = 8 << 20
 
+var errRecordTooLarge = problem.Refuse(problem.TooLarge, "", "the record would pass the limit of %d MiB; store less, or link to a file", maxRecordBytes>>20)
+
 // pending is a create or update on its way to the store.
 type pending struct {
 	*handle
@@ -270,7 +272,7 @@ func (p *pending) observed(given map[string]any) Write {
 // first, whose after-triggers are due. h has the system's rights.
 func (h *handle) store(id string, before, after codec.Record, depth int) ([]*Change, error) {
 	if len(after) > maxRecordBytes {
-		return nil, problem.Refuse(problem.TooLarge, "", "the record would pass the limit of %d MiB; store less, or link to a file", maxRecordBytes>>20)
+		return nil, errRecordTooLarge
 	}
 	h.table.Write(h.session.Tx, id, before, after)
 	var changes []*Change

@@ -75,6 +75,8 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		"plan_cache_mode": "force_generic_plan", "jit": "off",
 		// A node that freezes in a transaction must not hold the others up for ever.
 		"idle_in_transaction_session_timeout": "5min",
+		// One whose machine vanishes closes no connection, and its locks go only once the database notices.
+		"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3", "tcp_user_timeout": "25s",
 	} {
 		if _, given := cfg.RuntimeParams[name]; !given {
 			cfg.RuntimeParams[name] = setting
