@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -143,6 +144,10 @@ func carryOn(t *testing.T, data string, w *written) {
 		if notes := count(agent, "note", `{"text":"`+text+`"}`); notes != 1 {
 			t.Errorf("there are %d notes %q", notes, text)
 		}
+	}
+	// The queued call is tried again, and now refused, since its host is no longer allowed.
+	if failed := person.Must("GET", "/api/v1/runs?status=failed", nil); failed.Get("runs.#.flow").Raw != `["call"]` || !strings.Contains(failed.Raw, "--allow-egress") {
+		t.Errorf("the failed runs are %s", failed)
 	}
 
 	// The last release removed a field, and its value is still there.

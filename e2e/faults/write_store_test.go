@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,7 +93,7 @@ func sample(shelfID, userID string) (object harness.Item, record string) {
 		"validations":[{"type":"script","name":"secret_is_readable","condition":"record.a_secret != 'hidden'","message":"The secret has changed."}]}`), strings.Join(values, ",")
 }
 
-func storedApp() []harness.Item {
+func storedApp(busyHost string) []harness.Item {
 	object, _ := sample("", "")
 	note := func(text string) string { return createNode("note", `{"text":"`+text+`"}`) }
 	summary := func(function string) string {
@@ -110,6 +112,7 @@ func storedApp() []harness.Item {
 		lineFlow("tick", `"type":"schedule","runAs":"system"`, `{"schedule":{"type":"once","at":"`+time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339)+`"}}`, note("scheduled")),
 		onCreate("sign_off", "request", `"type":"approval","config":{"approvers":[{"type":"user","value":"admin@example.com"}],"lockRecord":true}`, note("approved")),
 		onCreate("later", "request", `"type":"assignment","config":{"assignments":{"word":"waited"}}`, waitNode("P2D"), note("{word}")),
+		onCreate("call", "request", `"type":"http","config":{"url":"`+busyHost+`","durable":true}`),
 		onCreate("tell", "request", `"type":"notify","config":{"recipients":"{record.owner_id}","title":"A request came"}`),
 	}
 }
@@ -119,12 +122,14 @@ func TestWriteStore(t *testing.T) {
 	if *writeStore == "" {
 		t.Skip("runs only with -write-store")
 	}
-	s := harness.StartWith(t, &harness.Server{Data: t.TempDir(), Flags: []string{"--public-url", storeOrigin}})
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	defer busy.Close()
+	s := harness.StartWith(t, &harness.Server{Data: t.TempDir(), Flags: []string{"--public-url", storeOrigin, "--allow-egress", busy.Listener.Addr().String()}})
 	admin, agent := s.Admin, s.Admin.NewKey(harness.AllScopes...)
 	w := written{Cookie: admin.Header.Get("Cookie"), AdminKey: agent.Key, Answers: map[string]jsontext.Value{}}
 	admin.Must("POST", "/api/v1/packages", `{"id":"extras","name":"Extras"}`)
 	admin.Must("PUT", "/api/v1/secrets/intake", `{"value":"`+hookKey+`"}`)
-	agent.Import(storedApp()...)
+	agent.Import(storedApp(busy.URL)...)
 	admin.Publish()
 
 	member := s.NewUser("member", "member")
