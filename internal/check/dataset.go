@@ -35,19 +35,20 @@ func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 	for i, path := range dataset.Include {
 		joinsHold = c.join(problem.Path("include").Index(i), object, path) != nil && joinsHold
 	}
-	field := func(at problem.Path, path string, u use) *metadata.Field {
+	field := func(at problem.Path, path string, u use) {
 		lookups, name, joined := cutLast(path, ".")
 		if !joined {
-			return c.field(at, object, path, u)
+			c.field(at, object, path, u)
+			return
 		}
 		if !joinsHold {
-			return nil
+			return
 		}
 		target := c.join(at, object, lookups)
 		if target != nil && !slices.ContainsFunc(dataset.Include, func(included string) bool { return within(problem.Path(included), problem.Path(lookups)) }) {
 			c.Missingf(at, "the dataset does not join %s; add it to include", problem.Quote(lookups))
 		}
-		return c.field(at, target, name, u)
+		c.field(at, target, name, u)
 	}
 
 	names := nameSet{}

@@ -23,8 +23,8 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	if program != nil {
 		c.positionsNamedIn(at, e.Source)
 		// A plain false switches a rule or a button off on purpose.
-		if want.Kind == expr.KindBool && !strings.Contains(e.Source, "false") && expr.TermsOf(e.Source, nil).Contradict() {
-			c.NeverHolds(at, e.Source)
+		if want.Kind == expr.KindBool && !strings.Contains(e.Source, "false") {
+			c.CheckLogic(at, e.Source, expr.TermsOf(e.Source, nil))
 		}
 		for _, far := range program.Followed() {
 			if far.IsMasked() {
@@ -36,9 +36,13 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	return program
 }
 
-// NeverHolds reports a condition that contradicts itself.
-func (c *Context) NeverHolds(at problem.Path, source string) {
-	c.Errorf(at, "%s can never hold; join alternatives with ||, and name the value before a change as previous.<field>", problem.Quote(source))
+// CheckLogic reports a condition, split into terms, that does not depend on what it tests.
+func (c *Context) CheckLogic(at problem.Path, source string, terms expr.Terms) {
+	if terms.Contradict() {
+		c.Errorf(at, "%s can never hold; join alternatives with ||, and name the value before a change as previous.<field>", problem.Quote(source))
+	} else if name := expr.ExcludesNothing(source); name != "" {
+		c.Errorf(at, "%s always differs from one of two values, so that test always holds; to exclude both, join the two != with &&", name)
+	}
 }
 
 // isCEL reports whether there is CEL to compile, and reports another dialect.

@@ -321,6 +321,7 @@ func TestHabitsFromOtherToolsGetTheRightSuggestion(t *testing.T) {
 	expectErrors(t, problem.Invalid, []mistake{
 		{ticket, rule(`"type": "script", "expression": "true"`), "validations.rule.expression", `did you mean "condition"?`},
 		{ticket, rule(`"type": "script", "condition": "record.hours < 0 && record.hours > 24"`), "validations.rule.condition", "can never hold"},
+		{ticket, rule(`"type": "script", "condition": "record.hours > 1 && (record.status != 'open' || record.status != 'closed')"`), "validations.rule.condition", "always holds"},
 		{ticket, `{"fields": {"at": {"type": "formula", "expression": "addDays(record.created_at, 1)"}, "extra": {"type": "text", "visibleWhen": "record.at > 5"}}}`, "fields.extra.visibleWhen", "a date and time"},
 		{"view/ticket", filter("agent", "equals", "current_user"), "list.filter.0.value", `"{current_user_id}"`},
 		{"view/ticket", filter("due", "before", "TODAY()"), "list.filter.0.value", `"{today}"`},

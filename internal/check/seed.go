@@ -185,6 +185,8 @@ func (s *seedCheck) link(at problem.Path, field *metadata.Field, v any) *SeedLin
 		switch _, isNumber := value.Decimal(key); {
 		case !isText && !isNumber:
 			s.Errorf(at, "a link is given by the target's natural key; give its %s as a string", target.by[0])
+		case target.keys != nil && len(target.keys) == 0:
+			s.Errorf(at, "no record in the seed of %s has a key that a link could name; give its records a name or an id, or make its externalId one field", field.Target())
 		case target.keys != nil && !target.keys[value.Text(key)] && !s.Full():
 			s.Errorf(at, "the seed of %s has no record %s; %s", field.Target(), problem.Quote(value.Text(key)), problem.Suggest(value.Text(key), maps.Keys(target.keys)))
 		}

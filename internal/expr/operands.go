@@ -86,7 +86,7 @@ func (c *checker) checkEquality(a, b operand) {
 		c.fail("%s is a list and never equals text; write isBlank(%[1]s)", c.spell(a))
 		return
 	}
-	advice := "compare it with " + a.Type.String()
+	advice := "compare it with " + a.String()
 	switch text, isText := b.literal.(string); {
 	case a.Kind == KindList && b.Fits(a.Element()):
 		advice = "write " + c.spell(b) + " in " + c.spell(a)
@@ -125,7 +125,7 @@ func (c *checker) checkOrder(op string, a, b operand) {
 	if a.literal != nil {
 		a, b = b, a
 	}
-	advice := "compare it with " + a.Type.String()
+	advice := "compare it with " + a.String()
 	switch {
 	case a.Kind.isDated():
 		advice += ", such as today() or daysAgo(7), or count days with daysBetween(a, b)"

@@ -117,3 +117,21 @@ func (terms Terms) Imply(wider Terms) bool {
 		return !slices.ContainsFunc(terms, func(t term) bool { return t.implies(needed) })
 	})
 }
+
+var eitherDiffers = sync.OnceValue(func() *regexp.Regexp {
+	const differs = `\s*([\w.$]+)\s*!=\s*['"]([a-z][\w.]*)['"]\s*`
+	return regexp.MustCompile(`(?:^|\(|\|\|)` + differs + `\|\|` + differs + `(?:$|\)|\|\|)`)
+})
+
+// ExcludesNothing finds a test of the form x != 'a' || x != 'b', which always holds, and returns its x.
+func ExcludesNothing(source string) string {
+	if !strings.Contains(source, "||") {
+		return ""
+	}
+	for _, match := range eitherDiffers().FindAllStringSubmatch(source, maxTerms) {
+		if match[1] == match[3] && match[2] != match[4] {
+			return match[1]
+		}
+	}
+	return ""
+}

@@ -16,13 +16,6 @@ func (c *compiler) terms(source string) expr.Terms {
 	return expr.TermsOf(source, func(name string) bool { return c.symbols[name] == nil && c.symbols["record"] == nil })
 }
 
-// checkPossible refuses a condition that contradicts itself.
-func (c *compiler) checkPossible(source string, at problem.Path) {
-	if c.terms(source).Contradict() {
-		c.NeverHolds(at, source)
-	}
-}
-
 // guard is a condition of a decision.
 type guard struct {
 	name, source string

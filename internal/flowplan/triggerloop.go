@@ -103,7 +103,8 @@ func (c *compiler) warnOfTriggerLoop() {
 // starts reports whether the write may start a flow that is triggered by its object.
 func (w write) starts(def *metadata.Flow) bool {
 	trigger := triggerOf(def)
-	if !(w.typ == "create_record" && trigger.Create || w.typ == "update_record" && trigger.Update || w.typ == "delete_record" && trigger.Delete) {
+	fires := w.typ == "create_record" && trigger.Create || w.typ == "update_record" && trigger.Update || w.typ == "delete_record" && trigger.Delete
+	if !fires {
 		return false
 	}
 	condition := gjson.GetBytes(def.StartConfig(), "condition")

@@ -25,7 +25,7 @@ func (c *compiler) condition(e *metadata.Expression, at problem.Path) *expr.Prog
 	program := c.expression(e.Source, expr.Bool, at)
 	c.inCondition = false
 	if program != nil {
-		c.checkPossible(e.Source, at)
+		c.CheckLogic(at, e.Source, c.terms(e.Source))
 	}
 	return program
 }

@@ -31,6 +31,9 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	if item, ok := any(definition).(interface{ link() problem.List }); ok {
 		problems = append(problems, item.link()...)
 	}
+	if item, ok := any(definition).(interface{ index() }); ok {
+		item.index()
+	}
 	return definition, problems
 }
 
@@ -100,16 +103,14 @@ func (o *Object) link() (problems problem.List) {
 	return problems
 }
 
-func (v *View) link() problem.List {
+func (v *View) index() {
 	fill(&v.ListViews)
 	fill(&v.FormViews)
-	return nil
 }
 
-func (d *Dataset) link() problem.List {
+func (d *Dataset) index() {
 	d.dimensionAt = positions(d.Dimensions, func(d *Dimension) string { return d.Name })
 	d.measureAt = positions(d.Measures, func(m *Measure) string { return m.Name })
-	return nil
 }
 
 // positions maps each name to the first element that has it.

@@ -266,7 +266,7 @@ func (o *Object) NoField(name string) string {
 		}
 	}
 	if link, _, isPath := strings.Cut(name, "."); isPath && o.Field(link) != nil && o.Field(link).Target() != "" {
-		return lacks + "a path through a lookup cannot stand here, so use " + problem.Quote(link) + ", or a formula field with the expression " + problem.Quote("record."+name)
+		return lacks + "a path through a lookup cannot stand here, so name a field of its own; to show that value, add a formula field with the expression " + problem.Quote("record."+name)
 	}
 	return lacks + problem.Suggest(name, o.FieldNames())
 }
