@@ -70,6 +70,8 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("POST", "/flows/{name}", p.startPage)
 	member("GET", "/runs", p.runsPage)
 	member("GET", "/runs/{id}", p.runPage)
+	member("POST", "/runs/{id}/signal", p.signalRun)
+	member("POST", "/runs/{id}/cancel", p.cancelRun)
 	member("GET", "/runs/{id}/screen", p.screenPage)
 	member("POST", "/runs/{id}/screen", p.screenPage)
 	member("GET", "/inbox", p.inboxPage)

@@ -17,6 +17,7 @@ type shownRun struct {
 	Record, User cell
 	// ScreenURL is set if the run waits for the visitor's answers.
 	ScreenURL string
+	CanCancel bool
 }
 
 // tone is the class that colours a status, a decision or a severity.
@@ -41,6 +42,7 @@ func (v *visit) flowLabel(name string) string {
 
 func (v *visit) shownRun(run flow.RunLog) shownRun {
 	shown := shownRun{RunLog: run, Label: v.flowLabel(run.Flow), Record: v.reference(run.Object, run.RecordID), User: v.reference(metadata.SysUserName, run.UserID)}
+	shown.CanCancel = run.Status == flow.Waiting && v.Principal.IsAdmin()
 	if run.WaitingFor == "screen" && run.UserID == v.Principal.User.ID {
 		shown.ScreenURL = runsPath + "/" + run.ID + "/screen"
 	}
@@ -91,6 +93,22 @@ func (p *Pages) runPage(r *page.Request) error {
 		}{v.shownRun(found.Runs[0]), output}
 		return content{template: "run", title: body.Label, body: body, section: runsPath}, nil
 	})
+}
+
+func (p *Pages) signalRun(r *page.Request) error {
+	id := r.PathValue("id")
+	if _, err := p.app.Flows.Signal(r.Context(), r.Human, flow.SignalInput{RunID: id}); err != nil {
+		return err
+	}
+	return r.Redirect(runsPath+"/"+id, "The run was resumed.")
+}
+
+func (p *Pages) cancelRun(r *page.Request) error {
+	id := r.PathValue("id")
+	if err := p.app.Flows.CancelRun(r.Context(), r.Human, id); err != nil {
+		return err
+	}
+	return r.Redirect(runsPath+"/"+id, "The run was cancelled.")
 }
 
 // startPage lets an admin start a flow that no action exposes.
