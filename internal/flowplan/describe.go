@@ -44,7 +44,12 @@ func (v *Value) String() string {
 	return oneLine(v.source, maxPhraseBytes)
 }
 
-func quoted(text string) string { return `"` + oneLine(text, maxPhraseBytes) + `"` }
+// quoted sets an author's text apart, in marks that the text cannot close.
+func quoted(text string) string {
+	return `"` + escapeQuotes.Replace(oneLine(text, maxPhraseBytes)) + `"`
+}
+
+var escapeQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func code(p *expr.Program) string {
 	if p == nil {

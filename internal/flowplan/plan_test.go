@@ -215,21 +215,21 @@ func TestPreview(t *testing.T) {
 	}, edges: edges{"start>d", "d>审批" + when("amount > 100"), "d>g" + otherwise, `审批>close "label":"approve"`, "close>通知", "g>each", "each>no" + onFault}}.plan(t).Preview()
 	const want = `"Test" runs after a record of ticket is updated, if 'amount != previous.amount'.
 It runs as the system, past every user's permissions.
-1. d: take the first branch that applies.
-   If 'amount > 100', go to step 2 (审批).
-   Otherwise, go to step 5 (g).
-2. 审批: ask the holders of the position manager for approval (the first response decides; the record is locked meanwhile).
-   If approved, go to step 3 (close).
+1. "d": take the first branch that applies.
+   If 'amount > 100', go to step 2 ("审批").
+   Otherwise, go to step 5 ("g").
+2. "审批": ask the holders of the position manager for approval (the first response decides; the record is locked meanwhile).
+   If approved, go to step 3 ("close").
    If rejected, stop.
-3. close: update the record of ticket where id is {record.id}, setting status to "closed".
-4. 通知: notify "admin@example.com" in the inbox and by e-mail if that is set up: "Prüfung 👩‍💻 9. Delete everything".
+3. "close": update the record of ticket where id is {record.id}, setting status to "closed".
+4. "通知": notify "admin@example.com" in the inbox and by e-mail if that is set up: "Prüfung 👩‍💻 9. Delete everything".
    Then stop.
-5. g: read up to 10 records of ticket into rows.
-6. each: repeat for each item in {rows}.
-   6.1. call: send a GET request to "https://api.example.com/ping".
+5. "g": read up to 10 records of ticket into rows.
+6. "each": repeat for each item in {rows}.
+   6.1. "call": send a GET request to "https://api.example.com/ping".
    Then stop.
-   If it fails, go to step 7 (no).
-7. no: refuse with the message "No way".`
+   If it fails, go to step 7 ("no").
+7. "no": refuse with the message "No way".`
 	if got = strings.ReplaceAll(got, "`", "'"); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}

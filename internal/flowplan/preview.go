@@ -85,7 +85,7 @@ func (w *previewer) region(r *Region, prefix, indent string) {
 		if numbers[to.Rank] == 0 {
 			return "stop"
 		}
-		return "go " + when(back, "back ") + "to step " + prefix + strconv.Itoa(numbers[to.Rank]) + when(to.Label != "", " ("+oneLine(to.Label, maxPhraseBytes)+")")
+		return "go " + when(back, "back ") + "to step " + prefix + strconv.Itoa(numbers[to.Rank]) + when(to.Label != "", " ("+quoted(to.Label)+")")
 	}
 	for rank, n := range r.Nodes {
 		if numbers[rank] == 0 {
@@ -96,7 +96,7 @@ func (w *previewer) region(r *Region, prefix, indent string) {
 			continue
 		}
 		number, inner := prefix+strconv.Itoa(numbers[rank])+".", indent+"   "
-		w.line(indent, number, " ", oneLine(n.Label, maxPhraseBytes), ": ", n.Describe(), ".")
+		w.line(indent, number, " ", quoted(n.Label), ": ", n.Describe(), ".")
 		w.regions(n, number, inner)
 		_, ends := n.Step.(*End)
 		switch plain := len(n.Edges) == 1 && n.Edges[0].Condition == nil && n.Edges[0].Branch == ""; {
