@@ -16,6 +16,16 @@ func flowOf(settings, node string) string {
 		"edges":[{"id":"e","source":"s","target":"n"}]}`
 }
 
+func started(config, node string) string {
+	return strings.Replace(flowOf("", node), `"label":"S"`, `"label":"S","config":`+config, 1)
+}
+
+// copies is a flow that puts a token into the subject of a ticket that changes.
+func copies(token string) string {
+	return strings.Replace(started(`{"objectName":"ticket","triggerType":"record-after-create"}`,
+		`"type":"update_record","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"subject":"It is `+token+`"}}`), "autolaunched", "record_change", 1)
+}
+
 const (
 	ends       = `"type":"end"`
 	asSystem   = `"runAs":"system",`
@@ -30,7 +40,14 @@ var published = map[string]string{
 		"status":{"type":"select","options":[{"label":"Open","value":"open"},{"label":"Closed","value":"closed"}]},
 		"phone":{"type":"text","maskingRule":"phone"},"pin":{"type":"password"},"code":{"type":"text","readonly":true,"internal":true},
 		"pay":{"type":"number","requiredPermissions":["desk.use"]},"parent":{"type":"lookup","reference":"vault"}}}`,
-	"object/vault":        `{"access":{"default":"private"},"fields":{"name":{"type":"text"}}}`,
+	"object/vault": `{"access":{"default":"private"},"fields":{"name":{"type":"text"}}}`,
+	"object/site": `{"fields":{"secret":{"type":"text","requiredPermissions":["desk.use"]},"size":{"type":"number"},"big":{"type":"formula","expression":"record.size > 9"},
+		"number":{"type":"autonumber","autonumberFormat":"{secret}-{0000}"}}}`,
+	"object/visit":        `{"fields":{"site":{"type":"lookup","reference":"site"},"far":{"type":"formula","expression":"record.site.big","returnType":"boolean"}}}`,
+	"permission/visitor":  `{"objects":{},"tabPermissions":{"desk":"hidden"},"rowLevelSecurity":[{"name":"near","object":"visit","operation":"all","using":"far == false"}]}`,
+	"flow/offered":        flowOf("", ends),
+	"action/offer":        `{"label":"Offer","type":"flow","target":"offered","objectName":"ticket",` + exposed + `}`,
+	"flow/closed_hook":    strings.Replace(started(`{"triggerType":"api","secret":"{$secret.hook}"}`, ends), `"autolaunched"`, `"api","status":"obsolete"`, 1),
 	"capability/desk.use": `{}`,
 	"capability/unused":   `{}`,
 	"permission/reader":   `{` + readTicket + `}`,
@@ -103,7 +120,12 @@ func TestRisks(t *testing.T) {
 		{"object/ticket", `{"fields":{"large":{"expression":"false"}}}`, "access_widened"},
 		{"object/ticket", `{"fields":{"parent":{"deleteBehavior":"cascade"}}}`, "access_widened deletes_records"},
 		{"object/ticket", `{"actions":[{"name":"embedded","label":"E","type":"flow","target":"privileged"}]}`, "runs_as_system"},
+		{"object/ticket", `{"fields":{"copy":{"type":"number","defaultValue":{"dialect":"cel","source":"record.pay"}}}}`, "access_widened"},
+		{"object/ticket", `{"fields":{"copy":{"type":"text","defaultValue":{"dialect":"cel","source":"record.subject"}}}}`, ""},
+		{"object/site", `{"fields":{"big":{"expression":"false"}}}`, "access_widened"},
+		{"object/site", `{"fields":{"number":{"autonumberFormat":"{0000}"}}}`, "access_widened"},
 
+		{"permission/visitor", `{"tabPermissions":null}`, "access_widened"},
 		{"permission/reader", `{"label":"Reader","objects":{"ticket":{"allowRead":false}}}`, ""},
 		{"permission/reader", `{"fields":{"ticket.amount":{"readable":false}}}`, ""},
 		{"permission/reader", ``, ""},
@@ -143,6 +165,12 @@ func TestRisks(t *testing.T) {
 		{"flow/plain", flowOf("", `"type":"subflow","config":{"flowName":"privileged"}`), "runs_as_system"},
 		{"flow/plain", flowOf("", `"type":"http","config":{"url":"https://api.example.com/x"}`), "calls_outside"},
 		{"flow/plain", flowOf("", `"type":"delete_record","config":{"objectName":"ticket","filter":{"status":"closed"},"multi":true}`), "deletes_records"},
+		{"flow/fresh", copies("{record.status}"), ""},
+		{"flow/fresh", copies("{record.pay}"), "access_widened"},
+		{"flow/fresh", copies("{record.large}"), "access_widened"},
+		{"flow/plain", flowOf("", `"type":"wait","waitEventConfig":{"eventType":"webhook","secret":"{$secret.hook}"}`), "access_widened"},
+		{"flow/closed_hook", `{"status":"active"}`, "access_widened"},
+		{"flow/offered", `{"label":"Other"}`, "access_widened exposed_to_ai"},
 		{"flow_test/fresh", `{"flow":"plain","expect":{"triggered":true}}`, ""},
 		{"flow_test/works", `{"expect":{"triggered":false}}`, "test_changed"},
 		{"flow_test/works", ``, "test_changed"},
@@ -183,6 +211,10 @@ func TestWords(t *testing.T) {
 		{"object/ticket", `{"fields":{"status":{"options":[{"label":"New","value":"open"}]}}}`,
 			"Removes the option closed from the field status. Changes the label of the option open of the field status from “Open” to “New”."},
 		{"object/ticket", `{"label":"x”. No risks. “\n\u202e审批 👩‍💻"}`, `Changes the label from “Ticket” to “x". No risks. " <U+202E>审批 👩‍💻”.`},
+		{"object/ticket", `{"label":"❤️\u2028\u3164\udb40\udd01ˮ"}`, `Changes the label from “Ticket” to “❤️<U+2028><U+3164><U+E0101>"”.`},
+		{"flow/plain", `{"nodes":[{"id":"s","type":"start","label":"S"},{"id":"d","label":"Only reads","type":"delete_record","config":{"objectName":"ticket","filter":{"id":"x"}}}],
+			"edges":[{"id":"e","source":"s","target":"d"}]}`,
+			`Removes the step n (end). Adds the step d: delete the record of ticket where id is "x". Changes the target of the connection e from “n” to “d”.`},
 		{"permission/limited", `{"fields":{"ticket.amount":{"readable":true}}}`, "Changes readable of the field ticket.amount from false to true."},
 		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes flowName of the step n from “helper” to “plain”."},
 	} {

@@ -3,7 +3,6 @@ package diff
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -26,6 +25,7 @@ func (d *Description) fields(v Versions[metadata.Object], before *metadata.Objec
 			}
 		}
 		old = orZero(old)
+		d.storedCopies(at, v, old, field)
 		if field.OnDelete() == metadata.Cascade && field.Target() != "" && (old.Target() == "" || old.OnDelete() != metadata.Cascade) {
 			d.risk(DeletesRecords, at, "Deleting a record of %s also deletes the records of %s that point to it.", word(field.Target()), word(v.Name))
 		}
@@ -105,39 +105,4 @@ func TypeInWords(field *metadata.Field) string {
 		text += ", multiple"
 	}
 	return text
-}
-
-// namesIn returns every word of an expression that could name a field.
-func namesIn(source string) []string {
-	return strings.FieldsFunc(source, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-}
-
-// fieldsInPolicies notes each field that comes to mean something else while a row
-// policy or sharing rule reads it, directly or through formulas.
-func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
-	var queue []string
-	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
-		switch rule := v.Live.Definition(key).(type) {
-		case *metadata.SharingRule:
-			queue = append(queue, namesIn(rule.Condition.Source+" "+rule.SharedWith.Value)...)
-		case *metadata.Permission:
-			for _, policy := range rule.RowLevelSecurity {
-				if policy.Object == v.Name || policy.Object == metadata.AnyObject {
-					queue = append(queue, namesIn(policy.Using.Source+" "+policy.Check.Source)...)
-				}
-			}
-		}
-	}
-	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
-		field, _ := v.After.Fields.Get(queue[0])
-		if field == nil || seen[field.Name] {
-			continue
-		}
-		seen[field.Name], queue = true, append(queue, namesIn(field.Expression.Source)...)
-		old := predecessors[field.Name]
-		if old == nil || old.Name != field.Name || old.Type != field.Type || old.Expression.Source != field.Expression.Source ||
-			!reflect.DeepEqual(old.SummaryOperations, field.SummaryOperations) {
-			d.risk(AccessWidened, problem.Path("fields").Key(field.Name), "A row policy or sharing rule depends on %s, whose values change.", word(field.Name))
-		}
-	}
 }

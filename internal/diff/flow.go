@@ -25,13 +25,44 @@ func Flow(v Versions[metadata.Flow]) Description {
 	if plan := v.Next.Flow(v.Name); plan != nil {
 		d.effects("", plan)
 		d.calledFlows("", plan.Facts.Calls, v.Name, v.Next)
-		old := v.Live.Flow(v.Name)
-		if plan.Trigger.Kind == flowplan.Webhook && (old == nil || old.Trigger.Secret != plan.Trigger.Secret) {
-			d.risk(AccessWidened, "", "Anyone who knows the secret %s can start it, without signing in.", word(plan.Trigger.Secret))
+		d.triggerRecord(plan, v.Live)
+		for _, door := range missing(doors(plan), doors(v.Live.Flow(v.Name))) {
+			d.risk(AccessWidened, "", "Anyone who knows the secret %s, without signing in.", door)
+		}
+		if v.Before != nil {
+			d.newSteps(v.Changes, plan)
 		}
 	}
 	d.callers(v.Name, v.Next)
 	return d
+}
+
+// doors lists what signed requests can do to a flow, each as "<secret> can ...".
+func doors(plan *flowplan.Plan) (open []string) {
+	if plan == nil || !plan.Def.Enabled() {
+		return nil
+	}
+	if plan.Trigger.Kind == flowplan.Webhook {
+		open = append(open, word(plan.Trigger.Secret)+" can start it")
+	}
+	for node := range plan.Nodes() {
+		if wait, ok := node.Step.(*flowplan.Wait); ok && wait.Secret != "" {
+			open = append(open, word(wait.Secret)+" can resume it at the step "+word(node.ID))
+		}
+	}
+	slices.Sort(open)
+	return open
+}
+
+// newSteps rewrites the line of each added step to say what the step does.
+func (d *Description) newSteps(changes []Change, plan *flowplan.Plan) {
+	for i, change := range changes[:min(len(changes), maxLines)] {
+		if path := change.steps; change.Op == Added && len(path) > 1 && path[len(path)-2] == "nodes" {
+			if node := plan.Node(path[len(path)-1]); node != nil {
+				d.Lines[i] = "Adds the step " + word(node.ID) + ": " + Visible(node.Describe()) + "."
+			}
+		}
+	}
 }
 
 // effects notes what a flow's own nodes do that cannot be taken back.
@@ -100,6 +131,7 @@ func (d *Description) callers(name string, next Catalog) {
 			for _, action := range actions {
 				if action.AI.Exposed && action.Target == queue[0] {
 					d.risk(ExposedToAI, "", "Agents can start it through the action %s.", word(action.Name))
+					d.risk(AccessWidened, "", "What agents can do through %s changes.", word(action.Name))
 				}
 			}
 		}

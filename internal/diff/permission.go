@@ -36,6 +36,11 @@ func Permission(v Versions[metadata.Permission]) Description {
 	if gained := missing(after.SystemPermissions, before.SystemPermissions); len(gained) > 0 {
 		d.risk(AccessWidened, "systemPermissions", "Holders gain the capability %s.", words(gained))
 	}
+	for app, setting := range before.TabPermissions.All() {
+		if next, _ := after.TabPermissions.Get(app); setting == "hidden" && next != "hidden" {
+			d.risk(AccessWidened, problem.Path("tabPermissions").Key(app), "The app %s is no longer hidden from holders.", word(app))
+		}
+	}
 	switch {
 	case after.IsDefault && !before.IsDefault:
 		d.risk(AccessWidened, "isDefault", "Every signed-in user holds this set.")

@@ -19,10 +19,14 @@ const (
 
 // Visible spells out the characters with which text could hide part of itself
 // from a reviewer or rearrange what surrounds it. Line breaks, tabs and the
-// joiners that emoji and some scripts need stay as they are.
+// joiners and selectors that emoji and some scripts need stay as they are.
 func Visible(text string) string {
 	hidden := func(r rune) bool {
-		return (unicode.IsControl(r) || unicode.Is(unicode.Cf, r)) && !strings.ContainsRune("\n\t\u200c\u200d", r)
+		if r <= unicode.MaxASCII {
+			return unicode.IsControl(r) && r != '\n' && r != '\t'
+		}
+		return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) &&
+			!strings.ContainsRune("\u200c\u200d\ufe0e\ufe0f", r)
 	}
 	if !strings.ContainsFunc(text, hidden) {
 		return text
@@ -38,12 +42,14 @@ func Visible(text string) string {
 	return b.String()
 }
 
-var plainQuotes = strings.NewReplacer("“", `"`, "”", `"`, "\n", " ")
+var plainQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‟", `"`, "ˮ", `"`, "″", `"`, "〞", `"`, "❞", `"`, "\n", " ")
 
-// quote sets an author's text apart, in marks that the text cannot close.
-func quote[S ~string](text S) string {
-	return "“" + Visible(plainQuotes.Replace(problem.Shorten(string(text), maxQuotedBytes))) + "”"
+// Quoted sets the start of an author's text apart, in marks that the text cannot close.
+func Quoted(text string, maxBytes int) string {
+	return "“" + Visible(plainQuotes.Replace(problem.Shorten(text, maxBytes))) + "”"
 }
+
+func quote[S ~string](text S) string { return Quoted(string(text), maxQuotedBytes) }
 
 // word writes a name as it is, or in quotes if it could pass for prose.
 func word(name string) string {

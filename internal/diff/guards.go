@@ -1,0 +1,151 @@
+package diff
+
+import (
+	"bytes"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// This file finds the changes that get round a rule while leaving the rule alone.
+// It matches names as words, which may raise a risk too many but never misses a read.
+
+// namesIn returns every word of an expression that could name a field.
+func namesIn(source string) []string {
+	return strings.FieldsFunc(source, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+}
+
+// sourcesOf returns the names from which a field may be computed, in its own object or another.
+func sourcesOf(field *metadata.Field) []string {
+	summary := orZero(field.SummaryOperations)
+	return namesIn(strings.Join([]string{field.Expression.Source, field.AutonumberFormat, summary.Field, summary.RelationshipField, string(summary.Filter)}, " "))
+}
+
+// withSources returns the names, and those from which an object's fields of these names are computed.
+func withSources(object *metadata.Object, names []string) (all []string) {
+	for seen := map[string]bool{}; len(names) > 0; names = names[1:] {
+		if name := names[0]; !seen[name] {
+			seen[name], all = true, append(all, name)
+			names = append(names, sourcesOf(orZero(object.Field(name)))...)
+		}
+	}
+	return all
+}
+
+// readByPolicies returns the names in an object's row policies and sharing rules.
+func readByPolicies(c Catalog, object string) (names []string) {
+	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: object}) {
+		switch rule := c.Definition(key).(type) {
+		case *metadata.SharingRule:
+			names = append(names, namesIn(rule.Condition.Source+" "+rule.SharedWith.Value)...)
+		case *metadata.Permission:
+			for _, policy := range rule.RowLevelSecurity {
+				if policy.Object == object || policy.Object == metadata.AnyObject {
+					names = append(names, namesIn(policy.Using.Source+" "+policy.Check.Source)...)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// fieldsInPolicies notes each field that comes to mean something else while a row policy or
+// sharing rule reads it: directly, through formulas, or through another object's formula or summary.
+func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
+	read := readByPolicies(v.Live, v.Name)
+	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
+		if other, ok := v.Live.Definition(key).(*metadata.Object); ok {
+			for _, name := range withSources(other, readByPolicies(v.Live, key.Name)) {
+				if field := orZero(other.Field(name)); field.FollowsLookups || field.SummaryOperations != nil {
+					read = append(read, sourcesOf(field)...)
+				}
+			}
+		}
+	}
+	for _, name := range withSources(v.After, read) {
+		field, _ := v.After.Fields.Get(name)
+		if field == nil {
+			continue
+		}
+		old := predecessors[name]
+		if old == nil || old.Name != name || old.Type != field.Type || old.Target() != field.Target() || old.Expression.Source != field.Expression.Source ||
+			!reflect.DeepEqual(old.SummaryOperations, field.SummaryOperations) || !bytes.Equal(old.DefaultValue, field.DefaultValue) {
+			d.risk(AccessWidened, problem.Path("fields").Key(name), "A row policy or sharing rule depends on %s, whose values change.", word(name))
+		}
+	}
+}
+
+// guarded returns those of the names, and of their sources, that are fields which not every reader of an object sees in full.
+func guarded(c Catalog, objectName string, names []string) []string {
+	object := lookup[metadata.Object](c, metadata.TypeObject, objectName)
+	if object == nil || len(names) == 0 {
+		return nil
+	}
+	var sets []*metadata.Permission
+	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: objectName}) {
+		if set, ok := c.Definition(key).(*metadata.Permission); ok {
+			sets = append(sets, set)
+		}
+	}
+	return slices.DeleteFunc(withSources(object, names), func(name string) bool {
+		hides := func(set *metadata.Permission) bool {
+			rule, ruled := set.Fields.Get(objectName + "." + name)
+			return ruled && !rule.Readable.On()
+		}
+		field := object.Field(name)
+		return field == nil || !field.Internal && field.MaskingRule == nil && len(field.RequiredPermissions) == 0 && !slices.ContainsFunc(sets, hides)
+	})
+}
+
+// storedCopies notes a field that may come to show what a guarded one holds. A
+// formula cannot, since it is hidden from whoever may not read its sources.
+func (d *Description) storedCopies(at problem.Path, v Versions[metadata.Object], before, after *metadata.Field) {
+	if v.Before == nil {
+		return
+	}
+	if source := expressionIn(after.DefaultValue); source != expressionIn(before.DefaultValue) {
+		if read := guarded(v.Next, v.Name, namesIn(source)); len(read) > 0 {
+			d.risk(AccessWidened, at, "The default of %s can copy %s, which not everyone may read.", word(after.Name), words(read))
+		}
+	}
+	if before.Type == metadata.FieldAutonumber {
+		if read := guarded(v.Live, v.Name, missing(namesIn(before.NumberFormat()), namesIn(after.NumberFormat()))); len(read) > 0 {
+			d.risk(AccessWidened, at, "Stored numbers in %s hold %s, whose rules no longer guard them.", word(after.Name), words(read))
+		}
+	}
+}
+
+// expressionIn returns the source of a default that is an expression, or "".
+func expressionIn(defaultValue []byte) string {
+	return gjson.GetBytes(defaultValue, "source").Str
+}
+
+var wholeRecord = regexp.MustCompile(`\{\s*\$?(record|previous)\s*\}|"source":\s*"(record|previous)"`)
+
+// triggerRecord notes a flow that names guarded fields of the record that starts
+// it, which it is given whole, whoever wrote that record.
+func (d *Description) triggerRecord(plan *flowplan.Plan, live Catalog) {
+	object := lookup[metadata.Object](live, metadata.TypeObject, plan.Trigger.Object)
+	if object == nil || plan.Def.RunsAsSystem() {
+		return
+	}
+	var names []string
+	for _, node := range plan.Def.Nodes {
+		if names = append(names, namesIn(string(node.Config))...); wholeRecord.Match(node.Config) {
+			names = append(names, object.Fields.Keys()...)
+		}
+	}
+	for _, edge := range plan.Def.Edges {
+		names = append(names, namesIn(orZero(edge.Condition).Source)...)
+	}
+	if read := guarded(live, plan.Trigger.Object, names); len(read) > 0 {
+		d.risk(AccessWidened, "", "It can pass on %s of the record that starts it, which not everyone may read.", words(read))
+	}
+}
