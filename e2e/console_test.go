@@ -173,7 +173,7 @@ func TestEveryPageIsUsable(t *testing.T) {
 
 	agent := s.Admin.NewKey()
 	var items []harness.Item
-	for _, item := range corpus.Items(t, "showcase") {
+	for _, item := range corpus.Offline(t, "showcase") {
 		items = append(items, harness.NewItem(item.Type, item.Name, item.Definition))
 	}
 	agent.Must("POST", "/api/v1/import", map[string]any{"items": items, "skipUnsupported": true})
@@ -181,6 +181,6 @@ func TestEveryPageIsUsable(t *testing.T) {
 	s.Admin.Publish()
 	s.Admin.Must("PUT", "/api/v1/secrets/billing", `{"value":"not shown","host":"api.example.com"}`)
 	const object = "metadata/object/showcase_task"
-	visit("published", object, object+"/edit", object+"/json", object+"/history", "metadata/flow/showcase_resilient_sync",
+	visit("published", object, object+"/edit", object+"/json", object+"/history", "metadata/flow/showcase_budget_approval",
 		"releases", "releases/1", "admin/users/"+s.Admin.UserID, "admin/credentials", "admin/secrets", "admin/audit")
 }

@@ -149,15 +149,69 @@ func TestManualEditMeetsAnAgents(t *testing.T) {
 	wantLoaded(t, tab, tab.Follow("#save"), http.StatusUnprocessableEntity)
 	tab.Expect(`did you mean "date"?`)
 	tab.Fill("[name=definition]", mine)
-	patchRental(agent, `{"label":"Theirs"}`)
+	patchRental(agent, `{"label":"Theirs","pluralLabel":"Hires"}`)
 	wantLoaded(t, tab, tab.Follow("#save"), http.StatusConflict)
 	if tab.Value("[name=definition]") != mine || !strings.Contains(rentalAs(agent, ""), "Theirs") {
 		t.Fatal("one of the two edits was lost")
 	}
 	tab.Follow("[name=over]")
-	if !strings.Contains(rentalAs(agent, ""), "Mine") {
-		t.Errorf("the person's choice was not saved: %s", tab.Text("main"))
+	if draft := rentalAs(agent, ""); !strings.Contains(draft, "Mine") || !strings.Contains(draft, "Hires") {
+		t.Errorf("the two edits were not merged: %s", draft)
 	}
+
+	tab.Visit("/console/metadata/object/rental/json")
+	patchRental(agent, `{"description":"Unwanted"}`)
+	wantLoaded(t, tab, tab.Follow("#save"), http.StatusConflict)
+	tab.Follow("[name=replace]")
+	if draft := rentalAs(agent, ""); strings.Contains(draft, "Unwanted") {
+		t.Errorf("the agent's edit was not replaced: %s", draft)
+	}
+}
+
+func TestTypingOutlivesTheSession(t *testing.T) {
+	s, agent := toolShed(t)
+	tab := openConsole(t, s, "/console/metadata/object/rental/json")
+	tab.Fill("[name=definition]", strings.Replace(tab.Value("[name=definition]"), `"Rental"`, `"Mine"`, 1))
+	inAnotherTab := func(path, body string) {
+		browser.Eval[bool](tab, `{ window.done = false; fetch("`+path+`", {method: "POST", body: new URLSearchParams(`+body+`)}).then(() => window.done = true); true }`)
+		harness.Eventually(t, path, func() bool { return browser.Eval[bool](tab, "window.done") })
+	}
+	inAnotherTab("/console/logout", `{}`)
+	wantLoaded(t, tab, tab.Follow("#save"), http.StatusUnauthorized)
+	tab.CheckUsable("session-ended")
+	inAnotherTab("/console/login", `{email: "`+harness.AdminEmail+`", password: "`+harness.Password+`"}`)
+	tab.Follow("#resend")
+	if !strings.Contains(rentalAs(agent, ""), "Mine") {
+		t.Errorf("the typing was lost: %s", tab.Text("main"))
+	}
+}
+
+func TestSignInPublishAndRollBackFromTheKeyboard(t *testing.T) {
+	s, agent := toolShed(t)
+	patchRental(agent, `{"label":"Hire"}`)
+	agent.MustTool("create_metadata", harness.NewItem("object", "shelf", `{"fields":{"name":{"type":"text"}}}`))
+	tab := browser.Open(t, s.URL)
+	tab.Visit("/console/review")
+	tab.WaitFor("[name=email]:focus")
+	tab.Type(harness.AdminEmail + "\t" + harness.Password)
+	tab.Enter()
+
+	tab.TabTo("#choose-object-shelf")
+	tab.Type(" ")
+	tab.TabTo("[name=note]")
+	tab.Type("By keyboard\r") // Enter in the note must not publish
+	tab.TabTo("#publish")
+	tab.Enter()
+	tab.Expect("Release 2 is live", "By keyboard")
+	if strings.Contains(tab.Text("main"), "shelf") {
+		t.Error("an unticked draft was published")
+	}
+
+	tab.TabTo("#rollback summary")
+	tab.Type("\r")
+	tab.TabTo("#rollback button")
+	tab.Enter()
+	tab.Expect("Release 2 is rolled back")
 }
 
 func TestRollbackInTheBrowserBringsValuesBack(t *testing.T) {

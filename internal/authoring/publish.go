@@ -163,10 +163,11 @@ func (s *Service) prepare(ctx context.Context, c *candidate) error {
 	if err := c.authorize(); err != nil {
 		return err
 	}
+	if c.isRollback() {
+		return unverified(c.rollbackErrors())
+	}
 	errs := c.errors()
-	if c.isRollback() { // going back must not wait for tests to be mended
-		errs = slices.DeleteFunc(errs, func(p problem.Problem) bool { return p.Type == string(metadata.TypeFlowTest) })
-	} else if len(errs) == 0 {
+	if len(errs) == 0 {
 		_, errs = c.runTests(ctx)
 	}
 	return unverified(errs)

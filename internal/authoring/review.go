@@ -97,16 +97,26 @@ const (
 
 // Review judges all drafts, in time linear in their number.
 func (s *Service) Review(ctx context.Context, p *access.Principal) (*Review, error) {
+	return s.ReviewPart(ctx, p, func(all []metadata.Key, _ func(metadata.Key) []ItemRef) []metadata.Key { return all })
+}
+
+// ReviewPart judges some drafts as if there were no others, which is how
+// publishing them would. choose is given all drafts, and what each needs.
+func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(all []metadata.Key, needs func(metadata.Key) []ItemRef) []metadata.Key) (*Review, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
 	}
 	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
 		t := allDrafts(snap)
+		t.keys = choose(t.keys, func(key metadata.Key) []ItemRef { return needs(snap, snap.Draft(key)) })
+		if len(t.keys) < snap.DraftCount() {
+			t.next = snap.LiveWith(t.keys)
+		}
 		v, err := s.judge(ctx, tx, p, t)
 		if err != nil {
 			return nil, err
 		}
-		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, v)
+		drafts, err := s.reviewDrafts(tx, p, snap, t, v)
 		return &Review{Drafts: drafts, Errors: v.errors, Tests: v.tests, Snapshot: snap}, err
 	})
 }
@@ -125,7 +135,7 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 		if err != nil {
 			return nil, err
 		}
-		drafts, err := s.reviewDrafts(tx, p, snap, t.keys, v)
+		drafts, err := s.reviewDrafts(tx, p, snap, t, v)
 		if err != nil {
 			return nil, err
 		}
@@ -133,14 +143,14 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 	})
 }
 
-func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catalogstore.Snapshot, keys []metadata.Key, v *verdict) ([]*DraftReview, error) {
+func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catalogstore.Snapshot, t transition, v *verdict) ([]*DraftReview, error) {
 	threads, err := readThreads(tx)
 	if err != nil {
 		return nil, err
 	}
-	view, errs, notes := snap.DraftView(), byItem(v.errors), byItem(v.notes)
-	reviews := make([]*DraftReview, len(keys))
-	for i, key := range keys {
+	view, errs, notes := t.next, byItem(v.errors), byItem(v.notes)
+	reviews := make([]*DraftReview, len(t.keys))
+	for i, key := range t.keys {
 		draft := snap.Draft(key)
 		live, _ := snap.Live.Item(key)
 		r := &DraftReview{
@@ -149,9 +159,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		}
 		r.Comments = threads[key].at(r.Revision)
 		r.Description, r.Changes = catalog.Describe(snap.Live, view, key)
-		for _, note := range notes[key] {
-			r.Risks = append(r.Risks, diff.Risk{Kind: RecordsAffected, Path: note.Path, Message: note.Message})
-		}
+		r.Risks = append(r.Risks, recordRisks(notes[key])...)
 		if r.Op == OpDelete {
 			waiting, err := waitingRuns(tx, key)
 			if err != nil {
@@ -172,6 +180,13 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		reviews[i] = r
 	}
 	return reviews, nil
+}
+
+func recordRisks(notes problem.List) (risks []diff.Risk) {
+	for _, note := range notes {
+		risks = append(risks, diff.Risk{Kind: RecordsAffected, Path: note.Path, Message: note.Message})
+	}
+	return risks
 }
 
 func byItem(problems problem.List) map[metadata.Key]problem.List {

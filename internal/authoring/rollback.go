@@ -8,6 +8,8 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -36,6 +38,45 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 			return versionsBefore(tx, snap.Live, in.Release)
 		},
 	})
+}
+
+// ItemRisks is the risks of a change to one item.
+type ItemRisks struct {
+	ItemRef
+	Risks []diff.Risk
+}
+
+// RollbackReview is what a person needs to judge a rollback.
+type RollbackReview struct {
+	Items []ItemRisks
+	// Errors would refuse it.
+	Errors problem.List
+}
+
+// ReviewRollback judges the undoing of a release, and changes nothing.
+func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in ReleaseInput) (*RollbackReview, error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*RollbackReview, error) {
+		items, err := versionsBefore(tx, snap.Live, in.Release)
+		if err != nil {
+			return nil, err
+		}
+		t := transition{live: snap.Live, next: snap.Live.With(items...), keys: catalog.Keys(items)}
+		notes, violations, err := s.impact(tx, p, t)
+		review, notesOf := &RollbackReview{Errors: append(t.rollbackErrors(), violations...)}, byItem(notes)
+		for _, key := range t.keys {
+			description, _ := catalog.Describe(t.live, t.next, key)
+			review.Items = append(review.Items, ItemRisks{Ref(key), append(description.Risks, recordRisks(notesOf[key])...)})
+		}
+		return review, err
+	})
+}
+
+// rollbackErrors leaves out those of tests: going back must not wait for them to be mended.
+func (t transition) rollbackErrors() problem.List {
+	return slices.DeleteFunc(t.errors(), func(p problem.Problem) bool { return p.Type == string(metadata.TypeFlowTest) })
 }
 
 // refuseOwnRedo applies the four-eyes rule to the undoing of a rollback, which

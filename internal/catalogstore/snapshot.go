@@ -147,6 +147,11 @@ func (s *Snapshot) Published(live *catalog.Catalog, changed []metadata.Key, put 
 	return next
 }
 
+// LiveWith returns what would be live if some drafts alone were published.
+func (s *Snapshot) LiveWith(drafts []metadata.Key) *catalog.Catalog {
+	return s.Live.With(s.laid(drafts)...)
+}
+
 // laid returns the items keys as the draft view holds them. A drafted object's
 // layout follows from the live one, whatever earlier drafts said.
 func (s *Snapshot) laid(keys []metadata.Key) []catalog.Item {

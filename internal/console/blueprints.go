@@ -49,10 +49,8 @@ type blueprintPart struct {
 	ID       string
 	Replaces bool
 	diff.Description
-	Tables []table
+	Detail itemDetail
 }
-
-func partID(key metadata.Key) string { return string(key.Type) + "-" + key.Name }
 
 func (c *Console) loadBlueprint(r *page.Request) (*authoring.WholeBlueprint, error) {
 	return c.app.Authoring.Blueprint(r.Context(), r.Principal, authoring.BlueprintRef{BlueprintID: r.PathValue("id")})
@@ -68,8 +66,8 @@ func (c *Console) blueprintPage(r *page.Request) error {
 		form.Set(fmt.Sprint("answer.", i), answer)
 	}
 	for _, item := range blueprint.Items {
-		form.Add("keep", partID(item.Key()))
-		form.Set(partID(item.Key()), indented([]byte(item.Definition)))
+		form.Add("keep", anchor(item.Key()))
+		form.Set(anchor(item.Key()), indented([]byte(item.Definition)))
 	}
 	return c.renderBlueprint(r, blueprint, form)
 }
@@ -100,15 +98,19 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 	}
 	after, objects := before.With(items...), map[string]listedItem{}
 	for _, item := range items {
-		part := blueprintPart{Item: item, ID: partID(item.Key), Tables: changedTables(before.Definition(item.Key), item.Definition())}
-		_, part.Replaces = before.Item(item.Key)
+		part := blueprintPart{Item: item, ID: anchor(item.Key), Detail: detailOf(after, item.Key)}
+		part.Detail.Tables = changedTables(before.Definition(item.Key), item.Definition())
+		var replaced catalog.Item
+		if replaced, part.Replaces = before.Item(item.Key); item.Type == metadata.TypeFlow {
+			part.Detail.Picture = flowPicture(replaced.Raw, item.Raw, nil)
+		}
 		part.Description, _ = catalog.Describe(before, after, item.Key)
 		view.Parts = append(view.Parts, part)
 		if item.Type == metadata.TypeObject {
 			objects[item.Name] = listedItem{Item: item}
 		}
 	}
-	view.Clusters = clusters(objects, func(key metadata.Key) string { return "#" + partID(key) })
+	view.Clusters = clusters(objects, func(key metadata.Key) string { return "#" + anchor(key) })
 	return pages.Render(r, page.Page{Template: "blueprint", Title: "Blueprint", Section: blueprintsPath, Data: view})
 }
 
@@ -139,7 +141,7 @@ func editedBlueprint(r *page.Request, proposed *authoring.WholeBlueprint) (*auth
 	edited, changed := &authoring.Blueprint{Outline: proposed.Outline}, false
 	var problems problem.List
 	for _, item := range proposed.Items {
-		id := partID(item.Key())
+		id := anchor(item.Key())
 		typed := bytes.TrimSpace([]byte(r.PostFormValue(id)))
 		if !(page.Form{Values: r.PostForm}).Chosen("keep", id) {
 			changed = true

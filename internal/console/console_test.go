@@ -91,7 +91,7 @@ func (a answer) want(status int, texts ...string) answer {
 	return a
 }
 
-var reviewInput = regexp.MustCompile(`name="(seen|item)"[^>]* value="([^"]*)"`)
+var reviewInput = regexp.MustCompile(`name="(seen|item|risks)"[^>]* value="([^"]*)"`)
 
 // press returns the review page's form with every draft ticked, as sent by a button.
 func (a answer) press(button string) url.Values {
@@ -213,6 +213,57 @@ func TestSelectionIsCompletedWithoutTheScript(t *testing.T) {
 	admin.post("/console/review", form).want(http.StatusUnprocessableEntity, "Publish 2 drafts")
 }
 
+func flowWith(name, runAs, step string) authoring.Item {
+	return apptest.Item(metadata.TypeFlow, name, `{"label":"F","type":"autolaunched","runAs":"`+runAs+`",
+		"nodes":[{"id":"s","type":"start","label":"S"},{"id":"n","label":"N",`+step+`}],"edges":[{"id":"e","source":"s","target":"n"}]}`)
+}
+
+func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
+	admin := newConsole(t)
+	admin.app.Publish(flowWith("helper", "system", `"type":"end"`))
+	admin.app.Patch(metadata.TypeFlow, "helper", `{"runAs":"user"}`)
+	admin.app.Draft(flowWith("caller", "user", `"type":"subflow","config":{"flowName":"helper"}`))
+	const risk = "Starts the flow helper, which reads and writes past"
+	admin.get("/console/review/flow/caller").want(http.StatusOK, "Review 1 draft", risk)
+
+	page := admin.get("/console/review")
+	if strings.Contains(page.Body.String(), risk) {
+		t.Fatal("the two together have no such risk")
+	}
+	form := page.press("publish")
+	form["item"] = form["item"][:1]
+	form = admin.post("/console/review", form).want(http.StatusConflict, "risks that the page did not show", risk).press("publish")
+	form["item"] = form["item"][:1]
+	admin.post("/console/review", form).want(http.StatusSeeOther)
+	if admin.app.Snapshot().DraftCount() != 1 {
+		t.Error("the part was not published once its risk had been shown")
+	}
+}
+
+func TestRollbackShowsItsRisks(t *testing.T) {
+	admin := newConsole(t)
+	for _, model := range []string{"public_read", "private"} {
+		admin.app.Patch(metadata.TypeObject, "note", `{"sharingModel":"`+model+`"}`)
+		admin.app.Publish()
+	}
+	publisher := admin.as(access.Publisher)
+	publisher.get("/console/releases/3").want(http.StatusOK, "Widens access", "from private to public_read", "Only an admin can roll this back")
+	publisher.post("/console/releases/3", nil).want(http.StatusForbidden)
+
+	admin.app.Publish(apptest.Item(metadata.TypeObject, "shelf", `{"fields":{"name":{"type":"text"}}}`))
+	admin.app.Publish(apptest.Item(metadata.TypeView, "shelf", `{"list":{"columns":["name"]}}`))
+	admin.get("/console/releases/4").want(http.StatusOK, "Hides data", "It would be refused")
+}
+
+func TestAFormOutlivesItsSession(t *testing.T) {
+	stranger := newConsole(t).anonymous().with("Referer", "http://example.com/console/metadata/new")
+	form := url.Values{"definition": {"{typed}"}}
+	stranger.post("/console/metadata/new", form).want(http.StatusUnauthorized, `name="definition" value="{typed}"`)
+	stranger.with("Sec-Fetch-Site", "cross-site").post("/console/metadata/new", form).want(http.StatusForbidden)
+	stranger.post("/console/account", url.Values{"newPassword": {"never shown"}}).want(http.StatusSeeOther)
+	stranger.post("/console/admin/secrets", url.Values{"secret": {"never shown"}}).want(http.StatusSeeOther)
+}
+
 func TestEveryActionReportsWhatChangedUnseen(t *testing.T) {
 	admin := newConsole(t)
 	admin.app.Patch(metadata.TypeObject, "note", `{"label":"Memo"}`)
@@ -304,7 +355,7 @@ func TestAdministration(t *testing.T) {
 	member.post("/console/logout", nil).want(http.StatusSeeOther)
 	member.get("/console/account").want(http.StatusSeeOther)
 
-	admin.post("/console/admin/secrets", url.Values{"name": {"billing"}, "value": {"hunter2"}, "host": {"api.example.com"}}).want(http.StatusSeeOther)
+	admin.post("/console/admin/secrets", url.Values{"name": {"billing"}, "secret": {"hunter2"}, "host": {"api.example.com"}}).want(http.StatusSeeOther)
 	if page := admin.get("/console/admin/secrets").want(http.StatusOK, "billing"); strings.Contains(page.Body.String(), "hunter2") {
 		t.Error("a secret is shown")
 	}

@@ -63,7 +63,7 @@ func renderEditor(r *page.Request, view editView) error {
 // startingRevision is the revision that the person started from, or the later
 // one over which they were asked and chose to go on.
 func startingRevision(r *page.Request) string {
-	return cmp.Or(r.PostFormValue("over"), r.PostFormValue("revision"))
+	return cmp.Or(r.PostFormValue("over"), r.PostFormValue("replace"), r.PostFormValue("revision"))
 }
 
 func (c *Console) saveForm(r *page.Request) error {
@@ -91,6 +91,9 @@ func typedDefinition(r *page.Request) (shape.Object, error) {
 
 func (c *Console) saveJSON(r *page.Request) error {
 	definition, err := typedDefinition(r)
+	if err == nil && r.PostFormValue("over") != "" {
+		definition, err = c.onTopOfCurrent(r, definition)
+	}
 	if err != nil {
 		return c.finishEdit(r, "json", nil, err)
 	}
@@ -98,6 +101,23 @@ func (c *Console) saveJSON(r *page.Request) error {
 		ItemRef: authoring.Ref(itemKey(r)), Definition: definition, IfRevision: startingRevision(r),
 	})
 	return c.finishEdit(r, "json", saved, err)
+}
+
+// onTopOfCurrent makes the changes that a person typed in the item as it is now.
+func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Object, error) {
+	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if err != nil {
+		return nil, err
+	}
+	base, theirs := []byte(r.PostFormValue("base")), snapshot.Current(itemKey(r)).Raw
+	if theirs == nil {
+		return mine, nil
+	}
+	if err := shape.Limits(base); err != nil {
+		return nil, err
+	}
+	merged, err := diff.Rebase(base, []byte(mine), theirs)
+	return shape.Object(merged), err
 }
 
 // finishEdit leads on to the review of what was saved, or back to the editor with all that was typed.

@@ -43,12 +43,30 @@ func (c *Console) renderRelease(r *page.Request, form page.Form) error {
 	if err != nil {
 		return err
 	}
-	return pages.Render(r, page.Page{Template: "release", Title: fmt.Sprint("Release ", n), Section: releasesPath, Data: struct {
-		*authoring.ReleaseDetail
-		Form        page.Form
-		Users       map[string]string
-		CanRollBack bool
-	}{release, form, users, r.Principal.User.Role.AtLeast(access.Publisher)}})
+	view := releaseView{ReleaseDetail: release, Form: form, Users: users}
+	if view.CanRollBack = r.Principal.User.Role.AtLeast(access.Publisher) && len(release.Superseded) == 0; view.CanRollBack {
+		review, err := c.app.Authoring.ReviewRollback(r.Context(), r.Principal, authoring.ReleaseInput{Release: n})
+		if err != nil {
+			return err
+		}
+		cards := make([]*draftCard, len(review.Items))
+		for i, item := range review.Items {
+			cards[i] = riskCard(item)
+			view.NeedsAdmin = view.NeedsAdmin || cards[i].NeedsAdmin() && !r.Principal.IsAdmin()
+		}
+		view.Risks, view.Errors = groupRisks(cards...), review.Errors.Strings()
+	}
+	return pages.Render(r, page.Page{Template: "release", Title: fmt.Sprint("Release ", n), Section: releasesPath, Data: view})
+}
+
+// releaseView is a release, with the risks and errors of rolling it back.
+type releaseView struct {
+	*authoring.ReleaseDetail
+	Form                    page.Form
+	Users                   map[string]string
+	CanRollBack, NeedsAdmin bool
+	Risks                   []riskGroup
+	Errors                  []string
 }
 
 func (c *Console) rollBack(r *page.Request) error {

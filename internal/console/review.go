@@ -31,8 +31,8 @@ const (
 type reviewView struct {
 	page.Form
 	Notice string
-	// Seen names every draft on the page with its revision.
-	Seen string
+	// Seen names every draft on the page with its revision, and RisksSeen every risk.
+	Seen, RisksSeen string
 	// Elsewhere counts the drafts that are not on this page.
 	Elsewhere int
 	// Unbuilt is set while nothing is published.
@@ -42,6 +42,8 @@ type reviewView struct {
 	Groups []*authorGroup
 	Cards  []*draftCard
 	Risks  []riskGroup
+	// Unseen are the risks for which a publish was held back.
+	Unseen []riskGroup
 	Errors []string
 	Tests  []flow.TestResult
 	Failed int
@@ -105,11 +107,13 @@ func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &
 
 // renderReview shows all drafts, or the one in the address with those that it needs.
 func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
-	review, err := c.app.Authoring.Review(r.Context(), r.Principal)
+	focus := itemKey(r)
+	review, err := c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(all []metadata.Key, needs needsOf) []metadata.Key {
+		return draftsToShow(all, needs, focus)
+	})
 	if err != nil {
 		return err
 	}
-	focus := itemKey(r)
 	view := &reviewView{Form: form.Form, Notice: form.notice, Focused: focus.Name != "", CanPublish: r.Principal.User.Role.AtLeast(access.Publisher)}
 	if view.Focused && review.Snapshot.Draft(focus) == nil {
 		return r.Redirect(reviewPath, cmp.Or(form.notice, "That draft is no longer pending: it was published or discarded."))
@@ -118,8 +122,9 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	if err != nil {
 		return err
 	}
-	drafts := draftsToShow(review.Drafts, focus)
-	view.Elsewhere, view.Unbuilt = len(review.Drafts)-len(drafts), review.Snapshot.Live.Len() == 0
+	drafts := review.Drafts
+	view.Elsewhere, view.Unbuilt = review.Snapshot.DraftCount()-len(drafts), review.Snapshot.Live.Len() == 0
+	view.Errors = review.Errors.Strings()
 	chosen := form.selection(drafts)
 	tests := map[string][]flow.TestResult{}
 	for _, result := range review.Tests {
@@ -147,7 +152,7 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	for _, group := range view.Groups {
 		view.Cards = append(view.Cards, group.Cards...)
 	}
-	view.summarize(review)
+	view.summarize(form.unseen)
 	c.tryFlows(r, form, review.Snapshot, view.Cards)
 	if err := c.preview(r, view.Cards); err != nil {
 		return err
@@ -170,36 +175,40 @@ func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
 	return nil
 }
 
-// draftsToShow puts the page's drafts in the order in which an app is built.
-func draftsToShow(all []*authoring.DraftReview, focus metadata.Key) []*authoring.DraftReview {
-	all = slices.Clone(all)
-	rank := func(d *authoring.DraftReview) int {
-		if d.Key() == focus {
+// needsOf returns the drafts without which one cannot be published.
+type needsOf = func(metadata.Key) []authoring.ItemRef
+
+// draftsToShow picks the page's drafts, in the order in which an app is built.
+func draftsToShow(all []metadata.Key, needs needsOf, focus metadata.Key) []metadata.Key {
+	rank := func(key metadata.Key) int {
+		if key == focus {
 			return -1
 		}
-		return slices.Index(metadata.Types, d.Type)
+		return slices.Index(metadata.Types, key.Type)
 	}
-	slices.SortStableFunc(all, func(a, b *authoring.DraftReview) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(all, func(a, b metadata.Key) int { return cmp.Compare(rank(a), rank(b)) })
+	if focus.Name == "" && len(all) <= maxReviewed {
+		return all
+	}
 	shown := map[metadata.Key]bool{}
-	for _, draft := range all[:min(len(all), maxReviewed)] {
-		shown[draft.Key()] = focus.Name == "" || draft.Key() == focus
+	for _, key := range all[:min(len(all), maxReviewed)] {
+		shown[key] = focus.Name == "" || key == focus
 	}
-	addNeeded(shown, all)
-	return slices.DeleteFunc(all, func(d *authoring.DraftReview) bool { return !shown[d.Key()] })
+	addNeeded(shown, needs)
+	return slices.DeleteFunc(all, func(key metadata.Key) bool { return !shown[key] })
 }
 
 // addNeeded adds to a set of drafts all that they need.
-func addNeeded(set map[metadata.Key]bool, drafts []*authoring.DraftReview) {
-	needs := make(map[metadata.Key][]authoring.ItemRef, len(drafts))
+func addNeeded(set map[metadata.Key]bool, needs needsOf) {
 	var queue []authoring.ItemRef
-	for _, draft := range drafts {
-		if needs[draft.Key()] = draft.Needs; set[draft.Key()] {
-			queue = append(queue, draft.Needs...)
+	for key, in := range set {
+		if in {
+			queue = append(queue, needs(key)...)
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if key := queue[0].Key(); !set[key] {
-			set[key], queue = true, append(queue, needs[key]...)
+			set[key], queue = true, append(queue, needs(key)...)
 		}
 	}
 }
@@ -225,19 +234,14 @@ func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *a
 }
 
 // summarize gathers what the top of the page says of all its cards.
-func (v *reviewView) summarize(review *authoring.Review) {
+func (v *reviewView) summarize(unseen []*draftCard) {
 	var seen strings.Builder
 	for _, card := range v.Cards {
 		seen.WriteString(card.Token + " ")
 		if card.Chosen {
 			v.Chosen++
 		}
-		if v.Focused {
-			v.Errors = append(v.Errors, card.Errors...)
-		}
 	}
-	if v.Seen = seen.String(); !v.Focused {
-		v.Errors = review.Errors.Strings()
-	}
-	v.Risks = groupRisks(v.Cards...)
+	v.Seen, v.RisksSeen = seen.String(), riskTokens(v.Cards)+riskTokens(unseen)
+	v.Risks, v.Unseen = groupRisks(v.Cards...), groupRisks(unseen...)
 }

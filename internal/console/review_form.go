@@ -19,6 +19,8 @@ type reviewForm struct {
 	// tried is the flow whose dry run was asked for.
 	tried  metadata.Key
 	notice string
+	// unseen are the risks of publishing the chosen drafts that the page had not shown.
+	unseen []*draftCard
 }
 
 // parseTokens reads drafts written as type/name@revision.
@@ -35,14 +37,14 @@ func parseTokens(tokens []string) []authoring.PublishItem {
 // selection returns the drafts to tick: all at first, and afterwards those that
 // the person chose and what they need.
 func (f *reviewForm) selection(drafts []*authoring.DraftReview) map[metadata.Key]bool {
-	chosen := map[metadata.Key]bool{}
+	chosen, needs := map[metadata.Key]bool{}, map[metadata.Key][]authoring.ItemRef{}
 	for _, draft := range drafts {
-		chosen[draft.Key()] = len(f.seen) == 0
+		chosen[draft.Key()], needs[draft.Key()] = len(f.seen) == 0, draft.Needs
 	}
 	for _, item := range f.chosen {
 		chosen[item.Key()] = true
 	}
-	addNeeded(chosen, drafts)
+	addNeeded(chosen, func(key metadata.Key) []authoring.ItemRef { return needs[key] })
 	return chosen
 }
 
@@ -81,6 +83,13 @@ var errNothingChosen = problem.Refuse(problem.Invalid, "", "no draft is ticked; 
 func (c *Console) publish(r *page.Request, form *reviewForm) (*authoring.Published, error) {
 	if len(form.chosen) == 0 {
 		return nil, errNothingChosen
+	}
+	var err error
+	if form.unseen, err = c.unseenRisks(r, form); err != nil {
+		return nil, err
+	}
+	if len(form.unseen) > 0 {
+		return nil, problem.Refuse(problem.Conflict, "", "nothing was published, because the ticked drafts have risks that the page did not show. Read them, then publish again.")
 	}
 	published, err := c.app.Authoring.Publish(r.Context(), r.Human, authoring.PublishInput{Items: form.chosen, Note: form.Get("note")})
 	if err != nil {

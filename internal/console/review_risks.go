@@ -39,6 +39,12 @@ type draftRisks struct {
 	Messages []string
 }
 
+// riskCard is as much of a card as a list of risks needs.
+func riskCard(item authoring.ItemRisks) *draftCard {
+	review := &authoring.DraftReview{DraftInfo: authoring.DraftInfo{ItemRef: item.ItemRef}, Description: diff.Description{Risks: item.Risks}}
+	return &draftCard{DraftReview: review, ID: anchor(item.Key())}
+}
+
 // groupRisks sorts the risks of some drafts by kind.
 func groupRisks(cards ...*draftCard) []riskGroup {
 	groups := make([]riskGroup, len(riskKinds))

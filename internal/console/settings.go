@@ -27,7 +27,7 @@ func (c *Console) renderSecrets(r *page.Request, form page.Form) error {
 }
 
 func (c *Console) setSecret(r *page.Request) error {
-	_, err := c.app.Flows.SetSecret(r.Context(), r.Human, r.PostFormValue("name"), flow.SecretInput{Value: r.PostFormValue("value"), Host: r.PostFormValue("host")})
+	_, err := c.app.Flows.SetSecret(r.Context(), r.Human, r.PostFormValue("name"), flow.SecretInput{Value: r.PostFormValue("secret"), Host: r.PostFormValue("host")})
 	if err != nil {
 		return c.renderSecrets(r, r.Refused(err))
 	}

@@ -100,7 +100,9 @@ var errorPage = NewTemplates(nil, nil)
 
 func (r *Request) fail(err error) {
 	if problem.CodeOf(err) == problem.Unauthorized && r.Principal == nil {
-		r.sendToSignIn()
+		if !r.worthKeeping() || r.offerToResend() != nil {
+			r.sendToSignIn()
+		}
 		return
 	}
 	problems := r.Refused(err).Problems

@@ -158,6 +158,33 @@ func (tab *Tab) Click(selector string) {
 	Run(tab, "clicking "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
+// Type presses keys on whatever has the focus.
+func (tab *Tab) Type(keys string) {
+	tab.t.Helper()
+	Run(tab, "typing", chromedp.KeyEvent(keys))
+}
+
+// TabTo presses Tab until an element has the focus, which must then be plain to see.
+func (tab *Tab) TabTo(selector string) {
+	tab.t.Helper()
+	const maxStops = 200
+	for range maxStops {
+		if tab.Type("\t"); tab.Count(selector+":focus") > 0 {
+			if Eval[string](tab, `getComputedStyle(document.activeElement).outlineStyle`) == "none" {
+				tab.t.Errorf("%s does not show that it has the focus", selector)
+			}
+			return
+		}
+	}
+	tab.t.Fatalf("Tab never reaches %s", selector)
+}
+
+// Enter presses Enter on something that loads a page, and returns the page's status.
+func (tab *Tab) Enter() int {
+	tab.t.Helper()
+	return tab.load("pressing Enter", chromedp.KeyEvent("\r"))
+}
+
 // Fill sets the value of an input, select or text area.
 func (tab *Tab) Fill(selector, value string) {
 	tab.t.Helper()

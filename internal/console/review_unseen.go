@@ -1,0 +1,60 @@
+package console
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// riskToken stands for a risk in the review's form, which so records that it was shown.
+func riskToken(key metadata.Key, risk diff.Risk) string {
+	sum := sha256.Sum256([]byte(key.String() + "\x00" + string(risk.Kind) + "\x00" + risk.Message))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// riskTokens names all the risks of some cards.
+func riskTokens(cards []*draftCard) string {
+	var tokens strings.Builder
+	for _, card := range cards {
+		for _, risk := range card.Risks {
+			tokens.WriteString(riskToken(card.Key(), risk) + " ")
+		}
+	}
+	return tokens.String()
+}
+
+// unseenRisks returns the ticked drafts with those of their risks that the page did
+// not show. A draft's risks depend on more than its revision: a flow may call one
+// whose draft was left unticked, or one that was published meanwhile.
+func (c *Console) unseenRisks(r *page.Request, form *reviewForm) (cards []*draftCard, err error) {
+	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]metadata.Key, len(form.chosen))
+	for i, item := range form.chosen {
+		if keys[i] = item.Key(); snapshot.Draft(keys[i]) == nil || snapshot.Revision(keys[i]) != item.Revision {
+			return nil, nil // publishing refuses a stale draft, and says more about it
+		}
+	}
+	shown := map[string]bool{}
+	for token := range strings.FieldsSeq(form.Get("risks")) {
+		shown[token] = true
+	}
+	next := snapshot.LiveWith(keys)
+	for _, key := range keys {
+		description, _ := catalog.Describe(snapshot.Live, next, key)
+		description.Risks = slices.DeleteFunc(description.Risks, func(risk diff.Risk) bool { return shown[riskToken(key, risk)] })
+		if len(description.Risks) > 0 {
+			cards = append(cards, riskCard(authoring.ItemRisks{ItemRef: authoring.Ref(key), Risks: description.Risks}))
+		}
+	}
+	return cards, nil
+}
