@@ -13,6 +13,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
+// maxImportItems bounds an import's memory, which follows the number of items more than their size.
+const maxImportItems = 50_000
+
 // Item is one definition in an import or export.
 type Item struct {
 	ItemRef
@@ -136,6 +139,9 @@ func (s *Service) ImportIn(tx store.Writer, p *access.Principal, in ImportInput)
 func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInput) (*staging, *Imported, error) {
 	if err := p.Require(access.MetadataWrite); err != nil {
 		return nil, nil, err
+	}
+	if len(in.Items) > maxImportItems {
+		return nil, nil, problem.Refuse(problem.TooLarge, "items", "there are %d items, and one import takes %d; import them in parts, objects first", len(in.Items), maxImportItems)
 	}
 	snap, err := s.catalogs.At(tx)
 	if err != nil {

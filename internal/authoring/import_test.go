@@ -28,6 +28,14 @@ func TestImportWithBadItemsDraftsNothingAndListsAll(t *testing.T) {
 	}, problem.Invalid, "object.memo: the item is given twice", "object.Bad Name.name", "object.ticket.fields.owner.reference", "view.memo.list.columns")
 }
 
+func TestImportOfTooManyItemsIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.refused(func() error {
+		_, err := f.importing(authoring.ImportInput{}, make([]authoring.Item, 50_001)...)
+		return err
+	}, problem.TooLarge, "50000")
+}
+
 func TestImportKeepsAnotherWritersDraft(t *testing.T) {
 	f := withTickets(t)
 	revision := f.Patch("object", "person", `{"label":"Contact"}`).Revision
