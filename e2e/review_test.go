@@ -53,7 +53,10 @@ func TestReviewShowsEvidenceAndPublishesAPart(t *testing.T) {
 	agent.MustTool("create_metadata", harness.NewItem("flow_test", "flags_valuables",
 		`{"flow":"new_rental","record":{"item":"Generator","deposit":800},"expect":{"writes":[{"op":"update","fields":{"inspect":true}}]}}`))
 
-	tab := openConsole(t, s, "/console/review")
+	tab := openConsole(t, s, "/console/review/flow/new_rental")
+	tab.Expect("Review 3 drafts", "1 flow test passed")
+	tab.CheckUsable("review-flow")
+	tab.Visit("/console/review")
 	tab.Expect("Removes the field notes", "Adds the step flag", "Hides data", "2 records", "Runs as the system", "flags_valuables passed", "Would update a record of rental")
 	tab.CheckUsable("review")
 	if added, removed := tab.Count(".graph .node.add"), tab.Count(".graph .edge.remove"); added != 2 || removed != 1 {

@@ -97,18 +97,27 @@ const (
 
 // Review judges all drafts, in time linear in their number.
 func (s *Service) Review(ctx context.Context, p *access.Principal) (*Review, error) {
-	return s.ReviewPart(ctx, p, func(all []metadata.Key, _ func(metadata.Key) []ItemRef) []metadata.Key { return all })
+	return s.ReviewPart(ctx, p, func(all Pending) []metadata.Key { return all.Keys })
 }
 
+// Pending is the drafts from which a part is chosen for review.
+type Pending struct {
+	Keys     []metadata.Key
+	Snapshot *catalogstore.Snapshot
+}
+
+// Needs returns the other drafts without which one cannot be published. They may need more.
+func (p Pending) Needs(key metadata.Key) []ItemRef { return needs(p.Snapshot, p.Snapshot.Draft(key)) }
+
 // ReviewPart judges some drafts as if there were no others, which is how
-// publishing them would. choose is given all drafts, and what each needs.
-func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(all []metadata.Key, needs func(metadata.Key) []ItemRef) []metadata.Key) (*Review, error) {
+// publishing them would.
+func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(Pending) []metadata.Key) (*Review, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
 	}
 	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
 		t := allDrafts(snap)
-		t.keys = choose(t.keys, func(key metadata.Key) []ItemRef { return needs(snap, snap.Draft(key)) })
+		t.keys = choose(Pending{t.keys, snap})
 		if len(t.keys) < snap.DraftCount() {
 			t.next = snap.LiveWith(t.keys)
 		}

@@ -105,12 +105,10 @@ func itemKey(r *page.Request) metadata.Key {
 
 func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &reviewForm{}) }
 
-// renderReview shows all drafts, or the one in the address with those that it needs.
+// renderReview shows all drafts, or the one in the address with its tests and those that it needs.
 func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	focus := itemKey(r)
-	review, err := c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(all []metadata.Key, needs needsOf) []metadata.Key {
-		return draftsToShow(all, needs, focus)
-	})
+	review, err := c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(all authoring.Pending) []metadata.Key { return draftsToShow(all, focus) })
 	if err != nil {
 		return err
 	}
@@ -175,11 +173,9 @@ func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
 	return nil
 }
 
-// needsOf returns the drafts without which one cannot be published.
-type needsOf = func(metadata.Key) []authoring.ItemRef
-
 // draftsToShow picks the page's drafts, in the order in which an app is built.
-func draftsToShow(all []metadata.Key, needs needsOf, focus metadata.Key) []metadata.Key {
+func draftsToShow(pending authoring.Pending, focus metadata.Key) []metadata.Key {
+	all := pending.Keys
 	rank := func(key metadata.Key) int {
 		if key == focus {
 			return -1
@@ -194,12 +190,17 @@ func draftsToShow(all []metadata.Key, needs needsOf, focus metadata.Key) []metad
 	for _, key := range all[:min(len(all), maxReviewed)] {
 		shown[key] = focus.Name == "" || key == focus
 	}
-	addNeeded(shown, needs)
+	for _, key := range all {
+		if test, ok := pending.Snapshot.DraftView().Definition(key).(*metadata.FlowTest); ok && focus == (metadata.Key{Type: metadata.TypeFlow, Name: test.Flow}) {
+			shown[key] = true
+		}
+	}
+	addNeeded(shown, pending.Needs)
 	return slices.DeleteFunc(all, func(key metadata.Key) bool { return !shown[key] })
 }
 
 // addNeeded adds to a set of drafts all that they need.
-func addNeeded(set map[metadata.Key]bool, needs needsOf) {
+func addNeeded(set map[metadata.Key]bool, needs func(metadata.Key) []authoring.ItemRef) {
 	var queue []authoring.ItemRef
 	for key, in := range set {
 		if in {

@@ -169,6 +169,8 @@ func TestRisks(t *testing.T) {
 		{"flow/fresh", copies("{record.pay}"), "access_widened"},
 		{"flow/fresh", copies("{record.large}"), "access_widened"},
 		{"flow/plain", flowOf("", `"type":"wait","waitEventConfig":{"eventType":"webhook","secret":"{$secret.hook}"}`), "access_widened"},
+		{"flow/fresh", strings.Replace(started(`{"objectName":"ticket","triggerType":"record-after-create"}`,
+			`"type":"assignment","config":{"assignments":{"all":"{record}"}}`), "autolaunched", "record_change", 1), "access_widened"},
 		{"flow/closed_hook", `{"status":"active"}`, "access_widened"},
 		{"flow/offered", `{"label":"Other"}`, "access_widened exposed_to_ai"},
 		{"flow_test/fresh", `{"flow":"plain","expect":{"triggered":true}}`, ""},
@@ -204,6 +206,7 @@ func TestRisks(t *testing.T) {
 func TestWords(t *testing.T) {
 	for _, c := range []struct{ item, patch, want string }{
 		{"object/memo", `{"fields":{"text":{"type":"text"}}}`, "Adds the object memo with 1 field; each record is private to its owner."},
+		{"flow/fresh", copies("new"), "Adds the flow fresh with 2 steps. It runs after a record of ticket is created."},
 		{"object/vault", ``, "Deletes the object vault."},
 		{"object/ticket", `{"fields":{"site":{"type":"lookup","reference":"vault","required":true}}}`, "Adds the field site (lookup, to vault, required)."},
 		{"object/ticket", `{"fields":{"subject":{"required":true}}}`, "Makes the field subject required."},

@@ -3,6 +3,7 @@ package diff
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -31,6 +32,8 @@ func Flow(v Versions[metadata.Flow]) Description {
 		}
 		if v.Before != nil {
 			d.newSteps(v.Changes, plan)
+		} else if v.After.Enabled() {
+			d.say("It runs %s.", Visible(strings.Join(strings.Fields(plan.Trigger.Describe()), " ")))
 		}
 	}
 	d.callers(v.Name, v.Next)

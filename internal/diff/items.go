@@ -96,7 +96,7 @@ func (d *Description) link(at problem.Path, address string) {
 func Seed(v Versions[metadata.Seed]) Description {
 	d := v.describe("seed for", func(s *metadata.Seed) string { return " with " + Count(len(s.Records), "record") })
 	if v.After != nil && len(v.After.Records) > 0 {
-		d.risk(RunsAsSystem, "records", "Inserts, as the system, those of its %s that were never loaded. A rollback leaves them.", Count(len(v.After.Records), "record"))
+		d.risk(RunsAsSystem, "records", "Inserts %s as the system, less any that it has loaded before. A rollback leaves them.", Count(len(v.After.Records), "record"))
 	}
 	return d
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/web"
@@ -224,7 +225,7 @@ func words(name string) string {
 }
 
 // quoted sets an author's words apart from those of a notice, which a cookie carries.
-func quoted(text string) string { return "“" + problem.Shorten(text, 400) + "”" }
+func quoted(text string) string { return diff.Quoted(text, 400) }
 
 var colourPattern = regexp.MustCompile(`^(#[0-9A-Fa-f]+|[a-z]+)$`)
 
