@@ -75,10 +75,10 @@ func (c *compiler) warnOfTriggerLoop() {
 			}
 		}
 	}
-	budget := maxLoopFlows
+	budget, self := maxLoopFlows, listenerOf(c.def)
 	for i := 0; i < min(len(queue), maxLoopWrites); i++ {
 		next := queue[i]
-		if next.object == c.plan.Trigger.Object && next.starts(c.def) {
+		if next.object == c.plan.Trigger.Object && next.starts(self) {
 			through := ""
 			if len(next.via) > 0 {
 				through = " through " + strings.Join(next.via, " and ")
@@ -90,7 +90,7 @@ func (c *compiler) warnOfTriggerLoop() {
 			if budget--; budget < 0 {
 				break
 			}
-			if !seen[def.Name] && def.Enabled() && next.starts(def) {
+			if !seen[def.Name] && def.Enabled() && next.starts(listenerOf(def)) {
 				seen[def.Name] = true
 				for _, w := range writesOf(def, sketches(def)) {
 					queue = append(queue, step{w, next.origin, append(slices.Clip(next.via), def.Name)})
@@ -100,33 +100,40 @@ func (c *compiler) warnOfTriggerLoop() {
 	}
 }
 
-// starts reports whether the write may start a flow that is triggered by its object.
-func (w write) starts(def *metadata.Flow) bool {
-	trigger := triggerOf(def)
-	fires := w.typ == "create_record" && trigger.Create || w.typ == "update_record" && trigger.Update || w.typ == "delete_record" && trigger.Delete
-	if !fires {
-		return false
-	}
-	condition := gjson.GetBytes(def.StartConfig(), "condition")
-	if condition.IsObject() {
-		condition = condition.Get("source")
-	}
-	if condition.Str == "" || w.typ == "delete_record" {
-		return true
-	}
-	if w.typ == "update_record" && w.leavesUnchanged(condition.Str) {
-		return false
-	}
-	parsed, problems := expr.Parse(condition.Str)
-	return problems != nil || !w.falsifies(parsed.Expr())
+// listener is a flow's record trigger, read once for all the writes that are tried against it.
+type listener struct {
+	Trigger
+	condition string
+	// watched are the fields whose previous value the condition reads.
+	watched []string
 }
 
 var previousField = pattern(`\bprevious\.(\w+)`)
 
-// leavesUnchanged reports whether a condition looks for a change only in fields that the write does not set.
-func (w write) leavesUnchanged(condition string) bool {
-	watched := previousField().FindAllStringSubmatch(condition, -1)
-	return len(watched) > 0 && !slices.ContainsFunc(watched, func(match []string) bool { return w.config.Get("fields").Get(match[1]).Exists() })
+func listenerOf(def *metadata.Flow) listener {
+	condition := gjson.GetBytes(def.StartConfig(), "condition")
+	if condition.IsObject() {
+		condition = condition.Get("source")
+	}
+	l := listener{Trigger: triggerOf(def), condition: condition.Str}
+	for _, match := range previousField().FindAllStringSubmatch(l.condition, -1) {
+		l.watched = append(l.watched, match[1])
+	}
+	return l
+}
+
+// starts reports whether the write may start a flow that is triggered by its object.
+func (w write) starts(l listener) bool {
+	listens := w.typ == "create_record" && l.Create || w.typ == "update_record" && l.Update || w.typ == "delete_record" && l.Delete
+	if !listens || l.condition == "" || w.typ == "delete_record" {
+		return listens
+	}
+	sets := func(field string) bool { return w.config.Get("fields").Get(field).Exists() }
+	if w.typ == "update_record" && len(l.watched) > 0 && !slices.ContainsFunc(l.watched, sets) {
+		return false
+	}
+	parsed, problems := expr.Parse(l.condition)
+	return problems != nil || !w.falsifies(parsed.Expr())
 }
 
 // falsifies reports whether a condition is plainly false for the values that the write sets.
