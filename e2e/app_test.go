@@ -305,6 +305,9 @@ func TestTheCorpusAppsAreUsable(t *testing.T) {
 				wantLoaded(t, tab, tab.Visit("/console/app/"+list), http.StatusOK)
 				if !isRecord {
 					tab.CheckUsable(name)
+					if page == "objects/crm_opportunity" { // two of its lists have this label
+						tab.Expect("All Opportunities (default)")
+					}
 					continue
 				}
 				tab.Follow("a.open")

@@ -144,7 +144,7 @@ func (c *Console) openItem(r *page.Request, tab string) (itemHead, *catalogstore
 	}
 	head := itemHead{lookUp(snapshot, itemKey(r)), tab}
 	if head.Raw == nil {
-		err = problem.Refuse(problem.NotFound, "", "there is no item %s, published or drafted", problem.Quote(head.Key.String()))
+		err = problem.Refuse(problem.NotFound, "", "there is no item %s, published or drafted", problem.Quote(head.String()))
 	}
 	return head, snapshot, err
 }

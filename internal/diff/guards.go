@@ -15,7 +15,7 @@ import (
 )
 
 // This file finds the changes that get round a rule while leaving the rule alone.
-// It matches names as words, which may raise a risk too many but never misses a read.
+// It matches names as words, and so errs towards a risk too many.
 
 // namesIn returns every word of an expression that could name a field.
 func namesIn(source string) []string {
@@ -90,8 +90,8 @@ func guarded(c Catalog, objectName string, names []string) []string {
 	}
 	var sets []*metadata.Permission
 	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: objectName}) {
-		if set, ok := c.Definition(key).(*metadata.Permission); ok {
-			sets = append(sets, set)
+		if key.Type == metadata.TypePermission {
+			sets = append(sets, orZero(lookup[metadata.Permission](c, key.Type, key.Name)))
 		}
 	}
 	return slices.DeleteFunc(withSources(object, names), func(name string) bool {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -172,7 +171,7 @@ func FuzzAddressing(f *testing.F) {
 			}
 			return
 		}
-		if !jsontext.Value(got).IsValid() {
+		if !got.IsValid() {
 			t.Fatalf("invalid result %s", got)
 		}
 		changes := Changes([]byte(doc), got) // a renamed element counts as removed and added

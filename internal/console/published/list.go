@@ -65,7 +65,11 @@ func (v *visit) listView(o *object, l list) (*listView, error) {
 	view.EmptyTitle, view.Empty = l.EmptyState.Title.Or("No records here"), string(l.EmptyState.Message)
 	if lists := o.lists(); len(lists) > 1 {
 		for _, other := range lists {
-			view.Views = append(view.Views, entry{Label: other.label(), URL: address(o.URL, "view", other.Key), Current: other.Key == l.Key})
+			label := other.label()
+			if other.Key == metadata.DefaultListKey && slices.ContainsFunc(lists, func(named list) bool { return named.Key != other.Key && named.label() == label }) {
+				label += " (default)"
+			}
+			view.Views = append(view.Views, entry{Label: label, URL: address(o.URL, "view", other.Key), Current: other.Key == l.Key})
 		}
 	}
 	layout := v.chooseLayout(view, l)
