@@ -46,7 +46,10 @@ func (o *object) viewFor(all *rights.Rights, schema *catalog.Catalog) *view {
 	}
 	granted := all.On(schema).Object(o.name)
 	v := newView(o, granted, func(f *field) rights.Field { return granted.Field(f.Name) })
-	o.views.Store(all.User().ID, userView{all, v})
+	// Rights hold their catalog. Kept with another, they would chain each release to the one before.
+	if all.On(schema) == all {
+		o.views.Store(all.User().ID, userView{all, v})
+	}
 	return v
 }
 
