@@ -49,6 +49,7 @@ func TestALargeBodyIsNotReadBeforeAuthentication(t *testing.T) {
 		// No body follows, so an answer proves that none was awaited.
 		response, err := http.ReadResponse(bufio.NewReader(begin(t, s, head(path, jsonType, 60*mib, ""))), nil)
 		must(t, err)
+		must(t, response.Body.Close())
 		if response.StatusCode != http.StatusUnauthorized {
 			t.Errorf("%s: %s", path, response.Status)
 		}
