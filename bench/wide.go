@@ -136,7 +136,7 @@ var wideScenarios = []wideScenario{
 	fetch("/api/v1/export", "filler_0"),
 	fetch("/console/review", "bench_drafted_0"),
 	fetch("/console/metadata", "bench_task"),
-	fetch("/console/app/objects/sale", "S-00"),
+	fetch("/console/app/objects/sale", "S-0"),
 	{"GET /console/app/objects/sale/{id}", func(d *deployment, c *connection) error {
 		id, code := d.sale(c)
 		return c.rest(d.person, "GET", "/console/app/objects/sale/"+id, "").has(code).err
