@@ -304,18 +304,8 @@ func finish(v any, kind Kind) any {
 			m.isDay = kind == KindDate
 			return m.String()
 		}
-	case []any:
-		finished := make([]any, len(v))
-		for i, element := range v {
-			finished[i] = finish(element, KindAny)
-		}
-		return finished
-	case map[string]any:
-		finished := make(map[string]any, len(v))
-		for name, member := range v {
-			finished[name] = finish(member, KindAny)
-		}
-		return finished
+	case []any, map[string]any:
+		return value.Convert(v, func(member any) any { return finish(member, KindAny) })
 	}
 	return v
 }

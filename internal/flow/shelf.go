@@ -97,21 +97,7 @@ func replaceIn(v any, replacement func(any) any) any {
 	if other := replacement(v); other != nil {
 		return other
 	}
-	switch v := v.(type) {
-	case []any:
-		list := make([]any, len(v))
-		for i, element := range v {
-			list[i] = replaceIn(element, replacement)
-		}
-		return list
-	case map[string]any:
-		members := make(map[string]any, len(v))
-		for name, member := range v {
-			members[name] = replaceIn(member, replacement)
-		}
-		return members
-	}
-	return v
+	return value.Convert(v, func(member any) any { return replaceIn(member, replacement) })
 }
 
 // clearShelf deletes the lists of old that are not among those kept.

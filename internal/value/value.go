@@ -40,6 +40,26 @@ func Member(v any, name string) (member any, ok bool) {
 	return nil, false
 }
 
+// Convert returns a copy of a list or map with each of its members passed
+// through convert, and any other value as it is.
+func Convert(v any, convert func(member any) any) any {
+	switch v := v.(type) {
+	case []any:
+		list := make([]any, len(v))
+		for i, element := range v {
+			list[i] = convert(element)
+		}
+		return list
+	case map[string]any:
+		members := make(map[string]any, len(v))
+		for name, member := range v {
+			members[name] = convert(member)
+		}
+		return members
+	}
+	return v
+}
+
 // Decimal returns a number of either kind as a decimal.
 func Decimal(v any) (d decimal.Decimal, ok bool) {
 	switch v := v.(type) {
