@@ -161,6 +161,13 @@ func TestNoAgentPassesTheGate(t *testing.T) {
 			t.Fatalf("with a %s: %v", name, w.changedBy)
 		}
 	}
+
+	signedIn := w.Anonymous().PostForm("/console/login", url.Values{"email": {harness.AdminEmail}, "password": {harness.Password}, "browserKey": {"a browser's key"}})
+	taken := w.Anonymous().With("Cookie", signedIn.Cookie())
+	taken.Must("GET", "/api/v1/users", nil)
+	if w.walkRoutes(taken, func(string) bool { return false }); len(w.changedBy) > 0 {
+		t.Fatalf("with a cookie taken from a browser: %v", w.changedBy)
+	}
 }
 
 // The same requests must succeed for a person, or the walk above proves nothing.

@@ -70,7 +70,7 @@ func (f *fixture) otherNode() *fixture {
 func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 func (f *fixture) signIn(email string) {
-	f.cookie = f.app.Access.Cookie(must(f.app.Access.SignIn(f.t.Context(), "", access.Login{Email: email, Password: password})))
+	f.cookie = f.app.Access.Cookies(must(f.app.Access.SignIn(f.t.Context(), "", access.Login{Email: email, Password: password})))[0]
 }
 
 func (f *fixture) human() access.Human {

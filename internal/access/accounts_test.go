@@ -163,8 +163,8 @@ func TestNewPasswordEndsOtherSessions(t *testing.T) {
 				t.Errorf("own session: %v", err)
 			}
 			f.refused(errOf(f.Human(other)), problem.Unauthorized)
-			f.refused(errOf(f.SignIn(t.Context(), home, Login{user.Email, password})), problem.Unauthorized)
-			must(f.SignIn(t.Context(), home, Login{user.Email, next}))
+			f.refused(errOf(f.SignIn(t.Context(), home, Login{Email: user.Email, Password: password})), problem.Unauthorized)
+			must(f.SignIn(t.Context(), home, Login{Email: user.Email, Password: next}))
 			if len(f.events(audit.UserPassword)) != 1 {
 				t.Error("the change is not audited once")
 			}

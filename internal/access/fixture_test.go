@@ -50,7 +50,7 @@ func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 // signIn returns a request that carries a new session.
 func (f *fixture) signIn(email string) *http.Request {
 	r := httptest.NewRequest("POST", "/", nil)
-	r.AddCookie(f.Cookie(must(f.SignIn(f.t.Context(), home, Login{Email: email, Password: password}))))
+	r.AddCookie(f.Cookies(must(f.SignIn(f.t.Context(), home, Login{Email: email, Password: password})))[0])
 	return r
 }
 

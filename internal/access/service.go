@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -46,8 +45,6 @@ func New(db store.Store, catalogs *catalogstore.Cache, now func() time.Time, cfg
 		origins: http.NewCrossOriginProtection(), throttle: newThrottle(now), uses: newUses(),
 	}
 }
-
-func (s *Service) isHTTPS() bool { return strings.HasPrefix(s.cfg.PublicURL, "https:") }
 
 // Audit returns a page of the audit log to an admin.
 func (s *Service) Audit(ctx context.Context, h Human, q audit.Query) (*audit.Page, error) {

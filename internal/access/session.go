@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/audit"
@@ -20,19 +17,17 @@ const sessionLifetime = 7 * 24 * time.Hour
 type Login struct {
 	Email    string `json:"email" jsonschema:"required"`
 	Password string `json:"password" jsonschema:"required"`
+	// BrowserKey, if set, must come with each write of the session.
+	BrowserKey string `json:"-"`
 }
 
-// Session is a new sign-in, for SetCookie.
+// Session is a new sign-in, for SetCookies.
 type Session struct {
 	User   *User `json:"user"`
 	secret string
 }
 
-var (
-	errBadLogin  = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
-	errSignedOut = problem.Refuse(problem.Unauthorized, "", "you are not signed in; sign in first")
-	errCrossSite = problem.Refuse(problem.Forbidden, "", "the request came from another site; use the console's own pages")
-)
+var errBadLogin = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
 
 // SignIn checks a password and starts a session. remoteAddr is the request's
 // RemoteAddr. After repeated failures the error is a *ThrottledError.
@@ -51,7 +46,7 @@ func (s *Service) SignIn(ctx context.Context, remoteAddr string, in Login) (*Ses
 		if !bytes.Equal(current.Salt, verified.Salt) {
 			return errBadLogin
 		}
-		session, err = s.startSession(tx, user, remoteAddr)
+		session, err = s.startSession(tx, user, remoteAddr, in.BrowserKey)
 		return err
 	})
 	if err != nil {
@@ -101,8 +96,8 @@ func personEvent(now time.Time, user *User, action audit.Action, remoteAddr stri
 	return p.Event(now, action, "user", user.Email).WithDetail("from %s", Network(remoteAddr).Addr())
 }
 
-func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string) (*Session, error) {
-	now, secret := s.now().UTC(), newSecret(user.ID)
+func (s *Service) startSession(tx store.Writer, user *User, remoteAddr, browserKey string) (*Session, error) {
+	now, secret := s.now().UTC(), bind(newSecret(user.ID), browserKey)
 	err := s.addEvicting(tx, sessions, &Credential{
 		ID: Digest(secret), UserID: user.ID, Name: ConsoleClient, Scopes: AllScopes,
 		CreatedAt: now, LastUsedAt: now, ExpiresAt: now.Add(sessionLifetime),
@@ -113,7 +108,7 @@ func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string) (
 	return &Session{User: user, secret: secret}, audit.Append(tx, personEvent(now, user, audit.Login, remoteAddr))
 }
 
-// SignOut ends the person's session. Clear the cookie with SetCookie(w, nil).
+// SignOut ends the person's session. Clear its cookies with SetCookies(w, nil).
 func (s *Service) SignOut(ctx context.Context, h Human) error {
 	p, err := h.Require(Member)
 	if err != nil {
@@ -134,71 +129,4 @@ func (s *Service) endSessions(tx store.Writer, userID, keep string) error {
 		}
 	}
 	return err
-}
-
-// cookieName has the prefix, where HTTPS allows it, that keeps sibling domains from setting it.
-func (s *Service) cookieName() string {
-	if s.isHTTPS() {
-		return "__Host-draftgate_session"
-	}
-	return "draftgate_session"
-}
-
-// Cookie returns the cookie that carries a session, or for nil the one that clears it.
-func (s *Service) Cookie(session *Session) *http.Cookie {
-	// Lax, because an OAuth client sends the person here from another site.
-	cookie := &http.Cookie{Name: s.cookieName(), Path: "/", HttpOnly: true, Secure: s.isHTTPS(), SameSite: http.SameSiteLaxMode, MaxAge: -1}
-	if session != nil {
-		cookie.Value, cookie.MaxAge = session.secret, int(sessionLifetime/time.Second)
-	}
-	return cookie
-}
-
-// SetCookie gives the browser a session, or takes it away if session is nil.
-func (s *Service) SetCookie(w http.ResponseWriter, session *Session) {
-	http.SetCookie(w, s.Cookie(session))
-}
-
-// CheckOrigin refuses a request that changes something and that a browser sent
-// from another site.
-func (s *Service) CheckOrigin(r *http.Request) error {
-	if origin := r.Header.Get("Origin"); origin != "" && origin == s.cfg.PublicURL {
-		return nil // also behind a proxy that rewrites Host
-	}
-	if s.origins.Check(r) != nil {
-		return errCrossSite
-	}
-	return nil
-}
-
-// HasAgentCredential reports whether a request carries a key or token, valid or not.
-// Basic authentication is neither: a proxy in front may ask people for it.
-func HasAgentCredential(r *http.Request) bool {
-	return len(r.Header["X-Api-Key"]) > 0 ||
-		slices.ContainsFunc(r.Header["Authorization"], func(value string) bool { return !strings.HasPrefix(value, "Basic ") })
-}
-
-// Human returns the signed-in person who made a request. It is unauthorized
-// without a session, and forbidden for a cross-site write or a request that
-// carries a key or token, whatever its cookie.
-func (s *Service) Human(r *http.Request) (Human, error) {
-	if HasAgentCredential(r) {
-		return Human{}, errNotHuman
-	}
-	if err := s.CheckOrigin(r); err != nil {
-		return Human{}, err
-	}
-	cookie, err := r.Cookie(s.cookieName())
-	if err != nil {
-		return Human{}, errSignedOut
-	}
-	id := Digest(cookie.Value)
-	p, err := s.authenticate(r.Context(), sessions, ownerOf(cookie.Value), id)
-	if err != nil {
-		return Human{}, err
-	}
-	if p == nil {
-		return Human{}, errSignedOut
-	}
-	return Human{principal: p, sessionID: id}, nil
 }

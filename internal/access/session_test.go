@@ -62,7 +62,7 @@ func TestSessionsOfOneUserAreBounded(t *testing.T) {
 		must(f.Human(active))
 		f.ok(f.db.Update(t.Context(), func(tx store.Writer) (err error) {
 			for range maxPerUser / 2 {
-				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home)))
+				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home, "")))
 			}
 			return err
 		}))
@@ -76,8 +76,8 @@ func TestSessionsOfOneUserAreBounded(t *testing.T) {
 func TestCookieIsHiddenFromScriptsAndSecureOverHTTPS(t *testing.T) {
 	f := newService(t, Config{PublicURL: "https://example.com"})
 	w := httptest.NewRecorder()
-	f.SetCookie(w, &Session{secret: "s"})
-	f.SetCookie(w, nil)
+	f.SetCookies(w, &Session{secret: "s"})
+	f.SetCookies(w, nil)
 	set, cleared := w.Result().Cookies()[0], w.Result().Cookies()[1]
 	if set.Name != "__Host-draftgate_session" || !set.HttpOnly || !set.Secure || set.SameSite != http.SameSiteLaxMode || cleared.MaxAge >= 0 {
 		t.Errorf("set %v, cleared %v", set, cleared)
@@ -88,14 +88,14 @@ func TestFailedSignInsLookAlikeAndAreThrottled(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	for _, email := range []string{adminEmail, "nobody@example.com"} {
 		for range freeFailures {
-			if err := errOf(f.SignIn(ctx, home, Login{email, "wrong"})); !errors.Is(err, errBadLogin) {
+			if err := errOf(f.SignIn(ctx, home, Login{Email: email, Password: "wrong"})); !errors.Is(err, errBadLogin) {
 				t.Fatal(err)
 			}
 		}
-		f.refused(errOf(f.SignIn(ctx, home, Login{email, "wrong"})), problem.RateLimited, "in 2 s")
+		f.refused(errOf(f.SignIn(ctx, home, Login{Email: email, Password: "wrong"})), problem.RateLimited, "in 2 s")
 	}
-	f.refused(errOf(f.SignIn(ctx, home, Login{adminEmail, password})), problem.RateLimited)
-	must(f.SignIn(ctx, "192.0.2.2:5000", Login{adminEmail, password}))
+	f.refused(errOf(f.SignIn(ctx, home, Login{Email: adminEmail, Password: password})), problem.RateLimited)
+	must(f.SignIn(ctx, "192.0.2.2:5000", Login{Email: adminEmail, Password: password}))
 	f.advance(2 * time.Second)
 	f.signIn(adminEmail)
 	if logged := f.events(audit.LoginFailed); len(logged) != freeFailures+1 || logged[0].Detail != "from 192.0.2.1" {

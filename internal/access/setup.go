@@ -74,6 +74,8 @@ func (s *Service) checkSetupToken(tx store.Reader, token string) error {
 // FirstAdmin is the set-up form.
 type FirstAdmin struct {
 	Token, Email, Name, Password string
+	// BrowserKey is as in Login.
+	BrowserKey string
 }
 
 // Setup creates the first admin from a set-up link, and signs them in.
@@ -93,7 +95,7 @@ func (s *Service) Setup(ctx context.Context, remoteAddr string, in FirstAdmin) (
 		if err := s.insertUser(tx, admin, hash, personEvent(s.now(), admin, audit.UserCreate, remoteAddr)); err != nil {
 			return err
 		}
-		session, err = s.startSession(tx, admin, remoteAddr)
+		session, err = s.startSession(tx, admin, remoteAddr, in.BrowserKey)
 		return err
 	})
 	if err != nil {

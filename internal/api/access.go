@@ -49,11 +49,12 @@ func (h accessHandlers) login(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.BrowserKey = access.BrowserKey(r.Request)
 	session, err := h.access.SignIn(r.Context(), r.RemoteAddr, in)
 	if err != nil {
 		return nil, withRetryAfter(r.w, err)
 	}
-	h.access.SetCookie(r.w, session)
+	h.access.SetCookies(r.w, session)
 	return session, nil
 }
 
@@ -68,7 +69,7 @@ func (h accessHandlers) logout(r *request) (any, error) {
 	if err := h.access.SignOut(r.Context(), r.human); err != nil {
 		return nil, err
 	}
-	h.access.SetCookie(r.w, nil)
+	h.access.SetCookies(r.w, nil)
 	return okAnswer, nil
 }
 

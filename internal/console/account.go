@@ -24,11 +24,12 @@ func renderSetup(r *page.Request, form page.Form) error {
 func (c *Console) setUp(r *page.Request) error {
 	session, err := c.app.Access.Setup(r.Context(), r.RemoteAddr, access.FirstAdmin{
 		Token: r.FormValue("token"), Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
+		BrowserKey: access.BrowserKey(r.Request),
 	})
 	if err != nil {
 		return renderSetup(r, r.Refused(err))
 	}
-	c.app.Access.SetCookie(r.W, session)
+	c.app.Access.SetCookies(r.W, session)
 	return r.Redirect("/console/connect", "Your account is ready. Now connect an agent.")
 }
 
@@ -51,14 +52,16 @@ func (c *Console) renderLogin(r *page.Request, form page.Form) error {
 }
 
 func (c *Console) signIn(r *page.Request) error {
-	session, err := c.app.Access.SignIn(r.Context(), r.RemoteAddr, access.Login{Email: r.PostFormValue("email"), Password: r.PostFormValue("password")})
+	session, err := c.app.Access.SignIn(r.Context(), r.RemoteAddr, access.Login{
+		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: access.BrowserKey(r.Request),
+	})
 	if err != nil {
 		if throttled, ok := errors.AsType[*access.ThrottledError](err); ok {
 			r.W.Header().Set("Retry-After", strconv.Itoa(throttled.RetryAfter))
 		}
 		return c.renderLogin(r, r.Refused(err))
 	}
-	c.app.Access.SetCookie(r.W, session)
+	c.app.Access.SetCookies(r.W, session)
 	return r.Redirect(localAddress(r.FormValue("next")), "")
 }
 
@@ -77,7 +80,7 @@ func (c *Console) signOut(r *page.Request) error {
 	if err := c.app.Access.SignOut(r.Context(), r.Human); err != nil {
 		return err
 	}
-	c.app.Access.SetCookie(r.W, nil)
+	c.app.Access.SetCookies(r.W, nil)
 	return r.Redirect("/console/login", "")
 }
 

@@ -65,11 +65,10 @@ func (c *Client) At(url string) *Client {
 func (s *Server) SignIn(email string) *Client {
 	s.t.Helper()
 	answer := s.Anonymous().Do("POST", "/api/v1/auth/login", map[string]string{"email": email, "password": Password})
-	cookie, _, _ := strings.Cut(answer.Header.Get("Set-Cookie"), ";")
-	if answer.Status != http.StatusOK || cookie == "" {
+	if answer.Status != http.StatusOK || answer.Cookie() == "" {
 		s.t.Fatalf("sign in as %s: %v", email, answer)
 	}
-	person := s.Anonymous().With("Cookie", cookie)
+	person := s.Anonymous().With("Cookie", answer.Cookie())
 	person.UserID = answer.Get("user.id").Str
 	return person
 }
@@ -106,6 +105,12 @@ type Response struct {
 
 // Get picks from the body with a gjson path.
 func (r Response) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
+
+// Cookie returns the first cookie that the answer sets, as a request carries it.
+func (r Response) Cookie() string {
+	cookie, _, _ := strings.Cut(r.Header.Get("Set-Cookie"), ";")
+	return cookie
+}
 
 func (r Response) String() string { return fmt.Sprintf("HTTP %d: %.4000s", r.Status, r.Body) }
 

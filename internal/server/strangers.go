@@ -36,8 +36,7 @@ func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Han
 			_, err := auth.Authenticate(r)
 			return err == nil
 		}
-		_, err := a.Access.Human(r)
-		return err == nil
+		return a.Access.HasSession(r)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if hasLargeBody(r) && !isKnown(r) {

@@ -65,7 +65,7 @@ func (a *App) SignIn(email string) access.Human {
 	r := httptest.NewRequest("GET", "/", nil)
 	session, err := a.Access.SignIn(a.t.Context(), r.RemoteAddr, access.Login{Email: email, Password: Password})
 	a.check(err)
-	r.AddCookie(a.Access.Cookie(session))
+	r.AddCookie(a.Access.Cookies(session)[0])
 	person, err := a.Access.Human(r)
 	a.check(err)
 	return person

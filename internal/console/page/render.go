@@ -100,6 +100,9 @@ var errorPage = NewTemplates(nil, nil)
 
 func (r *Request) fail(err error) {
 	if problem.CodeOf(err) == problem.Unauthorized && r.Principal == nil {
+		if r.Method == http.MethodPost {
+			r.site.app.Access.SetCookies(r.W, nil) // a session that only reads would keep the sign-in page from showing
+		}
 		if !r.worthKeeping() || r.offerToResend() != nil {
 			r.sendToSignIn()
 		}

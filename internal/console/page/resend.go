@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/draftgate/draftgate/internal/access"
 )
 
 //go:embed templates/resend.html
@@ -15,9 +17,10 @@ var resendPage = NewTemplates(resendFiles, nil)
 // worthKeeping reports whether a request is a form from one of our own pages
 // that can be put into another page: one with no password or secret in it.
 func (r *Request) worthKeeping() bool {
-	if r.Method != http.MethodPost || r.Referer() == "" || r.readForm() != nil {
+	if r.Method != http.MethodPost || r.Referer() == "" {
 		return false
 	}
+	r.PostForm.Del(access.BrowserKeyField)
 	for name := range r.PostForm {
 		if strings.Contains(strings.ToLower(name), "password") || name == "secret" {
 			return false

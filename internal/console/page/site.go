@@ -71,9 +71,9 @@ func (s *Site) serve(guard, handle Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 
 		r := &Request{Request: req, W: w, Status: http.StatusOK, site: s}
-		err := guard(r)
+		err := r.readForm() // first, since it may hold the browser's key
 		if err == nil {
-			err = r.readForm()
+			err = guard(r)
 		}
 		if err == nil {
 			err = handle(r)

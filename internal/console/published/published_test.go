@@ -33,7 +33,7 @@ func signIn(t testing.TB, a *apptest.App, email string) person {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := person{t, a, new(web.Mux), a.Access.Cookie(session)}
+	p := person{t, a, new(web.Mux), a.Access.Cookies(session)[0]}
 	New(a.App).Routes(p.mux)
 	return p
 }
