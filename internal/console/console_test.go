@@ -2,7 +2,6 @@ package console
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"html"
 	"net/http"
 	"net/http/httptest"
@@ -369,34 +368,5 @@ func TestAdministration(t *testing.T) {
 	page := admin.get("/console/admin/audit?action=key.create&name=").want(http.StatusOK, "<code>key.create", `/api/v1/audit/export?action=key.create&format=csv"`)
 	if strings.Contains(page.Body.String(), "<code>publish") {
 		t.Error("the audit filter lets other actions through")
-	}
-}
-
-// BenchmarkReviewPage renders drafts that refer to each other: objects, views and flows.
-func BenchmarkReviewPage(b *testing.B) {
-	for _, drafts := range []int{50, 500} {
-		b.Run(fmt.Sprint(drafts), func(b *testing.B) {
-			admin := newConsole(b)
-			var items []authoring.Item
-			for i := 0; len(items) < drafts; i++ {
-				name := fmt.Sprint("thing_", i)
-				items = append(items,
-					apptest.Item(metadata.TypeObject, name, fmt.Sprintf(`{"label":"Thing","fields":{"name":{"type":"text","required":true},"amount":{"type":"number"},
-						"due":{"type":"date"},"parent":{"type":"lookup","reference":"thing_%d"}}}`, i/2)),
-					apptest.Item(metadata.TypeView, name, `{"list":{"columns":["name","amount","due"]}}`),
-					apptest.Item(metadata.TypeFlow, name, `{"label":"Date it","type":"record_change","nodes":[
-						{"id":"s","type":"start","label":"Start","config":{"objectName":"`+name+`","triggerType":"record-after-create"}},
-						{"id":"u","type":"update_record","label":"Set","config":{"objectName":"`+name+`","filter":{"id":"{record.id}"},"fields":{"due":"{TODAY()}"}}}],
-						"edges":[{"id":"e","source":"s","target":"u"}]}`))
-			}
-			admin.app.Draft(items[:drafts]...)
-			admin.get("/console/review").want(http.StatusOK, fmt.Sprintf("Publish %d drafts", drafts))
-			b.ReportAllocs()
-			for b.Loop() {
-				if page := admin.get("/console/review"); page.Code != http.StatusOK {
-					b.Fatal(page.Code)
-				}
-			}
-		})
 	}
 }

@@ -303,19 +303,3 @@ func TestAFormsConditionsReadThroughLookups(t *testing.T) {
 		p.get("/objects/deal/"+id, parts[1])
 	}
 }
-
-func BenchmarkListPage(b *testing.B) {
-	for _, n := range []int{10_000, 200_000} {
-		p := publish(b, "object/task", task)
-		for range n / 10_000 {
-			p.add("task", 10_000, numbered)
-		}
-		for _, query := range []string{"", "sort=title&order=desc"} {
-			b.Run(fmt.Sprintf("%d/%s", n, query), func(b *testing.B) {
-				for b.Loop() {
-					p.expect("GET", "/objects/task?"+query, "", http.StatusOK)
-				}
-			})
-		}
-	}
-}
