@@ -32,14 +32,10 @@ func (c *Console) blueprintsPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	users, err := c.userNames(r)
-	if err != nil {
-		return err
-	}
 	return pages.Render(r, page.Page{Template: "blueprints", Title: "Blueprints", Section: blueprintsPath, Data: struct {
 		*authoring.BlueprintList
-		Users map[string]string
-	}{all, users}})
+		Users directory
+	}{all, c.directory(r)}})
 }
 
 // blueprintPart is one item on the approval page.
@@ -67,7 +63,7 @@ func (c *Console) blueprintPage(r *page.Request) error {
 	}
 	for _, item := range blueprint.Items {
 		form.Add("keep", anchor(item.Key()))
-		form.Set(anchor(item.Key()), indented([]byte(item.Definition)))
+		form.Set(anchor(item.Key()), page.Indented([]byte(item.Definition)))
 	}
 	return c.renderBlueprint(r, blueprint, form)
 }
@@ -80,13 +76,10 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 	view := struct {
 		*authoring.StoredBlueprint
 		page.Form
-		Users    map[string]string
+		Users    directory
 		Clusters []cluster
 		Parts    []blueprintPart
-	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form}
-	if view.Users, err = c.userNames(r); err != nil {
-		return err
-	}
+	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form, Users: c.directory(r)}
 	items := make([]catalog.Item, len(blueprint.Items))
 	for i, given := range blueprint.Items {
 		item, _ := catalog.NewItem(given.Key(), given.Definition) // it passed when it was stored

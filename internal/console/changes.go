@@ -1,41 +1,43 @@
 package console
 
 import (
-	"fmt"
-	"strings"
+	"html/template"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/draftgate/draftgate/internal/console/markup"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
 )
-
-// indented lays a definition out for reading and editing.
-func indented(raw jsontext.Value) string {
-	laid := raw.Clone()
-	if err := laid.Indent(jsontext.WithIndent("  ")); err != nil {
-		return string(raw)
-	}
-	return string(laid)
-}
 
 // shownJSON is a value as a diff shows it: whole, on one line if it is short.
 func shownJSON(raw jsontext.Value) string {
 	const oneLine = 100
 	laid := raw.Clone()
 	if len(raw) > oneLine && raw.Kind() != '"' || laid.Format(jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) != nil {
-		return diff.Visible(indented(raw))
+		return diff.Visible(page.Indented(raw))
 	}
 	return diff.Visible(string(laid))
 }
 
-// typeName writes a metadata type as words.
-func typeName(t any) string {
-	return strings.ReplaceAll(fmt.Sprint(t), "_", " ")
+// changesHTML shows a structural diff.
+func changesHTML(changes []diff.Change) template.HTML {
+	var b markup.Builder
+	b.Add(`<div class="diff">`)
+	for _, change := range changes {
+		b.Add("\n<div><code>%s", diff.Visible(string(change.Path)))
+		if change.Op == diff.Reordered {
+			b.Add(` <span class="muted">(order)</span>`)
+		}
+		b.Add(`</code><div>`)
+		if len(change.Before) > 0 {
+			b.Add(`<del><pre>%s</pre></del>`, shownJSON(change.Before))
+		}
+		if len(change.After) > 0 {
+			b.Add(`<ins><pre>%s</pre></ins>`, shownJSON(change.After))
+		}
+		b.Add(`</div></div>`)
+	}
+	b.Add(`</div>`)
+	return b.HTML()
 }
-
-// badge is a few words in one of the stylesheet's tones.
-type badge struct{ Tone, Text string }
-
-var opBadges = map[string]badge{"create": {"add", "new"}, "update": {"replace", "changed"}, "delete": {"remove", "deleted"}}
-
-func opBadge(op any) badge { return opBadges[fmt.Sprint(op)] }

@@ -20,8 +20,9 @@ import (
 var templateFiles embed.FS
 
 var pages = page.NewTemplates(templateFiles, template.FuncMap{
-	"authors":           authorsOf,
 	"blueprintBadge":    blueprintBadge,
+	"changes":           changesHTML,
+	"tables":            tablesHTML,
 	"inWords":           diff.InWords,
 	"json":              shownJSON,
 	"opBadge":           opBadge,

@@ -2,11 +2,13 @@ package console
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"html"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -330,6 +332,38 @@ func TestItemsCanBeCreatedFoundAndDeleted(t *testing.T) {
 	admin.app.Publish()
 	admin.get("/console/metadata/object/note").want(http.StatusNotFound)
 	admin.get("/console/metadata/object/note/history").want(http.StatusOK, "Release 1", "Release 2")
+}
+
+func TestTheListOfItemsPagesThroughLiveAndDraftedOnes(t *testing.T) {
+	admin := newConsole(t)
+	var live, drafted []authoring.Item
+	want := []string{"note"}
+	for i := range 2 * itemsPerPage {
+		item := apptest.Item(metadata.TypeCapability, fmt.Sprintf("c%03d", i), `{}`)
+		if want = append(want, item.Name); i%3 == 1 {
+			drafted = append(drafted, item)
+		} else {
+			live = append(live, item)
+		}
+	}
+	admin.app.Publish(live...)
+	admin.app.Draft(drafted...)
+	admin.app.Patch(metadata.TypeObject, "note", `{"label":"Memo"}`)
+
+	var got []string
+	for _, offset := range []string{"0", "100", "200"} {
+		page := admin.get("/console/metadata?offset="+offset).want(http.StatusOK, "201 items").Body.String()
+		for _, name := range regexp.MustCompile(`<strong>(\w+)</strong>`).FindAllStringSubmatch(page, -1) {
+			got = append(got, name[1])
+		}
+		if strings.Contains(page, "Next page") == (offset == "200") {
+			t.Errorf("at %s the link to the next page is wrong", offset)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the pages list %v", got)
+	}
+	admin.get("/console/metadata?type=capability&search=c1").want(http.StatusOK, "100 items")
 }
 
 func TestAdministration(t *testing.T) {

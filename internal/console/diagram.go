@@ -24,10 +24,8 @@ func (c *Console) diagramPage(r *page.Request) error {
 		return err
 	}
 	objects := map[string]listedItem{}
-	for _, item := range allItems(snapshot) {
-		if item.Type == metadata.TypeObject {
-			objects[item.Name] = item
-		}
+	for item := range itemsOf(snapshot, metadata.TypeObject) {
+		objects[item.Name] = item
 	}
 	var view struct {
 		Clusters  []cluster

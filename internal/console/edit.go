@@ -50,7 +50,7 @@ func (c *Console) openEditor(r *page.Request, tab string) error {
 	values := formValues(head.Type, head.Raw)
 	values.Set("base", string(head.Raw))
 	values.Set("revision", snapshot.Revision(head.Key))
-	values.Set("definition", indented(head.Raw))
+	values.Set("definition", page.Indented(head.Raw))
 	return renderEditor(r, editView{itemHead: head, Form: page.Form{Values: values}})
 }
 
@@ -140,11 +140,9 @@ func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envel
 		changes := diff.Changes(jsontext.Value(r.PostFormValue("base")), snapshot.Current(key).Raw)
 		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: diff.InWords(changes)}
 		if draft := snapshot.Draft(key); draft != nil {
-			users, err := c.userNames(r)
-			if err != nil {
+			if view.Meanwhile.Authors, err = c.directory(r).Writers(draft.Authors[max(len(draft.Authors)-1, 0):]); err != nil {
 				return err
 			}
-			view.Meanwhile.Authors = authorsOf(draft.Authors[max(len(draft.Authors)-1, 0):], users)
 		}
 		if problem.CodeOf(refusal) == problem.Conflict {
 			view.Problems = nil // the question says it better
@@ -170,7 +168,7 @@ func (c *Console) draftDeletion(r *page.Request) error {
 
 func (c *Console) newItemPage(r *page.Request) error {
 	return c.renderNewItem(r, page.Form{Values: url.Values{
-		"type": {string(metadata.TypeObject)}, "definition": {indented([]byte(`{"label":"","fields":{"name":{"type":"text","required":true}}}`))},
+		"type": {string(metadata.TypeObject)}, "definition": {page.Indented([]byte(`{"label":"","fields":{"name":{"type":"text","required":true}}}`))},
 	}}, nil)
 }
 

@@ -18,14 +18,10 @@ func (c *Console) releasesPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	users, err := c.userNames(r)
-	if err != nil {
-		return err
-	}
 	return pages.Render(r, page.Page{Template: "releases", Title: "Releases", Section: releasesPath, Data: struct {
 		*authoring.ReleasePage
-		Users map[string]string
-	}{releases, users}})
+		Users directory
+	}{releases, c.directory(r)}})
 }
 
 func (c *Console) releasePage(r *page.Request) error { return c.renderRelease(r, page.Form{}) }
@@ -39,11 +35,7 @@ func (c *Console) renderRelease(r *page.Request, form page.Form) error {
 	if err != nil {
 		return err
 	}
-	users, err := c.userNames(r)
-	if err != nil {
-		return err
-	}
-	view := releaseView{ReleaseDetail: release, Form: form, Users: users}
+	view := releaseView{ReleaseDetail: release, Form: form, Users: c.directory(r)}
 	if view.CanRollBack = r.Principal.User.Role.AtLeast(access.Publisher) && len(release.Superseded) == 0; view.CanRollBack {
 		review, err := c.app.Authoring.ReviewRollback(r.Context(), r.Principal, authoring.ReleaseInput{Release: n})
 		if err != nil {
@@ -63,7 +55,7 @@ func (c *Console) renderRelease(r *page.Request, form page.Form) error {
 type releaseView struct {
 	*authoring.ReleaseDetail
 	Form                    page.Form
-	Users                   map[string]string
+	Users                   directory
 	CanRollBack, NeedsAdmin bool
 	Risks                   []riskGroup
 	Errors                  []string

@@ -11,7 +11,6 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
@@ -59,16 +58,6 @@ type authorGroup struct {
 	Cards   []*draftCard
 }
 
-type writer struct{ User, Kind, Client string }
-
-func authorsOf(written []catalogstore.Author, users map[string]string) []writer {
-	authors := make([]writer, len(written))
-	for i, a := range written {
-		authors[i] = writer{users[a.UserID], a.PrincipalKind, diff.Visible(a.Client)}
-	}
-	return authors
-}
-
 // draftCard is one draft on the review page.
 type draftCard struct {
 	*authoring.DraftReview
@@ -89,20 +78,6 @@ type draftCard struct {
 	OnRecords template.HTML
 }
 
-// itemDetail is what an item of one type or another shows above its JSON.
-type itemDetail struct {
-	Tables       []table
-	Picture      template.HTML
-	Preview      string
-	Instructions string
-}
-
-func anchor(key metadata.Key) string { return string(key.Type) + "-" + key.Name }
-
-func itemKey(r *page.Request) metadata.Key {
-	return metadata.Key{Type: metadata.Type(r.PathValue("type")), Name: r.PathValue("name")}
-}
-
 func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &reviewForm{}) }
 
 // renderReview shows all drafts, or the one in the address with its tests and those that it needs.
@@ -116,39 +91,10 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	if view.Focused && review.Snapshot.Draft(focus) == nil {
 		return r.Redirect(reviewPath, cmp.Or(form.notice, "That draft is no longer pending: it was published or discarded."))
 	}
-	users, err := c.userNames(r)
-	if err != nil {
+	view.Elsewhere, view.Unbuilt = review.Snapshot.DraftCount()-len(review.Drafts), review.Snapshot.Live.Len() == 0
+	view.Errors, view.Tests = review.Errors.Strings(), review.Tests
+	if view.Groups, err = groupByAuthors(newCards(r.Principal, review, form), c.directory(r)); err != nil {
 		return err
-	}
-	drafts := review.Drafts
-	view.Elsewhere, view.Unbuilt = review.Snapshot.DraftCount()-len(drafts), review.Snapshot.Live.Len() == 0
-	view.Errors = review.Errors.Strings()
-	chosen := form.selection(drafts)
-	tests := map[string][]flow.TestResult{}
-	for _, result := range review.Tests {
-		tests[result.Flow] = append(tests[result.Flow], result)
-		if view.Tests = append(view.Tests, result); !result.Passed {
-			view.Failed++
-		}
-	}
-
-	groups := map[string]*authorGroup{}
-	for _, draft := range drafts {
-		card := newCard(r.Principal, review.Snapshot, draft)
-		card.Chosen, card.Comment = chosen[draft.Key()], form.Get("comment."+card.ID)
-		if draft.Type == metadata.TypeFlow {
-			card.Tests = tests[draft.Name]
-		}
-		authors := authorsOf(draft.Authors, users)
-		who := fmt.Sprintf("%q", authors)
-		if groups[who] == nil {
-			groups[who] = &authorGroup{Authors: authors}
-			view.Groups = append(view.Groups, groups[who])
-		}
-		groups[who].Cards = append(groups[who].Cards, card)
-	}
-	for _, group := range view.Groups {
-		view.Cards = append(view.Cards, group.Cards...)
 	}
 	view.summarize(form.unseen)
 	c.tryFlows(r, form, review.Snapshot, view.Cards)
@@ -156,8 +102,42 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 		return err
 	}
 	view.Stale = c.staleDrafts(review.Snapshot, form.seen, view.Cards)
-	c.remember(drafts)
+	c.shown.remember(review.Drafts)
 	return pages.Render(r, page.Page{Template: "review", Title: "Review", Section: reviewPath, Data: view})
+}
+
+// newCards returns a card for each draft, with what the person has ticked and typed.
+func newCards(reader *access.Principal, review *authoring.Review, form *reviewForm) []*draftCard {
+	chosen := form.selection(review.Drafts)
+	tests := map[metadata.Key][]flow.TestResult{}
+	for _, result := range review.Tests {
+		tested := metadata.Key{Type: metadata.TypeFlow, Name: result.Flow}
+		tests[tested] = append(tests[tested], result)
+	}
+	cards := make([]*draftCard, len(review.Drafts))
+	for i, draft := range review.Drafts {
+		card := newCard(reader, review.Snapshot, draft)
+		card.Chosen, card.Comment, card.Tests = chosen[draft.Key()], form.Get("comment."+card.ID), tests[draft.Key()]
+		cards[i] = card
+	}
+	return cards
+}
+
+func groupByAuthors(cards []*draftCard, users directory) (groups []*authorGroup, err error) {
+	known := map[string]*authorGroup{}
+	for _, card := range cards {
+		authors, err := users.Writers(card.Authors)
+		if err != nil {
+			return nil, err
+		}
+		who := fmt.Sprintf("%q", authors)
+		if known[who] == nil {
+			known[who] = &authorGroup{Authors: authors}
+			groups = append(groups, known[who])
+		}
+		known[who].Cards = append(known[who].Cards, card)
+	}
+	return groups, nil
 }
 
 func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
@@ -236,6 +216,14 @@ func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *a
 
 // summarize gathers what the top of the page says of all its cards.
 func (v *reviewView) summarize(unseen []*draftCard) {
+	for _, group := range v.Groups {
+		v.Cards = append(v.Cards, group.Cards...)
+	}
+	for _, result := range v.Tests {
+		if !result.Passed {
+			v.Failed++
+		}
+	}
 	var seen strings.Builder
 	for _, card := range v.Cards {
 		seen.WriteString(card.Token + " ")

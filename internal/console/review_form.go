@@ -136,6 +136,3 @@ func (c *Console) comment(r *page.Request, form *reviewForm, item authoring.Publ
 	}
 	return err
 }
-
-// typed undoes what a browser does to the line breaks of a text area.
-func typed(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

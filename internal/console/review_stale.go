@@ -26,9 +26,8 @@ type shownDrafts struct {
 
 const maxRememberedBytes = 4 << 20 // in each of the two generations
 
-func (c *Console) remember(drafts []*authoring.DraftReview) {
+func (s *shownDrafts) remember(drafts []*authoring.DraftReview) {
 	const entryOverhead = 100
-	s := &c.shown
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, draft := range drafts {

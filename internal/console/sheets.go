@@ -3,8 +3,6 @@ package console
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,29 +32,6 @@ func sheetsOf(definition any) []sheet {
 		return []sheet{rightsSheet(def), fieldRuleSheet(def), rowPolicySheet(def)}
 	}
 	return nil
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-// prefixed is text after a prefix, or nothing if there is no text.
-func prefixed(prefix, text string) string { return when(text != "", prefix+text) }
-
-// list joins the texts that are not empty.
-func list(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), ", ")
-}
-
-func listOf[T any](elements []T, text func(T) string) string {
-	texts := make([]string, len(elements))
-	for i, element := range elements {
-		texts[i] = text(element)
-	}
-	return list(texts...)
 }
 
 func tick(on bool) string { return cmp.Or(when(on, "✓"), "–") }

@@ -1,8 +1,12 @@
 package console
 
 import (
+	"cmp"
+	"html/template"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/console/markup"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
 )
 
@@ -18,19 +22,18 @@ func (s *sheet) add(cells ...string) { s.rows = append(s.rows, cells) }
 
 // table is a sheet with what changed in it marked.
 type table struct {
-	Title   string
-	Columns []string
-	Rows    []tableRow
-	// Omitted counts the unchanged rows that were left out.
-	Omitted int
+	title   string
+	columns []string
+	rows    []tableRow
+	// omitted counts the unchanged rows that were left out.
+	omitted int
 }
 
+// tableRow is a row in two versions, which are the same unless op is diff.Replaced.
 type tableRow struct {
-	Op    diff.Op // empty if the row is unchanged
-	Cells []tableCell
+	op            diff.Op // empty if the row is unchanged
+	before, after []string
 }
-
-type tableCell struct{ Text, Was string }
 
 // maxUnchangedRows is how many rows can give context without burying the changes.
 const maxUnchangedRows = 12
@@ -60,9 +63,9 @@ func changedTables(before, after any) []table {
 		default:
 			t = compareSheets(old[i], next[i])
 		}
-		changed := slices.DeleteFunc(slices.Clone(t.Rows), func(row tableRow) bool { return row.Op == "" })
-		if unchanged := len(t.Rows) - len(changed); unchanged > maxUnchangedRows {
-			t.Rows, t.Omitted = changed, unchanged
+		changed := slices.DeleteFunc(slices.Clone(t.rows), func(row tableRow) bool { return row.op == "" })
+		if unchanged := len(t.rows) - len(changed); unchanged > maxUnchangedRows {
+			t.rows, t.omitted = changed, unchanged
 		}
 		if len(changed) > 0 {
 			tables = append(tables, t)
@@ -72,7 +75,7 @@ func changedTables(before, after any) []table {
 }
 
 func compareSheets(before, after sheet) table {
-	t := table{Title: after.title, Columns: after.columns}
+	t := table{title: after.title, columns: after.columns}
 	earlier := make(map[string][]string, len(before.rows))
 	for _, cells := range before.rows {
 		earlier[cells[0]] = cells
@@ -83,31 +86,48 @@ func compareSheets(before, after sheet) table {
 		matched[cells[0]] = true
 		switch {
 		case old == nil:
-			t.Rows = append(t.Rows, newRow(diff.Added, cells, cells))
+			t.rows = append(t.rows, tableRow{diff.Added, cells, cells})
 		case slices.Equal(old, cells):
-			t.Rows = append(t.Rows, newRow("", cells, cells))
+			t.rows = append(t.rows, tableRow{"", cells, cells})
 		default:
-			t.Rows = append(t.Rows, newRow(diff.Replaced, old, cells))
+			t.rows = append(t.rows, tableRow{diff.Replaced, old, cells})
 		}
 	}
 	for _, cells := range before.rows {
 		if !matched[cells[0]] {
-			t.Rows = append(t.Rows, newRow(diff.Removed, cells, cells))
+			t.rows = append(t.rows, tableRow{diff.Removed, cells, cells})
 		}
 	}
 	return t
 }
 
-func newRow(op diff.Op, before, after []string) tableRow {
-	row := tableRow{Op: op, Cells: make([]tableCell, len(after))}
-	for i, text := range after {
-		row.Cells[i].Text = diff.Visible(text)
-		if before[i] != text {
-			row.Cells[i].Was = diff.Visible(before[i])
-			if before[i] == "" {
-				row.Cells[i].Was = "–"
-			}
+func tablesHTML(tables []table) template.HTML {
+	var b markup.Builder
+	for _, t := range tables {
+		b.Add(`<div class="scroll framed" tabindex="0" role="group" aria-label="%s"><table class="sheet"><thead><tr>`, t.title)
+		for _, heading := range t.columns {
+			b.Add(`<th>%s</th>`, page.Capital(heading))
+		}
+		b.Add(`</tr></thead><tbody>`)
+		for _, row := range t.rows {
+			row.write(&b)
+		}
+		if t.omitted > 0 {
+			b.Add(`<tr><td class="note" colspan="%d">and %d unchanged</td></tr>`, len(t.columns), t.omitted)
+		}
+		b.Add(`</tbody></table></div>`)
+	}
+	return b.HTML()
+}
+
+func (row tableRow) write(b *markup.Builder) {
+	b.Add(`<tr class="%s">`, row.op)
+	for i, text := range row.after {
+		if was := row.before[i]; was != text {
+			b.Add(`<td><del>%s</del> <ins>%s</ins></td>`, diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(text, "–")))
+		} else {
+			b.Add(`<td>%s</td>`, diff.Visible(text))
 		}
 	}
-	return row
+	b.Add("</tr>\n")
 }

@@ -6,9 +6,9 @@ package chart
 
 import (
 	"fmt"
-	"html"
 	"html/template"
-	"strings"
+
+	"github.com/draftgate/draftgate/internal/console/markup"
 )
 
 const colours = 10
@@ -43,7 +43,7 @@ type Point struct {
 // HTML draws the chart.
 func (c Chart) HTML() template.HTML {
 	d := &drawing{Chart: c}
-	d.add(`<div class="chart">`)
+	d.Add(`<div class="chart">`)
 	switch c.Kind {
 	case "pie", "donut":
 		d.pie()
@@ -58,23 +58,13 @@ func (c Chart) HTML() template.HTML {
 	default:
 		d.plot()
 	}
-	d.add(`</div>`)
-	return template.HTML(d.markup.String())
+	d.Add(`</div>`)
+	return d.Builder.HTML()
 }
 
 type drawing struct {
 	Chart
-	markup strings.Builder
-}
-
-// add writes markup. It escapes every string among the arguments.
-func (d *drawing) add(format string, args ...any) {
-	for i, arg := range args {
-		if text, ok := arg.(string); ok {
-			args[i] = html.EscapeString(text)
-		}
-	}
-	fmt.Fprintf(&d.markup, format, args...)
+	markup.Builder
 }
 
 func colour(i int) string { return fmt.Sprint("c", i%colours) }
@@ -102,11 +92,11 @@ func (d *drawing) legend() {
 	if len(d.Series) < 2 {
 		return
 	}
-	d.add(`<ul class="legend">`)
+	d.Add(`<ul class="legend">`)
 	for i, s := range d.Series {
-		d.add(`<li class="%s"><span>%s</span></li>`, d.class(i), s.Name)
+		d.Add(`<li class="%s"><span>%s</span></li>`, d.class(i), s.Name)
 	}
-	d.add(`</ul>`)
+	d.Add(`</ul>`)
 }
 
 // positiveSum is the whole of which charts of shares show the parts. Other figures have no share.

@@ -47,11 +47,11 @@ func (s scale) share(v float64) float64 { return (v - s.low) / (steps * s.step) 
 func (s scale) y(v float64) float64 { return 100 - s.share(v) }
 
 func (d *drawing) axis(side string, s scale, format func(float64) string) {
-	d.add(`<div class="axis %s" aria-hidden="true">`, side)
+	d.Add(`<div class="axis %s" aria-hidden="true">`, side)
 	for i := steps; i >= 0; i-- {
-		d.add(`<span>%s</span>`, format(s.low+float64(i)*s.step))
+		d.Add(`<span>%s</span>`, format(s.low+float64(i)*s.step))
 	}
-	d.add(`</div>`)
+	d.Add(`</div>`)
 }
 
 // plot draws columns, lines, areas or dots between axes. A combo has its first
@@ -68,15 +68,15 @@ func (d *drawing) plot() {
 		}
 	}
 	left, right := scaleOf(d.Series), scaleOf(d.Series[columns:])
-	d.add(`<div class="plot">`)
+	d.Add(`<div class="plot">`)
 	if columns > 0 && columns < len(d.Series) {
 		left = scaleOf(d.Series[:columns])
 		d.axis("right", right, d.Series[columns].Format)
 	}
 	d.axis("left", left, d.Series[0].Format)
-	d.add(`<svg role="img" aria-label="%s chart">`, d.Kind)
+	d.Add(`<svg role="img" aria-label="%s chart">`, d.Kind)
 	for i := range steps + 1 {
-		d.add(`<line class="rule" x2="100%%" y1="%d%%" y2="%[1]d%%"/>`, i*100/steps)
+		d.Add(`<line class="rule" x2="100%%" y1="%d%%" y2="%[1]d%%"/>`, i*100/steps)
 	}
 	for i := range d.Series {
 		if i < columns {
@@ -86,7 +86,7 @@ func (d *drawing) plot() {
 		}
 	}
 	d.categories()
-	d.add(`</svg></div>`)
+	d.Add(`</svg></div>`)
 	d.legend()
 }
 
@@ -109,7 +109,7 @@ func (d *drawing) categories() {
 	for i, label := range d.Labels {
 		if start := d.x(i) - width/2; start >= free-1e-6 {
 			free = start + width
-			d.add(`<foreignObject x="%.2f%%" y="100%%" width="%.2f%%" height="36"><div class="category" title="%s">%[3]s</div></foreignObject>`, start, width, label)
+			d.Add(`<foreignObject x="%.2f%%" y="100%%" width="%.2f%%" height="36"><div class="category" title="%s">%[3]s</div></foreignObject>`, start, width, label)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (d *drawing) columns(series, of int, s scale) {
 	for i, p := range d.Series[series].Points {
 		if p.Text != "" {
 			top, bottom := s.y(max(p.Value, 0)), s.y(min(p.Value, 0))
-			d.add(`<rect class="%s" x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%" rx="2"><title>%s</title></rect>`,
+			d.Add(`<rect class="%s" x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%" rx="2"><title>%s</title></rect>`,
 				d.class(series), d.x(i)+width*(float64(series)-float64(of)/2), top, width*.94, bottom-top, d.tip(series, i))
 		}
 	}
@@ -143,13 +143,13 @@ func (d *drawing) line(series int, s scale) {
 			fmt.Fprintf(&area, "V%.2fZ", s.y(0))
 		}
 	}
-	d.add(`<g class="%s">`, d.class(series))
+	d.Add(`<g class="%s">`, d.class(series))
 	if d.Kind != "scatter" {
-		d.add(`<svg viewBox="0 0 100 100" preserveAspectRatio="none">`)
+		d.Add(`<svg viewBox="0 0 100 100" preserveAspectRatio="none">`)
 		if d.Kind == "area" {
-			d.add(`<path class="area" d="%s"/>`, area.String())
+			d.Add(`<path class="area" d="%s"/>`, area.String())
 		}
-		d.add(`<path class="line" d="%s"/></svg>`, stroke.String())
+		d.Add(`<path class="line" d="%s"/></svg>`, stroke.String())
 	}
 	radius := 4
 	if len(points) > maxMarkers && d.Kind != "scatter" {
@@ -157,10 +157,10 @@ func (d *drawing) line(series int, s scale) {
 	}
 	for i, p := range points {
 		if p.Text != "" {
-			d.add(`<circle cx="%.2f%%" cy="%.2f%%" r="%d"><title>%s</title></circle>`, d.x(i), s.y(p.Value), radius, d.tip(series, i))
+			d.Add(`<circle cx="%.2f%%" cy="%.2f%%" r="%d"><title>%s</title></circle>`, d.x(i), s.y(p.Value), radius, d.tip(series, i))
 		}
 	}
-	d.add(`</g>`)
+	d.Add(`</g>`)
 }
 
 // rows draws a bar for each figure, beside its category. A funnel's are centred.
@@ -172,7 +172,7 @@ func (d *drawing) rows() {
 		}
 	}
 	span := max(most-least, math.SmallestNonzeroFloat64)
-	d.add(`<div class="bars">`)
+	d.Add(`<div class="bars">`)
 	for i, label := range d.Labels {
 		for series, s := range d.Series {
 			p := s.Points[i]
@@ -180,11 +180,11 @@ func (d *drawing) rows() {
 			if d.Kind == "funnel" {
 				start = 50 - width/2
 			}
-			d.add(`<span title="%s">%[1]s</span><svg aria-hidden="true"><rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%" rx="3"/></svg><span class="number">%s</span>`,
+			d.Add(`<span title="%s">%[1]s</span><svg aria-hidden="true"><rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%" rx="3"/></svg><span class="number">%s</span>`,
 				label, d.class(series), start, width, p.Text)
 			label = ""
 		}
 	}
-	d.add(`</div>`)
+	d.Add(`</div>`)
 	d.legend()
 }

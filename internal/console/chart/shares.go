@@ -15,21 +15,21 @@ func (d *drawing) pie() {
 	if d.Kind == "donut" {
 		radius, thickness = 40, 20
 	}
-	d.add(`<div class="round"><svg viewBox="-50 -50 100 100" role="img" aria-label="%s chart"><circle class="track" r="%d" stroke-width="%d"/>`, d.Kind, radius, thickness-1)
+	d.Add(`<div class="round"><svg viewBox="-50 -50 100 100" role="img" aria-label="%s chart"><circle class="track" r="%d" stroke-width="%d"/>`, d.Kind, radius, thickness-1)
 	var before float64
 	for i, p := range points {
 		if p.Value > 0 {
 			share := p.Value / total * 100
-			d.add(`<circle class="arc %s" r="%d" stroke-width="%d" pathLength="100" stroke-dasharray="%.3f 100" transform="rotate(%.2f)"><title>%s</title></circle>`,
+			d.Add(`<circle class="arc %s" r="%d" stroke-width="%d" pathLength="100" stroke-dasharray="%.3f 100" transform="rotate(%.2f)"><title>%s</title></circle>`,
 				colour(i), radius, thickness, share, before*3.6-90, d.tip(0, i))
 			before += share
 		}
 	}
-	d.add(`</svg><ul class="legend">`)
+	d.Add(`</svg><ul class="legend">`)
 	for i, p := range points {
-		d.add(`<li class="%s"><span>%s</span><b>%s</b></li>`, colour(i), d.Labels[i], p.Text)
+		d.Add(`<li class="%s"><span>%s</span><b>%s</b></li>`, colour(i), d.Labels[i], p.Text)
 	}
-	d.add(`</ul></div>`)
+	d.Add(`</ul></div>`)
 }
 
 func (d *drawing) radar() {
@@ -39,9 +39,9 @@ func (d *drawing) radar() {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(len(d.Labels)))
 		return sin * radius * percent / 100, -cos * radius * percent / 100
 	}
-	d.add(`<svg class="radar" viewBox="-170 -115 340 230" role="img" aria-label="radar chart">`)
+	d.Add(`<svg class="radar" viewBox="-170 -115 340 230" role="img" aria-label="radar chart">`)
 	for ring := 1; ring <= steps; ring++ {
-		d.add(`<circle class="rule" r="%.1f"/>`, radius*float64(ring)/steps)
+		d.Add(`<circle class="rule" r="%.1f"/>`, radius*float64(ring)/steps)
 	}
 	for i, label := range d.Labels {
 		x, y := spoke(i, 100)
@@ -51,19 +51,19 @@ func (d *drawing) radar() {
 		} else if x < -10 {
 			anchor = "end"
 		}
-		d.add(`<line class="rule" x2="%.1f" y2="%.1f"/><text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, x*1.08, y*1.12+4, anchor, label)
+		d.Add(`<line class="rule" x2="%.1f" y2="%.1f"/><text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, x, y, x*1.08, y*1.12+4, anchor, label)
 	}
 	for series := range d.Series {
 		var outline strings.Builder
-		d.add(`<g class="%s">`, d.class(series))
+		d.Add(`<g class="%s">`, d.class(series))
 		for i, p := range d.Series[series].Points {
 			x, y := spoke(i, s.share(p.Value))
 			fmt.Fprintf(&outline, "%.1f,%.1f ", x, y)
-			d.add(`<circle cx="%.1f" cy="%.1f" r="3"><title>%s</title></circle>`, x, y, d.tip(series, i))
+			d.Add(`<circle cx="%.1f" cy="%.1f" r="3"><title>%s</title></circle>`, x, y, d.tip(series, i))
 		}
-		d.add(`<polygon class="area" points="%s"/><polygon class="line" points="%[1]s"/></g>`, outline.String())
+		d.Add(`<polygon class="area" points="%s"/><polygon class="line" points="%[1]s"/></g>`, outline.String())
 	}
-	d.add(`</svg>`)
+	d.Add(`</svg>`)
 	d.legend()
 }
 
@@ -79,11 +79,11 @@ func (d *drawing) treemap() {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(points[b].Value, points[a].Value) })
-	d.add(`<svg class="tiles" role="img" aria-label="treemap">`)
+	d.Add(`<svg class="tiles" role="img" aria-label="treemap">`)
 	if len(order) > 0 {
 		d.tile(order, positiveSum(points), box{0, 0, 100, 100})
 	}
-	d.add(`</svg>`)
+	d.Add(`</svg>`)
 }
 
 // tile cuts a box across its longer side between two halves of the categories, until each has its own.
@@ -91,7 +91,7 @@ func (d *drawing) tile(order []int, total float64, b box) {
 	points := d.Series[0].Points
 	if len(order) == 1 {
 		i := order[0]
-		d.add(`<svg x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%"><title>%s</title><rect class="%s" width="100%%" height="100%%"/><text x="8" y="19">%s</text><text x="8" y="35">%s</text></svg>`,
+		d.Add(`<svg x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%"><title>%s</title><rect class="%s" width="100%%" height="100%%"/><text x="8" y="19">%s</text><text x="8" y="35">%s</text></svg>`,
 			b.x, b.y, b.width, b.height, d.tip(0, i), colour(i), d.Labels[i], points[i].Text)
 		return
 	}
@@ -136,27 +136,27 @@ func (d *drawing) sankey() {
 		return at
 	}
 	from, to := tops(sources), tops(targets)
-	d.add(`<svg class="ribbons" role="img" aria-label="sankey chart"><svg viewBox="0 0 100 100" preserveAspectRatio="none">`)
+	d.Add(`<svg class="ribbons" role="img" aria-label="sankey chart"><svg viewBox="0 0 100 100" preserveAspectRatio="none">`)
 	for i := range d.Labels {
 		for j, s := range d.Series {
 			if size := s.Points[i].Value * unit; size > 0 {
-				d.add(`<path class="area %s" d="M0 %.2fC50 %.2[2]f 50 %.2[3]f 100 %.2[3]fV%.2[4]fC50 %.2[4]f 50 %.2[5]f 0 %.2[5]fZ"><title>%s</title></path>`,
+				d.Add(`<path class="area %s" d="M0 %.2fC50 %.2[2]f 50 %.2[3]f 100 %.2[3]fV%.2[4]fC50 %.2[4]f 50 %.2[5]f 0 %.2[5]fZ"><title>%s</title></path>`,
 					colour(i), from[i], to[j], to[j]+size, from[i]+size, d.tip(j, i))
 				from[i], to[j] = from[i]+size, to[j]+size
 			}
 		}
 	}
-	d.add(`</svg>`)
+	d.Add(`</svg>`)
 	for i, top := range tops(sources) {
 		if size := sources[i] * unit; size > 0 {
-			d.add(`<rect class="%s" y="%.2f%%" width="8" height="%.2f%%"/><text x="14" y="%.2f%%" dy="4">%s</text>`, colour(i), top, size, top+size/2, d.Labels[i])
+			d.Add(`<rect class="%s" y="%.2f%%" width="8" height="%.2f%%"/><text x="14" y="%.2f%%" dy="4">%s</text>`, colour(i), top, size, top+size/2, d.Labels[i])
 		}
 	}
 	for j, top := range tops(targets) {
 		if size := targets[j] * unit; size > 0 {
-			d.add(`<g transform="translate(-8)"><rect class="sink" x="100%%" y="%.2f%%" width="8" height="%.2f%%"/><text x="100%%" y="%.2f%%" dx="-6" dy="4" text-anchor="end">%s</text></g>`,
+			d.Add(`<g transform="translate(-8)"><rect class="sink" x="100%%" y="%.2f%%" width="8" height="%.2f%%"/><text x="100%%" y="%.2f%%" dx="-6" dy="4" text-anchor="end">%s</text></g>`,
 				top, size, top+size/2, d.Series[j].Name)
 		}
 	}
-	d.add(`</svg>`)
+	d.Add(`</svg>`)
 }

@@ -3,11 +3,10 @@
 package graph
 
 import (
-	"fmt"
-	"html"
 	"html/template"
-	"strings"
 	"unicode"
+
+	"github.com/draftgate/draftgate/internal/console/markup"
 )
 
 // Graph is nodes and the edges between them.
@@ -54,58 +53,54 @@ func SVG(g *Graph, label string) template.HTML {
 	const margin = 12
 	l := arrange(g)
 	var c canvas
-	c.printf(`<svg class="graph" role="group" aria-label="%s" width="%.0[2]f" height="%.0[3]f" viewBox="0 0 %.0[2]f %.0[3]f">`,
-		html.EscapeString(label), l.width+2*margin, l.height+2*margin)
+	c.Add(`<svg class="graph" role="group" aria-label="%s" width="%.0[2]f" height="%.0[3]f" viewBox="0 0 %.0[2]f %.0[3]f">`,
+		label, l.width+2*margin, l.height+2*margin)
 	c.graph(l, margin, margin)
-	c.printf(`</svg>`)
-	return template.HTML(c.String())
+	c.Add(`</svg>`)
+	return c.HTML()
 }
 
-type canvas struct{ strings.Builder }
-
-func (c *canvas) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(c, format, args...) // a Builder never fails
-}
+type canvas struct{ markup.Builder }
 
 func (c *canvas) text(class string, x, y float64, text string, maxWidth float64) {
 	shown, _ := fit(text, maxWidth)
-	c.printf(`<text class="%s" x="%.0f" y="%.0f">%s</text>`, class, x, y, html.EscapeString(shown))
+	c.Add(`<text class="%s" x="%.0f" y="%.0f">%s</text>`, class, x, y, shown)
 }
 
 func (c *canvas) graph(l *layout, left, top float64) {
-	c.printf(`<g transform="translate(%.0f %.0f)">`, left, top)
+	c.Add(`<g transform="translate(%.0f %.0f)">`, left, top)
 	for _, r := range l.routes {
 		c.edge(r)
 	}
 	for _, box := range l.nodes {
 		c.node(box)
 	}
-	c.printf(`</g>`)
+	c.Add(`</g>`)
 }
 
 func (c *canvas) node(box *slot) {
 	n, left := box.node, box.x-box.width/2
 	if n.Link != "" {
-		c.printf(`<a href="%s">`, html.EscapeString(n.Link))
+		c.Add(`<a href="%s">`, n.Link)
 	}
-	c.printf(`<g class="node %s"><title>%s</title><rect x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="8"/>`,
-		html.EscapeString(n.Class), html.EscapeString(n.Title+"\n"+n.Subtitle), left, box.top, box.width, box.height)
+	c.Add(`<g class="node %s"><title>%s</title><rect x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="8"/>`,
+		n.Class, n.Title+"\n"+n.Subtitle, left, box.top, box.width, box.height)
 	c.text("title", box.x, box.top+19, n.Title, box.width-2*padding)
 	c.text("subtitle", box.x, box.top+34, n.Subtitle, box.width-padding)
 	if n.Mark != "" {
 		_, width := fit(n.Mark, maxLabelWidth)
 		width = width*0.8 + padding // its type is smaller
 		x, y := left-6, box.top+box.height-6
-		c.printf(`<rect class="mark" x="%.0f" y="%.0f" width="%.0f" height="15" rx="7"/>`, x, y, width)
+		c.Add(`<rect class="mark" x="%.0f" y="%.0f" width="%.0f" height="15" rx="7"/>`, x, y, width)
 		c.text("mark", x+width/2, y+11, n.Mark, maxLabelWidth)
 	}
-	c.printf(`</g>`)
+	c.Add(`</g>`)
 	if n.Link != "" {
-		c.printf(`</a>`)
+		c.Add(`</a>`)
 	}
 	x := box.x - innerWidth(box.inner)/2 + padding
 	for i, inner := range box.inner {
-		c.printf(`<rect class="region" x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="6"/>`, x, box.top+nodeHeight, inner.width+2*padding, box.height-nodeHeight-padding)
+		c.Add(`<rect class="region" x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="6"/>`, x, box.top+nodeHeight, inner.width+2*padding, box.height-nodeHeight-padding)
 		c.text("subtitle", x+padding+inner.width/2, box.top+nodeHeight+15, n.Inner[i].Title, inner.width)
 		c.graph(inner, x+padding, box.top+nodeHeight+regionHeader)
 		x += inner.width + 3*padding
@@ -116,7 +111,7 @@ func (c *canvas) edge(r route) {
 	first, last := r.slots[0], r.slots[len(r.slots)-1]
 	x, y := port(first, r.slots[1]), first.top+first.height
 	startX, startY := x, y
-	c.printf(`<g class="edge %s"><title>%s</title><path d="M%.0f %.0f`, html.EscapeString(r.edge.Class), html.EscapeString(r.edge.Label), x, y)
+	c.Add(`<g class="edge %s"><title>%s</title><path d="M%.0f %.0f`, r.edge.Class, r.edge.Label, x, y)
 	for i, s := range r.slots {
 		if i > 0 {
 			toX := s.x
@@ -124,24 +119,24 @@ func (c *canvas) edge(r route) {
 				toX = port(last, r.slots[i-1])
 			}
 			middle := (y + s.top) / 2
-			c.printf(`C%.0f %.0f %.0f %.0f %.0f %.0f`, x, middle, toX, middle, toX, s.top)
+			c.Add(`C%.0f %.0f %.0f %.0f %.0f %.0f`, x, middle, toX, middle, toX, s.top)
 			x, y = toX, s.top
 		}
 		if s != last {
 			y = s.layerBottom
-			c.printf(`V%.0f`, y)
+			c.Add(`V%.0f`, y)
 		}
 	}
 	if r.upward {
-		c.printf(`"/><path class="head" d="M%.0f %.0fl-4 7h8z"/>`, startX, startY)
+		c.Add(`"/><path class="head" d="M%.0f %.0fl-4 7h8z"/>`, startX, startY)
 	} else {
-		c.printf(`"/><path class="head" d="M%.0f %.0fl-4-7h8z"/>`, x, y)
+		c.Add(`"/><path class="head" d="M%.0f %.0fl-4-7h8z"/>`, x, y)
 	}
 	if at := r.slots[1]; r.edge.Label != "" {
-		c.printf(`<rect x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="4"/>`, at.x-at.width/2, at.top, at.width, at.height)
+		c.Add(`<rect x="%.0f" y="%.0f" width="%.0f" height="%.0f" rx="4"/>`, at.x-at.width/2, at.top, at.width, at.height)
 		c.text("label", at.x, at.top+12, r.edge.Label, maxLabelWidth)
 	}
-	c.printf(`</g>`)
+	c.Add(`</g>`)
 }
 
 // port is where an edge meets a box: off centre, towards where it goes.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"html/template"
 	"strings"
-	"unicode"
+	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/diff"
 )
@@ -16,17 +18,37 @@ var commonFuncs = template.FuncMap{
 	"count":    diff.Count,
 	"visible":  diff.Visible,
 	"join":     strings.Join,
+	"link":     link,
 	"sentence": sentence,
+	"time":     Time,
+}
+
+// link lets an href be a phone number, which html/template would replace as it does
+// every scheme but http, https and mailto.
+func link(address string) any {
+	if strings.HasPrefix(address, "tel:") {
+		return template.URL(address)
+	}
+	return address
+}
+
+// Time shows an instant in UTC. The script rewrites it in the reader's zone.
+func Time(t time.Time) template.HTML {
+	return template.HTML(`<time datetime="` + t.UTC().Format(time.RFC3339) + `">` + t.UTC().Format("2 Jan 2006, 15:04") + ` UTC</time>`)
+}
+
+// Capital starts a text with a capital letter.
+func Capital(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + text[size:]
 }
 
 // sentence starts a message with a capital letter, unless its first word is a name.
 func sentence(message string) string {
-	word, _, _ := strings.Cut(message, " ")
-	if word == "" || strings.ContainsAny(word, "_@./") {
+	if word, _, _ := strings.Cut(message, " "); strings.ContainsAny(word, "_@./") {
 		return message
 	}
-	first, size := utf8.DecodeRuneInString(message)
-	return string(unicode.ToUpper(first)) + message[size:]
+	return Capital(message)
 }
 
 // iconPaths are line drawings on a 16 by 16 grid.
@@ -59,4 +81,13 @@ func icon(name string) (template.HTML, error) {
 		return "", fmt.Errorf("there is no icon %q", name)
 	}
 	return template.HTML(`<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="` + path + `"/></svg>`), nil
+}
+
+// Indented lays JSON out for reading and editing. What is not JSON stays as it is.
+func Indented(raw jsontext.Value) string {
+	laid := raw.Clone()
+	if err := laid.Indent(jsontext.WithIndent("  ")); err != nil {
+		return string(raw)
+	}
+	return string(laid)
 }

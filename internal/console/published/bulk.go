@@ -36,7 +36,7 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 	name := v.Form.Get("do")
 	defs := append(slices.Clone(l.Bulk), &check.CompiledBulkAction{BulkAction: &metadata.BulkAction{Name: "delete", Operation: "delete"}})
 	at := slices.IndexFunc(defs, func(def *check.CompiledBulkAction) bool { return def.Name == name && def.Operation != "custom" })
-	if at < 0 || !v.data.Rights().Has(defs[at].RequiredPermissions...) {
+	if at < 0 || !v.rights.Has(defs[at].RequiredPermissions...) {
 		return c, notFound("change", name)
 	}
 	if c.CompiledBulkAction = defs[at]; c.MaxRecords > 0 && len(c.ids) > c.MaxRecords {

@@ -150,7 +150,7 @@ func (v *visit) bulkButtons(o *object, l list) (buttons []button) {
 	}
 	for _, def := range l.Bulk {
 		switch {
-		case !v.data.Rights().Has(def.RequiredPermissions...):
+		case !v.rights.Has(def.RequiredPermissions...):
 		case def.Operation == "custom":
 			addAction(def.Name, string(def.Label))
 		case o.offers(metadata.APIMethod(def.Operation)):

@@ -3,15 +3,14 @@ package published
 import (
 	"cmp"
 	"html/template"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/analytics"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/console/richtext"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -24,7 +23,9 @@ const briefBytes = 120
 
 // piece is one value as it is shown. A cell has one for each element of a list.
 type piece struct {
-	Text, URL string
+	Text string
+	// url is a page of the app, or an address that link has let through.
+	url string
 	// Style is badge, prose, code, meter or muted, or empty for plain text.
 	Style  string
 	Colour string
@@ -46,7 +47,7 @@ func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) ce
 	if !isList || f.Kind() == metadata.KindJSON {
 		elements = []any{stored}
 	}
-	masked := v.data.Rights().Masked(record.Object(), f.Name)
+	masked := v.rights.Masked(record.Object(), f.Name)
 	pieces := make(cell, len(elements))
 	for i, element := range elements {
 		if pieces[i] = (&piece{Text: value.Text(element)}); !masked {
@@ -126,7 +127,7 @@ func formatText(p *piece, f *metadata.Field, brief bool) {
 
 func (p *piece) link(address string) {
 	if richtext.IsSafeURL(address) {
-		p.URL = address
+		p.url = address
 	}
 }
 
@@ -151,11 +152,7 @@ func formatStructure(p *piece, f *metadata.Field, v any, brief bool) {
 	}
 }
 
-func indented(v any) string {
-	raw := jsontext.Value(value.AppendJSON(nil, v))
-	_ = raw.Indent(jsontext.WithIndent("  ")) // it is valid, having just been encoded
-	return string(raw)
-}
+func indented(v any) string { return page.Indented(value.AppendJSON(nil, v)) }
 
 // isFraction reports whether a percent field stores 25% as 0.25.
 func isFraction(f *metadata.Field) bool {
@@ -204,62 +201,4 @@ func numberText(f *metadata.Field, n decimal.Decimal) string {
 	}
 	column.Format += strings.Repeat("0", fixed) + "[" + strings.Repeat("0", optional) + "]"
 	return column.Text(n)
-}
-
-// titleOf is what a record is called.
-func titleOf(def *metadata.Object, record *records.Record) string {
-	f := def.TitleField()
-	title, _ := record.Field(f.Name)
-	if option := f.Option(value.Text(title)); option != nil {
-		title = string(option.Label)
-	}
-	return cmp.Or(problem.Shorten(strings.TrimSpace(value.Text(title)), 2*briefBytes), record.ID())
-}
-
-// titles holds, by object and id, the pieces of a page that wait for a record's
-// title, so that each object is read once.
-type titles map[string]map[string][]*piece
-
-func (t *titles) want(p *piece, object, id string) *piece {
-	if *t == nil {
-		*t = titles{}
-	}
-	if (*t)[object] == nil {
-		(*t)[object] = map[string][]*piece{}
-	}
-	(*t)[object][id] = append((*t)[object][id], p)
-	p.Text, p.Style = id, "muted"
-	return p
-}
-
-// reference shows a record, or nothing if there is no id.
-func (v *visit) reference(object, id string) cell {
-	if id == "" {
-		return nil
-	}
-	return cell{v.titles.want(&piece{}, object, id)}
-}
-
-// resolve fills in the titles. A record that the visitor may not read stays an id.
-func (t titles) resolve(v *visit) error {
-	for name, waiting := range t {
-		found, err := v.data.GetMany(name, slices.Collect(maps.Keys(waiting)))
-		if isRefusal(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		def, o := v.data.Catalog.Objects().Object(name), v.object(name)
-		for _, record := range found {
-			if record == nil {
-				continue
-			}
-			for _, p := range waiting[record.ID()] {
-				if p.Text, p.Style = titleOf(def, record), ""; o.offers("get") {
-					p.URL = o.recordURL(record.ID())
-				}
-			}
-		}
-	}
-	return nil
 }

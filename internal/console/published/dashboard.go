@@ -56,9 +56,9 @@ func (v *visit) figuresURL(t metadata.Type, name string) string {
 	}
 	readable := slices.ContainsFunc(datasets, func(name string) bool {
 		dataset, _ := v.data.Catalog.Definition(metadata.Key{Type: metadata.TypeDataset, Name: name}).(*metadata.Dataset)
-		return dataset != nil && v.rightsOn(dataset.Object).Read
+		return dataset != nil && v.rights.Object(dataset.Object).Read
 	})
-	if !readable && (len(datasets) > 0 || !v.data.Rights().HoldsAny()) {
+	if !readable && (len(datasets) > 0 || !v.rights.HoldsAny()) {
 		return ""
 	}
 	return v.root + "/" + string(t) + "s/" + name

@@ -2,10 +2,12 @@ package published
 
 import (
 	"cmp"
+	"html/template"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/analytics"
+	"github.com/draftgate/draftgate/internal/console/markup"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records"
@@ -37,8 +39,8 @@ type row struct {
 	ID, URL, Title string
 	// Group, if set, is the heading that the row begins.
 	Group   []cell
-	Cells   []cell
 	Buttons []button
+	cells   []cell
 }
 
 // Span is the number of cells in a row.
@@ -51,6 +53,20 @@ func (g *grid) Span() int {
 		span++
 	}
 	return span
+}
+
+// Cells shows a row's fields. The first opens the record.
+func (g *grid) Cells(r row) template.HTML {
+	var b markup.Builder
+	for i, c := range r.cells {
+		if b.Add(`<td class="%s">`, g.Columns[i].Class); i == 0 {
+			c.writeAsLink(&b, r.URL)
+		} else {
+			c.write(&b)
+		}
+		b.Add(`</td>`)
+	}
+	return b.HTML()
 }
 
 // columns are those of a list that the visitor may see, or else the object's first fields.
@@ -98,9 +114,9 @@ func columnsNamed(names []string) []metadata.Column {
 func (v *visit) newGrid(o *object, columns []*column, found []*records.Record) *grid {
 	g := &grid{Title: o.Plural, Columns: columns, Rows: make([]row, len(found))}
 	for i, record := range found {
-		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Cells: make([]cell, len(columns))}
+		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), cells: make([]cell, len(columns))}
 		for j, c := range columns {
-			g.Rows[i].Cells[j] = v.cellOf(c.field, record, true)
+			g.Rows[i].cells[j] = v.cellOf(c.field, record, true)
 		}
 	}
 	return g

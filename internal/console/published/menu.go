@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/console/richtext"
@@ -16,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/rights"
 )
 
 // maxMenuEntries bounds each part of the menu that is made when there is no app.
@@ -44,7 +46,7 @@ func (v *visit) menu(section string) *menu {
 	var apps []*menu
 	for name := range v.data.Catalog.Names(metadata.TypeApp) {
 		def, compiled := lookup[metadata.App, check.CompiledApp](v.data.Catalog, metadata.TypeApp, name)
-		if def == nil || !def.Active.On() || def.Hidden || !v.data.Rights().ShowsApp(def) {
+		if def == nil || !def.Active.On() || def.Hidden || !v.rights.ShowsApp(def) {
 			continue
 		}
 		app := &menu{App: name, Title: string(def.Label), Entries: v.entries(name, compiled, def.Navigation)}
@@ -58,8 +60,7 @@ func (v *visit) menu(section string) *menu {
 		}
 	}
 	if len(apps) == 0 {
-		m.Entries = slices.Concat(headed("Records", v.readableObjects(maxMenuEntries)),
-			headed("Dashboards", v.readable(metadata.TypeDashboard, maxMenuEntries)), headed("Reports", v.readable(metadata.TypeReport, maxMenuEntries)))
+		m.Entries = slices.Clone(v.entriesWithoutApp())
 		m.mark(v.URL.RequestURI())
 		return m
 	}
@@ -85,6 +86,19 @@ func (v *visit) menu(section string) *menu {
 	}
 	m.mark(v.URL.RequestURI())
 	return m
+}
+
+// entriesWithoutApp lists what the visitor may read. Finding that out can take a look at
+// every item, so the catalog keeps the list for as long as the visitor's rights stay the same.
+func (v *visit) entriesWithoutApp() []entry {
+	type menuOf struct {
+		granted *rights.Rights
+		root    string
+	}
+	return catalog.Memo(v.data.Catalog, menuOf{v.data.Rights(), v.root}, func() []entry {
+		return slices.Concat(headed("Records", v.readableObjects(maxMenuEntries)),
+			headed("Dashboards", v.readable(metadata.TypeDashboard, maxMenuEntries)), headed("Reports", v.readable(metadata.TypeReport, maxMenuEntries)))
+	})
 }
 
 // leadsTo finds the first entry for a path, whatever its parameters.
@@ -115,7 +129,7 @@ func (v *visit) entries(app string, compiled *check.CompiledApp, navigation []me
 	afterGroup := false
 	for i := range navigation {
 		def := &navigation[i]
-		if !v.data.Rights().Has(def.RequiredPermissions...) || !v.shows(nil, compiled.VisibleWhen[def.ID]) {
+		if !v.rights.Has(def.RequiredPermissions...) || !v.shows(nil, compiled.VisibleWhen[def.ID]) {
 			continue
 		}
 		children := v.entries(app, compiled, def.Children)

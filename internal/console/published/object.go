@@ -36,17 +36,13 @@ func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name 
 	return catalog.Lookup[Definition, Compiled](c, t, name)
 }
 
-func (v *visit) rightsOn(object string) *rights.Object {
-	return v.data.Rights().On(v.data.Catalog).Object(object)
-}
-
 // object returns nil unless the visitor may know of the object.
 func (v *visit) object(name string) *object {
 	found := v.data.Catalog.Object(name)
 	if found == nil || len(found.Entry.Errors) > 0 {
 		return nil
 	}
-	o := &object{Object: found, may: v.rightsOn(name), URL: v.root + "/objects/" + name, Label: found.Def.Label.Or(words(name))}
+	o := &object{Object: found, may: v.rights.Object(name), URL: v.root + "/objects/" + name, Label: found.Def.Label.Or(words(name))}
 	if !o.may.Any() {
 		return nil
 	}
@@ -161,7 +157,7 @@ func (o *object) form(key string) *check.CompiledForm {
 }
 
 func (v *visit) env(record any) *expr.Env {
-	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.data.Rights().User()}, Now: v.data.Now, Follow: v.data.Follow}
+	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.rights.User()}, Now: v.data.Now, Follow: v.data.Follow}
 }
 
 var errHiddenRecord = errors.New("the record behind a lookup is hidden")

@@ -19,6 +19,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/rights"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -32,7 +33,7 @@ const (
 //go:embed templates/*.html static
 var files embed.FS
 
-var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone})
+var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone, "cell": cell.HTML, "dot": dot, "meter": meter})
 
 // Pages is the pages of one deployment.
 type Pages struct{ app *app.App }
@@ -85,6 +86,8 @@ func (p *Pages) Routes(mux *web.Mux) {
 type visit struct {
 	*page.Request
 	data *records.Session
+	// rights are the visitor's, on the catalog that the page shows.
+	rights *rights.Rights
 	// root begins the address of each page that is linked to.
 	root string
 	// inert pages offer nothing that writes.
@@ -94,7 +97,7 @@ type visit struct {
 }
 
 func newVisit(r *page.Request, data *records.Session) *visit {
-	return &visit{Request: r, data: data, root: appRoot, zone: zoneOf(r)}
+	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: zoneOf(r)}
 }
 
 // content is what a page shows beside the menu.
@@ -217,12 +220,7 @@ func isRefusal(err error) bool {
 }
 
 // words turns a name into a label.
-func words(name string) string {
-	if name == "" {
-		return ""
-	}
-	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
-}
+func words(name string) string { return page.Capital(strings.ReplaceAll(name, "_", " ")) }
 
 // quoted sets an author's words apart from those of a notice, which a cookie carries.
 func quoted(text string) string { return diff.Quoted(text, 400) }

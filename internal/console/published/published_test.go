@@ -61,13 +61,13 @@ func (p person) request(method, path, form string) *httptest.ResponseRecorder {
 }
 
 var (
-	markup = regexp.MustCompile(`(?:<[^>]*>|\s)+`)
-	links  = regexp.MustCompile(`href="(/console/(?:app|preview)/[^"]*)"`)
+	tags  = regexp.MustCompile(`(?:<[^>]*>|\s)+`)
+	links = regexp.MustCompile(`href="(/console/(?:app|preview)/[^"]*)"`)
 )
 
 func mainText(w *httptest.ResponseRecorder) string {
 	_, main, _ := strings.Cut(w.Body.String(), `<main id="main" tabindex="-1">`)
-	return html.UnescapeString(markup.ReplaceAllString(main, " "))
+	return html.UnescapeString(tags.ReplaceAllString(main, " "))
 }
 
 // expect checks the status of a page under appRoot, and texts that it has or, after "!", lacks.
@@ -301,5 +301,13 @@ func TestAFormsConditionsReadThroughLookups(t *testing.T) {
 		id := p.addOne("deal", map[string]any{"follows": p.addOne("deal", map[string]any{"won": won}), "excuse": "late"})
 		p.get("/objects/deal/"+id+"/edit", parts[0])
 		p.get("/objects/deal/"+id, parts[1])
+	}
+}
+
+func TestAPhoneNumberIsALink(t *testing.T) {
+	p := publish(t, "object/person", `{"fields":{"name":{"type":"text"},"phone":{"type":"phone"}}}`)
+	p.get("/objects/person/"+p.addOne("person", map[string]any{"name": "<P>", "phone": "+47 555 0100"}), `href="tel:+475550100"`, "!ZgotmplZ")
+	if page := p.request("GET", appRoot+"/objects/person", "").Body.String(); strings.Contains(page, "<P>") || !strings.Contains(page, "&lt;P&gt;") {
+		t.Errorf("the name is not shown as text: %s", page)
 	}
 }

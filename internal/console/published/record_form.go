@@ -133,7 +133,7 @@ func (e *editor) isFixed(f placedField) bool {
 	if f.ReadonlyWhen == nil || e.stored == nil {
 		return false
 	}
-	vars := &expr.RecordVars{Record: e.stored, Previous: e.stored, User: e.data.Rights().User()}
+	vars := &expr.RecordVars{Record: e.stored, Previous: e.stored, User: e.rights.User()}
 	if master := e.object.Def.Master(); master != nil {
 		if parent, err := e.data.Get(master.Target(), value.Text(e.initial(master))); err == nil {
 			vars.Parent = parent
@@ -176,7 +176,7 @@ func (e *editor) input(f placedField) (*input, error) {
 		}
 	}
 	shown := f.Field
-	if e.data.Rights().Masked(e.object.Name, f.Name) { // a date's or number's input would drop the mask, and so the value
+	if e.rights.Masked(e.object.Name, f.Name) { // a date's or number's input would drop the mask, and so the value
 		shown = &metadata.Field{Name: f.Name, Type: metadata.FieldText, Required: f.Required, Description: "Shown in part. To change it, type all of it."}
 	}
 	in, err := e.newInput(shown, e.texts[f.Name], offered)

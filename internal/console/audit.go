@@ -4,37 +4,9 @@ import (
 	"maps"
 	"net/url"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/store"
 )
-
-// userNames returns every user's email address by id. Unlike a name, which
-// people choose freely, it cannot pass for someone else.
-func (c *Console) userNames(r *page.Request) (map[string]string, error) {
-	names := map[string]string{}
-	err := c.app.DB.View(r.Context(), func(tx store.Reader) error {
-		users, err := access.AllUsers(tx)
-		for _, user := range users {
-			names[user.ID] = user.Email
-		}
-		return err
-	})
-	return names, err
-}
-
-func (c *Console) credentialsPage(r *page.Request) error {
-	const path = "/console/admin/credentials"
-	list, err := c.credentials(r, path)
-	if err != nil {
-		return err
-	}
-	if list.Owners, err = c.userNames(r); err != nil {
-		return err
-	}
-	return pages.Render(r, page.Page{Template: "credentials", Title: "Keys and apps", Section: path, Data: list})
-}
 
 func auditQuery(form url.Values) audit.Query {
 	return audit.Query{
@@ -65,7 +37,7 @@ func (c *Console) auditPage(r *page.Request) error {
 		Lines: withParam(r, export, "format", string(audit.JSONLines)),
 	}
 	var err error
-	if view.Users, err = c.userNames(r); err != nil {
+	if view.Users, err = c.allEmails(r); err != nil {
 		return err
 	}
 	if found, err := c.app.Access.Audit(r.Context(), r.Human, auditQuery(r.Form)); err != nil {
