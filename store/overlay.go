@@ -125,6 +125,14 @@ func (o *Overlay) Scan(r Range, visit func(key, value []byte) bool) error {
 	return err
 }
 
+// Memos returns the base's, while no write hides any of its keys.
+func (o *Overlay) Memos() *MemoView {
+	if o.writes != nil {
+		return nil
+	}
+	return MemosOf(o.base)
+}
+
 // Flush moves the buffered writes into tx, which is usually the overlay's base.
 func (o *Overlay) Flush(tx Writer) {
 	for key, value := range o.Writes {

@@ -5,6 +5,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"slices"
 )
 
 // MaxKeyBytes is the longest key that every back end can index.
@@ -70,4 +71,22 @@ func Prefix(prefix []byte) Range {
 // Contains reports whether key is in the range.
 func (r Range) Contains(key []byte) bool {
 	return bytes.Compare(key, r.Start) >= 0 && (r.End == nil || bytes.Compare(key, r.End) < 0)
+}
+
+// Around returns the parts of r that a scan passes before and after inner.
+func (r Range) Around(inner Range) (before, after Range) {
+	low, high := r, r
+	low.End, high.Start = inner.Start, inner.End
+	if r.Reverse {
+		return high, low
+	}
+	return low, high
+}
+
+// CutAfter returns the part of r that a scan has passed once it has visited key, and the rest.
+func (r Range) CutAfter(key []byte) (passed, rest Range) {
+	if !r.Reverse {
+		key = append(slices.Clip(key), 0)
+	}
+	return r.Around(Range{Start: key, End: key})
 }

@@ -22,7 +22,8 @@ var bucketName = []byte("draftgate")
 
 // Store is a store.Store in one file, which it locks.
 type Store struct {
-	db *bbolt.DB
+	db    *bbolt.DB
+	memos store.Memos
 
 	mu         sync.Mutex
 	waiting    []*update
@@ -134,11 +135,23 @@ func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return s.db.View(func(tx *bbolt.Tx) error { return fn(reader{tx.Bucket(bucketName)}) })
+	return s.db.View(func(tx *bbolt.Tx) error {
+		return fn(&snapshot{reader{tx.Bucket(bucketName)}, &s.memos, uint64(tx.ID())})
+	})
 }
 
 // Close waits for open transactions and releases the file.
 func (s *Store) Close() error { return s.db.Close() }
+
+// snapshot is the reader of a read transaction, whose keys are those of one commit.
+type snapshot struct {
+	reader
+	memos   *store.Memos
+	version uint64
+}
+
+// Memos is for store.MemosOf.
+func (s *snapshot) Memos() *store.MemoView { return s.memos.At(s.version) }
 
 type reader struct{ bucket *bbolt.Bucket }
 

@@ -103,7 +103,7 @@ func (s *Store) commit(first *update) (group []*update, err error) {
 	for u, start := first, time.Now(); ; {
 		if u.err = u.run(bucket); u.err == nil {
 			changed = changed || u.writes.Len() > 0
-			if err := apply(u.writes, bucket); err != nil {
+			if err := s.apply(u.writes, bucket); err != nil {
 				return group, err
 			}
 		}
@@ -134,8 +134,10 @@ func (u *update) run(bucket *bbolt.Bucket) (err error) {
 	return store.CheckKeys(u.writes)
 }
 
-func apply(writes *store.Overlay, bucket *bbolt.Bucket) (err error) {
+func (s *Store) apply(writes *store.Overlay, bucket *bbolt.Bucket) (err error) {
+	version := uint64(bucket.Tx().ID())
 	for key, value := range writes.Writes {
+		s.memos.Written(key, version)
 		if value == nil {
 			err = bucket.Delete(key)
 		} else {

@@ -41,7 +41,7 @@ type Grouping struct {
 // With no groupings there is always one group.
 func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures []Measure) ([][]codec.Value, error) {
 	d := demand{where: where, order: unordered}
-	a := &aggregation{by: by, measures: measures, groups: map[string]*group{}, filters: make([]func(Row) bool, len(measures))}
+	a := &aggregation{by: by, measures: measures, numbers: map[string]int32{}, sieves: make([]sieve, len(measures))}
 	for _, grouping := range by {
 		d.columns = append(d.columns, grouping.Column)
 	}
@@ -50,7 +50,7 @@ func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures [
 			d.columns = append(d.columns, m.Column)
 		}
 		if !m.Where.IsAll() {
-			a.filters[i] = m.Where.Matcher()
+			a.sieves[i] = m.Where.sieve()
 			m.Where.readsOnly(func(c Column) bool { d.columns = append(d.columns, c); return true })
 		}
 	}
@@ -59,9 +59,9 @@ func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures [
 		return nil, err
 	}
 	if len(by) == 0 {
-		a.only = a.find(Row{}, nil)
+		a.groupOf(0)
 	}
-	if err := p.run(tx, a.add); err != nil {
+	if err := p.run(tx, maxBatch, a.add); err != nil {
 		return nil, err
 	}
 	return a.results(), nil
@@ -70,18 +70,26 @@ func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures [
 type aggregation struct {
 	by       []Grouping
 	measures []Measure
-	filters  []func(Row) bool
-	groups   map[string]*group
-	only     *group
+	sieves   []sieve // of the measures that have a Where
+
+	groups  []group
+	numbers map[string]int32 // each group's place in groups, by its key
 	// recent finds most groups for less than the map's hash costs.
-	recent [256]*group
-	key    []byte
+	recent [256]int32
+	// tallies has one for each measure of the first group, then of the second, and so on.
+	tallies []tally
+
+	// The rest describe the batch in hand.
+	vectors  []*vector // of the groupings
+	groupAt  [maxBatch]int32
+	byCodes  []int32
+	key      []byte
+	narrowed []position
 }
 
 type group struct {
-	key     string
-	values  []codec.Value
-	tallies []tally
+	key    string
+	values []codec.Value
 }
 
 type tally struct {
@@ -91,24 +99,69 @@ type tally struct {
 	distinct map[string]struct{}
 }
 
-func (g *Grouping) read(row Row) codec.Value {
-	v := g.Column.Read(row)
-	if g.Bucket != nil && v != nil {
-		return g.Bucket(v)
+func (a *aggregation) add(b *batch, selection []position) bool {
+	if len(a.by) > 0 {
+		a.findGroups(b, selection)
+	}
+	for i := range a.measures {
+		measured := selection
+		if a.sieves[i] != nil {
+			a.narrowed = append(a.narrowed[:0], selection...)
+			measured = a.sieves[i](b, a.narrowed)
+		}
+		a.measure(i, b, measured)
+	}
+	return true
+}
+
+// findGroups fills groupAt. Where the groupings' codes have few combinations,
+// each combination is looked up once.
+func (a *aggregation) findGroups(b *batch, selection []position) {
+	a.vectors = a.vectors[:0]
+	combinations := 1
+	for i := range a.by {
+		a.vectors = append(a.vectors, b.column(i, &a.by[i].Column, selection))
+		combinations = min(combinations*a.vectors[i].distinct(), maxCombinations+1)
+	}
+	if combinations == 0 || combinations > maxCombinations {
+		for _, at := range selection {
+			a.groupAt[at] = a.groupOf(at)
+		}
+		return
+	}
+	a.byCodes = append(a.byCodes[:0], make([]int32, combinations)...)
+	for _, at := range selection {
+		combination := 0
+		for _, v := range a.vectors {
+			combination = combination*v.distinct() + int(v.codes[at])
+		}
+		numberFromOne := &a.byCodes[combination]
+		if *numberFromOne == 0 {
+			*numberFromOne = a.groupOf(at) + 1
+		}
+		a.groupAt[at] = *numberFromOne - 1
+	}
+}
+
+const maxCombinations = 4 * maxBatch
+
+func (a *aggregation) groupValue(grouping int, at position) codec.Value {
+	v := a.vectors[grouping].at(at)
+	if bucket := a.by[grouping].Bucket; bucket != nil && v != nil {
+		return bucket(v)
 	}
 	return v
 }
 
-func (a *aggregation) groupOf(row Row) *group {
+// groupOf returns the number of a row's group, which it adds if it is new.
+func (a *aggregation) groupOf(at position) int32 {
 	var key []byte
-	if by := &a.by[0]; len(a.by) == 1 && by.Bucket == nil && by.Column.Compute == nil {
-		key = row.Data.Get(by.Column.Slot) // the commonest grouping, spared two calls
-	} else if len(a.by) == 1 {
-		key = by.read(row)
+	if len(a.by) == 1 {
+		key = a.groupValue(0, at)
 	} else {
 		key = a.key[:0]
 		for i := range a.by {
-			v := a.by[i].read(row)
+			v := a.groupValue(i, at)
 			key = append(binary.AppendUvarint(key, uint64(len(v))), v...)
 		}
 		a.key = key
@@ -117,45 +170,36 @@ func (a *aggregation) groupOf(row Row) *group {
 	if n := len(key); n > 0 {
 		hash |= uint32(key[n-1])<<8 | uint32(key[n/2])<<16 | uint32(key[n/4])<<24
 	}
-	cached := &a.recent[hash*0x9e3779b1>>24]
-	if *cached == nil || (*cached).key != string(key) {
-		*cached = a.find(row, key)
+	recent := &a.recent[hash*0x9e3779b1>>24]
+	if len(a.groups) > 0 && a.groups[*recent].key == string(key) {
+		return *recent
 	}
-	return *cached
-}
-
-func (a *aggregation) find(row Row, key []byte) *group {
-	g := a.groups[string(key)]
-	if g == nil {
-		g = &group{key: string(key), values: make([]codec.Value, 0, len(a.by)+len(a.measures)), tallies: make([]tally, len(a.measures))}
+	number, known := a.numbers[string(key)]
+	if !known {
+		g := group{key: string(key), values: make([]codec.Value, len(a.by), len(a.by)+len(a.measures))}
 		for i := range a.by {
-			g.values = append(g.values, a.by[i].read(row))
+			g.values[i] = a.groupValue(i, at)
 		}
-		a.groups[g.key] = g
+		number = int32(len(a.groups))
+		a.groups, a.numbers[g.key] = append(a.groups, g), number
+		a.tallies = append(a.tallies, make([]tally, len(a.measures))...)
 	}
-	return g
+	*recent = number
+	return number
 }
 
-func (a *aggregation) add(row Row) bool {
-	g := a.only
-	if g == nil {
-		g = a.groupOf(row)
+// measure adds the selected rows to one measure of their groups.
+func (a *aggregation) measure(i int, b *batch, selection []position) {
+	m, tallies, stride := &a.measures[i], a.tallies[i:], len(a.measures)
+	if m.Function == CountRows {
+		for _, at := range selection {
+			tallies[int(a.groupAt[at])*stride].count++
+		}
+		return
 	}
-	for i := range a.measures {
-		m, t := &a.measures[i], &g.tallies[i]
-		if a.filters[i] != nil && !a.filters[i](row) {
-			continue
-		}
-		if m.Function == CountRows {
-			t.count++
-			continue
-		}
-		var v codec.Value
-		if m.Column.Compute == nil { // Read, which is too large to be inlined
-			v = row.Data.Get(m.Column.Slot)
-		} else {
-			v = m.Column.Compute(row)
-		}
+	values := b.column(0, &m.Column, selection)
+	for _, at := range selection {
+		v, t := values.at(at), &tallies[int(a.groupAt[at])*stride]
 		if v == nil {
 			continue
 		}
@@ -178,7 +222,6 @@ func (a *aggregation) add(row Row) bool {
 		}
 		t.count++
 	}
-	return true
 }
 
 func (t *tally) addDistinct(v codec.Value) {
@@ -219,9 +262,9 @@ func Average(sum decimal.Decimal, count int) codec.Value {
 
 func (a *aggregation) results() [][]codec.Value {
 	rows := make([][]codec.Value, 0, len(a.groups))
-	for _, g := range a.groups {
+	for number, g := range a.groups {
 		for i, m := range a.measures {
-			g.values = append(g.values, g.tallies[i].result(m.Function))
+			g.values = append(g.values, a.tallies[number*len(a.measures)+i].result(m.Function))
 		}
 		rows = append(rows, g.values)
 	}

@@ -141,7 +141,8 @@ func Between(column Column, low, high Bound) Cond {
 	return Cond{op: opRange, column: column, low: low, high: high}
 }
 
-// Test selects the rows for whose column test is true.
+// Test selects the rows for whose column test is true. test may be called once for
+// all rows with the same value, and with values that only other rows have.
 func Test(column Column, test func(codec.Value) bool) Cond {
 	return Cond{op: opTest, column: column, test: test}
 }
@@ -162,114 +163,4 @@ func (c Cond) readsOnly(has func(Column) bool) bool {
 		return has(c.column)
 	}
 	return !slices.ContainsFunc(c.conds, func(c Cond) bool { return !c.readsOnly(has) })
-}
-
-// Matcher compiles the condition.
-func (c Cond) Matcher() func(Row) bool {
-	column := &c.column
-	switch c.op {
-	case opAnd, opOr:
-		return joinMatchers(c.conds, c.op == opOr)
-	case opNot:
-		match := c.conds[0].Matcher()
-		return func(r Row) bool { return !match(r) }
-	case opIn:
-		if len(c.values) == 1 {
-			want, slot := c.values[0], column.Slot
-			if column.Compute == nil { // the commonest test, spared one call
-				return func(r Row) bool { return codec.Equal(r.Data.Get(slot), want) }
-			}
-			return func(r Row) bool { return codec.Equal(column.Read(r), want) }
-		}
-		has := setOf(c.values)
-		return func(r Row) bool { return has(column.Read(r)) }
-	case opHasAny:
-		has := setOf(c.values)
-		return func(r Row) bool {
-			for element := range column.Read(r).Elements() {
-				if has(element) {
-					return true
-				}
-			}
-			return false
-		}
-	case opRange:
-		return c.rangeMatcher()
-	}
-	test := c.test
-	return func(r Row) bool { return test(column.Read(r)) }
-}
-
-// joinMatchers returns decisive as soon as one condition does.
-func joinMatchers(conds []Cond, decisive bool) func(Row) bool {
-	matchers := make([]func(Row) bool, len(conds))
-	for i, c := range conds {
-		matchers[i] = c.Matcher()
-	}
-	if len(matchers) == 2 && !decisive {
-		first, second := matchers[0], matchers[1]
-		return func(r Row) bool { return first(r) && second(r) }
-	}
-	return func(r Row) bool {
-		for _, match := range matchers {
-			if match(r) == decisive {
-				return decisive
-			}
-		}
-		return !decisive
-	}
-}
-
-func setOf(values []codec.Value) func(codec.Value) bool {
-	if len(values) <= 8 {
-		return func(v codec.Value) bool {
-			for _, member := range values {
-				if codec.Equal(v, member) {
-					return true
-				}
-			}
-			return false
-		}
-	}
-	set := make(map[string]bool, len(values))
-	for _, v := range values {
-		set[string(v)] = true
-	}
-	return func(v codec.Value) bool { return set[string(v)] }
-}
-
-func (c Cond) rangeMatcher() func(Row) bool {
-	column, kind, low, high := c.column, c.rangeKind(), c.low.Value, c.high.Value
-	atLeast, atMost := 0, 0
-	if c.low.Exclusive {
-		atLeast = 1
-	}
-	if c.high.Exclusive {
-		atMost = -1
-	}
-	within := func(v codec.Value) bool {
-		return v.Kind() == kind &&
-			(low == nil || codec.Compare(v, low) >= atLeast) &&
-			(high == nil || codec.Compare(v, high) <= atMost)
-	}
-	least, lowIsSmall := billionths(low, -1<<62)
-	most, highIsSmall := billionths(high, 1<<62-1)
-	least, most = least+int64(atLeast), most+int64(atMost)
-	if column.Compute != nil || !lowIsSmall || !highIsSmall || least > most {
-		return func(r Row) bool { return within(column.Read(r)) }
-	}
-	return func(r Row) bool {
-		v := r.Data.Get(column.Slot)
-		if n, ok := v.Billionths(); ok {
-			return uint64(n-least) <= uint64(most-least) // both bounds in one comparison
-		}
-		return within(v)
-	}
-}
-
-func billionths(bound codec.Value, unbounded int64) (int64, bool) {
-	if bound == nil {
-		return unbounded, true
-	}
-	return bound.Billionths()
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// fewEntries is so few that an index which narrows to them needs no rival.
 	fewEntries = 200
+	// maxUnion is the most records that are fetched one by one for the branches of an alternative.
+	maxUnion = 1000
 	// sampleRows are read from each end of the table.
 	sampleRows = 128
 	// assumedRows is the size of table against which stopping early is weighed.
@@ -20,6 +22,8 @@ const (
 // rowCost is the cost of visiting one key of the plan, in scanned records.
 func (p *plan) rowCost() float64 {
 	switch {
+	case p.packable: // a tenth once it is packed, which writes may keep it from being
+		return 0.4
 	case p.index == nil:
 		return 1
 	case p.loads:
@@ -32,18 +36,17 @@ func (p *plan) rowCost() float64 {
 func (p *plan) count(tx store.Reader, limit int) (count int, err error) {
 	for i := 0; i < len(p.ranges) && count < limit && err == nil; i++ {
 		keys := p.ranges[i]
-		keys.Expect = min(limit, fewEntries)
+		keys.Expect = min(limit, maxUnion)
 		err = tx.Scan(keys, func(_, _ []byte) bool { count++; return count < limit })
 		count = max(count, i+1)
 	}
 	return count, err
 }
 
-// narrowest returns the candidate whose ranges hold the fewest entries, if they are few.
-func narrowest(tx store.Reader, candidates []*plan) (best *plan, err error) {
-	limit := fewEntries
+// narrowest returns the candidate whose ranges hold the fewest entries, if they are below limit.
+func narrowest(tx store.Reader, candidates []*plan, limit int) (best *plan, err error) {
 	for _, p := range candidates {
-		if len(p.narrowing) == 0 || limit == 1 {
+		if len(p.narrowing) == 0 || limit <= 1 {
 			continue
 		}
 		count, err := p.count(tx, limit)

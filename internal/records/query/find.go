@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,18 +50,17 @@ func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error)
 	if err != nil {
 		return nil, 0, err
 	}
-	err = p.run(tx, func(row Row) bool {
-		count++
-		if collecting {
-			collecting = best.offer(row, p.ordered)
-		}
+	err = p.run(tx, cmp.Or(d.enough, maxBatch), func(b *batch, selection []position) bool {
+		count += len(selection)
+		collecting = collecting && best.offer(b, selection, p.ordered)
 		return collecting || count < countTo
 	})
 	if err != nil {
 		return nil, 0, err
 	}
 	page = best.from(f.Offset)
-	if p.index != nil && !p.loads && len(page) > 0 {
+	onlyEntries := p.index != nil && !p.loads
+	if slices.ContainsFunc(page, func(row Row) bool { return onlyEntries || row.Data == nil }) {
 		err = t.load(tx, page)
 	}
 	return page, min(count, countTo), err
@@ -73,13 +73,15 @@ type ranking struct {
 	idDescending bool
 	size         int
 	rows         []ranked
-	full         bool // rows[size-1] is the row to beat
+	full         bool          // rows[size-1] is the row to beat
+	spare        []codec.Value // the rest of the last row that was not kept, for reuse
 }
 
-// ranked is a row with the value of the leading sort.
+// ranked is a row with its values in the leading sort and in the rest.
 type ranked struct {
 	Row
 	lead codec.Value
+	rest []codec.Value
 }
 
 func newRanking(order []Sort, size int) *ranking {
@@ -101,22 +103,41 @@ func (r *ranking) leading() Sort {
 // alwaysExactBytes is a length of value whose part in an index key is never cut.
 const alwaysExactBytes = 40
 
-// offer considers a row. If rows come in the order of the leading sort, it returns
-// false once no later one can be kept.
-func (r *ranking) offer(row Row, ordered bool) bool {
-	next := ranked{Row: row}
-	if len(r.order) > 0 {
-		next.lead = r.order[0].Column.Read(row)
+// offer considers the selected rows. If rows come in the order of the leading
+// sort, it returns false once no later one can be kept.
+func (r *ranking) offer(b *batch, selection []position, ordered bool) bool {
+	if len(r.order) == 0 {
+		for _, at := range selection {
+			if !r.consider(b, at, nil) && ordered {
+				return false
+			}
+		}
+		return true
 	}
-	if r.full {
-		worst := &r.rows[r.size-1]
-		if order := r.compareLeads(&next, worst); order > 0 {
-			return !ordered || len(next.lead) > alwaysExactBytes
-		} else if order == 0 && r.compareRest(&next, worst) > 0 {
-			return true
+	leading := &r.order[0]
+	leads := b.column(0, &leading.Column, selection)
+	for _, at := range selection {
+		lead := leads.at(at)
+		if !r.full || directed(codec.Compare(lead, r.rows[r.size-1].lead), leading.Descending) <= 0 {
+			r.consider(b, at, lead)
+		} else if ordered && len(lead) <= alwaysExactBytes {
+			return false
 		}
 	}
-	r.rows = append(r.rows, next)
+	return true
+}
+
+// consider keeps a row if it beats the worst one kept, and reports whether it did.
+func (r *ranking) consider(b *batch, at position, lead codec.Value) bool {
+	next := ranked{Row: b.identify(at), lead: lead, rest: r.spare[:0]}
+	for i := 1; i < len(r.order); i++ {
+		next.rest = append(next.rest, b.value(&r.order[i].Column, at))
+	}
+	if r.full && r.compare(&next, &r.rows[r.size-1]) > 0 {
+		r.spare = next.rest
+		return false
+	}
+	r.rows, r.spare = append(r.rows, next), nil
 	if len(r.rows) == 2*r.size || !r.full && len(r.rows) == r.size {
 		r.trim()
 		r.full = true
@@ -124,18 +145,15 @@ func (r *ranking) offer(row Row, ordered bool) bool {
 	return true
 }
 
-func (r *ranking) compareLeads(a, b *ranked) int {
-	if len(r.order) == 0 {
-		return r.compareRest(a, b)
+func (r *ranking) compare(a, b *ranked) int {
+	if len(r.order) > 0 {
+		if order := codec.Compare(a.lead, b.lead); order != 0 {
+			return directed(order, r.order[0].Descending)
+		}
 	}
-	return directed(codec.Compare(a.lead, b.lead), r.order[0].Descending)
-}
-
-func (r *ranking) compareRest(a, b *ranked) int {
-	for i := 1; i < len(r.order); i++ {
-		sort := &r.order[i]
-		if order := codec.Compare(sort.Column.Read(a.Row), sort.Column.Read(b.Row)); order != 0 {
-			return directed(order, sort.Descending)
+	for i := range a.rest {
+		if order := codec.Compare(a.rest[i], b.rest[i]); order != 0 {
+			return directed(order, r.order[i+1].Descending)
 		}
 	}
 	return directed(bytes.Compare(a.ID(), b.ID()), r.idDescending)
@@ -149,12 +167,7 @@ func directed(order int, descending bool) int {
 }
 
 func (r *ranking) trim() {
-	slices.SortFunc(r.rows, func(a, b ranked) int {
-		if order := r.compareLeads(&a, &b); order != 0 {
-			return order
-		}
-		return r.compareRest(&a, &b)
-	})
+	slices.SortFunc(r.rows, func(a, b ranked) int { return r.compare(&a, &b) })
 	r.rows = r.rows[:min(len(r.rows), r.size)]
 }
 

@@ -31,9 +31,11 @@ type plan struct {
 	ids    []Row
 	// narrowing is the conditions that the ranges stand for, and residual those that rows must still pass.
 	narrowing, residual []Cond
-	// loads is whether each index entry must be replaced with its record.
+	// loads is whether each id or index entry must be replaced with its record.
 	loads   bool
 	ordered bool
+	// packable is whether the store's memos can hold all that a scan of the table reads.
+	packable bool
 }
 
 func (t *Table) plan(tx store.Reader, d demand) (*plan, error) {
@@ -50,27 +52,79 @@ func (t *Table) plan(tx store.Reader, d demand) (*plan, error) {
 	all := store.Prefix(t.prefix)
 	all.Reverse, all.Expect = d.order.Descending, d.enough
 	scan.ranges = []store.Range{all}
+	scan.packable = store.MemosOf(tx) != nil && d.readsOnly(conjuncts, func(c Column) bool { return c.Compute == nil })
 
 	var candidates []*plan
 	for _, index := range t.Indexes {
-		if p := t.planIndex(index, conjuncts, d); p != nil {
+		p := t.planIndex(index, conjuncts, d)
+		if p != nil && (len(p.narrowing) > 0 || p.ordered && d.enough > 0 || p.rowCost() < scan.rowCost()) {
 			candidates = append(candidates, p)
+		}
+	}
+	if len(candidates) == 1 && !candidates[0].loads && (candidates[0].ordered || d.enough == 0) {
+		return candidates[0], nil
+	}
+	if p, err := narrowest(tx, candidates, fewEntries); p != nil || err != nil {
+		return p, err
+	}
+	for _, c := range conjuncts {
+		if ids, found, err := t.unionOf(tx, c); found || err != nil {
+			scan.ranges = nil
+			scan.useIDs(ids)
+			return scan, err
 		}
 	}
 	if len(candidates) == 0 {
 		return scan, nil
 	}
-	if only := candidates[0]; len(candidates) == 1 && !only.loads && (only.ordered || d.enough == 0) {
-		return only, nil
-	}
-	if p, err := narrowest(tx, candidates); p != nil || err != nil {
-		return p, err
-	}
 	return t.cheapest(tx, append(candidates, scan), d)
 }
 
+// unionOf returns ids that include all the matches of an alternative, if indexes
+// narrow each of its branches and to few records in all.
+func (t *Table) unionOf(tx store.Reader, alternative Cond) (ids []codec.Value, found bool, err error) {
+	if alternative.op != opOr {
+		return nil, false, nil
+	}
+	var branches [][]*plan
+	for _, branch := range alternative.conds {
+		if branch.op == opIn && branch.column.isID() {
+			ids = append(ids, branch.values...)
+			continue
+		}
+		var plans []*plan
+		for _, index := range t.Indexes {
+			if p := t.planIndex(index, branch.conjuncts(), demand{whole: true, order: unordered}); p != nil {
+				plans = append(plans, p)
+			}
+		}
+		if len(plans) == 0 {
+			return nil, false, nil
+		}
+		branches = append(branches, plans)
+	}
+	for _, plans := range branches {
+		p, err := narrowest(tx, plans, maxUnion-len(ids))
+		if p == nil {
+			return nil, false, err
+		}
+		for _, keys := range p.ranges {
+			err = tx.Scan(keys, func(key, _ []byte) bool {
+				ids = append(ids, codec.Text(Row{key: key}.ID()))
+				return true
+			})
+			if err != nil {
+				return nil, false, err
+			}
+		}
+	}
+	return In(ID, ids...).values, true, nil // each id once
+}
+
+func (p *plan) scansTable() bool { return p.index == nil && len(p.ranges) > 0 }
+
 func (p *plan) useIDs(ids []codec.Value) {
-	p.ordered = false
+	p.ordered, p.loads = false, true
 	for _, id := range ids {
 		if id.Kind() == codec.KindText && len(id.Bytes()) <= MaxIDBytes {
 			p.ids = append(p.ids, Row{key: appendID(nil, id.Bytes())})
@@ -119,8 +173,12 @@ func (t *Table) planIndex(index *Index, conjuncts []Cond, d demand) *plan {
 
 // covers reports whether the index's copies hold all that conds and the caller read.
 func (ix *Index) covers(conds []Cond, d demand) bool {
-	return !d.whole && Cond{conds: conds}.readsOnly(ix.has) &&
-		!slices.ContainsFunc(d.columns, func(c Column) bool { return !ix.has(c) })
+	return !d.whole && d.readsOnly(conds, ix.has)
+}
+
+// readsOnly reports whether has accepts each column of conds and of the caller.
+func (d *demand) readsOnly(conds []Cond, has func(Column) bool) bool {
+	return Cond{conds: conds}.readsOnly(has) && !slices.ContainsFunc(d.columns, func(c Column) bool { return !has(c) })
 }
 
 func (ix *Index) has(c Column) bool {

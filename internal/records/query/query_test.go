@@ -103,33 +103,42 @@ func fill(t *testing.T, db store.Store, table *Table, r *rand.Rand) (rows []Row)
 	return rows
 }
 
+func sameRow(a, b Row) bool { return slices.Equal(a.ID(), b.ID()) && slices.Equal(a.Data, b.Data) }
+
+// checkRandomFind compares a page with what filtering and sorting all records gives.
+func checkRandomFind(tx store.Reader, table *Table, all []Row, r *rand.Rand) error {
+	f := Find{Where: randomCond(r, 2), Offset: r.IntN(3) * r.IntN(40), Limit: r.IntN(30), CountTo: []int{0, 100, CountAll}[r.IntN(3)]}
+	for range r.IntN(4) {
+		f.Order = append(f.Order, Sort{[]Column{ID, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}}[r.IntN(5)], r.IntN(2) == 0})
+	}
+	want := slices.DeleteFunc(slices.Clone(all), Not(f.Where).Matcher())
+	slices.SortFunc(want, func(a, b Row) (order int) {
+		for _, s := range f.Order {
+			order = cmp.Or(order, directed(codec.Compare(s.Column.Read(a), s.Column.Read(b)), s.Descending))
+		}
+		return cmp.Or(order, directed(slices.Compare(a.ID(), b.ID()), len(f.Order) > 0 && f.Order[0].Descending))
+	})
+	wantCount := min(len(want), max(f.CountTo, f.Offset+f.Limit+1))
+	want = want[min(f.Offset, len(want)):min(f.Offset+f.Limit, len(want))]
+	page, count, err := table.Find(tx, f)
+	if err == nil && (count != wantCount || !slices.EqualFunc(page, want, sameRow)) {
+		return fmt.Errorf("found %d of %d, want %d of %d: %+v", len(page), count, len(want), wantCount, f)
+	}
+	return err
+}
+
 func TestEveryPlanFindsWhatSortingAllRecordsDoes(t *testing.T) {
 	db, table, r := storetest.Open(t), indexedTable(), rand.New(rand.NewPCG(3, 3))
 	all := fill(t, db, table, r)
 	for i := range 1500 {
-		f := Find{Where: randomCond(r, 2), Offset: r.IntN(3) * r.IntN(40), Limit: r.IntN(30), CountTo: []int{0, 100, CountAll}[r.IntN(3)]}
-		for range r.IntN(3) {
-			f.Order = append(f.Order, Sort{[]Column{ID, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}}[r.IntN(5)], r.IntN(2) == 0})
-		}
-		want := slices.DeleteFunc(slices.Clone(all), Not(f.Where).Matcher())
-		slices.SortFunc(want, func(a, b Row) (order int) {
-			for _, s := range f.Order {
-				order = cmp.Or(order, directed(codec.Compare(s.Column.Read(a), s.Column.Read(b)), s.Descending))
-			}
-			return cmp.Or(order, directed(slices.Compare(a.ID(), b.ID()), len(f.Order) > 0 && f.Order[0].Descending))
-		})
-		wantCount := min(len(want), max(f.CountTo, f.Offset+f.Limit+1))
-		want = want[min(f.Offset, len(want)):min(f.Offset+f.Limit, len(want))]
 		err := db.View(t.Context(), func(tx store.Reader) error {
-			page, count, err := table.Find(tx, f)
-			same := func(a, b Row) bool { return slices.Equal(a.ID(), b.ID()) && slices.Equal(a.Data, b.Data) }
-			if count != wantCount || !slices.EqualFunc(page, want, same) {
-				t.Fatalf("query %d found %d of %d, want %d of %d: %+v", i, len(page), count, len(want), wantCount, f)
+			if i%5 == 0 {
+				return cmp.Or(checkRandomFind(tx, table, all, r), checkRandomAggregate(tx, table, all, r))
 			}
-			return err
+			return checkRandomFind(tx, table, all, r)
 		})
 		if err != nil {
-			t.Fatal(err)
+			t.Fatalf("query %d: %v", i, err)
 		}
 	}
 }
@@ -168,6 +177,7 @@ func TestIndexesSpareTheRecords(t *testing.T) {
 		{"a covered count", Find{Where: And(isNew, Not(In(Column{Slot: amount}, nil))), CountTo: CountAll}, 0, size / 2},
 		{"a covered page with its total", Find{Where: isNew, Order: []Sort{{Column{Slot: amount}, true}}, Limit: 10, CountTo: CountAll}, 10, size / 2},
 		{"a rare value", Find{Where: And(isNew, In(Column{Slot: serial}, codec.Int(7))), Limit: 10, CountTo: CountAll}, 5, fewEntries + 10},
+		{"rare values of two fields", Find{Where: Or(In(Column{Slot: serial}, codec.Int(7), codec.Int(8), codec.Int(9)), And(isNew, In(Column{Slot: amount}, codec.Int(7)))), Limit: 10, CountTo: CountAll}, 20, 40},
 		{"a sort with no total", Find{Order: []Sort{{Column{Slot: serial}, true}}, Limit: 10}, 10, 20},
 		{"a first page with no total", Find{Limit: 10}, 11, 0},
 		{"a common value that is cheaper to scan for", Find{Where: And(isNew, HasAny(Column{Slot: tags}, codec.Text("a"))), Limit: 10, CountTo: CountAll}, size + 2*sampleRows, 2 * fewEntries},

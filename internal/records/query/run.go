@@ -1,7 +1,10 @@
 package query
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
+	"sync"
 
 	"github.com/draftgate/draftgate/store"
 )
@@ -16,78 +19,188 @@ func (t *Table) Scan(tx store.Reader, where Cond, visit func(Row) bool) error {
 	if err != nil {
 		return err
 	}
-	return p.run(tx, visit)
-}
-
-// run visits the rows that match until visit returns false.
-func (p *plan) run(tx store.Reader, visit func(Row) bool) error {
-	if p.ids != nil || p.loads {
-		return p.runLoading(tx, visit)
-	}
-	return scanRanges(tx, p.ranges, And(p.residual...), visit)
-}
-
-func scanRanges(tx store.Reader, ranges []store.Range, where Cond, visit func(Row) bool) error {
-	more := true
-	each := func(key, data []byte) bool {
-		more = visit(Row{key, data})
-		return more
-	}
-	if !where.IsAll() {
-		match := where.Matcher()
-		each = func(key, data []byte) bool {
-			if match(Row{key, data}) {
-				more = visit(Row{key, data})
+	return p.run(tx, smallBatch, func(b *batch, selection []position) bool {
+		for _, at := range selection {
+			if row := b.row(at); b.err != nil || !visit(row) {
+				return false
 			}
-			return more
+		}
+		return true
+	})
+}
+
+const (
+	// smallBatch is the first for a caller that may stop at any row.
+	smallBatch = 16
+	// loadedBatch is the least that is worth a round trip for its records.
+	loadedBatch = 128
+	// leastMemo is the fewest rows that are worth a memo.
+	leastMemo = 128
+)
+
+// runner carries out one plan.
+type runner struct {
+	batch
+	plan *plan
+	// onRow tests the rows that are scanned, and onRecord the records loaded for them.
+	onRow, onRecord sieve
+	visit           func(*batch, []position) bool
+
+	// wanted is the size of the next batch. It grows with the rows seen, so that a
+	// caller who stops early wastes little.
+	wanted, seen int
+	done         bool
+	selection    [maxBatch]position
+}
+
+var runners = sync.Pool{New: func() any { return new(runner) }}
+
+// run passes the rows that match to visit, a batch at a time, until it returns
+// false. The first batch reads about as many rows as visit is expected to need.
+func (p *plan) run(tx store.Reader, expected int, visit func(b *batch, selection []position) bool) error {
+	r := runners.Get().(*runner)
+	r.tx, r.plan, r.visit, r.wanted, r.seen, r.done = tx, p, visit, min(expected, maxBatch), 0, false
+	onRow, onRecord := p.splitResidual()
+	r.onRow, r.onRecord = onRow.sieve(), onRecord.sieve()
+	err := cmp.Or(r.readAll(), r.err)
+	r.reset()
+	r.tx, r.plan, r.visit, r.onRow, r.onRecord, r.err = nil, nil, nil, nil, nil, nil
+	runners.Put(r)
+	return err
+}
+
+// splitResidual tests what it can on index entries, before their records are loaded.
+func (p *plan) splitResidual() (onRow, onRecord Cond) {
+	if !p.loads {
+		return Cond{conds: p.residual}, Cond{}
+	}
+	for _, c := range p.residual {
+		if p.index != nil && c.readsOnly(p.index.has) {
+			onRow.conds = append(onRow.conds, c)
+		} else {
+			onRecord.conds = append(onRecord.conds, c)
 		}
 	}
-	for _, keys := range ranges {
-		if err := tx.Scan(keys, each); err != nil || !more {
+	return onRow, onRecord
+}
+
+func (r *runner) readAll() (err error) {
+	p := r.plan
+	if memos := store.MemosOf(r.tx); memos != nil && p.scansTable() {
+		return r.readWith(memos, p.ranges[0])
+	}
+	for i := 0; i < len(p.ids) && !r.done; i++ {
+		r.add(p.ids[i].key, nil)
+	}
+	for i := 0; i < len(p.ranges) && !r.done && err == nil; i++ {
+		err = r.tx.Scan(p.ranges[i], r.add)
+	}
+	if err == nil {
+		r.flush()
+	}
+	return err
+}
+
+func (r *runner) add(key, data []byte) bool {
+	r.rows = append(r.rows, Row{key, data})
+	return len(r.rows) < r.wanted || r.plan.loads && len(r.rows) < loadedBatch || r.flush()
+}
+
+// flush delivers the rows that were added, and reports whether more are wanted.
+func (r *runner) flush() bool {
+	r.size = len(r.rows)
+	r.seen += r.size
+	if r.wanted < maxBatch {
+		r.wanted = min(r.seen/2+1, maxBatch)
+	}
+	return r.deliver(false)
+}
+
+func (r *runner) deliver(backwards bool) bool {
+	selection := r.onRow(&r.batch, r.selectAll(backwards))
+	if r.plan.loads && len(selection) > 0 {
+		r.loadRecords(selection)
+		selection = r.onRecord(&r.batch, r.selectAll(false))
+	}
+	if len(selection) > 0 && r.err == nil {
+		r.done = !r.visit(&r.batch, selection)
+	}
+	r.done = r.done || r.err != nil
+	r.reset()
+	return !r.done
+}
+
+var ascending, descending = func() (up, down [maxBatch]position) {
+	for i := range position(maxBatch) {
+		up[i], down[maxBatch-1-i] = i, i
+	}
+	return up, down
+}()
+
+func (r *runner) selectAll(backwards bool) []position {
+	if backwards {
+		return append(r.selection[:0], descending[maxBatch-r.size:]...)
+	}
+	return append(r.selection[:0], ascending[:r.size]...)
+}
+
+// loadRecords replaces the batch with the records of the selected rows.
+func (r *runner) loadRecords(selection []position) {
+	for i, at := range selection {
+		r.rows[i] = r.rows[at]
+	}
+	r.rows = slices.Delete(r.rows, len(selection), len(r.rows))
+	r.err = r.plan.table.load(r.tx, r.rows)
+	r.rows = slices.DeleteFunc(r.rows, func(row Row) bool { return row.Data == nil })
+	r.size = len(r.rows)
+}
+
+// readWith scans a table through the memos that it has, and the records between them.
+func (r *runner) readWith(memos *store.MemoView, keys store.Range) error {
+	for !r.done {
+		memo := memos.First(keys)
+		if memo == nil {
+			return r.readAndWatch(memos, keys)
+		}
+		var before store.Range
+		before, keys = keys.Around(memo.Range)
+		if err := r.readAndWatch(memos, before); err != nil || r.done {
+			return err
+		}
+		opened, err := r.open(memo)
+		if opened {
+			r.deliver(keys.Reverse)
+		} else if err == nil {
+			err = r.readAndWatch(memos, store.Range{Start: memo.Start, End: memo.End, Reverse: keys.Reverse})
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Records are loaded in batches, which grow so that a caller who stops early wastes little.
-const firstBatch, largestBatch = 64, 1024
-
-// runLoading tests what it can on index entries, and the rest on their records.
-func (p *plan) runLoading(tx store.Reader, visit func(Row) bool) error {
-	var onEntry, onRecord []Cond
-	for _, c := range p.residual {
-		if p.index != nil && c.readsOnly(p.index.has) {
-			onEntry = append(onEntry, c)
-		} else {
-			onRecord = append(onRecord, c)
-		}
+// readAndWatch scans records, and has the store watch each batch's range. Only a
+// later scan that finds a range unchanged pays for packing its columns, so a
+// table that is scanned once, or written all over, costs no more than it must.
+func (r *runner) readAndWatch(memos *store.MemoView, keys store.Range) error {
+	if bytes.Equal(keys.Start, keys.End) {
+		return nil
 	}
-	var (
-		match   = And(onRecord...).Matcher()
-		batch   = p.ids
-		size    = firstBatch
-		loadErr error
-	)
-	flush := func() bool {
-		rows := batch
-		batch, size = batch[:0], min(2*size, largestBatch)
-		if loadErr = p.table.load(tx, rows); loadErr != nil {
-			return false
-		}
-		for _, row := range rows {
-			if row.Data != nil && match(row) && !visit(row) {
-				return false
+	err := r.tx.Scan(keys, func(key, data []byte) bool {
+		if len(r.rows)+1 == r.wanted {
+			var read store.Range
+			if read, keys = keys.CutAfter(key); r.wanted == maxBatch {
+				memos.Watch(read)
 			}
 		}
-		return true
-	}
-	err := scanRanges(tx, p.ranges, And(onEntry...), func(entry Row) bool {
-		batch = append(batch, entry)
-		return len(batch) < size || flush()
+		return r.add(key, data)
 	})
-	if err == nil && len(batch) > 0 {
-		flush()
+	if err == nil && !r.done {
+		if len(r.rows) >= leastMemo {
+			memos.Watch(keys)
+		}
+		r.flush()
 	}
-	return cmp.Or(err, loadErr)
+	return err
 }

@@ -48,9 +48,12 @@ func (r Row) ID() []byte {
 	return r.key[last-int(r.key[last]) : last]
 }
 
+// keyEnd is the id and its length, which is all that a row needs of its key.
+func (r Row) keyEnd() []byte { return r.key[len(r.key)-1-len(r.ID()):] }
+
 // Clone returns a row that outlives the transaction.
 func (r Row) Clone() Row {
-	id := r.key[len(r.key)-1-len(r.ID()):]
+	id := r.keyEnd()
 	both := append(append(make([]byte, 0, len(id)+len(r.Data)), id...), r.Data...)
 	return Row{both[:len(id)], both[len(id):]}
 }

@@ -1,0 +1,162 @@
+package query
+
+import (
+	"cmp"
+
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/store"
+)
+
+// maxBatch is the most rows in a batch. It is also how many one write makes a
+// scan read again, since a memo holds one batch.
+const maxBatch = 1024
+
+// position is a row's place in its batch. A selection lists positions in the order of the scan.
+type position = uint16
+
+// What a memo keeps besides the vectors of slots.
+const (
+	keysMemo = idSlot
+	sizeMemo = idSlot - 1
+)
+
+// batch is consecutive rows of a scan. Filters, sorts and aggregates take one
+// column of it at a time. If it has a memo, the columns come from there, and its
+// records are read only when one is missing.
+type batch struct {
+	size int
+	rows []Row // empty until they are needed, if there is a memo
+
+	tx   store.Reader
+	memo *store.Memo
+	// recalled spares the memo's lock. A nil vector is one that it does not keep.
+	recalled []recalled
+	// err is why the rows could not be read; all that came from the batch is then void.
+	err error
+
+	// listed has room for the vectors that are in use at once.
+	listed []*vector
+}
+
+type recalled struct {
+	key    uint32
+	vector *vector
+}
+
+// reset empties the batch. It lets go of the rows, which die with their transaction.
+func (b *batch) reset() {
+	for _, v := range b.listed {
+		clear(v.listed)
+		v.listed = v.listed[:0]
+	}
+	clear(b.rows)
+	clear(b.recalled)
+	b.size, b.rows, b.memo, b.recalled = 0, b.rows[:0], nil, b.recalled[:0]
+}
+
+// open makes the batch a memo's rows, and reports whether it could.
+func (b *batch) open(memo *store.Memo) (bool, error) {
+	b.memo = memo
+	size, ok, err := store.Recall(memo, sizeMemo, func() (int, int, error) {
+		b.load()
+		return len(b.rows), 0, b.err
+	})
+	if size > maxBatch { // records were added before it was first used
+		memo.Retire()
+		ok = false
+	}
+	if b.size = size; !ok {
+		b.reset()
+	}
+	return ok, err
+}
+
+// load reads the rows of a memo, or one too many if they do not fit.
+func (b *batch) load() {
+	if len(b.rows) > 0 {
+		return
+	}
+	b.err = b.tx.Scan(b.memo.Range, func(key, data []byte) bool {
+		b.rows = append(b.rows, Row{key, data})
+		return len(b.rows) <= maxBatch
+	})
+	for b.err != nil && len(b.rows) < b.size {
+		b.rows = append(b.rows, NewRow("", nil))
+	}
+}
+
+// row returns a whole row.
+func (b *batch) row(at position) Row {
+	b.load()
+	return b.rows[at]
+}
+
+// identify returns a row that may lack its Data.
+func (b *batch) identify(at position) Row {
+	if keys := b.recall(keysMemo); keys != nil {
+		return Row{key: keys.at(at)}
+	}
+	return b.row(at)
+}
+
+// recall returns the memo's vector of a slot or of the keys, or nil if there is none.
+func (b *batch) recall(key uint32) *vector {
+	if b.memo == nil {
+		return nil
+	}
+	for _, r := range b.recalled {
+		if r.key == key {
+			return r.vector
+		}
+	}
+	v, _, err := store.Recall(b.memo, key, func() (*vector, int, error) {
+		read := func(r Row) codec.Value { return r.Data.Get(codec.Slot(key)) }
+		if key == keysMemo {
+			read = func(r Row) codec.Value { return r.keyEnd() }
+		}
+		b.load()
+		if v := pack(b.rows, read); v != nil {
+			return v, v.bytes(), b.err
+		}
+		return nil, 0, b.err
+	})
+	b.recalled, b.err = append(b.recalled, recalled{key, v}), cmp.Or(b.err, err)
+	return v
+}
+
+func (b *batch) packed(c *Column) *vector {
+	if c.Compute != nil {
+		return nil
+	}
+	return b.recall(uint32(c.Slot))
+}
+
+// value returns one row's value in a column.
+func (b *batch) value(c *Column, at position) codec.Value {
+	if v := b.packed(c); v != nil {
+		return v.at(at)
+	}
+	return c.Read(b.row(at))
+}
+
+// column returns the selected rows' values. A caller that needs several vectors
+// at once numbers them from 0; each lasts until that number is asked for again.
+func (b *batch) column(number int, c *Column, selection []position) *vector {
+	if v := b.packed(c); v != nil {
+		return v
+	}
+	b.load()
+	for len(b.listed) <= number {
+		b.listed = append(b.listed, &vector{listed: make([]codec.Value, 0, maxBatch)})
+	}
+	v := b.listed[number]
+	v.listed = v.listed[:b.size]
+	for _, at := range selection {
+		if c.Compute == nil { // Read, which is too large to be inlined
+			v.listed[at] = b.rows[at].Data.Get(c.Slot)
+		} else {
+			v.listed[at] = c.Compute(b.rows[at])
+		}
+	}
+	return v
+}

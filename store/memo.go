@@ -1,0 +1,192 @@
+package store
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+)
+
+const (
+	// maxMemoBytes bounds what all memos hold. When they are full nothing more is
+	// kept, rather than something evicted, so that a scan too large for them does
+	// not keep pushing out its own beginning.
+	maxMemoBytes = 32 << 20
+	// emptyMemoBytes is about what a memo costs before it holds anything.
+	emptyMemoBytes = 512
+	// sweepInterval is how long a memo may go unused before it can be dropped.
+	sweepInterval = time.Minute
+
+	unwritten = math.MaxUint64
+)
+
+// Memos keeps what readers derive from ranges of keys, each until a key in its
+// range is written. Only a back end that sees every write can have them. Its
+// versions number the commits. The zero Memos is ready to use.
+type Memos struct {
+	mu       sync.Mutex
+	ordered  []*Memo // by Start; no two overlap
+	latest   uint64  // the version of the last write, which may not be committed yet
+	bytes    int
+	sweeping bool
+}
+
+// Memo is a range whose keys and values are the same in every version from one
+// until another, with what has been derived from them.
+type Memo struct {
+	Range
+
+	// The owner's lock guards these.
+	owner         *Memos
+	from, until   uint64
+	bytes         int
+	used, dropped bool
+
+	deriving sync.Mutex
+	derived  map[uint32]any
+}
+
+// Written reports a write, before the version that holds it can be read.
+func (ms *Memos) Written(key []byte, version uint64) {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	ms.latest = version
+	if i := ms.firstEndingAfter(key); i < len(ms.ordered) && ms.ordered[i].Contains(key) {
+		ms.ordered[i].until = min(ms.ordered[i].until, version)
+	}
+}
+
+func (ms *Memos) firstEndingAfter(key []byte) int {
+	return sort.Search(len(ms.ordered), func(i int) bool { return bytes.Compare(ms.ordered[i].End, key) > 0 })
+}
+
+// overlapping returns the part of ordered that has keys in common with r.
+func (ms *Memos) overlapping(r Range) (from, to int) {
+	from = ms.firstEndingAfter(r.Start)
+	rest := ms.ordered[from:]
+	return from, from + sort.Search(len(rest), func(i int) bool { return bytes.Compare(rest[i].Start, r.End) >= 0 })
+}
+
+func (ms *Memos) release(m *Memo) {
+	ms.bytes -= m.bytes
+	m.dropped = true
+}
+
+// sweep drops the memos that no reader has used since the last sweep.
+func (ms *Memos) sweep() {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	ms.ordered = slices.DeleteFunc(ms.ordered, func(m *Memo) bool {
+		if !m.used {
+			ms.release(m)
+		}
+		m.used = false
+		return m.dropped
+	})
+	if ms.sweeping = len(ms.ordered) > 0; ms.sweeping {
+		time.AfterFunc(sweepInterval, ms.sweep)
+	}
+}
+
+// At returns the memos as a reader of one version may use them.
+func (ms *Memos) At(version uint64) *MemoView { return &MemoView{ms, version} }
+
+// MemoView is the memos of one read transaction. Its ranges must have an End.
+type MemoView struct {
+	memos   *Memos
+	version uint64
+}
+
+// MemosOf returns a transaction's memos, or nil if it has none.
+func MemosOf(tx Reader) *MemoView {
+	if tx, ok := tx.(interface{ Memos() *MemoView }); ok {
+		return tx.Memos()
+	}
+	return nil
+}
+
+// First returns the first memo in r's direction that lies within r and is true
+// of the transaction, or nil.
+func (v *MemoView) First(r Range) *Memo {
+	ms := v.memos
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	from, to := ms.overlapping(r)
+	for n := range to - from {
+		m := ms.ordered[from+n]
+		if r.Reverse {
+			m = ms.ordered[to-1-n]
+		}
+		if m.from <= v.version && v.version < m.until && r.Contains(m.Start) && bytes.Compare(m.End, r.End) <= 0 {
+			m.used = true
+			return m
+		}
+	}
+	return nil
+}
+
+// Watch starts an empty memo of r for later readers, unless a part of r is
+// watched already. Its keys may by then differ from those that this reader sees.
+func (v *MemoView) Watch(r Range) {
+	ms := v.memos
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	from, to := ms.overlapping(r)
+	outdated := ms.ordered[from:to]
+	isWatching := func(m *Memo) bool { return m.until == unwritten }
+	if slices.ContainsFunc(outdated, isWatching) || len(outdated) == 0 && ms.bytes >= maxMemoBytes {
+		return
+	}
+	for _, m := range outdated {
+		ms.release(m)
+	}
+	ms.ordered = slices.Replace(ms.ordered, from, to, &Memo{
+		Range: Range{Start: bytes.Clone(r.Start), End: bytes.Clone(r.End)},
+		owner: ms, from: ms.latest, until: unwritten, bytes: emptyMemoBytes, used: true,
+		derived: map[uint32]any{},
+	})
+	ms.bytes += emptyMemoBytes
+	if !ms.sweeping {
+		ms.sweeping = true
+		time.AfterFunc(sweepInterval, ms.sweep)
+	}
+}
+
+// Retire stops later readers from using the memo, and lets its range be watched anew.
+func (m *Memo) Retire() {
+	m.owner.mu.Lock()
+	defer m.owner.mu.Unlock()
+	m.until = m.from
+}
+
+// Recall returns what the memo keeps under a key. The first call gets it from
+// derive, which must copy what it takes from the transaction. If there is no room
+// to keep more, derive is not called and ok is false.
+func Recall[T any](m *Memo, key uint32, derive func() (v T, bytes int, err error)) (v T, ok bool, err error) {
+	m.deriving.Lock()
+	defer m.deriving.Unlock()
+	if v, ok = m.derived[key].(T); ok || !m.grow(0) {
+		return v, ok, nil
+	}
+	v, size, err := derive()
+	if err != nil {
+		return v, false, err
+	}
+	m.derived[key] = v
+	m.grow(size)
+	return v, true, nil
+}
+
+// grow counts more bytes, and reports whether there is room for yet more.
+func (m *Memo) grow(bytes int) bool {
+	ms := m.owner
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	if m.dropped {
+		return false
+	}
+	m.bytes, ms.bytes = m.bytes+bytes, ms.bytes+bytes
+	return ms.bytes < maxMemoBytes
+}
