@@ -84,7 +84,7 @@ func (s sieve) inverse() sieve {
 // since the processor cannot predict which rows pass.
 func (v *vector) sift(selection []position, accepts func(codec.Value) bool) []position {
 	kept := 0
-	if v.distinct() == 0 || v.distinct() > len(selection)/2 {
+	if !v.repeatsIn(selection) {
 		for _, at := range selection {
 			selection[kept] = at
 			kept += oneIf(accepts(v.at(at)))

@@ -37,6 +37,11 @@ func (v *vector) decode(code uint16) codec.Value {
 // distinct is how many codes a packed vector has, and 0 for a listed one.
 func (v *vector) distinct() int { return len(v.ends) }
 
+// repeatsIn reports whether going through the distinct values is much less work than going through the rows.
+func (v *vector) repeatsIn(selection []position) bool {
+	return v.distinct() > 0 && v.distinct() <= len(selection)/2
+}
+
 func (v *vector) bytes() int { return 2*(cap(v.codes)+cap(v.ends)) + cap(v.data) }
 
 // pack copies a value of each row into a vector. It returns nil for long values,
