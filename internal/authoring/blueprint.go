@@ -134,7 +134,7 @@ func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *S
 	if err != nil {
 		return nil, err
 	}
-	if encodedSize(trial.Items) > shape.MaxAnswerBytes-2*listBudget {
+	if shape.EncodedSize(trial.Items) > shape.MaxAnswerBytes-2*listBudget {
 		return nil, problem.Refuse(problem.TooLarge, "blueprint.items", "the answer to applying these %d items would be too large for a client; split them into several blueprints", len(items))
 	}
 	for _, item := range trial.Items {
@@ -269,5 +269,5 @@ func (s *Service) openBlueprints(tx store.Reader, userID string) (open []Context
 			feedback = append(feedback, Feedback{ItemRef{"blueprint", id}, *p.Decision})
 		}
 	}
-	return fitting(open, listBudget, encodedSize), feedback, err
+	return fitting(open, listBudget, shape.EncodedSize), feedback, err
 }

@@ -3,8 +3,6 @@ package authoring
 import (
 	"fmt"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 )
@@ -21,12 +19,6 @@ func fitting[T any](list []T, budget int, size func(T) int) []T {
 		}
 	}
 	return list
-}
-
-// encodedSize is the room that v takes in a JSON array.
-func encodedSize[T any](v T) int {
-	encoded, _ := json.Marshal(v) // if it fails, so does the answer that holds v
-	return len(encoded) + len(",")
 }
 
 // cutShort fits lines into listBudget, ending with how many are left out.

@@ -116,7 +116,7 @@ func (d *Description) addRelations(c *catalog.Catalog) {
 
 // addPart adds a part of the definition whole, or else a page of its outline or text.
 func (d *Description) addPart(part gjson.Result, page PageInput) error {
-	room := shape.MaxAnswerBytes - encodedSize(d) - 256
+	room := shape.MaxAnswerBytes - shape.EncodedSize(d) - 256
 	if len(part.Raw) <= room {
 		d.Definition = jsontext.Value(part.Raw)
 		return nil
@@ -124,7 +124,7 @@ func (d *Description) addPart(part gjson.Result, page PageInput) error {
 	if part.Type == gjson.String {
 		start, err := page.offset(len(part.Str))
 		if err != nil || !utf8.RuneStart(part.Str[start]) {
-			return errBadCursor
+			return shape.ErrBadCursor
 		}
 		end := min(start+room/len(`\u0000`), len(part.Str))
 		for end < len(part.Str) && !utf8.RuneStart(part.Str[end]) {
@@ -142,7 +142,7 @@ func (d *Description) addPart(part gjson.Result, page PageInput) error {
 	if err != nil {
 		return err
 	}
-	d.Outline = fitting(paths[start:], room, encodedSize)
+	d.Outline = fitting(paths[start:], room, shape.EncodedSize)
 	d.NextCursor = cursorAt(start+len(d.Outline), len(paths))
 	d.Warnings = append(d.Warnings, "this is too large for one answer; ask for its parts by giving path one of those in outline")
 	return nil
@@ -155,7 +155,7 @@ func (in PageInput) offset(length int) (int, error) {
 	}
 	n, err := strconv.Atoi(in.Cursor)
 	if err != nil || n < 0 || n >= length {
-		return 0, errBadCursor
+		return 0, shape.ErrBadCursor
 	}
 	return n, nil
 }

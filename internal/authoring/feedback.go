@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -215,7 +216,7 @@ func (c *Context) addFeedback(tx store.Reader, snap *catalogstore.Snapshot) erro
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Feedback) int { return b.Time.Compare(a.Time) })
-	c.Feedback = fitting(all, 3*listBudget, encodedSize)
+	c.Feedback = fitting(all, 3*listBudget, shape.EncodedSize)
 	if left := len(all) - len(c.Feedback); left > 0 {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("feedback: %d older comments are not shown; they are on the review page", left))
 	}

@@ -27,7 +27,7 @@ func (s *Service) sendToGit(answer *Envelope, e *edit, item string) (err error) 
 	}
 	answer.Status = GitOps
 	answer.Summary = fmt.Sprintf("Nothing was stored, since the package %s is kept in Git. %s, and commit it, to change %s.", e.pkg.ID, verb, item)
-	if encodedSize(answer) > shape.MaxAnswerBytes {
+	if shape.EncodedSize(answer) > shape.MaxAnswerBytes {
 		return problem.Refuse(problem.TooLarge, "", "the definition is valid, but its file is too large for an answer; save it at %s yourself, and run draftgate check", answer.Path)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -59,7 +60,7 @@ func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (
 		itemType, name, _ := strings.Cut(in.Cursor, "/")
 		after = metadata.Key{Type: metadata.Type(itemType), Name: name}
 		if name == "" || checkReadable(after.Type) != nil || in.Type != "" && after.Type != in.Type {
-			return nil, errBadCursor
+			return nil, shape.ErrBadCursor
 		}
 	}
 	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ItemPage, error) {
@@ -69,7 +70,7 @@ func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (
 			}
 		}
 		found := in.find(listed(snap, s.builtIns(snap.Live, in.Type), after, in.State))
-		page := &ItemPage{Items: fitting(found[:min(len(found), pageOfItems)], 5*listBudget, encodedSize)}
+		page := &ItemPage{Items: fitting(found[:min(len(found), pageOfItems)], 5*listBudget, shape.EncodedSize)}
 		if len(page.Items) < len(found) {
 			page.NextCursor = page.Items[len(page.Items)-1].Key().String()
 		}

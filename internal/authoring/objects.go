@@ -95,7 +95,7 @@ func (s *Service) ListObjects(ctx context.Context, p *access.Principal, in PageI
 		return nil, err
 	}
 	if in.Cursor != "" && objectKey(in.Cursor).Check() != nil {
-		return nil, errBadCursor
+		return nil, shape.ErrBadCursor
 	}
 	if in.Cursor != "" || v.rights != nil {
 		return json.Marshal(v.list(in.Cursor))
@@ -131,7 +131,7 @@ func (v schemaView) list(after string) *ObjectList {
 			continue
 		}
 		summary := v.summary(name)
-		list.Objects, room = append(list.Objects, summary), room-encodedSize(summary)
+		list.Objects, room = append(list.Objects, summary), room-shape.EncodedSize(summary)
 	}
 	return list
 }
@@ -183,7 +183,7 @@ func (s *Service) DescribeObject(ctx context.Context, p *access.Principal, in Ob
 			schema.Draft = objectDraft(live, drafted)
 		}
 		start, err := in.offset(len(fields))
-		schema.Fields = fitting(fields[start:], shape.MaxAnswerBytes-encodedSize(schema)-64, encodedSize)
+		schema.Fields = fitting(fields[start:], shape.MaxAnswerBytes-shape.EncodedSize(schema)-64, shape.EncodedSize)
 		schema.NextCursor = cursorAt(start+len(schema.Fields), len(fields))
 		return encode(schema, err)
 	}

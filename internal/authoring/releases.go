@@ -16,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -112,8 +113,6 @@ type PageInput struct {
 	Cursor string `json:"cursor,omitzero" jsonschema_description:"The nextCursor of the page before."`
 }
 
-var errBadCursor = problem.Refuse(problem.Invalid, "cursor", "this is no cursor of this list; pass the nextCursor of the page before, or none to start over")
-
 // before is the release below which a list that runs newest first goes on.
 func (in PageInput) before() (uint64, error) {
 	if in.Cursor == "" {
@@ -121,7 +120,7 @@ func (in PageInput) before() (uint64, error) {
 	}
 	n, err := strconv.ParseUint(in.Cursor, 10, 63)
 	if err != nil {
-		return 0, errBadCursor
+		return 0, shape.ErrBadCursor
 	}
 	return n, nil
 }

@@ -108,7 +108,7 @@ func fieldSchema(f *metadata.Field) FieldSchema {
 	for _, option := range f.Options {
 		schema.Options = append(schema.Options, OptionSchema{option.Value, problem.Shorten(string(option.Label), maxLabelBytes), option.Default})
 	}
-	schema.Options = fitting(schema.Options, listBudget, encodedSize)
+	schema.Options = fitting(schema.Options, listBudget, shape.EncodedSize)
 	schema.OptionsOmitted = len(f.Options) - len(schema.Options)
 	return schema
 }
@@ -140,7 +140,7 @@ func objectDraft(live, drafted *catalog.Object) *ObjectDraft {
 		}
 	}
 	removed := slices.DeleteFunc(slices.Clone(live.Def.Fields.Keys()), func(name string) bool { return drafted.Keys[name] != 0 })
-	draft := &ObjectDraft{Op: OpUpdate, ChangedKeys: changedKeys(changes), Fields: fitting(fields, listBudget, encodedSize)}
+	draft := &ObjectDraft{Op: OpUpdate, ChangedKeys: changedKeys(changes), Fields: fitting(fields, listBudget, shape.EncodedSize)}
 	draft.FieldsOmitted = len(fields) - len(draft.Fields)
 	if len(removed) > 0 {
 		draft.RemovedFields = cutShort(removed)

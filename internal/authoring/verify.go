@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -203,7 +204,7 @@ func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (
 		}
 		passed := slices.DeleteFunc(slices.Clone(v.tests), func(r flow.TestResult) bool { return !r.Passed })
 		tests := append(slices.DeleteFunc(v.tests, func(r flow.TestResult) bool { return r.Passed }), passed...)
-		shown := fitting(tests, listBudget, encodedSize)
+		shown := fitting(tests, listBudget, shape.EncodedSize)
 		return &Verification{
 			OK: len(v.errors) == 0, Drafts: len(t.keys), Errors: v.errors.Strings(), Warnings: briefly(warnings),
 			Tests: shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.ReviewURL(),

@@ -138,7 +138,7 @@ func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListA
 				continue
 			}
 			info := a.describe()
-			if size += sizeOf(info); size > shape.MaxAnswerBytes && len(page.Actions) > 0 {
+			if size += shape.EncodedSize(info); size > shape.MaxAnswerBytes && len(page.Actions) > 0 {
 				page.NextCursor = page.Actions[len(page.Actions)-1].Name
 			} else {
 				page.Actions = append(page.Actions, info)

@@ -149,6 +149,11 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 		w.equal("a dry run", w.dryRun(w.admin, `{"name":"wizard","recordId":"`+id+`","inputs":`+inputs+`}`).Get("[status,writes.#.fields.text]"), want)
 	}
 	run := start()
+	for given, want := range map[string]string{`{}`: "[reason]", `{"size":"huge"}`: "[reason]", `{"size":"large"}`: "[]"} {
+		hidden, err := w.Flows.HiddenFields(t.Context(), agent, run, fields(given))
+		w.must(err)
+		w.equal("the fields hidden for "+given, hidden, want)
+	}
 	w.refused(resume(w.Agent(w.NewUser("other", access.Admin)), run, `{}`), problem.NotFound, "")
 	w.refused(resume(agent, run, `{"size":"large"}`), problem.Invalid, "inputs.reason")
 	w.refused(resume(agent, run, `{"size":"huge"}`), problem.Invalid, "inputs.size")

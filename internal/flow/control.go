@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -230,70 +229,10 @@ func (g *segment) finish(plan *flowplan.Plan, outputs map[string]any) {
 
 const maxOutputBytes = 64 << 10
 
-// tryHandles reports whether a failure below the node is still its own to retry or catch.
-func tryHandles(f *frame, step *flowplan.TryCatch) bool {
-	return !f.caught && (step.Catch != nil || step.Retry != nil && f.index < step.Retry.MaxRetries)
-}
-
-func (g *segment) catch(f *frame, step *flowplan.TryCatch, failed *failure) error {
-	g.guardNode(len(g.frames) - 1)
-	if step.Retry != nil && f.index < step.Retry.MaxRetries {
-		f.index++
-		return g.backOff(step.Retry, f.index)
-	}
-	f.caught = true
-	f.set(step.ErrorVariable, failed.variable())
-	f.output("caught", true)
-	f.output("error", failed.message)
-	return g.enterRegion(f, step.Catch)
-}
-
-func (c *call) mayRetry() bool {
-	return c.plan.Retry != nil && c.attempts < c.plan.Retry.MaxRetries && !c.paused
-}
-
-// retryFlow runs a failed flow again from its start.
-func (g *segment) retryFlow(c *call) error {
-	c.attempts++
-	c.vars = nil
-	if _, err := g.enterFlow(c); err != nil {
-		return err
-	}
-	return g.backOff(c.plan.Retry, c.attempts)
-}
-
-// backOff waits before the given retry, which counts from 1.
-func (g *segment) backOff(policy *flowplan.Retry, retry int) error {
-	delay := policy.Delay(retry)
-	if policy.Jitter {
-		delay -= rand.N(delay/2 + 1)
-	}
-	if delay > 0 && g.dry == nil {
-		return g.pause(forRetry, delay)
-	}
-	if delay > 0 {
-		g.keepWrites()
-	}
-	return g.goOn()
-}
-
 // goOn continues a run that stopped between two graphs of a node, or between two nodes.
 func (g *segment) goOn() error {
 	if f := g.top(); f.node != nil {
 		return g.proceed(f)
 	}
 	return nil
-}
-
-// handlesFailure reports whether the flow has its own plan for a failure of the node in progress.
-func (g *segment) handlesFailure() bool {
-	for _, f := range g.frames {
-		if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !f.caught && (try.Catch != nil || try.Retry != nil) {
-			return true
-		}
-		if f.node.Fault != nil || f.plan.Retry != nil && !f.paused {
-			return true
-		}
-	}
-	return false
 }

@@ -15,7 +15,11 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-const maxListedApprovals = 200
+const (
+	maxListedApprovals = 200
+	// keptVotes is how many decisions a run carries on to its next approval.
+	keptVotes = 50
+)
 
 // DecisionInput is a person's answer to an Approval.
 type DecisionInput struct {
@@ -175,7 +179,7 @@ func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, d
 // decided goes on from the node at which the run waited for a person.
 func (g *segment) decided(f *frame, a *approval, decision string) error {
 	g.Votes = a.History[max(len(a.History)-keptVotes, 0):]
-	g.Ancestors, g.Origin = nil, ""
+	g.leaveChain()
 	switch decision {
 	case resubmit:
 		return g.resubmitted(f)
@@ -187,5 +191,3 @@ func (g *segment) decided(f *frame, a *approval, decision string) error {
 	answers, _ := a.Answers.V.(map[string]any)
 	return g.settle(f, decision, answers)
 }
-
-const keptVotes = 50

@@ -119,8 +119,8 @@ func (s *Service) trialFor(tx store.Reader, live, view *catalog.Catalog, p *acce
 // fit shortens the answer's longest parts until it is within a size.
 func (d *DryRun) fit(size int) {
 	path, writes, effects, warnings := len(d.Path), len(d.Writes), len(d.Effects), len(d.Warnings)
-	for sizeOf(d) > size {
-		parts := []int{sizeOf(d.Path), sizeOf(d.Writes), sizeOf(d.Effects), sizeOf(d.Outputs)}
+	for shape.EncodedSize(d) > size {
+		parts := []int{shape.EncodedSize(d.Path), shape.EncodedSize(d.Writes), shape.EncodedSize(d.Effects), shape.EncodedSize(d.Outputs)}
 		if slices.Max(parts) <= len("{},") {
 			return
 		}

@@ -2,16 +2,12 @@ package flow
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -20,12 +16,6 @@ import (
 )
 
 const (
-	// The history keeps this many finished runs for each flow and status, so that
-	// a busy flow cannot push out another's runs, nor its own failures.
-	keptRuns   = 1000
-	keptFor    = 90 * 24 * time.Hour
-	trimAfter  = 100_000
-	trimBatch  = 2000
 	keptSteps  = 50 // at each end of a long run
 	labelBytes = 120
 )
@@ -168,113 +158,3 @@ func findEntry(tx store.Reader, id string) (*entry, error) {
 	}
 	return e, err
 }
-
-// logLater logs the run of a before-trigger whose refusal undoes its own
-// transaction. That is best effort: under a flood of refusals some are left out.
-func (s *Service) logLater(e entry) {
-	select {
-	case s.orphans <- &e:
-		s.wakeKeeper()
-	default:
-	}
-}
-
-func (s *Service) wakeKeeper() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (s *Service) logOrphans(ctx context.Context) error {
-	s.loggingOrphans.Lock()
-	defer s.loggingOrphans.Unlock()
-	entries := make([]*entry, len(s.orphans))
-	if len(entries) == 0 {
-		return nil
-	}
-	for i := range entries {
-		entries[i] = <-s.orphans
-	}
-	return s.db.Update(ctx, func(tx store.Writer) (err error) {
-		for i := 0; i < len(entries) && err == nil; i++ {
-			err = s.log(tx, entries[i], s.now())
-		}
-		return err
-	})
-}
-
-// keepHistory stores orphans, and trims the history when it grows faster than Expire is called.
-func (s *Service) keepHistory(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.wake:
-		}
-		err := s.logOrphans(ctx)
-		if err == nil && s.logged.Load() >= trimAfter {
-			err = s.trimHistory(ctx)
-		}
-		if err != nil && ctx.Err() == nil {
-			slog.ErrorContext(ctx, "cannot keep the run history", "error", err)
-		}
-	}
-}
-
-func (s *Service) trimHistory(ctx context.Context) error {
-	s.logged.Store(0)
-	oldest := s.now().Add(-keptFor).Unix()
-	seen := map[[2]string]int{}
-	return s.deleteWhere(ctx, store.Prefix(history.Key()), func(_, raw []byte) bool {
-		head := gjson.GetManyBytes(raw, "flow", "status", "at")
-		kind := [2]string{head[0].Str, head[1].Str}
-		seen[kind]++
-		return Status(kind[1]) != Waiting && (seen[kind] > keptRuns || head[2].Int() < oldest)
-	})
-}
-
-// deleteWhere walks a range from its end, and deletes the doomed keys in batches
-// small enough not to hold up other writers.
-func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
-	r.Reverse = true
-	for {
-		var keys [][]byte
-		err := s.db.View(ctx, func(tx store.Reader) error {
-			keys = nil
-			return tx.Scan(r, func(key, value []byte) bool {
-				if doomed(key, value) {
-					keys = append(keys, slices.Clone(key))
-				}
-				return len(keys) < trimBatch
-			})
-		})
-		if err != nil || len(keys) == 0 {
-			return err
-		}
-		err = s.db.Update(ctx, func(tx store.Writer) error {
-			for _, key := range keys {
-				tx.Delete(key)
-			}
-			return nil
-		})
-		if err != nil || len(keys) < trimBatch {
-			return err
-		}
-		r.End = keys[len(keys)-1]
-	}
-}
-
-// Expire removes old runs and notifications, and what is left of finished chains and sweeps.
-func (s *Service) Expire(ctx context.Context) error {
-	before := s.now().Add(-markerLife)
-	s.lists.clear()
-	return errors.Join(
-		s.trimHistory(ctx),
-		s.trimInboxes(ctx),
-		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
-		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
-	)
-}
-
-const markerLife = 7 * 24 * time.Hour

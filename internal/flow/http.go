@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -206,3 +207,13 @@ func (g *segment) pretendCall(f *frame, step *flowplan.HTTP, r *request) error {
 }
 
 func isSuccess(status int) bool { return status >= 200 && status < 300 }
+
+// oneLine keeps text within a header or a mail's subject.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -28,7 +30,7 @@ func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (pag
 	newest := newestNotifications(p.User.ID, defaultPage+1)
 	if cursor != "" {
 		if len(cursor) != idDigits {
-			return nil, errBadCursor
+			return nil, shape.ErrBadCursor
 		}
 		newest.End = notifications.Key(p.User.ID, cursor)
 	}
@@ -51,29 +53,24 @@ func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (pag
 	return page, err
 }
 
-// Unread counts the person's unread notifications and open approvals, up to 100.
-func (s *Service) Unread(ctx context.Context, h access.Human) (count int, err error) {
-	p, err := h.Require(access.Member)
+// Unread counts the unread notifications and open approvals of the session's user, up to 100.
+func Unread(data *records.Session) (int, error) {
+	user := data.Actor.User.User
+	open, err := approvalsOf(data.Tx, user, maxUnread)
 	if err != nil {
 		return 0, err
 	}
-	err = s.db.View(ctx, func(tx store.Reader) error {
-		open, err := approvalsOf(tx, p.User, maxUnread)
-		if err != nil {
-			return err
+	lastRead, err := data.Tx.Get(readUpTo.Key(user.ID))
+	if err != nil {
+		return 0, err
+	}
+	count := len(open)
+	err = data.Tx.Scan(newestNotifications(user.ID, maxUnread), func(key, _ []byte) bool {
+		if count >= maxUnread || bytes.Compare(key, lastRead) <= 0 {
+			return false
 		}
-		count = len(open)
-		lastRead, err := tx.Get(readUpTo.Key(p.User.ID))
-		if err != nil {
-			return err
-		}
-		return tx.Scan(newestNotifications(p.User.ID, maxUnread), func(key, _ []byte) bool {
-			if count >= maxUnread || bytes.Compare(key, lastRead) <= 0 {
-				return false
-			}
-			count++
-			return true
-		})
+		count++
+		return true
 	})
 	return count, err
 }
@@ -92,17 +89,5 @@ func (s *Service) MarkRead(ctx context.Context, h access.Human) error {
 		})
 		tx.Put(readUpTo.Key(p.User.ID), newest)
 		return err
-	})
-}
-
-func (s *Service) trimInboxes(ctx context.Context) error {
-	var user []byte
-	count := 0
-	return s.deleteWhere(ctx, store.Prefix(notifications.Key()), func(key, _ []byte) bool {
-		if owner, _, _ := bytes.Cut(key, []byte{0}); !bytes.Equal(owner, user) {
-			user, count = bytes.Clone(owner), 0
-		}
-		count++
-		return count > keptNotifications
 	})
 }

@@ -24,6 +24,7 @@ const (
 	// maxReturns bounds how often back edges lead to one node.
 	maxReturns    = 100
 	maxValueBytes = 16 << 20
+	maxValueDepth = 256
 	maxStateBytes = 32 << 20
 )
 
@@ -121,6 +122,10 @@ func (g *segment) joinChain() error {
 	return store.PutJSON(g.base, key, repeatCount{Count: count + 1, At: g.data.Now.Unix()})
 }
 
+// leaveChain makes the run the first of a new chain of triggers. No cycle can
+// turn by itself through a step that waits for a person or a signal.
+func (g *segment) leaveChain() { g.Ancestors, g.Origin = nil, "" }
+
 // repeatCount counts the repeats of one chain, until it has been quiet for markerLife.
 type repeatCount struct {
 	Count int   `json:"count"`
@@ -134,8 +139,6 @@ func checkSize(v any) error {
 	}
 	return nil
 }
-
-const maxValueDepth = 256
 
 // remaining subtracts v's rough size from room, and stops counting below zero.
 func remaining(v any, room, depth int) int {

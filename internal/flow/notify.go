@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
@@ -62,7 +63,7 @@ func (g *segment) compose(f *frame, step *flowplan.Notify) (n *Notification, err
 		return nil, fault("no title is left once the tokens are filled in")
 	case err == nil && !slices.Contains([]string{"", "http", "https", "mailto"}, link.Scheme):
 		return nil, fault("actionUrl has the scheme %s; give a path or an http address", link.Scheme)
-	case sizeOf(n) > maxNotificationBytes:
+	case shape.EncodedSize(n) > maxNotificationBytes:
 		return nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
 	}
 	return n, nil

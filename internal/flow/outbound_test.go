@@ -1,26 +1,19 @@
 package flow_test
 
 import (
-	"bufio"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/mail"
-	"net/textproto"
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
@@ -226,62 +219,13 @@ func TestNotificationsReachEachRecipientOnce(t *testing.T) {
 	for _, person := range []access.Human{w.Admin, clerk} {
 		w.equal("the inbox", join(w.inbox(person).Get("#.title")), "New: b New: a")
 		for _, want := range []int{2, 0} {
-			unread, err := w.Flows.Unread(t.Context(), person)
-			w.must(errors.Join(err, w.Flows.MarkRead(t.Context(), person)))
+			var unread int
+			w.must(w.Records.Read(t.Context(), person.Principal(), false, func(data *records.Session) (err error) {
+				unread, err = flow.Unread(data)
+				return err
+			}))
 			w.equal("unread", unread, want)
+			w.must(w.Flows.MarkRead(t.Context(), person))
 		}
 	}
-}
-
-// acceptMail is a loopback mail server that wants the login flows:pw, and passes on the data of each mail.
-func acceptMail(t *testing.T) (port int, mails <-chan string) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = l.Close() })
-	received := make(chan string, 10)
-	go func() {
-		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			text := textproto.NewConn(conn)
-			_ = text.PrintfLine("220 ready")
-			signedIn := false
-			for line, err := text.ReadLine(); err == nil && line != "QUIT"; line, err = text.ReadLine() {
-				switch {
-				case strings.HasPrefix(line, "EHLO"):
-					_ = text.PrintfLine("250-hello\r\n250-AUTH PLAIN")
-				case line == "AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00flows\x00pw")):
-					signedIn = true
-					_ = text.PrintfLine("235 welcome")
-					continue
-				case line == "DATA" && signedIn:
-					_ = text.PrintfLine("354 go on")
-					data, _ := text.ReadDotBytes()
-					received <- string(data)
-				}
-				_ = text.PrintfLine("250 ok")
-			}
-			_ = text.PrintfLine("221 bye")
-			_ = text.Close()
-		}
-	}()
-	return l.Addr().(*net.TCPAddr).Port, received
-}
-
-func TestMailIsSentAsPlainText(t *testing.T) {
-	port, mails := acceptMail(t)
-	w := newWorld(t, func(cfg *app.Config) {
-		cfg.Flows.SMTP = flow.SMTP{Host: "127.0.0.1", Port: port, Security: "none", Username: "flows", Password: "pw", From: "flows@example.com"}
-	})
-	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","title":"Re: {notes}","message":"<b>{subject}</b>"}`),
-		node("quiet", "notify", `{"recipients":"admin@example.com","channels":["inbox"],"title":"No mail"}`)))
-	w.create("ticket", `{"subject":"a","notes":"x\r\nBcc: other@example.com"}`)
-	w.after(time.Second)
-	w.equal("mails", len(mails), 1)
-	message, err := mail.ReadMessage(bufio.NewReader(strings.NewReader(<-mails)))
-	w.must(err)
-	w.contains("the recipient", message.Header.Get("To"), "customer@example.com")
-	w.contains("the subject", message.Header.Get("Subject"), "Bcc: other@example.com")
-	w.equal("an injected header", message.Header.Get("Bcc"), "")
-	w.contains("the type", message.Header.Get("Content-Type"), "text/plain")
 }

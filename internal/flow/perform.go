@@ -184,20 +184,7 @@ func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeI
 		return nil, err
 	}
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
-		e, err := ownRun(data.Tx, p, in.RunID)
-		switch {
-		case err != nil:
-			return nil, err
-		case e.WaitingFor == forApproval || e.WaitingFor == forRevision:
-			return nil, problem.Refuse(problem.Forbidden, "runId", "the run waits for an approval, which only a person decides; ask the approver to open the console")
-		case e.WaitingFor != forScreen:
-			return nil, problem.Refuse(problem.Conflict, "runId", "the run is %s, and not at a screen; there is nothing to answer", e.Status)
-		case e.Action != "" && offered(data, e.Object, e.Action) == nil:
-			return nil, notOffered(data, e.Action)
-		case e.Action == "" && !p.IsAdmin():
-			return nil, problem.Refuse(problem.Forbidden, "runId", "only an admin may run a flow that no action exposes; ask one")
-		}
-		run, err := findParked(data.Tx, in.RunID)
+		run, err := ownScreen(data, in.RunID)
 		if err != nil {
 			return nil, err
 		}
@@ -207,6 +194,25 @@ func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeI
 		}
 		return &g.entry, audit.Append(data.Tx, p.Event(data.Now, audit.ActionResume, string(metadata.TypeFlow), g.Flow).WithDetail("%s", g.auditDetail()))
 	})
+}
+
+// ownScreen returns a run that waits at a screen which the session's user may answer.
+func ownScreen(data *records.Session, id string) (*parked, error) {
+	p := data.Actor.User
+	e, err := ownRun(data.Tx, p, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.WaitingFor == forApproval || e.WaitingFor == forRevision:
+		return nil, problem.Refuse(problem.Forbidden, "runId", "the run waits for an approval, which only a person decides; ask the approver to open the console")
+	case e.WaitingFor != forScreen:
+		return nil, problem.Refuse(problem.Conflict, "runId", "the run is %s, and not at a screen; there is nothing to answer", e.Status)
+	case e.Action != "" && offered(data, e.Object, e.Action) == nil:
+		return nil, notOffered(data, e.Action)
+	case e.Action == "" && !p.IsAdmin():
+		return nil, problem.Refuse(problem.Forbidden, "runId", "only an admin may run a flow that no action exposes; ask one")
+	}
+	return findParked(data.Tx, id)
 }
 
 // ownRun returns a run that p started: with the same key or client, or for a person in any way.

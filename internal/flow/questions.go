@@ -58,6 +58,46 @@ func describeQuestions(questions []question) []Input {
 	return inputs
 }
 
+// take checks what was given. Where nothing was, the answer is the default.
+func (q question) take(given any) (any, error) {
+	if given == nil {
+		return q.field.NormalizeComputed(q.preset)
+	}
+	return q.field.Normalize(given)
+}
+
+// inapplicable names the questions that do not apply to a half-filled form. An
+// answer that does not fit counts as empty, and one to such a question as not given.
+func inapplicable(questions []question, given map[string]any) ([]string, error) {
+	var names []string
+	answers := make(map[string]any, len(questions))
+	take := func(q question, v any) {
+		var err error
+		if answers[q.field.Name], err = q.take(v); err != nil {
+			answers[q.field.Name] = nil
+		}
+	}
+	for _, q := range questions {
+		take(q, given[q.field.Name])
+	}
+	for _, q := range questions {
+		if applies, err := q.appliesTo(answers); err != nil {
+			return nil, err
+		} else if !applies {
+			names = append(names, q.field.Name)
+			take(q, nil)
+		}
+	}
+	return names, nil
+}
+
+func (q question) appliesTo(answers map[string]any) (bool, error) {
+	if q.applies == nil {
+		return true, nil
+	}
+	return q.applies(answers)
+}
+
 // answer checks what was given, and returns an answer, possibly nil, for every question.
 func answer(questions []question, given map[string]any, at problem.Path) (map[string]any, error) {
 	var problems problem.List
@@ -66,11 +106,7 @@ func answer(questions []question, given map[string]any, at problem.Path) (map[st
 	for _, q := range questions {
 		name := q.field.Name
 		var err error
-		if v := given[name]; v != nil {
-			answers[name], err = q.field.Normalize(v)
-		} else {
-			answers[name], err = q.field.NormalizeComputed(q.preset)
-		}
+		answers[name], err = q.take(given[name])
 		if unfit[name] = err != nil; err != nil {
 			problems.Add(problem.Invalid, at.Key(name), "%v", err)
 		}
@@ -80,12 +116,9 @@ func answer(questions []question, given map[string]any, at problem.Path) (map[st
 		if !q.field.Required || unfit[name] || !isBlank(answers[name]) {
 			continue
 		}
-		applies := true
-		if q.applies != nil {
-			var err error
-			if applies, err = q.applies(answers); err != nil {
-				return nil, err
-			}
+		applies, err := q.appliesTo(answers)
+		if err != nil {
+			return nil, err
 		}
 		if applies {
 			problems.Add(problem.Invalid, at.Key(name), "%s is required; give a value of type %s", cmp.Or(string(q.field.Label), name), q.field.Type)

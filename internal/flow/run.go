@@ -2,12 +2,9 @@ package flow
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // run is one execution of a flow, with the subflows that it calls.
@@ -101,59 +98,4 @@ func (f *frame) schedule(node *flowplan.Node) {
 	if !found {
 		f.pending = slices.Insert(f.pending, at, node)
 	}
-}
-
-// failure is a mistake of the flow or its data, as opposed to an error of the store.
-type failure struct {
-	code    problem.Code
-	message string
-	// node is where it began.
-	node string
-	// fatal failures pass every fault edge, catch and retry.
-	fatal bool
-	// public ones quote no record, so that anyone who sees the run may read them.
-	public bool
-}
-
-func (f *failure) Error() string { return f.message }
-
-const maxMessageBytes = 2000
-
-// fault returns a failure that the flow may handle.
-func fault(format string, args ...any) *failure {
-	return &failure{code: problem.Invalid, message: problem.Shorten(fmt.Sprintf(format, args...), maxMessageBytes)}
-}
-
-// fatal returns a failure that ends the run.
-func fatal(format string, args ...any) *failure {
-	f := fault(format, args...)
-	f.fatal = true
-	return f
-}
-
-// stopped returns a fatal failure whose message names only metadata.
-func stopped(code problem.Code, format string, args ...any) *failure {
-	f := fatal(format, args...)
-	f.code, f.public = code, true
-	return f
-}
-
-// asFailure turns the refusal of a data operation into a failure, and passes any other error on.
-func asFailure(err error) error {
-	code := problem.CodeOf(err)
-	if code == "" || code == problem.Internal || code == problem.Unavailable {
-		return err
-	}
-	f := fault("%v", err)
-	f.code = code
-	return f
-}
-
-// asFatal is asFailure for a mistake that the flow may not handle.
-func asFatal(err error) error {
-	err = asFailure(err)
-	if failed, ok := errors.AsType[*failure](err); ok {
-		failed.fatal = true
-	}
-	return err
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -30,7 +29,7 @@ func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRuns
 		}
 	}
 	if in.Cursor != "" && len(in.Cursor) != idDigits {
-		return nil, errBadCursor
+		return nil, shape.ErrBadCursor
 	}
 	if err := s.logOrphans(ctx); err != nil {
 		return nil, err
@@ -47,8 +46,6 @@ func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRuns
 	})
 	return page, err
 }
-
-var errBadCursor = problem.Refuse(problem.Invalid, "cursor", "this is no cursor of this list; pass the nextCursor of the page before, or leave it out")
 
 // reading returns a session of p's over a read transaction.
 func (s *Service) reading(tx store.Reader, live *catalog.Catalog, p *access.Principal) *records.Session {
@@ -85,7 +82,7 @@ func (v viewer) one(id string) (*Runs, error) {
 		}
 		run.Steps = append(run.Steps, shown)
 	}
-	for ; len(run.Steps) > 0 && sizeOf(run) > shape.MaxAnswerBytes; run.StepsOmitted++ {
+	for ; len(run.Steps) > 0 && shape.EncodedSize(run) > shape.MaxAnswerBytes; run.StepsOmitted++ {
 		middle := len(run.Steps) / 2
 		run.Steps = slices.Delete(run.Steps, middle, middle+1)
 	}
@@ -109,7 +106,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 			return decodeErr == nil
 		}
 		run := v.show(e)
-		if size += sizeOf(run); len(page.Runs) == limit || size > shape.MaxAnswerBytes {
+		if size += shape.EncodedSize(run); len(page.Runs) == limit || size > shape.MaxAnswerBytes {
 			page.NextCursor = page.Runs[len(page.Runs)-1].ID
 			return false
 		}
@@ -125,14 +122,6 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 func hasMember(raw []byte, name, wanted string) bool {
 	return wanted == "" || gjson.GetBytes(raw, name).Str == wanted
 }
-
-func jsonText(v any) []byte {
-	encoded, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true)) // an answer that cannot be encoded fails when it is sent
-	return encoded
-}
-
-// sizeOf is the length of v as an element of an answer.
-func sizeOf(v any) int { return len(jsonText(v)) + len(",") }
 
 // maySee hides the runs for records that the user cannot read, since a run shows that its record exists.
 func (v viewer) maySee(e *entry) bool {

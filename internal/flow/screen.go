@@ -2,12 +2,18 @@ package flow
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/store"
 )
 
 // screenLife is how long an abandoned screen keeps its run waiting.
@@ -54,7 +60,7 @@ func (g *segment) showScreen(f *frame, step *flowplan.Screen) error {
 	if g.UserID == "" {
 		return stopped(problem.Invalid, "the run has no user who could answer the screen; start the flow from an action")
 	}
-	if sizeOf(screen) > maxOutputBytes {
+	if shape.EncodedSize(screen) > maxOutputBytes {
 		return fault("the screen passes the limit of 64 KiB; show less on it")
 	}
 	g.Screen = screen
@@ -103,7 +109,7 @@ func (g *segment) answerScreen(f *frame, given map[string]any) error {
 			return err
 		}
 	}
-	g.Ancestors, g.Origin = nil, ""
+	g.leaveChain()
 	return g.takeAnswers(f, answers)
 }
 
@@ -112,6 +118,40 @@ func (g *segment) takeAnswers(f *frame, answers map[string]any) error {
 		f.set(name, v)
 	}
 	return g.complete(f)
+}
+
+// HiddenFields names the fields of the screen at which p's own run waits that do
+// not apply to the answers given so far. It changes nothing.
+func (s *Service) HiddenFields(ctx context.Context, p *access.Principal, runID string, given map[string]any) (hidden []string, err error) {
+	if err := p.Require(access.ActionsExecute); err != nil {
+		return nil, err
+	}
+	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
+		data := s.reading(tx, live, p)
+		run, err := ownScreen(data, runID)
+		if err != nil {
+			return err
+		}
+		hidden, err = s.newSegment(data).hiddenFields(run, given)
+		return err
+	})
+	if _, failed := errors.AsType[*failure](err); failed {
+		return nil, nil // answering the screen fails the run, and says why
+	}
+	return hidden, err
+}
+
+func (g *segment) hiddenFields(run *parked, given map[string]any) ([]string, error) {
+	g.entry = *run.entry
+	if err := g.restore(run.saved); err != nil {
+		return nil, err
+	}
+	step, _ := g.top().node.Step.(*flowplan.Screen)
+	questions, err := g.screenQuestions(g.top(), step)
+	if err != nil {
+		return nil, err
+	}
+	return inapplicable(questions, given)
 }
 
 // pretendScreen answers a screen from the dry run's inputs, or stops there.

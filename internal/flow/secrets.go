@@ -3,13 +3,9 @@ package flow
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
@@ -112,23 +108,4 @@ func findSecret(tx store.Reader, name string) (*secret, error) {
 func (s *Service) reveal(stored *secret) (string, error) {
 	plain, err := s.data.Box().Open(stored.Sealed, stored.purpose())
 	return string(plain), err
-}
-
-// SignatureHeader carries the signature of a webhook's body, inbound and outbound.
-const SignatureHeader = "X-Signature"
-
-func signature(key string, body []byte) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write(body)
-	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
-}
-
-// oneLine keeps text within a header or a mail's subject.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -201,53 +200,6 @@ func (g *segment) completeBy(f *frame, branch string) (err error) {
 	g.logStep(f, Completed, "")
 	f.node, f.position = nil, position{}
 	return nil
-}
-
-// unwind pops the stack down to whatever handles the failure, undoing the writes
-// of each node that it leaves. If nothing does, the run fails.
-func (g *segment) unwind(failed *failure) error {
-	failed = cmp.Or(g.halt, failed)
-	for len(g.frames) > 0 {
-		depth, f := len(g.frames)-1, g.top()
-		if f.node != nil {
-			failed.node = cmp.Or(failed.node, f.node.ID)
-			g.undo(nodeLevel(depth))
-			if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !failed.fatal && tryHandles(f, try) {
-				return g.catch(f, try, failed)
-			}
-			g.logStep(f, Failed, failed.message)
-			if f.node.Fault != nil && !failed.fatal {
-				return g.followFault(f, failed)
-			}
-		}
-		g.undo(flowLevel(depth))
-		g.frames = g.frames[:depth]
-		if f.isRoot && !failed.fatal && f.mayRetry() {
-			return g.retryFlow(f.call)
-		}
-	}
-	g.undo(0)
-	g.Status, g.WaitingFor = Failed, ""
-	g.Error, g.Code, g.FailedNode, g.PublicError = failed.message, failed.code, failed.node, failed.public
-	return nil
-}
-
-func (g *segment) followFault(f *frame, failed *failure) error {
-	target := f.node.Fault
-	f.set("$error", failed.variable())
-	f.output("error", failed.message)
-	if target.Rank <= f.node.Rank {
-		if err := f.countReturn(target); err != nil {
-			return err
-		}
-	}
-	f.schedule(target)
-	f.node = nil
-	return nil
-}
-
-func (f *failure) variable() map[string]any {
-	return map[string]any{"nodeId": f.node, "message": f.message}
 }
 
 // What a run can wait for.

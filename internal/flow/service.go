@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -142,26 +140,4 @@ func (s *Service) update(ctx context.Context, fn func(*records.Session) error) e
 		}
 		return fn(s.data.Session(tx, live, live, records.Actor{}))
 	})
-}
-
-// idSource makes ids that sort by time, so that storing under one appends.
-type idSource struct{ last atomic.Int64 }
-
-const (
-	idTimeDigits = 14
-	idDigits     = idTimeDigits + 10
-)
-
-func (ids *idSource) next(now time.Time) string {
-	for {
-		last := ids.last.Load()
-		if micros := max(now.UnixMicro(), last+1); ids.last.CompareAndSwap(last, micros) {
-			return fmt.Sprintf("%014x%010x", micros, rand.Uint64()>>24)
-		}
-	}
-}
-
-func timeOfID(id string) time.Time {
-	micros, _ := strconv.ParseInt(id[:idTimeDigits], 16, 64) // the id is one of ours
-	return time.UnixMicro(micros).UTC().Truncate(time.Millisecond)
 }

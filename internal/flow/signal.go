@@ -125,7 +125,7 @@ func (s *Service) signal(data *records.Session, e *entry, in SignalInput) error 
 		return err
 	}
 	return s.resumeByID(data, e.ID, func(g *segment, f *frame) error {
-		g.Ancestors, g.Origin = nil, ""
+		g.leaveChain()
 		if payload != nil {
 			f.output("payload", payload)
 		}

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -27,35 +30,41 @@ var (
 )
 
 // TestsTouching names the stored tests of cat whose outcome a change to these items can alter.
-func TestsTouching(cat *catalog.Catalog, changed []metadata.Key) []string {
-	all := slices.Collect(cat.Names(metadata.TypeFlowTest))
-	if len(all) == 0 {
+func TestsTouching(cat *catalog.Catalog, changed []metadata.Key) (names []string) {
+	if !hasTests(cat) {
 		return nil
 	}
-	var names []string
 	seen := map[metadata.Key]bool{}
-	for queue := slices.Clone(changed); len(queue) > 0 && len(names) < len(all); queue = queue[1:] {
+	for queue := slices.Clone(changed); len(queue) > 0; queue = queue[1:] {
 		key := queue[0]
 		if seen[key] {
 			continue
 		}
 		seen[key] = true
-		item, exists := cat.Item(key)
-		switch def := item.Definition(); {
+		switch item, exists := cat.Item(key); {
 		case key.Type == metadata.TypeFlowTest && exists:
 			names = append(names, key.Name)
 		case key.Type == metadata.TypeFlow && !exists:
-			return all // what used to trigger it is no longer known
-		case key.Type == metadata.TypeFlow || key.Type == metadata.TypeObject:
+			return slices.Collect(cat.Names(metadata.TypeFlowTest)) // what used to trigger it is no longer known
+		case key.Type == metadata.TypeObject:
+			queue = slices.AppendSeq(queue, cat.Dependents(key))
+		case key.Type == metadata.TypeFlow:
 			queue = slices.AppendSeq(queue, cat.Dependents(key))
 			// A triggered flow also runs in the tests of flows that write to its object.
-			if flow, ok := def.(*metadata.Flow); ok && flow.TriggerObject() != "" {
+			if flow, ok := item.Definition().(*metadata.Flow); ok && flow.TriggerObject() != "" {
 				queue = append(queue, metadata.Key{Type: metadata.TypeObject, Name: flow.TriggerObject()})
 			}
 		}
 	}
 	slices.Sort(names)
 	return names
+}
+
+func hasTests(cat *catalog.Catalog) bool {
+	for range cat.Names(metadata.TypeFlowTest) {
+		return true
+	}
+	return false
 }
 
 // RunTests runs the named stored tests, each on an empty store with a fixed clock.
@@ -138,10 +147,10 @@ func compare(cat *catalog.Catalog, expect *metadata.FlowExpectation, result *Dry
 		rest = rest[at+1:]
 	}
 	for _, i := range unmatched(cat, expect.Writes, result.Writes) {
-		differs(problem.Path("expect.writes").Index(i), "the run makes no such write: it makes %s", jsonText(result.Writes))
+		differs(problem.Path("expect.writes").Index(i), "the run makes no such write: it makes %s", writesAsText(result.Writes))
 	}
 	if expect.Writes != nil && len(expect.Writes) == 0 && len(result.Writes) > 0 {
-		differs("expect.writes", "expected none, but the run makes %s", jsonText(result.Writes))
+		differs("expect.writes", "expected none, but the run makes %s", writesAsText(result.Writes))
 	}
 	outputs, _ := decodeObject(expect.Outputs) // the definition has been parsed before
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
@@ -155,6 +164,11 @@ func compare(cat *catalog.Catalog, expect *metadata.FlowExpectation, result *Dry
 		problems.Add(problem.Invalid, "", "note that %s", strings.Join(result.Warnings, "; "))
 	}
 	return problems
+}
+
+func writesAsText(writes []Write) []byte {
+	encoded, _ := json.Marshal(writes, jsontext.AllowInvalidUTF8(true)) // they hold only decoded JSON and field values
+	return encoded
 }
 
 // unmatched pairs each expected write with a write of its own, and returns the indexes of those left over.

@@ -132,7 +132,7 @@ func TestASweepStartsOneRunForEachRecordAndDay(t *testing.T) {
 func TestTheHistoryIsBounded(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("busy", "", `{"objectName":"note","triggerType":"record-after-create"}`, "", node("z", "end", "{}")),
-		newFlow("waits", "", onCreate, "", loop("each", numbers(1100), write("a", "n"), node("tell", "notify", `{"recipients":"{$User.Id}","title":"n"}`)), timer("nap", "P200D")))
+		newFlow("waits", "", onCreate, "", loop("each", numbers(2100), write("a", "n"), node("tell", "notify", `{"recipients":"{$User.Id}","title":"n"}`)), timer("nap", "P200D")))
 	w.create("ticket", `{"subject":"a"}`)
 	w.after(0)
 	w.must(w.Flows.Expire(t.Context()))

@@ -3,6 +3,8 @@ package flow
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"log/slog"
 	"strings"
 
@@ -77,4 +79,13 @@ func (s *Service) verifySignature(tx store.Reader, flow, secretName, signed stri
 		return nil
 	}
 	return problem.Refuse(problem.Unauthorized, "", "the signature is missing or wrong, or the flow's secret is not set; send %s: sha256=<hex HMAC-SHA256 of the body>", SignatureHeader)
+}
+
+// SignatureHeader carries the signature of a webhook's body, inbound and outbound.
+const SignatureHeader = "X-Signature"
+
+func signature(key string, body []byte) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write(body)
+	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
 }

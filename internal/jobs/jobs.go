@@ -38,7 +38,8 @@ func New[T any](name string, db store.Store, now func() time.Time) *Queue[T] {
 type entry struct {
 	Due time.Time `json:"due"`
 	// Lease is set while a worker has the job; Due is then the lease's end.
-	Lease   string         `json:"lease,omitzero"`
+	Lease string `json:"lease,omitzero"`
+	// Takes counts the leases so far.
 	Takes   int            `json:"takes,omitzero"`
 	Payload jsontext.Value `json:"payload"`
 }
@@ -79,11 +80,10 @@ func (q *Queue[T]) Cancel(tx store.Writer, id string) error {
 type Job[T any] struct {
 	ID      string
 	Payload T
-	// Takes counts the leases so far, this one included.
-	Takes int
 
 	queue *Queue[T]
 	lease string
+	takes int
 }
 
 // Finish removes the job. It reports false if the job was cancelled, replaced or
@@ -132,7 +132,7 @@ func (q *Queue[T]) take(tx store.Writer, limit int) ([]*Job[T], error) {
 			return nil, err
 		}
 		e.Lease, e.Takes = rand.Text(), e.Takes+1
-		taken[i] = &Job[T]{ID: id, Takes: e.Takes, queue: q, lease: e.Lease}
+		taken[i] = &Job[T]{ID: id, takes: e.Takes, queue: q, lease: e.Lease}
 		if err := json.Unmarshal(e.Payload, &taken[i].Payload); err != nil {
 			return nil, err
 		}

@@ -127,7 +127,7 @@ func (q *Queue[T]) work(ctx context.Context, job *Job[T], handle Handler[T]) err
 			case ctx.Err() != nil: // shutting down: leave it to the next worker at once
 				return errors.Join(err, postpone(0))
 			}
-			return errors.Join(err, postpone(min(time.Second<<min(job.Takes-1, 10), maxBackoff)))
+			return errors.Join(err, postpone(min(time.Second<<min(job.takes-1, 10), maxBackoff)))
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/rights"
@@ -136,15 +137,14 @@ func (p *Pages) show(r *page.Request, build func(*visit) (content, error)) error
 	var c content
 	f := frame{Preview: isPreview(r)}
 	err := p.read(r, f.Preview, func(v *visit) (err error) {
-		if c, err = build(v); err == nil {
-			f.Menu = v.menu(c.section)
+		if c, err = build(v); err != nil {
+			return err
 		}
+		f.Menu = v.menu(c.section)
+		f.Menu.Unread, err = flow.Unread(v.data)
 		return err
 	})
 	if err != nil {
-		return err
-	}
-	if f.Menu.Unread, err = p.app.Flows.Unread(r.Context(), r.Human); err != nil {
 		return err
 	}
 	f.Body = c.body

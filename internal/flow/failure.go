@@ -1,0 +1,173 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// failure is a mistake of the flow or its data, as opposed to an error of the store.
+type failure struct {
+	code    problem.Code
+	message string
+	// node is where it began.
+	node string
+	// fatal failures pass every fault edge, catch and retry.
+	fatal bool
+	// public ones quote no record, so that anyone who sees the run may read them.
+	public bool
+}
+
+func (f *failure) Error() string { return f.message }
+
+const maxMessageBytes = 2000
+
+// fault returns a failure that the flow may handle.
+func fault(format string, args ...any) *failure {
+	return &failure{code: problem.Invalid, message: problem.Shorten(fmt.Sprintf(format, args...), maxMessageBytes)}
+}
+
+// fatal returns a failure that ends the run.
+func fatal(format string, args ...any) *failure {
+	f := fault(format, args...)
+	f.fatal = true
+	return f
+}
+
+// stopped returns a fatal failure whose message names only metadata.
+func stopped(code problem.Code, format string, args ...any) *failure {
+	f := fatal(format, args...)
+	f.code, f.public = code, true
+	return f
+}
+
+// asFailure turns the refusal of a data operation into a failure, and passes any other error on.
+func asFailure(err error) error {
+	code := problem.CodeOf(err)
+	if code == "" || code == problem.Internal || code == problem.Unavailable {
+		return err
+	}
+	f := fault("%v", err)
+	f.code = code
+	return f
+}
+
+// asFatal is asFailure for a mistake that the flow may not handle.
+func asFatal(err error) error {
+	err = asFailure(err)
+	if failed, ok := errors.AsType[*failure](err); ok {
+		failed.fatal = true
+	}
+	return err
+}
+
+// unwind pops the stack down to whatever handles the failure, undoing the writes
+// of each node that it leaves. If nothing does, the run fails.
+func (g *segment) unwind(failed *failure) error {
+	failed = cmp.Or(g.halt, failed)
+	for len(g.frames) > 0 {
+		depth, f := len(g.frames)-1, g.top()
+		if f.node != nil {
+			failed.node = cmp.Or(failed.node, f.node.ID)
+			g.undo(nodeLevel(depth))
+			if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !failed.fatal && tryHandles(f, try) {
+				return g.catch(f, try, failed)
+			}
+			g.logStep(f, Failed, failed.message)
+			if f.node.Fault != nil && !failed.fatal {
+				return g.followFault(f, failed)
+			}
+		}
+		g.undo(flowLevel(depth))
+		g.frames = g.frames[:depth]
+		if f.isRoot && !failed.fatal && f.mayRetry() {
+			return g.retryFlow(f.call)
+		}
+	}
+	g.undo(0)
+	g.Status, g.WaitingFor = Failed, ""
+	g.Error, g.Code, g.FailedNode, g.PublicError = failed.message, failed.code, failed.node, failed.public
+	return nil
+}
+
+func (g *segment) followFault(f *frame, failed *failure) error {
+	target := f.node.Fault
+	f.set("$error", failed.variable())
+	f.output("error", failed.message)
+	if target.Rank <= f.node.Rank {
+		if err := f.countReturn(target); err != nil {
+			return err
+		}
+	}
+	f.schedule(target)
+	f.node = nil
+	return nil
+}
+
+func (f *failure) variable() map[string]any {
+	return map[string]any{"nodeId": f.node, "message": f.message}
+}
+
+// tryHandles reports whether a failure below the node is still its own to retry or catch.
+func tryHandles(f *frame, step *flowplan.TryCatch) bool {
+	return !f.caught && (step.Catch != nil || step.Retry != nil && f.index < step.Retry.MaxRetries)
+}
+
+func (g *segment) catch(f *frame, step *flowplan.TryCatch, failed *failure) error {
+	g.guardNode(len(g.frames) - 1)
+	if step.Retry != nil && f.index < step.Retry.MaxRetries {
+		f.index++
+		return g.backOff(step.Retry, f.index)
+	}
+	f.caught = true
+	f.set(step.ErrorVariable, failed.variable())
+	f.output("caught", true)
+	f.output("error", failed.message)
+	return g.enterRegion(f, step.Catch)
+}
+
+func (c *call) mayRetry() bool {
+	return c.plan.Retry != nil && c.attempts < c.plan.Retry.MaxRetries && !c.paused
+}
+
+// retryFlow runs a failed flow again from its start.
+func (g *segment) retryFlow(c *call) error {
+	c.attempts++
+	c.vars = nil
+	if _, err := g.enterFlow(c); err != nil {
+		return err
+	}
+	return g.backOff(c.plan.Retry, c.attempts)
+}
+
+// backOff waits before the given retry, which counts from 1.
+func (g *segment) backOff(policy *flowplan.Retry, retry int) error {
+	delay := policy.Delay(retry)
+	if policy.Jitter {
+		delay -= rand.N(delay/2 + 1)
+	}
+	if delay > 0 && g.dry == nil {
+		return g.pause(forRetry, delay)
+	}
+	if delay > 0 {
+		g.keepWrites()
+	}
+	return g.goOn()
+}
+
+// handlesFailure reports whether the flow has its own plan for a failure of the node in progress.
+func (g *segment) handlesFailure() bool {
+	for _, f := range g.frames {
+		if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !f.caught && (try.Catch != nil || try.Retry != nil) {
+			return true
+		}
+		if f.node.Fault != nil || f.plan.Retry != nil && !f.paused {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,158 @@
+package flow
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	// The history keeps this many finished runs for each flow and status, so that
+	// a busy flow cannot push out another's runs, nor its own failures.
+	keptRuns = 1000
+	keptFor  = 90 * 24 * time.Hour
+	// trimAfter is how many new entries have the history trimmed ahead of Expire.
+	trimAfter = 100_000
+	// markerLife is how long the count of a chain's repeats and a sweep's marks are kept.
+	markerLife = 7 * 24 * time.Hour
+
+	batchKeys  = 2000
+	batchBytes = 4 << 20
+)
+
+// logLater logs the run of a before-trigger whose refusal undoes its own
+// transaction. That is best effort: under a flood of refusals some are left out.
+func (s *Service) logLater(e entry) {
+	select {
+	case s.orphans <- &e:
+		s.wakeKeeper()
+	default:
+	}
+}
+
+func (s *Service) wakeKeeper() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Service) logOrphans(ctx context.Context) error {
+	s.loggingOrphans.Lock()
+	defer s.loggingOrphans.Unlock()
+	entries := make([]*entry, len(s.orphans))
+	if len(entries) == 0 {
+		return nil
+	}
+	for i := range entries {
+		entries[i] = <-s.orphans
+	}
+	return s.db.Update(ctx, func(tx store.Writer) (err error) {
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = s.log(tx, entries[i], s.now())
+		}
+		return err
+	})
+}
+
+// keepHistory stores orphans, and trims the history when it grows faster than Expire is called.
+func (s *Service) keepHistory(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		}
+		err := s.logOrphans(ctx)
+		if err == nil && s.logged.Load() >= trimAfter {
+			err = s.trimHistory(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "cannot keep the run history", "error", err)
+		}
+	}
+}
+
+func (s *Service) trimHistory(ctx context.Context) error {
+	s.logged.Store(0)
+	oldest := s.now().Add(-keptFor).Unix()
+	seen := map[[2]string]int{}
+	return s.deleteWhere(ctx, store.Prefix(history.Key()), func(_, raw []byte) bool {
+		head := gjson.GetManyBytes(raw, "flow", "status", "at")
+		kind := [2]string{head[0].Str, head[1].Str}
+		seen[kind]++
+		return Status(kind[1]) != Waiting && (seen[kind] > keptRuns || head[2].Int() < oldest)
+	})
+}
+
+// deleteWhere walks a range from its end, and deletes the doomed keys in batches
+// small enough not to hold up other writers. doomed sees each key once, so it may count.
+func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
+	r.Reverse, r.Expect = true, batchKeys
+	for {
+		batch, err := s.readBatch(ctx, r)
+		if err != nil || len(batch) == 0 {
+			return err
+		}
+		r.End = batch[len(batch)-1].key
+		batch = slices.DeleteFunc(batch, func(p pair) bool { return !doomed(p.key, p.value) })
+		if len(batch) == 0 {
+			continue
+		}
+		err = s.db.Update(ctx, func(tx store.Writer) error {
+			for _, p := range batch {
+				tx.Delete(p.key)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+type pair struct{ key, value []byte }
+
+// readBatch copies the beginning of a range out of the store.
+func (s *Service) readBatch(ctx context.Context, r store.Range) (batch []pair, err error) {
+	err = s.db.View(ctx, func(tx store.Reader) error {
+		batch = nil
+		size := 0
+		return tx.Scan(r, func(key, value []byte) bool {
+			batch, size = append(batch, pair{slices.Clone(key), slices.Clone(value)}), size+len(value)
+			return len(batch) < batchKeys && size < batchBytes
+		})
+	})
+	return batch, err
+}
+
+// Expire removes old runs and notifications, and what is left of finished chains and sweeps.
+func (s *Service) Expire(ctx context.Context) error {
+	before := s.now().Add(-markerLife)
+	s.lists.clear()
+	return errors.Join(
+		s.trimHistory(ctx),
+		s.trimInboxes(ctx),
+		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
+		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
+	)
+}
+
+func (s *Service) trimInboxes(ctx context.Context) error {
+	var user []byte
+	count := 0
+	return s.deleteWhere(ctx, store.Prefix(notifications.Key()), func(key, _ []byte) bool {
+		if owner, _, _ := bytes.Cut(key, []byte{0}); !bytes.Equal(owner, user) {
+			user, count = bytes.Clone(owner), 0
+		}
+		count++
+		return count > keptNotifications
+	})
+}
