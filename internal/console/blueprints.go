@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -135,14 +136,14 @@ func editedBlueprint(r *page.Request, proposed *authoring.WholeBlueprint) (*auth
 	var problems problem.List
 	for _, item := range proposed.Items {
 		id := anchor(item.Key())
-		typed := bytes.TrimSpace([]byte(r.PostFormValue(id)))
-		if !(page.Form{Values: r.PostForm}).Chosen("keep", id) {
+		definition := bytes.TrimSpace([]byte(r.PostFormValue(id)))
+		if !slices.Contains(r.PostForm["keep"], id) {
 			changed = true
-		} else if malformed, ok := errors.AsType[*problem.Refusal](shape.Limits(typed)); ok {
+		} else if malformed, ok := errors.AsType[*problem.Refusal](shape.Limits(definition)); ok {
 			problems = append(problems, malformed.Problems.In(string(item.Type), item.Name)...)
 		} else {
-			changed = changed || len(diff.Changes([]byte(item.Definition), typed)) > 0
-			item.Definition = typed
+			changed = changed || len(diff.Changes([]byte(item.Definition), definition)) > 0
+			item.Definition = definition
 			edited.Items = append(edited.Items, item)
 		}
 	}

@@ -26,7 +26,6 @@ var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"inWords":           diff.InWords,
 	"json":              shownJSON,
 	"opBadge":           opBadge,
-	"groupRisks":        groupRisks,
 	"shorten":           problem.Shorten,
 	"typeName":          typeName,
 	"minPasswordLength": func() int { return access.MinPasswordLength },
@@ -122,7 +121,7 @@ func (c *Console) Routes(mux *web.Mux) {
 
 func home(r *page.Request) error {
 	if r.Principal.User.Role.AtLeast(access.Author) {
-		return r.Redirect("/console/review", "")
+		return r.Redirect(reviewPath, "")
 	}
 	return r.Redirect("/console/app/", "")
 }

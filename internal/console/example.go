@@ -14,5 +14,5 @@ func (c *Console) loadExample(r *page.Request) error {
 	if _, err := c.app.Authoring.Import(r.Context(), r.Principal, authoring.ImportInput{Bundle: authoring.Bundle{Items: items}}); err != nil {
 		return err
 	}
-	return r.Redirect("/console/review", "The help-desk example is drafted. Read it, then publish or discard it.")
+	return r.Redirect(reviewPath, "The help-desk example is drafted. Read it, then publish or discard it.")
 }

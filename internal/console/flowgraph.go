@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/graph"
 	"github.com/draftgate/draftgate/internal/diff"
 )
@@ -68,11 +69,11 @@ func (f flowPainter) mark(p pair) badge {
 	case !f.marks:
 		return badge{}
 	case !p.before.Exists():
-		return opBadges["create"]
+		return opBadge(authoring.OpCreate)
 	case !p.after.Exists():
 		return badge{"remove", "removed"}
 	case len(diff.Changes([]byte(p.before.Raw), []byte(p.after.Raw))) > 0:
-		return opBadges["update"]
+		return opBadge(authoring.OpUpdate)
 	}
 	return badge{}
 }

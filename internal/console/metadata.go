@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
@@ -91,11 +92,23 @@ func merged(many iter.Seq[string], few []string) iter.Seq[string] {
 	}
 }
 
+// itemRow is an item in the list. Label is empty if it only repeats the name.
+type itemRow struct {
+	Path, Name, Type, Label, Package string
+	Live                             bool
+	Pending                          badge
+}
+
+func rowOf(item listedItem) itemRow {
+	label := item.Label()
+	return itemRow{itemPath(item.Key), item.Name, typeName(item.Type), when(label != item.Name, diff.Visible(label)), item.PackageID, item.Live, item.Pending}
+}
+
 type metadataView struct {
 	page.Form
 	Types    []metadata.Type
 	Packages []string
-	Items    []listedItem
+	Items    []itemRow
 	// Total counts the items that match, on all pages.
 	Total    int
 	Filtered bool
@@ -131,7 +144,7 @@ func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
 			continue
 		}
 		if v.Total++; v.Total > offset && len(v.Items) < itemsPerPage {
-			v.Items = append(v.Items, item)
+			v.Items = append(v.Items, rowOf(item))
 		} else if v.Total > offset && !v.Filtered {
 			break
 		}

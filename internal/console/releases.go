@@ -2,11 +2,13 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
 )
 
 const releasesPath = "/console/releases"
@@ -41,12 +43,10 @@ func (c *Console) renderRelease(r *page.Request, form page.Form) error {
 		if err != nil {
 			return err
 		}
-		cards := make([]*draftCard, len(review.Items))
-		for i, item := range review.Items {
-			cards[i] = riskCard(item)
-			view.NeedsAdmin = view.NeedsAdmin || cards[i].NeedsAdmin() && !r.Principal.IsAdmin()
-		}
-		view.Risks, view.Errors = groupRisks(cards...), review.Errors.Strings()
+		view.NeedsAdmin = !r.Principal.IsAdmin() && slices.ContainsFunc(review.Items, func(item authoring.ItemRisks) bool {
+			return diff.Description{Risks: item.Risks}.NeedsAdmin()
+		})
+		view.Risks, view.Errors = groupRisks(review.Items...), review.Errors.Strings()
 	}
 	return pages.Render(r, page.Page{Template: "release", Title: fmt.Sprint("Release ", n), Section: releasesPath, Data: view})
 }

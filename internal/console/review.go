@@ -3,13 +3,11 @@ package console
 import (
 	"cmp"
 	"fmt"
-	"html/template"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -21,8 +19,6 @@ const (
 	maxReviewed = 1000
 	// maxPreviewed is how many drafts are drawn on real records. The others link to their previews.
 	maxPreviewed = 6
-	// summaryLines is how many sentences a draft gets in the summary.
-	summaryLines = 3
 )
 
 // reviewView is the review page. It is one form, so that whatever a person does
@@ -58,26 +54,6 @@ type authorGroup struct {
 	Cards   []*draftCard
 }
 
-// draftCard is one draft on the review page.
-type draftCard struct {
-	*authoring.DraftReview
-	// ID is the card's anchor, and names its inputs.
-	ID string
-	// Token names the draft with its revision.
-	Token    string
-	NeedsIDs string
-	Chosen   bool
-	// Barrier says why the reader cannot publish the draft, if their role could publish others.
-	Barrier string
-	Summary []string
-	Comment string
-	Detail  itemDetail
-	Tests   []flow.TestResult
-	Trial   *trial
-	// OnRecords is a view, dashboard or report as it would look.
-	OnRecords template.HTML
-}
-
 func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &reviewForm{}) }
 
 // renderReview shows all drafts, or the one in the address with its tests and those that it needs.
@@ -106,27 +82,10 @@ func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
 	return pages.Render(r, page.Page{Template: "review", Title: "Review", Section: reviewPath, Data: view})
 }
 
-// newCards returns a card for each draft, with what the person has ticked and typed.
-func newCards(reader *access.Principal, review *authoring.Review, form *reviewForm) []*draftCard {
-	chosen := form.selection(review.Drafts)
-	tests := map[metadata.Key][]flow.TestResult{}
-	for _, result := range review.Tests {
-		tested := metadata.Key{Type: metadata.TypeFlow, Name: result.Flow}
-		tests[tested] = append(tests[tested], result)
-	}
-	cards := make([]*draftCard, len(review.Drafts))
-	for i, draft := range review.Drafts {
-		card := newCard(reader, review.Snapshot, draft)
-		card.Chosen, card.Comment, card.Tests = chosen[draft.Key()], form.Get("comment."+card.ID), tests[draft.Key()]
-		cards[i] = card
-	}
-	return cards
-}
-
 func groupByAuthors(cards []*draftCard, users directory) (groups []*authorGroup, err error) {
 	known := map[string]*authorGroup{}
 	for _, card := range cards {
-		authors, err := users.Writers(card.Authors)
+		authors, err := users.Writers(card.draft.Authors)
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +102,7 @@ func groupByAuthors(cards []*draftCard, users directory) (groups []*authorGroup,
 func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
 	previewed := 0
 	for _, card := range cards {
-		if card.OnRecords, err = c.published.Preview(r, card.Key(), previewed < maxPreviewed); err != nil {
+		if card.OnRecords, err = c.published.Preview(r, card.draft.Key(), previewed < maxPreviewed); err != nil {
 			return err
 		}
 		if card.OnRecords != "" {
@@ -194,28 +153,8 @@ func addNeeded(set map[metadata.Key]bool, needs func(metadata.Key) []authoring.I
 	}
 }
 
-func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *authoring.DraftReview) *draftCard {
-	key := draft.Key()
-	card := &draftCard{DraftReview: draft, ID: anchor(key), Token: key.String() + "@" + draft.Revision, Summary: draft.Lines}
-	if len(draft.Lines) > summaryLines+1 {
-		card.Summary = append(slices.Clone(draft.Lines[:summaryLines]), "And more, below.")
-	}
-	for _, needed := range draft.Needs {
-		card.NeedsIDs += " " + anchor(needed.Key())
-	}
-	switch {
-	case draft.Barred:
-		card.Barrier = "needs another publisher"
-	case draft.NeedsAdmin() && !reader.IsAdmin():
-		card.Barrier = "needs an admin"
-	}
-	card.Detail = detailOf(snapshot.DraftView(), key)
-	card.Detail.Tables = changedTables(snapshot.Live.Definition(key), snapshot.DraftView().Definition(key))
-	return card
-}
-
 // summarize gathers what the top of the page says of all its cards.
-func (v *reviewView) summarize(unseen []*draftCard) {
+func (v *reviewView) summarize(unseen []authoring.ItemRisks) {
 	for _, group := range v.Groups {
 		v.Cards = append(v.Cards, group.Cards...)
 	}
@@ -225,12 +164,14 @@ func (v *reviewView) summarize(unseen []*draftCard) {
 		}
 	}
 	var seen strings.Builder
+	var risks []authoring.ItemRisks
 	for _, card := range v.Cards {
 		seen.WriteString(card.Token + " ")
+		risks = append(risks, risksOf(card.draft))
 		if card.Chosen {
 			v.Chosen++
 		}
 	}
-	v.Seen, v.RisksSeen = seen.String(), riskTokens(v.Cards)+riskTokens(unseen)
-	v.Risks, v.Unseen = groupRisks(v.Cards...), groupRisks(unseen...)
+	v.Seen, v.RisksSeen = seen.String(), riskTokens(risks)+riskTokens(unseen)
+	v.Risks, v.Unseen = groupRisks(risks...), groupRisks(unseen...)
 }

@@ -20,7 +20,7 @@ type reviewForm struct {
 	tried  metadata.Key
 	notice string
 	// unseen are the risks of publishing the chosen drafts that the page had not shown.
-	unseen []*draftCard
+	unseen []authoring.ItemRisks
 }
 
 // parseTokens reads drafts written as type/name@revision.

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -34,29 +33,34 @@ type riskGroup struct {
 	Count  int
 }
 
+// draftRisks is one draft's risks of one kind. ID is the anchor of its card.
 type draftRisks struct {
-	Card     *draftCard
+	ID, Name string
 	Messages []string
 }
 
-// riskCard is as much of a card as a list of risks needs.
-func riskCard(item authoring.ItemRisks) *draftCard {
-	review := &authoring.DraftReview{DraftInfo: authoring.DraftInfo{ItemRef: item.ItemRef}, Description: diff.Description{Risks: item.Risks}}
-	return &draftCard{DraftReview: review, ID: anchor(item.Key())}
+func risksOf(draft *authoring.DraftReview) authoring.ItemRisks {
+	return authoring.ItemRisks{ItemRef: draft.ItemRef, Risks: draft.Risks}
 }
 
 // groupRisks sorts the risks of some drafts by kind.
-func groupRisks(cards ...*draftCard) []riskGroup {
-	groups := make([]riskGroup, len(riskKinds))
-	for _, card := range cards {
-		messages := riskMessages(card.Risks)
-		for i, known := range riskKinds {
-			if found := messages[known.kind]; len(found) > 0 {
-				groups[i] = riskGroup{known.badge, append(groups[i].Drafts, draftRisks{card, found}), groups[i].Count + len(found)}
-			}
+func groupRisks(drafts ...authoring.ItemRisks) (groups []riskGroup) {
+	byKind := map[diff.RiskKind][]draftRisks{}
+	for _, draft := range drafts {
+		for kind, messages := range riskMessages(draft.Risks) {
+			byKind[kind] = append(byKind[kind], draftRisks{anchor(draft.Key()), draft.Name, messages})
 		}
 	}
-	return slices.DeleteFunc(groups, func(group riskGroup) bool { return group.Count == 0 })
+	for _, known := range riskKinds {
+		group := riskGroup{badge: known.badge, Drafts: byKind[known.kind]}
+		for _, draft := range group.Drafts {
+			group.Count += len(draft.Messages)
+		}
+		if group.Count > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
 }
 
 // riskMessages lets what is known of the stored records, which has the count,

@@ -86,8 +86,8 @@ func (c *Console) staleDrafts(snapshot *catalogstore.Snapshot, seen []authoring.
 		stale = append(stale, entry)
 	}
 	for _, card := range cards {
-		if len(seen) > 0 && !wasShown[card.Key()] {
-			stale = append(stale, staleDraft{Key: card.Key(), What: "is new on this page."})
+		if len(seen) > 0 && !wasShown[card.draft.Key()] {
+			stale = append(stale, staleDraft{Key: card.draft.Key(), What: "is new on this page."})
 		}
 	}
 	return stale

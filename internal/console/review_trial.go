@@ -47,7 +47,7 @@ func (c *Console) tryFlows(r *page.Request, form *reviewForm, snapshot *catalogs
 			continue
 		}
 		var path []string
-		asked := card.Key() == form.tried
+		asked := card.draft.Key() == form.tried
 		if plan := snapshot.DraftView().Flow(card.Name); plan != nil && (trials < maxTrials || asked) {
 			trials++
 			t := &trial{Form: page.Form{Values: url.Values{}}, Object: plan.Trigger.Object}
@@ -63,7 +63,7 @@ func (c *Console) tryFlows(r *page.Request, form *reviewForm, snapshot *catalogs
 				path = t.Run.Path
 			}
 		}
-		card.Detail.Picture = flowPicture(card.Before, card.After, path)
+		card.Detail.Picture = flowPicture(card.draft.Before, card.draft.After, path)
 	}
 }
 

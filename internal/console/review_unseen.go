@@ -19,12 +19,12 @@ func riskToken(key metadata.Key, risk diff.Risk) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// riskTokens names all the risks of some cards.
-func riskTokens(cards []*draftCard) string {
+// riskTokens names all the risks of some drafts.
+func riskTokens(drafts []authoring.ItemRisks) string {
 	var tokens strings.Builder
-	for _, card := range cards {
-		for _, risk := range card.Risks {
-			tokens.WriteString(riskToken(card.Key(), risk) + " ")
+	for _, draft := range drafts {
+		for _, risk := range draft.Risks {
+			tokens.WriteString(riskToken(draft.Key(), risk) + " ")
 		}
 	}
 	return tokens.String()
@@ -33,7 +33,7 @@ func riskTokens(cards []*draftCard) string {
 // unseenRisks returns the ticked drafts with those of their risks that the page did
 // not show. A draft's risks depend on more than its revision: a flow may call one
 // whose draft was left unticked, or one that was published meanwhile.
-func (c *Console) unseenRisks(r *page.Request, form *reviewForm) (cards []*draftCard, err error) {
+func (c *Console) unseenRisks(r *page.Request, form *reviewForm) (unseen []authoring.ItemRisks, err error) {
 	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return nil, err
@@ -53,8 +53,8 @@ func (c *Console) unseenRisks(r *page.Request, form *reviewForm) (cards []*draft
 		description, _ := catalog.Describe(snapshot.Live, next, key)
 		description.Risks = slices.DeleteFunc(description.Risks, func(risk diff.Risk) bool { return shown[riskToken(key, risk)] })
 		if len(description.Risks) > 0 {
-			cards = append(cards, riskCard(authoring.ItemRisks{ItemRef: authoring.Ref(key), Risks: description.Risks}))
+			unseen = append(unseen, authoring.ItemRisks{ItemRef: authoring.Ref(key), Risks: description.Risks})
 		}
 	}
-	return cards, nil
+	return unseen, nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/draftgate/draftgate/internal/authoring"
 )
 
 // typeName writes a metadata type as words.
@@ -14,9 +16,11 @@ func typeName(t any) string {
 // badge is a few words in one of the stylesheet's tones.
 type badge struct{ Tone, Text string }
 
-var opBadges = map[string]badge{"create": {"add", "new"}, "update": {"replace", "changed"}, "delete": {"remove", "deleted"}}
+var opBadges = map[authoring.Op]badge{
+	authoring.OpCreate: {"add", "new"}, authoring.OpUpdate: {"replace", "changed"}, authoring.OpDelete: {"remove", "deleted"},
+}
 
-func opBadge(op any) badge { return opBadges[fmt.Sprint(op)] }
+func opBadge(op authoring.Op) badge { return opBadges[op] }
 
 // when is text if the condition holds, and otherwise empty.
 func when(condition bool, text string) string {

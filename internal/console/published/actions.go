@@ -2,11 +2,8 @@ package published
 
 import (
 	"cmp"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
@@ -14,7 +11,6 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
 )
 
 // ticked returns the ids of the records that a request is about.
@@ -58,66 +54,80 @@ func (v *visit) requestedAction(ids []string) (action *flow.Button, err error) {
 	return action, nil
 }
 
+// actionCall is an action with the records and parameters that a request gives it.
+type actionCall struct {
+	*flow.Button
+	ids    []string
+	params map[string]any
+	// warning is what to confirm before it runs.
+	warning metadata.Label
+	// link is where an action that does not run on the server leads.
+	link string
+	// refusal is what is wrong with the parameters, or why the action did not run.
+	refusal error
+}
+
+func (v *visit) actionCall() (c actionCall, err error) {
+	if c.ids, err = ticked(v.Request); err != nil {
+		return c, err
+	}
+	if c.Button, err = v.requestedAction(c.ids); err != nil {
+		return c, err
+	}
+	bulk, err := v.customBulk(c.Button, c.ids)
+	if err != nil {
+		return c, err
+	}
+	if c.warning = c.ConfirmText; bulk != nil {
+		c.warning = cmp.Or(bulk.ConfirmText, c.warning)
+	}
+	if c.params, c.refusal = answers(v.Request, c.Params); c.refusal == nil && !c.RunsOnServer() {
+		c.params, c.refusal = c.Answer(c.params)
+		if c.link = v.linkOf(c.Button, strings.Join(c.ids, ""), c.params, back(v.Request, "")); c.link == "" {
+			return c, problem.Refuse(problem.Forbidden, "", "this action leads to a page that you may not open")
+		}
+	}
+	return c, nil
+}
+
 // actionPage asks for an action's parameters or for confirmation, and runs it.
 func (p *Pages) actionPage(r *page.Request) error {
-	ids, err := ticked(r)
-	if err != nil {
+	var c actionCall
+	err := p.read(r, false, func(v *visit) (err error) {
+		c, err = v.actionCall()
 		return err
-	}
-	var (
-		action  *flow.Button
-		params  map[string]any
-		refusal error
-		link    string
-	)
-	err = p.read(r, false, func(v *visit) (err error) {
-		if action, err = v.requestedAction(ids); err != nil {
-			return err
-		}
-		if params, refusal = answers(r, action.Params); refusal == nil && !action.RunsOnServer() {
-			params, refusal = action.Answer(params)
-			if link = v.linkOf(action, strings.Join(ids, ""), params, back(r, "")); link == "" {
-				return problem.Refuse(problem.Forbidden, "", "this action leads to a page that you may not open")
-			}
-		}
-		return nil
 	})
 	switch {
 	case err != nil:
 		return err
-	case !action.RunsOnServer() && len(action.Params) == 0 && !asksFirst(action):
-		return p.goOn(r, link, "")
+	case !c.RunsOnServer() && len(c.Params) == 0 && !asksFirst(c.Button):
+		return p.goOn(r, c.link, "")
 	case !isSaving(r):
-		refusal = nil
-	case refusal != nil:
-	case !action.RunsOnServer():
-		return p.goOn(r, link, "")
-	case len(ids) > 1:
-		if ids, refusal = p.runOnEach(r, action, ids, params); refusal == nil {
-			return r.Redirect(back(r, appRoot+"/"), quoted(string(action.Label))+" ran on every chosen record.")
+		c.refusal = nil
+	case c.refusal != nil:
+	case !c.RunsOnServer():
+		return p.goOn(r, c.link, "")
+	case len(c.ids) > 1:
+		if c.ids, c.refusal = p.runOnEach(r, c.Button, c.ids, c.params); c.refusal == nil {
+			return r.Redirect(back(r, appRoot+"/"), quoted(string(c.Label))+" ran on every chosen record.")
 		}
 	default:
 		var result *flow.ActionResult
-		if result, refusal = p.run(r, action, strings.Join(ids, ""), params); refusal == nil {
+		if result, c.refusal = p.run(r, c.Button, strings.Join(c.ids, ""), c.params); c.refusal == nil {
 			return p.followRun(r, result)
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
-		f := &form{
-			Title: string(action.Label), Description: string(action.Description), Warning: string(action.ConfirmText), Submit: string(action.Label),
-			Danger: action.Variant == "danger", Subjects: v.subjects(action.ObjectName, ids), Cancel: back(r, appRoot+"/"), Action: v.about(ids),
-		}
-		f.Sections, err = v.questions(action.Params)
-		v.blame(f, refusal)
-		return content{template: "form", title: f.Title, body: f, section: appRoot + "/objects/" + action.ObjectName}, err
-	})
+	return p.show(r, c.form)
 }
 
-// about is the page's own address, for other records.
-func (v *visit) about(ids []string) string {
-	query := v.URL.Query()
-	query["record"] = ids
-	return v.URL.Path + "?" + query.Encode()
+func (c actionCall) form(v *visit) (_ content, err error) {
+	f := &form{
+		Title: string(c.Label), Description: string(c.Description), Warning: string(c.warning), Submit: string(c.Label),
+		Danger: c.Variant == "danger", Subjects: v.subjects(c.ObjectName, c.ids), Cancel: back(v.Request, appRoot+"/"), Action: v.about(c.ids),
+	}
+	f.Sections, err = v.questions(c.Params)
+	v.finish(f, c.refusal)
+	return content{template: "form", title: f.Title, body: f, section: appRoot + "/objects/" + c.ObjectName}, err
 }
 
 func (p *Pages) run(r *page.Request, action *flow.Button, id string, params map[string]any) (*flow.ActionResult, error) {
@@ -194,18 +204,4 @@ func (v *visit) linkOf(action *flow.Button, id string, params map[string]any, fr
 		}
 	}
 	return address(appRoot+"/create/"+object, query...)
-}
-
-var urlToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}`) })
-
-// expand fills in the ${param.x} and ${ctx.x} of an address. A value is escaped, so it cannot change the rest.
-func (v *visit) expand(link, id string, params map[string]any) string {
-	user := v.Principal.User
-	values := map[string]string{"ctx.recordId": id, "ctx.record.id": id, "record.id": id, "ctx.userId": user.ID, "ctx.user.id": user.ID, "ctx.user.email": user.Email}
-	for name, given := range params {
-		values["param."+name] = value.Text(given)
-	}
-	return urlToken().ReplaceAllStringFunc(link, func(token string) string {
-		return strings.ReplaceAll(url.QueryEscape(values[token[2:len(token)-1]]), "+", "%20")
-	})
 }

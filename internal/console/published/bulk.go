@@ -39,8 +39,9 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 	if at < 0 || !v.rights.Has(defs[at].RequiredPermissions...) {
 		return c, notFound("change", name)
 	}
-	if c.CompiledBulkAction = defs[at]; c.MaxRecords > 0 && len(c.ids) > c.MaxRecords {
-		return c, problem.Refuse(problem.Invalid, "", "this takes at most %s; go back and tick fewer", diff.Count(c.MaxRecords, "record"))
+	c.CompiledBulkAction = defs[at]
+	if err := checkCount(c.BulkAction, c.ids); err != nil {
+		return c, err
 	}
 	for _, param := range c.Params {
 		if f := c.object.field(param.Name); f != nil && c.Operation == "update" {
@@ -49,6 +50,41 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 	}
 	_, err = v.need(c.object.Name, metadata.APIMethod(c.Operation))
 	return c, err
+}
+
+var errNotOffered = problem.Refuse(problem.Invalid, "", "this is not offered for every chosen record; go back and tick others")
+
+func checkCount(def *metadata.BulkAction, ids []string) error {
+	if def.MaxRecords > 0 && len(ids) > def.MaxRecords {
+		return problem.Refuse(problem.Invalid, "", "this takes at most %s; go back and tick fewer", diff.Count(def.MaxRecords, "record"))
+	}
+	return nil
+}
+
+// customBulk returns what the list in the request says of running an action on
+// its ticked records, or nil. It refuses records for which the list does not offer that.
+func (v *visit) customBulk(action *flow.Button, ids []string) (*check.CompiledBulkAction, error) {
+	o := v.object(v.Form.Get("object"))
+	if o == nil || !v.Form.Has("view") {
+		return nil, nil
+	}
+	l, err := o.list(v.Form.Get("view"))
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(l.Bulk, func(def *check.CompiledBulkAction) bool { return def.Name == action.Name && def.Operation == "custom" })
+	if at < 0 {
+		return nil, nil
+	}
+	def := l.Bulk[at]
+	if err := checkCount(def.BulkAction, ids); err != nil || def.VisibleWhen == nil {
+		return def, err
+	}
+	found, err := v.data.GetMany(o.Name, ids)
+	if err == nil && slices.ContainsFunc(found, func(record *records.Record) bool { return record != nil && !v.shows(record, def.VisibleWhen) }) {
+		err = errNotOffered
+	}
+	return def, err
 }
 
 func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
@@ -99,7 +135,7 @@ func (c bulkChange) apply(v *visit) error {
 
 func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]any) error {
 	if !v.shows(record, c.VisibleWhen) {
-		return problem.Refuse(problem.Invalid, "", "this is not offered for every chosen record; go back and tick others")
+		return errNotOffered
 	}
 	if c.Operation == "delete" {
 		if err := v.data.Delete(c.object.Name, record.ID()); problem.CodeOf(err) != problem.NotFound { // it went with an earlier one
@@ -149,7 +185,7 @@ func (p *Pages) bulkPage(r *page.Request) error {
 			f.Description = "This deletes " + diff.Count(len(c.ids), "record") + " for good, with any records that cannot exist without them."
 		}
 		f.Sections, err = v.questions(c.asked)
-		v.blame(f, refusal)
+		v.finish(f, refusal)
 		return content{template: "form", title: f.Title, body: f, section: c.object.URL}, err
 	})
 }

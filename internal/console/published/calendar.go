@@ -30,6 +30,9 @@ type day struct {
 	Date             time.Time
 	Outside, IsToday bool
 	Events           []event
+
+	// iso is the date as a record stores it.
+	iso string
 }
 
 type event struct {
@@ -54,10 +57,11 @@ func (v *visit) calendar(selected listing) (*calendar, error) {
 		Previous: v.here("month", month.AddDate(0, -1, 0).Format(monthLayout)), Next: v.here("month", next.Format(monthLayout)),
 	}
 	for date := month.AddDate(0, 0, -(int(month.Weekday())+6)%7); date.Before(next) || date.Weekday() != time.Monday; date = date.AddDate(0, 0, 1) {
-		c.Days = append(c.Days, day{Date: date, Outside: date.Month() != month.Month(), IsToday: date.Format(time.DateOnly) == today.Format(time.DateOnly)})
+		iso := date.Format(time.DateOnly)
+		c.Days = append(c.Days, day{Date: date, iso: iso, Outside: date.Month() != month.Month(), IsToday: iso == today.Format(time.DateOnly)})
 	}
 
-	first, last := c.Days[0].Date.Format(time.DateOnly), c.Days[len(c.Days)-1].Date.Format(time.DateOnly)
+	first, last := c.Days[0].iso, c.Days[len(c.Days)-1].iso
 	reachesIn := v.conditionOf(&fieldFilter{From: first}, starts)
 	if ends != nil {
 		reachesIn = filter.Or(reachesIn, v.conditionOf(&fieldFilter{From: first}, ends))
@@ -75,7 +79,7 @@ func (v *visit) calendar(selected listing) (*calendar, error) {
 		from, clock := v.dayOf(record, starts)
 		until, _ := v.dayOf(record, cmp.Or(ends, starts))
 		for i := range c.Days {
-			if date := c.Days[i].Date.Format(time.DateOnly); date == from || date > from && date <= until {
+			if date := c.Days[i].iso; date == from || date > from && date <= until {
 				if e.Time = ""; date == from {
 					e.Time = clock
 				}

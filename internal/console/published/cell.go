@@ -33,6 +33,8 @@ type piece struct {
 	Percent float64
 	Time    time.Time
 	HTML    template.HTML
+	// displayField is the field that a lookup shows of its record, if not the title.
+	displayField string
 }
 
 type cell []*piece
@@ -72,6 +74,7 @@ func (v *visit) format(p *piece, f *metadata.Field, element any, brief bool) {
 			p.Text, p.Colour = option.Label.Or(p.Text), safeColour(option.Color)
 		}
 	case kind == metadata.KindReference:
+		p.displayField = f.DisplayField
 		v.titles.want(p, f.Target(), p.Text)
 	case kind == metadata.KindDate:
 		if day, err := time.Parse(metadata.DateLayout, p.Text); err == nil {

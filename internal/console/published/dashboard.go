@@ -2,6 +2,7 @@ package published
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -12,8 +13,12 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// gridColumns is the width of the stylesheet's grid of widgets.
-const gridColumns = 12
+const (
+	// gridColumns is the width of the stylesheet's grid of widgets.
+	gridColumns = 12
+	// minRefreshSeconds leaves time to use a dashboard's filters, and bounds what an open page costs.
+	minRefreshSeconds = 30
+)
 
 // dashboard is the dot of the template "figures", for a dashboard or a report.
 type dashboard struct {
@@ -21,6 +26,9 @@ type dashboard struct {
 	Controls           []control
 	ResetURL           string
 	Widgets            []widget
+
+	// refreshSeconds is how often the page reloads, or 0.
+	refreshSeconds float64
 }
 
 // control is a dashboard's filter. A date that is no preset is From and To.
@@ -66,6 +74,9 @@ func (v *visit) figuresURL(t metadata.Type, name string) string {
 
 func (v *visit) dashboardPage() (content, error) {
 	d, err := v.dashboard(v.PathValue("name"))
+	if err == nil && d.refreshSeconds > 0 {
+		v.W.Header().Set("Refresh", fmt.Sprintf("%.0f", max(d.refreshSeconds, minRefreshSeconds)))
+	}
 	return content{template: "figures", title: d.Title, body: d}, err
 }
 
@@ -92,7 +103,7 @@ func (v *visit) dashboard(name string) (d dashboard, err error) {
 		return d, notFound("dashboard", name)
 	}
 	def, compiled := lookup[metadata.Dashboard, check.CompiledDashboard](v.data.Catalog, metadata.TypeDashboard, name)
-	d.Title, d.Description = string(def.Label), string(def.Description)
+	d.Title, d.Description, d.refreshSeconds = string(def.Label), string(def.Description), def.RefreshIntervalSeconds
 	chosen := v.chosen()
 	if len(chosen) > 0 {
 		d.ResetURL = v.URL.Path
@@ -102,38 +113,11 @@ func (v *visit) dashboard(name string) (d dashboard, err error) {
 		return d, err
 	}
 	for _, c := range controls {
-		shown := control{Control: c}
-		isOffered := c.Value == "" || slices.ContainsFunc(c.Options, func(o analytics.Option) bool { return o.Value == c.Value })
-		if from, to, isRange := strings.Cut(c.Value, ".."); c.Type == "date" && isRange {
-			shown.From, shown.To, shown.IsRange = from, to, true
-		} else if !isOffered {
-			shown.Options = append(shown.Options, analytics.Option{Value: c.Value, Label: c.Value})
-		}
-		d.Controls = append(d.Controls, shown)
+		d.Controls = append(d.Controls, newControl(c))
 	}
-
-	widgets := slices.Clone(compiled.Widgets)
-	place := func(w *check.CompiledWidget) metadata.Placement {
-		return *cmp.Or(w.Layout, &metadata.Placement{Y: math.MaxFloat64})
-	}
-	slices.SortStableFunc(widgets, func(a, b *check.CompiledWidget) int {
-		return cmp.Or(cmp.Compare(place(a).Y, place(b).Y), cmp.Compare(place(a).X, place(b).X))
-	})
-	// Without a count of columns the grid is as wide as the layout reaches.
-	columns := float64(def.Columns)
+	widgets, columns := arrange(compiled.Widgets, def.Columns)
 	for _, w := range widgets {
-		columns = max(columns, place(w).X+place(w).W)
-	}
-	if def.Columns == 0 && columns > 4 {
-		columns = max(columns, gridColumns)
-	}
-	for _, w := range widgets {
-		shown := widget{Title: w.Title.Or(words(w.ID)), Description: string(w.Description), Width: gridColumns / 2}
-		if width := place(w).W; width > 0 {
-			shown.Width = min(max(int(math.Round(width/columns*gridColumns)), 2), gridColumns)
-		} else if len(w.Dimensions) == 0 {
-			shown.Width = gridColumns / 4
-		}
+		shown := widget{Title: w.Title.Or(words(w.ID)), Description: string(w.Description), Width: widthOf(w, columns)}
 		table, err := analytics.Widget(v.data, def, w, chosen)
 		if err == nil {
 			shown.Figure = newFigure(table, string(cmp.Or(w.Type, "metric")))
@@ -143,6 +127,49 @@ func (v *visit) dashboard(name string) (d dashboard, err error) {
 		d.Widgets = append(d.Widgets, shown)
 	}
 	return d, nil
+}
+
+func newControl(c analytics.Control) control {
+	shown := control{Control: c}
+	isOffered := c.Value == "" || slices.ContainsFunc(c.Options, func(o analytics.Option) bool { return o.Value == c.Value })
+	if from, to, isRange := strings.Cut(c.Value, ".."); c.Type == "date" && isRange {
+		shown.From, shown.To, shown.IsRange = from, to, true
+	} else if !isOffered {
+		shown.Options = append(shown.Options, analytics.Option{Value: c.Value, Label: c.Value})
+	}
+	return shown
+}
+
+// placeOf puts a widget without a layout last.
+func placeOf(w *check.CompiledWidget) metadata.Placement {
+	return *cmp.Or(w.Layout, &metadata.Placement{Y: math.MaxFloat64})
+}
+
+// arrange returns widgets in reading order, and the width of the grid in which
+// they were placed. If that is not declared, it is as wide as they reach.
+func arrange(widgets []*check.CompiledWidget, declared int) (ordered []*check.CompiledWidget, columns float64) {
+	ordered = slices.SortedStableFunc(slices.Values(widgets), func(a, b *check.CompiledWidget) int {
+		return cmp.Or(cmp.Compare(placeOf(a).Y, placeOf(b).Y), cmp.Compare(placeOf(a).X, placeOf(b).X))
+	})
+	columns = float64(declared)
+	for _, w := range widgets {
+		columns = max(columns, placeOf(w).X+placeOf(w).W)
+	}
+	if declared == 0 && columns > 4 {
+		columns = max(columns, gridColumns)
+	}
+	return ordered, columns
+}
+
+// widthOf is how many of the stylesheet's columns a widget spans.
+func widthOf(w *check.CompiledWidget, columns float64) int {
+	switch width := placeOf(w).W; {
+	case width > 0:
+		return min(max(int(math.Round(width/columns*gridColumns)), 2), gridColumns)
+	case len(w.Dimensions) == 0:
+		return gridColumns / 4
+	}
+	return gridColumns / 2
 }
 
 // excuse turns a refusal into what stands in place of one widget.

@@ -103,7 +103,10 @@ func (v *visit) fieldFilter(f *metadata.Field, l list) *fieldFilter {
 		control.Record = v.reference(f.Target(), control.Is)
 	}
 	for _, offered := range l.UserFilters.Fields {
-		if offered.Field == f.Name && len(offered.Options) > 0 {
+		if offered.Field != f.Name {
+			continue
+		}
+		if control.Label = offered.Label.Or(control.Label); len(offered.Options) > 0 {
 			control.Kind, control.Choices = "choice", writtenChoices(offered.Options)
 		}
 	}
@@ -144,20 +147,22 @@ func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Fil
 	}
 	test("$gte", control.From, "T00:00")
 	test("$lte", control.To, "T23:59:59.999")
-	if target := v.data.Catalog.Objects().Object(f.Target()); control.Has != "" && target != nil && f.IsList() {
-		conditions = append(conditions, v.pointingToAny(f, target, control.Has))
-	} else if control.Has != "" && target != nil {
-		conditions = append(conditions, filter.Related(f.Name, target.Name, matching([]*metadata.Field{target.TitleField()}, control.Has)))
-	} else if control.Has != "" {
-		conditions = append(conditions, matching([]*metadata.Field{f}, control.Has))
+	if control.Has != "" {
+		conditions = append(conditions, v.containing(f, control.Has))
 	}
 	return filter.And(conditions...)
 }
 
-// pointingToAny selects by the first records whose title has the text, as a
-// filter cannot follow a lookup that holds several.
-func (v *visit) pointingToAny(f *metadata.Field, target *metadata.Object, text string) *filter.Filter {
-	choices, _, _ := v.findRecords(target, nil, text, countTo) // what cannot be read matches nothing
+// containing selects the records in which a field, as it is shown, has some text.
+func (v *visit) containing(f *metadata.Field, text string) *filter.Filter {
+	if v.targetOf(f) == nil {
+		return matching([]*metadata.Field{f}, text)
+	}
+	if !f.IsList() {
+		return filter.Related(f.Name, f.Target(), v.captionHas(f, text))
+	}
+	// A filter cannot follow a lookup that holds several records, so this goes by the first that match.
+	choices, _, _ := v.findRecords(f, nil, text, countTo) // what cannot be read matches nothing
 	ids := make([]any, len(choices))
 	for i, c := range choices {
 		ids[i] = c.Value

@@ -114,7 +114,7 @@ func (p *Pages) approvalPage(r *page.Request) error {
 			}
 		}
 		body.Form.Sections, err = v.questions(a.Outputs)
-		v.blame(body.Form, refusal)
+		v.finish(body.Form, refusal)
 		return content{template: "approval", title: a.Label, body: body, section: inboxPath}, err
 	})
 }

@@ -147,9 +147,11 @@ func parseOne(f *metadata.Field, text string, zone *time.Location) (any, error) 
 		}
 		return value.Decode(jsontext.Value(text))
 	}
-	// A browser posts each line break as CR LF.
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
+	return lineBreaks.Replace(text), nil
 }
+
+// lineBreaks undoes what a browser does: it posts each as CR LF.
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func parseNumber(text string) (any, error) {
 	sign, digits := "", text

@@ -61,17 +61,11 @@ func (v *visit) listPage() (content, error) {
 }
 
 func (v *visit) listView(o *object, l list) (*listView, error) {
-	view := &listView{Object: o, Description: string(l.Description), Buttons: v.listButtons(o, l)}
-	view.EmptyTitle, view.Empty = l.EmptyState.Title.Or("No records here"), string(l.EmptyState.Message)
-	if lists := o.lists(); len(lists) > 1 {
-		for _, other := range lists {
-			label := other.label()
-			if other.Key == metadata.DefaultListKey && slices.ContainsFunc(lists, func(named list) bool { return named.Key != other.Key && named.label() == label }) {
-				label += " (default)"
-			}
-			view.Views = append(view.Views, entry{Label: label, URL: address(o.URL, "view", other.Key), Current: other.Key == l.Key})
-		}
+	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l)}
+	if l.Appearance.ShowDescription.On() {
+		view.Description = string(l.Description)
 	}
+	view.EmptyTitle, view.Empty = l.EmptyState.Title.Or("No records here"), string(l.EmptyState.Message)
 	layout := v.chooseLayout(view, l)
 	selected := listing{object: o, list: l, where: filter.And(l.Where, v.entryFilter(), v.choosePreset(view, o, l)), order: v.order(o, l)}
 	if layout != "chart" {
@@ -101,6 +95,21 @@ func (v *visit) listView(o *object, l list) (*listView, error) {
 		view.Problems, err = problem.Public(v.Context(), err).Problems, nil
 	}
 	return view, err
+}
+
+// viewTabs leads to each of the object's lists, if it has several.
+func (o *object) viewTabs(current list) (tabs []entry) {
+	lists := o.lists()
+	if len(lists) == 1 {
+		return nil
+	}
+	for _, l := range lists {
+		tabs = append(tabs, entry{Label: l.label(), URL: address(o.URL, "view", l.Key), Current: l.Key == current.Key})
+	}
+	if slices.ContainsFunc(tabs[1:], func(named entry) bool { return named.Label == tabs[0].Label }) {
+		tabs[0].Label += " (default)"
+	}
+	return tabs
 }
 
 func (l list) label() string {
@@ -137,6 +146,7 @@ func (v *visit) choosePreset(view *listView, o *object, l list) (where *filter.F
 	if len(tabs) == 0 {
 		return nil
 	}
+	slices.SortStableFunc(tabs, func(a, b metadata.ListTab) int { return cmp.Compare(a.Order, b.Order) })
 	isAll := func(tab metadata.ListTab) bool { return len(tab.Filter) == 0 && tab.View == "" }
 	if !slices.ContainsFunc(tabs, isAll) {
 		tabs = slices.Insert(tabs, 0, metadata.ListTab{Name: "-", Label: "All"})
@@ -152,7 +162,7 @@ func (v *visit) choosePreset(view *listView, o *object, l list) (where *filter.F
 		url := v.here("tab", tab.Name, "page", "", "view", cmp.Or(tab.View, v.Form.Get("view")))
 		view.Presets = append(view.Presets, entry{Label: tab.Label.Or(words(tab.Name)), URL: url, Current: i == chosen})
 	}
-	where, _ = filter.ParseRules(tabs[chosen].Filter, o.Def, "", filter.Options{}) // the view's check has accepted them
+	where, _ = filter.ParseRules(tabs[chosen].Filter, o.Def, "", filter.Options{Objects: v.data.Catalog.Objects()}) // the view's check has accepted them
 	return where
 }
 

@@ -91,10 +91,14 @@ func (o *object) field(name string) *metadata.Field {
 
 // testable is field for one to filter or sort by.
 func (o *object) testable(name string) *metadata.Field {
-	if f := o.field(name); f != nil && o.may.Field(name).Plain() && !f.IsMasked() && f.Kind() != metadata.KindJSON && f.Kind() != metadata.KindFile {
+	if f := o.field(name); f != nil && isTestable(f, o.may) {
 		return f
 	}
 	return nil
+}
+
+func isTestable(f *metadata.Field, may *rights.Object) bool {
+	return may.Field(f.Name).Plain() && !f.IsMasked() && f.Kind() != metadata.KindJSON && f.Kind() != metadata.KindFile
 }
 
 // ownFields are the declared fields to show where no view chooses.

@@ -8,7 +8,6 @@ package published
 import (
 	"embed"
 	"html/template"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -98,7 +97,7 @@ type visit struct {
 }
 
 func newVisit(r *page.Request, data *records.Session) *visit {
-	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: zoneOf(r)}
+	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: zoneOf(r), titles: titles{}}
 }
 
 // content is what a page shows beside the menu.
@@ -174,39 +173,6 @@ func zoneOf(r *page.Request) *time.Location {
 		return zone
 	}
 	return time.UTC
-}
-
-// address is a path with the parameters, given as names and values, that are not empty.
-func address(path string, params ...string) string {
-	query := url.Values{}
-	for i := 0; i < len(params); i += 2 {
-		if params[i+1] != "" {
-			query.Add(params[i], params[i+1])
-		}
-	}
-	if len(query) == 0 {
-		return path
-	}
-	return path + "?" + query.Encode()
-}
-
-// here is the page's own address with some parameters replaced, or if empty removed.
-func (v *visit) here(params ...string) string {
-	query := v.URL.Query()
-	for i := 0; i < len(params); i += 2 {
-		if query.Del(params[i]); params[i+1] != "" {
-			query.Set(params[i], params[i+1])
-		}
-	}
-	return strings.TrimSuffix(v.URL.Path+"?"+query.Encode(), "?")
-}
-
-// back is where a form was opened from, if that is a page of the app.
-func back(r *page.Request, otherwise string) string {
-	if from := r.Form.Get("back"); strings.HasPrefix(from, appRoot+"/") && !strings.Contains(from, "..") {
-		return from
-	}
-	return otherwise
 }
 
 func notFound(what, name string) error {

@@ -311,3 +311,47 @@ func TestAPhoneNumberIsALink(t *testing.T) {
 		t.Errorf("the name is not shown as text: %s", page)
 	}
 }
+
+func TestACustomBulkActionKeepsItsListsConditions(t *testing.T) {
+	p := publish(t, "object/task", task, "action/finish", `{"label":"Finish","objectName":"task","operation":"update","patch":{"done":true}}`,
+		"view/task", `{"list":{"columns":["title","done"],
+			"bulkActionDefs":[{"name":"finish","operation":"custom","maxRecords":2,"confirmText":"Really?","visible":"record.size < 5"}]}}`)
+	ticked := func(sizes ...float64) string {
+		path := "/actions/finish?object=task&view=default"
+		for _, size := range sizes {
+			path += "&record=" + p.addOne("task", map[string]any{"size": size})
+		}
+		return path
+	}
+	p.expect("POST", ticked(1, 2, 3), "", http.StatusUnprocessableEntity, "at most 2 records")
+	p.expect("POST", ticked(1, 9), "", http.StatusUnprocessableEntity, "not offered for every chosen record")
+	p.get("/objects/task?is.done=true", "Nothing matches")
+	path := ticked(1, 2)
+	p.get(path, "Really?")
+	p.expect("POST", path, "", http.StatusSeeOther)
+	p.get("/objects/task?is.done=true", "1–2 of 2")
+}
+
+func TestALookupShowsItsDisplayField(t *testing.T) {
+	admin := publish(t, "object/part", `{"sharingModel":"public_read","fields":{"name":{"type":"text"},"code":{"type":"text"}}}`,
+		"object/job", `{"sharingModel":"public_read","fields":{"name":{"type":"text"},"part":{"type":"lookup","reference":"part","displayField":"code"}}}`,
+		"permission/fitter", `{"objects":{"part":{"allowRead":true},"job":{"allowRead":true}},"fields":{"part.code":{"readable":false}}}`)
+	admin.addOne("job", map[string]any{"name": "Mend", "part": admin.addOne("part", map[string]any{"name": "Bolt", "code": "X-17"})})
+	admin.get("/objects/job?has.part=x-1", "Mend X-17")
+	admin.get("/create/job", "X-17</option>")
+	admin.app.NewUser("fitter", access.Member, "fitter")
+	fitter := signIn(t, admin.app, "fitter@example.com")
+	fitter.get("/objects/job?has.part=bolt", "Mend Bolt", "!X-17")
+	fitter.get("/objects/job?has.part=x-1", "Nothing matches")
+}
+
+func TestKeysThatOrderAndName(t *testing.T) {
+	p := publish(t, "object/deal", `{"fields":{"name":{"type":"text"},"size":{"type":"number","group":"money_matters"}}}`,
+		"dashboard/wall", `{"label":"Wall","widgets":[],"refreshIntervalSeconds":1}`,
+		"view/deal", `{"list":{"columns":["name","size"],"fieldOrder":["size"],"tabs":[{"name":"late","order":2},{"name":"early","order":1}]},"form":{"title":"Offer a deal"}}`)
+	p.get("/objects/deal", "Early Late Size Name")
+	p.get("/create/deal", "Offer a deal Enter saves Name Money matters Size")
+	if seconds := p.expect("GET", "/dashboards/wall", "", http.StatusOK).Header().Get("Refresh"); seconds != "30" {
+		t.Errorf("the dashboard reloads after %q seconds", seconds)
+	}
+}

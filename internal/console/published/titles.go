@@ -14,26 +14,38 @@ import (
 
 // titleOf is what a record is called.
 func titleOf(def *metadata.Object, record *records.Record) string {
-	f := def.TitleField()
-	title, _ := record.Field(f.Name)
-	if option := f.Option(value.Text(title)); option != nil {
-		title = string(option.Label)
+	return cmp.Or(plainText(def.TitleField(), record), record.ID())
+}
+
+func plainText(f *metadata.Field, record *records.Record) string {
+	stored, _ := record.Field(f.Name)
+	text := value.Text(stored)
+	if option := f.Option(text); option != nil {
+		text = option.Label.Or(text)
 	}
-	return cmp.Or(problem.Shorten(strings.TrimSpace(value.Text(title)), 2*briefBytes), record.ID())
+	return problem.Shorten(strings.TrimSpace(text), 2*briefBytes)
+}
+
+// captionOf is what a lookup shows of a record: its displayField if that has a value, else its title.
+func captionOf(def *metadata.Object, record *records.Record, displayField string) string {
+	if f := def.Field(displayField); f != nil {
+		if text := plainText(f, record); text != "" {
+			return text
+		}
+	}
+	return titleOf(def, record)
 }
 
 // titles holds, by object and id, the pieces of a page that wait for a record's
 // title, so that each object is read once.
 type titles map[string]map[string][]*piece
 
-func (t *titles) want(p *piece, object, id string) *piece {
-	if *t == nil {
-		*t = titles{}
+// want makes a piece show a record, once titles are resolved.
+func (t titles) want(p *piece, object, id string) *piece {
+	if t[object] == nil {
+		t[object] = map[string][]*piece{}
 	}
-	if (*t)[object] == nil {
-		(*t)[object] = map[string][]*piece{}
-	}
-	(*t)[object][id] = append((*t)[object][id], p)
+	t[object][id] = append(t[object][id], p)
 	p.Text, p.Style = id, "muted"
 	return p
 }
@@ -61,7 +73,7 @@ func (t titles) resolve(v *visit) error {
 				continue
 			}
 			for _, p := range waiting[record.ID()] {
-				if p.Text, p.Style = titleOf(def, record), ""; o.offers("get") {
+				if p.Text, p.Style = captionOf(def, record, p.displayField), ""; o.offers("get") {
 					p.url = o.recordURL(record.ID())
 				}
 			}

@@ -1,0 +1,71 @@
+package published
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// form is the dot of the template "form".
+type form struct {
+	Title, Description, Warning string
+	Crumbs                      []entry
+	// Subjects are the records that the form is about.
+	Subjects cell
+	Sections []*section
+	// Problems are those that belong to no input.
+	Problems    problem.List
+	Refused     bool
+	Zone        string
+	Submit      string
+	Danger      bool
+	Inert       bool
+	Cancel      string
+	Action      string
+	ContinueURL string
+}
+
+// isSaving reports whether a form is posted to be acted on, and not only to be shown anew.
+func isSaving(r *page.Request) bool { return r.Method == http.MethodPost && !r.Form.Has("refresh") }
+
+// finish makes a form ready to be shown, with what it was refused for if refusal is not nil.
+func (v *visit) finish(f *form, refusal error) {
+	f.Zone, f.Action = v.zone.String(), cmp.Or(f.Action, v.URL.RequestURI())
+	if refusal == nil {
+		return
+	}
+	f.Refused = true
+	for _, p := range v.Refused(refusal).Problems {
+		if !f.mark(p) {
+			f.Problems = append(f.Problems, p)
+		}
+	}
+}
+
+// mark shows a problem beside its input, even one that a condition hides, and reports whether there is one.
+func (f *form) mark(p problem.Problem) bool {
+	name := string(p.Path)
+	for _, prefix := range []string{"params.", "inputs.", "outputs."} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	for _, s := range f.Sections {
+		for _, in := range s.Inputs {
+			if in.Name == name && in.Problem == "" {
+				in.Problem, in.Hidden, s.Hidden = p.Message, false, false
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Adapts reports whether what is typed decides which inputs or choices the form has.
+func (f *form) Adapts() bool {
+	return slices.ContainsFunc(f.Sections, func(s *section) bool {
+		return s.Conditional || slices.ContainsFunc(s.Inputs, func(in *input) bool { return in.Conditional || in.Narrowed })
+	})
+}

@@ -1,0 +1,72 @@
+package published
+
+import (
+	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+// fieldOf makes a field of an action's parameter, a screen's field or an approver's output.
+func fieldOf(asked flow.Input) *metadata.Field {
+	f := &metadata.Field{
+		Name: asked.Name, Label: metadata.Label(asked.Label), Type: metadata.FieldType(asked.Type), Required: asked.Required && !asked.Conditional,
+		Description: metadata.Label(asked.Description), Multiple: asked.Multiple, Reference: asked.Reference,
+	}
+	if f.Placeholder = metadata.Label(asked.Placeholder); asked.Reference != "" {
+		f.Type = metadata.FieldLookup
+	}
+	for _, option := range asked.Options {
+		f.Options = append(f.Options, metadata.Option{Value: option.Value, Label: metadata.Label(option.Label)})
+	}
+	return f
+}
+
+// questions is the section that asks for a flow's or an action's inputs, if there are any.
+func (v *visit) questions(asked []flow.Input) ([]*section, error) {
+	if len(asked) == 0 {
+		return nil, nil
+	}
+	s := &section{Columns: 1}
+	for _, question := range asked {
+		f := fieldOf(question)
+		texts, given := v.Form[inputPrefix+f.Name]
+		if v.Form.Has(wasPrefix + f.Name) {
+			texts = v.PostForm[inputPrefix+f.Name]
+		} else if !given && question.Default != nil {
+			preset, err := value.Decode(question.Default)
+			if err != nil {
+				return nil, err
+			}
+			texts = textsOf(f, preset, v.zone)
+		}
+		in, err := v.newInput(f, texts, nil)
+		if err != nil {
+			return nil, err
+		}
+		s.Inputs = append(s.Inputs, in)
+	}
+	return []*section{s}, nil
+}
+
+// answers reads what was posted for questions.
+func answers(r *page.Request, asked []flow.Input) (map[string]any, error) {
+	values, zone := map[string]any{}, zoneOf(r)
+	var problems problem.List
+	for _, question := range asked {
+		if !r.PostForm.Has(wasPrefix + question.Name) {
+			continue
+		}
+		answer, err := parse(fieldOf(question), r.PostForm[inputPrefix+question.Name], zone)
+		if err != nil {
+			problems.Add(problem.Invalid, problem.Path(question.Name), "%v", err)
+		} else if answer != nil {
+			values[question.Name] = answer
+		}
+	}
+	return values, problems.Err()
+}
+
+func asObject(values map[string]any) shape.Object { return value.AppendJSON(nil, values) }

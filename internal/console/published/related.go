@@ -1,0 +1,86 @@
+package published
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records"
+)
+
+// relatedRows is how many records a related list shows.
+const relatedRows = 10
+
+// relatedList is the first records that point to one record through one field.
+type relatedList struct {
+	Title, Total   string
+	Grid           *grid
+	AllURL, AddURL string
+}
+
+func (v *visit) relatedLists(parent *object, record *records.Record) (lists []relatedList, err error) {
+	children := []string{parent.Name}
+	for key := range v.data.Catalog.Dependents(metadata.Key{Type: metadata.TypeObject, Name: parent.Name}) {
+		if key.Type == metadata.TypeObject {
+			children = append(children, key.Name)
+		}
+	}
+	for _, name := range children {
+		child := v.object(name)
+		if !child.offers("list") {
+			continue
+		}
+		var links []*metadata.Field
+		for _, f := range child.Def.Fields.All() {
+			if f.Target() == parent.Name && f.RelatedList != "false" && child.testable(f.Name) != nil {
+				links = append(links, f)
+			}
+		}
+		for _, link := range links {
+			related, err := v.relatedList(parent, child, link, record.ID())
+			if isRefusal(err) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			if link.RelatedListTitle == "" && (len(links) > 1 || name == parent.Name) {
+				related.Title += " by " + labelOf(link)
+			}
+			lists = append(lists, related)
+		}
+	}
+	return lists, nil
+}
+
+func (v *visit) relatedList(parent, child *object, link *metadata.Field, id string) (relatedList, error) {
+	narrowed, _ := filter.ParseWhere(jsontext.Value(link.RelatedListFilter), child.Def, "", filter.Options{}) // the object's check has accepted it
+	found, err := v.data.Query(records.Query{Object: child.Name, Where: filter.And(filter.In(link.Name, id), narrowed), Limit: relatedRows, CountTo: countTo})
+	if err != nil {
+		return relatedList{}, err
+	}
+	names, title := link.RelatedListColumns, link.RelatedListTitle
+	for _, subform := range parent.form("").Subforms {
+		if subform.ChildObject == child.Name && len(names) == 0 {
+			title = cmp.Or(title, subform.Title)
+			for _, raw := range subform.Columns {
+				column := gjson.ParseBytes(raw)
+				names = append(names, cmp.Or(column.Str, column.Get("field").Str, column.Get("name").Str))
+			}
+		}
+	}
+	columns := columnsNamed(names)
+	if len(columns) == 0 {
+		columns = child.lists()[0].Columns
+	}
+	related := relatedList{Title: title.Or(child.Plural), Total: totalOf(found), Grid: v.newGrid(child, child.columns(columns, link.Name), found.Records)}
+	if found.HasMore {
+		related.AllURL = address(child.URL, "is."+link.Name, id)
+	}
+	if !v.inert && child.offers("create") && child.Def.UserActions.Create.Enabled.On() {
+		related.AddURL = address(appRoot+"/create/"+child.Name, inputPrefix+link.Name, id, "back", parent.recordURL(id))
+	}
+	return related, nil
+}
