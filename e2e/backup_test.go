@@ -64,19 +64,9 @@ func mustRun(t *testing.T, args ...string) {
 	}
 }
 
-// shortDataDir leaves room for the backup socket's name, whose whole path must fit about 100 bytes.
-func shortDataDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "data")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
 func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
 	location := func(t *testing.T, backEnd string) *harness.Server {
-		s := &harness.Server{Data: shortDataDir(t)}
+		s := &harness.Server{Data: filepath.Join(t.TempDir(), strings.Repeat("deep", 30))} // too long for a socket's name
 		if backEnd == "postgres" {
 			s.DatabaseURL = storetest.PostgresURL(t)
 		}
@@ -98,7 +88,8 @@ func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
 
 func TestMigrate(t *testing.T) {
 	url := storetest.PostgresURL(t)
-	original := newBackedUp(t, &harness.Server{Data: shortDataDir(t)})
+	wantOneLine(t, "there is no store", "backup", filepath.Join(t.TempDir(), "backup"), "--database-url", url)
+	original := newBackedUp(t, &harness.Server{Data: t.TempDir()})
 	migrate := []string{"migrate", "--data", original.Data, "--database-url", url}
 	wantOneLine(t, "another process has it open", migrate...)
 	original.Stop()
@@ -108,7 +99,7 @@ func TestMigrate(t *testing.T) {
 }
 
 func TestBadRestoreChangesNothing(t *testing.T) {
-	original := newBackedUp(t, &harness.Server{Data: shortDataDir(t)})
+	original := newBackedUp(t, &harness.Server{Data: t.TempDir()})
 	dir := t.TempDir()
 	file, unused := filepath.Join(dir, "backup"), filepath.Join(dir, "unused")
 	wantOneLine(t, "there is no store", "backup", file, "--data", unused)

@@ -42,11 +42,11 @@ func expectCommand(t *testing.T, args []string, exitCode int, words ...string) {
 	stdout, stderr, code := harness.CLI(t, args...)
 	output := stdout + stderr
 	if code != exitCode {
-		t.Fatalf("%s ended with %d, want %d:\n%s", args[0], code, exitCode, output)
+		t.Fatalf("%v ended with %d, want %d:\n%s", args, code, exitCode, output)
 	}
 	for _, word := range words {
 		if !strings.Contains(output, word) {
-			t.Errorf("%s: want %q in:\n%s", args[0], word, output)
+			t.Errorf("%v: want %q in:\n%s", args, word, output)
 		}
 	}
 }

@@ -35,6 +35,12 @@ func TestFirstStart(t *testing.T) {
 	}
 }
 
+func TestHelpAndVersionAreWhereOneLooks(t *testing.T) {
+	for args, want := range map[string]string{"": "Commands:", "help": "Commands:", "help backup": "--database-url", "version": "draftgate ", "--version": "draftgate "} {
+		expectCommand(t, strings.Fields(args), 0, want)
+	}
+}
+
 func TestLogsHoldNoSecret(t *testing.T) {
 	s := harness.Start(t)
 	agent, token := s.Admin.NewKey(), s.Admin.NewToken()
@@ -69,6 +75,13 @@ func TestStartIsRefusedInOneLine(t *testing.T) {
 	wantOneLine(t, "already in use", serve("--addr", running.Addr)...)
 	wantOneLine(t, "another process has it open", serve("--data", running.Data)...)
 	wantOneLine(t, "--public-url must be an origin", serve("--public-url", "example.com/path")...)
+	for _, flag := range []string{
+		"--public-url=http://127.0.0.1:99999", "--addr=8787", "--secret-key=short", "--allow-origin=localhost:6274", "--allow-origin=https://*.example.com",
+		"--token-lifetime=0s", "--refresh-grace=-1m", "--audit-retention=-1h",
+	} {
+		name, _, _ := strings.Cut(flag, "=")
+		wantOneLine(t, name, serve(flag)...)
+	}
 	wantOneLine(t, "--tls-cert", serve("--tls-cert", "no.pem", "--tls-key", "no.pem")...)
 	// The running server's port speaks HTTP, not PostgreSQL.
 	for url, cause := range map[string]string{

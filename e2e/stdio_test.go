@@ -14,7 +14,7 @@ import (
 func TestStdioRelaysBothProtocolsAndOutlivesFailures(t *testing.T) {
 	s := harness.Start(t)
 	cmd := harness.Command("stdio", "--url", s.URL)
-	cmd.Env = append(cmd.Env, "DRAFTGATE_KEY="+s.Admin.NewKey().Key)
+	cmd.Env = append(cmd.Env, "DRAFTGATE_KEY="+s.Admin.NewKey().Key+"\n")
 	in, err := cmd.StdinPipe()
 	noError(t, err)
 	out, err := cmd.StdoutPipe()

@@ -88,6 +88,17 @@ func (s *Server) Authenticate(r *http.Request) (*access.Principal, error) {
 	return s.app.Access.GrantPrincipal(r.Context(), c.Subject, c.GrantID, c.scopes)
 }
 
+// Caller is Authenticate for a route that also accepts a session cookie. The
+// Human is zero unless a cookie made the call.
+func (s *Server) Caller(r *http.Request) (*access.Principal, access.Human, error) {
+	if access.HasAgentCredential(r) {
+		p, err := s.Authenticate(r)
+		return p, access.Human{}, err
+	}
+	person, err := s.app.Access.Human(r)
+	return person.Principal(), person, err
+}
+
 // Challenge sets the WWW-Authenticate header that belongs with err, if any: for
 // an unauthorized Refusal (401) or an *access.ScopeError (403).
 func (s *Server) Challenge(w http.ResponseWriter, r *http.Request, err error) {

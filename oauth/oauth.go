@@ -5,7 +5,6 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"net/netip"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 )
@@ -30,7 +28,7 @@ const (
 )
 
 const (
-	mcpPath       = "/api/v1/mcp"
+	mcpPath       = web.MCPPath
 	authorizePath = "/oauth/authorize"
 	tokenPath     = "/oauth/token"
 	registerPath  = "/oauth/register"
@@ -62,7 +60,7 @@ type Server struct {
 
 // New returns a server. Call Start before it serves or authenticates.
 func New(a *app.App, cfg Config) *Server {
-	cfg.TokenLifetime = max(cmp.Or(cfg.TokenLifetime, time.Hour), time.Second)
+	cfg.TokenLifetime = cmp.Or(cfg.TokenLifetime, time.Hour)
 	return &Server{
 		app: a, cfg: cfg,
 		verified:      access.NewCache[string, *claims](),
@@ -72,33 +70,14 @@ func New(a *app.App, cfg Config) *Server {
 
 // Start loads the signing keys, creating them at a deployment's first start.
 // They live in the store, so tokens hold across restarts and nodes.
-func (s *Server) Start(ctx context.Context) (err error) {
-	if s.accessKey, err = s.signingKey(ctx, "access"); err != nil {
+func (s *Server) Start(ctx context.Context) error {
+	accessKey, err := access.SharedSecret(ctx, s.app.DB, secrets.Key("access"))
+	if err != nil {
 		return err
 	}
-	s.refreshKey, err = s.signingKey(ctx, "refresh")
+	refreshKey, err := access.SharedSecret(ctx, s.app.DB, secrets.Key("refresh"))
+	s.accessKey, s.refreshKey = []byte(accessKey), []byte(refreshKey)
 	return err
-}
-
-func (s *Server) signingKey(ctx context.Context, purpose string) ([]byte, error) {
-	var key string
-	read := func(tx store.Reader) error {
-		stored, err := tx.Get(secrets.Key(purpose))
-		key = string(stored)
-		return err
-	}
-	err := s.app.DB.View(ctx, read)
-	if err == nil && key == "" {
-		err = s.app.DB.Update(ctx, func(tx store.Writer) error {
-			if err := read(tx); err != nil || key != "" {
-				return err
-			}
-			key = rand.Text() + rand.Text()
-			tx.Put(secrets.Key(purpose), []byte(key))
-			return nil
-		})
-	}
-	return []byte(key), err
 }
 
 // Routes adds everything under /.well-known/ and /oauth/. The routes that any
@@ -133,64 +112,4 @@ func (s *Server) Expire(ctx context.Context) error {
 		access.DeleteExpired(ctx, db, clients, now),
 		s.trimUnusedClients(ctx, maxUnusedClients),
 	)
-}
-
-func allowAnyOrigin(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Access-Control-Allow-Origin", "*")
-		next(w, r)
-	}
-}
-
-func preflight(method string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Access-Control-Allow-Methods", method+", OPTIONS")
-		w.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, MCP-Protocol-Version, *")
-		w.Header().Set("Access-Control-Max-Age", "7200")
-		w.WriteHeader(http.StatusNoContent)
-	}
-}
-
-// protocolError is a failure in OAuth's own terms. Clients act on its code, so
-// a failure of the store must never become one.
-type protocolError struct {
-	Code        string `json:"error"`
-	Description string `json:"error_description"`
-}
-
-func (e *protocolError) Error() string { return e.Code + ": " + e.Description }
-
-func refuse(code, description string) error { return &protocolError{code, description} }
-
-// endpoint serves a JSON answer or its error.
-func endpoint[T any](success int, handle func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-		answer, err := handle(r)
-		if err == nil {
-			writeJSON(w, success, answer)
-			return
-		}
-		status := http.StatusBadRequest
-		failure, ok := errors.AsType[*protocolError](err)
-		switch {
-		case !ok:
-			refusal := problem.Public(r.Context(), err)
-			status, failure = max(refusal.Code.HTTPStatus(), http.StatusInternalServerError), &protocolError{"server_error", refusal.Error()}
-		case failure.Code == "invalid_client":
-			status = http.StatusUnauthorized
-			if _, _, basic := r.BasicAuth(); basic {
-				w.Header().Set("WWW-Authenticate", `Basic realm="Draftgate"`)
-			}
-		case failure.Code == "too_many_requests":
-			status = http.StatusTooManyRequests
-			w.Header().Set("Retry-After", "1")
-		}
-		writeJSON(w, status, failure)
-	}
-}
-
-func writeJSON(w http.ResponseWriter, status int, answer any) {
-	body, _ := web.Encode(answer) // the package's answers hold only strings and numbers
-	web.WriteJSON(w, status, body)
 }

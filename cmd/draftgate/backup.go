@@ -14,7 +14,8 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	return reportCopy(c.Location.Backup(ctx, c.File))
+	summary, err := c.Location.Backup(ctx, c.File)
+	return reportCopy("Backed up to "+c.File, summary, err)
 }
 
 type restoreCommand struct {
@@ -23,7 +24,8 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	return reportCopy(c.Location.Restore(ctx, c.File))
+	summary, err := c.Location.Restore(ctx, c.File)
+	return reportCopy("Restored "+c.File, summary, err)
 }
 
 type migrateCommand struct {
@@ -31,12 +33,13 @@ type migrateCommand struct {
 }
 
 func (c *migrateCommand) Run(ctx context.Context) error {
-	return reportCopy(c.Location.Migrate(ctx))
+	summary, err := c.Location.Migrate(ctx)
+	return reportCopy("Copied "+c.Location.Data+" to the database", summary, err)
 }
 
-func reportCopy(summary archive.Summary, err error) error {
+func reportCopy(done string, summary archive.Summary, err error) error {
 	if err == nil {
-		_, err = fmt.Printf("Copied and verified %d keys (SHA-256 %x).\n", summary.Keys, summary.Digest)
+		_, err = fmt.Printf("%s, and verified %d entries with the digest %x.\n", done, summary.Keys, summary.Digest)
 	}
 	return err
 }

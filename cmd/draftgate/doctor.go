@@ -10,7 +10,7 @@ import (
 
 type doctorCommand struct {
 	URL string `arg:"" help:"The address that a client is given."`
-	Key string `help:"An API key to try as well."`
+	Key apiKey `help:"An API key to try as well."`
 }
 
 func (c *doctorCommand) Run(ctx context.Context) error {
@@ -18,5 +18,5 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return doctor.Run(ctx, endpoint, c.Key, os.Stdout)
+	return doctor.Run(ctx, endpoint, string(c.Key), os.Stdout)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -27,17 +28,23 @@ type commands struct {
 	Migrate       migrateCommand       `cmd:"" help:"Copy a stopped deployment from its data folder to PostgreSQL, and verify the copy."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new password, working on the store itself."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
+
+	ShowVersion kong.VersionFlag `name:"version" env:"-" hidden:""`
 }
 
 func main() {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	if len(os.Args) == 1 || os.Args[1] == "help" {
+		os.Args = slices.Concat(os.Args[:1], os.Args[min(2, len(os.Args)):], []string{"--help"})
+	}
 	command := kong.Parse(new(commands),
 		kong.Name("draftgate"),
 		kong.Description("Your AI drafts an application, a person publishes it, and Draftgate runs it."),
 		kong.DefaultEnvars("DRAFTGATE"),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"version": "draftgate " + version()},
 		kong.ShortUsageOnError(),
 	)
 	if err := command.Run(); err != nil {

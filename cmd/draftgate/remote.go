@@ -6,22 +6,27 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/bridge"
 )
 
-// remote is the flags of a command that works through a server's REST routes.
+// remote is the flags of a command that works through a server.
 type remote struct {
 	URL string `default:"http://127.0.0.1:8787" help:"The server's address."`
-	Key string `required:"" help:"An API key. Prefer the environment variable, since other users of a machine can read flags."`
+	Key apiKey `required:"" help:"An API key. Prefer the environment variable, since other users of a machine can read flags."`
+}
+
+// apiKey is a key without the line ending that it brings from a file.
+type apiKey string
+
+func (k *apiKey) UnmarshalText(text []byte) error {
+	*k = apiKey(bytes.TrimSpace(text))
+	return nil
 }
 
 // refusedError is a refusal that the server sent.
@@ -42,7 +47,7 @@ func (r remote) call(ctx context.Context, method, route string, body []byte, ans
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-Api-Key", r.Key)
+	request.Header.Set("X-Api-Key", string(r.Key))
 	response, err := bridge.NewClient(30 * time.Minute).Do(request)
 	if err != nil {
 		return fmt.Errorf("%w; check --url and that the server runs", err)
@@ -59,23 +64,4 @@ func (r remote) call(ctx context.Context, method, route string, body []byte, ans
 		return refused
 	}
 	return fmt.Errorf("%s answered %s, and not as Draftgate does; check --url", request.URL, response.Status)
-}
-
-// progress announces some steps of work, or with -1 a wait, on standard error: as
-// a moving bar on a terminal, and as one line in a log.
-func progress(steps int, what string) *progressbar.ProgressBar {
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		fmt.Fprintln(os.Stderr, what+"...")
-		return progressbar.DefaultSilent(int64(max(steps, 1)))
-	}
-	return progressbar.NewOptions(steps, progressbar.OptionSetDescription(what), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
-}
-
-// waiting shows progress for as long as a call takes.
-func waiting(what string, call func() error) error {
-	bar := progress(-1, what)
-	err := call()
-	_ = bar.Finish() // the work does not depend on being shown
-	return err
 }

@@ -2,11 +2,7 @@ package access
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/audit"
@@ -42,21 +38,6 @@ func (c *Credential) Expired(now time.Time) bool {
 
 func (c *Credential) key(space store.Space) []byte { return space.Key(c.UserID, c.ID) }
 
-// Digest is the form in which a random secret is stored and looked up.
-func Digest(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:16])
-}
-
-// newSecret returns the secret of a session or key. It begins with the user's
-// id, so that one round trip to the store fetches both credential and user.
-func newSecret(userID string) string { return userID + rand.Text() }
-
-// ownerOf returns the user id with which a secret begins.
-func ownerOf(secret string) string { return secret[:min(len(secret), userIDLength)] }
-
-var decodedCredentials = sync.OnceValue(NewCache[string, *Credential])
-
 // usable returns a credential and its user, or nils if it is unknown, revoked
 // or expired, or the user is disabled.
 func usable(tx store.Reader, key []byte, userID string, now time.Time) (*Credential, *User, error) {
@@ -64,11 +45,11 @@ func usable(tx store.Reader, key []byte, userID string, now time.Time) (*Credent
 	if err != nil {
 		return nil, nil, err
 	}
-	credential, err := decodeCached(decodedCredentials(), stored[0])
+	credential, err := decodeCached(decodedCredentials, stored[0])
 	if err != nil || credential == nil || credential.Expired(now) {
 		return nil, nil, err
 	}
-	user, err := decodeCached(decodedUsers(), stored[1])
+	user, err := decodeCached(decodedUsers, stored[1])
 	if err != nil || user == nil || user.Disabled {
 		return nil, nil, err
 	}

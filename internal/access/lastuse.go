@@ -19,9 +19,7 @@ type uses struct {
 	pending map[string]time.Time // by stored key
 }
 
-func newUses() *uses {
-	return &uses{pending: map[string]time.Time{}}
-}
+func newUses() *uses { return &uses{pending: map[string]time.Time{}} }
 
 func (u *uses) note(key []byte, at time.Time) {
 	u.mu.Lock()

@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
+	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
 )
 
 // MinPasswordLength is the fewest characters that a password may have.
@@ -72,4 +74,71 @@ func (h *passwordHash) derive(ctx context.Context, password string) ([]byte, err
 		releaseMemory().Reset(50 * time.Millisecond)
 	}()
 	return argon2.IDKey([]byte(password), h.Salt, h.Passes, h.MemoryKiB, 1, 32), nil
+}
+
+// PasswordChange is a person's change of their own password.
+type PasswordChange struct {
+	CurrentPassword string `json:"currentPassword" jsonschema:"required"`
+	NewPassword     string `json:"newPassword" jsonschema:"required"`
+}
+
+// ChangePassword sets the person's own password and ends their other sessions.
+// A wrong current password counts as a failed sign-in.
+func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string, in PasswordChange) error {
+	p, err := h.Require(Member)
+	if err != nil {
+		return err
+	}
+	_, _, err = s.verify(ctx, remoteAddr, Login{Email: p.User.Email, Password: in.CurrentPassword})
+	if problem.CodeOf(err) == problem.Unauthorized {
+		return problem.Refuse(problem.Invalid, "currentPassword", "is wrong; type the password with which you signed in")
+	}
+	if err != nil {
+		return err
+	}
+	hash, err := newPassword(ctx, in.NewPassword, "newPassword")
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		return s.setPassword(tx, p.User.ID, hash, h.sessionID, p.Event(s.now(), audit.UserPassword, "user", p.User.Email))
+	})
+}
+
+// ResetPassword sets a user's password and ends their sessions. It is for the
+// operator, who holds the store itself: no route may call it.
+func (s *Service) ResetPassword(ctx context.Context, email, password string) error {
+	hash, err := newPassword(ctx, password, "password")
+	if err != nil {
+		return err
+	}
+	return s.db.Update(ctx, func(tx store.Writer) error {
+		user, err := UserByEmail(tx, email)
+		if err != nil {
+			return err
+		}
+		if user == nil {
+			return problem.Refuse(problem.NotFound, "", "no user has the email address %s; check it, and that this is the server's store", problem.Quote(email))
+		}
+		return s.setPassword(tx, user.ID, hash, "", SystemEvent(s.now(), audit.UserPassword, "user", user.Email))
+	})
+}
+
+func newPassword(ctx context.Context, password string, at problem.Path) (*passwordHash, error) {
+	var problems problem.List
+	checkPassword(password, at, &problems)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	return hashPassword(ctx, password)
+}
+
+func (s *Service) setPassword(tx store.Writer, userID string, hash *passwordHash, keepSession string, event audit.Event) error {
+	if err := store.PutJSON(tx, passwords.Key(userID), hash); err != nil {
+		return err
+	}
+	if err := s.endSessions(tx, userID, keepSession); err != nil {
+		return err
+	}
+	return audit.Append(tx, event)
 }

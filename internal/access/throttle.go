@@ -20,8 +20,6 @@ const (
 
 	longestWait = time.Minute
 	forgetAfter = 15 * time.Minute
-	// longestQueue is how long an attempt waits for its turn.
-	longestQueue = 10 * time.Second
 )
 
 // throttle slows password guessing. Only the pair of an account and a network
@@ -33,7 +31,7 @@ type throttle struct {
 	seed maphash.Seed
 	// turns lets each network try one password at a time, so that a flood
 	// takes one place in the queue for hashing and cannot outrun its count.
-	turns [256]chan struct{}
+	turns *Lanes
 
 	mu       sync.Mutex
 	failures *lru.Cache[source, failures]
@@ -51,23 +49,7 @@ type failures struct {
 }
 
 func newThrottle(now func() time.Time) *throttle {
-	t := &throttle{now: now, seed: maphash.MakeSeed(), failures: NewCache[source, failures]()}
-	for i := range t.turns {
-		t.turns[i] = make(chan struct{}, 1)
-	}
-	return t
-}
-
-// Network is the unit by which callers are rate-limited: an IPv4 address, or
-// the /64 of an IPv6 address. It takes a request's RemoteAddr, with or without a port.
-func Network(remoteAddr string) netip.Prefix {
-	addr, _ := netip.ParseAddr(remoteAddr)
-	if withPort, err := netip.ParseAddrPort(remoteAddr); err == nil {
-		addr = withPort.Addr()
-	}
-	addr = addr.Unmap()
-	network, _ := addr.Prefix(min(addr.BitLen(), 64)) // callers with no address share the zero Prefix
-	return network
+	return &throttle{now: now, seed: maphash.MakeSeed(), turns: NewLanes(256), failures: NewCache[source, failures]()}
 }
 
 // ThrottledError is a rate_limited Refusal that says how long to wait.
@@ -93,15 +75,11 @@ func (t *throttle) attempt(ctx context.Context, remoteAddr, email string, try fu
 	if err := t.refuse(pair); err != nil {
 		return false, err
 	}
-	turn := t.turns[maphash.Comparable(t.seed, pair.network)%uint64(len(t.turns))]
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-time.After(longestQueue):
-		return false, throttled(longestQueue)
-	case <-ctx.Done():
-		return false, ctx.Err()
+	leave, ok := t.turns.Enter(ctx, pair.network)
+	if !ok {
+		return false, throttled(LongestQueue)
 	}
+	defer leave()
 	if err := t.refuse(pair); err != nil {
 		return false, err
 	}

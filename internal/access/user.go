@@ -2,14 +2,9 @@ package access
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
@@ -51,7 +46,7 @@ func UserByID(tx store.Reader, id string) (*User, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeCached(decodedUsers(), raw)
+	return decodeCached(decodedUsers, raw)
 }
 
 // UserByEmail is UserByID for an email address in any case.
@@ -80,7 +75,7 @@ func AllUsers(tx store.Reader) ([]*User, error) {
 	var decodeErr error
 	err := tx.Scan(store.Prefix(users.Key()), func(_, raw []byte) bool {
 		var user *User
-		user, decodeErr = decodeCached(decodedUsers(), raw)
+		user, decodeErr = decodeCached(decodedUsers, raw)
 		all = append(all, user)
 		return decodeErr == nil
 	})
@@ -124,30 +119,3 @@ const (
 )
 
 func canonicalEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }
-
-// Decoded values are cached under their stored bytes, so an entry is never stale.
-var decodedUsers = sync.OnceValue(NewCache[string, *User])
-
-// NewCache returns a cache of a few thousand entries, for state about callers,
-// whose number has no bound.
-func NewCache[K comparable, V any]() *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](4096) // fails only for a size below 1
-	return cache
-}
-
-// decodeCached decodes a stored value; it returns nil for an absent one.
-func decodeCached[T any](cache *lru.Cache[string, *T], raw []byte) (*T, error) {
-	if raw == nil {
-		return nil, nil
-	}
-	stored := string(raw)
-	if v, ok := cache.Get(stored); ok {
-		return v, nil
-	}
-	v := new(T)
-	if err := json.Unmarshal(raw, v); err != nil {
-		return nil, fmt.Errorf("decode stored %T: %w", v, err)
-	}
-	cache.Add(stored, v)
-	return v, nil
-}

@@ -23,9 +23,6 @@ import (
 	"github.com/draftgate/draftgate/internal/web"
 )
 
-// Path is where a server serves MCP.
-const Path = "/api/v1/mcp"
-
 // Endpoint takes a server's address, with or without the path of an MCP
 // endpoint, and returns the endpoint.
 func Endpoint(address string) (*url.URL, error) {
@@ -33,7 +30,7 @@ func Endpoint(address string) (*url.URL, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s is not a server's address; write it as http://127.0.0.1:8787", problem.Quote(address))
 	}
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: cmp.Or(strings.TrimSuffix(u.Path, "/"), Path)}, nil
+	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: cmp.Or(strings.TrimSuffix(u.Path, "/"), web.MCPPath)}, nil
 }
 
 // NewClient returns a client that follows no redirect, which would carry the key elsewhere.

@@ -160,7 +160,7 @@ func (d *doctor) challenge(ctx context.Context) error {
 	case err != nil:
 		return err
 	case r.status == http.StatusNotFound:
-		return r.unexpected("the endpoint is " + d.origin + bridge.Path + "; the proxy must forward it, and OS_MCP_SERVER_ENABLED must not be false")
+		return r.unexpected("the endpoint is " + d.origin + web.MCPPath + "; the proxy must forward it, and OS_MCP_SERVER_ENABLED must not be false")
 	case r.status == http.StatusForbidden:
 		return r.unexpected("start the server with --public-url " + d.origin + ", have the proxy keep the Host header, and turn off any blocking of bots")
 	case r.status/100 == 3:

@@ -1,13 +1,18 @@
 package server
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/seal"
 	"github.com/draftgate/draftgate/internal/storage"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
@@ -20,7 +25,7 @@ type Config struct {
 	PublicURL    string           `placeholder:"URL" help:"The origin at which people and clients reach the server. By default, the address it listens on."`
 	TLSCert      string           `placeholder:"FILE" and:"tls" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKey       string           `placeholder:"FILE" and:"tls" help:"The certificate's PEM key."`
-	TrustedProxy []netip.Prefix   `placeholder:"CIDR" help:"A network of proxies whose X-Forwarded-For names the client (repeatable)."`
+	TrustedProxy []netip.Prefix   `placeholder:"CIDR" help:"A network of proxies, such as 127.0.0.1/32, whose X-Forwarded-For names the client. Repeatable."`
 	MetricsAddr  string           `placeholder:"ADDR" help:"Serve Prometheus metrics and Go profiles, with no authentication, on this separate address."`
 
 	App   app.Config   `embed:""`
@@ -28,6 +33,29 @@ type Config struct {
 	MCP   mcp.Config   `embed:""`
 
 	Version string `kong:"-"`
+}
+
+// check refuses settings that would fail only later, or have no effect.
+func (cfg *Config) check() error {
+	switch {
+	case cfg.OAuth.TokenLifetime < time.Second:
+		return errors.New("--token-lifetime must be 1s or more")
+	case cfg.OAuth.RefreshGrace < 0:
+		return errors.New("--refresh-grace may not be negative")
+	case cfg.App.Access.AuditRetention < 0:
+		return errors.New("--audit-retention may not be negative")
+	}
+	for i, allowed := range cfg.MCP.AllowOrigin {
+		origin, ok := parseOrigin(allowed)
+		if !ok {
+			return fmt.Errorf("--allow-origin: %q is not an origin with no path, such as http://localhost:6274", allowed)
+		}
+		cfg.MCP.AllowOrigin[i] = origin
+	}
+	if err := seal.New(cfg.App.Records.SecretKey, "").Check(); err != nil {
+		return fmt.Errorf("--secret-key: %w", err)
+	}
+	return nil
 }
 
 // resolve settles the public URL, once the port is known, and hands the
@@ -44,9 +72,9 @@ func (cfg *Config) resolve(listening net.Addr) error {
 		}
 		cfg.PublicURL = local.String()
 	}
-	origin, err := parseOrigin(cfg.PublicURL)
-	if err != nil {
-		return err
+	origin, ok := parseOrigin(cfg.PublicURL)
+	if !ok || !strings.HasPrefix(origin, "http://") && !strings.HasPrefix(origin, "https://") {
+		return errors.New("--public-url must be an origin with no path, such as https://draftgate.example.com")
 	}
 	cfg.PublicURL = origin
 	cfg.App.Locate(origin, cfg.Storage.Data)
@@ -56,12 +84,13 @@ func (cfg *Config) resolve(listening net.Addr) error {
 }
 
 // parseOrigin spells an origin as browsers do, since clients compare it as text.
-func parseOrigin(raw string) (string, error) {
+func parseOrigin(raw string) (origin string, ok bool) {
 	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
+	if err != nil || u.Scheme == "" || u.Hostname() == "" || strings.Contains(u.Host, "*") ||
 		u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
-		return "", fmt.Errorf("--public-url must be an origin with no path, such as https://draftgate.example.com")
+		return "", false
 	}
+	_, err = strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16)
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort), nil
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort), err == nil
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/draftgate/draftgate/store/postgres"
 )
 
-const healthPath = "/healthz"
-
 // guard applies what holds for every request: a known Host, the client's true
 // address, and no panic text in an answer.
 func guard(cfg Config, next http.Handler) http.Handler {

@@ -2,10 +2,8 @@ package server
 
 import (
 	"bytes"
-	"hash/maphash"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
@@ -18,19 +16,13 @@ const (
 	// smallBody is enough for a sign-in and for most webhooks, which thus never wait.
 	smallBody     = 64 << 10
 	strangerLanes = 16
-	longestTurn   = 10 * time.Second
 )
 
 // rationStrangers bounds the memory that callers with no valid credential can
 // fill: webhooks and forms are read whole before anything vouches for them.
-// Their large bodies take turns, and all from one network share a lane, so that
-// it cannot take the turns of all others.
+// Their large bodies take turns.
 func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Handler {
-	var lanes [strangerLanes]chan struct{}
-	for i := range lanes {
-		lanes[i] = make(chan struct{}, 1)
-	}
-	seed := maphash.MakeSeed()
+	lanes := access.NewLanes(strangerLanes)
 	isKnown := func(r *http.Request) bool {
 		if access.HasAgentCredential(r) {
 			_, err := auth.Authenticate(r)
@@ -40,15 +32,13 @@ func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Han
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if hasLargeBody(r) && !isKnown(r) {
-			lane := lanes[maphash.Comparable(seed, access.Network(r.RemoteAddr))%strangerLanes]
-			select {
-			case lane <- struct{}{}:
-				defer func() { <-lane }()
-			case <-time.After(longestTurn):
+			leave, ok := lanes.Enter(r.Context(), access.Network(r.RemoteAddr))
+			if !ok {
 				w.Header().Set("Retry-After", "10")
 				web.WriteError(w, r, problem.Refuse(problem.RateLimited, "", "too many bodies of over 64 KiB are arriving with no credential; try again in 10 s"))
 				return
 			}
+			defer leave()
 		}
 		next.ServeHTTP(w, r)
 	})

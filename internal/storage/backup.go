@@ -2,50 +2,18 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/archive"
 )
-
-// A running server holds bbolt's lock, so it hands out backups itself, on a
-// socket in the data folder. No key or token may fetch one: a backup holds the
-// key that signs access tokens.
-func (l Location) socket() string { return filepath.Join(l.Data, "backup.sock") }
-
-// ServeBackups answers each connection to the data folder's socket with an archive, until ctx ends.
-func (l Location) ServeBackups(ctx context.Context, db store.Store) {
-	if l.DatabaseURL != "" {
-		return
-	}
-	_ = os.Remove(l.socket()) // left by a crash; the store's lock proves that no server has it
-	listener, err := net.Listen("unix", l.socket())
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = listener.Close() })
-		err = os.Chmod(l.socket(), 0o600)
-	}
-	for err == nil {
-		var conn net.Conn
-		if conn, err = listener.Accept(); err == nil {
-			stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-			if err := errors.Join(l.writeArchive(ctx, db, conn), conn.Close()); err != nil {
-				slog.Error("a backup failed", "error", err)
-			}
-			stop()
-		}
-	}
-	if ctx.Err() == nil {
-		slog.Warn("backups need the server stopped, since their socket is unavailable; a shorter --data path may help", "error", err)
-	}
-}
 
 // snapshot calls use with all of the deployment: the store, and the generated key beside it.
 func (l Location) snapshot(ctx context.Context, db store.Store, use func(archive.Source) error) error {
@@ -75,7 +43,7 @@ func (l Location) Backup(ctx context.Context, path string) (summary archive.Summ
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.partial")
 	if err != nil {
-		return summary, err
+		return summary, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(file.Name()) }() // gone already after the rename
 	if err := errors.Join(l.fetchArchive(ctx, file), file.Sync(), file.Close()); err != nil {
@@ -88,11 +56,10 @@ func (l Location) Backup(ctx context.Context, path string) (summary archive.Summ
 }
 
 func (l Location) fetchArchive(ctx context.Context, w io.Writer) error {
-	if l.DatabaseURL == "" {
-		if conn, err := net.Dial("unix", l.socket()); err == nil {
-			_, err := io.Copy(w, conn)
-			return errors.Join(err, conn.Close())
-		}
+	if conn := l.dialServer(); conn != nil {
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		_, err := io.Copy(w, conn)
+		return cmp.Or(ctx.Err(), errors.Join(err, conn.Close()))
 	}
 	db, err := l.OpenExisting(ctx)
 	if err != nil {
@@ -149,7 +116,7 @@ func (l Location) load(ctx context.Context, source archive.Source, want archive.
 	err = archive.Load(ctx, db, func(yield func(key, value []byte) error) error {
 		return source(func(key, value []byte) error {
 			if l.DatabaseURL == "" && bytes.Equal(key, generatedKey) {
-				return os.WriteFile(l.keyFile(), value, 0o600)
+				return l.writeKeyFile(value)
 			}
 			return yield(key, value)
 		})
@@ -164,4 +131,14 @@ func (l Location) load(ctx context.Context, source archive.Source, want archive.
 		}
 		return err
 	})
+}
+
+// writeKeyFile syncs the key, without which the restored secrets are lost.
+func (l Location) writeKeyFile(key []byte) error {
+	file, err := os.OpenFile(l.keyFile(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(key)
+	return errors.Join(err, file.Sync(), file.Close())
 }

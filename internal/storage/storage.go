@@ -2,14 +2,15 @@
 package storage
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/seal"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/bolt"
@@ -36,12 +37,28 @@ func (l Location) Open(ctx context.Context) (store.Store, error) {
 	return bolt.Open(l.storeFile())
 }
 
-// OpenExisting is Open for a command that must not mistake a wrong path for an empty deployment.
+// OpenExisting is Open for a command that must not mistake a wrong folder or database for an empty deployment.
 func (l Location) OpenExisting(ctx context.Context) (store.Store, error) {
-	if _, err := os.Stat(l.storeFile()); l.DatabaseURL == "" && errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no store in %s; name the server's folder with --data", l.Data)
+	missing := errors.New("there is no store in that database; name the server's with --database-url")
+	if l.DatabaseURL == "" {
+		missing = fmt.Errorf("there is no store in %s; name the server's folder with --data", l.Data)
+		if _, err := os.Stat(l.storeFile()); errors.Is(err, fs.ErrNotExist) {
+			return nil, missing
+		}
 	}
-	return l.Open(ctx)
+	db, err := l.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keys := 0
+	err = db.View(ctx, func(tx store.Reader) error {
+		keys = 0
+		return tx.Scan(store.Range{Expect: 2}, func(_, _ []byte) bool { keys++; return keys < 2 })
+	})
+	if err != nil || keys < 2 { // a store that was never served holds only its format
+		return nil, errors.Join(cmp.Or(err, missing), db.Close())
+	}
+	return db, nil
 }
 
 // generatedKey is where a database, and a backup, hold the key that was generated
@@ -49,14 +66,6 @@ func (l Location) OpenExisting(ctx context.Context) (store.Store, error) {
 var generatedKey = store.Space("!k").Key()
 
 // SharedSecretKey returns the generated key of the nodes that share db, making it if need be.
-func SharedSecretKey(ctx context.Context, db store.Store) (key string, err error) {
-	err = db.Update(ctx, func(tx store.Writer) error {
-		stored, err := tx.Get(generatedKey)
-		if key = string(stored); key == "" {
-			key = rand.Text() + rand.Text()
-			tx.Put(generatedKey, []byte(key))
-		}
-		return err
-	})
-	return key, err
+func SharedSecretKey(ctx context.Context, db store.Store) (string, error) {
+	return access.SharedSecret(ctx, db, generatedKey)
 }

@@ -1,5 +1,5 @@
-// Package web holds what the JSON surfaces share: reading a bounded body, and
-// writing an answer or a refusal.
+// Package web holds what the HTTP surfaces share: their routes, reading a
+// bounded body, and writing an answer or a refusal.
 package web
 
 import (
@@ -13,6 +13,9 @@ import (
 
 	"github.com/draftgate/draftgate/internal/problem"
 )
+
+// MCPPath is where the server serves MCP.
+const MCPPath = "/api/v1/mcp"
 
 // The sizes that a request's body may have.
 const (
