@@ -70,7 +70,7 @@ func (s *Service) ValidateExpression(ctx context.Context, p *access.Principal, i
 	result := expr.Bool
 	if in.Site == "policy" {
 		verdict.InScope.Roots, verdict.InScope.Functions = []string{"current_user", "record"}, []string{"contains", "endsWith", "isBlank", "startsWith"}
-		_, problems = filter.ParsePolicy(in.Expression, object)
+		_, problems = filter.ParsePolicy(in.Expression, object, v)
 	} else {
 		scope := v.scope(object, in)
 		verdict.InScope.Roots = slices.Sorted(scope.Names)

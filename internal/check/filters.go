@@ -37,7 +37,7 @@ func (c *Context) viewFilter(at problem.Path, rules []metadata.FilterRule, objec
 	if len(rules) == 0 || object == nil || c.Full() {
 		return nil
 	}
-	parsed, problems := filter.ParseRules(rules, object, at, filter.Options{})
+	parsed, problems := filter.ParseRules(rules, object, at, filter.Options{Objects: c})
 	c.Report("", slices.DeleteFunc(problems, func(p problem.Problem) bool { return c.HasUndecodedKey(parent(p.Path)) }))
 	return parsed
 }
@@ -47,7 +47,7 @@ func (c *Context) policy(at problem.Path, e metadata.Expression, object *metadat
 	if !c.isCEL(at, e) || object == nil {
 		return nil
 	}
-	parsed, problems := filter.ParsePolicy(e.Source, object)
+	parsed, problems := filter.ParsePolicy(e.Source, object, c)
 	c.Report(at, problems)
 	if problems == nil {
 		c.positionsNamedIn(at, e.Source)

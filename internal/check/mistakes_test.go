@@ -310,7 +310,13 @@ func TestMistakesAroundLookups(t *testing.T) {
 		{ticket, `{"fields": {"up": {"type": "tree"}, "above": {"type": "formula", "expression": "record.up.hours"}, "twice": {"type": "formula", "expression": "record.above * 2"},
 			"extra": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "twice", "function": "sum"}}}}`, "fields.extra.summaryOperations.field", "nothing stored"},
 		{ticket, `{"fields": {"up": {"type": "lookup"}, "extra": {"type": "formula", "expression": "record.up.name"}}}`, "fields.up.reference", "needs the object"},
-		{"view/ticket", `{"list": {"columns": ["team.name"]}}`, "list.columns.0", `the expression "record.team.name"`},
+		{"view/ticket", `{"list": {"columns": ["team.nme"]}}`, "list.columns.0", `did you mean "name"?`},
+		{"view/ticket", `{"list": {"columns": [{"field": "taem.name"}]}}`, "list.columns.0.field", `did you mean "team"?`},
+		{"view/ticket", `{"list": {"columns": [{"field": "team.hours", "summary": "sum"}]}}`, "list.columns.0.summary", `the expression "record.team.hours"`},
+		{"view/ticket", `{"list": {"columns": ["team.name"], "sort": "team.name"}}`, "list.sort", `the expression "record.team.name"`},
+		{"view/ticket", `{"list": {"filter": [{"field": "team.hours", "operator": "equals", "value": "x"}]}}`, "list.filter.0.value", "number"},
+		{"sharing_rule/queue", `{"condition": "team.nme == 'a'"}`, "condition", `did you mean "name"?`},
+		{"sharing_rule/queue", `{"sharedWith": {"type": "field", "value": "team.name"}}`, "sharedWith.value", "a user field"},
 	}...)
 }
 

@@ -111,7 +111,7 @@ func SharingRule(c *Context, rule *metadata.SharingRule) *CompiledSharingRule {
 	case metadata.WithPosition:
 		Need[metadata.Position](c, "sharedWith.value", metadata.TypePosition, with.Value)
 	case metadata.WithField:
-		c.field("sharedWith.value", object, with.Value, userField)
+		c.fieldAtPath("sharedWith.value", object, with.Value, userField)
 	default:
 		c.Unsupportedf("sharedWith.type", "sharing with a %s is not supported, as there are no business units or teams; share with a position", with.Type)
 	}

@@ -131,7 +131,7 @@ func (c *Context) listType(at problem.Path, list *metadata.ListView) {
 }
 
 func (c *Context) column(at problem.Path, column *metadata.Column, object *metadata.Object) {
-	if c.NeedField(fieldPath(at, column.IsBare), object, column.Field) == nil {
+	if c.fieldAtPath(fieldPath(at, column.IsBare), object, column.Field, anyField) == nil {
 		return
 	}
 	totalled := anyField
@@ -141,9 +141,10 @@ func (c *Context) column(at problem.Path, column *metadata.Column, object *metad
 	case "min", "max":
 		totalled = orderedField
 	}
-	if column.Summary.Field != "" {
+	switch {
+	case column.Summary.Field != "":
 		c.field(at.Key("summary.field"), object, column.Summary.Field, totalled)
-	} else {
+	case column.Summary.Type != "" && column.Summary.Type != "none":
 		c.field(at.Key("summary"), object, column.Field, totalled)
 	}
 	if column.Prefix != nil {
@@ -152,6 +153,15 @@ func (c *Context) column(at problem.Path, column *metadata.Column, object *metad
 	if column.Action != "" {
 		c.action(at.Key("action"), object, column.Action)
 	}
+}
+
+// fieldAtPath is field for a name that may also be a path through lookups.
+func (c *Context) fieldAtPath(at problem.Path, object *metadata.Object, path string, u use) *metadata.Field {
+	lookups, name, goesThrough := cutLast(path, ".")
+	if goesThrough {
+		object = c.join(at, object, lookups)
+	}
+	return c.field(at, object, name, u)
 }
 
 func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Object) {

@@ -247,9 +247,9 @@ func likePattern(like string, fold bool) (*regexp.Regexp, error) {
 	return regexp.Compile(pattern.String() + "$")
 }
 
-// compareFields tests one field against another of the same record.
-func compareFields(field *metadata.Field, name string, other *metadata.Field) (*Filter, error) {
-	o := operators[name]
+// compareFields tests one field against another.
+func compareFields(left *path, name string, right *path) (*Filter, error) {
+	o, field, other := operators[name], left.field, right.field
 	if o.takes != takesValue {
 		return nil, errors.New("another field can be compared only with $eq, $ne, $gt, $gte, $lt or $lte; give a value")
 	}
@@ -260,9 +260,12 @@ func compareFields(field *metadata.Field, name string, other *metadata.Field) (*
 	}
 	a, b := family(field.Kind()), family(other.Kind())
 	if field.IsList() || other.IsList() || a != b && a != metadata.KindAny && b != metadata.KindAny {
-		return nil, fmt.Errorf("the %s field %s cannot be compared with the %s field %s; compare single values of one kind", field.Type, field.Name, other.Type, other.Name)
+		return nil, fmt.Errorf("the %s field %s cannot be compared with the %s field %s; compare single values of one kind", field.Type, left.name, other.Type, right.name)
 	}
-	f := &Filter{Op: o.op, Field: field.Name, Other: other.Name, mixed: a == metadata.KindDate && field.Kind() != other.Kind()}
+	if field.Target() != "" && other.Target() != "" && field.Target() != other.Target() {
+		return nil, fmt.Errorf("%s is the id of a %s record and %s of a %s record, so they never match; compare lookups to one object", left.name, field.Target(), right.name, other.Target())
+	}
+	f := &Filter{Op: o.op, Field: left.name, Other: right.name, mixed: a == metadata.KindDate && field.Kind() != other.Kind()}
 	if o.negated {
 		return Not(f), nil
 	}

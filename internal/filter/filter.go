@@ -28,6 +28,7 @@ const (
 	OpIn    // Field equals one of Values, none of which is empty
 
 	// These compare Field with Value or, if Other is set, with that field.
+	// In a policy, those two may be paths through lookups.
 	OpEqual // only with Other
 	OpLess
 	OpAtMost

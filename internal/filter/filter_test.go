@@ -83,6 +83,7 @@ func TestWhereSelects(t *testing.T) {
 		`{"organization_id":"{current_org_id}"}`: "abc", `{"paid":{"$lt":{"$field":"amount"}}}`: "a", `{"paid":{"$field":"amount"}}`: "b",
 		`{"seen":{"$lte":{"$field":"due"}}}`: "ab", `{"seen":{"$gt":{"$field":"due"}}}`: "a",
 		`{"parent.status":"open"}`: "b", `{"parent.status":{"$ne":"open"}}`: "ac", `{"parent.status":null}`: "ac",
+		`{"parent.owner":{"$ne":"{current_user_id}"}}`: "ac", `{"parent.status":{"$in":["closed",null]}}`: "ac", `{"parent.due":"{today}"}`: "b",
 	} {
 		f, problems := ParseWhere(jsontext.Value(where), ticket, "where", Options{Objects: oneObject{}})
 		if got := matching(t, f, problems); got != want {
@@ -242,28 +243,42 @@ func TestPolicies(t *testing.T) {
 		`"auditor" in current_user.positions`: "abc", `"clerk" in current_user.positions || done`: "a", `current_user.email.endsWith("@example.com")`: "abc",
 		`owner in current_user.org_user_ids`: "ab", `organization_id == current_user.organization_id`: "abc", `paid == amount`: "b",
 		`status == current_user.email`: "", `subject == current_user.name`: "", `isBlank(subject)`: "c",
+		`!(done || amount == 5)`: "c", `!(done && amount == 5)`: "abc", `!("auditor" in current_user.positions)`: "", `!false`: "abc",
+		// Only b has a parent, and no negation admits the others.
+		`parent.status == "open"`: "b", `record.parent.owner == current_user.id`: "b", `parent.done`: "b", `"open" in parent.states`: "b",
+		`parent.status != "closed"`: "b", `!(parent.status == "closed")`: "b", `!parent.done`: "", `!(parent.amount < 0 && done)`: "bc",
+		`!(parent.amount < 0 || done)`: "b", `parent.status == null`: "", `isBlank(parent.parent)`: "b", `!(parent.parent.done)`: "",
+		`parent == null || parent.status == "closed"`: "ac", `parent.status != current_user.email`: "b",
+		`parent.amount > amount`: "b", `status != parent.status`: "b", `!(parent.paid == paid)`: "b", `parent.parent.paid != paid`: "",
 	} {
-		f, problems := ParsePolicy(source, ticket)
+		f, problems := ParsePolicy(source, ticket, oneObject{})
 		if got := matching(t, f, problems); got != want {
 			t.Errorf("%s selects %q, want %q", source, got, want)
 		}
 	}
 	for source, want := range map[string]string{
-		`!(ownr == current_user.id)`:      `did you mean "owner"?`,
-		`owner == current_user.idd`:       `did you mean "id"?`,
-		`owner == curent_user.id`:         `did you mean "current_user"?`,
-		`recrod.owner == "u1"`:            `did you mean "record"?`,
-		`status == "opne"`:                `did you mean "open"?`,
-		`amount == current_user.email`:    `needs a number`,
-		`amount + 1 > 2`:                  `amount + 1 cannot be part of a row filter`,
-		`due < today()`:                   `today() cannot be part of a row filter`,
-		`parent.status == "open"`:         `cannot be part of a row filter`,
-		`done = true AND amount > 1`:      `write &&`,
-		`owner == {current_user.id}`:      `takes no {braces}`,
-		`"open" in status`:                `holds one value`,
-		`current_user.id in ["a", ["b"]]`: `cannot be part of a row filter`,
+		`!(ownr == current_user.id)`:       `did you mean "owner"?`,
+		`owner == current_user.idd`:        `did you mean "id"?`,
+		`owner == curent_user.id`:          `did you mean "current_user"?`,
+		`recrod.owner == "u1"`:             `did you mean "record"?`,
+		`status == "opne"`:                 `did you mean "open"?`,
+		`amount == current_user.email`:     `needs a number`,
+		`amount + 1 > 2`:                   `amount + 1 cannot be part of a row filter`,
+		`due < today()`:                    `today() cannot be part of a row filter`,
+		`parnet.status == "open"`:          `did you mean "parent"?`,
+		`record.parent.stauts == "open"`:   `did you mean "status"?`,
+		`!(parent.status == "opne")`:       `did you mean "open"?`,
+		`parent.amount == subject`:         `cannot be compared`,
+		`parent.owner == parent`:           `never match`,
+		`parent.key == "k"`:                `cannot be filtered on`,
+		`subject.size == 1`:                `cannot look into`,
+		`parent.parent.parent.parent.done`: `more than 3 lookups`,
+		`done = true AND amount > 1`:       `write &&`,
+		`owner == {current_user.id}`:       `takes no {braces}`,
+		`"open" in status`:                 `holds one value`,
+		`current_user.id in ["a", ["b"]]`:  `cannot be part of a row filter`,
 	} {
-		f, problems := ParsePolicy(source, ticket)
+		f, problems := ParsePolicy(source, ticket, oneObject{})
 		wantOneProblem(t, source, f, problems, want)
 	}
 }
@@ -274,12 +289,12 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(_ *testing.T, source string) {
-		parsed, _ := ParsePolicy(source, ticket)
+		parsed, _ := ParsePolicy(source, ticket, oneObject{})
 		if shape.Limits([]byte(source)) == nil {
 			parsed, _ = ParseWhere(jsontext.Value(source), ticket, "", Options{})
 		}
 		bound, _ := parsed.Bind(env())
-		bound.Match(records[0], nil)
+		bound.Match(records[0], func(_, _ string) value.Row { return nil })
 		_ = parsed.String()
 	})
 }

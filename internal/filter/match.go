@@ -9,11 +9,27 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// Follow reads a record for OpRelated: nil if there is none.
-type Follow func(object, id string) value.Row
+// Follow reads the record to which a lookup points: nil if there is none.
+type Follow func(lookup, id string) value.Row
+
+// read returns the value of a field, or of the one at the end of a path.
+func (follow Follow) read(record any, path string) any {
+	if lookup, rest, goesOn := strings.Cut(path, "."); goesOn {
+		return follow.read(follow.behind(record, lookup), rest)
+	}
+	v, _ := value.Member(record, path)
+	return v
+}
+
+func (follow Follow) behind(record any, lookup string) value.Row {
+	if id, ok := follow.read(record, lookup).(string); ok {
+		return follow(lookup, id)
+	}
+	return nil
+}
 
 // Match tests a record, a value.Row or a map, against a bound filter. follow
-// may be nil if the filter has no OpRelated.
+// may be nil if the filter goes through no lookup.
 func (f *Filter) Match(record any, follow Follow) bool {
 	if f == nil {
 		return true
@@ -28,21 +44,14 @@ func (f *Filter) Match(record any, follow Follow) bool {
 		return slices.ContainsFunc(f.Children, func(child *Filter) bool { return child.Match(record, follow) })
 	case OpNot:
 		return !f.Children[0].Match(record, follow)
-	}
-	v, _ := value.Member(record, f.Field)
-	switch {
-	case f.Op == OpRelated:
-		id, ok := v.(string)
-		if !ok {
-			return false
-		}
-		related := follow(f.Object, id)
+	case OpRelated:
+		related := follow.behind(record, f.Field)
 		return related != nil && f.Children[0].Match(related, follow)
-	case f.Other != "":
-		other, _ := value.Member(record, f.Other)
-		return f.Compares(v, other)
 	}
-	return f.Holds(v)
+	if f.Other != "" {
+		return f.Compares(follow.read(record, f.Field), follow.read(record, f.Other))
+	}
+	return f.Holds(follow.read(record, f.Field))
 }
 
 // Compares tests the values of Field and Other.

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,7 +47,10 @@ type policy struct {
 
 // ParsePolicy reads the condition of a row policy or a sharing rule. Its
 // problems have empty paths, and with any the filter matches nothing.
-func ParsePolicy(source string, object *metadata.Object) (*Filter, problem.List) {
+//
+// A test through a lookup that leads to no record never admits one, however it
+// is negated: clearing a lookup must not be a way round a rule.
+func ParsePolicy(source string, object *metadata.Object, objects metadata.Objects) (*Filter, problem.List) {
 	if len(source) <= expr.MaxBytes {
 		source = expr.ReplaceCode(source, sqlHabits(), fromSQL)
 	}
@@ -54,8 +58,8 @@ func ParsePolicy(source string, object *metadata.Object) (*Filter, problem.List)
 	if problems != nil {
 		return None(), problems
 	}
-	p := policy{parser{object: object}, parsed.SourceInfo()}
-	return p.finish(p.condition(parsed.Expr()))
+	p := policy{parser{Options: Options{Objects: objects}, object: object}, parsed.SourceInfo()}
+	return p.finish(p.condition(parsed.Expr(), false))
 }
 
 // comparators gives each CEL comparison's operator, and the one for its sides swapped.
@@ -65,12 +69,14 @@ var comparators = map[string][2]string{
 	cel.In: {"$in", "$eq"}, "contains": {"$contains"}, "startsWith": {"$startsWith"}, "endsWith": {"$endsWith"},
 }
 
-func (p *policy) condition(e ast.Expr) *Filter {
+// condition reads e, or its opposite. Negation is passed down to each test, so
+// that it comes to stand behind the test's lookups.
+func (p *policy) condition(e ast.Expr, negated bool) *Filter {
 	if holds, ok := e.AsLiteral().(types.Bool); ok {
-		return constant(bool(holds))
+		return constant(bool(holds) != negated)
 	}
 	if name, ok := fieldName(e); ok {
-		return p.withField(name, func(field *metadata.Field) (*Filter, error) { return Condition(field, "$eq", true) })
+		return p.withField(name, negated, func(field *metadata.Field) (*Filter, error) { return Condition(field, "$eq", true) })
 	}
 	call := e.AsCall()
 	args := call.Args()
@@ -78,21 +84,23 @@ func (p *policy) condition(e ast.Expr) *Filter {
 		args = append([]ast.Expr{call.Target()}, args...)
 	}
 	switch function := call.FunctionName(); function {
-	case cel.LogicalAnd:
-		return And(p.condition(args[0]), p.condition(args[1]))
-	case cel.LogicalOr:
-		return Or(p.condition(args[0]), p.condition(args[1]))
+	case cel.LogicalAnd, cel.LogicalOr:
+		join := Or
+		if (function == cel.LogicalAnd) != negated {
+			join = And
+		}
+		return join(p.condition(args[0], negated), p.condition(args[1], negated))
 	case cel.LogicalNot:
-		return Not(p.condition(args[0]))
+		return p.condition(args[0], !negated)
 	case "isBlank", "isEmpty":
 		if len(args) == 1 {
 			if name, ok := fieldName(args[0]); ok {
-				return p.withField(name, func(field *metadata.Field) (*Filter, error) { return Empty(field.Name), nil })
+				return p.withField(name, negated, func(field *metadata.Field) (*Filter, error) { return Empty(field.Name), nil })
 			}
 		}
 	default:
 		if _, ok := comparators[function]; ok && len(args) == 2 {
-			return p.comparison(e, function, args[0], args[1])
+			return p.comparison(e, function, args[0], args[1], negated)
 		}
 	}
 	return p.unsupported(e)
@@ -105,46 +113,87 @@ func constant(holds bool) *Filter {
 	return None()
 }
 
+func notIf(negated bool, f *Filter) *Filter {
+	if negated {
+		return Not(f)
+	}
+	return f
+}
+
 func (p *policy) unsupported(e ast.Expr) *Filter {
-	return p.fail("", "%s cannot be part of a row filter; compare the record's own fields with literals or current_user, "+
+	return p.fail("", "%s cannot be part of a row filter; compare fields, also through lookups, with literals or current_user, "+
 		"using ==, !=, <, >, in, startsWith, endsWith and contains, joined by &&, || and !", expr.Unparse(e, p.info))
 }
 
-// fieldName reads x or record.x.
-func fieldName(e ast.Expr) (string, bool) {
-	if e.Kind() == ast.IdentKind {
-		return e.AsIdent(), e.AsIdent() != "current_user"
+// dotted reads a name, or names joined by dots. It is empty for any other expression.
+func dotted(e ast.Expr) string {
+	if selection := e.AsSelect(); e.Kind() == ast.SelectKind && !selection.IsTestOnly() {
+		if holder := dotted(selection.Operand()); holder != "" {
+			return holder + "." + selection.FieldName()
+		}
 	}
-	selection := e.AsSelect()
-	return selection.FieldName(), e.Kind() == ast.SelectKind && !selection.IsTestOnly() && selection.Operand().AsIdent() == "record"
+	return e.AsIdent()
 }
 
-func (p *policy) withField(name string, build func(*metadata.Field) (*Filter, error)) *Filter {
-	field := p.field(p.object, name, "")
-	if field == nil {
+// userMember returns the x of current_user.x, or of one of its aliases.
+func userMember(name string) (member string, ok bool) {
+	for _, holder := range [...]string{"current_user.", "user.", "ctx.user.", "os.user."} {
+		if member, ok = strings.CutPrefix(name, holder); ok {
+			return member, true
+		}
+	}
+	return "", false
+}
+
+// fieldName reads a field or a path, which may begin with "record.".
+func fieldName(e ast.Expr) (string, bool) {
+	name := dotted(e)
+	_, isUser := userMember(name)
+	return name, name != "" && name != "current_user" && !isUser
+}
+
+// resolve is parser.path for what fieldName has read, whose first word may be a misspelt variable.
+func (p *policy) resolve(name string) *path {
+	first, rest, goesOn := strings.Cut(name, ".")
+	if goesOn && first == "record" {
+		return p.path(rest, "")
+	}
+	if goesOn && p.object.Field(first) == nil {
+		variables := []string{"current_user", "record"}
+		if nearest := problem.Nearest(first, slices.Values(slices.AppendSeq(variables, p.object.FieldNames()))); slices.Contains(variables, nearest) {
+			p.fail("", "unknown variable %s; did you mean %q?", problem.Quote(first), nearest)
+			return nil
+		}
+	}
+	return p.path(name, "")
+}
+
+func (p *policy) withField(name string, negated bool, build func(*metadata.Field) (*Filter, error)) *Filter {
+	found := p.resolve(name)
+	if found == nil {
 		return None()
 	}
-	f, err := build(field)
-	return p.checked("", f, err)
+	f, err := build(found.field)
+	return found.reaching(notIf(negated, p.checked("", f, err)))
 }
 
-func (p *policy) comparison(whole ast.Expr, function string, left, right ast.Expr) *Filter {
+func (p *policy) comparison(whole ast.Expr, function string, left, right ast.Expr, negated bool) *Filter {
 	operator := comparators[function][0]
-	name, ok := fieldName(left)
-	if !ok {
-		if name, ok = fieldName(right); !ok {
-			return p.aboutUser(whole, operator, left, right)
-		}
-		if operator, right = comparators[function][1], left; operator == "" {
+	name, leftIsField := fieldName(left)
+	otherName, rightIsField := fieldName(right)
+	switch {
+	case leftIsField && rightIsField:
+		return p.betweenFields(name, operator, otherName, negated)
+	case rightIsField:
+		if name, operator, right = otherName, comparators[function][1], left; operator == "" {
 			return p.unsupported(whole)
 		}
-		if field := p.object.Field(name); function == cel.In && field != nil && !field.IsList() {
-			return p.fail("", "%s holds one value, not a list; compare it with ==", name)
-		}
+	case !leftIsField:
+		return notIf(negated, p.aboutUser(whole, operator, left, right))
 	}
-	return p.withField(name, func(field *metadata.Field) (*Filter, error) {
-		if otherName, ok := fieldName(right); ok {
-			return p.withField(otherName, func(other *metadata.Field) (*Filter, error) { return compareFields(field, operator, other) }), nil
+	return p.withField(name, negated, func(field *metadata.Field) (*Filter, error) {
+		if rightIsField && function == cel.In && !field.IsList() {
+			return nil, fmt.Errorf("%s holds one value, not a list; compare it with ==", field.Name)
 		}
 		operand, ok := p.operand(right)
 		if !ok {
@@ -152,6 +201,15 @@ func (p *policy) comparison(whole ast.Expr, function string, left, right ast.Exp
 		}
 		return p.test(field, operator, operand, expr.Unparse(right, p.info))
 	})
+}
+
+func (p *policy) betweenFields(name, operator, otherName string, negated bool) *Filter {
+	left, right := p.resolve(name), p.resolve(otherName)
+	if left == nil || right == nil {
+		return None()
+	}
+	f, err := compareFields(left, operator, right)
+	return And(left.reaching(nil), right.reaching(nil), notIf(negated, p.checked("", f, err)))
 }
 
 // everyUser stands for current_user.org_user_ids: a deployment is one organization.
@@ -203,10 +261,11 @@ func (p *policy) aboutUser(whole ast.Expr, operator string, left, right ast.Expr
 	case !isUser || isLate(operand) || operand == (everyUser{}):
 		return p.unsupported(whole)
 	}
-	f, err := Condition(&metadata.Field{Name: user.source, Type: metadata.FieldText}, operator, operand)
+	member, _ := userMember(user.source)
+	f, err := Condition(&metadata.Field{Name: member, Type: metadata.FieldText}, operator, operand)
 	return p.checked("", unbound("", operator, expr.Unparse(whole, p.info), func(env *Env) (*Filter, error) {
 		v, err := user.eval(env)
-		return constant(err == nil && f.Match(map[string]any{user.source: v}, nil)), err
+		return constant(err == nil && f.Match(map[string]any{member: v}, nil)), err
 	}), err)
 }
 
@@ -241,15 +300,16 @@ func (p *policy) operand(e ast.Expr) (v any, ok bool) {
 		}
 		return list, true
 	case ast.SelectKind:
-		holder := expr.Unparse(e.AsSelect().Operand(), p.info)
-		if slices.Contains([]string{"current_user", "user", "ctx.user", "os.user"}, holder) && !e.AsSelect().IsTestOnly() {
-			return p.userAttribute(e.AsSelect().FieldName())
-		}
-		if e.AsSelect().Operand().Kind() == ast.IdentKind {
-			if nearest := problem.Nearest(holder, slices.Values([]string{"current_user", "record"})); nearest != "" && nearest != holder {
-				p.fail("", "unknown variable %s; did you mean %q?", problem.Quote(holder), nearest)
-				return nil, false
-			}
+		name := dotted(e)
+		member, isUser := userMember(name)
+		switch {
+		case strings.HasPrefix(name, "user.") && member != "id" && p.object.Field("user") != nil:
+			p.fail("", "user is both a field and the signed-in user; write record.%s or current_%[1]s", name)
+			return nil, false
+		case isUser:
+			return p.userAttribute(member)
+		case name != "" && p.resolve(name) == nil:
+			return nil, false
 		}
 	}
 	p.unsupported(e)

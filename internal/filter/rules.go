@@ -62,7 +62,7 @@ func (p *parser) rule(rule metadata.FilterRule, at problem.Path) *Filter {
 		p.fail(at.Key("operator"), "unknown operator %s; %s", problem.Quote(rule.Operator),
 			problem.Suggest(cmp.Or(operatorSigns[rule.Operator], rule.Operator), slices.Values(RuleOperators)))
 	}
-	return p.onField(p.object, rule.Field, at.Key("field"), func(object *metadata.Object, field *metadata.Field) *Filter {
+	return p.onField(rule.Field, at.Key("field"), func(object *metadata.Object, field *metadata.Field) *Filter {
 		operand := gjson.ParseBytes(rule.Value)
 		switch {
 		case !known:

@@ -17,7 +17,6 @@ import (
 const (
 	maxConditions = 2000 // members and alternatives
 	maxProblems   = 50
-	maxHops       = 3
 )
 
 // Options says what a filter may name. The zero value allows the object's own fields and the macros.
@@ -113,7 +112,7 @@ func (p *parser) member(key string, member gjson.Result, at problem.Path) *Filte
 	if strings.HasPrefix(key, "$") || slices.Contains(connectives, "$"+strings.ToLower(key)) && p.object.Field(key) == nil {
 		return p.fail(at, "unknown operator %s; %s", problem.Quote(key), problem.Suggest(key, slices.Values(connectives)))
 	}
-	return p.onField(p.object, key, at, func(object *metadata.Object, field *metadata.Field) *Filter {
+	return p.onField(key, at, func(object *metadata.Object, field *metadata.Field) *Filter {
 		if !member.IsObject() || p.isOperand(member) {
 			return p.test(object, field, "$eq", member, at)
 		}
@@ -142,52 +141,12 @@ func (p *parser) alternatives(list gjson.Result, at problem.Path) []*Filter {
 }
 
 // onField builds a test of the named field, or of the one at the end of a path through lookups.
-func (p *parser) onField(object *metadata.Object, path string, at problem.Path, test func(*metadata.Object, *metadata.Field) *Filter) *Filter {
-	name, rest, isPath := strings.Cut(path, ".")
-	field := p.field(object, name, at)
-	switch {
-	case field == nil:
+func (p *parser) onField(name string, at problem.Path, test func(*metadata.Object, *metadata.Field) *Filter) *Filter {
+	found := p.path(name, at)
+	if found == nil {
 		return None()
-	case !isPath:
-		return test(object, field)
-	case field.Target() == "" || field.IsList():
-		return p.fail(at, "%s is a %s field, which a filter cannot look into; test %[1]s itself", name, field.Type)
-	case p.Objects == nil:
-		return p.fail(at, `a filter cannot go through the lookup %s; find the %s records first, then filter on {%[1]q: {"$in": [their ids]}}`, name, field.Target())
-	case strings.Count(rest, ".") >= maxHops:
-		return p.fail(at, "the path goes through more than %d lookups; shorten it", maxHops)
 	}
-	target := p.Objects.Object(field.Target())
-	if target == nil {
-		return p.fail(at, "%s points to %s, which does not exist; mend the lookup", name, field.Target())
-	}
-	f := p.onField(target, rest, at, test)
-	if f != nil && f.Op == OpNot { // "is not" includes the records that point nowhere
-		return Not(Related(name, target.Name, f.Children[0]))
-	}
-	if f != nil && f.Op == OpEmpty {
-		return Not(Related(name, target.Name, Not(f)))
-	}
-	return Related(name, target.Name, f)
-}
-
-// field returns a field that may be tested, or reports why not and returns nil.
-func (p *parser) field(object *metadata.Object, name string, at problem.Path) *metadata.Field {
-	field := object.Field(name)
-	switch {
-	case field == nil && p.Hidden == nil:
-		p.fail(at, "%s", object.NoField(name))
-	case field == nil || p.Hidden != nil && p.Hidden(object.Name, name):
-		shown := slices.DeleteFunc(slices.Collect(object.FieldNames()), func(name string) bool { return p.Hidden(object.Name, name) })
-		p.fail(at, "%s has no field %s; %s", object.Name, problem.Quote(name), problem.Suggest(name, slices.Values(shown)))
-	case field.IsMasked():
-		p.fail(at, "%s is a %s field, which cannot be filtered on; filter on another field", name, field.Type)
-	case p.Masked != nil && p.Masked(object.Name, name):
-		p.problems.Add(problem.Forbidden, at, "%s is masked for you, so you cannot filter on it; filter on another field", name)
-	default:
-		return field
-	}
-	return nil
+	return found.reachingOrEmpty(test(found.object, found.field))
 }
 
 // test builds one operator's test of a field.
@@ -202,7 +161,7 @@ func (p *parser) test(object *metadata.Object, field *metadata.Field, name strin
 			if other == nil {
 				return None()
 			}
-			f, err := compareFields(field, name, other)
+			f, err := compareFields(&path{name: field.Name, field: field}, name, &path{name: other.Name, field: other})
 			return p.checked(at, f, err)
 		}
 	}

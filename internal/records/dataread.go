@@ -85,7 +85,8 @@ func (s *Service) read(ctx context.Context, p *access.Principal, ref ObjectRef, 
 			return h.forbidden("read", "allowRead")
 		}
 		a = newAnswer(ref)
-		return fn(h, a)
+		err = fn(h, a)
+		return cmp.Or(err, h.failure)
 	})
 	if err != nil {
 		return nil, err
@@ -134,8 +135,7 @@ func (s *Service) Query(ctx context.Context, p *access.Principal, in QueryInput)
 		a.add(`{"object":"`, h.name, `","records":[`)
 		record := Record{lens: &h.lens}
 		shown := a.list(len(rows), func(i int) {
-			record.row = rows[i]
-			clear(record.formulas)
+			record.moveTo(rows[i])
 			if i == 0 {
 				a.record(&record, fields)
 			} else {

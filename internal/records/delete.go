@@ -192,7 +192,7 @@ func (d *deletion) pointing(l link, id string) (h *handle, ids []string, err err
 	if h, err = d.system.open(l.from.name); err != nil {
 		return nil, nil, err
 	}
-	readable, err := h.readable()
+	readable, err := h.readable(rowByRow)
 	if err != nil || h.hides(l.field) {
 		return h, nil, err
 	}

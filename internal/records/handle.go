@@ -5,11 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/store"
 )
@@ -25,6 +22,24 @@ type handle struct {
 	reader *view
 	// failure is the store's error from inside a condition, which cannot return one.
 	failure error
+	// opener is the handle on whose behalf this one reads, and which its failure fails too.
+	opener *handle
+}
+
+// fail keeps an error of the store, which may be nil.
+func (h *handle) fail(err error) {
+	for ; h != nil && err != nil; h = h.opener {
+		h.failure = cmp.Or(h.failure, err)
+	}
+}
+
+// openBehind opens the object behind a lookup, with Session.open or Session.openToRead.
+func (h *handle) openBehind(open func(name string) (*handle, error), name string) (*handle, error) {
+	target, err := open(name)
+	if err == nil {
+		target.opener = h
+	}
+	return target, err
 }
 
 // open checks no right.
@@ -182,61 +197,6 @@ func (h *handle) mayWrite(f *field, problems *problem.List) bool {
 	return false
 }
 
-// rule returns a row rule as a condition. It names live fields, whose slots a draft shares.
-func (h *handle) rule(rows *filter.Filter) (query.Cond, error) {
-	switch s := h.session; {
-	case rows.IsAll():
-		return query.Cond{}, nil
-	case rows.IsNone():
-		return query.None(), nil
-	case s.Catalog == s.Live && s.Actor.System && h.reader == nil:
-		return h.lowerPublished(rows)
-	}
-	live := *h.session
-	live.Catalog, live.Actor = live.Live, Actor{User: live.Actor.User, System: true}
-	unlimited, err := live.open(h.name)
-	if err != nil {
-		return query.None(), err
-	}
-	return lowering{handle: unlimited, failure: &h.failure}.bindAndLower(rows)
-}
-
-// readable selects the records that the actor may read.
-func (h *handle) readable() (query.Cond, error) {
-	own, err := h.rule(h.granted.ReadRows)
-	if h.reader == nil || err != nil {
-		return own, err
-	}
-	// A dry run also sees the records that it has made itself, and its reader's account.
-	reader, stored := h.session.Actor.Reader, query.None()
-	if reader.Scopes.Has(access.DataRead) {
-		if stored, err = h.rule(h.reader.granted.ReadRows); err != nil || stored.IsAll() {
-			return own, err
-		}
-	}
-	var tried []codec.Value
-	if h.isUsers() {
-		tried = append(tried, codec.Text(reader.User.ID))
-	}
-	prefix := h.key(triedSpace)
-	err = h.session.Tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool {
-		tried = append(tried, codec.Text(key[len(prefix):len(key)-1]))
-		return true
-	})
-	return query.And(own, query.Or(stored, query.In(query.ID, tried...))), err
-}
-
-// matches tests one row. It takes a condition as the methods that make one return it.
-func (h *handle) matches(row query.Row, cond func() (query.Cond, error)) (bool, error) {
-	c, err := cond()
-	matches := err == nil && (c.IsAll() || c.Matcher()(row))
-	return matches, cmp.Or(err, h.failure)
-}
-
-func (h *handle) passes(row query.Row, rule *filter.Filter) (bool, error) {
-	return h.matches(row, func() (query.Cond, error) { return h.rule(rule) })
-}
-
 // source is the store in which the object's table is.
 func (h *handle) source() (store.Reader, error) {
 	if h.isUsers() {
@@ -259,6 +219,9 @@ func (h *handle) stored(id string) (query.Row, error) {
 	if h.isUsers() {
 		return userRow(h.session.Tx, id)
 	}
+	if p := h.session.unsaved; p != nil && p.id == id && p.name == h.name {
+		return p.row(), nil
+	}
 	return h.table.Get(h.session.Tx, id)
 }
 
@@ -268,7 +231,7 @@ func (h *handle) get(id string) (query.Row, error) {
 	if row.Data == nil {
 		return query.Row{}, err
 	}
-	if readable, err := h.matches(row, h.readable); !readable || err != nil {
+	if readable, err := h.mayRead(row); !readable || err != nil {
 		return query.Row{}, err
 	}
 	return row, nil
@@ -288,35 +251,21 @@ func (h *handle) getToChange(id string, op Op) (query.Row, error) {
 	if err != nil {
 		return row, err
 	}
+	return row, h.checkChangeable(row, op)
+}
+
+// checkChangeable applies the row rules and the locks to a record that the actor may read.
+func (h *handle) checkChangeable(row query.Row, op Op) error {
 	rule := h.granted.EditRows
 	if op == Delete {
 		rule = h.granted.DeleteRows
 	}
 	allowed, err := h.passes(row, rule)
-	if err == nil && !allowed {
-		err = problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.name, op)
-	}
-	if err != nil {
-		return row, err
-	}
-	return row, h.checkUnlocked(id)
-}
-
-// checkRowRules tests the record as it would be written.
-func (p *pending) checkRowRules() error {
-	rule := p.granted.CreateCheck
-	if p.before != nil {
-		rule = p.granted.EditCheck
-	}
-	if rule.IsAll() {
-		return nil
-	}
-	allowed, err := p.passes(p.row(), rule)
-	if err != nil || allowed {
+	switch {
+	case err != nil:
 		return err
+	case !allowed:
+		return problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.name, op)
 	}
-	if p.checkRequired(); len(p.problems) > 0 { // a missing master fails the rule too
-		return p.problems.Err()
-	}
-	return problem.Refuse(problem.Forbidden, "", "your permissions do not allow a %s record with these values, or under this parent; change them, or ask an admin", p.name)
+	return h.checkUnlocked(string(row.ID()))
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"cmp"
+	"strings"
 	"unsafe"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -13,33 +14,41 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// selecting returns the condition for a caller's filter: what it asks for, among
-// the records that the actor may read.
+// selecting returns the condition of a scan for a caller's filter: what it asks
+// for, among the records that the actor may read.
 func (h *handle) selecting(where *filter.Filter) (query.Cond, error) {
-	requested, err := h.lowerRequested(where)
+	how := byIndex
+	if h.narrows(where) {
+		how = rowByRow
+	}
+	return h.selectingBy(how, where)
+}
+
+func (h *handle) selectingBy(how lookupTest, where *filter.Filter) (query.Cond, error) {
+	requested, err := lowering{h, true, how}.bindAndLower(where)
 	if err != nil {
 		return query.None(), err
 	}
-	readable, err := h.readable()
+	readable, err := h.readable(how)
 	return query.And(requested, readable), err
 }
 
 // lowerRequested refuses a filter that tests what the actor may not see.
 func (h *handle) lowerRequested(where *filter.Filter) (query.Cond, error) {
-	return lowering{h, true, &h.failure}.bindAndLower(where)
+	return lowering{h, true, rowByRow}.bindAndLower(where)
 }
 
-// lowerPublished is for row rules and summaries, which may test anything.
+// lowerPublished is for summaries, which may test anything.
 func (h *handle) lowerPublished(where *filter.Filter) (query.Cond, error) {
-	return lowering{h, false, &h.failure}.bindAndLower(where)
+	return lowering{h, false, rowByRow}.bindAndLower(where)
 }
 
 // lowering turns a filter on names and values into a condition on slots and bytes.
 type lowering struct {
 	*handle
+	// requested is set for a caller's filter, which sees only what the actor may.
 	requested bool
-	// failure is where the condition leaves an error of the store.
-	failure *error
+	lookups   lookupTest
 }
 
 func (l lowering) bindAndLower(where *filter.Filter) (query.Cond, error) {
@@ -85,6 +94,9 @@ func (l lowering) field(name string) (*field, error) {
 }
 
 func (l lowering) lowerTest(f *filter.Filter) (query.Cond, error) {
+	if f.Other != "" {
+		return l.lowerComparison(f)
+	}
 	field, err := l.field(f.Field)
 	if err != nil {
 		return query.None(), err
@@ -93,12 +105,6 @@ func (l lowering) lowerTest(f *filter.Filter) (query.Cond, error) {
 	switch {
 	case f.Op == filter.OpRelated:
 		return l.lowerRelated(f, column)
-	case f.Other != "":
-		other, err := l.field(f.Other)
-		if err != nil {
-			return query.None(), err
-		}
-		return compareColumns(f, column, l.column(other)), nil
 	case f.Op == filter.OpEmpty:
 		return query.In(column, field.emptyValues()...), nil
 	case field.kind == metadata.KindAny:
@@ -159,52 +165,28 @@ func holdsText(f *filter.Filter, v codec.Value) bool {
 	return false
 }
 
-func compareColumns(f *filter.Filter, left, right query.Column) query.Cond {
+// lowerComparison tests one field against another.
+func (l lowering) lowerComparison(f *filter.Filter) (query.Cond, error) {
+	left, leftErr := l.compared(f.Field)
+	right, rightErr := l.compared(f.Other)
 	holds := codec.Encode(true)
 	return query.In(query.Column{Compute: func(row query.Row) codec.Value {
 		if f.Compares(left.Read(row).Decode(), right.Read(row).Decode()) {
 			return holds
 		}
 		return nil
-	}}, holds)
+	}}, holds), cmp.Or(leftErr, rightErr)
 }
 
-// maxRemembered bounds the related records whose outcome one scan remembers.
-const maxRemembered = 1 << 14
-
-// lowerRelated tests the record that a lookup points to. For a caller's filter, one
-// that the actor may not read is as if it were missing.
-func (l lowering) lowerRelated(f *filter.Filter, lookup query.Column) (query.Cond, error) {
-	var (
-		target *handle
-		cond   query.Cond
-		err    error
-	)
-	if l.requested {
-		if target, err = l.session.openToRead(f.Object); err == nil {
-			cond, err = target.selecting(f.Children[0])
-		}
-	} else if target, err = l.session.open(f.Object); err == nil {
-		cond, err = target.lowerPublished(f.Children[0])
+func (l lowering) compared(path string) (query.Column, error) {
+	if strings.Contains(path, ".") {
+		var problems problem.List
+		_, column := l.joinedColumn(path, "where", &problems)
+		return column, cmp.Or(l.failure, problems.Err())
 	}
+	field, err := l.field(path)
 	if err != nil {
-		return query.None(), err
+		return query.Column{}, err
 	}
-	match, outcomes := cond.Matcher(), map[string]bool{}
-	return query.Test(lookup, func(id codec.Value) bool {
-		if id.Kind() != codec.KindText {
-			return false
-		}
-		outcome, known := outcomes[string(id)]
-		if !known {
-			row, err := target.stored(string(id.Bytes()))
-			outcome = row.Data != nil && match(row)
-			*l.failure = cmp.Or(*l.failure, err, target.failure)
-			if len(outcomes) == maxRemembered {
-				clear(outcomes)
-			}
-			outcomes[string(id)] = outcome
-		}
-		return outcome
-	}), nil
+	return l.column(field), nil
 }

@@ -12,7 +12,7 @@ func (s *Session) ReadsAll(object string) bool {
 	if err != nil {
 		return false
 	}
-	readable, err := h.readable()
+	readable, err := h.readable(rowByRow)
 	return err == nil && readable.IsAll() && h.granted.ReadsAll() && (h.reader == nil || h.reader.granted.ReadsAll())
 }
 
@@ -52,14 +52,19 @@ func (s *Session) can(op Op, object, id string) (bool, error) {
 	if err == nil {
 		_, err = h.getToChange(id, op)
 	}
-	if isFailure(err) {
-		return false, err
-	}
-	return err == nil, nil
+	return err == nil, failureIn(err)
 }
 
 // isFailure tells an error of the server from a refusal of the request.
 func isFailure(err error) bool {
 	code := problem.CodeOf(err)
 	return code == problem.Internal || code == problem.Unavailable
+}
+
+// failureIn returns err unless it is a refusal.
+func failureIn(err error) error {
+	if isFailure(err) {
+		return err
+	}
+	return nil
 }

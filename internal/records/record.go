@@ -19,6 +19,9 @@ type Record struct {
 	row query.Row
 	// formulas holds those computed so far, since one formula may read another many times.
 	formulas map[*field]codec.Value
+	// behind holds, by object and id, the records that those formulas have read. They
+	// share it, so that a chain of formulas computes each record's once.
+	behind map[[2]string]*Record
 	// box is set only for validation rules, which alone may read secrets.
 	box *seal.Box
 	// warnings are the messages of the rules that the write broke without being refused.
@@ -35,6 +38,13 @@ type lens struct {
 }
 
 func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row} }
+
+// moveTo makes r another row's record, to spare an allocation for each row of a scan.
+func (r *Record) moveTo(row query.Row) {
+	r.row = row
+	clear(r.formulas)
+	clear(r.behind)
+}
 
 // ID returns the record's id.
 func (r *Record) ID() string { return string(r.row.ID()) }
@@ -120,7 +130,7 @@ func (r *Record) formula(f *field) codec.Value {
 	}
 	env := &expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now}
 	if f.FollowsLookups {
-		env.Follow = r.origin.followForFormula
+		env.Follow = r.followForFormula
 	}
 	result, err := f.Formula.Eval(env)
 	if err == nil {
@@ -140,8 +150,7 @@ func (l *lens) column(f *field) query.Column {
 	}
 	r := l.record(query.Row{})
 	return query.Column{Compute: func(row query.Row) codec.Value {
-		r.row = row
-		clear(r.formulas)
+		r.moveTo(row)
 		return r.formula(f)
 	}}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -13,19 +12,16 @@ import (
 // that the actor may not read.
 func (s *Session) Follow(object, id string) (value.Row, error) {
 	record, err := s.Get(object, id)
-	switch {
-	case err == nil:
-		return record, nil
-	case !isFailure(err):
-		return nil, nil
+	if err != nil {
+		return nil, failureIn(err)
 	}
-	return nil, err
+	return record, nil
 }
 
 // follow is Follow that also keeps the store's error, which a formula or a rule cannot return.
 func (h *handle) follow(object, id string) (value.Row, error) {
 	row, err := h.session.Follow(object, id)
-	h.failure = cmp.Or(h.failure, err)
+	h.fail(err)
 	return row, err
 }
 
@@ -33,22 +29,24 @@ var errUnreadable = errors.New("the record behind a lookup cannot be read")
 
 // followForFormula fails where the reader cannot go on, so that the formula has
 // no value rather than the one it would have for an empty lookup.
-// The far record's own formulas through lookups have no value, since records may
-// point at each other.
-func (h *handle) followForFormula(object, id string) (value.Row, error) {
-	target, err := h.session.openToRead(object)
+func (r *Record) followForFormula(object, id string) (value.Row, error) {
+	key := [2]string{object, id}
+	if far := r.behind[key]; far != nil {
+		return far, nil
+	}
+	target, err := r.origin.openBehind(r.origin.session.openToRead, object)
 	if err != nil {
 		return nil, errUnreadable
 	}
 	row, err := target.get(id)
-	if h.failure = cmp.Or(h.failure, err); row.Data == nil {
+	if target.fail(err); row.Data == nil {
 		return nil, cmp.Or(err, errUnreadable)
 	}
-	far := target.record(row)
-	far.formulas = make(map[*field]codec.Value, len(target.related))
-	for _, f := range target.related {
-		far.formulas[f] = nil
+	if r.behind == nil {
+		r.behind = map[[2]string]*Record{}
 	}
+	far := target.record(row)
+	far.behind, r.behind[key] = r.behind, far
 	return far, nil
 }
 
@@ -61,5 +59,6 @@ func (h *handle) lasting(row query.Row) *Record {
 			r.formula(f)
 		}
 	}
+	r.behind = nil
 	return r
 }

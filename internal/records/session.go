@@ -44,6 +44,8 @@ type Session struct {
 	drafts *catalogstore.Snapshot
 	// settingUp keeps the summaries that a publish or a trial's given records change from counting as edits.
 	settingUp bool
+	// unsaved is the write whose row rules are being checked, to which a lookup may lead back.
+	unsaved *pending
 }
 
 // NewSession returns a session that needs no Service, for trials on an empty store.

@@ -256,7 +256,7 @@ func (p *pending) isTaken(fields []*field) (taken bool, err error) {
 		}
 		conds[i] = query.In(f.stored(), v)
 	}
-	if conds[len(fields)], err = p.full.readable(); err != nil {
+	if conds[len(fields)], err = p.full.readable(rowByRow); err != nil {
 		return false, err
 	}
 	err = p.full.scan(query.And(conds...), func(row query.Row) bool {

@@ -249,7 +249,7 @@ func (p *pending) saved() (*Record, error) {
 	row := p.row()
 	saved := p.lasting(row)
 	saved.warnings = p.warnings
-	readable, err := p.matches(row, p.readable)
+	readable, err := p.mayRead(row)
 	if !readable {
 		saved.lens = &lens{view: p.idOnly()}
 	}

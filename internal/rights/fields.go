@@ -33,7 +33,7 @@ func (w *walk) field(object, name string) Field {
 		return known
 	}
 	w.fieldsOf[key] = Field{}
-	def := w.definition(w.schema, object)
+	def := w.schema.Objects().Object(object)
 	if def == nil || def.Field(name) == nil {
 		return Field{}
 	}
@@ -125,7 +125,7 @@ func (w *walk) seesSources(object *catalog.Object, field *metadata.Field) (sees,
 		}
 	case compiled.Summary != nil:
 		summary := compiled.Summary
-		if from = w.definition(w.schema, summary.Object); from == nil || !w.seesChildren(object.Name, summary) {
+		if from = w.schema.Objects().Object(summary.Object); from == nil || !w.seesChildren(object.Name, summary) {
 			return false, false
 		}
 		sources = append(slices.Collect(summary.Filter.Fields()), summary.Link, summary.Field)
@@ -155,8 +155,8 @@ func (w *walk) seesChildren(parent string, summary *check.CompiledSummary) bool 
 	if rows != nil && rows.Op == filter.OpOr {
 		alternatives = rows.Children
 	}
-	// Only controlled_by_parent puts an OpRelated there, and it holds the parent's own ReadRows.
+	// controlled_by_parent tests the parent's very ReadRows. A rule through the same lookup may admit fewer.
 	return slices.ContainsFunc(alternatives, func(f *filter.Filter) bool {
-		return f.IsAll() || f.Op == filter.OpRelated && f.Field == summary.Link && f.Object == parent
+		return f.IsAll() || f.Op == filter.OpRelated && f.Field == summary.Link && f.Children[0] == w.rows(parent).ReadRows
 	})
 }

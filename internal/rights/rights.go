@@ -185,7 +185,7 @@ func (r *Rights) Object(name string) *Object {
 	if known, ok := r.objects.Load(name); ok {
 		return known.(*Object)
 	}
-	def := r.definition(r.schema, name)
+	def := r.schema.Objects().Object(name)
 	if def == nil {
 		return denied() // not kept, since callers choose the names
 	}
@@ -199,13 +199,6 @@ func (r *Rights) Object(name string) *Object {
 	}
 	r.objects.Store(name, &object)
 	return &object
-}
-
-func (r *Rights) definition(c *catalog.Catalog, object string) *metadata.Object {
-	if object == metadata.SysUserName {
-		return metadata.SysUser
-	}
-	return c.Objects().Object(object)
 }
 
 // Hidden reports whether the user may not read a field.

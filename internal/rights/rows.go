@@ -73,7 +73,7 @@ func (w *walk) rows(name string) *Object {
 	}
 	o := denied()
 	w.rowsOf[name] = o
-	def := w.definition(w.live, name)
+	def := w.live.Objects().Object(name)
 	switch {
 	case name == metadata.SysUserName:
 		if o.Read = w.HoldsAny(); o.Read {
@@ -188,9 +188,22 @@ func (w *walk) recipient(def *metadata.Object, with metadata.Recipient) *filter.
 	case metadata.WithPosition:
 		return when(slices.Contains(w.user.Positions, with.Value))
 	case metadata.WithField:
-		return when(def.Field(with.Value) != nil, filter.In(with.Value, w.user.ID))
+		return w.naming(def, with.Value)
 	}
 	return filter.None()
+}
+
+// naming matches the records in which a field, or the one at the end of a path, names the user.
+func (w *walk) naming(def *metadata.Object, path string) *filter.Filter {
+	name, rest, goesOn := strings.Cut(path, ".")
+	switch {
+	case def == nil || def.Field(name) == nil:
+		return filter.None()
+	case goesOn:
+		target := def.Field(name).Target()
+		return filter.Related(name, target, w.naming(w.live.Objects().Object(target), rest))
+	}
+	return filter.In(name, w.user.ID)
 }
 
 // bind fills in the user. A filter that cannot be bound matches nothing.
