@@ -167,18 +167,23 @@ func Searchable(object *catalog.Object) []*metadata.Field {
 
 var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?[a-zA-Z][^<>]*>`) })
 
-// textOf is a field's value as words.
-func textOf(record *records.Record, field *metadata.Field) string {
-	v, _ := record.Field(field.Name)
-	if list, ok := v.([]any); ok {
+// textOf is a field's value as words, which the caller must not change.
+func textOf(record *records.Record, field *metadata.Field) []byte {
+	text := record.Text(field.Name)
+	if text == nil {
+		v, _ := record.Field(field.Name)
+		list, ok := v.([]any)
+		if !ok {
+			return []byte(value.Text(v))
+		}
 		words := make([]string, len(list))
 		for i, element := range list {
 			words[i] = value.Text(element)
 		}
-		return strings.Join(words, ", ")
+		return []byte(strings.Join(words, ", "))
 	}
 	if field.Type == "html" || field.Type == "richtext" {
-		return html.UnescapeString(markup().ReplaceAllString(value.Text(v), " "))
+		return []byte(html.UnescapeString(markup().ReplaceAllString(string(text), " ")))
 	}
-	return value.Text(v)
+	return text
 }

@@ -90,7 +90,7 @@ func (r *ranking) rank(from *source, record *records.Record, _ int) bool {
 	result := Result{Object: from.object, ID: record.ID(), score: score}
 	result.Field, result.Passage = r.bestPassage(from, record)
 	if from.title.Name != metadata.ID && from.title.Name != result.Field {
-		result.Title = strings.Clone(problem.Shorten(textOf(record, from.title), titleBytes))
+		result.Title = strings.Clone(problem.Shorten(string(textOf(record, from.title)), titleBytes))
 	}
 	at := slices.IndexFunc(r.best, func(other Result) bool { return other.score < score })
 	if at < 0 {
@@ -112,7 +112,7 @@ func (r *ranking) bestPassage(from *source, record *records.Record) (name, passa
 		if weight == 0 || weight < best {
 			continue
 		}
-		if cut := cutPassage(text, at); weight > best || len(cut) > len(passage) {
+		if cut := cutPassage(string(text), at); weight > best || len(cut) > len(passage) {
 			best, name, passage = weight, field.Name, cut
 		}
 	}

@@ -2,6 +2,7 @@ package knowledge
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func isUnspaced(r rune) bool {
 // more is true if some were left out.
 func termsOf(query string) (terms []*term, more bool) {
 	var words []string
-	for _, word := range strings.FieldsFunc(string(fold(nil, query)), func(r rune) bool { return !isWordPart(r) }) {
+	for _, word := range strings.FieldsFunc(string(fold(nil, []byte(query))), func(r rune) bool { return !isWordPart(r) }) {
 		for runes := []rune(word); len(runes) > 0; {
 			unspaced := isUnspaced(runes[0])
 			end := slices.IndexFunc(runes, func(r rune) bool { return isUnspaced(r) != unspaced })
@@ -75,19 +76,23 @@ func stem(word string) string {
 }
 
 // fold appends text in lower case, keeping every character at its position.
-func fold(dst []byte, text string) []byte {
+func fold(dst, text []byte) []byte {
+	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
 	dst = append(dst, text...)
-	for i := len(dst) - len(text); i < len(dst); i++ {
-		switch b := dst[i]; {
-		case b >= 'A' && b <= 'Z':
-			dst[i] += 'a' - 'A'
-		case b >= utf8.RuneSelf:
-			r, size := utf8.DecodeRune(dst[i:])
-			if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == size {
-				utf8.EncodeRune(dst[i:], lower)
-			}
-			i += size - 1
+	for rest := dst[len(dst)-len(text):]; len(rest) > 0; {
+		if len(rest) >= 8 && binary.LittleEndian.Uint64(rest)&highBits == 0 {
+			// Eight ASCII letters at once: a byte's high bit is set by the first sum from A on, and by the second beyond Z.
+			eight := binary.LittleEndian.Uint64(rest)
+			capitals := (eight + (0x80-'A')*eachByte) &^ (eight + (0x7f-'Z')*eachByte) & highBits
+			binary.LittleEndian.PutUint64(rest, eight|capitals>>2)
+			rest = rest[8:]
+			continue
 		}
+		r, size := utf8.DecodeRune(rest)
+		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == size {
+			utf8.EncodeRune(rest, lower)
+		}
+		rest = rest[size:]
 	}
 	return dst
 }

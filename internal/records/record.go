@@ -70,6 +70,17 @@ func (r *Record) Field(name string) (any, bool) {
 	return v.Decode(), true
 }
 
+// Text returns a field's text without copying it, or nil if it holds anything
+// else or is hidden. The bytes are read-only, and last as long as the record.
+func (r *Record) Text(name string) []byte {
+	if f := r.byName[name]; f != nil && !r.hides(f) {
+		if v := r.value(f); v.Kind() == codec.KindText {
+			return v.Bytes()
+		}
+	}
+	return nil
+}
+
 // Fields implements value.Row.
 func (r *Record) Fields() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
