@@ -112,26 +112,17 @@ func scenarios(tables []*taskTable) []scenario {
 		{"get_record", func(s *contender, c *connection) error { return small.get(c, s.as, s.ids[small.name]) }},
 	}
 	for _, table := range []*taskTable{smallIndexed, largeIndexed, small, large} {
-		index := map[bool]string{true: "indexed", false: "no index"}[table.indexed]
-		all = append(all, scenario{fmt.Sprintf("query_records, %d, %s", table.size, index), func(s *contender, c *connection) error { return table.query(c, s.as) }})
+		all = append(all, scenario{"query_records, " + table.String(), func(s *contender, c *connection) error { return table.query(c, s.as) }})
 	}
 	for _, table := range []*taskTable{small, large} {
 		all = append(all, scenario{fmt.Sprintf("aggregate_records, %d", table.size), func(s *contender, c *connection) error { return table.aggregate(c, s.as) }})
 	}
+	for _, table := range []*taskTable{smallIndexed, small, large} {
+		all = append(all, scenario{"mixed, " + table.String(), func(s *contender, c *connection) error { return table.mixed(c, s.as, s.ids[table.name]) }})
+	}
 	return append(all, []scenario{
 		{"create_record", func(s *contender, c *connection) error { return createTask(c, s.as, s.projectID) }},
 		{"create_record, triggering a flow", func(s *contender, c *connection) error { return createTicket(c, s.as) }},
-		{"mixed: 1 write to 4 reads", func(s *contender, c *connection) error {
-			ids := s.ids[smallIndexed.name]
-			switch c.rand.IntN(5) {
-			case 0:
-				notes := fmt.Sprint("Edit ", c.rand.Int())
-				return c.tool(s.as, "update_record", `{"objectName":%q,"recordId":%q,"data":{"notes":%q}}`, smallIndexed.name, ids[c.rand.IntN(len(ids))], notes).has(notes).err
-			case 1, 2:
-				return smallIndexed.query(c, s.as)
-			}
-			return smallIndexed.get(c, s.as, ids)
-		}},
 		{"save a draft, flow", func(s *contender, c *connection) error { return s.saveDraft(c, draftedFlow(c.index, c.rand.Int())).err }},
 		{"save a draft, object", func(s *contender, c *connection) error {
 			return s.saveDraft(c, draftedObject(c.index, c.rand.Int())).err

@@ -111,6 +111,13 @@ func newTaskTable(name string, size int, indexed bool) *taskTable {
 	return table
 }
 
+func (t *taskTable) String() string {
+	if t.indexed {
+		return fmt.Sprint(t.size, ", indexed")
+	}
+	return fmt.Sprint(t.size, ", no index")
+}
+
 // query asks for the 50 cheapest tasks of a status from some cost on, of which there are
 // an eighth to a quarter of the table.
 func (t *taskTable) query(c *connection, as credential) error {
@@ -135,6 +142,18 @@ func (t *taskTable) aggregate(c *connection, as credential) error {
 func (t *taskTable) get(c *connection, as credential, ids []string) error {
 	i := c.rand.IntN(len(ids))
 	return c.tool(as, "get_record", `{"objectName":%q,"recordId":%q}`, t.name, ids[i]).has(taskAt(i).title()).err
+}
+
+// mixed is two queries and two gets to each update of a record anywhere in the table.
+func (t *taskTable) mixed(c *connection, as credential, ids []string) error {
+	switch c.rand.IntN(5) {
+	case 0:
+		notes := fmt.Sprint("Edit ", c.rand.Int())
+		return c.tool(as, "update_record", `{"objectName":%q,"recordId":%q,"data":{"notes":%q}}`, t.name, ids[c.rand.IntN(len(ids))], notes).has(notes).err
+	case 1, 2:
+		return t.query(c, as)
+	}
+	return t.get(c, as, ids)
 }
 
 func createTask(c *connection, as credential, projectID string) error {

@@ -39,7 +39,11 @@ func (cmd *wideCommand) deploy(b *bench, items, sales int) *deployment {
 	}
 	harness.StartWith(b, s)
 	app := slices.Concat(baseApp(), ordersApp())
-	s.Admin.Publish(append(app, filler(items-len(app))...)...)
+	app = append(app, filler(items-len(app))...)
+	for i := range cmd.Connections {
+		app = append(app, removableObject(i))
+	}
+	s.Admin.Publish(app...)
 	d := &deployment{Server: s, agent: s.Admin.NewKey(harness.AllScopes...)}
 	d.key, d.token, d.person = credentialOf(d.agent), credentialOf(s.Admin.NewToken()), credentialOf(s.Admin)
 	d.member = credentialOf(s.NewUser("member", "member", "northern").NewKey("data:read"))
@@ -80,6 +84,26 @@ func (d *deployment) revenue(c *connection, as credential, groups int) error {
 		is("totalGroups", groups).err
 }
 
+func removableObject(connection int) harness.Item {
+	return ticketObject(fmt.Sprint("bench_removable_", connection))
+}
+
+// draftByBlueprint plans an object with a flow, and drafts both.
+func (d *deployment) draftByBlueprint(c *connection) error {
+	planned := ticketObject(fmt.Sprint("bench_planned_", c.index))
+	flow := triageFlow(planned.Name, fmt.Sprint("Version ", c.rand.Int()), planned.Name)
+	proposed := c.tool(d.key, "propose_blueprint", `{"blueprint":{"summary":"Tickets","assumptions":[],"items":[{"type":"object","name":%q,"definition":%s},{"type":"flow","name":%[1]q,"definition":%[3]s}]}}`,
+		planned.Name, []byte(planned.Definition), []byte(flow.Definition)).has("approveUrl")
+	if proposed.err != nil {
+		return proposed.err
+	}
+	id := proposed.value("blueprintId")
+	if err := c.rest(d.person, "POST", "/api/v1/blueprints/"+id+"/approve", "{}").err; err != nil {
+		return err
+	}
+	return c.tool(d.key, "apply_blueprint", `{"blueprintId":%q}`, id).has("drafted").err
+}
+
 type wideScenario struct {
 	name string
 	run  func(d *deployment, c *connection) error
@@ -112,11 +136,21 @@ var wideScenarios = []wideScenario{
 	{"get_record", func(d *deployment, c *connection) error { return d.getSale(c, d.key) }},
 	{"get_record, OAuth token", func(d *deployment, c *connection) error { return d.getSale(c, d.token) }},
 	{"query_records, indexed, 50 matches", func(d *deployment, c *connection) error { return d.salesOfCustomer(c, d.key, ordersEach) }},
+	{"query_records, either of two indexed fields", func(d *deployment, c *connection) error {
+		_, code := d.sale(c)
+		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"$or":[{"code":%q},{"customer":%q}]},"limit":51}`, code, d.customer(c)).has(code).err
+	}},
 	{"query_records, indexed, member under a row rule", func(d *deployment, c *connection) error {
 		return d.salesOfCustomer(c, d.member, ordersEach/len(regions))
 	}},
-	{"query_records, scan", func(d *deployment, c *connection) error {
+	{"query_records, scan for text", func(d *deployment, c *connection) error {
 		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"remark":{"$contains":%q}},"orderBy":[{"field":"amount","order":"desc"}]}`, remarkWords[c.rand.IntN(4)]).rows("placed_at", 50).err
+	}},
+	{"query_records, scan for a range", func(d *deployment, c *connection) error {
+		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"amount":{"$lt":%d}},"orderBy":[{"field":"created_at","order":"desc"}]}`, 200+c.rand.IntN(800)).rows("placed_at", 50).err
+	}},
+	{"query_records, scan for a formula", func(d *deployment, c *connection) error {
+		return c.tool(d.key, "query_records", `{"objectName":"sale","where":{"gross":{"$gt":%d}}}`, c.rand.IntN(800)).rows("placed_at", 50).err
 	}},
 	{"aggregate_records, scan", func(d *deployment, c *connection) error { return d.revenue(c, d.key, len(regions)) }},
 	{"aggregate_records, scan, member under a row rule", func(d *deployment, c *connection) error { return d.revenue(c, d.member, 1) }},
@@ -186,6 +220,14 @@ var wideScenarios = []wideScenario{
 		}
 		return c.tool(d.key, "discard_draft", `{"type":"object","name":%q}`, item.Name).has("discarded").err
 	}},
+	{"delete_metadata, then discard_draft", func(d *deployment, c *connection) error {
+		name := removableObject(c.index).Name
+		if err := c.tool(d.key, "delete_metadata", `{"type":"object","name":%q}`, name).has("drafted").err; err != nil {
+			return err
+		}
+		return c.tool(d.key, "discard_draft", `{"type":"object","name":%q}`, name).has("discarded").err
+	}},
+	{"propose_blueprint, approve, then apply_blueprint", (*deployment).draftByBlueprint},
 	{"update_metadata, then publish", func(d *deployment, c *connection) error {
 		item := publishedObject(c.index, c.rand.Int())
 		saved := saveDraft(c, d.key, item)
