@@ -36,6 +36,7 @@ type batch struct {
 
 	// listed has room for the vectors that are in use at once.
 	listed []*vector
+	packer packer
 }
 
 type recalled struct {
@@ -115,7 +116,7 @@ func (b *batch) recall(key uint32) *vector {
 			read = func(r Row) codec.Value { return r.keyEnd() }
 		}
 		b.load()
-		if v := pack(b.rows, read); v != nil {
+		if v := b.packer.pack(b.rows, read); v != nil {
 			return v, v.bytes(), b.err
 		}
 		return nil, 0, b.err

@@ -1,9 +1,9 @@
 package query
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/draftgate/draftgate/internal/records/codec"
 )
@@ -44,28 +44,45 @@ func (v *vector) repeatsIn(selection []position) bool {
 
 func (v *vector) bytes() int { return 2*(cap(v.codes)+cap(v.ends)) + cap(v.data) }
 
+// packer makes packed vectors. It keeps its buffers, so that each is allocated once at its size.
+type packer struct {
+	draft vector
+	// codes is a hash table of the draft's codes, at a third of the cost of a map.
+	codes [2 * maxBatch]uint16
+}
+
+var packingSeed = maphash.MakeSeed()
+
 // pack copies a value of each row into a vector. It returns nil for long values,
 // which would take more memory than their reading takes time.
-func pack(rows []Row, read func(Row) codec.Value) *vector {
-	v := &vector{codes: make([]uint16, len(rows)), ends: []uint16{0}}
-	codes := map[string]uint16{}
+func (p *packer) pack(rows []Row, read func(Row) codec.Value) *vector {
+	v := &p.draft
+	v.codes, v.ends, v.data = make([]uint16, len(rows)), append(v.ends[:0], 0), v.data[:0]
+	clear(p.codes[:])
 	for i, row := range rows {
 		value := read(row)
 		if value == nil {
 			continue
 		}
-		text := unsafe.String(&value[0], len(value)) // rows outlive the map, so it need not copy them
-		code, known := codes[text]
-		if !known {
+		code := p.find(value)
+		if *code == 0 {
 			if len(v.data)+len(value) > math.MaxUint16 {
 				return nil
 			}
-			code = uint16(len(v.ends))
+			*code = uint16(len(v.ends))
 			v.data = append(v.data, value...)
-			codes[text], v.ends = code, append(v.ends, uint16(len(v.data)))
+			v.ends = append(v.ends, uint16(len(v.data)))
 		}
-		v.codes[i] = code
+		v.codes[i] = *code
 	}
-	v.data, v.ends = slices.Clone(v.data), slices.Clone(v.ends) // without spare capacity
-	return v
+	return &vector{codes: v.codes, ends: slices.Clone(v.ends), data: slices.Clone(v.data)}
+}
+
+// find returns the place in the table of a value's code, which is 0 if it has none yet.
+func (p *packer) find(value codec.Value) *uint16 {
+	for at := maphash.Bytes(packingSeed, value); ; at++ {
+		if code := &p.codes[at%uint64(len(p.codes))]; *code == 0 || codec.Equal(p.draft.decode(*code), value) {
+			return code
+		}
+	}
 }
