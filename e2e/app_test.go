@@ -194,7 +194,8 @@ func TestADashboardFollowsItsFiltersAndShowsHostileTextAsText(t *testing.T) {
 func TestAScreenFlowInTheBrowser(t *testing.T) {
 	s := startExpenses(t, harness.NewItem("flow", "claim", `{"label":"Claim","type":"screen","nodes":[
 		{"id":"begin","type":"start","label":"Begin"},
-		{"id":"ask","type":"screen","label":"Ask","config":{"title":"What for?","fields":[{"name":"reason","label":"Reason","type":"text","required":true}]}},
+		{"id":"ask","type":"screen","label":"Ask","config":{"title":"What for?","fields":[{"name":"reason","label":"Reason","type":"text","required":true},
+			{"name":"nights","label":"How many nights","type":"number","required":true,"visibleWhen":"reason == 'Hotel'"}]}},
 		{"id":"enter","type":"screen","label":"Enter","config":{"title":"The expense","objectName":"expense","idVariable":"claimed","defaults":{"title":"{reason}"}}},
 		{"id":"send","type":"update_record","label":"Send it","config":{"objectName":"expense","filter":{"id":"{claimed}"},"fields":{"status":"sent"}}}],
 		"edges":[{"id":"a","source":"begin","target":"ask"},{"id":"b","source":"ask","target":"enter"},{"id":"c","source":"enter","target":"send"}]}`))
@@ -213,8 +214,12 @@ func TestAScreenFlowInTheBrowser(t *testing.T) {
 	tab.Follow(`[formaction*="actions/claim"]`)
 	wantLoaded(t, tab, tab.Follow("#submit"), http.StatusUnprocessableEntity)
 	tab.Expect("What for?", "Reason is required")
-	tab.CheckUsable("app-screen")
+	if tab.Count(`[data-when][hidden] `+input("nights")) != 1 {
+		t.Error("a field is shown before its condition holds")
+	}
 	tab.Fill(input("reason"), "Hotel")
+	tab.Fill(input("nights"), "2") // it appears for a hotel
+	tab.CheckUsable("app-screen")
 	tab.Follow("#submit")
 	tab.Expect("The expense")
 	tab.Fill(input("amount"), "80")

@@ -29,7 +29,10 @@ type column struct {
 	field *metadata.Field
 	// Sorted is ascending, descending or empty.
 	Heading, SortURL, Sorted string
-	Class, Total             string
+	Class                    string
+	// Total is the column's summary, if it has one.
+	Total     cell
+	TotalName string
 }
 
 type row struct {

@@ -355,3 +355,11 @@ func TestKeysThatOrderAndName(t *testing.T) {
 		t.Errorf("the dashboard reloads after %q seconds", seconds)
 	}
 }
+
+func TestAColumnsSummaryIsShownAsItsFieldIs(t *testing.T) {
+	p := publish(t, "object/task", task, "view/task", `{"list":{"columns":[{"field":"title","summary":"percent_filled"},{"field":"size","summary":"avg"},
+		{"field":"starts","summary":"min"},{"field":"ends","summary":"max"},{"field":"state","summary":"count_empty"}]}}`)
+	p.addOne("task", map[string]any{"title": "A", "size": 1.0, "starts": "2027-03-01"})
+	p.addOne("task", map[string]any{"size": 2.0, "starts": "2027-04-01"})
+	p.get("/objects/task", "Filled 50% Average 1.5 Least 1 Mar 2027 Most – Empty 2")
+}

@@ -1,6 +1,9 @@
 package published
 
 import (
+	"slices"
+	"time"
+
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -12,7 +15,7 @@ import (
 // fieldOf makes a field of an action's parameter, a screen's field or an approver's output.
 func fieldOf(asked flow.Input) *metadata.Field {
 	f := &metadata.Field{
-		Name: asked.Name, Label: metadata.Label(asked.Label), Type: metadata.FieldType(asked.Type), Required: asked.Required && !asked.Conditional,
+		Name: asked.Name, Label: metadata.Label(asked.Label), Type: metadata.FieldType(asked.Type), Required: asked.Required,
 		Description: metadata.Label(asked.Description), Multiple: asked.Multiple, Reference: asked.Reference,
 	}
 	if f.Placeholder = metadata.Label(asked.Placeholder); asked.Reference != "" {
@@ -24,28 +27,35 @@ func fieldOf(asked flow.Input) *metadata.Field {
 	return f
 }
 
+// heldTexts is what a question's inputs hold: what was posted, else what the address gives, else its default.
+func heldTexts(r *page.Request, question flow.Input, zone *time.Location) ([]string, error) {
+	if r.Form.Has(wasPrefix + question.Name) {
+		return r.PostForm[inputPrefix+question.Name], nil
+	}
+	if texts, given := r.Form[inputPrefix+question.Name]; given || question.Default == nil {
+		return texts, nil
+	}
+	preset, err := value.Decode(question.Default)
+	return textsOf(fieldOf(question), preset, zone), err
+}
+
 // questions is the section that asks for a flow's or an action's inputs, if there are any.
-func (v *visit) questions(asked []flow.Input) ([]*section, error) {
+// The hidden ones are in the page too, for the script to show once they apply.
+func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, error) {
 	if len(asked) == 0 {
 		return nil, nil
 	}
 	s := &section{Columns: 1}
 	for _, question := range asked {
-		f := fieldOf(question)
-		texts, given := v.Form[inputPrefix+f.Name]
-		if v.Form.Has(wasPrefix + f.Name) {
-			texts = v.PostForm[inputPrefix+f.Name]
-		} else if !given && question.Default != nil {
-			preset, err := value.Decode(question.Default)
-			if err != nil {
-				return nil, err
-			}
-			texts = textsOf(f, preset, v.zone)
-		}
-		in, err := v.newInput(f, texts, nil)
+		texts, err := heldTexts(v.Request, question, v.zone)
 		if err != nil {
 			return nil, err
 		}
+		in, err := v.newInput(fieldOf(question), texts, nil)
+		if err != nil {
+			return nil, err
+		}
+		in.Conditional, in.Hidden = question.Conditional, slices.Contains(hidden, question.Name)
 		s.Inputs = append(s.Inputs, in)
 	}
 	return []*section{s}, nil

@@ -2,10 +2,12 @@ package published
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 )
 
 // screenPage shows the screen at which the visitor's run waits, and answers it.
@@ -22,48 +24,94 @@ func (p *Pages) screenPage(r *page.Request) error {
 	if answered := r.Form.Get("node"); answered != "" && answered != screen.Node {
 		return r.Redirect(address(r.URL.Path, "back", back(r, "")), "That screen was answered already. This is the next one.")
 	}
-	request := formRequest{object: screen.ObjectName}
-	if request.presets, _ = screen.Defaults.V.(map[string]any); screen.Mode == "edit" {
-		request.id = screen.RecordID
+	if screen.ObjectName != "" {
+		return p.recordScreen(r, screen)
 	}
+	return p.questionScreen(r, screen)
+}
 
+// questionScreen asks a screen's fields. What a hidden one holds is neither checked nor sent.
+func (p *Pages) questionScreen(r *page.Request, screen *flow.Screen) error {
+	hidden, err := p.hiddenFields(r, screen)
+	if err != nil {
+		return err
+	}
 	var refusal error
 	if isSaving(r) {
+		shown := slices.DeleteFunc(slices.Clone(screen.Fields), func(field flow.Input) bool { return slices.Contains(hidden, field.Name) })
 		var inputs map[string]any
-		if inputs, refusal = p.screenAnswers(r, screen, request); refusal == nil {
+		if inputs, refusal = answers(r, shown); refusal == nil {
 			var result *flow.ActionResult
-			if result, refusal = p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{RunID: id, Inputs: asObject(inputs)}); refusal == nil {
+			if result, refusal = p.resume(r, inputs); refusal == nil {
 				return p.followRun(r, result)
-			}
-			if screen.ObjectName != "" { // the record is saved, so its form must not be offered again
-				return append(problem.Public(r.Context(), refusal).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
 			}
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
 		f := &form{}
-		if screen.ObjectName != "" {
-			f, _, err = v.recordForm(request, refusal)
-		} else if f.Sections, err = v.questions(screen.Fields); err == nil {
-			v.finish(f, refusal)
-		}
-		if err != nil {
-			return content{}, err
-		}
-		f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
-		f.Crumbs, f.Action, f.Cancel = nil, v.here("node", screen.Node), back(r, runsPath+"/"+id)
-		return content{template: "form", title: f.Title, body: f, section: runsPath}, nil
+		f.Sections, err = v.questions(screen.Fields, hidden...)
+		v.finish(f, refusal)
+		return v.asScreen(f, screen), err
 	})
 }
 
-// screenAnswers reads a screen's fields, or saves the record of its form and answers with the id.
-func (p *Pages) screenAnswers(r *page.Request, screen *flow.Screen, request formRequest) (map[string]any, error) {
-	if screen.ObjectName == "" {
-		return answers(r, screen.Fields)
+// hiddenFields names those of a screen's fields whose conditions are false for what the inputs hold.
+func (p *Pages) hiddenFields(r *page.Request, screen *flow.Screen) ([]string, error) {
+	if !slices.ContainsFunc(screen.Fields, func(field flow.Input) bool { return field.Conditional }) {
+		return nil, nil
 	}
-	saved, err := p.save(r, request)
-	if err != nil || screen.IDVariable == "" {
-		return map[string]any{}, err
+	held, zone := map[string]any{}, zoneOf(r)
+	for _, field := range screen.Fields {
+		texts, err := heldTexts(r, field, zone)
+		if err != nil {
+			return nil, err
+		}
+		held[field.Name], _ = parse(fieldOf(field), texts, zone) // what cannot be read is no answer yet
 	}
-	return map[string]any{screen.IDVariable: saved.ID()}, nil
+	return p.app.Flows.HiddenFields(r.Context(), r.Principal, r.PathValue("id"), held)
+}
+
+// recordScreen saves the record of a screen's form, and answers the screen with its id.
+func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
+	request := formRequest{object: screen.ObjectName}
+	if request.presets, _ = screen.Defaults.V.(map[string]any); screen.Mode == "edit" {
+		request.id = screen.RecordID
+	}
+	var refusal error
+	if isSaving(r) {
+		var saved *records.Record
+		if saved, refusal = p.save(r, request); refusal == nil {
+			return p.resumeWithRecord(r, screen, saved.ID())
+		}
+	}
+	return p.show(r, func(v *visit) (content, error) {
+		f, _, err := v.recordForm(request, refusal)
+		if err != nil {
+			return content{}, err
+		}
+		return v.asScreen(f, screen), nil
+	})
+}
+
+func (p *Pages) resumeWithRecord(r *page.Request, screen *flow.Screen, id string) error {
+	inputs := map[string]any{}
+	if screen.IDVariable != "" {
+		inputs[screen.IDVariable] = id
+	}
+	result, err := p.resume(r, inputs)
+	if err != nil { // the form must not be offered again
+		return append(problem.Public(r.Context(), err).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
+	}
+	return p.followRun(r, result)
+}
+
+func (p *Pages) resume(r *page.Request, inputs map[string]any) (*flow.ActionResult, error) {
+	return p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{RunID: r.PathValue("id"), Inputs: asObject(inputs)})
+}
+
+// asScreen gives a form a screen's words, and has it post the screen that it answers.
+func (v *visit) asScreen(f *form, screen *flow.Screen) content {
+	f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
+	f.Crumbs, f.Action, f.Cancel = nil, v.here("node", screen.Node), back(v.Request, runsPath+"/"+v.PathValue("id"))
+	return content{template: "form", title: f.Title, body: f, section: runsPath}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/analytics"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -25,18 +27,7 @@ func (v *visit) addTotals(g *grid, selected listing) error {
 		if f == nil || totalNames[kind] == "" {
 			continue
 		}
-		figure := records.Aggregation{Function: "count", Alias: "of_" + c.Field}
-		switch {
-		case strings.HasSuffix(string(kind), "_empty"):
-			figure.Filter = filter.Empty(f.Name)
-		case strings.HasSuffix(string(kind), "_filled"):
-			figure.Filter = filter.Not(filter.Empty(f.Name))
-		case kind == "count_unique":
-			figure.Function, figure.Field = "count_distinct", f.Name
-		case kind != "count":
-			figure.Function, figure.Field = string(kind), f.Name
-		}
-		q.Aggregations, totalled = append(q.Aggregations, figure), append(totalled, c)
+		q.Aggregations, totalled = append(q.Aggregations, aggregationOf(kind, f, "of_"+c.Field)), append(totalled, c)
 	}
 	if len(totalled) == 0 || len(g.Rows) == 0 {
 		return nil
@@ -47,16 +38,41 @@ func (v *visit) addTotals(g *grid, selected listing) error {
 	}
 	all, _ := value.Decimal(groups.Rows[0][0])
 	for i, c := range totalled {
-		asked, figure := q.Aggregations[i+1], groups.Rows[0][i+1]
-		text := analytics.Column{}.Text(figure)
-		if n, isNumber := value.Decimal(figure); strings.HasPrefix(string(c.Summary.Type), "percent") {
-			text = analytics.Column{Format: "percent"}.Text(n.Div(all))
-		} else if isNumber && asked.Function == "avg" {
-			text = numberText(selected.field(asked.Field), n.Round(4))
-		} else if isNumber && !strings.HasPrefix(asked.Function, "count") {
-			text = numberText(selected.field(asked.Field), n)
-		}
-		c.Total, g.HasTotals = totalNames[c.Summary.Type]+" "+text, true
+		kind, of := c.Summary.Type, selected.field(cmp.Or(c.Summary.Field, c.Field))
+		c.TotalName, c.Total = totalNames[kind], cell{v.total(kind, of, groups.Rows[0][i+1], all)}
 	}
+	g.HasTotals = true
 	return nil
+}
+
+func aggregationOf(kind metadata.Total, f *metadata.Field, alias string) records.Aggregation {
+	switch kind {
+	case "count":
+		return records.Aggregation{Function: "count", Alias: alias}
+	case "count_empty", "percent_empty":
+		return records.Aggregation{Function: "count", Alias: alias, Filter: filter.Empty(f.Name)}
+	case "count_filled", "percent_filled":
+		return records.Aggregation{Function: "count", Alias: alias, Filter: filter.Not(filter.Empty(f.Name))}
+	case "count_unique":
+		return records.Aggregation{Function: "count_distinct", Alias: alias, Field: f.Name}
+	}
+	return records.Aggregation{Function: string(kind), Alias: alias, Field: f.Name}
+}
+
+// total shows a summary of a field over all records: as a count, as a share, or as a value of the field.
+func (v *visit) total(kind metadata.Total, f *metadata.Field, figure any, all decimal.Decimal) *piece {
+	n, _ := value.Decimal(figure)
+	switch {
+	case figure == nil || strings.HasPrefix(string(kind), "count"):
+		return &piece{Text: analytics.Column{}.Text(figure)}
+	case strings.HasPrefix(string(kind), "percent"):
+		return &piece{Text: analytics.Column{Format: "percent"}.Text(n.Div(all))}
+	case f.Kind() != metadata.KindNumber:
+		p := &piece{Text: value.Text(figure)}
+		v.format(p, f, figure, true)
+		return p
+	case kind == "avg":
+		n = n.Round(4)
+	}
+	return &piece{Text: numberText(f, n)}
 }
