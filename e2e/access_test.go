@@ -14,15 +14,6 @@ import (
 	"github.com/draftgate/draftgate/internal/harness/browser"
 )
 
-func hasStatus(t *testing.T, got harness.Response, status int, texts ...string) {
-	t.Helper()
-	for _, text := range append(texts, "") {
-		if got.Status != status || !strings.Contains(got.Body, text) {
-			t.Fatalf("want %d with %q, got %v", status, text, got)
-		}
-	}
-}
-
 func logInAsAdmin(c *harness.Client, password string) harness.Response {
 	return c.Do("POST", "/api/v1/auth/login", map[string]string{"email": harness.AdminEmail, "password": password})
 }

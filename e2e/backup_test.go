@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,8 +22,7 @@ func newBackedUp(t *testing.T, s *harness.Server) backedUp {
 	harness.StartWith(t, s)
 	s.Admin.Publish(
 		harness.NewItem("object", "note", `{"fields":{"title":{"type":"text","unique":true}}}`),
-		harness.NewItem("flow", "intake", `{"label":"Intake","type":"api","runAs":"system","edges":[],
-			"nodes":[{"id":"s","type":"start","label":"S","config":{"triggerType":"api","secret":"{$secret.hook}"}}]}`))
+		harness.LineFlow("intake", `"type":"api","runAs":"system"`, `{"triggerType":"api","secret":"{$secret.hook}"}`))
 	s.Admin.Must("PUT", "/api/v1/secrets/hook", `{"value":"key"}`)
 	s.Admin.Must("POST", "/api/v1/data/note", `[{"title":"größe"},{"title":"审批"}]`)
 	s.Admin.Import(harness.NewItem("object", "memo", `{"fields":{"title":{"type":"text"}}}`))
@@ -45,23 +41,15 @@ func (original backedUp) wantCopy(t *testing.T, s *harness.Server) {
 		t.Errorf("the unique index is gone: %s", got.Raw)
 	}
 	// Checking the signature needs the decrypted secret.
-	s.Anonymous().With("X-Signature", "sha256="+hmacHex("key", "{}")).Must("POST", "/api/v1/hooks/intake", "{}")
+	s.Anonymous().With("X-Signature", harness.Signature("key", "{}")).Must("POST", "/api/v1/hooks/intake", "{}")
 	if release := original.Admin.Publish(); release != 2 {
 		t.Errorf("the draft became release %d", release)
 	}
 }
 
-func hmacHex(key, body string) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write([]byte(body))
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-func mustRun(t *testing.T, args ...string) {
+func mustCopy(t *testing.T, args ...string) {
 	t.Helper()
-	if stdout, stderr, exitCode := harness.CLI(t, args...); exitCode != 0 || !strings.Contains(stdout, "verified") {
-		t.Fatalf("%v: %s%s", args, stdout, stderr)
-	}
+	expectCommand(t, args, 0, "verified")
 }
 
 func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
@@ -76,11 +64,11 @@ func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
 		t.Run(fmt.Sprint(pair), func(t *testing.T) {
 			original, restored := newBackedUp(t, location(t, pair[0])), location(t, pair[1])
 			file := filepath.Join(t.TempDir(), "backup")
-			mustRun(t, append([]string{"backup", file}, original.StorageFlags()...)...)
+			mustCopy(t, append([]string{"backup", file}, original.StorageFlags()...)...)
 			if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 				t.Errorf("the backup is not private: %v %v", info, err)
 			}
-			mustRun(t, append([]string{"restore", file}, restored.StorageFlags()...)...)
+			mustCopy(t, append([]string{"restore", file}, restored.StorageFlags()...)...)
 			original.wantCopy(t, restored)
 		})
 	}
@@ -93,7 +81,7 @@ func TestMigrate(t *testing.T) {
 	migrate := []string{"migrate", "--data", original.Data, "--database-url", url}
 	wantOneLine(t, "another process has it open", migrate...)
 	original.Stop()
-	mustRun(t, migrate...)
+	mustCopy(t, migrate...)
 	wantOneLine(t, "already holds data", migrate...)
 	original.wantCopy(t, &harness.Server{DatabaseURL: url})
 }
@@ -104,19 +92,15 @@ func TestBadRestoreChangesNothing(t *testing.T) {
 	file, unused := filepath.Join(dir, "backup"), filepath.Join(dir, "unused")
 	wantOneLine(t, "there is no store", "backup", file, "--data", unused)
 	original.Stop()
-	mustRun(t, "backup", file, "--data", original.Data)
+	mustCopy(t, "backup", file, "--data", original.Data)
 	wantOneLine(t, "already exists", "backup", file, "--data", original.Data)
 	whole, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	noError(t, err)
 	flipped := bytes.Clone(whole)
 	flipped[len(flipped)/2] ^= 1
 	for _, damaged := range [][]byte{whole[:len(whole)/2], whole[:len(whole)-1], flipped, nil, []byte("not a backup")} {
 		bad := filepath.Join(dir, "bad")
-		if err := os.WriteFile(bad, damaged, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		noError(t, os.WriteFile(bad, damaged, 0o600))
 		wantOneLine(t, "cannot restore", "restore", bad, "--data", unused)
 	}
 	if _, err := os.Stat(unused); err == nil {

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
 )
 
 // A project and its tasks point at each other, so neither could be drafted first.
@@ -34,7 +33,6 @@ func draftCount(c *harness.Client) int64 {
 
 func TestBlueprintFromProposalToSeededRecords(t *testing.T) {
 	s := harness.Start(t)
-	tab := browser.Open(t, s.URL)
 	agent := s.Admin.NewKey()
 	proposed := agent.MustTool("propose_blueprint", blueprintOf(projectItems, "Do you bill by the hour?"))
 	apply := map[string]string{"blueprintId": proposed.Get("blueprintId").Str}
@@ -42,8 +40,7 @@ func TestBlueprintFromProposalToSeededRecords(t *testing.T) {
 		t.Fatalf("before approval: %s", got.Raw)
 	}
 
-	tab.Visit(proposed.Get("approveUrl").Str)
-	tab.SignIn(harness.AdminEmail, harness.Password)
+	tab := openConsole(t, s, proposed.Get("approveUrl").Str)
 	tab.Expect("Track <b>projects</b>", "A task belongs to one project.", "Do you bill by the hour?")
 	tab.CheckUsable("blueprint")
 	if got := tab.Count(`svg a[href^="#object-"]`); got != 3 {
@@ -160,9 +157,7 @@ func TestEmptyConsoleOffersTheExample(t *testing.T) {
 		t.Fatalf("check: %s%s", stdout, stderr)
 	}
 	s := harness.Start(t)
-	tab := browser.Open(t, s.URL)
-	tab.Visit("/")
-	tab.SignIn(harness.AdminEmail, harness.Password)
+	tab := openConsole(t, s, "/")
 	tab.Follow("#load-example")
 	agent := s.Admin.NewKey(harness.AllScopes...)
 	if got := agent.MustTool("verify_drafts", nil); !got.Get("ok").Bool() || got.Get("tests.#").Int() != 3 {

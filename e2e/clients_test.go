@@ -88,13 +88,6 @@ func behindNginx(t *testing.T, flags []string) *deployment {
 	return d
 }
 
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func program(t *testing.T, name string) string {
 	t.Helper()
 	for _, candidate := range []string{name, "/usr/sbin/" + name} {
@@ -126,14 +119,6 @@ func (d *deployment) client(t *testing.T, home, path string, args ...string) *ex
 		cmd.Env = append(cmd.Env, "NODE_EXTRA_CA_CERTS="+d.caFile, "SSL_CERT_FILE="+d.caFile)
 	}
 	return cmd
-}
-
-// prints runs a command, which must succeed and print want.
-func prints(t *testing.T, cmd *exec.Cmd, want string) {
-	t.Helper()
-	if out, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(want).Match(out) {
-		t.Fatalf("%v: %v; want %q in:\n%.5000s", cmd.Args[1:], err, want, out)
-	}
 }
 
 func TestTypeScriptClientsConsentRefreshAndLoseAccess(t *testing.T) {
@@ -176,7 +161,7 @@ func TestDoctorPassesASoundDeployment(t *testing.T) {
 	eachDeployment(t, func(t *testing.T, d *deployment) {
 		prints(t, d.client(t, t.TempDir(), harness.Binary, "doctor", d.public, "--key", d.Admin.NewKey().Key), `(?s)ok +list the tools.*use draftgate stdio`)
 		if d.caFile != "" {
-			doctorFails(t, "could not reach the server", "certificate for this name", d.public)
+			doctorFails(t, "reach the server", "certificate for this name", d.public)
 		}
 	})
 }

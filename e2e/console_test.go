@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -120,30 +118,15 @@ func TestConsentDraftAndPublishInTheBrowser(t *testing.T) {
 	s := harness.Start(t)
 	callback := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "connected") }))
 	defer callback.Close()
-	anonymous := s.Anonymous()
-	endpoints := anonymous.Must("GET", "/.well-known/oauth-authorization-server", nil)
-	path := func(endpoint string) string { return strings.TrimPrefix(endpoints.Get(endpoint).Str, s.URL) }
-	clientID := anonymous.Must("POST", path("registration_endpoint"),
-		fmt.Sprintf(`{"client_name":"Desk <b>agent</b>","token_endpoint_auth_method":"none","redirect_uris":[%q]}`, callback.URL+"/callback")).Get("client_id").Str
-
-	verifier := strings.Repeat("v", 50)
-	challenge := sha256.Sum256([]byte(verifier))
-	request := url.Values{
-		"response_type": {"code"}, "client_id": {clientID}, "redirect_uri": {callback.URL + "/callback"}, "state": {"s"},
-		"code_challenge": {base64.RawURLEncoding.EncodeToString(challenge[:])}, "code_challenge_method": {"S256"},
-	}
-	tab := openConsole(t, s, path("authorization_endpoint")+"?"+request.Encode())
+	app := s.Admin.Register("Desk <b>agent</b>", callback.URL+"/callback")
+	tab := openConsole(t, s, app.AuthorizeURL)
 	tab.CheckUsable("consent")
 	tab.Follow("[value=allow]")
 	landed, err := url.Parse(tab.URL())
 	if err != nil {
 		t.Fatal(err)
 	}
-	token := anonymous.With("Content-Type", "application/x-www-form-urlencoded").Must("POST", path("token_endpoint"), url.Values{
-		"grant_type": {"authorization_code"}, "code": {landed.Query().Get("code")}, "code_verifier": {verifier},
-		"client_id": {clientID}, "redirect_uri": request["redirect_uri"],
-	}.Encode()).Get("access_token").Str
-	agent := anonymous.With("Authorization", "Bearer "+token)
+	agent, _ := app.Redeem(landed.Query().Get("code"))
 	draftCRMAndPublish(t, agent, "Desk <b>agent</b>", tab)
 
 	tab.Visit("/console/connect")

@@ -14,10 +14,7 @@ import (
 
 func doctorFails(t *testing.T, step, fix string, args ...string) {
 	t.Helper()
-	stdout, stderr, code := harness.CLI(t, append([]string{"doctor"}, args...)...)
-	if code != 1 || !strings.Contains(stderr, step) || !strings.Contains(stderr, fix) {
-		t.Errorf("exit %d, want 1 with %q and %q:\n%s%s", code, step, fix, stdout, stderr)
-	}
+	expectCommand(t, append([]string{"doctor"}, args...), 1, "could not "+step, fix)
 }
 
 func TestDoctorNamesTheFirstFailingStepAndItsFix(t *testing.T) {
@@ -59,7 +56,7 @@ func TestDoctorNamesTheFirstFailingStepAndItsFix(t *testing.T) {
 		{answers("/api/", http.StatusUnauthorized), "get the challenge", "WWW-Authenticate"},
 		{func(_ http.ResponseWriter, r *http.Request) bool { r.Host = "backend"; return false }, "get the challenge", "keep the Host header"},
 		{answers("/.well-known/", http.StatusOK), "read the resource document", "forward all of /.well-known/"},
-		{answers("/.well-known/openid", http.StatusOK), "authorization server's document", "openid-configuration"},
+		{answers("/.well-known/openid", http.StatusOK), "read the authorization server's document", "openid-configuration"},
 		{answers("/oauth/", http.StatusNotFound), "register a client", "forward /oauth/"},
 		{answers("/console/", http.StatusNotFound), "reach the sign-in page", "forward /console/"},
 		{answers("/oauth/token", http.StatusForbidden), "reach the token endpoint", "forward /oauth/"},
@@ -72,7 +69,7 @@ func TestDoctorNamesTheFirstFailingStepAndItsFix(t *testing.T) {
 	}
 	doctorFails(t, "read the resource document", "--public-url "+s.URL, s.URL)
 	doctorFails(t, "reach the server", "use http://", "https://"+s.Addr)
-	doctorFails(t, "not a server's address", "http://", s.Addr)
+	wantOneLine(t, "not a server's address; write it as http://", "doctor", s.Addr)
 	s.Stop()
 	doctorFails(t, "reach the server", "is running", s.URL)
 }

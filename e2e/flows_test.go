@@ -1,13 +1,9 @@
 package e2e
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -20,16 +16,6 @@ func dealAndCase() []harness.Item {
 			"stage":{"type":"select","options":[{"label":"Open","value":"open"},{"label":"Won","value":"won"}]}}}`),
 		harness.NewItem("object", "case", `{"label":"Case","fields":{"subject":{"type":"text","required":true},"opportunity":{"type":"lookup","reference":"opportunity"}}}`),
 	}
-}
-
-// lineFlow is a flow whose nodes, given as their members other than id and label, follow a start node in a line.
-func lineFlow(name, members, start string, nodes ...string) string {
-	written, edges := []string{`{"id":"n0","label":"Start","type":"start","config":` + start + `}`}, []string{}
-	for i, node := range nodes {
-		written = append(written, fmt.Sprintf(`{"id":"n%d","label":"Step",%s}`, i+1, node))
-		edges = append(edges, fmt.Sprintf(`{"id":"e%d","source":"n%[1]d","target":"n%d"}`, i, i+1))
-	}
-	return fmt.Sprintf(`{"name":%q,"label":"Flow",%s,"nodes":[%s],"edges":[%s]}`, name, members, strings.Join(written, ","), strings.Join(edges, ","))
 }
 
 func createCase(subject string) string {
@@ -55,8 +41,8 @@ func TestWinningAnOpportunityCreatesACase(t *testing.T) {
 		id := agent.MustTool("create_record", `{"objectName":"opportunity","data":{"name":"`+name+`","stage":"open"}}`).Get("id").Str
 		agent.MustTool("update_record", `{"objectName":"opportunity","recordId":"`+id+`","data":{"stage":"won"}}`)
 	}
-	flow := lineFlow("onboard", `"type":"record_change"`,
-		`{"objectName":"opportunity","triggerType":"record-after-update","condition":"record.stage == 'won' && previous.stage != 'won'"}`, createCase("Onboard {record.name}"))
+	flow := string(harness.LineFlow("onboard", `"type":"record_change"`,
+		`{"objectName":"opportunity","triggerType":"record-after-update","condition":"record.stage == 'won' && previous.stage != 'won'"}`, createCase("Onboard {record.name}")).Definition)
 
 	agent.MustTool("register_flow", `{"flow":`+flow+`}`)
 	win("Drafted")
@@ -96,7 +82,7 @@ func TestWaitingRunsSurviveACrash(t *testing.T) {
 	s := harness.Start(t, "--allow-egress", host.Listener.Addr().String())
 	const onCreate = `{"objectName":"opportunity","triggerType":"record-after-create"}`
 	add := func(name string, nodes ...string) harness.Item {
-		return harness.NewItem("flow", name, lineFlow(name, `"type":"record_change"`, onCreate, nodes...))
+		return harness.LineFlow(name, `"type":"record_change"`, onCreate, nodes...)
 	}
 	approval := `"type":"approval","config":{"approvers":[{"type":"user","value":"admin@example.com"}]}`
 	s.Admin.Publish(append(dealAndCase(),
@@ -127,15 +113,13 @@ func TestWaitingRunsSurviveACrash(t *testing.T) {
 func TestAWebhookAndAnActionStartFlows(t *testing.T) {
 	s := harness.Start(t)
 	s.Admin.Publish(append(dealAndCase(),
-		harness.NewItem("flow", "intake", lineFlow("intake", `"type":"api","runAs":"system"`, `{"triggerType":"api","secret":"{$secret.intake}"}`, createCase("{record.subject}"))),
-		harness.NewItem("flow", "open_case", lineFlow("open_case", `"type":"screen"`, `{}`, `"type":"screen","config":{"fields":[{"name":"subject","required":true}]}`, createCase("{subject}"))),
+		harness.LineFlow("intake", `"type":"api","runAs":"system"`, `{"triggerType":"api","secret":"{$secret.intake}"}`, createCase("{record.subject}")),
+		harness.LineFlow("open_case", `"type":"screen"`, `{}`, `"type":"screen","config":{"fields":[{"name":"subject","required":true}]}`, createCase("{subject}")),
 		harness.NewItem("action", "open_case", `{"label":"Open a case","type":"flow","target":"open_case","ai":{"exposed":true,"description":"Opens a new case, and asks what its subject is to be."}}`))...)
 	s.Admin.Must("PUT", "/api/v1/secrets/intake", `{"value":"signing key"}`)
 
 	const body = `{"subject":"hooked"}`
-	mac := hmac.New(sha256.New, []byte("signing key"))
-	mac.Write([]byte(body))
-	for signature, status := range map[string]int{"sha256=00": http.StatusUnauthorized, "sha256=" + hex.EncodeToString(mac.Sum(nil)): http.StatusAccepted} {
+	for signature, status := range map[string]int{"sha256=00": http.StatusUnauthorized, harness.Signature("signing key", body): http.StatusAccepted} {
 		if answer := s.Anonymous().With("X-Signature", signature).Do("POST", "/api/v1/hooks/intake", body); answer.Status != status {
 			t.Errorf("with the signature %s: %s", signature, answer)
 		}

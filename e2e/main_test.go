@@ -2,8 +2,6 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/harness"
@@ -11,15 +9,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "draftgate-e2e")
-	if err == nil {
-		defer func() { _ = os.RemoveAll(dir) }()
-		err = harness.Build(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
 	defer browser.Stop()
-	m.Run()
+	harness.RunTests(m)
 }

@@ -36,21 +36,6 @@ func saveFiles(t *testing.T, dir string, pairs ...string) string {
 	return dir
 }
 
-// expectCommand runs a command, and checks its exit code and some words of its output.
-func expectCommand(t *testing.T, args []string, exitCode int, words ...string) {
-	t.Helper()
-	stdout, stderr, code := harness.CLI(t, args...)
-	output := stdout + stderr
-	if code != exitCode {
-		t.Fatalf("%v ended with %d, want %d:\n%s", args, code, exitCode, output)
-	}
-	for _, word := range words {
-		if !strings.Contains(output, word) {
-			t.Errorf("%v: want %q in:\n%s", args, word, output)
-		}
-	}
-}
-
 func through(agent *harness.Client, args ...string) []string {
 	return append(args, "--url", agent.URL, "--key", agent.Key)
 }
@@ -225,9 +210,7 @@ func TestFourEyesAndTheAuditTrail(t *testing.T) {
 	agent, reviewer := s.Admin.NewKey(), s.NewUser("reviewer", "publisher")
 	expectStatus := func(c *harness.Client, path, body string, want int) {
 		t.Helper()
-		if response := c.Do("POST", "/api/v1"+path, body); response.Status != want {
-			t.Fatalf("%s: got %s, want %d", path, response, want)
-		}
+		hasStatus(t, c.Do("POST", "/api/v1"+path, body), want)
 	}
 	agent.MustTool("create_metadata", `{"type":"object","name":"book","definition":`+libraryBook+`}`)
 	shown := reviewer.Pending()

@@ -13,13 +13,6 @@ import (
 	"github.com/draftgate/draftgate/internal/harness"
 )
 
-func wantJSONAt(t *testing.T, answer gjson.Result, path, want string) {
-	t.Helper()
-	if got := answer.Get(path).Raw; got != want {
-		t.Errorf("%s is %s, want %s, in %.500s", path, got, want, answer.Raw)
-	}
-}
-
 // draftExampleApp drafts the items of a corpus app that have no errors.
 func draftExampleApp(t *testing.T, admin *harness.Client, app string) {
 	t.Helper()

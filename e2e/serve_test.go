@@ -30,9 +30,7 @@ func TestFirstStart(t *testing.T) {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	noError(t, err)
 }
 
 func TestHelpAndVersionAreWhereOneLooks(t *testing.T) {
@@ -54,16 +52,6 @@ func TestLogsHoldNoSecret(t *testing.T) {
 			t.Errorf("%q is in the log", secret)
 		}
 	}
-}
-
-// wantOneLine runs a command that must fail with a single line that names the cause.
-func wantOneLine(t *testing.T, cause string, args ...string) string {
-	t.Helper()
-	stdout, stderr, exitCode := harness.CLI(t, args...)
-	if exitCode != 1 || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, cause) {
-		t.Errorf("%v: exit %d, want 1 and one line with %q:\n%s%s", args, exitCode, cause, stdout, stderr)
-	}
-	return stderr
 }
 
 func TestStartIsRefusedInOneLine(t *testing.T) {
@@ -100,16 +88,12 @@ func TestStartIsRefusedInOneLine(t *testing.T) {
 	running.Stop()
 	file := filepath.Join(running.Data, "draftgate.db")
 	db, err := bolt.Open(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	noError(t, err)
 	if err := db.Update(t.Context(), func(tx store.Writer) error { tx.Put(store.FormatKey, []byte("999")); return nil }); err != nil || db.Close() != nil {
 		t.Fatal(err)
 	}
 	wantOneLine(t, "newer Draftgate", serve("--data", running.Data)...)
-	if err := os.Truncate(file, 5000); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, os.Truncate(file, 5000))
 	wantOneLine(t, "damaged", serve("--data", running.Data)...)
 }
 

@@ -149,7 +149,7 @@ func TestEachJobIsTakenByOneNodeAndByAnotherIfThatDies(t *testing.T) {
 	before := time.Now()
 	c.person.Publish(textObject("order"), textObject("note"),
 		onCreate("call", "order", waitNode("PT0.2S"), host.node(`{"X-Note":"{record.text}"}`), createNode("note", `{"text":"{record.text}"}`)),
-		lineFlow("tick", `"type":"schedule","runAs":"system"`, fmt.Sprintf(`{"schedule":{"type":"interval","intervalMs":%d}}`, interval.Milliseconds()),
+		harness.LineFlow("tick", `"type":"schedule","runAs":"system"`, fmt.Sprintf(`{"schedule":{"type":"interval","intervalMs":%d}}`, interval.Milliseconds()),
 			createNode("note", `{"text":"tick"}`)))
 	published := time.Now()
 	for range orders {

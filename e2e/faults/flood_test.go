@@ -117,7 +117,7 @@ func TestLargeWebhooksTakeTurnsAndArriveWhole(t *testing.T) {
 	for _, size := range []int{kib, 64 * kib, 64*kib + 1, mib, mib, mib} {
 		body := padded(`{"text":"hooked"~}`, " ", size)
 		senders.Go(func() {
-			if refusal := stream("/hooks/intake", `{"text":"hooked"`, `}`)(s.Anonymous().With("X-Signature", hookSignature(body)), size); refusal != "" {
+			if refusal := stream("/hooks/intake", `{"text":"hooked"`, `}`)(s.Anonymous().With("X-Signature", harness.Signature(hookKey, body)), size); refusal != "" {
 				t.Errorf("%d bytes: %s", size, refusal)
 			}
 		})
@@ -125,7 +125,7 @@ func TestLargeWebhooksTakeTurnsAndArriveWhole(t *testing.T) {
 	senders.Wait()
 
 	// A body that breaks off is not taken for a whole one, though what came is signed.
-	conn := begin(t, s, "POST /api/v1/hooks/intake HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nX-Signature: "+hookSignature(hookBody)+
+	conn := begin(t, s, "POST /api/v1/hooks/intake HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nX-Signature: "+harness.Signature(hookKey, hookBody)+
 		fmt.Sprintf("\r\n\r\n%x\r\n%s\r\n", len(hookBody), hookBody))
 	must(t, conn.(*net.TCPConn).CloseWrite())
 	if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), "did not arrive whole") {

@@ -1,73 +1,19 @@
 //go:build linux && !race
 
-// The race detector multiplies memory and time, which these tests bound.
-
 package faults
 
 import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/corpus"
 	"github.com/draftgate/draftgate/internal/harness"
 )
-
-const (
-	kib = 1 << 10
-	mib = 1 << 20
-)
-
-// usage is a bound on a server's peak resident memory, and on its processor time, which a busy machine does not stretch.
-type usage struct {
-	mib int
-	cpu time.Duration
-}
-
-// startCapped starts a server that the kernel ends long before it can harm the machine.
-func startCapped(t *testing.T, flags ...string) *harness.Server {
-	if _, err := exec.LookPath("prlimit"); err != nil {
-		corpus.Missing(t, "prlimit, from util-linux")
-	}
-	s := harness.StartWith(t, &harness.Server{Data: t.TempDir(), Flags: flags})
-	must(t, exec.Command("prlimit", "--pid", strconv.Itoa(s.PID()), "--data="+strconv.Itoa(3000*mib), "--cpu=120").Run())
-	return s
-}
-
-// within fails if the server uses more than most while work runs.
-func within(t *testing.T, s *harness.Server, what string, most usage, work func()) {
-	t.Helper()
-	proc := fmt.Sprintf("/proc/%d/", s.PID())
-	measure := func() (used usage) {
-		status, err := os.ReadFile(proc + "status")
-		must(t, err)
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		_, err = fmt.Sscan(peak, &used.mib)
-		must(t, err)
-		stat, err := os.ReadFile(proc + "stat")
-		must(t, err)
-		var user, system time.Duration // in hundredths of a second
-		_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[13:15], " "), &user, &system)
-		must(t, err)
-		return usage{used.mib / kib, (user + system) * 10 * time.Millisecond}
-	}
-	must(t, os.WriteFile(proc+"clear_refs", []byte("5"), 0)) // forgets the peak so far
-	before := measure()
-	work()
-	used := measure()
-	used.cpu -= before.cpu
-	t.Logf("%s: %d MiB, %v", what, used.mib, used.cpu)
-	if used.mib > most.mib || used.cpu > most.cpu {
-		t.Errorf("%s took %d MiB and %v of processor time; the most is %d MiB and %v", what, used.mib, used.cpu, most.mib, most.cpu)
-	}
-}
 
 // list joins n copies of format with commas, each with its number in place of #.
 func list(n int, format string) string {
@@ -221,15 +167,15 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 		"a segment's time": {below: 2, above: 30_000, refusal: "2 s", most: medium, asPerson: true,
 			try: run(func(size int) []harness.Item {
 				slow := `"type":"assignment","config":{"assignments":{"x":{"dialect":"cel","source":"xs.all(a, xs.all(b, a + b >= 0))"}}}`
-				return []harness.Item{lineFlow("large", `"type":"record_change"`, `{"objectName":"note","triggerType":"record-before-create"}`,
+				return []harness.Item{harness.LineFlow("large", `"type":"record_change"`, `{"objectName":"note","triggerType":"record-before-create"}`,
 					`"type":"assignment","config":{"assignments":{"xs":[`+list(100, "#")+`]}}`, loopNode(size, "set", slow))}
 			})},
 		"subflows": {below: 16, above: 300, refusal: "limit of 16", most: small, asPerson: true,
 			try: run(func(size int) []harness.Item {
 				call := func(depth int) string { return fmt.Sprintf(`"type":"subflow","config":{"flowName":"sub%d"}`, depth) }
-				flows := []harness.Item{onCreate("large", "note", call(1)), lineFlow(fmt.Sprint("sub", size), `"type":"autolaunched"`, `{}`, assignNode)}
+				flows := []harness.Item{onCreate("large", "note", call(1)), harness.LineFlow(fmt.Sprint("sub", size), `"type":"autolaunched"`, `{}`, assignNode)}
 				for depth := 1; depth < size; depth++ {
-					flows = append(flows, lineFlow(fmt.Sprint("sub", depth), `"type":"autolaunched"`, `{}`, call(depth+1)))
+					flows = append(flows, harness.LineFlow(fmt.Sprint("sub", depth), `"type":"autolaunched"`, `{}`, call(depth+1)))
 				}
 				return flows
 			})},

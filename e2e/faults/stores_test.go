@@ -119,7 +119,7 @@ func carryOn(t *testing.T, data string, w *written) {
 	if member := anyone.With("X-Api-Key", w.MemberKey); count(member, "shelf", `{}`) != 2 || !member.Tool("query_records", `{"objectName":"sample"}`).IsError {
 		t.Error("the member's position no longer gives the shelves and nothing else")
 	}
-	anyone.With("X-Signature", hookSignature(hookBody)).Must("POST", "/api/v1/hooks/intake", hookBody)
+	anyone.With("X-Signature", harness.Signature(hookKey, hookBody)).Must("POST", "/api/v1/hooks/intake", hookBody)
 
 	// A rule compares the decrypted secret field with its text.
 	agent.MustTool("update_record", `{"objectName":"sample","recordId":"`+w.SampleID+`","data":{"a_text":"changed"}}`)

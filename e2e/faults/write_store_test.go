@@ -3,8 +3,6 @@ package faults
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/hmac"
-	"crypto/sha256"
 	"flag"
 	"fmt"
 	"net/http"
@@ -24,18 +22,6 @@ import (
 )
 
 var writeStore = flag.String("write-store", "", "write a store to "+storesDir+" under this `name`, such as v0.2")
-
-const hookKey, hookBody = "signing key", `{"text":"hooked"}`
-
-func intakeFlow() harness.Item {
-	return lineFlow("intake", `"type":"api","runAs":"system"`, `{"triggerType":"api","secret":"{$secret.intake}"}`, createNode("note", `{"text":"{record.text}"}`))
-}
-
-func hookSignature(body string) string {
-	mac := hmac.New(sha256.New, []byte(hookKey))
-	mac.Write([]byte(body))
-	return fmt.Sprintf("sha256=%x", mac.Sum(nil))
-}
 
 // sampleField returns the own keys of a field of some type, and a value for it unless it is computed.
 func sampleField(info metadata.FieldTypeInfo, shelfID, userID string) (keys, value string) {
@@ -107,9 +93,9 @@ func storedApp(busyHost string) []harness.Item {
 		harness.NewItem("permission", "browse", `{"label":"Browse","objects":{"shelf":{"allowRead":true}}}`),
 		harness.NewItem("position", "visitor", `{"label":"Visitor","permissionSets":["browse"]}`),
 		harness.NewItem("action", "ask", `{"label":"Ask","type":"flow","target":"ask","ai":{"exposed":true,"description":"Asks for an answer, and then stores it as a new note."}}`),
-		lineFlow("ask", `"type":"screen"`, `{}`, `"type":"screen","config":{"fields":[{"name":"answer","required":true}]}`, note("{answer}")),
+		harness.LineFlow("ask", `"type":"screen"`, `{}`, `"type":"screen","config":{"fields":[{"name":"answer","required":true}]}`, note("{answer}")),
 		intakeFlow(),
-		lineFlow("tick", `"type":"schedule","runAs":"system"`, `{"schedule":{"type":"once","at":"`+time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339)+`"}}`, note("scheduled")),
+		harness.LineFlow("tick", `"type":"schedule","runAs":"system"`, `{"schedule":{"type":"once","at":"`+time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339)+`"}}`, note("scheduled")),
 		onCreate("sign_off", "request", `"type":"approval","config":{"approvers":[{"type":"user","value":"admin@example.com"}],"lockRecord":true}`, note("approved")),
 		onCreate("later", "request", `"type":"assignment","config":{"assignments":{"word":"waited"}}`, waitNode("P2D"), note("{word}")),
 		onCreate("call", "request", `"type":"http","config":{"url":"`+busyHost+`","durable":true}`),
