@@ -5,9 +5,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -63,14 +61,19 @@ func (v *visit) board(selected listing) (*board, *pager, error) {
 		b.Lanes = append(b.Lanes, &lane{Value: option.Value, Heading: cell{{Text: option.Label.Or(option.Value), Colour: safeColour(option.Color)}}})
 	}
 	summed := o.testable(settings.SummarizeField)
-	columns := o.columns(columnsNamed(settings.Columns))
-	for _, record := range found.Records {
+	columns, err := v.columns(o, found.Records, columnsNamed(settings.Columns))
+	if err != nil {
+		return nil, nil, err
+	}
+	title := o.Def.TitleField()
+	columns = slices.DeleteFunc(columns, func(c *column) bool { return c.Field == title.Name || c.Field == by.Name })
+	for i, record := range found.Records {
 		stored, _ := record.Field(by.Name)
 		at := slices.IndexFunc(b.Lanes, func(l *lane) bool { return l.Value == value.Text(stored) })
 		if at < 0 {
 			at, b.Lanes = len(b.Lanes), append(b.Lanes, &lane{Value: value.Text(stored), Heading: v.cellOf(by, record, true)})
 		}
-		l, c := b.Lanes[at], v.card(o, record, columns, by)
+		l, c := b.Lanes[at], card{URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Facts: v.factsAt(columns, i)}
 		if b.Field != "" {
 			c.Was = fingerprint(by, textsOf(by, stored, v.zone), v.zone)
 		}
@@ -84,16 +87,12 @@ func (v *visit) board(selected listing) (*board, *pager, error) {
 	return b, pager, nil
 }
 
-func (v *visit) card(o *object, record *records.Record, columns []*column, lanes *metadata.Field) card {
-	c := card{URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record)}
-	title := o.Def.TitleField()
-	for _, column := range columns {
-		if column.field == title || column.field == lanes {
-			continue
-		}
-		if shown := v.cellOf(column.field, record, true); len(shown) > 0 {
-			c.Facts = append(c.Facts, fact{Label: column.Heading, Value: shown})
+// factsAt shows the columns that have a value for the record at an index.
+func (v *visit) factsAt(columns []*column, index int) (facts []fact) {
+	for _, c := range columns {
+		if shown := v.cellAt(c, index); len(shown) > 0 {
+			facts = append(facts, fact{Label: c.Heading, Value: shown})
 		}
 	}
-	return c
+	return facts
 }

@@ -50,21 +50,8 @@ func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 	}
 	bar.ClearURL = strings.TrimSuffix(o.URL+"?"+bar.Kept.Encode(), "?")
 
-	var names []string
-	for _, offered := range l.UserFilters.Fields {
-		names = append(names, offered.Field)
-	}
-	names = append(names, l.FilterableFields...)
-	for _, c := range o.columns(l.Columns) {
-		names = append(names, c.Field)
-	}
-	for _, param := range slices.Sorted(maps.Keys(v.Form)) {
-		if test, name, _ := strings.Cut(param, "."); slices.Contains(filterTests, test) {
-			names = append(names, name)
-		}
-	}
 	var conditions []*filter.Filter
-	for _, name := range names {
+	for _, name := range v.filterNames(o, l) {
 		f := o.testable(name)
 		if f == nil || slices.ContainsFunc(bar.Fields, func(known *fieldFilter) bool { return known.Name == name }) {
 			continue
@@ -83,6 +70,30 @@ func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 	}
 	bar.IsSet = len(conditions) > 0
 	return bar, filter.And(conditions...)
+}
+
+// filterNames names, perhaps twice, the fields that a list offers as filters, its columns, and those that the address filters by.
+func (v *visit) filterNames(o *object, l list) (names []string) {
+	for _, offered := range l.UserFilters.Fields {
+		names = append(names, offered.Field)
+	}
+	names = append(names, l.FilterableFields...)
+	for _, c := range l.Columns {
+		if !c.Hidden {
+			names = append(names, c.Field)
+		}
+	}
+	if len(l.Columns) == 0 {
+		for _, f := range o.firstFields() {
+			names = append(names, f.Name)
+		}
+	}
+	for _, param := range slices.Sorted(maps.Keys(v.Form)) {
+		if test, name, _ := strings.Cut(param, "."); slices.Contains(filterTests, test) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (v *visit) fieldFilter(f *metadata.Field, l list) *fieldFilter {

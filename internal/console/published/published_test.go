@@ -363,3 +363,24 @@ func TestAColumnsSummaryIsShownAsItsFieldIs(t *testing.T) {
 	p.addOne("task", map[string]any{"size": 2.0, "starts": "2027-04-01"})
 	p.get("/objects/task", "Filled 50% Average 1.5 Least 1 Mar 2027 Most – Empty 2")
 }
+
+func TestAColumnReadsThroughLookupsUnderTheReadersRights(t *testing.T) {
+	admin := publish(t, "object/region", `{"fields":{"name":{"type":"text"}}}`,
+		"object/account", `{"fields":{"name":{"type":"text"},"tier":{"type":"select","options":[{"value":"top","label":"Gold"}]},
+			"margin":{"type":"number"},"region":{"type":"lookup","reference":"region"}}}`,
+		"object/deal", `{"sharingModel":"public_read","fields":{"name":{"type":"text"},"account":{"type":"lookup","reference":"account"}}}`,
+		"view/deal", `{"list":{"columns":["name","account.tier","account.margin","account.region.name"],"sort":"name",
+			"tabs":[{"name":"gold","filter":[{"field":"account.tier","operator":"equals","value":"top"}]}]}}`,
+		"permission/seller", `{"objects":{"deal":{"allowRead":true},"account":{"allowRead":true}},"fields":{"account.margin":{"readable":false}}}`)
+	seller := admin.app.NewUser("seller", access.Member, "seller").Principal().User.ID
+	north := admin.addOne("region", map[string]any{"name": "North"})
+	own := admin.addOne("account", map[string]any{"tier": "top", "margin": 4711.0, "region": north, "owner_id": seller})
+	admin.addOne("deal", map[string]any{"name": "A", "account": own})
+	admin.addOne("deal", map[string]any{"name": "B", "account": admin.addOne("account", map[string]any{"tier": "top"})})
+	admin.addOne("deal", map[string]any{"name": "C"})
+
+	admin.get("/objects/deal", "Account › Tier Account › Margin Account › Region › Name A Gold 4,711 North B Gold – – C – – –", "!sort=account")
+	admin.get("/objects/deal?tab=gold", "1–2 of 2")
+	admin.get("/objects/account/"+own, "A Gold 4,711 North")
+	signIn(t, admin.app, "seller@example.com").get("/objects/deal", "Name Account › Tier A Gold B – C –", "!Margin", "!North")
+}

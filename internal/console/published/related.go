@@ -56,11 +56,29 @@ func (v *visit) relatedLists(parent *object, record *records.Record) (lists []re
 }
 
 func (v *visit) relatedList(parent, child *object, link *metadata.Field, id string) (relatedList, error) {
-	narrowed, _ := filter.ParseWhere(jsontext.Value(link.RelatedListFilter), child.Def, "", filter.Options{}) // the object's check has accepted it
+	narrowed, _ := filter.ParseWhere(jsontext.Value(link.RelatedListFilter), child.Def, "", filter.Options{Objects: v.data.Catalog.Objects()}) // the object's check has accepted it
 	found, err := v.data.Query(records.Query{Object: child.Name, Where: filter.And(filter.In(link.Name, id), narrowed), Limit: relatedRows, CountTo: countTo})
 	if err != nil {
 		return relatedList{}, err
 	}
+	title, written := relatedLook(parent, child, link)
+	columns, err := v.columns(child, found.Records, written, link.Name)
+	if err != nil {
+		return relatedList{}, err
+	}
+	related := relatedList{Title: title, Total: totalOf(found), Grid: v.newGrid(child, columns, found.Records)}
+	if found.HasMore {
+		related.AllURL = address(child.URL, "is."+link.Name, id)
+	}
+	if !v.inert && child.offers("create") && child.Def.UserActions.Create.Enabled.On() {
+		related.AddURL = address(appRoot+"/create/"+child.Name, inputPrefix+link.Name, id, "back", parent.recordURL(id))
+	}
+	return related, nil
+}
+
+// relatedLook takes a related list's title and columns from its lookup, else from
+// the parent's subform, else from the child's default list.
+func relatedLook(parent, child *object, link *metadata.Field) (string, []metadata.Column) {
 	names, title := link.RelatedListColumns, link.RelatedListTitle
 	for _, subform := range parent.form("").Subforms {
 		if subform.ChildObject == child.Name && len(names) == 0 {
@@ -71,16 +89,8 @@ func (v *visit) relatedList(parent, child *object, link *metadata.Field, id stri
 			}
 		}
 	}
-	columns := columnsNamed(names)
-	if len(columns) == 0 {
-		columns = child.lists()[0].Columns
+	if len(names) == 0 {
+		return title.Or(child.Plural), child.lists()[0].Columns
 	}
-	related := relatedList{Title: title.Or(child.Plural), Total: totalOf(found), Grid: v.newGrid(child, child.columns(columns, link.Name), found.Records)}
-	if found.HasMore {
-		related.AllURL = address(child.URL, "is."+link.Name, id)
-	}
-	if !v.inert && child.offers("create") && child.Def.UserActions.Create.Enabled.On() {
-		related.AddURL = address(appRoot+"/create/"+child.Name, inputPrefix+link.Name, id, "back", parent.recordURL(id))
-	}
-	return related, nil
+	return title.Or(child.Plural), columnsNamed(names)
 }
