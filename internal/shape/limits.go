@@ -99,10 +99,10 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-func newDecoder(raw []byte, options ...jsontext.Options) *decoder {
+func newDecoder(raw []byte) *decoder {
 	dec := decoders.Get().(*decoder)
 	dec.input = *bytes.NewBuffer(raw) // jsontext reads a Buffer in place
-	dec.Reset(&dec.input, options...)
+	dec.Reset(&dec.input)
 	return dec
 }
 
@@ -118,7 +118,7 @@ func (dec *decoder) path() problem.Path { return pointerPath(dec.StackPointer())
 func pointerPath(pointer jsontext.Pointer) problem.Path {
 	var keys []string
 	for key := range pointer.Tokens() {
-		keys = append(keys, problem.Shorten(key, 128))
+		keys = append(keys, problem.Shorten(key, maxKeyBytes))
 	}
 	return problem.Path(strings.Join(keys, "."))
 }

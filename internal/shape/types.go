@@ -2,6 +2,8 @@ package shape
 
 import (
 	"iter"
+	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,10 +51,15 @@ func (list *OneOrMany[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 }
 
 // Map is a JSON object that keeps the order of its keys. The zero Map is empty.
+// Copies share their members, so only one of them may be changed.
 type Map[T any] struct {
 	keys   []string
-	values map[string]T
+	values []T
+	// positions is nil while searching the keys is faster.
+	positions map[string]int
 }
+
+const maxSearchedKeys = 8
 
 // Len is the number of keys.
 func (m Map[T]) Len() int { return len(m.keys) }
@@ -62,8 +69,19 @@ func (m Map[T]) IsZero() bool { return len(m.keys) == 0 }
 
 // Get returns a key's value.
 func (m Map[T]) Get(key string) (v T, ok bool) {
-	v, ok = m.values[key]
-	return v, ok
+	if i, ok := m.position(key); ok {
+		return m.values[i], true
+	}
+	return v, false
+}
+
+func (m Map[T]) position(key string) (i int, ok bool) {
+	if m.positions == nil {
+		i = slices.Index(m.keys, key)
+		return i, i >= 0
+	}
+	i, ok = m.positions[key]
+	return i, ok
 }
 
 // Keys returns the keys in order. The caller must not change the slice.
@@ -72,8 +90,8 @@ func (m Map[T]) Keys() []string { return m.keys }
 // All yields the members in order.
 func (m Map[T]) All() iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
-		for _, key := range m.keys {
-			if !yield(key, m.values[key]) {
+		for i, key := range m.keys {
+			if !yield(key, m.values[i]) {
 				return
 			}
 		}
@@ -81,15 +99,27 @@ func (m Map[T]) All() iter.Seq2[string, T] {
 }
 
 // Set replaces a key's value, or adds the key at the end.
-func (m *Map[T]) Set(key string, v T) {
-	if m.values == nil {
-		m.values = map[string]T{}
+func (m *Map[T]) Set(key string, v T) { *m.slot(key) = v }
+
+func (m *Map[T]) slot(key string) *T {
+	if i, ok := m.position(key); ok {
+		return &m.values[i]
 	}
-	if _, ok := m.values[key]; !ok {
-		m.keys = append(m.keys, key)
+	var zero T
+	m.keys, m.values = append(m.keys, key), append(m.values, zero)
+	if len(m.keys) > maxSearchedKeys {
+		if m.positions == nil {
+			m.positions = map[string]int{}
+		}
+		for i := len(m.positions); i < len(m.keys); i++ {
+			m.positions[m.keys[i]] = i
+		}
 	}
-	m.values[key] = v
+	return &m.values[len(m.values)-1]
 }
+
+func (*Map[T]) valueType() reflect.Type        { return reflect.TypeFor[T]() }
+func (m *Map[T]) add(key string) reflect.Value { return reflect.ValueOf(m.slot(key)).Elem() }
 
 // JSONSchema allows any keys, each with a T.
 func (Map[T]) JSONSchema() *jsonschema.Schema {
@@ -116,7 +146,7 @@ func (m Map[T]) MarshalJSONTo(enc *jsontext.Encoder) error {
 func (m *Map[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	*m = Map[T]{}
 	if dec.PeekKind() != '{' {
-		return json.UnmarshalDecode(dec, &m.values) // accepts null, and words the error for the rest
+		return json.UnmarshalDecode(dec, new(map[string]T)) // accepts null, and words the error for the rest
 	}
 	if _, err := dec.ReadToken(); err != nil {
 		return err

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,114 +17,91 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// maxProblems ends the search for mistakes in input that is mostly mistakes.
-const maxProblems = 500
-
-// walker checks a document in one pass, and notes the edits after which what
-// is left of it can be unmarshalled.
-type walker struct {
-	dec      *decoder
-	at       problem.Path
-	err      error
-	problems problem.List
-	edits    []edit
-
-	unquoteArguments bool
-	unquoted         []edit
-	unreadable       problem.List
-}
-
-var (
-	blankMember = []byte(`"":0`)
-	null        = []byte("null")
+const (
+	// maxProblems ends the search for mistakes in input that is mostly mistakes.
+	maxProblems = 500
+	// maxReserved bounds the room that is made for an array's elements before they are checked.
+	maxReserved = 64
+	maxKeyBytes = 128
 )
 
-func (w *walker) stopped() bool { return w.err != nil || len(w.problems) >= maxProblems }
+// walker checks a document and fills a Go value from it, in one pass. A problem
+// starts with an empty path, before which each enclosing value puts its key.
+type walker struct {
+	cursor
+	problems problem.List
+	edits    []edit
+	// words holds the short strings that were decoded last.
+	words strings.Builder
+	// arguments lets the members of the outermost object be JSON inside strings.
+	arguments bool
+}
 
-func (w *walker) path() problem.Path { return w.at.Key(string(w.dec.path())) }
+// nowhere is the place of a value that is only checked.
+var nowhere reflect.Value
 
-// fail reports a problem with the value that was read last.
+func (w *walker) stopped() bool { return len(w.problems) >= maxProblems }
+
 func (w *walker) fail(format string, args ...any) bool {
-	w.problems.Add(problem.Invalid, w.path(), format, args...)
+	w.problems.Add(problem.Invalid, "", format, args...)
 	return false
 }
 
-func (w *walker) read() jsontext.Value {
-	raw, err := w.dec.ReadValue()
-	if err != nil {
-		w.err = err
-	}
-	return raw
-}
-
-func (w *walker) delimiter() {
-	if !w.stopped() {
-		_, w.err = w.dec.ReadToken()
+// place puts a key before the paths of the problems from an index on.
+func (w *walker) place(from int, key string) {
+	for i := from; i < len(w.problems); i++ {
+		w.problems[i].Path = problem.Path(key).Key(string(w.problems[i].Path))
 	}
 }
 
-func (w *walker) replace(start int64, text []byte) {
-	w.edits = append(w.edits, edit{start, w.dec.InputOffset(), text})
-}
-
-// value checks the next value, and reports whether it can be decoded.
-func (w *walker) value(r *rule) bool {
-	kind, start := w.dec.PeekKind(), w.dec.InputOffset()
-	match, ok := r.forKind(kind)
-	if match != nil && ok && kind == '{' {
-		return w.object(match)
-	}
-	if match != nil && ok && kind == '[' {
-		return w.array(match)
-	}
-	raw := w.read()
+// value checks the next value and stores it. It reports whether any of it could be used.
+func (w *walker) value(r *rule, into reflect.Value) bool {
+	kind := w.peek()
+	match := r.forKind(kind)
 	switch {
-	case w.err != nil:
-		return false
-	case !ok:
-		if w.unquoteArguments && kind == '"' && w.dec.StackDepth() == 1 {
-			w.unquote(start, unquote(raw))
-		}
-		return w.fail("%s is not allowed here; give %s", describe(raw), r.expected())
 	case match == nil:
-		return true
-	case kind == '"':
-		return w.text(match, raw)
+		return w.fail("%s is not allowed here; give %s", describe(w.next()), r.expected())
+	case into.IsValid() && match.filling == unmarshalled:
+		return w.unmarshal(match, into)
+	case match.allowsAny() || match.filling == verbatim:
+		if raw := w.next(); into.IsValid() {
+			into.SetBytes(bytes.Clone(raw))
+		}
+	case kind == '{':
+		w.object(match, allocate(into))
+	case kind == '[':
+		w.array(match, allocate(into))
 	case kind == '0':
-		return w.number(match, start, raw)
+		return w.number(match, into)
+	case kind == '"':
+		text := unquote(w.next())
+		if !w.checkText(match, text) {
+			return false
+		}
+		if into.IsValid() {
+			allocate(into).SetString(w.keep(text))
+		}
+	default:
+		if raw := w.next(); into.IsValid() {
+			allocate(into).SetBool(raw[0] == 't')
+		}
 	}
 	return true
 }
 
 func describe(raw jsontext.Value) string {
-	switch kind := raw.Kind(); kind {
-	case '{', '[':
-		return withArticle(typeName(kind))
+	switch raw.Kind() {
+	case '{':
+		return "an object"
+	case '[':
+		return "an array"
 	case '"':
 		return "the string " + problem.Quote(string(unquote(raw)))
 	}
 	return string(raw)
 }
 
-func unquote(raw jsontext.Value) []byte {
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, raw) // the decoder has validated it
-	return text
-}
-
-func (w *walker) unquote(start int64, text []byte) {
-	refusal, failed := errors.AsType[*problem.Refusal](Limits(text))
-	if !failed {
-		w.unquoted = append(w.unquoted, edit{start, w.dec.InputOffset(), text})
-	} else if kind := jsontext.Value(text).Kind(); kind == '{' || kind == '[' {
-		w.unreadable.Add(refusal.Code, w.path(), "%s", refusal.Error())
-	}
-}
-
-func (w *walker) text(r *rule, raw jsontext.Value) bool {
-	text := unquote(raw)
+func (w *walker) checkText(r *rule, text []byte) bool {
 	switch {
 	case len(r.enum) > 0 && !slices.ContainsFunc(r.enum, func(choice string) bool { return choice == string(text) }):
 		return w.fail("%s is not a valid value; %s", problem.Quote(string(text)), problem.Suggest(string(text), slices.Values(r.enum)))
@@ -136,92 +115,144 @@ func (w *walker) text(r *rule, raw jsontext.Value) bool {
 	return true
 }
 
-func (w *walker) number(r *rule, start int64, raw jsontext.Value) bool {
-	n, _ := strconv.ParseFloat(string(raw), 64)
-	if len(r.enum) > 0 && !slices.Contains(r.enum, string(raw)) {
+func (w *walker) number(r *rule, into reflect.Value) bool {
+	start, raw := w.at, w.next()
+	n, _ := strconv.ParseFloat(string(raw), 64) // Limits has checked its range
+	integer := r.schemaType == "integer"
+	switch {
+	case len(r.enum) > 0 && !slices.Contains(r.enum, string(raw)):
 		return w.fail("%s is not a valid value; give %s", raw, r.expected())
-	}
-	if n < r.least {
+	case n < r.least:
 		return w.fail("%s is too small; give at least %s", raw, value.Text(r.least))
-	}
-	if n > r.most {
+	case n > r.most:
 		return w.fail("%s is too large; give at most %s", raw, value.Text(r.most))
-	}
-	if r.kind == "integer" {
-		if n != math.Trunc(n) || math.Abs(n) >= 1<<53 {
-			return w.fail("%s is not allowed here; give a whole number of at most 15 digits", raw)
-		}
-		if bytes.ContainsAny(raw, ".eE") { // JSON Schema counts 2.0 as an integer
-			w.replace(start, strconv.AppendInt(nil, int64(n), 10))
-		}
+	case integer && (n != math.Trunc(n) || math.Abs(n) >= 1<<53):
+		return w.fail("%s is not allowed here; give a whole number of at most 15 digits", raw)
+	case into.IsValid() && integer:
+		allocate(into).SetInt(int64(n))
+	case into.IsValid():
+		allocate(into).SetFloat(n)
+	case integer && bytes.ContainsAny(raw, ".eE"): // JSON Schema counts 2.0 as an integer
+		w.replace(start, strconv.FormatInt(int64(n), 10))
 	}
 	return true
 }
 
-func (w *walker) array(r *rule) bool {
-	w.delimiter()
+func (w *walker) array(r *rule, into reflect.Value) {
+	w.bracket()
+	if into.IsValid() {
+		into.Set(reflect.MakeSlice(into.Type(), 0, w.count(maxReserved)))
+	}
 	count := 0
-	for ; !w.stopped() && w.dec.PeekKind() != ']'; count++ {
-		if start := w.dec.InputOffset(); !w.value(r.items) {
-			w.replace(start, null)
+	for ; !w.stopped() && w.peek() != end; count++ {
+		start, problems, element := w.at, len(w.problems), nowhere
+		if into.IsValid() {
+			into.Grow(1)
+			into.SetLen(count + 1)
+			element = into.Index(count)
+		}
+		if !w.value(r.items, element) {
+			w.replace(start, blankValue)
+		}
+		if len(w.problems) > problems {
+			w.place(problems, strconv.Itoa(count))
 		}
 	}
-	w.delimiter()
-	if float64(count) < r.least {
+	w.bracket()
+	switch {
+	case w.stopped():
+	case float64(count) < r.least:
 		w.fail("the array has %d elements; give at least %.0f", count, r.least)
-	}
-	if float64(count) > r.most {
+	case float64(count) > r.most:
 		w.fail("the array has %d elements; give at most %.0f", count, r.most)
 	}
-	return true
 }
 
-func (w *walker) object(r *rule) bool {
-	w.delimiter()
+func (w *walker) object(r *rule, into reflect.Value) {
+	arguments := w.arguments && into.IsValid()
+	w.arguments = false
 	var given uint64
-	for !w.stopped() && w.dec.PeekKind() != '}' {
-		start := w.dec.InputOffset()
-		quoted := w.read()
-		if w.err != nil {
-			break
-		}
-		m, known := r.members[string(unquote(quoted))]
-		switch {
-		case known && m.rule != nil && w.dec.PeekKind() == 'n':
-			w.read()
-			w.replace(start, blankMember)
-		case known:
-			given |= m.required
-			if !w.value(m.rule) {
+	for w.bracket(); !w.stopped() && w.peek() != end; {
+		start, problems := w.at, len(w.problems)
+		key := unquote(w.next())
+		if m := r.members[string(key)]; m != nil {
+			var present, usable bool
+			if arguments && w.peek() == '"' && m.rule.forKind('"') == nil {
+				present, usable = w.quotedMember(m, into)
+			} else {
+				present, usable = w.member(m, into)
+			}
+			if present {
+				given |= m.required
+			}
+			if !usable {
 				w.replace(start, blankMember)
 			}
-		case r.closed:
-			given |= w.unknownKey(r, string(unquote(quoted)))
-			w.read()
+		} else if r.closed {
+			given |= w.unknownKey(r, string(key))
+			w.next()
 			w.replace(start, blankMember)
-		default:
-			if r.keys != nil {
-				w.text(r.keys, quoted)
-			}
-			if start := w.dec.InputOffset(); !w.value(r.others) {
-				w.replace(start, null)
-			}
+		} else {
+			w.otherMember(r, key, into)
+		}
+		if len(w.problems) > problems {
+			w.place(problems, problem.Shorten(string(key), maxKeyBytes))
 		}
 	}
-	w.delimiter()
+	w.bracket()
 	for i, name := range r.required {
 		if given&(1<<i) == 0 && !w.stopped() {
-			w.problems.Add(problem.Invalid, w.path().Key(name), "this required key is missing; give %s", r.members[name].rule.expected())
+			w.problems.Add(problem.Invalid, problem.Path(name), "this required key is missing; give %s", r.members[name].rule.expected())
 		}
 	}
-	return true
+}
+
+// member reads the value of a key that the schema names, into its field of a struct.
+func (w *walker) member(m *member, parent reflect.Value) (present, usable bool) {
+	if w.peek() == 'n' && !m.rule.allowsAny() {
+		w.next()
+		return false, false
+	}
+	if !parent.IsValid() || m.field == nil {
+		return true, w.value(m.rule, nowhere)
+	}
+	return true, w.value(m.rule, fieldAt(parent, m.field))
+}
+
+// quotedMember is member for a string that may hold the value as JSON.
+func (w *walker) quotedMember(m *member, parent reflect.Value) (present, usable bool) {
+	after := w.cursor
+	text := unquote(after.next())
+	defer func() { w.cursor = after }()
+	refusal, unreadable := errors.AsType[*problem.Refusal](Limits(text))
+	if !unreadable {
+		w.cursor = cursor{doc: text}
+	} else if kind := jsontext.Value(text).Kind(); kind == '{' || kind == '[' {
+		w.problems.Add(refusal.Code, "", "%s", refusal.Error())
+		return true, false
+	}
+	return w.member(m, parent)
+}
+
+// otherMember reads the value of a key that the author chose.
+func (w *walker) otherMember(r *rule, key []byte, parent reflect.Value) {
+	if r.keys != nil {
+		w.checkText(r.keys, key)
+	}
+	into := nowhere
+	if parent.IsValid() && r.filling == ordered {
+		into = parent.Addr().Interface().(orderedMap).add(w.keep(key))
+	}
+	w.peek()
+	if start := w.at; !w.value(r.others, into) {
+		w.replace(start, blankValue)
+	}
 }
 
 // unknownKey reports a key, and returns the bit of the required key that it
 // misspells, so that the one mistake is not also reported as a missing key.
 func (w *walker) unknownKey(r *rule, name string) uint64 {
 	if refused, ok := r.refused[name]; ok && refused.meant == "" {
-		refused.Path = w.path()
 		w.problems = append(w.problems, refused.Problem)
 		return 0
 	} else if ok {
@@ -232,5 +263,8 @@ func (w *walker) unknownKey(r *rule, name string) uint64 {
 		return 0
 	}
 	w.fail("unknown key; %s", problem.Suggest(name, maps.Keys(r.members)))
-	return r.members[problem.Nearest(name, maps.Keys(r.members))].required
+	if meant := r.members[problem.Nearest(name, maps.Keys(r.members))]; meant != nil {
+		return meant.required
+	}
+	return 0
 }
