@@ -1,6 +1,7 @@
 package authoring_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -97,10 +98,30 @@ func BenchmarkDescribeObject(b *testing.B) {
 	}
 }
 
-func BenchmarkProposeFlow(b *testing.B) {
+// tenNodeFlow has conditions, a decision, data nodes and templates.
+const tenNodeFlow = `{"name":"escalate","label":"Escalate","type":"record_change","nodes":[` +
+	`{"id":"start","type":"start","label":"Start","config":{"objectName":"ticket","triggerType":"record-after-update","condition":"record.status == 'closed' && previous.status != 'closed' && record.amount > 1000"}},` +
+	`{"id":"find","type":"get_record","label":"Find","config":{"objectName":"person","filter":{"id":"{record.owner}"},"outputVariable":"found"}},` +
+	`{"id":"word","type":"assignment","label":"Word","config":{"assignments":{"heading":"Review {record.subject} of {found.name}"}}},` +
+	`{"id":"size","type":"decision","label":"Large?"},` +
+	`{"id":"raise","type":"update_record","label":"Raise","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"Large"}}},` +
+	`{"id":"open","type":"create_record","label":"Open","config":{"objectName":"ticket","fields":{"subject":"{heading}","status":"open"}}},` +
+	`{"id":"lower","type":"update_record","label":"Lower","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"Small"}}},` +
+	`{"id":"tell","type":"notify","label":"Tell","config":{"recipients":"{record.owner_id}","title":"{heading}"}},` +
+	`{"id":"date","type":"update_record","label":"Date","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"due":"{TODAY() + 7}"}}},` +
+	`{"id":"end","type":"end","label":"End"}],"edges":[` +
+	`{"id":"e1","source":"start","target":"find"},{"id":"e2","source":"find","target":"word"},{"id":"e3","source":"word","target":"size"},` +
+	`{"id":"e4","source":"size","target":"raise","condition":"record.amount > 5000"},{"id":"e5","source":"size","target":"lower","isDefault":true},` +
+	`{"id":"e6","source":"raise","target":"open"},{"id":"e7","source":"open","target":"tell"},{"id":"e8","source":"lower","target":"tell"},` +
+	`{"id":"e9","source":"tell","target":"date"},{"id":"e10","source":"date","target":"end"}]}`
+
+func BenchmarkProposeTenNodes(b *testing.B) {
 	f := withTickets(b)
+	propose, arguments := f.tools["propose_flow"], []byte(`{"flow":`+tenNodeFlow+`}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		f.call("propose_flow", `{"flow":`+noteFlow+`}`)
+		if answer, err := propose.Call(b.Context(), f.agent, arguments); err != nil || !bytes.HasPrefix(answer, []byte(`{"ok":true`)) {
+			b.Fatal(answer, err)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -63,16 +64,17 @@ func (s *Service) ProposeFlow(ctx context.Context, p *access.Principal, in Propo
 	if problems != nil {
 		return &Proposal{Errors: problems.Strings()}, nil
 	}
-	view := snap.DraftView().With(item)
-	entry := view.Get(key)
+	view := snap.DraftView()
+	entry := view.TryFlow(item)
 	if len(entry.Errors) > 0 {
 		return &Proposal{Errors: entry.Errors.Strings(), Warnings: briefly(entry.Warnings)}, nil
 	}
-	return &Proposal{
-		OK: true, Name: key.Name,
-		Preview:  problem.Shorten(view.Flow(key.Name).Preview(), 2*listBudget),
-		Warnings: slices.Concat(entry.Warnings, brokenDependents(view, []metadata.Key{key})).Strings(),
-	}, nil
+	warnings := entry.Warnings
+	if changed := []metadata.Key{key}; len(view.DependentsOf(changed)) > 0 {
+		warnings = slices.Concat(warnings, brokenDependents(view.With(item), changed))
+	}
+	preview := entry.Compiled.(*flowplan.Plan).Preview()
+	return &Proposal{OK: true, Name: key.Name, Preview: problem.Shorten(preview, 2*listBudget), Warnings: warnings.Strings()}, nil
 }
 
 // RegisterFlow creates or replaces the draft of a flow.

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -18,7 +19,6 @@ const (
 type Template struct {
 	source string
 	parts  []Part
-	result Type
 }
 
 // Part is a piece of a template: literal text or one token.
@@ -37,8 +37,8 @@ type step struct{ name, follow string }
 // there are problems, whose paths are empty.
 func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 	c := checker{scope: scope, inToken: true}
-	t := &Template{source: source, result: Text}
-	literalFrom := 0
+	var room [8]Part // most templates fit, and then take no more memory than they need
+	parts, literalFrom := room[:0], 0
 	for at := 0; len(c.problems) < maxProblems; {
 		open, end := nextToken(source, at)
 		if open < 0 {
@@ -51,21 +51,18 @@ func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 			continue
 		}
 		if open > literalFrom {
-			t.parts = append(t.parts, Part{Text: source[literalFrom:open], Type: Text})
+			parts = append(parts, Part{Text: source[literalFrom:open], Type: Text})
 		}
-		t.parts = append(t.parts, c.token(token))
+		parts = append(parts, c.token(token))
 		literalFrom = end
 	}
 	if len(c.problems) > 0 {
 		return nil, c.problems
 	}
 	if literalFrom < len(source) {
-		t.parts = append(t.parts, Part{Text: source[literalFrom:], Type: Text})
+		parts = append(parts, Part{Text: source[literalFrom:], Type: Text})
 	}
-	if t.IsLone() {
-		t.result = t.parts[0].Type
-	}
-	return t, nil
+	return &Template{source: source, parts: slices.Clone(parts)}, nil
 }
 
 // HasToken reports whether text is a template rather than plain text.
@@ -90,7 +87,7 @@ func nextToken(source string, from int) (open, end int) {
 
 // isToken tells a token from the braces of JSON, CSS and regular expressions, which stay text.
 func isToken(inner string) bool {
-	if strings.Trim(inner, "0123456789, \t\r\n") == "" {
+	if strings.TrimLeft(inner, "0123456789, \t\r\n") == "" {
 		return false
 	}
 	if !strings.Contains(inner, ":") {
@@ -109,17 +106,10 @@ var (
 func (c *checker) token(token string) Part {
 	part := Part{Text: token, IsToken: true}
 	before := len(c.problems)
-	if names := strings.Split(token, "."); len(token) <= MaxBytes && c.isPath(names) {
-		part.path, part.Type = c.path(names)
-	} else {
-		source := ReplaceCode(token, strictEquals(), func(op string) string { return op[:2] })
-		source = ReplaceCode(source, dottedIndex(), func(path string) string {
-			name, indexes, _ := strings.Cut(path, ".")
-			return name + "[" + strings.ReplaceAll(indexes, ".", "][") + "]"
-		})
-		if part.program = c.compile(source, Any); part.program != nil {
-			part.Type = part.program.result
-		}
+	if len(token) <= MaxBytes && c.isPath(token) {
+		part.path, part.Type = c.path(token)
+	} else if part.program = c.compile(asCEL(token), Any); part.program != nil {
+		part.Type = part.program.result
 	}
 	for i := before; i < len(c.problems); i++ {
 		c.problems[i].Message = "in {" + problem.Shorten(token, 120) + "}, " + c.problems[i].Message
@@ -127,20 +117,49 @@ func (c *checker) token(token string) Part {
 	return part
 }
 
+// asCEL rewrites what a token may have and CEL may not: === and !==, and list.0 for list[0].
+func asCEL(token string) string {
+	if strings.Contains(token, "==") {
+		token = ReplaceCode(token, strictEquals(), func(op string) string { return op[:2] })
+	}
+	if !hasDotBeforeDigit(token) {
+		return token
+	}
+	return ReplaceCode(token, dottedIndex(), func(path string) string {
+		name, indexes, _ := strings.Cut(path, ".")
+		return name + "[" + strings.ReplaceAll(indexes, ".", "][") + "]"
+	})
+}
+
+func hasDotBeforeDigit(text string) bool {
+	for i := 1; i < len(text); i++ {
+		if text[i-1] == '.' && '0' <= text[i] && text[i] <= '9' {
+			return true
+		}
+	}
+	return false
+}
+
+func isNameRune(r rune) bool {
+	return unicode.IsLetter(r) || r == '_' || r == '$' || unicode.IsDigit(r) || unicode.IsMark(r)
+}
+
+func isName(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !isNameRune(r) })
+}
+
 // isPath reports whether a token only names a value. Variables and node ids are
 // free-form, so {send-mail.status} is a path if there is such a node.
-func (c *checker) isPath(names []string) bool {
-	isName := func(name string) bool {
-		return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && r != '_' && r != '$'
-		})
+func (c *checker) isPath(token string) bool {
+	root, rest, dotted := strings.Cut(token, ".")
+	if root == secretVar {
+		rest = strings.ReplaceAll(rest, "-", "_")
 	}
-	for _, name := range names[1:] {
-		if !isName(name) && (names[0] != secretVar || !isName(strings.ReplaceAll(name, "-", "_"))) {
+	for name := range strings.SplitSeq(rest, ".") {
+		if dotted && !isName(name) {
 			return false
 		}
 	}
-	root := names[0]
 	if isName(root) && !unicode.IsDigit(rune(root[0])) {
 		return root != "true" && root != "false" && root != "null"
 	}
@@ -148,21 +167,24 @@ func (c *checker) isPath(names []string) bool {
 	return ok
 }
 
-func (c *checker) path(names []string) ([]step, Type) {
-	if c.scope.Flow && names[0] == "vars" && len(names) > 1 {
-		names = names[1:]
+func (c *checker) path(token string) (steps []step, t Type) {
+	if c.scope.Flow {
+		token = strings.TrimPrefix(token, "vars.")
 	}
-	t := c.variable(names[0])
-	if names[0] == secretVar && len(names) != 2 {
+	steps = make([]step, 0, strings.Count(token, ".")+1)
+	read := 0
+	for name := range strings.SplitSeq(token, ".") {
+		follow := ""
+		if read == 0 {
+			t = c.variable(name)
+		} else {
+			t, follow = c.member(t, name, func() string { return problem.Shorten(token[:read-1], 120) })
+		}
+		steps, read = append(steps, step{name, follow}), read+len(name)+1
+	}
+	if steps[0].name == secretVar && len(steps) != 2 {
 		c.fail("a secret is named by one word; write {$secret.name}")
 		return nil, Any
-	}
-	steps := make([]step, len(names))
-	for i, name := range names {
-		steps[i].name = name
-		if i > 0 {
-			t, steps[i].follow = c.member(t, name, func() string { return problem.Shorten(strings.Join(names[:i], "."), 120) })
-		}
 	}
 	return steps, t
 }
@@ -182,7 +204,12 @@ func (t *Template) IsLiteral() bool {
 func (t *Template) IsLone() bool { return len(t.parts) == 1 && t.parts[0].IsToken }
 
 // Type is the type of a lone token, and otherwise Text.
-func (t *Template) Type() Type { return t.result }
+func (t *Template) Type() Type {
+	if t.IsLone() {
+		return t.parts[0].Type
+	}
+	return Text
+}
 
 // Secret is the name in a {$secret.name} token, and otherwise "". It is read
 // as a member of the variable $secret, which the scope must offer.

@@ -1,11 +1,8 @@
 package expr
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 )
 
 // Terms is a condition of the form "a && b && …". Those of its terms that compare
@@ -22,12 +19,7 @@ type term struct {
 	isNumber                bool
 }
 
-var (
-	comparisonTerm = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([\w.$]+) *([=!<>]=|[<>]) *(-?[\d.]+|[\w.$]+|"[^"\\]*"|'[^'\\]*')$`)
-	})
-	negations = map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-)
+var negations = map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 // TermsOf splits a condition. If isField is not nil, it says which bare names mean the same as record.<name>.
 func TermsOf(source string, isField func(name string) bool) Terms {
@@ -48,27 +40,49 @@ func TermsOf(source string, isField func(name string) bool) Terms {
 
 func readTerm(text string, isField func(string) bool) term {
 	t := term{text: text}
-	match := comparisonTerm().FindStringSubmatch(text)
-	if match == nil {
+	left, op, right, ok := cutComparison(text)
+	if !ok {
 		return t
 	}
-	t.name, t.literal = match[1], match[3]
+	t.name, t.literal = left, right
 	if field, ok := strings.CutPrefix(t.name, "record."); ok && isField != nil && isField(field) {
 		t.name = field
 	}
-	number, err := strconv.ParseFloat(t.literal, 64)
-	switch first := t.literal[0]; {
+	switch first := right[0]; {
 	case first == '"' || first == '\'':
 		// Dates and blanks have several spellings, so only words are told apart.
-		if t.literal = t.literal[1 : len(t.literal)-1]; (match[2] == "==" || match[2] == "!=") && t.literal >= "A" {
-			t.op = match[2]
+		if t.literal = right[1 : len(right)-1]; (op == "==" || op == "!=") && t.literal >= "A" {
+			t.op = op
 		}
-	case err == nil && first <= '9':
-		t.op, t.number, t.isNumber = match[2], number, true
-	case match[1] == match[3] && match[2] != "==" && match[2] != "<=" && match[2] != ">=":
+	case first <= '9' && isNumeric(right):
+		t.op, t.isNumber = op, true
+		t.number, _ = looseFloat(right)
+	case left == right && op != "==" && op != "<=" && op != ">=":
 		t.text = "false"
 	}
 	return t
+}
+
+// cutComparison splits a comparison of a name with a name, a number or plain quoted text.
+func cutComparison(text string) (left, op, right string, ok bool) {
+	at := strings.IndexAny(text, "=!<>")
+	if at < 0 {
+		return "", "", "", false
+	}
+	if op = text[at : at+1]; strings.HasPrefix(text[at+1:], "=") {
+		op = text[at : at+2]
+	}
+	left, right = strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+len(op):])
+	return left, op, right, op != "=" && op != "!" && isDottedName(left) && (isDottedName(right) || isPlainText(right) || isNumeric(right))
+}
+
+func isDottedName(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r != '.' && !isNameRune(r) })
+}
+
+// isPlainText reports whether code is one string literal without escapes.
+func isPlainText(code string) bool {
+	return len(code) >= 2 && (code[0] == '"' || code[0] == '\'') && strings.IndexByte(code[1:], code[0]) == len(code)-2 && !strings.Contains(code, `\`)
 }
 
 // implies reports whether other holds whenever t does.
@@ -118,14 +132,13 @@ func (terms Terms) Imply(wider Terms) bool {
 	})
 }
 
-var eitherDiffers = sync.OnceValue(func() *regexp.Regexp {
-	const differs = `\s*([\w.$]+)\s*!=\s*['"]([a-z][\w.]*)['"]\s*`
-	return regexp.MustCompile(`(?:^|\(|\|\|)` + differs + `\|\|` + differs + `(?:$|\)|\|\|)`)
-})
+const differs = `\s*([\w.$]+)\s*!=\s*['"]([a-z][\w.]*)['"]\s*`
+
+var eitherDiffers = pattern(`(?:^|\(|\|\|)` + differs + `\|\|` + differs + `(?:$|\)|\|\|)`)
 
 // ExcludesNothing finds a test of the form x != 'a' || x != 'b', which always holds, and returns its x.
 func ExcludesNothing(source string) string {
-	if !strings.Contains(source, "||") {
+	if !strings.Contains(source, "||") || strings.Count(source, "!=") < 2 {
 		return ""
 	}
 	for _, match := range eitherDiffers().FindAllStringSubmatch(source, maxTerms) {

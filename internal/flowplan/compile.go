@@ -1,8 +1,6 @@
 package flowplan
 
 import (
-	"cmp"
-	"math/big"
 	"regexp"
 	"slices"
 	"sync"
@@ -32,8 +30,7 @@ type compiler struct {
 
 	overLimit bool
 
-	nodes     map[string]*node
-	nodeCount int
+	nodes map[string]*node
 	variables
 	start  *node
 	record triggerRecord
@@ -43,6 +40,9 @@ type compiler struct {
 	asSystem bool
 	// usesData is the first node that reads or writes records with the rights of the run's user.
 	usesData *node
+	// writes and calls are where the search for trigger loops starts.
+	writes []trail
+	calls  []call
 }
 
 // node is a Node while it is compiled.
@@ -54,10 +54,10 @@ type node struct {
 	in, out      []*edge
 	hasFaultEdge bool
 
-	// config is the node's config with old spellings replaced; written maps them back.
+	// config is the node's config with old spellings replaced, and respelt lists those.
 	config   []byte
 	configAt problem.Path
-	written  map[string]string
+	respelt  []oldKey
 	// bare is set if an assignment's pairs stand directly in its config.
 	bare bool
 	// damaged is set if the config broke its schema. What it lacks is then not reported.
@@ -77,12 +77,12 @@ type node struct {
 	outputs  map[string]expr.Type
 	reported bool
 	// sure and may hold what the node sets when it succeeds, and what it might set.
-	sure, may big.Int
+	sure, may set
 	// ahead holds what is sure to be set by the node and those that follow it.
-	ahead  big.Int
-	before state
+	ahead         set
+	before, after state
 	// promised holds, for each branch with several edges, what its plain ones are sure to set.
-	promised map[string]*big.Int
+	promised map[string]set
 }
 
 type output struct {
@@ -90,8 +90,18 @@ type output struct {
 	typ  expr.Type
 }
 
-// key is the path of a member of the node's config, spelled as the author did.
-func (n *node) key(name string) problem.Path { return n.configAt.Key(cmp.Or(n.written[name], name)) }
+// written is a key of the node's config as the author spelt it.
+func (n *node) written(key string) string {
+	for _, k := range n.respelt {
+		if k.present == key {
+			return k.old
+		}
+	}
+	return key
+}
+
+// key is the path of a member of the node's config.
+func (n *node) key(name string) problem.Path { return n.configAt.Key(n.written(name)) }
 
 // Compile checks a flow, reporting to ctx, and returns its plan.
 func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
@@ -112,10 +122,6 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 	c.checkAuthority()
 	c.warnOfTriggerLoop()
 
-	c.plan.nodes = make(map[string]*Node, len(c.nodes))
-	for id, n := range c.nodes {
-		c.plan.nodes[id] = n.Node
-	}
 	facts := &c.plan.Facts
 	for _, list := range []*[]string{&facts.Reads, &facts.Creates, &facts.Updates, &facts.Deletes, &facts.Calls, &facts.Hosts, &facts.Secrets, &facts.Multi, &facts.Unfiltered} {
 		slices.Sort(*list)
@@ -125,14 +131,14 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 }
 
 // region builds a graph's nodes, given what is set when it is entered.
-func (c *compiler) region(g *graph, entry *state) *Region {
+func (c *compiler) region(g *graph, entry state) *Region {
 	region := &Region{Nodes: make([]*Node, len(g.nodes))}
 	outer, outerState := c.current, c.state
 	for i, n := range g.nodes {
 		region.Nodes[i] = n.Node
 		if !c.Full() {
 			c.enter(n, entry)
-			c.current, c.state = n, &n.before
+			c.current, c.state = n, n.before
 			n.Step = n.build()
 			c.buildEdges(n)
 		}
@@ -143,7 +149,7 @@ func (c *compiler) region(g *graph, entry *state) *Region {
 
 func (c *compiler) buildEdges(n *node) {
 	n.Edges = make([]Edge, 0, len(n.out))
-	var after *state
+	c.state = n.after
 	for _, e := range n.out {
 		if e.to == nil && e.def.Condition == nil {
 			continue
@@ -157,10 +163,6 @@ func (c *compiler) buildEdges(n *node) {
 			continue
 		}
 		if e.def.Condition != nil {
-			if after == nil {
-				after = n.after()
-			}
-			c.state = after
 			built.Condition = c.condition(e.def.Condition, e.at().Key("condition"))
 		}
 		if n.Type == "decision" && built.Default && built.Branch != "" { // one edge for a condition and for "otherwise"

@@ -20,6 +20,9 @@ func (c *compiler) dataObject(n *node, name string, facts *[]string) *metadata.O
 		c.usesData = n
 	}
 	*facts = append(*facts, name)
+	if object := c.Object(name); object != nil && object != metadata.SysUser {
+		return object
+	}
 	return c.needObject(name, n.key("objectName"))
 }
 
@@ -30,22 +33,24 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 	}
 	parsed, problems := filter.ParseWhere(raw, object, at, filter.Options{Tokens: &c.scope})
 	c.Report("", problems)
-	reads := slices.Compact(slices.Sorted(slices.Values(c.reads)))
-	c.reads = c.reads[:0]
+	slices.Sort(c.reads)
+	reads := slices.Compact(c.reads)
 	gjson.ParseBytes(raw).ForEach(func(key, operand gjson.Result) bool {
+		at := at.Key(key.Str)
 		for _, name := range reads {
 			if strings.Contains(operand.Raw, name) {
-				c.checkRead(name, operand.Raw, at.Key(key.Str))
+				c.checkRead(name, operand.Raw, at)
 			}
 		}
 		if len(problems) == 0 && operand.Type == gjson.String {
-			c.forgetsBraces(operand.Str, at.Key(key.Str))
+			c.forgetsBraces(operand.Str, at)
 			if key.Str == metadata.ID { // the id of another object's record would match nothing
-				c.checkID(operand.Str, object, at.Key(key.Str))
+				c.checkID(operand.Str, object, at)
 			}
 		}
 		return !c.Full()
 	})
+	c.reads = c.reads[:0]
 	return parsed
 }
 
@@ -54,7 +59,7 @@ func (c *compiler) checkID(source string, object *metadata.Object, at problem.Pa
 		return
 	}
 	template, _ := expr.CompileTemplate(source, &c.scope)
-	if c.reads = c.reads[:0]; template == nil || template.Type().Fits(expr.IDOf(object.Name)) {
+	if template == nil || template.Type().Fits(expr.IDOf(object.Name)) {
 		return
 	}
 	advice := "use a lookup to it, or filter on another field"
@@ -114,10 +119,12 @@ func readCreateRecord(c *compiler, n *node, config *metadata.CreateRecordConfig)
 	return func() Step {
 		object := c.dataObject(n, config.ObjectName, &c.plan.Facts.Creates)
 		step := &CreateRecord{Object: config.ObjectName, Output: config.OutputVariable}
-		step.Fields = c.writtenFields(object, config.Fields, n.key("fields"))
+		at := n.key("fields")
+		step.Fields = c.writtenFields(object, config.Fields, at)
 		if object != nil && !n.damaged {
-			c.requireFields(object, step.Fields, n.key("fields"))
+			c.requireFields(object, step.Fields, at)
 		}
+		c.noteWrite(n, step.Object)
 		n.gives = []output{{"record", expr.RecordOf(object)}, {"id", idOf(object)}}
 		c.assign(step.Output, expr.RecordOf(object))
 		return step
@@ -221,6 +228,9 @@ func isOwnID(operand gjson.Result) bool {
 	return token == "record.id" || token == "id" || token == "previous.id"
 }
 
+// countOfRecords is what a node that updates or deletes gives.
+var countOfRecords = []output{{"result", expr.Number}}
+
 func readUpdateRecord(c *compiler, n *node, config *metadata.UpdateRecordConfig) func() Step {
 	return func() Step {
 		object := c.dataObject(n, config.ObjectName, &c.plan.Facts.Updates)
@@ -241,8 +251,10 @@ func readUpdateRecord(c *compiler, n *node, config *metadata.UpdateRecordConfig)
 			} else if where := gjson.ParseBytes(config.Filter); len(where.Map()) > 1 || !where.Get(metadata.ID).Exists() {
 				c.Errorf(n.key("filter"), `a before-trigger changes its record by the filter {"id": "{record.id}"} alone; move the other tests to a condition`)
 			}
+		} else {
+			c.noteWrite(n, step.Object)
 		}
-		n.gives = []output{{"result", expr.Number}}
+		n.gives = countOfRecords
 		return step
 	}
 }
@@ -254,7 +266,8 @@ func readDeleteRecord(c *compiler, n *node, config *metadata.DeleteRecordConfig)
 		if trigger := &c.plan.Trigger; (trigger.Before || trigger.Delete) && c.selectsOwnRecord(config) {
 			c.Errorf(n.key("filter"), "this flow cannot delete the record that is being written or deleted; to stop the write, use a before-trigger with an end node whose outcome is refused")
 		}
-		n.gives = []output{{"result", expr.Number}}
+		c.noteWrite(n, step.Object)
+		n.gives = countOfRecords
 		return step
 	}
 }

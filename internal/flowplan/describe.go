@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
@@ -26,7 +27,24 @@ func (n *Node) Describe() string {
 
 // oneLine keeps an author's text from passing for further lines of a description.
 func oneLine(text string, limit int) string {
-	return strings.Join(strings.Fields(problem.Shorten(text, limit)), " ")
+	text = problem.Shorten(text, limit)
+	if isOneLine(text) {
+		return text
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// isOneLine reports whether text is ASCII words with single spaces between them.
+func isOneLine(text string) bool {
+	previous := byte(' ')
+	for i := range len(text) {
+		b := text[i]
+		if b < ' ' || b >= utf8.RuneSelf || b == ' ' && previous == ' ' {
+			return false
+		}
+		previous = b
+	}
+	return previous != ' '
 }
 
 // String is the value as it was written, shortened, with text in quotes.
@@ -61,6 +79,9 @@ func code(p *expr.Program) string {
 // list joins phrases as "a, b and c", cutting a long list short.
 func list[T any](items []T, phrase func(T) string) string {
 	const most = 12
+	if len(items) == 1 {
+		return phrase(items[0])
+	}
 	phrases := make([]string, 0, min(len(items), most+1))
 	for _, item := range items[:min(len(items), most)] {
 		phrases = append(phrases, phrase(item))

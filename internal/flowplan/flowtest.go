@@ -112,7 +112,7 @@ func testInputs(def *metadata.Flow, flows map[string]*outline) []string {
 				names = append(names, s.id+".payload")
 			case "approval":
 				names = append(names, s.id+".decision")
-				for _, output := range s.config.Get("decisionOutputs").Array() {
+				for _, output := range s.get("decisionOutputs").Array() {
 					names = append(names, s.id+"."+output.Str+output.Get("key").Str)
 				}
 			}

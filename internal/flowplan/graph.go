@@ -1,9 +1,8 @@
 package flowplan
 
 import (
-	"maps"
-	"math/big"
 	"slices"
+	"strconv"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -19,9 +18,9 @@ type graph struct {
 	// is then not checked, since it would only repeat that error.
 	broken bool
 	// sure and may hold what every run through the graph sets, and what some run does.
-	sure, may big.Int
+	sure, may set
 	// cycleMay holds what the nodes of the cycle that is being built might set.
-	cycleMay big.Int
+	cycleMay set
 }
 
 // edge is an edge while it is compiled.
@@ -36,19 +35,19 @@ type edge struct {
 	fallback bool
 }
 
-func (e *edge) at() problem.Path { return e.graph.at.Key("edges").Index(e.index) }
+func (e *edge) at() problem.Path { return e.graph.at.Key("edges." + strconv.Itoa(e.index)) }
 func (e *edge) fault() bool      { return e.def.Type == "fault" }
 func (e *edge) forward() bool    { return e.to != nil && !e.back }
 
 // readGraph reads a region's nodes and edges, checks its shape and ranks its nodes.
 func (c *compiler) readGraph(def metadata.Region, at problem.Path, top bool) *graph {
 	g := &graph{at: at}
-	if c.nodeCount += len(def.Nodes); c.nodeCount > maxNodes {
+	if len(c.plan.nodes)+len(def.Nodes) > maxNodes {
 		c.tooLarge(at.Key("nodes"), "a flow may have %d nodes, counting those in regions; move some into a subflow", maxNodes)
 		return g
 	}
-	byID := c.readNodes(g, def.Nodes)
-	c.readEdges(g, def.Edges, byID)
+	c.readNodes(g, def.Nodes)
+	c.readEdges(g, def.Edges)
 	if top {
 		c.findStart(g, def)
 	} else {
@@ -63,45 +62,57 @@ func (c *compiler) readGraph(def metadata.Region, at problem.Path, top bool) *gr
 	return g
 }
 
-func (c *compiler) readNodes(g *graph, defs []metadata.FlowNode) map[string]*node {
-	byID := make(map[string]*node, len(defs))
-	nodes := make([]node, len(defs))
-	g.nodes = make([]*node, len(defs))
+func (c *compiler) readNodes(g *graph, defs []metadata.FlowNode) {
+	// These are allocated together, with room for the two edges in and out that most nodes stay within.
+	nodes, compiled, room := make([]node, len(defs)), make([]Node, len(defs)), make([][4]*edge, len(defs))
+	g.nodes, c.plan.nodes = make([]*node, len(defs)), slices.Grow(c.plan.nodes, len(defs))
 	for i := range defs {
 		n, def := &nodes[i], &defs[i]
-		n.def, n.graph, n.at = def, g, g.at.Key("nodes").Index(i)
-		n.Node = &Node{ID: def.ID, Label: def.Label, Timeout: milliseconds(def.TimeoutMs)}
-		g.nodes[i] = n
-		switch first := c.nodes[def.ID]; {
-		case def.ID == "":
+		n.Node, n.def, n.graph, n.in, n.out = &compiled[i], def, g, room[i][:0:2], room[i][2:2]
+		n.ID, n.Label, n.Timeout = def.ID, def.Label, milliseconds(def.TimeoutMs)
+		n.configAt = g.at.Key("nodes." + strconv.Itoa(i) + ".config")
+		n.at = n.configAt[:len(n.configAt)-len(".config")]
+		g.nodes[i], c.plan.nodes = n, append(c.plan.nodes, n.Node)
+	}
+	for _, n := range g.nodes {
+		switch first := c.nodes[n.ID]; {
+		case n.ID == "":
 			g.broken = true
 		case first != nil:
-			c.Errorf(n.at.Key("id"), "the id %s is also that of the node labelled %s; give each node its own id, also inside regions", problem.Quote(def.ID), problem.Quote(first.Label))
+			c.Errorf(n.at.Key("id"), "the id %s is also that of the node labelled %s; give each node its own id, also inside regions", problem.Quote(n.ID), problem.Quote(first.Label))
 			g.broken = true
 		default:
-			c.nodes[def.ID] = n
-		}
-		if byID[def.ID] == nil {
-			byID[def.ID] = n
+			c.nodes[n.ID] = n
 		}
 		c.readNode(n)
 	}
-	return byID
 }
 
-func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge, byID map[string]*node) {
-	unnamed := len(byID) < len(g.nodes) || byID[""] != nil || len(g.nodes) == 0 && c.HasUndecodedKey(g.at) // an edge may mean the node whose id is repeated or missing
+// ids yields the ids of the graph's nodes.
+func (g *graph) ids(yield func(string) bool) {
+	for _, n := range g.nodes {
+		if !yield(n.ID) {
+			return
+		}
+	}
+}
+
+func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge) {
+	unnamed := g.broken && slices.ContainsFunc(g.nodes, func(n *node) bool { return c.nodes[n.ID] != n }) ||
+		len(g.nodes) == 0 && c.HasUndecodedKey(g.at)
 	end := func(e *edge, key, id string) *node {
-		if n := byID[id]; n != nil && id != "" {
+		n := c.nodes[id]
+		if n != nil && n.graph == g {
 			return n
 		}
 		g.broken = true
 		switch {
-		case id == "" || unnamed || c.Full():
-		case c.nodes[id] != nil:
+		case id == "" || c.Full():
+		case unnamed: // the edge may mean the node whose id is repeated or missing
+		case n != nil:
 			c.Errorf(e.at().Key(key), "the node %s is in another region, and an edge cannot cross into or out of one; connect the node that holds the region instead", problem.Quote(id))
 		default:
-			c.Errorf(e.at().Key(key), "the edge %s names the node %s, which does not exist; %s", problem.Quote(e.def.ID), problem.Quote(id), problem.Suggest(id, maps.Keys(byID)))
+			c.Errorf(e.at().Key(key), "the edge %s names the node %s, which does not exist; %s", problem.Quote(e.def.ID), problem.Quote(id), problem.Suggest(id, g.ids))
 		}
 		return nil
 	}
@@ -231,7 +242,7 @@ func (c *compiler) reportUnreachable(g *graph, nodes []*node) {
 // markCycles numbers the strongly connected components, last to run first (Tarjan's
 // algorithm). A back edge that closes no cycle becomes an ordinary one.
 func markCycles(g *graph) {
-	var stack []*node
+	stack := make([]*node, 0, len(g.nodes))
 	visits, components := 0, 0
 	var visit func(n *node) int
 	visit = func(n *node) (low int) {

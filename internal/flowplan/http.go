@@ -23,8 +23,17 @@ var (
 
 	headerName      = pattern("^[\\w!#$%&'*+.^`|~-]+$")
 	secretReference = pattern(`^\{\$secret\.([^{}]*)\}$`)
-	// credentialName matches the headers, parameters and keys that carry credentials.
-	credentialName = pattern(`(?i)^((proxy-)?authorization|cookie|token|.*((api|secret|private)[-_]?key|secret|password|(auth|access|api|bearer|private|refresh)[-_]?token))$`)
+)
+
+// isCredential reports whether a header, parameter or key of this name carries a credential.
+func isCredential(name string) bool {
+	name = problem.Fold(name)
+	return slices.Contains(credentialNames, name) || slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+var (
+	credentialNames   = []string{"authorization", "proxyauthorization", "cookie", "token"}
+	credentialEndings = []string{"apikey", "secretkey", "privatekey", "secret", "password", "authtoken", "accesstoken", "apitoken", "bearertoken", "privatetoken", "refreshtoken"}
 )
 
 func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
@@ -99,7 +108,7 @@ func (c *compiler) checkURL(v *Value, at problem.Path) (fixedHost bool) {
 		literal = "https://" + literal
 	}
 	_, rest, _ := strings.Cut(literal, "://")
-	host, _, _ := strings.Cut(strings.NewReplacer("?", "/", "#", "/").Replace(rest), "/")
+	host := rest[:strings.IndexAny(rest+"/", "/?#")]
 	if before, ends := strings.CutSuffix(host, marker); ends && before != "" && !strings.HasSuffix(before, ":") {
 		c.Errorf(at, `a token straight after the host would become part of the host; put a / before it, as in "https://api.example.com/{record.id}"`)
 		return false
@@ -116,7 +125,7 @@ func (c *compiler) checkURL(v *Value, at problem.Path) (fixedHost bool) {
 		c.Unsupportedf(at, "literal secrets are not supported, and the URL holds a user or password; send an Authorization header, and in it "+secretAdvice)
 	}
 	for parameter := range strings.SplitSeq(parsed.RawQuery, "&") {
-		if name, text, _ := strings.Cut(parameter, "="); text != "" && !strings.Contains(text, marker) && credentialName().MatchString(name) {
+		if name, text, _ := strings.Cut(parameter, "="); text != "" && !strings.Contains(text, marker) && isCredential(name) {
 			c.Unsupportedf(at, "literal secrets are not supported, and the parameter %s holds one; "+secretAdvice, problem.Quote(name))
 		}
 	}
@@ -149,7 +158,7 @@ func (c *compiler) refuseLiteralSecret(at problem.Path) {
 }
 
 func isLiteralSecret(key, text string) bool {
-	return text != "" && !expr.HasToken(text) && credentialName().MatchString(key)
+	return text != "" && !expr.HasToken(text) && isCredential(key)
 }
 
 func (c *compiler) checkBody(body gjson.Result, at problem.Path) {

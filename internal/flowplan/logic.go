@@ -45,13 +45,16 @@ func readDecision(c *compiler, n *node, config *metadata.DecisionConfig) func() 
 // wrapAssignments puts pairs that stand directly in the config under "assignments".
 // It reports whether it did.
 func wrapAssignments(config []byte) ([]byte, bool) {
+	if gjson.GetBytes(config, "assignments").Exists() {
+		return config, false
+	}
 	pairs, misspelt := 0, false
 	gjson.ParseBytes(config).ForEach(func(key, member gjson.Result) bool {
 		pairs++
 		misspelt = misspelt || member.Type == gjson.JSON && problem.Nearest(key.Str, slices.Values([]string{"assignments"})) != ""
 		return true
 	})
-	if pairs == 0 || misspelt || gjson.GetBytes(config, "assignments").Exists() {
+	if pairs == 0 || misspelt {
 		return config, false
 	}
 	return slices.Concat([]byte(`{"assignments":`), config, []byte("}")), true
@@ -82,8 +85,9 @@ func readAssignment(c *compiler, n *node, config *metadata.AssignmentConfig) fun
 		n.damaged = true
 	case written.IsObject():
 		written.ForEach(func(name, value gjson.Result) bool {
-			c.declare(n, name.Str, at.Key(name.Str))
-			pairs = append(pairs, pair{name.Str, []byte(value.Raw), at.Key(name.Str)})
+			at := at.Key(name.Str)
+			c.declare(n, name.Str, at)
+			pairs = append(pairs, pair{name.Str, []byte(value.Raw), at})
 			return true
 		})
 	case !n.damaged:
@@ -91,7 +95,6 @@ func readAssignment(c *compiler, n *node, config *metadata.AssignmentConfig) fun
 	}
 	return func() Step {
 		step := &Assignment{Set: make([]Member, len(pairs))}
-		c.state = c.state.clone()
 		for i, p := range pairs {
 			v := c.data(p.value, expr.Any, p.at)
 			step.Set[i] = Member{p.name, v}
@@ -173,8 +176,8 @@ func readLoop(c *compiler, n *node, config *metadata.LoopConfig) func() Step {
 	return func() Step {
 		c.iterate(n, &config.Iteration, &step.Iteration, func(expr.Type) {
 			if body != nil {
-				entry := c.state.clone()
-				entry.may.Or(&entry.may, &body.may) // from the item before
+				entry := c.state
+				entry.may = entry.may.union(body.may) // from the item before
 				step.Body = c.region(body, entry)
 			}
 		})
@@ -194,17 +197,17 @@ func readParallel(c *compiler, n *node, config *metadata.ParallelConfig) func() 
 	for i := range config.Branches {
 		branches[i] = c.readRegion(n, &config.Branches[i].Region, n.key("branches").Index(i))
 		c.requireNodes(branches[i])
-		n.sure.Or(&n.sure, &branches[i].sure)
+		n.sure = n.sure.union(branches[i].sure)
 	}
 	return func() Step {
 		step := &Parallel{}
-		entry := c.state.clone()
+		entry := c.state
 		for i, branch := range branches { // they run in order, so each sees what those before it set
 			region := c.region(branch, entry)
 			region.Name = config.Branches[i].Name
 			step.Branches = append(step.Branches, region)
-			entry.sure.Or(&entry.sure, &branch.sure)
-			entry.may.Or(&entry.may, &branch.may)
+			entry.sure = entry.sure.union(branch.sure)
+			entry.may = entry.may.union(branch.may)
 		}
 		return step
 	}
@@ -215,20 +218,19 @@ func readTryCatch(c *compiler, n *node, config *metadata.TryCatchConfig) func() 
 	try, catch := c.readRegion(n, config.Try, n.key("try")), c.readRegion(n, config.Catch, n.key("catch"))
 	c.requireNodes(try)
 	if failure := c.declareLocal(n, step.ErrorVariable, n.key("errorVariable")); catch != nil {
-		n.may.SetBit(&n.may, failure.bit, 1)
+		n.may = n.may.with(failure.bit)
 	}
 	if try != nil {
-		n.sure.Or(&n.sure, &try.sure)
+		n.sure = n.sure.union(try.sure)
 		if catch != nil && !catch.refuses() {
-			n.sure.And(&n.sure, &catch.sure).SetBit(&n.sure, n.bit, 1)
+			n.sure = n.sure.intersect(catch.sure).with(n.bit)
 		}
 	}
 	return func() Step {
 		step.Retry = c.retry(config.Retry, n.key("retry"))
-		c.state = c.state.clone()
 		if try != nil {
 			step.Try = c.region(try, c.state)
-			c.state.may.Or(&c.state.may, &try.may)
+			c.state.may = c.state.may.union(try.may)
 		}
 		if catch != nil {
 			if failure := c.symbols[step.ErrorVariable]; failure != nil {

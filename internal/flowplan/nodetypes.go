@@ -24,8 +24,7 @@ type NodeType struct {
 	// Schema returns the JSON Schema of the node's config, or for a wait its waitEventConfig.
 	Schema func() *jsonschema.Schema
 
-	// oldKeys maps old spellings of config keys to the present ones.
-	oldKeys map[string]string
+	oldKeys []oldKey
 	// read decodes the config and notes what the node sets. What it returns builds the step.
 	read func(*compiler, *node) func() Step
 }
@@ -33,11 +32,14 @@ type NodeType struct {
 // NodeTypes lists every type of node.
 var NodeTypes []NodeType
 
+// oldKey is an old spelling of a key of a config.
+type oldKey struct{ old, present string }
+
 var (
-	oldDataKeys   = map[string]string{"object": "objectName", "filters": "filter"}
-	oldFlowKeys   = map[string]string{"flow": "flowName"}
-	oldNotifyKeys = map[string]string{"to": "recipients", "subject": "title", "body": "message", "url": "actionUrl"}
-	oldWaitKeys   = map[string]string{"duration": "timerDuration", "signal": "signalName"}
+	oldDataKeys   = []oldKey{{"object", "objectName"}, {"filters", "filter"}}
+	oldFlowKeys   = []oldKey{{"flow", "flowName"}}
+	oldNotifyKeys = []oldKey{{"to", "recipients"}, {"subject", "title"}, {"body", "message"}, {"url", "actionUrl"}}
+	oldWaitKeys   = []oldKey{{"duration", "timerDuration"}, {"signal", "signalName"}}
 )
 
 // The table is filled here because reading a region refers back to it.
@@ -65,7 +67,7 @@ func init() {
 	}
 }
 
-func define[Config any](name, summary string, read func(*compiler, *node, *Config) func() Step, oldKeys map[string]string, outputs ...string) NodeType {
+func define[Config any](name, summary string, read func(*compiler, *node, *Config) func() Step, oldKeys []oldKey, outputs ...string) NodeType {
 	return NodeType{
 		Name: name, Summary: summary, Outputs: outputs, Schema: shape.Schema[Config], oldKeys: oldKeys,
 		read: func(c *compiler, n *node) func() Step { return read(c, n, decodeConfig[Config](c, n)) },
@@ -106,8 +108,8 @@ var nodeSynonyms = map[string]string{
 // readNode is the first pass over a node.
 func (c *compiler) readNode(n *node) {
 	n.bit = c.newBit()
-	n.sure.SetBit(&n.sure, n.bit, 1)
-	n.config, n.configAt = n.def.Config, n.at.Key("config")
+	n.sure = n.sure.with(n.bit)
+	n.config = n.def.Config
 	t := nodeType(n.def.Type)
 	if t == nil || c.Full() {
 		c.refuseType(n)
@@ -121,7 +123,7 @@ func (c *compiler) readNode(n *node) {
 	if n.damaged {
 		c.assumeSet(n, gjson.ParseBytes(n.config))
 	}
-	n.may.Or(&n.may, &n.sure)
+	n.may = n.may.union(n.sure)
 }
 
 func (c *compiler) refuseType(n *node) {
@@ -171,18 +173,15 @@ func (c *compiler) findConfig(n *node) {
 func isEmpty(object []byte) bool { return !slices.Contains(object, '"') }
 
 // respell replaces the old spellings of keys in the node's config.
-func (n *node) respell(oldKeys map[string]string) {
-	for old, present := range oldKeys {
-		if !bytes.Contains(n.config, []byte(old+`"`)) || gjson.GetBytes(n.config, present).Exists() {
+func (n *node) respell(oldKeys []oldKey) {
+	for _, k := range oldKeys {
+		if !bytes.Contains(n.config, []byte(k.old+`"`)) || gjson.GetBytes(n.config, k.present).Exists() {
 			continue
 		}
 		for key := range gjson.ParseBytes(n.config).ForEach {
-			if key.Str == old {
-				if n.written == nil {
-					n.written = map[string]string{}
-				}
-				n.written[present] = old
-				n.config = slices.Concat(n.config[:key.Index], []byte(strconv.Quote(present)), n.config[key.Index+len(key.Raw):])
+			if key.Str == k.old {
+				n.respelt = append(n.respelt, k)
+				n.config = slices.Concat(n.config[:key.Index], []byte(strconv.Quote(k.present)), n.config[key.Index+len(key.Raw):])
 				break
 			}
 		}
@@ -195,7 +194,7 @@ func decodeConfig[Config any](c *compiler, n *node) *Config {
 	n.damaged = len(problems) > 0
 	for i, p := range problems {
 		key, rest, _ := strings.Cut(strings.TrimPrefix(string(p.Path), string(n.configAt)+"."), ".")
-		if n.written[key] != "" {
+		if n.written(key) != key {
 			problems[i].Path = n.key(key).Key(rest)
 		}
 	}
@@ -217,7 +216,7 @@ func (c *compiler) readRegion(n *node, def *metadata.Region, at problem.Path) *g
 		return nil
 	}
 	g := c.readGraph(*def, at, false)
-	n.may.Or(&n.may, &g.may)
+	n.may = n.may.union(g.may)
 	return g
 }
 

@@ -20,12 +20,20 @@ var (
 
 func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step {
 	return func() Step {
+		at := func(key string, written metadata.FlowValue) problem.Path {
+			if written == nil { // as most are, and then nothing is reported
+				return ""
+			}
+			return n.key(key)
+		}
+		message := func(key string, raw metadata.FlowValue) *Value { return c.message(raw, at(key, raw)) }
+		id := func(key string, raw metadata.FlowValue) *Value { return c.data(raw, expr.Text, at(key, raw)) }
 		step := &Notify{
 			Recipients: c.value(config.Recipients, n.key("recipients")),
-			Title:      c.message(config.Title, n.key("title")), Message: c.message(config.Message, n.key("message")),
-			Topic: c.message(config.Topic, n.key("topic")), ActionURL: c.message(config.ActionURL, n.key("actionUrl")),
-			SourceID: c.data(config.SourceID, expr.Text, n.key("sourceId")), ActorID: c.data(config.ActorID, expr.Text, n.key("actorId")),
-			Payload:  c.value(config.Payload, n.key("payload")),
+			Title:      message("title", config.Title), Message: message("message", config.Message),
+			Topic: message("topic", config.Topic), ActionURL: message("actionUrl", config.ActionURL),
+			SourceID: id("sourceId", config.SourceID), ActorID: id("actorId", config.ActorID),
+			Payload:  c.value(config.Payload, at("payload", config.Payload)),
 			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject,
 			Inbox: len(config.Channels) == 0, Email: len(config.Channels) == 0,
 		}
@@ -112,13 +120,12 @@ func (c *compiler) checkRecipient(v *Value, at problem.Path) {
 
 // checkPerson checks a value that must give users' ids or e-mail addresses.
 func (c *compiler) checkPerson(v *Value, at problem.Path) {
-	constant, isConstant := v.Constant()
-	text, _ := constant.(string)
+	text := v.constantText()
 	switch {
-	case v.invalid || c.forgetsBraces(constant, at):
+	case v.invalid || c.forgetsBraces(text, at):
 	case !namesPeople(v.typ):
 		c.Errorf(at, "%s is %s, which names nobody; use a user field such as {record.owner_id}, or an e-mail address", problem.Quote(v.source), v.typ)
-	case isConstant && strings.ContainsAny(text, ", ;"):
+	case strings.ContainsAny(text, ", ;"):
 		c.Errorf(at, "%s is not one user's id or e-mail address; give several as an array", problem.Quote(text))
 	case c.record.has(text):
 		c.Errorf(at, "%s is taken as a user's id; to use the field write {record.%s}", problem.Quote(text), text)

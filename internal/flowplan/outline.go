@@ -14,16 +14,16 @@ import (
 // cost more than its own check.
 type sketch struct {
 	id, typ string
-	config  gjson.Result
+	config  []byte
 }
 
-// get reads a key of the config in either spelling.
-func (s sketch) get(key string) gjson.Result {
-	member := s.config.Get(key)
+// get reads a path in the config. A lone key is also found in its old spelling.
+func (s sketch) get(path string) gjson.Result {
+	member := gjson.GetBytes(s.config, path)
 	if t := nodeType(s.typ); t != nil && !member.Exists() {
-		for old, present := range t.oldKeys {
-			if present == key {
-				return s.config.Get(old)
+		for _, k := range t.oldKeys {
+			if k.present == path {
+				return gjson.GetBytes(s.config, k.old)
 			}
 		}
 	}
@@ -33,30 +33,31 @@ func (s sketch) get(key string) gjson.Result {
 // sketches lists a flow's nodes, also those in regions.
 func sketches(def *metadata.Flow) []sketch {
 	list := make([]sketch, 0, len(def.Nodes))
-	var add func(id, typ string, config gjson.Result)
-	add = func(id, typ string, config gjson.Result) {
+	var add func(id, typ string, config []byte)
+	add = func(id, typ string, config []byte) {
 		if t := nodeType(typ); t != nil {
 			typ = t.Name
 		}
-		list = append(list, sketch{id, typ, config})
+		s := sketch{id, typ, config}
+		list = append(list, s)
 		var regions []gjson.Result
 		switch typ {
 		case "loop":
-			regions = append(regions, config.Get("body"))
+			regions = append(regions, s.get("body"))
 		case "try_catch":
-			regions = append(regions, config.Get("try"), config.Get("catch"))
+			regions = append(regions, s.get("try"), s.get("catch"))
 		case "parallel":
-			regions = config.Get("branches").Array()
+			regions = s.get("branches").Array()
 		}
 		for _, region := range regions {
 			for _, n := range region.Get("nodes").Array() {
-				add(n.Get("id").Str, n.Get("type").Str, n.Get("config"))
+				add(n.Get("id").Str, n.Get("type").Str, []byte(n.Get("config").Raw))
 			}
 		}
 	}
 	for i := range def.Nodes {
 		n := &def.Nodes[i]
-		add(n.ID, n.Type, gjson.ParseBytes(n.Config))
+		add(n.ID, n.Type, n.Config)
 	}
 	return list
 }
@@ -130,18 +131,18 @@ func (o *outliner) outline(def *metadata.Flow, level int) *outline {
 		case "approval":
 			result.waits, result.approves = true, true
 		case "screen":
-			for _, name := range append(s.config.Get("fields.#.name").Array(), s.config.Get("idVariable")) {
+			for _, name := range append(s.get("fields.#.name").Array(), s.get("idVariable")) {
 				if name.Str != "" {
 					result.answers[name.Str] = true
 				}
 			}
-			if s.config.Get("waitForInput").Type != gjson.False {
+			if s.get("waitForInput").Type != gjson.False {
 				result.waits, result.screens = true, true
 			}
 		case "http":
-			result.waits = result.waits || !s.config.Get("durable").Bool()
+			result.waits = result.waits || !s.get("durable").Bool()
 		case "try_catch":
-			result.waits = result.waits || s.config.Get("retry.maxRetries").Int() > 0
+			result.waits = result.waits || s.get("retry.maxRetries").Int() > 0
 		case "subflow", "map":
 			if level > maxCallDepth {
 				continue
@@ -175,13 +176,13 @@ func inputNames(def *metadata.Flow) []string {
 
 // recordObject names the object that a flow's start node gives its record, or is empty.
 func recordObject(def *metadata.Flow) string {
-	start := sketch{typ: "start", config: gjson.ParseBytes(def.StartConfig())}
+	start := sketch{typ: "start", config: def.StartConfig()}
 	switch {
 	case def.TriggerObject() != "":
 		return def.TriggerObject()
-	case start.config.Get("timeRelative").Exists():
-		return start.config.Get("timeRelative.object").Str
-	case start.config.Get("schedule").Exists() || start.config.Get("triggerType").Str == "api" || def.Type == "api":
+	case start.get("timeRelative").Exists():
+		return start.get("timeRelative.object").Str
+	case start.get("schedule").Exists() || start.get("triggerType").Str == "api" || def.Type == "api":
 		return ""
 	}
 	return start.get("objectName").Str

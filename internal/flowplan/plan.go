@@ -15,8 +15,9 @@ package flowplan
 
 import (
 	"iter"
-	"maps"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -38,14 +39,25 @@ type Plan struct {
 	Root  *Region
 	Facts Facts
 
-	nodes map[string]*Node
+	nodes []*Node
+	// Most plans belong to drafts, whose nodes nobody looks up.
+	indexing sync.Once
+	byID     map[string]*Node
 }
 
 // Node returns the node with this id, in whichever region it is, or nil.
-func (p *Plan) Node(id string) *Node { return p.nodes[id] }
+func (p *Plan) Node(id string) *Node {
+	p.indexing.Do(func() {
+		p.byID = make(map[string]*Node, len(p.nodes))
+		for _, n := range p.nodes {
+			p.byID[n.ID] = n
+		}
+	})
+	return p.byID[id]
+}
 
-// Nodes yields every node, also those in regions, in no particular order.
-func (p *Plan) Nodes() iter.Seq[*Node] { return maps.Values(p.nodes) }
+// Nodes yields every node, also those in regions.
+func (p *Plan) Nodes() iter.Seq[*Node] { return slices.Values(p.nodes) }
 
 // Variable is a declared variable.
 type Variable struct {

@@ -26,12 +26,14 @@ func (n *node) mustChoose() bool {
 
 // route decides what each edge that leaves n means, and refuses those that could never be taken.
 func (c *compiler) route(n *node) {
-	var onSuccess []*edge
+	onSuccess := n.out
+	if n.hasFaultEdge {
+		onSuccess = slices.DeleteFunc(slices.Clone(n.out), (*edge).fault)
+	}
 	var fault *edge
 	for _, e := range n.out {
 		switch {
 		case !e.fault():
-			onSuccess = append(onSuccess, e)
 		case fault != nil:
 			c.Errorf(e.at(), "the node %s already has the fault edge %s; keep one", problem.Quote(n.ID), problem.Quote(fault.def.ID))
 		case e.def.Condition != nil:

@@ -71,7 +71,7 @@ func (c *compiler) resolve(name string) (meaning, bool) {
 	case s != nil && !s.assumed && !isBuiltin:
 		return meaning{Type: c.typeOf(s), symbol: s}, true
 	case s != nil && !s.assumed && c.state.possibly(s.bit):
-		if c.state.sure.Bit(s.bit) == 0 {
+		if !c.state.sure.has(s.bit) {
 			return meaning{}, true
 		}
 		return meaning{Type: c.typeOf(s), symbol: s}, true
@@ -204,7 +204,7 @@ var handlesNull = pattern(`\b(null|coalesce|isBlank|isEmpty|has|orValue|joinNonE
 // the read tests it, or follows a choice that may stand for such a test, or the setter is in
 // another region, such as a loop's body.
 func (c *compiler) mayBeMeant(source string, s *symbol) bool {
-	return s.declared != nil || c.inCondition || c.state.tested.Bit(s.bit) == 1 || handlesNull().MatchString(source) ||
+	return s.declared != nil || c.inCondition || c.state.tested.has(s.bit) || handlesNull().MatchString(source) ||
 		c.current != nil && s.setter.graph != c.current.graph
 }
 

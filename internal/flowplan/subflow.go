@@ -77,6 +77,7 @@ func (c *compiler) callee(n *node, name string) *outline {
 		}
 	}
 	called := c.outliner.outline(def, 1)
+	c.calls = append(c.calls, call{n, called})
 	if called.usesData && c.usesData == nil {
 		c.usesData = n
 	}

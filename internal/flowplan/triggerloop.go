@@ -3,6 +3,7 @@ package flowplan
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // The search for a trigger loop is bounded, so that checking a flow costs no more in
@@ -29,13 +29,13 @@ type write struct {
 
 func writesOf(def *metadata.Flow, nodes []sketch) []write {
 	var writes []write
-	trigger := triggerOf(def)
+	trigger, own := triggerOf(def), def.TriggerObject()
 	for _, s := range nodes {
 		if s.typ != "create_record" && s.typ != "update_record" && s.typ != "delete_record" {
 			continue
 		}
 		w := write{s, s.get("objectName").Str}
-		if pending := trigger.Before && w.object == def.TriggerObject() && isOwnID(idOperand(s.get("filter"))); !pending {
+		if pending := trigger.Before && w.object == own && isOwnID(idOperand(s.get("filter"))); !pending {
 			writes = append(writes, w)
 		}
 	}
@@ -47,35 +47,42 @@ func triggerOf(def *metadata.Flow) Trigger {
 	return recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
 }
 
+// trail is a write that a node of this flow leads to, through the flows named in via.
+type trail struct {
+	write
+	origin *node
+	via    []string
+}
+
+// call is a node that calls a flow.
+type call struct {
+	node *node
+	flow *outline
+}
+
+// noteWrite adds a node of this flow to the writes from which the search starts.
+func (c *compiler) noteWrite(n *node, object string) {
+	c.writes = append(c.writes, trail{write: write{sketch{n.ID, n.Type, n.config}, object}, origin: n})
+}
+
 // warnOfTriggerLoop follows the flow's writes, breadth first, through the flows that they start.
 func (c *compiler) warnOfTriggerLoop() {
-	facts := &c.plan.Facts
-	if c.plan.Trigger.Kind != RecordChange || !c.def.Enabled() || len(c.Errors) > 0 ||
-		len(facts.Creates)+len(facts.Updates)+len(facts.Deletes)+len(facts.Calls) == 0 {
+	if c.plan.Trigger.Kind != RecordChange || !c.def.Enabled() || len(c.Errors) > 0 {
 		return
 	}
-	type step struct {
-		write
-		origin problem.Path
-		via    []string
-	}
-	var queue []step
-	own, seen := sketches(c.def), map[string]bool{c.def.Name: true}
-	for _, w := range writesOf(c.def, own) {
-		queue = append(queue, step{write: w, origin: c.nodes[w.id].at})
-	}
-	for _, s := range own {
-		if len(facts.Calls) == 0 || len(queue) > maxLoopWrites {
-			break
-		}
-		if called := c.outliner.done[s.get("flowName").Str]; called != nil && !seen[called.def.Name] {
-			seen[called.def.Name] = true
-			for _, w := range writesOf(called.def, called.sketches) {
-				queue = append(queue, step{w, c.nodes[s.id].at, []string{called.def.Name}})
+	queue, seen := c.writes, map[string]bool{c.def.Name: true}
+	for _, call := range c.calls {
+		if def := call.flow.def; !seen[def.Name] && len(queue) <= maxLoopWrites {
+			seen[def.Name] = true
+			for _, w := range writesOf(def, call.flow.sketches) {
+				queue = append(queue, trail{w, call.node, []string{def.Name}})
 			}
 		}
 	}
-	budget, self := maxLoopFlows, listenerOf(c.def)
+	budget, self := maxLoopFlows, listener{Trigger: c.plan.Trigger}
+	if self.Condition != nil {
+		self.condition = self.Condition.Source()
+	}
 	for i := 0; i < min(len(queue), maxLoopWrites); i++ {
 		next := queue[i]
 		if next.object == c.plan.Trigger.Object && next.starts(self) {
@@ -83,7 +90,7 @@ func (c *compiler) warnOfTriggerLoop() {
 			if len(next.via) > 0 {
 				through = " through " + strings.Join(next.via, " and ")
 			}
-			c.Warnf(next.origin, "this write can trigger this flow again%s, in a loop that the server cuts off; give the start node a condition that the write makes false, such as a comparison with previous", through)
+			c.Warnf(next.origin.at, "this write can trigger this flow again%s, in a loop that the server cuts off; give the start node a condition that the write makes false, such as a comparison with previous", through)
 			return
 		}
 		for _, def := range c.FlowsOn(next.object) {
@@ -93,33 +100,25 @@ func (c *compiler) warnOfTriggerLoop() {
 			if !seen[def.Name] && def.Enabled() && next.starts(listenerOf(def)) {
 				seen[def.Name] = true
 				for _, w := range writesOf(def, sketches(def)) {
-					queue = append(queue, step{w, next.origin, append(slices.Clip(next.via), def.Name)})
+					queue = append(queue, trail{w, next.origin, append(slices.Clip(next.via), def.Name)})
 				}
 			}
 		}
 	}
 }
 
-// listener is a flow's record trigger, read once for all the writes that are tried against it.
+// listener is a flow's record trigger, with its condition as it is written.
 type listener struct {
 	Trigger
 	condition string
-	// watched are the fields whose previous value the condition reads.
-	watched []string
 }
-
-var previousField = pattern(`\bprevious\.(\w+)`)
 
 func listenerOf(def *metadata.Flow) listener {
 	condition := gjson.GetBytes(def.StartConfig(), "condition")
 	if condition.IsObject() {
 		condition = condition.Get("source")
 	}
-	l := listener{Trigger: triggerOf(def), condition: condition.Str}
-	for _, match := range previousField().FindAllStringSubmatch(l.condition, -1) {
-		l.watched = append(l.watched, match[1])
-	}
-	return l
+	return listener{triggerOf(def), condition.Str}
 }
 
 // starts reports whether the write may start a flow that is triggered by its object.
@@ -128,47 +127,69 @@ func (w write) starts(l listener) bool {
 	if !listens || l.condition == "" || w.typ == "delete_record" {
 		return listens
 	}
-	sets := func(field string) bool { return w.config.Get("fields").Get(field).Exists() }
-	if w.typ == "update_record" && len(l.watched) > 0 && !slices.ContainsFunc(l.watched, sets) {
+	values := written{w.get("fields")}
+	if w.typ == "update_record" && values.leaveWatched(l.condition) {
 		return false
 	}
 	parsed, problems := expr.Parse(l.condition)
-	return problems != nil || !w.falsifies(parsed.Expr())
+	return problems != nil || !values.falsify(parsed.Expr())
 }
 
-// falsifies reports whether a condition is plainly false for the values that the write sets.
-func (w write) falsifies(e ast.Expr) bool {
+// written is the fields that a write sets.
+type written struct{ gjson.Result }
+
+// leaveWatched reports whether a condition looks for a change of certain fields,
+// by reading their previous values, and the write sets none of them.
+func (w written) leaveWatched(condition string) bool {
+	_, rest, watches := strings.Cut(condition, "previous.")
+	for more := watches; more; _, rest, more = strings.Cut(rest, "previous.") {
+		if w.Get(leadingWord(rest)).Exists() {
+			return false
+		}
+	}
+	return watches
+}
+
+func leadingWord(text string) string {
+	if end := strings.IndexFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// falsify reports whether a condition is plainly false for the values that the write sets.
+func (w written) falsify(e ast.Expr) bool {
 	if e.Kind() != ast.CallKind {
 		return w.valueOf(e).Type == gjson.False
 	}
 	args := e.AsCall().Args()
 	switch name := e.AsCall().FunctionName(); name {
 	case operators.LogicalAnd:
-		return slices.ContainsFunc(args, w.falsifies)
+		return slices.ContainsFunc(args, w.falsify)
 	case operators.LogicalOr:
-		return w.falsifies(args[0]) && w.falsifies(args[1])
+		return w.falsify(args[0]) && w.falsify(args[1])
 	case operators.LogicalNot:
 		return w.valueOf(args[0]).Type == gjson.True
 	case "isBlank", "isEmpty":
 		return len(args) == 1 && w.valueOf(args[0]).String() != ""
 	case operators.Equals, operators.NotEquals:
-		written, literal := w.valueOf(args[0]), args[1].AsLiteral()
-		if !written.Exists() || literal == nil {
+		given, literal := w.valueOf(args[0]), args[1].AsLiteral()
+		if !given.Exists() || literal == nil {
 			return false
 		}
 		if literal == types.NullValue {
-			return (written.Type == gjson.Null) != (name == operators.Equals)
+			return (given.Type == gjson.Null) != (name == operators.Equals)
 		}
-		if written.Type == gjson.JSON || expr.HasToken(written.Str) {
+		if given.Type == gjson.JSON || expr.HasToken(given.Str) {
 			return false
 		}
-		return (literal.Equal(types.DefaultTypeAdapter.NativeToValue(written.Value())) == types.True) != (name == operators.Equals)
+		return (literal.Equal(types.DefaultTypeAdapter.NativeToValue(given.Value())) == types.True) != (name == operators.Equals)
 	}
 	return false
 }
 
 // valueOf is what the write sets the field to that an expression names, bare or as record.x.
-func (w write) valueOf(e ast.Expr) gjson.Result {
+func (w written) valueOf(e ast.Expr) gjson.Result {
 	name := e.AsIdent()
 	if e.Kind() == ast.SelectKind && e.AsSelect().Operand().AsIdent() == "record" {
 		name = e.AsSelect().FieldName()
@@ -176,5 +197,5 @@ func (w write) valueOf(e ast.Expr) gjson.Result {
 	if name == "" {
 		return gjson.Result{}
 	}
-	return w.config.Get("fields").Get(name)
+	return w.Get(name)
 }

@@ -43,6 +43,13 @@ func (v *Value) Constant() (constant any, ok bool) {
 	return v.constant, v.template == nil && v.program == nil && v.variable == "" && v.list == nil && v.members == nil && !v.invalid
 }
 
+// constantText is the value if it is text without tokens, and otherwise empty.
+func (v *Value) constantText() string {
+	constant, _ := v.Constant()
+	text, _ := constant.(string)
+	return text
+}
+
 // Eval computes the value. Constant parts are shared between runs and must not be changed.
 func (v *Value) Eval(env *expr.Env) (any, error) {
 	switch {

@@ -1,9 +1,11 @@
 package flowplan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
 	"github.com/tidwall/gjson"
 
@@ -170,7 +172,7 @@ func (c *compiler) text(source string, at problem.Path) *Value {
 // data is valueOf for a value that is passed on, not shown, and so is hardly meant to read "record.name".
 func (c *compiler) data(raw []byte, want expr.Type, at problem.Path) *Value {
 	v := c.valueOf(raw, want, at)
-	if constant, _ := v.Constant(); c.forgetsBraces(constant, at) {
+	if c.forgetsBraces(v.constantText(), at) {
 		return &Value{invalid: true}
 	}
 	return v
@@ -179,8 +181,7 @@ func (c *compiler) data(raw []byte, want expr.Type, at problem.Path) *Value {
 var tokenLike = pattern(`^(\$?[A-Za-z_]\w*)(?:\.(\w+))?(?:\.\w+)*( [-+*/] [\w.]+)*$`)
 
 // forgetsBraces reports text that names a member of a variable, or computes with one, as a token would.
-func (c *compiler) forgetsBraces(constant any, at problem.Path) bool {
-	text, _ := constant.(string)
+func (c *compiler) forgetsBraces(text string, at problem.Path) bool {
 	forgets := c.readsLikeToken(text)
 	if forgets {
 		c.Errorf(at, "%s is taken as text; to use the value write %s", problem.Quote(text), problem.Quote("{"+text+"}"))
@@ -192,14 +193,18 @@ func (c *compiler) readsLikeToken(text string) bool {
 	if strings.HasPrefix(text, "NOW()") || strings.HasPrefix(text, "TODAY()") {
 		return true
 	}
-	if !strings.ContainsAny(text, ".-+*/") {
+	end := strings.IndexAny(text, ". ")
+	if end < 0 {
+		return false
+	}
+	m, known := c.resolve(text[:end])
+	if !known {
 		return false
 	}
 	match := tokenLike().FindStringSubmatch(text)
 	if match == nil {
 		return false
 	}
-	m, _ := c.resolve(match[1])
 	_, isMember := m.Members[match[2]]
 	isField := m.Object != nil && m.Object.Field(match[2]) != nil
 	isSum := match[3] != "" && m.Kind == expr.KindNumber
@@ -209,7 +214,7 @@ func (c *compiler) readsLikeToken(text string) bool {
 // message compiles a value that is shown as text.
 func (c *compiler) message(raw []byte, at problem.Path) *Value {
 	v := c.value(raw, at)
-	if kind := gjson.ParseBytes(raw); kind.Type == gjson.JSON && v.program == nil && !v.invalid {
+	if kind := jsontext.Value(raw).Kind(); (kind == '{' || kind == '[') && v.program == nil && !v.invalid {
 		c.Errorf(at, `%s is not allowed here; give text, as in "Hello {record.name}"`, v.typ)
 	}
 	return v
@@ -220,18 +225,19 @@ var (
 	dateLiteral   = pattern(`^[\dT:.Z+-]*$`)
 )
 
+// literalsMatch reports whether all the text between a template's tokens matches a pattern.
+func (v *Value) literalsMatch(pattern *regexp.Regexp) bool {
+	return !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !pattern.MatchString(p.Text) })
+}
+
 // expect reports a value that cannot be of the type want. what names where it goes.
 func (c *compiler) expect(v *Value, want expr.Type, at problem.Path, what string) bool {
 	if v == nil || v.invalid {
 		return true
 	}
 	fits := v.typ.Fits(want)
-	computed := false
-	if v.isMixed() {
-		computed = !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !looksComputed().MatchString(p.Text) })
-		if want.Kind == expr.KindDate || want.Kind == expr.KindDateTime {
-			fits = !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !dateLiteral().MatchString(p.Text) })
-		}
+	if v.isMixed() && (want.Kind == expr.KindDate || want.Kind == expr.KindDateTime) {
+		fits = v.literalsMatch(dateLiteral())
 	}
 	if fits {
 		return true
@@ -240,7 +246,7 @@ func (c *compiler) expect(v *Value, want expr.Type, at problem.Path, what string
 	lone := v.template != nil && v.template.IsLone()
 	advice := "give " + want.String()
 	switch {
-	case computed:
+	case v.isMixed() && v.literalsMatch(looksComputed()):
 		advice = "to compute, put it all in one token: {" + problem.Shorten(strings.NewReplacer("{", "", "}", "").Replace(v.source), 120) + "}"
 	case lone && v.typ.Kind == expr.KindRecord && want.Kind == expr.KindText:
 		advice = "name one of its fields, as in {" + inner + ".id}"

@@ -16,7 +16,7 @@ type variables struct {
 	bits    int
 	// current is the node being built, and state what is set at that point.
 	current *node
-	state   *state
+	state   state
 	scope   expr.Scope
 	// reads are the names that were looked up since checkReads last ran.
 	reads []string
@@ -26,7 +26,7 @@ type variables struct {
 	inCondition bool
 }
 
-// symbol is one variable. Sets of variables are big.Ints, in which bit stands for it.
+// symbol is one variable. In a set, bit stands for it.
 type symbol struct {
 	bit      int
 	declared *metadata.FlowVariable
@@ -70,7 +70,7 @@ func (c *compiler) symbol(name string) *symbol {
 func (c *compiler) declare(n *node, name string, at problem.Path) {
 	if s := c.declareLocal(n, name, at); s != nil {
 		s.local, s.setters = false, append(s.setters, n)
-		n.sure.SetBit(&n.sure, s.bit, 1)
+		n.sure = n.sure.with(s.bit)
 	}
 }
 
@@ -122,7 +122,7 @@ func (c *compiler) assumeSet(n *node, config gjson.Result) {
 				s = c.symbol(word)
 				s.assumed = true
 			}
-			n.sure.SetBit(&n.sure, s.bit, 1)
+			n.sure = n.sure.with(s.bit)
 		}
 		return true
 	})
@@ -151,7 +151,6 @@ func (c *compiler) bind(name string, t expr.Type) (unbind func()) {
 		return func() {}
 	}
 	outer, outerState := *s, c.state
-	c.state = c.state.clone()
 	c.state.add(s.bit)
 	s.bound, s.typed, s.typ, s.latestBy = true, true, t, nil
 	return func() {
@@ -161,7 +160,7 @@ func (c *compiler) bind(name string, t expr.Type) (unbind func()) {
 
 // typeOf is the type that a variable has at the current point.
 func (c *compiler) typeOf(s *symbol) expr.Type {
-	if by := s.latestBy; by != nil && !c.state.unknown && (by == c.current || c.state.sure.Bit(by.bit) == 1) {
+	if by := s.latestBy; by != nil && !c.state.unknown && (by == c.current || c.state.sure.has(by.bit)) {
 		return s.latest
 	}
 	return s.typ
@@ -198,8 +197,8 @@ func (c *compiler) initVariables() {
 }
 
 // declareVariables compiles the declared variables, and returns what is set when a run starts.
-func (c *compiler) declareVariables() *state {
-	c.state = &state{}
+func (c *compiler) declareVariables() state {
+	c.state = state{}
 	for i := range c.def.Variables {
 		v, at := &c.def.Variables[i], problem.Path("variables").Index(i)
 		s := c.symbols[v.Name]
@@ -228,7 +227,7 @@ func (c *compiler) declareVariables() *state {
 // declareOutputs compiles the run's result, which may read whatever some path sets.
 func (c *compiler) declareOutputs(root *graph) {
 	initial := c.state
-	c.state = &state{unknown: true}
+	c.state = state{unknown: true}
 	for i := range c.def.Variables {
 		v, at := &c.def.Variables[i], problem.Path("variables").Index(i).Key("name")
 		switch s := c.symbols[v.Name]; {
@@ -236,7 +235,7 @@ func (c *compiler) declareOutputs(root *graph) {
 			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, c.text("{"+v.Name+"}", at)})
 		case v.IsOutput:
 			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, &Value{variable: v.Name}})
-			if s != nil && !s.reported && !initial.possibly(s.bit) && root.may.Bit(s.bit) == 0 && len(c.Errors) == 0 {
+			if s != nil && !s.reported && !initial.possibly(s.bit) && !root.may.has(s.bit) && len(c.Errors) == 0 {
 				c.Warnf(at, "nothing sets the output %s, so it is always null; set it in an assignment or as a node's outputVariable", problem.Quote(v.Name))
 			}
 		}

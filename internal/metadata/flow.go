@@ -57,14 +57,14 @@ func (f *Flow) StartConfig() []byte {
 
 // TriggerObject names the object whose writes start the flow, or is empty.
 func (f *Flow) TriggerObject() string {
-	config := gjson.GetManyBytes(f.StartConfig(), "triggerType", "objectName", "object")
-	switch {
-	case !strings.HasPrefix(config[0].Str, "record-"):
+	config := f.StartConfig()
+	if !strings.HasPrefix(gjson.GetBytes(config, "triggerType").Str, "record-") {
 		return ""
-	case config[1].Exists():
-		return config[1].Str
 	}
-	return config[2].Str
+	if name := gjson.GetBytes(config, "objectName"); name.Exists() {
+		return name.Str
+	}
+	return gjson.GetBytes(config, "object").Str
 }
 
 var (

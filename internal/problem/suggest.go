@@ -20,10 +20,10 @@ func Nearest(name string, candidates iter.Seq[string]) string {
 	if len(name) > maxNameBytes {
 		return ""
 	}
-	name = fold(name)
+	name = Fold(name)
 	best, bestCost := "", 0
 	for candidate := range candidates {
-		cost, ok := editCost(name, fold(candidate))
+		cost, ok := editCost(name, Fold(candidate))
 		if ok && (best == "" || cost < bestCost || cost == bestCost && candidate < best) {
 			best, bestCost = candidate, cost
 		}
@@ -31,8 +31,8 @@ func Nearest(name string, candidates iter.Seq[string]) string {
 	return best
 }
 
-// fold makes dueDate, due_date and "Due date" the same name.
-func fold(name string) string {
+// Fold makes dueDate, due_date and "Due date" the same name.
+func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1
