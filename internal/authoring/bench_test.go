@@ -3,6 +3,7 @@ package authoring_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,7 +85,7 @@ func BenchmarkReview(b *testing.B) {
 		f := newFixture(b)
 		f.Draft(items...)
 		for b.Loop() {
-			_, err := f.Authoring.Review(b.Context(), f.agent)
+			_, err := f.Authoring.ReviewPart(b.Context(), f.agent, everyDraft)
 			f.check(err)
 		}
 	})
@@ -124,4 +125,57 @@ func BenchmarkProposeTenNodes(b *testing.B) {
 			b.Fatal(answer, err)
 		}
 	}
+}
+
+// BenchmarkTools times tools among a few drafts, in a small app and in a large one.
+func BenchmarkTools(b *testing.B) {
+	calls := func(toolsAndArguments ...string) func(*fixture, int) {
+		return func(f *fixture, _ int) {
+			for pair := range slices.Chunk(toolsAndArguments, 2) {
+				f.call(pair[0], pair[1])
+			}
+		}
+	}
+	propose := func(f *fixture, i int) string {
+		return f.call("propose_blueprint", fmt.Sprintf(`{"blueprint":{"summary":"Plan %d","items":[%s,%s]}}`, i,
+			ref("object", "plan", fmt.Sprintf(`"definition":{"label":"Plan %d","fields":{"text":{"type":"text"}}}`, i)),
+			ref("view", "plan", `"definition":{"list":{"columns":["text"]}}`))).Get("blueprintId").Str
+	}
+	bySize(b, []int{50, 5000}, func(b *testing.B, items []authoring.Item) {
+		f := withTickets(b)
+		f.Publish(items...)
+		for i := range 16 {
+			name := fmt.Sprint("drafted_", i)
+			f.Draft(apptest.Item("object", name, ticket), apptest.Item("flow", name, strings.Replace(noteFlow, "note_due", name, 1)))
+		}
+		for _, c := range []struct {
+			name string
+			run  func(f *fixture, i int)
+		}{
+			{"get_context", calls("get_context", `{}`)},
+			{"list_objects", calls("list_objects", `{}`)},
+			{"list_objects_later_page", calls("list_objects", `{"cursor":"a"}`)},
+			{"describe_type", calls("describe_type", `{"type":"object"}`)},
+			{"verify_drafts", calls("verify_drafts", `{}`)},
+			{"review", func(f *fixture, _ int) {
+				_, err := f.Authoring.ReviewPart(b.Context(), f.agent, everyDraft)
+				f.check(err)
+			}},
+			{"delete_and_discard", calls("delete_metadata", ref("object", "object_1", ""), "discard_draft", ref("object", "object_1", ""))},
+			{"propose_blueprint", func(f *fixture, i int) { propose(f, i) }},
+			{"propose_approve_apply", func(f *fixture, i int) {
+				id := propose(f, i)
+				_, err := f.Authoring.ApproveBlueprint(b.Context(), f.Admin, authoring.Decision{BlueprintID: id})
+				f.check(err)
+				f.call("apply_blueprint", `{"blueprintId":"`+id+`"}`)
+			}},
+		} {
+			b.Run(c.name, func(b *testing.B) {
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					c.run(f, i)
+				}
+			})
+		}
+	})
 }

@@ -119,7 +119,7 @@ func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in 
 		if err != nil {
 			return nil, err
 		}
-		if err := s.keepNewest(tx, p.User.ID, proposal.ID); err != nil {
+		if err := keepNewest(tx, p.User.ID, proposal.ID); err != nil {
 			return nil, err
 		}
 		answer := &Proposed{true, proposal.ID, proposal.Summary, s.approveURL(proposal.ID), warnings}
@@ -130,7 +130,7 @@ func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in 
 func (s *Service) approveURL(id string) string { return s.cfg.PublicURL + "/console/blueprints/" + id }
 
 func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *StoredBlueprint, items []Item) (warnings []string, err error) {
-	trial, err := s.TryImport(tx, p, ImportInput{Bundle: Bundle{Items: items, PackageID: proposal.PackageID}})
+	trial, err := s.tryImport(tx, p, ImportInput{Bundle: Bundle{Items: items, PackageID: proposal.PackageID}})
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *S
 }
 
 // keepNewest adds a proposal to its user's, and forgets their oldest beyond keptProposals.
-func (s *Service) keepNewest(tx store.Writer, userID, id string) error {
+func keepNewest(tx store.Writer, userID, id string) error {
 	ids, err := proposalIDs(tx, userID)
 	if err != nil {
 		return err
@@ -196,10 +196,7 @@ type WholeBlueprint struct {
 
 // Blueprint returns a blueprint as it was proposed, or as it was approved.
 func (s *Service) Blueprint(ctx context.Context, p *access.Principal, in BlueprintRef) (*WholeBlueprint, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*WholeBlueprint, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*WholeBlueprint, error) {
 		proposal, plan, err := loadProposal(tx, in.BlueprintID)
 		if err != nil {
 			return nil, err
@@ -215,10 +212,7 @@ type BlueprintList struct {
 
 // Blueprints lists the stored blueprints.
 func (s *Service) Blueprints(ctx context.Context, p *access.Principal, _ struct{}) (*BlueprintList, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*BlueprintList, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*BlueprintList, error) {
 		var all []*StoredBlueprint
 		err := store.ScanJSON(tx, store.Prefix(proposalSpace.Key()), func(_ []byte, proposal *StoredBlueprint) bool {
 			all = append(all, proposal)
@@ -256,17 +250,21 @@ func (p *StoredBlueprint) answers() (answers []Answer) {
 // openBlueprints returns a user's blueprints that are not applied, newest first, and the comments on them.
 func (s *Service) openBlueprints(tx store.Reader, userID string) (open []ContextBlueprint, feedback []Feedback, err error) {
 	ids, err := proposalIDs(tx, userID)
+	if err != nil {
+		return nil, nil, err
+	}
+	var keys [][]byte
 	for _, id := range slices.Backward(ids) {
-		p, err := store.GetJSON[StoredBlueprint](tx, proposalSpace.Key(id))
-		if err != nil {
-			return nil, nil, err
-		}
+		keys = append(keys, proposalSpace.Key(id))
+	}
+	proposals, err := getAll[StoredBlueprint](tx, keys)
+	for _, p := range proposals {
 		if p.State == BlueprintApplied {
 			continue
 		}
-		open = append(open, ContextBlueprint{id, p.State, problem.Shorten(p.Summary, 200), s.approveURL(id), p.answers()})
+		open = append(open, ContextBlueprint{p.ID, p.State, problem.Shorten(p.Summary, 200), s.approveURL(p.ID), p.answers()})
 		if p.Decision != nil && p.Decision.Text != "" {
-			feedback = append(feedback, Feedback{ItemRef{"blueprint", id}, *p.Decision})
+			feedback = append(feedback, Feedback{ItemRef{"blueprint", p.ID}, *p.Decision})
 		}
 	}
 	return fitting(open, listBudget, shape.EncodedSize), feedback, err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
@@ -87,7 +86,7 @@ func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finis
 		return nil, err
 	}
 	for _, text := range append([]string{in.Comment}, in.Answers...) {
-		if utf8.RuneCountInString(text) > maxCommentLength || !utf8.ValidString(text) {
+		if !fitsAComment(text) {
 			return nil, problem.Refuse(problem.Invalid, "comment", "a comment or an answer is text of at most %d characters", maxCommentLength)
 		}
 	}
@@ -157,7 +156,7 @@ func (s *Service) draftPlan(tx store.Writer, snap *catalogstore.Snapshot, p *acc
 	if collisions != nil {
 		return nil, collisions.Err()
 	}
-	imported, err := s.ImportIn(tx, p, ImportInput{Bundle: Bundle{Items: plan.Items, PackageID: proposal.PackageID}, Coauthors: proposal.Authors})
+	imported, err := s.importIn(tx, p, ImportInput{Bundle: Bundle{Items: plan.Items, PackageID: proposal.PackageID}, Coauthors: proposal.Authors})
 	if refusal, ok := errors.AsType[*problem.Refusal](err); ok && refusal.Code == problem.Invalid {
 		// It was sound when it was approved, so something that it uses has changed.
 		return nil, &problem.Refusal{Code: problem.Conflict, Problems: refusal.Problems}

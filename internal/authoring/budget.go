@@ -2,6 +2,7 @@ package authoring
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -15,7 +16,7 @@ const listBudget = shape.MaxAnswerBytes / 6
 func fitting[T any](list []T, budget int, size func(T) int) []T {
 	for i, element := range list {
 		if budget -= size(element); budget < 0 && i > 0 {
-			return list[:i]
+			return slices.Clip(list[:i])
 		}
 	}
 	return list
@@ -23,7 +24,7 @@ func fitting[T any](list []T, budget int, size func(T) int) []T {
 
 // cutShort fits lines into listBudget, ending with how many are left out.
 func cutShort(lines []string) []string {
-	shown := fitting(lines, listBudget, func(line string) int { return len(line) + len(`"",`) })
+	shown := fitting(lines, listBudget, shape.EncodedSize)
 	if left := len(lines) - len(shown); left > 0 {
 		return append(shown, fmt.Sprintf("(and %d more)", left))
 	}

@@ -72,7 +72,7 @@ func (s *Service) Describe(ctx context.Context, p *access.Principal, in Describe
 	key := in.Key()
 	item, published := snap.Live.Item(key)
 	draft := snap.Draft(key)
-	d := &Description{ItemRef: in.ItemRef, State: StatePublished, Revision: snap.PublishedRevision(key), Path: in.Path}
+	d := &Description{ItemRef: in.ItemRef, State: StatePublished, Path: in.Path}
 	switch builtIn, isBuiltIn := s.builtInItem(snap.Live, key); {
 	case isBuiltIn:
 		item = builtIn
@@ -83,7 +83,9 @@ func (s *Service) Describe(ctx context.Context, p *access.Principal, in Describe
 	case !published:
 		return nil, problem.Refuse(problem.NotFound, "state", "the %s %s is only drafted; leave out state to read the draft", key.Type, key.Name)
 	}
-	d.PackageID = item.PackageID
+	if d.PackageID = item.PackageID; d.State == StatePublished {
+		d.Revision = snap.PublishedRevision(key)
+	}
 	if in.State == StatePublished {
 		d.addRelations(snap.Live)
 	} else {

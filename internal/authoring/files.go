@@ -151,7 +151,7 @@ func (st *staging) errorsOverLive() (errs problem.List) {
 		live, _ := st.snap.Live.Item(item.Key)
 		return sameContent(live.Raw, item.Raw)
 	})
-	t := transition{st.snap.Live, st.snap.Live.With(items...), catalog.Keys(items)}
+	t := transition{live: st.snap.Live, next: st.snap.Live.With(items...), keys: catalog.Keys(items)}
 	inFiles := slices.DeleteFunc(t.errors(), func(p problem.Problem) bool { return !seen[itemOf(p)] })
 	return append(errs, inFiles...)
 }

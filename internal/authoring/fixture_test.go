@@ -166,6 +166,8 @@ func (f *fixture) mentions(text string, words ...string) {
 	}
 }
 
+func everyDraft(all authoring.Pending) []metadata.Key { return all.Keys }
+
 func ref(itemType, name, more string) string {
 	if more != "" {
 		more = "," + more

@@ -92,14 +92,14 @@ type ImportRefusal struct {
 // Import checks items as one set against the draft view, and drafts all or none.
 func (s *Service) Import(ctx context.Context, p *access.Principal, in ImportInput) (*Imported, error) {
 	if in.DryRun {
-		return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*Imported, error) { return s.TryImport(tx, p, in) })
+		return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*Imported, error) { return s.tryImport(tx, p, in) })
 	}
-	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.ImportIn(tx, p, in) })
+	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.importIn(tx, p, in) })
 }
 
-// TryImport is the dry run of ImportIn. With in.DryRun it shows all drift, and so
+// tryImport is the dry run of importIn. With in.DryRun it shows all drift, and so
 // only warns of another writer's draft.
-func (s *Service) TryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
+func (s *Service) tryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil {
 		return nil, err
@@ -127,8 +127,8 @@ func (st *staging) serverOnly(given []Item) (others []ItemRef) {
 	return others
 }
 
-// ImportIn is Import within the caller's transaction. in.DryRun must not be set.
-func (s *Service) ImportIn(tx store.Writer, p *access.Principal, in ImportInput) (*Imported, error) {
+// importIn is Import within the caller's transaction. in.DryRun must not be set.
+func (s *Service) importIn(tx store.Writer, p *access.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil || answer.Status != Drafted {
 		return answer, err
@@ -237,30 +237,4 @@ func (st *staging) imported() (answer *Imported, err error) {
 		answer.Status = item.Status
 	}
 	return answer, nil
-}
-
-// ExportInput narrows an export.
-type ExportInput struct {
-	PackageID string `json:"packageId,omitzero"`
-}
-
-// Export returns the published items, by type and name, in the form that Import takes.
-func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInput) (*Bundle, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Bundle, error) {
-		if in.PackageID != "" {
-			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
-				return nil, err
-			}
-		}
-		bundle := &Bundle{PackageID: in.PackageID}
-		for item := range snap.Live.Items(metadata.Key{}) {
-			if in.PackageID == "" || item.PackageID == in.PackageID {
-				bundle.Items = append(bundle.Items, Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)})
-			}
-		}
-		return bundle, nil
-	})
 }

@@ -54,10 +54,7 @@ type PackageList struct {
 
 // Packages lists the packages, the default one first.
 func (s *Service) Packages(ctx context.Context, p *access.Principal, _ struct{}) (*PackageList, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*PackageList, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*PackageList, error) {
 		all, err := catalogstore.Packages(tx)
 		return &PackageList{all}, err
 	})

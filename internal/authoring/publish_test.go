@@ -55,7 +55,7 @@ func TestPartOfTheDraftsPublishesOnlyWithWhatItNeeds(t *testing.T) {
 	f.Patch("view", "ticket", `{"list":{"sort":[{"field":"start","order":"asc"}]}}`)
 	f.Draft(apptest.Item("object", "memo", memo))
 
-	review, err := f.Authoring.Review(t.Context(), f.agent)
+	review, err := f.Authoring.ReviewPart(t.Context(), f.agent, everyDraft)
 	f.check(err)
 	f.has(f.json(review.Drafts), "#.needs.#.type", `[[],["view"],["object"]]`)
 	f.refused(f.publishAs(f.Admin, only(f.Pending(), "object/ticket")), problem.Invalid, "view.ticket.list.sort")
@@ -79,6 +79,46 @@ func TestWideningAccessAndSystemFlowsNeedAnAdmin(t *testing.T) {
 	f.check(f.publishAs(publisher, f.Pending())())
 	f.refused(f.rollbackAs(publisher, 4), problem.Forbidden, "only an admin")
 	f.Rollback(4)
+}
+
+func TestAPublisherLendsAFlowNoRightsThatTheyLack(t *testing.T) {
+	f := withTickets(t)
+	f.Publish(apptest.Item("permission", "directory", `{"objects":{"person":{"allowRead":true,"viewAllRecords":true}}}`),
+		apptest.Item("flow", "list_people", `{"label":"List","type":"autolaunched","edges":[{"id":"e","source":"s","target":"n"}],"nodes":[
+			{"id":"s","type":"start","label":"S"},{"id":"n","type":"get_record","label":"N","config":{"objectName":"person","limit":9}}]}`))
+	plain, reader := f.NewUser("publisher", access.Publisher), f.NewUser("reader", access.Publisher, "directory")
+	for _, c := range []struct {
+		nodeType, config string
+		flagged          bool
+		// least is the least entitled of those who may publish the flow.
+		least access.Human
+	}{
+		{"update_record", `"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"x"}`, false, plain},
+		{"create_record", `"objectName":"person","fields":{"name":"{record.subject}"}`, false, plain},
+		{"update_record", `"objectName":"person","filter":{"id":"{record.owner}"},"fields":{"name":"x"}`, true, plain},
+		{"get_record", `"objectName":"ticket","limit":9,"filter":{"owner":"{record.owner}","status":"open"}`, true, plain},
+		{"get_record", `"objectName":"person","limit":9`, true, reader},
+		{"get_record", `"objectName":"person","filter":{"owner_id":"{$User.Id}"}`, true, reader},
+		{"get_record", `"objectName":"person","filter":{"$or":[{"id":"{record.owner}"},{"name":"x"}]}`, true, reader},
+		{"subflow", `"flowName":"list_people"`, true, reader},
+		{"update_record", `"objectName":"person","multi":true,"filter":{"name":"x"},"fields":{"name":"y"}`, true, f.Admin},
+		{"delete_record", `"objectName":"ticket","multi":true,"filter":{"owner":{"$ne":"{record.owner}"}}`, true, f.Admin},
+	} {
+		const step = `"update_record","label":"Note","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"Has a date"}}`
+		f.Draft(apptest.Item("flow", "note_due", strings.Replace(noteFlow, step, `"`+c.nodeType+`","label":"Note","config":{`+c.config+`}`, 1)))
+		if risks := f.review("flow", "note_due").Get("risks").Raw; strings.Contains(risks, "runs_as_user") != c.flagged || strings.Contains(risks, "access_widened") {
+			t.Errorf("%s: an admin is shown %s", c.config, risks)
+		}
+		for _, publisher := range []access.Human{plain, reader} {
+			if publisher.Principal().User.ID == c.least.Principal().User.ID {
+				break
+			}
+			f.mentions(f.as(publisher.Principal()).review("flow", "note_due").Get("risks").Raw, "access_widened")
+			f.refused(f.publishAs(publisher, f.Pending()), problem.Forbidden, "only an admin", "any record of")
+		}
+		f.check(f.publishAs(c.least, f.Pending())())
+	}
+	f.refused(f.rollbackAs(reader, f.Publish(apptest.Item("flow", "note_due", noteFlow))), problem.Forbidden, "any record of ticket")
 }
 
 func TestFourEyes(t *testing.T) {

@@ -79,12 +79,12 @@ func (s *Service) recordRelease(tx store.Writer, snap *catalogstore.Snapshot, c 
 	record := c.record
 	record.Number, record.Time, record.UserID, record.ItemCount = c.numbers.Release, s.now().UTC(), c.by.User.ID, len(c.keys)
 	action, detail := audit.Publish, fmt.Sprintf("release %d", record.Number)
-	if c.isRollback() {
+	if c.isRollback {
 		action, detail = audit.Rollback, fmt.Sprintf("release %d, which undoes release %d", record.Number, record.RollbackOf)
 	}
 	for _, key := range c.keys {
 		change := storedChange{ItemRef: Ref(key), Before: versionIn(c.live, key), After: versionIn(c.next, key)}
-		if !c.isRollback() {
+		if !c.isRollback {
 			change.Authors = snap.Draft(key).Authors
 		}
 		op := opOf(change.Before.Definition, change.After.Definition)
@@ -189,10 +189,7 @@ type ReleaseInput struct {
 
 // Release returns one release in full.
 func (s *Service) Release(ctx context.Context, p *access.Principal, in ReleaseInput) (*ReleaseDetail, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ReleaseDetail, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*ReleaseDetail, error) {
 		record, changes, err := readRelease(tx, in.Release)
 		if err != nil {
 			return nil, err
@@ -275,17 +272,23 @@ func (s *Service) History(ctx context.Context, p *access.Principal, in HistoryIn
 			numbers = numbers[:pageOfVersions]
 			history.NextCursor = strconv.FormatUint(numbers[pageOfVersions-1], 10)
 		}
-		for _, n := range numbers {
-			record, err := store.GetJSON[Release](tx, releaseKey(n))
-			if err != nil {
-				return nil, err
-			}
-			change, err := store.GetJSON[storedChange](tx, versionKey(n, in.Key()))
-			if err != nil {
-				return nil, err
-			}
-			history.Versions = append(history.Versions, ItemVersion{record, change.shown()})
-		}
-		return history, nil
+		history.Versions, err = readVersions(tx, in.Key(), numbers)
+		return history, err
 	})
+}
+
+func readVersions(tx store.Reader, key metadata.Key, releases []uint64) (versions []ItemVersion, err error) {
+	var releaseKeys, versionKeys [][]byte
+	for _, n := range releases {
+		releaseKeys, versionKeys = append(releaseKeys, releaseKey(n)), append(versionKeys, versionKey(n, key))
+	}
+	records, err := getAll[*Release](tx, releaseKeys)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := getAll[storedChange](tx, versionKeys)
+	for i, change := range changes {
+		versions = append(versions, ItemVersion{records[i], change.shown()})
+	}
+	return versions, err
 }

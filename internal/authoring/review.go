@@ -95,11 +95,6 @@ const (
 	CancelsRuns     diff.RiskKind = "cancels_runs"
 )
 
-// Review judges all drafts, in time linear in their number.
-func (s *Service) Review(ctx context.Context, p *access.Principal) (*Review, error) {
-	return s.ReviewPart(ctx, p, func(all Pending) []metadata.Key { return all.Keys })
-}
-
 // Pending is the drafts from which a part is chosen for review.
 type Pending struct {
 	Keys     []metadata.Key
@@ -110,12 +105,9 @@ type Pending struct {
 func (p Pending) Needs(key metadata.Key) []ItemRef { return needs(p.Snapshot, p.Snapshot.Draft(key)) }
 
 // ReviewPart judges some drafts as if there were no others, which is how
-// publishing them would.
+// publishing them would. It takes time linear in their number.
 func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(Pending) []metadata.Key) (*Review, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
 		t := allDrafts(snap)
 		t.keys = choose(Pending{t.keys, snap})
 		if len(t.keys) < snap.DraftCount() {
@@ -130,12 +122,9 @@ func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose fu
 	})
 }
 
-// ReviewDraft judges one draft among the others. Unlike Review it tries no seeds, which may need all of them.
+// ReviewDraft judges one draft among the others. Unlike ReviewPart it tries no seeds, which may need all of them.
 func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemRef) (*DraftReview, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
 		if snap.Draft(in.Key()) == nil {
 			return nil, s.noDraft(snap, in.Key())
 		}
@@ -153,11 +142,11 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 }
 
 func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catalogstore.Snapshot, t transition, v *verdict) ([]*DraftReview, error) {
-	threads, err := readThreads(tx)
+	threads, err := readThreads(tx, snap)
 	if err != nil {
 		return nil, err
 	}
-	view, errs, notes := t.next, byItem(v.errors), byItem(v.notes)
+	errs, notes := byItem(v.errors), byItem(v.notes)
 	reviews := make([]*DraftReview, len(t.keys))
 	for i, key := range t.keys {
 		draft := snap.Draft(key)
@@ -167,7 +156,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft.Authors, p),
 		}
 		r.Comments = threads[key].at(r.Revision)
-		r.Description, r.Changes = catalog.Describe(snap.Live, view, key)
+		r.Description, r.Changes = t.describe(p, key)
 		r.Risks = append(r.Risks, recordRisks(notes[key])...)
 		if r.Op == OpDelete {
 			waiting, err := waitingRuns(tx, key)
@@ -178,17 +167,25 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 				r.Risks = append(r.Risks, diff.Risk{Kind: CancelsRuns, Message: fmt.Sprintf("Cancels this flow's waiting runs: %d.", waiting)})
 			}
 		}
-		blocking := errs[key].In("", "")
-		for dependent := range view.Dependents(key) {
-			// What another object's records violate is no fault of this draft.
-			if len(errs[dependent]) > 0 && (dependent.Type != metadata.TypeObject || len(view.Get(dependent).Errors) > 0) {
-				blocking = append(blocking, errs[dependent]...)
-			}
-		}
-		r.Errors = blocking.Strings()
+		r.Errors = blocking(t.next, errs, key).Strings()
 		reviews[i] = r
 	}
 	return reviews, nil
+}
+
+// blocking returns the errors of a draft, and of the items that use it.
+func blocking(view *catalog.Catalog, errs map[metadata.Key]problem.List, key metadata.Key) problem.List {
+	if len(errs) == 0 {
+		return nil
+	}
+	found := errs[key].In("", "")
+	for dependent := range view.Dependents(key) {
+		// What another object's records violate is no fault of this draft.
+		if len(errs[dependent]) > 0 && (dependent.Type != metadata.TypeObject || len(view.Get(dependent).Errors) > 0) {
+			found = append(found, errs[dependent]...)
+		}
+	}
+	return found
 }
 
 func recordRisks(notes problem.List) (risks []diff.Risk) {
@@ -209,6 +206,9 @@ func byItem(problems problem.List) map[metadata.Key]problem.List {
 // needs tries a draft alone on the live catalog. If it has errors there, it needs
 // the drafts that it uses; if it breaks a live item, it needs that item's draft.
 func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []ItemRef) {
+	if !touchesDrafts(snap, draft.Key) {
+		return nil
+	}
 	alone := snap.Live.With(draft.Item)
 	if entry := alone.Get(draft.Key); entry != nil && len(entry.Errors) > 0 {
 		for _, used := range snap.DraftView().Get(draft.Key).Uses {
@@ -223,4 +223,16 @@ func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []Ite
 		}
 	}
 	return needed
+}
+
+// touchesDrafts reports whether an item's draft uses, or its live version is used by, another item that has a draft.
+func touchesDrafts(snap *catalogstore.Snapshot, key metadata.Key) bool {
+	drafted := func(other metadata.Key) bool { return other != key && snap.Draft(other) != nil }
+	for dependent := range snap.Live.Dependents(key) {
+		if drafted(dependent) {
+			return true
+		}
+	}
+	item, _ := snap.DraftView().Item(key)
+	return slices.ContainsFunc(item.Uses, drafted)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/diff"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -55,28 +54,20 @@ type RollbackReview struct {
 
 // ReviewRollback judges the undoing of a release, and changes nothing.
 func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in ReleaseInput) (*RollbackReview, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*RollbackReview, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*RollbackReview, error) {
 		items, err := versionsBefore(tx, snap.Live, in.Release)
 		if err != nil {
 			return nil, err
 		}
-		t := transition{live: snap.Live, next: snap.Live.With(items...), keys: catalog.Keys(items)}
+		t := transition{live: snap.Live, next: snap.Live.With(items...), keys: catalog.Keys(items), isRollback: true}
 		notes, violations, err := s.impact(tx, p, t)
-		review, notesOf := &RollbackReview{Errors: append(t.rollbackErrors(), violations...)}, byItem(notes)
+		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
-			description, _ := catalog.Describe(t.live, t.next, key)
+			description, _ := t.describe(p, key)
 			review.Items = append(review.Items, ItemRisks{Ref(key), append(description.Risks, recordRisks(notesOf[key])...)})
 		}
 		return review, err
 	})
-}
-
-// rollbackErrors leaves out those of tests: going back must not wait for them to be mended.
-func (t transition) rollbackErrors() problem.List {
-	return slices.DeleteFunc(t.errors(), func(p problem.Problem) bool { return p.Type == string(metadata.TypeFlowTest) })
 }
 
 // refuseOwnRedo applies the four-eyes rule to the undoing of a rollback, which
@@ -112,7 +103,7 @@ func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog
 		}
 		items[i] = change.Before.item(change.Key())
 		if layout := items[i].Layout; layout != nil {
-			if layout.LastKey, err = lastKey(tx, live.Object(change.Name), layout.ID); err != nil {
+			if layout.LastKey, err = lastKey(tx, versionIn(live, change.Key()).Layout, layout.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -122,7 +113,7 @@ func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog
 
 // lastKey returns the highest field key that an object has ever had. Going back
 // must not lower it, or a later field would show a removed one's values.
-func lastKey(tx store.Reader, current *catalog.Object, id uint64) (uint32, error) {
+func lastKey(tx store.Reader, current *catalog.Layout, id uint64) (uint32, error) {
 	if current != nil {
 		return current.LastKey, nil
 	}

@@ -7,6 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/flow"
@@ -80,6 +83,14 @@ func read[T any](ctx context.Context, s *Service, fn func(store.Reader, *catalog
 	return within(ctx, s, s.db.View, fn)
 }
 
+// readAs is read for a caller who needs metadata:read.
+func readAs[T any](ctx context.Context, s *Service, p *access.Principal, fn func(store.Reader, *catalogstore.Snapshot) (T, error)) (none T, err error) {
+	if err := p.Require(access.MetadataRead); err != nil {
+		return none, err
+	}
+	return read(ctx, s, fn)
+}
+
 // write runs fn in a write transaction, with the metadata as it sees it.
 func write[T any](ctx context.Context, s *Service, fn func(store.Writer, *catalogstore.Snapshot) (T, error)) (T, error) {
 	return within(ctx, s, s.db.Update, fn)
@@ -104,6 +115,16 @@ func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(
 // snapshot returns the metadata as of now, for work that needs nothing else from the store.
 func (s *Service) snapshot(ctx context.Context) (*catalogstore.Snapshot, error) {
 	return read(ctx, s, func(_ store.Reader, snap *catalogstore.Snapshot) (*catalogstore.Snapshot, error) { return snap, nil })
+}
+
+// getAll decodes the values of several keys, all of which exist, in one round trip.
+func getAll[T any](tx store.Reader, keys [][]byte) ([]T, error) {
+	raws, err := tx.GetMany(keys)
+	values := make([]T, len(raws))
+	for i := 0; err == nil && i < len(raws); i++ {
+		err = json.Unmarshal(raws[i], &values[i])
+	}
+	return values, err
 }
 
 // about attributes problems to an item.

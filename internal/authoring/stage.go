@@ -311,3 +311,8 @@ func (st *staging) commit(tx store.Writer) error {
 	}
 	return st.catalogs.Save(tx, st.next)
 }
+
+// known reports whether an item is published or drafted.
+func known(snap *catalogstore.Snapshot, key metadata.Key) bool {
+	return snap.Draft(key) != nil || snap.Current(key).Raw != nil
+}

@@ -15,77 +15,6 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// transition is a step from the live catalog to another. Verifying, reviewing,
-// publishing and rolling back all judge one.
-type transition struct {
-	live, next *catalog.Catalog
-	keys       []metadata.Key // the items that differ
-}
-
-// allDrafts is the transition that publishing every draft would make.
-func allDrafts(snap *catalogstore.Snapshot) transition {
-	t := transition{live: snap.Live, next: snap.DraftView()}
-	for draft := range snap.Drafts() {
-		t.keys = append(t.keys, draft.Key)
-	}
-	return t
-}
-
-// errors returns the errors of the changed items, and of those that they break.
-func (t transition) errors() (errs problem.List) {
-	for _, key := range t.keys {
-		if entry := t.next.Get(key); entry != nil {
-			errs = append(errs, about(key, entry.Errors)...)
-		}
-	}
-	for _, key := range t.next.DependentsOf(t.keys) {
-		errs = append(errs, about(key, t.newErrors(key))...)
-	}
-	return errs
-}
-
-// newErrors leaves out the errors that an item has in the live catalog too, so
-// that one which a stricter release of the server faults blocks no other work.
-func (t transition) newErrors(key metadata.Key) problem.List {
-	errs := t.next.Get(key).Errors
-	if len(errs) == 0 {
-		return nil
-	}
-	before := t.live.Get(key)
-	if before == nil {
-		return errs
-	}
-	return slices.DeleteFunc(slices.Clone(errs), func(p problem.Problem) bool { return slices.Contains(before.Errors, p) })
-}
-
-// names returns the changed items of a type.
-func (t transition) names(of metadata.Type) (names []string) {
-	for _, key := range t.keys {
-		if key.Type == of {
-			names = append(names, key.Name)
-		}
-	}
-	return names
-}
-
-// seeds returns the seeds that the transition adds or changes.
-func (t transition) seeds() []string {
-	return slices.DeleteFunc(t.names(metadata.TypeSeed), func(name string) bool {
-		return t.next.Get(metadata.Key{Type: metadata.TypeSeed, Name: name}) == nil
-	})
-}
-
-// runTests runs the stored flow tests that the transition touches.
-func (t transition) runTests(ctx context.Context) (results []flow.TestResult, failures problem.List) {
-	results = flow.RunTests(ctx, t.next, flow.TestsTouching(t.next, t.keys))
-	for _, result := range results {
-		for _, message := range result.Errors {
-			failures = append(failures, problem.Problem{Type: string(metadata.TypeFlowTest), Name: result.Name, Code: problem.Invalid, Message: "the test fails: " + message})
-		}
-	}
-	return results, failures
-}
-
 // readsAll reports whether p may read every record and field of an object.
 func readsAll(p *access.Principal, live *catalog.Catalog, object string) bool {
 	return p.Scopes.Has(access.DataRead) && (p.IsAdmin() || p.User.Rights(live).Object(object).ReadsAll())
@@ -103,7 +32,7 @@ const uncheckedAgainstRecords = "not checked against the stored records, since y
 // values, and a draft can ask for any. So where p may not read every record there
 // are no counts and no notes, and only one who publishes is told of a violation.
 func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
-	objects := t.names(metadata.TypeObject)
+	objects := t.storedObjects()
 	if len(objects) == 0 {
 		return nil, nil, nil
 	}
@@ -189,10 +118,7 @@ type Verification struct {
 
 // Verify checks all drafts as one release.
 func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (*Verification, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
-		return nil, err
-	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Verification, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Verification, error) {
 		t := allDrafts(snap)
 		v, err := s.judge(ctx, tx, p, t)
 		if err != nil {

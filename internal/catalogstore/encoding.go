@@ -91,7 +91,7 @@ func putDraft(tx store.Writer, draft *Draft, key metadata.Key) error {
 func decodeDraft(raw []byte) (*Draft, error) {
 	var header draftHeader
 	definition, err := decodeItem(raw, &header)
-	header.Item = catalog.Item{Key: header.Key.key(), Raw: definition, PackageID: header.PackageID}.Shared()
+	header.Item = catalog.Item{Key: header.Key.key(), Raw: definition, PackageID: header.PackageID}
 	return &header.Draft, err
 }
 
@@ -114,7 +114,7 @@ func load(tx store.Reader, h head) (*Snapshot, error) {
 	var drafted []metadata.Key
 	err = scanAll(tx, draftSpace, func(raw []byte) error {
 		draft, err := decodeDraft(raw)
-		s.drafts.tree.Set(draftOrder(draft.Key), draft)
+		s.hold(*draft)
 		drafted = append(drafted, draft.Key)
 		return err
 	})

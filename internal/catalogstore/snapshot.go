@@ -36,6 +36,9 @@ type Draft struct {
 	// Writer is the access.Principal.Writer that wrote last.
 	Writer    string    `json:"writer"`
 	UpdatedAt time.Time `json:"updatedAt"`
+
+	// revision is set by the snapshot that holds the draft.
+	revision func() string
 }
 
 // Author is who wrote to a draft, and through what.
@@ -97,8 +100,10 @@ func (s *Snapshot) Current(key metadata.Key) catalog.Item {
 // Revision identifies the item's current content together with the live version
 // that it would replace.
 func (s *Snapshot) Revision(key metadata.Key) string {
-	live, _ := s.Live.Item(key)
-	return revision(key, live.Version, s.Current(key).Raw)
+	if draft := s.Draft(key); draft != nil {
+		return draft.revision()
+	}
+	return s.PublishedRevision(key)
 }
 
 // PublishedRevision is the Revision that the item has when it has no draft.
@@ -126,11 +131,16 @@ func (s *Snapshot) Published(live *catalog.Catalog, changed []metadata.Key, put 
 	for _, key := range dropped {
 		next.drafts.tree.Delete(draftOrder(key))
 	}
+	for _, key := range changed {
+		if draft := next.Draft(key); draft != nil {
+			next.hold(*draft) // its revision follows the live version
+		}
+	}
 	for _, draft := range put {
-		draft.Item = draft.Shared()
-		next.drafts.tree.Set(draftOrder(draft.Key), draft)
+		next.hold(*draft)
 		next.changedDrafts = append(next.changedDrafts, draft.Key)
 	}
+
 	view := live
 	if next.DraftCount() > 0 {
 		keys := slices.Concat(changed, next.changedDrafts)
@@ -145,6 +155,14 @@ func (s *Snapshot) Published(live *catalog.Catalog, changed []metadata.Key, put 
 		}
 	}
 	return next
+}
+
+// hold adds a draft to a snapshot that is being made.
+func (s *Snapshot) hold(draft Draft) {
+	live, _ := s.Live.Item(draft.Key)
+	key, base, content := draft.Key, live.Version, draft.Raw
+	draft.Item, draft.revision = draft.Shared(), sync.OnceValue(func() string { return revision(key, base, content) })
+	s.drafts.tree.Set(draftOrder(key), &draft)
 }
 
 // LiveWith returns what would be live if some drafts alone were published.

@@ -17,6 +17,7 @@ var riskKinds = []struct {
 	{diff.RunsAsSystem, badge{"bad", "Runs as the system"}},
 	{diff.DeletesRecords, badge{"bad", "Deletes records"}},
 	{diff.CallsOutside, badge{"warn", "Calls an outside address"}},
+	{diff.RunsAsUser, badge{"warn", "Borrows its user's rights"}},
 	{diff.DataHidden, badge{"warn", "Hides data"}},
 	{diff.DataConverted, badge{"warn", "Converts data"}},
 	{authoring.RecordsAffected, badge{"warn", "Affects stored records"}},

@@ -19,6 +19,7 @@ const (
 	DataConverted    RiskKind = "data_converted"
 	AccessWidened    RiskKind = "access_widened"
 	RunsAsSystem     RiskKind = "runs_as_system"
+	RunsAsUser       RiskKind = "runs_as_user"
 	CallsOutside     RiskKind = "calls_outside"
 	DeletesRecords   RiskKind = "deletes_records"
 	ExposedToAI      RiskKind = "exposed_to_ai"
@@ -33,6 +34,10 @@ type Risk struct {
 	Message string       `json:"message"`
 }
 
+// NeedsAdmin reports whether anyone may come to see or do more, or something that
+// runs past users' permissions is added or altered. When in doubt a change has such a risk.
+func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem }
+
 // Description is what a change to one item means.
 type Description struct {
 	// Lines say what changes, one sentence each. An author's own words appear only in quotes.
@@ -40,20 +45,8 @@ type Description struct {
 	Risks []Risk   `json:"risks"`
 }
 
-// Has reports whether the change carries a kind of risk.
-func (d Description) Has(kind RiskKind) bool {
-	return slices.ContainsFunc(d.Risks, func(risk Risk) bool { return risk.Kind == kind })
-}
-
-// WidensAccess reports whether anyone may come to see or do more. When in doubt it says yes.
-func (d Description) WidensAccess() bool { return d.Has(AccessWidened) }
-
-// RunsAsSystem reports whether the change adds or alters something that runs
-// past users' permissions. When in doubt it says yes.
-func (d Description) RunsAsSystem() bool { return d.Has(RunsAsSystem) }
-
 // NeedsAdmin reports whether publishing the change is beyond a publisher.
-func (d Description) NeedsAdmin() bool { return d.WidensAccess() || d.RunsAsSystem() }
+func (d Description) NeedsAdmin() bool { return slices.ContainsFunc(d.Risks, Risk.NeedsAdmin) }
 
 // Catalog is the items around the one that changes.
 type Catalog interface {

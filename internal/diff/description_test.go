@@ -26,6 +26,18 @@ func copies(token string) string {
 		`"type":"update_record","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"subject":"It is `+token+`"}}`), "autolaunched", "record_change", 1)
 }
 
+func onVisit(node string) string {
+	return strings.Replace(started(`{"objectName":"visit","triggerType":"record-after-create"}`, node), "autolaunched", "record_change", 1)
+}
+
+func reads(object, more string) string {
+	return `"type":"get_record","config":{"objectName":"` + object + `","limit":9,"outputVariable":"found"` + more + `}`
+}
+
+func tells(token string) string {
+	return `"type":"notify","config":{"recipients":"member@example.com","title":"It is ` + token + `"}`
+}
+
 const (
 	ends       = `"type":"end"`
 	asSystem   = `"runAs":"system",`
@@ -56,6 +68,7 @@ var published = map[string]string{
 	"position/clerk":      `{"label":"Clerk","permissionSets":["reader","limited"]}`,
 	"sharing_rule/open":   `{"type":"criteria","object":"vault","condition":"name == 'a'","sharedWith":{"type":"position","value":"clerk"}}`,
 	"flow/plain":          flowOf("", ends),
+	"flow/tells_pay":      flowOf("", tells("{record.pay}")),
 	"flow/helper":         flowOf("", ends),
 	"flow/privileged":     flowOf(asSystem, `"type":"subflow","config":{"flowName":"helper"}`),
 	"flow_test/works":     `{"flow":"plain","expect":{"triggered":true}}`,
@@ -164,13 +177,23 @@ func TestRisks(t *testing.T) {
 		{"flow/helper", `{"label":"Other"}`, "runs_as_system"},
 		{"flow/plain", flowOf("", `"type":"subflow","config":{"flowName":"privileged"}`), "runs_as_system"},
 		{"flow/plain", flowOf("", `"type":"http","config":{"url":"https://api.example.com/x"}`), "calls_outside"},
-		{"flow/plain", flowOf("", `"type":"delete_record","config":{"objectName":"ticket","filter":{"status":"closed"},"multi":true}`), "deletes_records"},
+		{"flow/plain", flowOf("", `"type":"delete_record","config":{"objectName":"ticket","filter":{"status":"closed"},"multi":true}`), "deletes_records runs_as_user"},
 		{"flow/fresh", copies("{record.status}"), ""},
 		{"flow/fresh", copies("{record.pay}"), "access_widened"},
 		{"flow/fresh", copies("{record.large}"), "access_widened"},
 		{"flow/plain", flowOf("", `"type":"wait","waitEventConfig":{"eventType":"webhook","secret":"{$secret.hook}"}`), "access_widened"},
 		{"flow/fresh", strings.Replace(started(`{"objectName":"ticket","triggerType":"record-after-create"}`,
 			`"type":"assignment","config":{"assignments":{"all":"{record}"}}`), "autolaunched", "record_change", 1), "access_widened"},
+		{"flow/plain", flowOf("", reads("vault", "")), "runs_as_user"},
+		{"flow/plain", flowOf("", reads("site", `,"fields":["size"]`)), "runs_as_user"},
+		{"flow/plain", flowOf("", reads("site", `,"fields":["secret"]`)), "access_widened runs_as_user"},
+		{"flow/plain", flowOf("", reads("site", `,"fields":["size"],"filter":{"secret":"a"}`)), "access_widened runs_as_user"},
+		{"flow/plain", flowOf("", reads("site", "")), "access_widened runs_as_user"},
+		{"flow/fresh", onVisit(tells("{record.site.size}")), ""},
+		{"flow/fresh", onVisit(tells("{record.site.secret}")), "access_widened"},
+		{"flow/fresh", strings.Replace(onVisit(`"type":"subflow","config":{"flowName":"tells_pay"}`), "visit", "ticket", 1), "access_widened"},
+		{"flow/plain", flowOf("", tells("{record.pay}")), "access_widened"},
+		{"action/run_plain", `{"target":"tells_pay"}`, "access_widened"},
 		{"flow/closed_hook", `{"status":"active"}`, "access_widened"},
 		{"flow/offered", `{"label":"Other"}`, "access_widened exposed_to_ai"},
 		{"flow_test/fresh", `{"flow":"plain","expect":{"triggered":true}}`, ""},

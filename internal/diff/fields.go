@@ -10,7 +10,7 @@ import (
 
 func (d *Description) fields(v Versions[metadata.Object], before *metadata.Object) {
 	kept := map[string]bool{}
-	predecessors := Predecessors(v.Name, v.Live, v.Next)
+	predecessors := predecessorsOf(v.Name, v.Live, v.Next)
 	for name, field := range v.After.Fields.All() {
 		at := problem.Path("fields").Key(name)
 		old := predecessors[name]
@@ -38,9 +38,9 @@ func (d *Description) fields(v Versions[metadata.Object], before *metadata.Objec
 	}
 }
 
-// Predecessors maps each field of an object's next version to the live field
+// predecessorsOf maps each field of an object's next version to the live field
 // whose stored values it takes over, if there is one.
-func Predecessors(object string, live, next Catalog) map[string]*metadata.Field {
+func predecessorsOf(object string, live, next Catalog) map[string]*metadata.Field {
 	byKey := map[uint32]*metadata.Field{}
 	for name, field := range orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Fields.All() {
 		byKey[live.FieldKey(object, name)] = field

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -23,20 +22,26 @@ func Flow(v Versions[metadata.Flow]) Description {
 	if v.After.RunsAsSystem() {
 		d.risk(RunsAsSystem, "runAs", "Reads and writes past everyone's permissions.")
 	}
-	if plan := v.Next.Flow(v.Name); plan != nil {
-		d.effects("", plan)
-		d.calledFlows("", plan.Facts.Calls, v.Name, v.Next)
-		d.triggerRecord(plan, v.Live)
-		for _, door := range missing(doors(plan), doors(v.Live.Flow(v.Name))) {
-			d.risk(AccessWidened, "", "Anyone who knows the secret %s, without signing in.", door)
-		}
-		if v.Before != nil {
-			d.newSteps(v.Changes, plan)
-		} else if v.After.Enabled() {
-			d.say("It runs %s.", Visible(strings.Join(strings.Fields(plan.Trigger.Describe()), " ")))
-		}
+	subjects := d.callers(v.Name, v.Next)
+	plan := v.Next.Flow(v.Name)
+	if plan == nil {
+		return d
 	}
-	d.callers(v.Name, v.Next)
+	flows := reachedFrom(v.Next, v.Name)
+	d.effects("", plan)
+	d.calledFlows("", flows[1:], v.Next)
+	if !v.After.RunsAsSystem() {
+		d.borrowedRights(Accesses(v.Next, v.Name))
+		d.guardedFields("", plansOf(v.Next, flows), append(subjects, plan.Trigger.Object), v.Live)
+	}
+	for _, door := range missing(doors(plan), doors(v.Live.Flow(v.Name))) {
+		d.risk(AccessWidened, "", "Anyone who knows the secret %s, without signing in.", door)
+	}
+	if v.Before != nil {
+		d.newSteps(v.Changes, plan)
+	} else if v.After.Enabled() {
+		d.say("It runs %s.", Visible(strings.Join(strings.Fields(plan.Trigger.Describe()), " ")))
+	}
 	return d
 }
 
@@ -92,53 +97,69 @@ func (d *Description) effects(at problem.Path, plan *flowplan.Plan) {
 	}
 }
 
-// calledFlows notes the risks of the named flows and of all that they call, but for one to skip.
-func (d *Description) calledFlows(at problem.Path, names []string, skip string, next Catalog) {
-	seen := map[string]bool{skip: true}
-	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
-		name := queue[0]
-		if seen[name] {
-			continue
+// reachedFrom names a flow, and then all that it calls, directly or not.
+func reachedFrom(c Catalog, flow string) []string {
+	names, seen := []string{flow}, map[string]bool{flow: true}
+	for i := 0; i < len(names); i++ {
+		for _, called := range orZero(c.Flow(names[i])).Facts.Calls {
+			if !seen[called] {
+				seen[called], names = true, append(names, called)
+			}
 		}
-		seen[name] = true
+	}
+	return names
+}
+
+// calledFlows notes the risks of flows that the changed item starts.
+func (d *Description) calledFlows(at problem.Path, names []string, next Catalog) {
+	for _, name := range names {
 		if orZero(lookup[metadata.Flow](next, metadata.TypeFlow, name)).RunsAsSystem() {
 			d.risk(RunsAsSystem, at, "Starts the flow %s, which reads and writes past everyone's permissions.", word(name))
 		}
 		if plan := next.Flow(name); plan != nil {
 			d.effects(at, plan)
-			queue = append(queue, plan.Facts.Calls...)
 		}
 	}
 }
 
-// callers notes the system flows that act on a flow's results, and the exposed actions that lead to it.
-func (d *Description) callers(name string, next Catalog) {
+// callers notes the system flows that act on a flow's results, and the exposed
+// actions that lead to it. It returns the objects whose records its callers hand on.
+func (d *Description) callers(name string, next Catalog) (subjects []string) {
 	seen := map[string]bool{name: true}
 	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
-		for key := range next.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: queue[0]}) {
-			var actions []*metadata.Action
+		called := queue[0]
+		for key := range next.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: called}) {
 			switch caller := next.Definition(key).(type) {
 			case *metadata.Action:
-				actions = append(actions, caller)
+				subjects = append(subjects, d.startedBy(called, caller)...)
 			case *metadata.Object:
-				actions = caller.Actions
+				subjects = append(subjects, d.startedBy(called, caller.Actions...)...)
 			case *metadata.Flow:
-				if plan := next.Flow(key.Name); seen[key.Name] || plan != nil && !slices.Contains(plan.Facts.Calls, queue[0]) {
+				if plan := next.Flow(key.Name); seen[key.Name] || plan != nil && !slices.Contains(plan.Facts.Calls, called) {
 					continue
 				}
-				seen[key.Name], queue = true, append(queue, key.Name)
+				seen[key.Name], queue, subjects = true, append(queue, key.Name), append(subjects, caller.TriggerObject())
 				if caller.RunsAsSystem() {
 					d.risk(RunsAsSystem, "", "The flow %s calls it, and acts on its results as the system.", word(key.Name))
 				}
 			}
-			for _, action := range actions {
-				if action.AI.Exposed && action.Target == queue[0] {
-					d.risk(ExposedToAI, "", "Agents can start it through the action %s.", word(action.Name))
-					d.risk(AccessWidened, "", "What agents can do through %s changes.", word(action.Name))
-				}
-			}
 		}
 	}
+	return subjects
+}
+
+// startedBy notes the exposed ones of the actions that start a flow, and returns the objects of all that do.
+func (d *Description) startedBy(flow string, actions ...*metadata.Action) (objects []string) {
+	for _, action := range actions {
+		if action.Target != flow {
+			continue
+		}
+		if objects = append(objects, action.ObjectName); action.AI.Exposed {
+			d.risk(ExposedToAI, "", "Agents can start it through the action %s.", word(action.Name))
+			d.risk(AccessWidened, "", "What agents can do through %s changes.", word(action.Name))
+		}
+	}
+	return objects
 }
 
 // FlowTest describes a change to a stored test.
@@ -152,59 +173,4 @@ func FlowTest(v Versions[metadata.FlowTest]) Description {
 		d.risk(TestChanged, "", "A test of %s changes, so its passing may no longer prove what it did.", word(v.Before.Flow))
 	}
 	return d
-}
-
-// Action describes a change to an action.
-func Action(v Versions[metadata.Action]) Description {
-	d := v.describe("action", func(a *metadata.Action) string {
-		switch a.Kind() {
-		case metadata.ActionFlow:
-			return ", which starts the flow " + word(a.Target)
-		case metadata.ActionUpdate:
-			return ", which updates a record of " + word(a.ObjectName)
-		}
-		return ", which opens " + word(a.Target)
-	})
-	if v.After != nil {
-		d.action("", v.Before, v.After, v.Next)
-	}
-	return d
-}
-
-// behaviour is an action without what only changes its looks.
-func behaviour(a metadata.Action) metadata.Action {
-	a.Label, a.Description, a.ConfirmText, a.SuccessMessage, a.ErrorMessage = "", "", "", "", ""
-	a.Display = metadata.Display{}
-	return a
-}
-
-// action notes the risks of an action that is new (before is nil) or may have changed.
-func (d *Description) action(at problem.Path, before, after *metadata.Action, next Catalog) {
-	old, name := orZero(before), word(after.Name)
-	if reflect.DeepEqual(behaviour(*old), behaviour(*after)) {
-		return
-	}
-	switch after.Kind() {
-	case metadata.ActionFlow:
-		d.calledFlows(at, []string{after.Target}, "", next)
-	case metadata.ActionURL:
-		d.link(at, after.Target)
-	}
-	if after.AI.Exposed {
-		d.risk(ExposedToAI, at.Key("ai"), "Agents with the scope actions:execute can run %s, with no review.", name)
-		if old.AI.Exposed {
-			d.risk(AccessWidened, at.Key("ai"), "What agents can do through %s changes.", name)
-		} else {
-			d.risk(AccessWidened, at.Key("ai"), "Agents gain the action %s.", name)
-		}
-		if !old.AI.Exposed || old.AI.Description != after.AI.Description || !reflect.DeepEqual(old.AI.ParamHints, after.AI.ParamHints) {
-			d.risk(AgentInstruction, at.Key("ai"), "Agents are told about %s: %s.", name, quote(after.AI.Description))
-		}
-	}
-	if dropped := missing(old.RequiredPermissions, after.RequiredPermissions); len(dropped) > 0 {
-		d.risk(AccessWidened, at.Key("requiredPermissions"), "Running %s no longer needs the capability %s.", name, words(dropped))
-	}
-	if loosened(old.Visible.Expression, after.Visible.Expression) || loosened(old.Disabled.Expression, after.Disabled.Expression) {
-		d.risk(AccessWidened, at, "The condition under which %s may run is removed or changed.", name)
-	}
 }

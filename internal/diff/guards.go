@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -20,6 +19,20 @@ import (
 // namesIn returns every word of an expression that could name a field.
 func namesIn(source string) []string {
 	return strings.FieldsFunc(source, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+}
+
+var dottedPath = regexp.MustCompile(`\w+(\.\w+)+`)
+
+// farNamesIn returns the words of an expression that could name a field behind a lookup.
+func farNamesIn(source string) (names []string) {
+	for _, path := range dottedPath.FindAllString(source, -1) {
+		steps := strings.Split(path, ".")
+		if slices.Contains([]string{"record", "previous", "current_user"}, steps[0]) {
+			steps = steps[1:]
+		}
+		names = append(names, steps[1:]...)
+	}
+	return names
 }
 
 // sourcesOf returns the names from which a field may be computed, in its own object or another.
@@ -39,7 +52,7 @@ func withSources(object *metadata.Object, names []string) (all []string) {
 	return all
 }
 
-// readByPolicies returns the names in an object's row policies and sharing rules.
+// readByPolicies returns the names by which row policies and sharing rules may read an object's fields.
 func readByPolicies(c Catalog, object string) (names []string) {
 	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: object}) {
 		switch rule := c.Definition(key).(type) {
@@ -47,8 +60,11 @@ func readByPolicies(c Catalog, object string) (names []string) {
 			names = append(names, namesIn(rule.Condition.Source+" "+rule.SharedWith.Value)...)
 		case *metadata.Permission:
 			for _, policy := range rule.RowLevelSecurity {
+				source := policy.Using.Source + " " + policy.Check.Source
 				if policy.Object == object || policy.Object == metadata.AnyObject {
-					names = append(names, namesIn(policy.Using.Source+" "+policy.Check.Source)...)
+					names = append(names, namesIn(source)...)
+				} else {
+					names = append(names, farNamesIn(source)...)
 				}
 			}
 		}
@@ -125,27 +141,4 @@ func (d *Description) storedCopies(at problem.Path, v Versions[metadata.Object],
 // expressionIn returns the source of a default that is an expression, or "".
 func expressionIn(defaultValue []byte) string {
 	return gjson.GetBytes(defaultValue, "source").Str
-}
-
-var wholeRecord = regexp.MustCompile(`\{\s*\$?(record|previous)\s*\}|"source":\s*"(record|previous)"`)
-
-// triggerRecord notes a flow that names guarded fields of the record that starts
-// it, which it is given whole, whoever wrote that record.
-func (d *Description) triggerRecord(plan *flowplan.Plan, live Catalog) {
-	object := lookup[metadata.Object](live, metadata.TypeObject, plan.Trigger.Object)
-	if object == nil || plan.Def.RunsAsSystem() {
-		return
-	}
-	var names []string
-	for _, node := range plan.Def.Nodes {
-		if names = append(names, namesIn(string(node.Config))...); wholeRecord.Match(node.Config) {
-			names = append(names, object.Fields.Keys()...)
-		}
-	}
-	for _, edge := range plan.Def.Edges {
-		names = append(names, namesIn(orZero(edge.Condition).Source)...)
-	}
-	if read := guarded(live, plan.Trigger.Object, names); len(read) > 0 {
-		d.risk(AccessWidened, "", "It can pass on %s of the record that starts it, which not everyone may read.", words(read))
-	}
 }

@@ -31,7 +31,7 @@ func Object(v Versions[metadata.Object]) Description {
 	}
 	d.fields(v, before)
 	for _, action := range v.After.Actions {
-		d.action(problem.Path("actions").Key(action.Name), before.Action(action.Name), action, v.Next)
+		d.action(problem.Path("actions").Key(action.Name), before.Action(action.Name), action, v.Live, v.Next)
 	}
 	return d
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 const (
 	maxOperations  = 2000
 	maxCopiedBytes = 1 << 20 // copying a value into itself doubles it with each step
-	maxDepth       = 64
 )
 
 // Operation is one step of a JSON Patch (RFC 6902).
@@ -51,14 +51,14 @@ func Apply(definition jsontext.Value, operations []Operation) (jsontext.Value, e
 	if !root.isObject() {
 		return nil, problem.Refuse(problem.Invalid, "operations", "leave no definition; the result must be a JSON object")
 	}
-	if root.deeperThan(maxDepth) {
+	if root.deeperThan(shape.MaxDepth) {
 		return nil, tooDeep("operations")
 	}
 	return root.json(), nil
 }
 
 func tooDeep(at problem.Path) error {
-	return problem.Refuse(problem.TooLarge, at, "would nest values more than %d levels deep; use a flatter structure", maxDepth)
+	return problem.Refuse(problem.TooLarge, at, "would nest values more than %d levels deep; use a flatter structure", shape.MaxDepth)
 }
 
 func (n *node) deeperThan(levels int) bool {

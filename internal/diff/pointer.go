@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 var (
@@ -76,7 +77,7 @@ func (p *patcher) locate(argument problem.Path, path string, added *node) (place
 		slashed := "/" + strings.NewReplacer(".", "/", "[", "/", "]", "").Replace(path)
 		return place{}, problem.Refuse(problem.Invalid, argument, "%s is not a JSON pointer; put a slash before each step, as in %s", problem.Quote(path), problem.Quote(slashed))
 	}
-	if strings.Count(path, "/") > maxDepth {
+	if strings.Count(path, "/") > shape.MaxDepth {
 		return place{}, tooDeep(argument)
 	}
 	tokens := strings.Split(path, "/")[1:]

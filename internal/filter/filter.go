@@ -198,14 +198,17 @@ func (f *Filter) eachField(yield func(string) bool) bool {
 }
 
 // NamesOneRecord reports whether the filter requires id to equal one value.
-func (f *Filter) NamesOneRecord() bool {
+func (f *Filter) NamesOneRecord() bool { return f.Pins(metadata.ID) }
+
+// Pins reports whether the filter requires a field to equal one value.
+func (f *Filter) Pins(field string) bool {
 	switch {
 	case f == nil:
 		return false
 	case f.Op == OpAnd:
-		return slices.ContainsFunc(f.Children, (*Filter).NamesOneRecord)
+		return slices.ContainsFunc(f.Children, func(child *Filter) bool { return child.Pins(field) })
 	case f.Op == OpUnbound:
-		return f.Field == metadata.ID && f.pending.operator == "$eq"
+		return f.Field == field && f.pending.operator == "$eq"
 	}
-	return f.Op == OpIn && f.Field == metadata.ID && len(f.Values) == 1
+	return f.Op == OpIn && f.Field == field && len(f.Values) == 1
 }

@@ -1,112 +1,17 @@
 package authoring
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/store"
 )
-
-const (
-	maxComments      = 100
-	maxCommentLength = 4000
-)
-
-// Comment is a reviewer's remark on a draft. It goes when the draft does.
-type Comment struct {
-	UserID string    `json:"userId"`
-	Author string    `json:"author"`
-	Time   time.Time `json:"time"`
-	Text   string    `json:"comment"`
-	// ChangesRequested asks the draft's writer to act. It does not block publishing.
-	ChangesRequested bool   `json:"changesRequested"`
-	Revision         string `json:"revision"`
-	// Outdated is set when the draft has changed since.
-	Outdated bool `json:"outdated,omitzero"`
-}
-
-// thread is a draft's comments, oldest first.
-type thread struct {
-	ItemRef
-	Comments []Comment `json:"comments"`
-}
-
-func commentKey(key metadata.Key) []byte { return commentSpace.Key(string(key.Type), key.Name) }
-
-// at returns the comments as they stand at the draft's current revision.
-func (t thread) at(revision string) []Comment {
-	for i := range t.Comments {
-		t.Comments[i].Outdated = t.Comments[i].Revision != revision
-	}
-	return t.Comments
-}
-
-func readThreads(tx store.Reader) (map[metadata.Key]thread, error) {
-	threads := map[metadata.Key]thread{}
-	return threads, store.ScanJSON(tx, store.Prefix(commentSpace.Key()), func(_ []byte, t *thread) bool {
-		threads[t.Key()] = *t
-		return true
-	})
-}
-
-// CommentInput is a remark on a draft.
-type CommentInput struct {
-	Item           ItemRef `json:"-"`
-	Text           string  `json:"comment" jsonschema:"required"`
-	RequestChanges bool    `json:"requestChanges,omitzero"`
-	// Revision is the one that the person saw; the current one if empty.
-	Revision string `json:"revision,omitzero" jsonschema:"maxLength=64"`
-}
-
-// Comment adds a person's remark to a draft, where agents read it through Context.
-func (s *Service) Comment(ctx context.Context, h access.Human, in CommentInput) (*Comment, error) {
-	p, err := h.Require(access.Author)
-	if err != nil {
-		return nil, err
-	}
-	text := strings.TrimSpace(in.Text)
-	if text == "" || utf8.RuneCountInString(text) > maxCommentLength || !utf8.ValidString(text) {
-		return nil, problem.Refuse(problem.Invalid, "comment", "a comment is text of 1 to %d characters", maxCommentLength)
-	}
-	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Comment, error) {
-		key := in.Item.Key()
-		if snap.Draft(key) == nil {
-			return nil, s.noDraft(snap, key)
-		}
-		t, err := store.GetJSON[thread](tx, commentKey(key))
-		if err != nil {
-			return nil, err
-		}
-		if t = cmp.Or(t, &thread{ItemRef: in.Item}); len(t.Comments) >= maxComments {
-			return nil, problem.Refuse(problem.TooLarge, "comment", "a draft holds at most %d comments; publish or discard it", maxComments)
-		}
-		comment := Comment{
-			UserID: p.User.ID, Author: p.User.DisplayName(), Time: s.now().UTC(), Text: text,
-			ChangesRequested: in.RequestChanges, Revision: cmp.Or(in.Revision, snap.Revision(key)),
-		}
-		t.Comments = append(t.Comments, comment)
-		if err := store.PutJSON(tx, commentKey(key), t); err != nil {
-			return nil, err
-		}
-		event := p.Event(comment.Time, audit.DraftComment, string(key.Type), key.Name)
-		if in.RequestChanges {
-			event.Detail = "changes requested"
-		}
-		return &comment, audit.Append(tx, event)
-	})
-}
 
 // SetEditing notes the item that a person has open, which their agents see in Context.
 func (s *Service) SetEditing(ctx context.Context, h access.Human, item ItemRef) error {
@@ -121,11 +26,6 @@ func (s *Service) SetEditing(ctx context.Context, h access.Human, item ItemRef) 
 		return nil, store.PutJSON(tx, editingSpace.Key(p.User.ID), item)
 	})
 	return err
-}
-
-// known reports whether an item is published or drafted.
-func known(snap *catalogstore.Snapshot, key metadata.Key) bool {
-	return snap.Draft(key) != nil || snap.Current(key).Raw != nil
 }
 
 // Context tells an agent who it acts for and what awaits it. Without
@@ -197,6 +97,7 @@ func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) 
 
 func (c *Context) addDrafts(snap *catalogstore.Snapshot) {
 	const most = 100
+	c.Drafts = make([]ContextDraft, 0, min(snap.DraftCount(), most))
 	for draft := range snap.Drafts() {
 		if len(c.Drafts) == most {
 			c.Warnings = append(c.Warnings, fmt.Sprintf(`drafts: %d more are not shown; list_metadata with "state": "draft" lists all`, snap.DraftCount()-most))
@@ -208,7 +109,7 @@ func (c *Context) addDrafts(snap *catalogstore.Snapshot) {
 }
 
 func (c *Context) addFeedback(tx store.Reader, snap *catalogstore.Snapshot) error {
-	threads, err := readThreads(tx)
+	threads, err := readThreads(tx, snap)
 	all := c.Feedback
 	for _, key := range slices.SortedFunc(maps.Keys(threads), metadata.Key.Compare) {
 		for _, comment := range slices.Backward(threads[key].at(snap.Revision(key))) {

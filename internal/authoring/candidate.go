@@ -1,0 +1,184 @@
+package authoring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// counters are the last release number and object id that were given out.
+type counters struct {
+	Release  uint64 `json:"release"`
+	ObjectID uint64 `json:"objectId"`
+}
+
+func readCounters(tx store.Reader) (counters, error) {
+	stored, err := store.GetJSON[counters](tx, counterSpace.Key())
+	if stored == nil {
+		return counters{}, err
+	}
+	return *stored, nil
+}
+
+// candidate is a release in the making.
+type candidate struct {
+	by     *access.Principal
+	record Release
+	// admit refuses the release if the drafts are not as it needs them. It runs
+	// before the release is prepared, and again in the transaction that makes it.
+	admit func(*catalogstore.Snapshot) error
+	// items returns the new versions, taking object ids from numbers.
+	items func(tx store.Reader, snap *catalogstore.Snapshot, numbers *counters) ([]catalog.Item, error)
+
+	// Set by prepare.
+	transition
+	numbers counters
+}
+
+var errOvertaken = errors.New("another node made a release first")
+
+// release compiles, checks and tests the candidate while other writers carry on,
+// and takes the write transaction only to check stored records and to commit.
+func (s *Service) release(ctx context.Context, c *candidate) (*Published, error) {
+	s.releasing.Lock()
+	defer s.releasing.Unlock()
+	for {
+		if err := s.prepare(ctx, c); err != nil {
+			return nil, err
+		}
+		published, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogstore.Snapshot) (*Published, error) {
+			return s.commitRelease(tx, snap, c)
+		})
+		if !errors.Is(err, errOvertaken) {
+			return published, err
+		}
+	}
+}
+
+func (s *Service) prepare(ctx context.Context, c *candidate) error {
+	items, err := read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (_ []catalog.Item, err error) {
+		if err := c.admit(snap); err != nil {
+			return nil, err
+		}
+		if c.numbers, err = readCounters(tx); err != nil {
+			return nil, err
+		}
+		c.numbers.Release++
+		c.live = snap.Live
+		return c.items(tx, snap, &c.numbers)
+	})
+	if err != nil {
+		return err
+	}
+	c.next, c.keys, c.isRollback = c.live.With(items...), catalog.Keys(items), c.record.RollbackOf != 0
+	if err := c.authorize(); err != nil {
+		return err
+	}
+	errs := c.errors()
+	if len(errs) == 0 && !c.isRollback {
+		_, errs = c.runTests(ctx)
+	}
+	return unverified(errs)
+}
+
+// unverified refuses a release with errors, under one code whatever theirs are.
+func unverified(errs problem.List) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return &problem.Refusal{Code: problem.Invalid, Problems: errs}
+}
+
+// authorize keeps for admins what widens access or runs as the system.
+func (c *candidate) authorize() error {
+	if c.by.IsAdmin() {
+		return nil
+	}
+	var refusals problem.List
+	for _, key := range c.keys {
+		description, _ := c.describe(c.by, key)
+		for _, risk := range description.Risks {
+			if risk.NeedsAdmin() {
+				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", risk.Message)...)
+			}
+		}
+	}
+	return refusals.Err()
+}
+
+func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c *candidate) (*Published, error) {
+	last, err := readCounters(tx)
+	if err != nil {
+		return nil, err
+	}
+	if last.Release+1 != c.numbers.Release {
+		return nil, errOvertaken
+	}
+	if err := c.admit(snap); err != nil {
+		return nil, err
+	}
+	seeded, err := s.applyToRecords(tx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.applyToFlows(tx, c); err != nil {
+		return nil, err
+	}
+	var settled []metadata.Key // drafts that no longer differ from what is live
+	for _, key := range c.keys {
+		if now, _ := c.next.Item(key); snap.Draft(key) != nil && sameContent(snap.Draft(key).Raw, now.Raw) {
+			settled = append(settled, key)
+			tx.Delete(commentKey(key))
+		}
+	}
+	if err := s.catalogs.Save(tx, snap.Published(c.next, c.keys, nil, settled)); err != nil {
+		return nil, err
+	}
+	return &Published{OK: true, Release: c.numbers.Release, Seeded: seeded}, s.recordRelease(tx, snap, c)
+}
+
+func (s *Service) applyToRecords(tx store.Writer, c *candidate) (seeded map[string]int, err error) {
+	_, violations, err := s.impact(tx, c.by, c.transition)
+	if err != nil {
+		return nil, err
+	}
+	if err := unverified(violations); err != nil {
+		return nil, err
+	}
+	return s.data.Apply(tx, c.live, c.next, c.names(metadata.TypeObject), c.seeds(), c.by)
+}
+
+func (s *Service) applyToFlows(tx store.Writer, c *candidate) error {
+	flows := c.names(metadata.TypeFlow)
+	for _, name := range flows {
+		var reason string
+		switch {
+		case c.isRollback:
+			reason = fmt.Sprintf("release %d of its flow was rolled back", c.record.RollbackOf)
+		case c.next.Flow(name) == nil:
+			reason = "its flow was deleted"
+		default:
+			continue
+		}
+		if err := s.flows.CancelRuns(tx, c.next, name, reason); err != nil {
+			return err
+		}
+	}
+	return s.flows.Published(tx, c.next, flows)
+}
+
+// waitingRuns counts the runs that deleting or rolling back an item would cancel.
+func waitingRuns(tx store.Reader, key metadata.Key) (int, error) {
+	if key.Type != metadata.TypeFlow {
+		return 0, nil
+	}
+	return flow.WaitingRuns(tx, key.Name)
+}

@@ -1,0 +1,34 @@
+package authoring
+
+import (
+	"context"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/store"
+)
+
+// ExportInput narrows an export.
+type ExportInput struct {
+	PackageID string `json:"packageId,omitzero"`
+}
+
+// Export returns the published items, by type and name, in the form that Import takes.
+func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInput) (*Bundle, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Bundle, error) {
+		if in.PackageID != "" {
+			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
+				return nil, err
+			}
+		}
+		bundle := &Bundle{PackageID: in.PackageID}
+		for item := range snap.Live.Items(metadata.Key{}) {
+			if in.PackageID == "" || item.PackageID == in.PackageID {
+				bundle.Items = append(bundle.Items, Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)})
+			}
+		}
+		return bundle, nil
+	})
+}

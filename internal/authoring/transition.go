@@ -1,0 +1,125 @@
+package authoring
+
+import (
+	"context"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/rights"
+)
+
+// transition is a step from the live catalog to another. Verifying, reviewing,
+// publishing and rolling back all judge one.
+type transition struct {
+	live, next *catalog.Catalog
+	keys       []metadata.Key // the items that differ
+	isRollback bool
+}
+
+// allDrafts is the transition that publishing every draft would make.
+func allDrafts(snap *catalogstore.Snapshot) transition {
+	t := transition{live: snap.Live, next: snap.DraftView()}
+	for draft := range snap.Drafts() {
+		t.keys = append(t.keys, draft.Key)
+	}
+	return t
+}
+
+// errors returns the errors of the changed items, and of those that they break.
+func (t transition) errors() (errs problem.List) {
+	for _, key := range t.keys {
+		if entry := t.next.Get(key); entry != nil {
+			errs = append(errs, about(key, entry.Errors)...)
+		}
+	}
+	for _, key := range t.next.DependentsOf(t.keys) {
+		errs = append(errs, about(key, t.newErrors(key))...)
+	}
+	if t.isRollback { // going back must not wait for tests to be mended
+		errs = slices.DeleteFunc(errs, func(p problem.Problem) bool { return p.Type == string(metadata.TypeFlowTest) })
+	}
+	return errs
+}
+
+// newErrors leaves out the errors that an item has in the live catalog too, so
+// that one which a stricter release of the server faults blocks no other work.
+func (t transition) newErrors(key metadata.Key) problem.List {
+	errs := t.next.Get(key).Errors
+	if len(errs) == 0 {
+		return nil
+	}
+	before := t.live.Get(key)
+	if before == nil {
+		return errs
+	}
+	return slices.DeleteFunc(slices.Clone(errs), func(p problem.Problem) bool { return slices.Contains(before.Errors, p) })
+}
+
+// names returns the changed items of a type.
+func (t transition) names(of metadata.Type) (names []string) {
+	for _, key := range t.keys {
+		if key.Type == of {
+			names = append(names, key.Name)
+		}
+	}
+	return names
+}
+
+// storedObjects returns the changed objects that can have records. A new one has
+// none, unless a rollback brings it back.
+func (t transition) storedObjects() []string {
+	return slices.DeleteFunc(t.names(metadata.TypeObject), func(name string) bool {
+		_, published := t.live.Item(objectKey(name))
+		return !published && !t.isRollback
+	})
+}
+
+// seeds returns the seeds to insert: those that the transition adds or changes.
+func (t transition) seeds() []string {
+	if t.isRollback {
+		return nil
+	}
+	return slices.DeleteFunc(t.names(metadata.TypeSeed), func(name string) bool {
+		return t.next.Get(metadata.Key{Type: metadata.TypeSeed, Name: name}) == nil
+	})
+}
+
+// runTests runs the stored flow tests that the transition touches.
+func (t transition) runTests(ctx context.Context) (results []flow.TestResult, failures problem.List) {
+	results = flow.RunTests(ctx, t.next, flow.TestsTouching(t.next, t.keys))
+	for _, result := range results {
+		for _, message := range result.Errors {
+			failures = append(failures, problem.Problem{Type: string(metadata.TypeFlowTest), Name: result.Name, Code: problem.Invalid, Message: "the test fails: " + message})
+		}
+	}
+	return results, failures
+}
+
+// describe says what the change to one item means when p releases it.
+func (t transition) describe(p *access.Principal, key metadata.Key) (diff.Description, []diff.Change) {
+	description, changes := catalog.Describe(t.live, t.next, key)
+	if key.Type == metadata.TypeFlow && p.User.Role == access.Publisher {
+		for _, use := range diff.Accesses(t.next, key.Name) {
+			if use.Searches && t.live.Object(use.Object) != nil && !reachesAll(p.User.Rights(t.live).Object(use.Object), use.Verb) {
+				description.Risks = append(description.Risks, use.Beyond())
+			}
+		}
+	}
+	return description, changes
+}
+
+func reachesAll(may *rights.Object, verb diff.Verb) bool {
+	switch verb {
+	case diff.Changing:
+		return may.EditRows.IsAll()
+	case diff.Deleting:
+		return may.DeleteRows.IsAll()
+	}
+	return may.ReadRows.IsAll()
+}

@@ -1,0 +1,175 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// A flow that runs as its user borrows the rights of whoever starts it, who may be
+// an admin and may not know that it runs. This file finds what it does with them.
+
+// Verb is what a step does to stored records.
+type Verb string
+
+// The verbs. Creating a record is not among them, since it reveals and destroys nothing.
+const (
+	Reading  Verb = "read"
+	Changing Verb = "change"
+	Deleting Verb = "delete"
+)
+
+// Access is a step that uses records other than the one that starts the run.
+type Access struct {
+	Flow, Node string
+	Verb       Verb
+	Object     string
+	// Searches is set unless the step names one record by its id, or the records that point to one.
+	Searches bool
+}
+
+// Accesses lists what a flow, and those that it calls, do with their user's rights.
+func Accesses(c Catalog, flow string) (accesses []Access) {
+	for _, plan := range plansOf(c, reachedFrom(c, flow)) {
+		for node := range plan.Nodes() {
+			verb, object, where := selectionOf(node)
+			if verb == "" || object == plan.Trigger.Object && where.NamesOneRecord() {
+				continue
+			}
+			def := lookup[metadata.Object](c, metadata.TypeObject, object)
+			accesses = append(accesses, Access{plan.Def.Name, node.ID, verb, object, !isAnchored(where, def)})
+		}
+	}
+	slices.SortFunc(accesses, func(a, b Access) int { return cmp.Or(cmp.Compare(a.Flow, b.Flow), cmp.Compare(a.Node, b.Node)) })
+	return accesses
+}
+
+// plansOf returns the plans of those of the flows that run as their user.
+func plansOf(c Catalog, flows []string) (plans []*flowplan.Plan) {
+	for _, name := range flows {
+		if plan := c.Flow(name); plan != nil && !plan.Def.RunsAsSystem() {
+			plans = append(plans, plan)
+		}
+	}
+	return plans
+}
+
+func selectionOf(node *flowplan.Node) (verb Verb, object string, where *filter.Filter) {
+	switch step := node.Step.(type) {
+	case *flowplan.GetRecord:
+		return Reading, step.Object, step.Filter
+	case *flowplan.UpdateRecord:
+		return Changing, step.Object, step.Filter
+	case *flowplan.DeleteRecord:
+		return Deleting, step.Object, step.Filter
+	}
+	return "", "", nil
+}
+
+// isAnchored reports whether a filter finds records only by way of one id. That of
+// a user does not count, since it is no secret and leads to all that they own.
+func isAnchored(where *filter.Filter, object *metadata.Object) bool {
+	for name, field := range orZero(object).Fields.All() {
+		if target := field.Target(); target != "" && target != metadata.SysUserName && where.Pins(name) {
+			return true
+		}
+	}
+	return where.NamesOneRecord()
+}
+
+// Beyond is the risk of a search that its publisher may not make in person.
+func (a Access) Beyond() Risk {
+	var d Description
+	d.risk(AccessWidened, "", "The step %s of %s can %s any record of %s when an admin starts it, which you may not.", word(a.Node), word(a.Flow), a.Verb, word(a.Object))
+	return d.Risks[0]
+}
+
+func (d *Description) borrowedRights(accesses []Access) {
+	objects := map[Verb][]string{}
+	for _, access := range accesses {
+		objects[access.Verb] = append(objects[access.Verb], access.Object)
+	}
+	for _, verb := range []Verb{Reading, Changing, Deleting} {
+		if names := objects[verb]; len(names) > 0 {
+			slices.Sort(names)
+			d.risk(RunsAsUser, "", "It can %s records of %s with the rights of whoever starts it, also an admin's.", verb, words(slices.Compact(names)))
+		}
+	}
+}
+
+var wholeRecord = regexp.MustCompile(`\{\s*\$?(record|previous)\s*\}|"source":\s*"(record|previous)"`)
+
+// guardedFields notes flows that can pass on fields which not everyone may read: of the
+// record that starts them, which is of one of the subjects, of those that they read, or behind a lookup.
+func (d *Description) guardedFields(at problem.Path, plans []*flowplan.Plan, subjects []string, live Catalog) {
+	source := sourceOf(plans)
+	named, far := namesIn(source), farNamesIn(source)
+	fieldsOf := func(object string) []string {
+		return orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Fields.Keys()
+	}
+	read := map[string][]string{}
+	for _, object := range subjects {
+		if read[object] = slices.Clip(named); wholeRecord.MatchString(source) {
+			read[object] = slices.Clip(fieldsOf(object))
+		}
+	}
+	for _, plan := range plans {
+		for node := range plan.Nodes() {
+			verb, object, where := selectionOf(node)
+			if verb == "" {
+				continue
+			}
+			read[object] = slices.AppendSeq(read[object], where.Fields())
+			if step, ok := node.Step.(*flowplan.GetRecord); ok && len(step.Fields) > 0 {
+				read[object] = append(read[object], step.Fields...)
+			} else if ok {
+				read[object] = append(read[object], fieldsOf(object)...)
+			}
+		}
+	}
+	for _, object := range behindLookups(live, slices.Collect(maps.Keys(read)), named) {
+		read[object] = append(read[object], far...)
+	}
+	for _, object := range slices.Sorted(maps.Keys(read)) {
+		if names := guarded(live, object, read[object]); len(names) > 0 {
+			slices.Sort(names)
+			d.risk(AccessWidened, at, "It can pass on %s of %s, which not everyone may read.", words(names), word(object))
+		}
+	}
+}
+
+// sourceOf joins all the text of some flows in which a field can be named.
+func sourceOf(plans []*flowplan.Plan) string {
+	var parts []string
+	for _, plan := range plans {
+		for _, node := range plan.Def.Nodes {
+			parts = append(parts, string(node.Config))
+		}
+		for _, edge := range plan.Def.Edges {
+			parts = append(parts, orZero(edge.Condition).Source)
+		}
+		for _, variable := range plan.Def.Variables {
+			parts = append(parts, variable.Name, string(variable.DefaultValue)) // an input takes the record's field of its name
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// behindLookups returns the objects to which the named lookups lead from some objects, in any number of steps.
+func behindLookups(c Catalog, from, named []string) (reached []string) {
+	for ; len(from) > 0; from = from[1:] {
+		for name, field := range orZero(lookup[metadata.Object](c, metadata.TypeObject, from[0])).Fields.All() {
+			if target := field.Target(); target != "" && !slices.Contains(reached, target) && slices.Contains(named, name) {
+				reached, from = append(reached, target), append(from, target)
+			}
+		}
+	}
+	return reached
+}
