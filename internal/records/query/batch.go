@@ -26,6 +26,8 @@ const (
 type batch struct {
 	size int
 	rows []Row // empty until they are needed, if there is a memo
+	// sizeOnly, once a visitor sets it, leaves later batches without rows.
+	sizeOnly bool
 
 	tx   store.Reader
 	memo *store.Memo
@@ -151,7 +153,7 @@ func (b *batch) column(number int, c *Column, selection []position) *vector {
 		b.listed = append(b.listed, &vector{listed: make([]codec.Value, 0, maxBatch)})
 	}
 	v := b.listed[number]
-	v.listed = v.listed[:b.size]
+	v.listed = v.listed[:max(len(v.listed), b.size)]
 	for _, at := range selection {
 		if c.Compute == nil { // Read, which is too large to be inlined
 			v.listed[at] = b.rows[at].Data.Get(c.Slot)

@@ -48,9 +48,15 @@ func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error)
 	if err != nil {
 		return nil, 0, err
 	}
-	err = p.run(tx, cmp.Or(d.enough, maxBatch), func(b *batch, selection []position) bool {
+	expected := cmp.Or(d.enough, maxBatch)
+	needsRowsToCount := p.loads || len(p.residual) > 0
+	if p.ordered && p.index != nil && !needsRowsToCount {
+		expected = best.size + 1
+	}
+	err = p.run(tx, expected, func(b *batch, selection []position) bool {
 		count += len(selection)
 		collecting = collecting && best.offer(b, selection, p)
+		b.sizeOnly = !collecting && !needsRowsToCount
 		return collecting || count < countTo
 	})
 	if err != nil {

@@ -59,7 +59,8 @@ var runners = sync.Pool{New: func() any { return new(runner) }}
 // false. The first batch reads about as many rows as visit is expected to need.
 func (p *plan) run(tx store.Reader, expected int, visit func(b *batch, selection []position) bool) error {
 	r := runners.Get().(*runner)
-	r.tx, r.plan, r.visit, r.wanted, r.seen, r.done = tx, p, visit, min(expected, maxBatch), 0, false
+	r.tx, r.plan, r.visit, r.wanted, r.seen = tx, p, visit, min(expected, maxBatch), 0
+	r.done, r.sizeOnly = false, false
 	onRow, onRecord := p.splitResidual()
 	r.onRow, r.onRecord = onRow.sieve(), onRecord.sieve()
 	err := cmp.Or(r.readAll(), r.err)
@@ -102,13 +103,15 @@ func (r *runner) readAll() (err error) {
 }
 
 func (r *runner) add(key, data []byte) bool {
-	r.rows = append(r.rows, Row{key, data})
-	return len(r.rows) < r.wanted || r.plan.loads && len(r.rows) < loadedBatch || r.flush()
+	if !r.sizeOnly {
+		r.rows = append(r.rows, Row{key, data})
+	}
+	r.size++
+	return r.size < r.wanted || r.plan.loads && r.size < loadedBatch || r.flush()
 }
 
 // flush delivers the rows that were added, and reports whether more are wanted.
 func (r *runner) flush() bool {
-	r.size = len(r.rows)
 	r.seen += r.size
 	if r.wanted < maxBatch {
 		r.wanted = min(r.seen/2+1, maxBatch)
@@ -188,7 +191,7 @@ func (r *runner) readAndWatch(memos *store.MemoView, keys store.Range) error {
 		return nil
 	}
 	err := r.tx.Scan(keys, func(key, data []byte) bool {
-		if len(r.rows)+1 == r.wanted {
+		if r.size+1 == r.wanted {
 			var read store.Range
 			if read, keys = keys.CutAfter(key); r.wanted == maxBatch {
 				memos.Watch(read)
@@ -197,7 +200,7 @@ func (r *runner) readAndWatch(memos *store.MemoView, keys store.Range) error {
 		return r.add(key, data)
 	})
 	if err == nil && !r.done {
-		if len(r.rows) >= leastMemo {
+		if r.size >= leastMemo {
 			memos.Watch(keys)
 		}
 		r.flush()
