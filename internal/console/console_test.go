@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
@@ -238,6 +239,13 @@ func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
 	admin.post("/console/review", form).want(http.StatusSeeOther)
 	if admin.app.Snapshot().DraftCount() != 1 {
 		t.Error("the part was not published once its risk had been shown")
+	}
+}
+
+func TestARiskOfAnyKindIsShown(t *testing.T) {
+	groups := groupRisks(authoring.ItemRisks{Risks: []diff.Risk{{Kind: "some_other", Message: "a"}, {Kind: diff.AccessWidened, Message: "b"}}})
+	if len(groups) != 2 || groups[0].Text != "Widens access" || groups[1].Text != "Some other" {
+		t.Errorf("the groups are %+v", groups)
 	}
 }
 

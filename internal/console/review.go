@@ -17,8 +17,6 @@ const (
 	reviewPath = "/console/review"
 	// maxReviewed keeps the page's form within what the server parses. Drafts that these need are added.
 	maxReviewed = 1000
-	// maxPreviewed is how many drafts are drawn on real records. The others link to their previews.
-	maxPreviewed = 6
 )
 
 // reviewView is the review page. It is one form, so that whatever a person does
@@ -99,17 +97,16 @@ func groupByAuthors(cards []*draftCard, users directory) (groups []*authorGroup,
 	return groups, nil
 }
 
-func (c *Console) preview(r *page.Request, cards []*draftCard) (err error) {
-	previewed := 0
-	for _, card := range cards {
-		if card.OnRecords, err = c.published.Preview(r, card.draft.Key(), previewed < maxPreviewed); err != nil {
-			return err
-		}
-		if card.OnRecords != "" {
-			previewed++
-		}
+func (c *Console) preview(r *page.Request, cards []*draftCard) error {
+	keys := make([]metadata.Key, len(cards))
+	for i, card := range cards {
+		keys[i] = card.draft.Key()
 	}
-	return nil
+	previews, err := c.published.Previews(r, keys)
+	for _, card := range cards {
+		card.OnRecords = previews[card.draft.Key()]
+	}
+	return err
 }
 
 // draftsToShow picks the page's drafts, in the order in which an app is built.

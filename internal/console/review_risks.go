@@ -1,9 +1,12 @@
 package console
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -52,14 +55,20 @@ func groupRisks(drafts ...authoring.ItemRisks) (groups []riskGroup) {
 			byKind[kind] = append(byKind[kind], draftRisks{anchor(draft.Key()), draft.Name, messages})
 		}
 	}
-	for _, known := range riskKinds {
-		group := riskGroup{badge: known.badge, Drafts: byKind[known.kind]}
+	add := func(kind diff.RiskKind, b badge) {
+		group := riskGroup{badge: b, Drafts: byKind[kind]}
 		for _, draft := range group.Drafts {
 			group.Count += len(draft.Messages)
 		}
-		if group.Count > 0 {
+		if delete(byKind, kind); group.Count > 0 {
 			groups = append(groups, group)
 		}
+	}
+	for _, known := range riskKinds {
+		add(known.kind, known.badge)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) { // a risk counts as seen, so none may be left out
+		add(kind, badge{"warn", page.Capital(typeName(kind))})
 	}
 	return groups
 }

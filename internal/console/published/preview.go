@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"html/template"
 	"net/url"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// excerptRows is how many records the review page shows of a grid or of a lane.
-const excerptRows = 5
+const (
+	// maxDrawn is how many drafts one page draws on real records. The others only link to their previews.
+	maxDrawn = 6
+	// excerptRows is how many records the review page shows of a grid or of a lane.
+	excerptRows = 5
+)
 
 // excerpt is a draft as the review page shows it, with links to its whole pages.
 type excerpt struct {
@@ -19,36 +24,57 @@ type excerpt struct {
 	Links     []entry
 }
 
-// Preview shows a drafted view, dashboard or report on real records, as part of
-// another page, which must link to this package's stylesheet. Unless drawn is set it gives
-// only links. It is empty for any other item, and for one that the person cannot see.
-func (p *Pages) Preview(r *page.Request, key metadata.Key, drawn bool) (template.HTML, error) {
-	if key.Type != metadata.TypeView && key.Type != metadata.TypeDashboard && key.Type != metadata.TypeReport {
-		return "", nil
-	}
-	var e excerpt
-	err := p.read(r, true, func(v *visit) (err error) {
-		if key.Type == metadata.TypeView {
-			e, err = v.viewExcerpt(key.Name, drawn)
-			return err
-		}
-		whole := v.figuresURL(key.Type, key.Name)
-		if whole == "" {
-			return notFound(string(key.Type), key.Name)
-		}
-		if e.Links = []entry{{Label: "Open the preview", URL: whole}}; drawn && key.Type == metadata.TypeDashboard {
-			e.Dashboard, err = v.dashboard(key.Name)
-		} else if drawn {
-			e.Dashboard, err = v.report(key.Name)
-		}
-		return err
+// Previews shows those of some drafts that are views, dashboards or reports on real
+// records, as parts of another page, which must link to this package's stylesheet.
+// It leaves out what the person cannot see.
+func (p *Pages) Previews(r *page.Request, drafts []metadata.Key) (map[metadata.Key]template.HTML, error) {
+	drafts = slices.DeleteFunc(slices.Clone(drafts), func(key metadata.Key) bool {
+		return key.Type != metadata.TypeView && key.Type != metadata.TypeDashboard && key.Type != metadata.TypeReport
 	})
-	if isRefusal(err) {
-		return "", nil
-	} else if err != nil {
-		return "", err
+	if len(drafts) == 0 {
+		return nil, nil
 	}
-	return templates.Fragment("preview", "excerpt", e)
+	var excerpts map[metadata.Key]excerpt
+	err := p.read(r, true, func(v *visit) error {
+		excerpts = map[metadata.Key]excerpt{}
+		for _, key := range drafts {
+			if e, err := v.excerpt(key, len(excerpts) < maxDrawn); err == nil {
+				excerpts[key] = e
+			} else if !isRefusal(err) {
+				return err
+			}
+		}
+		return nil
+	})
+	if isRefusal(err) { // the person may read no records
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	previews := make(map[metadata.Key]template.HTML, len(excerpts))
+	for key, e := range excerpts {
+		if previews[key], err = templates.Fragment("preview", "excerpt", e); err != nil {
+			return nil, err
+		}
+	}
+	return previews, nil
+}
+
+// excerpt has only links unless it is drawn.
+func (v *visit) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
+	if key.Type == metadata.TypeView {
+		return v.viewExcerpt(key.Name, drawn)
+	}
+	whole := v.figuresURL(key.Type, key.Name)
+	if whole == "" {
+		return e, notFound(string(key.Type), key.Name)
+	}
+	if e.Links = []entry{{Label: "Open the preview", URL: whole}}; drawn && key.Type == metadata.TypeDashboard {
+		e.Dashboard, err = v.dashboard(key.Name)
+	} else if drawn {
+		e.Dashboard, err = v.report(key.Name)
+	}
+	return e, err
 }
 
 func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
@@ -65,12 +91,7 @@ func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
 	if !drawn {
 		return e, nil
 	}
-	// The list's own links lead to its page, and not to the review.
-	request := *v.Request
-	request.Request = v.Clone(v.Context())
-	request.URL, request.Form = &url.URL{Path: o.URL}, nil
-	v.Request = &request
-	if e.List, err = v.listView(o, o.lists()[0]); err != nil {
+	if e.List, err = v.at(o.URL).listView(o, o.lists()[0]); err != nil {
 		return e, err
 	}
 	if g := e.List.Grid; g != nil {
@@ -81,4 +102,13 @@ func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
 		}
 	}
 	return e, nil
+}
+
+// at is the visit as if it were to another page, so that a list's own links lead to its page and not to the review.
+func (v *visit) at(path string) *visit {
+	elsewhere, request := *v, *v.Request
+	request.Request = v.Clone(v.Context())
+	request.URL, request.Form = &url.URL{Path: path}, nil
+	elsewhere.Request = &request
+	return &elsewhere
 }
