@@ -47,9 +47,9 @@ func eachDeployment(t *testing.T, test func(*testing.T, *deployment), flags ...s
 // behindNginx uses the configuration that the manual gives.
 func behindNginx(t *testing.T, flags []string) *deployment {
 	nginx, dir := program(t, "nginx"), t.TempDir()
-	manual, err := os.ReadFile(filepath.Join(corpus.Root(), "docs", "clients.md"))
+	manual, err := os.ReadFile(filepath.Join(corpus.Root(), "docs", "deployment.md"))
 	noError(t, err)
-	location := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]
+	site := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]
 
 	// A test server lends its certificate, and holds a free port until nginx needs it.
 	lender := httptest.NewTLSServer(nil)
@@ -71,8 +71,8 @@ func behindNginx(t *testing.T, flags []string) *deployment {
 			http {
 				access_log off;
 				client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-				server { listen %s ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; %s }
-			}`, addr, strings.ReplaceAll(string(location), "127.0.0.1:8787", d.Addr)),
+				%s
+			}`, strings.NewReplacer("443", addr, "/etc/ssl/gate.pem", "cert.pem", "/etc/ssl/gate.key", "key.pem", "127.0.0.1:8787", d.Addr).Replace(string(site))),
 	} {
 		noError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
