@@ -147,16 +147,9 @@ func (r *run) field(path string) (field *metadata.Field) {
 	object := r.object
 	for name := range strings.SplitSeq(path, ".") {
 		field = object.Field(name)
-		object = definition(r.session, field.Target())
+		object = r.session.Catalog.Objects().Object(field.Target())
 	}
 	return field
-}
-
-func definition(s *records.Session, object string) *metadata.Object {
-	if object == metadata.SysUserName {
-		return metadata.SysUser
-	}
-	return s.Catalog.Objects().Object(object)
 }
 
 func isDated(field *metadata.Field) bool {

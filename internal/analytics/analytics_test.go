@@ -34,7 +34,7 @@ func sales(t *testing.T) *apptest.App {
 			{"name":"e","amount":5,"closed_on":"2026-03-31","account":"Apex"}]}`),
 		apptest.Item(metadata.TypeDataset, "sales", `{"label":"Sales","object":"deal","include":["account"],
 			"dimensions":[{"name":"stage","field":"stage"},{"name":"account","field":"account"},{"name":"region","field":"account.region"},
-				{"name":"month","field":"closed_on","dateGranularity":"month"}],
+				{"name":"month","field":"closed_on","dateGranularity":"month"},{"name":"since","field":"account.created_at","dateGranularity":"year"}],
 			"measures":[{"name":"deals","aggregate":"count"},{"name":"total","aggregate":"sum","field":"amount"},{"name":"staff","aggregate":"max","field":"account.staff"},
 				{"name":"won","aggregate":"count","filter":{"stage":"won"}},{"name":"rate","derived":{"op":"ratio","of":["won","deals"]},"format":"0%"}]}`),
 		apptest.Item(metadata.TypePermission, "north", `{"objects":{"*":{"allowRead":true}},"fields":{"deal.amount":{"readable":false}},"rowLevelSecurity":[
@@ -141,6 +141,7 @@ func TestFiguresFollowTheViewersRights(t *testing.T) {
 	a := sales(t)
 	viewer := a.NewUser("author", access.Author, "north")
 	for widget, want := range map[string]string{
+		`"values":["deals"],"dimensions":["since"]`:              "2027 2; (none) 2; = 4",
 		`"values":["deals","staff"],"dimensions":["region"]`:     "north 2 10; (none) 2 –; = 4 10",
 		`"values":["deals"],"filter":{"account.region":"south"}`: "0",
 	} {

@@ -113,7 +113,7 @@ func keyLabel(field *metadata.Field, key any, titles map[string]string) string {
 // titles reads the titles of the records that a dimension's keys point to. One
 // that the viewer may not read has none, and is shown by its id.
 func (r *run) titles(rows []Row, dimension int) (map[string]string, error) {
-	target := definition(r.session, r.dimensions[dimension].Field.Target())
+	target := r.session.Catalog.Objects().Object(r.dimensions[dimension].Field.Target())
 	if target == nil {
 		return nil, nil
 	}

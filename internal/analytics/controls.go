@@ -161,7 +161,7 @@ func (c Control) options(s *records.Session, field *metadata.Field) (options []O
 	case c.global.OptionsFrom != nil:
 		return recordOptions(s, *c.global.OptionsFrom)
 	case field.Target() != "":
-		if target := definition(s, field.Target()); target != nil {
+		if target := s.Catalog.Objects().Object(field.Target()); target != nil {
 			return recordOptions(s, metadata.OptionsFrom{Object: target.Name, ValueField: metadata.ID, LabelField: target.TitleField().Name})
 		}
 	case field.Kind() == metadata.KindBool:
@@ -178,7 +178,7 @@ func (c Control) options(s *records.Session, field *metadata.Field) (options []O
 
 // recordOptions takes choices from records. A viewer who may not read them gets none.
 func recordOptions(s *records.Session, from metadata.OptionsFrom) ([]Option, error) {
-	object := definition(s, from.Object)
+	object := s.Catalog.Objects().Object(from.Object)
 	if object == nil {
 		return nil, nil
 	}

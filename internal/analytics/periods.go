@@ -97,7 +97,7 @@ func (r *run) fillGaps(rows []Row) []Row {
 // periodOf finds the period to which a bound filter limits a date field, and the
 // rest of the filter. A period with no end runs through today.
 func (r *run) periodOf(where *filter.Filter, field string) (p period, rest *filter.Filter, ok bool) {
-	for _, test := range conjuncts(where) {
+	for _, test := range where.Conjuncts() {
 		text, _ := test.Value.(string)
 		from, err := time.Parse(time.RFC3339, text)
 		after := from.Add(time.Millisecond)
@@ -125,16 +125,6 @@ func (r *run) periodOf(where *filter.Filter, field string) (p period, rest *filt
 		p.end = r.session.Now.UTC().Truncate(24*time.Hour).AddDate(0, 0, 1)
 	}
 	return p, rest, !p.start.IsZero() && p.start.Before(p.end)
-}
-
-func conjuncts(f *filter.Filter) []*filter.Filter {
-	switch {
-	case f == nil:
-		return nil
-	case f.Op == filter.OpAnd:
-		return f.Children
-	}
-	return []*filter.Filter{f}
 }
 
 // comparableFields lists the date fields whose period could be shifted, the likeliest first.

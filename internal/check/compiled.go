@@ -18,8 +18,6 @@ import (
 type CompiledObject struct {
 	// Fields has an entry for each declared field.
 	Fields map[string]*CompiledField
-	// Formulas names the formula fields, each after those that it reads.
-	Formulas []string
 	// Rules are the validations by priority, inactive ones too: see Validation.AppliesTo.
 	Rules []*Rule
 	// Actions and Lists are those embedded in the object.

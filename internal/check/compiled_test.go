@@ -35,14 +35,11 @@ func TestDefaultsGiveStoredValues(t *testing.T) {
 	}
 }
 
-func TestFormulasFollowWhatTheyReadAndRulesTheirPriority(t *testing.T) {
+func TestFormulasGetTheKindOfWhatTheyReadAndRulesTheirPriority(t *testing.T) {
 	object := build(t, "object/note", `{"fields": {
 		"a": {"type": "formula", "expression": "record.b + 1"}, "b": {"type": "formula", "expression": "record.c + 1"}, "c": {"type": "formula", "expression": "1"}},
 		"validations": [{"type": "script", "name": "usual", "message": "No.", "condition": "false"},
 			{"type": "script", "name": "early", "message": "No.", "condition": "false", "priority": 1}]}`).Object("note")
-	if got := object.Compiled.Formulas; !slices.Equal(got, []string{"c", "b", "a"}) {
-		t.Errorf("formulas are in the order %v", got)
-	}
 	if kind := object.Def.Field("a").Kind(); kind != metadata.KindNumber {
 		t.Errorf("the formula's kind is %v", kind)
 	}

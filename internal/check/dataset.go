@@ -12,7 +12,8 @@ import (
 const maxJoins = 3
 
 var (
-	joinField = use{"a lookup to one record", func(f *metadata.Field) bool { return f.Kind() == metadata.KindReference && !f.IsList() }}
+	joinField   = use{"a lookup to one record", func(f *metadata.Field) bool { return f.Kind() == metadata.KindReference && !f.IsList() }}
+	summedField = single("a number or boolean field", metadata.KindNumber, metadata.KindBool)
 
 	dimensionUses = map[string]use{
 		"":        plainField,
@@ -23,7 +24,7 @@ var (
 		"lookup":  plainField,
 	}
 	measureUses = map[string]use{
-		"count": anyField, "count_distinct": plainField, "sum": numberField, "avg": numberField, "min": orderedField, "max": orderedField,
+		"count": anyField, "count_distinct": plainField, "sum": summedField, "avg": summedField, "min": orderedField, "max": orderedField,
 	}
 )
 

@@ -149,7 +149,6 @@ func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *
 	if written := c.defaultValue(at, field, field.DefaultValue, object); written != nil {
 		if written.Program != nil {
 			c.keepsSecrets(at, object, written.Program)
-			c.storable(at, object, written.Program.Fields(object.Name)...)
 		}
 		return written
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -67,13 +68,6 @@ func (c *Context) formula(at problem.Path, object *metadata.Object, field *metad
 		return nil
 	}
 	c.keepsSecrets(at, object, program)
-	// This keeps formulas from reading each other round a circle of objects, or of records.
-	for _, far := range program.Followed() {
-		if far.FollowsLookups {
-			c.Errorf(at, "%s.%s is itself a formula that reads through a lookup, and those cannot be chained; write out the whole path to the fields that it reads", far.Object, far.Name)
-			return nil
-		}
-	}
 	return program
 }
 
@@ -96,14 +90,49 @@ func (c *Context) storable(at problem.Path, object *metadata.Object, names ...st
 	}
 }
 
-// orderFormulas puts each formula after those that it reads, and reports each cycle once.
-func (c *Context) orderFormulas(object *metadata.Object, fields map[string]*CompiledField) []string {
-	formulas := func(names []string) []string {
-		return slices.DeleteFunc(names, func(name string) bool { return fields[name] == nil || fields[name].Formula == nil })
+// formulaCycles reports formulas that read each other, also round a circle of
+// objects or of records. It knows each formula as object.field.
+func (c *Context) formulaCycles(object *metadata.Object, fields map[string]*CompiledField) {
+	var own []string
+	for name, field := range object.Fields.All() {
+		if field.Type == metadata.FieldFormula {
+			own = append(own, object.Name+"."+name)
+		}
 	}
-	return dependencyOrder(formulas(slices.Clone(object.Fields.Keys())), func(name string) []string {
-		return formulas(fields[name].Formula.Fields(object.Name))
-	}, func(cycle []string) {
-		c.Errorf(problem.Path("fields").Key(cycle[0]).Key("expression"), "the formula depends on itself: %s; break the cycle", cycleText(cycle))
+	reads := func(formula string) []string {
+		holder, name, _ := strings.Cut(formula, ".")
+		if holder == object.Name {
+			return formulasRead(object, fields[name].Formula, false)
+		}
+		far := c.Object(holder)
+		program, _ := expr.Compile(far.Field(name).Expression.Source, expr.FormulaScope(c, far), expr.Any) // its own check reports the problems
+		return formulasRead(far, program, true)
+	}
+	dependencyOrder(own, reads, func(cycle []string) {
+		at := problem.Path("fields")
+		if first := slices.IndexFunc(cycle, func(formula string) bool { return strings.HasPrefix(formula, object.Name+".") }); first >= 0 {
+			cycle = slices.Concat(cycle[first:], cycle[:first])
+			at = at.Key(strings.TrimPrefix(cycle[0], object.Name+".")).Key("expression")
+		}
+		c.Errorf(at, "the formula depends on itself: %s; break the cycle", strings.ReplaceAll(" "+cycleText(cycle), " "+object.Name+".", " ")[1:])
 	})
+}
+
+// formulasRead names the formulas that a program of an object reads and that could
+// lead back to it. Of another object's, only those that follow lookups can.
+func formulasRead(object *metadata.Object, program *expr.Program, isFar bool) (formulas []string) {
+	if program == nil {
+		return nil
+	}
+	for _, name := range program.Fields(object.Name) {
+		if field := object.Field(name); field.FollowsLookups || field.Type == metadata.FieldFormula && !isFar {
+			formulas = append(formulas, object.Name+"."+name)
+		}
+	}
+	for _, far := range program.Followed() {
+		if far.FollowsLookups {
+			formulas = append(formulas, far.Object+"."+far.Name)
+		}
+	}
+	return formulas
 }

@@ -300,13 +300,16 @@ func TestValidWorkRaisesNoAlarm(t *testing.T) {
 }
 
 func TestMistakesAroundLookups(t *testing.T) {
-	const teamName = `"team_name": {"type": "formula", "expression": "record.team.name"}`
 	expectErrors(t, problem.Invalid, []mistake{
 		{ticket, rule(`"type": "script", "condition": "record.team.nme == ''"`), "validations.rule.condition", `did you mean "name"?`},
 		{ticket, field(`{"type": "text", "visibleWhen": "record.agent.email > 1"}`), "fields.extra.visibleWhen", "number"},
 		{ticket, `{"fields": {"up": {"type": "tree"}, "extra": {"type": "formula", "expression": "record.up.pin"}}}`, "fields.extra.expression", "is a secret"},
-		{ticket, `{"fields": {"up": {"type": "tree"}, "extra": {"type": "formula", "expression": "record.up.extra"}}}`, "fields.extra.expression", "cannot be chained"},
-		{ticket, `{"fields": {` + teamName + `, "extra": {"type": "text", "defaultValue": {"dialect": "cel", "source": "record.team_name"}}}}`, "fields.extra.defaultValue", "nothing stored"},
+		{ticket, `{"fields": {"up": {"type": "tree"}, "extra": {"type": "formula", "expression": "record.up.extra"}}}`, "fields.extra.expression", "depends on itself: extra → extra"},
+		{"object/team", `{"fields": {"last": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "due", "function": "max"}}}}`, "fields.last.returnType", `"returnType": "date"`},
+		{"object/team", `{"fields": {"hours": {"returnType": "date"}}}`, "fields.hours.returnType", "only min and max"},
+		{"object/team", `{"fields": {"hours": {"summaryOperations": {"filter": {"agent": "{current_user_id}"}}}}}`, "fields.hours.summaryOperations.filter", "cannot depend on the user"},
+		{"sharing_rule/queue", `{"condition": "status == 'open' && status in ['closed']"}`, "condition", "no record can be such"},
+		{"view/ticket", `{"list": {"type": "chart", "chart": {"dataset": "teams", "values": ["teams"]}, "filter": [{"field": "due", "operator": "is_empty"}]}}`, "list.filter", "counts team records"},
 		{ticket, `{"fields": {"up": {"type": "tree"}, "above": {"type": "formula", "expression": "record.up.hours"}, "twice": {"type": "formula", "expression": "record.above * 2"},
 			"extra": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "twice", "function": "sum"}}}}`, "fields.extra.summaryOperations.field", "nothing stored"},
 		{ticket, `{"fields": {"up": {"type": "lookup"}, "extra": {"type": "formula", "expression": "record.up.name"}}}`, "fields.up.reference", "needs the object"},

@@ -25,7 +25,7 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 		compiled.Fields[name] = c.objectField(at, object, field)
 		c.rename(at.Key("renamedFrom"), field, renames)
 	}
-	compiled.Formulas = c.orderFormulas(object, compiled.Fields)
+	c.formulaCycles(object, compiled.Fields)
 	compiled.Rules = c.rules(object)
 	c.objectAccess(object)
 	c.indexes(object)

@@ -1,10 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -33,12 +37,37 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 		c.Missingf(at.Key("field"), "%s needs a field; name a number field of %s", summary.Function, child.Name)
 	default:
 		compiled.Field = summary.Field
-		c.field(at.Key("field"), child, summary.Field, numberField)
+		c.summarized(at.Key("field"), field, child)
 		c.summaryCycle(at.Key("field"), object, field)
 		c.storable(at.Key("field"), child, summary.Field)
 	}
 	c.storable(at.Key("filter"), child, slices.Collect(compiled.Filter.Fields())...)
+	if _, err := compiled.Filter.Bind(&filter.Env{Env: expr.Env{Now: time.Unix(0, 0)}}); err != nil {
+		c.Errorf(at.Key("filter"), "a summary is stored, and the same for every reader, so it cannot depend on the user; remove that test, or use a dataset's measure")
+	} else if !compiled.Filter.IsBound() {
+		c.Warnf(at.Key("filter"), "a summary is refreshed only when a child is written, so this one falls behind as time passes; for a current figure use a dataset's measure")
+	}
+	if field.ReturnType != "" && field.Kind() != metadata.KindNumber && summary.Function != "min" && summary.Function != "max" {
+		c.Errorf(parent(at).Key("returnType"), "only min and max can give anything but a number; remove this key")
+	}
 	return compiled
+}
+
+// summarized checks the child's field of a summary. Other items read a summary's
+// kind from its own definition, so the least or greatest of dates must declare it.
+func (c *Context) summarized(at problem.Path, field *metadata.Field, child *metadata.Object) {
+	summary := field.SummaryOperations
+	if summary.Function != "min" && summary.Function != "max" {
+		c.field(at, child, summary.Field, numberField)
+		return
+	}
+	of := c.field(at, child, summary.Field, orderedField)
+	if of == nil || of.Type == "" {
+		return
+	}
+	if gives := cmp.Or(returnTypes[expr.FieldType(of).Kind], "number"); gives != cmp.Or(field.ReturnType, "number") {
+		c.Errorf(parent(parent(at)).Key("returnType"), `the %s of %s.%s is a %s; give this field "returnType": %[4]q`, summary.Function, child.Name, of.Name, gives)
+	}
 }
 
 // awaitsChild reports a child object that is not drafted yet, as an error that

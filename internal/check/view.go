@@ -74,6 +74,9 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 		dataset := Need[metadata.Dataset](c, at.Key("chart.dataset"), metadata.TypeDataset, list.Chart.Dataset)
 		c.dimensionList(at.Key("chart.dimensions"), dataset, list.Chart.Dimensions)
 		c.measureList(at.Key("chart.values"), dataset, list.Chart.Values)
+		if other := c.datasetObject(dataset); other != nil && object != nil && other.Name != object.Name && len(list.Filter) > 0 {
+			c.Errorf(at.Key("filter"), "the chart counts %s records, which a filter on %s cannot select; use a dataset of %[2]s, or filter in the dataset", other.Name, object.Name)
+		}
 	}
 	if object == nil {
 		return compiled

@@ -177,6 +177,17 @@ func (f *Filter) Bind(env *Env) (*Filter, error) {
 	return Related(f.Field, f.Object, children[0]), nil
 }
 
+// Conjuncts returns the parts of the filter that must all hold.
+func (f *Filter) Conjuncts() []*Filter {
+	switch {
+	case f == nil:
+		return nil
+	case f.Op == OpAnd:
+		return f.Children
+	}
+	return []*Filter{f}
+}
+
 // Fields yields the fields of the filtered object that are tested, possibly more than once.
 func (f *Filter) Fields() iter.Seq[string] {
 	return func(yield func(string) bool) { f.eachField(yield) }
@@ -202,13 +213,7 @@ func (f *Filter) NamesOneRecord() bool { return f.Pins(metadata.ID) }
 
 // Pins reports whether the filter requires a field to equal one value.
 func (f *Filter) Pins(field string) bool {
-	switch {
-	case f == nil:
-		return false
-	case f.Op == OpAnd:
-		return slices.ContainsFunc(f.Children, func(child *Filter) bool { return child.Pins(field) })
-	case f.Op == OpUnbound:
-		return f.Field == field && f.pending.operator == "$eq"
-	}
-	return f.Op == OpIn && f.Field == field && len(f.Values) == 1
+	return slices.ContainsFunc(f.Conjuncts(), func(test *Filter) bool {
+		return test.Field == field && (test.Op == OpIn && len(test.Values) == 1 || test.Op == OpUnbound && test.pending.operator == "$eq")
+	})
 }

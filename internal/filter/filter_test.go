@@ -228,7 +228,7 @@ func TestViewRules(t *testing.T) {
 		f, problems := parse(rule)
 		wantOneProblem(t, rule, f, problems, want)
 	}
-	for _, name := range RuleOperators {
+	for _, name := range ruleOperatorNames {
 		if _, ok := operators[ruleOperators[foldOperator(name)].name]; !ok {
 			t.Errorf("%s has no translation", name)
 		}
@@ -270,6 +270,8 @@ func TestPolicies(t *testing.T) {
 		`!(parent.status == "opne")`:       `did you mean "open"?`,
 		`parent.amount == subject`:         `cannot be compared`,
 		`parent.owner == parent`:           `never match`,
+		`owner == "{current_user_id}"`:     `write current_user.id`,
+		`owner != current_user.email`:      `holds a user's id`,
 		`parent.key == "k"`:                `cannot be filtered on`,
 		`subject.size == 1`:                `cannot look into`,
 		`parent.parent.parent.parent.done`: `more than 3 lookups`,
@@ -280,6 +282,22 @@ func TestPolicies(t *testing.T) {
 	} {
 		f, problems := ParsePolicy(source, ticket, oneObject{})
 		wantOneProblem(t, source, f, problems, want)
+	}
+}
+
+func TestTestsThatNoValueCanPass(t *testing.T) {
+	for where, want := range map[string]string{
+		`{"amount":{"$between":[9,1]}}`: `amount is at least 9 and amount is at most 1`, `{"amount":{"$between":[1,1]}}`: "",
+		`{"amount":{"$gte":1,"$lt":1}}`: `amount is at least 1 and amount is below 1`, `{"amount":{"$gt":1,"$lt":1.1}}`: "",
+		`{"status":{"$contains":"opn"}}`: `status contains "opn"`, `{"status":{"$contains":"ope"}}`: "", `{"status":{"$nin":["open","closed"]}}`: "",
+		`{"$or":[{"done":true},{"status":{"$eq":"open","$ne":"open"}}]}`: `status is "open" and status is not "open"`,
+		`{"parent.paid":{"$in":[1,2],"$gt":2}}`:                          `paid is one of [1,2] and paid is above 2`, `{"$not":{"amount":{"$gt":9,"$lt":1}}}`: "",
+		`{"$and":[{"states":"open"},{"states":"closed"}]}`: "", `{"due":{"$gt":"{today}","$lt":"2000-01-01"}}`: "",
+	} {
+		f, problems := ParseWhere(jsontext.Value(where), ticket, "", Options{Objects: oneObject{}})
+		if got := f.Impossible(ticket, oneObject{}); problems != nil || (got == nil) != (want == "") || got != nil && got.String() != want {
+			t.Errorf("%s gives %v %v, want %q", where, got, problems, want)
+		}
 	}
 }
 

@@ -221,6 +221,9 @@ func (p *policy) test(field *metadata.Field, operator string, operand any, words
 	} else if operand == (everyUser{}) {
 		return nil, errors.New("current_user.org_user_ids is a list; write field in current_user.org_user_ids")
 	}
+	if err := notTheUser(field, operand); err != nil {
+		return nil, err
+	}
 	if !isLate(operand) {
 		return Condition(field, operator, operand)
 	}
@@ -242,6 +245,24 @@ func (p *policy) test(field *metadata.Field, operator string, operand any, words
 		}
 		return Condition(field, operator, v)
 	}), nil
+}
+
+// notTheUser refuses an operand that is meant to stand for the user, and would match no id.
+func notTheUser(field *metadata.Field, operand any) error {
+	if field.Target() != metadata.SysUserName {
+		return nil
+	}
+	switch operand := operand.(type) {
+	case late:
+		if member, _ := userMember(operand.source); member == "email" || member == "name" {
+			return fmt.Errorf("%s holds a user's id, not their %s; compare it with current_user.id", field.Name, member)
+		}
+	case string:
+		if _, isMacro := macroName(operand); isMacro || operand != "" && macroMeant(field, operand) != "" {
+			return fmt.Errorf("%s is taken as text; write current_user.id, without quotes", problem.Quote(operand))
+		}
+	}
+	return nil
 }
 
 // aboutUser reads a test that names no field, such as "auditor" in current_user.positions.

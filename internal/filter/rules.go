@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// RuleOperators are the operators of a view's filter, without their aliases.
-var RuleOperators = []string{
+// ruleOperatorNames are the operators of a view's filter, without their aliases.
+var ruleOperatorNames = []string{
 	"equals", "not_equals", "contains", "not_contains", "icontains", "starts_with", "ends_with",
 	"greater_than", "less_than", "greater_than_or_equal", "less_than_or_equal", "before", "after",
 	"in", "not_in", "between", "is_null", "is_not_null", "is_empty", "is_not_empty",
@@ -60,7 +60,7 @@ func (p *parser) rule(rule metadata.FilterRule, at problem.Path) *Filter {
 	o, known := ruleOperators[foldOperator(rule.Operator)]
 	if !known {
 		p.fail(at.Key("operator"), "unknown operator %s; %s", problem.Quote(rule.Operator),
-			problem.Suggest(cmp.Or(operatorSigns[rule.Operator], rule.Operator), slices.Values(RuleOperators)))
+			problem.Suggest(cmp.Or(operatorSigns[rule.Operator], rule.Operator), slices.Values(ruleOperatorNames)))
 	}
 	return p.onField(rule.Field, at.Key("field"), func(object *metadata.Object, field *metadata.Field) *Filter {
 		operand := gjson.ParseBytes(rule.Value)

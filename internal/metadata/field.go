@@ -278,7 +278,7 @@ var returnKinds = map[string]Kind{"number": KindNumber, "text": KindText, "boole
 // Kind is the kind of the field's value, or of each element if IsList.
 func (f *Field) Kind() Kind {
 	switch {
-	case f.Type == FieldFormula:
+	case f.Type == FieldFormula || f.Type == FieldSummary && f.ReturnType != "":
 		return returnKinds[f.ReturnType]
 	case f.Type == FieldTags && len(f.Options) == 0:
 		return KindText

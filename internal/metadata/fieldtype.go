@@ -144,7 +144,7 @@ var FieldTypes = []FieldTypeInfo{
 	{FieldRecord, KindJSON, false, nil, "an object whose members are objects"},
 	{FieldVector, KindJSON, false, []string{"dimensions"}, "an array of numbers"},
 	{FieldFormula, KindAny, false, []string{"expression", "returnType", "scale", "precision", "currencyConfig", "format"}, "the result of an expression, computed on each read"},
-	{FieldSummary, KindNumber, false, []string{"summaryOperations", "scale", "precision", "currencyConfig", "format"}, "a number aggregated from child records"},
+	{FieldSummary, KindNumber, false, []string{"summaryOperations", "returnType", "scale", "precision", "currencyConfig", "format"}, "a number, or the first or last date, aggregated from child records"},
 	{FieldAutonumber, KindText, false, []string{"autonumberFormat", "format"}, "text with a counter, assigned when the record is created"},
 }
 

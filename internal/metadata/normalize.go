@@ -151,7 +151,7 @@ func (f *Field) normalizeOne(v any) (any, error) {
 
 func (f *Field) misfit(v any) error {
 	holds := f.Type.Info().Holds
-	if f.Type == FieldFormula {
+	if f.IsComputed() && f.ReturnType != "" {
 		holds = "a value of its returnType, " + f.ReturnType
 	}
 	return fmt.Errorf("%s does not fit the %s field %s; give %s", describe(v), f.Type, f.Name, holds)

@@ -94,9 +94,9 @@ var functions = map[string]query.Function{
 
 // aggregate runs q, unless it has problems of its own or among those already found.
 func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string, rows [][]codec.Value, err error) {
-	find := h.ownColumn
+	find := h.findOwn
 	if q.Joins {
-		find = h.joinedColumn
+		find = h.findJoined
 	}
 	groupings := make([]query.Grouping, len(q.GroupBy))
 	for i, group := range q.GroupBy {
@@ -126,25 +126,21 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	return columns, rows, cmp.Or(err, h.failure)
 }
 
-func groupingOf(find columnFinder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
-	f, column := find(group.Field, at, problems)
-	if f == nil {
-		return query.Grouping{}
-	}
-	grouping := query.Grouping{Column: column}
-	if group.DateGranularity == "" {
-		return grouping
-	}
-	switch grouping.Bucket = query.DateBucket(group.DateGranularity, zone); {
-	case grouping.Bucket == nil:
+func groupingOf(find finder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
+	f := find(group.Field, at, problems)
+	switch bucket := query.DateBucket(group.DateGranularity, zone); {
+	case f.field == nil || group.DateGranularity == "":
+	case bucket == nil:
 		problems.Add(problem.Invalid, at.Key("dateGranularity"), "%s is not a granularity; use day, week, month, quarter or year", problem.Quote(group.DateGranularity))
 	case !slices.Contains([]metadata.Kind{metadata.KindDate, metadata.KindDateTime, metadata.KindAny}, f.kind):
 		problems.Add(problem.Invalid, at.Key("dateGranularity"), "%s is a %s field, not a date; leave dateGranularity out", f.Name, f.Type)
+	default:
+		f = f.followedBy(bucket)
 	}
-	return grouping
+	return query.Grouping{Column: f.own, Bucket: f.then}
 }
 
-func measureOf(find columnFinder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
+func measureOf(find finder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
 	function, known := functions[a.Function]
 	switch {
 	case !known:
@@ -156,14 +152,26 @@ func measureOf(find columnFinder, a Aggregation, at problem.Path, problems *prob
 		problems.Add(problem.Invalid, at.Key("field"), "%s needs a field; name one", a.Function)
 		return query.Measure{}
 	}
-	f, column := find(a.Field, at.Key("field"), problems)
+	f, adds := find(a.Field, at.Key("field"), problems), function == query.Sum || function == query.Avg
 	switch {
-	case f == nil:
+	case f.field == nil:
 		return query.Measure{}
-	case (function == query.Sum || function == query.Avg) && f.kind != metadata.KindNumber && f.kind != metadata.KindAny:
+	case adds && f.kind == metadata.KindBool:
+		f = f.followedBy(oneIfTrue)
+	case adds && f.kind != metadata.KindNumber && f.kind != metadata.KindAny:
 		problems.Add(problem.Invalid, at.Key("field"), "%s is a %s field, and %s needs numbers; use a number field, or count", f.Name, f.Type, a.Function)
 	case (function == query.Min || function == query.Max) && !f.isSingle():
 		problems.Add(problem.Invalid, at.Key("field"), "the values of the %s field %s have no order; use another field, or count", f.Type, f.Name)
 	}
-	return query.Measure{Function: function, Column: column}
+	return query.Measure{Function: function, Column: f.column()}
+}
+
+var encodedTrue, zero, one = codec.Encode(true), codec.Int(0), codec.Int(1)
+
+// oneIfTrue makes the sum of a boolean a count, and its average a rate.
+func oneIfTrue(v codec.Value) codec.Value {
+	if codec.Equal(v, encodedTrue) {
+		return one
+	}
+	return zero
 }

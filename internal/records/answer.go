@@ -64,6 +64,8 @@ func (a *answer) add(texts ...string) {
 func (a *answer) warn(format string, args ...any) {
 	if len(a.warnings) < maxWarnings {
 		a.warnings = append(a.warnings, problem.Shorten(fmt.Sprintf(format, args...), 600))
+	} else if len(a.warnings) == maxWarnings {
+		a.warnings = append(a.warnings, "there are more warnings than these")
 	}
 }
 

@@ -102,11 +102,16 @@ func (p *pending) fillDefaults() error {
 func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	var env *expr.Env
 	if f.Default.Program != nil {
-		env = &expr.Env{Vars: &expr.RecordVars{Record: p.full.record(p.row()), User: p.user}, Now: p.now, Follow: p.follow}
+		// The record's formulas follow lookups as the writer, like the default's own paths.
+		whole := p.full.lens
+		whole.origin = p.handle
+		env = &expr.Env{Vars: &expr.RecordVars{Record: whole.record(p.row()), User: p.user}, Now: p.now, Follow: p.follow}
 	}
 	v, err := f.Default.Eval(env)
 	if err != nil {
 		p.blame(f, "its default failed: %v", err)
+	}
+	if err != nil || p.failure != nil {
 		return nil, p.failure
 	}
 	encoded, err := p.encode(f, v)

@@ -127,3 +127,38 @@ func BenchmarkCreate(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkMember reads details whose 2,000 masters are private, for a member who owns ten of them.
+func BenchmarkMember(b *testing.B) {
+	admin := start(b, object("project", `{"fields":{"name":{"type":"text"}}}`),
+		object("step", `{"sharingModel":"controlled_by_parent","fields":{"project":{"type":"master_detail","reference":"project"}}}`),
+		permission("staff", `{"objects":{"*":`+allFour+`}}`))
+	member := admin.member("member", "staff")
+	projects := admin.createMany("project", "["+strings.Repeat("{},", 1989)+"{}]").ok().Get("records.#.id").Array()
+	projects = append(projects, member.createMany("project", "["+strings.Repeat("{},", 9)+"{}]").ok().Get("records.#.id").Array()...)
+	steps := make([]string, len(projects))
+	for i, id := range projects {
+		steps[i] = `{"project":` + id.Raw + `}`
+	}
+	for range 50 {
+		admin.createMany("step", "["+strings.Join(steps, ",")+"]").ok()
+	}
+	step, own := records.ObjectRef{ObjectName: "step"}, member.query("step").is("total", "500").Get("records.0.id").Str
+	for name, read := range map[string]func() (jsontext.Value, error){
+		"list": func() (jsontext.Value, error) {
+			return member.Records.Query(b.Context(), member.p, records.QueryInput{ObjectRef: step})
+		},
+		"get": func() (jsontext.Value, error) {
+			return member.Records.Get(b.Context(), member.p, records.GetInput{ObjectRef: step, RecordID: own})
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := read(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

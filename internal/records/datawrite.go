@@ -8,11 +8,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
@@ -81,7 +83,7 @@ func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInpu
 	if err != nil {
 		return nil, err
 	}
-	return written(p, in.ObjectRef, record), nil
+	return written(p, in.ObjectRef, record, values), nil
 }
 
 // Update answers {object, id, record}.
@@ -104,7 +106,7 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 	if err != nil {
 		return nil, err
 	}
-	return written(p, in.ObjectRef, record), nil
+	return written(p, in.ObjectRef, record, values), nil
 }
 
 // Delete removes a record.
@@ -134,16 +136,34 @@ func (r *Record) shownTo(p *access.Principal) []*field {
 
 func (o *object) onlyID() []*field { return o.fields[:1] }
 
-func written(p *access.Principal, ref ObjectRef, record *Record) jsontext.Value {
+func written(p *access.Principal, ref ObjectRef, record *Record, given map[string]any) jsontext.Value {
 	a, fields := newAnswer(ref), record.shownTo(p)
 	a.reserve(fields, record.row)
 	a.add(`{"object":"`, record.name, `","id":"`, record.ID(), `","record":`)
 	a.record(record, fields)
-	for _, warning := range record.warnings {
+	for _, warning := range slices.Concat(record.warnings, record.inexactInstants(given)) {
 		a.warn("%s", warning)
 	}
 	a.end("warnings")
 	return a.json
+}
+
+// inexactInstants warns of each datetime that is stored with more, or less, than was given.
+func (o *object) inexactInstants(given map[string]any) (warnings []string) {
+	for _, f := range o.fields {
+		if f.kind != metadata.KindDateTime {
+			continue
+		}
+		text, _ := given[f.Name].(string)
+		if len(text) == len(metadata.DateLayout) {
+			warnings = append(warnings, fmt.Sprintf(`%s: %s has no time, so it is stored as midnight in UTC; for another, give an instant such as "%[2]sT09:00:00+01:00"`, f.Name, text))
+		} else if strings.ContainsAny(text, ".,") {
+			if instant, err := time.Parse(time.RFC3339, text); err == nil && instant.Nanosecond()%int(time.Millisecond) != 0 {
+				warnings = append(warnings, f.Name+": a datetime holds milliseconds, so the further digits were cut; give at most three decimals")
+			}
+		}
+	}
+	return warnings
 }
 
 // maxBulkRecords bounds the memory of one transaction, however short its records are.
@@ -184,7 +204,8 @@ func (h *handle) createMany(ctx context.Context, list jsontext.Value, a *answer)
 	var (
 		problems problem.List
 		index    = -1
-		idsOnly  bool
+		// A list's datetimes are all written alike, so one record's warnings stand for all.
+		idsOnly, warnedOfInstants bool
 	)
 	a.add(`{"object":"`, h.name, `","records":[`)
 	err := eachElement(list, func(raw jsontext.Value) error {
@@ -217,6 +238,12 @@ func (h *handle) createMany(ctx context.Context, list jsontext.Value, a *answer)
 		a.json = record.appendJSON(a.json, fields)
 		for _, warning := range record.warnings {
 			a.warn("%d.%s", index, warning)
+		}
+		if !warnedOfInstants {
+			for _, warning := range h.inexactInstants(values) {
+				a.warn("%d.%s (later records may be alike)", index, warning)
+				warnedOfInstants = true
+			}
 		}
 		return ctx.Err()
 	})

@@ -10,25 +10,56 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-// columnFinder returns a field to group or aggregate by and its column, or adds a problem and returns nil.
-type columnFinder func(name string, at problem.Path, problems *problem.List) (*field, query.Column)
-
-// ownColumn is the columnFinder of the object's own fields.
-func (h *handle) ownColumn(name string, at problem.Path, problems *problem.List) (*field, query.Column) {
-	f := h.testable(name, at, problems)
-	if f == nil {
-		return nil, query.Column{}
-	}
-	return f, h.column(f)
+// reached is a field's value as a scan gets it: a column of the scanned records,
+// and what leads on from that column's value.
+type reached struct {
+	*field
+	own query.Column
+	// then is nil if own is the value itself.
+	then func(codec.Value) codec.Value
 }
 
-// joinedColumn is the columnFinder that also follows paths such as account.region.
+// followedBy adds a step, which is given no empty value.
+func (r reached) followedBy(step func(codec.Value) codec.Value) reached {
+	first := r.then
+	r.then = func(v codec.Value) codec.Value {
+		if first != nil {
+			v = first(v)
+		}
+		if v == nil {
+			return nil
+		}
+		return step(v)
+	}
+	return r
+}
+
+func (r reached) column() query.Column {
+	if r.then == nil {
+		return r.own
+	}
+	return query.Column{Compute: func(row query.Row) codec.Value { return r.then(r.own.Read(row)) }}
+}
+
+// finder finds a field to group or aggregate by. If it adds a problem, the result has no field.
+type finder func(name string, at problem.Path, problems *problem.List) reached
+
+// findOwn is the finder of the object's own fields.
+func (h *handle) findOwn(name string, at problem.Path, problems *problem.List) reached {
+	f := h.testable(name, at, problems)
+	if f == nil {
+		return reached{}
+	}
+	return reached{field: f, own: h.column(f)}
+}
+
+// findJoined is the finder that also follows paths such as account.region.
 // A path has no value where it leads to a record that the actor may not read.
-func (h *handle) joinedColumn(path string, at problem.Path, problems *problem.List) (*field, query.Column) {
+func (h *handle) findJoined(path string, at problem.Path, problems *problem.List) reached {
 	name, rest, isPath := strings.Cut(path, ".")
-	link, ids := h.ownColumn(name, at, problems)
-	if link == nil || !isPath {
-		return link, ids
+	link := h.findOwn(name, at, problems)
+	if link.field == nil || !isPath {
+		return link
 	}
 	target, err := h.openBehind(h.session.openToRead, link.Target())
 	readable := query.None()
@@ -37,11 +68,11 @@ func (h *handle) joinedColumn(path string, at problem.Path, problems *problem.Li
 	}
 	if err != nil {
 		h.fail(err)
-		return nil, query.Column{}
+		return reached{}
 	}
-	f, column := target.joinedColumn(rest, at, problems)
-	behind := readingBehind(target, readable, func(row query.Row) codec.Value { return slices.Clone(column.Read(row)) })
-	return f, query.Column{Compute: func(row query.Row) codec.Value { return behind(ids.Read(row)) }}
+	far := target.findJoined(rest, at, problems)
+	column := far.column()
+	return reached{far.field, link.own, readingBehind(target, readable, func(row query.Row) codec.Value { return slices.Clone(column.Read(row)) })}
 }
 
 // maxRemembered bounds the related records whose outcome one scan remembers.

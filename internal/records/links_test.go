@@ -174,3 +174,17 @@ func TestVerifyingFindsASummaryThatDiffersFromItsChildren(t *testing.T) {
 		t.Errorf("the lost running count gives %v", err)
 	}
 }
+
+func TestASummaryGivesTheFirstOrLastDate(t *testing.T) {
+	c := start(t, object("visit", `{"fields":{"guest":{"type":"lookup","reference":"guest"},"on":{"type":"date"},"at":{"type":"datetime"}}}`),
+		object("guest", `{"fields":{"first":{"type":"summary","returnType":"date","summaryOperations":{"object":"visit","field":"on","function":"min"}},
+			"last":{"type":"summary","returnType":"datetime","summaryOperations":{"object":"visit","field":"at","function":"max"}},
+			"days":{"type":"formula","expression":"daysBetween(record.first, today())"}}}`))
+	guest := c.create("guest", `{}`).is("record.[first,last]", "[null,null]").Get("id").Str
+	c.add("visit", `{"guest":%q,"on":"2027-03-08","at":"1969-12-31T23:00:00Z"}`, guest)
+	c.add("visit", `{"guest":%q}`, guest)
+	outer := c.add("visit", `{"guest":%q,"on":"2027-03-01","at":"2027-03-01T10:00:00+02:00"}`, guest)
+	c.query("guest", `"where":{"last":{"$gte":"2027-03-01"}}`).is("records.0.[first,last,days]", `["2027-03-01","2027-03-01T08:00:00.000Z",9]`)
+	c.delete("visit", outer).ok()
+	c.get("guest", guest).is("[first,last]", `["2027-03-08","1969-12-31T23:00:00.000Z"]`)
+}

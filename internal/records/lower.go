@@ -169,20 +169,19 @@ func holdsText(f *filter.Filter, v codec.Value) bool {
 func (l lowering) lowerComparison(f *filter.Filter) (query.Cond, error) {
 	left, leftErr := l.compared(f.Field)
 	right, rightErr := l.compared(f.Other)
-	holds := codec.Encode(true)
 	return query.In(query.Column{Compute: func(row query.Row) codec.Value {
 		if f.Compares(left.Read(row).Decode(), right.Read(row).Decode()) {
-			return holds
+			return encodedTrue
 		}
 		return nil
-	}}, holds), cmp.Or(leftErr, rightErr)
+	}}, encodedTrue), cmp.Or(leftErr, rightErr)
 }
 
 func (l lowering) compared(path string) (query.Column, error) {
 	if strings.Contains(path, ".") {
 		var problems problem.List
-		_, column := l.joinedColumn(path, "where", &problems)
-		return column, cmp.Or(l.failure, problems.Err())
+		found := l.findJoined(path, "where", &problems)
+		return found.column(), cmp.Or(l.failure, problems.Err())
 	}
 	field, err := l.field(path)
 	if err != nil {

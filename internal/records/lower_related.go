@@ -30,14 +30,10 @@ const (
 
 // narrows reports whether a filter names a few records, or the children of a few, and so needs no other index.
 func (o *object) narrows(f *filter.Filter) bool {
-	switch {
-	case f == nil:
-		return false
-	case f.Op == filter.OpAnd:
-		return slices.ContainsFunc(f.Children, o.narrows)
-	}
-	field := o.byName[f.Field]
-	return f.Op == filter.OpIn && field != nil && (field.isID() || field.IsUnique() || field.Target() != "" && !field.IsServerSet())
+	return slices.ContainsFunc(f.Conjuncts(), func(test *filter.Filter) bool {
+		field := o.byName[test.Field]
+		return test.Op == filter.OpIn && field != nil && (field.isID() || field.IsUnique() || field.Target() != "" && !field.IsServerSet())
+	})
 }
 
 // lowerRelated tests the record that a lookup points to. For a caller's filter, one

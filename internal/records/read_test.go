@@ -131,3 +131,9 @@ func TestAValueTooLongForAnAnswerIsReadInParts(t *testing.T) {
 	}
 	c.update("ticket", id, `{"notes":%q}`, strings.Repeat("x", 9<<20)).refused(problem.TooLarge, "8 MiB")
 }
+
+func TestTheAverageOfABooleanIsARate(t *testing.T) {
+	c := start(t, object("call", `{"fields":{"answered":{"type":"boolean"}}}`))
+	c.createMany("call", `[{"answered":true},{"answered":false},{"answered":true},{"answered":true},{}]`).ok()
+	c.aggregate("call", `"aggregations":[{"function":"sum","field":"answered","alias":"n"},{"function":"avg","field":"answered","alias":"rate"}]`).is("rows", `[{"n":3,"rate":0.75}]`)
+}

@@ -241,3 +241,12 @@ func TestAFileMustBeOfAKindThatItsFieldAccepts(t *testing.T) {
 	c.Patch(metadata.TypeObject, "memo", `{"fields":{"scan":{"accept":["image/*"]}}}`)
 	c.publish().refused(problem.Invalid, "in 1 record scan has a value outside its new limits")
 }
+
+func TestADatetimeThatIsNotStoredAsGivenIsWarnedOf(t *testing.T) {
+	c := start(t, object("visit", `{"fields":{"at":{"type":"datetime"}}}`))
+	id := c.create("visit", `{"at":"2027-05-01T10:00:00.123000+02:00"}`).is("[record.at,warnings]", `["2027-05-01T08:00:00.123Z"]`).Get("id").Str
+	c.update("visit", id, `{"at":"2027-05-01T10:00:00.123999Z"}`).is(`[record.at,warnings.#(%"at: *milliseconds*")#|#]`, `["2027-05-01T10:00:00.123Z",1]`)
+	c.create("visit", `{"at":"2027-05-01"}`).is(`[record.at,warnings.#(%"at: *midnight in UTC*")#|#]`, `["2027-05-01T00:00:00.000Z",1]`)
+	c.createMany("visit", `[{},{"at":"2027-05-01"},{"at":"2027-05-02"}]`).is(`[warnings.#,warnings.#(%"1.at: *")#|#]`, "[1,1]")
+	c.create("visit", `{"at":"2027-05-01T10:00:00"}`).refused(problem.Invalid, "at: ")
+}

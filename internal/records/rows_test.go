@@ -186,3 +186,21 @@ func TestReachFollowsAPathAsItsReader(t *testing.T) {
 		}).ok()
 	}
 }
+
+func TestAListOfDetailsReadsOnlyThoseOfTheUsersMasters(t *testing.T) {
+	admin := start(t, account, permission("staff", `{"objects":{"*":`+allFour+`}}`),
+		object("site", `{"sharingModel":"controlled_by_parent","fields":{"account":{"type":"master_detail","reference":"account"}}}`))
+	member := admin.member("member", "staff")
+	others := `{"account":"` + admin.add("account", `{}`) + `"}`
+	admin.createMany("site", "["+strings.Repeat(others+",", 500)+others+"]").ok()
+	member.add("site", `{"account":%q}`, member.add("account", `{}`))
+	member.inSession(func(s *records.Session) error {
+		tx := &counting{Writer: s.Tx}
+		s.Tx = tx
+		page, err := s.Query(records.Query{Object: "site", Limit: 50, CountTo: records.CountAll})
+		if err == nil && (page.Total != 1 || tx.reads > 20) {
+			t.Errorf("listing %d records read %d keys", page.Total, tx.reads)
+		}
+		return err
+	}).ok()
+}

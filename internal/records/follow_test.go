@@ -3,7 +3,10 @@ package records_test
 import (
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 var billed = object("client", `{"fields":{"name":{"type":"text"},"rate":{"type":"number"},"limit":{"type":"number"},"frozen":{"type":"boolean"}}}`)
@@ -59,4 +62,27 @@ func TestFormulasOfRecordsThatPointAtEachOtherEnd(t *testing.T) {
 	c.update("person", a, `{"deputy":%q}`, c.add("person", `{"name":"b","deputy":%q}`, a)).is("record.cover", `"b"`)
 	c.update("person", a, `{"name":"c"}`).ok()
 	c.query("person").is("records.#.cover", `["b","c"]`)
+}
+
+func TestFormulasAndDefaultsBuildOnFormulasThatFollowLookups(t *testing.T) {
+	admin := start(t, billed,
+		object("job", `{"sharingModel":"public_read_write","fields":{"client":{"type":"lookup","reference":"client"},
+			"rate":{"type":"formula","expression":"record.client.rate * 2"},"agreed":{"type":"number","defaultValue":{"dialect":"cel","source":"record.rate"}}}}`),
+		object("shift", `{"sharingModel":"public_read_write","fields":{"job":{"type":"lookup","reference":"job"},"pay":{"type":"formula","expression":"record.job.rate + 1"}}}`),
+		permission("staff", `{"objects":{"*":`+allFour+`}}`))
+	member := admin.member("member", "staff")
+	own := member.add("client", `{"rate":10}`)
+	job := member.create("job", `{"client":%q}`, own).is("record.agreed", "20").Get("id").Str
+	shift := member.create("shift", `{"job":%q}`, job).is("record.pay", "21").Get("id").Str
+	admin.update("client", own, `{"owner_id":%q}`, admin.p.User.ID).ok()
+	admin.get("shift", shift).is("pay", "21")
+	member.get("shift", shift).is("pay", "null")
+
+	admin.change("job", `{"fields":{"client":{"defaultValue":"`+own+`"}}}`)
+	admin.create("job", `{}`).is("record.agreed", "20")
+	member.create("job", `{}`).is("record.agreed", "null")
+
+	_, err := admin.Authoring.Update(t.Context(), admin.p, authoring.UpdateInput{ItemRef: authoring.ItemRef{Type: metadata.TypeObject, Name: "client"},
+		Patch: shape.Object(`{"fields":{"last":{"type":"lookup","reference":"shift"},"rate":{"type":"formula","expression":"record.last.pay"}}}`)})
+	admin.outcome(nil, err).refused(problem.Invalid, "fields.rate.expression: the formula depends on itself: rate → shift.pay → job.rate → rate")
 }
