@@ -42,12 +42,14 @@ func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catal
 	for _, name := range objects {
 		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
 		_, remains := next.Item(metadata.Key{Type: metadata.TypeObject, Name: name})
-		switch faulty := next.Object(name); {
-		case c.after == nil && (c.before == nil || remains && faulty == nil):
+		switch drafted := next.Object(name); {
+		case c.before == nil && drafted != nil && drafted.Layout.Provisional(): // it has never had records
 			continue
-		case c.after == nil && faulty != nil:
+		case c.after == nil && (c.before == nil || remains && drafted == nil):
+			continue
+		case c.after == nil && drafted != nil:
 			// Its errors block publishing, but the reviewer should see already what it would hide.
-			c.after = newObject(faulty.Def, &check.CompiledObject{}, faulty.Layout)
+			c.after = newObject(drafted.Def, &check.CompiledObject{}, drafted.Layout)
 			c.compareRemoved()
 		default:
 			if err := c.compare(); err != nil {
@@ -290,8 +292,11 @@ func (c *comparison) compareUnique(fields []*field) {
 
 // compareRules counts the records that a new condition would stop from being updated as they are.
 func (c *comparison) compareRules() error {
+	if c.before == nil || len(c.after.rules) == 0 {
+		return nil
+	}
 	h, err := c.session.open(c.after.name)
-	if err != nil || c.before == nil {
+	if err != nil {
 		return err
 	}
 	applies := func(rule *check.Rule) bool {

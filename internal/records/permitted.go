@@ -41,16 +41,11 @@ func (s *Session) Editable(object string) ([]string, error) {
 	return names, nil
 }
 
-// CanEdit reports whether the actor may update a record now.
-func (s *Session) CanEdit(object, id string) (bool, error) { return s.can(Update, object, id) }
-
-// CanDelete reports whether the actor may ask to delete a record now.
-func (s *Session) CanDelete(object, id string) (bool, error) { return s.can(Delete, object, id) }
-
-func (s *Session) can(op Op, object, id string) (bool, error) {
-	h, err := s.openToWrite(object, op)
+// Allows reports whether the actor may now update, or ask to delete, a record that the session has read.
+func (s *Session) Allows(op Op, record *Record) (bool, error) {
+	h, err := s.openToWrite(record.name, op)
 	if err == nil {
-		_, err = h.getToChange(id, op)
+		err = h.checkChangeable(record.row, op)
 	}
 	return err == nil, failureIn(err)
 }

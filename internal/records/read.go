@@ -6,7 +6,9 @@ import (
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/store"
 )
 
 // CountAll is the CountTo that counts every match.
@@ -56,20 +58,34 @@ func (s *Session) Get(object, id string) (*Record, error) {
 
 // GetMany returns a record for each id, nil where it is missing or hidden.
 func (s *Session) GetMany(object string, ids []string) ([]*Record, error) {
-	at := make(map[string]*Record, len(ids))
-	values := make([]any, len(ids))
-	for i, id := range ids {
-		values[i] = id
+	h, err := s.openToRead(object)
+	if err != nil {
+		return nil, err
 	}
-	err := s.Scan(object, filter.In(metadata.ID, values...), func(r *Record) bool {
-		at[r.ID()] = r.origin.lasting(r.row.Clone())
+	readable, err := h.readable(rowByRow)
+	if err != nil {
+		return nil, err
+	}
+	source := store.Reader(s.Tx)
+	if h.isUsers() {
+		if source, err = usersByID(s.Tx, ids); err != nil {
+			return nil, err
+		}
+	}
+	values := make([]codec.Value, len(ids))
+	for i, id := range ids {
+		values[i] = codec.Text(id)
+	}
+	byID := make(map[string]*Record, len(ids))
+	err = h.table.Scan(source, query.And(query.In(query.ID, values...), readable), func(row query.Row) bool {
+		byID[string(row.ID())] = h.lasting(row.Clone())
 		return true
 	})
 	found := make([]*Record, len(ids))
 	for i, id := range ids {
-		found[i] = at[id]
+		found[i] = byID[id]
 	}
-	return found, err
+	return found, cmp.Or(err, h.failure)
 }
 
 // Scan visits the records that match, in no set order, until visit returns false.

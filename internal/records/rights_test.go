@@ -112,9 +112,13 @@ func TestAFormCanAskWhatItsUserMayChange(t *testing.T) {
 	others, own := admin.add("post", `{}`), member.add("post", `{}`)
 	member.inSession(func(s *records.Session) error {
 		member.outcome(s.Editable("staff")).is("@this", `["name","phone","memo"]`)
-		for id, want := range map[string]string{own: "true", others: "false", "missing": "false"} {
-			member.outcome(s.CanEdit("post", id)).is("@this", want)
-			member.outcome(s.CanDelete("post", id)).is("@this", want)
+		for id, want := range map[string]string{own: "true", others: "false"} {
+			post, err := s.Get("post", id)
+			if err != nil {
+				return err
+			}
+			member.outcome(s.Allows(records.Update, post)).is("@this", want)
+			member.outcome(s.Allows(records.Delete, post)).is("@this", want)
 		}
 		return nil
 	}).ok()

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -42,4 +43,19 @@ func allUsers(tx store.Reader) (store.Reader, error) {
 		users().table.Write(records, user.ID, nil, userRecord(user))
 	}
 	return records, err
+}
+
+// usersByID is allUsers for some of them.
+func usersByID(tx store.Reader, ids []string) (store.Reader, error) {
+	records := store.NewOverlay(store.Empty)
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		row, err := userRow(tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if row.Data != nil {
+			users().table.Write(records, id, nil, row.Data)
+		}
+	}
+	return records, nil
 }

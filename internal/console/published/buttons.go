@@ -57,17 +57,18 @@ func (v *visit) listButtons(o *object, l list) (buttons []button) {
 }
 
 // standardButton returns the edit or delete button of a record, if the visitor may use it now.
-func (v *visit) standardButton(name string, o *object, id, from string) ([]button, error) {
+func (v *visit) standardButton(name string, o *object, record *records.Record, from string) ([]button, error) {
+	id := record.ID()
 	b := button{Label: "Edit", URL: address(o.recordURL(id)+"/edit", "back", from)}
-	offered, can := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), v.data.CanEdit
+	offered, op := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), records.Update
 	if name == "delete" {
 		b = button{Label: "Delete", Class: "danger", URL: address(appRoot+"/change/"+o.Name, "do", "delete", "record", id, "back", from)}
-		offered, can = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), v.data.CanDelete
+		offered, op = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), records.Delete
 	}
 	if !offered {
 		return nil, nil
 	}
-	if may, err := can(o.Name, id); !may {
+	if may, err := v.data.Allows(op, record); !may {
 		return nil, err
 	}
 	return []button{b}, nil
@@ -88,7 +89,7 @@ func (v *visit) rowButtons(o *object, l list, record *records.Record) (buttons [
 	}
 	for _, name := range names {
 		if isStandard(name) {
-			standard, err := v.standardButton(name, o, record.ID(), v.here())
+			standard, err := v.standardButton(name, o, record, v.here())
 			if err != nil {
 				return nil, err
 			}
@@ -121,7 +122,7 @@ func (v *visit) recordButtons(o *object, record *records.Record) (header, more [
 		}
 	}
 	for _, name := range []string{"edit", "delete"} {
-		standard, err := v.standardButton(name, o, record.ID(), "")
+		standard, err := v.standardButton(name, o, record, "")
 		if err != nil {
 			return nil, nil, err
 		}
