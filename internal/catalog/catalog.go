@@ -166,7 +166,7 @@ func (o objects) Object(name string) *metadata.Object {
 
 // Definition returns an item's decoded definition without checking it, or nil.
 func (c *Catalog) Definition(key metadata.Key) any {
-	definition, _ := resolver{c}.Definition(key)
+	definition, _ := resolver{c: c}.Definition(key)
 	return definition
 }
 

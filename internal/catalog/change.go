@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 
@@ -128,9 +129,20 @@ func (c *Catalog) checked(e *Entry) *Entry {
 // check fills in what checking the entry gives, and returns what it looked up.
 func (c *Catalog) check(e *Entry) (uses []metadata.Key) {
 	definition, undecoded := e.decode()
-	ctx := check.NewContext(resolver{c}, e.Key, undecoded)
-	if definition != nil {
-		e.Compiled = registry[e.Type].check(ctx, definition)
+	run := func(r resolver) *check.Context {
+		ctx := check.NewContext(r, e.Key, undecoded)
+		if definition != nil {
+			e.Compiled = registry[e.Type].check(ctx, cmp.Or(r.replaced[e.Key], definition))
+		}
+		return ctx
+	}
+	ctx := run(resolver{c: c})
+	uses = ctx.Uses()
+	if len(ctx.Errors) > 0 {
+		if opened, missing := c.withoutDanglingLinks(append(slices.Clip(uses), e.Key)); missing != nil {
+			ctx = run(resolver{c, opened})
+			uses = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(uses, missing)), metadata.Key.Compare))
+		}
 	}
 	if len(ctx.Errors)+len(ctx.Warnings) > 0 {
 		namer := shape.NewNamer(e.Raw)
@@ -139,7 +151,7 @@ func (c *Catalog) check(e *Entry) (uses []metadata.Key) {
 	if def, ok := definition.(*metadata.Object); ok {
 		e.object = &Object{Name: e.Name, Def: def, Compiled: e.Compiled.(*check.CompiledObject), Layout: e.Layout, Entry: e}
 	}
-	return append(ctx.Uses(), triggerOf(e.Item)...)
+	return append(uses, triggerOf(e.Item)...)
 }
 
 // named rewrites the array indexes in paths as a patch would address the elements.
@@ -152,9 +164,16 @@ func named(namer *shape.Namer, problems problem.List) problem.List {
 }
 
 // resolver shows a catalog to the checks.
-type resolver struct{ c *Catalog }
+type resolver struct {
+	c *Catalog
+	// replaced holds definitions to show in place of the catalog's.
+	replaced map[metadata.Key]any
+}
 
 func (r resolver) Definition(key metadata.Key) (any, bool) {
+	if definition, ok := r.replaced[key]; ok {
+		return definition, true
+	}
 	item, ok := r.c.Item(key)
 	if !ok {
 		return nil, false

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -47,6 +46,8 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 		compiled.Inputs = append(compiled.Inputs, input)
 	}
 	c.exposure(at.Key("ai"), action, names)
+	c.idleKeys(at, "the console shows successMessage and returns to the record, so remove it",
+		key{"onSuccess", action.OnSuccess != nil}, key{"resultDialog", action.ResultDialog != nil}, key{"undoable", action.Undoable}, key{"newTabUrl", action.NewTabURL != ""})
 
 	const instead = `use "type": "flow" with a flow as the target, or "operation": "update" with a patch`
 	kind := action.Kind()
@@ -75,14 +76,22 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 	case kind == metadata.ActionFlow:
 		c.flowTarget(at, compiled, object)
 	case kind == metadata.ActionURL:
-		c.urlTarget(at.Key("target"), action.Target, names)
+		c.link(at.Key("target"), action.Target)
+		c.linkTokens(at.Key("target"), action.Target, names)
 	case kind == metadata.ActionForm:
-		objectName, form, _ := strings.Cut(action.Target, ".")
-		if target := c.NeedObject(at.Key("target"), objectName); target != nil {
-			c.formKey(at.Key("target"), target, cmp.Or(form, metadata.DefaultFormKey))
-		}
+		c.formTarget(at.Key("target"), action.Target, object)
 	}
 	return compiled
+}
+
+// formTarget checks "<object>.<form key>" in an action of an object, which may be nil.
+func (c *Context) formTarget(at problem.Path, target string, object *metadata.Object) {
+	objectName, form, qualified := strings.Cut(target, ".")
+	if !qualified && object != nil && !c.Exists(metadata.TypeObject, objectName) && problem.Nearest(objectName, c.Names(metadata.TypeObject)) == "" {
+		c.Errorf(at, "the target names no object; write %s", problem.Quote(object.Name+"."+target))
+	} else if shown := c.NeedObject(at, objectName); shown != nil {
+		c.formKey(at, shown, cmp.Or(form, metadata.DefaultFormKey))
+	}
 }
 
 func (c *Context) exposure(at problem.Path, action *metadata.Action, params nameSet) {
@@ -129,6 +138,8 @@ func (c *Context) input(at problem.Path, action *metadata.Action, param *metadat
 	switch {
 	case field.Name == "":
 		c.Missingf(at.Key("name"), "a parameter needs a name; give name, or field to copy one of the object's")
+	case source == nil && (field.Type == metadata.FieldFormula || field.Type == metadata.FieldSummary):
+		c.Errorf(at.Key("type"), "nobody enters a value of type %s; use a type such as text or number", field.Type)
 	case source != nil && !expr.FieldType(field).Fits(expr.FieldType(source)):
 		c.Errorf(at.Key("type"), "the parameter does not fit the field %s, which is %s; leave its type out", source.Name, describeField(source))
 	case source != nil:
@@ -143,13 +154,13 @@ func (c *Context) input(at problem.Path, action *metadata.Action, param *metadat
 	if param.Reference != "" {
 		c.NeedTarget(at.Key("reference"), param.Reference)
 	}
-	c.predicate(at.Key("visible"), param.Visible.Expression, object)
 
 	hint, _ := action.AI.ParamHints.Get(field.Name)
 	input := &Input{
-		Field:   field,
-		Default: c.defaultValue(at.Key("defaultValue"), field, param.DefaultValue, object),
-		Help:    cmp.Or(hint.Description, string(param.Description), string(param.HelpText)),
+		Field:       field,
+		VisibleWhen: c.predicate(at.Key("visible"), param.Visible.Expression, object),
+		Default:     c.defaultValue(at.Key("defaultValue"), field, param.DefaultValue, object),
+		Help:        cmp.Or(hint.Description, string(param.Description), string(param.HelpText)),
 	}
 	if param.DefaultFromRow && field.Name != "" && (param.Field == "" || source != nil) {
 		if from := c.NeedField(at.Key("defaultFromRow"), object, cmp.Or(param.Field, param.Name)); from != nil {
@@ -246,17 +257,6 @@ func (c *Context) flowRecord(at problem.Path, flow *metadata.Flow, object *metad
 		}
 		if object.Field(name) == nil && !c.Full() {
 			c.Errorf(at, "the flow %s reads record.%s, but %s", flow.Name, name, object.NoField(name))
-		}
-	}
-}
-
-var urlParam = regexp.MustCompile(`\$\{param\.([^}]*)\}`)
-
-func (c *Context) urlTarget(at problem.Path, target string, params nameSet) {
-	c.link(at, target)
-	for _, token := range urlParam.FindAllStringSubmatch(target, -1) {
-		if !params[token[1]] && !c.Full() {
-			c.Errorf(at, "there is no parameter %s; %s", problem.Quote(token[1]), problem.Suggest(token[1], maps.Keys(params)))
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 		a.declare(at.Key("id"), a.ids, entry.ID, &metadata.Identifier)
 	}
 	a.capabilities(at.Key("requiredPermissions"), entry.RequiredPermissions)
-	if program := a.predicate(at.Key("visible"), entry.Visible.Expression, nil); program != nil {
+	if program := a.menuCondition(at.Key("visible"), entry.Visible.Expression); program != nil {
 		a.compiled.VisibleWhen[entry.ID] = program
 	}
 	a.entries(at.Key("children"), entry.Children)
@@ -88,6 +88,20 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 	case entry.Type == "action" && entry.ActionDef != nil:
 		a.actionEntry(at.Key("actionDef"), entry.ActionDef)
 	}
+}
+
+// menuCondition is predicate where there is no record.
+func (a *appCheck) menuCondition(at problem.Path, e metadata.Expression) *expr.Program {
+	if e.IsZero() {
+		return nil
+	}
+	scope := expr.FormulaScope(a, nil)
+	vars := map[string]expr.Type{}
+	for name := range scope.Names {
+		vars[name], _ = scope.Lookup(name)
+	}
+	delete(vars, "record")
+	return a.expression(at, e, expr.ScopeOf(a, vars), expr.Bool)
 }
 
 func (a *appCheck) objectEntry(at problem.Path, entry *metadata.NavEntry) {
@@ -126,21 +140,25 @@ func unquoteFilters(filters shape.Object, object *metadata.Object) shape.Object 
 func (a *appCheck) actionEntry(at problem.Path, call *metadata.NavAction) {
 	action, exists := a.anyAction(call.ActionName)
 	if !exists {
-		a.unknown(at.Key("actionName"), "action", call.ActionName, a.Names(metadata.TypeAction))
+		a.unknown(at.Key("actionName"), "action", call.ActionName, a.actionNames())
 	}
-	if action == nil || action.IsPartial() || len(action.Params) > maxListed {
+	if action == nil || a.isPartial(action) || len(action.Params) > maxListed {
 		return
 	}
 	if action.RequiresRecord() {
 		a.Errorf(at.Key("actionName"), "the action %s needs a record, which a menu does not have; offer it in a list's rowActions", action.Name)
 	}
-	params := nameSet{}
+	params := map[string]metadata.Param{}
 	for _, param := range action.Params {
-		params[cmp.Or(param.Name, param.Field)] = true
+		params[cmp.Or(param.Name, param.Field)] = param
 	}
-	for _, name := range members(call.Params).Keys() {
-		if !params[name] && !a.Full() {
-			a.Errorf(at.Key("params").Key(name), "the action %s has no parameter %s; %s", action.Name, problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
+	for name, given := range members(call.Params).All() {
+		at := at.Key("params").Key(name)
+		switch param, declared := params[name]; {
+		case !declared && !a.Full():
+			a.Errorf(at, "the action %s has no parameter %s; %s", action.Name, problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
+		case len(param.Options) > 0 && given.Kind() == '"':
+			a.operand(at, &metadata.Field{Name: name, Type: metadata.FieldSelect, Options: param.Options}, literal(given))
 		}
 	}
 }

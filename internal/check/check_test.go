@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -107,4 +108,9 @@ func field(definition string) string { return fmt.Sprintf(`{"fields": {"extra": 
 // rule is a patch that gives an object a validation named rule.
 func rule(keys string) string {
 	return fmt.Sprintf(`{"validations": [{"name": "rule", "message": "No.", %s}]}`, keys)
+}
+
+// misspelt is a patch that misspells a top-level key of an item.
+func misspelt(item, key, as string) string {
+	return fmt.Sprintf(`{%q: null, %q: %s}`, key, as, gjson.Get(helpDesk[item], key).Raw)
 }

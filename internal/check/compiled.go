@@ -23,7 +23,14 @@ type CompiledObject struct {
 	// Actions and Lists are those embedded in the object.
 	Actions []*CompiledAction
 	Lists   map[string]*CompiledList
+	// GroupVisibleWhen holds, by key, the conditions of the field groups that have one.
+	GroupVisibleWhen map[string]*expr.Program
+	// Buttons holds the conditions of the standard buttons, by their keys in userActions.
+	Buttons map[string]CompiledButton
 }
+
+// CompiledButton is the conditions of a standard button, which see record and current_user.
+type CompiledButton struct{ VisibleWhen, DisabledWhen *expr.Program }
 
 // CompiledField is a field with its expressions.
 type CompiledField struct {
@@ -121,6 +128,8 @@ type Input struct {
 	Field *metadata.Field
 	// Default is nil if there is none. It sees record and current_user.
 	Default *Value
+	// VisibleWhen sees record and current_user.
+	VisibleWhen *expr.Program
 	// FromRow is the record's field whose value is the default, if any.
 	FromRow string
 	// Help explains the parameter to a person or an agent.
@@ -228,4 +237,15 @@ type CompiledApp struct {
 	// VisibleWhen and Where hold, by id, the conditions and filters of the entries that have them.
 	VisibleWhen map[string]*expr.Program
 	Where       map[string]*filter.Filter
+}
+
+// keep puts what was compiled, if anything, in a map. Most such maps stay empty, and so nil.
+func keep[T comparable](kept *map[string]T, key string, compiled T) {
+	if compiled == *new(T) {
+		return
+	}
+	if *kept == nil {
+		*kept = map[string]T{}
+	}
+	(*kept)[key] = compiled
 }

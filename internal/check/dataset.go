@@ -42,7 +42,7 @@ func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 			c.field(at, object, path, u)
 			return
 		}
-		if !joinsHold {
+		if !joinsHold || dataset.Unread("include") {
 			return
 		}
 		target := c.join(at, object, lookups)
@@ -111,6 +111,8 @@ func (c *Context) derived(at problem.Path, dataset *metadata.Dataset, derived *m
 	c.measureList(at, dataset, derived.Of)
 	if derived.Op == "ratio" && len(derived.Of) != 2 {
 		c.Missingf(at, "a ratio is of two measures; give the numerator, then the denominator")
+	} else if derived.Op == "difference" && len(derived.Of) == 1 {
+		c.Missingf(at, "a difference is of two or more measures; give the whole, then what to take from it")
 	}
 }
 
@@ -168,8 +170,11 @@ func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what,
 
 func (c *Context) dimensionList(at problem.Path, dataset *metadata.Dataset, names []string) {
 	c.tooMany(at, len(names))
+	seen := nameSet{}
 	for i, name := range names {
-		c.dimension(at.Index(i), dataset, name)
+		if c.dimension(at.Index(i), dataset, name) != nil {
+			c.declare(at.Index(i), seen, name, nil)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -46,17 +47,22 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 	if field.IsRequired() && field.Readonly && !field.HasDefault() {
 		c.Warnf(at.Key("readonly"), "the field is required and read-only, so only the system can create a record; give it a defaultValue")
 	}
-	if !field.RequiredWhen.IsZero() || !field.ReadonlyWhen.IsZero() {
-		scope := c.fieldRuleScope(object)
-		compiled.RequiredWhen = c.expression(at.Key("requiredWhen"), field.RequiredWhen, scope, expr.Bool)
-		compiled.ReadonlyWhen = c.expression(at.Key("readonlyWhen"), field.ReadonlyWhen, scope, expr.Bool)
-	}
+	compiled.RequiredWhen = c.fieldRule(at.Key("requiredWhen"), field.RequiredWhen, object)
+	compiled.ReadonlyWhen = c.fieldRule(at.Key("readonlyWhen"), field.ReadonlyWhen, object)
 	compiled.VisibleWhen = c.predicate(at.Key("visibleWhen"), field.VisibleWhen, object)
 	c.capabilities(at.Key("requiredPermissions"), field.RequiredPermissions)
-	c.optionalField(at, "referenceVia", object, field.ReferenceVia, plainField)
+	c.optionalField(at, "referenceVia", object, field.ReferenceVia, wordField)
 	c.fieldGroup(at.Key("group"), object, field.Group)
 	c.fieldRefs(at.Key("dependsOn"), object, field.DependsOn)
 	return compiled
+}
+
+// fieldRule compiles a requiredWhen or a readonlyWhen.
+func (c *Context) fieldRule(at problem.Path, e metadata.Expression, object *metadata.Object) *expr.Program {
+	if e.IsZero() {
+		return nil
+	}
+	return c.expression(at, e, c.fieldRuleScope(object), expr.Bool)
 }
 
 func (c *Context) fieldRuleScope(object *metadata.Object) *expr.Scope {
@@ -180,12 +186,7 @@ func (c *Context) options(at problem.Path, object *metadata.Object, field *metad
 			c.Errorf(at.Key("default"), "another option is already the default; mark only one")
 		}
 		hasDefault = hasDefault || option.Default
-		if program := c.predicate(at.Key("visibleWhen"), option.VisibleWhen, object); program != nil {
-			if conditions == nil {
-				conditions = map[string]*expr.Program{}
-			}
-			conditions[option.Value] = program
-		}
+		keep(&conditions, option.Value, c.predicate(at.Key("visibleWhen"), option.VisibleWhen, object))
 	}
 	return conditions
 }
@@ -194,13 +195,13 @@ func (c *Context) options(at problem.Path, object *metadata.Object, field *metad
 func (c *Context) reference(at problem.Path, object *metadata.Object, field *metadata.Field) (compiled *filter.Filter) {
 	reference := at.Key("reference")
 	var target *metadata.Object
-	switch {
-	case field.Target() == "":
+	switch name := cmp.Or(field.Target(), field.Reference); {
+	case name == "":
 		c.Missingf(reference, "a field of type %s needs the object that it points to; give its name", field.Type)
-	case field.Reference != "" && field.Reference != field.Target():
-		c.Errorf(reference, "a field of type %s always points to %s; leave this key out, or use the type lookup", field.Type, field.Target())
+	case field.Reference != "" && field.Reference != name:
+		c.Errorf(reference, "a field of type %s always points to %s; leave this key out, or use the type lookup", field.Type, name)
 	default:
-		target = c.NeedTarget(reference, field.Target())
+		target = c.NeedTarget(reference, name)
 	}
 	if field.Type == metadata.FieldMasterDetail {
 		c.master(at, object, field)
@@ -209,20 +210,33 @@ func (c *Context) reference(at problem.Path, object *metadata.Object, field *met
 		c.optionalField(at, "displayField", target, field.DisplayField, anyField)
 		c.optionalField(at, "descriptionField", target, field.DescriptionField, anyField)
 		c.fieldRefs(at.Key("lookupColumns"), target, field.LookupColumns)
+		for i, dependency := range field.DependsOn {
+			c.optionalField(at.Key("dependsOn").Index(i), "param", target, dependency.Param, anyField)
+		}
 		rules := make([]metadata.FilterRule, len(field.LookupFilters))
 		for i, rule := range field.LookupFilters {
 			rules[i] = metadata.FilterRule(rule)
 		}
 		compiled = c.viewFilter(at.Key("lookupFilters"), rules, target)
 	}
-	// The parent's pages list and edit this object's records, so these name its own fields.
+	c.relatedList(at, object, field)
+	return compiled
+}
+
+// relatedList checks how the pages of a lookup's target list and edit this object's records.
+func (c *Context) relatedList(at problem.Path, object *metadata.Object, field *metadata.Field) {
 	c.fieldList(at.Key("relatedListColumns"), object, field.RelatedListColumns, anyField)
 	c.where(at.Key("relatedListFilter"), field.RelatedListFilter, object)
 	c.optionalField(at, "inlineAmountField", object, field.InlineAmountField, numberField)
 	for i, column := range field.InlineColumns {
-		c.NeedField(at.Key("inlineColumns").Index(i).Key("name"), object, column.Name)
+		at := at.Key("inlineColumns").Index(i)
+		c.choices(at.Key("options"), c.NeedField(at.Key("name"), object, column.Name), column.Options)
+		c.fieldRule(at.Key("requiredWhen"), column.RequiredWhen, object)
+		c.fieldRule(at.Key("readonlyWhen"), column.ReadonlyWhen, object)
+		if column.Reference != "" {
+			c.optionalField(at, "displayField", c.NeedTarget(at.Key("reference"), column.Reference), column.DisplayField, anyField)
+		}
 	}
-	return compiled
 }
 
 // maxMasters bounds the search for a cycle among masters.

@@ -5,19 +5,19 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
 func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadata.Object) *CompiledForm {
-	compiled := &CompiledForm{FormView: form, FieldVisibleWhen: map[string]*expr.Program{}}
+	compiled := &CompiledForm{FormView: form}
 	if form.Sharing.Enabled {
 		c.Unsupportedf(at.Key("sharing"), "public forms are not supported; remove sharing, and take outside submissions with a flow whose start node has triggerType api")
 	}
 	if after := form.SubmitBehavior; after != nil && after.Kind == "redirect" {
 		c.variantKeys(at.Key("submitBehavior"), "a redirect", []string{"url*"}, key{"url", after.URL != ""})
 		c.link(at.Key("submitBehavior.url"), after.URL)
+		c.linkTokens(at.Key("submitBehavior.url"), after.URL, nil)
 	}
 	if object = c.source(at.Key("data"), form.Data, object); object == nil {
 		return compiled
@@ -36,12 +36,13 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 			at := at.Key("fields").Index(j)
 			c.choices(at.Key("options"), c.NeedField(fieldPath(at, shown.IsBare), object, shown.Field), shown.Options)
 			c.optionalField(at, "dependsOn", object, shown.DependsOn, anyField)
-			if program := c.predicate(at.Key("visibleWhen"), shown.VisibleWhen, object); program != nil {
-				compiled.FieldVisibleWhen[shown.Field] = program
+			keep(&compiled.FieldVisibleWhen, shown.Field, c.predicate(at.Key("visibleWhen"), shown.VisibleWhen, object))
+			if shown.FormFieldLimits != (metadata.FormFieldLimits{}) {
+				c.Warnf(at, "a form does not set a field's bounds, target or number of values; put those keys on the object's field")
 			}
 		}
 	}
-	compiled.Initial = c.patch(at.Key("defaults"), form.Defaults, object)
+	compiled.Initial = c.fieldValues(at.Key("defaults"), form.Defaults, object)
 	for i := range form.Subforms {
 		c.subform(at.Key("subforms").Index(i), &form.Subforms[i], object)
 	}
@@ -50,6 +51,8 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 
 func (c *Context) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {
 	c.optionalField(at, "totalField", object, subform.TotalField, numberField)
+	c.idleKeys(at, "keep a total or a count in a summary field, and bound it with a validation",
+		key{"totalField", subform.TotalField != ""}, key{"minRows", subform.MinRows > 0}, key{"maxRows", subform.MaxRows > 0})
 	child := c.NeedObject(at.Key("childObject"), subform.ChildObject)
 	if child == nil {
 		return

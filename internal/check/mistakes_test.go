@@ -2,9 +2,11 @@ package check_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
@@ -33,7 +35,7 @@ func TestFieldMistakes(t *testing.T) {
 		{ticket, field(`{"type": "text", "requiredPermissions": ["agents"]}`), "fields.extra.requiredPermissions.0", "is a permission set"},
 		{ticket, field(`{"type": "number", "min": 5, "max": 1, "defaultValue": 3}`), "fields.extra.min", "above max"},
 		{ticket, field(`{"type": "number", "defaultValue": "3"}`), "fields.extra.defaultValue", "give a number"},
-		{ticket, field(`{"type": "date", "defaultValue": "TODAY()"}`), "fields.extra.defaultValue", `"NOW()"`},
+		{ticket, field(`{"type": "date", "defaultValue": "TODAY()"}`), "fields.extra.defaultValue", `"source": "today()"`},
 		{ticket, field(`{"type": "json", "unique": true}`), "fields.extra.unique", "cannot be unique"},
 		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
 		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
@@ -58,6 +60,12 @@ func TestFieldMistakes(t *testing.T) {
 		{"object/team", `{"fields": {"hours": {"summaryOperations": {"relationshipField": "agent"}}}}`, "fields.hours.summaryOperations.relationshipField", "use one of team"},
 		{"object/team", `{"fields": {"hours": {"summaryOperations": {"filter": {"status": "opne"}}}}}`, "fields.hours.summaryOperations.filter.status", `"open"`},
 		{"object/team", `{"fields": {"up": {"type": "tree"}, "hours": {"summaryOperations": {"object": "team", "filter": null}}}}`, "fields.hours.summaryOperations.field", "depends on itself"},
+		{ticket, field(`{"type": "user", "defaultValue": "{current_user_id}"}`), "fields.extra.defaultValue", `"source": "current_user.id"`},
+		{ticket, field(`{"type": "date", "defaultValue": "daysFromNow(3)"}`), "fields.extra.defaultValue", `"source": "daysFromNow(3)"`},
+		{ticket, field(`{"type": "text", "visibleWhen": "current_user.positions.exists(p, p == 'agnt')"}`), "fields.extra.visibleWhen", `did you mean "agent"?`},
+		{ticket, field(`{"type": "text", "referenceVia": "hours"}`), "fields.extra.referenceVia", "a select or text field"},
+		{ticket, `{"fields": {"team": {"dependsOn": [{"field": "code", "param": "nme"}]}}}`, "fields.team.dependsOn.0.param", `did you mean "name"?`},
+		{ticket, `{"fields": {"team": {"inlineColumns": [{"name": "due", "requiredWhen": "record.hour > 1"}]}}}`, "fields.team.inlineColumns.due.requiredWhen", `"hours"`},
 	}...)
 }
 
@@ -86,6 +94,7 @@ func TestObjectMistakes(t *testing.T) {
 
 func TestViewMistakes(t *testing.T) {
 	const view = "view/ticket"
+	bulk := func(keys string) string { return `{"list": {"bulkActionDefs": [{"name": "all", ` + keys + `}]}}` }
 	expectErrors(t, problem.Invalid, []mistake{
 		{"view/tikcet", `{"list": {"columns": ["subject"]}}`, "name", `did you mean "ticket"?`},
 		{"view/team", `{}`, "list", "the view is empty"},
@@ -106,6 +115,14 @@ func TestViewMistakes(t *testing.T) {
 		{view, `{"form": {"defaults": {"cost": 1}}}`, "form.defaults.cost", "set by the server"},
 		{view, `{"form": {"subforms": [{"childObject": "team"}]}}`, "form.subforms.0", "no field that points to ticket"},
 		{view, `{"form": {"submitBehavior": {"kind": "redirect", "url": "javascript:void(0)"}}}`, "form.submitBehavior.url", "scheme"},
+		{view, `{"form": {"submitBehavior": {"kind": "redirect", "url": "/t/${ctx.recordID}"}}}`, "form.submitBehavior.url", "${ctx.recordId}"},
+		{view, `{"list": {"rowActions": ["edt"]}}`, "list.rowActions.0", `did you mean "edit"?`},
+		{view, `{"list": {"tabs": [{"name": "all"}, {"name": "all"}]}}`, "list.tabs.1.name", "used twice"},
+		{view, `{"list": {"userFilters": {"fields": [{"field": "status", "defaultValues": ["opne"]}]}}}`, "list.userFilters.fields.0.defaultValues.0", `"open"`},
+		{view, bulk(`"operation": "update"`), "list.bulkActionDefs.all.patch", "writes nothing"},
+		{view, bulk(`"operation": "delete", "patch": {"hours": 1}`), "list.bulkActionDefs.all.patch", "does not take"},
+		{view, bulk(`"operation": "update", "params": [{"name": "status", "type": "select", "default": "new"}]`), "list.bulkActionDefs.all.params.status.default", "not an option"},
+		{view, bulk(`"operation": "update", "params": [{"name": "agent", "type": "lookup", "object": "team"}]`), "list.bulkActionDefs.all.params.agent.object", "points to sys_user"},
 	}...)
 }
 
@@ -133,6 +150,13 @@ func TestAnalyticsMistakes(t *testing.T) {
 		{"report/by_team", `{"columns": ["status"]}`, "columns", "matrix"},
 		{"report/by_team", `{"order": [{"by": "horus"}]}`, "order.0.by", `did you mean "hours"?`},
 		{"report/more", `{"label": "X", "type": "joined", "blocks": [{"name": "one", "dataset": "wrok", "values": ["hours"]}]}`, "blocks.one.dataset", `"work"`},
+		{"dashboard/desk", `{"globalFilters": [{"field": "created_at", "defaultValue": "last_31_days"}]}`, "globalFilters.0.defaultValue", `did you mean "last_30_days"?`},
+		{"dashboard/desk", `{"globalFilters": [{"field": "owner_id", "optionsFrom": {"object": "team", "valueField": "id", "labelField": "name"}}]}`,
+			"globalFilters.0.optionsFrom.object", "points to sys_user"},
+		{"dashboard/desk", `{"globalFilters": [{"field": "agent"}], "widgets": [{"id": "one", "dataset": "work", "values": ["hours"]},
+			{"id": "two", "dataset": "work", "values": ["hours"], "filterBindings": {"agent": "team"}}]}`, "widgets.two.filterBindings.agent", "use one of agent, created_by"},
+		{"dashboard/desk", widget(`"values": ["tickets"], "dimensions": ["team", "team"]`), "widgets.one.dimensions.1", "used twice"},
+		{"dataset/more", dataset("", `{"name": "all", "aggregate": "count"}, {"name": "rest", "derived": {"op": "difference", "of": ["all"]}}`), "measures.rest.derived.of", "two or more"},
 	}...)
 }
 
@@ -161,6 +185,13 @@ func TestActionAppAndSkillMistakes(t *testing.T) {
 		{"skill/triage", `{"tools": ["action_clos"]}`, "tools.0", `did you mean "action_close"?`},
 		{"skill/triage", `{"tools": ["action_postpone"]}`, "tools.0", "not exposed"},
 		{"skill/triage", `{"knowledge": {"indexes": ["tickets"]}}`, "knowledge.indexes.0", `"ticket"`},
+		{"action/postpone", `{"type": "url", "target": "/late?of=${record.subject}"}`, "target", "is not filled in"},
+		{"action/postpone", `{"type": "form", "target": "quick"}`, "target", `write "ticket.quick"`},
+		{"action/postpone", `{"target": null, "flowName": "postpone"}`, "flowName", `did you mean "target"?`},
+		{"action/postpone", `{"params": [{"name": "days", "type": "formula"}]}`, "params.days.type", "nobody enters"},
+		{"action/close", `{"patch": {"subject": ""}}`, "patch.subject", "cannot be cleared"},
+		{"action/close", `{"patch": {"agent": "current_user"}}`, "patch.agent", `"source": "current_user.id"`},
+		{"app/desk", entry(`"type": "url", "url": "/help", "visible": "record.hours > 1"`), "navigation.one.visible", `unknown variable "record"`},
 	}...)
 }
 
@@ -206,7 +237,7 @@ func TestSeedMistakes(t *testing.T) {
 
 func TestWhatDidNotDecodeCausesNoFurtherError(t *testing.T) {
 	expectErrors(t, problem.Invalid, []mistake{
-		{ticket, `{"fields": null, "feilds": {"subject": {"type": "text"}}}`, "feilds", `did you mean "fields"?`},
+		{ticket, misspelt(ticket, "fields", "feilds"), "feilds", `did you mean "fields"?`},
 		{ticket, `{"fields": {"hours": {"type": "numbr"}}}`, "fields.hours.type", `did you mean "number"?`},
 		{ticket, `{"fields": {"hours": {"type": "Integer"}}}`, "fields.hours.type", `did you mean "number"?`},
 		{ticket, `{"fields": [{"name": "subject", "type": "text"}]}`, "fields", "map each field's name"},
@@ -222,14 +253,20 @@ func TestWhatDidNotDecodeCausesNoFurtherError(t *testing.T) {
 		{ticket, rule(`"type": "script", "conditon": "true"`), "validations.rule.conditon", `"condition"`},
 		{"view/ticket", `{"list": {"filter": [{"feild": "due", "operator": "is_empty"}]}}`, "list.filter.0.feild", `"field"`},
 		{"view/ticket", `{"list": {"columns": [7]}}`, "list.columns.0", "not allowed here"},
-		{"view/ticket", `{"listViews": null, "listviews": {}}`, "listviews", `"listViews"`},
-		{"dataset/work", `{"measures": null, "measurs": []}`, "measurs", `"measures"`},
+		{"view/ticket", misspelt("view/ticket", "listViews", "listviews"), "listviews", `"listViews"`},
+		{"dataset/work", misspelt("dataset/work", "measures", "measurs"), "measurs", `"measures"`},
 		{"dashboard/desk", `{"widgets": [{"id": "one", "datset": "work", "values": ["tickets"]}]}`, "widgets.one.datset", `"dataset"`},
 		{"action/postpone", `{"type": "flwo"}`, "type", `"flow"`},
 		{"action/close", `{"operation": "updat"}`, "operation", `"update"`},
 		{"app/desk", `{"navigation": [{"id": "one", "label": "One", "type": "object", "objectname": "ticket"}]}`, "navigation.one.objectname", `"objectName"`},
 		{"seed/ticket", `{"externalId": null, "externalID": "subject"}`, "externalID", `"externalId"`},
 		{"seed/ticket", `{"records": ["Refund"]}`, "records.0", "give an object"},
+		{ticket, `{"fields": {"team": {"reference": null, "referenceTo": "team"}}}`, "fields.team.referenceTo", `did you mean "reference"?`},
+		{ticket, `{"fields": {"agent": {"type": "lookup", "reference": "user", "readonlyWhen": "record.agent == record.owner_id"}}}`, "fields.agent.reference", `did you mean "sys_user"?`},
+		{ticket, `{"fields": {"status": {"options": [{"label": "Open", "value": "Open", "default": true}, {"label": "Done", "value": "closed"}]}}}`, "fields.status.options.Open.value", `such as "open"`},
+		{ticket, `{"fields": {"due": null, "Due": {"type": "date"}}}`, "fields.Due", `such as "due"`},
+		{"dataset/teams", `{"measures": [{"name": "Teams", "aggregate": "count"}]}`, "measures.Teams.name", `such as "teams"`},
+		{"flow/postpone", `{"variables": [{"name": "days", "type": "number", "isinput": true}]}`, "variables.days.isinput", `did you mean "isInput"?`},
 	}...)
 }
 
@@ -266,6 +303,13 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{"dashboard/desk", `{"dateRange": null, "widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "compareTo": {"kind": "previousYear"}}]}`,
 			"widgets.one.compareTo", "no comparison"},
 		{"seed/ticket", `{"env": ["dev"]}`, "env", "not loaded"},
+		{ticket, field(`{"type": "text", "defaultValue": "{record.subject}"}`), "fields.extra.defaultValue", `"source": "record.subject"`},
+		{ticket, rule(`"type": "script", "events": ["insert"], "condition": "record.hours < previous.hours"`), "validations.rule.events", "null on insert"},
+		{ticket, rule(`"type": "script", "events": [], "condition": "record.hours > 9"`), "validations.rule.events", "no write"},
+		{ticket, rule(`"type": "state_machine", "field": "status", "initialStates": ["closed"], "transitions": {"open": []}`), "validations.rule.initialStates", `is "open"`},
+		{"view/ticket", `{"form": {"sections": [{"fields": [{"field": "hours", "max": 8}]}]}}`, "form.sections.0.fields.0", "on the object's field"},
+		{"action/close", `{"undoable": true}`, "undoable", "no effect"},
+		{"dashboard/desk", `{"widgets": [{"id": "one", "type": "pie", "dataset": "work", "values": ["hours"]}]}`, "widgets.one.dimensions", "nothing to draw"},
 	} {
 		errs, warnings := build(t, m.item, m.patch).Findings()
 		m.expectOnly(t, append(warnings, errs...), problem.Invalid)
@@ -292,6 +336,9 @@ func TestValidWorkRaisesNoAlarm(t *testing.T) {
 		{"permission/agents", `{"objects": {"*": {"allowRead": true}}, "rowLevelSecurity": [{"name": "own", "object": "*", "operation": "all", "using": "owner_id = current_user.id"}]}`},
 		{"seed/ticket", `{"mode": "upsert", "records": [{"subject": "A", "id": "a1", "agent": "admin@example.com", "created_at": "2026-01-01T00:00:00Z"}]}`},
 		{"skill/triage", `{"tools": ["action_*", "aggregate_data"], "permissions": ["data:read", "agents"], "triggerPhrases": ["triage"]}`},
+		{ticket, field(`{"type": "text", "_packageId": "x", "defaultValue": "today"}`)},
+		{"view/ticket", `{"form": {"defaults": {"subject": ""}}}`},
+		{"dashboard/desk", `{"globalFilters": [{"field": "created_at", "defaultValue": "2027-01-01..{today}"}, {"field": "updated_at", "defaultValue": "this_year"}]}`},
 	} {
 		if errs, warnings := build(t, c[0], c[1]).Findings(); len(errs)+len(warnings) > 0 {
 			t.Errorf("%s %s: %v %v", c[0], c[1], errs, warnings)
@@ -338,4 +385,28 @@ func TestHabitsFromOtherToolsGetTheRightSuggestion(t *testing.T) {
 		{"view/ticket", `{"list": {"sort": [{"field": "due", "direction": "desc"}]}}`, "list.sort.0.direction", `did you mean "order"?`},
 		{"report/by_team", `{"rows": ["team.name"]}`, "rows.0", `did you mean "team", the dimension of that field?`},
 	}...)
+}
+
+func TestMistakesWithinAMisspeltKeyAreListedToo(t *testing.T) {
+	errs, _ := build(t, "view/ticket", `{"list": null, "lsit": {"columns": ["subjet"], "sotr": "due"}}`).Findings()
+	var paths []problem.Path
+	for _, p := range errs {
+		paths = append(paths, p.Path)
+	}
+	if want := []problem.Path{"lsit", "list.sotr", "list.columns.0"}; !slices.Equal(paths, want) {
+		t.Errorf("want errors at %v, got %v", want, errs)
+	}
+}
+
+func TestReferencesToActionsThatAreEmbedded(t *testing.T) {
+	const embedded = `{"actions": [{"name": "reopen", "label": "Reopen", "type": "url", "target": "/x", "params": [{"name": "why", "type": "select", "options": [{"label": "Late", "value": "late"}]}]}]}`
+	app := build(t, ticket, embedded)
+	for _, m := range []mistake{
+		{"skill/triage", `{"label": "Triage", "tools": ["action_reopn"]}`, "tools.0", `did you mean "action_reopen"?`},
+		{"app/desk", `{"label": "Desk", "navigation": [{"id": "one", "label": "One", "type": "action", "actionDef": {"actionName": "reopen", "params": {"why": "lat"}}}]}`,
+			"navigation.one.actionDef.params.why", `did you mean "late"?`},
+	} {
+		errs, _ := app.With(catalog.Item{Key: keyOf(m.item), Raw: []byte(m.patch)}).Findings()
+		m.expectOnly(t, errs, problem.Invalid)
+	}
 }

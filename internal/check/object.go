@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -30,6 +31,7 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 	c.objectAccess(object)
 	c.indexes(object)
 	c.objectDisplay(object)
+	compiled.GroupVisibleWhen, compiled.Buttons = c.fieldGroups(object), c.buttons(object)
 
 	if c.tooMany("actions", len(object.Actions)) || c.tooMany("listViews", object.ListViews.Len()) {
 		return compiled
@@ -134,14 +136,6 @@ func (c *Context) objectDisplay(object *metadata.Object) {
 	c.fieldList("highlightFields", object, object.HighlightFields, anyField)
 	c.fieldList("publicSharing.redactFields", object, object.PublicSharing.RedactFields, anyField)
 	c.predicate("publicSharing.eligibility", object.PublicSharing.Eligibility, object)
-
-	c.tooMany("fieldGroups", len(object.FieldGroups))
-	groups := nameSet{}
-	for i, group := range object.FieldGroups {
-		at := problem.Path("fieldGroups").Index(i)
-		c.declare(at.Key("key"), groups, group.Key, nil)
-		c.predicate(at.Key("visibleWhen"), group.VisibleWhen, object)
-	}
 	for i, milestone := range object.ActivityMilestones {
 		at := problem.Path("activityMilestones").Index(i)
 		if field := c.NeedField(at.Key("field"), object, milestone.Field); field != nil && field.Kind() == metadata.KindOption && milestone.Value != "" {
@@ -149,16 +143,33 @@ func (c *Context) objectDisplay(object *metadata.Object) {
 		}
 		c.fieldTokens(at.Key("summary"), object, milestone.Summary)
 	}
-	c.button("userActions.create", object.UserActions.Create, object)
-	c.button("userActions.import", object.UserActions.Import, object)
-	c.button("userActions.edit", object.UserActions.Edit, object)
-	c.button("userActions.delete", object.UserActions.Delete, object)
-	c.button("userActions.exportCsv", object.UserActions.ExportCSV, object)
 }
 
-func (c *Context) button(at problem.Path, button metadata.Button, object *metadata.Object) {
-	c.predicate(at.Key("visibleWhen"), button.VisibleWhen, object)
-	c.predicate(at.Key("disabledWhen"), button.DisabledWhen, object)
+func (c *Context) fieldGroups(object *metadata.Object) (visibleWhen map[string]*expr.Program) {
+	c.tooMany("fieldGroups", len(object.FieldGroups))
+	keys := nameSet{}
+	for i, group := range object.FieldGroups {
+		at := problem.Path("fieldGroups").Index(i)
+		c.declare(at.Key("key"), keys, group.Key, nil)
+		keep(&visibleWhen, group.Key, c.predicate(at.Key("visibleWhen"), group.VisibleWhen, object))
+	}
+	return visibleWhen
+}
+
+func (c *Context) buttons(object *metadata.Object) (buttons map[string]CompiledButton) {
+	compile := func(key string, button metadata.Button) {
+		at := problem.Path("userActions").Key(key)
+		keep(&buttons, key, CompiledButton{
+			VisibleWhen:  c.predicate(at.Key("visibleWhen"), button.VisibleWhen, object),
+			DisabledWhen: c.predicate(at.Key("disabledWhen"), button.DisabledWhen, object),
+		})
+	}
+	compile("create", object.UserActions.Create)
+	compile("import", object.UserActions.Import)
+	compile("edit", object.UserActions.Edit)
+	compile("delete", object.UserActions.Delete)
+	compile("exportCsv", object.UserActions.ExportCSV)
+	return buttons
 }
 
 func (c *Context) titleFormat(object *metadata.Object) {

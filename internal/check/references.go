@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"iter"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -28,6 +27,7 @@ var (
 	numberField  = single("a number field", metadata.KindNumber)
 	dateField    = single("a date or datetime field", metadata.KindDate, metadata.KindDateTime)
 	textField    = single("a text field", metadata.KindText)
+	wordField    = single("a select or text field", metadata.KindOption, metadata.KindText)
 	orderedField = single("a number, date or time field",
 		metadata.KindNumber, metadata.KindDate, metadata.KindDateTime, metadata.KindTime)
 	plainField = single("a field with one plain value", metadata.KindText, metadata.KindNumber, metadata.KindBool,
@@ -62,7 +62,7 @@ func (c *Context) field(at problem.Path, object *metadata.Object, name string, u
 	if field == nil || field.Type == "" || u.accepts(field) {
 		return field
 	}
-	if c.Full() {
+	if c.Full() || field.Kind() == metadata.KindReference && field.Target() == "" { // its object's check reports that
 		return nil
 	}
 	advice := object.Name + " has none, so add one"
@@ -179,26 +179,32 @@ func (c *Context) capabilityNames() iter.Seq[string] {
 	return concat(c.Names(metadata.TypeCapability), slices.Values(metadata.BuiltinCapabilities))
 }
 
-// action returns an action that is offered on an object, which may be nil.
-func (c *Context) action(at problem.Path, object *metadata.Object, name string) *metadata.Action {
-	if object != nil && object.Action(name) != nil {
+// action returns an action that is offered on an object. standard names the
+// built-in buttons that may stand in its place, for which it returns nil.
+func (c *Context) action(at problem.Path, object *metadata.Object, name string, standard ...string) *metadata.Action {
+	switch {
+	case slices.Contains(standard, name):
+		return nil
+	case object.Action(name) != nil:
 		return object.Action(name)
-	}
-	if !c.Exists(metadata.TypeAction, name) {
-		embedded := func(yield func(string) bool) {
-			for i := 0; object != nil && i < len(object.Actions); i++ {
-				if !yield(object.Actions[i].Name) {
-					return
-				}
-			}
-		}
-		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), embedded))
+	case !c.Exists(metadata.TypeAction, name) && !object.ActionsInDoubt():
+		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), embeddedActions(object), slices.Values(standard)))
 	}
 	action := Find[metadata.Action](c, metadata.TypeAction, name)
-	if action != nil && object != nil && action.ObjectName != object.Name && c.Object(action.ObjectName) != nil {
+	if action != nil && action.ObjectName != object.Name && c.Object(action.ObjectName) != nil {
 		c.Errorf(at, "the action %s belongs to %s; name an action of %s, or a global one", name, action.ObjectName, object.Name)
 	}
 	return action
+}
+
+func embeddedActions(object *metadata.Object) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, action := range object.Actions {
+			if !yield(action.Name) {
+				return
+			}
+		}
+	}
 }
 
 // anyAction finds an action by its name alone: an item, or else one that is embedded in an object.
@@ -206,23 +212,45 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 	if c.Exists(metadata.TypeAction, name) {
 		return Find[metadata.Action](c, metadata.TypeAction, name), true
 	}
-	for objectName := range c.Names(metadata.TypeObject) {
-		definition, _ := c.resolver.Definition(metadata.Key{Type: metadata.TypeObject, Name: objectName})
-		if object, _ := definition.(*metadata.Object); object != nil && object.Action(name) != nil {
-			c.Exists(metadata.TypeObject, objectName) // records the dependency
+	for object := range c.allObjects {
+		if object.Action(name) != nil {
+			c.Exists(metadata.TypeObject, object.Name) // records the dependency
 			return object.Action(name), true
 		}
 	}
-	for objectName := range c.Names(metadata.TypeObject) {
-		c.Exists(metadata.TypeObject, objectName) // a change to any may bring the action back
+	for object := range c.allObjects {
+		c.Exists(metadata.TypeObject, object.Name) // a change to any may bring the action back
+		exists = exists || object.ActionsInDoubt()
 	}
-	return nil, false
+	return nil, exists
+}
+
+// actionNames yields the names that anyAction finds.
+func (c *Context) actionNames() iter.Seq[string] {
+	names := []iter.Seq[string]{c.Names(metadata.TypeAction)}
+	for object := range c.allObjects {
+		names = append(names, embeddedActions(object))
+	}
+	return concat(names...)
+}
+
+// allObjects yields every object, and makes none a dependency.
+func (c *Context) allObjects(yield func(*metadata.Object) bool) {
+	for name := range c.Names(metadata.TypeObject) {
+		definition, _ := c.resolver.Definition(metadata.Key{Type: metadata.TypeObject, Name: name})
+		if object, _ := definition.(*metadata.Object); object != nil && !yield(object) {
+			return
+		}
+	}
 }
 
 // viewOf returns an object's view, which may be nil. ok is false if the keys of
 // its lists and forms are in doubt, for a reason that is reported elsewhere.
 func (c *Context) viewOf(object *metadata.Object) (view *metadata.View, ok bool) {
 	view = Find[metadata.View](c, metadata.TypeView, object.Name)
+	if object.Unread("listViews") {
+		return view, false
+	}
 	if view == nil {
 		return nil, object.ListViews.Len() <= maxListed && !c.Exists(metadata.TypeView, object.Name)
 	}
@@ -258,18 +286,6 @@ func (c *Context) viewKey(at problem.Path, what string, object *metadata.Object,
 	}
 }
 
-// link checks an address that the console puts behind a link.
-func (c *Context) link(at problem.Path, address string) {
-	fixed, _, _ := strings.Cut(address, "${")
-	scheme, _, hasScheme := strings.Cut(fixed, ":")
-	if !hasScheme || strings.ContainsAny(scheme, "/?#") {
-		return
-	}
-	if parsed, err := url.Parse(scheme + ":"); err != nil || !slices.Contains([]string{"http", "https", "mailto", "tel"}, parsed.Scheme) {
-		c.Errorf(at, "a link cannot use the scheme %s; use https, http, mailto, tel or a path", problem.Quote(scheme))
-	}
-}
-
 // nameSet reports names that are used twice among one kind of thing.
 type nameSet map[string]bool
 
@@ -301,6 +317,15 @@ func (c *Context) variantKeys(at problem.Path, variant string, takes []string, k
 			c.Missingf(at.Key(k.name), "this required key is missing; %s needs it", variant)
 		case k.written && !required && !slices.Contains(takes, k.name):
 			c.Errorf(at.Key(k.name), "%s does not take this key; remove it", variant)
+		}
+	}
+}
+
+// idleKeys warns of each written key, which is kept and has no effect.
+func (c *Context) idleKeys(at problem.Path, advice string, keys ...key) {
+	for _, k := range keys {
+		if k.written {
+			c.Warnf(at.Key(k.name), "this key has no effect; %s", advice)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (c *Context) table(at problem.Path, reportType, label string, table *metada
 		c.dimensionList(at.Key("columns"), dataset, table.Columns)
 	}
 	compiled.Where = c.joinedWhere(at.Key("runtimeFilter"), table.RuntimeFilter, c.datasetObject(dataset))
-	if c.HasUndecodedKey(at) {
+	if c.HasUndecodedKey(at) || len(table.Values) == 0 {
 		return compiled
 	}
 	for i, order := range table.Order {

@@ -39,7 +39,7 @@ func (c *Context) tool(at problem.Path, entry string) {
 			return
 		}
 		action, exists := c.anyAction(name)
-		if action != nil && !action.AI.Exposed && !action.IsPartial() {
+		if action != nil && !action.AI.Exposed && !c.isPartial(action) {
 			c.Errorf(at, "the action %s is not exposed to agents; set its ai.exposed and ai.description", name)
 		}
 		if exists {
@@ -47,13 +47,22 @@ func (c *Context) tool(at problem.Path, entry string) {
 		}
 	}
 	actionTools := func(yield func(string) bool) {
-		for name := range c.Names(metadata.TypeAction) {
+		for name := range c.actionNames() {
 			if !yield(metadata.ActionToolPrefix + name) {
 				return
 			}
 		}
 	}
 	c.unknown(at, "tool", entry, concat(slices.Values(metadata.BuiltinTools), actionTools))
+}
+
+// isPartial reports whether some of an action, or of the object that it is embedded in, could not be decoded.
+func (c *Context) isPartial(action *metadata.Action) bool {
+	if c.Exists(metadata.TypeAction, action.Name) {
+		return action.IsPartial()
+	}
+	object := c.Object(action.ObjectName)
+	return object == nil || object.IsPartial()
 }
 
 // Manifest checks a manifest.

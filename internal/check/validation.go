@@ -25,8 +25,6 @@ var ruleKeys = map[string][]string{
 	metadata.RuleConditional:  {"when*", "then*", "otherwise"},
 }
 
-var stateField = single("a select or text field", metadata.KindOption, metadata.KindText)
-
 func (c *Context) rules(object *metadata.Object) []*Rule {
 	rules, names := make([]*Rule, len(object.Validations)), nameSet{}
 	for i := range object.Validations {
@@ -57,6 +55,12 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		key{"transitions", v.Transitions.Len() > 0}, key{"initialStates", v.InitialStates != nil},
 		key{"regex", v.Regex != ""}, key{"format", v.Format != ""}, key{"schema", v.Schema != nil},
 		key{"when", !v.When.IsZero()}, key{"then", v.Then != nil}, key{"otherwise", v.Otherwise != nil})
+	if v.Events != nil && len(v.Events) == 0 {
+		c.Warnf(at.Key("events"), "the rule applies to no write; leave this key out for both, or name insert or update")
+	}
+	if slices.Equal(v.Events, []metadata.WriteEvent{metadata.Insert}) && (v.Type == metadata.RuleScript || v.Type == metadata.RuleCrossField) && strings.Contains(v.Condition.Source, "previous.") {
+		c.Warnf(at.Key("events"), "the condition reads previous, which is null on insert; add update, or read record alone")
+	}
 	switch v.Type {
 	case metadata.RuleScript, metadata.RuleCrossField:
 		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(c, object), expr.Bool)
@@ -65,7 +69,7 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		rule.Test = c.expression(at.Key("when"), v.When, expr.ValidationScope(c, object), expr.Bool)
 		rule.IfTrue, rule.IfFalse = c.rule(at.Key("then"), object, v.Then), c.rule(at.Key("otherwise"), object, v.Otherwise)
 	case metadata.RuleStateMachine:
-		c.stateMachine(at, c.optionalField(at, "field", object, v.Field, stateField), v)
+		c.stateMachine(at, c.optionalField(at, "field", object, v.Field, wordField), v)
 	case metadata.RuleFormat:
 		c.optionalField(at, "field", object, v.Field, use{"a text field", func(f *metadata.Field) bool { return f.IsMasked() || textField.accepts(f) }})
 		rule.Pattern = c.pattern(at, v)
@@ -77,6 +81,7 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 }
 
 func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {
+	errorsBefore := len(c.Errors)
 	for from, targets := range v.Transitions.All() {
 		at := at.Key("transitions").Key(from)
 		c.operand(at, field, from)
@@ -87,6 +92,23 @@ func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metada
 	for i, state := range v.InitialStates {
 		c.operand(at.Key("initialStates").Index(i), field, state)
 	}
+	if first := literalDefault(field); first != "" && len(c.Errors) == errorsBefore && len(v.InitialStates) > 0 && !slices.Contains(v.InitialStates, first) {
+		c.Warnf(at.Key("initialStates"), "the default of %s is %s, so a record that is created without one is refused; add it here, or change the default", field.Name, problem.Quote(first))
+	}
+}
+
+// literalDefault returns the default of a select, which may be nil, if that is one of its options.
+func literalDefault(field *metadata.Field) string {
+	if field == nil {
+		return ""
+	}
+	written, _ := literal(field.DefaultValue).(string)
+	for _, option := range field.Options {
+		if option.Value == written || option.Default && field.DefaultValue == nil {
+			return option.Value
+		}
+	}
+	return ""
 }
 
 func (c *Context) pattern(at problem.Path, v *metadata.Validation) *regexp.Regexp {

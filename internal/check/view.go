@@ -3,6 +3,8 @@ package check
 import (
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -91,19 +93,7 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 	}
 	c.fieldList(at.Key("searchableFields"), object, list.SearchableFields, searchField)
 	c.listBlocks(at, list, object)
-	for i, name := range list.RowActions {
-		if !slices.Contains(standardActions, name) {
-			c.action(at.Key("rowActions").Index(i), object, name)
-		}
-	}
-	for i, name := range list.BulkActions {
-		at := at.Key("bulkActions").Index(i)
-		if name == "edit" {
-			c.Warnf(at, "the console edits one record at a time, and shows no button for this; use bulkActionDefs with the operation update")
-		} else if name != "delete" {
-			c.runsInBulk(at, c.action(at, object, name))
-		}
-	}
+	c.listActions(at, list, object)
 	names := nameSet{}
 	for i := range list.BulkActionDefs {
 		at, bulk := at.Key("bulkActionDefs").Index(i), &list.BulkActionDefs[i]
@@ -113,9 +103,6 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 	c.listDisplay(at, &list.ListDisplay, object)
 	return compiled
 }
-
-// standardActions are the buttons that every record has.
-var standardActions = []string{"edit", "delete"}
 
 func (c *Context) listType(at problem.Path, list *metadata.ListView) {
 	kind := list.Kind()
@@ -182,36 +169,6 @@ func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Obj
 	}
 }
 
-func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
-	compiled := &CompiledBulkAction{BulkAction: bulk, VisibleWhen: c.predicate(at.Key("visible"), bulk.Visible.Expression, object)}
-	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
-	switch {
-	case bulk.Operation != "custom":
-	case bulk.Execution == "aggregate" || object.Action(bulk.Name) != nil || c.Exists(metadata.TypeAction, bulk.Name):
-		c.runsInBulk(at.Key("name"), c.action(at.Key("name"), object, bulk.Name))
-	default:
-		c.Warnf(at.Key("name"), "a custom bulk action runs the action of its name, and there is none, so the console shows no button; name an action")
-	}
-	compiled.Writes = c.patch(at.Key("patch"), bulk.Patch, object)
-	for i, param := range bulk.Params {
-		at := at.Key("params").Index(i)
-		if param.Object != "" {
-			c.optionalField(at, "labelField", c.NeedTarget(at.Key("object"), param.Object), param.LabelField, anyField)
-		}
-		if bulk.Operation == "update" {
-			c.choices(at.Key("options"), c.writable(at.Key("name"), object, param.Name), param.Options)
-		}
-	}
-	return compiled
-}
-
-// runsInBulk warns of an action, which may be nil, that cannot be run on one record after another.
-func (c *Context) runsInBulk(at problem.Path, action *metadata.Action) {
-	if action != nil && (action.Kind() == metadata.ActionURL || action.Kind() == metadata.ActionForm) {
-		c.Warnf(at, "an action of type %s opens one page, so the console shows no button for several records; put it in rowActions", action.Kind())
-	}
-}
-
 // choices checks values that are offered for a field, which may be nil.
 func (c *Context) choices(at problem.Path, field *metadata.Field, choices []metadata.Choice) {
 	for i, choice := range choices {
@@ -227,7 +184,12 @@ func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, ob
 	c.tabs(at.Key("userFilters.tabs"), display.UserFilters.Tabs, object)
 	for i, offered := range display.UserFilters.Fields {
 		at := at.Key("userFilters.fields").Index(i)
-		c.choices(at.Key("options"), c.NeedField(at.Key("field"), object, offered.Field), offered.Options)
+		field := c.NeedField(at.Key("field"), object, offered.Field)
+		c.choices(at.Key("options"), field, offered.Options)
+		for j, preset := range offered.DefaultValues {
+			c.operand(at.Key("defaultValues").Index(j), field, literal(preset))
+		}
+		c.idleKeys(at, "to open the list filtered, give it a tab with isDefault", key{"defaultValues", len(offered.DefaultValues) > 0})
 	}
 	if colors := display.RowColor; colors != nil {
 		if field := c.NeedField(at.Key("rowColor.field"), object, colors.Field); field != nil && field.Kind() == metadata.KindOption {
@@ -239,13 +201,16 @@ func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, ob
 	for i, format := range display.ConditionalFormatting {
 		c.predicate(at.Key("conditionalFormatting").Index(i).Key("condition"), format.Condition, object)
 	}
+	c.idleKeys(at, "everyone who may read the object sees the list, so remove it", key{"sharing", gjson.GetBytes(display.Sharing, "type").Str == "personal"})
 	if form := display.AddRecord.FormView; form != "" {
 		c.formKey(at.Key("addRecord.formView"), object, form)
 	}
 }
 
 func (c *Context) tabs(at problem.Path, tabs []metadata.ListTab, object *metadata.Object) {
+	names := nameSet{}
 	for i, tab := range tabs {
+		c.declare(at.Index(i).Key("name"), names, tab.Name, nil)
 		c.viewFilter(at.Index(i).Key("filter"), tab.Filter, object)
 		if tab.View != "" {
 			c.listKey(at.Index(i).Key("view"), object, tab.View)

@@ -62,6 +62,9 @@ type Action struct {
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Action) JSONSchemaExtend(s *jsonschema.Schema) {
 	refuseRetired(s, "execute", "use target")
+	for _, written := range []string{"flow", "flowName", "url"} {
+		shape.Synonym(s, written, "target")
+	}
 	refuseUnsupported(s, "requiresFeature", "use requiredPermissions or visible")
 }
 

@@ -1,6 +1,8 @@
 package metadata
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
@@ -16,12 +18,18 @@ type Item struct {
 	Description Label       `json:"description,omitzero"`
 	Protection  *Protection `json:"protection,omitzero"`
 
-	partial bool
+	// unread says what could not be decoded.
+	unread problem.List
+}
+
+// Unread reports whether the value at a path could not be decoded.
+func (it *Item) Unread(path string) bool {
+	return slices.ContainsFunc(it.unread, func(p problem.Problem) bool { return p.Path == problem.Path(path) })
 }
 
 // IsPartial reports whether some of the definition could not be decoded, so
 // that what it seems to lack may only be misspelt.
-func (it *Item) IsPartial() bool { return it.partial }
+func (it *Item) IsPartial() bool { return len(it.unread) > 0 }
 
 // Protection is a package author's request that an item be left alone.
 type Protection struct {

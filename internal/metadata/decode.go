@@ -16,29 +16,24 @@ func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	if len(raw) > MaxItemBytes {
 		return nil, problem.List{problem.New(problem.TooLarge, "", "the definition has %d bytes; the limit is 1 MiB", len(raw))}
 	}
-	definition, problems := shape.Decode[T](raw, "")
-	problems = slices.DeleteFunc(problems, isBookkeeping)
+	definition, slips, unread := DecodeAsMeant[T](raw, "")
+	problems := slices.Concat(slips, unread)
 	if definition == nil {
 		return nil, problems
 	}
-	if _, isObject := any(definition).(*Object); isObject {
-		adviseOnFields(problems)
-	}
 	if item, ok := any(definition).(interface{ item() *Item }); ok {
-		item.item().partial = len(problems) > 0
+		item.item().unread = unread
 		problems = append(problems, item.item().setName(name)...)
 	}
-	if item, ok := any(definition).(interface{ link() problem.List }); ok {
-		problems = append(problems, item.link()...)
+	if object, ok := any(definition).(*Object); ok {
+		adviseOnFields(problems)
+		problems = append(problems, object.link()...)
 	}
 	if item, ok := any(definition).(interface{ index() }); ok {
 		item.index()
 	}
 	return definition, problems
 }
-
-// isBookkeeping reports an unknown top-level key that ObjectStack's loaders add.
-func isBookkeeping(p problem.Problem) bool { return strings.HasPrefix(string(p.Path), "_") }
 
 // foreignFieldTypes maps what other systems call a type to its name here.
 var foreignFieldTypes = map[string]string{
@@ -74,6 +69,7 @@ func (it *Item) setName(name string) (problems problem.List) {
 	return problems
 }
 
+// link ties an object's parts to it.
 func (o *Object) link() (problems problem.List) {
 	for name, f := range o.Fields.All() {
 		if f == nil {
@@ -86,8 +82,15 @@ func (o *Object) link() (problems problem.List) {
 		}
 		f.Name, f.object = name, o.Name
 		f.SetOptions(f.Options)
-		if o.partial && f.Option("") != nil {
-			f.Type = "" // no use of the field can be judged without all its options
+		if slices.ContainsFunc(f.Options, func(o Option) bool { return isMisspelt(o.Value) }) {
+			f.optionAt = addRespellings(positions(f.Options, func(o *Option) string { return o.Value }))
+		}
+		if isMisspelt(name) {
+			o.misnamed.Set(Respell(name), f)
+			f.Required = false // it may be given by either spelling
+		}
+		if o.IsPartial() && (f.Option("") != nil || o.Unread("fields."+name+".options") || o.Unread("fields."+name+".multiple")) {
+			f.Type, f.Required = "", false // no use of the field can be judged without these
 		}
 	}
 	for i, action := range o.Actions {
@@ -98,7 +101,7 @@ func (o *Object) link() (problems problem.List) {
 			o.Actions[i].ObjectName = o.Name
 		}
 	}
-	o.actionAt = positions(o.Actions, func(a **Action) string { return (*a).Name })
+	o.actionAt = addRespellings(positions(o.Actions, func(a **Action) string { return (*a).Name }))
 	fill(&o.ListViews)
 	return problems
 }
@@ -109,8 +112,8 @@ func (v *View) index() {
 }
 
 func (d *Dataset) index() {
-	d.dimensionAt = positions(d.Dimensions, func(d *Dimension) string { return d.Name })
-	d.measureAt = positions(d.Measures, func(m *Measure) string { return m.Name })
+	d.dimensionAt = addRespellings(positions(d.Dimensions, func(d *Dimension) string { return d.Name }))
+	d.measureAt = addRespellings(positions(d.Measures, func(m *Measure) string { return m.Name }))
 }
 
 // positions maps each name to the first element that has it.
@@ -123,6 +126,17 @@ func positions[T any](elements []T, name func(*T) string) map[string]int {
 		at[name(&elements[i])] = i
 	}
 	return at
+}
+
+// addRespellings lets a name that breaks its rule also be found by the spelling
+// that its error suggests, so that what already uses that spelling is not blamed.
+func addRespellings(positions map[string]int) map[string]int {
+	for name, i := range positions {
+		if _, taken := positions[Respell(name)]; !taken {
+			positions[Respell(name)] = i
+		}
+	}
+	return positions
 }
 
 func element[T any](elements []T, positions map[string]int, name string) *T {

@@ -79,6 +79,8 @@ type Field struct {
 
 	// object is the object that declares the field.
 	object string
+	// dangles is set by Object.WithoutTargets.
+	dangles bool
 	// optionAt finds options by value, if there are many.
 	optionAt map[string]int
 }
@@ -297,7 +299,9 @@ func (f *Field) Target() string {
 	case FieldTree:
 		return f.object
 	case FieldLookup, FieldMasterDetail:
-		return f.Reference
+		if !f.dangles {
+			return f.Reference
+		}
 	}
 	return ""
 }

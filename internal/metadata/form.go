@@ -97,8 +97,21 @@ type FormField struct {
 	Type        string     `json:"type,omitzero"`
 	Language    string     `json:"language,omitzero"`
 	Options     []Choice   `json:"options,omitzero"`
+	FormFieldLimits
 	// IsBare is true if it was written as the name alone.
 	IsBare bool `json:"-"`
+}
+
+// FormFieldLimits repeat keys of the object's field, and have no effect on a form.
+type FormFieldLimits struct {
+	Min       *Number `json:"min,omitzero"`
+	Max       *Number `json:"max,omitzero"`
+	MinLength int     `json:"minLength,omitzero"`
+	MaxLength int     `json:"maxLength,omitzero"`
+	Precision int     `json:"precision,omitzero"`
+	Scale     int     `json:"scale,omitzero"`
+	Multiple  bool    `json:"multiple,omitzero"`
+	Reference string  `json:"reference,omitzero"`
 }
 
 type formField FormField

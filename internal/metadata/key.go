@@ -130,6 +130,18 @@ var (
 	wordGap   = regexp.MustCompile(`[ -]+`)
 )
 
+func isMisspelt(name string) bool {
+	return strings.ContainsFunc(name, func(r rune) bool { return 'A' <= r && r <= 'Z' || r == ' ' || r == '-' })
+}
+
+// Respell returns a name in snake_case: dueDate and "Due date" become due_date.
+func Respell(name string) string {
+	if !isMisspelt(name) {
+		return name
+	}
+	return strings.ToLower(wordGap.ReplaceAllString(wordStart.ReplaceAllString(name, "${1}_$2"), "_"))
+}
+
 // Check reports a name that breaks the rule.
 func (r NameRule) Check(at problem.Path, name string) problem.List {
 	if len(name) > MaxNameBytes {
@@ -139,7 +151,7 @@ func (r NameRule) Check(at problem.Path, name string) problem.List {
 		return nil
 	}
 	example := ""
-	if snake := strings.ToLower(wordGap.ReplaceAllString(wordStart.ReplaceAllString(name, "${1}_$2"), "_")); r.pattern.MatchString(snake) {
+	if snake := Respell(name); r.pattern.MatchString(snake) {
 		example = ", such as " + problem.Quote(snake)
 	}
 	return problem.List{problem.New(problem.Invalid, at, "%s is not a valid name; use %s (%s)%s, and put display text in the label",

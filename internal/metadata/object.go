@@ -67,6 +67,8 @@ type Object struct {
 	UserActions        ObjectButtons `json:"userActions,omitzero"`
 
 	actionAt map[string]int
+	// misnamed holds the fields whose names break the rule, by the names that they should have.
+	misnamed shape.Map[*Field]
 }
 
 // JSONSchemaExtend implements jsonschema's extension hook.
@@ -226,7 +228,28 @@ func (o *Object) Field(name string) *Field {
 	if o.Name == SysUserName && name != ID {
 		return nil
 	}
+	if f, ok := o.misnamed.Get(name); ok {
+		return f
+	}
 	return SystemField(name)
+}
+
+// WithoutTargets returns a copy of the object in which the fields that point to
+// a missing object have no Target, or the object itself if it has none.
+func (o *Object) WithoutTargets(isMissing func(object string) bool) *Object {
+	opened, changed := *o, false
+	opened.Fields = shape.Map[*Field]{}
+	for name, f := range o.Fields.All() {
+		if f.Reference != "" && f.Target() == f.Reference && isMissing(f.Reference) {
+			copied := *f
+			copied.dangles, f, changed = true, &copied, true
+		}
+		opened.Fields.Set(name, f)
+	}
+	if !changed {
+		return o
+	}
+	return &opened
 }
 
 // AllFields yields the declared fields in display order, then the system
@@ -291,6 +314,9 @@ func (o *Object) Action(name string) *Action {
 	}
 	return nil
 }
+
+// ActionsInDoubt reports whether an embedded action may only seem to be missing, because it or its name could not be read.
+func (o *Object) ActionsInDoubt() bool { return o.Action("") != nil || o.Unread("actions") }
 
 var titleNames = []string{"name", "title", "subject", "label", "full_name", "display_name"}
 

@@ -41,6 +41,10 @@ func (p *Package) Check() (*Report, *catalog.Catalog) {
 			item = catalog.Item{Key: key, Raw: found.Raw}
 		}
 		items = append(items, item)
+		if meant := (metadata.Key{Type: key.Type, Name: metadata.Respell(key.Name)}); p.found[meant].File == "" {
+			// The bad name is the mistake, not the references that spell it well.
+			unread[meant], items = true, append(items, catalog.Item{Key: meant, Raw: []byte("null")})
+		}
 	}
 	built := catalog.Build(items...)
 	errs, warnings := built.Findings()

@@ -49,6 +49,8 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			warnings: []string{
 				"object.showcase_invoice_line.fields.amount.expression",
 				"view.showcase_business_unit.listViews.org_chart.type",
+				"view.showcase_field_zoo.listViews.inline_bulk_defs.bulkActionDefs.showcase_zoo_visible_string.execution",
+				"view.showcase_task.listViews.bulk_actions.bulkActionDefs.showcase_recalc_selection.execution",
 				"view.showcase_task.listViews.cards.type",
 				"view.showcase_task.listViews.timeline.type",
 				"view.showcase_task.listViews.gantt.type",

@@ -5,8 +5,9 @@ package mutation
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/corpus"
@@ -140,53 +143,72 @@ func isRefused(path problem.Path, errs problem.List) bool {
 	})
 }
 
+// addedErrors returns the errors that a changed definition adds to its own item, and to any other.
+func addedErrors(built *catalog.Catalog, key metadata.Key, definition []byte) (own, others problem.List) {
+	changed := built.With(catalog.Item{Key: key, Raw: definition})
+	added := func(key metadata.Key) problem.List {
+		return slices.DeleteFunc(slices.Clone(changed.Get(key).Errors), func(p problem.Problem) bool {
+			wrong, _, _ := strings.Cut(p.Message, "; ") // the advice may list what was changed
+			return slices.ContainsFunc(built.Get(key).Errors, func(old problem.Problem) bool { return old.Path == p.Path && strings.HasPrefix(old.Message, wrong) })
+		})
+	}
+	for dependent := range changed.Dependents(key) {
+		others = append(others, added(dependent).In(string(dependent.Type), dependent.Name)...)
+	}
+	return added(key), others
+}
+
 func TestMutationsAreCaught(t *testing.T) {
 	made, caught := map[kind]int{}, map[kind]int{}
-	alone := 0
-	var misses []string
 	random := rand.New(rand.NewPCG(2027, 3))
 	for _, app := range corpus.Apps {
 		items, built := supported(t, app)
 		v := vocabularyOf(items)
 		for _, item := range items {
 			key := metadata.Key{Type: metadata.Type(item.Type), Name: item.Name}
-			before := built.Get(key).Errors
 			for _, s := range findSites(item, v) {
 				at := shape.NameElements(item.Definition, problem.Path(strings.Join(s.path, ".")))
-				if isRefused(at, before) {
+				if isRefused(at, built.Get(key).Errors) {
 					continue
 				}
 				m := s.mutate(item.Definition, random, v)
-				added := slices.DeleteFunc(slices.Clone(built.With(catalog.Item{Key: key, Raw: m.definition}).Get(key).Errors),
-					func(p problem.Problem) bool { return slices.Contains(before, p) })
+				own, others := addedErrors(built, key, m.definition)
 				made[m.kind]++
-				if why := m.judge(added); why != "" {
-					misses = append(misses, fmt.Sprintf("%s %s %s: %s as %s: %s", app, key, at, m.original, m.wrong, why))
+				if why := m.judge(own); why != "" {
+					t.Logf("miss: %s %s %s: %s as %s: %s", app, key, at, m.original, m.wrong, why)
 					continue
 				}
 				caught[m.kind]++
-				if len(added) == 1 {
-					alone++
-				} else {
-					t.Logf("cascade: %s %s %s: %s", app, key, at, added.Strings())
+				if len(own)+len(others) > 1 {
+					t.Errorf("cascade: %s %s %s: %s", app, key, at, append(own, others...).Strings())
 				}
 			}
 		}
 	}
-	for _, miss := range misses {
-		t.Log("miss: " + miss)
-	}
 	total, all := 0, 0
 	for kind, least := range map[kind]int{reference: 1500, option: 200, target: 100, operand: 300} {
-		t.Logf("%s: %d of %d", kind, caught[kind], made[kind])
 		if total, all = total+caught[kind], all+made[kind]; made[kind] < least || caught[kind]*100 < made[kind]*98 {
 			t.Errorf("%s: caught %d of %d; want 98%% of at least %d", kind, caught[kind], made[kind], least)
 		}
+		expectStated(t, accuracyPage, "| %s | %d | %d |", kind, made[kind], caught[kind])
 	}
-	if t.Logf("in all: %d of %d", total, all); total*100 < all*99 {
+	if total*100 < all*99 {
 		t.Errorf("caught %d of %d mistakes; want 99%%", total, all)
 	}
-	if t.Logf("one error alone: %d of %d", alone, total); alone*100 < total*99 {
-		t.Errorf("only %d of %d mistakes gave exactly one error", alone, total)
+	expectStated(t, accuracyPage, "| **All** | **%d** | **%d (%.1f%%)** |", all, total, float64(total)*100/float64(all))
+	expectStated(t, "README.md", "%d of %d", total, all)
+}
+
+const accuracyPage = "docs/validator-accuracy.md"
+
+// expectStated keeps the figures in a page from going stale.
+func expectStated(t *testing.T, page, format string, figures ...any) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(corpus.Root(), page))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := message.NewPrinter(language.English).Sprintf(format, figures...); !bytes.Contains(text, []byte(want)) {
+		t.Errorf("%s should say: %s", page, want)
 	}
 }

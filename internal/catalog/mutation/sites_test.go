@@ -16,10 +16,10 @@ import (
 type kind string
 
 const (
-	reference kind = "misspelt reference"
-	option    kind = "unknown option value"
-	target    kind = "edge without a target"
-	operand   kind = "operand of another type"
+	reference kind = "A reference is misspelt"
+	option    kind = "An option value is replaced with an unknown one"
+	target    kind = "An edge loses its target"
+	operand   kind = "An operand gets another type"
 )
 
 // site is a stretch of a definition's text that can be mutated.

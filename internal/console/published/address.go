@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/console/richtext"
 	"github.com/draftgate/draftgate/internal/value"
@@ -76,7 +77,7 @@ var urlToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // expand fills in the ${param.x} and ${ctx.x} of an address. A value is escaped, so it cannot change the rest.
 func (v *visit) expand(link, id string, params map[string]any) string {
 	user := v.Principal.User
-	values := map[string]string{"ctx.recordId": id, "ctx.record.id": id, "record.id": id, "ctx.userId": user.ID, "ctx.user.id": user.ID, "ctx.user.email": user.Email}
+	values := check.LinkValues(id, user.ID, user.Email)
 	for name, given := range params {
 		values["param."+name] = value.Text(given)
 	}
