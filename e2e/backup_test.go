@@ -107,6 +107,12 @@ func TestBadRestoreChangesNothing(t *testing.T) {
 		t.Error("a refused restore made a data folder")
 	}
 
+	other := saveFiles(t, t.TempDir(), "secret.key", "the key of a store that was moved away")
+	wantOneLine(t, "secret.key is not this backup's key", "restore", file, "--data", other)
+	if left, err := os.ReadDir(other); err != nil || len(left) != 1 {
+		t.Errorf("a refused restore left %v, %v", left, err)
+	}
+
 	original.Restart()
 	original.key.MustTool("create_record", `{"objectName":"note","data":{"title":"after the backup"}}`)
 	wantOneLine(t, "another process has it open", "restore", file, "--data", original.Data)

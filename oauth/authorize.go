@@ -14,6 +14,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -102,7 +103,7 @@ type step func(w http.ResponseWriter, r *http.Request, req *request, h access.Hu
 // page serves both the consent page and its form's post.
 func (s *Server) page(next step) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		setPageHeaders(w.Header())
+		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
 		req, err := s.requestOf(w, r)
 		if err == nil {
 			err = s.checkRequest(req)

@@ -17,15 +17,9 @@ var pagesHTML string
 
 var pages = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(pagesHTML)) })
 
-func setPageHeaders(h http.Header) {
-	// There is no form-action: Chromium applies it to every redirect after the
-	// post, including those that the client's own callback goes on to make.
-	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'")
-	h.Set("X-Frame-Options", "DENY")
-	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Referrer-Policy", "same-origin")
-	h.Set("Cache-Control", "no-store")
-}
+// The policy has no form-action: Chromium applies it to every redirect after the
+// post, including those that the client's own callback goes on to make.
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 type consentPage struct {
 	Client, Host string

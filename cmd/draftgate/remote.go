@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,6 +24,8 @@ type remote struct {
 
 // apiKey is a key without the line ending that it brings from a file.
 type apiKey string
+
+var _ encoding.TextUnmarshaler = new(apiKey)
 
 func (k *apiKey) UnmarshalText(text []byte) error {
 	*k = apiKey(bytes.TrimSpace(text))

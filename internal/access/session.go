@@ -30,7 +30,7 @@ type Session struct {
 var errBadLogin = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
 
 // SignIn checks a password and starts a session. remoteAddr is the request's
-// RemoteAddr. After repeated failures the error is a *ThrottledError.
+// RemoteAddr. After repeated failures the error is rate_limited; see SetRetryAfter.
 func (s *Service) SignIn(ctx context.Context, remoteAddr string, in Login) (*Session, error) {
 	user, verified, err := s.verify(ctx, remoteAddr, in)
 	if err != nil {

@@ -2,8 +2,11 @@ package access
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
+	"net/http"
 	"net/netip"
+	"strconv"
 	"sync"
 	"time"
 
@@ -52,24 +55,28 @@ func newThrottle(now func() time.Time) *throttle {
 	return &throttle{now: now, seed: maphash.MakeSeed(), turns: NewLanes(256), failures: NewCache[source, failures]()}
 }
 
-// ThrottledError is a rate_limited Refusal that says how long to wait.
-type ThrottledError struct {
-	// RetryAfter is in whole seconds, as the header of that name is.
-	RetryAfter int
-}
+// throttledError is a rate_limited Refusal that says how long to wait.
+type throttledError struct{ seconds int }
 
-func (e *ThrottledError) Error() string { return e.Unwrap().Error() }
+func (e *throttledError) Error() string { return e.Unwrap().Error() }
 
-func (e *ThrottledError) Unwrap() error {
-	return problem.Refuse(problem.RateLimited, "", "too many failed sign-ins; try again in %d s", e.RetryAfter)
+func (e *throttledError) Unwrap() error {
+	return problem.Refuse(problem.RateLimited, "", "too many failed sign-ins; try again in %d s", e.seconds)
 }
 
 func throttled(wait time.Duration) error {
-	return &ThrottledError{RetryAfter: int((wait + time.Second - 1) / time.Second)}
+	return &throttledError{int((wait + time.Second - 1) / time.Second)}
+}
+
+// SetRetryAfter sets the header of that name, if err tells a caller to wait before the next password.
+func SetRetryAfter(w http.ResponseWriter, err error) {
+	if throttled, ok := errors.AsType[*throttledError](err); ok {
+		w.Header().Set("Retry-After", strconv.Itoa(throttled.seconds))
+	}
 }
 
 // attempt runs try, which reports whether the password is right, unless the
-// caller must wait. A wrong password that starts a wait is a ThrottledError.
+// caller must wait. A wrong password that starts a wait is a throttledError.
 func (t *throttle) attempt(ctx context.Context, remoteAddr, email string, try func() (bool, error)) (bool, error) {
 	pair := source{account: maphash.String(t.seed, email), network: Network(remoteAddr)}
 	if err := t.refuse(pair); err != nil {

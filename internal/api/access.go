@@ -2,10 +2,8 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"log/slog"
 	"net/http"
-	"strconv"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
@@ -52,17 +50,10 @@ func (h accessHandlers) login(r *request) (any, error) {
 	in.BrowserKey = access.BrowserKey(r.Request)
 	session, err := h.access.SignIn(r.Context(), r.RemoteAddr, in)
 	if err != nil {
-		return nil, withRetryAfter(r.w, err)
+		return nil, err
 	}
 	h.access.SetCookies(r.w, session)
 	return session, nil
-}
-
-func withRetryAfter(w http.ResponseWriter, err error) error {
-	if throttled, ok := errors.AsType[*access.ThrottledError](err); ok {
-		w.Header().Set("Retry-After", strconv.Itoa(throttled.RetryAfter))
-	}
-	return err
 }
 
 func (h accessHandlers) logout(r *request) (any, error) {
@@ -78,7 +69,7 @@ func (h accessHandlers) changePassword(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return okAnswer, withRetryAfter(r.w, h.access.ChangePassword(r.Context(), r.human, r.RemoteAddr, in))
+	return okAnswer, h.access.ChangePassword(r.Context(), r.human, r.RemoteAddr, in)
 }
 
 func (h accessHandlers) users(r *request) (any, error) {

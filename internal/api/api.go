@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
@@ -109,6 +110,7 @@ func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err err
 
 func (api *API) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	api.auth.Challenge(w, r, err)
+	access.SetRetryAfter(w, err)
 	if _, malformed := errors.AsType[malformedError](err); malformed {
 		web.WriteJSON(w, http.StatusBadRequest, web.RefusalJSON(problem.Public(r.Context(), err)))
 		return

@@ -1,9 +1,7 @@
 package console
 
 import (
-	"errors"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -56,9 +54,7 @@ func (c *Console) signIn(r *page.Request) error {
 		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: access.BrowserKey(r.Request),
 	})
 	if err != nil {
-		if throttled, ok := errors.AsType[*access.ThrottledError](err); ok {
-			r.W.Header().Set("Retry-After", strconv.Itoa(throttled.RetryAfter))
-		}
+		access.SetRetryAfter(r.W, err)
 		return c.renderLogin(r, r.Refused(err))
 	}
 	c.app.Access.SetCookies(r.W, session)

@@ -19,13 +19,12 @@ import (
 func (l Location) snapshot(ctx context.Context, db store.Store, use func(archive.Source) error) error {
 	return db.View(ctx, func(tx store.Reader) error {
 		whole := store.NewOverlay(tx)
-		if l.DatabaseURL == "" {
-			key, err := os.ReadFile(l.keyFile())
-			if err == nil {
-				whole.Put(generatedKey, bytes.TrimSpace(key))
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+		key, err := l.readKeyFile()
+		if err != nil {
+			return err
+		}
+		if key != nil {
+			whole.Put(generatedKey, key)
 		}
 		return use(archive.Of(whole))
 	})
@@ -80,9 +79,21 @@ func fileSource(path string) archive.Source {
 
 // Restore fills an empty deployment from a backup, which it first reads whole.
 func (l Location) Restore(ctx context.Context, path string) (archive.Summary, error) {
-	summary, err := archive.Summarize(fileSource(path))
+	var key []byte
+	summary, err := archive.Summarize(func(yield func(key, value []byte) error) error {
+		return fileSource(path)(func(name, value []byte) error {
+			if bytes.Equal(name, generatedKey) {
+				key = bytes.Clone(value)
+			}
+			return yield(name, value)
+		})
+	})
 	if err != nil {
 		return summary, fmt.Errorf("cannot restore %s: %w", path, err)
+	}
+	// A key that is left in the folder may be all that opens a store which was moved away.
+	if held, err := l.readKeyFile(); err != nil || held != nil && !bytes.Equal(held, key) {
+		return summary, cmp.Or(err, fmt.Errorf("%s is not this backup's key: %w", l.keyFile(), archive.ErrNotEmpty))
 	}
 	return summary, l.load(ctx, fileSource(path), summary)
 }
@@ -131,6 +142,18 @@ func (l Location) load(ctx context.Context, source archive.Source, want archive.
 		}
 		return err
 	})
+}
+
+// readKeyFile returns the generated key beside a bbolt store, or nil.
+func (l Location) readKeyFile() ([]byte, error) {
+	if l.DatabaseURL != "" {
+		return nil, nil
+	}
+	key, err := os.ReadFile(l.keyFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return bytes.TrimSpace(key), err
 }
 
 // writeKeyFile syncs the key, without which the restored secrets are lost.

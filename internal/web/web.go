@@ -64,6 +64,15 @@ var (
 	noStore  = []string{"no-store"}
 )
 
+// SetPageHeaders keeps a page from being framed, sniffed or cached, and its address from other sites.
+func SetPageHeaders(header http.Header, contentSecurityPolicy string) {
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
+	header.Set("X-Frame-Options", "DENY")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cache-Control", "no-store")
+}
+
 // RefusalJSON is the body that tells a caller of a refusal.
 func RefusalJSON(refusal *problem.Refusal) []byte {
 	body, _ := Encode(refusal.Body()) // strings always encode

@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 )
 
 // Files are the layout, and the static files that it links to.
@@ -63,13 +64,7 @@ func (s *Site) SignedIn(role access.Role, handle Handler) http.Handler {
 
 func (s *Site) serve(guard, handle Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		header := w.Header()
-		header.Set("Content-Security-Policy", contentSecurityPolicy)
-		header.Set("X-Frame-Options", "DENY")
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Referrer-Policy", "same-origin")
-		header.Set("Cache-Control", "no-store")
-
+		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
 		r := &Request{Request: req, W: w, Status: http.StatusOK, site: s}
 		err := r.readForm() // first, since it may hold the browser's key
 		if err == nil {
