@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flowplan"
@@ -59,19 +58,14 @@ func (s *Service) ProposeFlow(ctx context.Context, p *access.Principal, in Propo
 	if err != nil {
 		return nil, err
 	}
-	key := flowKey(in.Flow)
-	item, problems := catalog.NewItem(key, in.Flow)
-	if problems != nil {
-		return &Proposal{Errors: problems.Strings()}, nil
-	}
-	view := snap.DraftView()
-	entry := view.TryFlow(item)
+	key, view := flowKey(in.Flow), snap.DraftView()
+	entry := view.TryFlow(key.Name, in.Flow)
 	if len(entry.Errors) > 0 {
 		return &Proposal{Errors: entry.Errors.Strings(), Warnings: briefly(entry.Warnings)}, nil
 	}
 	warnings := entry.Warnings
 	if changed := []metadata.Key{key}; len(view.DependentsOf(changed)) > 0 {
-		warnings = slices.Concat(warnings, brokenDependents(view.With(item), changed))
+		warnings = slices.Concat(warnings, brokenDependents(view.With(entry.Item), changed))
 	}
 	preview := entry.Compiled.(*flowplan.Plan).Preview()
 	return &Proposal{OK: true, Name: key.Name, Preview: problem.Shorten(preview, 2*listBudget), Warnings: warnings.Strings()}, nil

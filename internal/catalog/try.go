@@ -1,5 +1,23 @@
 package catalog
 
-// TryFlow returns the entry that With would give a flow, at less cost, since it
-// derives no catalog. That holds for flows alone: their check never looks up the flow itself.
-func (c *Catalog) TryFlow(item Item) *Entry { return c.checked(&Entry{Item: item}) }
+import (
+	"bytes"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// TryFlow returns the entry that NewItem and With would give a flow, at less
+// cost. definition must have passed shape.Limits. No catalog is derived, which
+// works for flows alone: their check never looks up the flow itself.
+func (c *Catalog) TryFlow(name string, definition []byte) *Entry {
+	item := Item{Key: metadata.Key{Type: metadata.TypeFlow, Name: name}, Raw: definition}
+	// White space changes no finding, so only what NewItem would refuse or respell goes through it.
+	if name == "" || len(definition) > metadata.MaxItemBytes || bytes.Contains(definition, []byte(`\u`)) {
+		stored, problems := NewItem(item.Key, definition)
+		if problems != nil {
+			return &Entry{Item: item, Errors: problems}
+		}
+		item = stored
+	}
+	return c.checked(&Entry{Item: item.Shared()})
+}

@@ -53,7 +53,7 @@ func (c *checker) function(call ast.CallExpr) operand {
 		return operand{Type: Type{Kind: fn.result}}
 	}
 	result := c.refine(name, args, Type{Kind: fn.result})
-	return operand{Type: result, tree: invoke(name, trees(args)...)}
+	return operand{Type: result, tree: c.code.invoke(name, trees(args)...)}
 }
 
 func functionAdvice(name string) string {
@@ -110,7 +110,7 @@ func (c *checker) refine(name string, args []operand, result Type) Type {
 			if err != nil {
 				c.fail("%s is not a regular expression (%s); use RE2 syntax, which has no lookahead or backreferences", problem.Quote(text), problem.Shorten(err.Error(), 160))
 			}
-			args[1].tree = constant(compiled)
+			args[1].tree = c.code.constant(compiled)
 		}
 	}
 	return result

@@ -17,8 +17,6 @@ const (
 	assumedLength = 10
 )
 
-var factory = ast.NewExprFactory()
-
 // checker types a parsed expression and builds the tree that is interpreted.
 // What it has reported becomes Any, so one mistake gives one problem.
 type checker struct {
@@ -28,6 +26,7 @@ type checker struct {
 	locals   []local
 	repeats  int // how often the enclosing loops are expected to run
 	nodes    int
+	code     code
 	reads    []Read
 	followed []Followed
 	problems problem.List
@@ -43,7 +42,7 @@ type local struct {
 type operand struct {
 	Type
 	source  ast.Expr
-	tree    ast.Expr
+	tree    node
 	literal any       // of a text, number or boolean literal
 	parts   []operand // a list literal's elements, or a conditional's branches
 }
@@ -59,13 +58,6 @@ func (c *checker) report(p problem.Problem) {
 }
 
 func (c *checker) spell(x operand) string { return Unparse(x.source, c.info) }
-
-func constant(v any) ast.Expr { return factory.NewLiteral(0, wrap(v)) }
-
-// invoke calls an entry of the dispatcher that needs the run.
-func invoke(name string, args ...ast.Expr) ast.Expr {
-	return factory.NewCall(0, name, append([]ast.Expr{factory.NewIdent(0, runVar)}, args...)...)
-}
 
 // value checks an expression whose result is used. Outside flows a record is
 // only read field by field, so that Program.Fields is complete and rights can rely on it.
@@ -120,7 +112,7 @@ func (c *checker) literal(e ast.Expr) operand {
 		}
 		x = operand{Type: Number, literal: number}
 	}
-	x.tree = constant(x.literal)
+	x.tree = c.code.constant(x.literal)
 	return x
 }
 
@@ -138,7 +130,7 @@ func localName(name string) string { return "#" + name }
 
 func (c *checker) ident(name string) operand {
 	if t, ok := c.local(name); ok {
-		return operand{Type: t, tree: factory.NewIdent(0, localName(name))}
+		return operand{Type: t, tree: c.code.variable(localName(name))}
 	}
 	return c.global(name)
 }
@@ -151,29 +143,29 @@ func (c *checker) global(name string) operand {
 		c.fail("a secret cannot be computed with; write {$secret.name} as a token of its own")
 		return operand{}
 	}
-	return operand{Type: c.variable(name), tree: factory.NewIdent(0, name)}
+	return operand{Type: c.variable(name), tree: c.code.variable(name)}
 }
 
 func (c *checker) selection(from ast.Expr, name string, test bool) operand {
 	if _, shadowed := c.local("vars"); c.scope.Flow && !shadowed && from.AsIdent() == "vars" {
 		x := c.global(name)
 		if test {
-			return operand{Type: Bool, tree: invoke("@isSet", constant(name))}
+			return operand{Type: Bool, tree: c.code.invoke("@isSet", c.code.text(name))}
 		}
 		return x
 	}
 	x := c.check(from)
 	t, follow := c.member(x.Type, name, func() string { return c.spell(x) })
 	if follow != "" {
-		x.tree = invoke("@follow", x.tree, constant(follow))
+		x.tree = c.code.invoke("@follow", x.tree, c.code.text(follow))
 	}
 	if test {
 		if x.Kind == KindRecord || follow != "" { // a record has all its fields, set or not
-			return operand{Type: Bool, tree: factory.NewCall(0, "@!=", x.tree, constant(nil))}
+			return operand{Type: Bool, tree: c.code.call("@!=", x.tree, c.code.constant(nil))}
 		}
-		return operand{Type: Bool, tree: invoke("@has", x.tree, constant(name))}
+		return operand{Type: Bool, tree: c.code.invoke("@has", x.tree, c.code.text(name))}
 	}
-	return operand{Type: t, tree: factory.NewCall(0, "@member", x.tree, constant(name))}
+	return operand{Type: t, tree: c.code.call("@member", x.tree, c.code.text(name))}
 }
 
 func (c *checker) index(from, key ast.Expr) operand {
@@ -189,7 +181,7 @@ func (c *checker) index(from, key ast.Expr) operand {
 	case x.Kind != KindAny:
 		c.fail("%s is %s and has no elements; remove the [...]", c.spell(x), x.Type)
 	}
-	return operand{Type: x.Element(), tree: invoke("@index", x.tree, at.tree)}
+	return operand{Type: x.Element(), tree: c.code.invoke("@index", x.tree, at.tree)}
 }
 
 func (c *checker) list(list ast.ListExpr) operand {
@@ -198,11 +190,11 @@ func (c *checker) list(list ast.ListExpr) operand {
 	for _, part := range parts {
 		elem, _ = Union(elem, part.Type)
 	}
-	return operand{Type: ListOf(elem), parts: parts, tree: invoke("@list", trees(parts)...)}
+	return operand{Type: ListOf(elem), parts: parts, tree: c.code.invoke("@list", trees(parts)...)}
 }
 
 func (c *checker) mapLiteral(m ast.MapExpr) operand {
-	var args []ast.Expr
+	var args []node
 	members := map[string]Type{}
 	for _, entry := range m.Entries() {
 		key, member := c.value(entry.AsMapEntry().Key()), c.value(entry.AsMapEntry().Value())
@@ -213,7 +205,7 @@ func (c *checker) mapLiteral(m ast.MapExpr) operand {
 		}
 		args = append(args, key.tree, member.tree)
 	}
-	return operand{Type: Type{Kind: KindMap, Members: members}, tree: invoke("@map", args...)}
+	return operand{Type: Type{Kind: KindMap, Members: members}, tree: c.code.invoke("@map", args...)}
 }
 
 func (c *checker) values(list []ast.Expr) []operand {
@@ -224,8 +216,8 @@ func (c *checker) values(list []ast.Expr) []operand {
 	return operands
 }
 
-func trees(operands []operand) []ast.Expr {
-	list := make([]ast.Expr, len(operands))
+func trees(operands []operand) []node {
+	list := make([]node, len(operands))
 	for i, x := range operands {
 		list[i] = x.tree
 	}
@@ -259,20 +251,21 @@ func (c *checker) loop(loop ast.ComprehensionExpr) operand {
 	if start.Kind == KindList {
 		result.Type = step.Type
 	}
-	paid := invoke("@step", constant(float64(1+(c.nodes-before)/8)), condition.tree)
-	return operand{Type: result.Type, tree: factory.NewComprehension(0, factory.NewCall(0, "@range", over.tree),
-		localName(loop.IterVar()), localName(loop.AccuVar()), start.tree, paid, step.tree, result.tree)}
+	paid := c.code.invoke("@step", c.code.constant(float64(1+(c.nodes-before)/8)), condition.tree)
+	return operand{Type: result.Type, tree: c.code.add(instruction{form: formLoop},
+		c.code.variable(localName(loop.IterVar())), c.code.variable(localName(loop.AccuVar())),
+		c.code.call("@range", over.tree), start.tree, paid, step.tree, result.tree)}
 }
 
 func (c *checker) call(call ast.CallExpr) operand {
 	name, args := call.FunctionName(), call.Args()
 	switch name {
 	case operators.LogicalAnd, operators.LogicalOr:
-		return operand{Type: Bool, tree: factory.NewCall(0, name, c.condition(args[0]), c.condition(args[1]))}
+		return operand{Type: Bool, tree: c.code.call(name, c.condition(args[0]), c.condition(args[1]))}
 	case operators.LogicalNot:
-		return operand{Type: Bool, tree: factory.NewCall(0, "@!=", c.condition(args[0]), constant(true))}
+		return operand{Type: Bool, tree: c.code.call("@!=", c.condition(args[0]), c.code.constant(true))}
 	case operators.NotStrictlyFalse:
-		return operand{Type: Bool, tree: factory.NewCall(0, name, c.check(args[0]).tree)}
+		return operand{Type: Bool, tree: c.code.call(name, c.check(args[0]).tree)}
 	case operators.Conditional:
 		return c.conditional(args)
 	case operators.Index, operators.OptIndex, operators.OptSelect:
@@ -280,7 +273,7 @@ func (c *checker) call(call ast.CallExpr) operand {
 	case operators.Negate:
 		x := c.value(args[0])
 		c.expect(x, Number)
-		return operand{Type: Number, tree: invoke("-", constant(0.0), x.tree)}
+		return operand{Type: Number, tree: c.code.invoke("-", c.code.constant(0.0), x.tree)}
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		return c.comparison(strings.Trim(name, "_"), args[0], args[1])
 	case operators.In:
@@ -292,10 +285,10 @@ func (c *checker) call(call ast.CallExpr) operand {
 }
 
 // condition checks an operand of &&, || or ?:, where an empty value counts as false.
-func (c *checker) condition(e ast.Expr) ast.Expr {
+func (c *checker) condition(e ast.Expr) node {
 	x := c.value(e)
 	c.expect(x, Bool)
-	return factory.NewCall(0, "@truth", x.tree)
+	return c.code.call("@truth", x.tree)
 }
 
 func (c *checker) conditional(args []ast.Expr) operand {
@@ -306,7 +299,7 @@ func (c *checker) conditional(args []ast.Expr) operand {
 	if b.source.AsIdent() == factory.AccuIdentName() { // the step of filter keeps the element type
 		union = a.Type
 	}
-	x := operand{Type: union, tree: factory.NewCall(0, operators.Conditional, test, a.tree, b.tree)}
+	x := operand{Type: union, tree: c.code.call(operators.Conditional, test, a.tree, b.tree)}
 	if !ok {
 		c.fail("one branch of ?: is %s (%s) and the other %s (%s); make both the same kind, or one null", a.Type, c.spell(a), b.Type, c.spell(b))
 	} else if union.Kind != KindList {

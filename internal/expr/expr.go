@@ -24,15 +24,16 @@ type Program struct {
 	result   Type
 	reads    []Read
 	followed []Followed
-	tree     ast.Expr
+	code     code
+	root     node
 
-	// Most programs belong to drafts and never run, so planning waits for the first Eval.
+	// Planning waits for the first Eval.
 	once    sync.Once
 	plan    interpreter.InterpretableV2
 	planErr error
 }
 
-// Read is a field that an expression or a template reads.
+// Read is a field that an expression reads.
 type Read struct{ Object, Field string }
 
 // Followed is a field that an expression reads through a lookup.
@@ -60,12 +61,13 @@ func (c *checker) compile(source string, want Type) *Program {
 		return nil
 	}
 	c.info, c.repeats = parsed.SourceInfo(), 1
+	c.code = make(code, 0, len(c.info.OffsetRanges())*3/2+3) // enough for most
 	x := c.value(parsed.Expr())
 	c.expect(x, want)
 	if want.Kind == KindBool || x.Kind.isDated() && want.Kind.isDated() {
 		x.Type = Type{Kind: want.Kind}
 	}
-	return &Program{source: source, result: x.Type, reads: c.reads, followed: c.followed, tree: x.tree}
+	return &Program{source: source, result: x.Type, reads: c.reads, followed: c.followed, code: c.code, root: x.tree}
 }
 
 // Source is the expression as it was written.
@@ -93,7 +95,7 @@ func (p *Program) Followed() []Followed { return p.followed }
 func (p *Program) Eval(env *Env) (any, error) { return p.eval(&run{env: env}) }
 
 func (p *Program) eval(r *run) (any, error) {
-	p.once.Do(func() { p.plan, p.planErr = celInterpreter().NewInterpretable(ast.NewAST(p.tree, nil)) })
+	p.once.Do(func() { p.plan, p.planErr = celInterpreter().NewInterpretable(ast.NewAST(p.code.tree(p.root), nil)) })
 	if p.planErr != nil {
 		return nil, fmt.Errorf("planning %s: %w", problem.Quote(p.source), p.planErr)
 	}

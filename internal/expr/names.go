@@ -108,7 +108,7 @@ func (c *checker) read(object *metadata.Object, name string) Type {
 		}
 		return Any
 	}
-	if read := (Read{object.Name, name}); !slices.Contains(c.reads, read) {
+	if read := (Read{object.Name, name}); !c.inToken && !slices.Contains(c.reads, read) {
 		c.reads = append(c.reads, read)
 	}
 	t := FieldType(field)

@@ -54,6 +54,9 @@ func (c *checker) checkLiterals(x operand, other Type) {
 	}
 }
 
+// unmetered names the comparisons that do not count towards the cost limit.
+var unmetered = map[string]string{"==": "@==", "!=": "@!=", "<": "@<", "<=": "@<=", ">": "@>", ">=": "@>="}
+
 func (c *checker) comparison(op string, left, right ast.Expr) operand {
 	// Only a test against null may take a whole record.
 	read := c.value
@@ -67,10 +70,10 @@ func (c *checker) comparison(op string, left, right ast.Expr) operand {
 		c.checkOrder(op, a, b)
 	}
 	if len(c.locals) > 0 || !a.Kind.isScalar() && !b.Kind.isScalar() {
-		return operand{Type: Bool, tree: invoke(op, a.tree, b.tree)}
+		return operand{Type: Bool, tree: c.code.invoke(op, a.tree, b.tree)}
 	}
 	// Outside a loop, comparing with a single value costs too little to be metered.
-	return operand{Type: Bool, tree: factory.NewCall(0, "@"+op, a.tree, b.tree)}
+	return operand{Type: Bool, tree: c.code.call(unmetered[op], a.tree, b.tree)}
 }
 
 func (c *checker) checkEquality(a, b operand) {
@@ -160,19 +163,19 @@ func (c *checker) membership(x, in operand) operand {
 	case in.Kind != KindAny && in.Kind < KindMap:
 		c.fail("%s is %s, not a list; put the values in [square brackets]", c.spell(in), in.Type)
 	}
-	return operand{Type: Bool, tree: invoke("in", x.tree, in.tree)}
+	return operand{Type: Bool, tree: c.code.invoke("in", x.tree, in.tree)}
 }
 
 func (c *checker) arithmetic(op string, a, b operand) operand {
 	if a.source.AsIdent() == factory.AccuIdentName() && a.Kind == KindList { // the step of map and filter
-		return operand{Type: b.Type, tree: invoke("@append", a.tree, b.tree)}
+		return operand{Type: b.Type, tree: c.code.invoke("@append", a.tree, b.tree)}
 	}
 	if c.inToken {
 		if a.Kind.isDated() && (op == "+" || op == "-") && (b.mayBeNumber() || b.Kind == KindAny) {
-			return operand{Type: Type{Kind: a.Kind}, tree: invoke("addDays", a.tree, invoke(op, constant(0.0), invoke("double", orZero(b).tree)))}
+			return operand{Type: Type{Kind: a.Kind}, tree: c.code.invoke("addDays", a.tree, c.code.invoke(op, c.code.constant(0.0), c.code.invoke("double", c.orZero(b).tree)))}
 		}
 		if op != "+" || a.Kind == KindNumber || b.Kind == KindNumber {
-			a, b = orZero(a), orZero(b)
+			a, b = c.orZero(a), c.orZero(b)
 		}
 	}
 	if divisor, ok := b.literal.(float64); ok && divisor == 0 && (op == "/" || op == "%") {
@@ -189,12 +192,12 @@ func (c *checker) arithmetic(op string, a, b operand) operand {
 		}
 		c.fail("%s is %s and %s is %s, which %s cannot combine; %s", c.spell(a), a.Type, c.spell(b), b.Type, op, advice)
 	}
-	return operand{Type: result, tree: invoke(op, a.tree, b.tree)}
+	return operand{Type: result, tree: c.code.invoke(op, a.tree, b.tree)}
 }
 
-func orZero(x operand) operand {
+func (c *checker) orZero(x operand) operand {
 	if x.literal == nil && (x.Kind == KindNumber || x.Kind == KindAny) {
-		x.tree = invoke("coalesce", x.tree, constant(0.0))
+		x.tree = c.code.invoke("coalesce", x.tree, c.code.constant(0.0))
 	}
 	return x
 }

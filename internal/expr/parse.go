@@ -7,6 +7,7 @@ import (
 
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/runes"
 	"cel.dev/cel-go/parser"
 
 	"github.com/draftgate/draftgate/internal/problem"
@@ -71,12 +72,26 @@ func Parse(source string) (*ast.AST, problem.List) {
 	if strings.Contains(text, "$") {
 		text = ReplaceCode(text, dollarSign(), func(string) string { return dollar })
 	}
-	parsed, errs := celParser().Parse(common.NewTextSource(text))
+	parsed, errs := celParser().Parse(newSource(text))
 	if found := errs.GetErrors(); len(found) > 0 {
 		return nil, problem.List{syntaxProblem(source, found[0])}
 	}
 	return parsed, nil
 }
+
+// offsetSource spares the parser from turning each token's offset into a line and
+// column and back, for which it would allocate twice.
+type offsetSource struct {
+	common.Source
+	runes.Buffer
+}
+
+func newSource(text string) *offsetSource {
+	s := common.NewTextSource(text)
+	return &offsetSource{s, s.(runes.Buffer)}
+}
+
+func (*offsetSource) OffsetLocation(int32) (common.Location, bool) { return nil, false }
 
 func syntaxProblem(source string, err *common.Error) problem.Problem {
 	if strings.Contains(err.Message, "recursion") {

@@ -189,7 +189,7 @@ var celInterpreter = sync.OnceValue(func() interpreter.Interpreter {
 		{Operator: operators.NotStrictlyFalse, NonStrict: true, Unary: func(v ref.Val) ref.Val { return types.Bool(v != types.False) }},
 	}
 	for op, test := range comparisons {
-		overloads = append(overloads, &celfunctions.Overload{Operator: "@" + op, Binary: func(a, b ref.Val) ref.Val {
+		overloads = append(overloads, &celfunctions.Overload{Operator: unmetered[op], Binary: func(a, b ref.Val) ref.Val {
 			return outcome(test(unwrap(a), unwrap(b)))
 		}})
 	}

@@ -102,8 +102,11 @@ func findMacro(name string) (late, bool) {
 	}
 	count, rest, _ := strings.Cut(name, "_")
 	unit, direction, _ := strings.Cut(rest, "_")
+	if direction != "ago" && direction != "from_now" {
+		return late{}, false
+	}
 	amount, err := strconv.ParseUint(count, 10, 20)
-	if err != nil || direction != "ago" && direction != "from_now" {
+	if err != nil {
 		return late{}, false
 	}
 	n := int(amount)

@@ -48,41 +48,43 @@ type compiler struct {
 // node is a Node while it is compiled.
 type node struct {
 	*Node
-	def          *metadata.FlowNode
-	graph        *graph
-	at           problem.Path
-	in, out      []*edge
-	hasFaultEdge bool
+	def     *metadata.FlowNode
+	graph   *graph
+	at      problem.Path
+	in, out []*edge
 
 	// config is the node's config with old spellings replaced, and respelt lists those.
 	config   []byte
 	configAt problem.Path
 	respelt  []oldKey
+	build    func() Step
+	// branches are the labels of a decision's conditions.
+	branches []string
+
+	// bit stands for the node's outputs in a set.
+	bit int
+	// gives lists its outputs. Few are ever read, so the map is made on demand.
+	gives   []output
+	outputs map[string]expr.Type
+	// sure and may hold what the node sets when it succeeds, and what it might set.
+	sure, may set
+	// ahead holds what is sure to be set by the node and those that follow it.
+	ahead  set
+	before state
+	// promised holds, for each branch with several edges, what its plain ones are sure to set.
+	promised map[string]set
+
+	// These serve the ordering of the graph. Nodes of one cycle have the same component.
+	visit, component        int
+	visited, onPath, cyclic bool
+
+	hasFaultEdge bool
 	// bare is set if an assignment's pairs stand directly in its config.
 	bare bool
 	// damaged is set if the config broke its schema. What it lacks is then not reported.
 	damaged bool
-	build   func() Step
-	// branches are the labels of a decision's conditions.
-	branches []string
-
-	visit, component int
-	visited, onPath  bool
-	cyclic           bool
-
-	// bit stands for the node's outputs in a set of variables.
-	bit int
-	// gives lists its outputs. Few are ever read, so the map is made on demand.
-	gives    []output
-	outputs  map[string]expr.Type
+	// reported is set once a read of its outputs has been reported.
 	reported bool
-	// sure and may hold what the node sets when it succeeds, and what it might set.
-	sure, may set
-	// ahead holds what is sure to be set by the node and those that follow it.
-	ahead         set
-	before, after state
-	// promised holds, for each branch with several edges, what its plain ones are sure to set.
-	promised map[string]set
 }
 
 type output struct {
@@ -149,7 +151,7 @@ func (c *compiler) region(g *graph, entry state) *Region {
 
 func (c *compiler) buildEdges(n *node) {
 	n.Edges = make([]Edge, 0, len(n.out))
-	c.state = n.after
+	c.state = n.after()
 	for _, e := range n.out {
 		if e.to == nil && e.def.Condition == nil {
 			continue

@@ -32,6 +32,13 @@ func (s *state) surelySet(v *symbol) bool {
 
 func (s *state) possibly(bit int) bool { return s.unknown || s.may.has(bit) }
 
+// after is the state once the node has succeeded.
+func (n *node) after() state {
+	s := n.before
+	s.sure, s.may = s.sure.union(n.sure), s.may.union(n.may)
+	return s
+}
+
 // summarize works out, from the last node back, what is sure to be set from each node on.
 func (g *graph) summarize() {
 	for _, n := range slices.Backward(g.nodes) {
@@ -68,7 +75,7 @@ func (g *graph) summarize() {
 	}
 }
 
-// enter works out what is set before and after n from the nodes that lead to it, which have been entered.
+// enter works out what is set before n from the nodes that lead to it, which have been entered.
 func (c *compiler) enter(n *node, entry state) {
 	s, g := &n.before, n.graph
 	reached := n == g.entry || g.broken
@@ -91,8 +98,6 @@ func (c *compiler) enter(n *node, entry state) {
 	if n.cyclic {
 		s.may = s.may.union(g.setInCycle(n))
 	}
-	n.after = *s
-	n.after.sure, n.after.may = s.sure.union(n.sure), s.may.union(n.may)
 }
 
 // setInCycle is what the nodes of n's cycle might set, which may be there the next
@@ -113,7 +118,7 @@ func (g *graph) setInCycle(n *node) set {
 // along is the state of a run that takes an edge.
 func (c *compiler) along(e *edge) state {
 	from := e.from
-	s := from.after
+	s := from.after()
 	if e.fault() {
 		s.sure = from.before.sure
 		s.add(from.bit)

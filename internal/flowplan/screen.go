@@ -91,7 +91,7 @@ func (c *compiler) questions(n *node, fields []metadata.ScreenField) []Question 
 		}
 		questions[i] = Question{Field: field, Placeholder: f.Placeholder, Default: c.fieldValue(field, f.DefaultValue, at.Key("defaultValue"))}
 	}
-	c.state = n.after
+	c.state = n.after()
 	for _, q := range questions {
 		c.assign(q.Field.Name, expr.FieldType(q.Field))
 	}

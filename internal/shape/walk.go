@@ -65,7 +65,7 @@ func (w *walker) value(r *rule, into reflect.Value) bool {
 		return w.unmarshal(match, into)
 	case match.allowsAny() || match.filling == verbatim:
 		if raw := w.next(); into.IsValid() {
-			into.SetBytes(bytes.Clone(raw))
+			into.SetBytes(slices.Clip(raw))
 		}
 	case kind == '{':
 		w.object(match, allocate(into))
@@ -141,7 +141,7 @@ func (w *walker) number(r *rule, into reflect.Value) bool {
 func (w *walker) array(r *rule, into reflect.Value) {
 	w.bracket()
 	if into.IsValid() {
-		into.Set(reflect.MakeSlice(into.Type(), 0, w.count(maxReserved)))
+		into.Grow(max(w.count(maxReserved), 1)) // an empty array is not nil
 	}
 	count := 0
 	for ; !w.stopped() && w.peek() != end; count++ {

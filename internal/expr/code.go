@@ -1,0 +1,83 @@
+package expr
+
+import (
+	"cel.dev/cel-go/common/ast"
+)
+
+// code is a checked expression: a tree whose nodes lie in one slice. Most programs
+// belong to drafts and never run, so cel-go's larger tree is built only for the first Eval.
+type code []instruction
+
+// node is the place of an instruction in its code, counting from 1. The zero node is none.
+type node int32
+
+type instruction struct {
+	form form
+	// first is the first argument, and next the argument after this one.
+	first, next node
+	// name is that of a variable or function, or a text constant.
+	name     string
+	constant any
+}
+
+type form uint8
+
+const (
+	formConstant form = iota
+	formText
+	formVariable
+	formCall
+	// formInvoke is a call that gets the run as its first argument.
+	formInvoke
+	// formLoop has the arguments item, accumulator, range, start, condition, step and result.
+	formLoop
+)
+
+// add appends an instruction. A node can be the argument of only one.
+func (c *code) add(in instruction, args ...node) node {
+	link := &in.first
+	for _, arg := range args {
+		if arg != 0 { // else it had a mistake, and the code never runs
+			*link, link = arg, &(*c)[arg-1].next
+		}
+	}
+	*c = append(*c, in)
+	return node(len(*c))
+}
+
+func (c *code) constant(v any) node       { return c.add(instruction{form: formConstant, constant: v}) }
+func (c *code) text(text string) node     { return c.add(instruction{form: formText, name: text}) }
+func (c *code) variable(name string) node { return c.add(instruction{form: formVariable, name: name}) }
+
+func (c *code) call(function string, args ...node) node {
+	return c.add(instruction{form: formCall, name: function}, args...)
+}
+
+func (c *code) invoke(function string, args ...node) node {
+	return c.add(instruction{form: formInvoke, name: function}, args...)
+}
+
+var factory = ast.NewExprFactory()
+
+// tree builds what cel-go interprets for a node.
+func (c code) tree(n node) ast.Expr {
+	in := c[n-1]
+	var args []ast.Expr
+	if in.form == formInvoke {
+		args = append(args, factory.NewIdent(0, runVar))
+	}
+	for arg := in.first; arg != 0; arg = c[arg-1].next {
+		args = append(args, c.tree(arg))
+	}
+	switch in.form {
+	case formConstant:
+		return factory.NewLiteral(0, wrap(in.constant))
+	case formText:
+		return factory.NewLiteral(0, wrap(in.name))
+	case formVariable:
+		return factory.NewIdent(0, in.name)
+	case formLoop:
+		return factory.NewComprehension(0, args[2], args[0].AsIdent(), args[1].AsIdent(), args[3], args[4], args[5], args[6])
+	}
+	return factory.NewCall(0, in.name, args...)
+}
