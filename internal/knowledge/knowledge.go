@@ -113,7 +113,7 @@ func (a *Answer) fit() {
 func sourcesFor(s *records.Session, only string) ([]*source, error) {
 	names := slices.Collect(s.Live.Names(metadata.TypeObject))
 	if only != "" {
-		if _, err := s.Readable(only); err != nil {
+		if err := s.RequireRead(only); err != nil {
 			return nil, err
 		}
 		names = []string{only}

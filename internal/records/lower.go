@@ -25,7 +25,7 @@ func (h *handle) selecting(where *filter.Filter) (query.Cond, error) {
 }
 
 func (h *handle) selectingBy(how lookupTest, where *filter.Filter) (query.Cond, error) {
-	requested, err := lowering{h, true, how}.bindAndLower(where)
+	requested, err := lowering{handle: h, requested: true, lookups: how}.bindAndLower(where)
 	if err != nil {
 		return query.None(), err
 	}
@@ -35,12 +35,12 @@ func (h *handle) selectingBy(how lookupTest, where *filter.Filter) (query.Cond, 
 
 // lowerRequested refuses a filter that tests what the actor may not see.
 func (h *handle) lowerRequested(where *filter.Filter) (query.Cond, error) {
-	return lowering{h, true, rowByRow}.bindAndLower(where)
+	return lowering{handle: h, requested: true, lookups: rowByRow}.bindAndLower(where)
 }
 
 // lowerPublished is for summaries, which may test anything.
 func (h *handle) lowerPublished(where *filter.Filter) (query.Cond, error) {
-	return lowering{h, false, rowByRow}.bindAndLower(where)
+	return lowering{handle: h, lookups: rowByRow}.bindAndLower(where)
 }
 
 // lowering turns a filter on names and values into a condition on slots and bytes.

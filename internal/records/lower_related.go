@@ -62,7 +62,7 @@ func (l lowering) lowerBehind(f *filter.Filter) (target *handle, passing query.C
 			passing, err = target.selectingBy(l.lookups, f.Children[0])
 		}
 	} else if target, err = l.openBehind(l.session.open, f.Object); err == nil {
-		passing, err = lowering{target, false, l.lookups}.lower(f.Children[0])
+		passing, err = lowering{handle: target, lookups: l.lookups}.lower(f.Children[0])
 	}
 	return target, passing, err
 }

@@ -1,8 +1,6 @@
 package records
 
 import (
-	"slices"
-
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
@@ -16,14 +14,10 @@ func (s *Session) ReadsAll(object string) bool {
 	return err == nil && readable.IsAll() && h.granted.ReadsAll() && (h.reader == nil || h.reader.granted.ReadsAll())
 }
 
-// Readable names the fields that the actor may see, the system fields first. It
-// refuses an object that they may not read.
-func (s *Session) Readable(object string) ([]string, error) {
-	h, err := s.openToRead(object)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Collect(namesOf(h.shown)), nil
+// RequireRead refuses an object that the actor may not read.
+func (s *Session) RequireRead(object string) error {
+	_, err := s.openToRead(object)
+	return err
 }
 
 // Editable names the fields to which the actor may give a value.

@@ -26,7 +26,7 @@ func (h *handle) rule(rows *filter.Filter, how lookupTest) (query.Cond, error) {
 	if err != nil {
 		return query.None(), err
 	}
-	return lowering{unlimited, false, how}.bindAndLower(rows)
+	return lowering{handle: unlimited, lookups: how}.bindAndLower(rows)
 }
 
 // readable selects the records that the actor may read.

@@ -18,7 +18,7 @@ type view struct {
 }
 
 // everything is the system's rights.
-var everything = &rights.Object{Create: true, Read: true, Edit: true, Delete: true, Export: true, Transfer: true}
+var everything = &rights.Object{Create: true, Read: true, Edit: true, Delete: true, Transfer: true}
 
 func newView(o *object, granted *rights.Object, limit func(*field) rights.Field) *view {
 	v := &view{object: o, granted: granted, limits: make([]rights.Field, len(o.fields)), shown: o.fields}

@@ -141,7 +141,7 @@ func (r *Rights) ShowsApp(app *metadata.App) bool {
 // Object is a user's rights on one object. Whether the data API offers an
 // operation at all is a separate matter: see metadata.Features.Allows.
 type Object struct {
-	Create, Read, Edit, Delete, Export bool
+	Create, Read, Edit, Delete bool
 	// Transfer allows changing owner_id, and creating a record for another owner.
 	Transfer bool
 

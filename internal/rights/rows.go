@@ -44,7 +44,6 @@ func (w *walk) grant(def *metadata.Object) (g grant) {
 		widen(&g.Edit, &g.editReach, entry.AllowEdit, entry.WriteScope, modifyAll)
 		widen(&g.Delete, &g.deleteReach, entry.AllowDelete, entry.WriteScope, modifyAll)
 		g.Create = g.Create || entry.AllowCreate
-		g.Export = g.Export || entry.AllowExport
 		g.Transfer = g.Transfer || entry.AllowTransfer || modifyAll
 	}
 	required := def.RequiredPermissions
@@ -52,7 +51,6 @@ func (w *walk) grant(def *metadata.Object) (g grant) {
 	g.Create = g.Create && w.Has(required.Create...)
 	g.Edit = g.Edit && w.Has(required.Update...)
 	g.Delete = g.Delete && w.Has(required.Delete...)
-	g.Export = g.Export && g.Read
 	return g
 }
 
@@ -80,7 +78,7 @@ func (w *walk) rows(name string) *Object {
 			o.ReadRows = nil
 		}
 	case w.user.Admin:
-		*o = Object{Create: true, Read: true, Edit: true, Delete: true, Export: true, Transfer: true}
+		*o = Object{Create: true, Read: true, Edit: true, Delete: true, Transfer: true}
 	case def != nil:
 		*o = w.granted(def)
 	}
