@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records"
@@ -50,10 +51,19 @@ func (v *visit) listButtons(o *object, l list) (buttons []button) {
 			buttons = append(buttons, v.actionButton(action, ""))
 		}
 	}
-	if o.offers("create") && o.Def.UserActions.Create.Enabled.On() && l.AddRecord.Enabled.On() {
-		buttons = append(buttons, button{Label: "New " + o.Label, Icon: "plus", Class: "primary", URL: address(appRoot+"/create/"+o.Name, "form", l.AddRecord.FormView)})
+	if l.AddRecord.Enabled.On() {
+		buttons = append(buttons, v.createButton(o, button{Label: "New " + o.Label, Class: "primary"}, "form", l.AddRecord.FormView)...)
 	}
 	return buttons
+}
+
+// createButton makes b lead to the form for a new record, with some parameters, if the visitor may use it.
+func (v *visit) createButton(o *object, b button, params ...string) []button {
+	if v.inert || !o.offers("create") || !o.Def.UserActions.Create.Enabled.On() {
+		return nil
+	}
+	b.Icon, b.URL = "plus", address(appRoot+"/create/"+o.Name, params...)
+	return v.underConditions(b, o.Compiled.Buttons["create"], nil)
 }
 
 // standardButton returns the edit or delete button of a record, if the visitor may use it now.
@@ -71,7 +81,16 @@ func (v *visit) standardButton(name string, o *object, record *records.Record, f
 	if may, err := v.data.Allows(op, record); !may {
 		return nil, err
 	}
-	return []button{b}, nil
+	return v.underConditions(b, o.Compiled.Buttons[name], record), nil
+}
+
+// underConditions hides or disables a standard button as the object's userActions say.
+func (v *visit) underConditions(b button, conditions check.CompiledButton, record any) []button {
+	if !v.shows(record, conditions.VisibleWhen) {
+		return nil
+	}
+	b.Disabled, _ = v.test(record, conditions.DisabledWhen)
+	return []button{b}
 }
 
 func isStandard(name string) bool { return name == "edit" || name == "delete" }

@@ -64,7 +64,7 @@ func (o *object) layOut(form *check.CompiledForm) *layout {
 		group := byKey[def.Group]
 		s := &section{
 			Label: def.Label.Or(string(group.Label)), Description: def.Description.Or(string(group.Description)),
-			Columns: cmp.Or(int(def.Columns), int(form.Columns), defaultColumns), when: []*expr.Program{when, o.groupVisibleWhen(def.Group)},
+			Columns: cmp.Or(int(def.Columns), int(form.Columns), defaultColumns), when: []*expr.Program{when, o.Compiled.GroupVisibleWhen[def.Group]},
 		}
 		for _, settings := range def.Fields {
 			l.place(s, settings, form.FieldVisibleWhen[settings.Field])
@@ -107,7 +107,7 @@ func (o *object) fieldGroups() (groups []metadata.FieldGroup, members map[string
 func (l *layout) addRest(fields []*metadata.Field) {
 	rest := &section{Label: "More", Columns: defaultColumns}
 	for _, f := range fields {
-		l.place(rest, metadata.FormField{Field: f.Name}, l.object.groupVisibleWhen(f.Group))
+		l.place(rest, metadata.FormField{Field: f.Name}, l.object.Compiled.GroupVisibleWhen[f.Group])
 	}
 	l.add(rest)
 }
@@ -129,5 +129,3 @@ func (l *layout) place(s *section, settings metadata.FormField, when *expr.Progr
 		s.fields = append(s.fields, placedField{cmp.Or(l.object.Compiled.Fields[f.Name], &check.CompiledField{Field: f}), settings, when})
 	}
 }
-
-func (o *object) groupVisibleWhen(key string) *expr.Program { return nil }

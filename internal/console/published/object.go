@@ -2,18 +2,15 @@ package published
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/rights"
-	"github.com/draftgate/draftgate/internal/value"
 )
 
 // object is an object as the visitor meets it.
@@ -158,33 +155,4 @@ func (o *object) form(key string) *check.CompiledForm {
 		return empty
 	}
 	return cmp.Or(o.compiledView.Forms[strings.TrimPrefix(key, o.Name+".")], o.compiledView.DefaultForm(), empty)
-}
-
-func (v *visit) env(record any) *expr.Env {
-	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.rights.User()}, Now: v.data.Now, Follow: v.data.Follow}
-}
-
-var errHiddenRecord = errors.New("the record behind a lookup is hidden")
-
-// followOrFail makes a condition fail where the user cannot see what decides it.
-func (v *visit) followOrFail(object, id string) (value.Row, error) {
-	row, err := v.data.Follow(object, id)
-	if row == nil {
-		return nil, cmp.Or(err, errHiddenRecord)
-	}
-	return row, nil
-}
-
-// shows evaluates the conditions that decide whether something is shown. One that
-// is nil does not hide it, nor does one that fails: hiding is no protection.
-func (v *visit) shows(record any, conditions ...*expr.Program) bool {
-	return !slices.ContainsFunc(conditions, func(condition *expr.Program) bool {
-		if condition == nil {
-			return false
-		}
-		env := v.env(record)
-		env.Follow = v.followOrFail
-		holds, err := condition.Test(env)
-		return !holds && err == nil
-	})
 }

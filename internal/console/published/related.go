@@ -16,9 +16,10 @@ const relatedRows = 10
 
 // relatedList is the first records that point to one record through one field.
 type relatedList struct {
-	Title, Total   string
-	Grid           *grid
-	AllURL, AddURL string
+	Title, Total string
+	Grid         *grid
+	AllURL       string
+	Add          []button
 }
 
 func (v *visit) relatedLists(parent *object, record *records.Record) (lists []relatedList, err error) {
@@ -70,9 +71,7 @@ func (v *visit) relatedList(parent, child *object, link *metadata.Field, id stri
 	if found.HasMore {
 		related.AllURL = address(child.URL, "is."+link.Name, id)
 	}
-	if !v.inert && child.offers("create") && child.Def.UserActions.Create.Enabled.On() {
-		related.AddURL = address(appRoot+"/create/"+child.Name, inputPrefix+link.Name, id, "back", parent.recordURL(id))
-	}
+	related.Add = v.createButton(child, button{Label: "Add", Class: "small"}, inputPrefix+link.Name, id, "back", parent.recordURL(id))
 	return related, nil
 }
 

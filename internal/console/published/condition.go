@@ -1,0 +1,45 @@
+package published
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/value"
+)
+
+func (v *visit) env(record any) *expr.Env {
+	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.rights.User()}, Now: v.data.Now, Follow: v.data.Follow}
+}
+
+var errHiddenRecord = errors.New("the record behind a lookup is hidden")
+
+// followOrFail makes a condition fail where the user cannot see what decides it.
+func (v *visit) followOrFail(object, id string) (value.Row, error) {
+	row, err := v.data.Follow(object, id)
+	if row == nil {
+		return nil, cmp.Or(err, errHiddenRecord)
+	}
+	return row, nil
+}
+
+// shows evaluates the conditions that decide whether something is shown. One that
+// is nil does not hide it, nor does one that fails: hiding is no protection.
+func (v *visit) shows(record any, conditions ...*expr.Program) bool {
+	return !slices.ContainsFunc(conditions, func(condition *expr.Program) bool {
+		holds, known := v.test(record, condition)
+		return known && !holds
+	})
+}
+
+// test evaluates a condition as the visitor. The outcome of one that is nil or fails is not known.
+func (v *visit) test(record any, condition *expr.Program) (holds, known bool) {
+	if condition == nil {
+		return false, false
+	}
+	env := v.env(record)
+	env.Follow = v.followOrFail
+	holds, err := condition.Test(env)
+	return holds && err == nil, err == nil
+}
