@@ -2,7 +2,6 @@
 package storage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,26 +38,13 @@ func (l Location) Open(ctx context.Context) (store.Store, error) {
 
 // OpenExisting is Open for a command that must not mistake a wrong folder or database for an empty deployment.
 func (l Location) OpenExisting(ctx context.Context) (store.Store, error) {
-	missing := errors.New("there is no store in that database; name the server's with --database-url")
-	if l.DatabaseURL == "" {
-		missing = fmt.Errorf("there is no store in %s; name the server's folder with --data", l.Data)
-		if _, err := os.Stat(l.storeFile()); errors.Is(err, fs.ErrNotExist) {
-			return nil, missing
-		}
+	if l.DatabaseURL != "" {
+		return postgres.OpenExisting(ctx, l.DatabaseURL)
 	}
-	db, err := l.Open(ctx)
-	if err != nil {
-		return nil, err
+	if _, err := os.Stat(l.storeFile()); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no store in %s; name the server's folder with --data", l.Data)
 	}
-	keys := 0
-	err = db.View(ctx, func(tx store.Reader) error {
-		keys = 0
-		return tx.Scan(store.Range{Expect: 2}, func(_, _ []byte) bool { keys++; return keys < 2 })
-	})
-	if err != nil || keys < 2 { // a store that was never served holds only its format
-		return nil, errors.Join(cmp.Or(err, missing), db.Close())
-	}
-	return db, nil
+	return bolt.Open(l.storeFile())
 }
 
 // generatedKey is where a database, and a backup, hold the key that was generated

@@ -19,11 +19,13 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-const schema = `
+const createTables = `
 SELECT pg_advisory_xact_lock(hashtext('draftgate schema'));
 CREATE TABLE IF NOT EXISTS draftgate_kv (k bytea PRIMARY KEY, v bytea NOT NULL);
 CREATE TABLE IF NOT EXISTS draftgate_epoch (one boolean PRIMARY KEY DEFAULT true CHECK (one), epoch bigint NOT NULL);
 INSERT INTO draftgate_epoch (epoch) VALUES (0) ON CONFLICT DO NOTHING;`
+
+const requireTables = `SELECT FROM draftgate_kv LIMIT 0`
 
 // optimisticAttempts is how often a writer races others before it locks them out, so that none starves.
 const optimisticAttempts = 2
@@ -56,7 +58,14 @@ func (s *Store) countRoundTrip(start time.Time) {
 }
 
 // Open connects, and creates the tables in a database that has none. No error holds the password.
-func Open(ctx context.Context, url string) (*Store, error) {
+func Open(ctx context.Context, url string) (*Store, error) { return open(ctx, url, createTables) }
+
+// OpenExisting is Open that refuses a database without the tables, and leaves it as it is.
+func OpenExisting(ctx context.Context, url string) (*Store, error) {
+	return open(ctx, url, requireTables)
+}
+
+func open(ctx context.Context, url, setUp string) (*Store, error) {
 	cfg, err := pgconn.ParseConfig(url)
 	if err != nil {
 		// pgx quotes the URL, and cannot always tell which part of a malformed one is the password.
@@ -87,20 +96,23 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{pool: pool}
-	if err := s.prepare(ctx, cfg); err != nil {
+	if err := s.prepare(ctx, cfg, setUp); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("cannot open the database: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return s, nil
 }
 
-func (s *Store) prepare(ctx context.Context, cfg *pgconn.Config) error {
+func (s *Store) prepare(ctx context.Context, cfg *pgconn.Config, setUp string) error {
 	conn, err := pgconn.ConnectConfig(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	defer disconnect(conn)
-	if err := conn.Exec(ctx, schema).Close(); err != nil {
+	if err := conn.Exec(ctx, setUp).Close(); err != nil {
+		if database, ok := errors.AsType[*pgconn.PgError](err); ok && database.Code == undefinedTable {
+			return errors.New("there is no store in it; name the server's database with --database-url")
+		}
 		return err
 	}
 	return s.Update(ctx, func(tx store.Writer) error {
@@ -197,5 +209,6 @@ func (s *Store) retry(ctx context.Context, attempt func(conflicts int) (*transac
 const (
 	serializationFailure = "40001"
 	deadlock             = "40P01"
+	undefinedTable       = "42P01"
 	diskFull             = "53100"
 )

@@ -35,6 +35,21 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	}
 }
 
+func TestOpenExistingMakesNoStore(t *testing.T) {
+	url := storetest.PostgresURL(t)
+	for range 2 {
+		if _, err := postgres.OpenExisting(t.Context(), url); err == nil || !strings.Contains(err.Error(), "there is no store") {
+			t.Fatalf("got %v", err)
+		}
+	}
+	open(t, url)
+	db, err := postgres.OpenExisting(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = db.Close()
+}
+
 func TestRequestConfirmsCopiesInOneRoundTrip(t *testing.T) {
 	db := open(t, storetest.PostgresURL(t))
 	request := func() int64 {
