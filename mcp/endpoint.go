@@ -16,9 +16,6 @@ import (
 	"github.com/draftgate/draftgate/tools"
 )
 
-// Path is where the endpoint is served.
-const Path = "/api/v1/mcp"
-
 // Config holds the endpoint's settings; its tags make them flags of the serve command.
 type Config struct {
 	Enabled     bool     `name:"mcp" default:"true" negatable:"" env:"OS_MCP_SERVER_ENABLED,DRAFTGATE_MCP" help:"Serve MCP."`
@@ -59,7 +56,7 @@ func (e *Endpoint) Routes(mux *web.Mux) {
 		mux.HandleFunc(s.path, serve)
 		mux.HandleFunc(s.path+"/{$}", serve)
 	}
-	mux.HandleFunc("GET "+Path+"/skill", e.serveSkill)
+	mux.HandleFunc("GET "+web.MCPPath+"/skill", e.serveSkill)
 }
 
 func (e *Endpoint) serve(s *surface, w http.ResponseWriter, r *http.Request) {

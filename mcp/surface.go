@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/skill"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/tools"
@@ -30,7 +31,7 @@ type surface struct {
 }
 
 func (e *Endpoint) surfaces() []*surface {
-	all := []*surface{{agent: skill.Both, path: Path}, {agent: skill.Ask, path: Path + "/ask"}, {agent: skill.Build, path: Path + "/build"}}
+	all := []*surface{{agent: skill.Both, path: web.MCPPath}, {agent: skill.Ask, path: web.MCPPath + "/ask"}, {agent: skill.Build, path: web.MCPPath + "/build"}}
 	for _, s := range all {
 		s.Endpoint, s.transport = e, sync.OnceValue(s.newTransport)
 	}
@@ -108,9 +109,9 @@ func (s *surface) find(ctx context.Context, p *access.Principal, name string) (*
 // decline stands in for a tool that the surface lacks, and says where it is served.
 func (s *surface) decline(live *catalog.Catalog, p *access.Principal, tool *tools.Tool) *tools.Tool {
 	other := map[skill.Surface]skill.Surface{skill.Ask: skill.Build, skill.Build: skill.Ask}[s.agent]
-	where := "the main endpoint, " + s.cfg.PublicURL + Path
+	where := "the main endpoint, " + s.cfg.PublicURL + web.MCPPath
 	if skill.AnyHasTool(skill.For(live, other, p), tool.Name) {
-		where = "the " + string(other) + " agent, " + s.cfg.PublicURL + Path + "/" + string(other)
+		where = "the " + string(other) + " agent, " + s.cfg.PublicURL + web.MCPPath + "/" + string(other)
 	}
 	declined := *tool
 	declined.Call = func(context.Context, *access.Principal, []byte) (jsontext.Value, error) {
