@@ -132,6 +132,10 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 				fields := list(100, padded(`"f#":{"type":"text","description":"~"}`, "x", 645))
 				return `{"items":[` + list(size/(64*kib), `{"type":"object","name":"o#","definition":{"label":"Object","fields":{`+fields+`}}}`) + `]}`
 			})},
+		"an import of short fields": {below: 499, above: 2900, refusal: "1,000,000", most: usage{1300, bulk.cpu},
+			try: post("/import", func(size int) string {
+				return `{"items":[` + list(size, `{"type":"object","name":"o#","definition":{"fields":{`+list(1000, `"f#":{"type":"text"}`)+`}}}`) + `]}`
+			})},
 		"JSON's levels": {below: 64, above: 1_000_000, refusal: "64 levels", most: small,
 			try: storeJSON(func(size int) string { return strings.Repeat("[", size-1) + strings.Repeat("]", size-1) })},
 		"a number's length": {below: 100, above: 3_000_000, refusal: "100 characters", most: small,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,12 +28,23 @@ const (
 	StatePublished State = "published"
 )
 
-// DescribeType says how to write a type of item.
-func (s *Service) DescribeType(_ context.Context, p *access.Principal, in guide.Request) (*guide.Page, error) {
+// encodedPages holds the JSON of each *guide.Page, which never changes while the server runs.
+var encodedPages sync.Map
+
+// DescribeType returns an encoded guide.Page, which says how to write a type of item.
+func (s *Service) DescribeType(_ context.Context, p *access.Principal, in guide.Request) (jsontext.Value, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
 	}
-	return guide.Describe(in)
+	page, err := guide.Describe(in)
+	if err != nil {
+		return nil, err
+	}
+	known, ok := encodedPages.Load(page)
+	if !ok {
+		known, _ = encodedPages.LoadOrStore(page, encode(page, nil))
+	}
+	return known.(encoded).result()
 }
 
 // DescribeInput names an item, or a part of one.

@@ -56,6 +56,8 @@ func TestDescribeObjectFollowsDraftsAndPublishing(t *testing.T) {
 	f.Publish()
 	f.has(f.call("describe_object", arguments), "fields.5.name", "urgent", "draft", "")
 	f.has(f.call("list_objects", `{}`), "objects.#.state", `["published","published","published"]`)
+	f.Delete("object", "memo")
+	f.has(f.call("list_objects", `{}`), "objects.#.[name,draft.op]", `[["memo","delete"],["person"],["ticket"]]`)
 }
 
 func TestMemberSeesOnlyTheSchemaThatTheirRightsReach(t *testing.T) {

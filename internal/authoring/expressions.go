@@ -57,7 +57,7 @@ func (s *Service) ValidateExpression(ctx context.Context, p *access.Principal, i
 	}
 	object := v.Object(in.ObjectName)
 	if object == nil {
-		return nil, problem.Refuse(problem.NotFound, "objectName", "there is no object %s that you may use; %s", problem.Quote(in.ObjectName), problem.Suggest(in.ObjectName, v.names()))
+		return nil, v.noObject(in.ObjectName)
 	}
 	verdict := &ExpressionVerdict{InScope: ExpressionScope{Dialect: "cel", Functions: expr.FunctionNames()}}
 	verdict.InScope.Fields = slices.Collect(object.FieldNames())

@@ -129,7 +129,7 @@ func (st *staging) addFiles(tx store.Writer, pkg *filePackage) (errs problem.Lis
 	}
 	st.packageID = id
 	for _, key := range slices.SortedFunc(maps.Keys(wanted), metadata.Key.Compare) {
-		if err := st.add(&edit{key: key, raw: wanted[key]}); err != nil {
+		if err := st.add(&edit{key: key, raw: wanted[key], inBulk: true}); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package authoring
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -13,8 +14,14 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// maxImportItems bounds an import's memory, which follows the number of items more than their size.
-const maxImportItems = 50_000
+// An import's memory follows the number of its items, and of the parts in them,
+// rather than its bytes: a field, a column or an operand takes up to a hundred times its text.
+const (
+	maxImportItems = 50_000
+	maxImportParts = 1_000_000
+	// partMarks are the characters of which each stands for a part, in JSON or in an expression.
+	partMarks = ",{[(+-*/%&|<>=?"
+)
 
 // Item is one definition in an import or export.
 type Item struct {
@@ -195,6 +202,11 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 			errs = append(errs, about(given.Key(), problems)...)
 		}
 	}
+	if parts := changedParts(snap, items); parts > maxImportParts {
+		errs = problem.List{problem.New(problem.TooLarge, "items",
+			"the new and changed items have %d parts, counting each comma, opening bracket and operator, and one import takes 1,000,000; import them in several steps, objects first", parts)}
+		return nil, nil, errs
+	}
 	if in.SkipUnsupported {
 		var left []catalog.LeftOut
 		items, left = snap.DraftView().Prune(items)
@@ -206,6 +218,19 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: revisions[item.Key], inBulk: true})
 	}
 	return edits, skipped, errs
+}
+
+// changedParts counts the parts of the items that would have to be compiled.
+func changedParts(snap *catalogstore.Snapshot, items []catalog.Item) (parts int) {
+	for _, item := range items {
+		if bytes.Equal(snap.Current(item.Key).Raw, item.Raw) {
+			continue
+		}
+		for _, mark := range []byte(partMarks) {
+			parts += bytes.Count(item.Raw, []byte{mark})
+		}
+	}
+	return parts
 }
 
 // imported is the answer for a staging of many edits.

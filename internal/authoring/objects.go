@@ -55,13 +55,24 @@ func (v schemaView) hiddenFields(object string) (hidden []string) {
 
 // names yields the objects that the view holds, in order.
 func (v schemaView) names() iter.Seq[string] {
-	names := slices.Collect(v.snap.Live.Names(metadata.TypeObject))
 	if v.rights != nil {
-		return slices.Values(slices.DeleteFunc(names, func(name string) bool { return !v.reaches(name) }))
+		return slices.Values(slices.DeleteFunc(slices.Collect(v.snap.Live.Names(metadata.TypeObject)), func(name string) bool { return !v.reaches(name) }))
 	}
-	names = slices.AppendSeq(names, v.snap.DraftView().Names(metadata.TypeObject))
+	names := slices.Collect(v.snap.DraftView().Names(metadata.TypeObject))
+	for draft := range v.snap.DraftsAfter(objectKey("")) {
+		if draft.Type != metadata.TypeObject {
+			break
+		}
+		if draft.Raw == nil { // it stays listed until its deletion is published
+			names = append(names, draft.Name)
+		}
+	}
 	slices.Sort(names)
-	return slices.Values(slices.Compact(names))
+	return slices.Values(names)
+}
+
+func (v schemaView) noObject(name string) error {
+	return problem.Refuse(problem.NotFound, "objectName", "there is no object %s that you may use; %s", problem.Quote(name), problem.Suggest(name, v.names()))
 }
 
 func objectKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeObject, Name: name} }
@@ -171,7 +182,7 @@ func (s *Service) DescribeObject(ctx context.Context, p *access.Principal, in Ob
 		drafted = v.snap.DraftView().Object(in.ObjectName)
 	}
 	if live == nil && drafted == nil {
-		return nil, problem.Refuse(problem.NotFound, "objectName", "there is no object %s that you may use; %s", problem.Quote(in.ObjectName), problem.Suggest(in.ObjectName, v.names()))
+		return nil, v.noObject(in.ObjectName)
 	}
 	hidden := v.hiddenFields(in.ObjectName)
 	build := func() encoded {

@@ -57,7 +57,7 @@ type edit struct {
 	ifRevision string
 	// merges is set for a patch, which builds on other writers' work and so cannot lose it.
 	merges bool
-	// inBulk is set for an import, which may carry along, unchanged, items that its writer may not edit.
+	// inBulk is set for an import or a file package, which may carry along, unchanged, items that its writer may not edit.
 	inBulk bool
 	// discards is set when the edit only drops the draft.
 	discards bool
@@ -105,10 +105,10 @@ func (st *staging) add(e *edit) (err error) {
 		return err
 	}
 	e.before = current.Raw
-	if !bytes.Equal(e.before, e.raw) {
+	if e.before != nil || !e.inBulk { // an import does not list the keys of a new item
 		e.changes = diff.Changes(e.before, e.raw)
-		e.changed = len(e.changes) > 0 || (e.before == nil) != (e.raw == nil)
 	}
+	e.changed = len(e.changes) > 0 || (e.before == nil) != (e.raw == nil)
 	if st.by != nil && (e.changed || !e.inBulk) {
 		conflict := st.conflict(e)
 		if conflict != nil && st.showsDrift {

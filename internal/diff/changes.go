@@ -50,8 +50,8 @@ func Changes(before, after jsontext.Value) []Change {
 	if bytes.Equal(before, after) {
 		return nil
 	}
-	old, errOld := parse(before)
-	next, errNew := parse(after)
+	old, errOld := skim(before)
+	next, errNew := skim(after)
 	var c comparer
 	root := make([]string, 0, 16) // shared by all paths, which report copies
 	switch {
@@ -82,8 +82,8 @@ func Paths(changes []Change) []string {
 // item shows each of its fields, nodes or widgets as a change of its own.
 func skeleton(definition *node) *node {
 	empty := newObject()
-	for _, key := range definition.keys {
-		member := definition.members[key]
+	for _, key := range definition.open().keys {
+		member := definition.members[key].open()
 		switch {
 		case slices.Contains(orderedKeys, key) && len(member.keys) > 0:
 			empty.set(key, newObject())
@@ -98,7 +98,7 @@ func skeleton(definition *node) *node {
 // unless each element has a name of its own.
 func byName(array *node) *node {
 	named := newObject()
-	for _, element := range array.elements {
+	for _, element := range array.open().elements {
 		name := element.name()
 		if name == "" || len(name) > maxNameBytes || named.members[name] != nil {
 			return nil
@@ -142,12 +142,11 @@ func (c *comparer) compare(at []string, before, after *node) {
 		c.report(at, Added, nil, after)
 	case after == nil:
 		c.report(at, Removed, before, nil)
+	case before.literal != "" && before.literal == after.literal:
 	case c.coarse && len(at) > 0:
-		if !bytes.Equal(before.json(), after.json()) {
-			c.report(at, Replaced, before, after)
-		}
+		c.report(at, Replaced, before, after)
 	case before.isObject() && after.isObject():
-		c.members(at, before, after, len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
+		c.members(at, before.open(), after.open(), len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
 	case before.isArray() && after.isArray():
 		if old, next := byName(before), byName(after); old != nil && next != nil {
 			c.members(at, old, next, true)
@@ -183,7 +182,7 @@ func nameList(names []string) *node {
 	list := &node{kind: '['}
 	for _, name := range names {
 		literal, _ := jsontext.AppendQuote(nil, name) // parsed text is valid UTF-8
-		list.elements = append(list.elements, &node{kind: '"', literal: literal})
+		list.elements = append(list.elements, &node{kind: '"', literal: string(literal)})
 	}
 	return list
 }

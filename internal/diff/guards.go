@@ -72,20 +72,50 @@ func readByPolicies(c Catalog, object string) (names []string) {
 	return names
 }
 
-// fieldsInPolicies notes each field that comes to mean something else while a row policy or
-// sharing rule reads it: directly, through formulas, or through another object's formula or summary.
-func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
-	read := readByPolicies(v.Live, v.Name)
-	for key := range v.Live.Dependents(metadata.Key{Type: metadata.TypeObject, Name: v.Name}) {
-		if other, ok := v.Live.Definition(key).(*metadata.Object); ok {
-			for _, name := range withSources(other, readByPolicies(v.Live, key.Name)) {
-				if field := orZero(other.Field(name)); field.FollowsLookups || field.SummaryOperations != nil {
-					read = append(read, sourcesOf(field)...)
+// readsOtherRecords reports whether a field is computed from records besides its own.
+func readsOtherRecords(field *metadata.Field) bool {
+	return field.FollowsLookups || field.SummaryOperations != nil
+}
+
+// computingFrom returns an object, and all whose formulas and summaries may draw on it in any number of steps.
+func computingFrom(c Catalog, name string) []*metadata.Object {
+	objects, seen := []*metadata.Object{orZero(lookup[metadata.Object](c, metadata.TypeObject, name))}, map[string]bool{name: true}
+	for i := 0; i < len(objects); i++ {
+		for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: objects[i].Name}) {
+			if key.Type != metadata.TypeObject || seen[key.Name] {
+				continue
+			}
+			seen[key.Name] = true
+			other := orZero(lookup[metadata.Object](c, key.Type, key.Name))
+			if slices.ContainsFunc(slices.Collect(other.AllFields()), readsOtherRecords) {
+				objects = append(objects, other)
+			}
+		}
+	}
+	return objects
+}
+
+// readFromAfar returns the names that row policies and sharing rules may read in
+// an object by way of formulas and summaries over other records.
+func readFromAfar(c Catalog, object string) (names []string) {
+	objects, followed := computingFrom(c, object), map[*metadata.Field]bool{}
+	for found := -1; found < len(followed); {
+		found = len(followed)
+		for _, other := range objects {
+			for _, name := range withSources(other, append(readByPolicies(c, other.Name), names...)) {
+				if field := other.Field(name); field != nil && readsOtherRecords(field) && !followed[field] {
+					followed[field], names = true, append(names, sourcesOf(field)...)
 				}
 			}
 		}
 	}
-	for _, name := range withSources(v.After, read) {
+	return names
+}
+
+// fieldsInPolicies notes each field that comes to mean something else while a row policy or
+// sharing rule reads it: directly, through formulas, or through other objects' formulas and summaries.
+func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
+	for _, name := range withSources(v.After, append(readByPolicies(v.Live, v.Name), readFromAfar(v.Live, v.Name)...)) {
 		field, _ := v.After.Fields.Get(name)
 		if field == nil {
 			continue

@@ -131,12 +131,15 @@ func (p *patcher) transfer(operation Operation) error {
 	}
 	value := source.value()
 	if operation.Op == "copy" {
+		if value.deeperThan(shape.MaxDepth) {
+			return tooDeep("from")
+		}
 		raw := value.json()
 		if p.copied += len(raw); p.copied > maxCopiedBytes {
 			return problem.Refuse(problem.TooLarge, "from", "the patch copies more than the 1 MiB that an item may hold; copy less")
 		}
 		if value, err = parse(raw); err != nil {
-			return tooDeep("from") // nothing else can be wrong with what was just encoded
+			return err
 		}
 		return p.add(operation.Path, value)
 	}

@@ -3,19 +3,23 @@
 package diff
 
 import (
-	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
+	"github.com/tidwall/gjson"
 )
 
 // node is a JSON value that remembers the order of its keys and how its
 // numbers and strings were spelt.
 type node struct {
-	kind     jsontext.Kind
-	literal  jsontext.Value // a scalar as written
-	text     string         // a string's content, or a number's spelling
+	kind jsontext.Kind
+	// literal is the value as written. An object or array that may be edited has none.
+	literal string
+	text    string // a string's content, or a number's spelling
+	// closed is set for an object or array whose parts below have yet to be read from literal.
+	closed   bool
 	keys     []string
 	members  map[string]*node
 	elements []*node
@@ -26,56 +30,63 @@ func newObject() *node { return &node{kind: '{', members: map[string]*node{}} }
 func (n *node) isObject() bool { return n != nil && n.kind == '{' }
 func (n *node) isArray() bool  { return n != nil && n.kind == '[' }
 
+var errMalformed = errors.New("it is not valid JSON")
+
+// skim returns a value to be compared, whose parts are read only where open is called.
+func skim(raw jsontext.Value) (*node, error) {
+	if !raw.IsValid() {
+		return nil, errMalformed
+	}
+	return nodeOf(gjson.ParseBytes(raw)), nil
+}
+
+// parse returns a value to be edited.
 func parse(raw jsontext.Value) (*node, error) {
-	return read(jsontext.NewDecoder(bytes.NewBuffer(raw)))
+	n, err := skim(raw)
+	if err == nil {
+		n.openAll()
+	}
+	return n, err
 }
 
-func read(dec *jsontext.Decoder) (*node, error) {
-	kind := dec.PeekKind()
-	if kind != '{' && kind != '[' {
-		return readScalar(dec)
+func nodeOf(v gjson.Result) *node {
+	n := &node{kind: jsontext.Kind(v.Raw[0]), literal: v.Raw, text: v.Str, closed: v.Type == gjson.JSON}
+	if v.Type == gjson.Number {
+		n.kind, n.text = '0', v.Raw
 	}
-	if _, err := dec.ReadToken(); err != nil {
-		return nil, err
+	return n
+}
+
+// open reads the members or elements of a closed node, and returns it.
+func (n *node) open() *node {
+	if !n.closed {
+		return n
 	}
-	n := &node{kind: kind}
-	if kind == '{' {
-		n = newObject()
+	if n.closed = false; n.isObject() {
+		n.members = map[string]*node{}
 	}
-	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-		var key string
-		if kind == '{' {
-			token, err := dec.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			key = token.String()
-		}
-		child, err := read(dec)
-		if err != nil {
-			return nil, err
-		}
-		if kind == '{' {
-			n.set(key, child)
+	gjson.Parse(n.literal).ForEach(func(key, v gjson.Result) bool {
+		if n.isObject() {
+			n.set(key.Str, nodeOf(v))
 		} else {
-			n.elements = append(n.elements, child)
+			n.elements = append(n.elements, nodeOf(v))
 		}
-	}
-	_, err := dec.ReadToken()
-	return n, err
+		return true
+	})
+	return n
 }
 
-func readScalar(dec *jsontext.Decoder) (*node, error) {
-	raw, err := dec.ReadValue()
-	if err != nil {
-		return nil, err
+func (n *node) openAll() {
+	if !n.closed {
+		return
 	}
-	n := &node{kind: raw.Kind(), literal: raw.Clone()}
-	if n.kind == '"' {
-		raw, err = jsontext.AppendUnquote(nil, raw)
+	n.open().literal = ""
+	for _, member := range n.members {
+		member.openAll()
 	}
-	n.text = string(raw)
-	return n, err
+	for _, element := range n.elements {
+		element.openAll()
+	}
 }
 
 // set gives a member a value. A new member goes last.
@@ -100,8 +111,10 @@ func (n *node) json() jsontext.Value {
 }
 
 func (n *node) appendTo(dst []byte) []byte {
-	switch n.kind {
-	case '{':
+	switch {
+	case n.literal != "":
+		return append(dst, n.literal...)
+	case n.isObject():
 		dst = append(dst, '{')
 		for i, key := range n.keys {
 			if i > 0 {
@@ -111,17 +124,15 @@ func (n *node) appendTo(dst []byte) []byte {
 			dst = n.members[key].appendTo(append(dst, ':'))
 		}
 		return append(dst, '}')
-	case '[':
-		dst = append(dst, '[')
-		for i, element := range n.elements {
-			if i > 0 {
-				dst = append(dst, ',')
-			}
-			dst = element.appendTo(dst)
-		}
-		return append(dst, ']')
 	}
-	return append(dst, n.literal...)
+	dst = append(dst, '[')
+	for i, element := range n.elements {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = element.appendTo(dst)
+	}
+	return append(dst, ']')
 }
 
 // equal compares by value: key order and the spelling of numbers do not count.
@@ -129,6 +140,7 @@ func (n *node) equal(other *node) bool {
 	if other == nil || n.kind != other.kind {
 		return false
 	}
+	n, other = n.open(), other.open()
 	switch n.kind {
 	case '{':
 		return len(n.keys) == len(other.keys) &&
@@ -158,7 +170,7 @@ func (n *node) nameBy(key string) string {
 	if n.kind == '"' && key == "value" {
 		return n.text
 	}
-	if member := n.members[key]; member != nil && (member.kind == '"' || member.kind == '0') {
+	if member := n.open().members[key]; member != nil && (member.kind == '"' || member.kind == '0') {
 		return member.text
 	}
 	return ""
@@ -166,7 +178,7 @@ func (n *node) nameBy(key string) string {
 
 // name returns the name under which an element appears in a path, or "".
 func (n *node) name() string {
-	if n.members["operator"] != nil && n.nameBy("field") != "" {
+	if n.open().members["operator"] != nil && n.nameBy("field") != "" {
 		return n.nameBy("field") // a filter rule's value is an operand
 	}
 	for _, key := range nameKeys {
