@@ -166,12 +166,14 @@ func (a *action) env() *expr.Env {
 	return &expr.Env{Vars: vars, Now: a.data.Now, Follow: a.data.Follow}
 }
 
-// A condition that cannot be evaluated keeps the action from running.
-func (a *action) isVisible() bool {
-	if a.VisibleWhen == nil {
+func (a *action) isVisible() bool { return a.allows(a.VisibleWhen) }
+
+// allows reports whether a condition is absent or holds. One that cannot be evaluated does not.
+func (a *action) allows(condition *expr.Program) bool {
+	if condition == nil {
 		return true
 	}
-	holds, err := a.holds(a.VisibleWhen)
+	holds, err := a.holds(condition)
 	return holds && err == nil
 }
 
@@ -200,6 +202,9 @@ func (a *action) holds(condition *expr.Program) (bool, error) {
 func (a *action) questions() []question {
 	var questions []question
 	for _, input := range a.Inputs {
+		if !a.asks(input.VisibleWhen) {
+			continue
+		}
 		q := question{field: input.Field, help: input.Help}
 		if input.FromRow != "" && a.record != nil {
 			q.preset, _ = a.record.Field(input.FromRow)
@@ -209,13 +214,19 @@ func (a *action) questions() []question {
 		}
 		questions = append(questions, q)
 	}
-	if len(questions) > 0 || a.Kind() != metadata.ActionFlow {
+	if len(a.Inputs) > 0 || a.Kind() != metadata.ActionFlow {
 		return questions
 	}
 	object := a.data.Live.Objects().Object(a.ObjectName)
 	return slices.DeleteFunc(inputQuestions(a.data.Live.Flow(a.Target)), func(q question) bool {
 		return object != nil && (object.Field(q.field.Name) != nil || slices.Contains(idInputs(a.Action), q.field.Name))
 	})
+}
+
+// asks reports whether a parameter with this condition applies. Where there is
+// no record to decide by, as in a list of actions, it may.
+func (a *action) asks(visibleWhen *expr.Program) bool {
+	return a.record == nil && a.ObjectName != "" || a.allows(visibleWhen)
 }
 
 func inputQuestions(plan *flowplan.Plan) (questions []question) {

@@ -214,3 +214,18 @@ func TestAnActionEmbeddedInItsObjectRuns(t *testing.T) {
 	w.must(err)
 	w.equal("the message", result.Get("message").Str, "It is shut.")
 }
+
+func TestAParameterIsAskedOnlyWhereItIsVisible(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("f", `"variables":[{"name":"why","type":"text","isInput":true}],`, manual, "", write("a", "={why}")),
+		ticketAction("act", `"type":"flow","target":"f","params":[{"name":"why","type":"text","required":true,"visible":"record.amount > 10"}]`))
+	small, large := w.create("ticket", `{"subject":"a","amount":1}`), w.create("ticket", `{"subject":"b","amount":50}`)
+	for _, c := range []struct {
+		id, params string
+		code       problem.Code
+	}{{small, `{"why":"x"}`, problem.Invalid}, {small, `{}`, ""}, {large, `{}`, problem.Invalid}, {large, `{"why":"x"}`, ""}} {
+		_, err := w.runAction(w.admin, "act", c.id, c.params)
+		w.equal(c.params, problem.CodeOf(err), c.code)
+	}
+	w.wantNotes("= =x")
+}
