@@ -3,7 +3,8 @@
 
 const each = (selector, use) => document.querySelectorAll(selector).forEach(use);
 
-const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+// As the server writes dates and times, but in the reader's zone.
+const localTime = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 each("time[datetime$=Z]", time => {
   time.title = time.textContent;
   time.textContent = localTime.format(new Date(time.dateTime));
