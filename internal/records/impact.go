@@ -43,8 +43,6 @@ func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catal
 		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
 		_, remains := next.Item(metadata.Key{Type: metadata.TypeObject, Name: name})
 		switch drafted := next.Object(name); {
-		case c.before == nil && drafted != nil && drafted.Provisional(): // it has never had records
-			continue
 		case c.after == nil && (c.before == nil || remains && drafted == nil):
 			continue
 		case c.after == nil && drafted != nil:
