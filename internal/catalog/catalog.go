@@ -35,6 +35,7 @@ type edge struct{ on, by metadata.Key }
 // flows that its records start.
 const trigger metadata.Type = "trigger"
 
+// keyLess is Key.Compare for the trees, which spend much of their time in it.
 func keyLess(a, b metadata.Key) bool {
 	if a.Type != b.Type {
 		return a.Type < b.Type

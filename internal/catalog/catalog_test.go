@@ -145,3 +145,14 @@ func TestPruneLeavesOutWhatHasErrorsAndWhatNeedsIt(t *testing.T) {
 		t.Errorf("left out %v", left)
 	}
 }
+
+func TestALinkToAMissingObjectIsOneErrorUntilThatAppears(t *testing.T) {
+	mine := item("view", "ticket", `{"list":{"columns":[],"filter":[{"field":"agent","operator":"equals","value":"{current_user_id}"}]}}`)
+	c := Build(object("ticket", `"agent":{"type":"lookup","reference":"person"}`), mine)
+	if errs, _ := c.Findings(); len(errs) != 1 || errs[0].Type != "object" {
+		t.Errorf("want the lookup alone, got %v", errs)
+	}
+	if errs, _ := c.With(object("person", `"name":{"type":"text"}`)).Findings(); len(errs) != 1 || errs[0].Type != "view" {
+		t.Errorf("want the view, which compares a person with a user, got %v", errs)
+	}
+}

@@ -138,6 +138,9 @@ func unquoteFilters(filters shape.Object, object *metadata.Object) shape.Object 
 }
 
 func (a *appCheck) actionEntry(at problem.Path, call *metadata.NavAction) {
+	if a.Full() {
+		return
+	}
 	action, exists := a.anyAction(call.ActionName)
 	if !exists {
 		a.unknown(at.Key("actionName"), "action", call.ActionName, a.actionNames())

@@ -22,6 +22,7 @@ func TestDefaultsGiveStoredValues(t *testing.T) {
 	for definition, want := range map[string]string{
 		`{"type": "date", "defaultValue": "NOW()"}`:                                             "2027-05-01",
 		`{"type": "datetime", "defaultValue": "NOW()"}`:                                         "2027-05-01T12:00:00.000Z",
+		`{"type": "time", "defaultValue": "NOW()"}`:                                             "12:00:00",
 		`{"type": "user", "defaultValue": "current_user"}`:                                      "u1",
 		`{"type": "text", "defaultValue": "1 + 1"}`:                                             "1 + 1",
 		`{"type": "number", "defaultValue": 9007199254740993}`:                                  "9007199254740993",

@@ -211,6 +211,7 @@ func TestAccessMistakes(t *testing.T) {
 		{set, policy(`"object": "ticket", "using": "true", "positions": ["agents"]`), "rowLevelSecurity.one.positions.0", `did you mean "agent"?`},
 		{"position/agent", `{"permissionSets": ["agent"]}`, "permissionSets.0", `did you mean "agents"?`},
 		{"capability/manage_users", `{}`, "name", "built in"},
+		{"sharing_rule/queue", `{"sharedWith": {"type": "user"}}`, "sharedWith.type", "is a position"},
 		{"sharing_rule/queue", `{"condition": ""}`, "condition", "which records"},
 		{"sharing_rule/queue", `{"sharedWith": {"type": "field", "value": "team"}}`, "sharedWith.value", "needs a user field"},
 	}...)
@@ -409,4 +410,9 @@ func TestReferencesToActionsThatAreEmbedded(t *testing.T) {
 		errs, _ := app.With(catalog.Item{Key: keyOf(m.item), Raw: []byte(m.patch)}).Findings()
 		m.expectOnly(t, errs, problem.Invalid)
 	}
+}
+
+func TestASharingRuleThatSharesNothingNewIsAWarning(t *testing.T) {
+	_, warnings := build(t, ticket, `{"sharingModel": "public_read"}`).Findings()
+	mistake{item: "sharing_rule/queue", path: "object", message: "already gives everyone"}.expectOnly(t, warnings, problem.Invalid)
 }

@@ -52,19 +52,6 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 	return compiled
 }
 
-// Namespace warns of an object whose name does not belong to its package's namespace, which
-// may be empty. It is no error: an export mixes the objects of all packages, and they run alike.
-func Namespace(namespace, object string) (problems problem.List) {
-	switch {
-	case namespace == "":
-	case !strings.HasPrefix(object, namespace+"_"):
-		problems.Add(problem.Invalid, "name", "the package's namespace is %s, so its objects' names begin with that; use %s", namespace, problem.Quote(namespace+"_"+object))
-	case strings.Contains(object, "__"):
-		problems.Add(problem.Invalid, "name", "in a package with a namespace an object's name has no double underscore; use a single one")
-	}
-	return problems
-}
-
 func (c *Context) objectSupport(object *metadata.Object) {
 	if strings.HasPrefix(object.Name, "sys_") {
 		c.Errorf("name", "names that begin with sys_ are the platform's; use %s", problem.Quote(strings.TrimPrefix(object.Name, "sys_")))

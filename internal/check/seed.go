@@ -65,19 +65,6 @@ func Seed(c *Context, seed *metadata.Seed) *CompiledSeed {
 	return compiled
 }
 
-// namesake returns the object that a view or seed is named after, and which it may also name at a path.
-func (c *Context) namesake(name, itemType string, at problem.Path, written string) *metadata.Object {
-	switch {
-	case written == name || written != "" && !c.Exists(metadata.TypeObject, written) && c.Exists(metadata.TypeObject, name):
-		c.NeedObject(at, written)
-		return c.Object(name)
-	case written != "":
-		c.Errorf(at, "a %s is named after its object, and this one is named %s; use the same name for both", itemType, problem.Quote(name))
-		return nil
-	}
-	return c.NeedObject("name", name)
-}
-
 func (s *seedCheck) findKeyFields() {
 	names := s.seed.KeyFields()
 	if len(s.seed.ExternalID) == 0 && (s.object.Field(names[0]) == nil || s.HasUndecodedKey("")) {

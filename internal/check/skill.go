@@ -10,6 +10,9 @@ import (
 
 // Skill checks a skill.
 func Skill(c *Context, skill *metadata.Skill) {
+	if c.tooMany("tools", len(skill.Tools)) {
+		return
+	}
 	for i, entry := range skill.Tools {
 		c.tool(problem.Path("tools").Index(i), entry)
 	}
@@ -54,23 +57,4 @@ func (c *Context) tool(at problem.Path, entry string) {
 		}
 	}
 	c.unknown(at, "tool", entry, concat(slices.Values(metadata.BuiltinTools), actionTools))
-}
-
-// isPartial reports whether some of an action, or of the object that it is embedded in, could not be decoded.
-func (c *Context) isPartial(action *metadata.Action) bool {
-	if c.Exists(metadata.TypeAction, action.Name) {
-		return action.IsPartial()
-	}
-	object := c.Object(action.ObjectName)
-	return object == nil || object.IsPartial()
-}
-
-// Manifest checks a manifest.
-func Manifest(c *Context, manifest *metadata.Manifest) {
-	if manifest.DefaultDatasource != "" && manifest.DefaultDatasource != "default" {
-		c.Unsupportedf("defaultDatasource", "external data sources are not supported; leave this key out")
-	}
-	if manifest.Namespace == "sys" {
-		c.Errorf("namespace", "the namespace sys is the platform's; choose another")
-	}
 }

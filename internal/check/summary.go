@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -77,7 +75,7 @@ func (c *Context) awaitsChild(at problem.Path, name string) bool {
 		return false
 	}
 	nearest := problem.Nearest(name, c.Names(metadata.TypeObject))
-	if nearest != "" && levenshtein.ComputeDistance(name, nearest) <= 2 {
+	if metadata.IsSlip(name, nearest) {
 		return false
 	}
 	advice := "draft it, with a field that points to this object, before publishing"

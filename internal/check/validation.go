@@ -55,12 +55,7 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		key{"transitions", v.Transitions.Len() > 0}, key{"initialStates", v.InitialStates != nil},
 		key{"regex", v.Regex != ""}, key{"format", v.Format != ""}, key{"schema", v.Schema != nil},
 		key{"when", !v.When.IsZero()}, key{"then", v.Then != nil}, key{"otherwise", v.Otherwise != nil})
-	if v.Events != nil && len(v.Events) == 0 {
-		c.Warnf(at.Key("events"), "the rule applies to no write; leave this key out for both, or name insert or update")
-	}
-	if slices.Equal(v.Events, []metadata.WriteEvent{metadata.Insert}) && (v.Type == metadata.RuleScript || v.Type == metadata.RuleCrossField) && strings.Contains(v.Condition.Source, "previous.") {
-		c.Warnf(at.Key("events"), "the condition reads previous, which is null on insert; add update, or read record alone")
-	}
+	c.ruleEvents(at.Key("events"), v)
 	switch v.Type {
 	case metadata.RuleScript, metadata.RuleCrossField:
 		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(c, object), expr.Bool)
@@ -78,6 +73,15 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		rule.JSONSchema = c.jsonSchema(at.Key("schema"), v.Schema)
 	}
 	return rule
+}
+
+func (c *Context) ruleEvents(at problem.Path, v *metadata.Validation) {
+	switch {
+	case v.Events != nil && len(v.Events) == 0:
+		c.Warnf(at, "the rule applies to no write; leave this key out for both, or name insert or update")
+	case slices.Equal(v.Events, []metadata.WriteEvent{metadata.Insert}) && strings.Contains(v.Condition.Source, "previous."):
+		c.Warnf(at, "the condition reads previous, which is null on insert; add update, or read record alone")
+	}
 }
 
 func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {

@@ -81,6 +81,8 @@ func (c *Context) defaultValue(at problem.Path, field *metadata.Field, raw []byt
 	case v == nil:
 		return nil
 	case field.Kind() == metadata.KindOption:
+	case v == "NOW()" && field.Kind() == metadata.KindTime:
+		source = "string(now()).substring(11, 19)"
 	case v == "NOW()":
 		source = "now()"
 	case v == "current_user" && field.IsList():

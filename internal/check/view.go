@@ -145,15 +145,6 @@ func (c *Context) column(at problem.Path, column *metadata.Column, object *metad
 	}
 }
 
-// fieldAtPath is field for a name that may also be a path through lookups.
-func (c *Context) fieldAtPath(at problem.Path, object *metadata.Object, path string, u use) *metadata.Field {
-	lookups, name, goesThrough := cutLast(path, ".")
-	if goesThrough {
-		object = c.join(at, object, lookups)
-	}
-	return c.field(at, object, name, u)
-}
-
 func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Object) {
 	for i, key := range sort.Keys {
 		at := at
@@ -166,13 +157,6 @@ func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Obj
 		if key.Order != "" && key.Order != "asc" && key.Order != "desc" {
 			c.Errorf(at, "%s is not an order; use asc or desc", problem.Quote(key.Order))
 		}
-	}
-}
-
-// choices checks values that are offered for a field, which may be nil.
-func (c *Context) choices(at problem.Path, field *metadata.Field, choices []metadata.Choice) {
-	for i, choice := range choices {
-		c.operand(at.Index(i).Key("value"), field, literal(choice.Value))
 	}
 }
 

@@ -81,6 +81,18 @@ func decodeShorthand[T any](dec *jsontext.Decoder, main *string, whole *T) error
 	return json.UnmarshalDecode(dec, whole)
 }
 
+// decodeWord decodes a string, or a boolean as "true" or "false".
+func decodeWord(dec *jsontext.Decoder, word *string) error {
+	if dec.PeekKind() == '"' {
+		return json.UnmarshalDecode(dec, word)
+	}
+	written, err := dec.ReadValue()
+	if written.Kind() != 'n' {
+		*word = string(written)
+	}
+	return err
+}
+
 // Label is display text. Of a locale map it holds the English text, else the first.
 type Label string
 

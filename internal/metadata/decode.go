@@ -82,10 +82,10 @@ func (o *Object) link() (problems problem.List) {
 		}
 		f.Name, f.object = name, o.Name
 		f.SetOptions(f.Options)
-		if slices.ContainsFunc(f.Options, func(o Option) bool { return isMisspelt(o.Value) }) {
+		if slices.ContainsFunc(f.Options, func(o Option) bool { return needsRespelling(o.Value) }) {
 			f.optionAt = addRespellings(positions(f.Options, func(o *Option) string { return o.Value }))
 		}
-		if isMisspelt(name) {
+		if needsRespelling(name) {
 			o.misnamed.Set(Respell(name), f)
 			f.Required = false // it may be given by either spelling
 		}

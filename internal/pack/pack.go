@@ -116,7 +116,7 @@ func keyOf(file string) (key metadata.Key, ok bool) {
 	extension := filepath.Ext(file)
 	stem := strings.TrimSuffix(file, extension)
 	dot := strings.LastIndexByte(stem, '.')
-	if extension != ".json" && extension != ModuleExtension || dot < 0 {
+	if !strings.EqualFold(extension, ".json") && extension != ModuleExtension || dot < 0 {
 		return key, false
 	}
 	return metadata.Key{Type: metadata.Type(stem[dot+1:]), Name: stem[:dot]}, true

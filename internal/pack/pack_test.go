@@ -65,7 +65,7 @@ func keys(pkg *Package) string {
 
 func TestAFolderIsReadAtAnyDepth(t *testing.T) {
 	pkg, findings := checked(t, folder(t, map[string]string{
-		"src/deep/note.object.json": note, "note.view.json": noteView, "notes.export.capability.json": "{}",
+		"src/deep/note.object.json": note, "note.view.JSON": noteView, "notes.export.capability.json": "{}",
 		"package.json": "{", "README.md": "", ".git/x.object.json": "{", "node_modules/y/y.object.json": "{", "._note.view.json": "\x00",
 		"stray.json": "{}",
 	}), "")
@@ -111,6 +111,11 @@ func TestFilesThatCannotBeItemsAreRefusedByName(t *testing.T) {
 		"object.note: the item is defined twice, in a/note.object.json and in b/note.object.json",
 		`objetc.x.type: unknown type "objetc"; did you mean "object"?`,
 		`page.home.type: items of type "page" are not supported; use a view`)
+}
+
+func TestABadNameIsNotBlamedOnWhatSpellsItWell(t *testing.T) {
+	_, findings := checked(t, folder(t, map[string]string{"Note.object.json": note, "note.view.json": noteView}), "")
+	expectFindings(t, findings, `object.Note.name: "Note" is not a valid name`)
 }
 
 func TestAnObjectOutsideTheNamespaceIsOnlyAWarning(t *testing.T) {
