@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,8 +14,9 @@ import (
 )
 
 type actionInput struct {
-	RecordID string       `json:"recordId,omitzero"`
-	Params   shape.Object `json:"params,omitzero"`
+	ObjectName string       `json:"objectName,omitzero"`
+	RecordID   string       `json:"recordId,omitzero"`
+	Params     shape.Object `json:"params,omitzero"`
 }
 
 // Action is run_action for one action: the tool by which a skill offers that action alone.
@@ -27,33 +29,46 @@ func actionTool(a *app.App, name, title, description string) *Tool {
 		Name: metadata.ActionToolPrefix + name, Title: title, Description: description,
 		Scopes: []access.Scope{access.ActionsExecute}, Hints: Hints{Destructive: true, OpenWorld: true},
 	}, func(ctx context.Context, p *access.Principal, in actionInput) (*flow.ActionResult, error) {
-		return a.Flows.RunAction(ctx, p, flow.RunActionInput{ActionName: name, RecordID: in.RecordID, Params: in.Params})
+		return a.Flows.RunAction(ctx, p, flow.RunActionInput{ActionName: name, ObjectName: in.ObjectName, RecordID: in.RecordID, Params: in.Params})
 	})
 }
 
-// Actions returns the tool of each action that the caller may run.
+// Actions returns the tool of each action that the caller may run. Actions of
+// different objects that share a name share a tool.
 func Actions(ctx context.Context, a *app.App, p *access.Principal) (all []*Tool, err error) {
+	var actions []flow.ActionInfo
 	for in := (flow.ListActionsInput{}); ; {
 		page, err := a.Flows.ListActions(ctx, p, in)
 		if err != nil {
 			return nil, err
 		}
-		for _, action := range page.Actions {
-			params, err := json.Marshal(action.Params)
-			if err != nil {
-				return nil, err
-			}
-			description := action.Description
-			if action.RequiresConfirmation {
-				description += " Ask the user before you run it."
-			}
-			if action.RequiresRecord {
-				description += " recordId is a record of " + action.ObjectName + "."
-			}
-			all = append(all, actionTool(a, action.Name, action.Label, description+" params: "+string(params)))
-		}
-		if in.Cursor = page.NextCursor; in.Cursor == "" {
-			return all, nil
+		if actions, in.Cursor = append(actions, page.Actions...), page.NextCursor; in.Cursor == "" {
+			break
 		}
 	}
+	var descriptions []string
+	for i, action := range actions {
+		description, err := describeAction(action)
+		if err != nil {
+			return nil, err
+		}
+		descriptions = append(descriptions, description)
+		if i+1 == len(actions) || actions[i+1].Name != action.Name {
+			all = append(all, actionTool(a, action.Name, action.Label, strings.Join(descriptions, "\nOr, by objectName: ")))
+			descriptions = nil
+		}
+	}
+	return all, nil
+}
+
+func describeAction(action flow.ActionInfo) (string, error) {
+	description := action.Description
+	if action.RequiresConfirmation {
+		description += " Ask the user before you run it."
+	}
+	if action.RequiresRecord {
+		description += " recordId is a record of " + action.ObjectName + "."
+	}
+	params, err := json.Marshal(action.Params)
+	return description + " params: " + string(params), err
 }

@@ -15,7 +15,7 @@ import (
 
 // usesVersion goes up whenever a check starts to look up items that it did not
 // before. Items stored under another version are checked again on loading.
-const usesVersion = 1
+const usesVersion = 2
 
 // An item is stored as a line of JSON followed by its definition, so that
 // loading it need not parse the definition.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
@@ -59,89 +57,32 @@ func permitted(data *records.Session, object, name string) *action {
 	return &action{CompiledAction: compiled, data: data}
 }
 
-// publishedAction finds an action by name: the one embedded in object, else the
-// item, else one embedded in another object. object may be empty.
-func publishedAction(live *catalog.Catalog, object, name string) *check.CompiledAction {
-	embeddedIn := actionIndexOf(live).embeddedIn[name]
-	if !slices.Contains(embeddedIn, object) {
-		if item := live.Get(metadata.Key{Type: metadata.TypeAction, Name: name}); item != nil && len(item.Errors) == 0 {
-			compiled, _ := item.Compiled.(*check.CompiledAction)
-			return compiled
-		}
-		if len(embeddedIn) == 0 {
-			return nil
-		}
-		object = embeddedIn[0]
-	}
-	if o := live.Object(object); len(o.Entry.Errors) == 0 {
-		for _, compiled := range o.Compiled.Actions {
-			if compiled.Name == name {
-				return compiled
-			}
-		}
-	}
-	return nil
-}
-
-// actionIndex names the actions that are items or are embedded in objects. Its lists are sorted.
-type actionIndex struct {
-	all []string
-	// byObject has the global actions under "".
-	byObject, embeddedIn map[string][]string
-}
-
-func actionIndexOf(live *catalog.Catalog) *actionIndex {
-	return catalog.Memo(live, actionIndexKey{}, func() *actionIndex {
-		index := &actionIndex{byObject: map[string][]string{}, embeddedIn: map[string][]string{}}
-		add := func(object, name string) {
-			index.all, index.byObject[object] = append(index.all, name), append(index.byObject[object], name)
-		}
-		for item := range live.Items(metadata.Key{}) { // nothing is decoded for this
-			switch item.Type {
-			case metadata.TypeAction:
-				add(gjson.GetBytes(item.Raw, "objectName").Str, item.Name)
-			case metadata.TypeObject:
-				for _, name := range gjson.GetBytes(item.Raw, "actions.#.name").Array() {
-					add(item.Name, name.Str)
-					index.embeddedIn[name.Str] = append(index.embeddedIn[name.Str], item.Name)
-				}
-			}
-		}
-		index.all = slices.Compact(slices.Sorted(slices.Values(index.all)))
-		for _, names := range index.byObject {
-			slices.Sort(names)
-		}
-		return index
-	})
-}
-
-type actionIndexKey struct{}
-
 // ListActions lists the actions that p may run. An agent may run only exposed ones.
 func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListActionsInput) (page *Actions, err error) {
 	if err := p.Require(access.ActionsExecute); err != nil {
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
-		data, names := s.reading(tx, live, p), actionIndexOf(live).all
+		data, refs := s.reading(tx, live, p), actionIndexOf(live).all
 		if in.ObjectName != "" {
-			names = actionIndexOf(live).byObject[in.ObjectName]
+			refs = actionIndexOf(live).byObject[in.ObjectName]
 		}
 		page = &Actions{Actions: []ActionInfo{}}
+		var last actionRef
 		size := 0
-		for _, name := range names {
-			a := offered(data, in.ObjectName, name)
+		for _, ref := range refs {
+			a := offered(data, ref.object, ref.name)
 			if a == nil {
 				continue
 			}
-			if page.TotalCount++; name <= in.Cursor || page.NextCursor != "" {
+			if page.TotalCount++; page.NextCursor != "" || ref.cursor() <= in.Cursor {
 				continue
 			}
 			info := a.describe()
 			if size += shape.EncodedSize(info); size > shape.MaxAnswerBytes && len(page.Actions) > 0 {
-				page.NextCursor = page.Actions[len(page.Actions)-1].Name
+				page.NextCursor = last.cursor()
 			} else {
-				page.Actions = append(page.Actions, info)
+				page.Actions, last = append(page.Actions, info), ref
 			}
 		}
 		return nil

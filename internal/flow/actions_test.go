@@ -229,3 +229,25 @@ func TestAParameterIsAskedOnlyWhereItIsVisible(t *testing.T) {
 	}
 	w.wantNotes("= =x")
 }
+
+func TestTwoObjectsMayEmbedActionsOfOneName(t *testing.T) {
+	w := newWorld(t)
+	for object, patch := range map[string]string{"ticket": `{"status":"closed"}`, "note": `{"text":"shut"}`} {
+		w.Patch(metadata.TypeObject, object, `{"actions":[{"name":"shut","label":"Shut","operation":"update","patch":`+patch+`}]}`)
+	}
+	w.Publish()
+	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	w.equal("the admin's actions", w.actionNames(w.admin), "shut shut")
+	w.equal("the clerk's actions", w.actionNames(clerk), "shut")
+
+	own, err := w.createAs(clerk, "ticket", `{"subject":"own"}`)
+	w.must(err)
+	_, err = w.runAction(w.admin, "shut", own, "")
+	w.refused(err, problem.Invalid, "objectName: several objects have an action shut; give one of note, ticket")
+	_, err = w.runAction(clerk, "shut", own, "")
+	w.must(err)
+	w.equal("the ticket", w.get("ticket", own).Get("status"), "closed")
+	_, err = w.Flows.RunAction(t.Context(), w.admin, flow.RunActionInput{ActionName: "shut", ObjectName: "note", RecordID: w.create("note", `{"text":"open"}`)})
+	w.must(err)
+	w.wantNotes("shut")
+}

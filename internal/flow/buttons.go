@@ -49,8 +49,8 @@ func ButtonFor(data *records.Session, object, name string, record *records.Recor
 
 // ButtonsOn is ButtonFor for each action of an object, or with no object each global one.
 func ButtonsOn(data *records.Session, object string, record *records.Record) (buttons []*Button) {
-	for _, name := range actionIndexOf(data.Live).byObject[object] {
-		if b := ButtonFor(data, object, name, record); b != nil {
+	for _, ref := range actionIndexOf(data.Live).byObject[object] {
+		if b := ButtonFor(data, object, ref.name, record); b != nil {
 			buttons = append(buttons, b)
 		}
 	}

@@ -77,6 +77,11 @@ func (e *entry) auditDetail() string {
 
 // findAction returns the action on its record, if the caller may run it there now.
 func findAction(data *records.Session, in RunActionInput) (a *action, err error) {
+	if in.ObjectName == "" {
+		if in.ObjectName, err = onlyObjectOf(data, in.ActionName); err != nil {
+			return nil, err
+		}
+	}
 	switch a = offered(data, in.ObjectName, in.ActionName); {
 	case a == nil:
 		return nil, notOffered(data, in.ActionName)
@@ -97,12 +102,34 @@ func findAction(data *records.Session, in RunActionInput) (a *action, err error)
 	return a, nil
 }
 
+// onlyObjectOf returns the object of the one action of that name that the caller may run, or "" for a global one.
+func onlyObjectOf(data *records.Session, name string) (string, error) {
+	var objects []string
+	for _, ref := range actionIndexOf(data.Live).named(name) {
+		if offered(data, ref.object, name) != nil {
+			objects = append(objects, ref.object)
+		}
+	}
+	if len(objects) > 1 && objects[0] != "" {
+		return "", problem.Refuse(problem.Invalid, "objectName", "several objects have an action %s; give one of %s", name, problem.Choices(objects))
+	}
+	if len(objects) == 0 {
+		return "", nil
+	}
+	return objects[0], nil
+}
+
 func notOffered(data *records.Session, name string) error {
 	if publishedAction(data.Live, "", name) != nil {
 		return problem.Refuse(problem.Forbidden, "actionName", "you may not run %s; it must be a flow or update action whose permissions you hold, and for an agent published with ai.exposed", name)
 	}
-	names := slices.DeleteFunc(slices.Clone(actionIndexOf(data.Live).all), func(name string) bool { return offered(data, "", name) == nil })
-	return problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
+	var names []string
+	for _, ref := range actionIndexOf(data.Live).all {
+		if offered(data, ref.object, ref.name) != nil {
+			names = append(names, ref.name)
+		}
+	}
+	return problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(slices.Compact(names))))
 }
 
 // patch writes an update action's values, overlaid by the parameters.

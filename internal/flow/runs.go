@@ -96,9 +96,13 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 		newest.End = history.Key(in.Cursor)
 	}
 	page, size := &Runs{Runs: []RunLog{}}, 0
+	var onlyUser string // spares decoding the runs that maySee would hide
+	if !v.IsAdmin() && !v.Scopes.Has(access.MetadataRead) {
+		onlyUser = v.User.ID
+	}
 	var decodeErr error
 	err := v.data.Tx.Scan(newest, func(key, raw []byte) bool {
-		if !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) {
+		if !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) || !hasMember(raw, "user", onlyUser) {
 			return true
 		}
 		e := &entry{ID: string(bytes.TrimSuffix(key[len(history):], []byte{0}))}
