@@ -42,6 +42,8 @@ type Context struct {
 	self      metadata.Key
 	undecoded problem.List
 	uses      map[metadata.Key]struct{}
+	// embedders holds, by an action's name, the first object that embeds one. It is filled on first use.
+	embedders map[string]*metadata.Object
 }
 
 // NewContext starts the check of the item self. undecoded are the problems that

@@ -95,6 +95,13 @@ func (d *datasetCheck) computation(at problem.Path, measure *metadata.Measure) {
 
 func (c *Context) derived(at problem.Path, dataset *metadata.Dataset, derived *metadata.Derived) {
 	c.measureList(at, dataset, derived.Of)
+	for i, name := range derived.Of {
+		if of := dataset.Measure(name); of != nil && (of.Aggregate == "min" || of.Aggregate == "max") {
+			if field := c.datasetField(dataset, of.Field); field != nil && orderedField.accepts(field) && !numberField.accepts(field) {
+				c.Errorf(at.Index(i), "%s is a date or time, and only numbers can be combined; name a measure that is a number", name)
+			}
+		}
+	}
 	if derived.Op == "ratio" && len(derived.Of) != 2 {
 		c.Missingf(at, "a ratio is of two measures; give the numerator, then the denominator")
 	} else if derived.Op == "difference" && len(derived.Of) == 1 {

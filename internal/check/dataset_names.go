@@ -73,12 +73,17 @@ func (c *Context) datasetObject(dataset *metadata.Dataset) *metadata.Object {
 }
 
 // dimensionField returns the field of a dimension, if all are known.
-func (c *Context) dimensionField(dataset *metadata.Dataset, dimension *metadata.Dimension) (field *metadata.Field) {
+func (c *Context) dimensionField(dataset *metadata.Dataset, dimension *metadata.Dimension) *metadata.Field {
 	if dimension == nil {
 		return nil
 	}
+	return c.datasetField(dataset, dimension.Field)
+}
+
+// datasetField returns the field at a path from a dataset's object, if there is one.
+func (c *Context) datasetField(dataset *metadata.Dataset, path string) (field *metadata.Field) {
 	object := c.datasetObject(dataset)
-	for name := range strings.SplitSeq(dimension.Field, ".") {
+	for name := range strings.SplitSeq(path, ".") {
 		if object == nil || object.Field(name) == nil {
 			return nil
 		}

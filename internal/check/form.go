@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 
 	"github.com/tidwall/gjson"
 
@@ -42,11 +43,23 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 			}
 		}
 	}
+	c.defaultTab(at.Key("defaultTab"), form)
 	compiled.Initial = c.fieldValues(at.Key("defaults"), form.Defaults, object)
 	for i := range form.Subforms {
 		c.subform(at.Key("subforms").Index(i), &form.Subforms[i], object)
 	}
 	return compiled
+}
+
+// defaultTab checks the name of the section at which a form opens, if all its sections have one.
+func (c *Context) defaultTab(at problem.Path, form *metadata.FormView) {
+	names := nameSet{}
+	for _, section := range form.AllSections() {
+		names[section.Name] = true
+	}
+	if form.DefaultTab != "" && len(names) > 0 && !names[form.DefaultTab] && !names[""] {
+		c.unknown(at, "section", form.DefaultTab, maps.Keys(names))
+	}
 }
 
 func (c *Context) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ func (c *Context) action(at problem.Path, object *metadata.Object, name string, 
 	case object.Action(name) != nil:
 		return object.Action(name)
 	case !c.Exists(metadata.TypeAction, name) && !object.ActionsInDoubt():
-		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), embeddedActions(object), slices.Values(standard)))
+		c.unknown(at, "action", name, concat(c.Names(metadata.TypeAction), actionsOf(object), slices.Values(standard)))
 	}
 	action := Find[metadata.Action](c, metadata.TypeAction, name)
 	if action != nil && action.ObjectName != object.Name && c.Object(action.ObjectName) != nil {
@@ -45,7 +46,7 @@ func (c *Context) action(at problem.Path, object *metadata.Object, name string, 
 	return action
 }
 
-func embeddedActions(object *metadata.Object) iter.Seq[string] {
+func actionsOf(object *metadata.Object) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, action := range object.Actions {
 			if !yield(action.Name) {
@@ -60,11 +61,9 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 	if c.Exists(metadata.TypeAction, name) {
 		return Find[metadata.Action](c, metadata.TypeAction, name), true
 	}
-	for object := range c.allObjects {
-		if object.Action(name) != nil {
-			c.Exists(metadata.TypeObject, object.Name) // records the dependency
-			return object.Action(name), true
-		}
+	if object := c.embeddedActions()[metadata.Respell(name)]; object != nil && object.Action(name) != nil {
+		c.Exists(metadata.TypeObject, object.Name) // records the dependency
+		return object.Action(name), true
 	}
 	for object := range c.allObjects {
 		c.Exists(metadata.TypeObject, object.Name) // a change to any may bring the action back
@@ -75,11 +74,20 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 
 // actionNames yields the names that anyAction finds.
 func (c *Context) actionNames() iter.Seq[string] {
-	names := []iter.Seq[string]{c.Names(metadata.TypeAction)}
-	for object := range c.allObjects {
-		names = append(names, embeddedActions(object))
+	return concat(c.Names(metadata.TypeAction), maps.Keys(c.embeddedActions()))
+}
+
+func (c *Context) embeddedActions() map[string]*metadata.Object {
+	if c.embedders == nil {
+		c.embedders = map[string]*metadata.Object{}
+		for object := range c.allObjects {
+			for name := range actionsOf(object) {
+				name = metadata.Respell(name)
+				c.embedders[name] = cmp.Or(c.embedders[name], object)
+			}
+		}
 	}
-	return concat(names...)
+	return c.embedders
 }
 
 // allObjects yields every object, and makes none a dependency.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // Skill checks a skill.
@@ -26,10 +27,24 @@ func Skill(c *Context, skill *metadata.Skill) {
 		c.NeedObject(problem.Path("knowledge.indexes").Index(i), object)
 	}
 	for i, condition := range skill.TriggerConditions {
-		_, isList := literal(condition.Value).([]any)
-		if needsList := condition.Operator == "in" || condition.Operator == "not_in"; needsList && !isList {
-			c.Missingf(problem.Path("triggerConditions").Index(i).Key("value"), "the operator %s needs an array; put the value in brackets", condition.Operator)
+		c.triggerCondition(problem.Path("triggerConditions").Index(i).Key("value"), condition)
+	}
+}
+
+// triggerCondition checks the value at a path of one of a skill's conditions.
+func (c *Context) triggerCondition(at problem.Path, condition metadata.TriggerCondition) {
+	namesObjects := condition.Field == "objectName" && condition.Operator != "contains"
+	switch v := literal(condition.Value); {
+	case condition.Operator == "in" || condition.Operator == "not_in":
+		values, isList := v.([]any)
+		if !isList {
+			c.Missingf(at, "the operator %s needs an array; put the value in brackets", condition.Operator)
 		}
+		for i := 0; namesObjects && i < len(values); i++ {
+			c.NeedObject(at.Index(i), value.Text(values[i]))
+		}
+	case namesObjects && v != nil:
+		c.NeedObject(at, value.Text(v))
 	}
 }
 

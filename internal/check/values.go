@@ -15,7 +15,10 @@ import (
 
 // literal returns the value of JSON that a definition holds: nil if there is none.
 func literal(raw []byte) any {
-	v, _ := value.Decode(raw) // decoding the definition has proved it valid, or left it empty
+	if len(raw) == 0 {
+		return nil
+	}
+	v, _ := value.Decode(raw) // decoding the definition has proved it valid
 	return v
 }
 
