@@ -135,8 +135,12 @@ func (c *Context) flowTarget(at problem.Path, action *CompiledAction, object *me
 	if !flow.Enabled() {
 		c.Warnf(at.Key("target"), "the flow %s is %s, so the action fails; set the flow's status to active", flow.Name, flow.Status)
 	}
+	errorsBefore := len(c.Errors)
 	if action.ObjectName == "" || object != nil {
 		c.flowRecord(at.Key("target"), flow, object)
+	}
+	if len(c.Errors) > errorsBefore { // it may be the wrong flow altogether
+		return
 	}
 	inputs := map[string]string{}
 	for _, variable := range flow.Variables {

@@ -65,6 +65,7 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 	if program := a.menuCondition(at.Key("visible"), entry.Visible.Expression); program != nil {
 		a.compiled.VisibleWhen[entry.ID] = program
 	}
+	a.requiresObject(at, entry.RequiresObject)
 	a.entries(at.Key("children"), entry.Children)
 	if entry.Type == "" {
 		return

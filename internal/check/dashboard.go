@@ -64,6 +64,7 @@ func widgetPath(i int) problem.Path { return problem.Path("widgets").Index(i) }
 
 func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *metadata.Dataset) {
 	c.tooMany(at.Key("filterBindings"), widget.FilterBindings.Len())
+	c.requiresObject(at, widget.RequiresObject)
 	c.measureList(at.Key("values"), dataset, widget.Values)
 	c.dimensionList(at.Key("dimensions"), dataset, widget.Dimensions)
 	if dataset == nil {

@@ -84,6 +84,7 @@ func TestObjectMistakes(t *testing.T) {
 		{ticket, rule(`"type": "script", "condition": "record.hours"`), "validations.rule.condition", "true or false"},
 		{ticket, rule(`"type": "script", "condition": "false", "regex": "x"`), "validations.rule.regex", "does not take"},
 		{ticket, rule(`"type": "state_machine", "field": "status", "transitions": {"open": ["done"]}`), "validations.rule.transitions.open.0", `did you mean "closed"?`},
+		{ticket, rule(`"type": "state_machine", "field": "status", "transitions": {"low": ["high"], "high": []}`), "validations.rule.field", "none of the states"},
 		{ticket, rule(`"type": "format", "field": "code", "regex": "(?=x)"`), "validations.rule.regex", "RE2"},
 		{ticket, rule(`"type": "json_schema", "field": "code", "schema": {"type": "text"}`), "validations.rule.schema", "not a usable JSON Schema"},
 		{ticket, rule(`"type": "json_schema", "field": "code", "schema": {"$ref": "other.json"}`), "validations.rule.schema", "nothing outside it"},
@@ -169,6 +170,7 @@ func TestActionAppAndSkillMistakes(t *testing.T) {
 		{"action/postpone", `{"params": [{"name": "dasy", "type": "number"}]}`, "params.dasy.name", `did you mean "days"?`},
 		{"action/postpone", `{"params": [{"name": "days", "type": "boolean"}]}`, "params.days.type", "the same type"},
 		{"action/postpone", `{"objectName": "team"}`, "target", `team has no field "agent"`},
+		{"action/postpone", `{"objectName": "team", "params": [{"name": "weeks"}]}`, "target", `team has no field "agent"`},
 		{"action/postpone", `{"objectName": null}`, "target", "a global action has no record"},
 		{"action/postpone", `{"type": "form", "target": "ticket.from"}`, "target", `did you mean "form"?`},
 		{"action/postpone", `{"type": "url", "target": " JavaScript:alert(1)"}`, "target", "scheme"},
@@ -313,6 +315,7 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{ticket, rule(`"type": "script", "events": [], "condition": "record.hours > 9"`), "validations.rule.events", "no write"},
 		{ticket, rule(`"type": "state_machine", "field": "status", "initialStates": ["closed"], "transitions": {"open": []}`), "validations.rule.initialStates", `is "open"`},
 		{"view/ticket", `{"form": {"sections": [{"fields": [{"field": "hours", "max": 8}]}]}}`, "form.sections.0.fields.0", "on the object's field"},
+		{"app/desk", `{"navigation": [{"type": "separator", "requiresObject": "tiket"}]}`, "navigation.0.requiresObject", `did you mean "ticket"?`},
 		{"action/close", `{"undoable": true}`, "undoable", "no effect"},
 		{"dashboard/desk", `{"widgets": [{"id": "one", "type": "pie", "dataset": "work", "values": ["hours"]}]}`, "widgets.one.dimensions", "nothing to draw"},
 	} {

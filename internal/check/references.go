@@ -163,3 +163,10 @@ func (c *Context) namesake(name, itemType string, at problem.Path, written strin
 	}
 	return c.NeedObject("name", name)
 }
+
+// requiresObject warns of a missing object under that key, by which ObjectStack hides a widget or a menu entry.
+func (c *Context) requiresObject(block problem.Path, name string) {
+	if name != "" && name != metadata.SysUserName && len(c.Warnings) <= maxFindings && !c.Exists(metadata.TypeObject, name) {
+		c.Warnf(block.Key("requiresObject"), "there is no object %s, and this is shown all the same; %s", problem.Quote(name), problem.Suggest(name, c.Names(metadata.TypeObject)))
+	}
+}

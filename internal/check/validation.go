@@ -85,6 +85,11 @@ func (c *Context) ruleEvents(at problem.Path, v *metadata.Validation) {
 }
 
 func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {
+	states := v.Transitions.Keys()
+	if field != nil && len(field.Options) > 0 && len(states) > 1 && !slices.ContainsFunc(states, func(state string) bool { return field.Option(state) != nil }) {
+		c.Errorf(at.Key("field"), "none of the states is an option of %s; name the field that they belong to, or use its options: %s", field.Name, problem.Choices(slices.Collect(field.OptionValues())))
+		return
+	}
 	errorsBefore := len(c.Errors)
 	for from, targets := range v.Transitions.All() {
 		at := at.Key("transitions").Key(from)
