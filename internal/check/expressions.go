@@ -20,7 +20,7 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 		c.positionsNamedIn(at, e.Source)
 		// A plain false switches a rule or a button off on purpose.
 		if want.Kind == expr.KindBool && !strings.Contains(e.Source, "false") {
-			c.CheckLogic(at, e.Source, expr.TermsOf(e.Source, nil))
+			c.CheckLogic(at, e.Source, program.Terms(nil))
 		}
 		for _, far := range program.Followed() {
 			if far.IsMasked() {

@@ -29,12 +29,12 @@ func (c *Context) parseWhere(at problem.Path, raw shape.Object, object *metadata
 	}
 	parsed, problems := filter.ParseWhere(jsontext.Value(raw), object, at, options)
 	c.Report("", problems)
-	c.canMatch(at, parsed, object)
+	c.CanMatch(at, parsed, object)
 	return parsed
 }
 
-// canMatch reports a filter, or an alternative in it, that no record can meet.
-func (c *Context) canMatch(at problem.Path, f *filter.Filter, object *metadata.Object) {
+// CanMatch reports a filter, or an alternative in it, that no record can meet.
+func (c *Context) CanMatch(at problem.Path, f *filter.Filter, object *metadata.Object) {
 	if tests := f.Impossible(object, c); tests != nil {
 		c.Errorf(at, "no record can be such that %s; correct the values, or make these tests alternatives", problem.Shorten(tests.String(), 300))
 	}
@@ -47,7 +47,7 @@ func (c *Context) viewFilter(at problem.Path, rules []metadata.FilterRule, objec
 	}
 	parsed, problems := filter.ParseRules(rules, object, at, filter.Options{Objects: c})
 	c.Report("", slices.DeleteFunc(problems, func(p problem.Problem) bool { return c.HasUndecodedKey(parent(p.Path)) }))
-	c.canMatch(at, parsed, object)
+	c.CanMatch(at, parsed, object)
 	return parsed
 }
 
@@ -60,7 +60,7 @@ func (c *Context) policy(at problem.Path, e metadata.Expression, object *metadat
 	c.Report(at, problems)
 	if problems == nil {
 		c.positionsNamedIn(at, e.Source)
-		c.canMatch(at, parsed, object)
+		c.CanMatch(at, parsed, object)
 	}
 	return parsed
 }

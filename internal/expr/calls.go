@@ -124,7 +124,7 @@ func (c *checker) common(name string, args []operand) Type {
 		return result.Element()
 	}
 	for _, arg := range args[1:] {
-		union, ok := Union(result, arg.Type)
+		either, ok := union(operand{Type: result}, arg)
 		if !ok {
 			c.fail("%s is %s but %s is %s; give %s values of one kind", c.spell(args[0]), result, c.spell(arg), arg.Type, name)
 		}
@@ -133,7 +133,7 @@ func (c *checker) common(name string, args []operand) Type {
 				continue
 			}
 		}
-		result = union
+		result = either
 	}
 	if name == "dyn" {
 		return Any

@@ -295,14 +295,14 @@ func (c *checker) conditional(args []ast.Expr) operand {
 	test := c.condition(args[0])
 	branches := c.values(args[1:])
 	a, b := branches[0], branches[1]
-	union, ok := Union(a.Type, b.Type)
+	either, ok := union(a, b)
 	if b.source.AsIdent() == factory.AccuIdentName() { // the step of filter keeps the element type
-		union = a.Type
+		either = a.Type
 	}
-	x := operand{Type: union, tree: c.code.call(operators.Conditional, test, a.tree, b.tree)}
+	x := operand{Type: either, tree: c.code.call(operators.Conditional, test, a.tree, b.tree)}
 	if !ok {
 		c.fail("one branch of ?: is %s (%s) and the other %s (%s); make both the same kind, or one null", a.Type, c.spell(a), b.Type, c.spell(b))
-	} else if union.Kind != KindList {
+	} else if either.Kind != KindList {
 		x.parts = branches
 	}
 	return x

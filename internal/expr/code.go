@@ -1,8 +1,6 @@
 package expr
 
-import (
-	"cel.dev/cel-go/common/ast"
-)
+import "cel.dev/cel-go/common/ast"
 
 // code is a checked expression: a tree whose nodes lie in one slice. Most programs
 // belong to drafts and never run, so cel-go's larger tree is built only for the first Eval.
@@ -33,12 +31,61 @@ const (
 	formLoop
 )
 
+// function is the name of the function that the instruction calls, or empty.
+func (in *instruction) function() string {
+	if in.form != formCall && in.form != formInvoke {
+		return ""
+	}
+	return in.name
+}
+
+// variable is the name of the variable that the instruction reads, or empty.
+func (in *instruction) variable() string {
+	if in.form != formVariable {
+		return ""
+	}
+	return in.name
+}
+
+func (in *instruction) isLiteral() bool { return in.form == formConstant || in.form == formText }
+
+func (in *instruction) literal() (v any, ok bool) {
+	if in.form == formText {
+		return in.name, true
+	}
+	return in.constant, in.form == formConstant
+}
+
+func (c code) at(n node) *instruction { return &c[n-1] }
+
+// operands returns the first two arguments of a node, as far as it has them.
+func (c code) operands(n node) (left, right node) {
+	if left = c.at(n).first; left != 0 {
+		right = c.at(left).next
+	}
+	return left, right
+}
+
+// same reports whether a node is written like one of another program.
+func (c code) same(n node, other code, m node) bool {
+	a, b := c.at(n), other.at(m)
+	if a.form != b.form || a.name != b.name || a.constant != b.constant {
+		return false
+	}
+	for n, m = a.first, b.first; n != 0 && m != 0; n, m = c.at(n).next, other.at(m).next {
+		if !c.same(n, other, m) {
+			return false
+		}
+	}
+	return n == m
+}
+
 // add appends an instruction. A node can be the argument of only one.
 func (c *code) add(in instruction, args ...node) node {
 	link := &in.first
 	for _, arg := range args {
 		if arg != 0 { // else it had a mistake, and the code never runs
-			*link, link = arg, &(*c)[arg-1].next
+			*link, link = arg, &c.at(arg).next
 		}
 	}
 	*c = append(*c, in)
@@ -61,19 +108,18 @@ var factory = ast.NewExprFactory()
 
 // tree builds what cel-go interprets for a node.
 func (c code) tree(n node) ast.Expr {
-	in := c[n-1]
+	in := c.at(n)
 	var args []ast.Expr
 	if in.form == formInvoke {
 		args = append(args, factory.NewIdent(0, runVar))
 	}
-	for arg := in.first; arg != 0; arg = c[arg-1].next {
+	for arg := in.first; arg != 0; arg = c.at(arg).next {
 		args = append(args, c.tree(arg))
 	}
 	switch in.form {
-	case formConstant:
-		return factory.NewLiteral(0, wrap(in.constant))
-	case formText:
-		return factory.NewLiteral(0, wrap(in.name))
+	case formConstant, formText:
+		literal, _ := in.literal()
+		return factory.NewLiteral(0, wrap(literal))
 	case formVariable:
 		return factory.NewIdent(0, in.name)
 	case formLoop:

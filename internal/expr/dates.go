@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 const day = 24 * time.Hour
@@ -155,7 +156,7 @@ func timeZone(name string) (*time.Location, error) {
 			_, offset := t.Zone()
 			return time.FixedZone(name, offset), nil
 		}
-	} else if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+	} else if zone, ok := value.Zone(name); ok {
 		return zone, nil
 	}
 	return nil, failure(`the time zone is unknown; write one such as "Europe/Berlin" or "+02:00"`)

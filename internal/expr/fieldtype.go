@@ -26,21 +26,29 @@ var structuredTypes = map[metadata.FieldType]Type{
 // FieldType is the type of a field's value. As the type that is wanted, it
 // accepts what may be written to the field.
 func FieldType(field *metadata.Field) Type {
-	if t, ok := structuredTypes[field.Type]; ok {
-		return t
-	}
-	if field.Kind() == metadata.KindReference && field.Target() == "" {
+	kind, target := field.Kind(), field.Target()
+	t := Type{Kind: fieldKinds[kind], Target: target, Field: field}
+	if kind == metadata.KindReference && target == "" {
 		return Any // the missing reference is the mistake, and is reported there
 	}
-	t := Type{Kind: fieldKinds[field.Kind()], Target: field.Target(), Field: field}
+	if t.Kind == KindAny {
+		if structured, ok := structuredTypes[field.Type]; ok {
+			return structured
+		}
+	}
 	if field.IsList() {
 		return ListOf(t)
 	}
 	return t
 }
 
+// Email is the type of a user's e-mail address.
+var Email = FieldType(metadata.SysUser.Field("email"))
+
+func (t Type) isEmail() bool { return t.Field != nil && t.Field.Type == metadata.FieldEmail }
+
 func (t Type) hasOptions() bool {
-	return t.Field != nil && t.Field.Kind() == metadata.KindOption && len(t.Field.Options) > 0
+	return t.Field != nil && len(t.Field.Options) > 0 && t.Field.Kind() == metadata.KindOption
 }
 
 func (t Type) options() []string { return slices.Collect(t.Field.OptionValues()) }

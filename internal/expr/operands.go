@@ -1,8 +1,11 @@
 package expr
 
 import (
+	"slices"
+
 	"cel.dev/cel-go/common/ast"
 
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
@@ -20,12 +23,23 @@ func (c *checker) expect(x operand, want Type) {
 		advice = "compare it with something, as in " + c.spell(x) + " != null"
 	case x.Kind == KindRecord && want.Kind == KindText:
 		advice = "name one of its fields, as in " + c.spell(x) + ".id"
-	case want.Kind == KindText && want.Target == "" && !want.hasOptions():
+	case want.Kind == KindText && want.Target == "" && !want.hasOptions() && x.Kind != KindText:
 		advice = "convert it with string(" + c.spell(x) + ")"
 	case want.Kind == KindNumber && x.Kind == KindText && x.literal == nil:
 		advice = "if it holds digits, convert it with double(" + c.spell(x) + ")"
 	}
 	c.fail("%s is %s where %s is needed; %s", c.spell(x), x.Type, want, advice)
+}
+
+// union is Union for a value that is either of two operands. One of a field's
+// options, as in coalesce(record.status, "open"), leaves it a value of that field.
+func union(a, b operand) (Type, bool) {
+	for _, pair := range [...][2]operand{{a, b}, {b, a}} {
+		if text, isText := pair[1].literal.(string); isText && pair[0].Kind == KindText && pair[0].hasOptions() && (text == "" || pair[0].Field.Option(text) != nil) {
+			return pair[0].Type, true
+		}
+	}
+	return Union(a.Type, b.Type)
 }
 
 // checkLiterals reports text literals in x that no value of the other type can equal.
@@ -77,6 +91,10 @@ func (c *checker) comparison(op string, left, right ast.Expr) operand {
 }
 
 func (c *checker) checkEquality(a, b operand) {
+	if a.hasOptions() && b.hasOptions() && !slices.ContainsFunc(a.Field.Options, func(o metadata.Option) bool { return b.Field.Option(o.Value) != nil }) {
+		c.fail("%s and %s have no option in common, so they are never equal; compare %[1]s with one of %[3]s", c.spell(a), c.spell(b), problem.Choices(a.options()))
+		return
+	}
 	if a.Fits(b.Type) || b.Fits(a.Type) {
 		c.checkLiterals(a, b.Type)
 		c.checkLiterals(b, a.Type)

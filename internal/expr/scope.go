@@ -34,7 +34,7 @@ func ScopeOf(objects metadata.Objects, vars map[string]Type) *Scope {
 
 var userType = sync.OnceValue(func() Type {
 	return StructOf(map[string]Type{
-		"id": IDOf(metadata.SysUserName), "name": Text, "email": Text, "positions": ListOf(Text), "organizationId": Text,
+		"id": IDOf(metadata.SysUserName), "name": Text, "email": Email, "positions": ListOf(Text), "organizationId": Text,
 	})
 })
 

@@ -208,7 +208,8 @@ func (t *Template) Type() Type {
 	if t.IsLone() {
 		return t.parts[0].Type
 	}
-	return Text
+	isWords := func(p Part) bool { return !p.IsToken && strings.TrimLeft(p.Text, "0123456789TZ:.+-") != "" }
+	return Type{Kind: KindText, prose: !t.IsLiteral() && slices.ContainsFunc(t.parts, isWords)}
 }
 
 // Secret is the name in a {$secret.name} token, and otherwise "". It is read

@@ -1,134 +1,188 @@
 package expr
 
 import (
+	"math"
 	"slices"
 	"strings"
+
+	"cel.dev/cel-go/common/operators"
 )
 
-// Terms is a condition of the form "a && b && …". Those of its terms that compare
-// a name with a literal are understood, and any other may hold or not.
+// Terms is a condition read as "a && b && …", to tell when it can never hold. A
+// term that compares something with literals is understood. Any other may hold
+// or not, but does the same wherever it is repeated.
 type Terms []term
 
-// maxTerms bounds the terms that are compared in pairs.
-const maxTerms = 32
+const (
+	// maxTerms and maxLiterals bound the work of comparing conditions.
+	maxTerms    = 8
+	maxLiterals = 16
+)
 
-// term is one operand of &&. Its op is empty unless it compares name with a literal.
+// term holds if its subject passes the comparison with one of the literals, or if it is negated with none.
 type term struct {
-	text, name, op, literal string
-	number                  float64
-	isNumber                bool
+	subject  subject
+	op       string
+	literals []any
+	negated  bool
 }
 
-var negations = map[string]string{"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-
-// TermsOf splits a condition. If isField is not nil, it says which bare names mean the same as record.<name>.
-func TermsOf(source string, isField func(name string) bool) Terms {
-	parts := strings.Split(source, "&&")
-	splitsBrackets := func(part string) bool {
-		return strings.Count(part, "(") != strings.Count(part, ")") || strings.Count(part, "[") != strings.Count(part, "]") ||
-			strings.Count(part, `"`)%2 == 1 || strings.Count(part, "'")%2 == 1
-	}
-	if len(parts) > maxTerms || strings.ContainsAny(source, "|?\\") || slices.ContainsFunc(parts, splitsBrackets) {
-		parts = []string{source}
-	}
-	terms := make(Terms, len(parts))
-	for i, part := range parts {
-		terms[i] = readTerm(strings.TrimSpace(part), isField)
-	}
-	return terms
+// subject is what a term tests: a node of a program, or the outcome of comparing it with another.
+type subject struct {
+	code       code
+	node, with node
+	op         string
+	// field is set for a field of record, which has two spellings.
+	field string
 }
 
-func readTerm(text string, isField func(string) bool) term {
-	t := term{text: text}
-	left, op, right, ok := cutComparison(text)
-	if !ok {
-		return t
-	}
-	t.name, t.literal = left, right
-	if field, ok := strings.CutPrefix(t.name, "record."); ok && isField != nil && isField(field) {
-		t.name = field
-	}
-	switch first := right[0]; {
-	case first == '"' || first == '\'':
-		// Dates and blanks have several spellings, so only words are told apart.
-		if t.literal = right[1 : len(right)-1]; (op == "==" || op == "!=") && t.literal >= "A" {
-			t.op = op
-		}
-	case first <= '9' && isNumeric(right):
-		t.op, t.isNumber = op, true
-		t.number, _ = looseFloat(right)
-	case left == right && op != "==" && op != "<=" && op != ">=":
-		t.text = "false"
-	}
-	return t
+var (
+	mirrored = map[string]string{"==": "==", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
+	onlyTrue = []any{true}
+)
+
+// Terms reads the program as a condition. If isField is not nil, it says which bare names mean record.<name>.
+func (p *Program) Terms(isField func(name string) bool) Terms {
+	r := termReader{code: p.code, isField: isField}
+	r.read(p.root, false)
+	return r.terms
 }
 
-// cutComparison splits a comparison of a name with a name, a number or plain quoted text.
-func cutComparison(text string) (left, op, right string, ok bool) {
-	at := strings.IndexAny(text, "=!<>")
-	if at < 0 {
-		return "", "", "", false
+type termReader struct {
+	code
+	isField func(name string) bool
+	terms   Terms
+}
+
+func (r *termReader) read(n node, negated bool) {
+	function := r.at(n).function()
+	left, right := r.operands(n)
+	switch op := strings.TrimPrefix(function, "@"); {
+	case function == "@truth":
+		r.read(left, negated)
+	case function == operators.LogicalAnd && !negated, function == operators.LogicalOr && negated:
+		r.read(left, negated)
+		r.read(right, negated)
+	case op == "!=":
+		r.compare("==", left, right, !negated)
+	case mirrored[op] != "":
+		r.compare(op, left, right, negated)
+	case function == "in" && r.literalList(right) != nil:
+		r.add(r.subject(left), "==", r.literalList(right), negated)
+	default:
+		r.add(r.subject(n), "==", onlyTrue, negated)
 	}
-	if op = text[at : at+1]; strings.HasPrefix(text[at+1:], "=") {
-		op = text[at : at+2]
+}
+
+func (r *termReader) compare(op string, left, right node, negated bool) {
+	if r.at(left).isLiteral() {
+		op, left, right = mirrored[op], right, left
 	}
-	left, right = strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+len(op):])
-	return left, op, right, op != "=" && op != "!" && isDottedName(left) && (isDottedName(right) || isPlainText(right) || isNumeric(right))
-}
-
-func isDottedName(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r != '.' && !isNameRune(r) })
-}
-
-// isPlainText reports whether code is one string literal without escapes.
-func isPlainText(code string) bool {
-	return len(code) >= 2 && (code[0] == '"' || code[0] == '\'') && strings.IndexByte(code[1:], code[0]) == len(code)-2 && !strings.Contains(code, `\`)
-}
-
-// implies reports whether other holds whenever t does.
-func (t term) implies(other term) bool {
+	literal, isLiteral := r.at(right).literal()
+	_, isNumber := literal.(float64)
 	switch {
-	case t.text == other.text || other.text == "true":
-		return true
-	case t.op == "" || other.op == "" || t.name != other.name || t.isNumber != other.isNumber:
-		return false
-	case !t.isNumber:
-		same := t.literal == other.literal
-		return t.op == other.op && same || t.op == "==" && other.op == "!=" && !same
+	case literal == true && op == "==": // as which !x is compiled
+		r.read(left, negated)
+	case isLiteral && (op == "==" || isNumber):
+		r.add(r.subject(left), op, []any{literal}, negated)
+	case negated && op == "==" && r.subject(left).same(r.subject(right)):
+		r.add(r.subject(left), op, nil, false) // nothing differs from itself
+	default:
+		r.add(subject{code: r.code, node: left, op: op, with: right}, "==", onlyTrue, negated)
 	}
-	// Both are constant between their two numbers and beyond them, so these points decide.
-	low, high := min(t.number, other.number), max(t.number, other.number)
-	for _, x := range [...]float64{low - 1 - (high - low), low, (low + high) / 2, high, high + 1 + (high - low)} {
-		if t.holds(x) && !other.holds(x) {
-			return false
-		}
-	}
-	return true
 }
 
-func (t term) holds(x float64) bool {
-	if x == t.number {
-		return t.op == "==" || t.op == "<=" || t.op == ">="
+func (r *termReader) add(s subject, op string, literals []any, negated bool) {
+	r.terms = append(r.terms, term{s, op, literals, negated})
+}
+
+func (r *termReader) subject(n node) subject {
+	s, name := subject{code: r.code, node: n}, r.at(n).variable()
+	if from, member := r.operands(n); r.at(n).function() == "@member" && r.at(from).variable() == "record" {
+		name = r.at(member).name
 	}
-	return t.op == "!=" || t.op[0] == '<' && x < t.number || t.op[0] == '>' && x > t.number
+	if name != "" && r.isField != nil && r.isField(name) {
+		s.field = name
+	}
+	return s
+}
+
+// literalList returns the elements of a short list of literals, and otherwise nil.
+func (r *termReader) literalList(n node) (literals []any) {
+	if r.at(n).function() != "@list" {
+		return nil
+	}
+	for element := r.at(n).first; element != 0; element = r.at(element).next {
+		literal, ok := r.at(element).literal()
+		if !ok || len(literals) == maxLiterals {
+			return nil
+		}
+		literals = append(literals, literal)
+	}
+	return literals
+}
+
+func (s subject) same(other subject) bool {
+	if s.field != "" || other.field != "" {
+		return s.field == other.field
+	}
+	return s.op == other.op && s.code.same(s.node, other.code, other.node) && (s.op == "" || s.code.same(s.with, other.code, other.with))
+}
+
+func (t *term) holds(v any) bool {
+	passes := slices.ContainsFunc(t.literals, func(literal any) bool {
+		passes, err := comparisons[t.op](v, literal)
+		return passes && err == nil
+	})
+	return passes != t.negated
+}
+
+// allow reports whether some value of t's subject passes both t and the terms.
+func (terms Terms) allow(t term) bool {
+	var room [maxTerms + 1]*term
+	tests := append(room[:0], &t)
+	for i := range terms[:min(len(terms), maxTerms)] {
+		if terms[i].subject.same(t.subject) {
+			tests = append(tests, &terms[i])
+		}
+	}
+	passes := func(v any) bool { return !slices.ContainsFunc(tests, func(t *term) bool { return !t.holds(v) }) }
+	if constant, ok := t.subject.code.at(t.subject.node).literal(); ok && t.subject.op == "" {
+		return passes(constant)
+	}
+	// A test changes its outcome only at a literal, so those and their neighbours decide.
+	for _, test := range tests {
+		for _, literal := range test.literals {
+			n, isNumber := literal.(float64)
+			if passes(literal) || isNumber && (passes(math.Nextafter(n, math.Inf(1))) || passes(math.Nextafter(n, math.Inf(-1)))) {
+				return true
+			}
+		}
+	}
+	const otherText = "\x00"
+	return passes(nil) || passes(otherText)
 }
 
 // Contradict reports whether the terms can never all hold.
 func (terms Terms) Contradict() bool {
-	for i, t := range terms {
-		opposite := t
-		opposite.text, opposite.op = "", negations[t.op]
-		if t.text == "false" || slices.ContainsFunc(terms[:i], func(earlier term) bool { return earlier.implies(opposite) }) {
+	for i, t := range terms[:min(len(terms), maxTerms)] {
+		if !terms[:i].allow(t) {
 			return true
 		}
 	}
 	return false
 }
 
+// Exclude reports whether other never holds when the terms do.
+func (terms Terms) Exclude(other Terms) bool {
+	return slices.ContainsFunc(other[:min(len(other), maxTerms)], func(t term) bool { return !terms.allow(t) })
+}
+
 // Imply reports whether wider holds whenever the terms do.
 func (terms Terms) Imply(wider Terms) bool {
-	return !slices.ContainsFunc(wider, func(needed term) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return t.implies(needed) })
+	return len(wider) <= maxTerms && !slices.ContainsFunc(wider, func(needed term) bool {
+		needed.negated = !needed.negated
+		return terms.allow(needed)
 	})
 }
 
@@ -141,7 +195,7 @@ func ExcludesNothing(source string) string {
 	if !strings.Contains(source, "||") || strings.Count(source, "!=") < 2 {
 		return ""
 	}
-	for _, match := range eitherDiffers().FindAllStringSubmatch(source, maxTerms) {
+	for _, match := range eitherDiffers().FindAllStringSubmatch(source, -1) {
 		if match[1] == match[3] && match[2] != match[4] {
 			return match[1]
 		}

@@ -48,7 +48,9 @@ func (k Kind) isOpen() bool    { return k == KindAny || k == KindNull }
 
 // Type is what is known of a value before it is computed. The zero Type is Any.
 type Type struct {
-	Kind    Kind
+	Kind Kind
+	// prose is set for text with words around its tokens, which can be no id, date or time.
+	prose   bool
 	Elem    *Type            // of a list; nil if unknown
 	Members map[string]Type  // of a map; nil if it may have any
 	Object  *metadata.Object // of a record
@@ -109,6 +111,8 @@ func (t Type) String() string {
 		return "a record of " + t.Object.Name
 	case t.Target != "":
 		return "an id of " + t.Target
+	case t.isEmail():
+		return "an e-mail address"
 	case t.Element().Kind == KindRecord:
 		return "a list of " + t.Elem.Object.Name + " records"
 	}
@@ -123,11 +127,13 @@ func (t Type) Fits(want Type) bool {
 		return true
 	case t.Target != "" && want.Target != "":
 		return t.Target == want.Target
+	case want.Target != "" && (t.prose || t.isEmail() || t.hasOptions()), t.Target != "" && want.isEmail():
+		return false
 	case want.Kind == KindText:
 		return t.Kind == KindText || t.Kind.isTextual() && want.Target == "" && !want.hasOptions()
 	case t.Kind == KindText:
 		// Free text may spell a date, but a text field is not meant to.
-		return want.Kind.isTextual() && t.Field == nil && t.Target == ""
+		return want.Kind.isTextual() && t.Field == nil && t.Target == "" && !t.prose
 	case t.Kind.isDated():
 		return want.Kind.isDated()
 	case t.Kind == KindList:
@@ -159,7 +165,7 @@ func Union(a, b Type) (union Type, ok bool) {
 		return a, true
 	case a.Kind == KindRecord || a.Kind == KindMap:
 		return Map, true
-	case a.Field == b.Field && a.Target == b.Target:
+	case a.Field == b.Field && a.Target == b.Target && a.prose == b.prose:
 		return a, true
 	case a.Target == b.Target:
 		return Type{Kind: a.Kind, Target: a.Target}, true

@@ -34,6 +34,8 @@ type compiler struct {
 	variables
 	start  *node
 	record triggerRecord
+	// triggerTerms are those of the trigger's condition, if it reads nothing that a node sets.
+	triggerTerms expr.Terms
 	// secrets gathers the names of the secrets that the current http node reads.
 	secrets  []string
 	outliner outliner
@@ -79,6 +81,11 @@ type node struct {
 	visited, onPath, cyclic bool
 
 	hasFaultEdge bool
+	// readsVariable is set if a condition of it or its edges reads a variable or an output,
+	// and varies if the cycle that it is in sets that.
+	readsVariable, varies bool
+	// loneCondition is set for a decision with the key condition, which decides nothing.
+	loneCondition bool
 	// bare is set if an assignment's pairs stand directly in its config.
 	bare bool
 	// damaged is set if the config broke its schema. What it lacks is then not reported.
@@ -146,12 +153,14 @@ func (c *compiler) region(g *graph, entry state) *Region {
 		}
 	}
 	c.current, c.state = outer, outerState
+	c.checkCyclesVary(g)
 	return region
 }
 
 func (c *compiler) buildEdges(n *node) {
 	n.Edges = make([]Edge, 0, len(n.out))
 	c.state = n.after()
+	var guards []guard
 	for _, e := range n.out {
 		if e.to == nil && e.def.Condition == nil {
 			continue
@@ -165,7 +174,11 @@ func (c *compiler) buildEdges(n *node) {
 			continue
 		}
 		if e.def.Condition != nil {
-			built.Condition = c.condition(e.def.Condition, e.at().Key("condition"))
+			at := e.at().Key("condition")
+			g := c.condition(e.def.Condition, at)
+			if built.Condition, g.name = g.Program, e.def.ID; n.Type == "decision" && e.branch == "" {
+				guards = c.checkShadowing(guards, g, at)
+			}
 		}
 		if n.Type == "decision" && built.Default && built.Branch != "" { // one edge for a condition and for "otherwise"
 			n.Edges = append(n.Edges, Edge{To: built.To, Branch: built.Branch, Back: built.Back, Label: built.Label})

@@ -51,6 +51,9 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 		return !c.Full()
 	})
 	c.reads = c.reads[:0]
+	if len(problems) == 0 && parsed != nil && len(parsed.Children) > 1 {
+		c.CanMatch(at, parsed, object)
+	}
 	return parsed
 }
 

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -150,7 +151,7 @@ func (s *End) describe() string {
 
 func (*Decision) describe() string { return "take the first branch that applies" }
 
-func (s *Assignment) describe() string { return "set " + list(s.Set, setTo) }
+func (s *Assignment) describe() string { return "set " + cmp.Or(list(s.Set, setTo), "nothing") }
 
 func (s *GetRecord) describe() string {
 	if s.Limit > 1 {

@@ -38,7 +38,7 @@ func CheckTest(c *check.Context, test *metadata.FlowTest) {
 	}
 	var outputs []string
 	for _, v := range def.Variables {
-		if v.IsOutput {
+		if v.IsOutput && v.Name != "" {
 			outputs = append(outputs, v.Name)
 		}
 	}

@@ -167,7 +167,7 @@ func (o *outline) include(called *outline, sameRecord bool) {
 func inputNames(def *metadata.Flow) []string {
 	var names []string
 	for _, v := range def.Variables {
-		if v.IsInput {
+		if v.IsInput && v.Name != "" {
 			names = append(names, v.Name)
 		}
 	}

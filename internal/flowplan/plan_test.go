@@ -93,8 +93,12 @@ func TestAcceptedFlowsReadOnlyWhatIsSet(t *testing.T) {
 	accepted := 0
 	random := rand.New(rand.NewPCG(1, 2))
 	assignments := []string{`"x":1`, `"x":1`, `"y":1`, `"y":"{x}"`}
-	for range 3000 {
-		f := flow{head: `"variables":[{"name":"on","type":"list","isInput":true}]`, edges: edges{}}
+	var unused string // so many that the bits of the nodes lie on both sides of a word's end
+	for i := range 58 {
+		unused += fmt.Sprintf(`,{"name":"unused%d","type":"text"}`, i)
+	}
+	for round := range 3000 {
+		f := flow{head: `"variables":[{"name":"on","type":"list","isInput":true}` + unused[:round%2*len(unused)] + `]`, edges: edges{}}
 		size := 2 + random.IntN(6)
 		sources := make([][]int, size+1)
 		for to := 1; to <= size; to++ {

@@ -2,15 +2,14 @@ package flowplan
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // a schedule's zone must not depend on what the host has installed
 
 	"github.com/robfig/cron/v3"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // Schedule is the times at which a flow is due.
@@ -86,8 +85,8 @@ func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 }
 
 func (c *compiler) zone(name string, at problem.Path) *time.Location {
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
+	zone, ok := value.Zone(name)
+	if !ok {
 		c.Errorf(at, `%s is not a time zone; use an IANA name such as "Europe/Berlin" or "America/New_York"`, problem.Quote(name))
 		return time.UTC
 	}
@@ -127,35 +126,4 @@ func sundayAsZero(text string) string {
 		}
 	}
 	return strings.Join(fields[:4], " ") + " " + strings.Join(days, ",")
-}
-
-func milliseconds(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
-
-const (
-	day     = 24 * time.Hour
-	maxWait = 3660 * day
-)
-
-var (
-	isoDuration = pattern(`^P(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$|^(\d+)$`)
-	isoUnits    = [...]time.Duration{7 * day, day, time.Hour, time.Minute, time.Second, time.Millisecond}
-)
-
-// parseDuration reads an ISO 8601 duration without years and months, or milliseconds.
-func parseDuration(text string) (d time.Duration, ok bool) {
-	match := isoDuration().FindStringSubmatch(text)
-	if match == nil {
-		return 0, false
-	}
-	total := 0.0
-	for i, digits := range match[1:] {
-		if digits != "" {
-			n, err := strconv.ParseFloat(digits, 64)
-			if err != nil {
-				return 0, false
-			}
-			total, ok = total+n*float64(isoUnits[i]), true
-		}
-	}
-	return time.Duration(min(total, float64(maxWait+day))), ok
 }

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"iter"
 	"maps"
 	"strings"
 
@@ -15,10 +16,13 @@ var (
 	errorType = expr.StructOf(map[string]expr.Type{"nodeId": expr.Text, "message": expr.Text})
 	// runVariables are set in every run.
 	runVariables = map[string]expr.Type{
-		"$User":  expr.StructOf(map[string]expr.Type{"Id": expr.IDOf(metadata.SysUserName), "Email": expr.Text, "Name": expr.Text}),
+		"$User":  expr.StructOf(map[string]expr.Type{"Id": expr.IDOf(metadata.SysUserName), "Email": expr.Email, "Name": expr.Text}),
 		"$runId": expr.Text, "$flowName": expr.Text, "$flowLabel": expr.Text,
 	}
 )
+
+// RunVariables yields the variables that every run has, such as $User.
+func RunVariables() iter.Seq2[string, expr.Type] { return maps.All(runVariables) }
 
 // triggerRecord is what is known of the variable record.
 type triggerRecord struct {
@@ -183,10 +187,14 @@ func (c *compiler) checkReads(source string, at problem.Path) {
 }
 
 func (c *compiler) checkRead(name, source string, at problem.Path) {
+	if s := c.symbols[name]; s != nil {
+		c.noteConditionRead(s.bit)
+	}
 	switch m, _ := c.resolve(name); {
 	case m.symbol != nil:
 		c.checkVariableRead(name, source, m.symbol, at)
 	case m.node != nil:
+		c.noteConditionRead(m.node.bit)
 		c.checkOutputRead(m.node, at)
 	case c.symbols[name] == nil && !c.record.unknown && c.meant(name) != "":
 		if _, ok := c.builtin(name); !ok && !c.record.reported[name] {

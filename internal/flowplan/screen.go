@@ -96,7 +96,7 @@ func (c *compiler) questions(n *node, fields []metadata.ScreenField) []Question 
 		c.assign(q.Field.Name, expr.FieldType(q.Field))
 	}
 	for i, f := range fields {
-		questions[i].VisibleWhen = c.condition(f.VisibleWhen, n.key("fields").Index(i).Key("visibleWhen"))
+		questions[i].VisibleWhen = c.condition(f.VisibleWhen, n.key("fields").Index(i).Key("visibleWhen")).Program
 	}
 	return questions
 }

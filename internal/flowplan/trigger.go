@@ -46,7 +46,10 @@ func readStart(c *compiler, n *node, config *metadata.StartConfig) func() Step {
 		if trigger.Sweep != nil {
 			trigger.Sweep.Filter = c.filter(config.TimeRelative.Filter, c.record.object, n.key("timeRelative").Key("filter"))
 		}
-		trigger.Condition = c.condition(config.Condition, n.key("condition"))
+		g := c.condition(config.Condition, n.key("condition"))
+		if trigger.Condition = g.Program; trigger.Kind == RecordChange && !n.readsVariable {
+			c.triggerTerms = g.terms
+		}
 		c.checkExpand(n, config.Expand)
 		return &Start{}
 	}
@@ -144,7 +147,7 @@ func (c *compiler) useRecordsOf(object string, at problem.Path) {
 func (c *compiler) sweep(def *metadata.TimeRelative, at problem.Path) *Sweep {
 	sweep := &Sweep{DateField: def.DateField, Offsets: def.OffsetDays, MaxRecords: cmp.Or(def.MaxRecords, 1000)}
 	if field := c.NeedField(at.Key("dateField"), c.record.object, def.DateField); field != nil {
-		if kind := field.Kind(); kind != metadata.KindDate && kind != metadata.KindDateTime || field.IsComputed() {
+		if kind := field.Kind(); field.Type != "" && (kind != metadata.KindDate && kind != metadata.KindDateTime || field.IsComputed()) {
 			c.Errorf(at.Key("dateField"), "%s is a field of type %s; use a date or datetime field", problem.Quote(field.Name), field.Type)
 		}
 	}
@@ -167,7 +170,7 @@ func (c *compiler) sweep(def *metadata.TimeRelative, at problem.Path) *Sweep {
 func (c *compiler) checkExpand(n *node, names []string) {
 	for i, name := range names {
 		at := n.key("expand").Index(i)
-		if field := c.NeedField(at, c.record.object, name); field != nil && field.Target() == "" && field.Kind() != metadata.KindAny {
+		if field := c.NeedField(at, c.record.object, name); field != nil && field.Target() == "" && expr.FieldType(field).Kind != expr.KindAny {
 			c.Errorf(at, "%s is %s, not a lookup; remove it from expand", problem.Quote(name), expr.FieldType(field))
 		}
 	}

@@ -127,27 +127,30 @@ func (w write) starts(l listener) bool {
 	if !listens || l.condition == "" || w.typ == "delete_record" {
 		return listens
 	}
-	values := written{w.get("fields")}
-	if w.typ == "update_record" && values.leaveWatched(l.condition) {
+	values := written{fields: w.get("fields"), updates: w.typ == "update_record"}
+	if !strings.Contains(l.condition, "||") && values.leaveWatched(l.condition) {
 		return false
 	}
 	parsed, problems := expr.Parse(l.condition)
-	return problems != nil || !values.falsify(parsed.Expr())
+	return problems != nil || !values.falsify(parsed.Expr(), parsed.SourceInfo())
 }
 
-// written is the fields that a write sets.
-type written struct{ gjson.Result }
+// written is the values that a write sets.
+type written struct {
+	fields  gjson.Result
+	updates bool
+}
 
 // leaveWatched reports whether a condition looks for a change of certain fields,
-// by reading their previous values, and the write sets none of them.
+// by reading their previous values, and an update sets none of them.
 func (w written) leaveWatched(condition string) bool {
 	_, rest, watches := strings.Cut(condition, "previous.")
 	for more := watches; more; _, rest, more = strings.Cut(rest, "previous.") {
-		if w.Get(leadingWord(rest)).Exists() {
+		if w.fields.Get(leadingWord(rest)).Exists() {
 			return false
 		}
 	}
-	return watches
+	return watches && w.updates
 }
 
 func leadingWord(text string) string {
@@ -158,16 +161,23 @@ func leadingWord(text string) string {
 }
 
 // falsify reports whether a condition is plainly false for the values that the write sets.
-func (w written) falsify(e ast.Expr) bool {
+func (w written) falsify(e ast.Expr, info *ast.SourceInfo) bool {
+	switch args := e.AsCall().Args(); e.AsCall().FunctionName() {
+	case operators.LogicalAnd:
+		return w.falsify(args[0], info) || w.falsify(args[1], info)
+	case operators.LogicalOr:
+		return w.falsify(args[0], info) && w.falsify(args[1], info)
+	}
+	return w.fail(e) || w.updates && w.leaveWatched(expr.Unparse(e, info))
+}
+
+// fail is falsify for a single test.
+func (w written) fail(e ast.Expr) bool {
 	if e.Kind() != ast.CallKind {
 		return w.valueOf(e).Type == gjson.False
 	}
 	args := e.AsCall().Args()
 	switch name := e.AsCall().FunctionName(); name {
-	case operators.LogicalAnd:
-		return slices.ContainsFunc(args, w.falsify)
-	case operators.LogicalOr:
-		return w.falsify(args[0]) && w.falsify(args[1])
 	case operators.LogicalNot:
 		return w.valueOf(args[0]).Type == gjson.True
 	case "isBlank", "isEmpty":
@@ -197,5 +207,5 @@ func (w written) valueOf(e ast.Expr) gjson.Result {
 	if name == "" {
 		return gjson.Result{}
 	}
-	return w.Get(name)
+	return w.fields.Get(name)
 }

@@ -21,14 +21,16 @@ type EndConfig struct {
 // DecisionConfig is the config of a decision node. Without conditions its edges decide.
 type DecisionConfig struct {
 	Conditions []DecisionCondition `json:"conditions,omitzero" jsonschema_description:"The first that holds picks the edge with the same label."`
+	Condition  *Expression         `json:"condition,omitzero" jsonschema_description:"Has no effect: put a lone condition on the edge that it guards."`
 }
 
 // JSONSchemaExtend explains where a lone condition goes.
 func (DecisionConfig) JSONSchemaExtend(s *jsonschema.Schema) {
-	for _, key := range []string{"condition", "expression"} {
-		shape.Refuse(s, key, problem.Invalid, `a decision has no single condition; put it on the edge that it guards, and mark the other edge "isDefault": true`)
-	}
+	shape.Refuse(s, "expression", problem.Invalid, LoneConditionAdvice)
 }
+
+// LoneConditionAdvice is the message for a decision whose one condition is in its config.
+const LoneConditionAdvice = `a decision has no single condition; put it on the edge that it guards, and mark the other edge "isDefault": true`
 
 // DecisionCondition is one labelled branch of a decision.
 type DecisionCondition struct {

@@ -232,7 +232,7 @@ func (f *Field) checkText(text string) error {
 func checkDomain(text, domain string) error {
 	switch domain {
 	case "iana_time_zone":
-		if _, err := time.LoadLocation(text); err != nil || text == "Local" {
+		if _, ok := value.Zone(text); !ok {
 			return fmt.Errorf(`%s is not a time zone; give an IANA name such as "Europe/Berlin"`, problem.Quote(text))
 		}
 	case "iso_4217_currency":

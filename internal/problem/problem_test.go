@@ -11,9 +11,10 @@ import (
 )
 
 func TestNearest(t *testing.T) {
-	names := []string{"owner", "owner_id", "due_date", "form", "from", "crm_account", "id"}
+	names := []string{"owner", "owner_id", "due_date", "form", "from", "crm_account", "id", "kind", "rent", "unit"}
 	for typed, want := range map[string]string{
 		"ownr": "owner", "dueDate": "due_date", "fomr": "form", "account": "crm_account", "due": "due_date", "Owner Id": "owner_id",
+		"kid": "kind", "rent_unit": "unit",
 		"zebra": "", "xy": "", strings.Repeat("owner", 100): "",
 	} {
 		if got := problem.Nearest(typed, slices.Values(names)); got != want {

@@ -42,24 +42,32 @@ func Fold(name string) string {
 }
 
 // editCost ranks a candidate: typing slips first, then names that differ by a
-// prefix or suffix, such as a missing namespace.
+// prefix, such as a missing namespace, or by a suffix. A unit is 4, and the
+// remainder decides between candidates that are otherwise as near.
 func editCost(name, candidate string) (cost int, ok bool) {
 	allowed := min(1+len(name)/4, 4)
 	gap := max(len(name)-len(candidate), len(candidate)-len(name))
 	if gap <= allowed {
 		if isSwap(name, candidate) {
-			return 1, true
+			return 4, true
 		}
 		if distance := levenshtein.ComputeDistance(name, candidate); distance <= allowed && distance < len(candidate) {
-			return 2 * distance, true
+			if name != "" && name[0] != candidate[0] { // few slips are in the first letter
+				return 8*distance + 1, true
+			}
+			return 8 * distance, true
 		}
 	}
 	short, long := name, candidate
 	if len(short) > len(long) {
 		short, long = long, short
 	}
-	if len(short) >= 3 && (strings.HasPrefix(long, short) || strings.HasSuffix(long, short)) {
-		return 4 + gap, true
+	switch {
+	case len(short) < 3:
+	case strings.HasSuffix(long, short):
+		return 4 * (4 + gap), true
+	case strings.HasPrefix(long, short):
+		return 4*(4+gap) + 1, true
 	}
 	return 0, false
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // time zones must not depend on the host
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 const defaultLimit = 50
@@ -186,8 +186,8 @@ func (s *Service) Get(ctx context.Context, p *access.Principal, in GetInput) (js
 }
 
 func (in AggregateInput) check() (zone *time.Location, problems problem.List) {
-	zone, err := time.LoadLocation(in.Timezone)
-	if err != nil || in.Timezone == "Local" {
+	zone, ok := value.Zone(in.Timezone)
+	if !ok {
 		problems.Add(problem.Invalid, "timezone", `%s is not a time zone; give an IANA name such as "Europe/Berlin"`, problem.Quote(in.Timezone))
 	}
 	var names []string

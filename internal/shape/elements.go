@@ -24,13 +24,8 @@ func elementName(element gjson.Result) string {
 	return ""
 }
 
-// NameElements rewrites the indexes in a path into doc as the elements' names,
-// the way a patch addresses them: nodes.2.label becomes nodes.notify.label.
-func NameElements(doc []byte, path problem.Path) problem.Path {
-	return NewNamer(doc).Name(path)
-}
-
-// Namer is NameElements for many paths into one document, which it reads once.
+// Namer rewrites the indexes in paths into a document as the elements' names, the
+// way a patch addresses them: nodes.2.label becomes nodes.notify.label.
 type Namer struct {
 	doc      gjson.Result
 	children map[string]*Namer

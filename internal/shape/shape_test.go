@@ -1,6 +1,7 @@
 package shape_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -65,6 +66,44 @@ func TestDecodeAgreesWithThePublishedSchema(t *testing.T) {
 	}
 }
 
+type Hidden struct {
+	Name  int  `json:"name"`
+	Shown bool `json:"shown"`
+}
+
+type everyKind struct {
+	*Hidden
+	Name   string           `json:"name"`
+	Count  *int64           `json:"count"`
+	Ratio  float64          `json:"ratio"`
+	Small  uint8            `json:"small"`
+	Rows   [][]string       `json:"rows"`
+	Menus  shape.Map[*menu] `json:"menus"`
+	Counts map[string]int   `json:"counts"`
+	Any    any              `json:"any"`
+}
+
+func TestDecodeAgreesWithTheJSONLibrary(t *testing.T) {
+	for _, input := range []string{
+		`{"rows":[],"menus":{},"counts":{}}`,
+		` { "shown" : true , "n\u0061me" : "\"\\\u00e9\n]}" , "count" : -3 , "ratio" : 1e-3 , "small" : 7 } `,
+		`{"rows":[["a"],[],["` + strings.Repeat("long ", 99) + `"],[` + strings.Repeat(`"many",`, 99) + `""]],"counts":{"a":1},"any":[{"a":null}]}`,
+		`{"menus":{"z":{"name":"z","tags":"x","style":{ "a": ["}"] },"extra":null,"price":0.10,"children":[{"name":"b","extra":"\\"}],
+			"titles":{"i":"1","h":"2","g":"3","f":"4","e":"5","d":"6","c":"7","b":"8","a":"9","":""}}}}`,
+	} {
+		var want everyKind
+		if err := json.Unmarshal([]byte(input), &want); err != nil {
+			t.Fatal(err)
+		}
+		if got, problems := shape.Decode[everyKind]([]byte(input), ""); problems != nil || !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s\n got %+v, %v\nwant %+v", input, got, problems, want)
+		}
+	}
+	if got, problems := shape.Decode[everyKind]([]byte(`{"small":256,"counts":{"a":2.0,"b":"x"},"name":"a"}`), ""); len(problems) != 2 || problems[0].Path != "small" || got.Counts["a"] != 2 || got.Name != "a" {
+		t.Errorf("got %+v, %v", got, problems)
+	}
+}
+
 func TestDecodeKeepsWhatItCan(t *testing.T) {
 	got, problems := shape.Decode[menu]([]byte(`{"width":"x", "name":"a", "kind":null, "price":9007199254740993.10, "titles":{"z":"1","a":2,"m":"3"}, "children":[1,{"name":"b"}]}`), "menu")
 	if len(problems) != 3 || problems[0].Path != "menu.width" {
@@ -112,7 +151,7 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestNameElements(t *testing.T) {
+func TestNamer(t *testing.T) {
 	doc := []byte(`{"nodes":[{"id":"s"},{"id":"twin"},{"id":"twin"},{"id":"a.b"},{"id":"0"},{"name":"n","options":[{"value":"open"}]}],"filter":[{"operator":"eq","value":"x"}]}`)
 	for path, want := range map[problem.Path]problem.Path{
 		"nodes.0.config.title": "nodes.s.config.title",
@@ -123,7 +162,7 @@ func TestNameElements(t *testing.T) {
 		"nodes.9.id":           "nodes.9.id",
 		"filter.0.value":       "filter.0.value",
 	} {
-		if got := shape.NameElements(doc, path); got != want {
+		if got := shape.NewNamer(doc).Name(path); got != want {
 			t.Errorf("%s became %s, want %s", path, got, want)
 		}
 	}
@@ -132,6 +171,7 @@ func TestNameElements(t *testing.T) {
 func FuzzDecodeArguments(f *testing.F) {
 	f.Add(`{"name":"a","width":"3","titles":{"z":null},"children":[null,{"name":1,"x":[]}],"price":1e3,"tags":[{}]}`)
 	f.Fuzz(func(t *testing.T, input string) {
+		shape.Decode[everyKind]([]byte(input), "") // even unchecked input causes no panic
 		got, err := shape.DecodeArguments[menu]([]byte(input))
 		if problem.CodeOf(err) == problem.Internal || err == nil && got.Name == "" {
 			t.Errorf("got %+v, %v", got, err)

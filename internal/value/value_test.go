@@ -22,3 +22,11 @@ func TestText(t *testing.T) {
 		}
 	}
 }
+
+func TestZonesHaveOneSpelling(t *testing.T) {
+	for name, want := range map[string]bool{"": true, "UTC": true, "Europe/Berlin": true, "Local": false, "Europe//Berlin": false, "./UTC": false, "Europe/Berlim": false} {
+		if _, ok := value.Zone(name); ok != want {
+			t.Errorf("%q: got %t", name, ok)
+		}
+	}
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/rights"
+	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -169,7 +170,7 @@ func zoneOf(r *page.Request) *time.Location {
 	if name == "" {
 		name = cookie(r, "draftgate_zone")
 	}
-	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+	if zone, ok := value.Zone(name); ok {
 		return zone
 	}
 	return time.UTC

@@ -1,8 +1,6 @@
 package flowplan
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,21 +13,21 @@ import (
 )
 
 // condition compiles CEL that must give true or false.
-func (c *compiler) condition(e *metadata.Expression, at problem.Path) *expr.Program {
-	if e == nil {
-		return nil
+func (c *compiler) condition(e *metadata.Expression, at problem.Path) guard {
+	if e == nil || c.HasUndecodedKey(at) {
+		return guard{}
 	}
 	if e.Dialect != "" && e.Dialect != "cel" {
 		c.Errorf(at.Key("dialect"), `a condition is CEL; use the dialect "cel"`)
-		return nil
+		return guard{}
 	}
 	c.inCondition = true
 	program := c.expression(e.Source, expr.Bool, at)
 	c.inCondition = false
-	if program != nil {
-		c.CheckLogic(at, e.Source, c.terms(e.Source))
+	if program == nil {
+		return guard{}
 	}
-	return program
+	return guard{Program: program, terms: c.checkLogic(program, at)}
 }
 
 func (c *compiler) expression(source string, want expr.Type, at problem.Path) *expr.Program {
@@ -218,107 +216,4 @@ func (c *compiler) message(raw []byte, at problem.Path) *Value {
 		c.Errorf(at, `%s is not allowed here; give text, as in "Hello {record.name}"`, v.typ)
 	}
 	return v
-}
-
-var (
-	looksComputed = pattern(`^[\s()\d.]*[-+*/][-+*/\s()\d.]*$`)
-	dateLiteral   = pattern(`^[\dT:.Z+-]*$`)
-)
-
-// literalsMatch reports whether all the text between a template's tokens matches a pattern.
-func (v *Value) literalsMatch(pattern *regexp.Regexp) bool {
-	return !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !pattern.MatchString(p.Text) })
-}
-
-// expect reports a value that cannot be of the type want. what names where it goes.
-func (c *compiler) expect(v *Value, want expr.Type, at problem.Path, what string) bool {
-	if v == nil || v.invalid {
-		return true
-	}
-	fits := v.typ.Fits(want)
-	if v.isMixed() && (want.Kind == expr.KindDate || want.Kind == expr.KindDateTime) {
-		fits = v.literalsMatch(dateLiteral())
-	}
-	if fits {
-		return true
-	}
-	inner := problem.Shorten(strings.Trim(v.source, "{}"), 120)
-	lone := v.template != nil && v.template.IsLone()
-	advice := "give " + want.String()
-	switch {
-	case v.isMixed() && v.literalsMatch(looksComputed()):
-		advice = "to compute, put it all in one token: {" + problem.Shorten(strings.NewReplacer("{", "", "}", "").Replace(v.source), 120) + "}"
-	case lone && v.typ.Kind == expr.KindRecord && want.Kind == expr.KindText:
-		advice = "name one of its fields, as in {" + inner + ".id}"
-	case lone && want.Kind == expr.KindText && want.Target == "" && v.typ.Kind < expr.KindList && (want.Field == nil || len(want.Field.Options) == 0):
-		advice = "write {string(" + inner + ")}"
-	case want.Kind == expr.KindList && v.typ.Fits(want.Element()):
-		advice = "put it in square brackets"
-	}
-	c.Errorf(at, "%s is %s, but %s takes %s; %s", problem.Quote(v.source), v.typ, what, want, advice)
-	return false
-}
-
-// fieldValue compiles a value that is written to a field. The field may be nil if it is unknown.
-func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path) *Value {
-	if field == nil {
-		return c.value(raw, at)
-	}
-	want := expr.FieldType(field)
-	v := c.data(raw, want, at)
-	if constant, ok := v.Constant(); ok {
-		if text, _ := constant.(string); field.Target() != "" && (text == "current_user" || strings.ContainsAny(strings.TrimSpace(text), " @")) {
-			c.Errorf(at, "%s is not the id of a record of %s; use a token such as {$User.Id}, or find the record with get_record", problem.Quote(text), field.Target())
-		} else {
-			c.normalize(field, constant, at)
-		}
-		return v
-	}
-	if kind := v.typ.Kind; v.template != nil && field.Kind() == metadata.KindText && !field.IsList() && (kind == expr.KindNumber || kind == expr.KindBool || kind == expr.KindAny) {
-		v.asText = true
-		return v
-	}
-	if v.list == nil || !field.IsList() {
-		if c.expect(v, want, at, "the field "+field.Name) {
-			c.checkOptions(v, field, at)
-		}
-		return v
-	}
-	for i, element := range v.list {
-		if constant, ok := element.Constant(); ok {
-			c.normalize(field, []any{constant}, at.Index(i))
-		} else {
-			c.expect(element, want.Element(), at.Index(i), "each element of "+field.Name)
-		}
-	}
-	return v
-}
-
-func (c *compiler) normalize(field *metadata.Field, constant any, at problem.Path) {
-	if _, err := field.Normalize(constant); err != nil {
-		c.Errorf(at, "%s", err)
-	}
-}
-
-// checkOptions compares the options of a field that is copied with those of its target.
-func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Path) {
-	source := v.typ.Field
-	const maxPairs = 10_000
-	if source == nil || source == target || len(source.Options) == 0 || len(target.Options) == 0 || len(source.Options)*len(target.Options) > maxPairs {
-		return
-	}
-	var lacking []string
-	for option := range source.OptionValues() {
-		if target.Option(option) == nil {
-			lacking = append(lacking, option)
-		}
-	}
-	report := c.Warnf
-	if len(lacking) == len(source.Options) {
-		report = c.Errorf
-	}
-	if len(lacking) > 0 {
-		report(at, "%s may be %s, which the field %s does not take; map it to one of %s with a CEL envelope or a decision",
-			problem.Quote(v.source), problem.Choices(lacking), target.Name, problem.Choices(slices.Collect(target.OptionValues())))
-	}
 }
