@@ -116,7 +116,8 @@ func (w *walker) checkText(r *rule, text []byte) bool {
 }
 
 func (w *walker) number(r *rule, into reflect.Value) bool {
-	start, raw := w.at, w.next()
+	start := w.at
+	raw := w.next()
 	n, _ := strconv.ParseFloat(string(raw), 64) // Limits has checked its range
 	integer := r.schemaType == "integer"
 	switch {

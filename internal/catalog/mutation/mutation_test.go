@@ -90,7 +90,7 @@ func (m mutant) paths() []problem.Path {
 	}
 	var named []problem.Path
 	for _, path := range paths {
-		named = append(named, shape.NameElements(m.definition, problem.Path(strings.Join(path, "."))))
+		named = append(named, shape.NewNamer(m.definition).Name(problem.Path(strings.Join(path, "."))))
 	}
 	return named
 }
@@ -167,7 +167,7 @@ func TestMutationsAreCaught(t *testing.T) {
 		for _, item := range items {
 			key := metadata.Key{Type: metadata.Type(item.Type), Name: item.Name}
 			for _, s := range findSites(item, v) {
-				at := shape.NameElements(item.Definition, problem.Path(strings.Join(s.path, ".")))
+				at := shape.NewNamer(item.Definition).Name(problem.Path(strings.Join(s.path, ".")))
 				if isRefused(at, built.Get(key).Errors) {
 					continue
 				}
