@@ -147,7 +147,7 @@ func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *S
 
 // keepNewest adds a proposal to its user's, and forgets their oldest beyond keptProposals.
 func keepNewest(tx store.Writer, userID, id string) error {
-	ids, err := proposalIDs(tx, userID)
+	_, ids, err := readOwnWork(tx, userID)
 	if err != nil {
 		return err
 	}
@@ -156,14 +156,6 @@ func keepNewest(tx store.Writer, userID, id string) error {
 		tx.Delete(plannedSpace.Key(ids[0]))
 	}
 	return store.PutJSON(tx, proposedSpace.Key(userID), ids)
-}
-
-func proposalIDs(tx store.Reader, userID string) ([]string, error) {
-	ids, err := store.GetJSON[[]string](tx, proposedSpace.Key(userID))
-	if ids == nil {
-		return nil, err
-	}
-	return *ids, nil
 }
 
 func (s *Service) saveProposal(tx store.Writer, p *access.Principal, action audit.Action, proposal *StoredBlueprint, plan *planned) error {
@@ -247,12 +239,8 @@ func (p *StoredBlueprint) answers() (answers []Answer) {
 	return answers
 }
 
-// openBlueprints returns a user's blueprints that are not applied, newest first, and the comments on them.
-func (s *Service) openBlueprints(tx store.Reader, userID string) (open []ContextBlueprint, feedback []Feedback, err error) {
-	ids, err := proposalIDs(tx, userID)
-	if err != nil {
-		return nil, nil, err
-	}
+// openBlueprints returns those of some blueprints that are not applied, newest first, and the comments on them.
+func (s *Service) openBlueprints(tx store.Reader, ids []string) (open []ContextBlueprint, feedback []Feedback, err error) {
 	var keys [][]byte
 	for _, id := range slices.Backward(ids) {
 		keys = append(keys, proposalSpace.Key(id))

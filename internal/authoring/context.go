@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -81,18 +83,30 @@ func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) 
 			return c, nil
 		}
 		c.ReviewURL = s.ReviewURL()
-		if c.Editing, err = store.GetJSON[ItemRef](tx, editingSpace.Key(p.User.ID)); err != nil {
+		editing, proposalIDs, err := readOwnWork(tx, p.User.ID)
+		if err != nil {
 			return nil, err
 		}
-		if c.Editing != nil && !known(snap, c.Editing.Key()) {
-			c.Editing = nil
+		if known(snap, editing.Key()) {
+			c.Editing = &editing
 		}
-		if c.Blueprints, c.Feedback, err = s.openBlueprints(tx, p.User.ID); err != nil {
+		if c.Blueprints, c.Feedback, err = s.openBlueprints(tx, proposalIDs); err != nil {
 			return nil, err
 		}
 		c.addDrafts(snap)
 		return c, c.addFeedback(tx, snap)
 	})
+}
+
+// readOwnWork returns, in one round trip, the item that a user has open and the ids of their blueprints.
+func readOwnWork(tx store.Reader, userID string) (editing ItemRef, proposalIDs []string, err error) {
+	raws, err := tx.GetMany([][]byte{editingSpace.Key(userID), proposedSpace.Key(userID)})
+	for i, into := range []any{&editing, &proposalIDs} {
+		if err == nil && raws[i] != nil {
+			err = json.Unmarshal(raws[i], into)
+		}
+	}
+	return editing, proposalIDs, err
 }
 
 func (c *Context) addDrafts(snap *catalogstore.Snapshot) {

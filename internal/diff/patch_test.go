@@ -100,6 +100,7 @@ func TestApply(t *testing.T) {
 		{"copies are separate", `{"a":{"x":1}}`, `{"op":"copy","from":"/a","path":"/b"},{"op":"replace","path":"/b/x","value":2}`, `}}`, `},"b":{"x":2}}`},
 		{"null is a value", `{"a":1}`, `{"op":"replace","path":"/a","value":null}`, `1`, `null`},
 		{"escapes", `{"a/b~":1}`, `{"op":"replace","path":"/a~1b~0","value":2}`, `1`, `2`},
+		{"spellings stay", `{"a":["\u00e9\\","]\"}",-1E+2,{},[],false],"b":1}`, `{"op":"remove","path":"/b"}`, `,"b":1`, ``},
 		{"test by value", ticket, `{"op":"test","path":"/fields/amount/min","value":1.5}`, ``, ``},
 		{"id past the last index", numbered, `{"op":"remove","path":"/n/3"}`, `,{"id":"3"}`, ``},
 		{"explicit id", numbered, `{"op":"remove","path":"/n/id=1"}`, `{"id":"1"},`, ``},
