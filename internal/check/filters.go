@@ -35,7 +35,7 @@ func (c *Context) parseWhere(at problem.Path, raw shape.Object, object *metadata
 
 // CanMatch reports a filter, or an alternative in it, that no record can meet.
 func (c *Context) CanMatch(at problem.Path, f *filter.Filter, object *metadata.Object) {
-	if tests := f.Impossible(object, c); tests != nil {
+	if tests := f.Impossible(object, c); tests != nil && !object.IsPartial() {
 		c.Errorf(at, "no record can be such that %s; correct the values, or make these tests alternatives", problem.Shorten(tests.String(), 300))
 	}
 }

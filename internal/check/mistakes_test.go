@@ -423,3 +423,9 @@ func TestASharingRuleThatSharesNothingNewIsAWarning(t *testing.T) {
 	_, warnings := build(t, ticket, `{"sharingModel": "public_read"}`).Findings()
 	mistake{item: "sharing_rule/queue", path: "object", message: "already gives everyone"}.expectOnly(t, warnings, problem.Invalid)
 }
+
+func TestOptionsWrittenAsStringsAreNotBlamedOnFilters(t *testing.T) {
+	m := mistake{ticket, `{"fields": {"labels": {"type": "multiselect", "options": ["late"]}},
+		"listViews": {"late": {"columns": [], "filter": [{"field": "labels", "operator": "contains", "value": "late"}]}}}`, "fields.labels.options.0", "label, value"}
+	expectErrors(t, problem.Invalid, m)
+}

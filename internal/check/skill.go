@@ -43,7 +43,7 @@ func (c *Context) triggerCondition(at problem.Path, condition metadata.TriggerCo
 		for i := 0; namesObjects && i < len(values); i++ {
 			c.NeedObject(at.Index(i), value.Text(values[i]))
 		}
-	case namesObjects && v != nil:
+	case namesObjects && v != nil && condition.Operator != "":
 		c.NeedObject(at, value.Text(v))
 	}
 }
