@@ -132,7 +132,7 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 				fields := list(100, padded(`"f#":{"type":"text","description":"~"}`, "x", 645))
 				return `{"items":[` + list(size/(64*kib), `{"type":"object","name":"o#","definition":{"label":"Object","fields":{`+fields+`}}}`) + `]}`
 			})},
-		"an import of short fields": {below: 499, above: 2900, refusal: "1,000,000", most: usage{1500, bulk.cpu},
+		"an import of short fields": {below: 499, above: 2900, refusal: "4,000,000", most: usage{1500, bulk.cpu},
 			try: post("/import", func(size int) string {
 				return `{"items":[` + list(size, `{"type":"object","name":"o#","definition":{"fields":{`+list(1000, `"f#":{"type":"text"}`)+`}}}`) + `]}`
 			})},

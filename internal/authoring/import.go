@@ -18,9 +18,11 @@ import (
 // rather than its bytes: a field, a column or an operand takes up to a hundred times its text.
 const (
 	maxImportItems = 50_000
-	maxImportParts = 1_000_000
+	maxImportParts = 4_000_000
 	// partMarks are the characters of which each stands for a part, in JSON or in an expression.
-	partMarks = ",{[(+-*/%&|<>=?"
+	partMarks = ",[(+-*/%&|<>=?"
+	// partsInObject is what a JSON object counts for, since it becomes a struct with room for every key.
+	partsInObject = 7
 )
 
 // Item is one definition in an import or export.
@@ -204,7 +206,7 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 	}
 	if parts := changedParts(snap, items); parts > maxImportParts {
 		errs = problem.List{problem.New(problem.TooLarge, "items",
-			"the new and changed items have %d parts, counting each comma, opening bracket and operator, and one import takes 1,000,000; import them in several steps, objects first", parts)}
+			"the new and changed items have %d parts, counting 7 for a JSON object and 1 for a comma or operator, and one import takes 4,000,000; import them in several steps, objects first", parts)}
 		return nil, nil, errs
 	}
 	if in.SkipUnsupported {
@@ -226,6 +228,7 @@ func changedParts(snap *catalogstore.Snapshot, items []catalog.Item) (parts int)
 		if bytes.Equal(snap.Current(item.Key).Raw, item.Raw) {
 			continue
 		}
+		parts += partsInObject * bytes.Count(item.Raw, []byte("{"))
 		for _, mark := range []byte(partMarks) {
 			parts += bytes.Count(item.Raw, []byte{mark})
 		}

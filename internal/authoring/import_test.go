@@ -40,13 +40,13 @@ func TestImportOfTooManyPartsIsRefusedUnlessItChangesLittle(t *testing.T) {
 	f := newFixture(t)
 	var items []authoring.Item
 	for _, name := range []string{"first", "second"} {
-		items = append(items, apptest.Item("object", name, `{"description":"`+strings.Repeat(",", 600_000)+`","fields":{"text":{"type":"text"}}}`))
+		items = append(items, apptest.Item("object", name, `{"description":"`+strings.Repeat("{", 300_000)+`","fields":{"text":{"type":"text"}}}`))
 	}
 	attempt := func() error {
 		_, err := f.importing(authoring.ImportInput{SkipUnsupported: true}, items...)
 		return err
 	}
-	f.refused(attempt, problem.TooLarge, "1,000,000")
+	f.refused(attempt, problem.TooLarge, "4,000,000")
 	f.Publish(items[0])
 	f.check(attempt())
 }
