@@ -43,7 +43,7 @@ var (
 
 // Terms reads the program as a condition. If isField is not nil, it says which bare names mean record.<name>.
 func (p *Program) Terms(isField func(name string) bool) Terms {
-	r := termReader{code: p.code, isField: isField}
+	r := termReader{code: p.code, isField: isField, terms: make(Terms, 0, min(strings.Count(p.source, "&&")+1, maxTerms))}
 	r.read(p.root, false)
 	return r.terms
 }
@@ -129,7 +129,7 @@ func (s subject) same(other subject) bool {
 	return s.op == other.op && s.code.same(s.node, other.code, other.node) && (s.op == "" || s.code.same(s.with, other.code, other.with))
 }
 
-func (t *term) holds(v any) bool {
+func (t term) holds(v any) bool {
 	passes := slices.ContainsFunc(t.literals, func(literal any) bool {
 		passes, err := comparisons[t.op](v, literal)
 		return passes && err == nil
@@ -139,16 +139,19 @@ func (t *term) holds(v any) bool {
 
 // allow reports whether some value of t's subject passes both t and the terms.
 func (terms Terms) allow(t term) bool {
-	var room [maxTerms + 1]*term
-	tests := append(room[:0], &t)
-	for i := range terms[:min(len(terms), maxTerms)] {
-		if terms[i].subject.same(t.subject) {
-			tests = append(tests, &terms[i])
+	var room [maxTerms + 1]term
+	tests := append(room[:0], t)
+	for _, other := range terms[:min(len(terms), maxTerms)] {
+		if other.subject.same(t.subject) {
+			tests = append(tests, other)
 		}
 	}
-	passes := func(v any) bool { return !slices.ContainsFunc(tests, func(t *term) bool { return !t.holds(v) }) }
+	passes := func(v any) bool { return !slices.ContainsFunc(tests, func(t term) bool { return !t.holds(v) }) }
 	if constant, ok := t.subject.code.at(t.subject.node).literal(); ok && t.subject.op == "" {
 		return passes(constant)
+	}
+	if len(tests) == 1 && len(t.literals) > 0 {
+		return true
 	}
 	// A test changes its outcome only at a literal, so those and their neighbours decide.
 	for _, test := range tests {

@@ -27,9 +27,10 @@ func (s set) with(bit int) set {
 
 func (s set) union(other set) set {
 	switch s.low |= other.low; {
-	case s.high == nil:
+	case within(other.high, s.high):
+	case within(s.high, other.high):
 		s.high = other.high
-	case other.high != nil && other.high != s.high:
+	default:
 		s.high = new(big.Int).Or(s.high, other.high)
 	}
 	return s
@@ -37,10 +38,26 @@ func (s set) union(other set) set {
 
 func (s set) intersect(other set) set {
 	switch s.low &= other.low; {
-	case other.high == nil:
-		s.high = nil
-	case s.high != nil && other.high != s.high:
+	case within(s.high, other.high):
+	case within(other.high, s.high):
+		s.high = other.high
+	default:
 		s.high = new(big.Int).And(s.high, other.high)
 	}
 	return s
+}
+
+// within reports whether all bits of a are in b, where nil has none. Along a
+// path that is the rule, and then no new set is needed.
+func within(a, b *big.Int) bool {
+	if a == nil || b == nil || a == b {
+		return a == nil || a == b
+	}
+	inner, outer := a.Bits(), b.Bits()
+	for i, word := range inner {
+		if i == len(outer) || word&^outer[i] != 0 {
+			return false
+		}
+	}
+	return true
 }
