@@ -87,7 +87,7 @@ func nextToken(source string, from int) (open, end int) {
 
 // isToken tells a token from the braces of JSON, CSS and regular expressions, which stay text.
 func isToken(inner string) bool {
-	if strings.TrimLeft(inner, "0123456789, \t\r\n") == "" {
+	if !strings.ContainsFunc(inner, func(r rune) bool { return r != ',' && !isDigit(r) && !unicode.IsSpace(r) }) {
 		return false
 	}
 	if !strings.Contains(inner, ":") {
@@ -133,12 +133,14 @@ func asCEL(token string) string {
 
 func hasDotBeforeDigit(text string) bool {
 	for i := 1; i < len(text); i++ {
-		if text[i-1] == '.' && '0' <= text[i] && text[i] <= '9' {
+		if text[i-1] == '.' && isDigit(rune(text[i])) {
 			return true
 		}
 	}
 	return false
 }
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func isNameRune(r rune) bool {
 	return unicode.IsLetter(r) || r == '_' || r == '$' || unicode.IsDigit(r) || unicode.IsMark(r)
@@ -189,14 +191,11 @@ func (c *checker) path(token string) (steps []step, t Type) {
 	return steps, t
 }
 
-// Source is the template as it was written.
-func (t *Template) Source() string { return t.source }
-
 // Parts lists the literal text and the tokens in order.
 func (t *Template) Parts() []Part { return t.parts }
 
-// IsLiteral reports whether the template has no tokens.
-func (t *Template) IsLiteral() bool {
+// isLiteral reports whether the template has no tokens.
+func (t *Template) isLiteral() bool {
 	return len(t.parts) == 0 || len(t.parts) == 1 && !t.parts[0].IsToken
 }
 
@@ -208,8 +207,10 @@ func (t *Template) Type() Type {
 	if t.IsLone() {
 		return t.parts[0].Type
 	}
-	isWords := func(p Part) bool { return !p.IsToken && strings.TrimLeft(p.Text, "0123456789TZ:.+-") != "" }
-	return Type{Kind: KindText, prose: !t.IsLiteral() && slices.ContainsFunc(t.parts, isWords)}
+	isWords := func(p Part) bool {
+		return !p.IsToken && strings.ContainsFunc(p.Text, func(r rune) bool { return !isDigit(r) && !strings.ContainsRune("TZ:.+-", r) })
+	}
+	return Type{Kind: KindText, prose: !t.isLiteral() && slices.ContainsFunc(t.parts, isWords)}
 }
 
 // Secret is the name in a {$secret.name} token, and otherwise "". It is read
@@ -261,7 +262,7 @@ type Escape func(before, text string) (string, error)
 // Render gives the template as text, passing each token's text through escape
 // unless that is nil. What a token gives is never searched for tokens.
 func (t *Template) Render(env *Env, escape Escape) (string, error) {
-	if t.IsLiteral() {
+	if t.isLiteral() {
 		return t.source, nil
 	}
 	var out strings.Builder

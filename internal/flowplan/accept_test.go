@@ -45,6 +45,7 @@ func flowsThatRun() map[string]flow {
 		"token as the base address":           one(`http {"url":"{$secret.base}/items/{record.id}"}`),
 		"secrets in a call":                   one(`http {"method":"post","url":"https://api.example.com/{$secret.path}?q={record.subject}","headers":{"Authorization":"Bearer {$secret.key}"},"body":{"page_token":"next"},"signingSecret":"{$secret.sign}"}`),
 		"webhook":                             {head: asSystem, start: `{"triggerType":"api","secret":"{$secret.hook}"}`, nodes: nodes{`c create_record {"objectName":"ticket","fields":{"subject":"{record.issue.title}","status":"open"}}`}},
+		"interval with a decimal point":       {start: `{"schedule":{"type":"interval","intervalMs":3600000.0}}`},
 		"Sunday as seven":                     {start: `{"schedule":{"type":"cron","expression":{"dialect":"cron","source":"0 8 * * 5-7"},"timezone":"Pacific/Kiritimati"}}`},
 		"every kind of recipient":             one(`notify {"title":"x","channels":["inbox","email"],"recipients":["{record.owner}","user:{record.created_by}","role:admin","role:manager","owner_of:company:{record.company}","{record.company.manager.email}"]}`),
 		"screen with dependent field":         {nodes: nodes{`s screen {"fields":[{"name":"more","type":"boolean"},{"name":"why","visibleWhen":"more"}]}`, "z " + tell("Got {why}")}},

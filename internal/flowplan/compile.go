@@ -125,6 +125,7 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 		return c.plan
 	}
 	c.record.unknown = c.record.unknown || root.entry == nil || c.HasUndecodedKey("variables")
+	c.record.shadowed = c.symbols["record"] != nil
 	c.plan.Retry = c.errorHandling()
 	c.plan.Root = c.region(root, c.declareVariables())
 	c.declareOutputs(root)

@@ -102,24 +102,25 @@ func (c *compiler) array(j gjson.Result, want expr.Type, at problem.Path) *Value
 }
 
 func (c *compiler) object(j gjson.Result, at problem.Path) *Value {
-	v := &Value{source: j.Raw}
-	constants, types := map[string]any{}, map[string]expr.Type{}
+	v := &Value{typ: expr.Map, source: j.Raw}
 	j.ForEach(func(key, member gjson.Result) bool {
-		compiled := c.json(member, expr.Any, at.Key(key.Str))
-		v.members = append(v.members, Member{key.Str, compiled})
-		if types[key.Str] = expr.Any; compiled != nil {
-			types[key.Str] = compiled.typ
-		}
-		if constant, ok := compiled.Constant(); ok {
-			constants[key.Str] = constant
-		}
+		v.members = append(v.members, Member{key.Str, c.json(member, expr.Any, at.Key(key.Str))})
 		return true
 	})
-	if v.typ = expr.Map; len(types) > 0 {
+	types, isConstant := make(map[string]expr.Type, len(v.members)), true
+	for _, member := range v.members {
+		if types[member.Name] = expr.Any; member.Value != nil {
+			types[member.Name] = member.Value.typ
+		}
+		_, ok := member.Value.Constant()
+		isConstant = isConstant && ok
+	}
+	if len(types) > 0 {
 		v.typ = expr.StructOf(types)
 	}
-	if len(constants) == len(v.members) {
-		v.members, v.constant = nil, constants
+	if isConstant {
+		v.constant, _ = EvalMembers(v.members, nil) // constants need no environment, and cannot fail
+		v.members = nil
 	}
 	return v
 }

@@ -58,7 +58,7 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 }
 
 func (c *compiler) checkID(source string, object *metadata.Object, at problem.Path) {
-	if source == "{record.id}" && object == c.record.object && c.symbols["record"] == nil {
+	if source == "{record.id}" && object == c.record.object && !c.record.shadowed {
 		return
 	}
 	template, _ := expr.CompileTemplate(source, &c.scope)
@@ -223,7 +223,7 @@ func (c *compiler) selection(n *node, object *metadata.Object, config *metadata.
 
 // selectsOwnRecord reports whether a node's filter names the record that started the flow.
 func (c *compiler) selectsOwnRecord(config *metadata.DeleteRecordConfig) bool {
-	return config.ObjectName == c.plan.Trigger.Object && c.symbols["record"] == nil && c.symbols["id"] == nil && isOwnID(idOperand(gjson.ParseBytes(config.Filter)))
+	return config.ObjectName == c.plan.Trigger.Object && !c.record.shadowed && c.symbols["id"] == nil && isOwnID(idOperand(gjson.ParseBytes(config.Filter)))
 }
 
 func isOwnID(operand gjson.Result) bool {

@@ -22,7 +22,7 @@ type guard struct {
 
 // checkLogic reports a condition that can never hold, by itself or in a run that the trigger lets through.
 func (c *compiler) checkLogic(program *expr.Program, at problem.Path) expr.Terms {
-	terms := program.Terms(func(name string) bool { return c.symbols[name] == nil && c.symbols["record"] == nil })
+	terms := program.Terms(func(name string) bool { return c.symbols[name] == nil && !c.record.shadowed })
 	errors := len(c.Errors)
 	if c.CheckLogic(at, program.Source(), terms); len(c.Errors) > errors {
 		return nil

@@ -30,6 +30,8 @@ type triggerRecord struct {
 	object *metadata.Object
 	// unknown is set if an error hides the object, so that any name may be one of its fields.
 	unknown bool
+	// shadowed is set if the flow has a variable called record.
+	shadowed bool
 	// reported holds the names whose absence has been reported.
 	reported map[string]bool
 }
@@ -119,6 +121,9 @@ func (c *compiler) builtin(name string) (expr.Type, bool) {
 }
 
 func (c *compiler) lookup(name string) (expr.Type, bool) {
+	if name == "record" && c.record.object != nil && !c.record.shadowed { // as most reads are, and never a mistake
+		return expr.RecordOf(c.record.object), true
+	}
 	m, ok := c.resolve(name)
 	if ok {
 		c.reads = append(c.reads, name)

@@ -65,23 +65,29 @@ func (c *compiler) noteWrite(n *node, object string) {
 	c.writes = append(c.writes, trail{write: write{sketch{n.ID, n.Type, n.config}, object}, origin: n})
 }
 
+// firstWrites lists the flow's own writes and those of the flows that it calls, which it marks as seen.
+func (c *compiler) firstWrites(seen map[string]bool) []trail {
+	trails := c.writes
+	for _, call := range c.calls {
+		if def := call.flow.def; !seen[def.Name] && len(trails) <= maxLoopWrites {
+			seen[def.Name] = true
+			for _, w := range writesOf(def, call.flow.sketches) {
+				trails = append(trails, trail{w, call.node, []string{def.Name}})
+			}
+		}
+	}
+	return trails
+}
+
 // warnOfTriggerLoop follows the flow's writes, breadth first, through the flows that they start.
 func (c *compiler) warnOfTriggerLoop() {
 	if c.plan.Trigger.Kind != RecordChange || !c.def.Enabled() || len(c.Errors) > 0 {
 		return
 	}
-	queue, seen := c.writes, map[string]bool{c.def.Name: true}
-	for _, call := range c.calls {
-		if def := call.flow.def; !seen[def.Name] && len(queue) <= maxLoopWrites {
-			seen[def.Name] = true
-			for _, w := range writesOf(def, call.flow.sketches) {
-				queue = append(queue, trail{w, call.node, []string{def.Name}})
-			}
-		}
-	}
-	budget, self := maxLoopFlows, listener{Trigger: c.plan.Trigger}
+	seen, listeners := map[string]bool{c.def.Name: true}, map[string]*listener{}
+	queue, budget, self := c.firstWrites(seen), maxLoopFlows, &listener{Trigger: c.plan.Trigger}
 	if self.Condition != nil {
-		self.condition = self.Condition.Source()
+		self.source = self.Condition.Source()
 	}
 	for i := 0; i < min(len(queue), maxLoopWrites); i++ {
 		next := queue[i]
@@ -97,7 +103,13 @@ func (c *compiler) warnOfTriggerLoop() {
 			if budget--; budget < 0 {
 				break
 			}
-			if !seen[def.Name] && def.Enabled() && next.starts(listenerOf(def)) {
+			if seen[def.Name] || !def.Enabled() {
+				continue
+			}
+			if listeners[def.Name] == nil {
+				listeners[def.Name] = listenerOf(def)
+			}
+			if next.starts(listeners[def.Name]) {
 				seen[def.Name] = true
 				for _, w := range writesOf(def, sketches(def)) {
 					queue = append(queue, trail{w, next.origin, append(slices.Clip(next.via), def.Name)})
@@ -107,32 +119,36 @@ func (c *compiler) warnOfTriggerLoop() {
 	}
 }
 
-// listener is a flow's record trigger, with its condition as it is written.
+// listener is a flow's record trigger, read once for all the writes that are tried against it.
 type listener struct {
 	Trigger
-	condition string
+	// source is its condition, which is parsed only if a write needs that.
+	source string
+	parsed *ast.AST
 }
 
-func listenerOf(def *metadata.Flow) listener {
+func listenerOf(def *metadata.Flow) *listener {
 	condition := gjson.GetBytes(def.StartConfig(), "condition")
 	if condition.IsObject() {
 		condition = condition.Get("source")
 	}
-	return listener{triggerOf(def), condition.Str}
+	return &listener{Trigger: triggerOf(def), source: condition.Str}
 }
 
 // starts reports whether the write may start a flow that is triggered by its object.
-func (w write) starts(l listener) bool {
+func (w write) starts(l *listener) bool {
 	listens := w.typ == "create_record" && l.Create || w.typ == "update_record" && l.Update || w.typ == "delete_record" && l.Delete
-	if !listens || l.condition == "" || w.typ == "delete_record" {
+	if !listens || l.source == "" || w.typ == "delete_record" {
 		return listens
 	}
 	values := written{fields: w.get("fields"), updates: w.typ == "update_record"}
-	if !strings.Contains(l.condition, "||") && values.leaveWatched(l.condition) {
+	if !strings.Contains(l.source, "||") && values.leaveWatched(l.source) {
 		return false
 	}
-	parsed, problems := expr.Parse(l.condition)
-	return problems != nil || !values.falsify(parsed.Expr(), parsed.SourceInfo())
+	if l.parsed == nil {
+		l.parsed, _ = expr.Parse(l.source) // the other flow's own check reports a mistake
+	}
+	return l.parsed == nil || !values.falsify(l.parsed.Expr(), l.parsed.SourceInfo())
 }
 
 // written is the values that a write sets.

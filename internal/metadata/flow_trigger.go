@@ -48,6 +48,12 @@ type ScheduleSpec struct {
 	At         string     `json:"at,omitzero" jsonschema_description:"For once: an instant such as 2030-01-31T09:00:00Z."`
 }
 
+// JSONSchemaExtend explains the keys of an envelope, in which only the expression may stand.
+func (ScheduleSpec) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Synonym(s, "dialect", "type")
+	shape.Synonym(s, "source", "expression")
+}
+
 // JSONSchema describes both forms.
 func (Schedule) JSONSchema() *jsonschema.Schema {
 	return anyOf(&jsonschema.Schema{Type: "string", Description: "A cron string in UTC, such as 0 8 * * 1-5."}, shape.Inline[ScheduleSpec]())

@@ -25,7 +25,13 @@ const (
 	ordered
 	// verbatim is for an Object or a jsontext.Value.
 	verbatim
+	// shorthand is for the string form of a Shorthand.
+	shorthand
 )
+
+// Shorthand is a type with its own unmarshaler that is mostly written as a string,
+// which Decode then hands to it without the cost of the JSON library.
+type Shorthand interface{ SetShorthand(text string) }
 
 // orderedMap is a *Map of any type of value.
 type orderedMap interface {

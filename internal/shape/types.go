@@ -105,6 +105,9 @@ func (m *Map[T]) slot(key string) *T {
 	if i, ok := m.position(key); ok {
 		return &m.values[i]
 	}
+	if m.keys == nil {
+		m.keys, m.values = make([]string, 0, 4), make([]T, 0, 4)
+	}
 	var zero T
 	m.keys, m.values = append(m.keys, key), append(m.values, zero)
 	if len(m.keys) > maxSearchedKeys {

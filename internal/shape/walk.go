@@ -74,13 +74,7 @@ func (w *walker) value(r *rule, into reflect.Value) bool {
 	case kind == '0':
 		return w.number(match, into)
 	case kind == '"':
-		text := unquote(w.next())
-		if !w.checkText(match, text) {
-			return false
-		}
-		if into.IsValid() {
-			allocate(into).SetString(w.keep(text))
-		}
+		return w.text(match, into)
 	default:
 		if raw := w.next(); into.IsValid() {
 			allocate(into).SetBool(raw[0] == 't')
@@ -99,6 +93,20 @@ func describe(raw jsontext.Value) string {
 		return "the string " + problem.Quote(string(unquote(raw)))
 	}
 	return string(raw)
+}
+
+func (w *walker) text(r *rule, into reflect.Value) bool {
+	text := unquote(w.next())
+	switch {
+	case !w.checkText(r, text):
+		return false
+	case !into.IsValid():
+	case r.filling == shorthand:
+		allocate(into).Addr().Interface().(Shorthand).SetShorthand(w.keep(text))
+	default:
+		allocate(into).SetString(w.keep(text))
+	}
+	return true
 }
 
 func (w *walker) checkText(r *rule, text []byte) bool {
