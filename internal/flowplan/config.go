@@ -18,8 +18,10 @@ func (c *compiler) readNode(n *node) {
 	n.sure = n.sure.with(n.bit)
 	n.config = n.def.Config
 	t := nodeType(n.def.Type)
+	if t == nil {
+		t = c.refuseType(n)
+	}
 	if t == nil || c.Full() {
-		c.refuseType(n)
 		n.damaged, n.build = true, func() Step { return nil }
 	} else {
 		n.Type = t.Name
@@ -33,7 +35,8 @@ func (c *compiler) readNode(n *node) {
 	n.may = n.may.union(n.sure)
 }
 
-func (c *compiler) refuseType(n *node) {
+// refuseType reports a node's unknown type, and returns the one that it misspells by a slip of the finger, if any.
+func (c *compiler) refuseType(n *node) *NodeType {
 	name, at := n.def.Type, n.at.Key("type")
 	names := make([]string, len(NodeTypes))
 	for i, t := range NodeTypes {
@@ -47,7 +50,17 @@ func (c *compiler) refuseType(n *node) {
 		c.Errorf(at, "unknown node type %q; did you mean %q?", name, nodeSynonyms[name])
 	default:
 		c.Errorf(at, "unknown node type %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
+		if meant := problem.Nearest(name, slices.Values(names)); len(n.def.Config) > 0 && isSlipOfType(name, meant) {
+			return nodeType(meant)
+		}
 	}
+	return nil
+}
+
+// isSlipOfType is stricter than metadata.IsSlip: log is not loop, nor set_record get_record.
+func isSlipOfType(written, meant string) bool {
+	written, meant = problem.Fold(written), problem.Fold(meant)
+	return written == meant || len(written) >= 6 && metadata.IsSlip(written, meant) && written[0] == meant[0]
 }
 
 // findConfig settles where the node's settings are, and refuses the blocks that it cannot have.

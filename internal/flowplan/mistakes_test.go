@@ -69,6 +69,8 @@ func TestMistakesInTheGraph(t *testing.T) {
 		{"misspelt type in a cycle", flow{start: onUpdate, nodes: nodes{"ok aproval", "r approval_revise", "z end"}, edges: edges{"start>ok", `ok>z "label":"approve"`, `ok>r "label":"revise"`, "r>ok" + back}}, "nodes.ok.type", `"approval"`},
 		{"one parallel branch", one(`parallel {"branches":[` + body("a "+tell("a")) + `]}`), "nodes.n.config.branches", "two or more"},
 		{"misspelt node type", flow{nodes: nodes{"g " + strings.Replace(getOne, "get_record", "get_records", 1), "a " + tell("{found.subject} {g.id}")}}, "nodes.g.type", `did you mean "get_record"?`},
+		{"node type with a capital", flow{nodes: nodes{`a Assignment {"assignments":{"v":{"dialect":"cel","source":"1"}}}`, "b " + tell("{v}")}}, "nodes.a.type", `did you mean "assignment"?`},
+		{"node type that only resembles one", one(`log {"message":"x"}`), "nodes.n.type", "unknown node type"},
 		{"another tool's node type", one(`send_email {"to":"admin@example.com"}`), "nodes.n.type", `did you mean "notify"?`},
 		{"settings outside config", one(`notify "properties":{"title":"x"}`), "nodes.n.properties", "unknown key"},
 	})
