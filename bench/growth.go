@@ -25,7 +25,7 @@ type ratio struct {
 
 // app starts a server with the tasks app and more items published.
 func (b *bench) app(more []harness.Item) (*harness.Server, credential) {
-	s := harness.StartWith(b, &harness.Server{Data: filepath.Join(b.TempDir(), "data")})
+	s := b.startServer(&harness.Server{Data: filepath.Join(b.TempDir(), "data")})
 	s.Admin.Publish(append(baseApp(), more...)...)
 	return s, credentialOf(s.Admin.NewKey(harness.AllScopes...))
 }
@@ -64,7 +64,8 @@ var ratios = []ratio{
 		name := []string{"bench_task", "bench_ticket"}[c.rand.IntN(2)]
 		return c.tool(key, "describe_object", `{"objectName":%q}`, name).has(name).err
 	})},
-	{"ping : propose_flow of 10 nodes", 4, againstPing(proposeFlow)},
+	{"ping : propose_flow of 10 nodes", 4, againstPing(proposing(tenNodeFlow))},
+	{"ping : propose_flow of 10 dense nodes", 4, againstPing(proposing(denseFlow))},
 	{"draft write in an app of 10 : 1,000 items", 1.5, bySize(10, 1000, func(b *bench, size int) cost {
 		s, key := b.app(filler(size - len(baseApp())))
 		s.Admin.NewKey().Import(draftedObject(0, 0))

@@ -65,26 +65,3 @@ func filler(count int) (items []harness.Item) {
 	}
 	return items[:count]
 }
-
-// tenNodeFlow has a condition, a decision, data nodes and templates. n varies its expressions.
-func tenNodeFlow(n int) string {
-	return fmt.Sprintf(`{"name":"escalate","label":"Escalate","type":"record_change","nodes":[`+
-		`{"id":"start","type":"start","label":"Start","config":{"objectName":"bench_task","triggerType":"record-after-update","condition":"record.status == 'review' && previous.status != 'review' && record.cost > %d"}},`+
-		`{"id":"find","type":"get_record","label":"Find","config":{"objectName":"bench_project","filter":{"id":"{record.project}"},"outputVariable":"found"}},`+
-		`{"id":"word","type":"assignment","label":"Word","config":{"assignments":{"heading":"Review {record.title} of {found.title}"}}},`+
-		`{"id":"size","type":"decision","label":"Large?"},`+
-		`{"id":"raise","type":"update_record","label":"Raise","config":{"objectName":"bench_task","filter":{"id":"{record.id}"},"fields":{"priority":"high"}}},`+
-		`{"id":"open","type":"create_record","label":"Open","config":{"objectName":"bench_ticket","fields":{"title":"{heading}","stage":"fresh"}}},`+
-		`{"id":"lower","type":"update_record","label":"Lower","config":{"objectName":"bench_task","filter":{"id":"{record.id}"},"fields":{"priority":"low"}}},`+
-		`{"id":"tell","type":"notify","label":"Tell","config":{"recipients":"{record.contact}","title":"{heading}"}},`+
-		`{"id":"date","type":"update_record","label":"Date","config":{"objectName":"bench_task","filter":{"id":"{record.id}"},"fields":{"due_date":"{TODAY() + 7}"}}},`+
-		`{"id":"end","type":"end","label":"End"}],"edges":[`+
-		`{"id":"e1","source":"start","target":"find"},{"id":"e2","source":"find","target":"word"},{"id":"e3","source":"word","target":"size"},`+
-		`{"id":"e4","source":"size","target":"raise","condition":"record.points > %d"},{"id":"e5","source":"size","target":"lower","isDefault":true},`+
-		`{"id":"e6","source":"raise","target":"open"},{"id":"e7","source":"open","target":"tell"},{"id":"e8","source":"lower","target":"tell"},`+
-		`{"id":"e9","source":"tell","target":"date"},{"id":"e10","source":"date","target":"end"}]}`, n, n+1)
-}
-
-func proposeFlow(c *connection, as credential) error {
-	return c.tool(as, "propose_flow", `{"flow":%s}`, tenNodeFlow(c.rand.IntN(1e9))).has(`"ok":true`).err
-}

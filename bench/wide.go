@@ -132,7 +132,7 @@ var wideScenarios = []wideScenario{
 	call("verify_drafts", `{}`, `"ok":true`),
 	call("list_actions", `{}`, "flag_sale"),
 	call("dry_run_flow", `{"name":"bench_triage","record":{"title":"Try"}}`, "triaged"),
-	{"propose_flow, 10 nodes", func(d *deployment, c *connection) error { return proposeFlow(c, d.key) }},
+	{"propose_flow, 10 nodes", func(d *deployment, c *connection) error { return proposing(tenNodeFlow)(c, d.key) }},
 	{"get_record", func(d *deployment, c *connection) error { return d.getSale(c, d.key) }},
 	{"get_record, OAuth token", func(d *deployment, c *connection) error { return d.getSale(c, d.token) }},
 	{"query_records, indexed, 50 matches", func(d *deployment, c *connection) error { return d.salesOfCustomer(c, d.key, ordersEach) }},
