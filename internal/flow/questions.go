@@ -58,12 +58,12 @@ func describeQuestions(questions []question) []Input {
 	return inputs
 }
 
-// take checks what was given. Where nothing was, the answer is the default.
-func (q question) take(given any) (any, error) {
-	if given == nil {
-		return q.field.NormalizeComputed(q.preset)
+// take checks the question's answer among those given. If there is none it is the default; null leaves it empty.
+func (q question) take(given map[string]any) (any, error) {
+	if v, isGiven := given[q.field.Name]; isGiven {
+		return q.field.Normalize(v)
 	}
-	return q.field.Normalize(given)
+	return q.field.NormalizeComputed(q.preset)
 }
 
 // inapplicable names the questions that do not apply to a half-filled form. An
@@ -71,14 +71,14 @@ func (q question) take(given any) (any, error) {
 func inapplicable(questions []question, given map[string]any) ([]string, error) {
 	var names []string
 	answers := make(map[string]any, len(questions))
-	take := func(q question, v any) {
+	take := func(q question, from map[string]any) {
 		var err error
-		if answers[q.field.Name], err = q.take(v); err != nil {
+		if answers[q.field.Name], err = q.take(from); err != nil {
 			answers[q.field.Name] = nil
 		}
 	}
 	for _, q := range questions {
-		take(q, given[q.field.Name])
+		take(q, given)
 	}
 	for _, q := range questions {
 		if applies, err := q.appliesTo(answers); err != nil {
@@ -106,7 +106,7 @@ func answer(questions []question, given map[string]any, at problem.Path) (map[st
 	for _, q := range questions {
 		name := q.field.Name
 		var err error
-		answers[name], err = q.take(given[name])
+		answers[name], err = q.take(given)
 		if unfit[name] = err != nil; err != nil {
 			problems.Add(problem.Invalid, at.Key(name), "%v", err)
 		}

@@ -61,7 +61,9 @@ func (r *recorder) isDraftOnly(object string) bool {
 func (r *recorder) given(prefix string, questions []question) map[string]any {
 	answers := map[string]any{}
 	for _, q := range questions {
-		answers[q.field.Name] = r.inputs[prefix+q.field.Name]
+		if v, isGiven := r.inputs[prefix+q.field.Name]; isGiven {
+			answers[q.field.Name] = v
+		}
 	}
 	return answers
 }

@@ -108,6 +108,7 @@ func (c bulkChange) apply(v *visit) error {
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(given, func(_ string, v any) bool { return v == nil }) // an empty input changes nothing
 	for _, asked := range c.asked {
 		if asked.Required && given[asked.Name] == nil {
 			return problem.Refuse(problem.Invalid, problem.Path(asked.Name), "a value is required")

@@ -61,7 +61,7 @@ func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, err
 	return []*section{s}, nil
 }
 
-// answers reads what was posted for questions.
+// answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
 func answers(r *page.Request, asked []flow.Input) (map[string]any, error) {
 	values, zone := map[string]any{}, zoneOf(r)
 	var problems problem.List
@@ -72,7 +72,7 @@ func answers(r *page.Request, asked []flow.Input) (map[string]any, error) {
 		answer, err := parse(fieldOf(question), r.PostForm[inputPrefix+question.Name], zone)
 		if err != nil {
 			problems.Add(problem.Invalid, problem.Path(question.Name), "%v", err)
-		} else if answer != nil {
+		} else if answer != nil || question.Default != nil {
 			values[question.Name] = answer
 		}
 	}

@@ -47,3 +47,24 @@ func TestAScreenAsksOnlyTheFieldsThatApply(t *testing.T) {
 		admin.get(run, "completed", `!"km": 4711`)
 	}
 }
+
+func TestClearingAnInputDoesNotSubmitItsDefault(t *testing.T) {
+	admin := publish(t, "object/task", task,
+		"action/grow", `{"label":"Grow","objectName":"task","operation":"update","params":[{"field":"size","defaultValue":4711}]}`,
+		"flow/trip", `{"label":"Trip","type":"screen","variables":[{"name":"km","type":"number","isOutput":true}],
+		"nodes":[{"id":"s","type":"start","label":"Start"},{"id":"ask","type":"screen","label":"Ask","config":{"fields":[{"name":"km","type":"number","defaultValue":4711}]}}],
+		"edges":[{"id":"e","source":"s","target":"ask"}]}`)
+	for _, c := range []struct{ posted, not string }{{"", ""}, {"was.km=&f.km=&was.size=&f.size=", "!"}} {
+		started, err := admin.app.Flows.StartFlow(t.Context(), admin.app.Admin, "trip", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		run := "/runs/" + started.Result.RunID
+		admin.expect("POST", run+"/screen", c.posted, http.StatusSeeOther)
+		admin.get(run, "completed", c.not+`"km": 4711`)
+
+		id := admin.addOne("task", map[string]any{"title": "Task"})
+		admin.expect("POST", "/actions/grow?object=task&record="+id, c.posted, http.StatusSeeOther)
+		admin.get("/objects/task/"+id, c.not+"4,711")
+	}
+}
