@@ -256,11 +256,7 @@ func (h *handle) getToChange(id string, op Op) (query.Row, error) {
 
 // checkChangeable applies the row rules and the locks to a record that the actor may read.
 func (h *handle) checkChangeable(row query.Row, op Op) error {
-	rule := h.granted.EditRows
-	if op == Delete {
-		rule = h.granted.DeleteRows
-	}
-	allowed, err := h.passes(row, rule)
+	allowed, err := h.passes(row, h.rowsTo(op))
 	switch {
 	case err != nil:
 		return err

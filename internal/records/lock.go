@@ -1,6 +1,8 @@
 package records
 
 import (
+	"bytes"
+
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -24,13 +26,37 @@ func (s *Session) Unlock(object, id, holder string) {
 }
 
 func (h *handle) checkUnlocked(id string) error {
-	if h.session.Actor.System {
-		return nil
-	}
-	locks, locked := store.Prefix(h.key(lockSpace, id)), false
-	locks.Expect = 1
-	if err := h.session.Tx.Scan(locks, func(_, _ []byte) bool { locked = true; return false }); err != nil || !locked {
+	if locked, err := h.lockedAmong([]string{id}); err != nil || len(locked) == 0 {
 		return err
 	}
 	return problem.Refuse(problem.Conflict, "", "the record is locked while it awaits approval; try again once it is decided")
+}
+
+// locksPerScan is how many locks are worth passing to save a round trip.
+const locksPerScan = 256
+
+// lockedAmong returns those of some sorted ids whose records are locked against the actor.
+func (h *handle) lockedAmong(ids []string) (locked []string, err error) {
+	if h.session.Actor.System {
+		return nil, nil
+	}
+	for visited := locksPerScan; visited == locksPerScan && len(ids) > 0 && err == nil; {
+		next := h.key(lockSpace, ids[0])
+		locks := store.Range{Start: next, End: store.Prefix(h.key(lockSpace, ids[len(ids)-1])).End, Expect: locksPerScan}
+		visited = 0
+		err = h.session.Tx.Scan(locks, func(key, _ []byte) bool {
+			for bytes.Compare(next, key) <= 0 {
+				if bytes.HasPrefix(key, next) {
+					locked = append(locked, ids[0])
+				}
+				if ids = ids[1:]; len(ids) == 0 {
+					return false
+				}
+				next = h.key(lockSpace, ids[0])
+			}
+			visited++
+			return visited < locksPerScan
+		})
+	}
+	return locked, err
 }

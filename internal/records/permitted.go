@@ -1,6 +1,10 @@
 package records
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
@@ -35,13 +39,28 @@ func (s *Session) Editable(object string) ([]string, error) {
 	return names, nil
 }
 
-// Allows reports whether the actor may now update, or ask to delete, a record that the session has read.
-func (s *Session) Allows(op Op, record *Record) (bool, error) {
-	h, err := s.openToWrite(record.name, op)
-	if err == nil {
-		err = h.checkChangeable(record.row, op)
+// Changeable reports, by id, whether the actor may now update, or ask to delete,
+// each of some records of an object that the session has read.
+func (s *Session) Changeable(object string, op Op, records ...*Record) (map[string]bool, error) {
+	h, err := s.openToWrite(object, op)
+	if err != nil {
+		return nil, failureIn(err)
 	}
-	return err == nil, failureIn(err)
+	rule, err := h.rule(h.rowsTo(op), rowByRow)
+	if err != nil {
+		return nil, failureIn(err)
+	}
+	passes, changeable := rule.Matcher(), make(map[string]bool, len(records))
+	for _, record := range records {
+		if passes(record.row) {
+			changeable[record.ID()] = true
+		}
+	}
+	locked, err := h.lockedAmong(slices.Sorted(maps.Keys(changeable)))
+	for _, id := range locked {
+		delete(changeable, id)
+	}
+	return changeable, cmp.Or(err, h.failure)
 }
 
 // isFailure tells an error of the server from a refusal of the request.

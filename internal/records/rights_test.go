@@ -112,14 +112,12 @@ func TestAFormCanAskWhatItsUserMayChange(t *testing.T) {
 	others, own := admin.add("post", `{}`), member.add("post", `{}`)
 	member.inSession(func(s *records.Session) error {
 		member.outcome(s.Editable("staff")).is("@this", `["name","phone","memo"]`)
-		for id, want := range map[string]string{own: "true", others: "false"} {
-			post, err := s.Get("post", id)
-			if err != nil {
-				return err
-			}
-			member.outcome(s.Allows(records.Update, post)).is("@this", want)
-			member.outcome(s.Allows(records.Delete, post)).is("@this", want)
+		posts, err := s.GetMany("post", []string{own, others})
+		if err != nil {
+			return err
 		}
+		member.outcome(s.Changeable("post", records.Update, posts...)).is("@this", `{"`+own+`":true}`)
+		member.outcome(s.Changeable("post", records.Delete, posts...)).is("@this", `{"`+own+`":true}`)
 		return nil
 	}).ok()
 }

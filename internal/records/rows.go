@@ -54,6 +54,14 @@ func (h *handle) readable(how lookupTest) (query.Cond, error) {
 	return query.And(own, query.Or(stored, query.In(query.ID, tried...))), err
 }
 
+// rowsTo is the row rule of an update or a delete.
+func (h *handle) rowsTo(op Op) *filter.Filter {
+	if op == Delete {
+		return h.granted.DeleteRows
+	}
+	return h.granted.EditRows
+}
+
 func (h *handle) mayRead(row query.Row) (bool, error) {
 	readable, err := h.readable(rowByRow)
 	if err != nil {

@@ -2,6 +2,8 @@ package records_test
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -127,4 +129,44 @@ func TestATrialsAutonumberDoesNotCountHiddenRecords(t *testing.T) {
 		})
 		c.outcome(nil, err).ok()
 	}
+}
+
+// scanCounter counts the scans of a transaction, each of which may be a round trip.
+type scanCounter struct {
+	store.Writer
+	scans int
+}
+
+func (c *scanCounter) Scan(keys store.Range, visit func(key, value []byte) bool) error {
+	c.scans++
+	return c.Writer.Scan(keys, visit)
+}
+
+func TestAPagesLocksAreReadTogether(t *testing.T) {
+	c := start(t, ticket)
+	c.inSession(func(s *records.Session) error {
+		var page []*records.Record
+		want := map[string]bool{}
+		for i := range 700 {
+			record, err := s.Place("ticket", map[string]any{"id": fmt.Sprint("t", i)}) // some ids begin with others
+			if err == nil && i%3 > 0 {
+				err = errors.Join(s.Lock("ticket", record.ID(), "first"), s.Lock("ticket", record.ID(), "second"))
+			}
+			if err != nil {
+				return err
+			}
+			if i%7 == 0 {
+				if page = append(page, record); i%3 == 0 {
+					want[record.ID()] = true
+				}
+			}
+		}
+		counter := &scanCounter{Writer: s.Tx}
+		s.Tx = counter
+		got, err := s.Changeable("ticket", records.Update, page...)
+		if !maps.Equal(got, want) || counter.scans > 4 {
+			t.Errorf("%d scans found %v changeable, want %v", counter.scans, got, want)
+		}
+		return err
+	}).ok()
 }

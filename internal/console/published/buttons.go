@@ -66,22 +66,30 @@ func (v *visit) createButton(o *object, b button, params ...string) []button {
 	return v.underConditions(b, o.Compiled.Buttons["create"], nil)
 }
 
-// standardButton returns the edit or delete button of a record, if the visitor may use it now.
-func (v *visit) standardButton(name string, o *object, record *records.Record, from string) ([]button, error) {
-	id := record.ID()
-	b := button{Label: "Edit", URL: address(o.recordURL(id)+"/edit", "back", from)}
+// standardButtons returns, by id, the edit or delete button of each record on which the visitor may use it now.
+func (v *visit) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
 	offered, op := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), records.Update
 	if name == "delete" {
-		b = button{Label: "Delete", Class: "danger", URL: address(appRoot+"/change/"+o.Name, "do", "delete", "record", id, "back", from)}
 		offered, op = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), records.Delete
 	}
 	if !offered {
 		return nil, nil
 	}
-	if may, err := v.data.Allows(op, record); !may {
-		return nil, err
+	changeable, err := v.data.Changeable(o.Name, op, shown...)
+	buttons := make(map[string][]button, len(changeable))
+	for _, record := range shown {
+		if id := record.ID(); changeable[id] {
+			buttons[id] = v.underConditions(standardButton(op, o, id, from), o.Compiled.Buttons[name], record)
+		}
 	}
-	return v.underConditions(b, o.Compiled.Buttons[name], record), nil
+	return buttons, err
+}
+
+func standardButton(op records.Op, o *object, id, from string) button {
+	if op == records.Delete {
+		return button{Label: "Delete", Class: "danger", URL: address(appRoot+"/change/"+o.Name, "do", "delete", "record", id, "back", from)}
+	}
+	return button{Label: "Edit", URL: address(o.recordURL(id)+"/edit", "back", from)}
 }
 
 // underConditions hides or disables a standard button as the object's userActions say.
@@ -95,8 +103,8 @@ func (v *visit) underConditions(b button, conditions check.CompiledButton, recor
 
 func isStandard(name string) bool { return name == "edit" || name == "delete" }
 
-// rowButtons are the actions that a list names, and those placed on every list's rows.
-func (v *visit) rowButtons(o *object, l list, record *records.Record) (buttons []button, err error) {
+// rowButtons returns, by id, each record's buttons: the actions that a list names, and those placed on every list's rows.
+func (v *visit) rowButtons(o *object, l list, shown []*records.Record) (map[string][]button, error) {
 	if v.inert {
 		return nil, nil
 	}
@@ -106,20 +114,33 @@ func (v *visit) rowButtons(o *object, l list, record *records.Record) (buttons [
 			names = append(names, c.Action)
 		}
 	}
+	buttons := map[string][]button{}
+	add := func(record *records.Record, action *flow.Button) {
+		id := record.ID()
+		buttons[id] = append(buttons[id], v.actionButton(action, id))
+	}
 	for _, name := range names {
 		if isStandard(name) {
-			standard, err := v.standardButton(name, o, record, v.here())
+			standard, err := v.standardButtons(name, o, v.here(), shown...)
 			if err != nil {
 				return nil, err
 			}
-			buttons = append(buttons, standard...)
-		} else if action := flow.ButtonFor(v.data, o.Name, name, record); action != nil {
-			buttons = append(buttons, v.actionButton(action, record.ID()))
+			for id, own := range standard {
+				buttons[id] = append(buttons[id], own...)
+			}
+			continue
+		}
+		for _, record := range shown {
+			if action := flow.ButtonFor(v.data, o.Name, name, record); action != nil {
+				add(record, action)
+			}
 		}
 	}
-	for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
-		if slices.Contains(action.Locations, "list_item") && !slices.Contains(names, action.Name) {
-			buttons = append(buttons, v.actionButton(action, record.ID()))
+	for _, record := range shown {
+		for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
+			if slices.Contains(action.Locations, "list_item") && !slices.Contains(names, action.Name) {
+				add(record, action)
+			}
 		}
 	}
 	return buttons, nil
@@ -141,11 +162,11 @@ func (v *visit) recordButtons(o *object, record *records.Record) (header, more [
 		}
 	}
 	for _, name := range []string{"edit", "delete"} {
-		standard, err := v.standardButton(name, o, record, "")
+		standard, err := v.standardButtons(name, o, "", record)
 		if err != nil {
 			return nil, nil, err
 		}
-		header = append(header, standard...)
+		header = append(header, standard[record.ID()]...)
 	}
 	return header, more, nil
 }

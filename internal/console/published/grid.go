@@ -79,10 +79,12 @@ func (v *visit) listGrid(selected listing) (*grid, *pager, error) {
 	g.Bulk, g.Object, g.View, g.Back = v.bulkButtons(o, l), o.Name, l.Key, v.here()
 	v.offerSorting(columns, selected)
 	v.addGroups(g, selected, found.Records)
-	for i, record := range found.Records {
-		if g.Rows[i].Buttons, err = v.rowButtons(o, l, record); err != nil {
-			return nil, nil, err
-		}
+	buttons, err := v.rowButtons(o, l, found.Records)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range g.Rows {
+		g.Rows[i].Buttons = buttons[g.Rows[i].ID]
 		g.HasButtons = g.HasButtons || g.Rows[i].Buttons != nil
 	}
 	if !found.Capped {
