@@ -61,6 +61,24 @@ func (s seat) isHeldBy(user *access.User) bool {
 	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
 }
 
+// candidates returns users among whom are all who hold a seat. Only a position needs every user to be read.
+func (a *approval) candidates(tx store.Reader) (users []*access.User, err error) {
+	if slices.ContainsFunc(a.Seats, func(s seat) bool { return s.Position != "" }) {
+		return access.AllUsers(tx)
+	}
+	read := map[string]bool{}
+	for _, s := range a.Seats {
+		user, err := access.UserByID(tx, s.UserID)
+		if err != nil {
+			return nil, err
+		}
+		if user != nil && !read[user.ID] {
+			read[user.ID], users = true, append(users, user)
+		}
+	}
+	return users, nil
+}
+
 // deciders returns the users who hold a seat now.
 func (a *approval) deciders(users []*access.User) []*access.User {
 	return slices.DeleteFunc(slices.Clone(users), func(user *access.User) bool { return !a.seats(user) })
@@ -129,7 +147,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 	if err != nil {
 		return err
 	}
-	users, err := access.AllUsers(g.tx())
+	users, err := a.candidates(g.tx())
 	if err != nil {
 		return err
 	}

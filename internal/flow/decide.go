@@ -136,7 +136,7 @@ func (s *Service) Decide(ctx context.Context, h access.Human, id string, in Deci
 
 // vote adds a user's decision to the history, and reports whether it settles the approval.
 func (a *approval) vote(data *records.Session, user *access.User, in DecisionInput) (settles bool, err error) {
-	users, err := access.AllUsers(data.Tx)
+	users, err := a.candidates(data.Tx)
 	if err != nil {
 		return false, err
 	}
