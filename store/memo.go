@@ -45,7 +45,12 @@ type Memo struct {
 	used, dropped bool
 
 	deriving sync.Mutex
-	derived  map[uint32]any
+	derived  map[uint32]derived
+}
+
+type derived struct {
+	method, value any
+	bytes         int
 }
 
 // Written reports a write, before the version that holds it can be read.
@@ -145,7 +150,7 @@ func (v *MemoView) Watch(r Range) {
 	ms.ordered = slices.Replace(ms.ordered, from, to, &Memo{
 		Range: Range{Start: bytes.Clone(r.Start), End: bytes.Clone(r.End)},
 		owner: ms, from: ms.latest, until: unwritten, bytes: emptyMemoBytes, used: true,
-		derived: map[uint32]any{},
+		derived: map[uint32]derived{},
 	})
 	ms.bytes += emptyMemoBytes
 	if !ms.sweeping {
@@ -162,19 +167,25 @@ func (m *Memo) Retire() {
 }
 
 // Recall returns what the memo keeps under a key. The first call gets it from
-// derive, which must copy what it takes from the transaction. If there is no room
-// to keep more, derive is not called and ok is false.
-func Recall[T any](m *Memo, key uint32, derive func() (v T, bytes int, err error)) (v T, ok bool, err error) {
+// derive, which must copy what it takes from the transaction. method stands for
+// the way in which it is derived; a call with another replaces it. If there is no
+// room to keep more, derive is not called and ok is false.
+func Recall[T any](m *Memo, key uint32, method any, derive func() (v T, bytes int, err error)) (v T, ok bool, err error) {
 	m.deriving.Lock()
 	defer m.deriving.Unlock()
-	if v, ok = m.derived[key].(T); ok || !m.grow(0) {
-		return v, ok, nil
+	kept, ok := m.derived[key]
+	if ok && kept.method == method {
+		return kept.value.(T), true, nil
+	}
+	delete(m.derived, key)
+	if !m.grow(-kept.bytes) {
+		return v, false, nil
 	}
 	v, size, err := derive()
 	if err != nil {
 		return v, false, err
 	}
-	m.derived[key] = v
+	m.derived[key] = derived{method, v, size}
 	m.grow(size)
 	return v, true, nil
 }

@@ -30,7 +30,7 @@ func TestFullMemosKeepNoMoreUntilUnusedOnesAreSwept(t *testing.T) {
 	view.Watch(span("b", "c"))
 	view.Watch(span("d", "e"))
 	recall := func(r Range, bytes int) bool {
-		_, ok, _ := Recall(view.First(r), 1, func() (string, int, error) { return "derived", bytes, nil })
+		_, ok, _ := Recall(view.First(r), 1, nil, func() (string, int, error) { return "derived", bytes, nil })
 		return ok
 	}
 	if !recall(span("b", "c"), maxMemoBytes) || !recall(span("b", "c"), 0) || recall(span("d", "e"), 1) {
@@ -46,5 +46,16 @@ func TestFullMemosKeepNoMoreUntilUnusedOnesAreSwept(t *testing.T) {
 	memos.sweep()
 	if memos.bytes != 0 || len(memos.ordered) != 0 {
 		t.Errorf("%d memos of %d bytes are left", len(memos.ordered), memos.bytes)
+	}
+}
+
+func TestAnotherMethodReplacesWhatAMemoKeeps(t *testing.T) {
+	var memos Memos
+	memos.At(1).Watch(everything)
+	for i, c := range []struct{ method, derived, want string }{{"old", "a", "a"}, {"old", "b", "a"}, {"new", "c", "c"}, {"old", "d", "d"}} {
+		got, _, _ := Recall(memos.At(1).First(everything), 1, c.method, func() (string, int, error) { return c.derived, 100, nil })
+		if got != c.want || memos.bytes != emptyMemoBytes+100 {
+			t.Errorf("call %d gave %q, and %d bytes are kept", i, got, memos.bytes)
+		}
 	}
 }

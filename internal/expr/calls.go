@@ -40,6 +40,7 @@ func (c *checker) function(call ast.CallExpr) operand {
 		c.fail("unknown function %s; %s", problem.Quote(name), functionAdvice(name))
 		return operand{}
 	}
+	c.inContext = c.inContext || fn.readsClock
 	args := c.values(sources)
 	if len(args) < fn.required() || len(args) > len(fn.params) && !fn.variadic {
 		c.fail("%s does not take %d arguments; write %s", name, len(args), fn.usage)

@@ -20,16 +20,17 @@ const (
 // checker types a parsed expression and builds the tree that is interpreted.
 // What it has reported becomes Any, so one mistake gives one problem.
 type checker struct {
-	scope    *Scope
-	inToken  bool // in a template's token, dates take day offsets and empty numbers count as 0
-	info     *ast.SourceInfo
-	locals   []local
-	repeats  int // how often the enclosing loops are expected to run
-	nodes    int
-	code     code
-	reads    []Read
-	followed []Followed
-	problems problem.List
+	scope     *Scope
+	inToken   bool // in a template's token, dates take day offsets and empty numbers count as 0
+	info      *ast.SourceInfo
+	locals    []local
+	repeats   int // how often the enclosing loops are expected to run
+	nodes     int
+	code      code
+	reads     []Read
+	followed  []Followed
+	inContext bool
+	problems  problem.List
 }
 
 // local is a variable of a list macro.

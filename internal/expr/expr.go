@@ -24,8 +24,10 @@ type Program struct {
 	result   Type
 	reads    []Read
 	followed []Followed
-	code     code
-	root     node
+	// inContext is set if it reads the clock or a variable other than record.
+	inContext bool
+	code      code
+	root      node
 
 	// Planning waits for the first Eval.
 	once    sync.Once
@@ -67,7 +69,7 @@ func (c *checker) compile(source string, want Type) *Program {
 	if want.Kind == KindBool || x.Kind.isDated() && want.Kind.isDated() {
 		x.Type = Type{Kind: want.Kind}
 	}
-	return &Program{source: source, result: x.Type, reads: c.reads, followed: c.followed, code: c.code, root: x.tree}
+	return &Program{source: source, result: x.Type, reads: c.reads, followed: c.followed, inContext: c.inContext, code: c.code, root: x.tree}
 }
 
 // Source is the expression as it was written.
@@ -89,6 +91,9 @@ func (p *Program) Fields(object string) []string {
 
 // Followed lists the fields that the expression reads through lookups.
 func (p *Program) Followed() []Followed { return p.followed }
+
+// ReadsRecordAlone reports whether the result depends on nothing but the fields of record itself.
+func (p *Program) ReadsRecordAlone() bool { return !p.inContext && len(p.followed) == 0 }
 
 // Eval computes the expression's value. A failure of the expression is a
 // problem.Refusal that quotes no data; an error of Env.Follow is returned as it is.

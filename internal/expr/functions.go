@@ -22,13 +22,14 @@ import (
 // a []any for KindList. Empty text and lists stand in for nil; an empty number
 // or date makes the result empty.
 type function struct {
-	usage    string
-	params   []Kind
-	optional int  // how many of the last params may be left out
-	variadic bool // the last param may repeat
-	cheap    bool // the work does not grow with the arguments
-	result   Kind
-	run      func(r *run, args []any) (any, error)
+	usage      string
+	params     []Kind
+	optional   int  // how many of the last params may be left out
+	variadic   bool // the last param may repeat
+	cheap      bool // the work does not grow with the arguments
+	readsClock bool
+	result     Kind
+	run        func(r *run, args []any) (any, error)
 }
 
 func (f *function) required() int { return len(f.params) - f.optional }
@@ -103,14 +104,15 @@ func kinds(params ...Kind) []Kind { return params }
 func (f *function) withOptional() *function { f.optional = 1; return f }
 func (f *function) withMore() *function     { f.variadic = true; return f }
 func (f *function) asCheap() *function      { f.cheap = true; return f }
+func (f *function) onClock() *function      { f.readsClock = true; return f }
 
 func timeFunctions() []*function {
 	instant := func(_ *run, a []any) (any, error) { return moment{Time: a[0].(moment).Time}.text() }
 	return []*function{
-		define("now()", KindDateTime, nil, func(r *run, _ []any) (any, error) { return moment{Time: r.env.Now.UTC()}.text() }),
-		define("today()", KindDate, nil, func(r *run, _ []any) (any, error) { return r.today().text() }),
-		define("daysFromNow(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), a[0].(float64)) }),
-		define("daysAgo(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), -a[0].(float64)) }),
+		define("now()", KindDateTime, nil, func(r *run, _ []any) (any, error) { return moment{Time: r.env.Now.UTC()}.text() }).onClock(),
+		define("today()", KindDate, nil, func(r *run, _ []any) (any, error) { return r.today().text() }).onClock(),
+		define("daysFromNow(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), a[0].(float64)) }).onClock(),
+		define("daysAgo(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), -a[0].(float64)) }).onClock(),
 		define("addDays(date, days)", KindAny, kinds(KindDateTime, KindNumber), func(_ *run, a []any) (any, error) {
 			return addDays(a[0].(moment), a[1].(float64))
 		}),

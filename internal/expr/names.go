@@ -13,6 +13,7 @@ import (
 
 // variable resolves a name in the scope.
 func (c *checker) variable(name string) Type {
+	c.inContext = c.inContext || name != "record"
 	t, ok := c.scope.Lookup(name)
 	if !ok && len(c.problems) < maxProblems {
 		c.fail("unknown variable %s; %s", problem.Quote(name), c.variableAdvice(name))

@@ -65,3 +65,26 @@ func TestCheckedExpressionsKeepTheirType(t *testing.T) {
 		t.Errorf("only %d expressions gave a result", results)
 	}
 }
+
+// Scans keep the values of a formula that claims to read its record alone.
+func TestAnExpressionOfTheRecordAloneNeedsNothingElse(t *testing.T) {
+	random, scope, env := rand.New(rand.NewPCG(3, 4)), flowScope(), testEnv()
+	record, _ := env.Vars.Var("record")
+	bare := &Env{Vars: VarMap{"record": record}}
+	sources := []string{"daysAgo(1)", "daysFromNow(1)", "now()", "vars.n", "record.account.name", "record.?account.name"}
+	for range 20_000 {
+		sources = append(sources, randomExpression(random, 2))
+	}
+	alone := 0
+	for _, source := range sources {
+		if program, _ := Compile(source, scope, Any); program != nil && program.ReadsRecordAlone() {
+			alone++
+			if got, want := fmt.Sprint(program.Eval(bare)), fmt.Sprint(program.Eval(env)); got != want {
+				t.Errorf("%s gives %s with the record alone, and else %s", source, got, want)
+			}
+		}
+	}
+	if alone < 1000 {
+		t.Errorf("only %d expressions read the record alone", alone)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -136,4 +137,28 @@ func TestTheAverageOfABooleanIsARate(t *testing.T) {
 	c := start(t, object("call", `{"fields":{"answered":{"type":"boolean"}}}`))
 	c.createMany("call", `[{"answered":true},{"answered":false},{"answered":true},{"answered":true},{}]`).ok()
 	c.aggregate("call", `"aggregations":[{"function":"sum","field":"answered","alias":"n"},{"function":"avg","field":"answered","alias":"rate"}]`).is("rows", `[{"n":3,"rate":0.75}]`)
+}
+
+func TestRepeatedScansOfAFormulaFollowItsDefinitionTheClockAndTheReader(t *testing.T) {
+	line := func(factor int) string {
+		return fmt.Sprintf(`{"sharingModel":"public_read","fields":{"n":{"type":"number"},"due":{"type":"date"},
+			"scaled":{"type":"formula","expression":"record.n * %d"},"more":{"type":"formula","expression":"record.scaled + 1"},
+			"days":{"type":"formula","expression":"daysBetween(record.due, today())"},"late":{"type":"formula","expression":"record.days + 0"},
+			"mine":{"type":"formula","expression":"record.created_by == current_user.id ? 1 : 0"}}}`, factor)
+	}
+	c := start(t, object("line", line(2)), permission("reader", `{"objects":{"line":{"allowRead":true}}}`))
+	record := fmt.Sprintf(`{"n":1,"due":%q}`, c.Now().UTC().Format(time.DateOnly))
+	c.createMany("line", "["+strings.Repeat(record+",", 199)+record+"]").ok()
+	sums := func(c client, want string) {
+		t.Helper()
+		for range 3 { // the third finds the columns packed
+			c.aggregate("line", `"aggregations":[{"function":"sum","field":"more","alias":"a"},{"function":"sum","field":"late","alias":"b"},{"function":"sum","field":"mine","alias":"c"}]`).
+				is("rows.0.[a,b,c]", want)
+		}
+	}
+	sums(c, "[600,0,200]")
+	c.Advance(24 * time.Hour)
+	sums(c.member("member", "reader"), "[600,200,0]")
+	c.Publish(object("line", line(3)))
+	sums(c, "[800,200,200]")
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
@@ -160,10 +161,19 @@ func (l *lens) column(f *field) query.Column {
 		return f.stored()
 	}
 	r := l.record(query.Row{})
-	return query.Column{Compute: func(row query.Row) codec.Value {
+	column := query.Column{Slot: f.slot, Compute: func(row query.Row) codec.Value {
 		r.moveTo(row)
 		return r.formula(f)
 	}}
+	if !slices.ContainsFunc(l.sources(f), l.varies) {
+		column.Method = f
+	}
+	return column
+}
+
+// varies reports whether a field's value may be another for other readers, or at other times.
+func (l *lens) varies(f *field) bool {
+	return !l.limits[f.index].Plain() || f.Formula != nil && !f.Formula.ReadsRecordAlone()
 }
 
 // sealContext ties a ciphertext to its field, so that it opens nowhere else.

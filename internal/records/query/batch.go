@@ -14,11 +14,10 @@ const maxBatch = 1024
 // position is a row's place in its batch. A selection lists positions in the order of the scan.
 type position = uint16
 
-// What a memo keeps besides the vectors of slots.
-const (
-	keysMemo = idSlot
-	sizeMemo = idSlot - 1
-)
+// A memo keeps the rows' keys and their number under slots that no field has.
+const sizeSlot = idSlot - 1
+
+var keyColumn = Column{Slot: idSlot, Compute: func(r Row) codec.Value { return r.keyEnd() }, Method: "key"}
 
 // batch is consecutive rows of a scan. Filters, sorts and aggregates take one
 // column of it at a time. If it has a memo, the columns come from there, and its
@@ -42,7 +41,8 @@ type batch struct {
 }
 
 type recalled struct {
-	key    uint32
+	slot   codec.Slot
+	method any
 	vector *vector
 }
 
@@ -60,7 +60,7 @@ func (b *batch) reset() {
 // open makes the batch a memo's rows, and reports whether it could.
 func (b *batch) open(memo *store.Memo) (bool, error) {
 	b.memo = memo
-	size, ok, err := store.Recall(memo, sizeMemo, func() (int, int, error) {
+	size, ok, err := store.Recall(memo, sizeSlot, nil, func() (int, int, error) {
 		b.load()
 		return len(b.rows), 0, b.err
 	})
@@ -96,42 +96,31 @@ func (b *batch) row(at position) Row {
 
 // identify returns a row that may lack its Data.
 func (b *batch) identify(at position) Row {
-	if keys := b.recall(keysMemo); keys != nil {
+	if keys := b.packed(&keyColumn); keys != nil {
 		return Row{key: keys.at(at)}
 	}
 	return b.row(at)
 }
 
-// recall returns the memo's vector of a slot or of the keys, or nil if there is none.
-func (b *batch) recall(key uint32) *vector {
-	if b.memo == nil {
+// packed returns the memo's vector of a column, or nil if there is none.
+func (b *batch) packed(c *Column) *vector {
+	if b.memo == nil || !c.isPackable() {
 		return nil
 	}
 	for _, r := range b.recalled {
-		if r.key == key {
+		if r.slot == c.Slot && r.method == c.Method {
 			return r.vector
 		}
 	}
-	v, _, err := store.Recall(b.memo, key, func() (*vector, int, error) {
-		read := func(r Row) codec.Value { return r.Data.Get(codec.Slot(key)) }
-		if key == keysMemo {
-			read = func(r Row) codec.Value { return r.keyEnd() }
-		}
+	v, _, err := store.Recall(b.memo, uint32(c.Slot), c.Method, func() (*vector, int, error) {
 		b.load()
-		if v := b.packer.pack(b.rows, read); v != nil {
+		if v := b.packer.pack(b.rows, c); v != nil {
 			return v, v.bytes(), b.err
 		}
 		return nil, 0, b.err
 	})
-	b.recalled, b.err = append(b.recalled, recalled{key, v}), cmp.Or(b.err, err)
+	b.recalled, b.err = append(b.recalled, recalled{c.Slot, c.Method, v}), cmp.Or(b.err, err)
 	return v
-}
-
-func (b *batch) packed(c *Column) *vector {
-	if c.Compute != nil {
-		return nil
-	}
-	return b.recall(uint32(c.Slot))
 }
 
 // value returns one row's value in a column.

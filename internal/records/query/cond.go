@@ -11,6 +11,9 @@ import (
 type Column struct {
 	Slot    codec.Slot
 	Compute func(Row) codec.Value
+	// Method, if not nil, promises that Compute depends on the row alone, and gives
+	// the same for the same Slot and Method. Its values may then be packed.
+	Method any
 }
 
 const idSlot = math.MaxUint32
@@ -26,6 +29,7 @@ func (c *Column) Read(r Row) codec.Value {
 	return r.Data.Get(c.Slot)
 }
 
+func (c *Column) isPackable() bool        { return c.Compute == nil || c.Method != nil }
 func (c *Column) isID() bool              { return c.Slot == idSlot }
 func (c *Column) is(slot codec.Slot) bool { return c.Compute == nil && c.Slot == slot }
 

@@ -114,7 +114,7 @@ func measureOneByOne(rows []Row, m Measure) codec.Value {
 }
 
 func checkRandomAggregate(tx store.Reader, table *Table, all []Row, r *rand.Rand) error {
-	columns := []Column{{Slot: status}, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}, {Compute: func(r Row) codec.Value { return r.Data.Get(amount) }}}
+	columns := []Column{{Slot: status}, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}, {Slot: title, Compute: func(r Row) codec.Value { return r.Data.Get(amount) }, Method: []any{nil, "copy"}[r.IntN(2)]}}
 	byKind := func(v codec.Value) codec.Value { return codec.Int(int(v.Kind())) }
 	where, by, measures := randomCond(r, 1), make([]Grouping, r.IntN(3)), make([]Measure, 1+r.IntN(2))
 	for i := range by {

@@ -52,7 +52,7 @@ func (t *Table) plan(tx store.Reader, d demand) (*plan, error) {
 	all := store.Prefix(t.prefix)
 	all.Reverse, all.Expect = d.order.Descending, d.enough
 	scan.ranges = []store.Range{all}
-	scan.packable = store.MemosOf(tx) != nil && d.readsOnly(conjuncts, func(c Column) bool { return c.Compute == nil })
+	scan.packable = store.MemosOf(tx) != nil && d.readsOnly(conjuncts, func(c Column) bool { return c.isPackable() })
 
 	var candidates []*plan
 	for _, index := range t.Indexes {

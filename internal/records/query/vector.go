@@ -55,12 +55,12 @@ var packingSeed = maphash.MakeSeed()
 
 // pack copies a value of each row into a vector. It returns nil for long values,
 // which would take more memory than their reading takes time.
-func (p *packer) pack(rows []Row, read func(Row) codec.Value) *vector {
+func (p *packer) pack(rows []Row, c *Column) *vector {
 	v := &p.draft
 	v.codes, v.ends, v.data = make([]uint16, len(rows)), append(v.ends[:0], 0), v.data[:0]
 	clear(p.codes[:])
 	for i, row := range rows {
-		value := read(row)
+		value := c.Read(row)
 		if value == nil {
 			continue
 		}
