@@ -2,15 +2,11 @@ package diff
 
 import (
 	"cmp"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // A flow that runs as its user borrows the rights of whoever starts it, who may be
@@ -102,74 +98,4 @@ func (d *Description) borrowedRights(accesses []Access) {
 			d.risk(RunsAsUser, "", "It can %s records of %s with the rights of whoever starts it, also an admin's.", verb, words(slices.Compact(names)))
 		}
 	}
-}
-
-var wholeRecord = regexp.MustCompile(`\{\s*\$?(record|previous)\s*\}|"source":\s*"(record|previous)"`)
-
-// guardedFields notes flows that can pass on fields which not everyone may read: of the
-// record that starts them, which is of one of the subjects, of those that they read, or behind a lookup.
-func (d *Description) guardedFields(at problem.Path, plans []*flowplan.Plan, subjects []string, live Catalog) {
-	source := sourceOf(plans)
-	named, far := namesIn(source), farNamesIn(source)
-	fieldsOf := func(object string) []string {
-		return orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Fields.Keys()
-	}
-	read := map[string][]string{}
-	for _, object := range subjects {
-		if read[object] = slices.Clip(named); wholeRecord.MatchString(source) {
-			read[object] = slices.Clip(fieldsOf(object))
-		}
-	}
-	for _, plan := range plans {
-		for node := range plan.Nodes() {
-			verb, object, where := selectionOf(node)
-			if verb == "" {
-				continue
-			}
-			read[object] = slices.AppendSeq(read[object], where.Fields())
-			if step, ok := node.Step.(*flowplan.GetRecord); ok && len(step.Fields) > 0 {
-				read[object] = append(read[object], step.Fields...)
-			} else if ok {
-				read[object] = append(read[object], fieldsOf(object)...)
-			}
-		}
-	}
-	for _, object := range behindLookups(live, slices.Collect(maps.Keys(read)), named) {
-		read[object] = append(read[object], far...)
-	}
-	for _, object := range slices.Sorted(maps.Keys(read)) {
-		if names := guarded(live, object, read[object]); len(names) > 0 {
-			slices.Sort(names)
-			d.risk(AccessWidened, at, "It can pass on %s of %s, which not everyone may read.", words(names), word(object))
-		}
-	}
-}
-
-// sourceOf joins all the text of some flows in which a field can be named.
-func sourceOf(plans []*flowplan.Plan) string {
-	var parts []string
-	for _, plan := range plans {
-		for _, node := range plan.Def.Nodes {
-			parts = append(parts, string(node.Config))
-		}
-		for _, edge := range plan.Def.Edges {
-			parts = append(parts, orZero(edge.Condition).Source)
-		}
-		for _, variable := range plan.Def.Variables {
-			parts = append(parts, variable.Name, string(variable.DefaultValue)) // an input takes the record's field of its name
-		}
-	}
-	return strings.Join(parts, " ")
-}
-
-// behindLookups returns the objects to which the named lookups lead from some objects, in any number of steps.
-func behindLookups(c Catalog, from, named []string) (reached []string) {
-	for ; len(from) > 0; from = from[1:] {
-		for name, field := range orZero(lookup[metadata.Object](c, metadata.TypeObject, from[0])).Fields.All() {
-			if target := field.Target(); target != "" && !slices.Contains(reached, target) && slices.Contains(named, name) {
-				reached, from = append(reached, target), append(from, target)
-			}
-		}
-	}
-	return reached
 }

@@ -34,6 +34,19 @@ func reads(object, more string) string {
 	return `"type":"get_record","config":{"objectName":"` + object + `","limit":9,"outputVariable":"found"` + more + `}`
 }
 
+// keeps is a flow that reads a site by its id, and puts an expression's value into a variable.
+func keeps(source string) string {
+	return `{"label":"F","type":"autolaunched","edges":[{"id":"e","source":"s","target":"n"},{"id":"f","source":"n","target":"k"}],"nodes":[
+		{"id":"s","type":"start","label":"S"},{"id":"n","type":"get_record","label":"N","config":{"objectName":"site","filter":{"id":"x"},"outputVariable":"site"}},
+		{"id":"k","label":"K",` + assigns(source) + `}]}`
+}
+
+func assigns(source string) string {
+	return `"type":"assignment","config":{"assignments":{"kept":{"dialect":"cel","source":"` + source + `"}}}`
+}
+
+func onTicket(node string) string { return strings.Replace(onVisit(node), "visit", "ticket", 1) }
+
 func tells(token string) string {
 	return `"type":"notify","config":{"recipients":"member@example.com","title":"It is ` + token + `"}`
 }
@@ -198,7 +211,16 @@ func TestRisks(t *testing.T) {
 		{"flow/plain", flowOf("", reads("site", "")), "access_widened runs_as_user"},
 		{"flow/fresh", onVisit(tells("{record.site.size}")), ""},
 		{"flow/fresh", onVisit(tells("{record.site.secret}")), "access_widened"},
-		{"flow/fresh", strings.Replace(onVisit(`"type":"subflow","config":{"flowName":"tells_pay"}`), "visit", "ticket", 1), "access_widened"},
+		{"flow/fresh", onTicket(`"type":"subflow","config":{"flowName":"tells_pay"}`), "access_widened"},
+		{"flow/fresh", onTicket(assigns(`'A record: ' + record.subject`)), ""},
+		{"flow/fresh", onTicket(assigns(`record.\npay`)), "access_widened"},
+		{"flow/fresh", onTicket(assigns(`[record]`)), "access_widened"},
+		{"flow/fresh", onTicket(assigns(`vars.record`)), "access_widened"},
+		{"flow/fresh", onTicket(assigns(`vars['record']`)), "access_widened"},
+		{"flow/plain", keeps(`site == null ? 0.0 : site.size`), "runs_as_user"},
+		{"flow/plain", keeps(`site.secret`), "access_widened runs_as_user"},
+		{"flow/plain", keeps(`site`), "access_widened runs_as_user"},
+		{"flow/plain", keeps(`n.record`), "access_widened runs_as_user"},
 		{"flow/plain", flowOf("", tells("{record.pay}")), "access_widened"},
 		{"action/run_plain", `{"target":"tells_pay"}`, "access_widened"},
 		{"flow/closed_hook", `{"status":"active"}`, "access_widened"},
