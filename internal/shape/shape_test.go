@@ -1,8 +1,10 @@
 package shape_test
 
 import (
+	"errors"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -175,6 +177,49 @@ func FuzzDecodeArguments(f *testing.F) {
 		got, err := shape.DecodeArguments[menu]([]byte(input))
 		if problem.CodeOf(err) == problem.Internal || err == nil && got.Name == "" {
 			t.Errorf("got %+v, %v", got, err)
+		}
+	})
+}
+
+// plainKinds has no constraints, so that most of what a fuzzer makes of it is valid.
+type plainKinds struct {
+	Text   string            `json:"text"`
+	Flag   *bool             `json:"flag"`
+	Count  int64             `json:"count"`
+	Ratio  float64           `json:"ratio"`
+	Price  *decimal.Decimal  `json:"price"`
+	Rows   [][]string        `json:"rows"`
+	Titles shape.Map[string] `json:"titles"`
+	Counts map[string]int    `json:"counts"`
+	Style  shape.Object      `json:"style"`
+	Extra  jsontext.Value    `json:"extra"`
+	Any    any               `json:"any"`
+	Inner  []plainKinds      `json:"inner"`
+}
+
+func FuzzDecodeAgreesWithTheJSONLibrary(f *testing.F) {
+	f.Add(`{"text":"\ud83d\ude00 \u0000 \/ \\\" é","t\u0069tles":{"\"":"]","":"}"},"flag":false,"count":-0,"ratio":-1.5E+3}`)
+	f.Add(` { "rows" : [ [ ] , [ "\\" ] ] , "style" : { "a" : [ null ] } , "extra" : null , "any" : [ 1e2 , { } ] , "price" : 0.10 } `)
+	f.Add(`{"inner":[{"text":null,"flag":null,"counts":{"a":9007199254740991}},{"extra":-0.0e-0}],"count":2.0}`)
+	f.Add(`{"text":"\ud83d"}`)
+	f.Add("{\"text\":\"\xff\"}")
+	f.Fuzz(func(t *testing.T, input string) {
+		raw := []byte(input)
+		if shape.Limits(raw) != nil {
+			return
+		}
+		got, problems := shape.Decode[plainKinds](raw, "")
+		if string(raw) != input {
+			t.Errorf("the input became %s", raw)
+		}
+		var want plainKinds
+		err := json.Unmarshal(raw, &want, json.RejectUnknownMembers(true))
+		switch {
+		case problems != nil: // Decode is the stricter
+		case err != nil && !errors.Is(err, strconv.ErrSyntax): // but it takes 2.0 as an integer
+			t.Errorf("it was accepted, though %v", err)
+		case err == nil && !reflect.DeepEqual(*got, want):
+			t.Errorf("got %+v\nwant %+v", *got, want)
 		}
 	})
 }
