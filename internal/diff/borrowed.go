@@ -27,7 +27,7 @@ type Access struct {
 	Flow, Node string
 	Verb       Verb
 	Object     string
-	// Searches is set unless the step names one record by its id, or the records that point to one.
+	// Searches is set unless the step names one record by its id, reads one by a key, or uses those that point to one.
 	Searches bool
 }
 
@@ -40,7 +40,7 @@ func Accesses(c Catalog, flow string) (accesses []Access) {
 				continue
 			}
 			def := lookup[metadata.Object](c, metadata.TypeObject, object)
-			accesses = append(accesses, Access{plan.Def.Name, node.ID, verb, object, !isAnchored(where, def)})
+			accesses = append(accesses, Access{plan.Def.Name, node.ID, verb, object, !isAnchored(where, def) && !readsByKey(node)})
 		}
 	}
 	slices.SortFunc(accesses, func(a, b Access) int { return cmp.Or(cmp.Compare(a.Flow, b.Flow), cmp.Compare(a.Node, b.Node)) })
@@ -78,6 +78,14 @@ func isAnchored(where *filter.Filter, object *metadata.Object) bool {
 		}
 	}
 	return where.NamesOneRecord()
+}
+
+// readsByKey reports whether a step reads the one record that a value of the run names,
+// as an email address names a customer. With only equalities it cannot page through the others.
+func readsByKey(node *flowplan.Node) bool {
+	step, ok := node.Step.(*flowplan.GetRecord)
+	return ok && step.Limit == 1 && !step.Filter.IsBound() &&
+		!slices.ContainsFunc(step.Filter.Conjuncts(), func(test *filter.Filter) bool { return !test.Pins(test.Field) })
 }
 
 // Beyond is the risk of a search that its publisher may not make in person.
