@@ -8,7 +8,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -109,11 +108,11 @@ func (u *usage) addJSON(key string, v gjson.Result) {
 	}
 }
 
+// addCode also reads string literals and comments as code, so that neither can hide any.
 func (u *usage) addCode(code string) {
-	expr.ReplaceCode(code, mentionPattern, func(mention string) string {
+	for _, mention := range mentionPattern.FindAllString(code, -1) {
 		u.whole[strings.TrimPrefix(strings.Join(strings.Fields(mention), ""), "vars.")] = true
-		return ""
-	})
+	}
 }
 
 // behindLookups returns the objects to which the named lookups lead from some objects, in any number of steps.
