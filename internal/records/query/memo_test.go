@@ -232,3 +232,61 @@ func TestARangeThatGrewAsItWasWatchedIsReadWhole(t *testing.T) {
 		}
 	}
 }
+
+// scanTwice has the store watch a table, and then pack what reads asks for.
+func scanTwice(t *testing.T, db store.Store, reads func(tx store.Reader) error) {
+	t.Helper()
+	for range 2 {
+		if err := db.View(t.Context(), reads); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestADryRunSeesItsOwnWritesAndLeavesNoneBehind(t *testing.T) {
+	db, table, r := storetest.Open(t), NewTable(1), rand.New(rand.NewPCG(10, 10))
+	write(t, db, table, randomRecords(r, "r%04d", 2500))
+	for range 10 {
+		scanTwice(t, db, func(tx store.Reader) error {
+			dry := store.NewOverlay(tx)
+			before := checkRandomReads(dry, table, r)
+			for id, data := range randomRecords(r, "r%02d50", 30) {
+				table.Write(dry, id, nil, data)
+			}
+			return cmp.Or(before, checkRandomReads(dry, table, r), checkRandomReads(tx, table, r))
+		})
+	}
+}
+
+func TestAnswersStayRightWhenTheMemosAreFull(t *testing.T) {
+	db, table, r := storetest.Open(t), NewTable(1), rand.New(rand.NewPCG(11, 11))
+	write(t, db, table, randomRecords(r, "r%04d", 3500))
+	scanTwice(t, db, func(tx store.Reader) error { // all ranges are watched, and only the first is opened
+		if first := store.MemosOf(tx).First(store.Prefix(table.prefix)); first != nil {
+			_, _, _ = store.Recall(first, sizeMemo, func() (int, int, error) { return maxBatch, 1 << 30, nil })
+		}
+		_, _, err := table.Find(tx, Find{CountTo: CountAll})
+		return err
+	})
+	for range 20 {
+		scanTwice(t, db, func(tx store.Reader) error { return checkRandomReads(tx, table, r) })
+	}
+}
+
+func TestValuesTooLongToPackAreReadFromTheirRecords(t *testing.T) {
+	db, table, records := storetest.Open(t), NewTable(1), map[string]codec.Record{}
+	long := func(i int) codec.Value { return codec.Text(fmt.Sprintf("%0200d", i)) }
+	for i := range maxBatch {
+		record := codec.Edit(nil, 1)
+		record.Set(title, long(i))
+		records[fmt.Sprintf("r%04d", i)] = record.Record()
+	}
+	write(t, db, table, records)
+	scanTwice(t, db, func(tx store.Reader) error {
+		page, _, err := table.Find(tx, Find{Where: In(Column{Slot: title}, long(1000)), Limit: 2, CountTo: CountAll})
+		if len(page) != 1 || string(page[0].ID()) != "r1000" {
+			t.Errorf("found %d records, want r1000", len(page))
+		}
+		return err
+	})
+}
