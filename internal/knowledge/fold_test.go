@@ -13,7 +13,7 @@ func TestFoldingLowersEachLetterWhereverItStands(t *testing.T) {
 	text.WriteString("ÜBER GRÖSSEN 审批 AND MORE")
 	for start := range 8 {
 		from := text.String()[start:]
-		if got := string(fold(nil, []byte(from))); got != strings.ToLower(from) {
+		if got := string(fold([]byte(from))); got != strings.ToLower(from) {
 			t.Errorf("from byte %d: %q", start, got)
 		}
 	}

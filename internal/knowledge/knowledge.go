@@ -8,7 +8,6 @@ import (
 	"html"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -167,23 +166,11 @@ func Searchable(object *catalog.Object) []*metadata.Field {
 
 var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?[a-zA-Z][^<>]*>`) })
 
-// textOf is a field's value as words, which the caller must not change.
-func textOf(record *records.Record, field *metadata.Field) []byte {
-	text := record.Text(field.Name)
-	if text == nil {
-		v, _ := record.Field(field.Name)
-		list, ok := v.([]any)
-		if !ok {
-			return []byte(value.Text(v))
-		}
-		words := make([]string, len(list))
-		for i, element := range list {
-			words[i] = value.Text(element)
-		}
-		return []byte(strings.Join(words, ", "))
-	}
+// wordsOf returns a field's value as words, in buffer if that is large enough.
+func wordsOf(record *records.Record, field *metadata.Field, buffer []byte) []byte {
+	text := record.AppendText(buffer[:0], field.Name)
 	if field.Type == "html" || field.Type == "richtext" {
-		return []byte(html.UnescapeString(markup().ReplaceAllString(string(text), " ")))
+		return append(text[:0], html.UnescapeString(markup().ReplaceAllString(string(text), " "))...)
 	}
 	return text
 }

@@ -39,14 +39,15 @@ type ranking struct {
 func (r *ranking) count(from *source, record *records.Record) (length int) {
 	clear(r.counts[:])
 	for _, field := range from.fields {
-		r.folded = fold(r.folded[:0], textOf(record, field))
+		r.folded = fold(wordsOf(record, field, r.folded))
 		length += len(r.folded)
+		boost := 1.0
+		if field == from.title {
+			boost = titleBoost
+		}
 		for i, t := range r.terms {
-			for _, worth := range t.hits(r.folded) {
-				if field == from.title {
-					worth *= titleBoost
-				}
-				r.counts[i] += worth
+			for h := t.nextHit(r.folded, 0); h.worth > 0; h = t.nextHit(r.folded, h.end) {
+				r.counts[i] += h.worth * boost
 			}
 		}
 	}
@@ -90,7 +91,7 @@ func (r *ranking) rank(from *source, record *records.Record, _ int) bool {
 	result := Result{Object: from.object, ID: record.ID(), score: score}
 	result.Field, result.Passage = r.bestPassage(from, record)
 	if from.title.Name != metadata.ID && from.title.Name != result.Field {
-		result.Title = strings.Clone(problem.Shorten(string(textOf(record, from.title)), titleBytes))
+		result.Title = strings.Clone(problem.Shorten(string(wordsOf(record, from.title, nil)), titleBytes))
 	}
 	at := slices.IndexFunc(r.best, func(other Result) bool { return other.score < score })
 	if at < 0 {
@@ -106,13 +107,14 @@ func (r *ranking) rank(from *source, record *records.Record, _ int) bool {
 func (r *ranking) bestPassage(from *source, record *records.Record) (name, passage string) {
 	var best float64
 	for _, field := range from.fields {
-		text := textOf(record, field)
-		r.folded = fold(r.folded[:0], text)
+		r.folded = wordsOf(record, field, r.folded)
+		text := string(r.folded)
+		fold(r.folded)
 		at, weight := r.bestWindow()
 		if weight == 0 || weight < best {
 			continue
 		}
-		if cut := cutPassage(string(text), at); weight > best || len(cut) > len(passage) {
+		if cut := cutPassage(text, at); weight > best || len(cut) > len(passage) {
 			best, name, passage = weight, field.Name, cut
 		}
 	}
@@ -122,17 +124,15 @@ func (r *ranking) bestPassage(from *source, record *records.Record) (name, passa
 // bestWindow returns the first match of the best window in the folded text.
 func (r *ranking) bestWindow() (start int, weight float64) {
 	const maxHitsOfTerm = 1000
-	type hit struct{ at, term int }
-	var hits []hit
+	type termAt struct{ at, term int }
+	var hits []termAt
 	for i, t := range r.terms {
-		before := len(hits)
-		for at := range t.hits(r.folded) {
-			if hits = append(hits, hit{at, i}); len(hits)-before == maxHitsOfTerm {
-				break
-			}
+		most := len(hits) + maxHitsOfTerm
+		for h := t.nextHit(r.folded, 0); h.worth > 0 && len(hits) < most; h = t.nextHit(r.folded, h.end) {
+			hits = append(hits, termAt{h.start, i})
 		}
 	}
-	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })
+	slices.SortFunc(hits, func(a, b termAt) int { return cmp.Compare(a.at, b.at) })
 	var inside [maxTerms]int
 	end := 0
 	for _, first := range hits {

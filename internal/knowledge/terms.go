@@ -3,7 +3,7 @@ package knowledge
 import (
 	"bytes"
 	"encoding/binary"
-	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,7 +37,7 @@ func isUnspaced(r rune) bool {
 // more is true if some were left out.
 func termsOf(query string) (terms []*term, more bool) {
 	var words []string
-	for _, word := range strings.FieldsFunc(string(fold(nil, []byte(query))), func(r rune) bool { return !isWordPart(r) }) {
+	for _, word := range strings.FieldsFunc(string(fold([]byte(query))), func(r rune) bool { return !isWordPart(r) }) {
 		for runes := []rune(word); len(runes) > 0; {
 			unspaced := isUnspaced(runes[0])
 			end := slices.IndexFunc(runes, func(r rune) bool { return isUnspaced(r) != unspaced })
@@ -75,17 +75,17 @@ func stem(word string) string {
 	return word
 }
 
-// fold appends text in lower case, keeping every character at its position.
-func fold(dst, text []byte) []byte {
+// fold puts text into lower case in place, keeping every character at its position, and returns it.
+func fold(text []byte) []byte {
 	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
-	dst = append(dst, text...)
-	for rest := dst[len(dst)-len(text):]; len(rest) > 0; {
-		if len(rest) >= 8 && binary.LittleEndian.Uint64(rest)&highBits == 0 {
-			// Eight ASCII letters at once: a byte's high bit is set by the first sum from A on, and by the second beyond Z.
+	for rest := text; len(rest) > 0; {
+		if len(rest) >= 8 && rest[0] < utf8.RuneSelf {
+			// Eight bytes at once: an ASCII byte's high bit is set by the first sum from A on, and by the second beyond Z.
 			eight := binary.LittleEndian.Uint64(rest)
-			capitals := (eight + (0x80-'A')*eachByte) &^ (eight + (0x7f-'Z')*eachByte) & highBits
+			low := eight &^ highBits
+			capitals := (low + (0x80-'A')*eachByte) &^ (low + (0x7f-'Z')*eachByte) & (highBits &^ eight)
 			binary.LittleEndian.PutUint64(rest, eight|capitals>>2)
-			rest = rest[8:]
+			rest = rest[bits.TrailingZeros64(eight&highBits)/8:] // up to the first that is not ASCII
 			continue
 		}
 		r, size := utf8.DecodeRune(rest)
@@ -94,43 +94,49 @@ func fold(dst, text []byte) []byte {
 		}
 		rest = rest[size:]
 	}
-	return dst
+	return text
 }
 
 // inflected is the worth of a match that is not the very word.
 const inflected = 0.6
 
-// hits yields where the term occurs in folded text, and how much each occurrence is worth.
-func (t *term) hits(text []byte) iter.Seq2[int, float64] {
-	continuesWord := func(r rune, _ int) bool { return isWordPart(r) && !isUnspaced(r) }
-	return func(yield func(int, float64) bool) {
-		for from := 0; ; {
-			at := bytes.Index(text[from:], t.stem)
-			if at < 0 {
-				return
-			}
-			at += from
-			from = at + len(t.stem)
-			worth := 1.0
-			if !t.unspaced {
-				if continuesWord(utf8.DecodeLastRune(text[:at])) {
-					continue
-				}
-				for continuesWord(utf8.DecodeRune(text[from:])) {
-					_, size := utf8.DecodeRune(text[from:])
-					from += size
-				}
-				if found := text[at:from]; !bytes.Equal(found, t.word) {
-					// A short word or a number must stand alone: "car" is not in "carbon", nor 1042 in 10425.
-					if ending := found[len(t.stem):]; (len(t.stem) < 4 || unicode.IsDigit(rune(t.stem[len(t.stem)-1]))) && len(ending) > 0 && string(ending) != "s" {
-						continue
-					}
-					worth = inflected
-				}
-			}
-			if !yield(at, worth) {
-				return
-			}
+// hit is an occurrence of a term in folded text. The zero hit is none.
+type hit struct {
+	start, end int
+	worth      float64
+}
+
+// nextHit returns the term's first occurrence at or after from.
+func (t *term) nextHit(text []byte, from int) hit {
+	for {
+		at := bytes.Index(text[from:], t.stem)
+		if at < 0 {
+			return hit{}
+		}
+		at += from
+		from = at + len(t.stem)
+		if t.unspaced {
+			return hit{at, from, 1}
+		}
+		if before, _ := utf8.DecodeLastRune(text[:at]); continuesWord(before) {
+			continue
+		}
+		for next, size := utf8.DecodeRune(text[from:]); continuesWord(next); next, size = utf8.DecodeRune(text[from:]) {
+			from += size
+		}
+		if bytes.Equal(text[at:from], t.word) {
+			return hit{at, from, 1}
+		}
+		if t.allowsEnding(text[at+len(t.stem) : from]) {
+			return hit{at, from, inflected}
 		}
 	}
+}
+
+func continuesWord(r rune) bool { return r != utf8.RuneError && isWordPart(r) && !isUnspaced(r) }
+
+// allowsEnding has a short word or a number stand alone: "car" is not in "carbon", nor 1042 in 10425.
+func (t *term) allowsEnding(ending []byte) bool {
+	standsAlone := len(t.stem) < 4 || unicode.IsDigit(rune(t.stem[len(t.stem)-1]))
+	return !standsAlone || len(ending) == 0 || string(ending) == "s"
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/rights"
 	"github.com/draftgate/draftgate/internal/seal"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // Record is a record as one actor sees it: a value.Row and a json.Marshaler for
@@ -71,15 +72,23 @@ func (r *Record) Field(name string) (any, bool) {
 	return v.Decode(), true
 }
 
-// Text returns a field's text without copying it, or nil if it holds anything
-// else or is hidden. The bytes are read-only, and last as long as the record.
-func (r *Record) Text(name string) []byte {
-	if f := r.byName[name]; f != nil && !r.hides(f) {
-		if v := r.value(f); v.Kind() == codec.KindText {
-			return v.Bytes()
+// AppendText appends a field's value as text, and a list's with commas between.
+// It appends nothing for a hidden field.
+func (r *Record) AppendText(dst []byte, name string) []byte {
+	f := r.byName[name]
+	if f == nil || r.hides(f) {
+		return dst
+	}
+	separator := ""
+	for element := range r.value(f).Elements() {
+		dst, separator = append(dst, separator...), ", "
+		if element.Kind() == codec.KindText {
+			dst = append(dst, element.Bytes()...)
+		} else {
+			dst = append(dst, value.Text(element.Decode())...)
 		}
 	}
-	return nil
+	return dst
 }
 
 // Fields implements value.Row.
