@@ -8,6 +8,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 func manyOptions(count int) string {
@@ -37,6 +38,10 @@ func TestFieldMistakes(t *testing.T) {
 		{ticket, field(`{"type": "number", "defaultValue": "3"}`), "fields.extra.defaultValue", "give a number"},
 		{ticket, field(`{"type": "date", "defaultValue": "TODAY()"}`), "fields.extra.defaultValue", `"source": "today()"`},
 		{ticket, field(`{"type": "json", "unique": true}`), "fields.extra.unique", "cannot be unique"},
+		{ticket, field(`{"_type": "text"}`), "fields.extra._type", `did you mean "type"?`},
+		{ticket, field(`{"_typ": "text"}`), "fields.extra.type", "required key is missing"},
+		{ticket, field(`{"type": "text", "_unique": true}`), "fields.extra._unique", `did you mean "unique"?`},
+		{"position/lead", `{"_label": "Lead"}`, "label", "required key is missing"},
 		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
 		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
 		{ticket, field(`{"type": "select", "options": [{"label": "A", "value": "aa"}, {"label": "B", "value": "aa"}]}`), "fields.extra.options.1.value", "used twice"},
@@ -428,4 +433,15 @@ func TestOptionsWrittenAsStringsAreNotBlamedOnFilters(t *testing.T) {
 	m := mistake{ticket, `{"fields": {"labels": {"type": "multiselect", "options": ["late"]}},
 		"listViews": {"late": {"columns": [], "filter": [{"field": "labels", "operator": "contains", "value": "late"}]}}}`, "fields.labels.options.0", "label, value"}
 	expectErrors(t, problem.Invalid, m)
+}
+
+func TestIgnoredKeysCannotHideTheRestOfADefinition(t *testing.T) {
+	var keys strings.Builder
+	for i := range shape.MaxProblems {
+		fmt.Fprintf(&keys, `"_k%d": 1, `, i)
+	}
+	item := catalog.Item{Key: keyOf(ticket), Raw: []byte(`{` + keys.String() + `"fields": {"name": {"type": "none"}}}`)}
+	if errs, _ := catalog.Build(item).Findings(); len(errs) == 0 {
+		t.Error("a definition that was not read to its end is accepted")
+	}
 }

@@ -26,6 +26,9 @@ func DecodeAsMeant[T any](raw []byte, at problem.Path) (v *T, slips, unread prob
 			v, unread = shape.Decode[T](mended, at)
 		}
 	}
+	if len(unread) >= shape.MaxProblems { // the rest was not read, so nothing can be excused
+		return v, slips, unread
+	}
 	return v, slips, slices.DeleteFunc(unread, isBookkeeping)
 }
 
@@ -35,9 +38,11 @@ func lastKey(path problem.Path) string {
 	return string(path[strings.LastIndexByte(string(path), '.')+1:])
 }
 
-// isBookkeeping reports a key that ObjectStack's loaders add.
+// isBookkeeping reports a key that ObjectStack's loaders add. Below the top, a key of
+// the format with an underscore before it is a slip, and ignoring it would lose its value.
 func isBookkeeping(p problem.Problem) bool {
-	return isUnknownKey(p) && (strings.HasPrefix(string(p.Path), "_") || strings.HasPrefix(lastKey(p.Path), "_"))
+	key := lastKey(p.Path)
+	return isUnknownKey(p) && (strings.HasPrefix(string(p.Path), "_") || strings.HasPrefix(key, "_") && key != "_"+suggestion(p))
 }
 
 // IsSlip reports whether a name is near enough to another to be a slip of the finger.

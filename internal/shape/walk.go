@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxProblems ends the search for mistakes in input that is mostly mistakes.
-	maxProblems = 500
+	// MaxProblems ends the search for mistakes in input that is mostly mistakes.
+	MaxProblems = 500
 	// maxReserved bounds the room that is made for an array's elements before they are checked.
 	maxReserved = 64
 	maxKeyBytes = 128
@@ -40,7 +40,7 @@ type walker struct {
 // nowhere is the place of a value that is only checked.
 var nowhere reflect.Value
 
-func (w *walker) stopped() bool { return len(w.problems) >= maxProblems }
+func (w *walker) stopped() bool { return len(w.problems) >= MaxProblems }
 
 func (w *walker) fail(format string, args ...any) bool {
 	w.problems.Add(problem.Invalid, "", format, args...)
@@ -259,7 +259,8 @@ func (w *walker) otherMember(r *rule, key []byte, parent reflect.Value) {
 }
 
 // unknownKey reports a key, and returns the bit of the required key that it
-// misspells, so that the one mistake is not also reported as a missing key.
+// misspells, so that the one mistake is not also reported as a missing key. A key
+// that begins with an underscore stands for no other, since callers may excuse it.
 func (w *walker) unknownKey(r *rule, name string) uint64 {
 	if refused, ok := r.refused[name]; ok && refused.meant == "" {
 		w.problems = append(w.problems, refused.Problem)
@@ -272,7 +273,7 @@ func (w *walker) unknownKey(r *rule, name string) uint64 {
 		return 0
 	}
 	w.fail("unknown key; %s", problem.Suggest(name, maps.Keys(r.members)))
-	if meant := r.members[problem.Nearest(name, maps.Keys(r.members))]; meant != nil {
+	if meant := r.members[problem.Nearest(name, maps.Keys(r.members))]; meant != nil && !strings.HasPrefix(name, "_") {
 		return meant.required
 	}
 	return 0
