@@ -2,7 +2,6 @@ package check
 
 import (
 	"regexp"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -18,8 +17,7 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	c.Report(at, problems)
 	if program != nil {
 		c.positionsNamedIn(at, e.Source)
-		// A plain false switches a rule or a button off on purpose.
-		if want.Kind == expr.KindBool && !strings.Contains(e.Source, "false") {
+		if want.Kind == expr.KindBool {
 			c.CheckLogic(at, e.Source, program.Terms(nil))
 		}
 		for _, far := range program.Followed() {
@@ -33,7 +31,11 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 }
 
 // CheckLogic reports a condition, split into terms, that does not depend on what it tests.
+// A plain false passes, since it switches a rule or a branch off on purpose.
 func (c *Context) CheckLogic(at problem.Path, source string, terms expr.Terms) {
+	if terms.SwitchedOff() {
+		return
+	}
 	if terms.Contradict() {
 		c.Errorf(at, "%s can never hold; join alternatives with ||, and name the value before a change as previous.<field>", problem.Quote(source))
 	} else if name := expr.ExcludesNothing(source); name != "" {

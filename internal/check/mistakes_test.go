@@ -42,6 +42,7 @@ func TestFieldMistakes(t *testing.T) {
 		{ticket, field(`{"_typ": "text"}`), "fields.extra.type", "required key is missing"},
 		{ticket, field(`{"type": "text", "_unique": true}`), "fields.extra._unique", `did you mean "unique"?`},
 		{"position/lead", `{"_label": "Lead"}`, "label", "required key is missing"},
+		{ticket, `{"fields": {"done": {"type": "boolean", "visibleWhen": "record.hours > 2 && record.hours < 1 && record.done == false"}}}`, "fields.done.visibleWhen", "can never hold"},
 		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
 		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
 		{ticket, field(`{"type": "select", "options": [{"label": "A", "value": "aa"}, {"label": "B", "value": "aa"}]}`), "fields.extra.options.1.value", "used twice"},
@@ -351,6 +352,7 @@ func TestValidWorkRaisesNoAlarm(t *testing.T) {
 		{"skill/triage", `{"tools": ["action_*", "aggregate_data"], "permissions": ["data:read", "agents"], "triggerPhrases": ["triage"]}`},
 		{ticket, field(`{"type": "text", "_packageId": "x", "defaultValue": "today"}`)},
 		{"view/ticket", `{"form": {"defaults": {"subject": ""}}}`},
+		{ticket, field(`{"type": "text", "readonlyWhen": "1 == 0", "requiredWhen": "false && record.hours > 1"}`)},
 		{"dashboard/desk", `{"globalFilters": [{"field": "created_at", "defaultValue": "2027-01-01..{today}"}, {"field": "updated_at", "defaultValue": "this_year"}]}`},
 	} {
 		if errs, warnings := build(t, c[0], c[1]).Findings(); len(errs)+len(warnings) > 0 {

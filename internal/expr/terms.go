@@ -176,6 +176,14 @@ func (terms Terms) Contradict() bool {
 	return false
 }
 
+// SwitchedOff reports whether a term fails whatever is read, as false and 1 == 0 do.
+func (terms Terms) SwitchedOff() bool {
+	return slices.ContainsFunc(terms, func(t term) bool {
+		constant, ok := t.subject.code.at(t.subject.node).literal()
+		return ok && t.subject.op == "" && !t.holds(constant)
+	})
+}
+
 // Exclude reports whether other never holds when the terms do.
 func (terms Terms) Exclude(other Terms) bool {
 	return slices.ContainsFunc(other[:min(len(other), maxTerms)], func(t term) bool { return !terms.allow(t) })

@@ -84,6 +84,7 @@ func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 		{"branch that the trigger rules out", flow{start: onUpdateIf(`record.status == "open"`), nodes: nodes{"a end"}, edges: edges{"start>a" + when(`status == "closed"`)}}, "edges.e0.condition", "starts only if"},
 		{"cycle that counts nothing", flow{nodes: nodes{"a " + set(`"x":1`), "b " + set(`"y":"{x + 1}"`), "d decision", "z end"}, edges: edges{"start>a", "a>b", "b>d", "d>b" + when("x < 3") + "," + back, "d>z" + otherwise}}, "edges.e3", "never leaves"},
 		{"idle condition of a decision", flow{start: onUpdate, nodes: nodes{`d decision {"condition":"urgent"}`, "a end"}, edges: edges{"start>d", "d>a" + when("urgent")}}, "nodes.d.config.condition", "no effect"},
+		{"branch that is switched off", flow{start: onUpdate, nodes: nodes{"a end"}, edges: edges{"start>a" + when("false && urgent")}}, "edges.e0.condition", "never runs"},
 		{"recursion", flow{nodes: nodes{`n subflow {"flowName":"subject"}`}}, "nodes.n.config.flowName", "leads back"},
 	} {
 		t.Run(m.name, func(t *testing.T) {
