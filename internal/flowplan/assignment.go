@@ -21,7 +21,7 @@ func wrapAssignments(config []byte) ([]byte, bool) {
 	pairs, misspelt := 0, false
 	gjson.ParseBytes(config).ForEach(func(key, member gjson.Result) bool {
 		pairs++
-		misspelt = misspelt || member.Type == gjson.JSON && problem.Nearest(key.Str, slices.Values([]string{"assignments"})) != ""
+		misspelt = misspelt || member.Type == gjson.JSON && metadata.IsSlip(key.Str, "assignments")
 		return true
 	})
 	if pairs == 0 || misspelt {
