@@ -50,6 +50,7 @@ func flowsThatRun() map[string]flow {
 		"every kind of recipient":               one(`notify {"title":"x","channels":["inbox","email"],"recipients":["{record.owner}","user:{record.created_by}","role:admin","role:manager","owner_of:company:{record.company}","{record.company.manager.email}"]}`),
 		"screen with dependent field":           {nodes: nodes{`s screen {"fields":[{"name":"more","type":"boolean"},{"name":"why","visibleWhen":"more"}]}`, "z " + tell("Got {why}")}},
 		"variables named much like assignments": {nodes: nodes{`a assignment {"assignees":["a"],"assignment_ids":[]}`}},
+		"cron envelope as the schedule":         {start: `{"schedule":{"dialect":"cron","source":"0 8 * * *"},"description":"Daily"}`},
 		"revision loop": {start: onUpdate, nodes: nodes{`ok approval {"approvers":[{"type":"expression","value":"[current.owner, trigger.company.manager]"}],"decisionOutputs":["reason"]}`, "r approval_revise", "z " + tell("{ok.reason}")},
 			edges: edges{"start>ok", `ok>z "label":"Approve"`, `ok>r "label":"revise"`, `r>ok "label":"resubmit",` + back}},
 	}

@@ -72,6 +72,9 @@ func (c *compiler) findConfig(n *node) {
 	if def.BoundaryConfig != nil {
 		c.Unsupportedf(n.at.Key("boundaryConfig"), "boundary events are not supported; %s", unsupportedNodes["boundary_event"])
 	}
+	if n.Type == "start" {
+		n.config = wrapCronEnvelope(n.config)
+	}
 	switch {
 	case n.Type == "assignment":
 		n.config, n.bare = wrapAssignments(n.config)

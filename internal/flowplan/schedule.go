@@ -1,11 +1,14 @@
 package flowplan
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
+	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -43,6 +46,19 @@ var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month 
 
 // dailySweep is when a time-relative trigger with no schedule looks for records.
 var dailySweep = &metadata.Schedule{ScheduleSpec: metadata.ScheduleSpec{Type: "cron", Expression: metadata.Expression{Source: "0 8 * * *"}}}
+
+// wrapCronEnvelope reads a schedule that is a cron envelope as the cron schedule with that expression.
+func wrapCronEnvelope(config []byte) []byte {
+	if !bytes.Contains(config, []byte(`"cron"`)) {
+		return config
+	}
+	schedule := gjson.GetBytes(config, "schedule")
+	if schedule.Get("dialect").Str != "cron" || schedule.Get("type").Exists() {
+		return config
+	}
+	wrapped := `{"type":"cron","expression":` + schedule.Raw + `}`
+	return slices.Concat(config[:schedule.Index], []byte(wrapped), config[schedule.Index+len(schedule.Raw):])
+}
 
 func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 	s := &Schedule{}
