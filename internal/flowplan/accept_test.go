@@ -87,6 +87,7 @@ func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 		{"cycle that counts nothing", flow{nodes: nodes{"a " + set(`"x":1`), "b " + set(`"y":"{x + 1}"`), "d decision", "z end"}, edges: edges{"start>a", "a>b", "b>d", "d>b" + when("x < 3") + "," + back, "d>z" + otherwise}}, "edges.e3", "never leaves"},
 		{"idle condition of a decision", flow{start: onUpdate, nodes: nodes{`d decision {"condition":"urgent"}`, "a end"}, edges: edges{"start>d", "d>a" + when("urgent")}}, "nodes.d.config.condition", "no effect"},
 		{"branch that is switched off", flow{start: onUpdate, nodes: nodes{"a end"}, edges: edges{"start>a" + when("false && urgent")}}, "edges.e0.condition", "never runs"},
+		{"once in the past", flow{start: `{"schedule":{"type":"once","at":"2020-01-31T09:00:00Z"}}`}, "nodes.start.config.schedule.at", "has passed"},
 		{"recursion", flow{nodes: nodes{`n subflow {"flowName":"subject"}`}}, "nodes.n.config.flowName", "leads back"},
 	} {
 		t.Run(m.name, func(t *testing.T) {

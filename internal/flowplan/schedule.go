@@ -94,6 +94,8 @@ func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 		once, err := time.Parse(time.RFC3339, def.At)
 		if err != nil {
 			c.Errorf(at.Key("at"), `%s is not an instant; write it with its zone, as in "2030-01-31T09:00:00Z"`, problem.Quote(def.At))
+		} else if once.Before(time.Now()) { // no error, since every such flow comes to this once it has run
+			c.Warnf(at.Key("at"), "%s has passed, so the flow is never due from now on; give a later instant, or delete the flow", problem.Quote(def.At))
 		}
 		s.once = once.UTC()
 	}
