@@ -105,6 +105,11 @@ func (c *Context) HasUndecodedKey(at problem.Path) bool {
 	return slices.ContainsFunc(c.undecoded, func(p problem.Problem) bool { return p.Path == at || parent(p.Path) == at })
 }
 
+// IsUndecoded reports whether the value at a path, or one that holds it, did not decode.
+func (c *Context) IsUndecoded(at problem.Path) bool {
+	return slices.ContainsFunc(c.undecoded, func(p problem.Problem) bool { return within(at, p.Path) })
+}
+
 // maxListed bounds the lists whose elements are each compared with many others.
 const maxListed = 200
 
@@ -120,7 +125,7 @@ func (c *Context) tooMany(at problem.Path, length int) bool {
 func (c *Context) Full() bool { return len(c.Errors) > maxFindings }
 
 func (c *Context) add(findings *problem.List, p problem.Problem) {
-	if len(*findings) > maxFindings || slices.ContainsFunc(c.undecoded, func(u problem.Problem) bool { return within(p.Path, u.Path) }) {
+	if len(*findings) > maxFindings || c.IsUndecoded(p.Path) {
 		return
 	}
 	if len(*findings) == maxFindings {

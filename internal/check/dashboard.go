@@ -17,13 +17,15 @@ type dashboardCheck struct {
 	objects []*metadata.Object
 	// filters are the names by which widgets' filterBindings address the dashboard's filters.
 	filters nameSet
+	// misnamed holds the ids that widgets should have, where theirs break the rule.
+	misnamed nameSet
 	// namesInDoubt is true if a filter is named after a field that is wrong.
 	namesInDoubt bool
 }
 
 // Dashboard checks a dashboard.
 func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
-	d, ids := dashboardCheck{Context: c, filters: nameSet{}}, nameSet{}
+	d, ids := dashboardCheck{Context: c, filters: nameSet{}, misnamed: nameSet{}}, nameSet{}
 	if c.tooMany("widgets", len(dashboard.Widgets)) || c.tooMany("globalFilters", len(dashboard.GlobalFilters)) {
 		return &CompiledDashboard{}
 	}
@@ -36,6 +38,9 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 	for i := range dashboard.Widgets {
 		at, widget := widgetPath(i), &dashboard.Widgets[i]
 		c.declare(at.Key("id"), ids, widget.ID, &metadata.Identifier)
+		if meant := metadata.Respell(widget.ID); meant != widget.ID {
+			d.misnamed[meant] = true
+		}
 		dataset := Need[metadata.Dataset](c, at.Key("dataset"), metadata.TypeDataset, widget.Dataset)
 		c.widget(at, widget, dataset)
 		object := c.datasetObject(dataset)

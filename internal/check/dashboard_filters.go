@@ -15,7 +15,7 @@ func (d *dashboardCheck) globalFilter(at problem.Path, global *metadata.GlobalFi
 		return
 	}
 	for i, id := range global.TargetWidgets {
-		if !widgetIDs[id] && !widgetIDs[""] && len(d.widgets) > 0 {
+		if !widgetIDs[id] && !widgetIDs[""] && len(d.widgets) > 0 && !d.misnamed[id] {
 			d.unknown(at.Key("targetWidgets").Index(i), "widget", id, maps.Keys(widgetIDs))
 		}
 	}
@@ -98,7 +98,7 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 		case object == nil || isBound && bound == "":
 		case isBound:
 			redirected = append(redirected, i)
-		case len(targets) > 0 && !slices.Contains(targets, widget.ID), d.misspells(widget, filterName):
+		case len(targets) > 0 && !slices.Contains(targets, widget.ID) && !slices.Contains(targets, metadata.Respell(widget.ID)), d.misspells(widget, filterName):
 		case object.Field(fieldName) == nil || !u.accepts(object.Field(fieldName)):
 			lacking = append(lacking, i)
 		default:

@@ -43,6 +43,9 @@ func TestFieldMistakes(t *testing.T) {
 		{ticket, field(`{"type": "text", "_unique": true}`), "fields.extra._unique", `did you mean "unique"?`},
 		{"position/lead", `{"_label": "Lead"}`, "label", "required key is missing"},
 		{ticket, `{"fields": {"done": {"type": "boolean", "visibleWhen": "record.hours > 2 && record.hours < 1 && record.done == false"}}}`, "fields.done.visibleWhen", "can never hold"},
+		{"object/team", `{"fields": {"last": {"type": "summary", "returnType": "date", "summaryOperations": {"object": "ticket", "field": "due", "function": ["max"]}}}}`, "fields.last.summaryOperations.function", "an array"},
+		{ticket, `{"fields": {"status": {"required": true, "options": [{"label": "Open", "value": "open", "default": "true"}, {"label": "Done", "value": "closed"}]}}}`, "fields.status.options.open.default", "true or false"},
+		{"dashboard/desk", `{"globalFilters": [{"field": "status", "targetWidgets": ["load"]}], "widgets": [{"id": "Load", "dataset": "work", "values": ["hours"]}]}`, "widgets.Load.id", `such as "load"`},
 		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
 		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
 		{ticket, field(`{"type": "select", "options": [{"label": "A", "value": "aa"}, {"label": "B", "value": "aa"}]}`), "fields.extra.options.1.value", "used twice"},
@@ -446,4 +449,11 @@ func TestIgnoredKeysCannotHideTheRestOfADefinition(t *testing.T) {
 	if errs, _ := catalog.Build(item).Findings(); len(errs) == 0 {
 		t.Error("a definition that was not read to its end is accepted")
 	}
+}
+
+func TestAFieldThatDidNotDecodeIsNotBlamedOnPolicies(t *testing.T) {
+	m := mistake{ticket, field(`{"type": "multiselect", "options": ["late"]}`), "fields.extra.options.0", "label, value"}
+	policy := `{"objects": {}, "rowLevelSecurity": [{"name": "late", "object": "ticket", "operation": "all", "using": "'late' in extra"}]}`
+	errs, _ := build(t, m.item, m.patch).With(catalog.Item{Key: keyOf("permission/late"), Raw: []byte(policy)}).Findings()
+	m.expectOnly(t, errs, problem.Invalid)
 }

@@ -45,7 +45,7 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 	} else if !compiled.Filter.IsBound() {
 		c.Warnf(at.Key("filter"), "a summary is refreshed only when a child is written, so this one falls behind as time passes; for a current figure use a dataset's measure")
 	}
-	if field.ReturnType != "" && field.Kind() != metadata.KindNumber && summary.Function != "min" && summary.Function != "max" {
+	if field.ReturnType != "" && field.Kind() != metadata.KindNumber && !slices.Contains([]string{"min", "max", ""}, summary.Function) {
 		c.Errorf(parent(at).Key("returnType"), "only min and max can give anything but a number; remove this key")
 	}
 	return compiled

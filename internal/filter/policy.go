@@ -192,7 +192,7 @@ func (p *policy) comparison(whole ast.Expr, function string, left, right ast.Exp
 		return notIf(negated, p.aboutUser(whole, operator, left, right))
 	}
 	return p.withField(name, negated, func(field *metadata.Field) (*Filter, error) {
-		if rightIsField && function == cel.In && !field.IsList() {
+		if rightIsField && function == cel.In && !field.IsList() && field.Type != "" {
 			return nil, fmt.Errorf("%s holds one value, not a list; compare it with ==", field.Name)
 		}
 		operand, ok := p.operand(right)

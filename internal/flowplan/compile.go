@@ -124,7 +124,7 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 	if c.overLimit {
 		return c.plan
 	}
-	c.record.unknown = c.record.unknown || root.entry == nil || c.HasUndecodedKey("variables")
+	c.record.unknown = c.record.unknown || root.entry == nil || c.HasUndecodedKey("variables") || c.hasUnnamedVariable()
 	c.record.shadowed = c.symbols["record"] != nil
 	c.plan.Retry = c.errorHandling()
 	c.plan.Root = c.region(root, c.declareVariables())

@@ -31,6 +31,8 @@ func (c *compiler) readNode(n *node) {
 	}
 	if n.damaged {
 		c.assumeSet(n, gjson.ParseBytes(n.config))
+		// A config that could not be read at all may have set any variable.
+		c.record.unknown = c.record.unknown || len(n.config) == 0 && (n.def.Type == "" || c.IsUndecoded(n.at.Key("config")))
 	}
 	n.may = n.may.union(n.sure)
 }

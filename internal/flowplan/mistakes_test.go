@@ -52,6 +52,8 @@ func TestMistakesInTheGraph(t *testing.T) {
 		{"wider condition first", flow{start: onUpdate, nodes: choice, edges: edges{"start>d", "d>a" + when("amount > 100"), "d>b" + when("urgent && amount >= 1000")}}, "edges.e2.condition", "never taken"},
 		{"wider labelled condition first", flow{start: onUpdate, nodes: append(nodes{`d decision {"conditions":[{"label":"a","expression":"status != 'open'"},{"label":"b","expression":"status == 'closed'"}]}`}, ab...), edges: edges{"start>d", `d>a "label":"a"`, `d>b "label":"b"`}}, "nodes.d.config.conditions.1.expression", "never taken"},
 		{"underscore before a condition", flow{start: `{"objectName":"ticket","triggerType":"record-after-update","_condition":"urgent"}`}, "nodes.start.config._condition", `"condition"`},
+		{"config in brackets", flow{nodes: nodes{`g get_record "config":[{"objectName":"ticket","limit":5,"outputVariable":"rows"}]`, "a " + tell("{rows.length}")}}, "nodes.g.config", "an object"},
+		{"variable's name in brackets", flow{head: `"variables":[{"name":["who"],"type":"text","isInput":true}]`, nodes: nodes{"a " + tell("{who}")}}, "variables.0.name", "a string"},
 		{"empty range", flow{start: onUpdate, nodes: ab[:1], edges: edges{"start>a" + when("amount > 100 && amount <= 100")}}, "edges.e0.condition", "can never hold"},
 		{"decision that leads nowhere", flow{nodes: nodes{"d decision"}}, "nodes.d", "no edge leaves"},
 		{"misspelt branch label", flow{start: onUpdate, nodes: labelled, edges: edges{"start>d", `d>a "label":"high"`, `d>b "label":"Low"`}}, "edges.e1.label", `did you mean "High"?`},

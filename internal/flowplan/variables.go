@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -194,6 +195,11 @@ func (c *compiler) initVariables() {
 			s.declared = v
 		}
 	}
+}
+
+// hasUnnamedVariable reports whether a declaration's name could not be read, so that any name may be that one.
+func (c *compiler) hasUnnamedVariable() bool {
+	return slices.ContainsFunc(c.def.Variables, func(v metadata.FlowVariable) bool { return v.Name == "" })
 }
 
 // declareVariables compiles the declared variables, and returns what is set when a run starts.

@@ -92,6 +92,9 @@ func (o *Object) link() (problems problem.List) {
 		if o.IsPartial() && (f.Option("") != nil || o.Unread("fields."+name+".options") || o.Unread("fields."+name+".multiple")) {
 			f.Type, f.Required = "", false // no use of the field can be judged without these
 		}
+		if f.Required && o.IsPartial() && slices.ContainsFunc(o.unread, func(p problem.Problem) bool { return strings.HasPrefix(string(p.Path), "fields."+name+".") }) {
+			f.Required = false // what could not be read may be its default
+		}
 	}
 	for i, action := range o.Actions {
 		if action == nil {
