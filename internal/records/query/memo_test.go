@@ -263,7 +263,7 @@ func TestAnswersStayRightWhenTheMemosAreFull(t *testing.T) {
 	write(t, db, table, randomRecords(r, "r%04d", 3500))
 	scanTwice(t, db, func(tx store.Reader) error { // all ranges are watched, and only the first is opened
 		if first := store.MemosOf(tx).First(store.Prefix(table.prefix)); first != nil {
-			_, _, _ = store.Recall(first, sizeMemo, func() (int, int, error) { return maxBatch, 1 << 30, nil })
+			_, _, _ = store.Recall(first, sizeSlot, nil, func() (int, int, error) { return maxBatch, 1 << 30, nil })
 		}
 		_, _, err := table.Find(tx, Find{CountTo: CountAll})
 		return err
