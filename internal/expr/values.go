@@ -127,20 +127,23 @@ func equal(a, b any) bool {
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, equal)
 	}
-	x, ok := members(a)
-	if b == nil || !ok {
-		return false
-	}
-	y, ok := members(b)
-	return ok && maps.EqualFunc(x, y, equal)
+	// Listing a record computes its formulas, among which may be the one that tests it for null.
+	return hasMembers(a) && hasMembers(b) && maps.EqualFunc(members(a), members(b), equal)
 }
 
-func members(v any) (map[string]any, bool) {
-	if row, ok := v.(value.Row); ok {
-		return maps.Collect(row.Fields()), true
+func hasMembers(v any) bool {
+	switch v.(type) {
+	case map[string]any, value.Row:
+		return true
 	}
-	m, ok := v.(map[string]any)
-	return m, ok
+	return false
+}
+
+func members(v any) map[string]any {
+	if row, ok := v.(value.Row); ok {
+		return maps.Collect(row.Fields())
+	}
+	return v.(map[string]any)
 }
 
 func compareNumbers(a, b any) (order int, ok bool) {

@@ -86,3 +86,11 @@ func TestFormulasAndDefaultsBuildOnFormulasThatFollowLookups(t *testing.T) {
 		Patch: shape.Object(`{"fields":{"last":{"type":"lookup","reference":"shift"},"rate":{"type":"formula","expression":"record.last.pay"}}}`)})
 	admin.outcome(nil, err).refused(problem.Invalid, "fields.rate.expression: the formula depends on itself: rate → shift.pay → job.rate → rate")
 }
+
+func TestAFormulaMayAskWhetherARecordIsThere(t *testing.T) {
+	c := start(t, object("part", `{"fields":{"size":{"type":"number"},"whole":{"type":"lookup","reference":"part"},
+		"sized":{"type":"formula","expression":"has(record.size) && record != null"},"inside":{"type":"formula","expression":"has(record.whole.size)"}}}`))
+	id := c.add("part", `{"size":1}`)
+	c.get("part", id).is("[sized,inside]", "[true,false]")
+	c.update("part", id, `{"whole":%q}`, id).is("record.[sized,inside]", "[true,true]")
+}
