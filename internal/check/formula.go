@@ -40,7 +40,9 @@ func inferFormulas(object *metadata.Object) {
 	}
 	compile := func(name string) (program *expr.Program, followed bool) {
 		var lookups lookupDetector
-		program, _ = expr.Compile(object.Field(name).Expression.Source, expr.FormulaScope(&lookups, object), expr.Any) // Object reports the problems
+		scope := expr.FormulaScope(&lookups, object)
+		scope.AsDeclared = true
+		program, _ = expr.Compile(object.Field(name).Expression.Source, scope, expr.Any) // Object reports the problems
 		return program, lookups.followed
 	}
 	reads := func(name string) []string {

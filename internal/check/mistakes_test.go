@@ -457,3 +457,25 @@ func TestAFieldThatDidNotDecodeIsNotBlamedOnPolicies(t *testing.T) {
 	errs, _ := build(t, m.item, m.patch).With(catalog.Item{Key: keyOf("permission/late"), Raw: []byte(policy)}).Findings()
 	m.expectOnly(t, errs, problem.Invalid)
 }
+
+func TestAFieldThatPassesOnAnothersValueHasItsType(t *testing.T) {
+	const paths = `{"fields": {"up": {"type": "tree"}, "up_status": {"type": "formula", "expression": "record.up.status"},
+		"top_status": {"type": "formula", "expression": "record.up.up_status"}, "up_due": {"type": "formula", "expression": "record.up.due"}}}`
+	app := build(t, ticket, paths)
+	list := func(keys string) catalog.Item {
+		return catalog.Item{Key: keyOf("view/ticket"), Raw: []byte(`{"listViews": {"late": {"columns": ["subject"], ` + keys + `}}}`)}
+	}
+	for _, m := range []mistake{
+		{"view/ticket", `"type": "calendar", "calendar": {"startDateField": "up_status"}`, "listViews.late.calendar.startDateField", "of type select"},
+		{"view/ticket", `"filter": [{"field": "top_status", "operator": "equals", "value": "opne"}]`, "listViews.late.filter.0.value", `did you mean "open"?`},
+		{"view/ticket", `"conditionalFormatting": [{"condition": "record.up_due > 5", "style": {}}]`, "listViews.late.conditionalFormatting.0.condition", "date"},
+	} {
+		errs, _ := app.With(list(m.patch)).Findings()
+		m.expectOnly(t, errs, problem.Invalid)
+	}
+	if errs, _ := app.With(list(`"type": "calendar", "calendar": {"startDateField": "up_due"}`)).Findings(); errs != nil {
+		t.Error(errs)
+	}
+	expectErrors(t, problem.Invalid, mistake{"object/team", `{"fields": {"last": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "due", "function": "max"}},
+		"idle": {"type": "formula", "expression": "daysBetween(record.last, today())"}}}`, "fields.last.returnType", `"returnType": "date"`})
+}

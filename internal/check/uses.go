@@ -71,7 +71,14 @@ func (c *Context) NeedField(at problem.Path, object *metadata.Object, name strin
 // field is NeedField for a field that must also fit a use.
 func (c *Context) field(at problem.Path, object *metadata.Object, name string, u use) *metadata.Field {
 	field := c.NeedField(at, object, name)
-	if field == nil || field.Type == "" || u.accepts(field) {
+	if field == nil || field.Type == "" {
+		return field
+	}
+	typed := field.Typed(c)
+	switch {
+	case !u.accepts(typed):
+		field = typed
+	case field.Type != metadata.FieldFormula || u.accepts(field): // some uses take no formula
 		return field
 	}
 	if c.Full() || field.Kind() == metadata.KindReference && field.Target() == "" { // its object's check reports that

@@ -112,6 +112,9 @@ func (c *checker) read(object *metadata.Object, name string) Type {
 	if read := (Read{object.Name, name}); !c.inToken && !slices.Contains(c.reads, read) {
 		c.reads = append(c.reads, read)
 	}
+	if !c.scope.AsDeclared {
+		field = field.Typed(c.scope.Objects)
+	}
 	t := FieldType(field)
 	if name == metadata.ID && c.scope.Flow {
 		t.Target = object.Name

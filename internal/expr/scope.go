@@ -21,6 +21,8 @@ type Scope struct {
 	// Objects lets a path continue through a lookup, as in record.account.name.
 	// Evaluating that needs Env.Follow.
 	Objects metadata.Objects
+	// AsDeclared keeps a computed field from taking the type of its source, so that Objects is asked for lookups alone.
+	AsDeclared bool
 }
 
 // ScopeOf is a scope of fixed variables.

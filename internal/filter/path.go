@@ -70,6 +70,8 @@ func (p *parser) field(object *metadata.Object, name string, at problem.Path) *m
 		p.fail(at, "%s is a %s field, which cannot be filtered on; filter on another field", name, field.Type)
 	case p.Masked != nil && p.Masked(object.Name, name):
 		p.problems.Add(problem.Forbidden, at, "%s is masked for you, so you cannot filter on it; filter on another field", name)
+	case p.Hidden == nil: // else the source may be hidden from the caller, and its options with it
+		return field.Typed(p.Objects)
 	default:
 		return field
 	}

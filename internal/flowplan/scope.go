@@ -113,8 +113,10 @@ func (c *compiler) builtin(name string) (expr.Type, bool) {
 		return expr.RecordOf(c.record.object), true
 	case name == "$secret":
 		return expr.Map, c.inHTTP
+	case name == metadata.ID && c.record.object != nil:
+		return idOf(c.record.object), true
 	case c.record.has(name):
-		return fieldType(c.record.object, name), true
+		return expr.FieldType(c.record.object.Field(name).Typed(c.Context)), true
 	}
 	t, ok := runVariables[name]
 	return t, ok
