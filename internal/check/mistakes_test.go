@@ -322,7 +322,7 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{ticket, field(`{"type": "text", "defaultValue": "{record.subject}"}`), "fields.extra.defaultValue", `"source": "record.subject"`},
 		{ticket, rule(`"type": "script", "events": ["insert"], "condition": "record.hours < previous.hours"`), "validations.rule.events", "null on insert"},
 		{ticket, rule(`"type": "script", "events": [], "condition": "record.hours > 9"`), "validations.rule.events", "no write"},
-		{ticket, rule(`"type": "state_machine", "field": "status", "initialStates": ["closed"], "transitions": {"open": []}`), "validations.rule.initialStates", `is "open"`},
+		{ticket, rule(`"type": "state_machine", "field": "status", "initialStates": ["closed"], "transitions": {"open": ["closed"]}`), "validations.rule.initialStates", `is "open"`},
 		{"view/ticket", `{"form": {"sections": [{"fields": [{"field": "hours", "max": 8}]}]}}`, "form.sections.0.fields.0", "on the object's field"},
 		{"app/desk", `{"navigation": [{"type": "separator", "requiresObject": "tiket"}]}`, "navigation.0.requiresObject", `did you mean "ticket"?`},
 		{"action/close", `{"undoable": true}`, "undoable", "no effect"},
@@ -478,4 +478,9 @@ func TestAFieldThatPassesOnAnothersValueHasItsType(t *testing.T) {
 	}
 	expectErrors(t, problem.Invalid, mistake{"object/team", `{"fields": {"last": {"type": "summary", "summaryOperations": {"object": "ticket", "field": "due", "function": "max"}},
 		"idle": {"type": "formula", "expression": "daysBetween(record.last, today())"}}}`, "fields.last.returnType", `"returnType": "date"`})
+}
+
+func TestAPatchToAStateThatNothingEntersIsRefused(t *testing.T) {
+	errs, _ := build(t, ticket, rule(`"type": "state_machine", "field": "status", "transitions": {"open": []}`)).Findings()
+	mistake{item: "action/close", path: "patch.status", message: "allows no change"}.expectOnly(t, errs, problem.Invalid)
 }

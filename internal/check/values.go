@@ -132,5 +132,11 @@ func (c *Context) patch(at problem.Path, patch shape.Object, object *metadata.Ob
 			c.Errorf(at.Key(name), "%s is required and cannot be cleared; give a value, or leave it out", name)
 		}
 	}
-	return c.fieldValues(at, patch, object)
+	values := c.fieldValues(at, patch, object)
+	for _, v := range values {
+		if state, ok := v.Literal.(string); ok {
+			c.CanMoveTo(at.Key(v.Field.Name), object, v.Field, state, nil)
+		}
+	}
+	return values
 }

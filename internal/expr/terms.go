@@ -184,6 +184,11 @@ func (terms Terms) SwitchedOff() bool {
 	})
 }
 
+// Admit reports whether a field of record may have a value when the terms hold.
+func (terms Terms) Admit(field string, v any) bool {
+	return !slices.ContainsFunc(terms, func(t term) bool { return t.subject.field == field && !t.holds(v) })
+}
+
 // Exclude reports whether other never holds when the terms do.
 func (terms Terms) Exclude(other Terms) bool {
 	return slices.ContainsFunc(other[:min(len(other), maxTerms)], func(t term) bool { return !terms.allow(t) })

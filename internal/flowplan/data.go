@@ -126,6 +126,7 @@ func readCreateRecord(c *compiler, n *node, config *metadata.CreateRecordConfig)
 		step.Fields = c.writtenFields(object, config.Fields, at)
 		if object != nil && !n.damaged {
 			c.requireFields(object, step.Fields, at)
+			c.checkInitialStates(n, object, step.Fields)
 		}
 		c.noteWrite(n, step.Object)
 		n.gives = []output{{"record", expr.RecordOf(object)}, {"id", idOf(object)}}
@@ -236,9 +237,11 @@ var countOfRecords = []output{{"result", expr.Number}}
 
 func readUpdateRecord(c *compiler, n *node, config *metadata.UpdateRecordConfig) func() Step {
 	return func() Step {
+		asTriggered := c.recordIsAsTriggered()
 		object := c.dataObject(n, config.ObjectName, &c.plan.Facts.Updates)
 		step := &UpdateRecord{Selection: c.selection(n, object, &config.DeleteRecordConfig, "update")}
 		step.Fields = c.writtenFields(object, config.Fields, n.key("fields"))
+		c.checkTransitions(n, object, config, step.Fields, asTriggered)
 		if len(step.Fields) == 0 && !n.damaged {
 			c.Errorf(n.key("fields"), "the node changes nothing; name the fields to set")
 		}
