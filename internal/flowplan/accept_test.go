@@ -51,6 +51,9 @@ func flowsThatRun() map[string]flow {
 		"screen with dependent field":           {nodes: nodes{`s screen {"fields":[{"name":"more","type":"boolean"},{"name":"why","visibleWhen":"more"}]}`, "z " + tell("Got {why}")}},
 		"variables named much like assignments": {nodes: nodes{`a assignment {"assignees":["a"],"assignment_ids":[]}`}},
 		"cron envelope as the schedule":         {start: `{"schedule":{"dialect":"cron","source":"0 8 * * *"},"description":"Daily"}`},
+		"placeholder that is tested":            {start: onCreate, nodes: nodes{"a " + set(`"next":"nothing"`), "u " + update(`"status":"{next}"`)}, edges: edges{"start>a", "a>u" + when(`next != "nothing"`)}},
+		"placeholder that is replaced": {head: `"variables":[{"name":"next","type":"text","defaultValue":"unknown"}]`, start: onCreate, nodes: nodes{"a " + set(`"next":"pending"`),
+			`t try_catch {"try":` + body("b "+set(`"next":"open"`)) + `,"catch":` + body("c "+set(`"next":"closed"`)) + `}`, "u " + update(`"status":"{next}"`)}},
 		"revision loop": {start: onUpdate, nodes: nodes{`ok approval {"approvers":[{"type":"expression","value":"[current.owner, trigger.company.manager]"}],"decisionOutputs":["reason"]}`, "r approval_revise", "z " + tell("{ok.reason}")},
 			edges: edges{"start>ok", `ok>z "label":"Approve"`, `ok>r "label":"revise"`, `r>ok "label":"resubmit",` + back}},
 	}
@@ -88,6 +91,8 @@ func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 		{"idle condition of a decision", flow{start: onUpdate, nodes: nodes{`d decision {"condition":"urgent"}`, "a end"}, edges: edges{"start>d", "d>a" + when("urgent")}}, "nodes.d.config.condition", "no effect"},
 		{"branch that is switched off", flow{start: onUpdate, nodes: nodes{"a end"}, edges: edges{"start>a" + when("false && urgent")}}, "edges.e0.condition", "never runs"},
 		{"once in the past", flow{start: `{"schedule":{"type":"once","at":"2020-01-31T09:00:00Z"}}`}, "nodes.start.config.schedule.at", "has passed"},
+		{"misspelt option that may be replaced", flow{start: onCreate, nodes: nodes{"a " + set(`"next":"opne"`), "b " + set(`"next":"closed"`), "u " + update(`"status":"{next}"`)},
+			edges: edges{"start>a", "a>b" + when("urgent"), "a>u" + otherwise, "b>u"}}, "nodes.u.config.fields.status", `did you mean "open"?`},
 		{"recursion", flow{nodes: nodes{`n subflow {"flowName":"subject"}`}}, "nodes.n.config.flowName", "leads back"},
 	} {
 		t.Run(m.name, func(t *testing.T) {

@@ -91,6 +91,11 @@ func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Pat
 		c.checkSpellsOption(v, target, at)
 		return
 	}
+	if v.template != nil && len(target.Options) > 0 {
+		c.checkLiteralsOf(strings.TrimSpace(v.template.Parts()[0].Text), target, at)
+	} else if v.program != nil && len(target.Options) > 0 {
+		c.checkLiteralsOf(strings.TrimSpace(v.source), target, at)
+	}
 	source := v.typ.Field
 	const maxPairs = 10_000
 	if source == nil || source == target || len(source.Options) == 0 || len(target.Options) == 0 || len(source.Options)*len(target.Options) > maxPairs {
@@ -109,6 +114,51 @@ func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Pat
 	if len(lacking) > 0 {
 		report(at, "%s may be %s, which the field %s does not take; map it to one of %s with a CEL envelope or a decision",
 			problem.Quote(v.source), problem.Choices(lacking), target.Name, problem.Choices(slices.Collect(target.OptionValues())))
+	}
+}
+
+// checkLiteralsOf compares with a field's options the text that a variable, if there is one of that name,
+// has been given. Text that a later node may replace, or a choice keep away, may be a mere placeholder, so it
+// is only warned of if it resembles an option.
+func (c *compiler) checkLiteralsOf(name string, field *metadata.Field, at problem.Path) {
+	s := c.symbols[name]
+	if s == nil || s.bound || s.reported || c.state.unknown || len(s.setters) > maxCompared || field.Kind() != metadata.KindOption {
+		return
+	}
+	compare := func(v *Value, setter *node, mayNotArrive bool) {
+		text, origin := v.constantText(), "its defaultValue"
+		if text == "" || field.Option(text) != nil {
+			return
+		}
+		if setter != nil {
+			origin = "the node " + problem.Quote(setter.ID)
+		}
+		switch {
+		case !mayNotArrive:
+			s.reported = true
+			c.Errorf(at, "%s has its value from %s, and %s", name, origin, field.NoOption(text))
+		case metadata.IsSlip(text, problem.Nearest(text, field.OptionValues())):
+			c.Warnf(at, "%s may have its value from %s, and %s", name, origin, field.NoOption(text))
+		}
+	}
+	if i := slices.IndexFunc(c.plan.Variables, func(v Variable) bool { return v.Name == name }); i >= 0 {
+		compare(c.plan.Variables[i].Default, nil, len(s.setters) > 0 || c.state.tested.has(s.bit))
+	}
+	for _, n := range s.setters {
+		step, isAssignment := n.Step.(*Assignment)
+		if !isAssignment || !c.state.may.has(n.bit) {
+			continue
+		}
+		chooses := c.state.tested.has(n.bit) || slices.ContainsFunc(n.out, func(e *edge) bool { return e.def.Condition != nil })
+		replaces := func(other *node) bool {
+			return other != n && (other.Step == nil || other.before.may.has(n.bit) || other.graph != n.graph)
+		}
+		for _, member := range slices.Backward(step.Set) {
+			if member.Name == name {
+				compare(member.Value, n, chooses || slices.ContainsFunc(s.setters, replaces))
+				break
+			}
+		}
 	}
 }
 
