@@ -93,6 +93,7 @@ func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 		{"once in the past", flow{start: `{"schedule":{"type":"once","at":"2020-01-31T09:00:00Z"}}`}, "nodes.start.config.schedule.at", "has passed"},
 		{"misspelt option that may be replaced", flow{start: onCreate, nodes: nodes{"a " + set(`"next":"opne"`), "b " + set(`"next":"closed"`), "u " + update(`"status":"{next}"`)},
 			edges: edges{"start>a", "a>b" + when("urgent"), "a>u" + otherwise, "b>u"}}, "nodes.u.config.fields.status", `did you mean "open"?`},
+		{"record in a text variable", flow{head: `"variables":[{"name":"x","type":"text"}]`, start: onUpdate, nodes: nodes{"a " + set(`"x":"{record}"`)}}, "nodes.a.config.assignments.x", "declared as text"},
 		{"recursion", flow{nodes: nodes{`n subflow {"flowName":"subject"}`}}, "nodes.n.config.flowName", "leads back"},
 	} {
 		t.Run(m.name, func(t *testing.T) {

@@ -89,5 +89,8 @@ func (c *compiler) assignedType(s *symbol, v *Value, at problem.Path) expr.Type 
 	if (want.Kind == expr.KindNumber || want.Kind == expr.KindBool) && !c.expect(v, want, at, "the variable") {
 		return want
 	}
+	if given := v.valueType(); want.Kind == expr.KindText && (given.Kind == expr.KindRecord || given.Element().Kind == expr.KindRecord) {
+		c.Warnf(at, "%s is %s, and the variable is declared as text; name a field, such as id, or declare it as an object or a list", problem.Quote(v.source), given)
+	}
 	return v.valueType()
 }
