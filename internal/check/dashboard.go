@@ -69,6 +69,7 @@ func widgetPath(i int) problem.Path { return problem.Path("widgets").Index(i) }
 
 func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *metadata.Dataset) {
 	c.tooMany(at.Key("filterBindings"), widget.FilterBindings.Len())
+	c.optionKeys(at.Key("options"), widget.Options.Written)
 	c.requiresObject(at, widget.RequiresObject)
 	c.measureList(at.Key("values"), dataset, widget.Values)
 	c.dimensionList(at.Key("dimensions"), dataset, widget.Dimensions)
@@ -105,6 +106,27 @@ func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *meta
 	}
 	for i, series := range chart.Series {
 		c.selected(at.Key("chartConfig.series").Index(i).Key("name"), dataset, series.Name, widget.Values)
+	}
+}
+
+// These keys of a widget's options change its data, or else its look.
+var (
+	dataOptions = []string{"sortBy", "sortOrder", "limit", "dateGranularity", "stageOrder"}
+	lookOptions = []string{"color", "currency", "format", "suffix"}
+)
+
+// optionKeys reports the keys that misspell one that is read. The bag is open, so any other passes.
+func (c *Context) optionKeys(at problem.Path, keys []string) {
+	read := slices.Concat(dataOptions, lookOptions)
+	for _, key := range keys[:min(len(keys), maxListed)] {
+		meant := problem.Nearest(key, slices.Values(read))
+		switch {
+		case slices.Contains(keys, meant) || !metadata.IsSlip(problem.Fold(key), meant):
+		case slices.Contains(dataOptions, meant):
+			c.Errorf(at.Key(key), "unknown key; did you mean %q?", meant)
+		default:
+			c.Warnf(at.Key(key), "this key has no effect; did you mean %q?", meant)
+		}
 	}
 }
 

@@ -46,6 +46,7 @@ func TestFieldMistakes(t *testing.T) {
 		{"object/team", `{"fields": {"last": {"type": "summary", "returnType": "date", "summaryOperations": {"object": "ticket", "field": "due", "function": ["max"]}}}}`, "fields.last.summaryOperations.function", "an array"},
 		{ticket, `{"fields": {"status": {"required": true, "options": [{"label": "Open", "value": "open", "default": "true"}, {"label": "Done", "value": "closed"}]}}}`, "fields.status.options.open.default", "true or false"},
 		{"dashboard/desk", `{"globalFilters": [{"field": "status", "targetWidgets": ["load"]}], "widgets": [{"id": "Load", "dataset": "work", "values": ["hours"]}]}`, "widgets.Load.id", `such as "load"`},
+		{"dashboard/desk", `{"widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "options": {"sort_by": "hours", "horizontal": true, "prefix": "~"}}]}`, "widgets.one.options.sort_by", `did you mean "sortBy"?`},
 		{ticket, field(`{"type": "select"}`), "fields.extra.options", "needs options"},
 		{ticket, field(`{"type": "select", "options": [{"label": "High", "value": "High"}]}`), "fields.extra.options.High.value", `such as "high"`},
 		{ticket, field(`{"type": "select", "options": [{"label": "A", "value": "aa"}, {"label": "B", "value": "aa"}]}`), "fields.extra.options.1.value", "used twice"},
@@ -325,6 +326,8 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{ticket, rule(`"type": "state_machine", "field": "status", "initialStates": ["closed"], "transitions": {"open": ["closed"]}`), "validations.rule.initialStates", `is "open"`},
 		{"view/ticket", `{"form": {"sections": [{"fields": [{"field": "hours", "max": 8}]}]}}`, "form.sections.0.fields.0", "on the object's field"},
 		{"app/desk", `{"navigation": [{"type": "separator", "requiresObject": "tiket"}]}`, "navigation.0.requiresObject", `did you mean "ticket"?`},
+		{ticket, field(`{"type": "address", "defaultValue": {"stret": "1 Main Street"}}`), "fields.extra.defaultValue.stret", `did you mean "street"?`},
+		{"dashboard/desk", `{"widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "options": {"sufix": " h"}}]}`, "widgets.one.options.sufix", `did you mean "suffix"?`},
 		{"action/close", `{"undoable": true}`, "undoable", "no effect"},
 		{"dashboard/desk", `{"widgets": [{"id": "one", "type": "pie", "dataset": "work", "values": ["hours"]}]}`, "widgets.one.dimensions", "nothing to draw"},
 	} {

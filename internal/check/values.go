@@ -1,7 +1,10 @@
 package check
 
 import (
+	"iter"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +42,9 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 		return &Value{Field: field}
 	}
 	stored, err := field.Normalize(v)
+	if parts, ok := v.(map[string]any); ok && err == nil {
+		c.KnownParts(at, field, maps.Keys(parts))
+	}
 	const advice = `a string is a literal here; to have it computed, write {"dialect": "cel", "source": %s}`
 	switch source := meantAsCEL(field, v); {
 	case source != "" && (err != nil || field.Kind() == metadata.KindReference):
@@ -49,6 +55,19 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 		c.Warnf(at, advice, problem.Quote(source))
 	}
 	return &Value{Field: field, Literal: stored}
+}
+
+// KnownParts warns of the members of a value for an address or a location that its type lacks.
+func (c *Context) KnownParts(at problem.Path, field *metadata.Field, names iter.Seq[string]) {
+	known := expr.FieldType(field).Members
+	if known == nil {
+		return
+	}
+	for _, name := range slices.Sorted(names) {
+		if _, ok := known[name]; !ok && len(c.Warnings) <= maxFindings {
+			c.Warnf(at.Key(name), "%s has no part %s, so it is stored but cannot be read in an expression; %s", field.Name, problem.Quote(name), problem.Suggest(name, maps.Keys(known)))
+		}
+	}
 }
 
 // celSpellings maps what flows and filters write for the time and the user, in lower case and without braces, to CEL.

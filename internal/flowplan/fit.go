@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path
 	}
 	want := expr.FieldType(field)
 	v := c.data(raw, want, at)
+	if want.Members != nil && v != nil {
+		c.KnownParts(at, field, maps.Keys(v.typ.Members))
+	}
 	if constant, ok := v.Constant(); ok {
 		if text, _ := constant.(string); field.Target() != "" && (text == "current_user" || strings.ContainsAny(strings.TrimSpace(text), " @")) {
 			c.Errorf(at, "%s is not the id of a record of %s; use a token such as {$User.Id}, or find the record with get_record", problem.Quote(text), field.Target())

@@ -3,8 +3,10 @@ package metadata
 import (
 	"cmp"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
+	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/shape"
 )
@@ -127,6 +129,19 @@ type WidgetOptions struct {
 	Currency        string           `json:"currency,omitzero"`
 	Format          string           `json:"format,omitzero"`
 	Suffix          string           `json:"suffix,omitzero"`
+
+	// Written lists all the keys that the bag has.
+	Written []string `json:"-"`
+}
+
+type widgetOptions WidgetOptions
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (o *WidgetOptions) UnmarshalJSON(raw []byte) error {
+	for key := range gjson.ParseBytes(raw).ForEach {
+		o.Written = append(o.Written, key.Str)
+	}
+	return json.Unmarshal(raw, (*widgetOptions)(o))
 }
 
 // JSONSchemaExtend implements jsonschema's extension hook.
