@@ -156,3 +156,19 @@ func TestALinkToAMissingObjectIsOneErrorUntilThatAppears(t *testing.T) {
 		t.Errorf("want the view, which compares a person with a user, got %v", errs)
 	}
 }
+
+func TestDeletingAnObjectCostsNoMoreForEachDependentInALargerApp(t *testing.T) {
+	allocations := func(objects int) float64 {
+		hub := Item{Key: metadata.Key{Type: metadata.TypeObject, Name: "hub"}, Raw: []byte(`{"fields": {"name": {"type": "text"}}}`)}
+		items := []Item{hub}
+		for i := range objects {
+			key := metadata.Key{Type: metadata.TypeObject, Name: fmt.Sprint("spoke_", i)}
+			items = append(items, Item{Key: key, Raw: []byte(`{"fields": {"hub": {"type": "lookup", "reference": "hub"}}}`)})
+		}
+		app := Build(items...)
+		return testing.AllocsPerRun(1, func() { app.With(Item{Key: hub.Key}) }) / float64(objects)
+	}
+	if small, large := allocations(20), allocations(200); large > 1.2*small {
+		t.Errorf("each dependent takes %.0f allocations among 20 objects, and %.0f among 200", small, large)
+	}
+}

@@ -42,10 +42,11 @@ func (c *Catalog) With(items ...Item) *Catalog {
 			changed = append(changed, item.Key)
 		}
 	}
+	advice := map[string]string{}
 	for _, key := range slices.Concat(changed, next.DependentsOf(changed)) {
 		if item, ok := next.Item(key); ok {
 			entry := &Entry{Item: item}
-			entry.checked.Do(func() { entry.Uses = next.check(entry) })
+			entry.checked.Do(func() { entry.Uses = next.check(entry, advice) })
 			next.entries.Set(slot{key, entry})
 			if !slices.Equal(item.Uses, entry.Uses) {
 				next.unlink(key, item.Uses)

@@ -14,12 +14,13 @@ import (
 // checked checks an entry on first use. Any catalog that holds the entry will
 // do, since they agree on all that it uses.
 func (c *Catalog) checked(e *Entry) *Entry {
-	e.checked.Do(func() { c.check(e) })
+	e.checked.Do(func() { c.check(e, nil) })
 	return e
 }
 
-// check fills in what checking the entry gives, and returns what it looked up.
-func (c *Catalog) check(e *Entry) (uses []metadata.Key) {
+// check fills in what checking the entry gives, and returns what it looked up. The
+// checks of one change share advice, which is nil for a check on its own.
+func (c *Catalog) check(e *Entry, advice map[string]string) (uses []metadata.Key) {
 	definition, undecoded := e.decode()
 	run := func(r resolver) (ctx *check.Context, compiled any) {
 		if ctx = check.NewContext(r, e.Key, undecoded); definition != nil {
@@ -27,12 +28,12 @@ func (c *Catalog) check(e *Entry) (uses []metadata.Key) {
 		}
 		return ctx, compiled
 	}
-	ctx, compiled := run(resolver{c: c})
+	ctx, compiled := run(resolver{c: c, advice: advice})
 	e.Compiled, uses = compiled, ctx.Uses()
 	if len(ctx.Errors) > 0 {
 		// Errors that only follow from a link to a missing object are left out, until that object appears.
 		if opened, missing := c.withoutDanglingLinks(append(ctx.Uses(), e.Key)); missing != nil {
-			if lenient, compiled := run(resolver{c, opened}); len(lenient.Errors) < len(ctx.Errors) {
+			if lenient, compiled := run(resolver{c, opened, advice}); len(lenient.Errors) < len(ctx.Errors) {
 				ctx, e.Compiled = lenient, compiled
 				uses = slices.Compact(slices.SortedFunc(slices.Values(append(uses, missing...)), metadata.Key.Compare))
 			}
@@ -85,6 +86,17 @@ type resolver struct {
 	c *Catalog
 	// replaced holds definitions to show in place of the catalog's.
 	replaced map[metadata.Key]any
+	advice   map[string]string
+}
+
+func (r resolver) Advice(key string, compute func() string) string {
+	if r.advice == nil {
+		return compute()
+	}
+	if r.advice[key] == "" {
+		r.advice[key] = compute()
+	}
+	return r.advice[key]
 }
 
 func (r resolver) Definition(key metadata.Key) (any, bool) {

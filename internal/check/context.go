@@ -27,6 +27,9 @@ type Resolver interface {
 	Names(t metadata.Type) iter.Seq[string]
 	// FlowsOn returns the flows that a write to an object's records triggers.
 	FlowsOn(object string) []*metadata.Flow
+	// Advice returns what compute gives. It may remember that by the key for as long
+	// as the items' names stay the same, since many items can lack the same one.
+	Advice(key string, compute func() string) string
 }
 
 // maxFindings ends the report on a definition that is mostly mistakes.

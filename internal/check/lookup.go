@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func Find[T any](c *Context, t metadata.Type, name string) *T {
 func Need[T any](c *Context, at problem.Path, t metadata.Type, name string) *T {
 	definition, exists := c.lookUp(t, name)
 	if !exists {
-		c.unknown(at, string(t), name, c.Names(t))
+		c.unknownItem(at, t, name)
 	}
 	typed, _ := definition.(*T)
 	return typed
@@ -55,15 +56,27 @@ func Need[T any](c *Context, at problem.Path, t metadata.Type, name string) *T {
 
 // unknown reports a name that is none of the candidates.
 func (c *Context) unknown(at problem.Path, what, name string, candidates iter.Seq[string]) {
-	if c.Full() || name == "" && c.HasUndecodedKey(parent(at)) {
-		return
+	c.reportUnknown(at, what, name, func() string { return advise(name, candidates) })
+}
+
+// unknownItem is unknown where the candidates are the items of a type, and any built-in ones.
+func (c *Context) unknownItem(at problem.Path, t metadata.Type, name string, builtin ...string) {
+	c.reportUnknown(at, string(t), name, func() string {
+		return c.resolver.Advice(fmt.Sprint(t, builtin, name), func() string { return advise(name, concat(c.Names(t), slices.Values(builtin))) })
+	})
+}
+
+func (c *Context) reportUnknown(at problem.Path, what, name string, advice func() string) {
+	if !c.Full() && (name != "" || !c.HasUndecodedKey(parent(at))) {
+		c.Errorf(at, "there is no %s %s; %s", strings.ReplaceAll(what, "_", " "), problem.Quote(name), advice())
 	}
-	advice := "draft it first"
+}
+
+func advise(name string, candidates iter.Seq[string]) string {
 	for range candidates {
-		advice = problem.Suggest(name, candidates)
-		break
+		return problem.Suggest(name, candidates)
 	}
-	c.Errorf(at, "there is no %s %s; %s", strings.ReplaceAll(what, "_", " "), problem.Quote(name), advice)
+	return "draft it first"
 }
 
 // Object implements metadata.Objects. It also gives nil for an object whose
@@ -87,7 +100,7 @@ func (c *Context) NeedTarget(at problem.Path, name string) *metadata.Object {
 	case strings.HasPrefix(name, "sys_") && problem.Nearest(name, slices.Values([]string{metadata.SysUserName})) == "":
 		c.Unsupportedf(at, "the platform object %s is not supported; the only one is sys_user, as the target of a lookup, so use an object of your own", problem.Quote(name))
 	default:
-		c.unknown(at, "object", name, concat(c.Names(metadata.TypeObject), slices.Values([]string{metadata.SysUserName})))
+		c.unknownItem(at, metadata.TypeObject, name, metadata.SysUserName)
 	}
 	return nil
 }
@@ -100,7 +113,7 @@ func (c *Context) NeedObject(at problem.Path, name string) *metadata.Object {
 	case strings.HasPrefix(name, "sys_"):
 		c.Unsupportedf(at, "the platform object %s is not supported here; users can only be the target of a lookup, so use an object of your own", problem.Quote(name))
 	default:
-		c.unknown(at, "object", name, c.Names(metadata.TypeObject))
+		c.unknownItem(at, metadata.TypeObject, name)
 	}
 	return nil
 }

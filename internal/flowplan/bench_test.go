@@ -22,6 +22,8 @@ func (d definitions) Definition(key metadata.Key) (any, bool) {
 func (d definitions) Names(t metadata.Type) iter.Seq[string] { return d.app.Names(t) }
 func (definitions) FlowsOn(string) []*metadata.Flow          { return nil }
 
+func (definitions) Advice(_ string, compute func() string) string { return compute() }
+
 func benchmarkCompile(b *testing.B, f flow, others ...catalog.Item) {
 	raw, app := []byte(f.json()), definitions{helpdesk().With(others...)}
 	b.ReportAllocs()
