@@ -12,8 +12,8 @@ const (
 	// ballastBytes spaces collections out while the heap is small. Without it the
 	// collector runs every few hundred requests, and takes a fifth of the processor.
 	ballastBytes = 12 << 20
-	// idleBytes is the most that the server allocates in a second with no requests.
-	idleBytes = 32 << 10
+	// idleBytes is the most that the server allocates in idleTime with no requests.
+	idleBytes, idleTime = 16 << 10, 500 * time.Millisecond
 	// worthReleasing is how much must have been allocated since memory was last given back.
 	worthReleasing = 1 << 20
 )
@@ -24,7 +24,7 @@ func manageMemory(ctx context.Context, ballast []byte) {
 	defer runtime.KeepAlive(ballast)
 	sample := []runtimemetrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	var atLastTick, atLastRelease uint64
-	for tick := time.Tick(time.Second); ; {
+	for tick := time.Tick(idleTime); ; {
 		select {
 		case <-ctx.Done():
 			return
