@@ -104,7 +104,7 @@ func (c *candidate) authorize() error {
 	}
 	var refusals problem.List
 	for _, key := range c.keys {
-		description, _ := c.describe(c.by, key)
+		description, _ := catalog.Describe(c.live, c.next, key)
 		for _, risk := range description.Risks {
 			if risk.NeedsAdmin() {
 				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", risk.Message)...)

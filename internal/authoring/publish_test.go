@@ -81,47 +81,27 @@ func TestWideningAccessAndSystemFlowsNeedAnAdmin(t *testing.T) {
 	f.Rollback(4)
 }
 
-func TestAPublisherLendsAFlowNoRightsThatTheyLack(t *testing.T) {
+func TestAPublisherIsShownWhatAFlowDoesWithItsUsersRights(t *testing.T) {
 	f := withTickets(t)
-	f.Publish(apptest.Item("permission", "directory", `{"objects":{"person":{"allowRead":true,"viewAllRecords":true}}}`),
-		apptest.Item("flow", "list_people", `{"label":"List","type":"autolaunched","edges":[{"id":"e","source":"s","target":"n"}],"nodes":[
+	f.Publish(apptest.Item("flow", "list_people", `{"label":"List","type":"autolaunched","edges":[{"id":"e","source":"s","target":"n"}],"nodes":[
 			{"id":"s","type":"start","label":"S"},{"id":"n","type":"get_record","label":"N","config":{"objectName":"person","limit":9}}]}`))
-	plain, reader := f.NewUser("publisher", access.Publisher), f.NewUser("reader", access.Publisher, "directory")
-	for _, c := range []struct {
-		nodeType, config string
-		flagged          bool
-		// least is the least entitled of those who may publish the flow.
-		least access.Human
-	}{
-		{"update_record", `"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"x"}`, false, plain},
-		{"create_record", `"objectName":"person","fields":{"name":"{record.subject}"}`, false, plain},
-		{"update_record", `"objectName":"person","filter":{"id":"{record.owner}"},"fields":{"name":"x"}`, true, plain},
-		{"get_record", `"objectName":"ticket","limit":9,"filter":{"owner":"{record.owner}","status":"open"}`, true, plain},
-		{"get_record", `"objectName":"person","limit":9`, true, reader},
-		{"get_record", `"objectName":"person","filter":{"name":"{record.subject}"}`, true, plain},
-		{"get_record", `"objectName":"person","filter":{"name":"x"}`, true, reader},
-		{"get_record", `"objectName":"person","filter":{"name":"{record.subject}","id":{"$ne":"{record.owner}"}}`, true, reader},
-		{"get_record", `"objectName":"person","limit":9,"filter":{"owner_id":"{$User.Id}"}`, true, reader},
-		{"get_record", `"objectName":"person","filter":{"$or":[{"id":"{record.owner}"},{"name":"x"}]}`, true, reader},
-		{"subflow", `"flowName":"list_people"`, true, reader},
-		{"update_record", `"objectName":"person","multi":true,"filter":{"name":"x"},"fields":{"name":"y"}`, true, f.Admin},
-		{"delete_record", `"objectName":"ticket","multi":true,"filter":{"owner":{"$ne":"{record.owner}"}}`, true, f.Admin},
+	publisher := f.NewUser("publisher", access.Publisher)
+	for _, c := range []struct{ nodeType, config, shown string }{
+		{"update_record", `"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"x"}`, ""},
+		{"create_record", `"objectName":"person","fields":{"name":"{record.subject}"}`, ""},
+		{"update_record", `"objectName":"person","filter":{"id":"{record.owner}"},"fields":{"name":"x"}`, "It can change records of"},
+		{"get_record", `"objectName":"ticket","limit":9,"filter":{"owner":"{record.owner}","status":"open"}`, "It can read records of"},
+		{"subflow", `"flowName":"list_people"`, "It can read records of"},
+		{"delete_record", `"objectName":"ticket","multi":true,"filter":{"owner":{"$ne":"{record.owner}"}}`, "It can delete records of"},
 	} {
 		const step = `"update_record","label":"Note","config":{"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"Has a date"}}`
 		f.Draft(apptest.Item("flow", "note_due", strings.Replace(noteFlow, step, `"`+c.nodeType+`","label":"Note","config":{`+c.config+`}`, 1)))
-		if risks := f.review("flow", "note_due").Get("risks").Raw; strings.Contains(risks, "runs_as_user") != c.flagged || strings.Contains(risks, "access_widened") {
-			t.Errorf("%s: an admin is shown %s", c.config, risks)
+		risks := f.as(publisher.Principal()).review("flow", "note_due").Get("risks").Raw
+		if strings.Contains(risks, "runs_as_user") != (c.shown != "") || !strings.Contains(risks, c.shown) {
+			t.Errorf("%s: the risks are %s", c.config, risks)
 		}
-		for _, publisher := range []access.Human{plain, reader} {
-			if publisher.Principal().User.ID == c.least.Principal().User.ID {
-				break
-			}
-			f.mentions(f.as(publisher.Principal()).review("flow", "note_due").Get("risks").Raw, "access_widened")
-			f.refused(f.publishAs(publisher, f.Pending()), problem.Forbidden, "only an admin", "any record of")
-		}
-		f.check(f.publishAs(c.least, f.Pending())())
+		f.check(f.publishAs(publisher, f.Pending())())
 	}
-	f.refused(f.rollbackAs(reader, f.Publish(apptest.Item("flow", "note_due", noteFlow))), problem.Forbidden, "any record of ticket")
 }
 
 func TestFourEyes(t *testing.T) {

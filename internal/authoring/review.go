@@ -156,7 +156,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft.Authors, p),
 		}
 		r.Comments = threads[key].at(r.Revision)
-		r.Description, r.Changes = t.describe(p, key)
+		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)
 		r.Risks = append(r.Risks, recordRisks(notes[key])...)
 		if r.Op == OpDelete {
 			waiting, err := waitingRuns(tx, key)

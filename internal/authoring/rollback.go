@@ -63,7 +63,7 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 		notes, violations, err := s.impact(tx, p, t)
 		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
-			description, _ := t.describe(p, key)
+			description, _ := catalog.Describe(t.live, t.next, key)
 			review.Items = append(review.Items, ItemRisks{Ref(key), append(description.Risks, recordRisks(notesOf[key])...)})
 		}
 		return review, err

@@ -4,14 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/rights"
 )
 
 // transition is a step from the live catalog to another. Verifying, reviewing,
@@ -99,27 +96,4 @@ func (t transition) runTests(ctx context.Context) (results []flow.TestResult, fa
 		}
 	}
 	return results, failures
-}
-
-// describe says what the change to one item means when p releases it.
-func (t transition) describe(p *access.Principal, key metadata.Key) (diff.Description, []diff.Change) {
-	description, changes := catalog.Describe(t.live, t.next, key)
-	if key.Type == metadata.TypeFlow && p.User.Role == access.Publisher {
-		for _, use := range diff.Accesses(t.next, key.Name) {
-			if use.Searches && t.live.Object(use.Object) != nil && !reachesAll(p.User.Rights(t.live).Object(use.Object), use.Verb) {
-				description.Risks = append(description.Risks, use.Beyond())
-			}
-		}
-	}
-	return description, changes
-}
-
-func reachesAll(may *rights.Object, verb diff.Verb) bool {
-	switch verb {
-	case diff.Changing:
-		return may.EditRows.IsAll()
-	case diff.Deleting:
-		return may.DeleteRows.IsAll()
-	}
-	return may.ReadRows.IsAll()
 }

@@ -31,8 +31,9 @@ func Flow(v Versions[metadata.Flow]) Description {
 	d.effects("", plan)
 	d.calledFlows("", flows[1:], v.Next)
 	if !v.After.RunsAsSystem() {
-		d.borrowedRights(Accesses(v.Next, v.Name))
-		d.guardedFields("", plansOf(v.Next, flows), append(subjects, plan.Trigger.Object), v.Live)
+		plans := plansOf(v.Next, flows)
+		d.borrowedRights(plans)
+		d.guardedFields("", plans, append(subjects, plan.Trigger.Object), v.Live)
 	}
 	for _, door := range missing(doors(plan), doors(v.Live.Flow(v.Name))) {
 		d.risk(AccessWidened, "", "Anyone who knows the secret %s, without signing in.", door)

@@ -209,11 +209,8 @@ func (f *Filter) eachField(yield func(string) bool) bool {
 }
 
 // NamesOneRecord reports whether the filter requires id to equal one value.
-func (f *Filter) NamesOneRecord() bool { return f.Pins(metadata.ID) }
-
-// Pins reports whether the filter requires a field to equal one value.
-func (f *Filter) Pins(field string) bool {
+func (f *Filter) NamesOneRecord() bool {
 	return slices.ContainsFunc(f.Conjuncts(), func(test *Filter) bool {
-		return test.Field == field && (test.Op == OpIn && len(test.Values) == 1 || test.Op == OpUnbound && test.pending.operator == "$eq")
+		return test.Field == metadata.ID && (test.Op == OpIn && len(test.Values) == 1 || test.Op == OpUnbound && test.pending.operator == "$eq")
 	})
 }
