@@ -122,7 +122,7 @@ func (c *Context) optionKeys(at problem.Path, keys []string) {
 		meant := problem.Nearest(key, slices.Values(read))
 		switch {
 		case slices.Contains(keys, meant) || !metadata.IsSlip(problem.Fold(key), meant):
-		case slices.Contains(dataOptions, meant):
+		case slices.Contains(dataOptions, meant) && len(key) >= len(meant)-1: // sort is a word of its own
 			c.Errorf(at.Key(key), "unknown key; did you mean %q?", meant)
 		default:
 			c.Warnf(at.Key(key), "this key has no effect; did you mean %q?", meant)

@@ -328,6 +328,7 @@ func TestWhatWorksButIsProbablyNotMeantIsAWarning(t *testing.T) {
 		{"app/desk", `{"navigation": [{"type": "separator", "requiresObject": "tiket"}]}`, "navigation.0.requiresObject", `did you mean "ticket"?`},
 		{ticket, field(`{"type": "address", "defaultValue": {"stret": "1 Main Street"}}`), "fields.extra.defaultValue.stret", `did you mean "street"?`},
 		{"dashboard/desk", `{"widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "options": {"sufix": " h"}}]}`, "widgets.one.options.sufix", `did you mean "suffix"?`},
+		{"dashboard/desk", `{"widgets": [{"id": "one", "dataset": "work", "values": ["hours"], "options": {"sort": "hours"}}]}`, "widgets.one.options.sort", `did you mean "sortBy"?`},
 		{"action/close", `{"undoable": true}`, "undoable", "no effect"},
 		{"dashboard/desk", `{"widgets": [{"id": "one", "type": "pie", "dataset": "work", "values": ["hours"]}]}`, "widgets.one.dimensions", "nothing to draw"},
 	} {
