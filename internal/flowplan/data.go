@@ -44,6 +44,9 @@ func (c *compiler) filter(raw []byte, object *metadata.Object, at problem.Path) 
 		}
 		if len(problems) == 0 && operand.Type == gjson.String {
 			c.forgetsBraces(operand.Str, at)
+			if field := object.Field(key.Str); field != nil && len(field.Options) > 0 && strings.HasPrefix(operand.Str, "{") {
+				c.checkLiteralsOf(strings.Trim(operand.Str, "{} "), field, at)
+			}
 			if key.Str == metadata.ID { // the id of another object's record would match nothing
 				c.checkID(operand.Str, object, at)
 			}

@@ -57,6 +57,7 @@ func TestMistakesInTheGraph(t *testing.T) {
 		{"default that is no option", flow{head: `"variables":[{"name":"next","type":"text","defaultValue":"clsoed"}]`, start: onCreate, nodes: nodes{"u " + update(`"status":"{next}"`)}}, "nodes.u.config.fields.status", `did you mean "closed"?`},
 		{"one branch assigns no option", flow{start: onCreate, nodes: nodes{"a " + set(`"next":"done"`), "b " + set(`"next":"open"`), "u " + update(`"status":"{next}"`)},
 			edges: edges{"start>a" + when("urgent"), "start>b" + otherwise, "a>u", "b>u"}}, "nodes.u.config.fields.status", `the node "a"`},
+		{"no option, through a variable into a filter", flow{nodes: nodes{"a " + set(`"wanted":"opne"`), `g get_record {"objectName":"ticket","limit":5,"filter":{"status":"{wanted}"}}`}}, "nodes.g.config.filter.status", `did you mean "open"?`},
 		{"empty range", flow{start: onUpdate, nodes: ab[:1], edges: edges{"start>a" + when("amount > 100 && amount <= 100")}}, "edges.e0.condition", "can never hold"},
 		{"decision that leads nowhere", flow{nodes: nodes{"d decision"}}, "nodes.d", "no edge leaves"},
 		{"misspelt branch label", flow{start: onUpdate, nodes: labelled, edges: edges{"start>d", `d>a "label":"high"`, `d>b "label":"Low"`}}, "edges.e1.label", `did you mean "High"?`},
