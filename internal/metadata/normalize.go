@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -123,6 +124,9 @@ func (f *Field) NoOption(text string) string {
 func (f *Field) normalizeOne(v any) (any, error) {
 	kind := f.Kind()
 	switch {
+	case (kind == KindAny || kind == KindJSON || kind == KindFile) && value.DeeperThan(v, shape.MaxDepth):
+		// No request holds such a value, but one that is computed from the last can grow until it cannot be read.
+		return nil, fmt.Errorf("the value nests more than %d levels deep; flatten it", shape.MaxDepth)
 	case v == nil || kind == KindAny:
 		return v, nil
 	case kind == KindJSON:
