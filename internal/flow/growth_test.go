@@ -18,3 +18,12 @@ func TestAFlowCannotNestAStoredValueWithoutEnd(t *testing.T) {
 	w.settle()
 	w.wantRun("main", flow.Failed, "extra: the value nests more than 64 levels deep")
 }
+
+func TestARecordCanBeStoredWhereAnObjectIsWanted(t *testing.T) {
+	w := newWorld(t)
+	w.Patch(metadata.TypeObject, "note", `{"fields":{"copy":{"type":"composite"},"copies":{"type":"repeater"}}}`)
+	w.Publish(newFlow("main", "", onCreate, "", node("keep", "create_record", `{"objectName":"note","fields":{"text":"a","copy":"{record}","copies":["{record}"]}}`)))
+	w.create("ticket", `{"subject":"Printer"}`)
+	w.settle()
+	w.equal("the copies", join(w.all("note").Get("0.[copy.subject,copies.0.subject]")), "Printer Printer")
+}

@@ -319,7 +319,7 @@ func (f *Field) checkStructure(v any) error {
 			fits = fits && (isText || part == nil)
 		}
 	case FieldComposite:
-		fits = isObject
+		fits = !isNotObject(v)
 	case FieldRecord:
 		fits = isObject
 		for _, member := range members {
@@ -345,8 +345,9 @@ func within(v any, bound int64) bool {
 }
 
 func isNotObject(v any) bool {
-	_, ok := v.(map[string]any)
-	return !ok
+	_, isMap := v.(map[string]any)
+	_, isRecord := v.(value.Row)
+	return !isMap && !isRecord
 }
 
 func isNotNumber(v any) bool {
