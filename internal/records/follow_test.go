@@ -1,6 +1,8 @@
 package records_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -93,4 +95,16 @@ func TestAFormulaMayAskWhetherARecordIsThere(t *testing.T) {
 	id := c.add("part", `{"size":1}`)
 	c.get("part", id).is("[sized,inside]", "[true,false]")
 	c.update("part", id, `{"whole":%q}`, id).is("record.[sized,inside]", "[true,true]")
+}
+
+func TestFormulasThatBuildOnEachOtherCannotGrowWithoutEnd(t *testing.T) {
+	fields := `"long0":{"type":"text"},"deep0":{"type":"text"}`
+	for i := 1; i <= 8; i++ {
+		fields += fmt.Sprintf(`,"long%d":{"type":"formula","expression":"record.long%d + 'x'"},
+			"deep%[1]d":{"type":"formula","expression":"[[[[[[[[[[record.deep%[2]d]]]]]]]]]]"}`, i, i-1)
+	}
+	c := start(t, object("part", `{"fields":{`+fields+`,"sizes":{"type":"formula",
+		"expression":"[size(record.long5) > 3000000, size(record.long6), size(record.deep6), size(record.deep7)]"}}}`))
+	c.add("part", `{"long0":%q}`, strings.Repeat("x", 3<<20))
+	c.query("part", `"fields":["sizes"]`).is("records.0.sizes", "[true,0,1,0]")
 }

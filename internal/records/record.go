@@ -21,6 +21,8 @@ type Record struct {
 	row query.Row
 	// formulas holds those computed so far, since one formula may read another many times.
 	formulas map[*field]codec.Value
+	// formulaBytes is their size, and stays within maxFormulaBytes.
+	formulaBytes int
 	// behind holds, by object and id, the records that those formulas have read. They
 	// share it, so that a chain of formulas computes each record's once.
 	behind map[[2]string]*Record
@@ -43,7 +45,7 @@ func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row}
 
 // moveTo makes r another row's record, to spare an allocation for each row of a scan.
 func (r *Record) moveTo(row query.Row) {
-	r.row = row
+	r.row, r.formulaBytes = row, 0
 	clear(r.formulas)
 	clear(r.behind)
 }
@@ -140,6 +142,9 @@ func (r *Record) value(f *field) codec.Value {
 	return v
 }
 
+// maxFormulaBytes bounds the values of one record's formulas together, since each can double the one before.
+const maxFormulaBytes = 2 * maxRecordBytes
+
 // formula evaluates a formula. One that fails on this record has no value.
 func (r *Record) formula(f *field) codec.Value {
 	v, known := r.formulas[f]
@@ -160,7 +165,10 @@ func (r *Record) formula(f *field) codec.Value {
 	if err == nil {
 		v = f.encode(result)
 	}
-	r.formulas[f] = v
+	if r.formulaBytes+len(v) > maxFormulaBytes {
+		v = nil
+	}
+	r.formulas[f], r.formulaBytes = v, r.formulaBytes+len(v)
 	return v
 }
 
