@@ -11,8 +11,8 @@ import (
 
 // amend makes a change that follows from another record's, such as a refreshed
 // summary. It passes no before-trigger, and does nothing if the record is missing
-// or stays the same. h has the system's rights.
-func (h *handle) amend(id string, depth int, edit func(*codec.Builder)) ([]*Change, error) {
+// or stays the same. It adds what it outdates to stale. h has the system's rights.
+func (h *handle) amend(id string, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
 	row, err := h.get(id)
 	if row.Data == nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (h *handle) amend(id string, depth int, edit func(*codec.Builder)) ([]*Chan
 		}
 		p.set(codec.UpdatedAt, codec.Instant(h.now))
 	}
-	return h.store(id, row.Data, p.data(), depth)
+	return h.put(id, row.Data, p.data(), stale)
 }
 
 // checkNewlyBroken refuses an amendment that breaks a rule which the record kept

@@ -82,7 +82,7 @@ func (d *deletion) remove(ref recordRef) error {
 	if row.Data == nil { // reached twice, or deleted by a trigger
 		return err
 	}
-	changes, err := h.store(ref.id, row.Data, nil, 0)
+	changes, err := h.store(ref.id, row.Data, nil)
 	if err != nil {
 		return err
 	}
@@ -167,13 +167,18 @@ func (d *deletion) release(gone recordRef) error {
 			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name))
 		}
 		for _, id := range ids {
-			changes, err := h.amend(id, 0, func(record *codec.Builder) {
+			stale := staleSummaries{}
+			changes, err := h.amend(id, stale, func(record *codec.Builder) {
 				record.Set(l.field.slot, without(record.Get(l.field.slot), gone.id))
 			})
 			if err != nil {
 				return err
 			}
-			d.changes = append(d.changes, changes...)
+			refreshed, err := d.system.refreshAll(stale)
+			if err != nil {
+				return err
+			}
+			d.changes = append(append(d.changes, changes...), refreshed...)
 		}
 	}
 	return nil

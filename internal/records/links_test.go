@@ -188,3 +188,19 @@ func TestASummaryGivesTheFirstOrLastDate(t *testing.T) {
 	c.delete("visit", outer).ok()
 	c.get("guest", guest).is("[first,last]", `["2027-03-08","1969-12-31T23:00:00.000Z"]`)
 }
+
+// Each record has two parents, so 2^40 paths lead from the last one to the first.
+func TestSummariesRefreshARecordOnceHoweverManyPathsLeadToIt(t *testing.T) {
+	c := start(t, object("part", `{"fields":{"left":{"type":"lookup","reference":"part"},"right":{"type":"lookup","reference":"part"},
+		"paths":{"type":"formula","expression":"record.by_left + record.by_right + 1"},
+		"by_left":{"type":"summary","summaryOperations":{"object":"part","function":"sum","field":"paths","relationshipField":"left"}},
+		"by_right":{"type":"summary","summaryOperations":{"object":"part","function":"sum","field":"paths","relationshipField":"right"}}}}`))
+	first := c.add("part", `{}`)
+	left, right := first, c.add("part", `{}`)
+	for range 40 {
+		links := `{"left":"` + left + `","right":"` + right + `"}`
+		left, right = c.add("part", "%s", links), c.add("part", "%s", links)
+	}
+	c.get("part", first).is("paths", "2199023255551")
+	c.update("part", first, `{"left":%q}`, left).refused(problem.TooLarge, "summaries of summaries go deeper")
+}

@@ -3,7 +3,6 @@ package records
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -230,20 +229,16 @@ func (p *pending) firstSummary(f *field) (codec.Value, error) {
 	return nil, nil
 }
 
-// refreshSummaries follows a write to a child. h has the system's rights.
-func (h *handle) refreshSummaries(id string, before, after codec.Record, depth int) ([]*Change, error) {
-	summaries := h.ties().summaries
-	if len(summaries) == 0 {
-		return nil, nil
-	}
-	if depth > maxSummaryDepth {
-		return nil, problem.Refuse(problem.TooLarge, "", "summaries of summaries go deeper than the limit of %d here; flatten the records", maxSummaryDepth)
-	}
-	stale := map[recordRef][]*summary{}
-	for _, s := range summaries {
+// staleSummaries are the summaries that writes have outdated, by their records.
+type staleSummaries map[recordRef][]*summary
+
+// outdate follows a write to a child: it keeps the running figures, and adds the
+// parents to stale. h has the system's rights.
+func (h *handle) outdate(id string, before, after codec.Record, stale staleSummaries) error {
+	for _, s := range h.ties().summaries {
 		shareOf, err := s.shares(h)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		old, next := shareOf(query.NewRow(id, before)), shareOf(query.NewRow(id, after))
 		if !s.isKept(h.session) {
@@ -251,27 +246,45 @@ func (h *handle) refreshSummaries(id string, before, after codec.Record, depth i
 		} else if codec.Equal(old.parents, next.parents) && codec.Equal(old.value, next.value) {
 			continue
 		} else if err := cmp.Or(s.apply(h.session.Tx, id, old, -1), s.apply(h.session.Tx, id, next, 1)); err != nil {
-			return nil, err
+			return err
 		}
 		for _, parentID := range append(idsIn(old.parents), idsIn(next.parents)...) {
-			parent := recordRef{s.parent, parentID}
-			stale[parent] = append(stale[parent], s)
+			if parent := (recordRef{s.parent, parentID}); !slices.Contains(stale[parent], s) {
+				stale[parent] = append(stale[parent], s)
+			}
 		}
 	}
-	var changes []*Change
+	return nil
+}
+
+// refreshAll refreshes the stale summaries, then those over them, and so on. Going level
+// by level writes a record once for each level, however many paths lead to it.
+func (s *Session) refreshAll(stale staleSummaries) (changes []*Change, err error) {
 	inOrder := func(a, b recordRef) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) }
-	for _, parent := range slices.SortedFunc(maps.Keys(stale), inOrder) {
-		refreshed, err := h.session.refresh(parent, slices.Compact(stale[parent]), depth+1)
-		if err != nil {
-			return nil, err
+	for depth := 0; len(stale) > 0; depth++ {
+		if depth > maxSummaryDepth {
+			return nil, problem.Refuse(problem.TooLarge, "", "summaries of summaries go deeper than the limit of %d here; flatten the records", maxSummaryDepth)
 		}
-		changes = append(changes, refreshed...)
+		parents := make([]recordRef, 0, len(stale))
+		for parent := range stale {
+			parents = append(parents, parent)
+		}
+		slices.SortFunc(parents, inOrder)
+		for _, parent := range parents {
+			summaries := stale[parent]
+			delete(stale, parent)
+			refreshed, err := s.refresh(parent, summaries, stale)
+			if err != nil {
+				return nil, err
+			}
+			changes = append(changes, refreshed...)
+		}
 	}
 	return changes, nil
 }
 
 // refresh writes the current values of some of a parent's summaries.
-func (s *Session) refresh(parent recordRef, summaries []*summary, depth int) ([]*Change, error) {
+func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSummaries) ([]*Change, error) {
 	h, err := s.open(parent.name)
 	if err != nil {
 		return nil, err
@@ -282,7 +295,7 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, depth int) ([]
 			return nil, err
 		}
 	}
-	return h.amend(parent.id, depth, func(record *codec.Builder) {
+	return h.amend(parent.id, stale, func(record *codec.Builder) {
 		for i, summary := range summaries {
 			record.Set(summary.field.slot, values[i])
 		}
@@ -305,7 +318,7 @@ func (s *summary) rebuild(session *Session) error {
 		return true
 	})
 	for i := 0; i < len(parents) && err == nil; i++ {
-		_, err = session.refresh(recordRef{s.parent, parents[i]}, []*summary{s}, 0)
+		_, err = session.refreshAll(staleSummaries{{s.parent, parents[i]}: {s}})
 	}
 	return err
 }

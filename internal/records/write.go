@@ -113,7 +113,7 @@ func (s *Session) Place(object string, values map[string]any) (*Record, error) {
 	if err := cmp.Or(p.problems.Err(), p.number()); err != nil {
 		return nil, err
 	}
-	if _, err := p.full.store(id, replaced.Data, p.data(), 0); err != nil {
+	if _, err := p.full.store(id, replaced.Data, p.data()); err != nil {
 		return nil, err
 	}
 	placed := p.lasting(p.row())
@@ -230,7 +230,7 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 	if s.Actor.Reader != nil && p.before == nil {
 		s.Tx.Put(p.key(triedSpace, p.id), nil)
 	}
-	changes, err := p.full.store(p.id, p.before, p.data(), 0)
+	changes, err := p.full.store(p.id, p.before, p.data())
 	if err != nil {
 		return nil, err
 	}
@@ -270,7 +270,18 @@ func (p *pending) observed(given map[string]any) Write {
 // store writes a record and refreshes the summaries over it. before is nil for a
 // new record, and after for a deleted one. It returns the changes, this one
 // first, whose after-triggers are due. h has the system's rights.
-func (h *handle) store(id string, before, after codec.Record, depth int) ([]*Change, error) {
+func (h *handle) store(id string, before, after codec.Record) ([]*Change, error) {
+	stale := staleSummaries{}
+	changes, err := h.put(id, before, after, stale)
+	if err != nil {
+		return nil, err
+	}
+	refreshed, err := h.session.refreshAll(stale)
+	return append(changes, refreshed...), err
+}
+
+// put is store, but only adds the summaries over the record to stale.
+func (h *handle) put(id string, before, after codec.Record, stale staleSummaries) ([]*Change, error) {
 	if len(after) > maxRecordBytes {
 		return nil, errRecordTooLarge
 	}
@@ -279,6 +290,5 @@ func (h *handle) store(id string, before, after codec.Record, depth int) ([]*Cha
 	if h.firesTriggers() {
 		changes = append(changes, h.change(id, before, after))
 	}
-	refreshed, err := h.refreshSummaries(id, before, after, depth)
-	return append(changes, refreshed...), err
+	return changes, h.outdate(id, before, after, stale)
 }
