@@ -155,3 +155,16 @@ func TestDetailsThatPointToEachOtherGoWithTheirMaster(t *testing.T) {
 	member.delete("order", order).ok()
 	admin.query("line").is("total", "0")
 }
+
+func TestATotalOverATreeIsHiddenOnlyIfOneOfItsSourcesIs(t *testing.T) {
+	const reads = `"objects":{"folder":{"allowRead":true}}`
+	c := start(t, object("folder", `{"sharingModel":"public_read","fields":{"parent":{"type":"lookup","reference":"folder"},
+		"total":{"type":"formula","expression":"record.below + record.own"},"own":{"type":"number"},
+		"below":{"type":"summary","summaryOperations":{"object":"folder","function":"sum","field":"total"}}}}`),
+		permission("all", `{`+reads+`}`), permission("some", `{`+reads+`,"fields":{"folder.own":{"readable":false}}}`))
+	root := c.add("folder", `{"own":1}`)
+	c.add("folder", `{"own":4,"parent":%q}`, c.add("folder", `{"own":2,"parent":%q}`, root))
+	c.get("folder", root).is("[total,below]", "[7,6]")
+	c.member("reader", "all").get("folder", root).is("[total,below]", "[7,6]")
+	c.member("limited", "some").get("folder", root).is("[total,below]", "[]")
+}

@@ -44,7 +44,17 @@ func (w *walk) field(object, name string) Field {
 		rights.Read = rights.Read && !field.Internal && (field.IsMasked() || !published.IsMasked())
 	}
 	if rights.Read && field.IsComputed() {
-		rights.Read, rights.forAll = w.seesSources(w.schema.Object(object), field)
+		// A total over a tree is made from itself, so it counts as seen until another source proves hidden.
+		w.fieldsOf[key] = rights
+		before := len(w.seen)
+		if rights.Read, rights.forAll = w.seesSources(w.schema.Object(object), field); rights.Read {
+			w.seen = append(w.seen, key)
+		} else {
+			for _, doubtful := range w.seen[before:] {
+				delete(w.fieldsOf, doubtful)
+			}
+			w.seen = w.seen[:before]
+		}
 	}
 	w.fieldsOf[key] = rights
 	return rights

@@ -219,4 +219,6 @@ type walk struct {
 	*Rights
 	rowsOf   map[string]*Object
 	fieldsOf map[expr.Read]Field
+	// seen lists the computed fields that were found readable, in order.
+	seen []expr.Read
 }
