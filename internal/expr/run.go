@@ -111,7 +111,7 @@ func (r *run) charge(v any) {
 			r.charge(v[i])
 		}
 	case value.Row:
-		r.cost += costOfRow
+		r.cost += max(costOfRow, v.Size()/value.RowDiscount/bytesPerCost)
 	case map[string]any:
 		for _, member := range v {
 			if r.cost++; r.cost > maxCost {

@@ -13,6 +13,7 @@ import (
 
 type mapRow map[string]any
 
+func (r mapRow) Size() int                      { return len(r) }
 func (r mapRow) Field(name string) (any, bool)  { v, ok := r[name]; return v, ok }
 func (r mapRow) Fields() iter.Seq2[string, any] { return maps.All(r) }
 

@@ -37,6 +37,7 @@ func (oneObject) Object(string) *metadata.Object { return ticket }
 
 type row map[string]any
 
+func (r row) Size() int                      { return len(r) }
 func (r row) Field(name string) (any, bool)  { return r[name], true }
 func (r row) Fields() iter.Seq2[string, any] { return maps.All(r) }
 

@@ -106,7 +106,7 @@ func (g *segment) proceed(f *frame) error {
 		f.set(step.Output, results)
 		f.output("results", results)
 		f.output("count", float64(f.index))
-		if err := checkSize(results); err != nil {
+		if err := g.checkSize(results); err != nil {
 			return err
 		}
 	case *flowplan.Subflow:

@@ -1,6 +1,8 @@
 package flow_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/flow"
@@ -26,4 +28,26 @@ func TestARecordCanBeStoredWhereAnObjectIsWanted(t *testing.T) {
 	w.create("ticket", `{"subject":"Printer"}`)
 	w.settle()
 	w.equal("the copies", join(w.all("note").Get("0.[copy.subject,copies.0.subject]")), "Printer Printer")
+}
+
+func TestAFlowCannotFillMemory(t *testing.T) {
+	var variables []string
+	for i := range 300 {
+		variables = append(variables, fmt.Sprintf(`"v%d":"{notes}"`, i))
+	}
+	records := `["{record}"` + strings.Repeat(`,"{record}"`, 99) + `]`
+	for _, c := range []struct{ name, assignments, why string }{
+		{"many variables", strings.Join(variables, ","), "128 MiB together"},
+		{"many texts in a list", `"v":["a{notes}"` + strings.Repeat(`,"a{notes}"`, 20_000) + `]`, "16 MiB"},
+		{"one record many times", `"v":` + records, "16 MiB"},
+		{"records as text", `"v":{"dialect":"cel","source":"size(string(` + numbers(100) + `.map(n, record)))"}`, "cost limit"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Publish(newFlow("main", "", onCreate, "", node("fill", "assignment", `{"assignments":{`+c.assignments+`}}`)))
+			w.create("ticket", `{"subject":"Printer","notes":"`+strings.Repeat("x", 1<<20)+`"}`)
+			w.settle()
+			w.wantRun("main", flow.Failed, c.why)
+		})
+	}
 }

@@ -2,12 +2,14 @@ package flow
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -22,9 +24,9 @@ const (
 	// Depth alone would not stop a chain that fans out across segments.
 	maxRepeats = 5_000
 	// maxReturns bounds how often back edges lead to one node.
-	maxReturns    = 100
-	maxValueBytes = 16 << 20
-	maxValueDepth = 256
+	maxReturns = 100
+	// maxHeldBytes bounds all the variables of a segment and of those that triggered it.
+	maxHeldBytes  = 128 << 20
 	maxStateBytes = 32 << 20
 )
 
@@ -33,6 +35,8 @@ type budget struct {
 	started time.Time
 	// halt is the limit that one of them has passed. It fails them all.
 	halt *failure
+	// unweighed is the size of the values computed since the variables were last added up.
+	unweighed int
 }
 
 func (g *segment) exceed(format string, args ...any) error {
@@ -133,32 +137,43 @@ type repeatCount struct {
 }
 
 // checkSize refuses a value that has grown too large, as one does that a loop keeps doubling.
-func checkSize(v any) error {
-	if remaining(v, maxValueBytes, 0) < 0 {
-		return stopped(problem.TooLarge, "a value passed the limit of 16 MiB or %d levels; keep less in variables", maxValueDepth)
+// Each time values of maxHeldBytes/2 have passed it, it also adds up the run's variables.
+func (g *segment) checkSize(v any) error {
+	room := value.Remaining(v, flowplan.MaxValueBytes)
+	if room < 0 {
+		return errValueTooLarge()
+	}
+	if g.unweighed += flowplan.MaxValueBytes - room; g.unweighed < maxHeldBytes/2 {
+		return nil
+	}
+	g.unweighed, room = 0, maxHeldBytes
+	for s := g; s != nil; s = s.parent {
+		for _, f := range s.frames {
+			room = value.Remaining(f.pages, value.Remaining(f.results, room))
+			if f.isRoot {
+				for _, held := range f.vars {
+					room = value.Remaining(held, room)
+				}
+			}
+		}
+	}
+	if room < 0 {
+		return g.exceed("the run's variables passed the limit of %d MiB together; keep less in them", maxHeldBytes>>20)
 	}
 	return nil
 }
 
-// remaining subtracts v's rough size from room, and stops counting below zero.
-func remaining(v any, room, depth int) int {
-	const overhead = 16
-	if room -= overhead; depth > maxValueDepth {
-		return -1
+func errValueTooLarge() error {
+	return stopped(problem.TooLarge, "a value passed the limit of 16 MiB or %d levels; keep less in variables", value.MaxLevels)
+}
+
+// checked is the outcome of computing v.
+func (g *segment) checked(v any, err error) error {
+	switch {
+	case err == nil:
+		return g.checkSize(v)
+	case errors.Is(err, flowplan.ErrTooLarge):
+		return errValueTooLarge()
 	}
-	switch v := v.(type) {
-	case string:
-		room -= len(v)
-	case []any:
-		for i := 0; i < len(v) && room >= 0; i++ {
-			room = remaining(v[i], room, depth+1)
-		}
-	case map[string]any:
-		for name, member := range v {
-			if room = remaining(member, room-len(name), depth+1); room < 0 {
-				break
-			}
-		}
-	}
-	return room
+	return asFailure(err)
 }

@@ -161,10 +161,10 @@ func checkInputs(plan *flowplan.Plan, inputs map[string]any, also []string) erro
 
 func (g *segment) eval(v *flowplan.Value) (any, error) {
 	result, err := v.Eval(&g.env)
-	if err != nil {
-		return nil, asFailure(err)
+	if err = g.checked(result, err); err != nil {
+		return nil, err
 	}
-	return result, checkSize(result)
+	return result, nil
 }
 
 func (g *segment) text(v *flowplan.Value) (string, error) {
@@ -174,10 +174,7 @@ func (g *segment) text(v *flowplan.Value) (string, error) {
 
 func (g *segment) members(members []flowplan.Member) (map[string]any, error) {
 	values, err := flowplan.EvalMembers(members, &g.env)
-	if err != nil {
-		return nil, asFailure(err)
-	}
-	return values, checkSize(values)
+	return values, g.checked(values, err)
 }
 
 // holds tests a condition; an absent one holds. One that cannot be evaluated ends the run.

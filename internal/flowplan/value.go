@@ -4,6 +4,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -50,8 +51,19 @@ func (v *Value) constantText() string {
 	return text
 }
 
+// MaxValueBytes bounds a value that a flow computes, as value.Remaining counts.
+const MaxValueBytes = 16 << 20
+
+// ErrTooLarge ends the evaluation of an array or object whose parts pass MaxValueBytes.
+var ErrTooLarge = problem.Refuse(problem.TooLarge, "", "a value passed the limit of 16 MiB; use less in it")
+
 // Eval computes the value. Constant parts are shared between runs and must not be changed.
 func (v *Value) Eval(env *expr.Env) (any, error) {
+	room := MaxValueBytes
+	return v.eval(env, &room)
+}
+
+func (v *Value) eval(env *expr.Env, room *int) (any, error) {
 	switch {
 	case v == nil:
 		return nil, nil
@@ -70,18 +82,29 @@ func (v *Value) Eval(env *expr.Env) (any, error) {
 		result, _ := env.Vars.Var(v.variable)
 		return result, nil
 	case v.members != nil:
-		return EvalMembers(v.members, env)
+		return evalMembers(v.members, env, room)
 	case v.list != nil:
 		list := make([]any, len(v.list))
 		for i, element := range v.list {
 			var err error
-			if list[i], err = element.Eval(env); err != nil {
+			if list[i], err = element.evalPart(env, room); err != nil {
 				return nil, err
 			}
 		}
 		return list, nil
 	}
 	return v.constant, nil
+}
+
+// evalPart computes an element or a member, and takes what a template or an expression gives from room.
+func (v *Value) evalPart(env *expr.Env, room *int) (any, error) {
+	part, err := v.eval(env, room)
+	if err == nil && v != nil && (v.template != nil || v.program != nil) {
+		if *room = value.Remaining(part, *room); *room < 0 {
+			return nil, ErrTooLarge
+		}
+	}
+	return part, err
 }
 
 // Render computes the value as text. What a token gives passes through escape, unless that
@@ -96,9 +119,14 @@ func (v *Value) Render(env *expr.Env, escape expr.Escape) (string, error) {
 
 // EvalMembers computes named values.
 func EvalMembers(members []Member, env *expr.Env) (map[string]any, error) {
+	room := MaxValueBytes
+	return evalMembers(members, env, &room)
+}
+
+func evalMembers(members []Member, env *expr.Env, room *int) (map[string]any, error) {
 	values := make(map[string]any, len(members))
 	for _, member := range members {
-		v, err := member.Value.Eval(env)
+		v, err := member.Value.evalPart(env, room)
 		if err != nil {
 			return nil, err
 		}

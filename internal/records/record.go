@@ -104,6 +104,9 @@ func (r *Record) Fields() iter.Seq2[string, any] {
 	}
 }
 
+// Size implements value.Row. Of the formulas it counts those computed so far.
+func (r *Record) Size() int { return len(r.row.Data) + r.formulaBytes }
+
 // MarshalJSON implements json.Marshaler.
 func (r *Record) MarshalJSON() ([]byte, error) { return r.appendJSON(nil, r.shown), nil }
 

@@ -62,6 +62,7 @@ func holder(names string) User {
 
 type row map[string]any
 
+func (r row) Size() int                      { return len(r) }
 func (r row) Field(name string) (any, bool)  { return r[name], true }
 func (r row) Fields() iter.Seq2[string, any] { return maps.All(r) }
 

@@ -26,6 +26,8 @@ type Row interface {
 	Field(name string) (v any, ok bool)
 	// Fields yields every field in display order.
 	Fields() iter.Seq2[string, any]
+	// Size is roughly how many bytes the values take.
+	Size() int
 }
 
 // Member returns a member of a map or a field of a Row.
