@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -78,13 +79,51 @@ func (c *checker) checkArgument(name string, fn *function, i int, arg operand) {
 		return
 	}
 	c.checkLiterals(arg, want)
+	if need := narrowerNeed(name, i, arg); need != "" {
+		c.fail("%s is %s where %s needs %s; write %s", c.spell(arg), arg.Type, name, need, fn.usage)
+	}
+}
+
+// narrowerNeed says what a function needs in place of an argument that fits its
+// signature, but on which it is bound to fail. It is empty if the argument may do.
+func narrowerNeed(name string, i int, arg operand) (need string) {
+	text, isLiteral := arg.literal.(string)
+	isFreeText := arg.Kind == KindText && arg.Target == ""
+	fits := true
+	switch isGetter := strings.HasPrefix(name, "get"); {
+	case arg.Kind.isOpen():
+	case isGetter && i == 1:
+		_, err := timeZone(text)
+		need, fits = `a time zone such as "Europe/Berlin" or "+02:00"`, isFreeText && (!isLiteral || err == nil)
+	case isGetter:
+		_, isClock := parseClock(text)
+		need, fits = "a date, a time or a duration", arg.Kind > KindText && arg.Kind < KindList || isFreeText && (!isLiteral || isClock || isMoment(text))
+	case name == "int" || name == "double":
+		need, fits = "a number, or text made of digits", arg.Kind != KindBool && arg.Kind != KindTime && arg.Kind != KindDuration && arg.Target == ""
+	case name == "bool":
+		_, err := strconv.ParseBool(text)
+		need, fits = `true or false, also as text or as 1 or 0`, arg.Kind < KindText || isFreeText && (!isLiteral || err == nil)
+	case name == "duration":
+		need, fits = `text such as "36h30m"`, isFreeText
+	case name == "sum":
+		need, fits = "a list of numbers", arg.Element().Fits(Number)
+	}
+	if fits {
+		return ""
+	}
+	return need
 }
 
 // refine checks what a function's signature cannot say, and gives its result type.
 func (c *checker) refine(name string, args []operand, result Type) Type {
 	switch name {
-	case "coalesce", "orValue", "value", "dyn", "min", "max":
+	case "coalesce", "orValue", "value", "dyn":
 		return c.common(name, args)
+	case "min", "max":
+		if result = c.common(name, args); result.Kind == KindBool || result.Kind >= KindList {
+			c.fail("%s cannot order values such as %s; give it numbers, text, dates or times, or one list of them", name, result)
+			return Any
+		}
 	case "addDays", "addMonths":
 		if args[0].Kind.isDated() {
 			return Type{Kind: args[0].Kind}
@@ -95,7 +134,7 @@ func (c *checker) refine(name string, args []operand, result Type) Type {
 		if x := args[0]; !x.Kind.isOpen() && !x.Kind.isTextual() && x.Kind != KindList && x.Kind != KindMap {
 			c.fail("%s is %s, which has no size; pass text or a list", c.spell(x), x.Type)
 		}
-	case "int", "uint", "double":
+	case "int", "double":
 		if text, ok := args[0].literal.(string); ok && !isNumeric(text) || args[0].Kind >= KindList {
 			c.fail("%s is not a number; pass a number, or text made of digits", c.spell(args[0]))
 		}

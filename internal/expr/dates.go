@@ -130,7 +130,10 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 			}
 			m, ok := a[0].(moment)
 			if text, isText := a[0].(string); isText {
-				m, ok = parseMoment(text)
+				if m, ok = parseMoment(text); !ok {
+					m.Time, ok = parseClock(text)
+					a = a[:1] // a time of day has no zone to leave
+				}
 			}
 			if !ok {
 				if a[0] == nil {

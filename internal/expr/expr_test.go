@@ -65,6 +65,7 @@ func testEnv() *Env {
 
 func TestExpressionsGiveTheirValues(t *testing.T) {
 	for source, want := range map[string]string{
+		`record.at.getHours()`: `14`, `record.at.getMinutes("+05:30")`: `30`, `rows[record.fee]`: `null`, `duration(record.notes)`: `null`,
 		`{duration("1m"): 1}`: `{"60s":1}`,
 		`7 / 2`:               `3.5`, `round(n) / 2`: `3.5`, `7 % 4`: `3`, `-n`: `-7`, `record.amount * 3`: `59.97`, `1 == 1.0`: `true`,
 		`true ? 1 : 1.5`: `1`, `false ? 1 : null`: `null`, `[1, "a"]`: `[1,"a"]`, `{"a": n}`: `{"a":7}`,
@@ -157,6 +158,16 @@ func TestOneMistakeGivesOneErrorWithItsFix(t *testing.T) {
 		`record.status = "open"`:                     `compare with ==, not =`,
 		`record.done AND n > 1`:                      `write &&, || and !`,
 		`loop.iterations > 1`:                        `vars.loop`,
+		`n.getHours() > 1`:                           `getHours needs a date, a time or a duration`,
+		`now().getHours("Mars/Base") > 1`:            `getHours needs a time zone`,
+		`int(record.done) > 0`:                       `int needs a number`,
+		`double(record.account) > 0`:                 `double needs a number`,
+		`bool(record.due)`:                           `bool needs true or false`,
+		`bool("yes")`:                                `bool needs true or false`,
+		`duration(record.at) > duration("1h")`:       `duration needs text such as`,
+		`sum(rows) > 1`:                              `sum needs a list of numbers`,
+		`max(rows) != null`:                          `max cannot order`,
+		`min(record.done, true)`:                     `min cannot order`,
 		`n === 1`:                                    `compare with == and !=`,
 		`(n > 1`:                                     `is not valid CEL at character`,
 		` `:                                          `is empty`,

@@ -126,6 +126,9 @@ func timeFunctions() []*function {
 		define("datetime(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("timestamp(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("duration(text)", KindDuration, kinds(KindText), func(_ *run, a []any) (any, error) {
+			if a[0] == "" {
+				return nil, nil
+			}
 			span, err := time.ParseDuration(a[0].(string))
 			if err != nil {
 				return nil, failure(`duration needs text such as "36h30m"`)

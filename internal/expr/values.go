@@ -99,6 +99,9 @@ func member(from, key any) (any, error) {
 		v, _ := value.Member(from, toText(key))
 		return v, nil
 	case []any:
+		if key == nil {
+			return nil, nil
+		}
 		if key == "length" {
 			return float64(len(from)), nil
 		}
