@@ -108,3 +108,16 @@ func TestFormulasThatBuildOnEachOtherCannotGrowWithoutEnd(t *testing.T) {
 	c.add("part", `{"long0":%q}`, strings.Repeat("x", 3<<20))
 	c.query("part", `"fields":["sizes"]`).is("records.0.sizes", "[true,0,1,0]")
 }
+
+func TestAChainOfFormulasEndsAtItsLimit(t *testing.T) {
+	chain := func(name, lookup, last string) authoring.Item {
+		fields := fmt.Sprintf(`"next":{"type":"lookup","reference":%q},"f0":{"type":"formula","expression":%q}`, lookup, last)
+		for i := 1; i < 600; i++ {
+			fields += fmt.Sprintf(`,"f%d":{"type":"formula","expression":"record.f%d + 1"}`, i, i-1)
+		}
+		return object(name, `{"fields":{`+fields+`}}`)
+	}
+	c := start(t, chain("near", "far", "record.next.f599 + 1"), chain("far", "far", "1"))
+	c.create("near", `{"next":%q}`, c.add("far", `{}`)).is("record.f0", "601")
+	c.query("near", `"orderBy":[{"field":"f599"}]`, `"where":{"f599":null}`).is("total", "1")
+}

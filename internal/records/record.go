@@ -1,11 +1,13 @@
 package records
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/rights"
@@ -23,6 +25,9 @@ type Record struct {
 	formulas map[*field]codec.Value
 	// formulaBytes is their size, and stays within maxFormulaBytes.
 	formulaBytes int
+	// formulaDepth counts the formulas that are being computed. A record in behind uses the count of its first.
+	formulaDepth int
+	first        *Record
 	// behind holds, by object and id, the records that those formulas have read. They
 	// share it, so that a chain of formulas computes each record's once.
 	behind map[[2]string]*Record
@@ -145,13 +150,18 @@ func (r *Record) value(f *field) codec.Value {
 	return v
 }
 
-// maxFormulaBytes bounds the values of one record's formulas together, since each can double the one before.
-const maxFormulaBytes = 2 * maxRecordBytes
+const (
+	// maxFormulaBytes bounds the values of one record's formulas together, since each can double the one before.
+	maxFormulaBytes = 2 * maxRecordBytes
+	// maxFormulaDepth keeps a chain of formulas through many objects from overflowing the stack.
+	maxFormulaDepth = metadata.MaxFields
+)
 
 // formula evaluates a formula. One that fails on this record has no value.
 func (r *Record) formula(f *field) codec.Value {
 	v, known := r.formulas[f]
-	if known {
+	first := cmp.Or(r.first, r)
+	if known || first.formulaDepth >= maxFormulaDepth {
 		return v
 	}
 	if r.formulas == nil {
@@ -161,7 +171,9 @@ func (r *Record) formula(f *field) codec.Value {
 	if f.FollowsLookups {
 		env.Follow = r.followForFormula
 	}
+	first.formulaDepth++
 	result, err := f.Formula.Eval(env)
+	first.formulaDepth--
 	if err == nil {
 		result, err = f.NormalizeComputed(result)
 	}
