@@ -69,6 +69,7 @@ func TestMistakesInTheGraph(t *testing.T) {
 		{"revise to another node", flow{start: onUpdate, nodes: approved, edges: edges{"start>ok", `ok>a "label":"approve"`, `ok>b "label":"revise"`}}, "edges.e2.target", "approval_revise"},
 		{"revision never resubmitted", flow{start: onUpdate, nodes: nodes{"ok " + approval, "r approval_revise"}, edges: edges{"start>ok", `ok>r "label":"revise"`}}, "nodes.r", "resubmit"},
 		{"loop drawn with edges", flow{nodes: nodes{"g " + getMany, `l loop {"collection":"{rows}","iteratorVariable":"row"}`, "a " + tell("{row.subject}"), "z end"}, edges: edges{"start>g", "g>l", "l>a", "a>l", "l>z"}}, "nodes.l.config.body", "no body"},
+		{"a list in brackets as the collection", flow{nodes: nodes{"g " + getMany, `l loop {"collection":["{rows}"],"iteratorVariable":"row","body":` + body("a "+tell("{row.subject} {row.id}")) + `}`}}, "nodes.l.config.collection", "remove the square brackets"},
 		{"empty body", one(`loop {"collection":[1],"body":{"nodes":[]}}`), "nodes.n.config.body.nodes", "no nodes"},
 		{"body without edges", one(`loop {"collection":[1],"body":{` + region(ab, edges{}) + `}}`), "nodes.n.config.body.nodes.b", "never runs"},
 		{"misspelt edges of a body", one(`loop {"collection":[1],"body":` + strings.Replace(body(ab...), "edges", "egdes", 1) + `}`), "nodes.n.config.body.egdes", `"edges"`},

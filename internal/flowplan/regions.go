@@ -34,7 +34,11 @@ func (c *compiler) iterate(n *node, config *metadata.Iteration, it *Iteration, e
 	} else {
 		it.Collection = c.value(config.Collection, at)
 	}
+	item := it.Collection.valueType().Element()
 	switch t := it.Collection.valueType(); {
+	case item.Kind == expr.KindList && len(it.Collection.list) == 1:
+		c.Errorf(at, "the one item of this collection is itself a list; remove the square brackets round %s", problem.Quote(it.Collection.list[0].source))
+		item = expr.Any
 	case t.Kind == expr.KindRecord:
 		c.Errorf(at, "%s is one record, not a list; give the get_record node a limit above 1", problem.Quote(it.Collection.source))
 	case t.Kind == expr.KindNull && !n.damaged:
@@ -45,7 +49,6 @@ func (c *compiler) iterate(n *node, config *metadata.Iteration, it *Iteration, e
 	if s := c.symbols[it.Item]; s != nil && s.bound {
 		c.Errorf(n.key("iteratorVariable"), "the item %s would overwrite that of the enclosing loop; give iteratorVariable another name", problem.Quote(it.Item))
 	}
-	item := it.Collection.valueType().Element()
 	if n.damaged {
 		item = expr.Any
 	}
