@@ -18,7 +18,7 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	if program != nil {
 		c.positionsNamedIn(at, e.Source)
 		if want.Kind == expr.KindBool {
-			c.CheckLogic(at, e.Source, program.Terms(nil))
+			c.CheckLogic(at, program, program.Terms(nil), nil)
 		}
 		for _, far := range program.Followed() {
 			if far.IsMasked() {
@@ -32,7 +32,8 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 
 // CheckLogic reports a condition, split into terms, that does not depend on what it tests.
 // A plain false passes, since it switches a rule or a branch off on purpose.
-func (c *Context) CheckLogic(at problem.Path, source string, terms expr.Terms) {
+func (c *Context) CheckLogic(at problem.Path, program *expr.Program, terms expr.Terms, isField func(name string) bool) {
+	source := program.Source()
 	if terms.SwitchedOff() {
 		return
 	}
@@ -40,6 +41,8 @@ func (c *Context) CheckLogic(at problem.Path, source string, terms expr.Terms) {
 		c.Errorf(at, "%s can never hold; join alternatives with ||, and name the value before a change as previous.<field>", problem.Quote(source))
 	} else if name := expr.ExcludesNothing(source); name != "" {
 		c.Errorf(at, "%s always differs from one of two values, so that test always holds; to exclude both, join the two != with &&", name)
+	} else if program.HasDeadAlternative(isField) {
+		c.Warnf(at, "an alternative in %s contradicts itself, so it never holds; check its && and its brackets", problem.Quote(source))
 	}
 }
 

@@ -48,6 +48,23 @@ func (p *Program) Terms(isField func(name string) bool) Terms {
 	return r.terms
 }
 
+// HasDeadAlternative reports whether a side of some || contradicts itself.
+func (p *Program) HasDeadAlternative(isField func(name string) bool) bool {
+	for i := range p.code {
+		if p.code[i].function() != operators.LogicalOr {
+			continue
+		}
+		for side := p.code[i].first; side != 0; side = p.code.at(side).next {
+			var room [maxTerms]term
+			r := termReader{code: p.code, isField: isField, terms: room[:0]}
+			if r.read(side, false); r.terms.Contradict() && !r.terms.SwitchedOff() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 type termReader struct {
 	code
 	isField func(name string) bool

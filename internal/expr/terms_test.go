@@ -64,3 +64,15 @@ func TestTermsAgreeWithEvaluation(t *testing.T) {
 		t.Errorf("only %d claims were made", claims)
 	}
 }
+
+func TestAlternativesThatNeverHold(t *testing.T) {
+	for source, want := range map[string]bool{
+		`record.done || n > 10 && n < 5`: true, `n > 0 && (text == "a" && text == "b" || record.done)`: true,
+		`record.done || n > 5 && n < 10`: false, `n > 10 || n < 5`: false, `record.done || false && n > 1`: false,
+		`rows.exists(r, r.amount > 1)`: false,
+	} {
+		if got := condition(t, source).HasDeadAlternative(nil); got != want {
+			t.Errorf("%s: got %t, want %t", source, got, want)
+		}
+	}
+}

@@ -22,13 +22,14 @@ type guard struct {
 
 // checkLogic reports a condition that can never hold, by itself or in a run that the trigger lets through.
 func (c *compiler) checkLogic(program *expr.Program, at problem.Path) expr.Terms {
-	terms := program.Terms(func(name string) bool { return c.symbols[name] == nil && !c.record.shadowed })
+	isField := func(name string) bool { return c.symbols[name] == nil && !c.record.shadowed }
+	terms := program.Terms(isField)
 	if terms.SwitchedOff() {
 		c.Warnf(at, "%s never holds, so what it guards never runs; correct it, unless that is meant", problem.Quote(program.Source()))
 		return nil
 	}
 	errors := len(c.Errors)
-	if c.CheckLogic(at, program.Source(), terms); len(c.Errors) > errors {
+	if c.CheckLogic(at, program, terms, isField); len(c.Errors) > errors {
 		return nil
 	}
 	if c.recordIsAsTriggered() && c.triggerTerms.Exclude(terms) {
