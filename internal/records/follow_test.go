@@ -121,3 +121,12 @@ func TestAChainOfFormulasEndsAtItsLimit(t *testing.T) {
 	c.create("near", `{"next":%q}`, c.add("far", `{}`)).is("record.f0", "601")
 	c.query("near", `"orderBy":[{"field":"f599"}]`, `"where":{"f599":null}`).is("total", "1")
 }
+
+func TestALongValueIsDecodedOnceForEachRecord(t *testing.T) {
+	c := start(t, object("part", `{"fields":{"extra":{"type":"json"},
+		"within":{"type":"formula","expression":"record.extra.sizes.all(n, n < record.extra.limit)"}}}`))
+	sizes := strings.Repeat("1,", 50_000) // decoded in each pass, they would take many minutes
+	c.add("part", `{"extra":{"limit":5,"sizes":[%s4]}}`, sizes)
+	c.add("part", `{"extra":{"limit":5,"sizes":[%s6]}}`, sizes)
+	c.query("part", `"where":{"within":true}`, `"fields":["within"]`).is("records.#.within", "[true]")
+}

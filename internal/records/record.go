@@ -28,6 +28,8 @@ type Record struct {
 	// formulaDepth counts the formulas that are being computed. A record in behind uses the count of its first.
 	formulaDepth int
 	first        *Record
+	// decoded holds the long values read so far, since a loop may read one in each pass.
+	decoded map[*field]any
 	// behind holds, by object and id, the records that those formulas have read. They
 	// share it, so that a chain of formulas computes each record's once.
 	behind map[[2]string]*Record
@@ -53,6 +55,7 @@ func (r *Record) moveTo(row query.Row) {
 	r.row, r.formulaBytes = row, 0
 	clear(r.formulas)
 	clear(r.behind)
+	clear(r.decoded)
 }
 
 // ID returns the record's id.
@@ -76,8 +79,22 @@ func (r *Record) Field(name string) (any, bool) {
 			return string(plain), true
 		}
 	}
-	return v.Decode(), true
+	if len(v) < longValue {
+		return v.Decode(), true
+	}
+	decoded, known := r.decoded[f]
+	if !known {
+		if r.decoded == nil {
+			r.decoded = map[*field]any{}
+		}
+		decoded = v.Decode()
+		r.decoded[f] = decoded
+	}
+	return decoded, true
 }
+
+// longValue is the size in bytes from which a decoded value is kept.
+const longValue = 4 << 10
 
 // AppendText appends a field's value as text, and a list's with commas between.
 // It appends nothing for a hidden field.
