@@ -55,6 +55,7 @@ func inferFormulas(object *metadata.Object) {
 		if program, followed := compile(name); program != nil {
 			field := object.Field(name)
 			field.ReturnType = cmp.Or(field.ReturnType, returnTypes[program.Type().Kind])
+			field.GivesList = field.ReturnType == "" && program.Type().Kind == expr.KindList
 			field.FollowsLookups = followed || slices.ContainsFunc(program.Fields(object.Name), func(read string) bool { return object.Field(read).FollowsLookups })
 		}
 	}

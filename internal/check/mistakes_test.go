@@ -42,6 +42,7 @@ func TestFieldMistakes(t *testing.T) {
 		{ticket, field(`{"_typ": "text"}`), "fields.extra.type", "required key is missing"},
 		{ticket, field(`{"type": "text", "_unique": true}`), "fields.extra._unique", `did you mean "unique"?`},
 		{"position/lead", `{"_label": "Lead"}`, "label", "required key is missing"},
+		{ticket, `{"fields": {"both": {"type": "formula", "expression": "[record.hours, 1]"}, "done": {"type": "boolean", "visibleWhen": "record.both > 2"}}}`, "fields.done.visibleWhen", "is a list"},
 		{ticket, `{"fields": {"done": {"type": "boolean", "visibleWhen": "record.hours > 2 && record.hours < 1 && record.done == false"}}}`, "fields.done.visibleWhen", "can never hold"},
 		{"object/team", `{"fields": {"last": {"type": "summary", "returnType": "date", "summaryOperations": {"object": "ticket", "field": "due", "function": ["max"]}}}}`, "fields.last.summaryOperations.function", "an array"},
 		{ticket, `{"fields": {"status": {"required": true, "options": [{"label": "Open", "value": "open", "default": "true"}, {"label": "Done", "value": "closed"}]}}}`, "fields.status.options.open.default", "true or false"},

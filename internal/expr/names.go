@@ -115,6 +115,9 @@ func (c *checker) read(object *metadata.Object, name string) Type {
 	if !c.scope.AsDeclared {
 		field = field.Typed(c.scope.Objects)
 	}
+	if field.GivesList {
+		return List
+	}
 	t := FieldType(field)
 	if name == metadata.ID && c.scope.Flow {
 		t.Target = object.Name

@@ -75,6 +75,8 @@ type Field struct {
 	// FollowsLookups is set by check.Decode on a formula that reads other records,
 	// itself or through other formulas. Its value depends on who reads it.
 	FollowsLookups bool `json:"-"`
+	// GivesList is set on a formula whose value is a list, for which there is no returnType.
+	GivesList bool `json:"-"`
 
 	// object is the object that declares the field.
 	object string

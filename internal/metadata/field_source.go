@@ -29,7 +29,7 @@ func (f *Field) Typed(objects Objects) *Field {
 	if source == f || source.Type == "" || source.IsMasked() || source.Kind() == KindReference || f.Type == FieldSummary && source.Kind() == KindNumber {
 		return f
 	}
-	return &Field{Name: f.Name, Type: source.Type, ReturnType: source.ReturnType, Multiple: source.Multiple, Options: source.Options, optionAt: source.optionAt, object: f.object}
+	return &Field{Name: f.Name, Type: source.Type, ReturnType: source.ReturnType, GivesList: source.GivesList, Multiple: source.Multiple, Options: source.Options, optionAt: source.optionAt, object: f.object}
 }
 
 // source returns the field whose value a field with no returnType passes on, or nil.
