@@ -166,13 +166,14 @@ func (cmd *compareCommand) run(b *bench) {
 			}
 		}
 	}
-	printHeader("Server", "Start to first answer, ms", "Idle, MB", "Under load, MB", "Mapped store pages, MB")
+	printHeader("Server", "Start to first answer, ms", "Idle, MB", "Of it anonymous", "Under load, MB", "Of it anonymous", "Mapped store pages, MB")
 	for _, s := range servers {
 		checkTriaged(b, s.agent)
-		printRow(s.name, s.startup, s.idle.own, s.loaded.own, s.loaded.mappedStore)
+		printRow(s.name, s.startup, s.idle.own, s.idle.anonymous, s.loaded.own, s.loaded.anonymous, s.loaded.mappedStore)
 	}
 	if ours, theirs := servers[0], servers[len(servers)-1]; cmd.Peer {
-		printRow("Ratio", float64(theirs.startup)/float64(ours.startup), theirs.idle.own/ours.idle.own, theirs.loaded.own/ours.loaded.own, "")
+		printRow("Ratio", float64(theirs.startup)/float64(ours.startup), theirs.idle.own/ours.idle.own, theirs.idle.anonymous/ours.idle.anonymous,
+			theirs.loaded.own/ours.loaded.own, theirs.loaded.anonymous/ours.loaded.anonymous, "")
 	}
 }
 

@@ -23,7 +23,11 @@ func cpuTime(pid int) time.Duration {
 
 // memory is resident megabytes. The store's mapped pages are counted apart,
 // since they are the kernel's file cache, which it takes back at will.
-type memory struct{ own, mappedStore float64 }
+type memory struct {
+	own, mappedStore float64
+	// anonymous is the part of own that is not the executable or a library.
+	anonymous float64
+}
 
 func memoryOf(pid int) (m memory) {
 	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps", pid))
@@ -31,8 +35,9 @@ func memoryOf(pid int) (m memory) {
 	for line := range strings.Lines(string(maps)) {
 		switch fields := strings.Fields(line); {
 		case fields[0] == "Rss:":
-			kilobytes, _ := strconv.ParseFloat(fields[1], 64)
-			*into += kilobytes * 1024 / 1e6
+			*into += megabytes(fields[1])
+		case fields[0] == "Anonymous:":
+			m.anonymous += megabytes(fields[1])
 		case strings.HasSuffix(line, ".db\n"):
 			into = &m.mappedStore
 		case !strings.HasSuffix(fields[0], ":"):
@@ -42,6 +47,11 @@ func memoryOf(pid int) (m memory) {
 	return m
 }
 
+func megabytes(kibibytes string) float64 {
+	n, _ := strconv.ParseFloat(kibibytes, 64)
+	return n * 1024 / 1e6
+}
+
 func (m memory) max(other memory) memory {
-	return memory{max(m.own, other.own), max(m.mappedStore, other.mappedStore)}
+	return memory{max(m.own, other.own), max(m.mappedStore, other.mappedStore), max(m.anonymous, other.anonymous)}
 }

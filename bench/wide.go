@@ -25,7 +25,9 @@ type deployment struct {
 	*harness.Server
 	key, token, person, member credential
 	agent                      *harness.Client
-	customers, sales           []string
+	// authors has a key for each connection, since only a user's newest blueprints are kept.
+	authors          []credential
+	customers, sales []string
 }
 
 func (cmd *wideCommand) deploy(b *bench, items, sales int) *deployment {
@@ -51,6 +53,7 @@ func (cmd *wideCommand) deploy(b *bench, items, sales int) *deployment {
 	d.sales = insert(s.Admin, "sale", sales, func(i int) string { return saleJSON(i, saleCode(i), d.customers[i/ordersEach]) })
 	for i := range cmd.Connections {
 		d.agent.Import(draftedObject(i, 0), publishedObject(i, 0))
+		d.authors = append(d.authors, credentialOf(s.NewUser(fmt.Sprint("author", i), "author").NewKey()))
 	}
 	progress("its metrics and profiles are at %s", d.metricsURL())
 	return d
@@ -92,7 +95,7 @@ func removableObject(connection int) harness.Item {
 func (d *deployment) draftByBlueprint(c *connection) error {
 	planned := ticketObject(fmt.Sprint("bench_planned_", c.index))
 	flow := triageFlow(planned.Name, fmt.Sprint("Version ", c.rand.Int()), planned.Name)
-	proposed := c.tool(d.key, "propose_blueprint", `{"blueprint":{"summary":"Tickets","assumptions":[],"items":[{"type":"object","name":%q,"definition":%s},{"type":"flow","name":%[1]q,"definition":%[3]s}]}}`,
+	proposed := c.tool(d.authors[c.index], "propose_blueprint", `{"blueprint":{"summary":"Tickets","assumptions":[],"items":[{"type":"object","name":%q,"definition":%s},{"type":"flow","name":%[1]q,"definition":%[3]s}]}}`,
 		planned.Name, []byte(planned.Definition), []byte(flow.Definition)).has("approveUrl")
 	if proposed.err != nil {
 		return proposed.err
@@ -101,7 +104,7 @@ func (d *deployment) draftByBlueprint(c *connection) error {
 	if err := c.rest(d.person, "POST", "/api/v1/blueprints/"+id+"/approve", "{}").err; err != nil {
 		return err
 	}
-	return c.tool(d.key, "apply_blueprint", `{"blueprintId":%q}`, id).has("drafted").err
+	return c.tool(d.authors[c.index], "apply_blueprint", `{"blueprintId":%q}`, id).has("drafted").err
 }
 
 type wideScenario struct {
