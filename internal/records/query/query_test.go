@@ -179,6 +179,7 @@ func TestIndexesSpareTheRecords(t *testing.T) {
 		{"a rare value", Find{Where: And(isNew, In(Column{Slot: serial}, codec.Int(7))), Limit: 10, CountTo: CountAll}, 5, fewEntries + 10},
 		{"rare values of two fields", Find{Where: Or(In(Column{Slot: serial}, codec.Int(7), codec.Int(8), codec.Int(9)), And(isNew, In(Column{Slot: amount}, codec.Int(7)))), Limit: 10, CountTo: CountAll}, 20, 40},
 		{"a sort with no total", Find{Order: []Sort{{Column{Slot: serial}, true}}, Limit: 10}, 10, 20},
+		{"a sort with a capped total", Find{Order: []Sort{{Column{Slot: serial}, true}}, Limit: 10, CountTo: 500}, 10, 500},
 		{"a first page with no total", Find{Limit: 10}, 11, 0},
 		{"a common value that is cheaper to scan for", Find{Where: And(isNew, HasAny(Column{Slot: tags}, codec.Text("a"))), Limit: 10, CountTo: CountAll}, size + 2*sampleRows, 2 * fewEntries},
 	} {

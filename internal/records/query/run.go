@@ -116,6 +116,10 @@ func (r *runner) flush() bool {
 	if r.wanted < maxBatch {
 		r.wanted = min(r.seen/2+1, maxBatch)
 	}
+	// One row beyond what a range expects would cost a remote store another fetch, and a larger one.
+	if ranges := r.plan.ranges; len(ranges) > 0 && r.seen < ranges[0].Expect {
+		r.wanted = min(r.wanted, ranges[0].Expect-r.seen)
+	}
 	return r.deliver(false)
 }
 
