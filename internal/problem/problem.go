@@ -76,11 +76,18 @@ type Problem struct {
 	Path    Path   `json:"path"`
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// plain is the message in a person's words, where those differ.
+	plain string
 }
 
-// New formats a problem.
+// New formats a problem. Arguments that are a Term give it a second wording, for people.
 func New(code Code, path Path, format string, args ...any) Problem {
-	return Problem{Code: code, Path: path, Message: fmt.Sprintf(format, args...)}
+	words := Termf(format, args...)
+	p := Problem{Code: code, Path: path, Message: words.Agent}
+	if words.Person != words.Agent {
+		p.plain = words.Person
+	}
+	return p
 }
 
 // String reads "dotted.path: message", with the item first where one is named.
