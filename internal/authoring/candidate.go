@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -104,10 +105,9 @@ func (c *candidate) authorize() error {
 	}
 	var refusals problem.List
 	for _, key := range c.keys {
-		description, _ := catalog.Describe(c.live, c.next, key)
-		for _, risk := range description.Risks {
-			if risk.NeedsAdmin() {
-				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", risk.Message)...)
+		for _, r := range risk.Of(c.live, c.next, key) {
+			if r.NeedsAdmin() {
+				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", r.Message)...)
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -77,8 +78,9 @@ type DraftReview struct {
 	Before  jsontext.Value `json:"before,omitzero"`
 	After   jsontext.Value `json:"after,omitzero"`
 	Changes []diff.Change  `json:"changes"`
-	// Description's risks include the effects on stored records and waiting runs, with counts.
 	diff.Description
+	// Risks include the effects on stored records and waiting runs, with counts.
+	Risks []risk.Risk `json:"risks"`
 	// Errors are the draft's own, those of stored records, and those of the items that it breaks.
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
@@ -88,12 +90,6 @@ type DraftReview struct {
 	// Barred is set if the four-eyes rule keeps the caller from publishing the draft.
 	Barred bool `json:"barred,omitzero"`
 }
-
-// The kinds of risk that follow from what is stored rather than from the definitions.
-const (
-	RecordsAffected diff.RiskKind = "records_affected"
-	CancelsRuns     diff.RiskKind = "cancels_runs"
-)
 
 // Pending is the drafts from which a part is chosen for review.
 type Pending struct {
@@ -157,14 +153,14 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		}
 		r.Comments = threads[key].at(r.Revision)
 		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)
-		r.Risks = append(r.Risks, recordRisks(notes[key])...)
+		r.Risks = append(risk.Of(t.live, t.next, key), recordRisks(notes[key])...)
 		if r.Op == OpDelete {
 			waiting, err := waitingRuns(tx, key)
 			if err != nil {
 				return nil, err
 			}
 			if waiting > 0 {
-				r.Risks = append(r.Risks, diff.Risk{Kind: CancelsRuns, Message: fmt.Sprintf("Cancels this flow's waiting runs: %d.", waiting)})
+				r.Risks = append(r.Risks, risk.Risk{Kind: risk.CancelsRuns, Message: fmt.Sprintf("Cancels this flow's waiting runs: %d.", waiting)})
 			}
 		}
 		r.Errors = blocking(t.next, errs, key).Strings()
@@ -188,9 +184,9 @@ func blocking(view *catalog.Catalog, errs map[metadata.Key]problem.List, key met
 	return found
 }
 
-func recordRisks(notes problem.List) (risks []diff.Risk) {
+func recordRisks(notes problem.List) (risks []risk.Risk) {
 	for _, note := range notes {
-		risks = append(risks, diff.Risk{Kind: RecordsAffected, Path: note.Path, Message: note.Message})
+		risks = append(risks, risk.Risk{Kind: risk.RecordsAffected, Path: note.Path, Message: note.Message})
 	}
 	return risks
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -42,7 +42,7 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 // ItemRisks is the risks of a change to one item.
 type ItemRisks struct {
 	ItemRef
-	Risks []diff.Risk
+	Risks []risk.Risk
 }
 
 // RollbackReview is what a person needs to judge a rollback.
@@ -63,8 +63,7 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 		notes, violations, err := s.impact(tx, p, t)
 		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
-			description, _ := catalog.Describe(t.live, t.next, key)
-			review.Items = append(review.Items, ItemRisks{Ref(key), append(description.Risks, recordRisks(notesOf[key])...)})
+			review.Items = append(review.Items, ItemRisks{Ref(key), append(risk.Of(t.live, t.next, key), recordRisks(notesOf[key])...)})
 		}
 		return review, err
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
@@ -46,6 +47,7 @@ type blueprintPart struct {
 	ID       string
 	Replaces bool
 	diff.Description
+	Risks  []risk.Risk
 	Detail itemDetail
 }
 
@@ -99,6 +101,7 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 			part.Detail.Picture = flowPicture(replaced.Raw, item.Raw, nil)
 		}
 		part.Description, _ = catalog.Describe(before, after, item.Key)
+		part.Risks = risk.Of(before, after, item.Key)
 		view.Parts = append(view.Parts, part)
 		if item.Type == metadata.TypeObject {
 			objects[item.Name] = listedItem{Item: item}

@@ -15,8 +15,8 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 )
@@ -243,7 +243,7 @@ func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
 }
 
 func TestARiskOfAnyKindIsShown(t *testing.T) {
-	groups := groupRisks(authoring.ItemRisks{Risks: []diff.Risk{{Kind: "some_other", Message: "a"}, {Kind: diff.AccessWidened, Message: "b"}}})
+	groups := groupRisks(authoring.ItemRisks{Risks: []risk.Risk{{Kind: "some_other", Message: "a"}, {Kind: risk.AccessWidened, Message: "b"}}})
 	if len(groups) != 2 || groups[0].Text != "Widens access" || groups[1].Text != "Some other" {
 		t.Errorf("the groups are %+v", groups)
 	}

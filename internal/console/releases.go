@@ -8,7 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 const releasesPath = "/console/releases"
@@ -44,7 +44,7 @@ func (c *Console) renderRelease(r *page.Request, form page.Form) error {
 			return err
 		}
 		view.NeedsAdmin = !r.Principal.IsAdmin() && slices.ContainsFunc(review.Items, func(item authoring.ItemRisks) bool {
-			return diff.Description{Risks: item.Risks}.NeedsAdmin()
+			return risk.NeedsAdmin(item.Risks)
 		})
 		view.Risks, view.Errors = groupRisks(review.Items...), review.Errors.Strings()
 	}

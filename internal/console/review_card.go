@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // summaryLines is how many sentences a draft gets in the summary.
@@ -82,7 +83,7 @@ func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *a
 	switch {
 	case draft.Barred:
 		card.Barrier = "needs another publisher"
-	case draft.NeedsAdmin() && !reader.IsAdmin():
+	case risk.NeedsAdmin(draft.Risks) && !reader.IsAdmin():
 		card.Barrier = "needs an admin"
 	}
 	return card

@@ -7,27 +7,27 @@ import (
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // riskKinds lists the kinds of risk, the gravest first.
 var riskKinds = []struct {
-	kind diff.RiskKind
+	kind risk.Kind
 	badge
 }{
-	{diff.AccessWidened, badge{"bad", "Widens access"}},
-	{diff.RunsAsSystem, badge{"bad", "Runs as the system"}},
-	{diff.DeletesRecords, badge{"bad", "Deletes records"}},
-	{diff.CallsOutside, badge{"warn", "Calls an outside address"}},
-	{diff.RunsAsUser, badge{"warn", "Borrows its user's rights"}},
-	{diff.DataHidden, badge{"warn", "Hides data"}},
-	{diff.DataConverted, badge{"warn", "Converts data"}},
-	{authoring.RecordsAffected, badge{"warn", "Affects stored records"}},
-	{authoring.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
-	{diff.TestChanged, badge{"warn", "Changes a test"}},
-	{diff.ExposedToAI, badge{"ai", "Exposed to AI"}},
-	{diff.AgentInstruction, badge{"ai", "Instructs agents"}},
+	{risk.AccessWidened, badge{"bad", "Widens access"}},
+	{risk.RunsAsSystem, badge{"bad", "Runs as the system"}},
+	{risk.DeletesRecords, badge{"bad", "Deletes records"}},
+	{risk.CallsOutside, badge{"warn", "Calls an outside address"}},
+	{risk.RunsAsUser, badge{"warn", "Borrows its user's rights"}},
+	{risk.DataHidden, badge{"warn", "Hides data"}},
+	{risk.DataConverted, badge{"warn", "Converts data"}},
+	{risk.RecordsAffected, badge{"warn", "Affects stored records"}},
+	{risk.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
+	{risk.TestChanged, badge{"warn", "Changes a test"}},
+	{risk.ExposedToAI, badge{"ai", "Exposed to AI"}},
+	{risk.AgentInstruction, badge{"ai", "Instructs agents"}},
 }
 
 // riskGroup is the risks of one kind.
@@ -49,13 +49,13 @@ func risksOf(draft *authoring.DraftReview) authoring.ItemRisks {
 
 // groupRisks sorts the risks of some drafts by kind.
 func groupRisks(drafts ...authoring.ItemRisks) (groups []riskGroup) {
-	byKind := map[diff.RiskKind][]draftRisks{}
+	byKind := map[risk.Kind][]draftRisks{}
 	for _, draft := range drafts {
 		for kind, messages := range riskMessages(draft.Risks) {
 			byKind[kind] = append(byKind[kind], draftRisks{anchor(draft.Key()), draft.Name, messages})
 		}
 	}
-	add := func(kind diff.RiskKind, b badge) {
+	add := func(kind risk.Kind, b badge) {
 		group := riskGroup{badge: b, Drafts: byKind[kind]}
 		for _, draft := range group.Drafts {
 			group.Count += len(draft.Messages)
@@ -75,21 +75,21 @@ func groupRisks(drafts ...authoring.ItemRisks) (groups []riskGroup) {
 
 // riskMessages lets what is known of the stored records, which has the count,
 // stand in for the general warning that the same data is hidden.
-func riskMessages(risks []diff.Risk) map[diff.RiskKind][]string {
+func riskMessages(risks []risk.Risk) map[risk.Kind][]string {
 	hidden, counted := map[problem.Path]bool{}, map[problem.Path]bool{}
-	for _, risk := range risks {
-		hidden[risk.Path] = hidden[risk.Path] || risk.Kind == diff.DataHidden
-		counted[risk.Path] = counted[risk.Path] || risk.Kind == authoring.RecordsAffected
+	for _, r := range risks {
+		hidden[r.Path] = hidden[r.Path] || r.Kind == risk.DataHidden
+		counted[r.Path] = counted[r.Path] || r.Kind == risk.RecordsAffected
 	}
-	messages := map[diff.RiskKind][]string{}
-	for _, risk := range risks {
-		if risk.Kind == diff.DataHidden && counted[risk.Path] {
+	messages := map[risk.Kind][]string{}
+	for _, r := range risks {
+		if r.Kind == risk.DataHidden && counted[r.Path] {
 			continue
 		}
-		if risk.Kind == authoring.RecordsAffected && hidden[risk.Path] {
-			risk.Kind = diff.DataHidden
+		if r.Kind == risk.RecordsAffected && hidden[r.Path] {
+			r.Kind = risk.DataHidden
 		}
-		messages[risk.Kind] = append(messages[risk.Kind], strings.TrimSuffix(risk.Message, ".")+".")
+		messages[r.Kind] = append(messages[r.Kind], strings.TrimSuffix(r.Message, ".")+".")
 	}
 	return messages
 }

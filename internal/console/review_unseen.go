@@ -7,14 +7,13 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // riskToken stands for a risk in the review's form, which so records that it was shown.
-func riskToken(key metadata.Key, risk diff.Risk) string {
+func riskToken(key metadata.Key, risk risk.Risk) string {
 	sum := sha256.Sum256([]byte(key.String() + "\x00" + string(risk.Kind) + "\x00" + risk.Message))
 	return fmt.Sprintf("%x", sum[:8])
 }
@@ -50,10 +49,9 @@ func (c *Console) unseenRisks(r *page.Request, form *reviewForm) (unseen []autho
 	}
 	next := snapshot.LiveWith(keys)
 	for _, key := range keys {
-		description, _ := catalog.Describe(snapshot.Live, next, key)
-		description.Risks = slices.DeleteFunc(description.Risks, func(risk diff.Risk) bool { return shown[riskToken(key, risk)] })
-		if len(description.Risks) > 0 {
-			unseen = append(unseen, authoring.ItemRisks{ItemRef: authoring.Ref(key), Risks: description.Risks})
+		risks := slices.DeleteFunc(risk.Of(snapshot.Live, next, key), func(r risk.Risk) bool { return shown[riskToken(key, r)] })
+		if len(risks) > 0 {
+			unseen = append(unseen, authoring.ItemRisks{ItemRef: authoring.Ref(key), Risks: risks})
 		}
 	}
 	return unseen, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // sheetsOf returns the aspects of a definition that read better as tables than
@@ -174,10 +175,10 @@ func menuSheet(app *metadata.App) sheet {
 }
 
 func rightsSheet(set *metadata.Permission) sheet {
-	s := sheet{title: "Rights", columns: append([]string{"Object"}, diff.Rights[:]...)}
+	s := sheet{title: "Rights", columns: append([]string{"Object"}, risk.Rights[:]...)}
 	for object, grant := range set.Objects.All() {
 		cells := []string{object}
-		for _, has := range diff.RightsOf(grant) {
+		for _, has := range risk.RightsOf(grant) {
 			cells = append(cells, tick(has))
 		}
 		s.add(cells...)

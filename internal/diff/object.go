@@ -1,12 +1,6 @@
 package diff
 
-import (
-	"bytes"
-	"slices"
-
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-)
+import "github.com/draftgate/draftgate/internal/metadata"
 
 var sharingInWords = map[string]string{
 	metadata.Private:            "each record is private to its owner",
@@ -15,55 +9,34 @@ var sharingInWords = map[string]string{
 	metadata.ControlledByParent: "access follows the parent record",
 }
 
-// Object describes a change to an object. A new object widens no access by its
-// sharing model, as it has no records to reveal.
+// SharingInWords says what a sharing model means.
+func SharingInWords(model string) string { return sharingInWords[model] }
+
+// Object describes a change to an object.
 func Object(v Versions[metadata.Object]) Description {
 	d := v.describe("object", func(o *metadata.Object) string {
 		return " with " + Count(o.Fields.Len(), "field") + "; " + sharingInWords[o.Sharing()]
 	})
-	if v.After == nil {
-		d.risk(DataHidden, "", "Hides all records of %s. They stay stored, and a rollback shows them again.", word(v.Name))
-		return d
+	oldNames := map[uint32]string{}
+	for name := range orZero(v.Before).Fields.All() {
+		oldNames[v.Live.FieldKey(v.Name, name)] = name
 	}
-	before := orZero(v.Before)
-	if v.Before != nil {
-		d.objectAccess(before, v.After)
-	}
-	d.fields(v, before)
-	for _, action := range v.After.Actions {
-		d.action(problem.Path("actions").Key(action.Name), before.Action(action.Name), action, v.Live, v.Next)
+	for name := range orZero(v.After).Fields.All() {
+		if old := oldNames[v.Next.FieldKey(v.Name, name)]; old != "" && old != name {
+			d.say("Renames the field %s to %s and keeps its values.", word(old), word(name))
+		}
 	}
 	return d
 }
 
-func (d *Description) objectAccess(before, after *metadata.Object) {
-	was, is := before.Sharing(), after.Sharing()
-	narrows := was == metadata.PublicReadWrite || was == metadata.PublicRead && is == metadata.Private
-	switch {
-	case was != is && !narrows:
-		d.risk(AccessWidened, "sharingModel", "Sharing goes from %s to %s: %s.", word(was), word(is), sharingInWords[is])
-	case is == metadata.ControlledByParent && was == is && parentOf(before) != parentOf(after):
-		d.risk(AccessWidened, "sharingModel", "Access to the records follows another parent.")
+// TypeInWords is a field's type with its target, such as "lookup to account".
+func TypeInWords(field *metadata.Field) string {
+	text := word(string(field.Type))
+	if field.Reference != "" {
+		text += " to " + word(field.Reference)
 	}
-	old, next := before.RequiredPermissions, after.RequiredPermissions
-	dropped := slices.Concat(missing(old.Read, next.Read), missing(old.Create, next.Create), missing(old.Update, next.Update), missing(old.Delete, next.Delete))
-	if slices.Sort(dropped); len(dropped) > 0 {
-		d.risk(AccessWidened, "requiredPermissions", "Using the records no longer always needs the capability %s.", words(slices.Compact(dropped)))
+	if field.Multiple {
+		text += ", multiple"
 	}
-	if before.Access.Default == "private" && after.Access.Default != "private" {
-		d.risk(AccessWidened, "access", "Grants on all objects now reach this one too.")
-	}
-	for _, method := range []metadata.APIMethod{"get", "list", "create", "update", "delete", "bulk"} {
-		if !before.Enable.Allows(method) && after.Enable.Allows(method) {
-			d.risk(AccessWidened, "enable", "The data API and agents can now use %s.", method)
-		}
-	}
-	if before.Ownership != after.Ownership || !bytes.Equal(before.SystemFields, after.SystemFields) {
-		d.risk(AccessWidened, "ownership", "Who owns a record may change, and sharing depends on that.")
-	}
-}
-
-func parentOf(o *metadata.Object) [2]string {
-	master := orZero(o.Master())
-	return [2]string{master.Name, master.Reference}
+	return text
 }

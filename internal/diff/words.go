@@ -62,15 +62,6 @@ func word(name string) string {
 	return name
 }
 
-// words lists names, cutting a long list short.
-func words(names []string) string {
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = word(name)
-	}
-	return problem.Choices(shown)
-}
-
 // Count writes a number with a noun whose plural takes an s.
 func Count(n int, noun string) string {
 	if n == 1 {

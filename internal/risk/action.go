@@ -1,27 +1,18 @@
-package diff
+package risk
 
 import (
 	"reflect"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// Action describes a change to an action.
-func Action(v Versions[metadata.Action]) Description {
-	d := v.describe("action", func(a *metadata.Action) string {
-		switch a.Kind() {
-		case metadata.ActionFlow:
-			return ", which starts the flow " + word(a.Target)
-		case metadata.ActionUpdate:
-			return ", which updates a record of " + word(a.ObjectName)
-		}
-		return ", which opens " + word(a.Target)
-	})
+// judgeAction judges a change to an action.
+func judgeAction(d *findings, v versions[metadata.Action]) {
 	if v.After != nil {
 		d.action("", v.Before, v.After, v.Live, v.Next)
 	}
-	return d
 }
 
 // behaviour is an action without what only changes its looks.
@@ -32,7 +23,7 @@ func behaviour(a metadata.Action) metadata.Action {
 }
 
 // action notes the risks of an action that is new (before is nil) or may have changed.
-func (d *Description) action(at problem.Path, before, after *metadata.Action, live, next Catalog) {
+func (d *findings) action(at problem.Path, before, after *metadata.Action, live, next *catalog.Catalog) {
 	old, name := orZero(before), word(after.Name)
 	if reflect.DeepEqual(behaviour(*old), behaviour(*after)) {
 		return

@@ -1,4 +1,4 @@
-package diff
+package risk
 
 import (
 	"maps"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -15,7 +16,7 @@ import (
 
 // guardedFields notes flows that can pass on fields which not everyone may read: of the
 // record that starts them, which is of one of the subjects, of those that they read, or behind a lookup.
-func (d *Description) guardedFields(at problem.Path, plans []*flowplan.Plan, subjects []string, live Catalog) {
+func (d *findings) guardedFields(at problem.Path, plans []*flowplan.Plan, subjects []string, live *catalog.Catalog) {
 	used := usageOf(plans)
 	source := used.text.String()
 	named, far := namesIn(source), farNamesIn(source)
@@ -116,7 +117,7 @@ func (u *usage) addCode(code string) {
 }
 
 // behindLookups returns the objects to which the named lookups lead from some objects, in any number of steps.
-func behindLookups(c Catalog, from, named []string) (reached []string) {
+func behindLookups(c *catalog.Catalog, from, named []string) (reached []string) {
 	for ; len(from) > 0; from = from[1:] {
 		for name, field := range orZero(lookup[metadata.Object](c, metadata.TypeObject, from[0])).Fields.All() {
 			if target := field.Target(); target != "" && !slices.Contains(reached, target) && slices.Contains(named, name) {

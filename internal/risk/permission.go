@@ -1,10 +1,11 @@
-package diff
+package risk
 
 import (
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -22,13 +23,10 @@ func RightsOf(g metadata.ObjectGrant) [len(Rights)]bool {
 	}
 }
 
-// Permission describes a change to a permission set. Field rules and row policies
+// judgePermission judges a change to a permission set. Field rules and row policies
 // restrict those who hold the set and are ORed across sets, so both adding and
 // removing one can widen access.
-func Permission(v Versions[metadata.Permission]) Description {
-	d := v.describe("permission set", func(p *metadata.Permission) string {
-		return " with " + Count(p.Objects.Len(), "grant")
-	})
+func judgePermission(d *findings, v versions[metadata.Permission]) {
 	before, after := orZero(v.Before), orZero(v.After)
 	d.grants(before, after, v.Live)
 	d.fieldRules(before, after)
@@ -47,14 +45,13 @@ func Permission(v Versions[metadata.Permission]) Description {
 	case before.IsDefault && !after.IsDefault && restricts(before):
 		d.risk(AccessWidened, "isDefault", "This set's field rules and row policies no longer bind every user.")
 	}
-	return d
 }
 
 func restricts(set *metadata.Permission) bool {
 	return set.Fields.Len() > 0 || len(set.RowLevelSecurity) > 0
 }
 
-func (d *Description) grants(before, after *metadata.Permission, live Catalog) {
+func (d *findings) grants(before, after *metadata.Permission, live *catalog.Catalog) {
 	oldAny, _ := before.Objects.Get(metadata.AnyObject)
 	newAny, _ := after.Objects.Get(metadata.AnyObject)
 	compare := func(object string, old, next metadata.ObjectGrant) {
@@ -87,7 +84,7 @@ func (d *Description) grants(before, after *metadata.Permission, live Catalog) {
 	}
 }
 
-func (d *Description) fieldRules(before, after *metadata.Permission) {
+func (d *findings) fieldRules(before, after *metadata.Permission) {
 	for field, next := range after.Fields.All() {
 		old, existed := before.Fields.Get(field)
 		at := problem.Path("fields").Key(field)
@@ -105,7 +102,7 @@ func (d *Description) fieldRules(before, after *metadata.Permission) {
 	}
 }
 
-func (d *Description) rowPolicies(before, after []metadata.RowPolicy) {
+func (d *findings) rowPolicies(before, after []metadata.RowPolicy) {
 	effects := func(policies []metadata.RowPolicy) (names []string, byName map[string][]metadata.RowPolicy) {
 		byName = map[string][]metadata.RowPolicy{}
 		for _, policy := range policies {
@@ -132,14 +129,11 @@ func (d *Description) rowPolicies(before, after []metadata.RowPolicy) {
 	}
 }
 
-// Position describes a change to a position.
-func Position(v Versions[metadata.Position]) Description {
-	d := v.describe("position", func(p *metadata.Position) string {
-		return " with " + Count(len(p.PermissionSets), "permission set")
-	})
+// judgePosition judges a change to a position.
+func judgePosition(d *findings, v versions[metadata.Position]) {
 	if v.After == nil {
 		d.risk(AccessWidened, "", "Field rules and row policies that reach people through this position no longer bind them.")
-		return d
+		return
 	}
 	before := orZero(v.Before).PermissionSets
 	if gained := missing(v.After.PermissionSets, before); len(gained) > 0 {
@@ -150,24 +144,20 @@ func Position(v Versions[metadata.Position]) Description {
 			d.risk(AccessWidened, "permissionSets", "The field rules and row policies of %s no longer bind holders.", word(name))
 		}
 	}
-	return d
 }
 
-// Capability describes a change to a capability.
-func Capability(v Versions[metadata.Capability]) Description {
-	d := v.describe("capability", func(*metadata.Capability) string { return "" })
+// judgeCapability judges a change to a capability.
+func judgeCapability(d *findings, v versions[metadata.Capability]) {
 	if v.After == nil {
 		d.risk(AccessWidened, "", "Nothing can be guarded by %s any more.", word(v.Name))
 	}
-	return d
 }
 
-// SharingRule describes a change to a sharing rule.
-func SharingRule(v Versions[metadata.SharingRule]) Description {
-	d := v.describe("sharing rule", func(r *metadata.SharingRule) string { return " for " + word(r.Object) })
+// judgeSharingRule judges a change to a sharing rule.
+func judgeSharingRule(d *findings, v versions[metadata.SharingRule]) {
 	before, after := v.Before, v.After
 	if after == nil || !after.Active.On() {
-		return d
+		return
 	}
 	edits := after.AccessLevel == "edit"
 	covered := before != nil && before.Active.On() && before.Object == after.Object && before.SharedWith == after.SharedWith &&
@@ -180,5 +170,4 @@ func SharingRule(v Versions[metadata.SharingRule]) Description {
 		d.risk(AccessWidened, "", "The %s %s may %s the records of %s where %s.",
 			word(after.SharedWith.Type), word(after.SharedWith.Value), verb, word(after.Object), quote(after.Condition.Source))
 	}
-	return d
 }

@@ -1,8 +1,9 @@
-package diff
+package risk
 
 import (
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 )
@@ -10,7 +11,7 @@ import (
 // borrowedRights names the objects whose other records a flow and those that it
 // calls use with the rights of whoever starts it, who may be an admin and may not
 // know that it runs. Creating a record is left out: it reveals and destroys nothing.
-func (d *Description) borrowedRights(plans []*flowplan.Plan) {
+func (d *findings) borrowedRights(plans []*flowplan.Plan) {
 	objects := map[string][]string{}
 	for _, plan := range plans {
 		for node := range plan.Nodes() {
@@ -28,7 +29,7 @@ func (d *Description) borrowedRights(plans []*flowplan.Plan) {
 }
 
 // plansOf returns the plans of those of the flows that run as their user.
-func plansOf(c Catalog, flows []string) (plans []*flowplan.Plan) {
+func plansOf(c *catalog.Catalog, flows []string) (plans []*flowplan.Plan) {
 	for _, name := range flows {
 		if plan := c.Flow(name); plan != nil && !plan.Def.RunsAsSystem() {
 			plans = append(plans, plan)

@@ -1,4 +1,4 @@
-package diff
+package risk
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -53,7 +54,7 @@ func withSources(object *metadata.Object, names []string) (all []string) {
 }
 
 // readByPolicies returns the names by which row policies and sharing rules may read an object's fields.
-func readByPolicies(c Catalog, object string) (names []string) {
+func readByPolicies(c *catalog.Catalog, object string) (names []string) {
 	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: object}) {
 		switch rule := c.Definition(key).(type) {
 		case *metadata.SharingRule:
@@ -78,7 +79,7 @@ func readsOtherRecords(field *metadata.Field) bool {
 }
 
 // computingFrom returns an object, and all whose formulas and summaries may draw on it in any number of steps.
-func computingFrom(c Catalog, name string) []*metadata.Object {
+func computingFrom(c *catalog.Catalog, name string) []*metadata.Object {
 	objects, seen := []*metadata.Object{orZero(lookup[metadata.Object](c, metadata.TypeObject, name))}, map[string]bool{name: true}
 	for i := 0; i < len(objects); i++ {
 		for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: objects[i].Name}) {
@@ -97,7 +98,7 @@ func computingFrom(c Catalog, name string) []*metadata.Object {
 
 // readFromAfar returns the names that row policies and sharing rules may read in
 // an object by way of formulas and summaries over other records.
-func readFromAfar(c Catalog, object string) (names []string) {
+func readFromAfar(c *catalog.Catalog, object string) (names []string) {
 	objects, followed := computingFrom(c, object), map[*metadata.Field]bool{}
 	for found := -1; found < len(followed); {
 		found = len(followed)
@@ -114,7 +115,7 @@ func readFromAfar(c Catalog, object string) (names []string) {
 
 // fieldsInPolicies notes each field that comes to mean something else while a row policy or
 // sharing rule reads it: directly, through formulas, or through other objects' formulas and summaries.
-func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors map[string]*metadata.Field) {
+func (d *findings) fieldsInPolicies(v versions[metadata.Object], predecessors map[string]*metadata.Field) {
 	for _, name := range withSources(v.After, append(readByPolicies(v.Live, v.Name), readFromAfar(v.Live, v.Name)...)) {
 		field, _ := v.After.Fields.Get(name)
 		if field == nil {
@@ -129,7 +130,7 @@ func (d *Description) fieldsInPolicies(v Versions[metadata.Object], predecessors
 }
 
 // guarded returns those of the names, and of their sources, that are fields which not every reader of an object sees in full.
-func guarded(c Catalog, objectName string, names []string) []string {
+func guarded(c *catalog.Catalog, objectName string, names []string) []string {
 	object := lookup[metadata.Object](c, metadata.TypeObject, objectName)
 	if object == nil || len(names) == 0 {
 		return nil
@@ -152,7 +153,7 @@ func guarded(c Catalog, objectName string, names []string) []string {
 
 // storedCopies notes a field that may come to show what a guarded one holds. A
 // formula cannot, since it is hidden from whoever may not read its sources.
-func (d *Description) storedCopies(at problem.Path, v Versions[metadata.Object], before, after *metadata.Field) {
+func (d *findings) storedCopies(at problem.Path, v versions[metadata.Object], before, after *metadata.Field) {
 	if v.Before == nil {
 		return
 	}

@@ -1,14 +1,16 @@
-package diff
+package risk
 
 import (
 	"reflect"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-func (d *Description) fields(v Versions[metadata.Object], before *metadata.Object) {
+func (d *findings) fields(v versions[metadata.Object], before *metadata.Object) {
 	kept := map[string]bool{}
 	predecessors := predecessorsOf(v.Name, v.Live, v.Next)
 	for name, field := range v.After.Fields.All() {
@@ -17,9 +19,6 @@ func (d *Description) fields(v Versions[metadata.Object], before *metadata.Objec
 		if old != nil {
 			kept[old.Name] = true
 			d.changedField(at, old, field)
-			if old.Name != name {
-				d.say("Renames the field %s to %s and keeps its values.", word(old.Name), word(name))
-			}
 			if old.Name != name && v.After.Field(old.Name) != nil {
 				d.risk(AccessWidened, at, "Rules that name %s now apply to another field, and no longer to these values.", word(old.Name))
 			}
@@ -40,7 +39,7 @@ func (d *Description) fields(v Versions[metadata.Object], before *metadata.Objec
 
 // predecessorsOf maps each field of an object's next version to the live field
 // whose stored values it takes over, if there is one.
-func predecessorsOf(object string, live, next Catalog) map[string]*metadata.Field {
+func predecessorsOf(object string, live, next *catalog.Catalog) map[string]*metadata.Field {
 	byKey := map[uint32]*metadata.Field{}
 	for name, field := range orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Fields.All() {
 		byKey[live.FieldKey(object, name)] = field
@@ -52,10 +51,10 @@ func predecessorsOf(object string, live, next Catalog) map[string]*metadata.Fiel
 	return predecessors
 }
 
-func (d *Description) changedField(at problem.Path, before, after *metadata.Field) {
+func (d *findings) changedField(at problem.Path, before, after *metadata.Field) {
 	name := word(after.Name)
 	if before.Type != after.Type || before.IsList() != after.IsList() || before.Target() != after.Target() {
-		d.risk(DataConverted, at, "Stored values of %s are read as %s instead of %s.", name, TypeInWords(after), TypeInWords(before))
+		d.risk(DataConverted, at, "Stored values of %s are read as %s instead of %s.", name, diff.TypeInWords(after), diff.TypeInWords(before))
 	}
 	if dropped := missing(slices.Collect(before.OptionValues()), slices.Collect(after.OptionValues())); len(dropped) > 0 {
 		d.risk(DataHidden, at.Key("options"), "Records can no longer hold %s in %s.", words(dropped), name)
@@ -93,16 +92,4 @@ func (d *Description) changedField(at problem.Path, before, after *metadata.Fiel
 // rewritten one is weaker cannot be decided, so it counts.
 func loosened(before, after metadata.Expression) bool {
 	return before.Source != "" && before.Source != after.Source
-}
-
-// TypeInWords is a field's type with its target, such as "lookup to account".
-func TypeInWords(field *metadata.Field) string {
-	text := word(string(field.Type))
-	if field.Reference != "" {
-		text += " to " + word(field.Reference)
-	}
-	if field.Multiple {
-		text += ", multiple"
-	}
-	return text
 }

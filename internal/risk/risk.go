@@ -1,0 +1,127 @@
+// Package risk judges what a release lets people and flows do that they could not,
+// and so who may make it.
+package risk
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// Kind classifies what a reviewer should look at twice.
+type Kind string
+
+// The kinds of risk that follow from the definitions.
+const (
+	DataHidden       Kind = "data_hidden"
+	DataConverted    Kind = "data_converted"
+	AccessWidened    Kind = "access_widened"
+	RunsAsSystem     Kind = "runs_as_system"
+	RunsAsUser       Kind = "runs_as_user"
+	CallsOutside     Kind = "calls_outside"
+	DeletesRecords   Kind = "deletes_records"
+	ExposedToAI      Kind = "exposed_to_ai"
+	AgentInstruction Kind = "agent_instruction"
+	TestChanged      Kind = "test_changed"
+)
+
+// The kinds of risk that follow from what is stored, which Of cannot see.
+const (
+	RecordsAffected Kind = "records_affected"
+	CancelsRuns     Kind = "cancels_runs"
+)
+
+// Risk is one consequence of publishing a change.
+type Risk struct {
+	Kind    Kind         `json:"kind"`
+	Path    problem.Path `json:"path,omitzero"`
+	Message string       `json:"message"`
+}
+
+// NeedsAdmin reports whether anyone may come to see or do more, or something that
+// runs past users' permissions is added or altered. When in doubt a change has such a risk.
+func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem }
+
+// NeedsAdmin reports whether a change with these risks is beyond a publisher.
+func NeedsAdmin(risks []Risk) bool { return slices.ContainsFunc(risks, Risk.NeedsAdmin) }
+
+// Of returns the risks of the change to one item, in a release that leads from live to next.
+func Of(live, next *catalog.Catalog, key metadata.Key) []Risk {
+	d := &findings{risks: []Risk{}}
+	if judge := judges[key.Type]; judge != nil {
+		judge(d, live, next, key)
+	}
+	return d.risks
+}
+
+type judge func(d *findings, live, next *catalog.Catalog, key metadata.Key)
+
+var judges = map[metadata.Type]judge{
+	metadata.TypeManifest:    judgeOf(judgeManifest),
+	metadata.TypeObject:      judgeOf(judgeObject),
+	metadata.TypeView:        judgeOf(judgeView),
+	metadata.TypeFlow:        judgeOf(judgeFlow),
+	metadata.TypeFlowTest:    judgeOf(judgeFlowTest),
+	metadata.TypeAction:      judgeOf(judgeAction),
+	metadata.TypeApp:         judgeOf(judgeApp),
+	metadata.TypeCapability:  judgeOf(judgeCapability),
+	metadata.TypePermission:  judgeOf(judgePermission),
+	metadata.TypePosition:    judgeOf(judgePosition),
+	metadata.TypeSharingRule: judgeOf(judgeSharingRule),
+	metadata.TypeSeed:        judgeOf(judgeSeed),
+	metadata.TypeSkill:       judgeOf(judgeSkill),
+}
+
+// versions is a change to one item.
+type versions[T any] struct {
+	metadata.Key
+	// Before is nil for a new item, and After for a deleted one.
+	Before, After *T
+	// Live and Next are the catalog before and after all that is published together.
+	Live, Next *catalog.Catalog
+}
+
+func (v versions[T]) changes() []diff.Change {
+	was, _ := v.Live.Item(v.Key)
+	is, _ := v.Next.Item(v.Key)
+	return diff.Changes(was.Raw, is.Raw)
+}
+
+func judgeOf[T any](typed func(*findings, versions[T])) judge {
+	return func(d *findings, live, next *catalog.Catalog, key metadata.Key) {
+		typed(d, versions[T]{key, lookup[T](live, key.Type, key.Name), lookup[T](next, key.Type, key.Name), live, next})
+	}
+}
+
+func lookup[T any](c *catalog.Catalog, t metadata.Type, name string) *T {
+	definition, _ := c.Definition(metadata.Key{Type: t, Name: name}).(*T)
+	return definition
+}
+
+// orZero lets a missing version be read as one that holds nothing.
+func orZero[T any](version *T) *T {
+	if version == nil {
+		return new(T)
+	}
+	return version
+}
+
+// findings gathers the risks of one item.
+type findings struct{ risks []Risk }
+
+func (d *findings) risk(kind Kind, at problem.Path, format string, args ...any) {
+	d.risks = append(d.risks, Risk{Kind: kind, Path: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// missing returns the names in some that others lacks.
+func missing(some, others []string) []string {
+	present := make(map[string]bool, len(others))
+	for _, name := range others {
+		present[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(some), func(name string) bool { return present[name] })
+}
