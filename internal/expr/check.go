@@ -252,7 +252,7 @@ func (c *checker) loop(loop ast.ComprehensionExpr) operand {
 	if start.Kind == KindList {
 		result.Type = step.Type
 	}
-	paid := c.code.invoke("@step", c.code.constant(float64(1+(c.nodes-before)/8)), condition.tree)
+	paid := c.code.invoke("@step", c.code.constant(1+(c.nodes-before)/8), condition.tree)
 	return operand{Type: result.Type, tree: c.code.add(instruction{form: formLoop},
 		c.code.variable(localName(loop.IterVar())), c.code.variable(localName(loop.AccuVar())),
 		c.code.call("@range", over.tree), start.tree, paid, step.tree, result.tree)}
@@ -274,7 +274,7 @@ func (c *checker) call(call ast.CallExpr) operand {
 	case operators.Negate:
 		x := c.value(args[0])
 		c.expect(x, Number)
-		return operand{Type: Number, tree: c.code.invoke("-", c.code.constant(0.0), x.tree)}
+		return operand{Type: Number, tree: c.code.invoke("-", c.code.constant(zero), x.tree)}
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		return c.comparison(strings.Trim(name, "_"), args[0], args[1])
 	case operators.In:

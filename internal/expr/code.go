@@ -69,7 +69,7 @@ func (c code) operands(n node) (left, right node) {
 // same reports whether a node is written like one of another program.
 func (c code) same(n node, other code, m node) bool {
 	a, b := c.at(n), other.at(m)
-	if a.form != b.form || a.name != b.name || a.constant != b.constant {
+	if a.form != b.form || a.name != b.name || !equal(a.constant, b.constant) {
 		return false
 	}
 	for n, m = a.first, b.first; n != 0 && m != 0; n, m = c.at(n).next, other.at(m).next {

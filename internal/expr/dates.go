@@ -126,7 +126,7 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 	return &function{usage: "date." + name + "(zone?)", params: []Kind{first, KindText}, optional: 1, result: KindNumber,
 		run: func(r *run, a []any) (any, error) {
 			if span, ok := a[0].(time.Duration); ok {
-				return float64(span / unit), nil
+				return integer(span / unit), nil
 			}
 			m, ok := a[0].(moment)
 			if text, isText := a[0].(string); isText {
@@ -147,9 +147,9 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 				if err != nil {
 					return nil, err
 				}
-				return float64(part(m.In(zone))), r.spend(costOfZone)
+				return integer(part(m.In(zone))), r.spend(costOfZone)
 			}
-			return float64(part(m.Time)), nil
+			return integer(part(m.Time)), nil
 		}}
 }
 

@@ -70,7 +70,7 @@ func TestExpressionsGiveTheirValues(t *testing.T) {
 		`7 / 2`:               `3.5`, `round(n) / 2`: `3.5`, `7 % 4`: `3`, `-n`: `-7`, `record.amount * 3`: `59.97`, `1 == 1.0`: `true`,
 		`true ? 1 : 1.5`: `1`, `false ? 1 : null`: `null`, `[1, "a"]`: `[1,"a"]`, `{"a": n}`: `{"a":7}`,
 		`record.big`: `9007199254740993`, `record.big == 9007199254740992`: `false`, `record.big == 9007199254740993`: `true`,
-		`round(-1.5)`: `-1`, `round(2.5)`: `3`, `round(1.005, 2)`: `1.01`, `floor(0.29 * 100)`: `29`, `ceil(1.2)`: `2`, `abs(-2)`: `2`,
+		`round(-1.5)`: `-2`, `round(2.5)`: `3`, `round(1.005, 2)`: `1.01`, `floor(0.29 * 100)`: `29`, `ceil(1.2)`: `2`, `abs(-2)`: `2`,
 		`min(3, n)`: `3`, `max(record.fee, 2)`: `2`, `max(rows.map(r, r.amount))`: `0.2`, `sum(rows.map(r, r.amount))`: `0.3`,
 		`int("12.7")`: `12`, `string(12345678)`: `"12345678"`, `record.extra.digits > 9`: `true`, `record.extra.digits == 12`: `false`,
 

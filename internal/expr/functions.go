@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,15 +11,14 @@ import (
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/value"
 )
 
 // function is a function's signature, for checking, and its body. The body gets
-// a string for KindText, a float64 for KindNumber, a moment for KindDateTime and
-// a []any for KindList. Empty text and lists stand in for nil; an empty number
-// or date makes the result empty.
+// a string for KindText, a moment for KindDateTime and a []any for KindList.
+// Empty text and lists stand in for nil; an empty number or date makes the
+// result empty.
 type function struct {
 	usage      string
 	params     []Kind
@@ -28,6 +26,7 @@ type function struct {
 	variadic   bool // the last param may repeat
 	cheap      bool // the work does not grow with the arguments
 	readsClock bool
+	exact      bool // it gets a number as it is; others count with it, and get a float64
 	result     Kind
 	run        func(r *run, args []any) (any, error)
 }
@@ -58,6 +57,9 @@ func (f *function) apply(values ...ref.Val) ref.Val {
 		if args[i], ok = convert(arg, kind); !ok {
 			return types.WrapErr(failf("%s needs %s and got %s", f.usage, kindNames[kind].phrase, describe(arg)))
 		}
+		if kind == KindNumber && !f.exact {
+			args[i] = approximate(args[i])
+		}
 	}
 	if err := r.spend(0); err != nil {
 		return types.WrapErr(err)
@@ -75,7 +77,7 @@ func convert(v any, kind Kind) (converted any, ok bool) {
 		_, isPattern := v.(*regexp.Regexp)
 		return v, ok || isPattern
 	case KindNumber:
-		return toFloat(v)
+		return asNumber(v)
 	case KindDateTime:
 		text, _ := v.(string)
 		return parseMoment(text)
@@ -120,7 +122,7 @@ func timeFunctions() []*function {
 			return addMonths(a[0].(moment), a[1].(float64))
 		}),
 		define("daysBetween(from, to)", KindNumber, kinds(KindDateTime, KindDateTime), func(_ *run, a []any) (any, error) {
-			return roundHalfUp(float64(a[1].(moment).UnixMilli()-a[0].(moment).UnixMilli()) / float64(day.Milliseconds())), nil
+			return integer(a[1].(moment).UnixMilli()-a[0].(moment).UnixMilli()).DivRound(integer(day.Milliseconds()), 0), nil
 		}),
 		define("date(text)", KindDate, kinds(KindDateTime), func(_ *run, a []any) (any, error) { return moment{a[0].(moment).Time, true}.text() }),
 		define("datetime(text)", KindDateTime, kinds(KindDateTime), instant),
@@ -145,61 +147,6 @@ func timeFunctions() []*function {
 		datePart("getMinutes", time.Time.Minute, time.Minute),
 		datePart("getSeconds", time.Time.Second, time.Second),
 		datePart("getMilliseconds", func(t time.Time) int { return t.Nanosecond() / 1e6 }, time.Millisecond),
-	}
-}
-
-func roundHalfUp(n float64) float64 {
-	if n == math.Trunc(n) {
-		return n
-	}
-	return math.Floor(tidy(n) + 0.5)
-}
-
-func numberFunctions() []*function {
-	unary := func(usage string, f func(float64) float64) *function {
-		return define(usage, KindNumber, kinds(KindNumber), func(_ *run, a []any) (any, error) { return f(tidy(a[0].(float64))), nil })
-	}
-	conversion := func(usage string, f func(float64) float64) *function {
-		return define(usage, KindNumber, kinds(KindAny), func(_ *run, a []any) (any, error) {
-			if n, ok := looseFloat(a[0]); ok {
-				return f(n), nil
-			}
-			text, _ := a[0].(string)
-			if m, ok := parseMoment(text); ok {
-				return float64(m.Unix()), nil
-			}
-			if a[0] == nil {
-				return nil, nil
-			}
-			return nil, failf("%s got %s that is not a number", usage, describe(a[0]))
-		})
-	}
-	return []*function{
-		unary("abs(number)", math.Abs),
-		unary("floor(number)", math.Floor),
-		unary("ceil(number)", math.Ceil),
-		define("round(number, decimals?)", KindNumber, kinds(KindNumber, KindNumber), func(_ *run, a []any) (any, error) {
-			scale := 1.0
-			if len(a) > 1 {
-				scale = math.Pow10(int(max(-15, min(15, a[1].(float64)))))
-			}
-			return calculateNumbers('/', roundHalfUp(a[0].(float64)*scale), scale)
-		}).withOptional(),
-		define("min(a, b)", KindAny, kinds(KindAny), extreme(-1)).withMore(),
-		define("max(a, b)", KindAny, kinds(KindAny), extreme(1)).withMore(),
-		define("sum(list)", KindNumber, kinds(KindList), func(_ *run, a []any) (any, error) {
-			var total decimal.Decimal
-			for _, element := range a[0].([]any) {
-				n, ok := value.Decimal(element)
-				if !ok && element != nil {
-					return nil, failf("sum needs numbers and got %s", describe(element))
-				}
-				total = total.Add(n)
-			}
-			return total, nil
-		}),
-		conversion("int(x)", func(n float64) float64 { return math.Trunc(tidy(n)) }),
-		conversion("double(x)", func(n float64) float64 { return n }),
 	}
 }
 
@@ -237,7 +184,7 @@ func textFunctions() []*function {
 			if at > 0 {
 				at = utf8.RuneCountInString(a[0].(string)[:at])
 			}
-			return float64(at), nil
+			return integer(at), nil
 		})
 	}
 	return []*function{
@@ -374,13 +321,13 @@ func generalFunctions() []*function {
 func size(r *run, a []any) (any, error) {
 	switch v := a[0].(type) {
 	case nil:
-		return 0.0, nil
+		return zero, nil
 	case string:
-		return float64(utf8.RuneCountInString(v)), r.spend(len(v) / bytesPerCost)
+		return integer(utf8.RuneCountInString(v)), r.spend(len(v) / bytesPerCost)
 	case []any:
-		return float64(len(v)), nil
+		return integer(len(v)), nil
 	case map[string]any:
-		return float64(len(v)), nil
+		return integer(len(v)), nil
 	}
 	return nil, failf("%s has no size", describe(a[0]))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"cel.dev/cel-go/common/ast"
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -190,13 +191,13 @@ func (c *checker) arithmetic(op string, a, b operand) operand {
 	}
 	if c.inToken {
 		if a.Kind.isDated() && (op == "+" || op == "-") && (b.mayBeNumber() || b.Kind == KindAny) {
-			return operand{Type: Type{Kind: a.Kind}, tree: c.code.invoke("addDays", a.tree, c.code.invoke(op, c.code.constant(0.0), c.code.invoke("double", c.orZero(b).tree)))}
+			return operand{Type: Type{Kind: a.Kind}, tree: c.code.invoke("addDays", a.tree, c.code.invoke(op, c.code.constant(zero), c.code.invoke("double", c.orZero(b).tree)))}
 		}
 		if op != "+" || a.Kind == KindNumber || b.Kind == KindNumber {
 			a, b = c.orZero(a), c.orZero(b)
 		}
 	}
-	if divisor, ok := b.literal.(float64); ok && divisor == 0 && (op == "/" || op == "%") {
+	if divisor, ok := b.literal.(decimal.Decimal); ok && divisor.IsZero() && (op == "/" || op == "%") {
 		c.fail("%s is divided by zero; divide by another number", c.spell(a))
 	}
 	result, ok := arithmeticType(op, a.Kind, b.Kind)
@@ -215,7 +216,7 @@ func (c *checker) arithmetic(op string, a, b operand) operand {
 
 func (c *checker) orZero(x operand) operand {
 	if x.literal == nil && (x.Kind == KindNumber || x.Kind == KindAny) {
-		x.tree = c.code.invoke("coalesce", x.tree, c.code.constant(0.0))
+		x.tree = c.code.invoke("coalesce", x.tree, c.code.constant(zero))
 	}
 	return x
 }

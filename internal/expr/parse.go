@@ -8,9 +8,13 @@ import (
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/runes"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/parser"
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 const (
@@ -35,8 +39,9 @@ func pattern(source string) func() *regexp.Regexp {
 }
 
 var (
-	dollarSign = pattern(`\$`)
-	tokenLike  = pattern(`\{[^{}:]+\}`)
+	dollarSign     = pattern(`\$`)
+	literalPattern = pattern(`[\d.]+(?:[eE][-+]?\d+)?`)
+	tokenLike      = pattern(`\{[^{}:]+\}`)
 )
 
 // slips are habits from other languages, which explain a syntax error better than the parser does.
@@ -76,7 +81,51 @@ func Parse(source string) (*ast.AST, problem.List) {
 	if found := errs.GetErrors(); len(found) > 0 {
 		return nil, problem.List{syntaxProblem(source, found[0])}
 	}
+	keepDigits(parsed, text)
 	return parsed, nil
+}
+
+// keepDigits gives each literal with a point or an exponent the value that was
+// written, for which the parser has put the nearest float64.
+func keepDigits(parsed *ast.AST, text string) {
+	const safeDigits = 15 // a float64 gives back this many
+	longest, run := 0, 0
+	for _, c := range []byte(text) {
+		if run++; c != '.' && (c < '0' || c > '9') {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	if longest <= safeDigits {
+		return
+	}
+	characters := []rune(text)
+	ast.PreOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if near, ok := e.AsLiteral().(types.Double); ok {
+			at, _ := parsed.SourceInfo().GetOffsetRange(e.ID())
+			if n, ok := looseNumber(literalPattern().FindString(string(characters[at.Start:]))); ok {
+				exact := n.(decimal.Decimal)
+				if near < 0 {
+					exact = exact.Neg()
+				}
+				e.SetKindCase(factory.NewLiteral(0, held{exact}))
+			}
+		}
+	}))
+}
+
+// NumberLiteral is the value of a number in a parsed expression.
+func NumberLiteral(v ref.Val) (number decimal.Decimal, ok bool) {
+	switch v := v.(type) {
+	case types.Int:
+		return integer(v), true
+	case types.Uint:
+		return decimal.NewFromUint64(uint64(v)), true
+	case types.Double:
+		return value.Decimal(float64(v))
+	}
+	number, ok = v.Value().(decimal.Decimal)
+	return number, ok
 }
 
 // offsetSource spares the parser from turning each token's offset into a line and

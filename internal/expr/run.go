@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/big"
 	"reflect"
 	"slices"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
@@ -105,6 +107,8 @@ func (r *run) charge(v any) {
 	switch v := v.(type) {
 	case string:
 		r.cost += len(v) / bytesPerCost
+	case decimal.Decimal, *big.Rat:
+		r.cost += costOfNumber(v)
 	case []any:
 		r.cost += len(v)
 		for i := 0; i < len(v) && r.cost <= maxCost; i++ {
@@ -248,7 +252,7 @@ func primitives() map[string]*function {
 		}},
 		"@isSet": {run: func(r *run, a []any) (any, error) { _, ok := r.env.variable(a[0].(string)); return ok, nil }},
 		"@step": {run: func(r *run, a []any) (any, error) {
-			return r.spend(int(a[0].(float64))) == nil && a[1] == true, nil
+			return r.spend(a[0].(int)) == nil && a[1] == true, nil
 		}},
 		"@follow": {cheap: true, run: func(r *run, a []any) (any, error) {
 			row, err := r.env.follow(a[0], a[1].(string))

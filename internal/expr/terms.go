@@ -1,11 +1,13 @@
 package expr
 
 import (
-	"math"
 	"slices"
 	"strings"
 
 	"cel.dev/cel-go/common/operators"
+	"github.com/shopspring/decimal"
+
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // Terms is a condition read as "a && b && …", to tell when it can never hold. A
@@ -96,7 +98,7 @@ func (r *termReader) compare(op string, left, right node, negated bool) {
 		op, left, right = mirrored[op], right, left
 	}
 	literal, isLiteral := r.at(right).literal()
-	_, isNumber := literal.(float64)
+	_, isNumber := literal.(decimal.Decimal)
 	switch {
 	case literal == true && op == "==": // as which !x is compiled
 		r.read(left, negated)
@@ -173,14 +175,19 @@ func (terms Terms) allow(t term) bool {
 	// A test changes its outcome only at a literal, so those and their neighbours decide.
 	for _, test := range tests {
 		for _, literal := range test.literals {
-			n, isNumber := literal.(float64)
-			if passes(literal) || isNumber && (passes(math.Nextafter(n, math.Inf(1))) || passes(math.Nextafter(n, math.Inf(-1)))) {
+			n, isNumber := literal.(decimal.Decimal)
+			if passes(literal) || isNumber && (passes(n.Add(nudge(n))) || passes(n.Sub(nudge(n)))) {
 				return true
 			}
 		}
 	}
 	const otherText = "\x00"
 	return passes(nil) || passes(otherText)
+}
+
+// nudge is the distance from a literal to a neighbour that lies before any other literal that people write.
+func nudge(n decimal.Decimal) decimal.Decimal {
+	return decimal.New(1, n.Exponent()-value.QuotientDecimals)
 }
 
 // Contradict reports whether the terms can never all hold.

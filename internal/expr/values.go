@@ -4,61 +4,17 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/value"
 )
-
-// maxExact is the bound below which a float64 holds every integer.
-const maxExact = 1 << 53
-
-// NumberLiteral is the value of a CEL number: a decimal if a float64 would lose digits.
-func NumberLiteral(v ref.Val) (number any, ok bool) {
-	switch v := v.(type) {
-	case types.Double:
-		return float64(v), true
-	case types.Int:
-		if v >= maxExact || v <= -maxExact {
-			return decimal.NewFromInt(int64(v)), true
-		}
-		return float64(v), true
-	case types.Uint:
-		return decimal.NewFromUint64(uint64(v)), true
-	}
-	return nil, false
-}
-
-func toFloat(v any) (float64, bool) {
-	switch v := v.(type) {
-	case float64:
-		return v, true
-	case decimal.Decimal:
-		// Both factors are exact here, so the quotient is the nearest float64, without big arithmetic.
-		if exponent := int(v.Exponent()); exponent <= 0 && exponent >= -22 && v.NumDigits() <= 15 {
-			return float64(v.CoefficientInt64()) / math.Pow10(-exponent), true
-		}
-		return v.InexactFloat64(), true
-	}
-	return 0, false
-}
-
-// looseFloat also reads text that spells a number.
-func looseFloat(v any) (float64, bool) {
-	if text, ok := v.(string); ok {
-		n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		return n, err == nil && n-n == 0
-	}
-	return toFloat(v)
-}
-
-func isNumeric(text string) bool { _, ok := looseFloat(text); return ok }
 
 // describe names a value's kind for a message.
 func describe(v any) string {
@@ -70,7 +26,7 @@ func describe(v any) string {
 		return "a boolean"
 	case string:
 		kind = KindText
-	case float64, decimal.Decimal:
+	case float64, decimal.Decimal, *big.Rat:
 		kind = KindNumber
 	case time.Duration:
 		kind = KindDuration
@@ -103,9 +59,10 @@ func member(from, key any) (any, error) {
 			return nil, nil
 		}
 		if key == "length" {
-			return float64(len(from)), nil
+			return integer(len(from)), nil
 		}
-		if at, ok := looseFloat(key); ok && at == math.Trunc(at) {
+		if n, ok := looseNumber(key); ok && approximate(n) == math.Trunc(approximate(n)) {
+			at := approximate(n)
 			if at < 0 || at >= float64(len(from)) {
 				return nil, nil
 			}
@@ -118,14 +75,15 @@ func member(from, key any) (any, error) {
 
 func equal(a, b any) bool {
 	switch a := a.(type) {
-	case nil, bool, time.Duration:
+	case nil, bool, int, time.Duration, *regexp.Regexp:
 		return a == b
 	case string:
 		b, ok := b.(string)
 		return ok && (a == b || compareText(a, b) == 0)
-	case float64, decimal.Decimal:
-		order, ok := compareNumbers(a, b)
-		return ok && order == 0
+	case float64, decimal.Decimal, *big.Rat:
+		x, _ := asNumber(a)
+		y, ok := asNumber(b)
+		return ok && compareNumbers(x, y) == 0
 	case []any:
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, equal)
@@ -149,17 +107,6 @@ func members(v any) map[string]any {
 	return v.(map[string]any)
 }
 
-func compareNumbers(a, b any) (order int, ok bool) {
-	x, okA := toFloat(a)
-	y, okB := toFloat(b)
-	if x == y && math.Abs(x) >= maxExact {
-		exactA, _ := value.Decimal(a)
-		exactB, _ := value.Decimal(b)
-		return exactA.Cmp(exactB), okA && okB
-	}
-	return cmp.Compare(x, y), okA && okB
-}
-
 // compareText orders dates and times by what they mean, and other text by its bytes.
 func compareText(a, b string) int {
 	if x, ok := parseMoment(a); ok {
@@ -176,21 +123,18 @@ func compareText(a, b string) int {
 
 // compare orders two values that are not empty.
 func compare(a, b any) (int, error) {
-	if order, ok := compareNumbers(a, b); ok {
-		return order, nil
-	}
 	if x, y, ok := both[string](a, b); ok {
 		return compareText(x, y), nil
 	}
 	if x, y, ok := both[time.Duration](a, b); ok {
 		return cmp.Compare(x, y), nil
 	}
-	x, okA := looseFloat(a)
-	y, okB := looseFloat(b)
+	x, okA := looseNumber(a)
+	y, okB := looseNumber(b)
 	if !okA || !okB {
 		return 0, failf("%s cannot be compared with %s", describe(a), describe(b))
 	}
-	return cmp.Compare(x, y), nil
+	return compareNumbers(x, y), nil
 }
 
 func both[T any](a, b any) (x, y T, ok bool) {
@@ -235,8 +179,8 @@ func isIn(v, in any) (bool, error) {
 // calculate applies an arithmetic operator. An empty operand makes the result
 // empty, except that it adds nothing to text or to a list.
 func calculate(op rune, a, b any) (any, error) {
-	x, okA := toFloat(a)
-	y, okB := toFloat(b)
+	x, okA := asNumber(a)
+	y, okB := asNumber(b)
 	if okA && okB {
 		return calculateNumbers(op, x, y)
 	}
@@ -263,43 +207,11 @@ func calculate(op rune, a, b any) (any, error) {
 	return nil, failf("%c cannot combine %s and %s", op, describe(a), describe(b))
 }
 
-func calculateNumbers(op rune, x, y float64) (any, error) {
-	var result float64
-	switch {
-	case op == '+':
-		result = x + y
-	case op == '-':
-		result = x - y
-	case op == '*':
-		result = x * y
-	case y == 0:
-		return nil, failure("it divides by zero; test the divisor first, as in n == 0 ? 0 : x / n")
-	case op == '/':
-		result = x / y
-	default:
-		result = math.Mod(x, y)
-	}
-	if result-result != 0 {
-		return nil, failure("the result is too large for a number")
-	}
-	return result, nil
-}
-
-// tidy drops the error of binary arithmetic, so that 19.99 * 3 is 59.97.
-func tidy(n float64) float64 {
-	if n == math.Trunc(n) {
-		return n + 0 // no negative zero
-	}
-	var buffer [32]byte
-	tidied, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], n, 'e', 14, 64)), 64) // it reads its own output
-	return tidied
-}
-
 // finish turns a result into a value of package value, in the form that its kind is stored in.
 func finish(v any, kind Kind) any {
 	switch v := v.(type) {
-	case float64:
-		return tidy(v)
+	case *big.Rat:
+		return value.Quotient(v, value.QuotientDecimals)
 	case time.Duration:
 		return strconv.FormatFloat(v.Seconds(), 'f', -1, 64) + "s"
 	case string:
