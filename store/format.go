@@ -9,13 +9,13 @@ import (
 )
 
 // FormatVersion numbers the layout of keys and values. A change that older
-// code would misread raises it, and adds a migration from the version before.
-const FormatVersion = 1
+// code would misread raises it, and adds a step to the upgrade in package storage.
+const FormatVersion = 2
 
 // FormatKey holds the store's FormatVersion as decimal text.
 var FormatKey = Space("!f").Key()
 
-// StampFormat records the format of a new store.
+// StampFormat records this version's format, which makes older versions refuse the store.
 func StampFormat(tx Writer) { tx.Put(FormatKey, []byte(strconv.Itoa(FormatVersion))) }
 
 const unfinished = "unfinished"
@@ -49,6 +49,15 @@ func CheckFormat(tx Reader) (isNew bool, err error) {
 		return false, fmt.Errorf("it was written by a newer Draftgate (format %d; this one reads %d); upgrade Draftgate", version, FormatVersion)
 	}
 	return false, nil
+}
+
+// FormatOf returns the format of a store that CheckFormat accepts.
+func FormatOf(tx Reader) (int, error) {
+	stamp, err := tx.Get(FormatKey)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(string(stamp))
 }
 
 // CheckKeys refuses writes that some back end could not hold, so that all refuse alike.

@@ -48,14 +48,22 @@ func readHead(tx store.Reader) (head, error) {
 	if raw == nil || err != nil {
 		return head{}, err
 	}
-	if len(raw) != 16 {
-		return head{}, fmt.Errorf("the catalog's head is damaged: %x", raw)
+	h, writtenBy, err := decodeHead(raw)
+	if err == nil && string(writtenBy) != edition {
+		err = store.Unavailable("another version of Draftgate has taken over the store", fmt.Errorf("the store is at %q, and this node at %q", writtenBy, edition))
 	}
-	return head{binary.BigEndian.Uint64(raw), binary.BigEndian.Uint64(raw[8:])}, nil
+	return h, err
+}
+
+func decodeHead(raw []byte) (h head, edition []byte, err error) {
+	if len(raw) < 16 {
+		return head{}, nil, fmt.Errorf("the catalog's head is damaged: %x", raw)
+	}
+	return head{binary.BigEndian.Uint64(raw), binary.BigEndian.Uint64(raw[8:])}, raw[16:], nil
 }
 
 func (h head) encode() []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, h.Sequence), h.Random)
+	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, h.Sequence), h.Random), edition...)
 }
 
 // logEntry names what one change touched.

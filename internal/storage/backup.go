@@ -60,7 +60,7 @@ func (l Location) fetchArchive(ctx context.Context, w io.Writer) error {
 		_, err := io.Copy(w, conn)
 		return cmp.Or(ctx.Err(), errors.Join(err, conn.Close()))
 	}
-	db, err := l.OpenExisting(ctx)
+	db, err := l.openExisting(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (l Location) Migrate(ctx context.Context) (summary archive.Summary, err err
 		return summary, errors.New("name the database to copy into with --database-url")
 	}
 	from := Location{Data: l.Data}
-	db, err := from.OpenExisting(ctx)
+	db, err := from.openExisting(ctx)
 	if err != nil {
 		return summary, err
 	}
@@ -117,9 +117,9 @@ func (l Location) Migrate(ctx context.Context) (summary archive.Summary, err err
 	return summary, errors.Join(err, db.Close())
 }
 
-// load fills the store from source, then reads it back to compare it with want.
+// load fills the store from source, reads it back to compare it with want, and upgrades it.
 func (l Location) load(ctx context.Context, source archive.Source, want archive.Summary) (err error) {
-	db, err := l.Open(ctx)
+	db, err := l.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,13 +135,17 @@ func (l Location) load(ctx context.Context, source archive.Source, want archive.
 	if err != nil {
 		return err
 	}
-	return l.snapshot(ctx, db, func(loaded archive.Source) error {
+	err = l.snapshot(ctx, db, func(loaded archive.Source) error {
 		got, err := archive.Summarize(loaded)
 		if err == nil && got != want {
 			err = fmt.Errorf("the copy has %d keys and differs from its source, which has %d; do not use it", got.Keys, want.Keys)
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return upgrade(ctx, db)
 }
 
 // readKeyFile returns the generated key beside a bbolt store, or nil.

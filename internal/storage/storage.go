@@ -1,4 +1,4 @@
-// Package storage opens a deployment's store, and backs it up, restores it and migrates it.
+// Package storage opens a deployment's store, upgrades it, and backs it up, restores it and migrates it.
 package storage
 
 import (
@@ -25,8 +25,29 @@ type Location struct {
 func (l Location) storeFile() string { return filepath.Join(l.Data, "draftgate.db") }
 func (l Location) keyFile() string   { return filepath.Join(l.Data, seal.KeyFile) }
 
-// Open opens the store, creating it if there is none.
+// Open opens the store in this version's format. It creates one if there is none.
 func (l Location) Open(ctx context.Context) (store.Store, error) {
+	return openUpgraded(ctx, l.open)
+}
+
+// OpenExisting is Open for a command that must not mistake a wrong folder or database for an empty deployment.
+func (l Location) OpenExisting(ctx context.Context) (store.Store, error) {
+	return openUpgraded(ctx, l.openExisting)
+}
+
+func openUpgraded(ctx context.Context, open func(context.Context) (store.Store, error)) (store.Store, error) {
+	db, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := upgrade(ctx, db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// open and openExisting leave an older format as it is, for copying.
+func (l Location) open(ctx context.Context) (store.Store, error) {
 	if l.DatabaseURL != "" {
 		return postgres.Open(ctx, l.DatabaseURL)
 	}
@@ -36,8 +57,7 @@ func (l Location) Open(ctx context.Context) (store.Store, error) {
 	return bolt.Open(l.storeFile())
 }
 
-// OpenExisting is Open for a command that must not mistake a wrong folder or database for an empty deployment.
-func (l Location) OpenExisting(ctx context.Context) (store.Store, error) {
+func (l Location) openExisting(ctx context.Context) (store.Store, error) {
 	if l.DatabaseURL != "" {
 		return postgres.OpenExisting(ctx, l.DatabaseURL)
 	}

@@ -58,7 +58,7 @@ func TestRefusedFileIsLeftAsItWas(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		"newer format":      {storeFile(t, "2"), "newer Draftgate"},
+		"newer format":      {storeFile(t, "99"), "newer Draftgate"},
 		"other file":        {bytes.Repeat([]byte("not a store\n"), 5000), "damaged"},
 		"a few bytes":       {[]byte("x"), "damaged"},
 		"cut short":         {good[:20*page], "damaged"},

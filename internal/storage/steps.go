@@ -1,0 +1,21 @@
+package storage
+
+import (
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/store"
+)
+
+// step is one part of an upgrade.
+type step struct {
+	// name is stored while the step is pending, so it never changes.
+	name string
+	// format is the first that does not need the step.
+	format int
+	// run does a bounded part of the work, and returns where to go on from, or nil
+	// at the end. from is nil at first. The writes commit together with that place,
+	// so each part is done exactly once. store.Batch walks a range of keys in this way.
+	run func(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, err error)
+}
+
+// steps run in this order.
+var steps = []step{}
