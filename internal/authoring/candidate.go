@@ -11,7 +11,6 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -33,6 +32,7 @@ func readCounters(tx store.Reader) (counters, error) {
 type candidate struct {
 	by     *access.Principal
 	record Release
+	shown  ShownRisks
 	// admit refuses the release if the drafts are not as it needs them. It runs
 	// before the release is prepared, and again in the transaction that makes it.
 	admit func(*catalogstore.Snapshot) error
@@ -96,22 +96,6 @@ func unverified(errs problem.List) error {
 		return nil
 	}
 	return &problem.Refusal{Code: problem.Invalid, Problems: errs}
-}
-
-// authorize keeps for admins what widens access or runs as the system.
-func (c *candidate) authorize() error {
-	if c.by.IsAdmin() {
-		return nil
-	}
-	var refusals problem.List
-	for _, key := range c.keys {
-		for _, r := range risk.Of(c.live, c.next, key) {
-			if r.NeedsAdmin() {
-				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", r.Message)...)
-			}
-		}
-	}
-	return refusals.Err()
 }
 
 func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c *candidate) (*Published, error) {

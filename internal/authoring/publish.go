@@ -16,6 +16,8 @@ import (
 type PublishInput struct {
 	Items []PublishItem `json:"items" jsonschema:"required,minItems=1"`
 	Note  string        `json:"note,omitzero" jsonschema:"maxLength=4000"`
+	// Shown is nil for a script, whose request is its acknowledgement.
+	Shown ShownRisks `json:"-"`
 }
 
 // PublishItem is one draft at one revision.
@@ -43,6 +45,7 @@ func (s *Service) Publish(ctx context.Context, h access.Human, in PublishInput) 
 	}
 	return s.release(ctx, &candidate{
 		by:     p,
+		shown:  in.Shown,
 		record: Release{Note: in.Note},
 		admit:  func(snap *catalogstore.Snapshot) error { return s.admitDrafts(snap, p, in.Items) },
 		items: func(_ store.Reader, snap *catalogstore.Snapshot, numbers *counters) ([]catalog.Item, error) {

@@ -17,6 +17,8 @@ import (
 type RollbackInput struct {
 	Release uint64 `json:"-"`
 	Note    string `json:"note,omitzero" jsonschema:"maxLength=4000"`
+	// Shown is nil for a script, whose request is its acknowledgement.
+	Shown ShownRisks `json:"-"`
 }
 
 // Rollback undoes a release as a new release, under the checks of Publish but
@@ -28,6 +30,7 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 	}
 	return s.release(ctx, &candidate{
 		by:     p,
+		shown:  in.Shown,
 		record: Release{Note: in.Note, RollbackOf: in.Release},
 		admit:  func(*catalogstore.Snapshot) error { return nil },
 		items: func(tx store.Reader, snap *catalogstore.Snapshot, _ *counters) ([]catalog.Item, error) {
@@ -37,12 +40,6 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 			return versionsBefore(tx, snap.Live, in.Release)
 		},
 	})
-}
-
-// ItemRisks is the risks of a change to one item.
-type ItemRisks struct {
-	ItemRef
-	Risks []risk.Risk
 }
 
 // RollbackReview is what a person needs to judge a rollback.

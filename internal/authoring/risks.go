@@ -1,0 +1,52 @@
+package authoring
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/risk"
+)
+
+// ItemRisks is the risks of a change to one item.
+type ItemRisks struct {
+	ItemRef
+	Risks []risk.Risk
+}
+
+// ShownRisks reports whether the person who makes a release was shown a risk of one of its items.
+// An item's revision does not settle its risks: they also depend on what is published with it, and on what is live.
+type ShownRisks func(metadata.Key, risk.Risk) bool
+
+// UnshownRisks is the error of a release with risks that its maker was not shown. It wraps a refusal for a conflict.
+type UnshownRisks struct{ Items []ItemRisks }
+
+func (e *UnshownRisks) Error() string { return e.Unwrap().Error() }
+
+func (e *UnshownRisks) Unwrap() error {
+	return problem.Refuse(problem.Conflict, "", "there are risks that the page did not show; read them, then try again")
+}
+
+// authorize keeps for admins what widens access or runs as the system, and holds back a release with risks that were not shown.
+func (c *candidate) authorize() error {
+	if c.by.IsAdmin() && c.shown == nil {
+		return nil
+	}
+	var refusals problem.List
+	var unshown []ItemRisks
+	for _, key := range c.keys {
+		risks := risk.Of(c.live, c.next, key)
+		for _, r := range risks {
+			if r.NeedsAdmin() && !c.by.IsAdmin() {
+				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", r.Message)...)
+			}
+		}
+		if risks = slices.DeleteFunc(risks, func(r risk.Risk) bool { return c.shown == nil || c.shown(key, r) }); len(risks) > 0 {
+			unshown = append(unshown, ItemRisks{Ref(key), risks})
+		}
+	}
+	if len(refusals) == 0 && len(unshown) > 0 {
+		return &UnshownRisks{unshown}
+	}
+	return refusals.Err()
+}
