@@ -136,7 +136,7 @@ func resolve(s *records.Session, q Query) (*run, error) {
 		if measure == nil {
 			return nil, problem.Refuse(problem.Invalid, "", "the dataset %s has no measure %s; use one that it declares", q.Dataset, problem.Quote(name))
 		}
-		r.measures = append(r.measures, Column{Name: name, Label: cmp.Or(string(measure.Label), name), Format: measure.Format, Currency: measure.Currency})
+		r.measures = append(r.measures, r.measureColumn(measure))
 		r.need(measure, seen)
 	}
 	return r, nil

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/currency"
+
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
@@ -20,6 +22,8 @@ type Column struct {
 	Format, Currency, Suffix string
 
 	path string
+	// decimals is how many a figure shows at least, if Format gives no pattern.
+	decimals int
 }
 
 // NoValue is the label of the group of records that have no value.
@@ -39,7 +43,14 @@ func (c Column) Text(v any) string {
 	}
 	first, last := strings.IndexAny(pattern, "0#"), strings.LastIndexAny(pattern, "0#]")
 	if first < 0 {
-		pattern, first, last = "0,0.[00]", 0, len("0,0.[00]")-1
+		least := c.decimals
+		if unit, err := currency.ParseISO(c.Currency); least == 0 && err == nil {
+			least, _ = currency.Standard.Rounding(unit)
+		} else if least == 0 && pattern == "currency" {
+			least = 2
+		}
+		pattern = "0,0." + strings.Repeat("0", least) + "[" + strings.Repeat("0", max(0, 2-least)) + "]"
+		first, last = 0, len(pattern)-1
 	}
 	prefix, digits, suffix := pattern[:first], pattern[first:last+1], pattern[last+1:]
 	if sign, known := currencySigns[c.Currency]; !known {
@@ -72,6 +83,24 @@ func (c Column) Text(v any) string {
 		prefix = "-" + prefix
 	}
 	return prefix + whole + fraction + suffix
+}
+
+// measureColumn describes a measure. A sum, mean or extreme of a field has the
+// field's decimals and currency, and so has a sum or difference of such measures.
+func (r *run) measureColumn(measure *metadata.Measure) Column {
+	column := Column{Name: measure.Name, Label: cmp.Or(string(measure.Label), measure.Name), Format: measure.Format, Currency: measure.Currency}
+	source := measure
+	for source.Derived != nil && (source.Derived.Op == "sum" || source.Derived.Op == "difference") {
+		source = r.dataset.Measure(source.Derived.Of[0])
+	}
+	if source.Field == "" || source.Derived != nil || strings.HasPrefix(source.Aggregate, "count") {
+		return column
+	}
+	field := r.field(source.Field)
+	if column.decimals = field.ShownDecimals(); field.CurrencyConfig != nil && column.Format == "" {
+		column.Currency = cmp.Or(column.Currency, field.CurrencyConfig.DefaultCurrency)
+	}
+	return column
 }
 
 // label fills in how each row's keys are shown.

@@ -147,6 +147,9 @@ func (a *action) questions() []question {
 			continue
 		}
 		q := question{field: input.Field, help: input.Help}
+		if a.Kind() == metadata.ActionFlow {
+			q.field = a.data.Live.Flow(a.Target).Asking(q.field.Name, q.field)
+		}
 		if input.FromRow != "" && a.record != nil {
 			q.preset, _ = a.record.Field(input.FromRow)
 		}
@@ -177,7 +180,7 @@ func inputQuestions(plan *flowplan.Plan) (questions []question) {
 			if fieldType == "" || fieldType == "list" || fieldType == "object" {
 				fieldType = "json"
 			}
-			questions = append(questions, question{field: &metadata.Field{Name: variable.Name, Type: fieldType}})
+			questions = append(questions, question{field: plan.Asking(variable.Name, &metadata.Field{Name: variable.Name, Type: fieldType})})
 		}
 	}
 	return questions

@@ -39,6 +39,9 @@ type Plan struct {
 	Root  *Region
 	Facts Facts
 
+	// scales has the decimals to which a variable is rounded when it is written to a field.
+	scales map[string]int
+
 	nodes []*Node
 	// Most plans belong to drafts, whose nodes nobody looks up.
 	indexing sync.Once

@@ -178,20 +178,12 @@ func formatNumber(p *piece, f *metadata.Field, n decimal.Decimal) {
 
 // numberText keeps every digit of a written number, up to 20 decimals. A computed one is rounded.
 func numberText(f *metadata.Field, n decimal.Decimal) string {
-	column, fixed, optional := analytics.Column{Format: "0,0."}, 0, 20
+	column, fixed, optional := analytics.Column{Format: "0,0."}, f.ShownDecimals(), 20
 	if f.UseGrouping != nil && !*f.UseGrouping {
 		column.Format = "0."
 	}
-	if f.Type == metadata.FieldCurrency || f.CurrencyConfig != nil {
-		fixed = 2
-	}
-	if f.Scale != nil {
-		fixed = *f.Scale
-	}
-	if config := f.CurrencyConfig; config != nil {
-		if column.Currency = config.DefaultCurrency; config.Precision != nil {
-			fixed = *config.Precision
-		}
+	if f.CurrencyConfig != nil {
+		column.Currency = f.CurrencyConfig.DefaultCurrency
 	}
 	if f.IsComputed() {
 		optional = max(0, 4-2*fixed)
