@@ -46,6 +46,9 @@ type entry struct {
 
 	Steps   []loggedStep `json:"steps,omitzero"`
 	Omitted int          `json:"omitted,omitzero"`
+	// lastingSteps counts the steps that no failure can take back. The last of them is
+	// the one at which the run waited: that call was made, or that answer given.
+	lastingSteps int
 
 	// The rest is for the caller of a run that an action or a person started.
 	Action  string         `json:"action,omitzero"`
@@ -77,6 +80,21 @@ func (g *segment) logStep(f *frame, status Status, message string) {
 		Node: problem.Shorten(f.node.ID, labelBytes), Label: problem.Shorten(f.node.Label, labelBytes),
 		Flow: g.nameOf(f.call), Status: status, Error: problem.Shorten(message, 300),
 	})
+}
+
+func (e *entry) stepCount() int { return e.Omitted + len(e.Steps) }
+
+// undoSteps marks the completed steps that followed the first few as undone.
+func (e *entry) undoSteps(kept int) {
+	for i := range e.Steps {
+		number := i
+		if i >= keptSteps {
+			number += e.Omitted
+		}
+		if step := &e.Steps[i]; number >= max(kept, e.lastingSteps) && step.Status == "" {
+			step.Status, step.Note = Undone, ""
+		}
+	}
 }
 
 // note adds a remark to the step that was logged last.

@@ -173,6 +173,9 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	g.Status, g.WaitingFor, g.Screen, g.Awaited, g.Approval = "", "", nil, nil, ""
 	if last := len(g.Steps) - 1; last >= 0 && g.Steps[last].Status == Waiting {
 		g.Steps = g.Steps[:last]
+		if p.entry.WaitingFor != forRetry {
+			g.lastingSteps = g.stepCount() + 1
+		}
 	}
 	if g.UserID != "" {
 		var err error

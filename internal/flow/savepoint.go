@@ -14,6 +14,8 @@ type savepoint struct {
 	overlay *store.Overlay
 	// mark is how much a dry run had recorded when the savepoint began.
 	mark mark
+	// steps is how many steps the run had logged by then.
+	steps int
 }
 
 // The levels of the savepoints of the frame at some depth.
@@ -30,7 +32,7 @@ func (g *segment) tx() store.Writer {
 
 func (g *segment) guard(level int) {
 	if n := len(g.savepoints); n == 0 || g.savepoints[n-1].level < level {
-		g.savepoints = append(g.savepoints, savepoint{level, store.NewOverlay(g.tx()), g.dry.mark()})
+		g.savepoints = append(g.savepoints, savepoint{level, store.NewOverlay(g.tx()), g.dry.mark(), g.stepCount()})
 	}
 }
 
@@ -73,6 +75,7 @@ func (g *segment) keepWrites() {
 func (g *segment) undo(level int) {
 	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
 		g.dry.rewind(s.mark)
+		g.undoSteps(s.steps)
 	}
 }
 

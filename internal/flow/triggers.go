@@ -62,6 +62,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 // refuseWrite returns the refusal of a before-trigger that did not complete.
 func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error {
 	if g.dry == nil {
+		g.undoSteps(0) // they go with the write
 		g.svc.logLater(g.entry)
 	}
 	if g.parent != nil { // the message becomes part of that run's log

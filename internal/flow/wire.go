@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -19,6 +20,9 @@ const (
 	Waiting   Status = "waiting"
 	Skipped   Status = "skipped"
 )
+
+// Undone is the status of a step that ran, but whose writes, notifications and queued calls were taken back.
+const Undone Status = "undone"
 
 // ListRunsInput narrows the run history.
 type ListRunsInput struct {
@@ -64,7 +68,7 @@ type Step struct {
 	Label string `json:"label,omitzero"`
 	// Flow is set for a node of a subflow.
 	Flow string `json:"flow,omitzero"`
-	// Status is completed, failed, refused or waiting.
+	// Status is completed, undone, failed, refused or waiting.
 	Status Status `json:"status"`
 	Error  string `json:"error,omitzero"`
 	// Note says what a node that succeeded could not do, such as reach a recipient.
@@ -193,6 +197,8 @@ type ActionResult struct {
 	ObjectName string    `json:"objectName,omitzero"`
 	RecordID   string    `json:"recordId,omitzero"`
 	Result     RunResult `json:"result"`
+	// Warnings name the flows that the action's writes triggered, and that failed.
+	Warnings []problem.Term `json:"warnings,omitzero"`
 }
 
 // RunResult is where a run stands when it hands back to its caller.
@@ -220,50 +226,6 @@ type Screen struct {
 	RecordID    string     `json:"recordId,omitzero"`
 	Defaults    value.JSON `json:"defaults,omitzero"`
 	IDVariable  string     `json:"idVariable,omitzero"`
-}
-
-// Approvals is what waits for a person.
-type Approvals struct {
-	Approvals []Approval `json:"approvals"`
-	// More is set when further approvals wait behind these.
-	More bool `json:"more,omitzero"`
-}
-
-// Approval is a request for a decision, or for the submitter's rework.
-type Approval struct {
-	ID    string `json:"id"`
-	RunID string `json:"runId"`
-	Flow  string `json:"flow"`
-	Node  string `json:"node"`
-	Label string `json:"label"`
-	// Status is pending, or revision while the submitter reworks the record.
-	Status      string    `json:"status"`
-	Object      string    `json:"object"`
-	RecordID    string    `json:"recordId"`
-	SubmitterID string    `json:"submitterId,omitzero"`
-	RequestedAt time.Time `json:"requestedAt"`
-	// Decisions are those that the person may give: approve, reject and revise, or resubmit and withdraw.
-	Decisions []string `json:"decisions"`
-	Outputs   []Input  `json:"outputs,omitzero"`
-	// History is what was decided so far, earlier rounds included.
-	History []Vote `json:"history,omitzero"`
-}
-
-// Vote is one person's decision.
-type Vote struct {
-	UserID   string    `json:"userId"`
-	Decision string    `json:"decision"`
-	Comment  string    `json:"comment,omitzero"`
-	Time     time.Time `json:"time"`
-}
-
-// Decided is the answer of Decide.
-type Decided struct {
-	OK bool `json:"ok"`
-	// Status is pending while others must still decide; else approved, rejected, revision, resubmitted or withdrawn.
-	Status    string `json:"status"`
-	RunID     string `json:"runId"`
-	RunStatus Status `json:"runStatus"`
 }
 
 // Notification is one entry of a user's inbox.

@@ -18,7 +18,7 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 	return func() Step {
 		step := &Approval{
 			Behavior: cmp.Or(config.Behavior, "first_response"), MinApprovals: max(config.MinApprovals, 1), LockRecord: config.LockRecord.On(),
-			StatusField: config.ApprovalStatusField, OnEmpty: cmp.Or(config.OnEmptyApprovers, "admin_rescue"), MaxRevisions: 3,
+			StatusField: config.ApprovalStatusField, OnEmpty: cmp.Or(config.OnEmptyApprovers, "admin_rescue"), MaxRevisions: 3, AllowSubmitter: config.AllowSubmitter,
 			CanRevise: slices.ContainsFunc(n.out, func(e *edge) bool { return e.branch == Revise }),
 		}
 		if config.MaxRevisions != nil {

@@ -257,6 +257,7 @@ func (s *Approval) describe() string {
 		rule = fmt.Sprintf("%d of each group must approve", s.MinApprovals)
 	}
 	return "ask " + list(s.Approvers, Approver.describe) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
+		when(s.AllowSubmitter, "; whoever asked may approve their own request") +
 		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
 }
 

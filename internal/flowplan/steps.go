@@ -163,6 +163,8 @@ type Approval struct {
 	Behavior     string
 	MinApprovals int
 	LockRecord   bool
+	// AllowSubmitter lets the user who started the run decide, if they are among the approvers.
+	AllowSubmitter bool
 	// StatusField, if set, takes pending, approved and rejected.
 	StatusField string
 	// OnEmpty is admin_rescue, fail or auto_approve.

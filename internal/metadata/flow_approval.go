@@ -12,7 +12,8 @@ type ApprovalConfig struct {
 	Approvers           []Approver          `json:"approvers" jsonschema:"required,minItems=1"`
 	Behavior            string              `json:"behavior,omitzero" jsonschema:"enum=first_response,enum=unanimous,enum=quorum,enum=per_group"`
 	MinApprovals        int                 `json:"minApprovals,omitzero" jsonschema:"minimum=1" jsonschema_description:"In total for quorum; in each group for per_group."`
-	LockRecord          DefaultTrue         `json:"lockRecord,omitzero" jsonschema_description:"No edits while the approval is pending; true by default."`
+	LockRecord          DefaultTrue         `json:"lockRecord,omitzero" jsonschema_description:"No edits of the record or its details while the approval is pending; true by default."`
+	AllowSubmitter      bool                `json:"allowSubmitter,omitzero" jsonschema_description:"Lets the person who asked decide, if they are an approver."`
 	ApprovalStatusField string              `json:"approvalStatusField,omitzero" jsonschema_description:"A field of the record that is set to pending, approved or rejected."`
 	OnEmptyApprovers    string              `json:"onEmptyApprovers,omitzero" jsonschema:"enum=admin_rescue,enum=fail,enum=auto_approve"`
 	MaxRevisions        *int                `json:"maxRevisions,omitzero" jsonschema:"minimum=0,maximum=99" jsonschema_description:"How often it may be sent back before it is rejected; 3 by default."`

@@ -13,6 +13,9 @@ type Term struct{ Agent, Person string }
 // String returns the words for agents.
 func (t Term) String() string { return t.Agent }
 
+// MarshalText makes a Term in an answer read as the words for agents.
+func (t Term) MarshalText() ([]byte, error) { return []byte(t.Agent), nil }
+
 // ForAgents is a part of a message that people do not see, such as advice to call a tool.
 func ForAgents(words string) Term { return Term{Agent: words} }
 
