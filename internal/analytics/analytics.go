@@ -83,7 +83,7 @@ func Run(s *records.Session, q Query) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := &filter.Env{Env: expr.Env{Now: s.Now}}
+	env := &filter.Env{Env: expr.Env{Now: s.ViewerNow()}}
 	if s.Actor.User != nil {
 		env.User = s.Rights().User()
 	}

@@ -30,7 +30,7 @@ func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *check.Com
 	}
 	for _, control := range controlsOf(dashboard, chosen) {
 		if field := boundField(s, widget, control.Key); field != nil {
-			where, err := control.where(field, s.Now)
+			where, err := control.where(field, s.ViewerNow())
 			if err != nil {
 				return nil, err
 			}

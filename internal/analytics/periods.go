@@ -20,7 +20,7 @@ const (
 	maxYears = 100
 )
 
-// period is the instants from start up to, and without, end.
+// period is the time from start up to, and without, end, as the viewer's clock shows it.
 type period struct{ start, end time.Time }
 
 func (p period) String() string {
@@ -28,9 +28,11 @@ func (p period) String() string {
 }
 
 // where matches the records whose date field lies in the period.
-func (p period) where(field *metadata.Field) (*filter.Filter, error) {
+func (p period) where(field *metadata.Field, zone *time.Location) (*filter.Filter, error) {
+	start, _ := value.InstantOf(p.start, zone)
+	end, _ := value.InstantOf(p.end, zone)
 	return filter.Condition(field, "$between", []any{
-		p.start.Format(metadata.DateTimeLayout), p.end.Add(-time.Millisecond).Format(metadata.DateTimeLayout),
+		start.Format(metadata.DateTimeLayout), end.Add(-time.Millisecond).Format(metadata.DateTimeLayout),
 	})
 }
 
@@ -94,21 +96,28 @@ func (r *run) fillGaps(rows []Row) []Row {
 	return rows
 }
 
+// clockAt is what a zone's clocks show at an instant, but midnight at the start of a day that skips it.
+func clockAt(instant time.Time, zone *time.Location) time.Time {
+	if day := value.DayOf(instant.In(zone)); instant.Equal(value.StartOf(day, zone)) {
+		return day
+	}
+	return value.ClockOf(instant.In(zone))
+}
+
 // periodOf finds the period to which a bound filter limits a date field, and the
 // rest of the filter. A period with no end runs through today.
 func (r *run) periodOf(where *filter.Filter, field string) (p period, rest *filter.Filter, ok bool) {
+	now := r.session.ViewerNow()
 	for _, test := range where.Conjuncts() {
-		text, _ := test.Value.(string)
-		from, err := time.Parse(time.RFC3339, text)
-		after := from.Add(time.Millisecond)
-		if err != nil {
-			from, err = time.Parse(metadata.DateLayout, text)
-			after = from.AddDate(0, 0, 1)
+		from, isDated := metadata.ParseDay(test.Value)
+		after := from.AddDate(0, 0, 1)
+		if instant, ok := metadata.ParseInstant(test.Value); ok {
+			from, after, isDated = clockAt(instant, now.Location()), clockAt(instant.Add(time.Millisecond), now.Location()), true
 		}
 		if test.Op == filter.OpGreater || test.Op == filter.OpAtMost {
 			from = after
 		}
-		switch isBound := err == nil && test.Field == field; {
+		switch isBound := isDated && test.Field == field; {
 		case isBound && (test.Op == filter.OpAtLeast || test.Op == filter.OpGreater):
 			if from.After(p.start) {
 				p.start = from
@@ -122,7 +131,7 @@ func (r *run) periodOf(where *filter.Filter, field string) (p period, rest *filt
 		}
 	}
 	if p.end.IsZero() {
-		p.end = r.session.Now.UTC().Truncate(24*time.Hour).AddDate(0, 0, 1)
+		p.end = value.DayOf(now).AddDate(0, 0, 1)
 	}
 	return p, rest, !p.start.IsZero() && p.start.Before(p.end)
 }
@@ -155,7 +164,7 @@ func (r *run) compare(t *Table, where *filter.Filter) error {
 			continue
 		}
 		earlier := current.earlier(r.CompareTo.Kind)
-		inEarlier, err := earlier.where(field)
+		inEarlier, err := earlier.where(field, r.session.ViewerNow().Location())
 		if err != nil { // it begins before the first year
 			continue
 		}

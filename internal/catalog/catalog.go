@@ -5,6 +5,7 @@ package catalog
 import (
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -20,6 +21,7 @@ type Catalog struct {
 	copying sync.Mutex // a tree's Copy marks the original
 	entries *btree.BTreeG[slot]
 	edges   *btree.BTreeG[edge]
+	zone    *time.Location
 	memos
 }
 

@@ -28,10 +28,7 @@ func (c *Catalog) With(items ...Item) *Catalog {
 	if len(items) == 0 {
 		return c
 	}
-	c.copying.Lock()
-	next := &Catalog{entries: c.entries.Copy(), edges: c.edges.Copy()}
-	c.copying.Unlock()
-
+	next := c.copy()
 	var changed []metadata.Key
 	for _, item := range items {
 		if item.Type == metadata.TypeObject && item.Raw != nil && item.Layout == nil {
@@ -55,6 +52,13 @@ func (c *Catalog) With(items ...Item) *Catalog {
 		}
 	}
 	return next
+}
+
+// copy returns a catalog with the same items, and nothing that Memo has derived from them.
+func (c *Catalog) copy() *Catalog {
+	c.copying.Lock()
+	defer c.copying.Unlock()
+	return &Catalog{entries: c.entries.Copy(), edges: c.edges.Copy(), zone: c.zone}
 }
 
 // put adds, replaces or removes an item, and reports whether its definition changed.

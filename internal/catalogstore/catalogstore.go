@@ -27,6 +27,7 @@ const (
 	liveSpace    store.Space = "cl" // type, name -> liveHeader and definition
 	draftSpace   store.Space = "cd" // type, name -> Draft and definition
 	packageSpace store.Space = "cp" // id -> Package
+	zoneSpace    store.Space = "cz" // -> name of the deployment's time zone
 
 	// logLength is how many changes a node may fall behind before it loads everything again.
 	logLength = 1024
@@ -193,6 +194,11 @@ func (c *Cache) catchUp(tx store.Reader, h head) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	zone, err := readZone(tx)
+	if err != nil {
+		return nil, err
+	}
+	base = base.inZone(zone)
 	s := base.Published(base.Live.With(change.items...), catalog.Keys(change.items), change.drafts, change.dropped)
 	s.head = h
 	return s, nil

@@ -110,7 +110,11 @@ func load(tx store.Reader, h head) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Live: catalog.Restore(restored).With(outdated...), head: h, drafts: newDraftSet()}
+	zone, err := readZone(tx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Live: catalog.Restore(restored).InZone(zone).With(outdated...), head: h, drafts: newDraftSet()}
 	var drafted []metadata.Key
 	err = scanAll(tx, draftSpace, func(raw []byte) error {
 		draft, err := decodeDraft(raw)

@@ -17,7 +17,7 @@ import (
 
 // Snapshot is the live catalog and the drafts at one moment. It never changes.
 type Snapshot struct {
-	// Live is what is published. It stays the same pointer until a publish.
+	// Live is what is published. It stays the same pointer until a publish, or a change of the time zone.
 	Live *catalog.Catalog
 
 	head   head

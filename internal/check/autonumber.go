@@ -24,13 +24,13 @@ var (
 	dateTokens = map[string]string{"YYYY": "2006", "YY": "06", "MM": "01", "DD": "02", "YYYYMMDD": "20060102"}
 )
 
-// Affixes returns the texts around the counter for a new record. Each distinct
+// Affixes returns the texts around the counter for a new record, with the date of now in its own zone. Each distinct
 // prefix has a counter of its own.
 func (n NumberFormat) Affixes(now time.Time, field func(name string) any) (prefix, suffix string) {
 	fill := func(token string) string {
 		name := token[1 : len(token)-1]
 		if layout, ok := dateTokens[name]; ok {
-			return now.UTC().Format(layout)
+			return now.Format(layout)
 		}
 		return value.Text(field(name))
 	}

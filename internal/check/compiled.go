@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"regexp"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -53,21 +54,30 @@ type CompiledField struct {
 // a member of a patch. "NOW()" and "current_user" are compiled to programs.
 type Value struct {
 	Field *metadata.Field
-	// Literal is the value in its stored form, if Program is nil.
+	// Literal is the value in its stored form, if Program is nil. A bare day for a datetime stays a day until Eval.
 	Literal any
 	Program *expr.Program
+}
+
+// Constant returns Literal in its stored form.
+func (v *Value) Constant(zone *time.Location) any {
+	if _, isDay := metadata.ParseDay(v.Literal); !isDay {
+		return v.Literal
+	}
+	stored, _ := v.Field.NormalizeIn(v.Literal, zone) // it was checked with the definition
+	return stored
 }
 
 // Eval returns the value in its stored form.
 func (v *Value) Eval(env *expr.Env) (any, error) {
 	if v.Program == nil {
-		return v.Literal, nil
+		return v.Constant(env.Now.Location()), nil
 	}
 	computed, err := v.Program.Eval(env)
 	if err != nil {
 		return nil, err
 	}
-	return v.Field.NormalizeComputed(computed)
+	return v.Field.NormalizeComputed(computed, env.Now.Location())
 }
 
 // CompiledSummary is a summary with its link to the parent resolved.

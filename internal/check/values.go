@@ -54,6 +54,9 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 	case source != "" && field.Kind() == metadata.KindText:
 		c.Warnf(at, advice, problem.Quote(source))
 	}
+	if _, isDay := metadata.ParseDay(v); isDay && err == nil && field.Kind() == metadata.KindDateTime {
+		stored = v // when it begins depends on the time zone
+	}
 	return &Value{Field: field, Literal: stored}
 }
 

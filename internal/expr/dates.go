@@ -56,26 +56,92 @@ func parseClock(text string) (time.Time, bool) {
 	return t, err == nil
 }
 
-func (r *run) today() moment { return moment{r.env.Now.UTC().Truncate(day), true} }
+func (r *run) zone() *time.Location { return r.env.Now.Location() }
+
+func (r *run) today() moment { return moment{value.DayOf(r.env.Now), true} }
+
+// clock is what a zone's clocks show at the moment. A day is the same everywhere.
+func (m moment) clock(zone *time.Location) time.Time {
+	if m.isDay {
+		return m.Time
+	}
+	return value.ClockOf(m.In(zone))
+}
+
+// atClock is the instant at which a zone's clocks show a reading.
+func atClock(clock time.Time, zone *time.Location) moment {
+	instant, _ := value.InstantOf(clock, zone)
+	return moment{Time: instant}
+}
+
+func (m moment) asDay(zone *time.Location) moment { return moment{m.clock(zone).Truncate(day), true} }
+
+func (m moment) asInstant(zone *time.Location) moment {
+	if m.isDay {
+		return moment{Time: value.StartOf(m.Time, zone)}
+	}
+	return m
+}
+
+// asKind gives a day or an instant the form in which a date or a datetime is stored.
+func (r *run) asKind(text string, kind Kind) string {
+	m, ok := parseMoment(text)
+	switch {
+	case !ok:
+		return text
+	case kind == KindDate:
+		return m.asDay(r.zone()).String()
+	}
+	return m.asInstant(r.zone()).String()
+}
+
+// alike prepares two values for comparing: a day that meets an instant stands for its own first instant.
+func (r *run) alike(a, b any) (any, any) {
+	if x, y, ok := both[string](a, b); ok && len(x) != len(y) {
+		first, okA := parseMoment(x)
+		second, okB := parseMoment(y)
+		switch {
+		case !okA || !okB:
+		case first.isDay:
+			a = metadata.InstantText(first.asInstant(r.zone()).Time)
+		case second.isDay:
+			b = metadata.InstantText(second.asInstant(r.zone()).Time)
+		}
+	}
+	return a, b
+}
 
 // maxShift is more days or months than lie between any two dates that can be stored.
 const maxShift = 4_000_000
 
-func addDays(m moment, days float64) (any, error) {
+// onCalendar moves a moment to another day, keeping the time that the zone's clocks show.
+func (r *run) onCalendar(m moment, move func(time.Time) time.Time) moment {
+	from := m.clock(r.zone())
+	switch to := move(from); {
+	case m.isDay:
+		return moment{to, true}
+	case to.Equal(from):
+		return m // which may be the second of two instants with that reading
+	default:
+		return atClock(to, r.zone())
+	}
+}
+
+func (r *run) addDays(m moment, days float64) (any, error) {
 	if math.Abs(days) > maxShift {
 		return nil, errDateRange
 	}
 	whole, fraction := math.Modf(days)
-	m.Time = m.AddDate(0, 0, int(whole)).Add(time.Duration(fraction * float64(day)))
+	m = r.onCalendar(m, func(t time.Time) time.Time { return t.AddDate(0, 0, int(whole)) })
+	m.Time = m.Add(time.Duration(fraction * float64(day)))
 	return m.text()
 }
 
-func addMonths(m moment, months float64) (any, error) {
+func (r *run) addMonths(m moment, months float64) (any, error) {
 	if math.Abs(months) > maxShift {
 		return nil, errDateRange
 	}
-	m.Time = AddMonths(m.Time, int(months))
-	return m.text()
+	return r.onCalendar(m, func(t time.Time) time.Time { return AddMonths(t, int(months)) }).text()
 }
 
 // AddMonths moves a time by whole months, stopping at the end of a shorter month.
@@ -87,8 +153,9 @@ func AddMonths(t time.Time, months int) time.Time {
 	return moved
 }
 
-// calculateTimes adds and subtracts dates and durations.
-func calculateTimes(op rune, a, b any) (result any, ok bool) {
+// calculateTimes adds and subtracts dates and durations. From an instant it counts the time that
+// passes. From a day it counts on the clock, so that nine hours into any day is 09:00.
+func calculateTimes(op rune, a, b any, zone *time.Location) (result any, ok bool) {
 	if op != '+' && op != '-' {
 		return nil, false
 	}
@@ -108,15 +175,22 @@ func calculateTimes(op rune, a, b any) (result any, ok bool) {
 		return nil, false
 	}
 	if isSpan {
-		result, err := moment{Time: from.Add(span)}.text()
+		sum := moment{Time: from.Add(span)}
+		if from.isDay {
+			sum = atClock(sum.Time, zone)
+		}
+		result, err := sum.text()
 		return result, err == nil
 	}
 	text, _ = b.(string)
 	to, ok := parseMoment(text)
+	if from.isDay || to.isDay {
+		return from.clock(zone).Sub(to.clock(zone)), ok && op == '-'
+	}
 	return from.Sub(to.Time), ok && op == '-'
 }
 
-// datePart is one of CEL's getters, which take an optional time zone. Those
+// datePart is one of CEL's getters, which may name another time zone. Those
 // with a unit also measure a duration.
 func datePart(name string, part func(time.Time) int, unit time.Duration) *function {
 	first := KindDateTime
@@ -131,8 +205,9 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 			m, ok := a[0].(moment)
 			if text, isText := a[0].(string); isText {
 				if m, ok = parseMoment(text); !ok {
-					m.Time, ok = parseClock(text)
-					a = a[:1] // a time of day has no zone to leave
+					if clock, isClock := parseClock(text); isClock { // a time of day has no zone to leave
+						return integer(part(clock)), nil
+					}
 				}
 			}
 			if !ok {
@@ -149,7 +224,7 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 				}
 				return integer(part(m.In(zone))), r.spend(costOfZone)
 			}
-			return integer(part(m.Time)), nil
+			return integer(part(m.clock(r.zone()))), nil
 		}}
 }
 

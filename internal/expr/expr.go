@@ -108,7 +108,10 @@ func (p *Program) eval(r *run) (any, error) {
 	if err != nil {
 		return nil, explain(p.source, err)
 	}
-	return finish(v, p.result.Kind), nil
+	if text, ok := v.(string); ok && p.result.Kind.isDated() {
+		return r.asKind(text, p.result.Kind), nil
+	}
+	return finish(v), nil
 }
 
 // Test evaluates a condition. An empty result counts as false.

@@ -59,7 +59,7 @@ func testEnv() *Env {
 		"rows":[{"id":"r1","amount":0.1},{"id":"r2","amount":0.2}],"n":7,"text":"{n} & co","call":{"response":{"items":[{"id":12345678}]}},
 		"send-mail":{"ok":true},"$User":{"Id":"u1"},"$secret":{"api-key":"s3"},"$error":{"message":"oops"}}`)
 	accounts := map[string]mapRow{"a1": {"name": "Acme", "parent": "a2"}, "a2": {"name": "Holding"}}
-	return &Env{Vars: VarMap(vars), Now: time.Date(2027, 1, 31, 23, 30, 0, 0, time.FixedZone("", -3600)).Add(-2 * time.Hour),
+	return &Env{Vars: VarMap(vars), Now: time.Date(2027, 1, 31, 22, 30, 0, 0, time.UTC),
 		Follow: func(_, id string) (value.Row, error) { return accounts[id], nil }}
 }
 

@@ -109,22 +109,23 @@ func (f *function) asCheap() *function      { f.cheap = true; return f }
 func (f *function) onClock() *function      { f.readsClock = true; return f }
 
 func timeFunctions() []*function {
-	instant := func(_ *run, a []any) (any, error) { return moment{Time: a[0].(moment).Time}.text() }
+	instant := func(r *run, a []any) (any, error) { return a[0].(moment).asInstant(r.zone()).text() }
 	return []*function{
 		define("now()", KindDateTime, nil, func(r *run, _ []any) (any, error) { return moment{Time: r.env.Now.UTC()}.text() }).onClock(),
 		define("today()", KindDate, nil, func(r *run, _ []any) (any, error) { return r.today().text() }).onClock(),
-		define("daysFromNow(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), a[0].(float64)) }).onClock(),
-		define("daysAgo(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return addDays(r.today(), -a[0].(float64)) }).onClock(),
-		define("addDays(date, days)", KindAny, kinds(KindDateTime, KindNumber), func(_ *run, a []any) (any, error) {
-			return addDays(a[0].(moment), a[1].(float64))
+		define("daysFromNow(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return r.addDays(r.today(), a[0].(float64)) }).onClock(),
+		define("daysAgo(days)", KindDate, kinds(KindNumber), func(r *run, a []any) (any, error) { return r.addDays(r.today(), -a[0].(float64)) }).onClock(),
+		define("addDays(date, days)", KindAny, kinds(KindDateTime, KindNumber), func(r *run, a []any) (any, error) {
+			return r.addDays(a[0].(moment), a[1].(float64))
 		}),
-		define("addMonths(date, months)", KindAny, kinds(KindDateTime, KindNumber), func(_ *run, a []any) (any, error) {
-			return addMonths(a[0].(moment), a[1].(float64))
+		define("addMonths(date, months)", KindAny, kinds(KindDateTime, KindNumber), func(r *run, a []any) (any, error) {
+			return r.addMonths(a[0].(moment), a[1].(float64))
 		}),
-		define("daysBetween(from, to)", KindNumber, kinds(KindDateTime, KindDateTime), func(_ *run, a []any) (any, error) {
-			return integer(a[1].(moment).UnixMilli()-a[0].(moment).UnixMilli()).DivRound(integer(day.Milliseconds()), 0), nil
+		define("daysBetween(from, to)", KindNumber, kinds(KindDateTime, KindDateTime), func(r *run, a []any) (any, error) {
+			from, to := a[0].(moment).clock(r.zone()), a[1].(moment).clock(r.zone())
+			return integer(to.UnixMilli()-from.UnixMilli()).DivRound(integer(day.Milliseconds()), 0), nil
 		}),
-		define("date(text)", KindDate, kinds(KindDateTime), func(_ *run, a []any) (any, error) { return moment{a[0].(moment).Time, true}.text() }),
+		define("date(text)", KindDate, kinds(KindDateTime), func(r *run, a []any) (any, error) { return a[0].(moment).asDay(r.zone()).text() }),
 		define("datetime(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("timestamp(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("duration(text)", KindDuration, kinds(KindText), func(_ *run, a []any) (any, error) {
@@ -152,14 +153,14 @@ func timeFunctions() []*function {
 
 // extreme picks the least or greatest of its arguments, or of one list, skipping empty values.
 func extreme(direction int) func(*run, []any) (any, error) {
-	return func(_ *run, candidates []any) (best any, err error) {
+	return func(r *run, candidates []any) (best any, err error) {
 		if list, ok := candidates[0].([]any); ok && len(candidates) == 1 {
 			candidates = list
 		}
 		for _, candidate := range candidates {
 			order := direction
 			if best != nil && candidate != nil {
-				if order, err = compare(candidate, best); err != nil {
+				if order, err = compare(r.alike(candidate, best)); err != nil {
 					return nil, err
 				}
 			}
@@ -282,7 +283,7 @@ func toText(v any) string {
 	if text, ok := v.(string); ok {
 		return text
 	}
-	return value.Text(finish(v, KindAny))
+	return value.Text(finish(v))
 }
 
 func generalFunctions() []*function {

@@ -177,13 +177,13 @@ func numberFunctions() []*function {
 		return &function{usage: usage, params: params, result: KindNumber, exact: true, run: func(_ *run, a []any) (any, error) { return body(a) }}
 	}
 	conversion := func(usage string, f func(n any) any) *function {
-		return exact(usage, kinds(KindAny), func(a []any) (any, error) {
+		return define(usage, KindNumber, kinds(KindAny), func(r *run, a []any) (any, error) {
 			if n, ok := looseNumber(a[0]); ok {
 				return f(n), nil
 			}
 			text, _ := a[0].(string)
 			if m, ok := parseMoment(text); ok {
-				return integer(m.Unix()), nil
+				return integer(m.asInstant(r.zone()).Unix()), nil
 			}
 			if a[0] == nil {
 				return nil, nil

@@ -84,10 +84,10 @@ func (c *checker) comparison(op string, left, right ast.Expr) operand {
 	} else {
 		c.checkOrder(op, a, b)
 	}
-	if len(c.locals) > 0 || !a.Kind.isScalar() && !b.Kind.isScalar() {
+	if len(c.locals) > 0 || !a.Kind.isScalar() && !b.Kind.isScalar() || a.mayBeMoment() && b.mayBeMoment() {
 		return operand{Type: Bool, tree: c.code.invoke(op, a.tree, b.tree)}
 	}
-	// Outside a loop, comparing with a single value costs too little to be metered.
+	// Outside a loop, comparing with a single value costs too little to be metered, and needs no time zone.
 	return operand{Type: Bool, tree: c.code.call(unmetered[op], a.tree, b.tree)}
 }
 
@@ -157,6 +157,14 @@ func (c *checker) checkOrder(op string, a, b operand) {
 		advice = "compare size(" + c.spell(a) + "), or double(" + c.spell(a) + ") if it holds digits"
 	}
 	c.fail("%s is %s and %s is %s, which %s cannot compare; %s", c.spell(a), a.Type, c.spell(b), b.Type, op, advice)
+}
+
+// mayBeMoment reports whether x is a day or an instant, or text that may spell one.
+func (x operand) mayBeMoment() bool {
+	if text, ok := x.literal.(string); ok {
+		return isMoment(text)
+	}
+	return x.Kind.isDated() || x.Kind == KindAny || x.Kind == KindText && x.Target == "" && !x.hasOptions()
 }
 
 // mayBeNumber reports whether x is a number, or text that may spell one.

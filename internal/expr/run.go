@@ -231,7 +231,7 @@ func iterable(v any) (ref.Val, error) {
 // primitives are the operators, and the steps that the checker inserts.
 func primitives() map[string]*function {
 	table := map[string]*function{
-		"in":    {run: func(_ *run, a []any) (any, error) { return isIn(a[0], a[1]) }},
+		"in":    {run: func(r *run, a []any) (any, error) { return r.isIn(a[0], a[1]) }},
 		"@list": {run: func(_ *run, a []any) (any, error) { return a, nil }},
 		"@map": {run: func(_ *run, a []any) (any, error) {
 			members := make(map[string]any, len(a)/2)
@@ -263,10 +263,10 @@ func primitives() map[string]*function {
 		}},
 	}
 	for op, test := range comparisons {
-		table[op] = &function{run: func(_ *run, a []any) (any, error) { return test(a[0], a[1]) }}
+		table[op] = &function{run: func(r *run, a []any) (any, error) { return test(r.alike(a[0], a[1])) }}
 	}
 	for _, op := range "+-*/%" {
-		table[string(op)] = &function{run: func(_ *run, a []any) (any, error) { return calculate(op, a[0], a[1]) }}
+		table[string(op)] = &function{run: func(r *run, a []any) (any, error) { return calculate(op, a[0], a[1], r.zone()) }}
 	}
 	return table
 }

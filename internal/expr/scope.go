@@ -72,7 +72,8 @@ func SeedScope() *Scope { return ScopeOf(nil, map[string]Type{"os": userHolderTy
 // Env is what an evaluation runs against.
 type Env struct {
 	Vars Vars
-	Now  time.Time // today() is its UTC day
+	// Now also gives the time zone, which is its own Location, for all that turns instants into days or back.
+	Now time.Time
 	// Follow reads the record that a lookup points to: nil if it is gone or may not be read.
 	Follow func(object, id string) (value.Row, error)
 }

@@ -163,12 +163,12 @@ func ordered(low, high int) func(a, b any) (bool, error) {
 	}
 }
 
-func isIn(v, in any) (bool, error) {
+func (r *run) isIn(v, in any) (bool, error) {
 	switch in := in.(type) {
 	case nil:
 		return false, nil
 	case []any:
-		return slices.ContainsFunc(in, func(element any) bool { return equal(v, element) }), nil
+		return slices.ContainsFunc(in, func(element any) bool { return equal(r.alike(v, element)) }), nil
 	case map[string]any, value.Row:
 		_, ok := value.Member(in, toText(v))
 		return ok, nil
@@ -178,7 +178,7 @@ func isIn(v, in any) (bool, error) {
 
 // calculate applies an arithmetic operator. An empty operand makes the result
 // empty, except that it adds nothing to text or to a list.
-func calculate(op rune, a, b any) (any, error) {
+func calculate(op rune, a, b any, zone *time.Location) (any, error) {
 	x, okA := asNumber(a)
 	y, okB := asNumber(b)
 	if okA && okB {
@@ -201,29 +201,21 @@ func calculate(op rune, a, b any) (any, error) {
 	if x, y, ok := both[[]any](a, b); ok && op == '+' {
 		return slices.Concat(x, y), nil
 	}
-	if result, ok := calculateTimes(op, a, b); ok {
+	if result, ok := calculateTimes(op, a, b, zone); ok {
 		return result, nil
 	}
 	return nil, failf("%c cannot combine %s and %s", op, describe(a), describe(b))
 }
 
-// finish turns a result into a value of package value, in the form that its kind is stored in.
-func finish(v any, kind Kind) any {
+// finish turns a result into a value of package value.
+func finish(v any) any {
 	switch v := v.(type) {
 	case *big.Rat:
 		return value.Quotient(v, value.QuotientDecimals)
 	case time.Duration:
 		return strconv.FormatFloat(v.Seconds(), 'f', -1, 64) + "s"
-	case string:
-		if !kind.isDated() {
-			break
-		}
-		if m, ok := parseMoment(v); ok {
-			m.isDay = kind == KindDate
-			return m.String()
-		}
 	case []any, map[string]any:
-		return value.Convert(v, func(member any) any { return finish(member, KindAny) })
+		return value.Convert(v, finish)
 	}
 	return v
 }

@@ -62,7 +62,18 @@ var errTooLarge = errors.New("over the limit")
 
 // Condition tests a field with an operator of the where language, such as
 // "$gte". The operand is taken literally. An error reads "what is wrong; how to fix it".
+// If days and instants meet in it, the test waits for Bind to give it a time zone.
 func Condition(field *metadata.Field, name string, operand any) (*Filter, error) {
+	f, err := conditionIn(field, name, operand, time.UTC)
+	if err != nil || !operators[name].needsZone(field, operand) {
+		return f, err
+	}
+	return awaitingZone(field.Name, name, show(operand), func(zone *time.Location) (*Filter, error) {
+		return conditionIn(field, name, operand, zone)
+	}), nil
+}
+
+func conditionIn(field *metadata.Field, name string, operand any, zone *time.Location) (*Filter, error) {
 	o, ok := operators[name]
 	if !ok {
 		return None(), errors.New(noOperator(name))
@@ -70,7 +81,7 @@ func Condition(field *metadata.Field, name string, operand any) (*Filter, error)
 	if err := o.appliesTo(field); err != nil {
 		return None(), err
 	}
-	f, err := o.build(field, name, operand)
+	f, err := o.build(field, name, operand, zone)
 	switch {
 	case err != nil:
 		return None(), err
@@ -104,23 +115,23 @@ func (o operator) appliesTo(field *metadata.Field) error {
 	return fmt.Errorf("%s is a %s field, which this operator cannot test; test it for equality", field.Name, field.Type)
 }
 
-func (o operator) build(field *metadata.Field, name string, operand any) (*Filter, error) {
+func (o operator) build(field *metadata.Field, name string, operand any, zone *time.Location) (*Filter, error) {
 	list, isList := operand.([]any)
 	switch o.takes {
 	case takesList:
 		if !isList {
 			return nil, fmt.Errorf("%s is not an array; write [%[1]s]", show(operand))
 		}
-		return among(field, list)
+		return among(field, list, zone)
 	case takesRange:
 		if len(list) != 2 {
 			return nil, fmt.Errorf("%s is not a range; write [low, high]", show(operand))
 		}
-		low, err := ordered(field, OpAtLeast, list[0])
+		low, err := ordered(field, OpAtLeast, list[0], zone)
 		if err != nil {
 			return nil, err
 		}
-		high, err := ordered(field, OpAtMost, list[1])
+		high, err := ordered(field, OpAtMost, list[1], zone)
 		return And(low, high), err
 	case takesFlag:
 		flag, ok := operand.(bool)
@@ -138,20 +149,25 @@ func (o operator) build(field *metadata.Field, name string, operand any) (*Filte
 	case o.takes == takesText:
 		return textTest(field, o.op, name == "$ilike", operand)
 	case o.op == OpEqual:
-		return among(field, []any{operand})
+		return among(field, []any{operand}, zone)
 	}
-	return ordered(field, o.op, operand)
+	return ordered(field, o.op, operand, zone)
 }
 
-func among(field *metadata.Field, operands []any) (*Filter, error) {
+func among(field *metadata.Field, operands []any, zone *time.Location) (*Filter, error) {
 	if len(operands) > maxValues {
 		return nil, fmt.Errorf("the list has %d values, %w of %d; use fewer", len(operands), errTooLarge, maxValues)
 	}
 	values := make([]any, 0, len(operands))
+	var days []time.Time
 	empty := None()
 	for _, operand := range operands {
 		if operand == nil || operand == "" && field.Kind() != metadata.KindNumber && field.Kind() != metadata.KindBool {
 			empty = Empty(field.Name)
+			continue
+		}
+		if day, ok := metadata.ParseDay(operand); ok && mayHoldInstants(field) {
+			days = append(days, day)
 			continue
 		}
 		v, err := stored(field, operand)
@@ -160,10 +176,11 @@ func among(field *metadata.Field, operands []any) (*Filter, error) {
 		}
 		values = append(values, v)
 	}
-	if empty.IsNone() {
+	if empty.IsNone() && days == nil {
 		return In(field.Name, values...), nil
 	}
-	return Or(In(field.Name, values...), empty), nil
+	onDays, err := onAnyDay(field, days, zone)
+	return Or(In(field.Name, values...), onDays, empty), err
 }
 
 // stored is Field.Operand, which leaves anything to a formula of unknown type.
@@ -179,24 +196,15 @@ func stored(field *metadata.Field, operand any) (any, error) {
 	return field.Operand(operand)
 }
 
-func ordered(field *metadata.Field, op Op, operand any) (*Filter, error) {
+func ordered(field *metadata.Field, op Op, operand any, zone *time.Location) (*Filter, error) {
 	if operand == nil {
 		return nil, errors.New(`nothing is above or below null; test for no value with {"$null": true}`)
 	}
-	text, _ := operand.(string)
-	switch field.Kind() {
-	case metadata.KindDateTime:
-		if _, err := time.Parse(metadata.DateLayout, text); err == nil {
-			operand = asInstant(text, op == OpAtMost)
-		}
-	case metadata.KindDate:
-		// A date counts as its midnight, which is before any other instant of its day.
-		if instant, err := time.Parse(time.RFC3339, text); err == nil {
-			operand = instant.UTC().Format(metadata.DateLayout)
-			if !instant.Equal(instant.Truncate(24 * time.Hour)) {
-				op = map[Op]Op{OpLess: OpAtMost, OpAtMost: OpAtMost, OpGreater: OpGreater, OpAtLeast: OpGreater}[op]
-			}
-		}
+	if day, ok := metadata.ParseDay(operand); ok && mayHoldInstants(field) {
+		return onDay(field, op, day, zone), nil
+	}
+	if instant, ok := metadata.ParseInstant(operand); ok && field.Kind() == metadata.KindDate {
+		op, operand = againstInstant(op, instant, zone)
 	}
 	v, err := stored(field, operand)
 	return &Filter{Op: op, Field: field.Name, Value: v}, err
@@ -209,7 +217,7 @@ func textTest(field *metadata.Field, op Op, fold bool, operand any) (*Filter, er
 	case !ok:
 		return nil, fmt.Errorf("%s is not text; give the text to look for", show(operand))
 	case op == OpContains && field.IsList() && text != "":
-		return among(field, []any{text})
+		return among(field, []any{text}, time.UTC)
 	case op == OpContainsFold:
 		f.Value = strings.ToLower(text)
 	case op == OpLike && len(text) > maxPatternBytes:
@@ -265,11 +273,16 @@ func compareFields(left *path, name string, right *path) (*Filter, error) {
 	if field.Target() != "" && other.Target() != "" && field.Target() != other.Target() {
 		return nil, fmt.Errorf("%s is the id of a %s record and %s of a %s record, so they never match; compare lookups to one object", left.name, field.Target(), right.name, other.Target())
 	}
-	f := &Filter{Op: o.op, Field: left.name, Other: right.name, mixed: a == metadata.KindDate && field.Kind() != other.Kind()}
-	if o.negated {
-		return Not(f), nil
+	test := func(days *time.Location) (*Filter, error) {
+		return notIf(o.negated, &Filter{Op: o.op, Field: left.name, Other: right.name, days: days}), nil
 	}
-	return f, nil
+	mayBeDated := func(kind metadata.Kind) bool { return kind == metadata.KindDate || kind == metadata.KindAny }
+	if mayBeDated(a) && mayBeDated(b) && (field.Kind() != other.Kind() || a == metadata.KindAny) {
+		f := awaitingZone(left.name, name, right.name, test)
+		f.Other = right.name
+		return f, nil
+	}
+	return test(nil)
 }
 
 // family groups the kinds that can be compared with each other.

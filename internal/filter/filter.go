@@ -10,6 +10,7 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -58,8 +59,8 @@ type Filter struct {
 	Object   string
 
 	like    *regexp.Regexp
-	mixed   bool // one of Field and Other is a date, and the other a date and time
-	open    bool // there is an OpUnbound at or below this node
+	days    *time.Location // where an instant that meets a day is counted as its own day
+	open    bool           // there is an OpUnbound at or below this node
 	pending *pending
 }
 
@@ -68,11 +69,13 @@ type pending struct {
 	bind     func(*Env) (*Filter, error)
 	operator string
 	words    string
+	// constant is set if bind reads nothing but the time zone.
+	constant bool
 }
 
 // Env is what macros, tokens and current_user stand for.
 type Env struct {
-	// Env gives the time, and for a flow's filter the variables.
+	// Env gives the time with its zone, and for a flow's filter the variables.
 	expr.Env
 	// User is nil if there is none, and a filter that names the user then fails to bind.
 	User *expr.User

@@ -82,7 +82,7 @@ func TestWhereSelects(t *testing.T) {
 		`{"seen":{"$between":["{today}","${today}"]}}`: "a", `{"seen":{"$gt":"2027-05-12T19:00:00+02:00"}}`: "a",
 		`{"due":{"$lt":"{now}"}}`: "ab", `{"due":{"$gte":"{now}"}}`: "", `{"due":"{last_month_end}"}`: "b", `{"owner":"{current_user_id}"}`: "a",
 		`{"organization_id":"{current_org_id}"}`: "abc", `{"paid":{"$lt":{"$field":"amount"}}}`: "a", `{"paid":{"$field":"amount"}}`: "b",
-		`{"seen":{"$lte":{"$field":"due"}}}`: "ab", `{"seen":{"$gt":{"$field":"due"}}}`: "a",
+		`{"seen":{"$lte":{"$field":"due"}}}`: "ab", `{"seen":{"$gt":{"$field":"due"}}}`: "",
 		`{"parent.status":"open"}`: "b", `{"parent.status":{"$ne":"open"}}`: "ac", `{"parent.status":null}`: "ac",
 		`{"parent.owner":{"$ne":"{current_user_id}"}}`: "ac", `{"parent.status":{"$in":["closed",null]}}`: "ac", `{"parent.due":"{today}"}`: "b",
 	} {

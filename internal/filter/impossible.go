@@ -15,9 +15,16 @@ func (f *Filter) Impossible(object *metadata.Object, objects metadata.Objects) *
 	if f == nil || object == nil {
 		return nil
 	}
+	var parts []*Filter
+	for _, part := range f.Conjuncts() {
+		if part.IsConstant() {
+			part, _ = part.Bind(&Env{}) // in UTC, as the zone is not known here; that cannot fail
+		}
+		parts = append(parts, part.Conjuncts()...)
+	}
 	tests := map[string][]*Filter{}
 	var fields []string
-	for _, part := range f.Conjuncts() {
+	for _, part := range parts {
 		var found *Filter
 		switch name := part.testedField(); {
 		case part.Op == OpRelated:

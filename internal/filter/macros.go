@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // macroName returns the x of "{x}" or "${x}".
@@ -27,7 +28,7 @@ func macroName(text string) (name string, ok bool) {
 
 func dayMacro(day func(today time.Time) time.Time) late {
 	return late{kind: expr.Date, eval: func(env *Env) (any, error) {
-		return day(midnight(env.Now)).Format(metadata.DateLayout), nil
+		return day(value.DayOf(env.Now)).Format(metadata.DateLayout), nil
 	}}
 }
 
@@ -36,8 +37,6 @@ func instantMacro(offset time.Duration) late {
 		return env.Now.Add(offset).UTC().Format(metadata.DateTimeLayout), nil
 	}}
 }
-
-func midnight(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour) }
 
 var periods = []string{"week", "month", "quarter", "year"}
 
@@ -163,9 +162,9 @@ func macroAdvice(name string) string {
 }
 
 // Preset returns the first and last day of a dashboard's date preset, such as
-// this_month or last_30_days, which ends today.
+// this_month or last_30_days, which ends on the day that now is in its own zone.
 func Preset(name string, now time.Time) (first, last time.Time, ok bool) {
-	today := midnight(now)
+	today := value.DayOf(now)
 	when, unit, _ := strings.Cut(name, "_")
 	switch {
 	case name == "today":

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -56,22 +55,7 @@ func (f *Filter) Match(record any, follow Follow) bool {
 
 // Compares tests the values of Field and Other.
 func (f *Filter) Compares(v, other any) bool {
-	if f.mixed {
-		v, other = asInstant(v, false), asInstant(other, f.Op == OpAtMost)
-	}
-	return !isEmpty(v) && !isEmpty(other) && inOrder(f.Op, v, other)
-}
-
-// asInstant turns a bare day into its first or last instant, and leaves anything else.
-func asInstant(v any, last bool) any {
-	day, _ := v.(string)
-	switch {
-	case len(day) != len(metadata.DateLayout):
-		return v
-	case last:
-		return day + "T23:59:59.999Z"
-	}
-	return day + "T00:00:00.000Z"
+	return !isEmpty(v) && !isEmpty(other) && f.ordersAs(f.Op, v, other)
 }
 
 // Holds tests the value of Field, in a node that has no Children and no Other.
@@ -90,9 +74,9 @@ func (f *Filter) holdsForOne(v any) bool {
 	case OpEmpty:
 		return false
 	case OpIn:
-		return slices.ContainsFunc(f.Values, func(candidate any) bool { return inOrder(OpEqual, v, candidate) })
+		return slices.ContainsFunc(f.Values, func(candidate any) bool { return f.ordersAs(OpEqual, v, candidate) })
 	case OpLess, OpAtMost, OpGreater, OpAtLeast:
-		return inOrder(f.Op, v, f.Value)
+		return f.ordersAs(f.Op, v, f.Value)
 	}
 	text, ok := v.(string)
 	return ok && f.HoldsText(text)

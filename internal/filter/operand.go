@@ -60,7 +60,7 @@ func (p *parser) withOperand(field *metadata.Field, name string, written gjson.R
 		f := None()
 		v, err := resolve(operand, env)
 		if err == nil {
-			f, err = Condition(field, name, v)
+			f, err = conditionIn(field, name, v, env.Now.Location())
 		}
 		if _, isOurs := errors.AsType[fromEnv](err); err != nil && !isOurs {
 			return f, problem.Refuse(problem.Invalid, at, "%v", err)
@@ -78,7 +78,7 @@ func unbound(field, operator, words string, bind func(*Env) (*Filter, error)) *F
 	if field != "" {
 		words = field + " " + operators[operator].words + " " + words
 	}
-	return &Filter{Op: OpUnbound, Field: field, open: true, pending: &pending{bind, operator, words}}
+	return &Filter{Op: OpUnbound, Field: field, open: true, pending: &pending{bind: bind, operator: operator, words: words}}
 }
 
 func resolve(operand any, env *Env) (any, error) {

@@ -243,7 +243,7 @@ func (p *policy) test(field *metadata.Field, operator string, operand any, words
 		} else if unfit(v) {
 			return constant(o.negated), nil
 		}
-		return Condition(field, operator, v)
+		return conditionIn(field, operator, v, env.Now.Location())
 	}), nil
 }
 

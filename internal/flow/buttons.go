@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"time"
+
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/records"
@@ -67,4 +69,4 @@ func BulkButtonFor(data *records.Session, object, name string) *Button {
 }
 
 // InputsOf describes the inputs that StartFlow takes for a flow.
-func InputsOf(plan *flowplan.Plan) []Input { return describeQuestions(inputQuestions(plan)) }
+func InputsOf(plan *flowplan.Plan) []Input { return describeQuestions(inputQuestions(plan, time.UTC)) }

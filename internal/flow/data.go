@@ -34,7 +34,7 @@ func (g *segment) fieldValues(object string, fields []flowplan.Member) (map[stri
 	for name, v := range values {
 		// The write reports the values that do not fit, all at once.
 		if field := def.Field(name); field != nil {
-			if stored, err := field.NormalizeComputed(v); err == nil {
+			if stored, err := field.NormalizeComputed(v, g.data.Now.Location()); err == nil {
 				values[name] = stored
 			}
 		}

@@ -162,7 +162,7 @@ func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, d
 	if g := s.newSegment(data); len(a.Outputs) > 0 && g.restore(run.saved) == nil {
 		step, _ := g.top().node.Step.(*flowplan.Approval)
 		for _, q := range step.Questions {
-			questions = append(questions, question{field: q.Field})
+			questions = append(questions, question{field: q.Field, zone: data.Now.Location()})
 		}
 	}
 	answers, err := answer(forDecision(questions, decision), given, "outputs")

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -17,6 +18,8 @@ type question struct {
 	field             *metadata.Field
 	help, placeholder string
 	preset            any
+	// zone is where a day that is given for a datetime begins.
+	zone *time.Location
 	// applies is nil for a question that is always asked. One that does not apply is not required.
 	applies func(answers map[string]any) (bool, error)
 }
@@ -29,7 +32,7 @@ func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
 		if err != nil {
 			return nil, err
 		}
-		questions[i] = question{field: from.Field, help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset}
+		questions[i] = question{field: from.Field, help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
 		if from.VisibleWhen != nil {
 			questions[i].applies = func(answers map[string]any) (bool, error) {
 				defer g.showing(answers)()
@@ -61,9 +64,9 @@ func describeQuestions(questions []question) []Input {
 // take checks the question's answer among those given. If there is none it is the default; null leaves it empty.
 func (q question) take(given map[string]any) (any, error) {
 	if v, isGiven := given[q.field.Name]; isGiven {
-		return q.field.Normalize(v)
+		return q.field.NormalizeIn(v, q.zone)
 	}
-	return q.field.NormalizeComputed(q.preset)
+	return q.field.NormalizeComputed(q.preset, q.zone)
 }
 
 // inapplicable names the questions that do not apply to a half-filled form. An

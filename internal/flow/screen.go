@@ -32,7 +32,7 @@ func (g *segment) screenQuestions(f *frame, step *flowplan.Screen) ([]question, 
 	for i := range questions {
 		if q := &questions[i]; q.preset == nil {
 			// What the variable already holds is offered, if it fits.
-			q.preset, _ = q.field.NormalizeComputed(f.vars[q.field.Name])
+			q.preset, _ = q.field.NormalizeComputed(f.vars[q.field.Name], q.zone)
 		}
 	}
 	return questions, err

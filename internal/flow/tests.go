@@ -178,7 +178,7 @@ func unmatched(cat *catalog.Catalog, expected []metadata.ExpectedWrite, made []W
 		fields[i], _ = decodeObject(want.Fields) // the definition has been parsed before
 		if object := cat.Objects().Object(want.Object); object != nil {
 			for name, v := range fields[i] {
-				fields[i][name], _ = object.Field(name).Normalize(v) // checked with the test
+				fields[i][name], _ = object.Field(name).NormalizeIn(v, cat.Zone()) // checked with the test
 			}
 		}
 	}

@@ -51,23 +51,24 @@ func (f *Field) Normalize(v any) (any, error) {
 	return list, nil
 }
 
-// NormalizeComputed is Normalize for a value that an expression, a template or
+// NormalizeComputed is NormalizeIn for a value that an expression, a template or
 // an aggregate computed: any number is rounded to the field's scale, and an
-// instant in a date field becomes its day in UTC.
-func (f *Field) NormalizeComputed(v any) (any, error) {
+// instant in a date field becomes its day in zone.
+func (f *Field) NormalizeComputed(v any, zone *time.Location) (any, error) {
 	switch computed := v.(type) {
 	case decimal.Decimal:
 		if f.Scale != nil {
 			v = computed.Round(int32(*f.Scale))
 		}
 	case string:
-		if f.Kind() == KindDate && len(computed) > len(DateLayout) {
-			if instant, err := time.Parse(time.RFC3339, computed); err == nil {
-				v = instant.UTC().Format(DateLayout)
-			}
+		if f.Kind() != KindDate {
+			break
+		}
+		if instant, ok := ParseInstant(v); ok {
+			v = instant.In(zone).Format(DateLayout)
 		}
 	}
-	return f.Normalize(v)
+	return f.NormalizeIn(v, zone)
 }
 
 // Operand returns the stored form of one value that is compared with the field,

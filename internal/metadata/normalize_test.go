@@ -3,7 +3,7 @@ package metadata
 import (
 	"strings"
 	"testing"
-	_ "time/tzdata"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -112,7 +112,7 @@ func TestComputedValuesAreFittedToTheField(t *testing.T) {
 		{`"type": "number", "scale": 0`, decimal.New(25, -1), "3"},
 		{`"type": "date"`, "2027-05-01T23:59:00.000Z", "2027-05-01"},
 	} {
-		if stored, err := fieldOf(t, c.field).NormalizeComputed(c.computed); value.Text(stored) != c.stored || err != nil {
+		if stored, err := fieldOf(t, c.field).NormalizeComputed(c.computed, time.UTC); value.Text(stored) != c.stored || err != nil {
 			t.Errorf("%v in {%s}: got %v, %v", c.computed, c.field, stored, err)
 		}
 	}

@@ -24,8 +24,6 @@ type Aggregate struct {
 	Where        *filter.Filter
 	GroupBy      []Group
 	Aggregations []Aggregation
-	// Location says on which day an instant falls; nil is UTC.
-	Location *time.Location
 	// Joins lets a field be a path through lookups, as in a dataset.
 	Joins bool
 }
@@ -100,7 +98,7 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	}
 	groupings := make([]query.Grouping, len(q.GroupBy))
 	for i, group := range q.GroupBy {
-		groupings[i] = groupingOf(find, group, cmp.Or(q.Location, time.UTC), problem.Path("groupBy").Index(i), &problems)
+		groupings[i] = groupingOf(find, group, h.session.ViewerNow().Location(), problem.Path("groupBy").Index(i), &problems)
 		columns = append(columns, cmp.Or(group.Alias, group.Field))
 	}
 	measures := make([]query.Measure, len(q.Aggregations))

@@ -31,7 +31,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 			p.problems.Add(problem.Invalid, at, "this is the masked form, not a value; give the real value, or leave the field out")
 			continue
 		}
-		v, err := f.Normalize(values[name])
+		v, err := f.NormalizeIn(values[name], p.now.Location())
 		if err != nil {
 			p.problems.Add(problem.Invalid, at, "%v", err)
 			continue
@@ -100,14 +100,14 @@ func (p *pending) fillDefaults() error {
 }
 
 func (p *pending) defaultOf(f *field) (codec.Value, error) {
-	var env *expr.Env
+	env := expr.Env{Now: p.now}
 	if f.Default.Program != nil {
 		// The record's formulas follow lookups as the writer, like the default's own paths.
 		whole := p.full.lens
 		whole.origin = p.handle
-		env = &expr.Env{Vars: &expr.RecordVars{Record: whole.record(p.row()), User: p.user}, Now: p.now, Follow: p.follow}
+		env.Vars, env.Follow = &expr.RecordVars{Record: whole.record(p.row()), User: p.user}, p.follow
 	}
-	v, err := f.Default.Eval(env)
+	v, err := f.Default.Eval(&env)
 	if err != nil {
 		p.blame(f, "its default failed: %v", err)
 	}

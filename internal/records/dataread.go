@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -29,9 +28,10 @@ type ObjectRef struct {
 
 // Selection is the arguments that queries and aggregates share.
 type Selection struct {
-	Where  shape.Object `json:"where,omitzero" jsonschema_description:"Such as {\"status\":\"open\",\"due\":{\"$lt\":\"{today}\"}}. Operators: $eq $ne $gt $gte $lt $lte $in $nin $between $contains $icontains $notContains $startsWith $endsWith $like $ilike $null $exists; $and $or $not."`
-	Limit  int          `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
-	Offset int          `json:"offset,omitzero" jsonschema:"minimum=0,maximum=500000000"`
+	Where    shape.Object `json:"where,omitzero" jsonschema_description:"Such as {\"status\":\"open\",\"due\":{\"$lt\":\"{today}\"}}. Operators: $eq $ne $gt $gte $lt $lte $in $nin $between $contains $icontains $notContains $startsWith $endsWith $like $ilike $null $exists; $and $or $not."`
+	Limit    int          `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
+	Offset   int          `json:"offset,omitzero" jsonschema:"minimum=0,maximum=500000000"`
+	Timezone string       `json:"timezone,omitzero" jsonschema_description:"IANA name for the days of filters and buckets; the deployment's by default."`
 }
 
 // QueryInput is the arguments of query_records.
@@ -55,7 +55,6 @@ type AggregateInput struct {
 	ObjectRef
 	Aggregations []Aggregation `json:"aggregations" jsonschema:"required,minItems=1,maxItems=50"`
 	GroupBy      []Group       `json:"groupBy,omitzero" jsonschema:"maxItems=10"`
-	Timezone     string        `json:"timezone,omitzero" jsonschema_description:"IANA name for the buckets of a datetime; UTC by default."`
 	Selection
 }
 
@@ -94,6 +93,18 @@ func (s *Service) read(ctx context.Context, p *access.Principal, ref ObjectRef, 
 	return a.json, nil
 }
 
+// parseSelection reads a call's filter, and makes its time zone the viewer's.
+func (h *handle) parseSelection(in Selection) (*filter.Filter, problem.List) {
+	where, problems := h.parseWhere(in.Where)
+	if in.Timezone != "" {
+		var ok bool
+		if h.session.Viewer, ok = value.Zone(in.Timezone); !ok {
+			problems.Add(problem.Invalid, "timezone", `%s is not a time zone; give an IANA name such as "Europe/Berlin"`, problem.Quote(in.Timezone))
+		}
+	}
+	return where, problems
+}
+
 func (h *handle) parseWhere(where shape.Object) (*filter.Filter, problem.List) {
 	if len(where) == 0 {
 		return nil, nil
@@ -125,7 +136,7 @@ func (h *handle) selected(names []string, problems *problem.List) []*field {
 // Query answers {object, records, total, hasMore}, and nextOffset if there are more.
 func (s *Service) Query(ctx context.Context, p *access.Principal, in QueryInput) (jsontext.Value, error) {
 	return s.read(ctx, p, in.ObjectRef, "list", func(h *handle, a *answer) error {
-		where, problems := h.parseWhere(in.Where)
+		where, problems := h.parseSelection(in.Selection)
 		fields := h.selected(in.Fields, &problems)
 		rows, total, err := h.find(Query{Where: where, OrderBy: in.OrderBy, Limit: cmp.Or(in.Limit, defaultLimit), Offset: in.Offset, CountTo: CountAll}, problems)
 		if err != nil {
@@ -185,11 +196,7 @@ func (s *Service) Get(ctx context.Context, p *access.Principal, in GetInput) (js
 	})
 }
 
-func (in AggregateInput) check() (zone *time.Location, problems problem.List) {
-	zone, ok := value.Zone(in.Timezone)
-	if !ok {
-		problems.Add(problem.Invalid, "timezone", `%s is not a time zone; give an IANA name such as "Europe/Berlin"`, problem.Quote(in.Timezone))
-	}
+func (in AggregateInput) check() (problems problem.List) {
 	var names []string
 	claim := func(at problem.Path, name string) {
 		if slices.Contains(names, name) {
@@ -203,15 +210,15 @@ func (in AggregateInput) check() (zone *time.Location, problems problem.List) {
 	for i, aggregation := range in.Aggregations {
 		claim(problem.Path("aggregations").Index(i).Key("alias"), aggregation.Alias)
 	}
-	return zone, problems
+	return problems
 }
 
 // Aggregate answers {rows, totalGroups}, and truncated and nextOffset if there are more.
 func (s *Service) Aggregate(ctx context.Context, p *access.Principal, in AggregateInput) (jsontext.Value, error) {
 	return s.read(ctx, p, in.ObjectRef, "list", func(h *handle, a *answer) error {
-		zone, problems := in.check()
-		where, whereProblems := h.parseWhere(in.Where)
-		columns, groups, err := h.aggregate(Aggregate{Where: where, GroupBy: in.GroupBy, Aggregations: in.Aggregations, Location: zone}, append(problems, whereProblems...))
+		problems := in.check()
+		where, whereProblems := h.parseSelection(in.Selection)
+		columns, groups, err := h.aggregate(Aggregate{Where: where, GroupBy: in.GroupBy, Aggregations: in.Aggregations}, append(problems, whereProblems...))
 		if err != nil {
 			return err
 		}

@@ -53,8 +53,12 @@ type lowering struct {
 
 func (l lowering) bindAndLower(where *filter.Filter) (query.Cond, error) {
 	if !where.IsBound() {
+		now := l.now
+		if l.requested {
+			now = l.session.ViewerNow()
+		}
 		var err error
-		if where, err = where.Bind(&filter.Env{Env: expr.Env{Now: l.now}, User: l.user}); err != nil {
+		if where, err = where.Bind(&filter.Env{Env: expr.Env{Now: now}, User: l.user}); err != nil {
 			return query.None(), err
 		}
 	}

@@ -192,7 +192,7 @@ func (r *Record) formula(f *field) codec.Value {
 	result, err := f.Formula.Eval(env)
 	first.formulaDepth--
 	if err == nil {
-		result, err = f.NormalizeComputed(result)
+		result, err = f.NormalizeComputed(result, r.now.Location())
 	}
 	if err == nil {
 		v = f.encode(result)

@@ -183,7 +183,7 @@ func (sd *seed) findTaken() error {
 		for _, record := range sd.records {
 			for _, v := range record.Values {
 				if v.Field.Name == sd.keyFields[at].Name {
-					literals = append(literals, sd.keyFields[at].encode(v.Literal))
+					literals = append(literals, sd.keyFields[at].encode(v.Constant(sd.now.Location())))
 				}
 			}
 		}

@@ -45,7 +45,7 @@ func (s *Service) Box() *seal.Box { return s.box }
 
 // Session returns a session with the service's triggers, clock and key.
 func (s *Service) Session(tx store.Writer, schema, live *catalog.Catalog, actor Actor) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now(), Triggers: s.triggers, box: s.box}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, box: s.box}
 }
 
 func (s *Service) sessionFor(tx store.Writer, p *access.Principal) (*Session, error) {

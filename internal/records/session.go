@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -31,7 +32,10 @@ type Session struct {
 	// Live is the source of rights, and the stored indexes are its own.
 	Live  *catalog.Catalog
 	Actor Actor
-	Now   time.Time
+	// Now is in the deployment's time zone, by which the application decides.
+	Now time.Time
+	// Viewer, if set, is another zone for the days of the caller's own filters and date buckets.
+	Viewer *time.Location
 	// Triggers may be nil, which fires none.
 	Triggers Triggers
 	// Chain is the flow engine's own state, which reaches the triggers of nested writes.
@@ -50,7 +54,7 @@ type Session struct {
 
 // NewSession returns a session that needs no Service, for trials on an empty store.
 func NewSession(tx store.Writer, schema, live *catalog.Catalog, actor Actor, now time.Time) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: now, box: seal.New("", "")}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: now.In(live.Zone()), box: seal.New("", "")}
 }
 
 // As returns a copy of the session with another actor.
@@ -59,6 +63,9 @@ func (s *Session) As(actor Actor) *Session {
 	other.Actor = actor
 	return &other
 }
+
+// ViewerNow is Now in the zone of whoever looks at the records.
+func (s *Session) ViewerNow() time.Time { return s.Now.In(cmp.Or(s.Viewer, s.Now.Location())) }
 
 // Rights returns what the live catalog grants the actor's user, or nil if there is none.
 func (s *Session) Rights() *rights.Rights {

@@ -45,7 +45,7 @@ func newSummary(parent *object, f *field, child *object) *summary {
 	def := f.Summary
 	s := &summary{
 		parent: parent, child: child, field: f, link: child.byName[def.Link], of: child.byName[def.Field],
-		function: functions[def.Function], volatile: !def.Filter.IsBound(),
+		function: functions[def.Function], volatile: !def.Filter.IsConstant(),
 	}
 	if s.of == nil {
 		s.function = query.CountRows

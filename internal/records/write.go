@@ -260,7 +260,7 @@ func (p *pending) observed(given map[string]any) Write {
 	write := Write{Op: p.op(), Object: p.name, ID: p.id, Fields: make(map[string]any, len(given))}
 	for name, v := range given {
 		f := p.byName[name]
-		if write.Fields[name], _ = f.Normalize(v); f.IsMasked() && v != nil {
+		if write.Fields[name], _ = f.NormalizeIn(v, p.now.Location()); f.IsMasked() && v != nil {
 			write.Fields[name] = codec.Mask
 		}
 	}

@@ -3,9 +3,11 @@ package rights
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
@@ -204,9 +206,9 @@ func (w *walk) naming(def *metadata.Object, path string) *filter.Filter {
 	return filter.In(name, w.user.ID)
 }
 
-// bind fills in the user. A filter that cannot be bound matches nothing.
+// bind fills in the user and the time zone; a rule never reads the clock. A filter that cannot be bound matches nothing.
 func (w *walk) bind(f *filter.Filter) *filter.Filter {
-	bound, err := f.Bind(&filter.Env{User: w.User()})
+	bound, err := f.Bind(&filter.Env{Env: expr.Env{Now: time.Time{}.In(w.live.Zone())}, User: w.User()})
 	if err != nil {
 		return filter.None()
 	}
