@@ -6,6 +6,8 @@ import (
 
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/webhook"
 )
 
 func flowRoutes(a *app.App) []route {
@@ -82,13 +84,24 @@ func (h flowHandlers) cancel(r *request) (any, error) {
 	return okAnswer, h.flows.CancelRun(r.Context(), r.human, r.PathValue("runId"))
 }
 
-// signed is the handler of a route whose body carries a signature in place of a credential.
-func signed(accept func(ctx context.Context, flow, signature string, body []byte) (*flow.Accepted, error)) handler {
+// signed is the handler of a route whose request proves a secret in place of a credential.
+func signed(accept func(ctx context.Context, flow string, r *webhook.Request) (*flow.Accepted, error)) handler {
 	return func(r *request) (any, error) {
 		raw, err := r.rawBody()
 		if err != nil {
 			return nil, err
 		}
-		return accept(r.Context(), r.PathValue("flow"), r.Header.Get(flow.SignatureHeader), raw)
+		answer, err := accept(r.Context(), r.PathValue("flow"), &webhook.Request{Header: r.Header, Query: r.URL.RawQuery, Body: raw})
+		if err != nil || answer.Challenge == "" && !answer.Silent {
+			return answer, err
+		}
+		// Slack wants status 200, with its challenge or with nothing.
+		if answer.Silent {
+			r.w.WriteHeader(http.StatusOK)
+			return nil, nil
+		}
+		encoded, err := web.Encode(answer)
+		web.WriteJSON(r.w, http.StatusOK, encoded)
+		return nil, err
 	}
 }

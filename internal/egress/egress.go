@@ -2,26 +2,17 @@
 package egress
 
 import (
-	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
-)
-
-const (
-	// MaxResponseBytes bounds a response's body, after decompression.
-	MaxResponseBytes = 1 << 20
-	maxRedirects     = 5
 )
 
 // ErrRefused marks a call that the guard stopped. Trying again cannot help.
@@ -68,67 +59,11 @@ func New(allowed []string) *Client {
 			}
 			return conn, err
 		},
-		ForceAttemptHTTP2:      true,
-		MaxIdleConns:           64,
-		MaxIdleConnsPerHost:    8,
-		IdleConnTimeout:        30 * time.Second,
+		// When a connection that it has used before breaks, net/http sends the request
+		// again by itself. With a new one for each, every request is one that we asked for.
+		DisableKeepAlives:      true,
+		TLSClientConfig:        &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
+		DisableCompression:     true,
 		MaxResponseHeaderBytes: 64 << 10,
 	}}
-}
-
-// Request is one call.
-type Request struct {
-	Method string
-	URL    *url.URL
-	Header http.Header
-	Body   []byte
-	// Confined refuses a redirect to another scheme, host or port.
-	Confined bool
-}
-
-// Response is the answer to a call, whatever its status.
-type Response struct {
-	Status int
-	Body   []byte
-}
-
-// Do sends the request within ctx's deadline. Its errors never quote the path or query.
-func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
-	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL.String(), bytes.NewReader(r.Body))
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	if r.Header != nil {
-		req.Header = r.Header
-	}
-	client := http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		next.Header.Del("Referer")
-		switch {
-		case len(via) > maxRedirects:
-			return fmt.Errorf("%w: more than %d redirects", ErrRefused, maxRedirects)
-		case r.Confined && (next.URL.Scheme != r.URL.Scheme || !strings.EqualFold(next.URL.Host, r.URL.Host)):
-			return fmt.Errorf("%w: the request carries a secret, and was redirected to another host", ErrRefused)
-		}
-		return nil
-	}}
-	resp, err := client.Do(req)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxResponseBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(body) > MaxResponseBytes {
-		return nil, fmt.Errorf("%w: the response is larger than the limit of 1 MiB", ErrRefused)
-	}
-	return &Response{resp.StatusCode, body}, nil
-}
-
-func withoutURL(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return wrapper.Err
-	}
-	return err
 }

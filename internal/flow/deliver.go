@@ -1,23 +1,17 @@
 package flow
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"errors"
 	"log/slog"
-	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/egress"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/jobs"
+	"github.com/draftgate/draftgate/internal/mail"
+	"github.com/draftgate/draftgate/internal/outbound"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/secret"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -28,19 +22,48 @@ const (
 	queuedRetries  = 36
 	firstRetry     = 500 * time.Millisecond
 	longestRetry   = time.Hour
-	mailTimeout    = time.Minute
 )
 
 // delivery is a job that makes one call or sends one mail.
 type delivery struct {
-	Request *request `json:"request,omitzero"`
-	Letter  *letter  `json:"letter,omitzero"`
+	Request *outbound.Request `json:"request,omitzero"`
+	Letter  *mail.Letter      `json:"letter,omitzero"`
+	// About is the id of the record that a durable call is about.
+	About string `json:"about,omitzero"`
 	// Awaited is set if the run whose id the job has waits for the answer.
 	Awaited bool `json:"awaited,omitzero"`
 	Retries int  `json:"retries,omitzero"`
 	Failed  int  `json:"failed,omitzero"`
 	// Log is otherwise what the history gets if the delivery is given up.
 	Log *entry `json:"log,omitzero"`
+}
+
+// newDeliveries returns a queue in which each host has a share of the workers,
+// and gets the durable calls about one record in the order in which they were queued.
+func newDeliveries(db store.Store, now func() time.Time) *jobs.Queue[delivery] {
+	q := jobs.New[delivery]("deliveries", db, now)
+	q.Group = func(d *delivery) string {
+		if d.Letter != nil {
+			return "the mail server"
+		}
+		return d.Request.Host()
+	}
+	q.Line = func(d *delivery) string {
+		if d.About == "" {
+			return ""
+		}
+		return d.About + " " + d.Request.Host()
+	}
+	return q
+}
+
+// LineUpCalls is the step of an upgrade that puts the durable calls of format 1 in order.
+func LineUpCalls(tx store.Writer, _ *catalog.Catalog, from []byte) (next []byte, err error) {
+	return newDeliveries(nil, nil).PutAgain(tx, from, func(d *delivery) {
+		if d.Request != nil && d.Log != nil {
+			d.About = d.Log.RecordID
+		}
+	})
 }
 
 // outcome is the result of one attempt. It holds no secret.
@@ -54,22 +77,34 @@ type outcome struct {
 
 func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 	d := job.Payload
-	result, err := s.attempt(ctx, job.ID, &d)
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return err
-	}
-	if result.transient && !d.Awaited && d.Failed == 0 { // the history hears of it only after a day
-		slog.WarnContext(ctx, "a delivery failed and will be tried again", "flow", d.Log.Flow, "node", d.Log.FailedNode, "error", result.failed.message)
-	}
-	return s.update(ctx, func(data *records.Session) error {
-		if held, err := job.Finish(data.Tx); !held {
+	var result outcome
+	// If the store failed after a delivery had arrived, only the note of that is made again.
+	if _, arrived := s.arrived.Load(job.ID); !arrived {
+		var err error
+		if result, err = s.attempt(ctx, job.ID, &d); err != nil {
 			return err
 		}
-		switch {
-		case result.transient && d.Failed < d.Retries:
+	}
+	switch {
+	case result.transient && ctx.Err() != nil: // cut off by a shutdown, which is no failure of the host's
+		return ctx.Err()
+	case d.Awaited:
+	case result.failed == nil:
+		s.arrived.Store(job.ID, true)
+	case result.transient && d.Failed == 0: // the history hears of it only after a day
+		slog.WarnContext(ctx, "a delivery failed and will be tried again", "flow", d.Log.Flow, "node", d.Log.FailedNode, "error", result.failed.message)
+	}
+	return s.update(context.WithoutCancel(ctx), func(data *records.Session) error {
+		if result.transient && d.Failed < d.Retries {
 			again := d
 			again.Failed++
-			return s.deliveries.Put(data.Tx, job.ID, data.Now.Add(min(firstRetry<<min(d.Failed, 20), longestRetry)), again)
+			return job.Retry(data.Tx, data.Now.Add(max(min(firstRetry<<min(d.Failed, 20), longestRetry), result.failed.wait)), again)
+		}
+		if held, err := job.Finish(data.Tx); !held || err != nil {
+			return err
+		}
+		data.Tx.AfterCommit(func() { s.arrived.Delete(job.ID) })
+		switch {
 		case d.Awaited:
 			return s.resumeByID(data, job.ID, func(g *segment, f *frame) error { return g.answered(f, result) })
 		case result.failed != nil:
@@ -82,163 +117,26 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 
 func (s *Service) attempt(ctx context.Context, id string, d *delivery) (outcome, error) {
 	if d.Letter != nil {
-		ctx, cancel := context.WithTimeout(ctx, mailTimeout)
-		defer cancel()
-		return s.cfg.SMTP.send(ctx, id, d.Letter), nil
+		if final, err := s.cfg.SMTP.Send(ctx, id, d.Letter); err != nil {
+			return outcome{failed: fault("%v", err), transient: !final}, nil
+		}
+		return outcome{}, nil
 	}
-	var stored []*secret
-	err := s.db.View(ctx, func(tx store.Reader) error {
-		stored = nil
-		return store.ScanJSON(tx, store.Prefix(secrets.Key()), func(_ []byte, one *secret) bool {
-			stored = append(stored, one)
-			return true
-		})
+	var stored []*secret.Secret
+	err := s.db.View(ctx, func(tx store.Reader) (err error) {
+		stored, err = secret.All(tx)
+		return err
 	})
 	if err != nil {
 		return outcome{}, err
 	}
-	call, scrub, failed := s.prepare(d.Request, stored)
-	if failed != nil {
-		return outcome{failed: failed}, nil
-	}
-	timeout := time.Duration(d.Request.TimeoutMs) * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	response, err := s.client.Do(ctx, call)
-	switch what := call.Method + " " + call.URL.Host; {
-	case errors.Is(err, context.DeadlineExceeded):
-		return outcome{failed: fault("%s timed out after %s", what, timeout), transient: true}, nil
-	case errors.Is(err, egress.ErrRefused):
-		failed := fault("%s was %s", what, scrub.Replace(err.Error()))
-		failed.code = problem.Forbidden
-		return outcome{failed: failed}, nil
-	case err != nil:
-		return outcome{failed: fault("%s failed: %s", what, scrub.Replace(err.Error())), transient: true}, nil
-	default:
-		return judge(what, response, scrub), nil
-	}
-}
-
-// prepare puts the secrets into a request, if they may go where it goes. scrub
-// takes them, and any others that the host knows, out of what comes back.
-func (s *Service) prepare(r *request, stored []*secret) (call egress.Request, scrub *strings.Replacer, failed *failure) {
-	values, used := map[string]string{}, map[string]*secret{}
-	for _, name := range append(slices.Clone(r.Secrets), r.Signing) {
-		if name == "" {
-			continue
-		}
-		at := slices.IndexFunc(stored, func(one *secret) bool { return one.Name == name })
-		if at < 0 {
-			return call, nil, secretFault("the secret %s is not set; an admin sets it in the console", name)
-		}
-		var err error
-		if values[name], err = s.reveal(stored[at]); err != nil {
-			return call, nil, secretFault("the secret %s cannot be used: %v", name, err)
-		}
-		used[name] = stored[at]
-	}
-	address := r.fill(r.URL, func(name string) string {
-		if strings.HasPrefix(r.URL, r.placeholder(name)) {
-			return values[name]
-		}
-		return percentEncode(values[name])
-	})
-	call = egress.Request{Method: r.Method, Header: http.Header{}, Confined: len(used) > 0}
-	if call.URL, failed = parseAddress(address); failed != nil {
-		return call, nil, failed
-	}
-	for name, one := range used {
-		if onlySigns := one.Host == "" && !slices.Contains(r.Secrets, name); !onlySigns && !one.goesTo(call.URL) {
-			return call, nil, secretFault("the secret %s may not be sent to this host; an admin sets the one host to which it goes", name)
+	call, err := s.caller.Attempt(ctx, d.Request, stored)
+	result := outcome{status: call.Status, response: call.Response, transient: call.Transient}
+	if call.Failure != "" && (d.Awaited || !call.Taken) { // nobody reads the answer to a durable call
+		result.failed = fault("%s", call.Failure)
+		if result.failed.public, result.failed.wait = call.BySecret, call.Wait; call.Forbidden {
+			result.failed.code = problem.Forbidden
 		}
 	}
-	call.Header.Set("User-Agent", "Draftgate")
-	call.Header.Set("Idempotency-Key", r.Key)
-	if r.Body != nil {
-		call.Header.Set("Content-Type", "application/json")
-		call.Body = []byte(r.fill(string(r.Body), func(name string) string { return inJSON(values[name]) }))
-	}
-	for name, text := range r.Headers {
-		call.Header.Set(name, r.fill(text, func(name string) string { return oneLine(values[name]) }))
-	}
-	if r.Signing != "" {
-		call.Header.Set(SignatureHeader, signature(values[r.Signing], call.Body))
-	}
-	for _, one := range stored {
-		if used[one.Name] == nil && one.goesTo(call.URL) {
-			if plain, err := s.reveal(one); err == nil {
-				values[one.Name] = plain
-			}
-		}
-	}
-	return call, scrubber(values), nil
-}
-
-func secretFault(format string, args ...any) *failure {
-	failed := fault(format, args...)
-	failed.code, failed.public = problem.Forbidden, true
-	return failed
-}
-
-func inJSON(text string) string {
-	quoted := value.AppendJSON(nil, text)
-	return string(quoted[1 : len(quoted)-1])
-}
-
-// scrubber replaces secrets, in the spellings in which a server is likely to echo them.
-func scrubber(values map[string]string) *strings.Replacer {
-	var spellings []string
-	for _, v := range values {
-		spellings = append(spellings, v, strings.TrimSpace(oneLine(v)), inJSON(v), percentEncode(v), url.QueryEscape(v), url.PathEscape(v),
-			base64.RawStdEncoding.EncodeToString([]byte(v)), base64.RawURLEncoding.EncodeToString([]byte(v)))
-		// Of a secret that is a whole address, the host sees the path.
-		if address, failed := parseAddress(v); failed == nil && len(address.Path) > len("/") {
-			spellings = append(spellings, address.RequestURI(), address.Path)
-		}
-	}
-	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, spelling := range spellings {
-		if spelling != "" {
-			pairs = append(pairs, spelling, "[secret]")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
-
-// judge reads a response: as JSON if it is that, else as text.
-func judge(what string, response *egress.Response, scrub *strings.Replacer) outcome {
-	result := outcome{status: response.Status, response: orNil(strings.ToValidUTF8(string(response.Body), "\ufffd"))}
-	if shape.Limits(response.Body) == nil {
-		if decoded, err := value.Decode(response.Body); err == nil {
-			result.response = decoded
-		}
-	}
-	result.response = scrubValue(result.response, scrub)
-	if status := response.Status; !isSuccess(status) {
-		result.failed = fault("%s answered with status %d %s", what, status, problem.Shorten(value.Text(result.response), 200))
-		result.transient = status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
-	}
-	return result
-}
-
-func scrubValue(v any, scrub *strings.Replacer) any {
-	switch v := v.(type) {
-	case []any:
-		for i, element := range v {
-			v[i] = scrubValue(element, scrub)
-		}
-		return v
-	case map[string]any:
-		scrubbed := make(map[string]any, len(v))
-		for name, member := range v {
-			scrubbed[scrub.Replace(name)] = scrubValue(member, scrub)
-		}
-		return scrubbed
-	}
-	text := value.Text(v)
-	if scrubbed := scrub.Replace(text); scrubbed != text {
-		return scrubbed
-	}
-	return v
+	return result, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -20,6 +21,8 @@ type failure struct {
 	fatal bool
 	// public ones quote no record, so that anyone who sees the run may read them.
 	public bool
+	// wait is how long an outside service has asked to be spared another attempt.
+	wait time.Duration
 }
 
 func (f *failure) Error() string { return f.message }
@@ -85,7 +88,7 @@ func (g *segment) unwind(failed *failure) error {
 		g.undo(flowLevel(depth))
 		g.frames = g.frames[:depth]
 		if f.isRoot && !failed.fatal && f.mayRetry() {
-			return g.retryFlow(f.call)
+			return g.retryFlow(f.call, failed)
 		}
 	}
 	g.undo(0)
@@ -121,7 +124,7 @@ func (g *segment) catch(f *frame, step *flowplan.TryCatch, failed *failure) erro
 	g.guardNode(len(g.frames) - 1)
 	if step.Retry != nil && f.index < step.Retry.MaxRetries {
 		f.index++
-		return g.backOff(step.Retry, f.index)
+		return g.backOff(step.Retry, f.index, failed)
 	}
 	f.caught = true
 	f.set(step.ErrorVariable, failed.variable())
@@ -135,22 +138,22 @@ func (c *call) mayRetry() bool {
 }
 
 // retryFlow runs a failed flow again from its start.
-func (g *segment) retryFlow(c *call) error {
+func (g *segment) retryFlow(c *call, failed *failure) error {
 	c.attempts++
 	c.vars = nil
 	if _, err := g.enterFlow(c); err != nil {
 		return err
 	}
-	return g.backOff(c.plan.Retry, c.attempts)
+	return g.backOff(c.plan.Retry, c.attempts, failed)
 }
 
 // backOff waits before the given retry, which counts from 1.
-func (g *segment) backOff(policy *flowplan.Retry, retry int) error {
+func (g *segment) backOff(policy *flowplan.Retry, retry int, failed *failure) error {
 	delay := policy.Delay(retry)
 	if policy.Jitter {
 		delay -= rand.N(delay/2 + 1)
 	}
-	if delay > 0 && g.dry == nil {
+	if delay = max(delay, failed.wait); delay > 0 && g.dry == nil {
 		return g.pause(forRetry, delay)
 	}
 	if delay > 0 {

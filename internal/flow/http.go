@@ -7,14 +7,13 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/outbound"
+	"github.com/draftgate/draftgate/internal/payload"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -23,35 +22,6 @@ const (
 	defaultCallTimeout = 30 * time.Second
 	maxCallTimeout     = 5 * time.Minute
 )
-
-// request is a queued call. It holds no secret: a placeholder stands for each
-// until the call is made. Mark is random, so no record's text can pass for one.
-type request struct {
-	Method    string            `json:"method"`
-	URL       string            `json:"url"`
-	Headers   map[string]string `json:"headers,omitzero"`
-	Body      jsontext.Value    `json:"body,omitzero"`
-	TimeoutMs int64             `json:"timeoutMs"`
-	// Key is the same in every attempt at the call.
-	Key     string   `json:"key"`
-	Mark    string   `json:"mark,omitzero"`
-	Secrets []string `json:"secrets,omitzero"`
-	Signing string   `json:"signing,omitzero"`
-}
-
-func (r *request) placeholder(secret string) string { return r.Mark + secret + r.Mark }
-
-// fill replaces each placeholder in text by what it stands for.
-func (r *request) fill(text string, standsFor func(secret string) string) string {
-	for _, name := range r.Secrets {
-		text = strings.ReplaceAll(text, r.placeholder(name), standsFor(name))
-	}
-	return text
-}
-
-func (r *request) redact(text string) string { return r.fill(text, secretToken) }
-
-func secretToken(name string) string { return "{$secret." + name + "}" }
 
 func (g *segment) callOut(f *frame, step *flowplan.HTTP) error {
 	r, err := g.render(step)
@@ -63,7 +33,7 @@ func (g *segment) callOut(f *frame, step *flowplan.HTTP) error {
 	case step.Durable:
 		id := g.svc.ids.next(g.data.Now)
 		f.output("deliveryId", id)
-		if err := g.enqueue(f, id, delivery{Request: r}); err != nil {
+		if err := g.enqueue(f, id, delivery{Request: r, About: cmp.Or(f.id, g.RecordID)}); err != nil {
 			return err
 		}
 		return g.complete(f)
@@ -85,8 +55,8 @@ func (g *segment) enqueue(f *frame, id string, d delivery) error {
 	return g.svc.deliveries.Put(g.tx(), id, g.data.Now, d)
 }
 
-func (g *segment) render(step *flowplan.HTTP) (r *request, err error) {
-	r = &request{
+func (g *segment) render(step *flowplan.HTTP) (r *outbound.Request, err error) {
+	r = &outbound.Request{
 		Method: step.Method, Key: g.callKey(), Secrets: step.Secrets, Signing: step.SigningSecret, Headers: map[string]string{},
 		TimeoutMs: min(cmp.Or(step.Timeout, defaultCallTimeout), maxCallTimeout).Milliseconds(),
 	}
@@ -94,56 +64,48 @@ func (g *segment) render(step *flowplan.HTTP) (r *request, err error) {
 		r.Mark = rand.Text()
 		placeholders := map[string]any{}
 		for _, name := range r.Secrets {
-			placeholders[name] = r.placeholder(name)
+			placeholders[name] = r.Placeholder(name)
 		}
 		defer g.showing(map[string]any{"$secret": placeholders})()
 	}
-	if r.URL, err = step.URL.Render(&g.env, escapeInURL); err != nil {
+	if r.URL, err = step.URL.Render(&g.env, outbound.EscapeInURL); err != nil {
 		return nil, asFailure(err)
 	}
-	if r.Mark == "" || !strings.HasPrefix(r.URL, r.Mark) {
-		if _, failed := parseAddress(r.URL); failed != nil {
-			return nil, failed
-		}
+	if err := r.CheckURL(); err != nil {
+		return nil, asFailure(err)
 	}
 	for _, header := range step.Headers {
 		text, err := g.text(header.Value)
 		if err != nil {
 			return nil, err
 		}
-		r.Headers[header.Name] = oneLine(text)
+		r.Headers[header.Name] = outbound.OneLine(text)
 	}
 	if step.Body != nil {
-		body, err := g.eval(step.Body)
-		if err != nil {
-			return nil, err
-		}
-		r.Body = value.AppendJSON(nil, body)
+		return r, g.renderBody(r, step.Body)
 	}
 	return r, nil
 }
 
-func parseAddress(text string) (*url.URL, *failure) {
-	address, err := url.Parse(text)
-	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, fault("the url is no http or https address once its tokens are filled in")
+// renderBody writes the body as the request's Content-Type says.
+func (g *segment) renderBody(r *outbound.Request, body *flowplan.Value) error {
+	header, bodyType := r.ContentType()
+	v, err := body.Body(&g.env, bodyType)
+	if err = g.checked(v, err); err != nil {
+		return err
 	}
-	return address, nil
+	text, contentType, err := bodyType.Write(v, body.Written())
+	switch {
+	case bodyType.Kind == payload.JSON:
+		r.Body = jsontext.Value(text)
+	case contentType != "":
+		r.Headers[header] = contentType
+		fallthrough
+	default:
+		r.Text = text
+	}
+	return asFailure(err)
 }
-
-// escapeInURL keeps a token's text within its host name, path segment or query
-// value. One that begins the url is the address itself.
-func escapeInURL(before, text string) (string, error) {
-	if before == "" {
-		return text, nil
-	}
-	if !strings.Contains(before, "?") && (text == "." || text == "..") {
-		return "", fault("a token in the url's path is %q, which would lead to another path", text)
-	}
-	return percentEncode(text), nil
-}
-
-func percentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // callKey identifies a call by its place in the run. It leaves out attempts, so a retry repeats the key.
 func (g *segment) callKey() string {
@@ -180,13 +142,15 @@ func (g *segment) answered(f *frame, result outcome) error {
 }
 
 // pretendCall records a call, and goes on with the answer that the dry run's inputs give.
-func (g *segment) pretendCall(f *frame, step *flowplan.HTTP, r *request) error {
-	effect := Effect{Type: "http", Method: r.Method, URL: r.redact(r.URL), Headers: r.Headers}
+func (g *segment) pretendCall(f *frame, step *flowplan.HTTP, r *outbound.Request) error {
+	effect := Effect{Type: "http", Method: r.Method, URL: r.Redact(r.URL), Headers: r.Headers}
 	for name, text := range r.Headers {
-		r.Headers[name] = r.redact(text)
+		r.Headers[name] = r.Redact(text)
 	}
 	if r.Body != nil {
-		effect.Body = jsontext.Value(r.redact(string(r.Body)))
+		effect.Body = jsontext.Value(r.Redact(string(r.Body)))
+	} else if r.Text != "" {
+		effect.Body = value.AppendJSON(nil, r.Redact(r.Text))
 	}
 	g.record(f, effect)
 	if step.Durable {
@@ -207,13 +171,3 @@ func (g *segment) pretendCall(f *frame, step *flowplan.HTTP, r *request) error {
 }
 
 func isSuccess(status int) bool { return status >= 200 && status < 300 }
-
-// oneLine keeps text within a header or a mail's subject.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}

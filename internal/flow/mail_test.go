@@ -5,19 +5,19 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"net"
-	"net/mail"
+	netmail "net/mail"
 	"net/textproto"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/mail"
 )
 
 // mailServer is a loopback mail server that wants the login flows:pw.
 type mailServer struct {
-	// security is as in flow.SMTP; with any but none, the server takes no login in the clear.
+	// security is as in mail.Server; with any but none, the server takes no login in the clear.
 	security string
 	tls      *tls.Config
 	// mails has the data of each mail.
@@ -25,7 +25,7 @@ type mailServer struct {
 }
 
 // start listens, and returns the settings with which flows reach the server.
-func (s *mailServer) start(t *testing.T) flow.SMTP {
+func (s *mailServer) start(t *testing.T) mail.Server {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +38,7 @@ func (s *mailServer) start(t *testing.T) flow.SMTP {
 			_ = conn.Close()
 		}
 	}()
-	return flow.SMTP{Host: "127.0.0.1", Port: l.Addr().(*net.TCPAddr).Port, Security: s.security, Username: "flows", Password: "pw", From: "flows@example.com"}
+	return mail.Server{Host: "127.0.0.1", Port: l.Addr().(*net.TCPAddr).Port, Security: s.security, Username: "flows", Password: "pw", From: "flows@example.com"}
 }
 
 func (s *mailServer) serve(conn net.Conn) {
@@ -80,7 +80,7 @@ func TestMailIsSentAsPlainText(t *testing.T) {
 	w.create("ticket", `{"subject":"a","notes":"x\r\nBcc: other@example.com"}`)
 	w.after(time.Second)
 	w.equal("mails", len(server.mails), 1)
-	message, err := mail.ReadMessage(bufio.NewReader(strings.NewReader(<-server.mails)))
+	message, err := netmail.ReadMessage(bufio.NewReader(strings.NewReader(<-server.mails)))
 	w.must(err)
 	w.contains("the recipient", message.Header.Get("To"), "customer@example.com")
 	w.contains("the subject", message.Header.Get("Subject"), "Bcc: other@example.com")

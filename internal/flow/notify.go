@@ -2,13 +2,15 @@ package flow
 
 import (
 	"cmp"
-	"net/mail"
+	netmail "net/mail"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/mail"
+	"github.com/draftgate/draftgate/internal/outbound"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
@@ -79,23 +81,23 @@ func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipie
 		if err != nil {
 			return nil, err
 		}
-		if _, err := mail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
-			users = []*access.User{{Email: recipient}}
+		if address, err := netmail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
+			users = []*access.User{{Email: address.Address}}
 		}
 		if len(users) == 0 {
 			missed = append(missed, recipient)
 		}
 		for _, user := range users {
-			if reached[user.Email] || user.Disabled {
+			if reached[strings.ToLower(user.Email)] || user.Disabled {
 				continue
 			}
-			reached[user.Email] = true
+			reached[strings.ToLower(user.Email)] = true
 			n.ID = g.svc.ids.next(g.data.Now)
 			if user.ID != "" && (step.Inbox || !byMail) {
 				err = store.PutJSON(g.tx(), notifications.Key(user.ID, n.ID), n)
 			}
 			if err == nil && byMail {
-				err = g.enqueue(f, n.ID, delivery{Letter: &letter{To: user.Email, Subject: n.Title, Body: g.svc.mailBody(n)}})
+				err = g.enqueue(f, n.ID, delivery{Letter: &mail.Letter{To: user.Email, Subject: outbound.OneLine(n.Title), Body: g.svc.mailBody(n)}})
 			}
 			if err := cmp.Or(err, g.checkTime()); err != nil {
 				return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/webhook"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -126,6 +127,10 @@ func sign(body string) string {
 	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
 }
 
+func signedWith(signature, body string) *webhook.Request {
+	return &webhook.Request{Header: http.Header{"X-Signature": {signature}}, Body: []byte(body)}
+}
+
 func TestASecretGoesOnlyToItsHostAndIsNeverShown(t *testing.T) {
 	w := newWorld(t)
 	w.host.respond(func(n int, rw http.ResponseWriter, call received) {
@@ -192,7 +197,7 @@ func TestAWebhookNeedsItsSignature(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("hook", asSystem, `{"triggerType":"api","secret":"{$secret.key}"}`, "", write("a", "{record.text}")), newFlow("other", "", manual, "", write("a", "a")))
 	post := func(name, signature, body string) error {
-		_, err := w.Flows.Hook(t.Context(), name, signature, []byte(body))
+		_, err := w.Flows.Hook(t.Context(), name, signedWith(signature, body))
 		return err
 	}
 	const body = `{"text":"hello"}`
@@ -201,7 +206,7 @@ func TestAWebhookNeedsItsSignature(t *testing.T) {
 	w.refused(post("hook", "", body), problem.Unauthorized, "")
 	w.refused(post("hook", sign(body), `{"text":"forged"}`), problem.Unauthorized, "")
 	w.refused(post("other", sign(body), body), problem.NotFound, "")
-	w.refused(post("hook", sign("[1]"), "[1]"), problem.Invalid, "object")
+	w.refused(post("hook", sign("1"), "1"), problem.Invalid, "object")
 	w.must(post("hook", sign(body), body))
 	w.wantNotes("hello")
 }

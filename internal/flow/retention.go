@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/webhook"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -133,13 +134,14 @@ func (s *Service) readBatch(ctx context.Context, r store.Range) (batch []pair, e
 	return batch, err
 }
 
-// Expire removes old runs and notifications, and what is left of finished chains and sweeps.
+// Expire removes old runs, notifications and ids of webhooks, and what is left of finished chains and sweeps.
 func (s *Service) Expire(ctx context.Context) error {
 	before := s.now().Add(-markerLife)
 	s.lists.clear()
 	return errors.Join(
 		s.trimHistory(ctx),
 		s.trimInboxes(ctx),
+		s.deleteWhere(ctx, webhook.Forgotten(s.now()), func(_, _ []byte) bool { return true }),
 		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
 		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
 	)

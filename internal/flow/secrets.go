@@ -5,35 +5,16 @@ import (
 	"context"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/secret"
 	"github.com/draftgate/draftgate/store"
 )
 
-// secret is a stored secret.
-type secret struct {
-	Name      string    `json:"name"`
-	Sealed    []byte    `json:"sealed"`
-	Host      string    `json:"host,omitzero"`
-	UpdatedAt time.Time `json:"updatedAt"`
-	UpdatedBy string    `json:"updatedBy"`
-}
-
-func (s *secret) info() SecretInfo { return SecretInfo{s.Name, s.Host, s.UpdatedAt, s.UpdatedBy} }
-
-// purpose binds the encrypted value to its name and host, so that editing the store cannot redirect it.
-func (s *secret) purpose() string { return "secret " + s.Name + " " + s.Host }
-
-// goesTo reports whether the secret may be sent to an address. A host without a port allows every port.
-func (s *secret) goesTo(to *url.URL) bool {
-	bound := url.URL{Host: s.Host}
-	port := cmp.Or(to.Port(), map[string]string{"http": "80", "https": "443"}[to.Scheme])
-	return s.Host != "" && strings.EqualFold(bound.Hostname(), to.Hostname()) && cmp.Or(bound.Port(), port) == port
-}
+func infoOf(s *secret.Secret) SecretInfo { return SecretInfo{s.Name, s.Host, s.UpdatedAt, s.UpdatedBy} }
 
 // SetSecret lets an admin create or replace a secret.
 func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in SecretInput) (*SecretInfo, error) {
@@ -54,13 +35,10 @@ func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	stored := &secret{Name: name, Host: strings.ToLower(in.Host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
-	if stored.Sealed, err = s.data.Box().Seal([]byte(in.Value), stored.purpose()); err != nil {
-		return nil, err
-	}
-	info := stored.info()
+	stored := &secret.Secret{Name: name, Host: strings.ToLower(in.Host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
+	info := infoOf(stored)
 	return &info, s.db.Update(ctx, func(tx store.Writer) error {
-		if err := store.PutJSON(tx, secrets.Key(name), stored); err != nil {
+		if err := stored.Put(tx, s.data.Box(), in.Value); err != nil {
 			return err
 		}
 		return audit.Append(tx, p.Event(s.now(), audit.SecretSet, "secret", name).WithDetail("for %s", cmp.Or(stored.Host, "signing only")))
@@ -74,11 +52,11 @@ func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string)
 		return err
 	}
 	return s.db.Update(ctx, func(tx store.Writer) error {
-		stored, err := findSecret(tx, name)
+		stored, err := secret.Find(tx, name)
 		if stored == nil {
 			return cmp.Or(err, problem.Refuse(problem.NotFound, "name", "there is no secret %s; list the secrets to see their names", problem.Quote(name)))
 		}
-		tx.Delete(secrets.Key(name))
+		stored.Delete(tx)
 		return audit.Append(tx, p.Event(s.now(), audit.SecretDelete, "secret", name))
 	})
 }
@@ -89,23 +67,12 @@ func (s *Service) Secrets(ctx context.Context, h access.Human) (list []SecretInf
 		return nil, err
 	}
 	err = s.db.View(ctx, func(tx store.Reader) error {
-		list = []SecretInfo{}
-		return store.ScanJSON(tx, store.Prefix(secrets.Key()), func(_ []byte, stored *secret) bool {
-			list = append(list, stored.info())
-			return true
-		})
+		all, err := secret.All(tx)
+		list = make([]SecretInfo, len(all))
+		for i, stored := range all {
+			list[i] = infoOf(stored)
+		}
+		return err
 	})
 	return list, err
-}
-
-func findSecret(tx store.Reader, name string) (*secret, error) {
-	if !flowplan.IsSecretName(name) {
-		return nil, nil
-	}
-	return store.GetJSON[secret](tx, secrets.Key(name))
-}
-
-func (s *Service) reveal(stored *secret) (string, error) {
-	plain, err := s.data.Box().Open(stored.Sealed, stored.purpose())
-	return string(plain), err
 }

@@ -18,11 +18,13 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/egress"
 	"github.com/draftgate/draftgate/internal/jobs"
+	"github.com/draftgate/draftgate/internal/mail"
+	"github.com/draftgate/draftgate/internal/outbound"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
 )
 
-// The package's stored keys. The spaces fj and fq belong to package jobs.
+// The package's stored keys. The spaces fj and fq belong to package jobs, and fk to package secret.
 const (
 	history       store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
@@ -36,19 +38,18 @@ const (
 	inRevision    store.Space = "fo" // flow, record id -> nothing
 	notifications store.Space = "fn" // user id, notification id -> Notification
 	readUpTo      store.Space = "fm" // user id -> key of the last notification read
-	secrets       store.Space = "fk" // name -> secret
 )
 
 const (
 	taskWorkers     = 8
-	deliveryWorkers = 32
+	deliveryWorkers = 64
 )
 
 // Config holds the package's settings; its tags make them flags of the serve command.
 type Config struct {
-	AllowEgress []string `name:"allow-egress" placeholder:"HOST:PORT" help:"A loopback or private address that flows may call. Repeatable."`
-	SMTP        SMTP     `embed:"" prefix:"smtp-"`
-	PublicURL   string   `kong:"-"`
+	AllowEgress []string    `name:"allow-egress" placeholder:"HOST:PORT" help:"A loopback or private address that flows may call. Repeatable."`
+	SMTP        mail.Server `embed:"" prefix:"smtp-"`
+	PublicURL   string      `kong:"-"`
 }
 
 // Service is the package's entry point.
@@ -58,12 +59,14 @@ type Service struct {
 	data     *records.Service
 	now      func() time.Time
 	cfg      Config
-	client   *egress.Client
+	caller   outbound.Caller
 
 	// Deliveries have their own queue, so that a slow host cannot delay timers.
 	tasks      *jobs.Queue[task]
 	deliveries *jobs.Queue[delivery]
 	working    atomic.Bool
+	// arrived holds the ids of deliveries whose success is not stored yet.
+	arrived sync.Map
 
 	ids   idSource
 	lists listCache
@@ -79,9 +82,9 @@ type Service struct {
 func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
 	s := &Service{
 		db: db, catalogs: catalogs, data: data, now: now, cfg: cfg,
-		client:     egress.New(cfg.AllowEgress),
+		caller:     outbound.Caller{Client: egress.New(cfg.AllowEgress), Box: data.Box(), Now: now},
 		tasks:      jobs.New[task]("tasks", db, now),
-		deliveries: jobs.New[delivery]("deliveries", db, now),
+		deliveries: newDeliveries(db, now),
 		orphans:    make(chan *entry, 1024),
 		wake:       make(chan struct{}, 1),
 	}
@@ -94,7 +97,7 @@ func (s *Service) Start(context.Context) error {
 	if err := egress.CheckAllowed(s.cfg.AllowEgress); err != nil {
 		return fmt.Errorf("--allow-egress: %w", err)
 	}
-	return s.cfg.SMTP.check()
+	return s.cfg.SMTP.Check()
 }
 
 // Run resumes runs, fires schedules and makes deliveries until ctx ends.

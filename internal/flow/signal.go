@@ -13,6 +13,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/webhook"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -71,44 +73,68 @@ func (s *Service) Signal(ctx context.Context, h access.Human, in SignalInput) (*
 	})
 }
 
-// HookSignal ends a run's wait for a request that is signed with the wait's
-// secret. The body names the run, so a signature is good for that run alone.
-func (s *Service) HookSignal(ctx context.Context, flow, signed string, body []byte) (*Accepted, error) {
-	id := gjson.GetBytes(body, "runId").Str
-	verify := func(tx store.Reader) (*entry, error) {
+// maxUnverified bounds what is decoded of a signal before its signature holds.
+const maxUnverified = 64 << 10
+
+// HookSignal ends a run's wait for a request that has the wait's secret.
+// The body names the run, so a signature is good for that run alone.
+func (s *Service) HookSignal(ctx context.Context, flow string, r *webhook.Request) (*Accepted, error) {
+	id := gjson.GetBytes(r.Body, "runId").Str
+	if id == "" {
+		body, _, _ := r.Read(maxUnverified) // one that cannot be read names no run
+		named, _ := value.Member(body, "runId")
+		id = value.Text(named)
+	}
+	verify := func(tx store.Reader) (*entry, *webhook.Verified, error) {
 		e, err := findEntry(tx, id)
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, nil, err
 		case e == nil || e.Flow != flow:
-			return nil, problem.Refuse(problem.NotFound, "runId", "the flow has no run %s; post the {$runId} that the flow gave you", problem.Quote(id))
+			return nil, nil, problem.Refuse(problem.NotFound, "runId", "the flow has no run %s; post the {$runId} that the flow gave you", problem.Quote(id))
 		case e.WaitingFor != forSignal:
-			return nil, errAwaitsNoSignal
+			return nil, nil, errAwaitsNoSignal
 		}
-		return e, s.verifySignature(tx, flow, e.Awaited.Secret, signed, body)
+		verified, err := s.verify(tx, flow, e.Awaited.Secret, r)
+		return e, verified, err
 	}
-	// Anyone can call this, so nothing is decoded or locked before the signature holds.
-	err := s.db.View(ctx, func(tx store.Reader) error {
-		_, err := verify(tx)
+	// Anyone can call this, so nothing is locked before the signature holds.
+	var verified *webhook.Verified
+	err := s.db.View(ctx, func(tx store.Reader) (err error) {
+		_, verified, err = verify(tx)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := shape.Limits(body); err != nil {
+	event, err := verified.Event()
+	if err != nil {
 		return nil, err
 	}
-	in, problems := shape.Decode[SignalInput](body, "")
+	body, problems := shape.Decode[hookSignal](value.AppendJSON(nil, event.Body), "")
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}
-	return &Accepted{OK: true, RunID: id}, s.update(ctx, func(data *records.Session) error {
-		e, err := verify(data.Tx)
+	answer := &Accepted{OK: true, RunID: id}
+	return answer, s.update(ctx, func(data *records.Session) error {
+		e, _, err := verify(data.Tx)
 		if err != nil {
 			return err
 		}
-		return s.signal(data, e, *in)
+		// A run may wait again, and the first signal must not end that wait too.
+		earlier, err := event.RunOf(data.Tx, id, data.Now)
+		if answer.Duplicate = earlier != ""; answer.Duplicate || err != nil {
+			return err
+		}
+		event.Remember(data.Tx, id, id, data.Now)
+		return s.signal(data, e, body.SignalInput)
 	})
+}
+
+// hookSignal is the body of a signed signal.
+type hookSignal struct {
+	SignalInput
+	IdempotencyKey string `json:"idempotencyKey,omitzero"`
 }
 
 var errAwaitsNoSignal = problem.Refuse(problem.Conflict, "runId", "the run does not wait for a signal now; if it has yet to reach its wait, try again")

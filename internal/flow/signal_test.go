@@ -54,7 +54,7 @@ func TestASignedRequestEndsAWait(t *testing.T) {
 		return fmt.Sprintf(`{"runId":%q,"payload":{"text":"paid"}}`, w.wantRun(name, flow.Waiting, "").ID)
 	}
 	post := func(name, signature, body string) error {
-		_, err := w.Flows.HookSignal(t.Context(), name, signature, []byte(body))
+		_, err := w.Flows.HookSignal(t.Context(), name, signedWith(signature, body))
 		return err
 	}
 	w.create("ticket", `{"subject":"first"}`)

@@ -2,17 +2,16 @@ package flow
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"log/slog"
-	"strings"
+	"maps"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/payload"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/secret"
+	"github.com/draftgate/draftgate/internal/webhook"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -21,71 +20,90 @@ type Accepted struct {
 	OK bool `json:"ok"`
 	// RunID is empty if the flow's start condition does not hold.
 	RunID string `json:"runId,omitzero"`
+	// Duplicate is set if the event had arrived before, and so did nothing now.
+	Duplicate bool `json:"duplicate,omitzero"`
+	// Challenge and Silent are as in webhook.Event.
+	Challenge string `json:"challenge,omitzero"`
+	Silent    bool   `json:"-"`
 }
 
-// Hook starts the run for an inbound webhook whose body has a valid signature.
-func (s *Service) Hook(ctx context.Context, name, signed string, body []byte) (*Accepted, error) {
+// Hook starts the run for an inbound webhook that has the flow's secret, once for each event.
+func (s *Service) Hook(ctx context.Context, name string, r *webhook.Request) (*Accepted, error) {
 	// Anyone can call this, so nothing is parsed or locked before the signature holds.
-	var verified *flowplan.Plan
+	var checked *flowplan.Plan
+	var verified *webhook.Verified
 	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
-		verified, err = s.verifyHook(tx, live, name, signed, body)
+		checked = live.Flow(name)
+		verified, err = s.verifyHook(tx, name, checked, r)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := shape.Limits(body); err != nil {
+	event, err := verified.Event()
+	if err != nil {
 		return nil, err
 	}
-	payload, err := decodeObject(body)
-	if err != nil || payload == nil {
-		return nil, problem.Refuse(problem.Invalid, "", "the body is not a JSON object; post one")
+	answer := &Accepted{OK: true, Challenge: event.Challenge, Silent: event.Silent}
+	if event.Challenge != "" {
+		return answer, nil
 	}
-	answer := &Accepted{OK: true}
-	err = s.update(ctx, func(data *records.Session) (err error) {
+	return answer, s.update(ctx, func(data *records.Session) (err error) {
 		plan := data.Catalog.Flow(name)
-		if plan != verified {
-			if plan, err = s.verifyHook(data.Tx, data.Catalog, name, signed, body); err != nil {
+		if plan != checked {
+			if _, err := s.verifyHook(data.Tx, name, plan, r); err != nil {
 				return err
 			}
 		}
+		answer.RunID, err = event.RunOf(data.Tx, name, data.Now)
+		if answer.Duplicate = answer.RunID != ""; answer.Duplicate || err != nil {
+			return err
+		}
 		g := s.newSegment(data)
-		err = g.start(plan, byWebhook, subject{record: payload}, payload)
-		answer.RunID = g.ID
+		err = g.start(plan, byWebhook, subject{record: event.Body}, inputsOf(plan, event))
+		// A run that failed at once has left nothing behind, so its event may come again.
+		if answer.RunID = g.ID; g.Status != Failed && g.Status != Skipped {
+			event.Remember(data.Tx, name, g.ID, data.Now)
+		}
 		return err
 	})
-	return answer, err
 }
 
-func (s *Service) verifyHook(tx store.Reader, live *catalog.Catalog, name, signed string, body []byte) (*flowplan.Plan, error) {
-	plan := live.Flow(name)
+// inputsOf returns the members of an event's body. A form has only text, which is read as the type that an input declares.
+func inputsOf(plan *flowplan.Plan, event *webhook.Event) map[string]any {
+	inputs, _ := event.Body.(map[string]any)
+	if !event.IsForm {
+		return inputs
+	}
+	inputs = maps.Clone(inputs)
+	for _, variable := range plan.Variables {
+		if text, isText := inputs[variable.Name].(string); isText && !isOfKind(text, variable.Kind) {
+			inputs[variable.Name], _ = payload.TypeOf("").Read([]byte(text)) // what is no JSON stays text, and fails the run
+		}
+	}
+	return inputs
+}
+
+func (s *Service) verifyHook(tx store.Reader, name string, plan *flowplan.Plan, r *webhook.Request) (*webhook.Verified, error) {
 	if plan == nil || plan.Trigger.Kind != flowplan.Webhook || !plan.Def.Enabled() {
 		return nil, problem.Refuse(problem.NotFound, "", "no published flow %s takes webhooks; check the address", problem.Quote(name))
 	}
-	return plan, s.verifySignature(tx, name, plan.Trigger.Secret, signed, body)
+	return s.verify(tx, name, plan.Trigger.Secret, r)
 }
 
-// verifySignature refuses a body that is not signed with the named secret.
-func (s *Service) verifySignature(tx store.Reader, flow, secretName, signed string, body []byte) error {
-	stored, err := findSecret(tx, secretName)
+// verify refuses a request that does not prove the named secret.
+func (s *Service) verify(tx store.Reader, flow, secretName string, r *webhook.Request) (*webhook.Verified, error) {
+	stored, err := secret.Find(tx, secretName)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if stored == nil {
 		slog.Warn("a webhook is refused until it has a secret that an admin has set", "flow", flow, "secret", secretName)
-	} else if key, err := s.reveal(stored); err != nil {
-		return err
-	} else if hmac.Equal([]byte(strings.ToLower(signed)), []byte(signature(key, body))) {
-		return nil
+		return nil, webhook.ErrUnsigned
 	}
-	return problem.Refuse(problem.Unauthorized, "", "the signature is missing or wrong, or the flow's secret is not set; send %s: sha256=<hex HMAC-SHA256 of the body>", SignatureHeader)
-}
-
-// SignatureHeader carries the signature of a webhook's body, inbound and outbound.
-const SignatureHeader = "X-Signature"
-
-func signature(key string, body []byte) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write(body)
-	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
+	key, err := stored.Reveal(s.data.Box())
+	if err != nil {
+		return nil, err
+	}
+	return r.Verify(key, s.now())
 }

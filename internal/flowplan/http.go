@@ -11,7 +11,9 @@ import (
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/payload"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 const secretAdvice = "write {$secret.name}, and have an admin set its value"
@@ -49,6 +51,7 @@ func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
 		}
 		step.Body = c.value(config.Body, n.key("body"))
 		c.checkBody(gjson.ParseBytes(config.Body), n.key("body"))
+		c.checkBodyType(step, n.key("body"))
 		c.inHTTP = false
 		slices.Sort(c.secrets)
 		step.Secrets = slices.Compact(c.secrets)
@@ -166,6 +169,42 @@ func (c *compiler) checkBody(body gjson.Result, at problem.Path) {
 		c.Errorf(at, "the body is sent as JSON, so this text would arrive as one quoted string; give the object itself, with tokens in its strings")
 	}
 	c.findLiteralSecrets(body, at)
+}
+
+// checkBodyType warns of a body that cannot be written as its Content-Type says.
+func (c *compiler) checkBodyType(step *HTTP, at problem.Path) {
+	body := step.Body
+	if body == nil || body.invalid || body.program != nil || body.template != nil && body.template.IsLone() {
+		return
+	}
+	var example any = body.source
+	if body.Written() != "" {
+		example, _ = value.Decode([]byte(body.source)) // the definition has been parsed before
+	}
+	for _, header := range step.Headers {
+		if strings.EqualFold(header.Name, "Content-Type") {
+			if _, _, err := payload.TypeOf(header.Value.constantText()).Write(example, ""); err != nil {
+				c.Warnf(at, "the call will fail: %v", err)
+			}
+		}
+	}
+}
+
+// Body computes the value as the body of a call. In text that has both tokens
+// and literal parts, each token stays one value of that type.
+func (v *Value) Body(env *expr.Env, bodyType payload.Type) (any, error) {
+	if v.isMixed() && bodyType.Kind != payload.JSON {
+		return v.template.Render(env, bodyType.Escape)
+	}
+	return v.Eval(env)
+}
+
+// Written is the JSON of an object or a list, and otherwise empty.
+func (v *Value) Written() string {
+	if _, isText := v.constant.(string); isText || v.template != nil || v.program != nil {
+		return ""
+	}
+	return v.source
 }
 
 func (c *compiler) findLiteralSecrets(body gjson.Result, at problem.Path) {

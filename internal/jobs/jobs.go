@@ -6,7 +6,6 @@
 package jobs
 
 import (
-	"crypto/rand"
 	"encoding/binary"
 	"time"
 
@@ -17,12 +16,21 @@ import (
 )
 
 const (
-	byID  store.Space = "fj" // queue, id -> entry
-	byDue store.Space = "fq" // queue, due time, id -> id
+	byID    store.Space = "fj" // queue, id -> entry
+	byDue   store.Space = "fq" // queue, due time, id -> id
+	byGroup store.Space = "jg" // queue, group, due time, id -> id, in place of byDue while the group has its share
+	byLine  store.Space = "jl" // queue, line, place -> id
 )
 
 // Queue is one named queue, whose jobs carry a T.
 type Queue[T any] struct {
+	// Group, if set, names whom a job keeps busy. A group gets only a share of a
+	// node's workers, so that one which hangs delays no other.
+	Group func(*T) string
+	// Line, if set, names the line in which a job stands, or is "" for none.
+	// A job starts only when those that were put in its line before it have ended.
+	Line func(*T) string
+
 	name string
 	db   store.Store
 	now  func() time.Time
@@ -40,8 +48,12 @@ type entry struct {
 	// Lease is set while a worker has the job; Due is then the lease's end.
 	Lease string `json:"lease,omitzero"`
 	// Takes counts the leases so far.
-	Takes   int            `json:"takes,omitzero"`
-	Payload jsontext.Value `json:"payload"`
+	Takes int `json:"takes,omitzero"`
+	// SetAside is the group for whose turn the job waits.
+	SetAside string         `json:"setAside,omitzero"`
+	Line     string         `json:"line,omitzero"`
+	Place    uint64         `json:"place,omitzero"`
+	Payload  jsontext.Value `json:"payload"`
 }
 
 // Put schedules a job, in place of any other with the same id.
@@ -54,7 +66,14 @@ func (q *Queue[T]) Put(tx store.Writer, id string, due time.Time, payload T) err
 		return err
 	}
 	tx.AfterCommit(q.signal)
-	return q.store(tx, id, &entry{Due: due, Payload: raw})
+	e := &entry{Due: due, Payload: raw}
+	if q.Line != nil {
+		e.Line = q.Line(&payload)
+	}
+	if e.Line != "" {
+		return q.joinLine(tx, id, e)
+	}
+	return q.store(tx, id, e)
 }
 
 // Get returns the payload of a job, or nil if there is none.
@@ -70,10 +89,10 @@ func (q *Queue[T]) Get(tx store.Reader, id string) (*T, error) {
 // Cancel removes a job, if there is one. A worker that has it can no longer finish it.
 func (q *Queue[T]) Cancel(tx store.Writer, id string) error {
 	e, err := q.load(tx, id)
-	if e != nil {
-		q.remove(tx, id, e)
+	if e == nil {
+		return err
 	}
-	return err
+	return q.remove(tx, id, e)
 }
 
 // Job is a leased job.
@@ -82,6 +101,7 @@ type Job[T any] struct {
 	Payload T
 
 	queue *Queue[T]
+	group string
 	lease string
 	takes int
 }
@@ -91,9 +111,22 @@ type Job[T any] struct {
 func (j *Job[T]) Finish(tx store.Writer) (held bool, err error) {
 	e, err := j.held(tx)
 	if e != nil {
-		j.queue.remove(tx, j.ID, e)
+		err = j.queue.remove(tx, j.ID, e)
 	}
 	return e != nil, err
+}
+
+// Retry is Finish for a job that is to run again at due, with another payload. It keeps its place in its line.
+func (j *Job[T]) Retry(tx store.Writer, due time.Time, payload T) error {
+	e, err := j.held(tx)
+	if e == nil {
+		return err
+	}
+	if e.Payload, err = json.Marshal(payload, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	e.Lease, e.Takes = "", 0
+	return j.queue.move(tx, j.ID, e, due)
 }
 
 // postpone keeps the job from other workers until due.
@@ -113,53 +146,35 @@ func (j *Job[T]) held(tx store.Reader) (*entry, error) {
 	return e, nil
 }
 
-// take leases up to limit due jobs.
-func (q *Queue[T]) take(tx store.Writer, limit int) ([]*Job[T], error) {
-	now := q.now()
-	var ids []string
-	due := store.Range{Start: byDue.Key(q.name), End: byDue.Key(q.name, instant(now.Add(time.Microsecond))), Expect: limit}
-	err := tx.Scan(due, func(_, id []byte) bool {
-		ids = append(ids, string(id))
-		return len(ids) < limit
-	})
-	if err != nil {
-		return nil, err
-	}
-	taken := make([]*Job[T], len(ids))
-	for i, id := range ids {
-		e, err := q.load(tx, id)
-		if err != nil {
-			return nil, err
-		}
-		e.Lease, e.Takes = rand.Text(), e.Takes+1
-		taken[i] = &Job[T]{ID: id, takes: e.Takes, queue: q, lease: e.Lease}
-		if err := json.Unmarshal(e.Payload, &taken[i].Payload); err != nil {
-			return nil, err
-		}
-		if err := q.move(tx, id, e, now.Add(leaseTime)); err != nil {
-			return nil, err
-		}
-	}
-	return taken, nil
-}
-
 func (q *Queue[T]) load(tx store.Reader, id string) (*entry, error) {
 	return store.GetJSON[entry](tx, byID.Key(q.name, id))
 }
 
+// dueKey is the key by which a worker finds the job. One that is not first in its line has none stored.
+func (q *Queue[T]) dueKey(id string, e *entry) []byte {
+	if e.SetAside != "" {
+		return byGroup.Key(q.name, e.SetAside, instant(e.Due), id)
+	}
+	return byDue.Key(q.name, instant(e.Due), id)
+}
+
 func (q *Queue[T]) store(tx store.Writer, id string, e *entry) error {
-	tx.Put(byDue.Key(q.name, instant(e.Due), id), []byte(id))
+	tx.Put(q.dueKey(id, e), []byte(id))
 	return store.PutJSON(tx, byID.Key(q.name, id), e)
 }
 
-func (q *Queue[T]) remove(tx store.Writer, id string, e *entry) {
-	tx.Delete(byDue.Key(q.name, instant(e.Due), id))
+func (q *Queue[T]) remove(tx store.Writer, id string, e *entry) error {
+	tx.Delete(q.dueKey(id, e))
 	tx.Delete(byID.Key(q.name, id))
+	if e.Line != "" {
+		return q.leaveLine(tx, e)
+	}
+	return nil
 }
 
 func (q *Queue[T]) move(tx store.Writer, id string, e *entry, due time.Time) error {
-	q.remove(tx, id, e)
-	e.Due = due
+	tx.Delete(q.dueKey(id, e))
+	e.Due, e.SetAside = due, ""
 	return q.store(tx, id, e)
 }
 

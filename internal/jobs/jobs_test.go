@@ -68,7 +68,7 @@ func TestAnotherNodeTakesOverWhenALeaseRunsOut(t *testing.T) {
 	takeAfter := func(d time.Duration, want int) []*Job[int] {
 		t.Helper()
 		now = now.Add(d)
-		taken, _, err := q.takeDue(t.Context(), 5)
+		taken, _, err := q.takeDue(t.Context(), load{idle: 5})
 		if err != nil || len(taken) != want {
 			t.Fatalf("took %d jobs, want %d: %v", len(taken), want, err)
 		}

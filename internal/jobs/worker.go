@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/draftgate/draftgate/store"
@@ -27,22 +26,22 @@ type Handler[T any] func(ctx context.Context, job *Job[T]) error
 func (q *Queue[T]) Run(ctx context.Context, workers int, handle Handler[T]) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	var busy atomic.Int64
+	busy := newCrew(workers)
 	for ctx.Err() == nil {
 		sleep := maxSleep
-		if idle := workers - int(busy.Load()); idle > 0 {
-			taken, next, err := q.takeDue(ctx, idle)
+		if now := busy.load(); now.idle > 0 {
+			taken, next, err := q.takeDue(ctx, now)
 			if err != nil && ctx.Err() == nil {
 				slog.ErrorContext(ctx, "cannot read the job queue", "queue", q.name, "error", err)
 			}
 			sleep = next
-			busy.Add(int64(len(taken)))
 			for _, job := range taken {
+				busy.add(job.group, 1)
 				running.Go(func() {
 					if err := q.work(ctx, job, handle); err != nil && ctx.Err() == nil {
 						slog.ErrorContext(ctx, "a job failed and will be tried again", "queue", q.name, "job", job.ID, "error", err)
 					}
-					busy.Add(-1)
+					busy.add(job.group, -1)
 					q.signal()
 				})
 			}
@@ -58,7 +57,7 @@ func (q *Queue[T]) Run(ctx context.Context, workers int, handle Handler[T]) {
 // Drain does the jobs that are due, one at a time, and returns how many there were.
 func (q *Queue[T]) Drain(ctx context.Context, handle Handler[T]) (int, error) {
 	for done := 0; ; done++ {
-		taken, _, err := q.takeDue(ctx, 1)
+		taken, _, err := q.takeDue(ctx, load{idle: 1})
 		if len(taken) == 0 {
 			return done, err
 		}
@@ -73,31 +72,6 @@ func (q *Queue[T]) signal() {
 	case q.wake <- struct{}{}:
 	default:
 	}
-}
-
-// takeDue leases due jobs, and says how long to sleep before looking again. An
-// idle queue costs one read and no write.
-func (q *Queue[T]) takeDue(ctx context.Context, limit int) (taken []*Job[T], sleep time.Duration, err error) {
-	err = q.db.View(ctx, func(tx store.Reader) error {
-		sleep = maxSleep
-		prefix := byDue.Key(q.name)
-		first := store.Prefix(prefix)
-		first.Expect = 1
-		return tx.Scan(first, func(key, _ []byte) bool {
-			sleep = min(sleep, dueTime(key[len(prefix):]).Sub(q.now()))
-			return false
-		})
-	})
-	if err == nil && sleep <= 0 {
-		err = q.db.Update(ctx, func(tx store.Writer) (err error) {
-			taken, err = q.take(tx, limit)
-			return err
-		})
-	}
-	if err != nil {
-		return nil, maxSleep, err
-	}
-	return taken, sleep, nil
 }
 
 // work runs the handler, and keeps the lease meanwhile.

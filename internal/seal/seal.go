@@ -25,12 +25,31 @@ const minKeyLength = 24
 // Box encrypts with AES-256-GCM.
 type Box struct {
 	cipher func() (cipher.AEAD, error)
+	// withheld is set if the server has not been given a key that it could keep apart from the data.
+	withheld bool
 }
+
+// Without the operator's key a box refuses to seal with ErrNoKey, and to open what is under that key with ErrKeyWithheld.
+var (
+	ErrNoKey = problem.Refuse(problem.Unsupported, "", "no secret can be stored until the server has a key to encrypt it with; "+
+		"ask whoever runs the server to start it with --secret-key")
+	ErrKeyWithheld = problem.Refuse(problem.Unavailable, "", "a secret is encrypted with a key that this server was not given; start it with the same --secret-key as before")
+)
+
+// OpenOnly returns a box that seals nothing. It opens what is under key, which may be empty.
+func OpenOnly(key string) *Box {
+	box := New(key, "")
+	box.withheld = true
+	return box
+}
+
+// CanSeal reports whether the box takes new secrets.
+func (b *Box) CanSeal() bool { return !b.withheld }
 
 // New returns a box that uses key. Without one it uses KeyFile in dataDir,
 // made on first use; with neither, a key that lasts as long as the box.
 func New(key, dataDir string) *Box {
-	return &Box{sync.OnceValues(func() (cipher.AEAD, error) {
+	return &Box{cipher: sync.OnceValues(func() (cipher.AEAD, error) {
 		material, err := keyMaterial(key, dataDir)
 		if err != nil {
 			return nil, fmt.Errorf("secret key: %w", err)
@@ -55,6 +74,9 @@ func (b *Box) Check() error {
 
 // Seal encrypts plain. It opens only under the same context, which says what the value is for.
 func (b *Box) Seal(plain []byte, context string) ([]byte, error) {
+	if b.withheld {
+		return nil, ErrNoKey
+	}
 	aead, err := b.cipher()
 	if err != nil {
 		return nil, err
@@ -69,7 +91,9 @@ func (b *Box) Open(sealed []byte, context string) ([]byte, error) {
 		return nil, err
 	}
 	plain, err := aead.Open(nil, nil, sealed, []byte(context))
-	if err != nil {
+	if err != nil && b.withheld {
+		return nil, ErrKeyWithheld
+	} else if err != nil {
 		return nil, problem.Refuse(problem.Unavailable, "", "a secret was encrypted with another key; start the server with the original --secret-key or %s, or set the secret again", KeyFile)
 	}
 	return plain, nil

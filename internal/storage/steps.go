@@ -2,6 +2,7 @@ package storage
 
 import (
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -18,4 +19,6 @@ type step struct {
 }
 
 // steps run in this order.
-var steps = []step{}
+var steps = []step{
+	{"line up calls", 2, flow.LineUpCalls},
+}

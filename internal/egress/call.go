@@ -1,0 +1,172 @@
+package egress
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxResponseBytes bounds a response's body.
+	MaxResponseBytes = 1 << 20
+	maxRedirects     = 5
+)
+
+// Request is one call.
+type Request struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+	// Confined refuses a redirect to another scheme, host or port.
+	Confined bool
+}
+
+// onlyReads reports whether the request changes nothing, so that it can go wherever it is sent.
+func (r *Request) onlyReads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
+// Response is the last answer to a call, whatever its status.
+type Response struct {
+	// Status is 0 if no answer came.
+	Status int
+	Header http.Header
+	Body   []byte
+	// URL is where the last request went.
+	URL *url.URL
+	// Taken is set once a service has accepted a request that changes something.
+	// It must not be sent again, even if its result could not be read.
+	Taken bool
+}
+
+// Do sends the request within ctx's deadline, and follows redirects. With an
+// error, the response says how far it came. Errors never quote the path or query.
+func (c *Client) Do(ctx context.Context, r Request) (Response, error) {
+	taken := false
+	for redirects := 0; ; redirects++ {
+		response, err := c.send(ctx, r)
+		response.Taken = taken || !r.onlyReads() && response.Status/100 == 2
+		if !isRedirect(response) {
+			return response, err
+		}
+		if response.Taken = taken || !r.onlyReads() && leadsToResult(r.URL, response); redirects == maxRedirects {
+			return response, fmt.Errorf("%w: more than %d redirects", ErrRefused, maxRedirects)
+		}
+		if r, err = r.redirected(response); err != nil {
+			return response, err
+		}
+		taken = response.Taken
+	}
+}
+
+func (c *Client) send(ctx context.Context, r Request) (response Response, err error) {
+	response.URL = r.URL
+	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL.String(), bytes.NewReader(r.Body))
+	if err != nil {
+		return response, fmt.Errorf("%w: the address is malformed", ErrRefused)
+	}
+	if r.Header != nil {
+		req.Header = r.Header.Clone()
+	}
+	req.Header.Set("Accept-Encoding", "gzip")
+	if user := r.URL.User; user != nil && req.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
+	}
+	resp, err := c.transport.RoundTrip(req)
+	if err != nil {
+		return response, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if response.Status, response.Header = resp.StatusCode, resp.Header; isRedirect(response) {
+		return response, nil
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxResponseBytes+1))
+	if len(body) > MaxResponseBytes {
+		err = fmt.Errorf("%w: the response is larger than the limit of 1 MiB", ErrRefused)
+	}
+	if err == nil {
+		response.Body = body
+	}
+	return response, err
+}
+
+func isRedirect(r Response) bool {
+	switch r.Status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return r.Header.Get("Location") != ""
+	}
+	return false
+}
+
+// leadsToResult reports whether a redirect says that the request was carried out.
+// That is what 303 means. Google Apps Script says it with 302.
+func leadsToResult(from *url.URL, r Response) bool {
+	return r.Status == http.StatusSeeOther ||
+		r.Status == http.StatusFound && from.Host == "script.google.com" && strings.HasPrefix(r.Header.Get("Location"), "https://script.googleusercontent.com/")
+}
+
+// isRespelling reports whether to is the same resource under another scheme or host, or with another final slash.
+func isRespelling(from, to *url.URL) bool {
+	return strings.TrimSuffix(from.Path, "/") == strings.TrimSuffix(to.Path, "/") && from.RawQuery == to.RawQuery &&
+		(from.Path != to.Path || !isSameOrigin(from, to))
+}
+
+func isSameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host)
+}
+
+var errUnclearRedirect = errors.New("the service answered with 302 and another address, which may be its result or a sign-in page, " +
+	"so the data may not have arrived; check the url and the credentials")
+
+// redirected returns the request that follows a redirect. One that changes
+// something keeps its method and body, unless it has been carried out.
+func (r Request) redirected(response Response) (Request, error) {
+	to, err := r.URL.Parse(response.Header.Get("Location"))
+	switch {
+	case err != nil || to.Hostname() == "" || to.Scheme != "http" && to.Scheme != "https":
+		return r, fmt.Errorf("%w: it was redirected to something that is no http address", ErrRefused)
+	case r.Confined && !isSameOrigin(r.URL, to):
+		return r, fmt.Errorf("%w: the request carries a secret, and was redirected to another host", ErrRefused)
+	}
+	r.Header = r.Header.Clone()
+	switch {
+	case r.onlyReads():
+	case response.Taken:
+		r.Method, r.Body = http.MethodGet, nil
+		r.Header.Del("Content-Type")
+	case response.Status == http.StatusFound && !isRespelling(r.URL, to):
+		return r, fmt.Errorf("%w: %w", ErrRefused, errUnclearRedirect)
+	case r.URL.Scheme == "https" && to.Scheme == "http":
+		return r, fmt.Errorf("%w: it was redirected from https to http, where its data would travel in the clear", ErrRefused)
+	}
+	if !strings.EqualFold(r.URL.Hostname(), to.Hostname()) {
+		r.Header.Del("Authorization")
+		r.Header.Del("Cookie")
+	}
+	r.URL = to
+	return r, nil
+}
+
+// RetryAfter is how long the service asks to be left alone, in seconds or until a
+// date. A date is measured by the service's own clock if it gives that, else from now.
+func (r Response) RetryAfter(now time.Time) time.Duration {
+	asked := r.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(asked, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(asked)
+	if err != nil {
+		return 0
+	}
+	if sent, err := http.ParseTime(r.Header.Get("Date")); err == nil {
+		now = sent
+	}
+	return max(until.Sub(now), 0)
+}
