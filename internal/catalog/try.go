@@ -3,6 +3,8 @@ package catalog
 import (
 	"bytes"
 
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
@@ -20,4 +22,16 @@ func (c *Catalog) TryFlow(name string, definition []byte) *Entry {
 		item = stored
 	}
 	return c.checked(&Entry{Item: item.Shared()})
+}
+
+// CompileFlow compiles a flow that once passed its check, with some items' definitions
+// replaced. The plan is nil if the flow no longer decodes.
+func (c *Catalog) CompileFlow(name string, definition []byte, replaced map[metadata.Key]any) (*flowplan.Plan, *check.Context) {
+	item := Item{Key: metadata.Key{Type: metadata.TypeFlow, Name: name}, Raw: definition}
+	decoded, undecoded := item.decode()
+	ctx := check.NewContext(resolver{c: c, replaced: replaced}, item.Key, undecoded)
+	if def, ok := decoded.(*metadata.Flow); ok {
+		return flowplan.Compile(ctx, def), ctx
+	}
+	return nil, ctx
 }

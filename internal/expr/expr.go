@@ -104,7 +104,11 @@ func (p *Program) eval(r *run) (any, error) {
 	if p.planErr != nil {
 		return nil, fmt.Errorf("planning %s: %w", problem.Quote(p.source), p.planErr)
 	}
+	before := r.cost
 	v, err := r.execute(p.plan)
+	if r.env.Spent != nil {
+		*r.env.Spent += r.cost - before
+	}
 	if err != nil {
 		return nil, explain(p.source, err)
 	}

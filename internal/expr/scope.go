@@ -76,6 +76,8 @@ type Env struct {
 	Now time.Time
 	// Follow reads the record that a lookup points to: nil if it is gone or may not be read.
 	Follow func(object, id string) (value.Row, error)
+	// Spent, if set, grows by the cost of each evaluation.
+	Spent *int
 }
 
 // Vars gives variables' values. One that is not set reads as empty.

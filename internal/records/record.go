@@ -184,7 +184,7 @@ func (r *Record) formula(f *field) codec.Value {
 	if r.formulas == nil {
 		r.formulas = map[*field]codec.Value{}
 	}
-	env := &expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now}
+	env := &expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now, Spent: r.origin.session.Spent}
 	if f.FollowsLookups {
 		env.Follow = r.followForFormula
 	}

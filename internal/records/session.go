@@ -42,6 +42,8 @@ type Session struct {
 	Chain any
 	// Observe, if set, is told of each write that a caller asks for, before its after-triggers run.
 	Observe func(Write)
+	// Spent, if set, grows by the cost of the formulas that are computed.
+	Spent *int
 
 	box *seal.Box
 	// drafts, if set, lets a refusal say that a name awaits publishing.
@@ -99,6 +101,11 @@ type Write struct {
 	Object, ID string
 	// Fields are those that the caller gave, as they are stored, with secrets masked.
 	Fields map[string]any
+}
+
+// Watcher is a Chain that is told of every record that is written or deleted, also by a cascade or a summary.
+type Watcher interface {
+	Stored(object, id string)
 }
 
 // Triggers runs flows around a write. It is called only for objects that have

@@ -286,6 +286,9 @@ func (h *handle) put(id string, before, after codec.Record, stale staleSummaries
 		return nil, errRecordTooLarge
 	}
 	h.table.Write(h.session.Tx, id, before, after)
+	if watcher, ok := h.session.Chain.(Watcher); ok {
+		watcher.Stored(h.name, id)
+	}
 	var changes []*Change
 	if h.firesTriggers() {
 		changes = append(changes, h.change(id, before, after))
