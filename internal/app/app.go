@@ -33,7 +33,7 @@ func (cfg *Config) Locate(publicURL, dataDir string) {
 
 // App is the services that every surface calls.
 type App struct {
-	DB        store.Store
+	DB        *store.Monitor
 	Catalogs  *catalogstore.Cache
 	Now       func() time.Time
 	Access    *access.Service
@@ -43,7 +43,8 @@ type App struct {
 }
 
 // New wires the services. It starts no background work.
-func New(db store.Store, now func() time.Time, cfg Config) *App {
+func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
+	db := &store.Monitor{Store: backEnd}
 	catalogs := catalogstore.New()
 	data := records.New(db, catalogs, now, cfg.Records)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
