@@ -32,7 +32,11 @@ func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
 		if err != nil {
 			return nil, err
 		}
-		questions[i] = question{field: from.Field, help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
+		name := from.Field.Name
+		if _, isApproval := g.top().node.Step.(*flowplan.Approval); isApproval {
+			name = g.top().node.ID + "." + name
+		}
+		questions[i] = question{field: g.top().call.plan.Asking(name, from.Field), help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
 		if from.VisibleWhen != nil {
 			questions[i].applies = func(answers map[string]any) (bool, error) {
 				defer g.showing(answers)()
