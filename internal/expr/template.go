@@ -65,39 +65,6 @@ func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 	return &Template{source: source, parts: slices.Clone(parts)}, nil
 }
 
-// HasToken reports whether text is a template rather than plain text.
-func HasToken(text string) bool { open, _ := nextToken(text, 0); return open >= 0 }
-
-// nextToken finds the next innermost pair of braces that holds a token, as source[open:end].
-func nextToken(source string, from int) (open, end int) {
-	open = -1
-	for i := from; i < len(source); i++ {
-		switch source[i] {
-		case '{':
-			open = i
-		case '}':
-			if open >= 0 && isToken(source[open+1:i]) {
-				return open, i + 1
-			}
-			open = -1
-		}
-	}
-	return -1, -1
-}
-
-// isToken tells a token from the braces of JSON, CSS and regular expressions, which stay text.
-func isToken(inner string) bool {
-	if !strings.ContainsFunc(inner, func(r rune) bool { return r != ',' && !isDigit(r) && !unicode.IsSpace(r) }) {
-		return false
-	}
-	if !strings.Contains(inner, ":") {
-		return true
-	}
-	code := maskStrings(inner)
-	colon := strings.IndexByte(code, ':')
-	return colon < 0 || strings.Contains(code[:colon], "?")
-}
-
 var (
 	strictEquals = pattern(`[=!]==`)
 	dottedIndex  = pattern(`[A-Za-z_]\w*(\.\d+)+`)

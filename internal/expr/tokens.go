@@ -1,0 +1,121 @@
+package expr
+
+import (
+	"strings"
+	"unicode"
+
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+)
+
+// HasToken reports whether text is a template rather than plain text.
+func HasToken(text string) bool { open, _ := nextToken(text, 0); return open >= 0 }
+
+// nextToken finds the next pair of braces that holds a token, as source[open:end].
+func nextToken(source string, from int) (open, end int) {
+	for {
+		skipped := strings.IndexByte(source[from:], '{')
+		if skipped < 0 {
+			return -1, -1
+		}
+		from += skipped + 1
+		if length := tokenLength(source[from:]); length >= 0 {
+			return from - 1, from + length + 1
+		}
+	}
+}
+
+// tokenLength measures the token that follows an opening brace, up to its closing one. It is -1 for the
+// braces of JSON, CSS and regular expressions, which stay text. Faulty code is a token, so that it is refused.
+func tokenLength(text string) int {
+	next := strings.IndexAny(text, "{}")
+	if next < 0 {
+		return -1
+	}
+	isFlat := text[next] == '}' && isToken(text[:next])
+	if isFlat && !strings.ContainsAny(text[:next], `'"`) {
+		return next
+	}
+	closing := closingBrace(text)
+	switch {
+	case closing > next && isExpression(text[:closing]):
+		return closing
+	case isFlat:
+		return next
+	case !beginsAsCode(text):
+		return -1
+	case closing < 0:
+		return strings.IndexByte(text, '}')
+	}
+	return closing
+}
+
+// isToken judges what stands between two braces with no other between them.
+func isToken(inner string) bool {
+	if !strings.ContainsFunc(inner, func(r rune) bool { return r != ',' && !isDigit(r) && !unicode.IsSpace(r) }) {
+		return false
+	}
+	if !strings.Contains(inner, ":") {
+		return true
+	}
+	code := maskStrings(inner)
+	colon := strings.IndexByte(code, ':')
+	return colon < 0 || strings.Contains(code[:colon], "?")
+}
+
+// maxNestedBraces keeps the search for tokens linear in the length of the text.
+const maxNestedBraces = 64
+
+// closingBrace finds the end of code that has strings and braces of its own. It is -1
+// if there is none, and at a colon that belongs to no ?, which makes the text JSON or CSS.
+func closingBrace(text string) int {
+	var quote byte
+	depth, opened, asked := 0, 0, false
+	for i := 0; i < len(text) && opened <= maxNestedBraces; i++ {
+		b := text[i]
+		if b == '{' {
+			opened++
+		}
+		switch {
+		case quote != 0 && b == '\\' && i+1 < len(text) && text[i+1] != '{':
+			i++
+		case quote != 0:
+			if b == quote {
+				quote = 0
+			}
+		case b == '"' || b == '\'':
+			quote = b
+		case b == '{':
+			depth++
+		case b == '}' && depth == 0:
+			return i
+		case b == '}':
+			depth--
+		case b == '?':
+			asked = true
+		case b == ':' && depth == 0 && !asked:
+			return -1
+		}
+	}
+	return -1
+}
+
+// isExpression reports whether text is CEL, and neither a CSS rule such as p { color: red } nor a token in quotes.
+func isExpression(text string) bool {
+	parsed, _ := Parse(asCEL(text))
+	if parsed == nil {
+		return false
+	}
+	if quoted, ok := parsed.Expr().AsLiteral().(types.String); ok {
+		return !strings.Contains(string(quoted), "{") || !strings.Contains(string(quoted), "}")
+	}
+	return len(ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.StructKind))) == 0
+}
+
+// codeStart is a member of a built-in variable, a method call, or a call whose name it captures.
+var codeStart = pattern(`^[\s(!]*(?:(?:record|previous|vars|\$\w+)[.\[]|\w+(?:\.\w+)+\(|(\w+)\()`)
+
+func beginsAsCode(text string) bool {
+	match := codeStart().FindStringSubmatch(text)
+	return match != nil && (match[1] == "" || functions()[match[1]] != nil)
+}
