@@ -17,6 +17,8 @@ import (
 type NumberFormat struct {
 	before, after string
 	width         int
+	// Fields are those whose values the format copies.
+	Fields []string
 }
 
 var (
@@ -52,7 +54,7 @@ func (c *Context) numberFormat(fieldAt problem.Path, object *metadata.Object, fi
 		case name != "" && strings.Trim(name, "0") == "" && parsed.width > 0:
 			c.Errorf(at, "the format has more than one counter; keep one")
 		case name != "" && strings.Trim(name, "0") == "":
-			parsed = NumberFormat{before: format[:token[0]], after: format[token[1]:], width: len(name)}
+			parsed.before, parsed.after, parsed.width = format[:token[0]], format[token[1]:], len(name)
 		case object.Field(name) == nil:
 			tokens := concat(object.FieldNames(), maps.Keys(dateTokens), slices.Values([]string{"0000"}))
 			c.Errorf(at, "the token %s is neither a counter, a date nor a field; %s", problem.Quote(name), problem.Suggest(name, tokens))
@@ -60,6 +62,7 @@ func (c *Context) numberFormat(fieldAt problem.Path, object *metadata.Object, fi
 			c.Errorf(at, "%s has no value yet when the number is assigned; use a field that is given when the record is created", name)
 		default:
 			c.field(at, object, name, plainField)
+			parsed.Fields = append(parsed.Fields, name)
 		}
 	}
 	if parsed.width == 0 && len(c.Errors) == errorsBefore {

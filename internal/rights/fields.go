@@ -2,7 +2,6 @@ package rights
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
@@ -140,11 +139,7 @@ func (w *walk) seesSources(object *catalog.Object, field *metadata.Field) (sees,
 		}
 		sources = append(slices.Collect(summary.Filter.Fields()), summary.Link, summary.Field)
 	case field.Type == metadata.FieldAutonumber:
-		for name := range from.FieldNames() {
-			if strings.Contains(field.NumberFormat(), "{"+name+"}") {
-				sources = append(sources, name)
-			}
-		}
+		sources = compiled.Number.Fields
 	}
 	for _, name := range sources {
 		source := from.Field(name)
