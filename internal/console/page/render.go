@@ -42,7 +42,8 @@ type frame struct {
 	Page
 	User       *access.User
 	Navigation []navGroup
-	Notice     string
+	Notice     notice
+	Refused    bool
 }
 
 func (t *Templates) lookup(name string) (*template.Template, error) {
@@ -70,9 +71,9 @@ func (t *Templates) Render(r *Request, p Page) error {
 	if err != nil {
 		return err
 	}
-	f := frame{Page: p}
+	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest}
 	if r.Principal != nil {
-		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeFlash()
+		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeNotice()
 	}
 	var html bytes.Buffer
 	if err := parsed.ExecuteTemplate(&html, "layout", f); err != nil {
@@ -80,7 +81,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 	}
 	r.W.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.W.WriteHeader(r.Status)
-	_, _ = html.WriteTo(r.W) // nothing can be done for a browser that has gone
+	_, _ = r.W.Write(r.prepareForms(html.Bytes())) // nothing can be done for a browser that has gone
 	return nil
 }
 
@@ -103,20 +104,22 @@ func (r *Request) fail(err error) {
 		if r.Method == http.MethodPost {
 			r.site.app.Access.SetCookies(r.W, nil) // a session that only reads would keep the sign-in page from showing
 		}
-		if !r.worthKeeping() || r.offerToResend() != nil {
+		r.Status = http.StatusUnauthorized
+		if !r.worthKeeping() || r.offerToResend(resend{Title: "Your session has ended", SignedOut: true}) != nil {
 			r.sendToSignIn()
 		}
 		return
 	}
-	problems := r.Refused(err).Problems
+	form := r.Refused(err)
 	title := http.StatusText(r.Status)
 	if r.Status == http.StatusUnprocessableEntity {
 		title = "That Did Not Work"
 	}
 	data := struct {
-		Title    string
-		Problems problem.List
-	}{title, problems}
+		Form
+		Title string
+		Typed []string
+	}{form, title, r.typedTexts()}
 	if err := errorPage.Render(r, Page{Template: "error", Title: title, Data: data}); err != nil {
 		slog.ErrorContext(r.Context(), "rendering the error page", "error", err)
 		http.Error(r.W, title, r.Status)

@@ -2,11 +2,14 @@ package page
 
 import (
 	"embed"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/web/receipt"
 )
 
 //go:embed templates/resend.html
@@ -14,24 +17,47 @@ var resendFiles embed.FS
 
 var resendPage = NewTemplates(resendFiles, nil)
 
-// worthKeeping reports whether a request is a form from one of our own pages
-// that can be put into another page: one with no password or secret in it.
-func (r *Request) worthKeeping() bool {
-	if r.Method != http.MethodPost || r.Referer() == "" {
-		return false
-	}
-	r.PostForm.Del(access.BrowserKeyField)
-	for name := range r.PostForm {
-		if strings.Contains(strings.ToLower(name), "password") || name == "secret" {
-			return false
-		}
-	}
-	return len(r.PostForm) > 0
+// resend is the dot of the page that holds a form which could not be dealt with.
+type resend struct {
+	Form
+	Title, Action string
+	// SignedOut is set if the person must sign in before they send it again.
+	SignedOut bool
+	// Hidden is the form, or nil if it held a password and so cannot be sent again.
+	Hidden url.Values
+	Typed  []string
 }
 
-// offerToResend answers a form that outlived its session with a page that holds
-// what was typed, and sends it again once the person has signed in.
-func (r *Request) offerToResend() error {
-	r.Status = http.StatusUnauthorized
-	return resendPage.Render(r, Page{Template: "resend", Title: "Your session has ended", Data: struct{ Values url.Values }{r.PostForm}})
+// offerToResend answers with a page that holds what was posted, and sends it
+// again as the same form, so that it still acts only once.
+func (r *Request) offerToResend(view resend) error {
+	if view.Action, view.Typed = r.URL.RequestURI(), r.typedTexts(); !r.holdsSecret() {
+		view.Hidden = r.formValues()
+	}
+	r.resendToken = r.PostForm.Get(receipt.TokenField)
+	return resendPage.Render(r, Page{Template: "resend", Title: view.Title, Data: view})
+}
+
+// formValues are the posted values without those that the next page adds again.
+func (r *Request) formValues() url.Values {
+	values := maps.Clone(r.PostForm)
+	values.Del(access.BrowserKeyField)
+	values.Del(receipt.TokenField)
+	return values
+}
+
+// holdsSecret reports whether the posted form holds a password or secret. A script's form does not list those.
+func (r *Request) holdsSecret() bool {
+	for name := range r.PostForm {
+		isSecret := slices.Contains(r.listed(secretField), name) || strings.Contains(strings.ToLower(name), "password") || name == "secret"
+		if isSecret && r.PostForm.Get(name) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// worthKeeping reports whether a request is a form from one of our own pages, with something to give back.
+func (r *Request) worthKeeping() bool {
+	return r.Method == http.MethodPost && r.Referer() != "" && (len(r.typedTexts()) > 0 || len(r.formValues()) > 0 && !r.holdsSecret())
 }

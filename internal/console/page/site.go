@@ -1,5 +1,5 @@
 // Package page is what the console's pages share: the session guard, security
-// headers, layout, stylesheet and script, and the way refusals are shown.
+// headers, layout, stylesheet and scripts, and the way forms are sent and refused.
 package page
 
 import (
@@ -10,14 +10,13 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
-	"slices"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/web/receipt"
 )
 
 // Files are the layout, and the static files that it links to.
@@ -36,10 +35,13 @@ const (
 type Handler func(r *Request) error
 
 // Site turns handlers into guarded routes.
-type Site struct{ app *app.App }
+type Site struct {
+	app      *app.App
+	receipts *receipt.Keeper
+}
 
 // NewSite returns the site for an app.
-func NewSite(a *app.App) *Site { return &Site{app: a} }
+func NewSite(a *app.App) *Site { return &Site{app: a, receipts: receipt.New(a.DB, a.Now)} }
 
 // Public serves a page that needs no session. Posts from other sites are refused.
 // Its policy has no form-action, which browsers apply to every redirect after a
@@ -62,21 +64,47 @@ func (s *Site) SignedIn(role access.Role, handle Handler) http.Handler {
 	}, handle)
 }
 
+// serve runs a handler behind its guard. A form from one of our pages acts once however
+// often it is sent, and if the handler answers it with a page, the browser is redirected to that.
 func (s *Site) serve(guard, handle Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
 		r := &Request{Request: req, W: w, Status: http.StatusOK, site: s}
-		err := r.readForm() // first, since it may hold the browser's key
-		if err == nil {
-			err = guard(r)
-		}
-		if err == nil {
-			err = handle(r)
-		}
-		if err != nil {
+		keptPage := receipt.TakePageName(req)
+		if err := r.readForm(); err != nil { // first, since it may hold the browser's key
 			r.fail(err)
+			return
+		}
+		refusal, post := guard(r), receipt.Post{Request: req}
+		if r.Principal != nil {
+			post.UserID = r.Principal.User.ID
+		}
+		switch shown, err := s.receipts.ShowPage(w, req, keptPage, post.UserID); {
+		case shown:
+		case err != nil:
+			r.fail(err)
+		case refusal == nil:
+			if err := s.receipts.Once(w, post, r.answering(handle)); err != nil {
+				s.receipts.Refuse(w, post, r.answering(func(r *Request) error {
+					return r.offerToResend(resend{Title: "That Did Not Work", Form: r.Refused(err)})
+				}))
+			}
+		case r.Principal == nil && problem.CodeOf(refusal) != problem.Unauthorized: // not from a person's own page
+			r.fail(refusal)
+		default:
+			s.receipts.Refuse(w, post, r.answering(func(*Request) error { return refusal }))
 		}
 	})
+}
+
+// answering turns a handler into one that writes to any writer.
+func (r *Request) answering(handle Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		r.W, r.Request = w, req
+		if err := handle(r); err != nil {
+			r.fail(err)
+		}
+	}
 }
 
 // Static serves the folder static of files on a route that ends in {file}.
@@ -106,6 +134,8 @@ type Request struct {
 	Status int
 
 	site *Site
+	// resendToken is set for a page that holds the posted form, to be sent again as it was.
+	resendToken string
 }
 
 func (r *Request) readForm() error {
@@ -118,63 +148,4 @@ func (r *Request) readForm() error {
 		return problem.Refuse(problem.Invalid, "", "the form or address could not be read; go back and try again")
 	}
 	return nil
-}
-
-const flashCookie = "draftgate_notice"
-
-// Redirect sends the browser on after a post. The next page shows the notice, if
-// there is one, as the console's own words.
-func (r *Request) Redirect(path, notice string) error {
-	if notice != "" {
-		setFlash(r.W, url.QueryEscape(notice), 30)
-	}
-	http.Redirect(r.W, r.Request, path, http.StatusSeeOther)
-	return nil
-}
-
-func setFlash(w http.ResponseWriter, value string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{Name: flashCookie, Value: value, Path: "/console", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode})
-}
-
-func (r *Request) takeFlash() string {
-	cookie, err := r.Cookie(flashCookie)
-	if err != nil {
-		return ""
-	}
-	setFlash(r.W, "", -1)
-	notice, _ := url.QueryUnescape(cookie.Value) // a damaged notice is no notice
-	return notice
-}
-
-// Form is what a form shows: values, and the problems for which they were refused.
-// The template "problems" lists the latter.
-type Form struct {
-	url.Values
-	Problems problem.List
-}
-
-// Refused returns the posted form with what is wrong with it, so that it can be
-// shown again with nothing lost, and sets the page's status.
-func (r *Request) Refused(err error) Form {
-	refusal := problem.Public(r.Context(), err)
-	r.Status = refusal.Code.HTTPStatus()
-	return Form{Values: r.Form, Problems: refusal.Problems}
-}
-
-// Invalid reports whether an input has a problem, for aria-invalid.
-func (f Form) Invalid(name string) bool { return f.Problem(name) != "" }
-
-// Problem returns the first problem whose path is an input's name, or "".
-func (f Form) Problem(name string) string {
-	for _, p := range f.Problems {
-		if string(p.Path) == name {
-			return p.Message
-		}
-	}
-	return ""
-}
-
-// Chosen reports whether a value is among those of a select or of checkboxes.
-func (f Form) Chosen(name string, value any) bool {
-	return slices.Contains(f.Values[name], fmt.Sprint(value))
 }

@@ -17,9 +17,8 @@ type form struct {
 	// Subjects are the records that the form is about.
 	Subjects cell
 	Sections []*section
-	// Problems are those that belong to no input.
-	Problems    problem.List
-	Refused     bool
+	// Refusal has the problems that belong to no input.
+	Refusal     page.Form
 	Zone        string
 	Submit      string
 	Danger      bool
@@ -38,10 +37,10 @@ func (v *visit) finish(f *form, refusal error) {
 	if refusal == nil {
 		return
 	}
-	f.Refused = true
+	f.Refusal.Marked = true
 	for _, p := range v.Refused(refusal).Problems {
 		if !f.mark(p) {
-			f.Problems = append(f.Problems, p)
+			f.Refusal.Problems = append(f.Refusal.Problems, p)
 		}
 	}
 }
@@ -55,7 +54,7 @@ func (f *form) mark(p problem.Problem) bool {
 	for _, s := range f.Sections {
 		for _, in := range s.Inputs {
 			if in.Name == name && in.Problem == "" {
-				in.Problem, in.Hidden, s.Hidden = p.Message, false, false
+				in.Problem, in.Hidden, s.Hidden = p.Plain(), false, false
 				return true
 			}
 		}

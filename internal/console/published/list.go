@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/draftgate/draftgate/internal/analytics"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -28,7 +29,7 @@ type listView struct {
 	Presets           []entry
 	Buttons           []button
 	Filters           *filterBar
-	Problems          problem.List
+	Refusal           page.Form
 	EmptyTitle, Empty string
 
 	// At most one of these is set.
@@ -92,7 +93,7 @@ func (v *visit) listView(o *object, l list) (*listView, error) {
 		view.Grid, view.Pager, err = v.listGrid(selected)
 	}
 	if isRefusal(err) { // as when the list's own filter tests a field that is hidden from the visitor
-		view.Problems, err = problem.Public(v.Context(), err).Problems, nil
+		view.Refusal.Problems, err = problem.Public(v.Context(), err).Problems, nil
 	}
 	return view, err
 }

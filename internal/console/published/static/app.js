@@ -18,6 +18,7 @@
     const refresh = async () => {
       const turn = ++latest, body = new URLSearchParams(new FormData(form));
       body.set("refresh", "1");
+      body.delete("_form"); // this post saves nothing, so it needs no receipt
       const response = await fetch(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
       if (!response?.ok) return;
       const next = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -44,15 +45,6 @@
       const unfinished = all("input", form).find(input => input.validity.badInput);
       if (unfinished && !unfinished.reportValidity()) event.preventDefault();
     });
-  }
-
-  // A second click must not create or run anything twice.
-  for (const form of all("form[method=post]")) {
-    form.addEventListener("submit", event => {
-      if (form.ariaBusy) event.preventDefault();
-      else if (!event.defaultPrevented) form.ariaBusy = "true";
-    });
-    addEventListener("pageshow", () => (form.ariaBusy = null));
   }
 
   // Empty filters stay out of the address.
@@ -97,8 +89,8 @@
         const form = document.getElementById("run"), { field, back } = board.dataset;
         const hidden = (name, value) => Object.assign(document.createElement("input"), { type: "hidden", name, value });
         form.action = `${card.querySelector("a.open").href}/edit?${new URLSearchParams({ back })}`;
-        form.replaceChildren(hidden(`f.${field}`, lane.dataset.value), hidden(`was.${field}`, card.dataset.was));
-        form.submit();
+        form.append(hidden(`f.${field}`, lane.dataset.value), hidden(`was.${field}`, card.dataset.was));
+        form.requestSubmit();
       });
     }
   }

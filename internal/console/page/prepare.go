@@ -1,0 +1,111 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/draftgate/draftgate/internal/web/receipt"
+)
+
+// Hidden inputs that list the names of a form's other inputs.
+const (
+	// typedField lists those that take text, which an error page gives back.
+	typedField = "_typed"
+	// secretField lists those that take a password, which no page gives back.
+	secretField = "_secret"
+	// lostField lists those in which a password was typed before the form was refused.
+	lostField = "_lost"
+)
+
+// prepareForms gives each form in a page that posts what it needs to act once and
+// lose nothing, so that no template can forget it.
+//
+// It also keeps the browser from restoring values after Back. The browser would put
+// them into a newly fetched form, by position, where they would pass for edits of
+// the newer version. forms.js restores them instead, with the version that they edit.
+func (r *Request) prepareForms(page []byte) []byte {
+	var prepared []byte
+	for {
+		start := bytes.Index(page, []byte("<form ")) // templates escape any other "<"
+		if start < 0 {
+			return append(prepared, page...)
+		}
+		tagEnd := start + bytes.IndexByte(page[start:], '>')
+		prepared = append(prepared, page[:tagEnd]...)
+		isPost := bytes.Contains(page[start:tagEnd], []byte(` method="post"`))
+		if page = page[tagEnd:]; !isPost {
+			continue
+		}
+		page = page[1:]
+		content, _, _ := bytes.Cut(page, []byte("</form>"))
+		typed, secret := textInputs(content)
+		lost := slices.DeleteFunc(slices.Clone(secret), func(name string) bool { return r.PostForm.Get(name) == "" && !r.lost(name) })
+		prepared = append(prepared, ` autocomplete="off">`...)
+		prepared = appendHidden(prepared, receipt.TokenField, cmp.Or(r.resendToken, rand.Text()))
+		prepared = appendHidden(prepared, typedField, typed...)
+		prepared = appendHidden(prepared, secretField, secret...)
+		if prepared = appendHidden(prepared, lostField, lost...); len(lost) > 0 && r.Principal != nil {
+			prepared = append(prepared, `<p class="notice warn lost">A password or secret is never sent back to a page. Type it again.</p>`...)
+		}
+	}
+}
+
+func appendHidden(page []byte, name string, words ...string) []byte {
+	if len(words) == 0 {
+		return page
+	}
+	return fmt.Appendf(page, `<input type="hidden" name="%s" value="%s">`, name, html.EscapeString(strings.Join(words, " ")))
+}
+
+// textInputs names the inputs of a form into which text is typed, and those for passwords.
+func textInputs(form []byte) (typed, secret []string) {
+	for tags := html.NewTokenizer(bytes.NewReader(form)); tags.Next() != html.ErrorToken; {
+		tag, more := tags.TagName()
+		if string(tag) != "input" && string(tag) != "textarea" {
+			continue
+		}
+		var name, inputType string
+		for more {
+			var key, text []byte
+			switch key, text, more = tags.TagAttr(); string(key) {
+			case "name":
+				name = string(text)
+			case "type":
+				inputType = string(text)
+			}
+		}
+		switch inputType {
+		case "hidden", "checkbox", "radio", "search":
+		case "password":
+			secret = append(secret, name)
+		default:
+			typed = append(typed, name)
+		}
+	}
+	return slices.Compact(typed), secret
+}
+
+func (r *Request) listed(field string) []string { return strings.Fields(r.PostForm.Get(field)) }
+
+// lost reports whether a password was typed in an input before a refusal, and not again since.
+func (r *Request) lost(input string) bool {
+	return r.PostForm.Get(input) == "" && slices.Contains(r.listed(lostField), input)
+}
+
+// typedTexts is what the person typed into the posted form, without passwords.
+func (r *Request) typedTexts() (texts []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(r.listed(typedField)))) {
+		for _, text := range r.PostForm[name] {
+			if strings.TrimSpace(text) != "" {
+				texts = append(texts, text)
+			}
+		}
+	}
+	return texts
+}

@@ -1,0 +1,77 @@
+// Keeps what is typed into a form through Back and reload, until the server has taken it.
+// Each value keeps the version that it edits, so the server notices another person's change.
+"use strict";
+{
+  const read = name => JSON.parse(sessionStorage.getItem(name));
+  const write = (name, value) => {
+    try {
+      sessionStorage.setItem(name, JSON.stringify(value));
+    } catch {
+      Object.keys(sessionStorage).filter(old => old.startsWith("typed ")).forEach(old => sessionStorage.removeItem(old)); // it is full
+    }
+  };
+
+  // A page that follows a redirect is the answer to the forms that were sent.
+  if (performance.getEntriesByType("navigation")[0]?.redirectCount > 0 && !history.state?.visit) {
+    const sent = read("sent") ?? [], refused = "refused" in document.body.dataset;
+    for (const name of sent) {
+      if (!refused) sessionStorage.removeItem(name);
+      else if (read(name)) write(name, { ...read(name), _form: undefined }); // sending it again is a new try
+    }
+    if (!refused) sessionStorage.removeItem("sent");
+  }
+  if (!history.state?.visit) history.replaceState({ ...history.state, visit: crypto.getRandomValues(new Uint32Array(2)).join("-") }, "");
+
+  let wasSent = false, outdated = false;
+  const isTick = control => control.type === "checkbox" || control.type === "radio";
+  const isChanged = control => {
+    if (control.options) return control.selectedIndex !== Math.max([...control.options].findIndex(option => option.defaultSelected), 0);
+    return isTick(control) ? control.checked !== control.defaultChecked : control.value !== control.defaultValue;
+  };
+
+  // A record's input is named f.amount, and the version that it edits was.amount.
+  const versionName = control => `was.${control.name.replace(/^f\./, "")}`;
+
+  for (const form of document.querySelectorAll("form[method=post]")) {
+    // A form's own properties are hidden by inputs of the same name.
+    const name = `typed ${history.state.visit} ${form.getAttribute("id")} ${form.getAttribute("action")}`;
+    // Ticks are told apart by their values, and the parts of one field by their order.
+    const keyed = () => {
+      const controls = new Map();
+      for (const control of form.querySelectorAll("input[name]:not([type=password]), textarea[name], select[name]")) {
+        let key = isTick(control) ? `${control.name}=${control.value}` : control.name;
+        while (controls.has(key)) key += "+";
+        controls.set(key, control);
+      }
+      return controls;
+    };
+
+    const restored = read(name) ?? {}, changed = [];
+    for (const [key, control] of keyed()) {
+      if (!(key in restored)) continue;
+      const held = restored[key];
+      if (control.options && ![...control.options].some(option => option.value === held.value)) control.add(new Option(held.label, held.value));
+      control[isTick(control) ? "checked" : "value"] = held.value;
+      if (control.type !== "hidden") changed.push(control);
+    }
+
+    const keep = () => {
+      const controls = keyed(), edited = [...controls.values()].filter(control => control.type !== "hidden" && isChanged(control));
+      if (edited.length === 0) return sessionStorage.removeItem(name);
+      // All the inputs that share a version are kept together, with it.
+      const versions = new Set(edited.map(versionName).filter(version => controls.has(version))), whole = form.querySelector("[data-version]");
+      const kept = [...controls].filter(([, control]) => control.type === "hidden"
+        ? control.name === "_form" || versions.has(control.name) || "version" in control.dataset
+        : whole || edited.includes(control) || versions.has(versionName(control)));
+      write(name, Object.fromEntries(kept.map(([key, control]) =>
+        [key, { value: isTick(control) ? control.checked : control.value, label: control.selectedOptions?.[0]?.text }])));
+    };
+    addEventListener("pagehide", () => outdated || keep());
+    form.addEventListener("submit", () => write("sent", [...(read("sent") ?? []), name]));
+    addEventListener("load", () => changed.forEach(control => ["input", "change"].forEach(type => control.dispatchEvent(new Event(type, { bubbles: true })))));
+  }
+
+  // The browser may bring a page back as it was left. If its form was sent, that is out of date.
+  addEventListener("submit", event => (wasSent ||= event.target.getAttribute("method") === "post"));
+  addEventListener("pageshow", event => (outdated = event.persisted && wasSent) && location.reload());
+}
