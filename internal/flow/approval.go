@@ -3,11 +3,12 @@ package flow
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
@@ -34,93 +35,20 @@ type approval struct {
 	Needed   int    `json:"needed,omitzero"`
 	// Earlier counts the votes of History that belong to earlier rounds.
 	Earlier int `json:"earlier,omitzero"`
-	// Answers are the outputs that approvers have entered so far.
+	// Ballots holds, by user, what lies behind their latest vote of this round.
+	Ballots map[string]ballot `json:"ballots,omitzero"`
+	// Answers are the outputs of the votes of store format 1, which have no ballots.
 	Answers value.JSON `json:"answers"`
+	// AllowSubmitter lets the submitter hold a seat.
+	AllowSubmitter bool `json:"allowSubmitter,omitzero"`
 	// RunFlow is the flow that the record triggered, which differs from Flow in a subflow.
 	RunFlow string `json:"runFlow"`
 }
 
-// seat is a user, or whoever holds a position at the time of the decision.
-type seat struct {
-	UserID   string `json:"userId,omitzero"`
-	Position string `json:"position,omitzero"`
-	Group    string `json:"group,omitzero"`
-}
-
-// forAdmins is the audience of a request that too few people can decide.
-const forAdmins = "admins"
-
-func (s seat) audience() string {
-	if s.Position != "" {
-		return "position " + s.Position
-	}
-	return "user " + s.UserID
-}
-
-func (s seat) isHeldBy(user *access.User) bool {
-	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
-}
-
-// candidates returns users among whom are all who hold a seat. Only a position needs every user to be read.
-func (a *approval) candidates(tx store.Reader) (users []*access.User, err error) {
-	if slices.ContainsFunc(a.Seats, func(s seat) bool { return s.Position != "" }) {
-		return access.AllUsers(tx)
-	}
-	read := map[string]bool{}
-	for _, s := range a.Seats {
-		user, err := access.UserByID(tx, s.UserID)
-		if err != nil {
-			return nil, err
-		}
-		if user != nil && !read[user.ID] {
-			read[user.ID], users = true, append(users, user)
-		}
-	}
-	return users, nil
-}
-
-// deciders returns the users who hold a seat now.
-func (a *approval) deciders(users []*access.User) []*access.User {
-	return slices.DeleteFunc(slices.Clone(users), func(user *access.User) bool { return !a.seats(user) })
-}
-
-func (a *approval) seats(user *access.User) bool {
-	return slices.ContainsFunc(a.Seats, func(s seat) bool { return s.isHeldBy(user) })
-}
-
-func (a *approval) hasVoted(user *access.User) bool {
-	return slices.ContainsFunc(a.History[a.Earlier:], func(v Vote) bool { return v.UserID == user.ID })
-}
-
-// isMet reports whether the approval passes if those of the deciders approve for whom approves holds.
-func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bool) bool {
-	approvers := slices.DeleteFunc(slices.Clone(deciders), func(user *access.User) bool { return !approves(user) })
-	switch a.Behavior {
-	case "unanimous":
-		return len(approvers) > 0 && len(approvers) == len(deciders)
-	case "quorum":
-		return len(approvers) >= a.Needed
-	case "per_group":
-		counts := map[string]int{}
-		for _, user := range approvers {
-			groups := map[string]bool{}
-			for _, s := range a.Seats {
-				if s.isHeldBy(user) && !groups[s.Group] {
-					groups[s.Group] = true
-					counts[s.Group]++
-				}
-			}
-		}
-		return len(approvers) > 0 && !slices.ContainsFunc(a.Seats, func(s seat) bool { return counts[s.Group] < a.Needed })
-	}
-	return len(approvers) > 0
-}
-
-// isStuck reports whether the deciders who are left cannot approve it. An admin then may decide.
-func (a *approval) isStuck(users []*access.User) bool {
-	deciders := a.deciders(users)
-	return !slices.ContainsFunc(deciders, func(user *access.User) bool { return !a.hasVoted(user) }) ||
-		!a.isMet(deciders, func(*access.User) bool { return true })
+// ballot is the revision that an approver voted for, and the outputs that they entered.
+type ballot struct {
+	Revision string     `json:"revision"`
+	Answers  value.JSON `json:"answers"`
 }
 
 func (g *segment) newApproval(f *frame, status string, decisions ...string) *approval {
@@ -135,6 +63,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 		return stopped(problem.Invalid, "an approval needs a record; start the flow from a record's change, or from an action on a record")
 	}
 	a := g.newApproval(f, pending, flowplan.Approve, flowplan.Reject)
+	a.AllowSubmitter = step.AllowSubmitter
 	if a.Behavior, a.Needed = step.Behavior, max(step.MinApprovals, 1); step.CanRevise {
 		a.Decisions = append(a.Decisions, flowplan.Revise)
 	}
@@ -153,10 +82,13 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 	}
 	// A stored test has no users, and a decision among the inputs says that someone decides.
 	if len(a.deciders(users)) == 0 && (g.dry == nil || g.dry.inputs[f.node.ID+".decision"] == nil) {
-		switch step.OnEmpty {
-		case "fail":
+		onlySubmitter := slices.ContainsFunc(users, a.names)
+		switch {
+		case step.OnEmpty == "fail" && onlySubmitter:
+			return fault("the only approver is the submitter, who may not decide without allowSubmitter")
+		case step.OnEmpty == "fail":
 			return fault("no enabled user is among the approvers")
-		case "auto_approve":
+		case step.OnEmpty == "auto_approve" && !onlySubmitter: // or naming oneself would approve
 			if err := g.setStatus(f, step, statusAfter[flowplan.Approve]); err != nil {
 				return err
 			}
@@ -208,7 +140,7 @@ func (g *segment) seat(f *frame, step *flowplan.Approval, a *approval) (named []
 			return nil, asFailure(err)
 		}
 		seated := len(a.Seats)
-		for _, name := range flatten(names) {
+		for _, name := range approverNames(names) {
 			if approver.Position != "" || approver.Positions {
 				name = problem.Shorten(name, 200)
 				named, a.Seats = append(named, "position:"+name), append(a.Seats, seat{Position: name, Group: approver.Group})
@@ -227,6 +159,17 @@ func (g *segment) seat(f *frame, step *flowplan.Approval, a *approval) (named []
 		}
 	}
 	return named, nil
+}
+
+// approverNames takes apart what names approvers: lists, and texts with commas.
+func approverNames(v any) []string {
+	var names []any
+	for _, text := range flatten(v) {
+		for name := range strings.SplitSeq(text, ",") {
+			names = append(names, name)
+		}
+	}
+	return flatten(names)
 }
 
 func (g *segment) requestRevision(f *frame) error {
@@ -285,7 +228,7 @@ func closeApproval(data *records.Session, id string) error {
 		data.Tx.Delete(inRevision.Key(a.RunFlow, a.RecordID))
 	}
 	data.Unlock(a.Object, a.RecordID, id)
-	return nil
+	return query.Clear(data.Tx, showings.Key(id))
 }
 
 // settle leaves an approval node by the branch that people have decided on.

@@ -1,6 +1,10 @@
 package flow
 
-import "time"
+import (
+	"time"
+
+	"github.com/draftgate/draftgate/internal/problem"
+)
 
 // Approvals is what waits for a person.
 type Approvals struct {
@@ -22,6 +26,8 @@ type Approval struct {
 	RecordID    string    `json:"recordId"`
 	SubmitterID string    `json:"submitterId,omitzero"`
 	RequestedAt time.Time `json:"requestedAt"`
+	// Revision stands for the record and its details as this person sees them now. It is set while the request is pending.
+	Revision string `json:"revision,omitzero"`
 	// Decisions are those that the person may give: approve, reject and revise, or resubmit and withdraw.
 	Decisions []string `json:"decisions"`
 	Outputs   []Input  `json:"outputs,omitzero"`
@@ -35,13 +41,18 @@ type Vote struct {
 	Decision string    `json:"decision"`
 	Comment  string    `json:"comment,omitzero"`
 	Time     time.Time `json:"time"`
+	// Outdated is set on a vote that no longer counts, because what its voter saw has changed.
+	Outdated bool `json:"outdated,omitzero"`
 }
 
 // Decided is the answer of Decide.
 type Decided struct {
 	OK bool `json:"ok"`
 	// Status is pending while others must still decide; else approved, rejected, revision, resubmitted or withdrawn.
+	// It is failed, and OK false, if the run failed before the decision could take effect.
 	Status    string `json:"status"`
 	RunID     string `json:"runId"`
 	RunStatus Status `json:"runStatus"`
+	// Warnings say what failed after the decision.
+	Warnings []problem.Term `json:"warnings,omitzero"`
 }

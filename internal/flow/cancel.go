@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -13,18 +12,28 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// CancelRun lets an admin end a waiting run, such as one whose approver is away while its record is locked.
+// CancelRun ends a waiting run. An admin may end any, such as one whose approver is away
+// while its record is locked. Anyone may abandon a screen that waits for their own answers.
 func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) error {
-	p, err := h.Require(access.Admin)
+	p, err := h.Require(access.Member)
 	if err != nil {
 		return err
 	}
 	return s.update(ctx, func(data *records.Session) error {
 		run, err := findParked(data.Tx, id)
-		if run == nil {
-			return cmp.Or(err, problem.Refuse(problem.NotFound, "runId", "no run %s is waiting; it may have ended already", problem.Quote(id)))
+		if err != nil {
+			return err
 		}
-		if err := s.cancel(data, run, "an admin ended it"); err != nil {
+		reason := "an admin ended it"
+		switch {
+		case run != nil && run.entry.WaitingFor == forScreen && run.entry.UserID == p.User.ID:
+			reason = "its screen was abandoned"
+		case !p.IsAdmin():
+			return problem.Refuse(problem.Forbidden, "runId", "this run does not wait at a screen of yours, so only an admin can cancel it")
+		case run == nil:
+			return problem.Refuse(problem.NotFound, "runId", "the run%s is not waiting; it may have ended already", problem.ForAgents(" "+problem.Quote(id)))
+		}
+		if err := s.cancel(data, run, reason); err != nil {
 			return err
 		}
 		return audit.Append(data.Tx, p.Event(data.Now, audit.RunCancel, string(metadata.TypeFlow), run.entry.Flow).WithDetail("run %s", id))

@@ -15,80 +15,16 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-const (
-	maxListedApprovals = 200
-	// keptVotes is how many decisions a run carries on to its next approval.
-	keptVotes = 50
-)
+// keptVotes is how many decisions a run carries on to its next approval.
+const keptVotes = 50
 
 // DecisionInput is a person's answer to an Approval.
 type DecisionInput struct {
 	Decision string       `json:"decision" jsonschema:"required,enum=approve,enum=reject,enum=revise,enum=resubmit,enum=withdraw"`
 	Comment  string       `json:"comment,omitzero" jsonschema:"maxLength=4000"`
 	Outputs  shape.Object `json:"outputs,omitzero"`
-}
-
-// Approvals lists what waits for the person, oldest first.
-func (s *Service) Approvals(ctx context.Context, h access.Human) (list *Approvals, err error) {
-	p, err := h.Require(access.Member)
-	if err != nil {
-		return nil, err
-	}
-	err = s.db.View(ctx, func(tx store.Reader) error {
-		find := approvalsOf
-		if p.IsAdmin() {
-			find = approvalsOfAdmin
-		}
-		open, err := find(tx, p.User, maxListedApprovals+1)
-		list = &Approvals{Approvals: append([]Approval{}, open[:min(len(open), maxListedApprovals)]...), More: len(open) > maxListedApprovals}
-		return err
-	})
-	return list, err
-}
-
-// approvalsOf returns the oldest requests that are addressed to a user.
-func approvalsOf(tx store.Reader, user *access.User, limit int) ([]Approval, error) {
-	audiences := []string{seat{UserID: user.ID}.audience()}
-	for _, position := range user.Positions {
-		audiences = append(audiences, seat{Position: position}.audience())
-	}
-	if user.Role == access.Admin {
-		audiences = append(audiences, forAdmins)
-	}
-	var open []Approval
-	for _, audience := range audiences {
-		var findErr error
-		enough := len(open) + limit
-		err := tx.Scan(store.Prefix(approvalsFor.Key(audience)), func(_, id []byte) bool {
-			var a *approval
-			if a, findErr = findApproval(tx, string(id)); a != nil && !a.hasVoted(user) {
-				open = append(open, a.Approval)
-			}
-			return findErr == nil && len(open) < enough
-		})
-		if err := cmp.Or(err, findErr); err != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(open, func(a, b Approval) int { return cmp.Compare(a.ID, b.ID) })
-	open = slices.CompactFunc(open, func(a, b Approval) bool { return a.ID == b.ID })
-	return open[:min(len(open), limit)], nil
-}
-
-// approvalsOfAdmin also finds the requests that have become stuck since they were made.
-func approvalsOfAdmin(tx store.Reader, admin *access.User, limit int) ([]Approval, error) {
-	users, err := access.AllUsers(tx)
-	if err != nil {
-		return nil, err
-	}
-	var open []Approval
-	err = store.ScanJSON(tx, store.Prefix(approvals.Key()), func(_ []byte, a *approval) bool {
-		if a.seats(admin) && !a.hasVoted(admin) || a.isStuck(users) {
-			open = append(open, a.Approval)
-		}
-		return len(open) < limit
-	})
-	return open, err
+	// Revision, if given, refuses the decision unless the record and its details are still those of that Approval.Revision.
+	Revision string `json:"revision,omitzero"`
 }
 
 // Decide records the person's decision, and resumes the run once the approval is settled.
@@ -102,61 +38,124 @@ func (s *Service) Decide(ctx context.Context, h access.Human, id string, in Deci
 		return nil, err
 	}
 	err = s.update(ctx, func(data *records.Session) error {
-		a, err := findApproval(data.Tx, id)
-		if a == nil {
-			return cmp.Or(err, problem.Refuse(problem.NotFound, "id", "no approval %s is open; it may have been decided already", problem.Quote(id)))
-		}
-		settles, err := a.vote(data, p.User, in)
-		if err != nil {
-			return err
-		}
-		event := p.Event(data.Now, audit.ApprovalDecide, "flow", a.Flow).WithDetail("%s at %s for %s %s", in.Decision, a.Node, a.Object, a.RecordID)
-		if err := audit.Append(data.Tx, event); err != nil {
-			return err
-		}
-		run, err := findParked(data.Tx, a.RunID)
-		if err != nil {
-			return err
-		}
-		if err := s.takeOutputs(data, a, run, in.Decision, outputs); err != nil {
-			return err
-		}
-		result = &Decided{OK: true, Status: pending, RunID: a.RunID, RunStatus: Waiting}
-		if !settles {
-			return store.PutJSON(data.Tx, approvals.Key(id), a)
-		}
-		g, err := s.resume(data, run, func(g *segment, f *frame) error { return g.decided(f, a, in.Decision) })
-		if err == nil {
-			result.Status, result.RunStatus = statusAfter[cmp.Or(g.settled, in.Decision)], g.Status
-		}
+		data.Warnings = &records.Warnings{For: p}
+		result, err = s.takeDecision(data, p, id, in, outputs)
 		return err
 	})
 	return result, err
 }
 
-// vote adds a user's decision to the history, and reports whether it settles the approval.
-func (a *approval) vote(data *records.Session, user *access.User, in DecisionInput) (settles bool, err error) {
+func (s *Service) takeDecision(data *records.Session, p *access.Principal, id string, in DecisionInput, outputs map[string]any) (*Decided, error) {
+	a, err := findApproval(data.Tx, id)
+	if a == nil {
+		return nil, cmp.Or(err, problem.Refuse(problem.NotFound, "id", "the request%s is not open; it may have been decided already", problem.ForAgents(" "+problem.Quote(id))))
+	}
+	if err := a.expireVotes(data, ""); err != nil {
+		return nil, err
+	}
+	rescues, err := a.admit(data.Tx, p.User, in.Decision)
+	if err != nil {
+		return nil, err
+	}
+	var cast ballot
+	if a.Status == pending {
+		if cast.Revision, err = a.checkRevision(data, p, in); err != nil {
+			return nil, err
+		}
+	}
+	run, err := findParked(data.Tx, a.RunID)
+	if err != nil {
+		return nil, err
+	}
+	if cast.Answers.V, err = s.checkOutputs(data, a, run, in.Decision, outputs); err != nil {
+		return nil, err
+	}
+	if a.Ballots == nil {
+		a.Ballots = map[string]ballot{}
+	}
+	a.Ballots[p.User.ID] = cast
+	a.History = append(a.History, Vote{UserID: p.User.ID, Decision: in.Decision, Comment: in.Comment, Time: data.Now.UTC()})
+	event := p.Event(data.Now, audit.ApprovalDecide, "flow", a.Flow).WithDetail("%s at %s for %s %s", in.Decision, a.Node, a.Object, a.RecordID)
+	if err := audit.Append(data.Tx, event); err != nil {
+		return nil, err
+	}
 	users, err := a.candidates(data.Tx)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	rescues := user.Role == access.Admin && a.isStuck(users)
-	switch {
+	if !rescues && in.Decision == flowplan.Approve && !a.isMet(a.deciders(users), a.hasVoted) {
+		return &Decided{OK: true, Status: pending, RunID: a.RunID, RunStatus: Waiting}, store.PutJSON(data.Tx, approvals.Key(id), a)
+	}
+	return s.conclude(data, p, a, run, in.Decision)
+}
+
+// admit refuses a decision that the user may not give, and reports whether they give it as the admin of a stuck approval.
+func (a *approval) admit(tx store.Reader, user *access.User, decision string) (rescues bool, err error) {
+	switch rescues, err = a.admitsAsRescuer(tx, user); {
+	case err != nil:
+		return false, err
 	case rescues:
+	case a.bars(user):
+		return false, problem.Refuse(problem.Forbidden, "", "you asked for this approval, so others must decide it%s", problem.ForAgents(", unless the node has allowSubmitter"))
 	case !a.seats(user):
 		return false, problem.Refuse(problem.Forbidden, "", "you are not among those who may decide this; leave it to them, or have an admin cancel the run")
 	case a.hasVoted(user):
 		return false, problem.Refuse(problem.Conflict, "", "you have decided this already; it waits for the other approvers")
 	}
-	if !slices.Contains(a.Decisions, in.Decision) {
-		return false, problem.Refuse(problem.Invalid, "decision", "%s is not possible here; use one of %s", problem.Quote(in.Decision), problem.Choices(a.Decisions))
+	if !slices.Contains(a.Decisions, decision) {
+		return false, problem.Refuse(problem.Invalid, "decision", "%s is not possible here; use one of %s", problem.Quote(decision), problem.Choices(a.Decisions))
 	}
-	a.History = append(a.History, Vote{UserID: user.ID, Decision: in.Decision, Comment: in.Comment, Time: data.Now.UTC()})
-	return rescues || in.Decision != flowplan.Approve || a.isMet(a.deciders(users), a.hasVoted), nil
+	return rescues, nil
 }
 
-// takeOutputs checks what an approver entered, and lays it over the earlier approvers' entries.
-func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, decision string, given map[string]any) error {
+// checkRevision refuses a decision on content other than the present, and returns that content's revision.
+func (a *approval) checkRevision(data *records.Session, p *access.Principal, in DecisionInput) (string, error) {
+	now, err := a.showTo(data, p)
+	switch {
+	case err != nil:
+		return "", err
+	case in.Revision != "" && in.Revision != now.revision:
+		return "", problem.Refuse(problem.Conflict, "revision", "the record or its details changed after you saw them, so nothing was decided; look at them again, and decide anew")
+	case in.Decision == flowplan.Approve && len(now.dossier.Subject.Records) == 0:
+		return "", problem.Refuse(problem.Conflict, "", "the record has been deleted, so there is nothing to approve; reject the request to close it")
+	}
+	return now.revision, now.remember(data.Tx, a.ID, p.User.ID)
+}
+
+// conclude resumes the run of a settled approval, and owns up if that fails.
+func (s *Service) conclude(data *records.Session, p *access.Principal, a *approval, run *parked, decision string) (*Decided, error) {
+	g, err := s.resume(data, run, func(g *segment, f *frame) error { return g.decided(f, a, decision) })
+	if err != nil {
+		return nil, err
+	}
+	result := &Decided{OK: true, Status: statusAfter[cmp.Or(g.settled, decision)], RunID: a.RunID, RunStatus: g.Status, Warnings: data.Warnings.All()}
+	if g.Status != Failed {
+		return result, nil
+	}
+	outcome := "the flow %s failed after the decision, so the steps that follow it were not done%s"
+	if g.settled == "" {
+		result.OK, result.Status, outcome = false, string(Failed), "the flow %s failed before the decision could take effect, so the request must be made again%s"
+	}
+	var cause problem.Term
+	if v := (viewer{p, data.As(records.Actor{User: p})}); v.maySee(&g.entry) {
+		cause = problem.ForAgents(": " + v.show(&g.entry).Error)
+	}
+	warning := problem.Termf(outcome, flowTerm(data.Live, a.RunFlow), cause)
+	if result.Warnings = append(result.Warnings, warning); a.SubmitterID == "" || a.SubmitterID == p.User.ID {
+		return result, nil
+	}
+	n := Notification{
+		ID: s.ids.next(data.Now), Time: data.Now.UTC(), Flow: a.RunFlow, Severity: "warning",
+		Title: "Your request “" + a.Label + "” ran into a fault", Message: "It was decided, but " + warning.Person + ". Tell an admin.",
+	}
+	if !g.Indirect {
+		n.SourceObject, n.SourceID = a.Object, a.RecordID
+	}
+	return result, store.PutJSON(data.Tx, notifications.Key(a.SubmitterID, n.ID), n)
+}
+
+// checkOutputs returns what an approver entered, if it is in order.
+func (s *Service) checkOutputs(data *records.Session, a *approval, run *parked, decision string, given map[string]any) (map[string]any, error) {
 	var questions []question
 	// A run whose flow no longer compiles fails as it resumes, and needs no outputs.
 	if g := s.newSegment(data); len(a.Outputs) > 0 && g.restore(run.saved) == nil {
@@ -167,13 +166,22 @@ func (s *Service) takeOutputs(data *records.Session, a *approval, run *parked, d
 	}
 	answers, err := answer(forDecision(questions, decision), given, "outputs")
 	maps.DeleteFunc(answers, func(_ string, v any) bool { return v == nil })
+	return answers, err
+}
+
+// answers lays the outputs of each vote that counts over those of the votes before it.
+func (a *approval) answers() map[string]any {
 	merged := map[string]any{}
-	if earlier, ok := a.Answers.V.(map[string]any); ok {
-		maps.Copy(merged, earlier)
+	for _, vote := range a.History[a.Earlier:] {
+		entered := a.Answers
+		if cast, known := a.Ballots[vote.UserID]; known {
+			entered = cast.Answers
+		}
+		if answers, _ := entered.V.(map[string]any); !vote.Outdated {
+			maps.Copy(merged, answers)
+		}
 	}
-	maps.Copy(merged, answers)
-	a.Answers.V = merged
-	return err
+	return merged
 }
 
 // decided goes on from the node at which the run waited for a person.
@@ -182,12 +190,12 @@ func (g *segment) decided(f *frame, a *approval, decision string) error {
 	g.leaveChain()
 	switch decision {
 	case resubmit:
+		g.settled = decision
 		return g.resubmitted(f)
 	case withdraw:
 		g.logStep(f, Refused, "")
 		g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true
 		return nil
 	}
-	answers, _ := a.Answers.V.(map[string]any)
-	return g.settle(f, decision, answers)
+	return g.settle(f, decision, a.answers())
 }

@@ -56,7 +56,8 @@ func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (pag
 // Unread counts the unread notifications and open approvals of the session's user, up to 100.
 func Unread(data *records.Session) (int, error) {
 	user := data.Actor.User.User
-	open, err := approvalsOf(data.Tx, user, maxUnread)
+	// Every page shows this count, so it does not look for votes that a change has outdated.
+	open, err := approvalsOf(data.Tx, user, maxUnread, func(*approval) error { return nil })
 	if err != nil {
 		return 0, err
 	}

@@ -272,7 +272,7 @@ const patience = 20 * time.Second
 // perform commits a segment whatever its outcome, and tells the caller how the run went.
 func (s *Service) perform(ctx context.Context, p *access.Principal, advance func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
 	err := s.update(ctx, func(data *records.Session) error {
-		data.Actor.User = p
+		data.Actor.User, data.Warnings = p, &records.Warnings{For: p}
 		e, err := advance(data)
 		if err == nil {
 			result, refusal = e.result(data)
@@ -288,7 +288,10 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 		case <-ctx.Done():
 			return result, nil
 		case <-time.After(min(time.Millisecond+time.Since(began)/4, 250*time.Millisecond)):
-			result, refusal = s.RunResult(ctx, p, result.Result.RunID)
+			warnings := result.Warnings
+			if result, refusal = s.RunResult(ctx, p, result.Result.RunID); refusal == nil {
+				result.Warnings = warnings
+			}
 		}
 	}
 	return result, refusal
@@ -298,7 +301,7 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 func (e *entry) result(data *records.Session) (*ActionResult, error) {
 	var onSuccess, onFailure string
 	def := publishedAction(data.Live, e.Object, e.Action)
-	result := &ActionResult{OK: true, Action: e.Action, RecordID: e.RecordID}
+	result := &ActionResult{OK: true, Action: e.Action, RecordID: e.RecordID, Warnings: data.Warnings.All()}
 	if def != nil {
 		result.ObjectName, onSuccess, onFailure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
 	}

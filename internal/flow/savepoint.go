@@ -14,8 +14,8 @@ type savepoint struct {
 	overlay *store.Overlay
 	// mark is how much a dry run had recorded when the savepoint began.
 	mark mark
-	// steps is how many steps the run had logged by then.
-	steps int
+	// steps and warnings are how many of each there were by then.
+	steps, warnings int
 }
 
 // The levels of the savepoints of the frame at some depth.
@@ -32,7 +32,7 @@ func (g *segment) tx() store.Writer {
 
 func (g *segment) guard(level int) {
 	if n := len(g.savepoints); n == 0 || g.savepoints[n-1].level < level {
-		g.savepoints = append(g.savepoints, savepoint{level, store.NewOverlay(g.tx()), g.dry.mark(), g.stepCount()})
+		g.savepoints = append(g.savepoints, savepoint{level, store.NewOverlay(g.tx()), g.dry.mark(), g.stepCount(), len(g.data.Warnings.All())})
 	}
 }
 
@@ -76,6 +76,7 @@ func (g *segment) undo(level int) {
 	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
 		g.dry.rewind(s.mark)
 		g.undoSteps(s.steps)
+		g.data.Warnings.KeepFirst(s.warnings)
 	}
 }
 

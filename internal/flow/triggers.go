@@ -52,6 +52,9 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if before && (g.Status == Failed || g.Status == Refused) {
 			return g.refuseWrite(data, plan)
 		}
+		if g.dry == nil && g.Status == Failed {
+			warnOfFailure(data, &g.entry)
+		}
 		if g.dry != nil && g.Status == Failed && g.halt == nil {
 			g.dry.warn("the flow %s is triggered in turn, and fails at %s: %s", g.Flow, g.FailedNode, g.Error)
 		}

@@ -41,9 +41,10 @@ type UpdateInput struct {
 
 // Deleted is the answer of delete_record.
 type Deleted struct {
-	Object  string `json:"object"`
-	ID      string `json:"id"`
-	Success bool   `json:"success"`
+	Object   string         `json:"object"`
+	ID       string         `json:"id"`
+	Success  bool           `json:"success"`
+	Warnings []problem.Term `json:"warnings,omitzero"`
 }
 
 var errNotARecord = problem.Refuse(problem.Invalid, "", `this is not a record; give an object of field names and values, such as {"name": "Acme"}`)
@@ -70,6 +71,7 @@ func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInpu
 		return nil, err
 	}
 	var record *Record
+	var warnings []problem.Term
 	err = s.Write(ctx, p, func(session *Session) error {
 		h, err := session.openForAPI(in.ObjectName, "create")
 		if err == nil {
@@ -78,12 +80,13 @@ func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInpu
 		if err != nil {
 			return err
 		}
+		warnings = session.Warnings.All()
 		return session.audit(audit.RecordCreate, h.name, record.ID(), "")
 	})
 	if err != nil {
 		return nil, err
 	}
-	return written(p, in.ObjectRef, record, values), nil
+	return written(p, in.ObjectRef, record, values, warnings), nil
 }
 
 // Update answers {object, id, record}.
@@ -93,6 +96,7 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 		return nil, err
 	}
 	var record *Record
+	var warnings []problem.Term
 	err = s.Write(ctx, p, func(session *Session) error {
 		h, err := session.openForAPI(in.ObjectName, "update")
 		if err == nil {
@@ -101,16 +105,18 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 		if err != nil {
 			return err
 		}
+		warnings = session.Warnings.All()
 		return session.audit(audit.RecordUpdate, h.name, in.RecordID, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return written(p, in.ObjectRef, record, values), nil
+	return written(p, in.ObjectRef, record, values, warnings), nil
 }
 
 // Delete removes a record.
 func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInput) (*Deleted, error) {
+	var warnings []problem.Term
 	err := s.Write(ctx, p, func(session *Session) error {
 		if _, err := session.openForAPI(in.ObjectName, "delete"); err != nil {
 			return err
@@ -118,12 +124,13 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInpu
 		if err := session.Delete(in.ObjectName, in.RecordID); err != nil {
 			return err
 		}
+		warnings = session.Warnings.All()
 		return session.audit(audit.RecordDelete, in.ObjectName, in.RecordID, "")
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Deleted{in.ObjectName, in.RecordID, true}, nil
+	return &Deleted{in.ObjectName, in.RecordID, true, warnings}, nil
 }
 
 // shownTo is the fields of a written record that p gets back. Writing is no way to read without data:read.
@@ -136,11 +143,14 @@ func (r *Record) shownTo(p *access.Principal) []*field {
 
 func (o *object) onlyID() []*field { return o.fields[:1] }
 
-func written(p *access.Principal, ref ObjectRef, record *Record, given map[string]any) jsontext.Value {
+func written(p *access.Principal, ref ObjectRef, record *Record, given map[string]any, ofFlows []problem.Term) jsontext.Value {
 	a, fields := newAnswer(ref), record.shownTo(p)
 	a.reserve(fields, record.row)
 	a.add(`{"object":"`, record.name, `","id":"`, record.ID(), `","record":`)
 	a.record(record, fields)
+	for _, warning := range ofFlows {
+		a.warn("%s", warning)
+	}
 	for _, warning := range slices.Concat(record.warnings, record.inexactInstants(given)) {
 		a.warn("%s", warning)
 	}
@@ -236,6 +246,10 @@ func (h *handle) createMany(ctx context.Context, list jsontext.Value, a *answer)
 			fields = record.onlyID()
 		}
 		a.json = record.appendJSON(a.json, fields)
+		for _, warning := range h.session.Warnings.All() {
+			a.warn("%d: %s", index, warning)
+		}
+		h.session.Warnings.KeepFirst(0)
 		for _, warning := range record.warnings {
 			a.warn("%d.%s", index, warning)
 		}

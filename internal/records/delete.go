@@ -23,7 +23,7 @@ func (s *Session) Delete(object, id string) error {
 	// The deletion is buffered, so that rights are judged on the records as they were.
 	buffer, actor := store.NewOverlay(s.Tx), *s
 	actor.Tx = buffer
-	d := deletion{before: s, actor: &actor, system: actor.system(), doomed: []recordRef{{h.object, id}}}
+	d := deletion{before: s, actor: &actor, system: actor.system(), locks: s.locks(), doomed: []recordRef{{h.object, id}}}
 	for i := 0; i < len(d.doomed); i++ {
 		if err := d.remove(d.doomed[i]); err != nil {
 			return err
@@ -49,6 +49,7 @@ func (s *Session) Delete(object, id string) error {
 type deletion struct {
 	// before is the actor's session without the deletion's writes.
 	before, actor, system *Session
+	locks                 *locks
 	doomed                []recordRef
 	// spared are those that a cascade reached but may not delete. They may yet go with their master.
 	spared  []pointer
@@ -115,13 +116,11 @@ func (d *deletion) remove(ref recordRef) error {
 // checkCascade lets details go with their master. Through a lookup, the actor
 // must be free to delete the record by itself.
 func (d *deletion) checkCascade(l link, id string) error {
-	h, err := d.before.open(l.from.name)
-	if err != nil {
-		return err
+	if l.isMasterDetail() {
+		return d.locks.check(recordRef{l.from, id}, nil, errLocked)
 	}
-	if l.field.Type == metadata.FieldMasterDetail {
-		err = h.checkUnlocked(id)
-	} else if err = h.require(Delete); err == nil {
+	h, err := d.before.openToWrite(l.from.name, Delete)
+	if err == nil {
 		_, err = h.getToChange(id, Delete)
 	}
 	return err
@@ -167,6 +166,11 @@ func (d *deletion) release(gone recordRef) error {
 			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name))
 		}
 		for _, id := range ids {
+			if locked, err := d.locks.cover(recordRef{l.from, id}, nil); err != nil {
+				return err
+			} else if locked {
+				return d.refuse(pointer{l, id}, errLockedOthers)
+			}
 			stale := staleSummaries{}
 			changes, err := h.amend(id, stale, func(record *codec.Builder) {
 				record.Set(l.field.slot, without(record.Get(l.field.slot), gone.id))

@@ -263,5 +263,5 @@ func (h *handle) checkChangeable(row query.Row, op Op) error {
 	case !allowed:
 		return problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.name, op)
 	}
-	return h.checkUnlocked(string(row.ID()))
+	return h.session.locks().check(recordRef{h.object, string(row.ID())}, row.Data, errLocked)
 }

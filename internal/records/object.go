@@ -37,6 +37,8 @@ type object struct {
 	rules  []*check.Rule
 	// related are the formulas that read other records.
 	related []*field
+	// masters are the master_detail fields.
+	masters []*field
 	uniques [][]*field
 	// ties finds the other objects' fields that depend on these records.
 	ties func() *ties
@@ -99,6 +101,9 @@ func newObject(def *metadata.Object, compiled *check.CompiledObject, layout *cat
 		o.fields, o.byName[def.Name] = append(o.fields, f), f
 		if f.Formula != nil && f.FollowsLookups {
 			o.related = append(o.related, f)
+		}
+		if f.Type == metadata.FieldMasterDetail {
+			o.masters = append(o.masters, f)
 		}
 	}
 	for _, system := range metadata.SystemFields {

@@ -2,8 +2,6 @@ package records
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -56,7 +54,7 @@ func (s *Session) Changeable(object string, op Op, records ...*Record) (map[stri
 			changeable[record.ID()] = true
 		}
 	}
-	locked, err := h.lockedAmong(slices.Sorted(maps.Keys(changeable)))
+	locked, err := s.locks().among(h.object, records)
 	for _, id := range locked {
 		delete(changeable, id)
 	}

@@ -20,6 +20,8 @@ type Actor struct {
 	System bool
 	// Reader, set in a dry run, also limits the stored records to those that it may read.
 	Reader *access.Principal
+	// obeysLocks is set where the system only completes a user's write.
+	obeysLocks bool
 }
 
 // Session reads and writes records inside one transaction. It checks rights but
@@ -42,6 +44,8 @@ type Session struct {
 	Chain any
 	// Observe, if set, is told of each write that a caller asks for, before its after-triggers run.
 	Observe func(Write)
+	// Warnings is set where a caller waits to hear how the writes went.
+	Warnings *Warnings
 	// Spent, if set, grows by the cost of the formulas that are computed.
 	Spent *int
 
@@ -82,7 +86,7 @@ func (s *Session) system() *Session {
 	if s.Actor.System {
 		return s
 	}
-	return s.As(Actor{User: s.Actor.User, System: true, Reader: s.Actor.Reader})
+	return s.As(Actor{User: s.Actor.User, System: true, Reader: s.Actor.Reader, obeysLocks: true})
 }
 
 // Op is a kind of write.

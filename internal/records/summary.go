@@ -11,6 +11,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
@@ -295,11 +296,19 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 			return nil, err
 		}
 	}
-	return h.amend(parent.id, stale, func(record *codec.Builder) {
+	// A detail's write has met its master's lock already, but a child by lookup has not.
+	throughLookup := false
+	changes, err := h.amend(parent.id, stale, func(record *codec.Builder) {
 		for i, summary := range summaries {
-			record.Set(summary.field.slot, values[i])
+			slot := summary.field.slot
+			throughLookup = throughLookup || summary.link.Type != metadata.FieldMasterDetail && !codec.Equal(record.Get(slot), values[i])
+			record.Set(slot, values[i])
 		}
 	})
+	if err == nil && throughLookup && !s.settingUp {
+		err = s.locks().check(parent, nil, errLockedOthers)
+	}
+	return changes, err
 }
 
 // rebuild computes the summary for every parent, from the stored children.

@@ -227,6 +227,9 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
 	}
+	if err := p.checkNewMasters(); err != nil {
+		return nil, err
+	}
 	if s.Actor.Reader != nil && p.before == nil {
 		s.Tx.Put(p.key(triedSpace, p.id), nil)
 	}

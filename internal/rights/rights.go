@@ -221,4 +221,6 @@ type walk struct {
 	fieldsOf map[expr.Read]Field
 	// seen lists the computed fields that were found readable, in order.
 	seen []expr.Read
+	// lent names the objects of which an approval shows records that the user might not otherwise read.
+	lent map[string]bool
 }

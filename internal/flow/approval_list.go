@@ -1,0 +1,108 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+const maxListedApprovals = 200
+
+// Approvals lists what waits for the person, oldest first, each with its revision.
+func (s *Service) Approvals(ctx context.Context, h access.Human) (list *Approvals, err error) {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return nil, err
+	}
+	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+		data := s.reading(tx, live, p)
+		if list, err = Awaiting(data); err != nil {
+			return err
+		}
+		for i, listed := range list.Approvals {
+			if listed.Status != pending {
+				continue
+			}
+			now, err := listed.showTo(data, p)
+			if err != nil {
+				return err
+			}
+			list.Approvals[i].Revision = now.revision
+		}
+		return nil
+	})
+	return list, err
+}
+
+// Awaiting lists what waits for the session's user, oldest first. That includes a
+// request that they have voted on, if its content has changed since.
+func Awaiting(data *records.Session) (*Approvals, error) {
+	user, find := data.Actor.User.User, approvalsOf
+	if data.Actor.User.IsAdmin() {
+		find = approvalsOfAdmin
+	}
+	open, err := find(data.Tx, user, maxListedApprovals+1, func(a *approval) error { return a.expireVotes(data, user.ID) })
+	return &Approvals{Approvals: append([]Approval{}, open[:min(len(open), maxListedApprovals)]...), More: len(open) > maxListedApprovals}, err
+}
+
+// approvalsOf returns the oldest requests that are addressed to a user. recheck may outdate the user's vote.
+func approvalsOf(tx store.Reader, user *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
+	audiences := []string{seat{UserID: user.ID}.audience()}
+	for _, position := range user.Positions {
+		audiences = append(audiences, seat{Position: position}.audience())
+	}
+	if user.Role == access.Admin {
+		audiences = append(audiences, forAdmins)
+	}
+	var open []Approval
+	for _, audience := range audiences {
+		consider := func(id string) error {
+			a, err := findApproval(tx, id)
+			if a == nil {
+				return err
+			}
+			asks := !a.bars(user)
+			if !asks && audience == forAdmins {
+				asks, err = a.admitsAsRescuer(tx, user)
+			}
+			if err = cmp.Or(err, recheck(a)); asks && !a.hasVoted(user) {
+				open = append(open, a.Approval)
+			}
+			return err
+		}
+		var findErr error
+		enough := len(open) + limit
+		err := tx.Scan(store.Prefix(approvalsFor.Key(audience)), func(_, id []byte) bool {
+			findErr = consider(string(id))
+			return findErr == nil && len(open) < enough
+		})
+		if err := cmp.Or(err, findErr); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(open, func(a, b Approval) int { return cmp.Compare(a.ID, b.ID) })
+	open = slices.CompactFunc(open, func(a, b Approval) bool { return a.ID == b.ID })
+	return open[:min(len(open), limit)], nil
+}
+
+// approvalsOfAdmin also finds the requests that have become stuck since they were made.
+func approvalsOfAdmin(tx store.Reader, admin *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
+	users, err := access.AllUsers(tx)
+	if err != nil {
+		return nil, err
+	}
+	var open []Approval
+	var recheckErr error
+	err = store.ScanJSON(tx, store.Prefix(approvals.Key()), func(_ []byte, a *approval) bool {
+		if recheckErr = recheck(a); a.seats(admin) && !a.hasVoted(admin) || a.isRescuedBy(admin, users) {
+			open = append(open, a.Approval)
+		}
+		return recheckErr == nil && len(open) < limit
+	})
+	return open, cmp.Or(err, recheckErr)
+}

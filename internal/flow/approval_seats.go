@@ -1,0 +1,122 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/store"
+)
+
+// This file says who may decide an approval, and when enough of them have.
+
+// seat is a user, or whoever holds a position at the time of the decision.
+type seat struct {
+	UserID   string `json:"userId,omitzero"`
+	Position string `json:"position,omitzero"`
+	Group    string `json:"group,omitzero"`
+}
+
+// forAdmins is the audience of a request that too few people can decide.
+const forAdmins = "admins"
+
+func (s seat) audience() string {
+	if s.Position != "" {
+		return "position " + s.Position
+	}
+	return "user " + s.UserID
+}
+
+func (s seat) isHeldBy(user *access.User) bool {
+	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
+}
+
+// candidates returns users among whom are all who hold a seat. Only a position needs every user to be read.
+func (a *approval) candidates(tx store.Reader) (users []*access.User, err error) {
+	if slices.ContainsFunc(a.Seats, func(s seat) bool { return s.Position != "" }) {
+		return access.AllUsers(tx)
+	}
+	read := map[string]bool{}
+	for _, s := range a.Seats {
+		user, err := access.UserByID(tx, s.UserID)
+		if err != nil {
+			return nil, err
+		}
+		if user != nil && !read[user.ID] {
+			read[user.ID], users = true, append(users, user)
+		}
+	}
+	return users, nil
+}
+
+// deciders returns the users who hold a seat now.
+func (a *approval) deciders(users []*access.User) []*access.User {
+	return slices.DeleteFunc(slices.Clone(users), func(user *access.User) bool { return !a.seats(user) })
+}
+
+func (a *approval) seats(user *access.User) bool { return a.names(user) && !a.bars(user) }
+
+// bars reports whether the user is the submitter, and so may not decide. The request then goes on as if it did not name them.
+func (a *approval) bars(user *access.User) bool {
+	return user.ID == a.SubmitterID && a.Status == pending && !a.AllowSubmitter
+}
+
+func (a *approval) names(user *access.User) bool {
+	return slices.ContainsFunc(a.Seats, func(s seat) bool { return s.isHeldBy(user) })
+}
+
+// hasVoted reports whether a vote of the user's counts in this round.
+func (a *approval) hasVoted(user *access.User) bool {
+	return slices.ContainsFunc(a.History[a.Earlier:], func(v Vote) bool { return v.UserID == user.ID && !v.Outdated })
+}
+
+// isMet reports whether the approval passes if those of the deciders approve for whom approves holds.
+func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bool) bool {
+	approvers := slices.DeleteFunc(slices.Clone(deciders), func(user *access.User) bool { return !approves(user) })
+	switch a.Behavior {
+	case "unanimous":
+		return len(approvers) > 0 && len(approvers) == len(deciders)
+	case "quorum":
+		return len(approvers) >= a.Needed
+	case "per_group":
+		counts := map[string]int{}
+		for _, user := range approvers {
+			groups := map[string]bool{}
+			for _, s := range a.Seats {
+				if s.isHeldBy(user) && !groups[s.Group] {
+					groups[s.Group] = true
+					counts[s.Group]++
+				}
+			}
+		}
+		return len(approvers) > 0 && !slices.ContainsFunc(a.Seats, func(s seat) bool { return counts[s.Group] < a.Needed })
+	}
+	return len(approvers) > 0
+}
+
+// isStuck reports whether the deciders who are left cannot approve it. An admin then may decide.
+func (a *approval) isStuck(users []*access.User) bool {
+	deciders := a.deciders(users)
+	return !slices.ContainsFunc(deciders, func(user *access.User) bool { return !a.hasVoted(user) }) ||
+		!a.isMet(deciders, func(*access.User) bool { return true })
+}
+
+// isRescuedBy reports whether a user may settle a stuck approval as an admin. Its submitter may
+// only as the last resort: when every other approver has voted, and there is no other admin.
+// users must be all of them.
+func (a *approval) isRescuedBy(user *access.User, users []*access.User) bool {
+	if user.Role != access.Admin || !a.isStuck(users) {
+		return false
+	}
+	return !a.bars(user) || !slices.ContainsFunc(users, func(other *access.User) bool {
+		return other.ID != user.ID && (other.Role == access.Admin && !other.Disabled || a.seats(other) && !a.hasVoted(other))
+	})
+}
+
+// admitsAsRescuer is isRescuedBy for a caller who has not read the users.
+func (a *approval) admitsAsRescuer(tx store.Reader, user *access.User) (bool, error) {
+	if user.Role != access.Admin {
+		return false, nil
+	}
+	users, err := access.AllUsers(tx)
+	return err == nil && a.isRescuedBy(user, users), err
+}

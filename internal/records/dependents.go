@@ -1,0 +1,129 @@
+package records
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/internal/records/query"
+)
+
+// dependents visits, once each, the records that point to some of o's through the links
+// that follow accepts, then those that point to these, and so on. It applies no rights.
+// visit reports whether to go on from its record, whose row is valid only meanwhile.
+func (s *Session) dependents(o *object, ids []string, follow func(link) bool, visit func(link, query.Row) bool) error {
+	type level struct {
+		*object
+		ids []codec.Value
+	}
+	levels, seen := []level{{object: o}}, map[recordRef]bool{}
+	for _, id := range ids {
+		levels[0].ids, seen[recordRef{o, id}] = append(levels[0].ids, codec.Text(id)), true
+	}
+	for ; len(levels) > 0; levels = levels[1:] {
+		for _, l := range levels[0].ties().links {
+			if !follow(l) {
+				continue
+			}
+			h, err := s.system().open(l.from.name)
+			if err != nil {
+				return err
+			}
+			next := level{object: l.from}
+			err = h.scan(l.field.holds(l.field.stored(), levels[0].ids...), func(row query.Row) bool {
+				if ref := (recordRef{l.from, string(row.ID())}); !seen[ref] && visit(l, row) {
+					seen[ref], next.ids = true, append(next.ids, codec.Text(ref.id))
+				}
+				return true
+			})
+			if err != nil {
+				return err
+			}
+			if len(next.ids) > 0 {
+				levels = append(levels, next)
+			}
+		}
+	}
+	return nil
+}
+
+// Tally counts the records of one object.
+type Tally struct {
+	Object string
+	// Field is set where the count is of the records that lose a value in that lookup.
+	Field string
+	Count int
+}
+
+// Fallout is what deleting records does to others. It counts only those that the actor may read.
+type Fallout struct {
+	Deleted, Cleared []Tally
+	// Partial is set if the actor's rights could hide some. It does not tell whether they do.
+	Partial bool
+}
+
+// Fallout works out what would go with some records of an object, before any flow has its say.
+func (s *Session) Fallout(object string, ids []string) (*Fallout, error) {
+	h, err := s.open(object)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.GetMany(object, ids)
+	if err != nil {
+		return nil, err
+	}
+	ids = nil
+	for _, record := range found {
+		if record != nil {
+			ids = append(ids, record.ID())
+		}
+	}
+	var fallout Fallout
+	shows := map[link]func(query.Row) bool{}
+	follow := func(l link) bool {
+		if shows[l] == nil {
+			reader, _ := h.openBehind(s.open, l.from.name) // it fails only where the one above did
+			readable, err := reader.readable(rowByRow)
+			if reader.fail(err); reader.hides(l.field) {
+				readable = query.None()
+			}
+			shows[l] = readable.Matcher()
+			fallout.Partial = fallout.Partial || !readable.IsAll() && l.field.OnDelete() == metadata.Cascade
+		}
+		return l.field.OnDelete() != metadata.Restrict
+	}
+	deleted, cleared := map[recordRef]bool{}, map[pointer]bool{}
+	err = s.dependents(h.object, ids, follow, func(l link, row query.Row) bool {
+		goes := l.field.OnDelete() == metadata.Cascade
+		if goes {
+			deleted[recordRef{l.from, string(row.ID())}] = shows[l](row)
+		} else if shows[l](row) {
+			cleared[pointer{l, string(row.ID())}] = true
+		}
+		return goes
+	})
+	for ref, shown := range deleted {
+		if shown {
+			fallout.Deleted = counted(fallout.Deleted, Tally{Object: ref.name})
+		}
+	}
+	for p := range cleared {
+		if _, goes := deleted[recordRef{p.from, p.id}]; !goes {
+			fallout.Cleared = counted(fallout.Cleared, Tally{Object: p.from.name, Field: p.field.Name})
+		}
+	}
+	return &fallout, cmp.Or(err, h.failure)
+}
+
+// counted adds one record to sorted tallies.
+func counted(tallies []Tally, one Tally) []Tally {
+	at, found := slices.BinarySearchFunc(tallies, one, func(a, b Tally) int {
+		return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.Field, b.Field))
+	})
+	if !found {
+		tallies = slices.Insert(tallies, at, one)
+	}
+	tallies[at].Count++
+	return tallies
+}
