@@ -101,14 +101,13 @@ func (a *approval) isStuck(users []*access.User) bool {
 }
 
 // isRescuedBy reports whether a user may settle a stuck approval as an admin. Its submitter may
-// only as the last resort: when every other approver has voted, and there is no other admin.
-// users must be all of them.
+// only as the last resort, when there is no other admin. users must be all of them.
 func (a *approval) isRescuedBy(user *access.User, users []*access.User) bool {
 	if user.Role != access.Admin || !a.isStuck(users) {
 		return false
 	}
 	return !a.bars(user) || !slices.ContainsFunc(users, func(other *access.User) bool {
-		return other.ID != user.ID && (other.Role == access.Admin && !other.Disabled || a.seats(other) && !a.hasVoted(other))
+		return other.ID != user.ID && other.Role == access.Admin && !other.Disabled
 	})
 }
 
