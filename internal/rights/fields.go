@@ -84,6 +84,9 @@ func (w *walk) assigned(object string, field *metadata.Field) Field {
 	if field.Name == metadata.ID {
 		return openField
 	}
+	if w.lent[object] && isGuarded(w.live, object, field) {
+		return Field{}
+	}
 	rights := openField
 	if !w.user.Admin {
 		rights = w.byFieldRules(object + "." + field.Name)
@@ -155,6 +158,9 @@ func (w *walk) seesSources(object *catalog.Object, field *metadata.Field) (sees,
 
 // seesChildren reports whether the user reads all children of each parent that they read.
 func (w *walk) seesChildren(parent string, summary *check.CompiledSummary) bool {
+	if w.lent[parent] && w.schema.Objects().Object(summary.Object).Field(summary.Link).Type == metadata.FieldMasterDetail {
+		return true // an approval shows the details too
+	}
 	rows := w.rows(summary.Object).ReadRows
 	alternatives := []*filter.Filter{rows}
 	if rows != nil && rows.Op == filter.OpOr {
