@@ -53,6 +53,9 @@ func Compile(source string, scope *Scope, want Type) (*Program, problem.List) {
 	if len(c.problems) > 0 {
 		return nil, c.problems
 	}
+	if scope.Compiled != nil {
+		scope.Compiled(program)
+	}
 	return program, nil
 }
 

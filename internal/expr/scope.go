@@ -23,6 +23,8 @@ type Scope struct {
 	Objects metadata.Objects
 	// AsDeclared keeps a computed field from taking the type of its source, so that Objects is asked for lookups alone.
 	AsDeclared bool
+	// Compiled, if set, is given each program and template that compiles in the scope.
+	Compiled func(Code)
 }
 
 // ScopeOf is a scope of fixed variables.

@@ -62,7 +62,11 @@ func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 	if literalFrom < len(source) {
 		parts = append(parts, Part{Text: source[literalFrom:], Type: Text})
 	}
-	return &Template{source: source, parts: slices.Clone(parts)}, nil
+	template := &Template{source: source, parts: slices.Clone(parts)}
+	if scope.Compiled != nil {
+		scope.Compiled(template)
+	}
+	return template, nil
 }
 
 var (

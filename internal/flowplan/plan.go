@@ -46,6 +46,11 @@ type Plan struct {
 	// Most plans belong to drafts, whose nodes nobody looks up.
 	indexing sync.Once
 	byID     map[string]*Node
+
+	// code is every expression and template of the flow, from which Uses is worked out on demand.
+	code    []expr.Code
+	tracing sync.Once
+	uses    *Uses
 }
 
 // Node returns the node with this id, in whichever region it is, or nil.

@@ -3,7 +3,7 @@
 package risk
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/catalog"
@@ -33,6 +33,7 @@ const (
 const (
 	RecordsAffected Kind = "records_affected"
 	CancelsRuns     Kind = "cancels_runs"
+	PendingDraft    Kind = "pending_draft"
 )
 
 // Risk is one consequence of publishing a change.
@@ -40,7 +41,17 @@ type Risk struct {
 	Kind    Kind         `json:"kind"`
 	Path    problem.Path `json:"path,omitzero"`
 	Message string       `json:"message"`
+
+	plain string
 }
+
+// From returns a risk that has a problem's path and words.
+func From(kind Kind, p problem.Problem) Risk {
+	return Risk{Kind: kind, Path: p.Path, Message: p.Message, plain: p.Plain()}
+}
+
+// Plain returns the message as a page shows it, with labels in place of names.
+func (r Risk) Plain() string { return cmp.Or(r.plain, r.Message) }
 
 // NeedsAdmin reports whether anyone may come to see or do more, or something that
 // runs past users' permissions is added or altered. When in doubt a change has such a risk.
@@ -114,7 +125,7 @@ func orZero[T any](version *T) *T {
 type findings struct{ risks []Risk }
 
 func (d *findings) risk(kind Kind, at problem.Path, format string, args ...any) {
-	d.risks = append(d.risks, Risk{Kind: kind, Path: at, Message: fmt.Sprintf(format, args...)})
+	d.risks = append(d.risks, From(kind, problem.New(problem.Invalid, at, format, args...)))
 }
 
 // missing returns the names in some that others lacks.
