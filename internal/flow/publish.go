@@ -23,13 +23,16 @@ func (s *Service) Published(tx store.Writer, live *catalog.Catalog, flows []stri
 }
 
 func (s *Service) reschedule(tx store.Writer, live *catalog.Catalog, name string) error {
-	next := task{Kind: scheduleTask, Flow: name}
+	next := task{Kind: scheduleTask, Flow: name, First: true}
 	if plan := scheduled(live, name); plan != nil {
 		// A time that is already due still fires, and then queues the next by the new schedule.
-		if queued, err := s.tasks.Get(tx, scheduleID(name)); err != nil || queued != nil && !queued.Due.After(s.now()) {
+		queued, err := s.tasks.Get(tx, scheduleID(name))
+		if err != nil || queued != nil && !queued.Due.After(s.now()) {
 			return err
 		}
-		next.Due = plan.Trigger.Schedule.Next(s.now())
+		if next.Due = plan.Trigger.Schedule.Next(s.now().In(live.Zone())); queued != nil && queued.Due.Equal(next.Due) {
+			return nil
+		}
 	}
 	return s.schedule(tx, next)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/jobs"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/value"
@@ -27,6 +26,8 @@ type task struct {
 	Due      time.Time `json:"due,omitzero"`
 	Late     int       `json:"late,omitzero"`
 	RecordID string    `json:"recordId,omitzero"`
+	// First is set until a schedule has fired at the times that it now has.
+	First bool `json:"first,omitzero"`
 }
 
 const (
@@ -115,7 +116,7 @@ func scheduled(live *catalog.Catalog, name string) *flowplan.Plan {
 
 // scheduleAfter queues the due time after the one that is firing.
 func (s *Service) scheduleAfter(data *records.Session, plan *flowplan.Plan, fired task) error {
-	next := task{Kind: scheduleTask, Flow: fired.Flow, Due: plan.Trigger.Schedule.Next(fired.Due)}
+	next := task{Kind: scheduleTask, Flow: fired.Flow, Due: plan.Trigger.Schedule.Next(fired.Due.In(data.Now.Location()))}
 	if !next.Due.After(data.Now) {
 		if next.Late = fired.Late + 1; next.Late >= maxCatchUp {
 			next.Due, next.Late = plan.Trigger.Schedule.Next(data.Now), 0
@@ -146,8 +147,8 @@ func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep,
 		return found, nil
 	}
 	object, config := plan.Trigger.Object, plan.Trigger.Sweep
-	today := t.Due.In(plan.Trigger.Schedule.Zone())
-	where, err := sweepFilter(live, plan, t.Due)
+	today := plan.Trigger.Schedule.OnItsDay(t.Due.In(live.Zone()))
+	where, err := sweepFilter(live, plan, today)
 	var markErr error
 	if err == nil {
 		data := s.data.Session(store.NewOverlay(tx), live, live, records.Actor{System: true})
@@ -173,16 +174,11 @@ func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep,
 }
 
 // sweepFilter matches the records whose date is at one of the sweep's distances from today.
+// Days are those of the schedule's zone, or else of now's own.
 func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*filter.Filter, error) {
-	config, today := plan.Trigger.Sweep, now.In(plan.Trigger.Schedule.Zone())
+	config, today := plan.Trigger.Sweep, plan.Trigger.Schedule.Local(now)
 	field := schema.Objects().Object(plan.Trigger.Object).Field(config.DateField)
-	midnight := func(offset int) string {
-		day := time.Date(today.Year(), today.Month(), today.Day()+offset, 0, 0, 0, 0, today.Location())
-		if field.Kind() == metadata.KindDateTime {
-			return day.UTC().Format(time.RFC3339)
-		}
-		return day.Format(time.DateOnly)
-	}
+	day := func(offset int) string { return value.DayOf(today).AddDate(0, 0, offset).Format(time.DateOnly) }
 	spans := [][2]int{{min(config.WithinDays, 0), max(config.WithinDays, 0)}}
 	if len(config.Offsets) > 0 {
 		spans = nil
@@ -192,15 +188,13 @@ func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*
 	}
 	var days []*filter.Filter
 	for _, span := range spans {
-		from, fromErr := filter.Condition(field, "$gte", midnight(span[0]))
-		until, untilErr := filter.Condition(field, "$lt", midnight(span[1]+1))
-		if err := cmp.Or(fromErr, untilErr); err != nil {
+		within, err := filter.Condition(field, "$between", []any{day(span[0]), day(span[1])})
+		if err != nil {
 			return nil, problem.Refuse(problem.Invalid, "timeRelative", "%v", err)
 		}
-		days = append(days, filter.And(from, until))
+		days = append(days, within)
 	}
-	where, err := config.Filter.Bind(&filter.Env{Env: expr.Env{Now: today}})
-	return filter.And(filter.Or(days...), where), err
+	return filter.And(filter.Or(days...), config.Filter).Bind(&filter.Env{Env: expr.Env{Now: today}})
 }
 
 func (s *Service) queueSwept(data *records.Session, plan *flowplan.Plan, found *sweep) error {

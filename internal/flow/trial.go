@@ -124,7 +124,7 @@ func (t *trial) isDue(about subject, rec *recorder) bool {
 	if err == nil && where.Match(about.record, nil) {
 		return true
 	}
-	rec.warn("on %s the record's date or the sweep's filter does not match", t.data.Now.In(t.plan.Trigger.Schedule.Zone()).Format(time.DateOnly))
+	rec.warn("on %s the record's date or the sweep's filter does not match", t.plan.Trigger.Schedule.Local(t.data.Now).Format(time.DateOnly))
 	return false
 }
 

@@ -297,7 +297,10 @@ func (s *Schedule) String() string {
 	if match := dailyCron().FindStringSubmatch(s.text); match != nil && cronDays[match[3]] != "" {
 		text = fmt.Sprintf("%s at %02s:%02s", cronDays[match[3]], match[2], match[1])
 	}
-	return text + " (" + s.Zone().String() + ")"
+	if s.zone == nil {
+		return text + " (in the app's time zone)"
+	}
+	return text + " (" + s.zone.String() + ")"
 }
 
 func isOneUnit(d time.Duration) bool {
@@ -305,10 +308,11 @@ func isOneUnit(d time.Duration) bool {
 }
 
 var (
-	dailyCron = pattern(`^(\d+) (\d+) \* \* (\S+)$`)
+	dailyCron = pattern(`^(\d+) (\d+) (.*)$`)
 	cronDays  = map[string]string{
-		"*": "every day", "1-5": "Monday to Friday", "0": "every Sunday", "1": "every Monday", "2": "every Tuesday",
-		"3": "every Wednesday", "4": "every Thursday", "5": "every Friday", "6": "every Saturday", "7": "every Sunday",
+		"* * *": "every day", "* * 1-5": "Monday to Friday", "* * 0": "every Sunday", "* * 1": "every Monday", "* * 2": "every Tuesday",
+		"* * 3": "every Wednesday", "* * 4": "every Thursday", "* * 5": "every Friday", "* * 6": "every Saturday", "* * 7": "every Sunday",
+		"1 * *": "on the first day of every month", "L * *": "on the last day of every month",
 	}
 )
 

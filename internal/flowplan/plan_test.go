@@ -170,9 +170,10 @@ func TestATokenInATextFieldGivesText(t *testing.T) {
 func TestSchedules(t *testing.T) {
 	now := time.Date(2027, 3, 27, 12, 0, 30, 0, time.UTC) // a Saturday; Berlin's clocks change that night
 	for schedule, want := range map[string]struct{ next, words string }{
-		`"0 8 * * 1-5"`: {"2027-03-29T08:00:00Z", "Monday to Friday at 08:00 (UTC)"},
-		`"30 9 * * 7"`:  {"2027-03-28T09:30:00Z", "every Sunday at 09:30 (UTC)"},
-		`"@monthly"`:    {"2027-04-01T00:00:00Z", `on the cron schedule "@monthly" (UTC)`},
+		`"0 8 * * 1-5"`: {"2027-03-29T08:00:00Z", "Monday to Friday at 08:00 (in the app's time zone)"},
+		`"30 9 * * 7"`:  {"2027-03-28T09:30:00Z", "every Sunday at 09:30 (in the app's time zone)"},
+		`"0 18 L * *"`:  {"2027-03-31T18:00:00Z", "on the last day of every month at 18:00 (in the app's time zone)"},
+		`"@monthly"`:    {"2027-04-01T00:00:00Z", `on the cron schedule "@monthly" (in the app's time zone)`},
 		`{"type":"cron","expression":"0 8 * * *","timezone":"Europe/Berlin"}`: {"2027-03-28T06:00:00Z", "every day at 08:00 (Europe/Berlin)"},
 		`{"type":"interval","intervalMs":900000}`:                             {"2027-03-27T12:15:00Z", "every 15 minutes"},
 		`{"type":"once","at":"2027-04-01T09:00:00+02:00"}`:                    {"2027-04-01T07:00:00Z", "once, at 2027-04-01T07:00:00Z"},

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -17,19 +16,20 @@ import (
 
 // Schedule is the times at which a flow is due.
 type Schedule struct {
-	cron  cron.Schedule
-	text  string
+	cron *cronTimes
+	text string
+	// zone is nil unless the schedule names one.
 	zone  *time.Location
 	every time.Duration
 	once  time.Time
 }
 
-// Next returns the first due time after t, or the zero time if there is none.
-// Intervals count from the Unix epoch, so that every node of a cluster agrees.
+// Next returns the first due time after t, or the zero time if there is none. A schedule that names
+// no zone follows t's own. Intervals count from the Unix epoch, so that every node of a cluster agrees.
 func (s *Schedule) Next(t time.Time) time.Time {
 	switch {
 	case s.cron != nil:
-		return s.cron.Next(t.In(s.zone)).UTC()
+		return s.cron.next(s.Local(t))
 	case s.every > 0:
 		every := s.every.Milliseconds()
 		return time.UnixMilli((t.UnixMilli()/every + 1) * every).UTC()
@@ -39,10 +39,31 @@ func (s *Schedule) Next(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// Zone is the time zone whose calendar the schedule follows.
-func (s *Schedule) Zone() *time.Location { return cmp.Or(s.zone, time.UTC) }
+// Local returns t in the zone that the schedule names, if it names one.
+func (s *Schedule) Local(t time.Time) time.Time { return t.In(cmp.Or(s.zone, t.Location())) }
 
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
+// OnItsDay is Local for a due time. If a clock change has pushed that into the next
+// day, it returns the end of the day for which it was meant.
+func (s *Schedule) OnItsDay(due time.Time) time.Time {
+	due = s.Local(due)
+	if day := value.DayOf(due); s.cron != nil && s.cron.meant(due).Before(day) {
+		return value.StartOf(day, due.Location()).Add(-time.Millisecond).In(due.Location())
+	}
+	return due
+}
+
+// FollowsDeployment reports whether the due times change with the deployment's time zone.
+func (s *Schedule) FollowsDeployment() bool { return s.cron != nil && s.zone == nil }
+
+// Moved returns when the clocks of another zone show what a due time's own zone shows for it.
+// It is the zero time for a schedule that runs in every hour, which has no time of day to keep.
+func (s *Schedule) Moved(due time.Time, to *time.Location) time.Time {
+	if s.cron == nil || s.cron.isHourly() {
+		return time.Time{}
+	}
+	moved, _ := value.InstantOf(s.cron.meant(due), to)
+	return moved
+}
 
 // dailySweep is when a time-relative trigger with no schedule looks for records.
 var dailySweep = &metadata.Schedule{ScheduleSpec: metadata.ScheduleSpec{Type: "cron", Expression: metadata.Expression{Source: "0 8 * * *"}}}
@@ -102,46 +123,14 @@ func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 	return s
 }
 
+// zone returns nil if no zone is named.
 func (c *compiler) zone(name string, at problem.Path) *time.Location {
+	if name == "" {
+		return nil
+	}
 	zone, ok := value.Zone(name)
 	if !ok {
 		c.Errorf(at, `%s is not a time zone; use an IANA name such as "Europe/Berlin" or "America/New_York"`, problem.Quote(name))
-		return time.UTC
 	}
 	return zone
-}
-
-func (c *compiler) cron(text string, at problem.Path) cron.Schedule {
-	const form = `write minute, hour, day of month, month and day of week, as in "0 8 * * 1-5"`
-	// The library reads these too, but their times would depend on when the server started.
-	if strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
-		c.Errorf(at, `%s is not a cron schedule; use {"type": "interval", "intervalMs": …} for an interval, and "timezone" for a zone`, problem.Quote(text))
-		return nil
-	}
-	parsed, err := cronParser.Parse(sundayAsZero(text))
-	switch {
-	case err != nil:
-		reason, _, _ := strings.Cut(err.Error(), ":")
-		c.Errorf(at, "%s is not a cron schedule (%s); %s", problem.Quote(text), problem.Shorten(reason, 120), form)
-	case parsed.Next(time.Unix(0, 0).UTC()).IsZero():
-		c.Errorf(at, "%s names no day that exists, so the flow would never run; %s", problem.Quote(text), form)
-	}
-	return parsed
-}
-
-// sundayAsZero rewrites the weekday 7, which cron allows and the library does not.
-func sundayAsZero(text string) string {
-	fields := strings.Split(text, " ")
-	if len(fields) != 5 {
-		return text
-	}
-	days := strings.Split(fields[4], ",")
-	for i, day := range days {
-		if day == "7" {
-			days[i] = "0"
-		} else if from, ok := strings.CutSuffix(day, "-7"); ok {
-			days[i] = from + "-6,0"
-		}
-	}
-	return strings.Join(fields[:4], " ") + " " + strings.Join(days, ",")
 }

@@ -43,7 +43,7 @@ type Schedule struct {
 type ScheduleSpec struct {
 	Type       string     `json:"type" jsonschema:"required,enum=cron,enum=interval,enum=once"`
 	Expression Expression `json:"expression,omitzero" jsonschema_description:"For cron: minute, hour, day of month, month, day of week."`
-	Timezone   string     `json:"timezone,omitzero" jsonschema_description:"For cron: an IANA name such as Europe/Berlin; UTC by default."`
+	Timezone   string     `json:"timezone,omitzero" jsonschema_description:"For cron: an IANA name such as Europe/Berlin; the deployment's by default."`
 	IntervalMs int64      `json:"intervalMs,omitzero" jsonschema:"minimum=1000,maximum=316224000000"`
 	At         string     `json:"at,omitzero" jsonschema_description:"For once: an instant such as 2030-01-31T09:00:00Z."`
 }
@@ -56,7 +56,7 @@ func (ScheduleSpec) JSONSchemaExtend(s *jsonschema.Schema) {
 
 // JSONSchema describes both forms.
 func (Schedule) JSONSchema() *jsonschema.Schema {
-	return anyOf(&jsonschema.Schema{Type: "string", Description: "A cron string in UTC, such as 0 8 * * 1-5."}, shape.Inline[ScheduleSpec]())
+	return anyOf(&jsonschema.Schema{Type: "string", Description: "A cron string in the deployment's time zone, such as 0 8 * * 1-5."}, shape.Inline[ScheduleSpec]())
 }
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.

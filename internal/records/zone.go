@@ -1,0 +1,39 @@
+package records
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/store"
+)
+
+// ZoneChanged is called inside the transaction that gave live its time zone. It builds again
+// the summaries that may count other records now. Nothing else that is stored depends on the zone.
+func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog) error {
+	session := s.publishingSession(tx, live, nil)
+	for name := range live.Names(metadata.TypeObject) {
+		child := objectIn(live, name)
+		if child == nil {
+			continue
+		}
+		for _, summary := range child.ties().summaries {
+			if !summary.mayDependOnZone() {
+				continue
+			}
+			if err := summary.rebuild(session); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mayDependOnZone reports whether the summary's filter needs a zone, or a formula of it may meet a date.
+func (s *summary) mayDependOnZone() bool {
+	isFormula := func(f *field) bool { return f.Formula != nil }
+	mayBeDate := func(f *field) bool {
+		return !isFormula(f) && !slices.Contains([]metadata.Kind{metadata.KindNumber, metadata.KindBool, metadata.KindOption, metadata.KindReference}, f.kind)
+	}
+	return s.volatile || !s.field.Summary.Filter.IsBound() || slices.ContainsFunc(s.reads, isFormula) && slices.ContainsFunc(s.reads, mayBeDate)
+}
