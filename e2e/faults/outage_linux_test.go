@@ -7,14 +7,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/draftgate/draftgate/internal/corpus"
 	"github.com/draftgate/draftgate/internal/harness"
@@ -33,11 +29,7 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 		mountPoint := filepath.Join(db.dir, "small")
 		db.run("mkdir", mountPoint)
 		disk, enlarge := smallDisk(t, db.owner, mountPoint)
-		conn, err := pgx.Connect(t.Context(), db.url())
-		must(t, err)
-		_, err = conn.Exec(t.Context(), "CREATE TABLESPACE small LOCATION '"+disk+"'")
-		must(t, err)
-		must(t, conn.Close(t.Context()))
+		db.sql("CREATE TABLESPACE small LOCATION '" + disk + "'")
 		fillDisk(t, harness.StartWith(t, &harness.Server{DatabaseURL: db.url() + "&default_tablespace=small"}), enlarge)
 	})
 }
@@ -50,8 +42,10 @@ func fillDisk(t *testing.T, s *harness.Server, enlarge func()) {
 	if count(w.agent, "entry", `{}`) == 0 {
 		t.Error("the entries cannot be read while the disk is full")
 	}
+	awaitHealth(t, s, http.StatusServiceUnavailable, "disk is full")
 	enlarge()
 	w.awaitProgress()
+	awaitHealth(t, s, http.StatusOK, "")
 	stop()
 	survivedWhole(t, s, w)
 }
@@ -72,9 +66,37 @@ func TestARestartOfPostgreSQLIsOutlived(t *testing.T) {
 		}
 		db.start()
 		w.awaitProgress()
-		s.Anonymous().Must("GET", "/healthz", nil)
+		awaitHealth(t, s, http.StatusOK, "")
 	}
 	stop()
+	survivedWhole(t, s, w)
+}
+
+func awaitHealth(t *testing.T, s *harness.Server, status int, words string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprintf("/healthz answers %d %s", status, words), func() bool {
+		health := s.Anonymous().Do("GET", "/healthz", nil)
+		return health.Status == status && strings.Contains(health.Body, words)
+	})
+}
+
+func TestAStoreOpensInALimitedAddressSpace(t *testing.T) {
+	t.Parallel()
+	prlimit, err := exec.LookPath("prlimit")
+	if err != nil {
+		corpus.Missing(t, "prlimit, from util-linux")
+	}
+	// The race detector cannot start within such a limit, so this test builds without it.
+	binary := filepath.Join(t.TempDir(), "draftgate")
+	must(t, exec.Command("go", "build", "-o", binary, "github.com/draftgate/draftgate/cmd/draftgate").Run())
+	s := harness.StartWith(t, &harness.Server{Data: t.TempDir(), Adjust: func(cmd *exec.Cmd) {
+		cmd.Path, cmd.Args = prlimit, append([]string{prlimit, "--as=4000000000", binary}, cmd.Args[1:]...)
+	}})
+	w := newWorkload(t, s)
+	stop := w.start()
+	w.awaitProgress()
+	stop()
+	s.Restart()
 	survivedWhole(t, s, w)
 }
 
@@ -111,57 +133,5 @@ func smallDisk(t *testing.T, owner *syscall.SysProcAttr, mountPoint string) (pat
 		if err != nil || !done.Scan() {
 			t.Fatalf("the disk was not enlarged: %v", err)
 		}
-	}
-}
-
-// database is a PostgreSQL server that one test may stop.
-type database struct {
-	t   *testing.T
-	dir string
-	// owner is set under root, as whom PostgreSQL does not run.
-	owner *syscall.SysProcAttr
-}
-
-func startPostgres(t *testing.T) *database {
-	if _, err := exec.LookPath("pg_ctl"); err != nil {
-		corpus.Missing(t, "PostgreSQL's initdb and pg_ctl on the PATH")
-	}
-	dir, err := os.MkdirTemp("", "draftgate-postgres") // another user cannot enter t.TempDir
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	db := &database{t: t, dir: dir}
-	if os.Geteuid() == 0 {
-		account, err := user.Lookup("postgres")
-		must(t, err)
-		uid, _ := strconv.Atoi(account.Uid) // always numbers on Linux
-		gid, _ := strconv.Atoi(account.Gid)
-		must(t, os.Chown(dir, uid, gid))
-		db.owner = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
-	}
-	db.run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "--no-sync", "--no-locale")
-	db.start()
-	t.Cleanup(func() {
-		if _, err := os.Stat(filepath.Join(dir, "data", "postmaster.pid")); err == nil {
-			db.control("stop", "-m", "immediate")
-		}
-	})
-	return db
-}
-
-func (db *database) url() string { return "postgres://postgres@/postgres?host=" + db.dir }
-
-func (db *database) start() {
-	db.control("start", "-l", "log", "-o", "-c listen_addresses='' -c recovery_init_sync_method=syncfs -k "+db.dir)
-}
-
-func (db *database) control(args ...string) {
-	db.run("pg_ctl", append([]string{"-D", "data", "-w"}, args...)...)
-}
-
-func (db *database) run(program string, args ...string) {
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.SysProcAttr = db.dir, db.owner
-	if out, err := cmd.CombinedOutput(); err != nil {
-		db.t.Fatalf("%s %v: %v\n%s", program, args, err, out)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -62,19 +63,29 @@ func open(path string) (*Store, error) {
 }
 
 func openFile(path string, readOnly bool) (*bbolt.DB, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+	options := &bbolt.Options{
 		ReadOnly:        readOnly,
 		PreLoadFreelist: true,
 		Timeout:         200 * time.Millisecond,
 		FreelistType:    bbolt.FreelistMapType,
 		NoStatistics:    true,
 		InitialMmapSize: initialMapBytes(),
-	})
+	}
+	db, err := bbolt.Open(path, 0o600, options)
+	if errors.Is(err, syscall.ENOMEM) { // the address space is limited, so map only what the file needs
+		options.InitialMmapSize = 0
+		db, err = bbolt.Open(path, 0o600, options)
+	}
+	_, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bbolterrors.ErrTimeout):
 		return nil, errors.New("another process has it open; stop that one, or choose another folder with --data")
 	case errors.Is(err, os.ErrPermission):
 		return nil, errors.New("permission denied; run as the user who owns it")
+	case errors.Is(err, syscall.ENOMEM):
+		return nil, errors.New("it does not fit the address space that this process may use; raise ulimit -v")
+	case fromSystem:
+		return nil, err
 	case err != nil:
 		return nil, damaged(err)
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/puddle/v2"
 )
 
 // The store speaks through pgconn, the layer under pgx. Its few statements take
@@ -74,58 +73,33 @@ func byteaArray(elements [][]byte) (array []byte) {
 	return array
 }
 
-type connection = puddle.Resource[*pgconn.PgConn]
-
-func newPool(cfg *pgconn.Config, size int32) (*puddle.Pool[*pgconn.PgConn], error) {
-	return puddle.NewPool(&puddle.Config[*pgconn.PgConn]{
-		MaxSize:    size,
-		Destructor: disconnect,
-		Constructor: func(ctx context.Context) (*pgconn.PgConn, error) {
-			conn, err := pgconn.ConnectConfig(ctx, cfg)
-			if err != nil {
-				return nil, err
-			}
-			for s, sql := range statements {
-				if _, err := conn.Prepare(ctx, statement(s).name(), sql, nil); err != nil {
-					disconnect(conn)
-					return nil, err
-				}
-			}
-			return conn, nil
-		},
-	})
-}
-
-func disconnect(conn *pgconn.PgConn) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = conn.Close(ctx) // the socket is closed either way
-}
-
-// acquire tries out a connection that has lain idle, so that a commit is not sent into a dead one.
-func (s *Store) acquire(ctx context.Context) (*connection, error) {
-	for {
-		conn, err := s.pool.Acquire(ctx)
-		if err != nil || conn.IdleDuration() < time.Second || conn.Value().Ping(ctx) == nil {
-			return conn, err
-		}
-		conn.Destroy()
-	}
-}
-
-func release(conn *connection) {
-	if pg := conn.Value(); pg.IsClosed() || pg.IsBusy() || pg.TxStatus() != 'I' {
-		conn.Destroy()
-	} else {
-		conn.Release()
-	}
-}
+const (
+	// answerTimeout is how long the database may be silent before it counts as hung.
+	// One that waits for a lock says so sooner, by its lock_timeout.
+	answerTimeout = 15 * time.Second
+	// bytesPerSecond is the slowest transfer that does not count as hung.
+	bytesPerSecond = 1 << 20
+)
 
 // roundTrip sends the steps together, and reads their results.
 func (s *Store) roundTrip(ctx context.Context, conn *connection, steps ...step) error {
-	defer s.countRoundTrip(time.Now())
+	begun, transferred := time.Now(), 0
+	defer s.countRoundTrip(begun)
+	allow := func(values [][]byte) {
+		before := transferred / bytesPerSecond
+		for _, v := range values {
+			transferred += len(v)
+		}
+		if seconds := transferred / bytesPerSecond; seconds > before || values == nil {
+			_ = conn.Value().Conn().SetDeadline(begun.Add(answerTimeout + time.Duration(seconds)*time.Second)) // a closed socket fails below
+		}
+	}
+	allow(nil)
 	pipeline := conn.Value().StartPipeline(ctx)
 	for _, step := range steps {
+		if step.parameters != nil {
+			allow(step.parameters)
+		}
 		pipeline.SendQueryPrepared(step.statement.name(), step.parameters, binaryFormat, binaryFormat)
 	}
 	err := pipeline.Sync()
@@ -134,6 +108,7 @@ func (s *Store) roundTrip(ctx context.Context, conn *connection, steps ...step) 
 		result, err = pipeline.GetResults()
 		if rows, ok := result.(*pgconn.ResultReader); ok && err == nil {
 			for rows.NextRow() {
+				allow(rows.Values())
 				steps[i].row(rows.Values())
 			}
 			_, err = rows.Close()

@@ -118,7 +118,7 @@ func (s *Store) queryEpoch() (found *epoch, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	begun := time.Now()
-	conn, err := s.acquire(ctx)
+	conn, err := s.pool.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}

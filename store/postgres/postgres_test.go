@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,5 +65,25 @@ func TestRequestConfirmsCopiesInOneRoundTrip(t *testing.T) {
 	request()
 	if got := request(); got != 1 {
 		t.Errorf("a warm request took %d round trips, want 1", got)
+	}
+}
+
+func TestASchemaLaterOnThePathIsNotTakenForTheStore(t *testing.T) {
+	first, second := storetest.PostgresURL(t), storetest.PostgresURL(t)
+	put := func(tx store.Writer) error { tx.Put([]byte("key"), []byte("of another deployment")); return nil }
+	if err := open(t, second).Update(t.Context(), put); err != nil {
+		t.Fatal(err)
+	}
+	schema := regexp.MustCompile(`search_path=(\w+)`)
+	both := schema.ReplaceAllString(first, "${0},"+schema.FindStringSubmatch(second)[1])
+	err := open(t, both).View(t.Context(), func(tx store.Reader) error {
+		got, err := tx.Get([]byte("key"))
+		if got != nil {
+			t.Errorf("the new store holds %q", got)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }

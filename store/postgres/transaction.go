@@ -40,7 +40,7 @@ func (tx *transaction) send(steps ...step) error {
 		return tx.err
 	}
 	if tx.conn == nil {
-		if tx.conn, tx.err = tx.store.acquire(tx.ctx); tx.err != nil {
+		if tx.conn, tx.err = tx.store.pool.acquire(tx.ctx); tx.err != nil {
 			return tx.err
 		}
 		if tx.usesCopies {
