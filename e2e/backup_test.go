@@ -62,7 +62,11 @@ func TestBackupAndRestoreBetweenBackEnds(t *testing.T) {
 	}
 	for _, pair := range [][2]string{{"bbolt", "bbolt"}, {"bbolt", "postgres"}, {"postgres", "bbolt"}} {
 		t.Run(fmt.Sprint(pair), func(t *testing.T) {
-			original, restored := newBackedUp(t, location(t, pair[0])), location(t, pair[1])
+			source, restored := location(t, pair[0]), location(t, pair[1])
+			if source.DatabaseURL != "" {
+				source.Env, restored.Env = []string{harness.SecretKeyEnv}, []string{harness.SecretKeyEnv}
+			}
+			original := newBackedUp(t, source)
 			file := filepath.Join(t.TempDir(), "backup")
 			mustCopy(t, append([]string{"backup", file}, original.StorageFlags()...)...)
 			if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {

@@ -25,7 +25,7 @@ type restoreCommand struct {
 
 func (c *restoreCommand) Run(ctx context.Context) error {
 	summary, err := c.Location.Restore(ctx, c.File)
-	return reportCopy("Restored "+c.File, summary, err)
+	return reportLoad(c.Location, "Restored "+c.File, summary, err)
 }
 
 type migrateCommand struct {
@@ -34,7 +34,15 @@ type migrateCommand struct {
 
 func (c *migrateCommand) Run(ctx context.Context) error {
 	summary, err := c.Location.Migrate(ctx)
-	return reportCopy("Copied "+c.Location.Data+" to the database", summary, err)
+	return reportLoad(c.Location, "Copied "+c.Location.Data+" to the database", summary, err)
+}
+
+// reportLoad is reportCopy for a deployment that has been filled, whose generated key came along.
+func reportLoad(into storage.Location, done string, summary archive.Summary, err error) error {
+	if err = reportCopy(done, summary, err); err == nil && into.DatabaseURL != "" {
+		_, err = fmt.Println("Start every node with the same --secret-key. Until then no new secret can be stored, and a key that was generated lies in the database.")
+	}
+	return err
 }
 
 func reportCopy(done string, summary archive.Summary, err error) error {

@@ -54,7 +54,7 @@ func startCluster(t *testing.T, flags ...string) *cluster {
 	var starting sync.WaitGroup
 	for i := range c.nodes {
 		starting.Go(func() {
-			c.nodes[i] = harness.StartWith(t, &harness.Server{DatabaseURL: database, Flags: append([]string{"--public-url", public}, flags...)})
+			c.nodes[i] = harness.StartWith(t, &harness.Server{DatabaseURL: database, Env: []string{harness.SecretKeyEnv}, Flags: append([]string{"--public-url", public}, flags...)})
 		})
 	}
 	if starting.Wait(); t.Failed() {

@@ -23,6 +23,9 @@ const (
 	Password   = "correct horse battery staple"
 )
 
+// SecretKeyEnv gives a server the key without which PostgreSQL stores no secret.
+const SecretKeyEnv = "DRAFTGATE_SECRET_KEY=a key that is kept apart from the data"
+
 // T is the part of testing.TB that the harness needs.
 type T interface {
 	Helper()
@@ -75,7 +78,7 @@ func Launch(t T, s *Server) *Server {
 	t.Helper()
 	s.t = t
 	if os.Getenv("TEST_STORE") == "postgres" && s.Data == "" && s.DatabaseURL == "" {
-		s.DatabaseURL = storetest.NewDatabase(t)
+		s.DatabaseURL, s.Env = storetest.NewDatabase(t), append(s.Env, SecretKeyEnv)
 	}
 	s.Data = cmp.Or(s.Data, filepath.Join(t.TempDir(), "data"))
 	s.Addr = cmp.Or(s.Addr, "127.0.0.1:0")

@@ -6,6 +6,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -19,8 +20,10 @@ import (
 
 // Config holds the package's settings; its tags make them flags of the serve command.
 type Config struct {
-	SecretKey string `help:"Key that encrypts secrets in the store, of 24 characters or more. By default one is made on first use."`
+	SecretKey string `help:"Key that encrypts secrets in the store, of 24 characters or more. With PostgreSQL no secret can be stored without it; otherwise one is made on first use."`
 	DataDir   string `kong:"-"`
+	// Box, if set, is used in place of one made from those two.
+	Box *seal.Box `kong:"-"`
 }
 
 // Service is the package's entry point.
@@ -34,7 +37,7 @@ type Service struct {
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogstore.Cache, now func() time.Time, cfg Config) *Service {
-	return &Service{db: db, catalogs: catalogs, now: now, box: seal.New(cfg.SecretKey, cfg.DataDir)}
+	return &Service{db: db, catalogs: catalogs, now: now, box: cmp.Or(cfg.Box, seal.New(cfg.SecretKey, cfg.DataDir))}
 }
 
 // SetTriggers installs the flow engine, before the service is used.

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/storage"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 	"github.com/draftgate/draftgate/store"
@@ -91,11 +90,8 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 }
 
 func startServices(ctx context.Context, cfg Config, db store.Store) (a *app.App, auth *oauth.Server, err error) {
-	if cfg.Storage.DatabaseURL != "" && cfg.App.Records.SecretKey == "" {
-		if cfg.App.Records.SecretKey, err = storage.SharedSecretKey(ctx, db); err != nil {
-			return nil, nil, err
-		}
-		slog.Warn("the key that encrypts secrets is kept in the database beside them; to keep it apart, give every node --secret-key from the first start")
+	if cfg.App.Records.Box, err = cfg.Storage.SecretBox(ctx, db, cfg.App.Records.SecretKey); err != nil {
+		return nil, nil, err
 	}
 	a = app.New(db, time.Now, cfg.App)
 	if err := a.Start(ctx); err != nil {

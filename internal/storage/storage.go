@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/seal"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/bolt"
@@ -65,13 +64,4 @@ func (l Location) openExisting(ctx context.Context) (store.Store, error) {
 		return nil, fmt.Errorf("there is no store in %s; name the server's folder with --data", l.Data)
 	}
 	return bolt.Open(l.storeFile())
-}
-
-// generatedKey is where a database, and a backup, hold the key that was generated
-// for want of --secret-key. Beside bbolt it is a file.
-var generatedKey = store.Space("!k").Key()
-
-// SharedSecretKey returns the generated key of the nodes that share db, making it if need be.
-func SharedSecretKey(ctx context.Context, db store.Store) (string, error) {
-	return access.SharedSecret(ctx, db, generatedKey)
 }
