@@ -107,6 +107,7 @@ func TestSetUpMintAKeyDraftAndPublishInTheBrowser(t *testing.T) {
 	draftCRMAndPublish(t, agent, "laptop", tab)
 
 	tab.Visit("/console/connect")
+	tab.Click("#keys summary")
 	tab.Follow("#keys button")
 	if answer := agent.Tool("get_context", `{}`); answer.Status != http.StatusUnauthorized {
 		t.Errorf("a revoked key got %d", answer.Status)
@@ -130,6 +131,7 @@ func TestConsentDraftAndPublishInTheBrowser(t *testing.T) {
 	draftCRMAndPublish(t, agent, "Desk <b>agent</b>", tab)
 
 	tab.Visit("/console/connect")
+	tab.Click("#apps summary")
 	tab.Follow("#apps button")
 	if answer := agent.Tool("get_context", `{}`); answer.Status != http.StatusUnauthorized {
 		t.Errorf("a disconnected app got %d", answer.Status)

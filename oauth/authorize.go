@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -15,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -100,17 +102,39 @@ func parseScopes(params url.Values) access.Scopes {
 // returns goes back to the client; any other is shown to the person.
 type step func(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error
 
-// page serves both the consent page and its form's post.
+// page serves both the consent page and its form's post, which acts once however often it is sent.
 func (s *Server) page(next step) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
-		req, err := s.requestOf(w, r)
-		if err == nil {
-			err = s.checkRequest(req)
+		keptPage, post := receipt.TakePageName(r), receipt.Post{Request: r}
+		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+		_ = r.ParseForm() // requestOf refuses a form that is not whole
+		h, refusal := s.app.Access.Human(r)
+		if refusal == nil {
+			post.UserID = h.Principal().User.ID
 		}
-		var h access.Human
+		shown, err := s.receipts.ShowPage(w, r, keptPage, post.UserID)
+		switch answer := s.answer(next, h, refusal); {
+		case shown || err != nil:
+		case refusal == nil:
+			err = s.receipts.Once(w, post, answer)
+		case problem.CodeOf(refusal) == problem.Unauthorized:
+			s.receipts.Refuse(w, post, answer)
+		default:
+			answer(w, r)
+		}
+		if err != nil {
+			showError(w, r, err)
+		}
+	}
+}
+
+// answer checks the app's request, and then takes the next step unless the person was refused.
+func (s *Server) answer(next step, h access.Human, refusal error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		req, err := s.requestOf(r)
 		if err == nil {
-			h, err = s.app.Access.Human(r)
+			err = cmp.Or(s.checkRequest(req), refusal)
 		}
 		if err == nil {
 			err = next(w, r, req, h)
@@ -129,14 +153,13 @@ func (s *Server) page(next step) http.HandlerFunc {
 }
 
 // requestOf finds the request in a link, or in the form that carries it along.
-func (s *Server) requestOf(w http.ResponseWriter, r *http.Request) (*request, error) {
+func (s *Server) requestOf(r *http.Request) (*request, error) {
 	if r.Method != http.MethodPost {
 		return s.readRequest(r.Context(), r.URL.RawQuery)
 	}
 	if err := s.app.Access.CheckOrigin(r); err != nil {
 		return nil, err
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 	query, err := base64.RawURLEncoding.DecodeString(r.PostFormValue("request"))
 	if err != nil || len(query) == 0 {
 		return nil, problem.Refuse(problem.Invalid, "", "The form is incomplete. Start connecting again from your app.")

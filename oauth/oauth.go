@@ -16,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -50,8 +51,9 @@ type Config struct {
 
 // Server serves the OAuth endpoints.
 type Server struct {
-	app *app.App
-	cfg Config
+	app      *app.App
+	cfg      Config
+	receipts *receipt.Keeper
 
 	accessKey, refreshKey []byte
 	verified              *lru.Cache[string, *claims]
@@ -62,7 +64,7 @@ type Server struct {
 func New(a *app.App, cfg Config) *Server {
 	cfg.TokenLifetime = cmp.Or(cfg.TokenLifetime, time.Hour)
 	return &Server{
-		app: a, cfg: cfg,
+		app: a, cfg: cfg, receipts: receipt.New(a.DB, a.Now),
 		verified:      access.NewCache[string, *claims](),
 		registrations: access.NewCache[netip.Prefix, *rate.Limiter](),
 	}

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"crypto/rand"
 	_ "embed" // for pages.html
 	"encoding/base64"
 	"html/template"
@@ -28,6 +29,10 @@ type consentPage struct {
 	Request      string
 	Scopes       []scopeChoice
 	Packages     []string
+	// Token makes the form act once.
+	Token string
+	// AnyTicked is false if the app asked for nothing that is ticked beforehand.
+	AnyTicked bool
 }
 
 type scopeChoice struct {
@@ -44,10 +49,11 @@ func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *reques
 	}
 	page := consentPage{
 		Client: req.client.displayName(), Host: redirectHost(req.target), Local: isLoopback(req.target),
-		User: h.Principal().User, Request: base64.RawURLEncoding.EncodeToString([]byte(req.query)), Packages: packages,
+		User: h.Principal().User, Request: base64.RawURLEncoding.EncodeToString([]byte(req.query)), Packages: packages, Token: rand.Text(),
 	}
 	for _, scope := range h.Principal().Scopes.List() {
-		page.Scopes = append(page.Scopes, scopeChoice{Scope: scope, Asked: req.scopes().Has(scope), Live: !access.DefaultScopes.Has(scope)})
+		choice := scopeChoice{Scope: scope, Asked: req.scopes().Has(scope), Live: !access.DefaultScopes.Has(scope)}
+		page.Scopes, page.AnyTicked = append(page.Scopes, choice), page.AnyTicked || choice.Asked && !choice.Live
 	}
 	render(w, r, http.StatusOK, "consent", page)
 	return nil
@@ -59,7 +65,7 @@ func showError(w http.ResponseWriter, r *http.Request, err error) {
 	if refusal.Code == problem.Invalid {
 		status = http.StatusBadRequest
 	}
-	render(w, r, status, "error", refusal.Problems.Strings())
+	render(w, r, status, "error", refusal.Problems)
 }
 
 func render(w http.ResponseWriter, r *http.Request, status int, name string, data any) {

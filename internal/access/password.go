@@ -89,11 +89,7 @@ func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string
 	if err != nil {
 		return err
 	}
-	_, _, err = s.verify(ctx, remoteAddr, Login{Email: p.User.Email, Password: in.CurrentPassword})
-	if problem.CodeOf(err) == problem.Unauthorized {
-		return problem.Refuse(problem.Invalid, "currentPassword", "is wrong; type the password with which you signed in")
-	}
-	if err != nil {
+	if err := s.checkCurrentPassword(ctx, p.User, remoteAddr, in.CurrentPassword); err != nil {
 		return err
 	}
 	hash, err := newPassword(ctx, in.NewPassword, "newPassword")
@@ -103,6 +99,18 @@ func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string
 	return s.db.Update(ctx, func(tx store.Writer) error {
 		return s.setPassword(tx, p.User.ID, hash, h.sessionID, p.Event(s.now(), audit.UserPassword, "user", p.User.Email))
 	})
+}
+
+// checkCurrentPassword keeps whoever finds an open session from taking over the account.
+func (s *Service) checkCurrentPassword(ctx context.Context, user *User, remoteAddr, password string) error {
+	if password == "" {
+		return problem.Refuse(problem.Invalid, "currentPassword", "a change of your own password needs the current one; give it too")
+	}
+	_, _, err := s.verify(ctx, remoteAddr, Login{Email: user.Email, Password: password})
+	if problem.CodeOf(err) == problem.Unauthorized {
+		return problem.Refuse(problem.Invalid, "currentPassword", "%s; type the password with which you signed in", problem.Term{Agent: "is wrong", Person: "this is not your password"})
+	}
+	return err
 }
 
 // ResetPassword sets a user's password and ends their sessions. It is for the

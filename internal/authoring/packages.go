@@ -32,6 +32,8 @@ func (in PackageSettings) applyTo(pkg *catalogstore.Package) {
 type PackageInput struct {
 	ID string `json:"id,omitzero" jsonschema:"pattern=^[A-Za-z0-9@][A-Za-z0-9_./-]*$,maxLength=128"`
 	PackageSettings
+	// Narrow, if set, runs inside the write. It returns those of the settings to write over what is stored now.
+	Narrow func(stored *catalogstore.Package) (PackageSettings, error) `json:"-"`
 }
 
 // validate applies the input's tags for callers, such as a form, that did not decode it from JSON.
@@ -44,6 +46,11 @@ func (in PackageInput) validate() error {
 		return err
 	}
 	_, problems := shape.Decode[PackageInput](raw, "")
+	for i, p := range problems {
+		if p.Path == "id" {
+			problems[i] = problem.New(p.Code, p.Path, "%s", problem.Term{Agent: p.Message, Person: "use up to 128 letters, digits and _ . / -, as in com.example.sales"})
+		}
+	}
 	return problems.Err()
 }
 
@@ -95,7 +102,13 @@ func (s *Service) savePackage(ctx context.Context, h access.Human, in PackageInp
 		if err != nil {
 			return nil, err
 		}
-		in.applyTo(pkg)
+		settings := in.PackageSettings
+		if in.Narrow != nil {
+			if settings, err = in.Narrow(pkg); err != nil {
+				return nil, err
+			}
+		}
+		settings.applyTo(pkg)
 		pkg.FromFiles = false
 		if err := catalogstore.PutPackage(tx, pkg); err != nil {
 			return nil, err

@@ -2,47 +2,78 @@ package console
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/problem"
 )
 
 const packagesPath = "/console/admin/packages"
 
+// packageChoiceLabels are the words for the values of a package's settings.
+var packageChoiceLabels = map[string]string{"live": "Drafts on this server", "gitops": "Files to commit (gitops)", "json": "JSON", "ts": "TypeScript"}
+
+type packageForm struct {
+	*catalogstore.Package
+	Form page.Form
+}
+
 func (c *Console) packagesPage(r *page.Request) error { return c.renderPackages(r, page.Form{}) }
 
-func (c *Console) renderPackages(r *page.Request, form page.Form) error {
+// renderPackages shows a refused form where it was typed.
+func (c *Console) renderPackages(r *page.Request, refused page.Form) error {
 	list, err := c.app.Authoring.Packages(r.Context(), r.Principal, struct{}{})
 	if err != nil {
 		return err
 	}
-	if form.Get("do") == "update" { // show a refused change where it was typed, not in the form for a new package
-		for i, stored := range list.Packages {
-			if edited := *stored; stored.ID == form.Get("id") {
-				edited.Name, edited.AIAuthoring, edited.SourceFormat = form.Get("name"), form.Get("aiAuthoring"), form.Get("sourceFormat")
-				list.Packages[i] = &edited
-			}
+	view := struct {
+		Packages []packageForm
+		New      page.Form
+	}{New: refused}
+	for _, stored := range list.Packages {
+		form := page.Stored(packageValues(stored))
+		if refused.Get("do") == "update" && refused.Get("id") == stored.ID {
+			form, view.New = refused, page.Form{}
 		}
-		form.Values = nil
+		view.Packages = append(view.Packages, packageForm{stored, form})
 	}
-	return pages.Render(r, page.Page{Template: "packages", Title: "Packages", Section: packagesPath, Data: struct {
-		*authoring.PackageList
-		Form page.Form
-		New  authoring.PackageSettings
-	}{list, form, packageSettings(form.Values)}})
+	return pages.Render(r, page.Page{Template: "packages", Title: "Packages", Section: packagesPath, Data: view})
+}
+
+func packageValues(pkg *catalogstore.Package) url.Values {
+	return url.Values{"name": {pkg.Name}, "aiAuthoring": {pkg.AIAuthoring}, "sourceFormat": {pkg.SourceFormat}}
 }
 
 func packageSettings(form url.Values) authoring.PackageSettings {
-	return authoring.PackageSettings{Name: form.Get("name"), AIAuthoring: form.Get("aiAuthoring"), SourceFormat: form.Get("sourceFormat")}
+	return authoring.PackageSettings{Name: strings.TrimSpace(form.Get("name")), AIAuthoring: form.Get("aiAuthoring"), SourceFormat: form.Get("sourceFormat")}
 }
 
 func (c *Console) savePackage(r *page.Request) error {
-	save := c.app.Authoring.CreatePackage
+	save, in := c.app.Authoring.CreatePackage, authoring.PackageInput{ID: r.PostFormValue("id"), PackageSettings: packageSettings(r.PostForm)}
 	if r.PostFormValue("do") == "update" {
-		save = c.app.Authoring.UpdatePackage
+		save, in.Narrow = c.app.Authoring.UpdatePackage, func(stored *catalogstore.Package) (authoring.PackageSettings, error) {
+			return changedSettings(r, stored)
+		}
 	}
-	if _, err := save(r.Context(), r.Human, authoring.PackageInput{ID: r.PostFormValue("id"), PackageSettings: packageSettings(r.PostForm)}); err != nil {
+	if _, err := save(r.Context(), r.Human, in); err != nil {
 		return c.renderPackages(r, r.Refused(err))
 	}
 	return r.Redirect(packagesPath, "The package is saved.")
+}
+
+func changedSettings(r *page.Request, stored *catalogstore.Package) (authoring.PackageSettings, error) {
+	now := packageValues(stored)
+	changed, err := r.Changes(now, func(input string) string {
+		if input == "name" {
+			return stored.Name
+		}
+		return packageChoiceLabels[now.Get(input)]
+	})
+	settings := packageSettings(changed)
+	if err == nil && len(changed["name"]) > 0 && settings.Name == "" {
+		err = problem.Refuse(problem.Invalid, "name", "a package needs a name; type one")
+	}
+	return settings, err
 }

@@ -1,8 +1,14 @@
 package console
 
 import (
+	"cmp"
+	"net/url"
+	"time"
+
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/seal"
 )
 
 const secretsPath = "/console/admin/secrets"
@@ -14,18 +20,49 @@ func (c *Console) renderSecrets(r *page.Request, form page.Form) error {
 	if err != nil {
 		return err
 	}
-	return pages.Render(r, page.Page{Template: "secrets", Title: "Secrets", Section: secretsPath, Data: struct {
+	versions := url.Values{}
+	for _, secret := range secrets {
+		versions.Set(secret.Name, secretVersion(&secret))
+	}
+	view := struct {
 		page.Form
 		Secrets []flow.SecretInfo
-	}{form, secrets}})
+		// Shown has the version of each listed secret, as a query string.
+		Shown string
+		// NoKey is why no secret can be stored, if that is so.
+		NoKey string
+	}{Form: form, Secrets: secrets, Shown: versions.Encode()}
+	if !c.app.Records.Box().CanSeal() && len(form.Problems) == 0 {
+		view.NoKey = problem.Public(r.Context(), seal.ErrNoKey).Problems[0].Plain()
+	}
+	return pages.Render(r, page.Page{Template: "secrets", Title: "Secrets", Section: secretsPath, Data: view})
 }
 
+func secretVersion(secret *flow.SecretInfo) string { return secret.UpdatedAt.Format(time.RFC3339Nano) }
+
+// setSecret creates a secret, or replaces the one that the page listed. That keeps its host unless the person says otherwise.
 func (c *Console) setSecret(r *page.Request) error {
-	_, err := c.app.Flows.SetSecret(r.Context(), r.Human, r.PostFormValue("name"), flow.SecretInput{Value: r.PostFormValue("secret"), Host: r.PostFormValue("host")})
+	shown, _ := url.ParseQuery(r.PostFormValue("shown")) // a damaged list shows nothing
+	saved, err := c.app.Flows.EditSecret(r.Context(), r.Human, r.PostFormValue("name"), func(stored *flow.SecretInfo) (flow.SecretInput, error) {
+		in := flow.SecretInput{Value: r.PostFormValue("secret"), Host: r.PostFormValue("host")}
+		switch noHost := r.PostForm.Has("noHost"); {
+		case noHost && in.Host != "":
+			return in, problem.Refuse(problem.Invalid, "host", "a secret that only signs has no host; empty this, or untick the box")
+		case stored == nil:
+		case r.PostForm.Has("shown") && shown.Get(stored.Name) != secretVersion(stored):
+			return in, problem.Refuse(problem.Conflict, "name", "someone set this secret after you opened the page; save again to replace it")
+		case !noHost:
+			in.Host = cmp.Or(in.Host, stored.Host)
+		}
+		return in, nil
+	})
 	if err != nil {
 		return c.renderSecrets(r, r.Refused(err))
 	}
-	return r.Redirect(secretsPath, "The secret is saved.")
+	if saved.Host == "" {
+		return r.Redirect(secretsPath, "The secret is saved, for signatures only.")
+	}
+	return r.Redirect(secretsPath, "The secret is saved, for "+saved.Host+".")
 }
 
 func (c *Console) deleteSecret(r *page.Request) error {

@@ -18,31 +18,54 @@ func infoOf(s *secret.Secret) SecretInfo { return SecretInfo{s.Name, s.Host, s.U
 
 // SetSecret lets an admin create or replace a secret.
 func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in SecretInput) (*SecretInfo, error) {
+	return s.EditSecret(ctx, h, name, func(*SecretInfo) (SecretInput, error) { return in, nil })
+}
+
+// EditSecret is SetSecret with an input that edit makes, inside the write, from the secret that is stored now, or nil.
+func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, edit func(*SecretInfo) (SecretInput, error)) (*SecretInfo, error) {
 	p, err := h.Require(access.Admin)
 	if err != nil {
 		return nil, err
 	}
-	var problems problem.List
 	if !flowplan.IsSecretName(name) {
-		problems.Add(problem.Invalid, "name", "%s is no name for a secret; use up to 64 letters, digits, _ and -, as in slack_token", problem.Quote(name))
+		return nil, problem.Refuse(problem.Invalid, "name", "%s is no name for a secret; use up to 64 letters, digits, _ and -, as in slack_token", problem.Quote(name))
 	}
+	var info SecretInfo
+	err = s.db.Update(ctx, func(tx store.Writer) error {
+		stored, err := secret.Find(tx, name)
+		if err != nil {
+			return err
+		}
+		var before *SecretInfo
+		if stored != nil {
+			before = new(infoOf(stored))
+		}
+		in, err := edit(before)
+		if err != nil {
+			return err
+		}
+		if err := in.check(); err != nil {
+			return err
+		}
+		stored = &secret.Secret{Name: name, Host: strings.ToLower(in.Host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
+		if err := stored.Put(tx, s.data.Box(), in.Value); err != nil {
+			return err
+		}
+		info = infoOf(stored)
+		return audit.Append(tx, p.Event(s.now(), audit.SecretSet, "secret", name).WithDetail("for %s", cmp.Or(stored.Host, "signing only")))
+	})
+	return &info, err
+}
+
+func (in SecretInput) check() error {
+	var problems problem.List
 	if in.Value == "" {
 		problems.Add(problem.Invalid, "value", "it is empty; give the secret's value")
 	}
 	if u, err := url.Parse("//" + in.Host); err != nil || u.Host != in.Host || strings.Contains(in.Host, "*") || in.Host != "" && u.Hostname() == "" {
 		problems.Add(problem.Invalid, "host", "%s is no host; give one name with no scheme or path, such as api.example.com or api.example.com:8443", problem.Quote(in.Host))
 	}
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	stored := &secret.Secret{Name: name, Host: strings.ToLower(in.Host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
-	info := infoOf(stored)
-	return &info, s.db.Update(ctx, func(tx store.Writer) error {
-		if err := stored.Put(tx, s.data.Box(), in.Value); err != nil {
-			return err
-		}
-		return audit.Append(tx, p.Event(s.now(), audit.SecretSet, "secret", name).WithDetail("for %s", cmp.Or(stored.Host, "signing only")))
-	})
+	return problems.Err()
 }
 
 // DeleteSecret lets an admin remove a secret.

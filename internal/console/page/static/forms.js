@@ -61,7 +61,7 @@
       // All the inputs that share a version are kept together, with it.
       const versions = new Set(edited.map(versionName).filter(version => controls.has(version))), whole = form.querySelector("[data-version]");
       const kept = [...controls].filter(([, control]) => control.type === "hidden"
-        ? control.name === "_form" || versions.has(control.name) || "version" in control.dataset
+        ? control.name === "_form" || versions.has(control.name) || whole && ("version" in control.dataset || control.name.startsWith("was."))
         : whole || edited.includes(control) || versions.has(versionName(control)));
       write(name, Object.fromEntries(kept.map(([key, control]) =>
         [key, { value: isTick(control) ? control.checked : control.value, label: control.selectedOptions?.[0]?.text }])));
@@ -70,6 +70,9 @@
     form.addEventListener("submit", () => write("sent", [...(read("sent") ?? []), name]));
     addEventListener("load", () => changed.forEach(control => ["input", "change"].forEach(type => control.dispatchEvent(new Event(type, { bubbles: true })))));
   }
+
+  // The server acts once on a repeat, but it may lead on to another program that would not.
+  addEventListener("click", event => event.detail > 1 && event.target.closest("button")?.type === "submit" && event.preventDefault());
 
   // The browser may bring a page back as it was left. If its form was sent, that is out of date.
   addEventListener("submit", event => (wasSent ||= event.target.getAttribute("method") === "post"));
