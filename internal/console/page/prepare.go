@@ -15,7 +15,7 @@ import (
 
 // Hidden inputs that list the names of a form's other inputs.
 const (
-	// typedField lists those that take text, which an error page gives back.
+	// typedField lists those that take text, which a refusal gives back.
 	typedField = "_typed"
 	// secretField lists those that take a password, which no page gives back.
 	secretField = "_secret"
@@ -29,12 +29,13 @@ const (
 // It also keeps the browser from restoring values after Back. The browser would put
 // them into a newly fetched form, by position, where they would pass for edits of
 // the newer version. forms.js restores them instead, with the version that they edit.
-func (r *Request) prepareForms(page []byte) []byte {
-	var prepared []byte
+//
+// It also returns the names of the inputs that take text.
+func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 	for {
 		start := bytes.Index(page, []byte("<form ")) // templates escape any other "<"
 		if start < 0 {
-			return append(prepared, page...)
+			return append(prepared, page...), inputs
 		}
 		tagEnd := start + bytes.IndexByte(page[start:], '>')
 		prepared = append(prepared, page[:tagEnd]...)
@@ -45,6 +46,7 @@ func (r *Request) prepareForms(page []byte) []byte {
 		page = page[1:]
 		content, _, _ := bytes.Cut(page, []byte("</form>"))
 		typed, secret := textInputs(content)
+		inputs = append(inputs, typed...)
 		lost := slices.DeleteFunc(slices.Clone(secret), func(name string) bool { return r.PostForm.Get(name) == "" && !r.lost(name) })
 		prepared = append(prepared, ` autocomplete="off">`...)
 		prepared = appendHidden(prepared, receipt.TokenField, cmp.Or(r.resendToken, rand.Text()))
@@ -98,14 +100,19 @@ func (r *Request) lost(input string) bool {
 	return r.PostForm.Get(input) == "" && slices.Contains(r.listed(lostField), input)
 }
 
-// typedTexts is what the person typed into the posted form, without passwords.
-func (r *Request) typedTexts() (texts []string) {
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(r.listed(typedField)))) {
+// typedTexts is what the person typed into the posted form, without passwords and without some inputs.
+func (r *Request) typedTexts(without []string) (texts []string) {
+	done := map[string]bool{}
+	for _, name := range without {
+		done[name] = true
+	}
+	for _, name := range r.listed(typedField) {
 		for _, text := range r.PostForm[name] {
-			if strings.TrimSpace(text) != "" {
+			if !done[name] && strings.TrimSpace(text) != "" {
 				texts = append(texts, text)
 			}
 		}
+		done[name] = true
 	}
 	return texts
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -79,9 +80,17 @@ func (t *Templates) Render(r *Request, p Page) error {
 	if err := parsed.ExecuteTemplate(&html, "layout", f); err != nil {
 		return err
 	}
+	page, inputs := r.prepareForms(html.Bytes())
+	if homeless := r.typedTexts(inputs); f.Refused && len(homeless) > 0 { // their inputs have gone, or the whole form
+		html.Reset()
+		if err := parsed.ExecuteTemplate(&html, "typed", homeless); err != nil {
+			return err
+		}
+		page = slices.Insert(page, bytes.LastIndex(page, []byte("</main>")), html.Bytes()...)
+	}
 	r.W.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.W.WriteHeader(r.Status)
-	_, _ = r.W.Write(r.prepareForms(html.Bytes())) // nothing can be done for a browser that has gone
+	_, _ = r.W.Write(page) // nothing can be done for a browser that has gone
 	return nil
 }
 
@@ -118,8 +127,7 @@ func (r *Request) fail(err error) {
 	data := struct {
 		Form
 		Title string
-		Typed []string
-	}{form, title, r.typedTexts()}
+	}{form, title}
 	if err := errorPage.Render(r, Page{Template: "error", Title: title, Data: data}); err != nil {
 		slog.ErrorContext(r.Context(), "rendering the error page", "error", err)
 		http.Error(r.W, title, r.Status)

@@ -25,13 +25,12 @@ type resend struct {
 	SignedOut bool
 	// Hidden is the form, or nil if it held a password and so cannot be sent again.
 	Hidden url.Values
-	Typed  []string
 }
 
 // offerToResend answers with a page that holds what was posted, and sends it
 // again as the same form, so that it still acts only once.
 func (r *Request) offerToResend(view resend) error {
-	if view.Action, view.Typed = r.URL.RequestURI(), r.typedTexts(); !r.holdsSecret() {
+	if view.Action = r.URL.RequestURI(); !r.holdsSecret() {
 		view.Hidden = r.formValues()
 	}
 	r.resendToken = r.PostForm.Get(receipt.TokenField)
@@ -59,5 +58,5 @@ func (r *Request) holdsSecret() bool {
 
 // worthKeeping reports whether a request is a form from one of our own pages, with something to give back.
 func (r *Request) worthKeeping() bool {
-	return r.Method == http.MethodPost && r.Referer() != "" && (len(r.typedTexts()) > 0 || len(r.formValues()) > 0 && !r.holdsSecret())
+	return r.Method == http.MethodPost && r.Referer() != "" && (len(r.typedTexts(nil)) > 0 || len(r.formValues()) > 0 && !r.holdsSecret())
 }

@@ -19,6 +19,22 @@ each("[data-copy]", button => {
   });
 });
 
+// A box for JSON gets line numbers, by which its problems are located.
+each("textarea[wrap=off]", box => {
+  const frame = Object.assign(document.createElement("span"), { className: "numbered" });
+  const numbers = Object.assign(document.createElement("pre"), { ariaHidden: "true" });
+  box.replaceWith(frame);
+  frame.append(numbers, box);
+  const follow = () => (numbers.scrollTop = box.scrollTop);
+  const count = () => {
+    numbers.textContent = box.value.split("\n").map((_, i) => i + 1).join("\n") + "\n\n\n"; // room for the box's scroll bar
+    follow();
+  };
+  box.addEventListener("input", count);
+  box.addEventListener("scroll", follow);
+  count();
+});
+
 // On a phone the navigation is a strip, in which the current entry may be out of sight.
 each("nav [aria-current]", link => {
   link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.offsetLeft - 48;
