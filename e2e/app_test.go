@@ -125,7 +125,7 @@ func TestARecordsLifeInTheBrowser(t *testing.T) {
 	tab.CheckUsable("app-delete")
 	wantStored(t, s.Admin, record, "title", `"Cab"`)
 	tab.Follow("#submit")
-	tab.Expect("Deleted 1 record.", "No records here")
+	tab.Expect("Deleted 1 Expense.", "No records here")
 }
 
 func TestAMemberSeesOnlyWhatTheyMay(t *testing.T) {

@@ -125,7 +125,7 @@ func (e *entry) readableIn(data *records.Session) bool {
 		!slices.ContainsFunc(e.Objects, func(object string) bool { return !data.ReadsAll(object) })
 }
 
-const withheld = "the details may quote records that you cannot read, so ask an admin; an agent also needs the scope data:read"
+var withheld = problem.Termf("the details may quote records that you cannot read, so ask an admin%s", problem.ForAgents("; an agent also needs the scope data:read"))
 
 // mayQuoteTo reports whether p's scopes let the entry's error quote records.
 func (e *entry) mayQuoteTo(p *access.Principal) bool {
@@ -134,23 +134,29 @@ func (e *entry) mayQuoteTo(p *access.Principal) bool {
 
 // refusal tells the one who caused a failed or refused run why.
 func (e *entry) refusal(authorsMessage string, readable bool) error {
+	flow := e.Flow
 	if e.Status == Refused {
-		return problem.Refuse(problem.Invalid, "", "%s", cmp.Or(e.Error, authorsMessage, "the flow "+e.Flow+" refused this"))
+		if message := cmp.Or(e.Error, authorsMessage); message != "" {
+			return problem.Refuse(problem.Invalid, "", "%s", message)
+		}
+		return problem.Refuse(problem.Invalid, "", "the flow %s refused this", flow)
 	}
-	text := "the flow " + e.Flow + " failed"
+	var where problem.Term
 	if e.FailedNode != "" {
-		text += " at the node " + e.FailedNode
+		where.Agent = " at the node " + e.FailedNode
 	}
+	if at := slices.IndexFunc(e.Steps, func(s loggedStep) bool { return s.Node == e.FailedNode && s.Label != "" }); at >= 0 {
+		where.Person = " at “" + e.Steps[at].Label + "”"
+	}
+	why := problem.Termf("; %s", withheld)
 	if readable || e.PublicError {
-		text += ": " + e.Error
-	} else {
-		text += "; " + withheld
+		why = problem.Termf(": %s", e.Error)
 	}
 	code := e.Code
 	if code == problem.NotFound || code == problem.Exists { // of what the flow named, not the caller
 		code = problem.Invalid
 	}
-	return problem.Refuse(code, "", "%s", strings.TrimSpace(authorsMessage+" "+text))
+	return problem.Refuse(code, "", "%s flow %s failed%s%s", strings.TrimSpace(authorsMessage+" the"), flow, where, why)
 }
 
 func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {

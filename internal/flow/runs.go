@@ -157,7 +157,9 @@ func (v viewer) show(e *entry) RunLog {
 		run.RecordID = e.RecordID
 	}
 	if e.Error != "" && !e.PublicError && !v.mayRead(e) {
-		run.Error = withheld
+		if run.Error = withheld.Agent; v.Kind == access.KindHuman {
+			run.Error = withheld.Person
+		}
 	}
 	if e.FailedNode != "" {
 		run.Error = "nodes." + problem.Shorten(e.FailedNode, labelBytes) + ": " + run.Error

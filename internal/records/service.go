@@ -98,6 +98,7 @@ func (s *Service) write(ctx context.Context, p *access.Principal, update func(co
 		if err != nil {
 			return err
 		}
+		session.Warnings = &Warnings{For: p}
 		return fn(session)
 	})
 }

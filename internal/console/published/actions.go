@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -108,8 +107,9 @@ func (p *Pages) actionPage(r *page.Request) error {
 	case !c.RunsOnServer():
 		return p.goOn(r, c.link, "")
 	case len(c.ids) > 1:
-		if c.ids, c.refusal = p.runOnEach(r, c.Button, c.ids, c.params); c.refusal == nil {
-			return r.Redirect(back(r, appRoot+"/"), quoted(string(c.Label))+" ran on every chosen record.")
+		var counts runCounts
+		if counts, c.ids, c.refusal = p.runOnEach(r, c.Button, c.ids, c.params); c.refusal == nil {
+			return reportRuns(r, c.Button, counts)
 		}
 	default:
 		var result *flow.ActionResult
@@ -138,22 +138,37 @@ func (p *Pages) run(r *page.Request, action *flow.Button, id string, params map[
 }
 
 // runOnEach runs an action once for each record, and returns those for which it was refused.
-func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, params map[string]any) (left []string, refusal error) {
+func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, params map[string]any) (counts runCounts, left []string, refusal error) {
 	var problems problem.List
 	for _, id := range ids {
-		if _, err := p.run(r, action, id, params); err != nil {
-			left = append(left, id)
-			for _, found := range problem.Public(r.Context(), err).Problems {
-				if !slices.Contains(problems, found) {
-					problems = append(problems, found)
-				}
+		result, err := p.run(r, action, id, params)
+		if err == nil {
+			counts.add(result)
+			continue
+		}
+		left = append(left, id)
+		for _, found := range problem.Public(r.Context(), err).Problems {
+			if !slices.Contains(problems, found) {
+				problems = append(problems, found)
 			}
 		}
 	}
-	if done := len(ids) - len(left); done > 0 && len(left) > 0 {
-		problems.Add(problem.Invalid, "", "it ran on %s; those named here are left", diff.Count(done, "record"))
+	if 0 < len(left) && len(left) < len(ids) {
+		problems.Add(problem.Invalid, "", "%s", withWarnings("it "+counts.String()+"; those named here are left.", counts.warnings))
 	}
-	return left, problems.Err()
+	return counts, left, problems.Err()
+}
+
+// reportRuns goes on to the runs that wait for the visitor's answers, if there are any, or else back.
+func reportRuns(r *page.Request, action *flow.Button, counts runCounts) error {
+	next, notice := back(r, appRoot+"/"), quoted(string(action.Label))+" "+counts.String()+"."
+	if counts.atScreen > 0 {
+		next = address(runsPath, "status", string(flow.Waiting), "flow", action.Target)
+	}
+	if counts.atScreen > 0 || counts.skipped > 0 {
+		return r.Warn(next, withWarnings(notice, counts.warnings))
+	}
+	return report(r, next, notice, counts.warnings)
 }
 
 // followRun goes on to a run's screen, or back to where it was started.
@@ -161,11 +176,13 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 	result, next, notice := outcome.Result, back(r, ""), "Done."
 	switch {
 	case result.Screen != nil:
-		return r.Redirect(address(runsPath+"/"+result.RunID+"/screen", "back", next), "")
+		return report(r, address(runsPath+"/"+result.RunID+"/screen", "back", next), "", outcome.Warnings)
 	case result.WaitingFor == "approval":
 		notice = "Sent for approval."
 	case result.WaitingFor != "":
 		notice = "Started. It goes on in the background."
+	case result.Status == string(flow.Skipped):
+		return r.Warn(cmp.Or(next, appRoot+"/"), result.Message)
 	case result.Message != "":
 		notice = quoted(result.Message)
 	}
@@ -178,7 +195,7 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 			next = appRoot + "/objects/" + outcome.ObjectName
 		}
 	}
-	return r.Redirect(cmp.Or(next, appRoot+"/"), notice)
+	return report(r, cmp.Or(next, appRoot+"/"), notice, outcome.Warnings)
 }
 
 // linkOf is where an action of type url or form leads, or "" if the visitor may not or should not go there.

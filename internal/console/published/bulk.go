@@ -156,20 +156,38 @@ func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]a
 	return err
 }
 
+// notice says what the change did. It is worked out first, while the records are still there.
+func (c bulkChange) notice(v *visit) (string, error) {
+	if c.Operation != "delete" {
+		return "Updated " + diff.Count(len(c.ids), "record") + ".", nil
+	}
+	fallout, err := v.data.Fallout(c.object.Name, c.ids)
+	if err != nil {
+		return "", err
+	}
+	return "Deleted " + v.deletedBy(c.object.Name, len(c.ids), fallout) + ".", nil
+}
+
 // bulkPage asks before it deletes or updates records.
 func (p *Pages) bulkPage(r *page.Request) error {
 	var refusal error
 	if isSaving(r) {
 		var c bulkChange
+		var notice string
+		var warnings []problem.Term
 		refusal = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) (err error) {
 			v := newVisit(r, data)
 			if c, err = v.bulkChange(); err != nil {
 				return err
 			}
-			return c.apply(v)
+			if notice, err = c.notice(v); err == nil {
+				err = c.apply(v)
+			}
+			warnings = data.Warnings.All()
+			return err
 		})
 		if refusal == nil {
-			return r.Redirect(back(r, c.object.URL), words(c.Operation)+"d "+diff.Count(len(c.ids), "record")+".")
+			return report(r, back(r, c.object.URL), notice, warnings)
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
@@ -183,7 +201,9 @@ func (p *Pages) bulkPage(r *page.Request) error {
 			Crumbs: []entry{{Label: c.object.Plural, URL: c.object.URL}}, Subjects: v.subjects(c.object.Name, c.ids), Cancel: back(r, c.object.recordURL(c.ids[0])),
 		}
 		if f.Danger {
-			f.Description = "This deletes " + diff.Count(len(c.ids), "record") + " for good, with any records that cannot exist without them."
+			if f.Description, err = v.deletionWarning(c.object.Name, c.ids); err != nil {
+				return content{}, err
+			}
 		}
 		f.Sections, err = v.questions(c.asked)
 		v.finish(f, refusal)

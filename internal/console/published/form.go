@@ -26,6 +26,8 @@ type form struct {
 	Cancel      string
 	Action      string
 	ContinueURL string
+	// AbandonURL ends the run whose screen the form is.
+	AbandonURL string
 }
 
 // isSaving reports whether a form is posted to be acted on, and not only to be shown anew.

@@ -34,12 +34,15 @@ func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name 
 }
 
 // object returns nil unless the visitor may know of the object.
-func (v *visit) object(name string) *object {
+func (v *visit) object(name string) *object { return v.objectWith(name, v.rights.Object(name)) }
+
+// objectWith is object under rights that an approval lends.
+func (v *visit) objectWith(name string, may *rights.Object) *object {
 	found := v.data.Catalog.Object(name)
 	if found == nil || len(found.Entry.Errors) > 0 {
 		return nil
 	}
-	o := &object{Object: found, may: v.rights.Object(name), URL: v.root + "/objects/" + name, Label: found.Def.Label.Or(words(name))}
+	o := &object{Object: found, may: may, URL: v.root + "/objects/" + name, Label: found.Def.Label.Or(words(name))}
 	if !o.may.Any() {
 		return nil
 	}

@@ -18,8 +18,14 @@ type formRequest struct {
 	presets map[string]any
 }
 
-// save writes what a record's form posted, and returns the record.
-func (p *Pages) save(r *page.Request, request formRequest) (saved *records.Record, err error) {
+// savedRecord is a record that a form has written, with the rules that it broke and the flows that then failed.
+type savedRecord struct {
+	id       string
+	warnings []problem.Term
+}
+
+// save writes what a record's form posted.
+func (p *Pages) save(r *page.Request, request formRequest) (outcome savedRecord, err error) {
 	posted := maps.Clone(r.PostForm)
 	err = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) error {
 		r.PostForm = maps.Clone(posted) // a conflict changes it, and the transaction may run again
@@ -28,7 +34,8 @@ func (p *Pages) save(r *page.Request, request formRequest) (saved *records.Recor
 			return err
 		}
 		changes, problems := e.changes()
-		if saved = e.stored; saved == nil {
+		saved := e.stored
+		if saved == nil {
 			saved, err = data.Create(request.object, changes)
 		} else if len(changes) > 0 {
 			saved, err = data.Update(request.object, request.id, changes)
@@ -36,9 +43,16 @@ func (p *Pages) save(r *page.Request, request formRequest) (saved *records.Recor
 		if len(problems) > 0 && (err == nil || isRefusal(err)) {
 			return withProblemsOf(r, err, problems)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		outcome = savedRecord{id: saved.ID(), warnings: data.Warnings.All()}
+		if broken := saved.Warnings(); len(broken) > 0 {
+			outcome.warnings = append(outcome.warnings, problem.Term{Person: quoted(strings.Join(broken, "; "))})
+		}
+		return nil
 	})
-	return saved, err
+	return outcome, err
 }
 
 // withProblemsOf adds what a write was refused for to a form's own problems, so
@@ -77,7 +91,7 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 	request := formRequest{object: r.PathValue("object"), id: r.PathValue("id"), form: r.Form.Get("form")}
 	var refusal error
 	if isSaving(r) {
-		var saved *records.Record
+		var saved savedRecord
 		if saved, refusal = p.save(r, request); refusal == nil {
 			return p.afterSaving(r, request, saved)
 		}
@@ -92,11 +106,8 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 }
 
 // afterSaving goes where the form says, else back, else to the record if its writer may see it.
-func (p *Pages) afterSaving(r *page.Request, request formRequest, saved *records.Record) error {
-	id, next, notice := saved.ID(), appRoot+"/", "Saved."
-	if warnings := saved.Warnings(); len(warnings) > 0 {
-		notice = "Saved, with a warning: " + quoted(strings.Join(warnings, "; "))
-	}
+func (p *Pages) afterSaving(r *page.Request, request formRequest, saved savedRecord) error {
+	id, next, notice := saved.id, appRoot+"/", "Saved."
 	err := p.read(r, false, func(v *visit) error {
 		o := v.object(request.object)
 		if _, err := v.data.Get(request.object, id); err == nil && o.offers("get") {
@@ -126,16 +137,16 @@ func (p *Pages) afterSaving(r *page.Request, request formRequest, saved *records
 	if err != nil {
 		return err
 	}
-	return p.goOn(r, next, notice)
+	return p.goOn(r, next, notice, saved.warnings...)
 }
 
 // goOn redirects within the console. The policy of a page with a form lets no
 // post lead to another site, so such an address is offered as a link.
-func (p *Pages) goOn(r *page.Request, next, notice string) error {
+func (p *Pages) goOn(r *page.Request, next, notice string, warnings ...problem.Term) error {
 	if strings.HasPrefix(next, "/console/") {
-		return r.Redirect(next, notice)
+		return report(r, next, notice, warnings)
 	}
 	return p.show(r, func(*visit) (content, error) {
-		return content{template: "form", title: "Continue", body: &form{Title: "Continue", Description: notice, ContinueURL: next, Cancel: back(r, appRoot+"/")}}, nil
+		return content{template: "form", title: "Continue", body: &form{Title: "Continue", Description: withWarnings(notice, warnings), ContinueURL: next, Cancel: back(r, appRoot+"/")}}, nil
 	})
 }

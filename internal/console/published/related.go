@@ -23,6 +23,10 @@ type relatedList struct {
 }
 
 func (v *visit) relatedLists(parent *object, record *records.Record) (lists []relatedList, err error) {
+	locked, err := v.data.Locked(record)
+	if err != nil {
+		return nil, err
+	}
 	children := []string{parent.Name}
 	for key := range v.data.Catalog.Dependents(metadata.Key{Type: metadata.TypeObject, Name: parent.Name}) {
 		if key.Type == metadata.TypeObject {
@@ -46,6 +50,9 @@ func (v *visit) relatedLists(parent *object, record *records.Record) (lists []re
 				continue
 			} else if err != nil {
 				return nil, err
+			}
+			if locked && link.Type == metadata.FieldMasterDetail {
+				related.Add = nil
 			}
 			if link.RelatedListTitle == "" && (len(links) > 1 || name == parent.Name) {
 				related.Title += " by " + labelOf(link)

@@ -3,6 +3,7 @@ package published
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
@@ -12,11 +13,22 @@ import (
 // shownRun is a run with the names of what it refers to.
 type shownRun struct {
 	flow.RunLog
-	Label        string
-	Record, User cell
+	// Label is the flow's. Cause and Awaited put the trigger and the wait in words.
+	Label, Cause, Awaited string
+	Record, User          cell
 	// ScreenURL is set if the run waits for the visitor's answers.
 	ScreenURL string
 	CanCancel bool
+}
+
+var causes = map[string]string{
+	"record": "A change to a record", "schedule": "A schedule", "webhook": "A webhook",
+	"action": "An action", "person": "An admin", "delivery": "A queued call or mail",
+}
+
+var waits = map[string]string{
+	"timer": "for a timer", "signal": "for a signal", "http": "for a call", "screen": "at a screen",
+	"approval": "for approval", "revision": "for rework", "retry": "to try again", "turn": "for its turn",
 }
 
 // tone is the class that colours a status, a decision or a severity.
@@ -26,7 +38,7 @@ func tone(word any) string {
 		return "good"
 	case "failed", "reject", "critical", "error":
 		return "bad"
-	case "refused", "revise", "warning":
+	case "refused", "undone", "revise", "warning":
 		return "warn"
 	}
 	return "info"
@@ -36,11 +48,12 @@ func (v *visit) flowLabel(name string) string {
 	if item, ok := v.data.Live.Item(metadata.Key{Type: metadata.TypeFlow, Name: name}); ok {
 		return item.Label()
 	}
-	return name
+	return words(name)
 }
 
 func (v *visit) shownRun(run flow.RunLog) shownRun {
 	shown := shownRun{RunLog: run, Label: v.flowLabel(run.Flow), Record: v.reference(run.Object, run.RecordID), User: v.reference(metadata.SysUserName, run.UserID)}
+	shown.Cause, shown.Awaited = causes[run.Trigger], waits[run.WaitingFor]
 	shown.CanCancel = run.Status == flow.Waiting && v.Principal.IsAdmin()
 	if run.WaitingFor == "screen" && run.UserID == v.Principal.User.ID {
 		shown.ScreenURL = runsPath + "/" + run.ID + "/screen"
@@ -67,10 +80,13 @@ func (p *Pages) runsPage(r *page.Request) error {
 		for _, run := range found.Runs {
 			body.Runs = append(body.Runs, v.shownRun(run))
 		}
-		if body.Flow = in.Flow; found.NextCursor != "" {
+		if in.Flow != "" {
+			body.Flow = v.flowLabel(in.Flow)
+		}
+		if found.NextCursor != "" {
 			body.Older = v.here("cursor", found.NextCursor)
 		}
-		return content{template: "runs", title: "Flow runs", body: body}, nil
+		return content{template: "runs", title: "Flow runs", body: body}, v.withoutIDs()
 	})
 }
 
@@ -88,9 +104,18 @@ func (p *Pages) runPage(r *page.Request) error {
 	return p.show(r, func(v *visit) (content, error) {
 		body := struct {
 			shownRun
-			Output string
-		}{v.shownRun(found.Runs[0]), output}
-		return content{template: "run", title: body.Label, body: body, section: runsPath}, nil
+			Output, FailedAt string
+		}{shownRun: v.shownRun(found.Runs[0]), Output: output}
+		for i, step := range body.Steps {
+			label := cmp.Or(step.Label, words(step.Node))
+			if rest, failedHere := strings.CutPrefix(body.Error, "nodes."+step.Node+": "); failedHere {
+				body.Error, body.FailedAt = rest, label
+			}
+			if body.Steps[i].Label = label; step.Flow != "" {
+				body.Steps[i].Flow = v.flowLabel(step.Flow)
+			}
+		}
+		return content{template: "run", title: body.Label, body: body, section: runsPath}, v.withoutIDs()
 	})
 }
 
@@ -107,7 +132,7 @@ func (p *Pages) cancelRun(r *page.Request) error {
 	if err := p.app.Flows.CancelRun(r.Context(), r.Human, id); err != nil {
 		return err
 	}
-	return r.Redirect(runsPath+"/"+id, "The run was cancelled.")
+	return r.Redirect(back(r, runsPath+"/"+id), "The run was cancelled. What it had saved before it waited stays.")
 }
 
 // startPage lets an admin start a flow that no action exposes.

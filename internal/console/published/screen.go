@@ -7,7 +7,6 @@ import (
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
 )
 
 // screenPage shows the screen at which the visitor's run waits, and answers it.
@@ -79,9 +78,9 @@ func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
 	}
 	var refusal error
 	if isSaving(r) {
-		var saved *records.Record
+		var saved savedRecord
 		if saved, refusal = p.save(r, request); refusal == nil {
-			return p.resumeWithRecord(r, screen, saved.ID())
+			return p.resumeWithRecord(r, screen, saved)
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
@@ -93,15 +92,16 @@ func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
 	})
 }
 
-func (p *Pages) resumeWithRecord(r *page.Request, screen *flow.Screen, id string) error {
+func (p *Pages) resumeWithRecord(r *page.Request, screen *flow.Screen, saved savedRecord) error {
 	inputs := map[string]any{}
 	if screen.IDVariable != "" {
-		inputs[screen.IDVariable] = id
+		inputs[screen.IDVariable] = saved.id
 	}
 	result, err := p.resume(r, inputs)
 	if err != nil { // the form must not be offered again
 		return append(problem.Public(r.Context(), err).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
 	}
+	result.Warnings = append(saved.warnings, result.Warnings...)
 	return p.followRun(r, result)
 }
 
@@ -113,5 +113,6 @@ func (p *Pages) resume(r *page.Request, inputs map[string]any) (*flow.ActionResu
 func (v *visit) asScreen(f *form, screen *flow.Screen) content {
 	f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
 	f.Crumbs, f.Action, f.Cancel = nil, v.here("node", screen.Node), back(v.Request, runsPath+"/"+v.PathValue("id"))
+	f.AbandonURL = address(runsPath+"/"+v.PathValue("id")+"/cancel", "back", back(v.Request, ""))
 	return content{template: "form", title: f.Title, body: f, section: runsPath}
 }

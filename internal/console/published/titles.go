@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
@@ -15,6 +16,11 @@ import (
 // titleOf is what a record is called.
 func titleOf(def *metadata.Object, record *records.Record) string {
 	return cmp.Or(plainText(def.TitleField(), record), record.ID())
+}
+
+// knownTitle is titleOf, but empty where that would be the id.
+func knownTitle(def *metadata.Object, record *records.Record) string {
+	return strings.TrimPrefix(titleOf(def, record), record.ID())
 }
 
 func plainText(f *metadata.Field, record *records.Record) string {
@@ -58,6 +64,31 @@ func (v *visit) reference(object, id string) cell {
 	return cell{v.titles.want(&piece{}, object, id)}
 }
 
+// withoutIDs words the page's references so far for a visitor who may not read their
+// records: a user by name, and any other record by what kind it is.
+func (v *visit) withoutIDs() error {
+	for name, waiting := range v.titles {
+		for id, pieces := range waiting {
+			text, style := "Record", "muted"
+			if name == metadata.SysUserName {
+				user, err := access.UserByID(v.data.Tx, id)
+				if err != nil {
+					return err
+				}
+				if text = "Unknown user"; user != nil {
+					text, style = user.DisplayName(), ""
+				}
+			} else if def := v.data.Catalog.Objects().Object(name); def != nil {
+				text = def.Label.Or(words(name))
+			}
+			for _, p := range pieces {
+				p.Text, p.Style = text, style
+			}
+		}
+	}
+	return nil
+}
+
 // resolve fills in the titles. A record that the visitor may not read stays an id.
 func (t titles) resolve(v *visit) error {
 	for name, waiting := range t {
@@ -73,7 +104,10 @@ func (t titles) resolve(v *visit) error {
 				continue
 			}
 			for _, p := range waiting[record.ID()] {
-				if p.Text, p.Style = captionOf(def, record, p.displayField), ""; o.offers("get") {
+				if caption := captionOf(def, record, p.displayField); caption != record.ID() {
+					p.Text = caption
+				}
+				if p.Style = ""; o.offers("get") {
 					p.url = o.recordURL(record.ID())
 				}
 			}
