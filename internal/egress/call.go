@@ -105,11 +105,12 @@ func isRedirect(r Response) bool {
 	return false
 }
 
-// leadsToResult reports whether a redirect says that the request was carried out.
-// That is what 303 means. Google Apps Script says it with 302.
+// leadsToResult reports whether a redirect says that the request was carried out. That is
+// what 303 means, unless it only respells the address. Google Apps Script says it with 302.
 func leadsToResult(from *url.URL, r Response) bool {
-	return r.Status == http.StatusSeeOther ||
-		r.Status == http.StatusFound && from.Host == "script.google.com" && strings.HasPrefix(r.Header.Get("Location"), "https://script.googleusercontent.com/")
+	to, err := from.Parse(r.Header.Get("Location"))
+	return err == nil && (r.Status == http.StatusSeeOther && !isRespelling(from, to) ||
+		r.Status == http.StatusFound && from.Host == "script.google.com" && to.Host == "script.googleusercontent.com")
 }
 
 // isRespelling reports whether to is the same resource under another scheme or host, or with another final slash.
@@ -121,9 +122,6 @@ func isRespelling(from, to *url.URL) bool {
 func isSameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host)
 }
-
-var errUnclearRedirect = errors.New("the service answered with 302 and another address, which may be its result or a sign-in page, " +
-	"so the data may not have arrived; check the url and the credentials")
 
 // redirected returns the request that follows a redirect. One that changes
 // something keeps its method and body, unless it has been carried out.
@@ -141,8 +139,9 @@ func (r Request) redirected(response Response) (Request, error) {
 	case response.Taken:
 		r.Method, r.Body = http.MethodGet, nil
 		r.Header.Del("Content-Type")
-	case response.Status == http.StatusFound && !isRespelling(r.URL, to):
-		return r, fmt.Errorf("%w: %w", ErrRefused, errUnclearRedirect)
+	case response.Status == http.StatusSeeOther, response.Status == http.StatusFound && !isRespelling(r.URL, to):
+		return r, fmt.Errorf("%w: the service answered %d with an address that may be its result, a new place or a sign-in page, "+
+			"so the data may not have arrived; check the url and the credentials", ErrRefused, response.Status)
 	case r.URL.Scheme == "https" && to.Scheme == "http":
 		return r, fmt.Errorf("%w: it was redirected from https to http, where its data would travel in the clear", ErrRefused)
 	}

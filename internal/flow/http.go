@@ -13,7 +13,6 @@ import (
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/outbound"
-	"github.com/draftgate/draftgate/internal/payload"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -79,7 +78,7 @@ func (g *segment) render(step *flowplan.HTTP) (r *outbound.Request, err error) {
 		if err != nil {
 			return nil, err
 		}
-		r.Headers[header.Name] = outbound.OneLine(text)
+		r.SetHeader(header.Name, text)
 	}
 	if step.Body != nil {
 		return r, g.renderBody(r, step.Body)
@@ -96,7 +95,7 @@ func (g *segment) renderBody(r *outbound.Request, body *flowplan.Value) error {
 	}
 	text, contentType, err := bodyType.Write(v, body.Written())
 	switch {
-	case bodyType.Kind == payload.JSON:
+	case bodyType.IsJSON():
 		r.Body = jsontext.Value(text)
 	case contentType != "":
 		r.Headers[header] = contentType

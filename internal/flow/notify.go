@@ -10,7 +10,6 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/mail"
-	"github.com/draftgate/draftgate/internal/outbound"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
@@ -81,8 +80,8 @@ func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipie
 		if err != nil {
 			return nil, err
 		}
-		if address, err := netmail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
-			users = []*access.User{{Email: address.Address}}
+		if _, err := netmail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
+			users = []*access.User{{Email: recipient}}
 		}
 		if len(users) == 0 {
 			missed = append(missed, recipient)
@@ -97,7 +96,7 @@ func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipie
 				err = store.PutJSON(g.tx(), notifications.Key(user.ID, n.ID), n)
 			}
 			if err == nil && byMail {
-				err = g.enqueue(f, n.ID, delivery{Letter: &mail.Letter{To: user.Email, Subject: outbound.OneLine(n.Title), Body: g.svc.mailBody(n)}})
+				err = g.enqueue(f, n.ID, delivery{Letter: &mail.Letter{To: user.Email, Subject: n.Title, Body: g.svc.mailBody(n)}})
 			}
 			if err := cmp.Or(err, g.checkTime()); err != nil {
 				return nil, err

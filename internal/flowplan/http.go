@@ -166,7 +166,7 @@ func isLiteralSecret(key, text string) bool {
 
 func (c *compiler) checkBody(body gjson.Result, at problem.Path) {
 	if text := strings.Join(strings.Fields(body.Str), ""); strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) {
-		c.Errorf(at, "the body is sent as JSON, so this text would arrive as one quoted string; give the object itself, with tokens in its strings")
+		c.Errorf(at, "JSON written as text would arrive as one quoted string, or with its tokens unescaped; give the object itself, with tokens in its strings")
 	}
 	c.findLiteralSecrets(body, at)
 }
@@ -193,7 +193,7 @@ func (c *compiler) checkBodyType(step *HTTP, at problem.Path) {
 // Body computes the value as the body of a call. In text that has both tokens
 // and literal parts, each token stays one value of that type.
 func (v *Value) Body(env *expr.Env, bodyType payload.Type) (any, error) {
-	if v.isMixed() && bodyType.Kind != payload.JSON {
+	if v.isMixed() && !bodyType.IsJSON() {
 		return v.template.Render(env, bodyType.Escape)
 	}
 	return v.Eval(env)

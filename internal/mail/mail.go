@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/textproto"
+	"strings"
 	"time"
+	"unicode"
 
 	gomail "github.com/wneessen/go-mail"
 )
@@ -70,7 +72,7 @@ type Letter struct {
 // server has accepted the mail, whatever follows. final marks a failure that another attempt would repeat.
 func (s Server) Send(ctx context.Context, id string, l *Letter) (final bool, err error) {
 	message := gomail.NewMsg()
-	message.Subject(l.Subject)
+	message.Subject(strings.Join(strings.FieldsFunc(l.Subject, unicode.IsControl), " "))
 	message.SetBodyString(gomail.TypeTextPlain, l.Body)
 	message.SetMessageIDWithValue(id + "@draftgate")
 	client, err := s.client()

@@ -111,7 +111,7 @@ func (c *Caller) judge(response egress.Response, err error, hider *secret.Hider)
 	switch status := response.Status; {
 	case errors.Is(err, egress.ErrRefused):
 		result.Failure, result.Forbidden = "was "+hider.Text(err.Error()), true
-	case status >= http.StatusMultipleChoices:
+	case status != 0 && status/100 != 2:
 		result.Failure = fmt.Sprintf("answered with status %d %s", status, problem.Shorten(value.Text(result.Response), 200))
 		result.Transient = status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || result.Wait > 0
 		result.Taken = result.Taken && result.Transient // a result that is refused may be a sign-in page

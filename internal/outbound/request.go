@@ -52,6 +52,9 @@ func (r *Request) fill(text string, standsFor func(before, name string) string) 
 	return filled.String()
 }
 
+// SetHeader gives the request a header, on one line.
+func (r *Request) SetHeader(name, text string) { r.Headers[name] = oneLine(text) }
+
 // Redact shows each placeholder in text as the flow wrote it.
 func (r *Request) Redact(text string) string {
 	return r.fill(text, func(_, name string) string { return "{$secret." + name + "}" })
@@ -63,7 +66,7 @@ func (r *Request) Host() string {
 	if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme {
 		address = rest
 	}
-	return OneLine(strings.ToLower(problem.Shorten(address[:strings.IndexAny(address+"/", "/?#")], 300)))
+	return oneLine(strings.ToLower(problem.Shorten(address[:strings.IndexAny(address+"/", "/?#")], 300)))
 }
 
 // ContentType returns the name under which the request has that header, and what it says.
@@ -114,7 +117,7 @@ func (r *Request) with(secrets map[string]string) (call egress.Request, err erro
 		body = filled(string(r.Body), payload.TypeOf("").Escape)
 	}
 	for name, text := range r.Headers {
-		call.Header.Set(name, OneLine(filled(text, func(_, secret string) (string, error) { return secret, nil })))
+		call.Header.Set(name, oneLine(filled(text, func(_, secret string) (string, error) { return secret, nil })))
 	}
 	address := filled(r.URL, EscapeInURL)
 	if err == nil {
@@ -141,8 +144,8 @@ func EscapeInURL(before, text string) (string, error) {
 	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil
 }
 
-// OneLine keeps text within a header.
-func OneLine(text string) string {
+// oneLine keeps text within a header.
+func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

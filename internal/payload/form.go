@@ -39,27 +39,27 @@ func isFile(n node) bool {
 
 func writeMultipart(root node) (body, contentType string, err error) {
 	var out strings.Builder
-	form := multipart.NewWriter(&out)
+	parts := multipart.NewWriter(&out)
 	for _, field := range root.fields("", isFile) {
 		if isFile(field.node) {
-			err = writeFile(form, field)
+			err = writeFile(parts, field)
 		} else {
-			err = form.WriteField(field.name, value.Text(field.value))
+			err = parts.WriteField(field.name, value.Text(field.value))
 		}
 		if err != nil {
 			return "", "", err
 		}
 	}
-	err = form.Close()
-	return out.String(), form.FormDataContentType(), err
+	err = parts.Close()
+	return out.String(), parts.FormDataContentType(), err
 }
 
-func writeFile(form *multipart.Writer, file member) error {
+func writeFile(parts *multipart.Writer, file member) error {
 	text := func(name string) string {
 		v, _ := value.Member(file.value, name)
 		return value.Text(v)
 	}
-	part, err := form.CreatePart(textproto.MIMEHeader{
+	part, err := parts.CreatePart(textproto.MIMEHeader{
 		"Content-Disposition": {multipart.FileContentDisposition(file.name, text("filename"))},
 		"Content-Type":        {cmp.Or(strings.Join(strings.Fields(text("contentType")), " "), "application/octet-stream")},
 	})
@@ -85,9 +85,9 @@ func (t Type) readForm(raw []byte) (any, error) {
 
 // readMultipart gives a file as its name, type and size, since a value holds no bytes.
 func (t Type) readMultipart(raw []byte) (any, error) {
-	form, fields := multipart.NewReader(bytes.NewReader(raw), t.parameters["boundary"]), map[string][]any{}
+	parts, fields := multipart.NewReader(bytes.NewReader(raw), t.parameters["boundary"]), map[string][]any{}
 	for {
-		part, err := form.NextPart()
+		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // a body that ends too early gives a wrapped EOF
 			return nest(fields), nil
 		} else if err != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // Inflate undoes a body's Content-Encoding, and refuses a result of more than limit bytes.
-func Inflate(contentEncoding string, raw []byte, limit int) (plain []byte, err error) {
+func Inflate(contentEncoding string, raw []byte, limit int) (body []byte, err error) {
 	var reader io.Reader
 	switch coding := strings.ToLower(contentEncoding); {
 	case len(raw) == 0:
@@ -28,16 +28,16 @@ func Inflate(contentEncoding string, raw []byte, limit int) (plain []byte, err e
 	case coding == "br" || coding == "zstd":
 		return nil, problem.Refuse(problem.Unsupported, "", "the body is compressed with %s; use gzip or deflate", coding)
 	}
-	if plain = raw; err == nil && reader != nil {
-		plain, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
+	if body = raw; err == nil && reader != nil {
+		body, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
 	}
 	switch {
 	case err != nil:
 		return nil, problem.Refuse(problem.Invalid, "", "the body is not compressed as its Content-Encoding says")
-	case len(plain) > limit:
+	case len(body) > limit:
 		return nil, problem.Refuse(problem.TooLarge, "", "the body is larger than the limit of %d MiB", limit>>20)
 	}
-	return plain, nil
+	return body, nil
 }
 
 // Read returns the value of a body: nil if it is empty, what it holds if it is JSON
@@ -54,11 +54,11 @@ func (t Type) Read(raw []byte) (any, error) {
 	case notJSON == nil:
 		v, _ = value.Decode([]byte(text)) // what passes Limits decodes
 		return v, err
-	case t.Kind == JSON || t.Kind == Form && !t.IsForm(raw):
+	case t.kind == json || t.kind == form && !t.IsForm(raw):
 		return text, notJSON
-	case t.Kind == Form:
+	case t.kind == form:
 		v, err = t.readForm(bytes.TrimPrefix(raw, []byte("\ufeff")))
-	case t.Kind == Multipart:
+	case t.kind == multipartForm:
 		v, err = t.readMultipart(raw)
 	default:
 		return text, err
@@ -72,7 +72,7 @@ func (t Type) Read(raw []byte) (any, error) {
 // IsForm reports whether a body of this type is a form. curl labels JSON as one unless told otherwise.
 func (t Type) IsForm(raw []byte) bool {
 	start := bytes.TrimLeft(raw, "\ufeff \t\r\n")
-	return (t.Kind == Form || t.Kind == Multipart) && len(start) > 0 && start[0] != '{' && start[0] != '['
+	return (t.kind == form || t.kind == multipartForm) && len(start) > 0 && start[0] != '{' && start[0] != '['
 }
 
 // decode returns bytes as text, by their byte order mark or else the type's charset.

@@ -20,21 +20,23 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// Kind is a family of media types.
-type Kind int
+// kind is a family of media types.
+type kind int
 
-// The kinds of body. Text is every type that is none of the others.
+// The kinds of body. Every type that is none of the others is plain.
 const (
-	JSON Kind = iota
-	Form
-	Multipart
-	XML
-	Text
+	json kind = iota
+	form
+	multipartForm
+	markup
+	csv
+	jsonLines
+	plain
 )
 
 // Type is a parsed Content-Type.
 type Type struct {
-	Kind       Kind
+	kind       kind
 	media      string
 	parameters map[string]string
 }
@@ -42,20 +44,27 @@ type Type struct {
 // TypeOf parses a Content-Type. With none, a body is JSON.
 func TypeOf(contentType string) Type {
 	media, _, _ := strings.Cut(contentType, ";")
-	t := Type{Kind: Text, media: strings.ToLower(strings.TrimSpace(media))}
+	t := Type{kind: plain, media: strings.ToLower(strings.TrimSpace(media))}
 	_, t.parameters, _ = mime.ParseMediaType(contentType) // malformed parameters count as none
 	switch {
+	case t.media == "text/csv":
+		t.kind = csv
+	case strings.HasSuffix(t.media, "ndjson") || strings.HasSuffix(t.media, "jsonl"):
+		t.kind = jsonLines
 	case t.media == "" || strings.Contains(t.media, "json"):
-		t.Kind = JSON
+		t.kind = json
 	case t.media == "application/x-www-form-urlencoded":
-		t.Kind = Form
+		t.kind = form
 	case t.media == "multipart/form-data":
-		t.Kind = Multipart
+		t.kind = multipartForm
 	case strings.HasSuffix(t.media, "/xml") || strings.HasSuffix(t.media, "+xml") || t.media == "text/html":
-		t.Kind = XML
+		t.kind = markup
 	}
 	return t
 }
+
+// IsJSON reports whether a body of this type is one JSON value.
+func (t Type) IsJSON() bool { return t.kind == json }
 
 // charset is the one that the type names, and otherwise UTF-8.
 func (t Type) charset() encoding.Encoding {
@@ -68,7 +77,7 @@ func (t Type) charset() encoding.Encoding {
 // Encode returns a written body in the type's charset.
 func (t Type) Encode(text string) ([]byte, error) {
 	encoder := t.charset().NewEncoder()
-	if t.Kind == XML {
+	if t.kind == markup {
 		encoder = encoding.HTMLEscapeUnsupported(encoder)
 	}
 	encoded, err := encoder.Bytes([]byte(text))
@@ -80,21 +89,28 @@ func (t Type) Encode(text string) ([]byte, error) {
 
 // Escape keeps text a single value, at its place in a body of this type. It is an expr.Escape.
 func (t Type) Escape(before, text string) (string, error) {
-	switch t.Kind {
-	case JSON:
+	switch t.kind {
+	case json:
 		quoted := value.AppendJSON(nil, text)
 		return string(quoted[1 : len(quoted)-1]), nil
-	case Form:
+	case form:
 		encoded, err := t.Encode(text)
 		return url.QueryEscape(string(encoded)), err
-	case XML:
+	case markup:
 		const begin, end = "<![CDATA[", "]]>"
 		if strings.LastIndex(before, begin) <= strings.LastIndex(before, end) {
 			return escapeXML(text), nil
 		}
-		if strings.HasSuffix(text, "]") || strings.HasPrefix(text, ">") || strings.Contains(text, "]>") { // it could end the section
+		// A section cannot hold what might end it, nor most control characters.
+		if strings.HasPrefix(text, ">") || strings.ContainsFunc(text, func(r rune) bool { return r == ']' || r < ' ' && r != '\n' }) {
 			return end + escapeXML(text) + begin, nil
 		}
+	case csv:
+		quoted := strings.ReplaceAll(text, `"`, `""`)
+		if isOutside := strings.Count(before, `"`)%2 == 0; isOutside && strings.ContainsAny(text, ",;\"\r\n") {
+			quoted = `"` + quoted + `"`
+		}
+		return quoted, nil
 	}
 	return text, nil
 }
@@ -110,19 +126,23 @@ func escapeXML(text string) string {
 // that they have in written, the JSON that gave v.
 func (t Type) Write(v any, written string) (body, contentType string, err error) {
 	root := node{v, gjson.Parse(written)}
-	text, isText := v.(string)
+	_, isText := v.(string)
 	switch {
-	case t.Kind == JSON:
+	case t.kind == json:
 		body = string(value.AppendJSON(nil, v))
-	case t.Kind == Text || v == nil && t.Kind != Multipart:
+	case t.kind != multipartForm && (isText || v == nil), t.kind == plain, t.kind == csv:
 		body = value.Text(v)
-	case isText && t.Kind != Multipart:
-		body = text
+	case t.kind == jsonLines:
+		var lines []byte
+		for _, line := range root.elements() {
+			lines = append(value.AppendJSON(lines, line.value), '\n')
+		}
+		body = string(lines)
 	case !root.isObject():
 		err = problem.Refuse(problem.Invalid, "", "a body of the type %s is made of named values; give an object", t.media)
-	case t.Kind == Form:
+	case t.kind == form:
 		body, err = t.writeForm(root)
-	case t.Kind == Multipart:
+	case t.kind == multipartForm:
 		body, contentType, err = writeMultipart(root)
 	default:
 		body, err = writeXML(root)

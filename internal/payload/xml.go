@@ -67,7 +67,7 @@ var xmlDeclaration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 
 // declaredIn returns the type with the charset that an XML document names, unless it has one already.
 func (t Type) declaredIn(document []byte) Type {
-	if t.Kind == XML && t.parameters["charset"] == "" {
+	if t.kind == markup && t.parameters["charset"] == "" {
 		// A declaration that reads as ASCII is not in UTF-16, whatever it says.
 		if match := xmlDeclaration().FindSubmatch(document); match != nil && !strings.HasPrefix(strings.ToLower(string(match[1])), "utf-") {
 			t.parameters = map[string]string{"charset": string(match[1])}

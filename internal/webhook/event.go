@@ -59,7 +59,7 @@ func (v *Verified) Event() (*Event, error) {
 			}
 		}
 	default:
-		if text, isText := body.(string); !isText || strings.HasPrefix(text, "{") || payload.TypeOf(v.Header.Get("Content-Type")).Kind == payload.JSON {
+		if text, isText := body.(string); !isText || strings.HasPrefix(text, "{") || payload.TypeOf(v.Header.Get("Content-Type")).IsJSON() {
 			return nil, problem.Refuse(problem.Invalid, "", "the body is neither a JSON object, a list nor a form; post one")
 		}
 	}
