@@ -12,7 +12,7 @@ import (
 //
 //	!  store         a  access      c  catalogstore   d  authoring   f  flow
 //	i  indexes       l  audit       o  oauth          r  records     s  records' counters and seeds
-//	w  receipts of forms
+//	j  jobs          e  events of webhooks            w  receipts of forms
 //
 // Spaces are part of the stored format, so one is never renamed or reused.
 type Space string

@@ -229,7 +229,7 @@ type HTTPConfig struct {
 	URL           string               `json:"url" jsonschema:"required,minLength=1"`
 	Method        string               `json:"method,omitzero" jsonschema_description:"GET (the default; POST if durable), POST, PUT, PATCH, DELETE or HEAD."`
 	Headers       shape.Map[FlowValue] `json:"headers,omitzero"`
-	Body          FlowValue            `json:"body,omitzero" jsonschema_description:"Sent as JSON."`
+	Body          FlowValue            `json:"body,omitzero" jsonschema_description:"Sent as JSON, or as the Content-Type header says."`
 	TimeoutMs     int64                `json:"timeoutMs,omitzero" jsonschema:"minimum=1,maximum=300000"`
 	Durable       bool                 `json:"durable,omitzero" jsonschema_description:"Queue the call with retries and go on without its answer."`
 	SigningSecret string               `json:"signingSecret,omitzero" jsonschema_description:"{$secret.name}, with which the body is signed."`

@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-const seen store.Space = "ws" // period, digest of the receiver and the event's id -> run id
+const seen store.Space = "es" // period, digest of the receiver and the event's id -> run id
 
 // An event is remembered for at least 30 days, within which services send one again.
 // Keys begin with a period, so that forgetting reads only what it deletes.
