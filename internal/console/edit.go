@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"path"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -37,6 +38,8 @@ type interveningEdit struct {
 	Revision string
 	Lines    []string
 	Changes  []diff.Change
+	// Deleting is set if the person asked to delete the item, and not to save it.
+	Deleting bool
 }
 
 func (c *Console) formEditorPage(r *page.Request) error { return c.openEditor(r, "edit") }
@@ -138,7 +141,7 @@ func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envel
 	view.Form = r.Refused(refusal)
 	if revision := snapshot.Revision(key); revision != r.PostFormValue("revision") {
 		changes := diff.Changes(jsontext.Value(r.PostFormValue("base")), snapshot.Current(key).Raw)
-		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: diff.InWords(changes)}
+		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: diff.InWords(changes), Deleting: path.Base(r.URL.Path) == "delete"}
 		if draft := snapshot.Draft(key); draft != nil {
 			if view.Meanwhile.Authors, err = c.directory(r).Writers(draft.Authors[max(len(draft.Authors)-1, 0):]); err != nil {
 				return err

@@ -131,6 +131,9 @@ func formOperations(t metadata.Type, base jsontext.Value, form url.Values) ([]di
 	}
 	for _, field := range fieldsOf(t, base) {
 		path := "/fields/" + field.Name
+		if !form.Has("label."+field.Name) && !form.Has("remove."+field.Name) { // the field had gone when the typing was restored
+			continue
+		}
 		if form.Has("remove." + field.Name) {
 			p.remove(path)
 			continue

@@ -15,6 +15,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/oauth"
 	"github.com/draftgate/draftgate/store"
 )
@@ -62,7 +63,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Run(background) })
-	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire) })
+	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire, receipt.New(a.DB, a.Now).Expire) })
 	workers.Go(func() { cfg.Storage.ServeBackups(background, db) })
 	workers.Go(func() { manageMemory(background, ballast) })
 	defer workers.Wait()
