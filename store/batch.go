@@ -1,6 +1,9 @@
 package store
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // One batch ends at this many keys, or once its keys and values pass this many bytes.
 const (
@@ -31,4 +34,39 @@ func Batch(tx Reader, prefix, from []byte, visit func(key, value []byte) error) 
 		err = visit(pairs[i].key, pairs[i].value)
 	}
 	return next, err
+}
+
+// Pass is some work on each key that begins with a prefix.
+type Pass struct {
+	Prefix []byte
+	Visit  func(tx Writer, key, value []byte) error
+}
+
+// Clearing is the pass that deletes its keys.
+func Clearing(prefix []byte) Pass {
+	return Pass{prefix, func(tx Writer, key, _ []byte) error { tx.Delete(key); return nil }}
+}
+
+// BatchOf is Batch for a list of passes, which must be the same each time.
+// Short passes share a batch.
+func BatchOf(tx Writer, passes []Pass, from []byte) (next []byte, err error) {
+	var at uint32
+	if from != nil {
+		if at, next = binary.BigEndian.Uint32(from), from[4:]; len(next) == 0 {
+			next = nil
+		}
+	}
+	for size := 0; int(at) < len(passes); at++ {
+		if size >= batchBytes/16 {
+			return binary.BigEndian.AppendUint32(nil, at), nil
+		}
+		next, err = Batch(tx, passes[at].Prefix, next, func(key, value []byte) error {
+			size += len(key) + len(value)
+			return passes[at].Visit(tx, key, value)
+		})
+		if next != nil || err != nil {
+			return append(binary.BigEndian.AppendUint32(nil, at), next...), err
+		}
+	}
+	return nil, nil
 }

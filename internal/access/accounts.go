@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -50,7 +50,7 @@ func (s *Service) Users(ctx context.Context, h Human) ([]*User, error) {
 		return nil, err
 	}
 	all, err := view(ctx, s.db, AllUsers)
-	slices.SortFunc(all, func(a, b *User) int { return cmp.Compare(a.Email, b.Email) })
+	slices.SortFunc(all, func(a, b *User) int { return collation.Compare(a.Email, b.Email) })
 	return all, err
 }
 
@@ -207,7 +207,7 @@ func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 		if err != nil {
 			return err
 		}
-		if taken != nil {
+		if taken != nil && taken.ID != after.ID {
 			return problem.Refuse(problem.Exists, "email", "%s has an account already; change that one, or use another address", after.Email)
 		}
 		if before.Email != "" {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -49,13 +51,23 @@ func UserByID(tx store.Reader, id string) (*User, error) {
 	return decodeCached(decodedUsers, raw)
 }
 
-// UserByEmail is UserByID for an email address in any case.
+// UserByEmail is UserByID for an email address, in any case and with its accents in any form.
 func UserByEmail(tx store.Reader, email string) (*User, error) {
 	email = canonicalEmail(email)
 	if len(email) > maxEmailBytes {
 		return nil, nil
 	}
 	id, err := tx.Get(emails.Key(email))
+	if id == nil && err == nil && utf8.RuneCountInString(email) < len(email) {
+		// Letters beyond ASCII can be written in several ways. The very spelling came first, since two may be stored.
+		wanted, prefix := collation.Address(email), emails.Key()
+		err = tx.Scan(store.Prefix(prefix), func(key, owner []byte) bool {
+			if collation.Address(string(key[len(prefix):len(key)-1])) == wanted {
+				id = owner
+			}
+			return id == nil
+		})
+	}
 	if err != nil {
 		return nil, err
 	}

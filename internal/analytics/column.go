@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/currency"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
@@ -213,13 +214,13 @@ func (r *run) compareKeys(dimension int, a, b Row, direction int) int {
 		if at := slices.IndexFunc(r.Stages, func(stage any) bool { return value.Text(stage) == text }); at >= 0 && dimension == 0 {
 			return at - len(r.Stages)
 		}
-		if at := slices.IndexFunc(field.Options, func(o metadata.Option) bool { return o.Value == text }); at >= 0 {
+		if at := field.OptionIndex(text); at >= 0 {
 			return at
 		}
 		return len(field.Options)
 	}
 	if field.Target() != "" {
-		return direction * cmp.Or(cmp.Compare(rank(x), rank(y)), cmp.Compare(a.Labels[dimension], b.Labels[dimension]), compareValues(x, y, 1))
+		return direction * cmp.Or(cmp.Compare(rank(x), rank(y)), collation.Compare(a.Labels[dimension], b.Labels[dimension]), compareValues(x, y, 1))
 	}
 	return direction * cmp.Or(cmp.Compare(rank(x), rank(y)), compareValues(x, y, 1))
 }
@@ -239,5 +240,5 @@ func compareValues(a, b any, direction int) int {
 	if okA && okB {
 		return direction * x.Cmp(y)
 	}
-	return direction * cmp.Compare(value.Text(a), value.Text(b))
+	return direction * collation.Compare(value.Text(a), value.Text(b))
 }

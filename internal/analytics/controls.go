@@ -12,6 +12,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -197,6 +198,8 @@ func recordOptions(s *records.Session, from metadata.OptionsFrom) ([]Option, err
 	if code := problem.CodeOf(err); code == problem.Forbidden || code == problem.Invalid {
 		return nil, nil
 	}
-	slices.SortFunc(options, func(a, b Option) int { return cmp.Or(cmp.Compare(a.Label, b.Label), cmp.Compare(a.Value, b.Value)) })
+	slices.SortFunc(options, func(a, b Option) int {
+		return cmp.Or(collation.Compare(a.Label, b.Label), cmp.Compare(a.Value, b.Value))
+	})
 	return options, err
 }

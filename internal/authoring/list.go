@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -80,14 +81,14 @@ func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (
 
 // find returns the first matches of some ordered lists, one more than a page holds.
 func (in ListInput) find(lists []iter.Seq[ListedItem]) (found []ListedItem) {
-	search := strings.ToLower(in.Search)
+	search := collation.Fold(in.Search)
 	for _, list := range lists {
 		matches := 0
 		for item := range list {
 			if matches > pageOfItems || in.Type != "" && item.Type != in.Type {
 				break
 			}
-			if (in.PackageID == "" || item.PackageID == in.PackageID) && (strings.Contains(item.Name, search) || strings.Contains(strings.ToLower(item.Label), search)) {
+			if (in.PackageID == "" || item.PackageID == in.PackageID) && (strings.Contains(item.Name, search) || collation.Contains(item.Label, search)) {
 				found, matches = append(found, item), matches+1
 			}
 		}

@@ -3,13 +3,15 @@ package catalogstore
 import (
 	"fmt"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/store"
 )
 
-// edition names all that nodes must agree on to share a store. It ends the head,
-// which every transaction on records reads first, so a node that was left running
-// through an upgrade fails from that moment instead of reading or writing amiss.
-var edition = fmt.Sprint("format ", store.FormatVersion)
+// edition names all that nodes must agree on to share a store: its format, and the
+// Unicode tables that built its indexes. It ends the head, which every transaction on
+// records reads first, so a node that was left running through an upgrade fails from
+// that moment instead of reading or writing amiss.
+var edition = fmt.Sprint("format ", store.FormatVersion, ", ", collation.Version)
 
 // OfOtherEdition reports whether the store was last used by a version of
 // Draftgate that this one cannot share it with.

@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -134,7 +135,7 @@ func (c *Console) metadataPage(r *page.Request) error {
 
 // find fills in the page of items at an offset, and the total. Only a filter makes it read beyond the page.
 func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
-	types, inPackage, search := metadata.Types, v.Get("package"), strings.ToLower(strings.TrimSpace(v.Get("search")))
+	types, inPackage, search := metadata.Types, v.Get("package"), collation.Fold(strings.TrimSpace(v.Get("search")))
 	if v.Get("type") != "" {
 		types = []metadata.Type{metadata.Type(v.Get("type"))}
 	}
@@ -159,7 +160,7 @@ func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
 
 // mentions reports whether an item's name, label or one of its fields' names holds a text in lower case.
 func mentions(item catalog.Item, text string) bool {
-	if strings.Contains(item.Name, text) || strings.Contains(strings.ToLower(item.Label()), text) {
+	if strings.Contains(item.Name, text) || collation.Contains(item.Label(), text) {
 		return true
 	}
 	if item.Type == metadata.TypeObject {

@@ -8,11 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -107,7 +107,7 @@ func members(v any) map[string]any {
 	return v.(map[string]any)
 }
 
-// compareText orders dates and times by what they mean, and other text by its bytes.
+// compareText orders dates and times by what they mean, and other text as a dictionary does.
 func compareText(a, b string) int {
 	if x, ok := parseMoment(a); ok {
 		if y, ok := parseMoment(b); ok {
@@ -118,7 +118,7 @@ func compareText(a, b string) int {
 			return x.Compare(y)
 		}
 	}
-	return strings.Compare(a, b)
+	return collation.Compare(a, b)
 }
 
 // compare orders two values that are not empty.

@@ -3,10 +3,9 @@ package filter
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
@@ -207,52 +206,27 @@ func ordered(field *metadata.Field, op Op, operand any, zone *time.Location) (*F
 		op, operand = againstInstant(op, instant, zone)
 	}
 	v, err := stored(field, operand)
-	return &Filter{Op: op, Field: field.Name, Value: v}, err
+	return &Filter{Op: op, Field: field.Name, Value: v, ids: holdsIDs(field)}, err
 }
 
 func textTest(field *metadata.Field, op Op, fold bool, operand any) (*Filter, error) {
 	text, ok := operand.(string)
-	f := &Filter{Op: op, Field: field.Name, Value: text}
+	f := &Filter{Op: op, Field: field.Name, Value: text, anyCase: fold}
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("%s is not text; give the text to look for", show(operand))
 	case op == OpContains && field.IsList() && text != "":
 		return among(field, []any{text}, time.UTC)
 	case op == OpContainsFold:
-		f.Value = strings.ToLower(text)
+		f.Value = collation.Fold(text)
 	case op == OpLike && len(text) > maxPatternBytes:
 		return nil, fmt.Errorf("the pattern has %d bytes, %w of %d; shorten it", len(text), errTooLarge, maxPatternBytes)
 	case op == OpLike:
 		var err error
-		f.like, err = likePattern(text, fold)
+		f.like, err = likeTest(text, fold)
 		return f, err
 	}
 	return f, nil
-}
-
-// likePattern translates SQL's wildcards: % for any text, _ for one character, and \ to escape.
-func likePattern(like string, fold bool) (*regexp.Regexp, error) {
-	var pattern strings.Builder
-	if fold {
-		pattern.WriteString("(?i)")
-	}
-	pattern.WriteString("(?s)^")
-	escaped := false
-	for _, r := range like {
-		switch {
-		case escaped || r != '\\' && r != '%' && r != '_':
-			pattern.WriteString(regexp.QuoteMeta(string(r)))
-		case r == '%':
-			pattern.WriteString(".*")
-		case r == '_':
-			pattern.WriteString(".")
-		}
-		escaped = r == '\\' && !escaped
-	}
-	if escaped {
-		return nil, errors.New(`the pattern ends in a backslash that escapes nothing; double it or remove it`)
-	}
-	return regexp.Compile(pattern.String() + "$")
 }
 
 // compareFields tests one field against another.
@@ -274,7 +248,7 @@ func compareFields(left *path, name string, right *path) (*Filter, error) {
 		return nil, fmt.Errorf("%s is the id of a %s record and %s of a %s record, so they never match; compare lookups to one object", left.name, field.Target(), right.name, other.Target())
 	}
 	test := func(days *time.Location) (*Filter, error) {
-		return notIf(o.negated, &Filter{Op: o.op, Field: left.name, Other: right.name, days: days}), nil
+		return notIf(o.negated, &Filter{Op: o.op, Field: left.name, Other: right.name, days: days, ids: holdsIDs(field) || holdsIDs(other)}), nil
 	}
 	mayBeDated := func(kind metadata.Kind) bool { return kind == metadata.KindDate || kind == metadata.KindAny }
 	if mayBeDated(a) && mayBeDated(b) && (field.Kind() != other.Kind() || a == metadata.KindAny) {

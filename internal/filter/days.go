@@ -88,7 +88,7 @@ func againstInstant(op Op, instant time.Time, zone *time.Location) (_ Op, day st
 // ordersAs is inOrder, except that in a node with a zone an instant that meets a day counts as the day on which it falls.
 func (f *Filter) ordersAs(op Op, a, b any) bool {
 	if f.days == nil {
-		return inOrder(op, a, b)
+		return f.inOrder(op, a, b)
 	}
 	dayOf := func(v, other any) any {
 		instant, isInstant := metadata.ParseInstant(v)
@@ -97,7 +97,7 @@ func (f *Filter) ordersAs(op Op, a, b any) bool {
 		}
 		return v
 	}
-	return inOrder(op, dayOf(a, b), dayOf(b, a))
+	return f.inOrder(op, dayOf(a, b), dayOf(b, a))
 }
 
 // IsConstant reports whether the filter needs nothing from Bind but the time zone, and so

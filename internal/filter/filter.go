@@ -8,7 +8,6 @@ package filter
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"time"
 
@@ -58,7 +57,9 @@ type Filter struct {
 	Other    string
 	Object   string
 
-	like    *regexp.Regexp
+	like    func(text string) bool
+	anyCase bool           // like ignores case
+	ids     bool           // Field holds ids
 	days    *time.Location // where an instant that meets a day is counted as its own day
 	open    bool           // there is an OpUnbound at or below this node
 	pending *pending

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -90,14 +91,14 @@ func (f *Filter) HoldsText(text string) bool {
 		return false
 	case f.Op == OpContains:
 		return strings.Contains(text, part)
-	case f.Op == OpContainsFold: // Value is in lower case
-		return strings.Contains(strings.ToLower(text), part)
+	case f.Op == OpContainsFold: // Value is folded
+		return collation.Contains(text, part)
 	case f.Op == OpStartsWith:
 		return strings.HasPrefix(text, part)
 	case f.Op == OpEndsWith:
 		return strings.HasSuffix(text, part)
 	}
-	return f.like.MatchString(text)
+	return f.like(text)
 }
 
 func isEmpty(v any) bool {
@@ -111,14 +112,17 @@ func isEmpty(v any) bool {
 }
 
 // inOrder compares exactly. Values of different kinds are in no order.
-func inOrder(op Op, a, b any) bool {
+func (f *Filter) inOrder(op Op, a, b any) bool {
 	var order int
 	if x, ok := a.(string); ok {
 		y, ok := b.(string)
 		if !ok {
 			return false
 		}
-		order = strings.Compare(x, y)
+		if op == OpEqual {
+			return x == y
+		}
+		order = f.compareText(x, y)
 	} else if x, ok := value.Decimal(a); ok {
 		y, ok := value.Decimal(b)
 		if !ok {
@@ -129,6 +133,11 @@ func inOrder(op Op, a, b any) bool {
 		var left, right [64]byte
 		return op == OpEqual && bytes.Equal(value.AppendJSON(left[:0], a), value.AppendJSON(right[:0], b))
 	}
+	return op.accepts(order)
+}
+
+// accepts reports whether a comparison holds for two values in this order.
+func (op Op) accepts(order int) bool {
 	switch op {
 	case OpLess:
 		return order < 0

@@ -47,7 +47,7 @@ func (p *parser) withOperand(field *metadata.Field, name string, written gjson.R
 	}
 	if !isLate(operand) {
 		f, err := Condition(field, name, operand)
-		return p.checked(at, f, err)
+		return p.checked(at, f.byOptions(field), err)
 	}
 	if err := checkLate(field, operators[name], operand); err != nil {
 		return p.checked(at, nil, err)
@@ -65,7 +65,7 @@ func (p *parser) withOperand(field *metadata.Field, name string, written gjson.R
 		if _, isOurs := errors.AsType[fromEnv](err); err != nil && !isOurs {
 			return f, problem.Refuse(problem.Invalid, at, "%v", err)
 		}
-		return f, err
+		return f.byOptions(field), err
 	})
 }
 

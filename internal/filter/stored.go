@@ -2,7 +2,6 @@ package filter
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -16,7 +15,8 @@ type Stored struct {
 	Other    string       `json:"other,omitzero"`
 	Value    value.JSON   `json:"value,omitzero"`
 	Values   []value.JSON `json:"values,omitzero"`
-	Like     string       `json:"like,omitzero"`
+	AnyCase  bool         `json:"anyCase,omitzero"`
+	IDs      bool         `json:"ids,omitzero"`
 	Zone     string       `json:"zone,omitzero"`
 }
 
@@ -25,15 +25,12 @@ func (f *Filter) Store(rename func(field string) string) *Stored {
 	if f == nil {
 		return nil
 	}
-	s := &Stored{Op: f.Op, Field: rename(f.Field), Other: rename(f.Other), Value: value.JSON{V: f.Value}}
+	s := &Stored{Op: f.Op, Field: rename(f.Field), Other: rename(f.Other), Value: value.JSON{V: f.Value}, AnyCase: f.anyCase, IDs: f.ids}
 	for _, child := range f.Children {
 		s.Children = append(s.Children, child.Store(rename))
 	}
 	for _, v := range f.Values {
 		s.Values = append(s.Values, value.JSON{V: v})
-	}
-	if f.like != nil {
-		s.Like = f.like.String()
 	}
 	if f.days != nil {
 		s.Zone = f.days.String()
@@ -47,6 +44,7 @@ func (s *Stored) Restore(rename func(field string) string) (f *Filter, err error
 		return nil, nil
 	}
 	f = &Filter{Op: s.Op, Field: rename(s.Field), Other: rename(s.Other), Value: s.Value.V, Children: make([]*Filter, len(s.Children))}
+	f.anyCase, f.ids = s.AnyCase, s.IDs
 	if f.Field == "" && s.Field != "" || f.Other == "" && s.Other != "" {
 		return nil, fmt.Errorf("filter: the field %s, or the one that it is compared with, is gone", s.Field)
 	}
@@ -64,8 +62,8 @@ func (s *Stored) Restore(rename func(field string) string) (f *Filter, err error
 			return nil, fmt.Errorf("filter: the time zone %s is unknown", s.Zone)
 		}
 	}
-	if s.Like != "" {
-		f.like, err = regexp.Compile(s.Like)
+	if pattern, _ := f.Value.(string); f.Op == OpLike {
+		f.like, err = likeTest(pattern, f.anyCase)
 	}
 	return f, err
 }

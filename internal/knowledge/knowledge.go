@@ -164,7 +164,7 @@ func Searchable(object *catalog.Object) []*metadata.Field {
 	})
 }
 
-var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?[a-zA-Z][^<>]*>`) })
+var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?[a-zA-Z][a-zA-Z0-9:-]*(\s[^<>]*)?/?>`) })
 
 // wordsOf returns a field's value as words, in buffer if that is large enough.
 func wordsOf(record *records.Record, field *metadata.Field, buffer []byte) []byte {

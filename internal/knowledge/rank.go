@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
@@ -30,16 +32,22 @@ type ranking struct {
 	best  []Result
 
 	sampled, sampledBytes int
-	// folded and counts describe the record in hand.
-	folded []byte
-	counts [maxTerms]float64
+	// words, folded and counts describe the record in hand.
+	words, folded []byte
+	counts        [maxTerms]float64
+}
+
+// read takes a field's text in hand.
+func (r *ranking) read(record *records.Record, field *metadata.Field) {
+	r.words = wordsOf(record, field, r.words)
+	r.folded = collation.AppendFold(r.folded[:0], unsafe.String(unsafe.SliceData(r.words), len(r.words)))
 }
 
 // count finds how often a record holds each term, and returns the length of its text.
 func (r *ranking) count(from *source, record *records.Record) (length int) {
 	clear(r.counts[:])
 	for _, field := range from.fields {
-		r.folded = fold(wordsOf(record, field, r.folded))
+		r.read(record, field)
 		length += len(r.folded)
 		boost := 1.0
 		if field == from.title {
@@ -107,12 +115,14 @@ func (r *ranking) rank(from *source, record *records.Record, _ int) bool {
 func (r *ranking) bestPassage(from *source, record *records.Record) (name, passage string) {
 	var best float64
 	for _, field := range from.fields {
-		r.folded = wordsOf(record, field, r.folded)
-		text := string(r.folded)
-		fold(r.folded)
+		r.read(record, field)
 		at, weight := r.bestWindow()
 		if weight == 0 || weight < best {
 			continue
+		}
+		text := string(r.words)
+		if len(r.folded) != len(text) {
+			at = collation.Unfolded(text, at)
 		}
 		if cut := cutPassage(text, at); weight > best || len(cut) > len(passage) {
 			best, name, passage = weight, field.Name, cut

@@ -2,12 +2,12 @@ package knowledge
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/draftgate/draftgate/internal/collation"
 )
 
 const maxTerms = 16
@@ -37,7 +37,7 @@ func isUnspaced(r rune) bool {
 // more is true if some were left out.
 func termsOf(query string) (terms []*term, more bool) {
 	var words []string
-	for _, word := range strings.FieldsFunc(string(fold([]byte(query))), func(r rune) bool { return !isWordPart(r) }) {
+	for _, word := range strings.FieldsFunc(collation.Fold(query), func(r rune) bool { return !isWordPart(r) }) {
 		for runes := []rune(word); len(runes) > 0; {
 			unspaced := isUnspaced(runes[0])
 			end := slices.IndexFunc(runes, func(r rune) bool { return isUnspaced(r) != unspaced })
@@ -73,28 +73,6 @@ func stem(word string) string {
 		}
 	}
 	return word
-}
-
-// fold puts text into lower case in place, keeping every character at its position, and returns it.
-func fold(text []byte) []byte {
-	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
-	for rest := text; len(rest) > 0; {
-		if len(rest) >= 8 && rest[0] < utf8.RuneSelf {
-			// Eight bytes at once: an ASCII byte's high bit is set by the first sum from A on, and by the second beyond Z.
-			eight := binary.LittleEndian.Uint64(rest)
-			low := eight &^ highBits
-			capitals := (low + (0x80-'A')*eachByte) &^ (low + (0x7f-'Z')*eachByte) & (highBits &^ eight)
-			binary.LittleEndian.PutUint64(rest, eight|capitals>>2)
-			rest = rest[bits.TrailingZeros64(eight&highBits)/8:] // up to the first that is not ASCII
-			continue
-		}
-		r, size := utf8.DecodeRune(rest)
-		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == size {
-			utf8.EncodeRune(rest, lower)
-		}
-		rest = rest[size:]
-	}
-	return text
 }
 
 // inflected is the worth of a match that is not the very word.

@@ -98,12 +98,12 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	}
 	groupings := make([]query.Grouping, len(q.GroupBy))
 	for i, group := range q.GroupBy {
-		groupings[i] = groupingOf(find, group, h.session.ViewerNow().Location(), problem.Path("groupBy").Index(i), &problems)
+		groupings[i] = h.groupingOf(find, group, h.session.ViewerNow().Location(), problem.Path("groupBy").Index(i), &problems)
 		columns = append(columns, cmp.Or(group.Alias, group.Field))
 	}
 	measures := make([]query.Measure, len(q.Aggregations))
 	for i, aggregation := range q.Aggregations {
-		measures[i] = measureOf(find, aggregation, problem.Path("aggregations").Index(i), &problems)
+		measures[i] = h.measureOf(find, aggregation, problem.Path("aggregations").Index(i), &problems)
 		if measures[i].Where, err = h.lowerRequested(aggregation.Filter); err != nil {
 			return nil, nil, err
 		}
@@ -124,10 +124,12 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	return columns, rows, cmp.Or(err, h.failure)
 }
 
-func groupingOf(find finder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
+func (h *handle) groupingOf(find finder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
 	f := find(group.Field, at, problems)
 	switch bucket := query.DateBucket(group.DateGranularity, zone); {
-	case f.field == nil || group.DateGranularity == "":
+	case f.field == nil:
+	case group.DateGranularity == "":
+		return query.Grouping{Column: f.own, Bucket: f.then, Words: f.hasWords(), Order: h.orderOf(f.field)}
 	case bucket == nil:
 		problems.Add(problem.Invalid, at.Key("dateGranularity"), "%s is not a granularity; use day, week, month, quarter or year", problem.Quote(group.DateGranularity))
 	case !slices.Contains([]metadata.Kind{metadata.KindDate, metadata.KindDateTime, metadata.KindAny}, f.kind):
@@ -138,7 +140,7 @@ func groupingOf(find finder, group Group, zone *time.Location, at problem.Path, 
 	return query.Grouping{Column: f.own, Bucket: f.then}
 }
 
-func measureOf(find finder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
+func (h *handle) measureOf(find finder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
 	function, known := functions[a.Function]
 	switch {
 	case !known:
@@ -160,6 +162,8 @@ func measureOf(find finder, a Aggregation, at problem.Path, problems *problem.Li
 		problems.Add(problem.Invalid, at.Key("field"), "%s is a %s field, and %s needs numbers; use a number field, or count", f.Name, f.Type, a.Function)
 	case (function == query.Min || function == query.Max) && !f.isSingle():
 		problems.Add(problem.Invalid, at.Key("field"), "the values of the %s field %s have no order; use another field, or count", f.Type, f.Name)
+	case function == query.Min || function == query.Max:
+		return query.Measure{Function: function, Column: f.column(), Order: h.orderOf(f.field)}
 	}
 	return query.Measure{Function: function, Column: f.column()}
 }

@@ -253,12 +253,16 @@ func (c *comparison) compareValues(old, f *field) {
 }
 
 func (c *comparison) compareUnique(fields []*field) {
-	sameSlots := func(old []*field) bool {
-		return slices.EqualFunc(old, fields, func(a, b *field) bool { return a.slot == b.slot })
+	asStrict := func(old []*field) bool {
+		return slices.EqualFunc(old, fields, func(a, b *field) bool {
+			return a.slot == b.slot && (a.Type == metadata.FieldEmail || b.Type != metadata.FieldEmail)
+		})
 	}
-	if c.before != nil && slices.ContainsFunc(c.before.uniques, sameSlots) {
+	if c.before != nil && slices.ContainsFunc(c.before.uniques, asStrict) {
 		return
 	}
+	// Nobody could mend values that are only alike while they were hidden, so that must not keep them hidden.
+	wasHidden := slices.ContainsFunc(fields, func(f *field) bool { return c.before.inSlot(f.slot) == nil })
 	at := problem.Path("indexes")
 	if len(fields) == 1 && fields[0].IsUnique() {
 		at = fieldPath(fields[0].Name)
@@ -274,6 +278,9 @@ func (c *comparison) compareUnique(fields []*field) {
 			v := row.Data.Get(f.slot)
 			if isEmpty(v) {
 				return false
+			}
+			if !wasHidden {
+				v = f.plain(v)
 			}
 			key, _ = v.AppendKey(key)
 		}

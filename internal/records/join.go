@@ -38,7 +38,7 @@ func (r reached) column() query.Column {
 	if r.then == nil {
 		return r.own
 	}
-	return query.Column{Compute: func(row query.Row) codec.Value { return r.then(r.own.Read(row)) }}
+	return query.Column{Words: r.hasWords(), Compute: func(row query.Row) codec.Value { return r.then(r.own.Read(row)) }}
 }
 
 // finder finds a field to group or aggregate by. If it adds a problem, the result has no field.

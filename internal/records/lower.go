@@ -3,7 +3,6 @@ package records
 import (
 	"cmp"
 	"strings"
-	"unsafe"
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
@@ -11,7 +10,6 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
-	"github.com/draftgate/draftgate/store"
 )
 
 // selecting returns the condition of a scan for a caller's filter: what it asks
@@ -123,8 +121,7 @@ func (l lowering) lowerTest(f *filter.Filter) (query.Cond, error) {
 		return between(column, f.Op, field.encode(f.Value)), nil
 	}
 	if prefix, _ := f.Value.(string); f.Op == filter.OpStartsWith && prefix != "" && !field.IsList() {
-		beyond := store.Prefix([]byte(prefix)).End
-		return query.Between(column, query.Bound{Value: codec.Text(prefix)}, query.Bound{Value: codec.Text(beyond), Exclusive: true}), nil
+		return query.StartsWith(column, prefix), nil
 	}
 	return query.Test(column, func(v codec.Value) bool { return holdsText(f, v) }), nil
 }
@@ -158,11 +155,7 @@ func between(column query.Column, op filter.Op, operand codec.Value) query.Cond 
 
 func holdsText(f *filter.Filter, v codec.Value) bool {
 	for element := range v.Elements() {
-		if element.Kind() != codec.KindText {
-			continue
-		}
-		// Stored bytes never change and the test does not keep the string, so a scan need not copy them.
-		if text := element.Bytes(); f.HoldsText(unsafe.String(unsafe.SliceData(text), len(text))) {
+		if element.Kind() == codec.KindText && f.HoldsText(element.Str()) {
 			return true
 		}
 	}

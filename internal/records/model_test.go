@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -58,6 +60,8 @@ func (m model) values() row {
 	return r
 }
 
+var dictionary = collate.New(language.Und)
+
 func compare(a, b any) int {
 	switch {
 	case a == nil && b == nil:
@@ -70,7 +74,11 @@ func compare(a, b any) int {
 	if x, ok := a.(decimal.Decimal); ok {
 		return x.Cmp(b.(decimal.Decimal))
 	}
-	return cmp.Compare(value.Text(a), value.Text(b))
+	x, y := value.Text(a), value.Text(b)
+	if statuses := []string{"new", "open", "done"}; slices.Contains(statuses, x) {
+		return cmp.Compare(slices.Index(statuses, x), slices.Index(statuses, y))
+	}
+	return dictionary.CompareString(x, y)
 }
 
 func (m model) filter(depth int) (row, predicate) {

@@ -125,11 +125,11 @@ func (o *object) addIndexes() {
 		if len(fields) == 0 || slices.ContainsFunc(fields, func(f *field) bool { return f.Formula != nil }) {
 			return
 		}
-		slots := make([]codec.Slot, len(fields))
+		columns := make([]query.Column, len(fields))
 		for i, f := range fields {
-			slots[i] = f.slot
+			columns[i] = f.stored()
 		}
-		o.table.AddIndex(slots, !unique && len(fields) == 1 && fields[0].IsList())
+		o.table.AddIndex(columns, !unique && len(fields) == 1 && fields[0].IsList())
 		if unique && !slices.ContainsFunc(o.uniques, func(known []*field) bool { return slices.Equal(known, fields) }) {
 			o.uniques = append(o.uniques, fields)
 		}
@@ -195,7 +195,7 @@ func (f *field) stored() query.Column {
 	if f.isID() {
 		return query.ID
 	}
-	return query.Column{Slot: f.slot}
+	return query.Column{Slot: f.slot, Words: f.hasWords() && !f.IsList()}
 }
 
 // holds selects the records whose field is, or for a list includes, one of the values.

@@ -26,8 +26,8 @@ type Query struct {
 	CountTo int
 }
 
-// Order is one key of a sort. No value is less than any other. Ties go by id, in
-// the direction of the first key.
+// Order is one key of a sort: text as in a dictionary, a select by its options and a lookup
+// by its title. No value is less than any other. Ties go by id, in the direction of the first key.
 type Order struct {
 	Field string `json:"field" jsonschema:"required"`
 	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`
@@ -62,30 +62,35 @@ func (s *Session) GetMany(object string, ids []string) ([]*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	byID := make(map[string]*Record, len(ids))
+	err = h.scanReadable(ids, func(row query.Row) { byID[string(row.ID())] = h.lasting(row.Clone()) })
+	found := make([]*Record, len(ids))
+	for i, id := range ids {
+		found[i] = byID[id]
+	}
+	return found, cmp.Or(err, h.failure)
+}
+
+// scanReadable visits those of the records with these ids that the actor may read.
+func (h *handle) scanReadable(ids []string, visit func(query.Row)) error {
 	readable, err := h.readable(rowByRow)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	source := store.Reader(s.Tx)
+	source := store.Reader(h.session.Tx)
 	if h.isUsers() {
-		if source, err = usersByID(s.Tx, ids); err != nil {
-			return nil, err
+		if source, err = usersByID(h.session.Tx, ids); err != nil {
+			return err
 		}
 	}
 	values := make([]codec.Value, len(ids))
 	for i, id := range ids {
 		values[i] = codec.Text(id)
 	}
-	byID := make(map[string]*Record, len(ids))
-	err = h.table.Scan(source, query.And(query.In(query.ID, values...), readable), func(row query.Row) bool {
-		byID[string(row.ID())] = h.lasting(row.Clone())
+	return h.table.Scan(source, query.And(query.In(query.ID, values...), readable), func(row query.Row) bool {
+		visit(row)
 		return true
 	})
-	found := make([]*Record, len(ids))
-	for i, id := range ids {
-		found[i] = byID[id]
-	}
-	return found, cmp.Or(err, h.failure)
 }
 
 // Scan visits the records that match, in no set order, until visit returns false.
@@ -136,13 +141,18 @@ func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count i
 		case !field.isSingle():
 			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, field.Name)
 		default:
-			f.Order = append(f.Order, query.Sort{Column: h.column(field), Descending: order.Order == "desc"})
+			f.Order = append(f.Order, query.Sort{Column: h.column(field), Descending: order.Order == "desc", Order: h.orderOf(field)})
 		}
 	}
 	if len(problems) > 0 {
 		return nil, 0, problems.Err()
 	}
-	if f.Where, err = h.selecting(q.Where); err != nil {
+	return h.findReadable(f, q.Where)
+}
+
+// findReadable runs f on the records that match and that the actor may read.
+func (h *handle) findReadable(f query.Find, where *filter.Filter) (rows []query.Row, count int, err error) {
+	if f.Where, err = h.selecting(where); err != nil {
 		return nil, 0, err
 	}
 	source, err := h.source()

@@ -210,7 +210,7 @@ func (l *lens) column(f *field) query.Column {
 		return f.stored()
 	}
 	r := l.record(query.Row{})
-	column := query.Column{Slot: f.slot, Compute: func(row query.Row) codec.Value {
+	column := query.Column{Slot: f.slot, Words: f.hasWords(), Compute: func(row query.Row) codec.Value {
 		r.moveTo(row)
 		return r.formula(f)
 	}}

@@ -166,7 +166,7 @@ func (sd *seed) keyOf(row query.Row) string {
 	var key []byte
 	for _, f := range sd.keyFields {
 		column := f.stored()
-		key, _ = column.Read(row).AppendKey(key)
+		key, _ = f.plain(column.Read(row)).AppendKey(key)
 	}
 	return string(key)
 }
@@ -187,7 +187,7 @@ func (sd *seed) findTaken() error {
 				}
 			}
 		}
-		candidates = query.In(sd.keyFields[at].stored(), literals...)
+		candidates = sd.keyFields[at].alike(literals...)
 	}
 	return sd.scan(candidates, func(row query.Row) bool {
 		sd.taken[sd.keyOf(row)] = string(row.ID())

@@ -11,6 +11,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
@@ -62,6 +63,7 @@ func newSummary(parent *object, f *field, child *object) *summary {
 		fmt.Fprintf(&signature, ";%d %q %d", read.slot, read.Expression.Source, *cmp.Or(read.Scale, new(-1)))
 		s.volatile = s.volatile || readsClockOrUser().MatchString(read.Expression.Source)
 	}
+	signature.WriteString(def.Filter.String()) // a range on a select changes with the order of its options
 	s.signature = signature.String()
 	return s
 }
@@ -119,6 +121,14 @@ func (s *summary) shares(h *handle) (func(query.Row) share, error) {
 
 func (s *summary) isExtreme() bool { return s.function == query.Min || s.function == query.Max }
 
+// rankOf returns a value whose key sorts as v does. A formula may give text.
+func (s *summary) rankOf(v codec.Value) codec.Value {
+	if v.Kind() == codec.KindText && s.of.hasWords() {
+		return codec.Text(collation.AppendKey(nil, v.Str()))
+	}
+	return v
+}
+
 func idsIn(link codec.Value) (ids []string) {
 	for id := range link.Elements() {
 		ids = append(ids, string(id.Bytes()))
@@ -143,7 +153,7 @@ func (s *summary) apply(tx store.Writer, childID string, sh share, sign int) err
 	for _, parentID := range idsIn(sh.parents) {
 		key := s.key(parentID)
 		if s.isExtreme() {
-			key, _ = sh.value.AppendKey(key)
+			key, _ = s.rankOf(sh.value).AppendKey(key)
 			if key = append(key, childID...); sign > 0 {
 				tx.Put(key, slices.Clone(sh.value))
 			} else {

@@ -186,13 +186,19 @@ func fieldNames(fields []*field) string {
 // isTaken reports whether another record has the pending values in all the fields.
 // An empty value clashes with nothing.
 func (p *pending) isTaken(fields []*field) (taken bool, err error) {
+	// Records may be stored that are alike but not equal. Respelling one of those makes no new clash.
+	respelled := !slices.ContainsFunc(fields, func(f *field) bool {
+		return !codec.Equal(f.plain(p.before.Get(f.slot)), f.plain(p.next.Get(f.slot)))
+	})
 	conds := make([]query.Cond, len(fields)+1)
 	for i, f := range fields {
 		v := p.next.Get(f.slot)
 		if isEmpty(v) || !p.full.limits[f.index].Plain() { // a dry run must not probe what its reader cannot see
 			return false, nil
 		}
-		conds[i] = query.In(f.stored(), v)
+		if conds[i] = f.alike(v); respelled {
+			conds[i] = query.In(f.stored(), v)
+		}
 	}
 	if conds[len(fields)], err = p.full.readable(rowByRow); err != nil {
 		return false, err

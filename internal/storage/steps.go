@@ -1,8 +1,11 @@
 package storage
 
 import (
+	"math"
+
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -18,7 +21,11 @@ type step struct {
 	run func(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, err error)
 }
 
+// everyFormat is for a step that any change of edition needs, also one of the Unicode tables alone.
+const everyFormat = math.MaxInt
+
 // steps run in this order.
 var steps = []step{
+	{"indexes and summaries", everyFormat, records.Rebuild},
 	{"line up calls", 2, flow.LineUpCalls},
 }

@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -39,9 +40,9 @@ func upgrade(ctx context.Context, db store.Store) error {
 	}
 	slog.Info("upgrading the store", "format", store.FormatVersion, "resumed", begun)
 	catalogs, reported := catalogstore.New(), time.Now()
-	for left != nil {
+	for mayBegin := true; left != nil; mayBegin = false {
 		err := db.UpdateAlone(ctx, func(tx store.Writer) (err error) {
-			left, err = advance(tx, catalogs)
+			left, err = advance(tx, catalogs, mayBegin)
 			return err
 		})
 		if err != nil {
@@ -77,13 +78,15 @@ func remaining(tx store.Reader) (left *progress, begun bool, err error) {
 }
 
 // advance does the next part of the upgrade, and returns what is left after it.
-func advance(tx store.Writer, catalogs *catalogstore.Cache) (*progress, error) {
+func advance(tx store.Writer, catalogs *catalogstore.Cache, mayBegin bool) (*progress, error) {
 	left, begun, err := remaining(tx)
 	switch {
 	case left == nil || err != nil:
 		return nil, err
 	case begun:
 		err = left.runBatch(tx, catalogs)
+	case !mayBegin: // or the two would take it from each other for ever
+		return nil, errors.New("another version of Draftgate is upgrading it too; run one version on all nodes")
 	default:
 		store.StampFormat(tx)
 		err = catalogstore.TakeOver(tx)

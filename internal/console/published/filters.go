@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/knowledge"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -208,7 +209,7 @@ func matching(fields []*metadata.Field, text string) *filter.Filter {
 			}
 		}
 		for _, option := range f.Options {
-			if strings.Contains(strings.ToLower(cmp.Or(string(option.Label), option.Value)), strings.ToLower(text)) {
+			if collation.Contains(cmp.Or(string(option.Label), option.Value), collation.Fold(text)) {
 				anywhere = append(anywhere, filter.In(f.Name, option.Value))
 			}
 		}

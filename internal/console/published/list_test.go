@@ -47,8 +47,8 @@ func TestAListsGroupsTabsAndLayouts(t *testing.T) {
 	p.addOne("task", map[string]any{"title": "B", "state": "gone", "size": 8.0, "done": true})
 	id := p.addOne("task", map[string]any{"title": "C", "state": "todo", "size": 3.0, "done": false})
 
-	p.get("/objects/task", "Gone B Waiting A C", "Grid Kanban Chart", "!as=map")
-	p.get("/objects/task?tab=big", "Gone B Waiting C")
+	p.get("/objects/task", "Waiting A C Gone B", "Grid Kanban Chart", "!as=map")
+	p.get("/objects/task?tab=big", "Waiting C Gone B")
 	p.get("/objects/task?as=kanban", "Waiting 2 4 A C Gone 1 8 B")
 	p.get("/objects/task?as=chart", "Waiting · Mean: 2")
 	p.get("/reports/spread", "Waiting · Mean: 2", "No Yes Total Waiting 3 1 2 Gone 8 8 Total 3 4.5 4")

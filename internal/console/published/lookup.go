@@ -1,10 +1,10 @@
 package published
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records"
@@ -58,7 +58,13 @@ func (v *visit) findRecords(lookup *metadata.Field, where *filter.Filter, text s
 	if text != "" {
 		where = filter.And(where, v.captionHas(lookup, text))
 	}
-	found, err := v.data.Query(records.Query{Object: target.Name, Where: where, Limit: limit, CountTo: limit})
+	var order []records.Order
+	for _, f := range []*metadata.Field{target.Field(lookup.DisplayField), target.TitleField()} {
+		if f != nil && !f.IsList() && isTestable(f, v.rights.Object(target.Name)) {
+			order = append(order, records.Order{Field: f.Name})
+		}
+	}
+	found, err := v.data.Query(records.Query{Object: target.Name, Where: where, OrderBy: order, Limit: limit, CountTo: limit})
 	if isRefusal(err) {
 		return nil, false, nil
 	} else if err != nil {
@@ -67,6 +73,6 @@ func (v *visit) findRecords(lookup *metadata.Field, where *filter.Filter, text s
 	for _, record := range found.Records {
 		choices = append(choices, choice{record.ID(), captionOf(target, record, lookup.DisplayField)})
 	}
-	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(strings.ToLower(a.Label), strings.ToLower(b.Label)) })
+	slices.SortStableFunc(choices, func(a, b choice) int { return collation.Compare(a.Label, b.Label) })
 	return choices, found.HasMore, nil
 }

@@ -39,12 +39,12 @@ func Markdown(source string) template.HTML {
 	if len(source) > maxBytes || goldmark.New(goldmark.WithRendererOptions(renderer.WithUnsafe())).Convert([]byte(source), &rendered) != nil {
 		return asWritten(source)
 	}
-	return HTML(rendered.String())
+	return sanitized(rendered.String())
 }
 
-// HTML keeps the harmless part of some HTML. A picture becomes a link to it, so
+// sanitized keeps the harmless part of some HTML. A picture becomes a link to it, so
 // that reading a record calls no other site.
-func HTML(source string) template.HTML {
+func sanitized(source string) template.HTML {
 	if len(source) > maxBytes {
 		return asWritten(source)
 	}

@@ -19,11 +19,10 @@ const (
 	keyOther    = 0x50
 )
 
-// A part longer than maxPartBytes is cut there and ends in a digest of the whole.
-const (
-	maxPartBytes    = 100
-	partDigestBytes = 16
-)
+// MaxPartBytes is where a longer part is cut. It then ends in a digest of the whole.
+const MaxPartBytes = 100
+
+const partDigestBytes = 16
 
 // AppendKey appends the value as a part of an index key. No part is a prefix of
 // another. Parts sort as Compare sorts their values, except that two which are
@@ -46,11 +45,11 @@ func (v Value) AppendKey(dst []byte) (key []byte, exact bool) {
 	default:
 		dst = appendTerminated(append(dst, keyOther), v)
 	}
-	if len(dst)-start <= maxPartBytes {
+	if len(dst)-start <= MaxPartBytes {
 		return dst, true
 	}
 	digest := sha256.Sum256(dst[start:])
-	return append(dst[:start+maxPartBytes], digest[:partDigestBytes]...), false
+	return append(dst[:start+MaxPartBytes], digest[:partDigestBytes]...), false
 }
 
 // KeyBounds returns the bytes between which the key parts of a kind begin: from

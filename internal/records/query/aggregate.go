@@ -29,12 +29,17 @@ type Measure struct {
 	Function Function
 	Column   Column
 	Where    Cond
+	// Order, if it is not nil, says what is least and greatest.
+	Order Order
 }
 
 // Grouping splits rows by a column, or by the bucket that its value falls in.
 type Grouping struct {
 	Column Column
 	Bucket func(codec.Value) codec.Value
+	// Words and Order say how the groups' values sort, as in a Sort.
+	Words bool
+	Order Order
 }
 
 // Aggregate returns, for each group in order, its values and then its measures.
@@ -198,6 +203,8 @@ func (a *aggregation) measure(i int, b *batch, selection []position) {
 		return
 	}
 	values := b.column(0, &m.Column, selection)
+	extremes := Sort{Column: m.Column, Descending: m.Function == Max, Order: m.Order}
+	learn(m.Order, values, selection)
 	for _, at := range selection {
 		v, t := values.at(at), &tallies[int(a.groupAt[at])*stride]
 		if v == nil {
@@ -209,12 +216,8 @@ func (a *aggregation) measure(i int, b *batch, selection []position) {
 				continue
 			}
 			t.sum.Add(v)
-		case Min:
-			if t.extreme == nil || codec.Compare(v, t.extreme) < 0 {
-				t.extreme = v
-			}
-		case Max:
-			if codec.Compare(v, t.extreme) > 0 {
+		case Min, Max:
+			if t.extreme == nil || extremes.Compare(v, t.extreme) < 0 {
 				t.extreme = v
 			}
 		case CountDistinct:
@@ -268,6 +271,21 @@ func (a *aggregation) results() [][]codec.Value {
 		}
 		rows = append(rows, g.values)
 	}
-	slices.SortFunc(rows, func(x, y []codec.Value) int { return slices.CompareFunc(x, y, codec.Compare) })
+	sorts := make([]Sort, len(a.by))
+	for i, by := range a.by {
+		if sorts[i] = (Sort{Column: Column{Words: by.Words}, Order: by.Order}); by.Order != nil {
+			var values []codec.Value
+			for _, row := range rows {
+				values = slices.AppendSeq(values, row[i].Elements())
+			}
+			by.Order.Learn(values)
+		}
+	}
+	slices.SortFunc(rows, func(x, y []codec.Value) (order int) {
+		for i := 0; i < len(sorts) && order == 0; i++ {
+			order = sorts[i].compareGroups(x[i], y[i])
+		}
+		return order
+	})
 	return rows
 }

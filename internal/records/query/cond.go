@@ -3,13 +3,17 @@ package query
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/records/codec"
+	"github.com/draftgate/draftgate/store"
 )
 
 // Column is a value of each row: the one in Slot, unless Compute is set.
 type Column struct {
-	Slot    codec.Slot
+	Slot codec.Slot
+	// Words puts its text in the order of a dictionary. Ids and dates go by their bytes.
+	Words   bool
 	Compute func(Row) codec.Value
 	// Method, if not nil, promises that Compute depends on the row alone, and gives
 	// the same for the same Slot and Method. Its values may then be packed.
@@ -29,9 +33,31 @@ func (c *Column) Read(r Row) codec.Value {
 	return r.Data.Get(c.Slot)
 }
 
-func (c *Column) isPackable() bool        { return c.Compute == nil || c.Method != nil }
-func (c *Column) isID() bool              { return c.Slot == idSlot }
-func (c *Column) is(slot codec.Slot) bool { return c.Compute == nil && c.Slot == slot }
+func (c *Column) isPackable() bool { return c.Compute == nil || c.Method != nil }
+func (c *Column) isID() bool       { return c.Slot == idSlot }
+
+// is reports whether both are the same stored column.
+func (c *Column) is(other Column) bool {
+	return c.Compute == nil && other.Compute == nil && c.Slot == other.Slot && c.Words == other.Words
+}
+
+// appendKey appends a value of the column as a part of an index key.
+func (c *Column) appendKey(dst []byte, v codec.Value) (key []byte, exact bool) {
+	if c.Words {
+		return v.AppendWordKey(dst)
+	}
+	return v.AppendKey(dst)
+}
+
+// orderedKey returns as much of a value's key part as is in order. Unless it has
+// that alone, the values that share it may be in any order in an index.
+func (c *Column) orderedKey(v codec.Value) (key []byte, alone bool) {
+	if c.Words && v.Kind() == codec.KindText {
+		return v.AppendLetters(nil), false
+	}
+	key, alone = v.AppendKey(nil)
+	return key[:min(len(key), codec.MaxPartBytes)], alone
+}
 
 type op uint8
 
@@ -42,6 +68,8 @@ const (
 	opIn
 	opHasAny
 	opRange
+	opPrefix
+	opAlike
 	opTest
 )
 
@@ -83,7 +111,7 @@ func Or(conds ...Cond) Cond {
 	first := or.conds[0].column
 	var values []codec.Value
 	for _, c := range or.conds {
-		sameColumn := first.Compute == nil && c.column.is(first.Slot) || first.isID() && c.column.isID()
+		sameColumn := c.column.is(first) || first.isID() && c.column.isID()
 		if c.op != opIn || !sameColumn {
 			return or
 		}
@@ -143,6 +171,36 @@ func Between(column Column, low, high Bound) Cond {
 		return None()
 	}
 	return Cond{op: opRange, column: column, low: low, high: high}
+}
+
+// StartsWith selects the rows whose column is text that begins with exactly this prefix, which is not empty.
+func StartsWith(column Column, prefix string) Cond {
+	if !column.Words {
+		return Between(column, Bound{Value: codec.Text(prefix)}, Bound{Value: codec.Text(store.Prefix([]byte(prefix)).End), Exclusive: true})
+	}
+	return Cond{op: opPrefix, column: column, low: Bound{Value: codec.Text(prefix)}, test: func(v codec.Value) bool {
+		return v.Kind() == codec.KindText && strings.HasPrefix(v.Str(), prefix)
+	}}
+}
+
+// Alike is In that compares text in the form that plain gives it. So that an index
+// can serve, plain may change only the case and the form of accents.
+func Alike(column Column, plain func(string) string, values ...codec.Value) Cond {
+	if !column.Words || len(values) == 0 {
+		return In(column, values...)
+	}
+	plainValue := func(v codec.Value) codec.Value {
+		if v.Kind() == codec.KindText {
+			return codec.Text(plain(v.Str()))
+		}
+		return v
+	}
+	wanted := make([]codec.Value, len(values))
+	for i, v := range values {
+		wanted[i] = plainValue(v)
+	}
+	has := setOf(wanted)
+	return Cond{op: opAlike, column: column, values: values, test: func(v codec.Value) bool { return has(plainValue(v)) }}
 }
 
 // Test selects the rows for whose column test is true. test may be called once for

@@ -8,12 +8,6 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Sort is one key of an order.
-type Sort struct {
-	Column     Column
-	Descending bool
-}
-
 // CountAll is the CountTo that counts every match.
 const CountAll = math.MaxInt
 
@@ -31,6 +25,16 @@ type Find struct {
 // Find returns the page, and the number of matches. That stops at CountTo, or at
 // one beyond the page if that is more. It holds at most Offset+Limit rows.
 func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error) {
+	if f.Limit > 0 && len(f.Order) > 0 && f.Order[0].Order != nil {
+		if page, count, err = t.findByValues(tx, f); page != nil || err != nil {
+			return page, count, err
+		}
+	}
+	return t.rank(tx, f)
+}
+
+// rank finds a page by ranking the matches, for as long as one might yet be on it.
+func (t *Table) rank(tx store.Reader, f Find) (page []Row, count int, err error) {
 	best := newRanking(f.Order, f.Offset+f.Limit)
 	countTo := max(f.CountTo, best.size+1)
 	d := demand{where: f.Where, order: unordered}
@@ -39,7 +43,9 @@ func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error)
 	}
 	collecting := f.Limit > 0
 	if collecting {
-		d.order = best.leading()
+		if d.order = best.leading(); d.order.Order != nil {
+			d.order.Column = unordered.Column // no index has it, though the direction still settles ties
+		}
 		for _, sort := range best.order {
 			d.columns = append(d.columns, sort.Column)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/store"
 )
@@ -18,30 +19,46 @@ const maxKeyedSlots = 12
 // id. The entry also copies those values, so that filters, sorts and aggregates
 // over them never read the records.
 type Index struct {
-	Slots []codec.Slot
+	Columns []Column
 	// Each makes an index of one list instead, with an entry for each element and no copy.
 	Each bool
 
 	prefix []byte
 }
 
-// AddIndex returns the table's index on slots, adding it if it has none. An
-// index is identified by what it holds, so its name and the fields' may change.
-func (t *Table) AddIndex(slots []codec.Slot, each bool) *Index {
-	shape := 2 * len(slots)
-	if each {
-		shape++
+// AddIndex returns the table's index on some stored columns, adding it if it has none.
+// An index is identified by what it holds, so its name and the fields' may change.
+func (t *Table) AddIndex(columns []Column, each bool) *Index {
+	index := &Index{Columns: columns, Each: each}
+	prefix := t.indexPrefix()
+	if index.hasWords() {
+		prefix = append(prefix, wordsMark)
+		for _, column := range columns {
+			prefix = append(prefix, byte(1+oneIf(column.Words)))
+		}
+		prefix = append(prefix, 0)
 	}
-	prefix := binary.AppendUvarint(t.indexPrefix(), uint64(shape))
-	for _, slot := range slots {
-		prefix = binary.AppendUvarint(prefix, uint64(slot))
-	}
-	index := &Index{Slots: slots, Each: each, prefix: slices.Clip(prefix)}
+	index.prefix = slices.Clip(index.appendSlots(prefix))
 	if known := t.sameIndex(index); known != nil {
 		return known
 	}
 	t.Indexes = append(t.Indexes, index)
 	return index
+}
+
+// wordsMark begins the name of an index that depends on the Unicode tables. No other begins so.
+const wordsMark = 0
+
+func (ix *Index) hasWords() bool {
+	return slices.ContainsFunc(ix.Columns, func(c Column) bool { return c.Words })
+}
+
+func (ix *Index) appendSlots(prefix []byte) []byte {
+	prefix = binary.AppendUvarint(prefix, uint64(2*len(ix.Columns)+oneIf(ix.Each)))
+	for _, column := range ix.Columns {
+		prefix = binary.AppendUvarint(prefix, uint64(column.Slot))
+	}
+	return prefix
 }
 
 func (t *Table) indexPrefix() []byte { return binary.AppendUvarint([]byte(indexSpace), t.object) }
@@ -66,31 +83,33 @@ func (t *Table) SharedWith(other *Table) *Table {
 
 // Differs reports whether two versions of a record have different entries.
 func (ix *Index) Differs(before, after codec.Record) bool {
-	return before == nil || after == nil || slices.ContainsFunc(ix.Slots, func(slot codec.Slot) bool {
-		return !codec.Equal(before.Get(slot), after.Get(slot))
+	return before == nil || after == nil || slices.ContainsFunc(ix.Columns, func(c Column) bool {
+		return !codec.Equal(before.Get(c.Slot), after.Get(c.Slot))
 	})
 }
 
-func (ix *Index) keyedSlots() []codec.Slot { return ix.Slots[:min(len(ix.Slots), maxKeyedSlots)] }
+func (ix *Index) keyedColumns() []Column { return ix.Columns[:min(len(ix.Columns), maxKeyedSlots)] }
 
 func (ix *Index) entries(id []byte, data codec.Record, emit func(key, value []byte)) {
 	if data == nil {
 		return
 	}
-	newKey := func() []byte { return append(make([]byte, 0, len(ix.prefix)+20*len(ix.Slots)+len(id)+1), ix.prefix...) }
+	size := len(ix.prefix) + 20*len(ix.Columns) + len(id) + 1 + collation.MaxLettersBytes*oneIf(ix.hasWords())
+	newKey := func() []byte { return append(make([]byte, 0, size), ix.prefix...) }
 	if ix.Each {
-		for element := range data.Get(ix.Slots[0]).Elements() {
+		for element := range data.Get(ix.Columns[0].Slot).Elements() {
 			key, _ := element.AppendKey(newKey())
 			emit(appendID(key, id), []byte{})
 		}
 		return
 	}
-	key, values := newKey(), codec.Edit(nil, len(ix.Slots))
-	for i, slot := range ix.Slots {
-		v := data.Get(slot)
-		values.Set(slot, v)
+	key, values := newKey(), codec.Edit(nil, len(ix.Columns))
+	for i := range ix.Columns {
+		column := &ix.Columns[i]
+		v := data.Get(column.Slot)
+		values.Set(column.Slot, v)
 		if i < maxKeyedSlots {
-			key, _ = v.AppendKey(key)
+			key, _ = column.appendKey(key, v)
 		}
 	}
 	emit(appendID(key, id), values.Record())

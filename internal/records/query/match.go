@@ -151,10 +151,14 @@ func setOf(values []codec.Value) func(codec.Value) bool {
 func (c Cond) rangeTest() func(codec.Value) bool {
 	kind, low, high := c.rangeKind(), c.low.Value, c.high.Value
 	atLeast, atMost := oneIf(c.low.Exclusive), -oneIf(c.high.Exclusive)
+	compare := codec.Compare
+	if c.column.Words {
+		compare = codec.CompareAsWords
+	}
 	within := func(v codec.Value) bool {
 		return v.Kind() == kind &&
-			(low == nil || codec.Compare(v, low) >= atLeast) &&
-			(high == nil || codec.Compare(v, high) <= atMost)
+			(low == nil || compare(v, low) >= atLeast) &&
+			(high == nil || compare(v, high) <= atMost)
 	}
 	least, lowIsSmall := billionths(low, -1<<62)
 	most, highIsSmall := billionths(high, 1<<62-1)

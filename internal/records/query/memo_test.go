@@ -118,10 +118,10 @@ func checkRandomAggregate(tx store.Reader, table *Table, all []Row, r *rand.Rand
 	byKind := func(v codec.Value) codec.Value { return codec.Int(int(v.Kind())) }
 	where, by, measures := randomCond(r, 1), make([]Grouping, r.IntN(3)), make([]Measure, 1+r.IntN(2))
 	for i := range by {
-		by[i] = Grouping{columns[r.IntN(6)], []func(codec.Value) codec.Value{nil, nil, byKind}[r.IntN(3)]}
+		by[i] = Grouping{Column: columns[r.IntN(6)], Bucket: []func(codec.Value) codec.Value{nil, nil, byKind}[r.IntN(3)]}
 	}
 	for i := range measures {
-		measures[i] = Measure{Function(r.IntN(7)), columns[r.IntN(6)], []Cond{{}, randomCond(r, 1)}[r.IntN(2)]}
+		measures[i] = Measure{Function: Function(r.IntN(7)), Column: columns[r.IntN(6)], Where: []Cond{{}, randomCond(r, 1)}[r.IntN(2)]}
 	}
 	got, err := table.Aggregate(tx, where, by, measures)
 	same := func(a, b []codec.Value) bool { return slices.EqualFunc(a, b, codec.Equal) }

@@ -134,12 +134,12 @@ func (p *plan) useIDs(ids []codec.Value) {
 
 // planIndex returns nil if the index is of no use.
 func (t *Table) planIndex(index *Index, conjuncts []Cond, d demand) *plan {
-	leads := func(c Cond) bool { return c.op > opNot && c.column.is(index.Slots[0]) }
-	if !slices.ContainsFunc(conjuncts, leads) && !d.order.Column.is(index.Slots[0]) && !index.covers(conjuncts, d) {
+	leads := func(c Cond) bool { return c.op > opNot && c.column.is(index.Columns[0]) }
+	if !slices.ContainsFunc(conjuncts, leads) && !d.order.Column.is(index.Columns[0]) && !index.covers(conjuncts, d) {
 		return nil
 	}
 	p := &plan{table: t, index: index, residual: slices.Clone(conjuncts)}
-	prefixes, rest := [][]byte{index.prefix}, index.keyedSlots()
+	prefixes, rest := [][]byte{index.prefix}, index.keyedColumns()
 	for len(rest) > 0 {
 		longer := p.narrowByValues(prefixes, rest[0])
 		if longer == nil {
@@ -182,17 +182,17 @@ func (d *demand) readsOnly(conds []Cond, has func(Column) bool) bool {
 }
 
 func (ix *Index) has(c Column) bool {
-	return c.isID() || !ix.Each && c.Compute == nil && slices.Contains(ix.Slots, c.Slot)
+	return c.isID() || !ix.Each && slices.ContainsFunc(ix.Columns, c.is)
 }
 
 // narrowByValues extends each prefix with each value that a condition allows in
-// slot. It returns nil if there is no such condition.
-func (p *plan) narrowByValues(prefixes [][]byte, slot codec.Slot) (longer [][]byte) {
+// the column. It returns nil if there is no such condition.
+func (p *plan) narrowByValues(prefixes [][]byte, column Column) (longer [][]byte) {
 	i := slices.IndexFunc(p.residual, func(c Cond) bool {
 		if p.index.Each { // with several values, a record would come up once for each
-			return c.op == opHasAny && c.column.is(slot) && len(c.values) == 1
+			return c.op == opHasAny && c.column.is(column) && len(c.values) == 1
 		}
-		return c.op == opIn && c.column.is(slot) && (len(prefixes) == 1 || len(prefixes)*len(c.values) <= maxRanges)
+		return (c.op == opIn || c.op == opAlike) && c.column.is(column) && (len(prefixes) == 1 || len(prefixes)*len(c.values) <= maxRanges)
 	})
 	if i < 0 {
 		return nil
@@ -200,41 +200,38 @@ func (p *plan) narrowByValues(prefixes [][]byte, slot codec.Slot) (longer [][]by
 	c, allExact := p.residual[i], true
 	for _, prefix := range prefixes {
 		for _, v := range c.values {
-			key, exact := v.AppendKey(slices.Clip(prefix))
+			key, exact := column.appendKey(slices.Clip(prefix), v)
 			longer, allExact = append(longer, key), allExact && exact
 		}
 	}
 	p.narrowing = append(p.narrowing, c)
 	if allExact {
 		p.residual = slices.Delete(p.residual, i, i+1)
+		return longer
 	}
-	return longer
+	slices.SortFunc(longer, bytes.Compare) // values may share a key, and no row must come up twice
+	return slices.CompactFunc(longer, bytes.Equal)
 }
 
 // narrowByBounds returns the key parts between which the ranges on the first of
-// slots keep its value: from low, and below high. They are nil if it has none.
-func (p *plan) narrowByBounds(slots []codec.Slot) (low, high []byte) {
-	if len(slots) == 0 || p.index.Each {
+// columns keep its value: from low, and below high. They are nil if it has none.
+func (p *plan) narrowByBounds(columns []Column) (low, high []byte) {
+	if len(columns) == 0 || p.index.Each {
 		return nil, nil
 	}
 	p.residual = slices.DeleteFunc(p.residual, func(c Cond) bool {
-		if c.op != opRange || !c.column.is(slots[0]) {
+		if c.op != opRange && c.op != opPrefix || !c.column.is(columns[0]) {
 			return false
 		}
-		first, beyond := c.rangeKind().KeyBounds()
-		from, fromExact := boundKey(c.low.Value, c.low.Exclusive, first)
-		below, belowExact := boundKey(c.high.Value, !c.high.Exclusive, beyond)
-		if !fromExact || !belowExact {
-			return false
+		keys, exact := c.keyRange()
+		if low == nil || bytes.Compare(keys.Start, low) > 0 {
+			low = keys.Start
 		}
-		if low == nil || bytes.Compare(from, low) > 0 {
-			low = from
-		}
-		if high == nil || bytes.Compare(below, high) < 0 {
-			high = below
+		if high == nil || bytes.Compare(keys.End, high) < 0 {
+			high = keys.End
 		}
 		p.narrowing = append(p.narrowing, c)
-		return true
+		return exact
 	})
 	if bytes.Compare(low, high) > 0 {
 		high = low
@@ -242,14 +239,25 @@ func (p *plan) narrowByBounds(slots []codec.Slot) (low, high []byte) {
 	return low, high
 }
 
-// boundKey returns where the keys with a value begin, or with after where they end.
-func boundKey(v codec.Value, after bool, unbounded byte) (key []byte, exact bool) {
-	if v == nil {
-		return []byte{unbounded}, true
+// keyRange returns key parts among which are those of all the values that a range
+// or a prefix selects. exact is whether there are no others among them.
+func (c Cond) keyRange() (keys store.Range, exact bool) {
+	if c.op == opPrefix {
+		return c.low.Value.WordKeysFrom(), false
 	}
-	key, exact = v.AppendKey(nil)
-	if after {
-		key = store.Prefix(key).End
+	first, beyond := c.rangeKind().KeyBounds()
+	keys, exact = store.Range{Start: []byte{first}, End: []byte{beyond}}, true
+	if c.low.Value != nil {
+		key, alone := c.column.orderedKey(c.low.Value)
+		if keys.Start, exact = key, alone; alone && c.low.Exclusive {
+			keys.Start = store.Prefix(key).End
+		}
 	}
-	return key, exact
+	if c.high.Value != nil {
+		key, alone := c.column.orderedKey(c.high.Value)
+		if keys.End, exact = key, exact && alone; !alone || !c.high.Exclusive {
+			keys.End = store.Prefix(key).End
+		}
+	}
+	return keys, exact
 }

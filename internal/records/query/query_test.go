@@ -71,10 +71,10 @@ func randomCond(r *rand.Rand, depth int) Cond {
 
 func indexedTable() *Table {
 	table := NewTable(1)
-	table.AddIndex([]codec.Slot{status, amount, title}, false)
-	table.AddIndex([]codec.Slot{title}, false)
-	table.AddIndex([]codec.Slot{serial}, false)
-	table.AddIndex([]codec.Slot{tags}, true)
+	table.AddIndex([]Column{{Slot: status}, {Slot: amount}, {Slot: title}}, false)
+	table.AddIndex([]Column{{Slot: title}}, false)
+	table.AddIndex([]Column{{Slot: serial}}, false)
+	table.AddIndex([]Column{{Slot: tags}}, true)
 	return table
 }
 
@@ -109,7 +109,7 @@ func sameRow(a, b Row) bool { return slices.Equal(a.ID(), b.ID()) && slices.Equa
 func checkRandomFind(tx store.Reader, table *Table, all []Row, r *rand.Rand) error {
 	f := Find{Where: randomCond(r, 2), Offset: r.IntN(3) * r.IntN(40), Limit: r.IntN(30), CountTo: []int{0, 100, CountAll}[r.IntN(3)]}
 	for range r.IntN(4) {
-		f.Order = append(f.Order, Sort{[]Column{ID, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}}[r.IntN(5)], r.IntN(2) == 0})
+		f.Order = append(f.Order, Sort{Column: []Column{ID, {Slot: status}, {Slot: amount}, {Slot: title}, {Slot: serial}}[r.IntN(5)], Descending: r.IntN(2) == 0})
 	}
 	want := slices.DeleteFunc(slices.Clone(all), Not(f.Where).Matcher())
 	slices.SortFunc(want, func(a, b Row) (order int) {
@@ -175,11 +175,11 @@ func TestIndexesSpareTheRecords(t *testing.T) {
 		records, entries int
 	}{
 		{"a covered count", Find{Where: And(isNew, Not(In(Column{Slot: amount}, nil))), CountTo: CountAll}, 0, size / 2},
-		{"a covered page with its total", Find{Where: isNew, Order: []Sort{{Column{Slot: amount}, true}}, Limit: 10, CountTo: CountAll}, 10, size / 2},
+		{"a covered page with its total", Find{Where: isNew, Order: []Sort{{Column: Column{Slot: amount}, Descending: true}}, Limit: 10, CountTo: CountAll}, 10, size / 2},
 		{"a rare value", Find{Where: And(isNew, In(Column{Slot: serial}, codec.Int(7))), Limit: 10, CountTo: CountAll}, 5, fewEntries + 10},
 		{"rare values of two fields", Find{Where: Or(In(Column{Slot: serial}, codec.Int(7), codec.Int(8), codec.Int(9)), And(isNew, In(Column{Slot: amount}, codec.Int(7)))), Limit: 10, CountTo: CountAll}, 20, 40},
-		{"a sort with no total", Find{Order: []Sort{{Column{Slot: serial}, true}}, Limit: 10}, 10, 20},
-		{"a sort with a capped total", Find{Order: []Sort{{Column{Slot: serial}, true}}, Limit: 10, CountTo: 500}, 10, 500},
+		{"a sort with no total", Find{Order: []Sort{{Column: Column{Slot: serial}, Descending: true}}, Limit: 10}, 10, 20},
+		{"a sort with a capped total", Find{Order: []Sort{{Column: Column{Slot: serial}, Descending: true}}, Limit: 10, CountTo: 500}, 10, 500},
 		{"a first page with no total", Find{Limit: 10}, 11, 0},
 		{"a common value that is cheaper to scan for", Find{Where: And(isNew, HasAny(Column{Slot: tags}, codec.Text("a"))), Limit: 10, CountTo: CountAll}, size + 2*sampleRows, 2 * fewEntries},
 	} {
@@ -218,7 +218,7 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 
 func TestAValueCommonOnlyAtOneEndIsNotScannedFor(t *testing.T) {
 	table, tx := NewTable(1), store.NewOverlay(store.Empty)
-	table.AddIndex([]codec.Slot{serial}, false)
+	table.AddIndex([]Column{{Slot: serial}}, false)
 	for i := range 20_000 {
 		b := codec.Edit(nil, 1)
 		b.Set(serial, codec.Int(i/250))

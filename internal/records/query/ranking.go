@@ -36,15 +36,12 @@ func newRanking(order []Sort, size int) *ranking {
 
 func (r *ranking) leading() Sort {
 	if len(r.order) == 0 {
-		return Sort{ID, r.idDescending}
+		return Sort{Column: ID, Descending: r.idDescending}
 	}
 	return r.order[0]
 }
 
 func (r *ranking) isFull() bool { return len(r.rows) == r.size }
-
-// alwaysExactBytes is a length of value whose part in an index key is never cut.
-const alwaysExactBytes = 40
 
 // offer considers the selected rows of a plan, and reports whether a later row might still be kept.
 func (r *ranking) offer(b *batch, selection []position, p *plan) bool {
@@ -58,26 +55,43 @@ func (r *ranking) offer(b *batch, selection []position, p *plan) bool {
 	}
 	leading := &r.order[0]
 	leads := b.column(0, &leading.Column, selection)
+	learn(leading.Order, leads, selection)
 	// A scan of the table meets ids in order, so there a later row loses a tie unless a further sort breaks it.
 	tiesLose := p.scansTable() && len(r.order) == 1 && r.idDescending == leading.Descending
 	mayWin := func(lead codec.Value) bool {
 		if !r.isFull() {
 			return true
 		}
-		order := directed(codec.Compare(lead, r.rows[0].lead), leading.Descending)
+		order := leading.Compare(lead, r.rows[0].lead)
 		return order < 0 || order == 0 && !tiesLose
 	}
 	if !p.ordered && leads.repeatsIn(selection) {
 		selection = leads.sift(selection, mayWin)
 	}
+	for i := 1; i < len(r.order); i++ {
+		if s := &r.order[i]; s.Order != nil && len(selection) > 0 {
+			learn(s.Order, b.column(1, &s.Column, selection), selection)
+		}
+	}
 	for _, at := range selection {
 		if lead := leads.at(at); mayWin(lead) {
 			r.consider(b, at, lead)
-		} else if p.ordered && len(lead) <= alwaysExactBytes {
+		} else if p.ordered && r.isPast(lead) {
 			return false
 		}
 	}
 	return true
+}
+
+// isPast reports whether, after an entry that lost, an index holds only worse ones.
+func (r *ranking) isPast(lead codec.Value) bool {
+	column := &r.order[0].Column
+	key, alone := column.orderedKey(lead)
+	if alone {
+		return true
+	}
+	worst, _ := column.orderedKey(r.rows[0].lead)
+	return !bytes.Equal(key, worst)
 }
 
 // consider keeps a row if it beats the worst one kept, and reports whether it did.
@@ -119,22 +133,17 @@ func (r *ranking) sink(i int) {
 }
 
 func (r *ranking) compare(a, b *ranked) int {
-	if order := codec.Compare(a.lead, b.lead); order != 0 {
-		return directed(order, r.order[0].Descending)
+	if len(r.order) > 0 {
+		if order := r.order[0].Compare(a.lead, b.lead); order != 0 {
+			return order
+		}
 	}
 	for i := range a.rest {
-		if order := codec.Compare(a.rest[i], b.rest[i]); order != 0 {
-			return directed(order, r.order[i+1].Descending)
+		if order := r.order[i+1].Compare(a.rest[i], b.rest[i]); order != 0 {
+			return order
 		}
 	}
 	return directed(bytes.Compare(a.ID(), b.ID()), r.idDescending)
-}
-
-func directed(order int, descending bool) int {
-	if descending {
-		return -order
-	}
-	return order
 }
 
 // from returns the kept rows in order, without the first offset.

@@ -1,0 +1,111 @@
+package collation
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fold returns text in the form in which it is searched: without case, and with
+// accents composed. Its length may change, as ß becomes ss.
+func Fold(text string) string { return string(AppendFold(nil, text)) }
+
+// AppendFold appends what Fold returns.
+func AppendFold(dst []byte, text string) []byte {
+	rest := unsafe.Slice(unsafe.StringData(text), len(text)) // only read
+	for dst = slices.Grow(dst, len(rest)); ; {
+		var plain int
+		if dst, plain = appendLowerASCII(dst, rest); plain == len(rest) {
+			return dst
+		}
+		if plain > 0 { // an accent may follow the last of them
+			dst, rest = dst[:len(dst)-1], rest[plain-1:]
+		}
+		end := otherScriptEnd(rest)
+		dst, rest = append(dst, foldAny(rest[:end])...), rest[end:]
+	}
+}
+
+// appendLowerASCII appends the ASCII with which text begins in lower case, and returns its length.
+func appendLowerASCII(dst, text []byte) (extended []byte, n int) {
+	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; n+8 <= len(text); n += 8 {
+		eight := binary.LittleEndian.Uint64(text[n:])
+		if eight&highBits != 0 {
+			break
+		}
+		// A byte's high bit is set by the first sum from A on, and by the second beyond Z.
+		capitals := (eight + (0x80-'A')*eachByte) &^ (eight + (0x7f-'Z')*eachByte) & highBits
+		dst = binary.LittleEndian.AppendUint64(dst, eight|capitals>>2)
+	}
+	for ; n < len(text) && text[n] < utf8.RuneSelf; n++ {
+		char := text[n]
+		if 'A' <= char && char <= 'Z' {
+			char += 'a' - 'A'
+		}
+		dst = append(dst, char)
+	}
+	return dst, n
+}
+
+// otherScriptEnd returns where the first long run of ASCII begins, or the text ends.
+// Stopping for each space between foreign words would cost more than it saves.
+func otherScriptEnd(text []byte) int {
+	const long = 4
+	run := 0
+	for i, char := range text {
+		if char >= utf8.RuneSelf {
+			run = 0
+		} else if run++; run == long {
+			return i + 1 - long
+		}
+	}
+	return len(text)
+}
+
+var folder = cases.Fold()
+
+// foldAny lowers the text first. Folding alone leaves a dot on the i of İ, and swaps the cases of Cherokee.
+func foldAny(text []byte) []byte {
+	return norm.NFC.Bytes(folder.Bytes(bytes.ToLower(norm.NFC.Bytes(text))))
+}
+
+// Contains reports whether text holds part, which is folded already.
+func Contains(text, part string) bool {
+	var buffer [512]byte
+	folded := AppendFold(buffer[:0], text)
+	return strings.Contains(unsafe.String(unsafe.SliceData(folded), len(folded)), part)
+}
+
+// Unfolded returns a place in text at or a few words before the one that is at folded in its Fold.
+func Unfolded(text string, folded int) (at int) {
+	const stride = 32
+	var piece []byte
+	for at+stride < len(text) {
+		end := at + stride
+		for end < len(text) && (!utf8.RuneStart(text[end]) || !norm.NFC.PropertiesString(text[end:]).BoundaryBefore()) {
+			end++
+		}
+		piece = AppendFold(piece[:0], text[at:end])
+		if folded -= len(piece); folded < 0 {
+			break
+		}
+		at = end
+	}
+	return at
+}
+
+// Composed returns the one form of all the texts that look the same: é as one character, not as e and an accent.
+func Composed(text string) string { return norm.NFC.String(text) }
+
+// Address returns the one form of all the ways to write an email address. Unlike
+// Fold it keeps ß, since straße.example and strasse.example are different hosts.
+func Address(text string) string {
+	return strings.ReplaceAll(Composed(strings.ToLower(Composed(text))), "ς", "σ")
+}

@@ -1,0 +1,131 @@
+// Package collation says how text is ordered, and when two texts are alike.
+// Everything that sorts or searches for people goes through it, so that all agree.
+package collation
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Version names the Unicode tables behind this package. What was stored by their order is void under others.
+const Version = "order " + collate.UnicodeVersion + "/" + collate.CLDRVersion + ", forms " + norm.Version + ", case " + cases.UnicodeVersion
+
+// collator serves one goroutine at a time.
+type collator struct {
+	*collate.Collator
+	keys collate.Buffer
+}
+
+var collators = sync.Pool{New: func() any { return &collator{Collator: collate.New(language.Und)} }}
+
+// key is valid until the next call.
+func (c *collator) key(text string) []byte {
+	c.keys.Reset()
+	return c.KeyFromString(&c.keys, text)
+}
+
+// letters is the first level of a key, which leaves out accents and case. Its
+// weights take two bytes, or three if the top bit is set, and a weight of 0 ends it.
+func (c *collator) letters(text string) []byte {
+	key, end := c.key(text), 0
+	for key[end] != 0 || key[end+1] != 0 {
+		end += 2 + int(key[end]>>7)
+	}
+	return key[:end]
+}
+
+// asciiWeights has the first-level weight of each ASCII character. It is 0 for
+// those that have none and for all other bytes, which only the library can weigh.
+var asciiWeights = sync.OnceValue(func() (weights *[256]uint16) {
+	c, weights := collators.Get().(*collator), new([256]uint16)
+	defer collators.Put(c)
+	for char := range rune(utf8.RuneSelf) {
+		if letters := c.letters(string(char)); len(letters) == 2 {
+			weights[char] = uint16(letters[0])<<8 | uint16(letters[1])
+		}
+	}
+	return weights
+})
+
+// Compare orders text as a dictionary does: by its letters, then by their accents,
+// then small letters before capitals. Only equal texts give 0.
+func Compare(a, b string) int {
+	weights := asciiWeights()
+	for i := range min(len(a), len(b)) {
+		x, y := weights[a[i]], weights[b[i]]
+		if x == 0 || y == 0 {
+			break
+		}
+		if x != y {
+			return cmp.Compare(x, y)
+		}
+	}
+	if a == b {
+		return 0
+	}
+	c := collators.Get().(*collator)
+	defer collators.Put(c)
+	return cmp.Or(c.CompareString(a, b), strings.Compare(a, b))
+}
+
+// AppendKey appends bytes that sort as Compare sorts the texts. They are about six times as long as the text.
+func AppendKey(dst []byte, text string) []byte {
+	c := collators.Get().(*collator)
+	defer collators.Put(c)
+	return append(append(append(dst, c.key(text)...), 0), text...)
+}
+
+// MaxLettersBytes is the most that AppendLetters appends: about 48 letters.
+const MaxLettersBytes = 96
+
+// AppendLetters appends a short key of the text's first letters, without their
+// accents and case. Where two such keys differ, they sort as the texts do. None
+// goes on from another with two zero bytes, so those can end it.
+func AppendLetters(dst []byte, text string) []byte {
+	start, weights := len(dst), asciiWeights()
+	for i := 0; ; i++ {
+		if i == len(text) || i == MaxLettersBytes/2 {
+			return dst
+		}
+		weight := weights[text[i]]
+		if weight == 0 {
+			break
+		}
+		dst = append(dst, byte(weight>>8), byte(weight))
+	}
+	c := collators.Get().(*collator)
+	defer collators.Put(c)
+	// The start of a long text is enough, unless it has too few letters to be sure.
+	const enough = 8 * MaxLettersBytes
+	letters := c.letters(text[:min(len(text), enough)])
+	if len(text) > enough && len(letters) < 2*MaxLettersBytes {
+		letters = c.letters(text)
+	}
+	return append(dst[:start], letters[:min(len(letters), MaxLettersBytes)]...)
+}
+
+// LettersOfPrefix returns bytes with which AppendLetters begins for every text that begins with prefix.
+func LettersOfPrefix(prefix string) []byte {
+	all := AppendLetters(nil, prefix)
+	if prefix == "" || prefix[len(prefix)-1] < utf8.RuneSelf {
+		return all
+	}
+	// What follows may join the last character into another letter, as и becomes й.
+	last := len(prefix) - 1
+	for last > 0 && (!utf8.RuneStart(prefix[last]) || !norm.NFC.PropertiesString(prefix[last:]).BoundaryBefore()) {
+		last--
+	}
+	sure := AppendLetters(nil, prefix[:last])
+	if bytes.HasPrefix(all, sure) {
+		return sure
+	}
+	return nil
+}

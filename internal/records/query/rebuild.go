@@ -1,0 +1,31 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/store"
+)
+
+// RebuildWordIndexes returns the passes that build anew the indexes that depend on
+// the Unicode tables. Nothing may write to the table until they have ended.
+func (t *Table) RebuildWordIndexes() (passes []store.Pass) {
+	indexes := slices.DeleteFunc(slices.Clone(t.Indexes), func(index *Index) bool { return !index.hasWords() })
+	for _, index := range indexes {
+		// Format 1 kept such an index in the order of its bytes, under the name of its slots alone.
+		passes = append(passes, store.Clearing(index.appendSlots(t.indexPrefix())), store.Clearing(index.prefix))
+	}
+	if len(indexes) == 0 {
+		return nil
+	}
+	return append(passes, t.Pass(func(tx store.Writer, row Row) error {
+		for _, index := range indexes {
+			index.entries(row.ID(), row.Data, tx.Put)
+		}
+		return nil
+	}))
+}
+
+// Pass returns a pass over all the table's records.
+func (t *Table) Pass(visit func(store.Writer, Row) error) store.Pass {
+	return store.Pass{Prefix: t.prefix, Visit: func(tx store.Writer, key, data []byte) error { return visit(tx, Row{key, data}) }}
+}
