@@ -93,7 +93,8 @@ func (p *path) reachingOrEmpty(test *Filter) *Filter {
 	case len(p.lookups) == 0:
 		return test
 	case !test.IsBound():
-		return &Filter{Op: OpUnbound, Field: p.lookups[0].Name, open: true, pending: &pending{words: p.reaching(test).String(), bind: func(env *Env) (*Filter, error) {
+		related := p.reaching(test)
+		return &Filter{Op: OpUnbound, Field: related.Field, Object: related.Object, Children: related.Children, open: true, pending: &pending{words: related.String(), bind: func(env *Env) (*Filter, error) {
 			bound, err := test.Bind(env)
 			return p.reachingOrEmpty(bound), err
 		}}}

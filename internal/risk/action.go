@@ -3,15 +3,14 @@ package risk
 import (
 	"reflect"
 
-	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// judgeAction judges a change to an action.
-func judgeAction(d *findings, v versions[metadata.Action]) {
-	if v.After != nil {
-		d.action("", v.Before, v.After, v.Live, v.Next)
+func judgeAction(j *judgement, before, after *metadata.Action) {
+	if after != nil {
+		j.action("", orZero(before), after)
+		j.ownOutlets()
 	}
 }
 
@@ -22,35 +21,40 @@ func behaviour(a metadata.Action) metadata.Action {
 	return a
 }
 
-// action notes the risks of an action that is new (before is nil) or may have changed.
-func (d *findings) action(at problem.Path, before, after *metadata.Action, live, next *catalog.Catalog) {
-	old, name := orZero(before), word(after.Name)
-	if reflect.DeepEqual(behaviour(*old), behaviour(*after)) {
+// action notes the risks of an action that is new or may have changed, but for what it reads.
+func (j *judgement) action(at problem.Path, before, after *metadata.Action) {
+	if reflect.DeepEqual(behaviour(*before), behaviour(*after)) {
 		return
 	}
+	name := named(after.Name, after.Label)
 	switch after.Kind() {
 	case metadata.ActionFlow:
-		flows := reachedFrom(next, after.Target)
-		d.calledFlows(at, flows, next)
-		d.guardedFields(at, plansOf(next, flows), []string{after.ObjectName}, live)
+		var run reach
+		run.addCall(j.next, after.Target, after.ObjectName)
+		j.calledFlows(at, run.plans)
 	case metadata.ActionURL:
-		d.link(at, after.Target)
+		j.link(at, after.Target)
 	}
 	if after.AI.Exposed {
-		d.risk(ExposedToAI, at.Key("ai"), "Agents with the scope actions:execute can run %s, with no review.", name)
-		if old.AI.Exposed {
-			d.risk(AccessWidened, at.Key("ai"), "What agents can do through %s changes.", name)
+		j.risk(ExposedToAI, at.Key("ai"), "Agents %s can run %s, with no review.", problem.Term{Agent: "with the scope actions:execute", Person: "that may run actions"}, name)
+		if before.AI.Exposed {
+			j.risk(AccessWidened, at.Key("ai"), "What agents can do through %s changes.", name)
 		} else {
-			d.risk(AccessWidened, at.Key("ai"), "Agents gain the action %s.", name)
+			j.risk(AccessWidened, at.Key("ai"), "Agents gain the action %s.", name)
 		}
-		if !old.AI.Exposed || old.AI.Description != after.AI.Description || !reflect.DeepEqual(old.AI.ParamHints, after.AI.ParamHints) {
-			d.risk(AgentInstruction, at.Key("ai"), "Agents are told about %s: %s.", name, quote(after.AI.Description))
+		if !before.AI.Exposed || before.AI.Description != after.AI.Description || !reflect.DeepEqual(before.AI.ParamHints, after.AI.ParamHints) {
+			j.risk(AgentInstruction, at.Key("ai"), "Agents are told about %s: %s.", name, quote(after.AI.Description))
 		}
 	}
-	if dropped := missing(old.RequiredPermissions, after.RequiredPermissions); len(dropped) > 0 {
-		d.risk(AccessWidened, at.Key("requiredPermissions"), "Running %s no longer needs the capability %s.", name, words(dropped))
+	j.droppedCapabilities(at, problem.Termf("Running %s", name), before.RequiredPermissions, after.RequiredPermissions)
+	if loosened(before.Visible.Expression, after.Visible.Expression) || loosened(before.Disabled.Expression, after.Disabled.Expression) {
+		j.risk(AccessWidened, at, "The condition under which %s may run is removed or changed.", name)
 	}
-	if loosened(old.Visible.Expression, after.Visible.Expression) || loosened(old.Disabled.Expression, after.Disabled.Expression) {
-		d.risk(AccessWidened, at, "The condition under which %s may run is removed or changed.", name)
+}
+
+// droppedCapabilities notes something that stays and needs less than it did.
+func (j *judgement) droppedCapabilities(at problem.Path, what problem.Term, before, after []string) {
+	if dropped := missing(before, after); len(dropped) > 0 {
+		j.risk(AccessWidened, at.Key("requiredPermissions"), "%s no longer needs the capability %s.", what, j.items(metadata.TypeCapability, dropped))
 	}
 }

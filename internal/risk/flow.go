@@ -3,155 +3,151 @@ package risk
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// judgeFlow judges a change to a flow. Its risks are those of the whole flow and of
-// the flows that it calls, since any edit can change when a step runs.
-func judgeFlow(d *findings, v versions[metadata.Flow]) {
-	if orZero(v.Before).RunsAsSystem() && !orZero(v.After).RunsAsSystem() {
-		d.risk(RunsAsSystem, "runAs", "The published version runs as the system.")
+// judgeFlow notes the risks of the whole flow and of those that it calls, since any edit can change when a step runs.
+func judgeFlow(j *judgement, before, after *metadata.Flow) {
+	if orZero(after).RunsAsSystem() {
+		j.risk(RunsAsSystem, "runAs", "Reads and writes past everyone's permissions.")
+	} else if orZero(before).RunsAsSystem() {
+		j.risk(RunsAsSystem, "runAs", "The published version runs as the system.")
 	}
-	if v.After == nil {
-		return
-	}
-	if v.After.RunsAsSystem() {
-		d.risk(RunsAsSystem, "runAs", "Reads and writes past everyone's permissions.")
-	}
-	subjects := d.callers(v.Name, v.Next)
-	plan := v.Next.Flow(v.Name)
+	plan := j.next.Flow(j.key.Name)
 	if plan == nil {
 		return
 	}
-	flows := reachedFrom(v.Next, v.Name)
-	d.effects("", plan)
-	d.calledFlows("", flows[1:], v.Next)
-	if !v.After.RunsAsSystem() {
-		plans := plansOf(v.Next, flows)
-		d.borrowedRights(plans)
-		d.guardedFields("", plans, append(subjects, plan.Trigger.Object), v.Live)
+	j.starters()
+	var run reach
+	run.addCall(j.next, j.key.Name, plan.Trigger.Object)
+	j.effects("", plan)
+	j.calledFlows("", run.plans[1:])
+	if !after.RunsAsSystem() {
+		j.borrowedRights(run.plans)
 	}
-	for _, door := range missing(doors(plan), doors(v.Live.Flow(v.Name))) {
-		d.risk(AccessWidened, "", "Anyone who knows the secret %s, without signing in.", door)
+	j.ownOutlets()
+	live := doorsOf(j.live.Flow(j.key.Name))
+	for _, d := range doorsOf(plan) {
+		switch {
+		case slices.Contains(live, d):
+		case d.step == "":
+			j.risk(AccessWidened, "", "Anyone who knows the secret %s can start it, without signing in.", word(d.secret))
+		default:
+			j.risk(AccessWidened, "", "Anyone who knows the secret %s can resume it at the step %s, without signing in.", word(d.secret), stepTerm(plan.Node(d.step)))
+		}
 	}
 }
 
-// doors lists what signed requests can do to a flow, each as "<secret> can ...".
-func doors(plan *flowplan.Plan) (open []string) {
+func stepTerm(node *flowplan.Node) problem.Term { return named(node.ID, node.Label) }
+
+// door is a way in for signed requests: at a step that waits, or with no step at the start.
+type door struct{ secret, step string }
+
+func doorsOf(plan *flowplan.Plan) (doors []door) {
 	if plan == nil || !plan.Def.Enabled() {
 		return nil
 	}
 	if plan.Trigger.Kind == flowplan.Webhook {
-		open = append(open, word(plan.Trigger.Secret)+" can start it")
+		doors = append(doors, door{secret: plan.Trigger.Secret})
 	}
 	for node := range plan.Nodes() {
 		if wait, ok := node.Step.(*flowplan.Wait); ok && wait.Secret != "" {
-			open = append(open, word(wait.Secret)+" can resume it at the step "+word(node.ID))
+			doors = append(doors, door{wait.Secret, node.ID})
 		}
 	}
-	slices.Sort(open)
-	return open
+	return doors
 }
 
 // effects notes what a flow's own nodes do that cannot be taken back.
-func (d *findings) effects(at problem.Path, plan *flowplan.Plan) {
-	facts, flow := plan.Facts, word(plan.Def.Name)
+func (j *judgement) effects(at problem.Path, plan *flowplan.Plan) {
+	facts, flow := plan.Facts, j.flow(plan.Def.Name)
 	if len(facts.Hosts) > 0 {
-		d.risk(CallsOutside, at, "The flow %s calls %s.", flow, words(facts.Hosts))
+		j.risk(CallsOutside, at, "The flow %s calls %s.", flow, words(facts.Hosts))
 	}
 	if facts.AnyHost {
-		d.risk(CallsOutside, at, "The flow %s calls an address that is known only when it runs.", flow)
+		j.risk(CallsOutside, at, "The flow %s calls an address that is known only when it runs.", flow)
 	}
 	if len(facts.Secrets) > 0 && (facts.AnyHost || len(facts.Hosts) > 0) {
-		d.risk(CallsOutside, at, "The flow %s uses the secret %s.", flow, words(facts.Secrets))
+		j.risk(CallsOutside, at, "The flow %s uses the secret %s.", flow, words(facts.Secrets))
 	}
 	if len(facts.Deletes) > 0 {
-		d.risk(DeletesRecords, at, "The flow %s deletes records of %s.", flow, words(facts.Deletes))
+		j.risk(DeletesRecords, at, "The flow %s deletes records of %s.", flow, j.items(metadata.TypeObject, facts.Deletes))
 	}
 	for _, id := range facts.Unfiltered {
-		if plan.Node(id).Type == "delete_record" {
-			d.risk(DeletesRecords, at, "The step %s of %s has no filter, so it deletes every record.", word(id), flow)
+		if node := plan.Node(id); node.Type == "delete_record" {
+			j.risk(DeletesRecords, at, "The step %s of %s has no filter, so it deletes every record.", stepTerm(node), flow)
 		} else {
-			d.risk(DataConverted, at, "The step %s of %s has no filter, so it overwrites every record.", word(id), flow)
+			j.risk(DataConverted, at, "The step %s of %s has no filter, so it overwrites every record.", stepTerm(node), flow)
 		}
 	}
 }
 
-// reachedFrom names a flow, and then all that it calls, directly or not.
-func reachedFrom(c *catalog.Catalog, flow string) []string {
-	names, seen := []string{flow}, map[string]bool{flow: true}
-	for i := 0; i < len(names); i++ {
-		for _, called := range orZero(c.Flow(names[i])).Facts.Calls {
-			if !seen[called] {
-				seen[called], names = true, append(names, called)
-			}
+// calledFlows notes the risks of flows that the item starts.
+func (j *judgement) calledFlows(at problem.Path, plans []*flowplan.Plan) {
+	for _, plan := range plans {
+		if plan.Def.RunsAsSystem() {
+			j.risk(RunsAsSystem, at, "Starts the flow %s, which reads and writes past everyone's permissions.", j.flow(plan.Def.Name))
 		}
-	}
-	return names
-}
-
-// calledFlows notes the risks of flows that the changed item starts.
-func (d *findings) calledFlows(at problem.Path, names []string, next *catalog.Catalog) {
-	for _, name := range names {
-		if orZero(lookup[metadata.Flow](next, metadata.TypeFlow, name)).RunsAsSystem() {
-			d.risk(RunsAsSystem, at, "Starts the flow %s, which reads and writes past everyone's permissions.", word(name))
-		}
-		if plan := next.Flow(name); plan != nil {
-			d.effects(at, plan)
-		}
+		j.effects(at, plan)
 	}
 }
 
-// callers notes the system flows that act on a flow's results, and the exposed
-// actions that lead to it. It returns the objects whose records its callers hand on.
-func (d *findings) callers(name string, next *catalog.Catalog) (subjects []string) {
-	seen := map[string]bool{name: true}
-	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
-		called := queue[0]
-		for key := range next.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: called}) {
-			switch caller := next.Definition(key).(type) {
-			case *metadata.Action:
-				subjects = append(subjects, d.startedBy(called, caller)...)
-			case *metadata.Object:
-				subjects = append(subjects, d.startedBy(called, caller.Actions...)...)
-			case *metadata.Flow:
-				if plan := next.Flow(key.Name); seen[key.Name] || plan != nil && !slices.Contains(plan.Facts.Calls, called) {
-					continue
-				}
-				seen[key.Name], queue, subjects = true, append(queue, key.Name), append(subjects, caller.TriggerObject())
-				if caller.RunsAsSystem() {
-					d.risk(RunsAsSystem, "", "The flow %s calls it, and acts on its results as the system.", word(key.Name))
-				}
-			}
+// starters notes the system flows that act on the results of the item, which is a flow, and the exposed actions that lead to it.
+func (j *judgement) starters() {
+	flows, actions := startersOf(j.next, j.key.Name)
+	for _, caller := range flows[1:] {
+		if caller.Def.RunsAsSystem() {
+			j.risk(RunsAsSystem, "", "The flow %s calls it, and acts on its results as the system.", j.flow(caller.Def.Name))
 		}
 	}
-	return subjects
-}
-
-// startedBy notes the exposed ones of the actions that start a flow, and returns the objects of all that do.
-func (d *findings) startedBy(flow string, actions ...*metadata.Action) (objects []string) {
 	for _, action := range actions {
-		if action.Target != flow {
-			continue
-		}
-		if objects = append(objects, action.ObjectName); action.AI.Exposed {
-			d.risk(ExposedToAI, "", "Agents can start it through the action %s.", word(action.Name))
-			d.risk(AccessWidened, "", "What agents can do through %s changes.", word(action.Name))
+		if name := named(action.Name, action.Label); action.AI.Exposed {
+			j.risk(ExposedToAI, "", "Agents can start it through the action %s.", name)
+			j.risk(AccessWidened, "", "What agents can do through %s changes.", name)
 		}
 	}
-	return objects
 }
 
-// judgeFlowTest judges a change to a stored test.
-func judgeFlowTest(d *findings, v versions[metadata.FlowTest]) {
+// borrowedRights names the objects whose other records some flows use with the rights of whoever starts
+// them, who may be an admin and may not know that they run. Creating a record reveals and destroys nothing.
+func (j *judgement) borrowedRights(plans []*flowplan.Plan) {
+	objects := map[string][]string{}
+	for _, plan := range plans {
+		for node := range plan.Nodes() {
+			if verb, object, where := selectionOf(node); verb != "" && !plan.Def.RunsAsSystem() && (object != plan.Trigger.Object || !where.NamesOneRecord()) {
+				objects[verb] = append(objects[verb], object)
+			}
+		}
+	}
+	for _, verb := range []string{"read", "change", "delete"} {
+		if names := objects[verb]; len(names) > 0 {
+			slices.Sort(names)
+			j.risk(RunsAsUser, "", "It can %s records of %s with the rights of whoever starts it, also an admin's.", verb, j.items(metadata.TypeObject, slices.Compact(names)))
+		}
+	}
+}
+
+func selectionOf(node *flowplan.Node) (verb, object string, where *filter.Filter) {
+	switch step := node.Step.(type) {
+	case *flowplan.GetRecord:
+		return "read", step.Object, step.Filter
+	case *flowplan.UpdateRecord:
+		return "change", step.Object, step.Filter
+	case *flowplan.DeleteRecord:
+		return "delete", step.Object, step.Filter
+	}
+	return "", "", nil
+}
+
+func judgeFlowTest(j *judgement, before, after *metadata.FlowTest) {
 	switch {
-	case v.Before == nil:
-	case v.After == nil:
-		d.risk(TestChanged, "", "The flow %s loses this test.", word(v.Before.Flow))
+	case before == nil:
+	case after == nil:
+		j.risk(TestChanged, "", "The flow %s loses this test.", j.flow(before.Flow))
 	default:
-		d.risk(TestChanged, "", "A test of %s changes, so its passing may no longer prove what it did.", word(v.Before.Flow))
+		j.risk(TestChanged, "", "A test of %s changes, so its passing may no longer prove what it did.", j.flow(before.Flow))
 	}
 }

@@ -1,85 +1,97 @@
 package risk
 
 import (
-	"bytes"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// judgeView judges a change to an object's lists and forms.
-func judgeView(d *findings, v versions[metadata.View]) {
-	if v.After != nil {
-		d.droppedCapabilities(v.changes())
-	}
+func judgeView(j *judgement, before, after *metadata.View) {
+	j.bulkActions(before.Lists(), after.Lists())
+	j.ownOutlets()
 }
 
-// judgeApp judges a change to an app's menus.
-func judgeApp(d *findings, v versions[metadata.App]) {
-	if v.After != nil {
-		d.droppedCapabilities(v.changes())
-		for _, address := range missing(links(v.After), links(orZero(v.Before))) {
-			d.link("navigation", address)
+// bulkActions notes each button of a list that stays and needs less than it did.
+func (j *judgement) bulkActions(before, after iter.Seq2[string, *metadata.ListView]) {
+	needed := map[[2]string][]string{}
+	for key, list := range before {
+		for _, bulk := range orZero(list).BulkActionDefs {
+			needed[[2]string{key, bulk.Name}] = bulk.RequiredPermissions
+		}
+	}
+	for key, list := range after {
+		for _, bulk := range orZero(list).BulkActionDefs {
+			at := problem.Path("listViews").Key(key).Key("bulkActionDefs").Key(bulk.Name)
+			j.droppedCapabilities(at, problem.Termf("The bulk action %s", named(bulk.Name, bulk.Label)), needed[[2]string{key, bulk.Name}], bulk.RequiredPermissions)
 		}
 	}
 }
 
-func links(app *metadata.App) (addresses []string) {
+func judgeApp(j *judgement, before, after *metadata.App) {
+	if after == nil {
+		return
+	}
+	before = orZero(before)
+	j.droppedCapabilities("", problem.Termf("The app %s", named(after.Name, after.Label)), before.RequiredPermissions, after.RequiredPermissions)
+	needed, linked := map[string][]string{}, map[string]bool{"": true}
+	for _, entry := range menuEntries(before) {
+		needed[entry.ID], linked[entry.URL] = entry.RequiredPermissions, true
+	}
+	for _, entry := range menuEntries(after) {
+		if entry.ID != "" {
+			j.droppedCapabilities(problem.Path("navigation").Key(entry.ID), problem.Termf("The menu entry %s", named(entry.ID, entry.Label)), needed[entry.ID], entry.RequiredPermissions)
+		}
+		if !linked[entry.URL] {
+			j.link("navigation", entry.URL)
+		}
+	}
+}
+
+func menuEntries(app *metadata.App) []metadata.NavEntry {
 	entries := slices.Clone(app.Navigation)
 	for _, area := range app.Areas {
 		entries = append(entries, area.Navigation...)
 	}
-	for ; len(entries) > 0; entries = append(entries[1:], entries[0].Children...) {
-		if entries[0].URL != "" {
-			addresses = append(addresses, entries[0].URL)
-		}
+	for i := 0; i < len(entries); i++ {
+		entries = append(entries, entries[i].Children...)
 	}
-	return addresses
+	return entries
 }
 
-func (d *findings) link(at problem.Path, address string) {
-	if parsed, err := url.Parse(address); err != nil || parsed.Scheme != "" || parsed.Host != "" || strings.Contains(address, `\`) {
-		d.risk(CallsOutside, at, "Sends people to %s.", quote(address))
-	}
-}
-
-// judgeSeed judges a change to a seed.
-func judgeSeed(d *findings, v versions[metadata.Seed]) {
-	if v.After != nil && len(v.After.Records) > 0 {
-		d.risk(RunsAsSystem, "records", "Inserts %s as the system, less any that it has loaded before. A rollback leaves them.", diff.Count(len(v.After.Records), "record"))
+// link notes an address that leads away from the server. A browser reads a backslash as a slash.
+func (j *judgement) link(at problem.Path, address string) {
+	if parsed, err := url.Parse(strings.ReplaceAll(address, `\`, "/")); err != nil || parsed.Scheme != "" || parsed.Host != "" || strings.HasPrefix(parsed.Path, "//") {
+		j.risk(CallsOutside, at, "Sends people to %s.", quote(address))
 	}
 }
 
-// judgeSkill judges a change to a skill. Agents read all of it, so any change counts.
-func judgeSkill(d *findings, v versions[metadata.Skill]) {
+func judgeSeed(j *judgement, _, _ *metadata.Seed) {
+	if _, seed := catalog.Lookup[metadata.Seed, check.CompiledSeed](j.next, j.key.Type, j.key.Name); seed != nil && len(seed.Records) > 0 {
+		j.risk(RunsAsSystem, "records", "Inserts %s as the system, less any that it has loaded before. A rollback leaves them.", diff.Count(len(seed.Records), "record"))
+	}
+}
+
+// judgeSkill counts any change, since agents read all of a skill.
+func judgeSkill(j *judgement, before, after *metadata.Skill) {
 	switch {
-	case v.After == nil:
-		d.risk(AgentInstruction, "", "Agents are no longer given this skill's instructions.")
-	case orZero(v.Before).Instructions != v.After.Instructions:
-		d.risk(AgentInstruction, "instructions", "Every user's agent is given new instructions. Read them in full.")
+	case after == nil:
+		j.risk(AgentInstruction, "", "Agents are no longer given this skill's instructions.")
+	case orZero(before).Instructions != after.Instructions:
+		j.risk(AgentInstruction, "instructions", "Every user's agent is given new instructions. Read them in full.")
 	default:
-		d.risk(AgentInstruction, "", "Changes when agents use this skill, or what they are told of it.")
+		j.risk(AgentInstruction, "", "Changes when agents use this skill, or what they are told of it.")
 	}
 }
 
-// judgeManifest judges a change to a package's manifest.
-func judgeManifest(d *findings, v versions[metadata.Manifest]) {
-	if orZero(v.Before).AIAuthoring == "gitops" && orZero(v.After).AIAuthoring != "gitops" {
-		d.risk(AccessWidened, "aiAuthoring", "Agents' changes to the package may no longer go through its repository.")
-	}
-}
-
-// droppedCapabilities notes each button or menu that stays and needs less than it did.
-func (d *findings) droppedCapabilities(changes []diff.Change) {
-	for _, change := range changes {
-		const key = "requiredPermissions"
-		named := strings.Contains(string(change.Path), key)
-		if change.Op == diff.Removed && named || change.Op == diff.Replaced && (named || bytes.Contains(change.Before, []byte(key))) {
-			d.risk(AccessWidened, change.Path, "A required capability is dropped: %s.", quote(string(change.Before)))
-		}
+func judgeManifest(j *judgement, before, after *metadata.Manifest) {
+	if orZero(before).AIAuthoring == "gitops" && orZero(after).AIAuthoring != "gitops" {
+		j.risk(AccessWidened, "aiAuthoring", "Agents' changes to the package may no longer go through its repository.")
 	}
 }

@@ -1,11 +1,14 @@
 package risk
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -23,27 +26,27 @@ func RightsOf(g metadata.ObjectGrant) [len(Rights)]bool {
 	}
 }
 
-// judgePermission judges a change to a permission set. Field rules and row policies
-// restrict those who hold the set and are ORed across sets, so both adding and
-// removing one can widen access.
-func judgePermission(d *findings, v versions[metadata.Permission]) {
-	before, after := orZero(v.Before), orZero(v.After)
-	d.grants(before, after, v.Live)
-	d.fieldRules(before, after)
-	d.rowPolicies(before.RowLevelSecurity, after.RowLevelSecurity)
+// judgePermission weighs both adding and removing a field rule or a row policy: they restrict
+// those who hold the set and are ORed across sets, so either can widen access.
+func judgePermission(j *judgement, before, after *metadata.Permission) {
+	before, after = orZero(before), orZero(after)
+	j.grants(before, after)
+	j.fieldRules(before, after)
+	j.hiddenFields(after)
+	j.rowPolicies(before.RowLevelSecurity, after.RowLevelSecurity)
 	if gained := missing(after.SystemPermissions, before.SystemPermissions); len(gained) > 0 {
-		d.risk(AccessWidened, "systemPermissions", "Holders gain the capability %s.", words(gained))
+		j.risk(AccessWidened, "systemPermissions", "Holders gain the capability %s.", j.items(metadata.TypeCapability, gained))
 	}
 	for app, setting := range before.TabPermissions.All() {
 		if next, _ := after.TabPermissions.Get(app); setting == "hidden" && next != "hidden" {
-			d.risk(AccessWidened, problem.Path("tabPermissions").Key(app), "The app %s is no longer hidden from holders.", word(app))
+			j.risk(AccessWidened, problem.Path("tabPermissions").Key(app), "The app %s is no longer hidden from holders.", j.item(metadata.TypeApp, app))
 		}
 	}
 	switch {
 	case after.IsDefault && !before.IsDefault:
-		d.risk(AccessWidened, "isDefault", "Every signed-in user holds this set.")
+		j.risk(AccessWidened, "isDefault", "Every signed-in user holds this set.")
 	case before.IsDefault && !after.IsDefault && restricts(before):
-		d.risk(AccessWidened, "isDefault", "This set's field rules and row policies no longer bind every user.")
+		j.risk(AccessWidened, "isDefault", "This set's field rules and row policies no longer bind every user.")
 	}
 }
 
@@ -51,7 +54,7 @@ func restricts(set *metadata.Permission) bool {
 	return set.Fields.Len() > 0 || len(set.RowLevelSecurity) > 0
 }
 
-func (d *findings) grants(before, after *metadata.Permission, live *catalog.Catalog) {
+func (j *judgement) grants(before, after *metadata.Permission) {
 	oldAny, _ := before.Objects.Get(metadata.AnyObject)
 	newAny, _ := after.Objects.Get(metadata.AnyObject)
 	compare := func(object string, old, next metadata.ObjectGrant) {
@@ -62,17 +65,17 @@ func (d *findings) grants(before, after *metadata.Permission, live *catalog.Cata
 				gained = append(gained, Rights[i])
 			}
 		}
-		subject := word(object)
+		subject := j.object(object)
 		if object == metadata.AnyObject {
-			subject = "every object"
+			subject = problem.Termf("every object")
 		}
 		if len(gained) > 0 {
-			d.risk(AccessWidened, problem.Path("objects").Key(object), "On %s, holders gain: %s.", subject, strings.Join(gained, ", "))
+			j.risk(AccessWidened, problem.Path("objects").Key(object), "On %s, holders gain: %s.", subject, strings.Join(gained, ", "))
 		}
 	}
 	for object, next := range after.Objects.All() {
 		old, named := before.Objects.Get(object)
-		if !named && orZero(lookup[metadata.Object](live, metadata.TypeObject, object)).Access.Default != "private" {
+		if !named && orZero(lookup[metadata.Object](j.live, metadata.TypeObject, object)).Access.Default != "private" {
 			old = oldAny
 		}
 		compare(object, old, next)
@@ -84,29 +87,58 @@ func (d *findings) grants(before, after *metadata.Permission, live *catalog.Cata
 	}
 }
 
-func (d *findings) fieldRules(before, after *metadata.Permission) {
-	for field, next := range after.Fields.All() {
-		old, existed := before.Fields.Get(field)
-		at := problem.Path("fields").Key(field)
-		switch {
+// ruledField is the field that the key of a field rule names.
+func ruledField(key string) expr.Read {
+	object, field, _ := strings.Cut(key, ".")
+	return expr.Read{Object: object, Field: field}
+}
+
+// ruleIn returns a set's rule for a field of another catalog, whatever the field is called in the set's own.
+func ruleIn(set *metadata.Permission, own, other *catalog.Catalog, f expr.Read) (metadata.FieldGrant, bool) {
+	return set.Fields.Get(f.Object + "." + orZero(other.FieldIn(own, f.Object, f.Field)).Name)
+}
+
+func (j *judgement) fieldRules(before, after *metadata.Permission) {
+	for key, next := range after.Fields.All() {
+		f, at := ruledField(key), problem.Path("fields").Key(key)
+		switch old, existed := ruleIn(before, j.live, j.next, f); {
 		case next.Editable && !old.Editable:
-			d.risk(AccessWidened, at, "Holders may edit %s, whatever their other sets say.", word(field))
+			j.risk(AccessWidened, at, "Holders may edit %s, whatever their other sets say.", j.field(f))
 		case next.Readable.On() && (!existed || !old.Readable.On()):
-			d.risk(AccessWidened, at, "Holders may read %s, whatever their other sets say.", word(field))
+			j.risk(AccessWidened, at, "Holders may read %s, whatever their other sets say.", j.field(f))
 		}
 	}
-	for field := range before.Fields.All() {
-		if _, kept := after.Fields.Get(field); !kept {
-			d.risk(AccessWidened, problem.Path("fields").Key(field), "The rule for %s is removed, and a field without rules is open.", word(field))
+	for key := range before.Fields.All() {
+		if _, kept := ruleIn(after, j.next, j.live, ruledField(key)); !kept {
+			j.risk(AccessWidened, problem.Path("fields").Key(key), "The rule for %s is removed, and a field without rules is open.", j.field(ruledField(key)))
 		}
 	}
 }
 
-func (d *findings) rowPolicies(before, after []metadata.RowPolicy) {
+// hiddenFields notes what still passes on a field that the set is the first to hide.
+func (j *judgement) hiddenFields(set *metadata.Permission) {
+	hidden := map[string]map[string]bool{}
+	for key, rule := range set.Fields.All() {
+		if f := ruledField(key); !rule.Readable.On() && j.becomesGuarded(f) {
+			if hidden[f.Object] == nil {
+				hidden[f.Object] = map[string]bool{}
+			}
+			hidden[f.Object][f.Field] = true
+		}
+	}
+	for _, object := range slices.Sorted(maps.Keys(hidden)) {
+		at := func(field string) problem.Path { return problem.Path("fields").Key(object + "." + field) }
+		j.changesUnder(fieldChanges{object: object, guarded: hidden[object], at: at})
+	}
+}
+
+func (j *judgement) rowPolicies(before, after []metadata.RowPolicy) {
+	labels := map[string]problem.Term{}
 	effects := func(policies []metadata.RowPolicy) (names []string, byName map[string][]metadata.RowPolicy) {
 		byName = map[string][]metadata.RowPolicy{}
 		for _, policy := range policies {
 			if policy.Enabled.On() {
+				labels[policy.Name] = named(policy.Name, policy.Label)
 				policy.Label, policy.Description, policy.Tags = "", "", nil
 				policy.Using.Dialect, policy.Check.Dialect = "", ""
 				names, byName[policy.Name] = append(names, policy.Name), append(byName[policy.Name], policy)
@@ -120,54 +152,56 @@ func (d *findings) rowPolicies(before, after []metadata.RowPolicy) {
 		at := problem.Path("rowLevelSecurity").Key(name)
 		switch {
 		case next[name] == nil:
-			d.risk(AccessWidened, at, "The row policy %s no longer limits which records holders reach.", word(name))
+			j.risk(AccessWidened, at, "The row policy %s no longer limits which records holders reach.", labels[name])
 		case old[name] == nil:
-			d.risk(AccessWidened, at, "The row policy %s admits the records that it matches, also past other policies.", word(name))
+			j.risk(AccessWidened, at, "The row policy %s admits the records that it matches, also past other policies.", labels[name])
 		case !reflect.DeepEqual(old[name], next[name]):
-			d.risk(AccessWidened, at, "The row policy %s changes, and may admit more records.", word(name))
+			j.risk(AccessWidened, at, "The row policy %s changes, and may admit more records.", labels[name])
 		}
 	}
 }
 
-// judgePosition judges a change to a position.
-func judgePosition(d *findings, v versions[metadata.Position]) {
-	if v.After == nil {
-		d.risk(AccessWidened, "", "Field rules and row policies that reach people through this position no longer bind them.")
+func judgePosition(j *judgement, before, after *metadata.Position) {
+	if after == nil {
+		j.risk(AccessWidened, "", "Field rules and row policies that reach people through this position no longer bind them.")
 		return
 	}
-	before := orZero(v.Before).PermissionSets
-	if gained := missing(v.After.PermissionSets, before); len(gained) > 0 {
-		d.risk(AccessWidened, "permissionSets", "Holders gain the permission set %s.", words(gained))
+	held := orZero(before).PermissionSets
+	if gained := missing(after.PermissionSets, held); len(gained) > 0 {
+		j.risk(AccessWidened, "permissionSets", "Holders gain the permission set %s.", j.items(metadata.TypePermission, gained))
 	}
-	for _, name := range missing(before, v.After.PermissionSets) {
-		if set := lookup[metadata.Permission](v.Live, metadata.TypePermission, name); set == nil || restricts(set) {
-			d.risk(AccessWidened, "permissionSets", "The field rules and row policies of %s no longer bind holders.", word(name))
+	for _, name := range missing(held, after.PermissionSets) {
+		if set := lookup[metadata.Permission](j.live, metadata.TypePermission, name); set == nil || restricts(set) {
+			j.risk(AccessWidened, "permissionSets", "The field rules and row policies of %s no longer bind holders.", j.item(metadata.TypePermission, name))
 		}
 	}
 }
 
-// judgeCapability judges a change to a capability.
-func judgeCapability(d *findings, v versions[metadata.Capability]) {
-	if v.After == nil {
-		d.risk(AccessWidened, "", "Nothing can be guarded by %s any more.", word(v.Name))
+func judgeCapability(j *judgement, _, after *metadata.Capability) {
+	if after == nil {
+		j.risk(AccessWidened, "", "Nothing can be guarded by %s any more.", j.item(j.key.Type, j.key.Name))
 	}
 }
 
-// judgeSharingRule judges a change to a sharing rule.
-func judgeSharingRule(d *findings, v versions[metadata.SharingRule]) {
-	before, after := v.Before, v.After
+func judgeSharingRule(j *judgement, before, after *metadata.SharingRule) {
 	if after == nil || !after.Active.On() {
 		return
 	}
 	edits := after.AccessLevel == "edit"
-	covered := before != nil && before.Active.On() && before.Object == after.Object && before.SharedWith == after.SharedWith &&
-		before.Condition.Source == after.Condition.Source && (!edits || before.AccessLevel == "edit")
-	if !covered {
-		verb := "read"
-		if edits {
-			verb = "edit"
-		}
-		d.risk(AccessWidened, "", "The %s %s may %s the records of %s where %s.",
-			word(after.SharedWith.Type), word(after.SharedWith.Value), verb, word(after.Object), quote(after.Condition.Source))
+	if before != nil && before.Active.On() && before.Object == after.Object && before.SharedWith == after.SharedWith &&
+		before.Condition.Source == after.Condition.Source && (!edits || before.AccessLevel == "edit") {
+		return
 	}
+	verb, with := "read", after.SharedWith
+	if edits {
+		verb = "edit"
+	}
+	who := problem.Termf("%s %s", word(with.Type), word(with.Value))
+	switch with.Type {
+	case metadata.WithPosition:
+		who.Person = "position " + j.item(metadata.TypePosition, with.Value).Person
+	case metadata.WithField:
+		who.Person = "user in " + list(filter.Empty(with.Value).Reads(after.Object, j.next.Objects()), j.field).Person
+	}
+	j.risk(AccessWidened, "", "The %s may %s the records of %s where %s.", who, verb, j.object(after.Object), quote(after.Condition.Source))
 }

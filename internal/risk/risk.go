@@ -1,5 +1,5 @@
 // Package risk judges what a release lets people and flows do that they could not,
-// and so who may make it.
+// and so who may make it. It reads compiled code and stable field keys, never a definition's text.
 package risk
 
 import (
@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -62,16 +61,27 @@ func NeedsAdmin(risks []Risk) bool { return slices.ContainsFunc(risks, Risk.Need
 
 // Of returns the risks of the change to one item, in a release that leads from live to next.
 func Of(live, next *catalog.Catalog, key metadata.Key) []Risk {
-	d := &findings{risks: []Risk{}}
+	j := &judgement{key: key, live: live, next: next, risks: []Risk{}}
 	if judge := judges[key.Type]; judge != nil {
-		judge(d, live, next, key)
+		judge(j)
 	}
-	return d.risks
+	return j.risks
 }
 
-type judge func(d *findings, live, next *catalog.Catalog, key metadata.Key)
+// judgement gathers the risks of one item. Its catalogs stand before and after all that is released together.
+type judgement struct {
+	key        metadata.Key
+	live, next *catalog.Catalog
+	risks      []Risk
+}
 
-var judges = map[metadata.Type]judge{
+func (j *judgement) risk(kind Kind, at problem.Path, format string, args ...any) {
+	if r := From(kind, problem.New(problem.Invalid, at, format, args...)); !slices.Contains(j.risks, r) {
+		j.risks = append(j.risks, r)
+	}
+}
+
+var judges = map[metadata.Type]func(*judgement){
 	metadata.TypeManifest:    judgeOf(judgeManifest),
 	metadata.TypeObject:      judgeOf(judgeObject),
 	metadata.TypeView:        judgeOf(judgeView),
@@ -87,24 +97,10 @@ var judges = map[metadata.Type]judge{
 	metadata.TypeSkill:       judgeOf(judgeSkill),
 }
 
-// versions is a change to one item.
-type versions[T any] struct {
-	metadata.Key
-	// Before is nil for a new item, and After for a deleted one.
-	Before, After *T
-	// Live and Next are the catalog before and after all that is published together.
-	Live, Next *catalog.Catalog
-}
-
-func (v versions[T]) changes() []diff.Change {
-	was, _ := v.Live.Item(v.Key)
-	is, _ := v.Next.Item(v.Key)
-	return diff.Changes(was.Raw, is.Raw)
-}
-
-func judgeOf[T any](typed func(*findings, versions[T])) judge {
-	return func(d *findings, live, next *catalog.Catalog, key metadata.Key) {
-		typed(d, versions[T]{key, lookup[T](live, key.Type, key.Name), lookup[T](next, key.Type, key.Name), live, next})
+// judgeOf gives a judge the item's definitions. before is nil for a new item, and after for a deleted one.
+func judgeOf[T any](judge func(j *judgement, before, after *T)) func(*judgement) {
+	return func(j *judgement) {
+		judge(j, lookup[T](j.live, j.key.Type, j.key.Name), lookup[T](j.next, j.key.Type, j.key.Name))
 	}
 }
 
@@ -121,12 +117,7 @@ func orZero[T any](version *T) *T {
 	return version
 }
 
-// findings gathers the risks of one item.
-type findings struct{ risks []Risk }
-
-func (d *findings) risk(kind Kind, at problem.Path, format string, args ...any) {
-	d.risks = append(d.risks, From(kind, problem.New(problem.Invalid, at, format, args...)))
-}
+func objectKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeObject, Name: name} }
 
 // missing returns the names in some that others lacks.
 func missing(some, others []string) []string {

@@ -1,10 +1,13 @@
 package risk
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
@@ -23,11 +26,57 @@ func word(name string) string {
 	return name
 }
 
-// words lists names, cutting a long list short.
-func words(names []string) string {
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = word(name)
+// named gives agents a name, and people the label or else the name in words.
+func named[S ~string](name string, label S) problem.Term {
+	if label == "" || string(label) == name {
+		label = S(capital(strings.ReplaceAll(name, "_", " ")))
 	}
-	return problem.Choices(shown)
+	return problem.Term{Agent: word(name), Person: quote(label)}
+}
+
+func capital(text string) string {
+	for _, first := range text {
+		return string(unicode.ToUpper(first)) + strings.TrimPrefix(text, string(first))
+	}
+	return ""
+}
+
+// item names an item as the release leaves it, or as it was if the release deletes it.
+func (j *judgement) item(t metadata.Type, name string) problem.Term {
+	item, ok := j.next.Item(metadata.Key{Type: t, Name: name})
+	if !ok {
+		item, _ = j.live.Item(metadata.Key{Type: t, Name: name})
+	}
+	return named(name, item.Label())
+}
+
+func (j *judgement) items(t metadata.Type, names []string) problem.Term {
+	return list(names, func(name string) problem.Term { return j.item(t, name) })
+}
+
+func (j *judgement) object(name string) problem.Term { return j.item(metadata.TypeObject, name) }
+
+func (j *judgement) flow(name string) problem.Term { return j.item(metadata.TypeFlow, name) }
+
+func fieldTerm(field *metadata.Field) problem.Term { return named(field.Name, field.Label) }
+
+// field names a field with its object.
+func (j *judgement) field(f expr.Read) problem.Term {
+	label := orZero(cmp.Or(fieldOf(j.next, f), fieldOf(j.live, f))).Label
+	return problem.Termf("%s of %s", named(f.Field, label), j.object(f.Object))
+}
+
+// list names several things, cutting a long list short.
+func list[T any](things []T, name func(T) problem.Term) problem.Term {
+	agent, person := make([]string, len(things)), make([]string, len(things))
+	for i, thing := range things {
+		term := name(thing)
+		agent[i], person[i] = term.Agent, term.Person
+	}
+	return problem.Term{Agent: problem.Choices(agent), Person: problem.Choices(person)}
+}
+
+// words lists names that have no labels, such as hosts.
+func words(names []string) problem.Term {
+	return list(names, func(name string) problem.Term { return problem.Term{Agent: word(name), Person: word(name)} })
 }

@@ -1,0 +1,106 @@
+package risk
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/rights"
+)
+
+// A pending approval shows its approvers the record and its details, whatever their rights to those rows.
+
+// shownToApprovers names the objects of which some approvals may show a record to someone who could not read it.
+func (j *judgement) shownToApprovers(approvals []approval) (objects []string) {
+	for _, a := range approvals {
+		if j.next.Object(a.object) == nil {
+			continue
+		}
+		for _, object := range append(detailsOf(j.next, a.object), a.object) {
+			unsure := func(approver flowplan.Approver) bool { return !surelyReads(j.next, approver, a.object, object) }
+			if slices.ContainsFunc(a.Approvers, unsure) {
+				objects = append(objects, object)
+			}
+		}
+	}
+	slices.Sort(objects)
+	return slices.Compact(objects)
+}
+
+// detailsOf names the objects that have a master-detail field to an object.
+func detailsOf(c *catalog.Catalog, master string) (details []string) {
+	for key := range c.Dependents(objectKey(master)) {
+		if detail, _ := c.Definition(key).(*metadata.Object); detail != nil && slices.Contains(mastersOf(detail), master) {
+			details = append(details, key.Name)
+		}
+	}
+	return details
+}
+
+func mastersOf(object *metadata.Object) (masters []string) {
+	for _, field := range object.Fields.All() {
+		if field.Type == metadata.FieldMasterDetail {
+			masters = append(masters, field.Reference)
+		}
+	}
+	return masters
+}
+
+// surelyReads reports whether whoever an approver turns out to be reads the record under approval, or its
+// details of one object. Such a person has the default permission sets, and those of the position that is asked.
+func surelyReads(c *catalog.Catalog, approver flowplan.Approver, subject, object string) bool {
+	user := rights.User{User: expr.User{ID: "an approver " + approver.Position}}
+	if approver.Position != "" {
+		user.Positions = []string{approver.Position}
+	}
+	granted := rights.For(c, user).Object(object)
+	if limited := limitedByPolicies(c); !granted.Read || limited[object] || limited[metadata.AnyObject] {
+		return false
+	}
+	alternatives := []*filter.Filter{granted.ReadRows}
+	if !granted.ReadRows.IsAll() && granted.ReadRows.Op == filter.OpOr {
+		alternatives = granted.ReadRows.Children
+	}
+	return slices.ContainsFunc(alternatives, func(f *filter.Filter) bool {
+		if f.IsAll() {
+			return true
+		}
+		if detail := c.Object(object).Def; object != subject {
+			return detail.Sharing() == metadata.ControlledByParent && slices.Equal(mastersOf(detail), []string{subject})
+		}
+		return f.Op == filter.OpIn && f.Field == approver.Field && slices.Contains(f.Values, any(user.ID))
+	})
+}
+
+// limitedByPolicies has the objects that some row policy keeps from being read. Anyone may hold its set.
+func limitedByPolicies(c *catalog.Catalog) map[string]bool {
+	type limited struct{}
+	return catalog.Memo(c, limited{}, func() map[string]bool {
+		objects := map[string]bool{}
+		for name := range c.Names(metadata.TypePermission) {
+			for _, policy := range orZero(lookup[metadata.Permission](c, metadata.TypePermission, name)).RowLevelSecurity {
+				if policy.Enabled.On() && !policy.Using.IsZero() && (policy.Operation == "select" || policy.Operation == "all") {
+					objects[policy.Object] = true
+				}
+			}
+		}
+		return objects
+	})
+}
+
+// newDetails notes the live approvals that come to show the records of the item, which is an object, as details.
+func (j *judgement) newDetails(before, after *metadata.Object) {
+	for _, master := range missing(mastersOf(after), mastersOf(before)) {
+		for _, key := range append(slices.Collect(j.next.Dependents(objectKey(master))), objectKey(master)) {
+			for _, o := range j.outlets(key, false) {
+				if slices.Contains(j.shownToApprovers(o.approvals), j.key.Name) {
+					j.risk(AccessWidened, problem.Path("fields"), "As details of %s, these records are shown by %s to approvers who might not otherwise read them.", j.object(master), o.term())
+				}
+			}
+		}
+	}
+}

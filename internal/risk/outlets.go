@@ -1,0 +1,153 @@
+package risk
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+)
+
+// An outlet is a part of an item through which values can reach someone other than their reader:
+// a flow or an action sends or stores them, a default copies them, and a rule's refusal tells of them.
+type outlet struct {
+	// at is the outlet's place in its item, and definition is equal for two that do the same.
+	at         problem.Path
+	definition any
+	noun       string
+	name       problem.Term
+	reach
+	// seesSecrets is set for rules, which alone get a password's value.
+	seesSecrets bool
+}
+
+func (o *outlet) term() problem.Term { return problem.Termf("the %s %s", o.noun, o.name) }
+
+// outletsOf returns the outlets of an item.
+func outletsOf(c *catalog.Catalog, key metadata.Key) []*outlet {
+	type outlets metadata.Key
+	return catalog.Memo(c, outlets(key), func() []*outlet {
+		entry := c.Get(key)
+		if entry == nil {
+			return nil
+		}
+		switch compiled := entry.Compiled.(type) {
+		case *check.CompiledObject:
+			return objectOutlets(c, key.Name, compiled)
+		case *check.CompiledView:
+			return slices.Concat(listOutlets(c, key.Name, compiled.Lists), formOutlets(c, key.Name, compiled.Forms))
+		case *check.CompiledAction:
+			return []*outlet{actionOutlet(c, "", compiled)}
+		}
+		if c.Flow(key.Name) == nil || key.Type != metadata.TypeFlow {
+			return nil
+		}
+		return []*outlet{{definition: entry.Raw, noun: "flow", name: named(key.Name, entry.Label()), reach: reachThrough(c, key.Name)}}
+	})
+}
+
+func objectOutlets(c *catalog.Catalog, object string, compiled *check.CompiledObject) (outlets []*outlet) {
+	for name, field := range c.Object(object).Def.Fields.All() {
+		if f := compiled.Fields[name]; f != nil {
+			outlets = append(outlets, fieldOutlets(c, object, problem.Path("fields").Key(name), fieldTerm(field), f)...)
+		}
+	}
+	for _, rule := range compiled.Rules {
+		outlets = append(outlets, &outlet{
+			at: problem.Path("validations").Key(rule.Name), definition: rule.Validation, noun: "validation", name: named(rule.Name, rule.Label),
+			reach: reach{reads: ruleReads(c, object, rule)}, seesSecrets: true,
+		})
+	}
+	for _, action := range compiled.Actions {
+		outlets = append(outlets, actionOutlet(c, problem.Path("actions").Key(action.Name), action))
+	}
+	return append(outlets, listOutlets(c, object, compiled.Lists)...)
+}
+
+func fieldOutlets(c *catalog.Catalog, object string, at problem.Path, name problem.Term, field *check.CompiledField) (outlets []*outlet) {
+	add := func(at problem.Path, noun string, program *expr.Program) {
+		if program != nil {
+			outlets = append(outlets, &outlet{
+				at: at, definition: program.Source(), noun: noun, name: name, reach: reach{reads: readsOf(c, object, program)}, seesSecrets: true,
+			})
+		}
+	}
+	add(at.Key("defaultValue"), "default of", orZero(field.Default).Program)
+	add(at.Key("requiredWhen"), "condition for requiring", field.RequiredWhen)
+	add(at.Key("readonlyWhen"), "condition for locking", field.ReadonlyWhen)
+	for _, option := range field.Options {
+		add(at.Key("options").Key(option.Value), "condition on an option of", field.OptionVisibleWhen[option.Value])
+	}
+	return outlets
+}
+
+// ruleReads leaves out the stored field that a rule such as a format tests, as it sees only what its writer gives.
+func ruleReads(c *catalog.Catalog, object string, rule *check.Rule) []expr.Read {
+	if rule == nil {
+		return nil
+	}
+	reads := slices.Concat(readsOf(c, object, rule.Test), ruleReads(c, object, rule.IfTrue), ruleReads(c, object, rule.IfFalse))
+	if tested := (expr.Read{Object: object, Field: rule.Field}); orZero(fieldOf(c, tested)).IsComputed() {
+		reads = append(reads, tested)
+	}
+	return reads
+}
+
+func programsOf(values []*check.Value) (programs []*expr.Program) {
+	for _, v := range values {
+		programs = append(programs, orZero(v).Program)
+	}
+	return programs
+}
+
+func actionOutlet(c *catalog.Catalog, at problem.Path, action *check.CompiledAction) *outlet {
+	o := &outlet{at: at, definition: behaviour(*action.Action), noun: "action", name: named(action.Name, action.Label)}
+	o.addAction(c, action)
+	return o
+}
+
+// actionReads returns what an action reads before it writes, starts a flow or opens a link.
+func actionReads(c *catalog.Catalog, action *check.CompiledAction) []expr.Read {
+	programs := append(programsOf(action.Writes), action.VisibleWhen, action.DisabledWhen)
+	reads := []expr.Read{{Object: action.ObjectName, Field: cmp.Or(action.RecordIDField, metadata.ID)}}
+	for _, input := range action.Inputs {
+		programs = append(programs, orZero(input.Default).Program, input.VisibleWhen)
+		// An update that offers a field's own value for editing carries it nowhere.
+		if input.FromRow != "" && action.Kind() != metadata.ActionUpdate {
+			reads = append(reads, expr.Read{Object: action.ObjectName, Field: input.FromRow})
+		}
+	}
+	return append(reads, readsOf(c, action.ObjectName, programs...)...)
+}
+
+func listOutlets(c *catalog.Catalog, object string, lists map[string]*check.CompiledList) (outlets []*outlet) {
+	for key, list := range lists {
+		for _, bulk := range orZero(list).Bulk {
+			outlets = append(outlets, &outlet{
+				at: problem.Path("listViews").Key(key).Key("bulkActionDefs").Key(bulk.Name), definition: bulk.BulkAction, noun: "bulk action", name: named(bulk.Name, bulk.Label),
+				reach: reach{reads: readsOf(c, object, append(programsOf(bulk.Writes), bulk.VisibleWhen)...)},
+			})
+		}
+	}
+	return byPlace(outlets)
+}
+
+func formOutlets(c *catalog.Catalog, object string, forms map[string]*check.CompiledForm) (outlets []*outlet) {
+	for key, form := range forms {
+		if form != nil && len(form.Initial) > 0 {
+			outlets = append(outlets, &outlet{
+				at: problem.Path("formViews").Key(key).Key("defaults"), definition: form.Defaults, noun: "form", name: named(key, ""),
+				reach: reach{reads: readsOf(c, object, programsOf(form.Initial)...)},
+			})
+		}
+	}
+	return byPlace(outlets)
+}
+
+func byPlace(outlets []*outlet) []*outlet {
+	slices.SortStableFunc(outlets, func(a, b *outlet) int { return cmp.Compare(a.at, b.at) })
+	return outlets
+}
