@@ -90,7 +90,7 @@ var published = map[string]string{
 	"flow/helper":         flowOf("", ends),
 	"flow/privileged":     flowOf(asSystem, `"type":"subflow","config":{"flowName":"helper"}`),
 	"flow_test/works":     `{"flow":"plain","expect":{"triggered":true}}`,
-	"action/run_plain":    `{"label":"Run","type":"flow","target":"plain","objectName":"ticket","requiredPermissions":["desk.use"],"visible":"record.amount > 1"}`,
+	"action/run_plain":    `{"label":"Run","type":"flow","target":"plain","objectName":"ticket","requiredPermissions":["desk.use"],"visible":"record.status == 'open'"}`,
 	"app/desk":            `{"label":"Desk","requiredPermissions":["desk.use"]}`,
 	"skill/triage":        `{"label":"Triage","tools":[],"instructions":"Be brief."}`,
 }
