@@ -24,6 +24,8 @@ import (
 	"github.com/draftgate/draftgate/internal/storage"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
+	"github.com/draftgate/draftgate/store"
+	"github.com/draftgate/draftgate/store/archive"
 )
 
 // Each folder in storesDir is a store as some release wrote it. None is ever rewritten after that release.
@@ -62,13 +64,24 @@ func TestStoresOfEveryReleaseOpenWhole(t *testing.T) {
 			must(t, err)
 			var w written
 			must(t, json.Unmarshal(raw, &w))
-			t.Run("on the day it was written", func(t *testing.T) { carryOn(t, unpack(t, source), &w) })
+			t.Run("on the day it was written", func(t *testing.T) {
+				onBothBackEnds(t, func(t *testing.T, s *harness.Server) {
+					if s.Data = unpack(t, source); s.DatabaseURL != "" {
+						copyToDatabase(t, s)
+					}
+					carryOn(t, storage.Location{Data: s.Data, DatabaseURL: s.DatabaseURL}, &w)
+				})
+			})
 			t.Run("in the binary", func(t *testing.T) {
-				s := harness.Launch(t, &harness.Server{Data: unpack(t, source)})
-				s.SignIn(harness.AdminEmail).Publish()
-				s.Anonymous().With("X-Api-Key", w.AdminKey).MustTool("update_record", `{"objectName":"sample","recordId":"`+w.SampleID+`","data":{"drafted":"now live"}}`)
-				s.Stop()
-				verifyIndexes(t, s)
+				onBothBackEnds(t, func(t *testing.T, s *harness.Server) {
+					if s.Data = unpack(t, source); s.DatabaseURL != "" {
+						mustRun(t, s, "migrate")
+					}
+					harness.Launch(t, s).SignIn(harness.AdminEmail).Publish()
+					s.Anonymous().With("X-Api-Key", w.AdminKey).MustTool("update_record", `{"objectName":"sample","recordId":"`+w.SampleID+`","data":{"drafted":"now live"}}`)
+					s.Stop()
+					verifyIndexes(t, s)
+				})
 			})
 		})
 	}
@@ -88,14 +101,24 @@ func unpack(t *testing.T, source string) (data string) {
 	return data
 }
 
+// copyToDatabase fills a server's database as the release that wrote its folder would have.
+func copyToDatabase(t *testing.T, s *harness.Server) {
+	withStoreAsItIs(t, &harness.Server{Data: s.Data}, func(from store.Store) error {
+		return from.View(t.Context(), func(tx store.Reader) error {
+			withStoreAsItIs(t, s, func(to store.Store) error { return archive.Load(t.Context(), to, archive.Of(tx)) })
+			return nil
+		})
+	})
+}
+
 // carryOn serves the store in this process, whose clock it can set: sessions, tokens and timers age.
-func carryOn(t *testing.T, data string, w *written) {
-	db, err := storage.Location{Data: data}.OpenExisting(t.Context())
+func carryOn(t *testing.T, at storage.Location, w *written) {
+	db, err := at.OpenExisting(t.Context())
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	var elapsed atomic.Int64
 	cfg := server.Config{PublicURL: storeOrigin, MCP: mcp.Config{Enabled: true, PublicURL: storeOrigin}}
-	cfg.App.Locate(storeOrigin, data)
+	cfg.App.Locate(storeOrigin, at.Data)
 	a := app.New(db, func() time.Time { return w.At.Add(time.Duration(elapsed.Add(int64(time.Microsecond)))) }, cfg.App)
 	auth := oauth.New(a, oauth.Config{PublicURL: storeOrigin, TokenLifetime: time.Hour})
 	must(t, a.Start(t.Context()))
