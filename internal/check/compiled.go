@@ -38,6 +38,8 @@ type CompiledField struct {
 	*metadata.Field
 	// Formula and VisibleWhen see record and current_user.
 	Formula, VisibleWhen *expr.Program
+	// TooDeep is set for a formula that ends a chain of more than MaxFormulaDepth. It has no value.
+	TooDeep bool
 	// RequiredWhen and ReadonlyWhen see record, previous and parent.
 	RequiredWhen, ReadonlyWhen *expr.Program
 	// OptionVisibleWhen holds, by value, the conditions of the options that have one.

@@ -40,6 +40,8 @@ type Context struct {
 	// Errors begins with the problems of decoding.
 	Errors   problem.List
 	Warnings problem.List
+	// CodeSize adds up the sizes of the item's compiled expressions and templates.
+	CodeSize int
 
 	resolver  Resolver
 	self      metadata.Key

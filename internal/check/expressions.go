@@ -16,6 +16,7 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	program, problems := expr.Compile(e.Source, scope, want)
 	c.Report(at, problems)
 	if program != nil {
+		c.CodeSize += program.Size()
 		c.positionsNamedIn(at, e.Source)
 		if want.Kind == expr.KindBool {
 			c.CheckLogic(at, program, program.Terms(nil), nil)

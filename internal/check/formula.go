@@ -93,25 +93,31 @@ func (c *Context) storable(at problem.Path, object *metadata.Object, names ...st
 	}
 }
 
-// formulaCycles reports formulas that read each other, also round a circle of
-// objects or of records. It knows each formula as object.field.
-func (c *Context) formulaCycles(object *metadata.Object, fields map[string]*CompiledField) {
+// MaxFormulaDepth is the longest chain of formulas that is computed, since each link takes stack.
+const MaxFormulaDepth = 1000
+
+// formulaChains reports formulas that read each other in a circle or in too long
+// a chain, also through other objects and records. It knows each as object.field.
+func (c *Context) formulaChains(object *metadata.Object, fields map[string]*CompiledField) {
 	var own []string
 	for name, field := range object.Fields.All() {
 		if field.Type == metadata.FieldFormula {
 			own = append(own, object.Name+"."+name)
 		}
 	}
+	read := map[string][]string{}
 	reads := func(formula string) []string {
 		holder, name, _ := strings.Cut(formula, ".")
 		if holder == object.Name {
-			return formulasRead(object, fields[name].Formula, false)
+			read[formula] = formulasRead(object, fields[name].Formula)
+			return read[formula]
 		}
 		far := c.Object(holder)
 		program, _ := expr.Compile(far.Field(name).Expression.Source, expr.FormulaScope(c, far), expr.Any) // its own check reports the problems
-		return formulasRead(far, program, true)
+		read[formula] = formulasRead(far, program)
+		return read[formula]
 	}
-	dependencyOrder(own, reads, func(cycle []string) {
+	order := dependencyOrder(own, reads, func(cycle []string) {
 		at := problem.Path("fields")
 		if first := slices.IndexFunc(cycle, func(formula string) bool { return strings.HasPrefix(formula, object.Name+".") }); first >= 0 {
 			cycle = slices.Concat(cycle[first:], cycle[:first])
@@ -119,21 +125,35 @@ func (c *Context) formulaCycles(object *metadata.Object, fields map[string]*Comp
 		}
 		c.Errorf(at, "the formula depends on itself: %s; break the cycle", strings.ReplaceAll(" "+cycleText(cycle), " "+object.Name+".", " ")[1:])
 	})
+	depth, warned := make(map[string]int, len(order)), false
+	for _, formula := range order {
+		for _, needed := range read[formula] {
+			depth[formula] = max(depth[formula], depth[needed])
+		}
+		depth[formula]++
+		name, isOwn := strings.CutPrefix(formula, object.Name+".")
+		if !isOwn || depth[formula] <= MaxFormulaDepth {
+			continue
+		}
+		if fields[name].TooDeep = true; !warned {
+			warned = true
+			c.Warnf(problem.Path("fields").Key(name).Key("expression"), "this formula ends a chain of more than %d that read one another, so it and those that read it have no value; store a step of the chain in a field", MaxFormulaDepth)
+		}
+	}
 }
 
-// formulasRead names the formulas that a program of an object reads and that could
-// lead back to it. Of another object's, only those that follow lookups can.
-func formulasRead(object *metadata.Object, program *expr.Program, isFar bool) (formulas []string) {
+// formulasRead names the formulas that a program of an object reads.
+func formulasRead(object *metadata.Object, program *expr.Program) (formulas []string) {
 	if program == nil {
 		return nil
 	}
 	for _, name := range program.Fields(object.Name) {
-		if field := object.Field(name); field.FollowsLookups || field.Type == metadata.FieldFormula && !isFar {
+		if object.Field(name).Type == metadata.FieldFormula {
 			formulas = append(formulas, object.Name+"."+name)
 		}
 	}
 	for _, far := range program.Followed() {
-		if far.FollowsLookups {
+		if far.Type == metadata.FieldFormula {
 			formulas = append(formulas, far.Object+"."+far.Name)
 		}
 	}

@@ -26,7 +26,7 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 		compiled.Fields[name] = c.objectField(at, object, field)
 		c.rename(at.Key("renamedFrom"), field, renames)
 	}
-	c.formulaCycles(object, compiled.Fields)
+	c.formulaChains(object, compiled.Fields)
 	compiled.Rules = c.rules(object)
 	c.objectAccess(object)
 	c.indexes(object)

@@ -42,8 +42,6 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 	c.storable(at.Key("filter"), child, slices.Collect(compiled.Filter.Fields())...)
 	if _, err := compiled.Filter.Bind(&filter.Env{Env: expr.Env{Now: time.Unix(0, 0)}}); err != nil {
 		c.Errorf(at.Key("filter"), "a summary is stored, and the same for every reader, so it cannot depend on the user; remove that test, or use a dataset's measure")
-	} else if !compiled.Filter.IsConstant() {
-		c.Warnf(at.Key("filter"), "a summary is refreshed only when a child is written, so this one falls behind as time passes; for a current figure use a dataset's measure")
 	}
 	if field.ReturnType != "" && field.Kind() != metadata.KindNumber && !slices.Contains([]string{"min", "max", ""}, summary.Function) {
 		c.Errorf(parent(at).Key("returnType"), "only min and max can give anything but a number; remove this key")

@@ -98,6 +98,14 @@ func (p *Program) Followed() []Followed { return p.followed }
 // ReadsRecordAlone reports whether the result depends on nothing but the fields of record itself.
 func (p *Program) ReadsRecordAlone() bool { return !p.inContext && len(p.followed) == 0 }
 
+// Size implements Code.
+func (p *Program) Size() int { return len(p.code) }
+
+// ReadsTimeOfDay reports whether the result can change within a day, as the clock moves.
+func (p *Program) ReadsTimeOfDay() bool {
+	return slices.ContainsFunc(p.code, func(in instruction) bool { return in.function() == "now" })
+}
+
 // Eval computes the expression's value. A failure of the expression is a
 // problem.Refusal that quotes no data; an error of Env.Follow is returned as it is.
 func (p *Program) Eval(env *Env) (any, error) { return p.eval(&run{env: env}) }

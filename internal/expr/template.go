@@ -165,6 +165,16 @@ func (c *checker) path(token string) (steps []step, t Type) {
 // Parts lists the literal text and the tokens in order.
 func (t *Template) Parts() []Part { return t.parts }
 
+// Size implements Code.
+func (t *Template) Size() (size int) {
+	for _, part := range t.parts {
+		if size += 1 + len(part.path); part.program != nil {
+			size += part.program.Size()
+		}
+	}
+	return size
+}
+
 // isLiteral reports whether the template has no tokens.
 func (t *Template) isLiteral() bool {
 	return len(t.parts) == 0 || len(t.parts) == 1 && !t.parts[0].IsToken

@@ -11,6 +11,8 @@ import (
 type Code interface {
 	// Trace tells t what the code reads, and returns the records that its result may hold.
 	Trace(t *Tracer) []Held
+	// Size counts the names, values and operations in the code, by which its memory grows.
+	Size() int
 }
 
 // Held says that a value may be, or contain, records of an object.

@@ -184,7 +184,7 @@ func isOutputPath(v *metadata.FlowVariable) bool { return v.IsOutput && strings.
 func (c *compiler) initVariables() {
 	c.symbols = make(map[string]*symbol, len(c.def.Variables)+4)
 	c.scope = expr.Scope{Lookup: c.lookup, Names: c.names, Flow: true, Objects: c.Context}
-	c.scope.Compiled = func(code expr.Code) { c.plan.code = append(c.plan.code, code) }
+	c.scope.Compiled = func(code expr.Code) { c.plan.code, c.CodeSize = append(c.plan.code, code), c.CodeSize+code.Size() }
 	failure := c.symbol(errorVariable)
 	failure.typed, failure.typ = true, errorType
 	for i := range c.def.Variables {

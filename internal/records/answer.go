@@ -100,7 +100,11 @@ func (a *answer) list(n int, element func(i int)) int {
 // shortened value could be mistaken for the whole, and written back.
 func (a *answer) record(r *Record, fields []*field) {
 	start := len(a.json)
-	if a.json = r.appendJSON(a.json, fields); len(a.json) <= a.budget {
+	a.json = r.appendJSON(a.json, fields)
+	if emptied := r.emptiedFormulas(); len(emptied) > 0 {
+		a.warn("in record %s, formulas pass a limit on their size, work or depth, and so have no value: %s", r.ID(), fieldNames(emptied))
+	}
+	if len(a.json) <= a.budget {
 		return
 	}
 	sizes := map[*field]int{}

@@ -219,9 +219,9 @@ func (p *Part) recordIn(snapshot Snapshot, key recordSnapshot) *Record {
 		return nil
 	}
 	r := p.handle.record(query.NewRow(key.ID, snapshot[at].Values))
-	r.formulas = map[*field]codec.Value{}
+	r.formulas.values = map[*field]codec.Value{}
 	for _, f := range r.related {
-		r.formulas[f] = storedValue(r, f)
+		r.formulas.values[f] = storedValue(r, f)
 	}
 	return r
 }

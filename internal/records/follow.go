@@ -46,7 +46,7 @@ func (r *Record) followForFormula(object, id string) (value.Row, error) {
 		r.behind = map[[2]string]*Record{}
 	}
 	far := target.record(row)
-	far.behind, far.first, r.behind[key] = r.behind, cmp.Or(r.first, r), far
+	far.behind, r.behind[key] = r.behind, far
 	return far, nil
 }
 

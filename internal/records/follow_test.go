@@ -119,7 +119,11 @@ func TestAChainOfFormulasEndsAtItsLimit(t *testing.T) {
 	}
 	c := start(t, chain("near", "far", "record.next.f599 + 1"), chain("far", "far", "1"))
 	c.create("near", `{"next":%q}`, c.add("far", `{}`)).is("record.f0", "601")
-	c.query("near", `"orderBy":[{"field":"f599"}]`, `"where":{"f599":null}`).is("total", "1")
+	c.query("near", `"orderBy":[{"field":"f599"}]`, `"where":{"f599":null}`).is("total", "1").is("records.0.[f399,f400,f599]", "[1000,null,null]")
+	c.query("near", `"where":{"f399":1000}`, `"fields":["f400"]`).is("records.#.f400", "[null]").is("warnings.#", "1")
+	if warnings := c.Patch("object", "near", `{"label":"Near by"}`).Warnings; !strings.Contains(fmt.Sprint(warnings), "fields.f400.expression: this formula ends a chain of more than 1000") {
+		t.Errorf("the draft's warnings are %q", warnings)
+	}
 }
 
 func TestALongValueIsDecodedOnceForEachRecord(t *testing.T) {

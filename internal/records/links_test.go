@@ -98,12 +98,14 @@ func TestSummariesAlwaysEqualTheAggregate(t *testing.T) {
 	}
 }
 
-func TestASummaryThatReadsTheClockIsRecomputed(t *testing.T) {
+func TestASummaryThatReadsTheClockFollowsIt(t *testing.T) {
 	c := start(t, line, object("bill", `{"fields":{`+summaryField("late", "count", `,"filter":{"due":{"$lt":"{today}"}}`)+`}}`))
 	bill := c.add("bill", `{}`)
 	first := c.add("line", `{"bill":%q,"due":"2027-03-11"}`, bill)
 	c.get("bill", bill).is("late", "0")
 	c.Advance(48 * time.Hour)
+	c.sweep()
+	c.get("bill", bill).is("late", "1")
 	c.add("line", `{"bill":%q,"due":"2028-01-01"}`, bill)
 	c.get("bill", bill).is("late", "1")
 	c.delete("line", first).ok()

@@ -18,6 +18,7 @@ import (
 const (
 	counterSpace store.Space = "sn" // object, slot, digest of the text before the counter -> last autonumber
 	summarySpace store.Space = "ss" // object, slot, parent id, and for min and max a value and child id
+	sweepSpace   store.Space = "sw" // object, slot -> lastSweep
 	seededSpace  store.Space = "sd" // object, digest of a seed record's key -> record id
 	lockSpace    store.Space = "sl" // object, record id, holder
 	triedSpace   store.Space = "st" // object, id of a record that a dry run made; never committed

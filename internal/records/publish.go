@@ -77,7 +77,7 @@ func dropSummaries(tx store.Writer, before, after *object) error {
 			continue
 		}
 		if kept := after.inSlot(f.slot); kept == nil || kept.Summary == nil {
-			if err := query.Clear(tx, before.key(summarySpace, f.slotPart())); err != nil {
+			if err := before.clearSummary(tx, f); err != nil {
 				return err
 			}
 		}

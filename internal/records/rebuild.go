@@ -25,8 +25,15 @@ func Rebuild(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, 
 		}
 		indexes = append(indexes, o.table.RebuildWordIndexes()...)
 		for _, f := range o.fields {
-			if s := summaryOf(live, o, f); s != nil && !s.volatile {
-				figures, parents = append(figures, s.figurePasses(session)...), append(parents, s.parentPass(session))
+			s := summaryOf(live, o, f)
+			if s == nil {
+				continue
+			}
+			figures, parents = append(figures, s.figurePasses(session)...), append(parents, s.parentPass(session))
+			if s.volatile { // the day may change between batches, so a sweep is due after them
+				if err := store.PutJSON(tx, s.sweepKey(), lastSweep{Object: name}); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}

@@ -1,13 +1,11 @@
 package records
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/rights"
@@ -20,14 +18,8 @@ import (
 // Scan gave it.
 type Record struct {
 	*lens
-	row query.Row
-	// formulas holds those computed so far, since one formula may read another many times.
-	formulas map[*field]codec.Value
-	// formulaBytes is their size, and stays within maxFormulaBytes.
-	formulaBytes int
-	// formulaDepth counts the formulas that are being computed. A record in behind uses the count of its first.
-	formulaDepth int
-	first        *Record
+	row      query.Row
+	formulas formulaValues
 	// decoded holds the long values read so far, since a loop may read one in each pass.
 	decoded map[*field]any
 	// behind holds, by object and id, the records that those formulas have read. They
@@ -52,8 +44,8 @@ func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row}
 
 // moveTo makes r another row's record, to spare an allocation for each row of a scan.
 func (r *Record) moveTo(row query.Row) {
-	r.row, r.formulaBytes = row, 0
-	clear(r.formulas)
+	r.row = row
+	r.formulas.reset()
 	clear(r.behind)
 	clear(r.decoded)
 }
@@ -127,7 +119,7 @@ func (r *Record) Fields() iter.Seq2[string, any] {
 }
 
 // Size implements value.Row. Of the formulas it counts those computed so far.
-func (r *Record) Size() int { return len(r.row.Data) + r.formulaBytes }
+func (r *Record) Size() int { return len(r.row.Data) + r.formulas.bytes }
 
 // MarshalJSON implements json.Marshaler.
 func (r *Record) MarshalJSON() ([]byte, error) { return r.appendJSON(nil, r.shown), nil }
@@ -164,43 +156,6 @@ func (r *Record) value(f *field) codec.Value {
 	if mask := r.limits[f.index].Mask; mask != nil && !v.IsSealed() {
 		return codec.Encode(rights.Masked(mask, v.Decode()))
 	}
-	return v
-}
-
-const (
-	// maxFormulaBytes bounds the values of one record's formulas together, since each can double the one before.
-	maxFormulaBytes = 2 * maxRecordBytes
-	// maxFormulaDepth keeps a chain of formulas through many objects from overflowing the stack.
-	maxFormulaDepth = metadata.MaxFields
-)
-
-// formula evaluates a formula. One that fails on this record has no value.
-func (r *Record) formula(f *field) codec.Value {
-	v, known := r.formulas[f]
-	first := cmp.Or(r.first, r)
-	if known || first.formulaDepth >= maxFormulaDepth {
-		return v
-	}
-	if r.formulas == nil {
-		r.formulas = map[*field]codec.Value{}
-	}
-	env := &expr.Env{Vars: &expr.RecordVars{Record: r, User: r.user}, Now: r.now, Spent: r.origin.session.Spent}
-	if f.FollowsLookups {
-		env.Follow = r.followForFormula
-	}
-	first.formulaDepth++
-	result, err := f.Formula.Eval(env)
-	first.formulaDepth--
-	if err == nil {
-		result, err = f.NormalizeComputed(result, r.now.Location())
-	}
-	if err == nil {
-		v = f.encode(result)
-	}
-	if r.formulaBytes+len(v) > maxFormulaBytes {
-		v = nil
-	}
-	r.formulas[f], r.formulaBytes = v, r.formulaBytes+len(v)
 	return v
 }
 

@@ -3,10 +3,8 @@ package records
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/shopspring/decimal"
 
@@ -35,13 +33,9 @@ type summary struct {
 	reads     []*field
 	signature string
 	// volatile is set if a child's share can change without a write, as with a
-	// filter on {today}. Such a summary is computed afresh from all the children.
+	// filter on {today}. See lastSweep.
 	volatile bool
 }
-
-var readsClockOrUser = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(now|today|daysAgo|daysFromNow)\s*\(|(^|[^.\w])(current_user|user|ctx|os)\b`)
-})
 
 func newSummary(parent *object, f *field, child *object) *summary {
 	def := f.Summary
@@ -61,7 +55,7 @@ func newSummary(parent *object, f *field, child *object) *summary {
 	}
 	for _, read := range s.reads {
 		fmt.Fprintf(&signature, ";%d %q %d", read.slot, read.Expression.Source, *cmp.Or(read.Scale, new(-1)))
-		s.volatile = s.volatile || readsClockOrUser().MatchString(read.Expression.Source)
+		s.volatile = s.volatile || read.Formula != nil && !read.Formula.ReadsRecordAlone()
 	}
 	signature.WriteString(def.Filter.String()) // a range on a select changes with the order of its options
 	s.signature = signature.String()
@@ -150,6 +144,9 @@ func readTally(tx store.Reader, key []byte) (count int, sum decimal.Decimal, err
 
 // apply adds a child's share with sign 1, and takes it away with -1.
 func (s *summary) apply(tx store.Writer, childID string, sh share, sign int) error {
+	if s.volatile && sh.parents != nil {
+		s.keepShare(tx, childID, sh, sign)
+	}
 	for _, parentID := range idsIn(sh.parents) {
 		key := s.key(parentID)
 		if s.isExtreme() {
@@ -178,7 +175,7 @@ func (s *summary) apply(tx store.Writer, childID string, sh share, sign int) err
 }
 
 // isKept reports whether the session can rely on the running figures.
-func (s *summary) isKept(session *Session) bool { return !s.volatile && s.isBuiltIn(session.Live) }
+func (s *summary) isKept(session *Session) bool { return s.isBuiltIn(session.Live) }
 
 // value returns one parent's summary. session has the system's rights.
 func (s *summary) value(session *Session, parentID string) (v codec.Value, err error) {
@@ -252,9 +249,16 @@ func (h *handle) outdate(id string, before, after codec.Record, stale staleSumma
 			return err
 		}
 		old, next := shareOf(query.NewRow(id, before)), shareOf(query.NewRow(id, after))
+		if s.volatile {
+			stored, err := h.session.Tx.Get(s.shareKey(id))
+			if err != nil {
+				return err
+			}
+			old = decodeShare(stored)
+		}
 		if !s.isKept(h.session) {
 			old.parents, next.parents = before.Get(s.link.slot), after.Get(s.link.slot)
-		} else if codec.Equal(old.parents, next.parents) && codec.Equal(old.value, next.value) {
+		} else if old.equals(next) {
 			continue
 		} else if err := cmp.Or(s.apply(h.session.Tx, id, old, -1), s.apply(h.session.Tx, id, next, 1)); err != nil {
 			return err
@@ -321,13 +325,19 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 	return changes, err
 }
 
+// clearSummary deletes all that is kept for a summary beside its values in the records.
+func (o *object) clearSummary(tx store.Writer, f *field) error {
+	tx.Delete(o.key(sweepSpace, f.slotPart()))
+	return query.Clear(tx, o.key(summarySpace, f.slotPart()))
+}
+
 // rebuild computes the summary for every parent, from the stored children.
 func (s *summary) rebuild(session *Session) error {
-	if err := query.Clear(session.Tx, s.parent.key(summarySpace, s.field.slotPart())); err != nil {
+	if err := cmp.Or(s.parent.clearSummary(session.Tx, s.field), s.applyAll(session)); err != nil {
 		return err
 	}
-	if !s.volatile {
-		if err := s.applyAll(session); err != nil {
+	if s.volatile {
+		if err := s.noteSweep(session.Tx, session.Now); err != nil {
 			return err
 		}
 	}
