@@ -72,6 +72,7 @@ func (a *App) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Access.Run(ctx) })
 	workers.Go(func() { a.Flows.Run(ctx) })
+	workers.Go(func() { a.Records.Run(ctx) })
 	workers.Wait()
 }
 

@@ -22,6 +22,8 @@ type Catalog struct {
 	entries *btree.BTreeG[slot]
 	edges   *btree.BTreeG[edge]
 	zone    *time.Location
+	// draftCode adds up the sizes of the drafts' compiled expressions.
+	draftCode int
 	memos
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // Build checks a whole set of items, which may refer to each other. Findings
@@ -21,6 +22,13 @@ func Restore(items []Item) *Catalog {
 	}
 	return c
 }
+
+// maxDraftCode bounds the memory that drafts take, which no person has reviewed: a
+// compiled name, value or operation takes about 80 bytes.
+const maxDraftCode = 2_000_000
+
+var tooMuchCode = problem.List{problem.New(problem.TooLarge, "",
+	"the drafts' expressions together pass the limit of %d names, values and operations; shorten them, or publish or discard some drafts first", maxDraftCode)}
 
 // With returns the catalog with items added, replaced or removed. It checks only
 // those and the items that use them, so its cost does not grow with the catalog.
@@ -39,12 +47,24 @@ func (c *Catalog) With(items ...Item) *Catalog {
 			changed = append(changed, item.Key)
 		}
 	}
-	advice := map[string]string{}
+	advice, full := map[string]string{}, false
 	for _, key := range slices.Concat(changed, next.DependentsOf(changed)) {
 		if item, ok := next.Item(key); ok {
 			entry := &Entry{Item: item}
-			entry.checked.Do(func() { entry.Uses = next.check(entry, advice) })
-			next.entries.Set(slot{key, entry})
+			next.set(key, entry)
+			entry.checked.Do(func() {
+				isDraft := item.Version == 0
+				if !isDraft || !full {
+					entry.Uses = next.check(entry, advice)
+				}
+				if isDraft {
+					if full = full || next.draftCode+entry.codeSize > maxDraftCode; full {
+						entry.Compiled, entry.object, entry.Errors = nil, nil, tooMuchCode
+					} else {
+						entry.draftCode, next.draftCode = entry.codeSize, next.draftCode+entry.codeSize
+					}
+				}
+			})
 			if !slices.Equal(item.Uses, entry.Uses) {
 				next.unlink(key, item.Uses)
 				next.link(key, entry.Uses)
@@ -58,7 +78,7 @@ func (c *Catalog) With(items ...Item) *Catalog {
 func (c *Catalog) copy() *Catalog {
 	c.copying.Lock()
 	defer c.copying.Unlock()
-	return &Catalog{entries: c.entries.Copy(), edges: c.edges.Copy(), zone: c.zone}
+	return &Catalog{entries: c.entries.Copy(), edges: c.edges.Copy(), zone: c.zone, draftCode: c.draftCode}
 }
 
 // put adds, replaces or removes an item, and reports whether its definition changed.
@@ -66,19 +86,32 @@ func (c *Catalog) put(item Item) (changed bool) {
 	old, existed := c.Item(item.Key)
 	if existed && item.Raw != nil && bytes.Equal(old.Raw, item.Raw) {
 		item.Uses, item.parsed = old.Uses, old.parsed
-		c.entries.Set(slot{item.Key, &Entry{Item: item}})
+		c.set(item.Key, &Entry{Item: item})
 		return false
 	}
 	c.unlink(item.Key, old.Uses)
 	if item.Raw == nil {
-		c.entries.Delete(slot{key: item.Key})
+		c.set(item.Key, nil)
 		return existed
 	}
 	item = item.Shared()
 	item.Uses = triggerOf(item) // before any check, since checks ask which flows a write starts
 	c.link(item.Key, item.Uses)
-	c.entries.Set(slot{item.Key, &Entry{Item: item}})
+	c.set(item.Key, &Entry{Item: item})
 	return true
+}
+
+// set puts an unchecked entry in place of the one with its key, or with nil removes that.
+func (c *Catalog) set(key metadata.Key, entry *Entry) {
+	var old slot
+	if entry == nil {
+		old, _ = c.entries.Delete(slot{key: key})
+	} else {
+		old, _ = c.entries.Set(slot{key, entry})
+	}
+	if old.entry != nil {
+		c.draftCode -= old.entry.draftCode
+	}
 }
 
 func triggerOf(item Item) []metadata.Key {

@@ -29,7 +29,7 @@ func (c *Catalog) check(e *Entry, advice map[string]string) (uses []metadata.Key
 		return ctx, compiled
 	}
 	ctx, compiled := run(resolver{c: c, advice: advice})
-	e.Compiled, uses = compiled, ctx.Uses()
+	e.Compiled, e.codeSize, uses = compiled, ctx.CodeSize, ctx.Uses()
 	if len(ctx.Errors) > 0 {
 		// Errors that only follow from a link to a missing object are left out, until that object appears.
 		if opened, missing := c.withoutDanglingLinks(append(ctx.Uses(), e.Key)); missing != nil {

@@ -105,6 +105,10 @@ type Entry struct {
 	// Errors and Warnings have paths within the definition, and name no item.
 	Errors, Warnings problem.List
 
+	// draftCode is the entry's part of Catalog.draftCode.
+	draftCode int
+	codeSize  int
+
 	checked sync.Once
 	object  *Object
 	memos
