@@ -17,7 +17,7 @@ func authoringTools(a *app.App) []*Tool {
 	return []*Tool{
 		define(Tool{
 			Name: "get_context", Title: "Get context", Hints: reads,
-			Description: "Who you act for, your scopes and package, the item open in the user's console, pending drafts, and reviewers' comments on them. Call it first.",
+			Description: "Who you act for, your scopes and package, the app's time zone, the item open in the user's console, pending drafts, and reviewers' comments on them. Call it first.",
 		}, s.Context),
 		define(Tool{
 			Name: "list_objects", Title: "List objects", Scopes: readAny, Hints: reads,

@@ -13,20 +13,26 @@ import (
 
 	"github.com/draftgate/draftgate/internal/pack"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/settings"
 )
 
 type checkCommand struct {
-	Path string `arg:"" help:"A folder of <name>.<type>.json files, or a compiled ObjectStack package."`
-	JSON bool   `help:"Print {items, errors, warnings} as JSON."`
+	Path     string `arg:"" help:"A folder of <name>.<type>.json files, or a compiled ObjectStack package."`
+	JSON     bool   `help:"Print {items, errors, warnings} as JSON."`
+	Timezone string `default:"UTC" placeholder:"ZONE" help:"The time zone of the deployment, in which flow tests and seeds run. UTC by default."`
 }
 
 func (c checkCommand) Run(ctx context.Context) error {
+	zone, err := settings.ParseZone(c.Timezone)
+	if err != nil {
+		return err
+	}
 	pkg, err := pack.Read(c.Path)
 	if err != nil {
 		return err
 	}
 	report, built := pkg.Check()
-	if err := report.AddTrials(ctx, built); err != nil {
+	if err := report.AddTrials(ctx, built.InZone(zone)); err != nil {
 		return err
 	}
 	summary := fmt.Sprintf("%s, %s, %s", counted(report.Items, "item"), counted(len(report.Errors), "error"), counted(len(report.Warnings), "warning"))

@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/settings"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -21,6 +22,7 @@ type Config struct {
 	Records   records.Config   `embed:""`
 	Flows     flow.Config      `embed:""`
 	Authoring authoring.Config `embed:""`
+	Settings  settings.Config  `embed:""`
 }
 
 // Locate tells the services the server's public origin and its data folder.
@@ -40,6 +42,7 @@ type App struct {
 	Records   *records.Service
 	Flows     *flow.Service
 	Authoring *authoring.Service
+	Settings  *settings.Service
 }
 
 // New wires the services. It starts no background work.
@@ -56,12 +59,21 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Records:   data,
 		Flows:     flows,
 		Authoring: authoring.New(db, catalogs, data, flows, now, cfg.Authoring),
+		Settings:  settings.New(db, catalogs, data, flows, now, cfg.Settings),
 	}
 }
 
 // Start prepares the services, once, before the first request.
 func (a *App) Start(ctx context.Context) error {
 	if err := a.Flows.Start(ctx); err != nil {
+		return err
+	}
+	isNew, err := a.Access.NeedsSetup(ctx)
+	if err != nil {
+		return err
+	}
+	// The zone comes first, since packages are checked and seeded in it.
+	if err := a.Settings.Start(ctx, isNew); err != nil {
 		return err
 	}
 	return a.Authoring.Start(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -30,8 +31,8 @@ func (f Format) ContentType() string {
 	return "application/x-ndjson"
 }
 
-// Export writes every event that matches, newest first. It writes nothing if it
-// refuses the query, and holds no transaction while it waits for w.
+// Export writes every event that matches, newest first, with its time in the query's zone.
+// It writes nothing if it refuses the query, and holds no transaction while it waits for w.
 func Export(ctx context.Context, db store.Store, q Query, format Format, w io.Writer) error {
 	if format != JSONLines && format != CSV {
 		return problem.Refuse(problem.Invalid, "format", "unknown format %s; use jsonl or csv", problem.Quote(string(format)))
@@ -45,6 +46,10 @@ func Export(ctx context.Context, db store.Store, q Query, format Format, w io.Wr
 		})
 		if err != nil {
 			return err
+		}
+		zone, _ := value.Zone(q.Timezone) // List has checked it
+		for i := range page.Events {
+			page.Events[i].Time = page.Events[i].Time.In(zone)
 		}
 		if format == CSV {
 			err = writeCSV(w, page.Events, first)

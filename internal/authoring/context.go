@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -36,7 +37,10 @@ type Context struct {
 	User          ContextUser   `json:"user"`
 	PrincipalKind access.Kind   `json:"principalKind"`
 	Scopes        access.Scopes `json:"scopes"`
-	ActivePackage string        `json:"activePackage"`
+	// Timezone is the deployment's, and Now the time there.
+	Timezone      string `json:"timezone"`
+	Now           string `json:"now"`
+	ActivePackage string `json:"activePackage"`
 	// AIAuthoring is the active package's mode.
 	AIAuthoring string         `json:"aiAuthoring"`
 	Editing     *ItemRef       `json:"editing,omitzero"`
@@ -77,6 +81,7 @@ func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) 
 		}
 		c := &Context{
 			User: ContextUser{p.User.ID, p.User.Email, p.User.Name, p.User.Role}, PrincipalKind: p.Kind, Scopes: p.Scopes,
+			Timezone: snap.Live.Zone().String(), Now: s.now().In(snap.Live.Zone()).Format(time.RFC3339),
 			ActivePackage: pkg.ID, AIAuthoring: pkg.AIAuthoring,
 		}
 		if !p.Scopes.Has(access.MetadataRead) {

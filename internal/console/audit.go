@@ -8,23 +8,25 @@ import (
 	"github.com/draftgate/draftgate/internal/console/page"
 )
 
-func auditQuery(form url.Values) audit.Query {
+func auditQuery(form url.Values, zone string) audit.Query {
 	return audit.Query{
 		Action: form.Get("action"), UserID: form.Get("userId"), PrincipalKind: form.Get("principalKind"),
-		Name: form.Get("name"), Since: form.Get("since"), Until: form.Get("until"), Cursor: form.Get("cursor"),
+		Name: form.Get("name"), Since: form.Get("since"), Until: form.Get("until"), Timezone: zone, Cursor: form.Get("cursor"),
 	}
 }
 
 // withParam returns a path with the request's filters and one more parameter.
 func withParam(r *page.Request, path, name, value string) string {
 	query := r.URL.Query()
-	maps.DeleteFunc(query, func(key string, values []string) bool { return key == "cursor" || values[0] == "" })
+	maps.DeleteFunc(query, func(key string, values []string) bool { return key == "cursor" || key == "timezone" || values[0] == "" })
 	query.Set(name, value)
 	return path + "?" + query.Encode()
 }
 
 func (c *Console) auditPage(r *page.Request) error {
 	const path, export = "/console/admin/audit", "/api/v1/audit/export"
+	zone := r.Zone().String()
+	inZone := "&timezone=" + url.QueryEscape(zone)
 	view := struct {
 		page.Form
 		Events            []audit.Event
@@ -33,14 +35,14 @@ func (c *Console) auditPage(r *page.Request) error {
 		Older, CSV, Lines string
 	}{
 		Form: page.Form{Values: r.Form}, Actions: audit.Actions,
-		CSV:   withParam(r, export, "format", string(audit.CSV)),
-		Lines: withParam(r, export, "format", string(audit.JSONLines)),
+		CSV:   withParam(r, export, "format", string(audit.CSV)) + inZone,
+		Lines: withParam(r, export, "format", string(audit.JSONLines)) + inZone,
 	}
 	var err error
 	if view.Users, err = c.allEmails(r); err != nil {
 		return err
 	}
-	if found, err := c.app.Access.Audit(r.Context(), r.Human, auditQuery(r.Form)); err != nil {
+	if found, err := c.app.Access.Audit(r.Context(), r.Human, auditQuery(r.Form, zone)); err != nil {
 		view.Form = r.Refused(err)
 	} else if view.Events = found.Events; found.NextCursor != "" {
 		view.Older = withParam(r, path, "cursor", found.NextCursor)

@@ -51,7 +51,7 @@ func Command(args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "DRAFTGATE_") || strings.HasPrefix(setting, "OS_MCP_")
 	})
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0", "TZ=UTC")
 	return cmd
 }
 

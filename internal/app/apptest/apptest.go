@@ -36,6 +36,7 @@ func New(t testing.TB, configure ...func(*app.Config)) *App {
 	t.Helper()
 	var cfg app.Config
 	cfg.Access.AdminEmail, cfg.Access.AdminPassword = AdminEmail, Password
+	cfg.Settings.Timezone = "UTC" // not the machine's
 	cfg.Locate("http://127.0.0.1:8787", t.TempDir())
 	for _, change := range configure {
 		change(&cfg)

@@ -56,6 +56,7 @@ var iconPaths = map[string]string{
 	"alert":    "M8 2 1.5 13.5h13zM8 6.5v3M8 11.5v.01",
 	"box":      "M8 1.5l6 3v7l-6 3-6-3v-7zM2 4.5l6 3 6-3M8 7.5v7",
 	"check":    "M3 8.5l3.5 3.5L13 4.5",
+	"clock":    "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 5v3.3l2.2 1.4",
 	"comment":  "M2 3h12v8H7.5l-3 2.5V11H2z",
 	"cross":    "M4 4l8 8M12 4l-8 8",
 	"download": "M8 2v8M4.5 7 8 10.5 11.5 7M2.5 13.5h11",

@@ -37,6 +37,7 @@ func (r *Request) navigation() []navGroup {
 			{Path: "/console/admin/credentials", Icon: "key", Label: "Keys and apps"},
 			{Path: "/console/admin/secrets", Icon: "lock", Label: "Secrets"},
 			{Path: "/console/admin/packages", Icon: "box", Label: "Packages"},
+			{Path: "/console/admin/timezone", Icon: "clock", Label: "Time zone"},
 			{Path: "/console/admin/audit", Icon: "list", Label: "Audit log"},
 		}})
 	}

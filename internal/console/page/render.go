@@ -45,6 +45,8 @@ type frame struct {
 	Navigation []navGroup
 	Notice     notice
 	Refused    bool
+	// UsesZone has the page made again if the browser's time zone has changed, and AskZone asks an admin for the deployment's.
+	UsesZone, AskZone bool
 }
 
 func (t *Templates) lookup(name string) (*template.Template, error) {
@@ -75,6 +77,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest}
 	if r.Principal != nil {
 		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeNotice()
+		f.UsesZone, f.AskZone = r.usesZone && r.Method == http.MethodGet, p.Template != "timezone" && r.mustChooseZone()
 	}
 	var html bytes.Buffer
 	if err := parsed.ExecuteTemplate(&html, "layout", f); err != nil {

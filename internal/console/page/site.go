@@ -136,6 +136,8 @@ type Request struct {
 	site *Site
 	// resendToken is set for a page that holds the posted form, to be sent again as it was.
 	resendToken string
+	// usesZone is set once the page depends on the viewer's time zone.
+	usesZone bool
 }
 
 func (r *Request) readForm() error {

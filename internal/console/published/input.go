@@ -87,6 +87,10 @@ func (v *visit) newInput(f *metadata.Field, texts []string, offered *filter.Filt
 		hint("The file's address.")
 	case kind == metadata.KindDateTime:
 		hint("Time zone: " + v.zone.String() + ".")
+		if _, hasOffset := metadata.ParseInstant(in.Text()); hasOffset { // which a browser's date picker would drop
+			in.Control = "text"
+			hint("The clocks show this time twice, and the offset at the end says which is meant. Remove it if you change the day.")
+		}
 	case kind == metadata.KindNumber:
 		if in.Control = "decimal"; isFraction(f) {
 			hint("0.25 is 25%.")

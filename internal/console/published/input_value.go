@@ -69,7 +69,7 @@ func textsOf(f *metadata.Field, v any, zone *time.Location) []string {
 	for i, element := range elements {
 		texts[i] = value.Text(element)
 		if instant, err := time.Parse(time.RFC3339, texts[i]); err == nil && f.Kind() == metadata.KindDateTime {
-			texts[i] = strings.TrimSuffix(instant.In(zone).Format("2006-01-02T15:04:05"), ":00")
+			texts[i] = instantText(instant.In(zone))
 		} else if f.Kind() == metadata.KindTime && len(texts[i]) == len(metadata.TimeLayout) {
 			texts[i] = strings.TrimSuffix(texts[i], ":00")
 		}
@@ -167,11 +167,30 @@ func parseNumber(text string) (any, error) {
 	return nil, fmt.Errorf("%s is not a number; write it as in 1234.5", problem.Quote(text))
 }
 
+// instantText is what the clocks of its zone show at an instant. If they showed that once
+// before, as they were put back, it has its offset too, or it would be read as the earlier one.
+func instantText(instant time.Time) string {
+	if first, _ := value.InstantOf(value.ClockOf(instant), instant.Location()); !first.Equal(instant) {
+		return instant.Format(time.RFC3339)
+	}
+	return strings.TrimSuffix(instant.Format("2006-01-02T15:04:05"), ":00")
+}
+
 func parseInstant(text string, zone *time.Location) (any, error) {
-	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
-		if instant, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return instant.UTC().Format(metadata.DateTimeLayout), nil
+	if instant, ok := metadata.ParseInstant(text); ok {
+		return instant.UTC().Format(metadata.DateTimeLayout), nil
+	}
+	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05"} {
+		clock, err := time.Parse(layout, text)
+		if err != nil {
+			continue
 		}
+		instant, exists := value.InstantOf(clock, zone)
+		if !exists {
+			return nil, fmt.Errorf("there is no %s in %s, because the clocks go forward; choose another time, such as %s",
+				clock.Format("15:04 on 2 January 2006"), zone, instant.In(zone).Format("15:04"))
+		}
+		return instant.Format(metadata.DateTimeLayout), nil
 	}
 	return nil, errors.New("this is not a day with a time; give both")
 }

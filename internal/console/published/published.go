@@ -20,7 +20,6 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/rights"
-	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -98,7 +97,8 @@ type visit struct {
 }
 
 func newVisit(r *page.Request, data *records.Session) *visit {
-	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: zoneOf(r), titles: titles{}}
+	data.Viewer = r.ZoneOr(data.Now.Location())
+	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}}
 }
 
 // content is what a page shows beside the menu.
@@ -161,19 +161,6 @@ func cookie(r *page.Request, name string) string {
 		return ""
 	}
 	return c.Value
-}
-
-// zoneOf is the zone in which a posted form showed its times, else the one that
-// the script has noted for this browser, else UTC.
-func zoneOf(r *page.Request) *time.Location {
-	name := r.PostForm.Get("zone")
-	if name == "" {
-		name = cookie(r, "draftgate_zone")
-	}
-	if zone, ok := value.Zone(name); ok {
-		return zone
-	}
-	return time.UTC
 }
 
 func notFound(what, name string) error {

@@ -63,7 +63,7 @@ func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, err
 
 // answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
 func answers(r *page.Request, asked []flow.Input) (map[string]any, error) {
-	values, zone := map[string]any{}, zoneOf(r)
+	values, zone := map[string]any{}, r.Zone()
 	var problems problem.List
 	for _, question := range asked {
 		if !r.PostForm.Has(wasPrefix + question.Name) {

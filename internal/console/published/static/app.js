@@ -4,7 +4,6 @@
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
   const remember = (name, value) => (document.cookie = `draftgate_${name}=${value}; path=/console; max-age=31536000; samesite=lax`);
 
-  remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
   for (const menu of all(".menu[data-app]:not([data-app=''])")) remember("app", menu.dataset.app);
   for (const link of all(".menu > [aria-current]")) {
     const menu = link.parentElement, below = link.getBoundingClientRect().bottom - menu.lastElementChild.getBoundingClientRect().top;
