@@ -41,6 +41,7 @@ const (
 	ApprovalDecide   Action = "approval.decide"
 	SecretSet        Action = "secret.set"
 	SecretDelete     Action = "secret.delete"
+	SettingChange    Action = "setting.change"
 	Login            Action = "login"
 	LoginFailed      Action = "login.failed"
 	Logout           Action = "logout"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -16,6 +17,7 @@ var Actions = []Action{
 	DraftWrite, DraftDiscard, DraftComment, Publish, Rollback,
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
 	RecordCreate, RecordUpdate, RecordDelete, ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
+	SettingChange,
 	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
 }
 
@@ -28,11 +30,12 @@ type Query struct {
 	Client        string `json:"client,omitzero"`
 	Type          string `json:"type,omitzero"`
 	Name          string `json:"name,omitzero"`
-	// Since and Until are inclusive: an RFC 3339 time, or a date for that whole day in UTC.
-	Since  string `json:"since,omitzero"`
-	Until  string `json:"until,omitzero"`
-	Cursor string `json:"cursor,omitzero"`
-	Limit  int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000"`
+	// Since and Until are inclusive: an RFC 3339 time, or a date for that whole day in Timezone.
+	Since    string `json:"since,omitzero"`
+	Until    string `json:"until,omitzero"`
+	Timezone string `json:"timezone,omitzero"`
+	Cursor   string `json:"cursor,omitzero"`
+	Limit    int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000"`
 }
 
 // Page is some events, newest first. The list ends with the page that has no NextCursor.
@@ -104,12 +107,17 @@ func (q *Query) keyRange() (store.Range, error) {
 			problems.Add(problem.Invalid, "action", "unknown action %s; %s", problem.Quote(q.Action), problem.Suggest(q.Action, slices.Values(slices.Compact(names))))
 		}
 	}
+	zone, ok := value.Zone(q.Timezone)
+	if !ok {
+		problems.Add(problem.Invalid, "timezone", `%s is not a time zone; give an IANA name such as "Europe/Berlin"`, problem.Quote(q.Timezone))
+		zone = time.UTC
+	}
 	if q.Since != "" {
-		start, _ := period(q.Since, "since", &problems)
+		start, _ := period(q.Since, zone, "since", &problems)
 		keys.Start = events.Key(instant(start))
 	}
 	if q.Until != "" {
-		_, end := period(q.Until, "until", &problems)
+		_, end := period(q.Until, zone, "until", &problems)
 		keys.End = events.Key(instant(end))
 	}
 	if q.Cursor != "" {
@@ -124,9 +132,9 @@ func (q *Query) keyRange() (store.Range, error) {
 }
 
 // period returns the start of the day or instant that text names, and the first instant after it.
-func period(text string, at problem.Path, problems *problem.List) (start, end time.Time) {
+func period(text string, zone *time.Location, at problem.Path, problems *problem.List) (start, end time.Time) {
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
-		return day, day.AddDate(0, 0, 1)
+		return value.StartOf(day, zone), value.StartOf(day.AddDate(0, 0, 1), zone)
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {

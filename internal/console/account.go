@@ -28,6 +28,9 @@ func (c *Console) setUp(r *page.Request) error {
 		return renderSetup(r, r.Refused(err))
 	}
 	c.app.Access.SetCookies(r.W, session)
+	if err := c.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
+		return err
+	}
 	return r.Redirect("/console/connect", "Your account is ready. Now connect an agent.")
 }
 
