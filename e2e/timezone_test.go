@@ -46,7 +46,7 @@ func TestWhereADeploymentGetsItsTimeZone(t *testing.T) {
 	}
 	wantZone(t, harness.Launch(t, &harness.Server{Data: restored}).SignIn(harness.AdminEmail), "Europe/Berlin")
 
-	if _, stderr, code := harness.CLI(t, "serve", "--data", restored+"2", "--listen", "127.0.0.1:0", "--timezone", "Berlin"); code == 0 || !strings.Contains(stderr, "not a time zone") {
+	if _, stderr, code := harness.CLI(t, "serve", "--data", restored+"2", "--addr", "127.0.0.1:0", "--timezone", "Berlin"); code == 0 || !strings.Contains(stderr, "not a time zone") {
 		t.Errorf("a wrong zone gives %d, %s", code, stderr)
 	}
 }
