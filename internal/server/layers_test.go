@@ -13,7 +13,7 @@ const module = "github.com/draftgate/draftgate/"
 var pure = strings.Fields(`problem collation value shape payload metadata expr filter check flowplan diff guide catalog rights risk`)
 
 var layers = slices.Concat(pure, strings.Fields(`
-	store seal secret webhook egress outbound mail jobs catalogstore audit access records knowledge analytics flow pack authoring examples app
+	store seal secret webhook egress outbound mail jobs catalogstore audit access records knowledge analytics flow settings pack authoring examples app
 	web oauth tools skill mcp api console storage server`))
 
 func layerOf(importPath string) (name string, ours bool) {

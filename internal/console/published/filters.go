@@ -135,14 +135,14 @@ func writtenChoices(written []metadata.Choice) (choices []choice) {
 // conditionOf is what a control selects. One that does not fit its field says why, and selects nothing.
 func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
 	var conditions []*filter.Filter
-	test := func(operator, text, timeOfDay string) {
+	test := func(operator, text string) {
 		if text == "" {
 			return
 		}
-		if f.Kind() == metadata.KindDateTime {
-			text += timeOfDay
-		}
 		operand, err := parseOne(f, text, v.zone)
+		if _, isDay := metadata.ParseDay(text); isDay && f.Kind() == metadata.KindDateTime {
+			operand, err = text, nil // the whole of the viewer's day
+		}
 		condition := filter.None()
 		if err == nil {
 			condition, err = filter.Condition(f, operator, operand)
@@ -153,12 +153,12 @@ func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Fil
 		conditions = append(conditions, condition)
 	}
 	if f.Kind() == metadata.KindBool && control.Is == "false" { // a box that was never ticked has no value
-		test("$ne", "true", "")
+		test("$ne", "true")
 	} else {
-		test("$eq", control.Is, "")
+		test("$eq", control.Is)
 	}
-	test("$gte", control.From, "T00:00")
-	test("$lte", control.To, "T23:59:59.999")
+	test("$gte", control.From)
+	test("$lte", control.To)
 	if control.Has != "" {
 		conditions = append(conditions, v.containing(f, control.Has))
 	}

@@ -59,7 +59,7 @@ func (p *Pages) hiddenFields(r *page.Request, screen *flow.Screen) ([]string, er
 	if !slices.ContainsFunc(screen.Fields, func(field flow.Input) bool { return field.Conditional }) {
 		return nil, nil
 	}
-	held, zone := map[string]any{}, zoneOf(r)
+	held, zone := map[string]any{}, r.Zone()
 	for _, field := range screen.Fields {
 		texts, err := heldTexts(r, field, zone)
 		if err != nil {

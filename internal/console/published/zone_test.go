@@ -94,7 +94,7 @@ func TestAListItsDashboardAndTheToolsAgreeInEveryZone(t *testing.T) {
 		shows("/objects/sale?from.at=2027-04-30&to.at=2027-04-30", "2027-04-30")
 		shows("/objects/sale?from.at=2027-04-01&to.at=2027-04-30", "2027-04")
 		shows("/dashboards/sales", month, lastMonth)
-		shows("/dashboards/sales?f.dateRange=today", today)
+		shows("/dashboards/sales?is.dateRange=today", today)
 		shows("/reports/sales", "2027-03", "2027-04", "2027-05", "2027-06")
 
 		// April's calendar ends on Sunday 2 May, and June's begins on Monday 31 May.
