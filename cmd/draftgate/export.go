@@ -42,6 +42,7 @@ func (c exportCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		folder.SetPackage(item.Key(), item.PackageID)
 		if changed {
 			written++
 		}
@@ -53,12 +54,15 @@ func (c exportCommand) Run(ctx context.Context) error {
 	for _, file := range folder.Others() {
 		verdict := "is not in the export; --prune deletes it"
 		if c.Prune {
-			if err := folder.Remove(file); err != nil {
+			if err := folder.Prune(file); err != nil {
 				return err
 			}
 			verdict = "is deleted"
 		}
 		out.WriteString(strings.Map(printable, file+" "+verdict) + "\n")
+	}
+	if err := folder.SavePackages(); err != nil {
+		return err
 	}
 	_, err = fmt.Printf("%sExported %s to %s: %d written, %d unchanged.\n", &out, counted(len(bundle.Items), "item"), c.Dir, written, len(bundle.Items)-written)
 	return err

@@ -20,9 +20,9 @@ import (
 )
 
 type importCommand struct {
-	Path            string `arg:"" help:"A folder of <name>.<type>.json files, or a compiled ObjectStack package."`
+	Path            string `arg:"" help:"A folder of <name>.<type>.json files, a compiled ObjectStack package, or the answer of GET /api/v1/export."`
 	Server          remote `embed:""`
-	PackageID       string `help:"The package for new items. By default the key's, else the default one."`
+	PackageID       string `help:"The package for new items. By default the key's, else the one that each was exported from."`
 	DryRun          bool   `help:"Show how the files differ from the server, and draft nothing."`
 	SkipUnsupported bool   `help:"Leave out and list what this server cannot take, and draft the rest."`
 }
@@ -66,7 +66,7 @@ func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool)
 	in := authoring.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported}
 	in.PackageID = c.PackageID
 	for _, item := range pkg.Items {
-		in.Items = append(in.Items, authoring.Item{ItemRef: authoring.Ref(item.Key), Definition: shape.Object(item.Raw)})
+		in.Items = append(in.Items, authoring.Item{ItemRef: authoring.Ref(item.Key), Definition: shape.Object(item.Raw), PackageID: pkg.PackageOf(item.Key)})
 	}
 	body, err := json.Marshal(in)
 	if err != nil {

@@ -77,7 +77,11 @@ func (h flowHandlers) setSecret(r *request) (any, error) {
 }
 
 func (h flowHandlers) deleteSecret(r *request) (any, error) {
-	return okAnswer, h.flows.DeleteSecret(r.Context(), r.human, r.PathValue("name"))
+	users, err := h.flows.DeleteSecret(r.Context(), r.human, r.PathValue("name"))
+	return struct {
+		OK     bool              `json:"ok"`
+		UsedBy []flow.SecretUser `json:"usedBy,omitempty"`
+	}{true, users}, err
 }
 
 func (h flowHandlers) cancel(r *request) (any, error) {

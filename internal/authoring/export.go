@@ -25,9 +25,14 @@ func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInpu
 		}
 		bundle := &Bundle{PackageID: in.PackageID}
 		for item := range snap.Live.Items(metadata.Key{}) {
-			if in.PackageID == "" || item.PackageID == in.PackageID {
-				bundle.Items = append(bundle.Items, Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)})
+			if in.PackageID != "" && item.PackageID != in.PackageID {
+				continue
 			}
+			exported := Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)}
+			if item.PackageID != catalogstore.DefaultPackage {
+				exported.PackageID = item.PackageID
+			}
+			bundle.Items = append(bundle.Items, exported)
 		}
 		return bundle, nil
 	})

@@ -30,6 +30,8 @@ type Item struct {
 	ItemRef
 	Definition shape.Object `json:"definition" jsonschema:"required"`
 	IfRevision string       `json:"ifRevision,omitzero"`
+	// PackageID is the package for a new item, unless the import or its credential names one for all.
+	PackageID string `json:"packageId,omitzero"`
 }
 
 // Bundle is a set of items that may refer to each other.
@@ -158,10 +160,13 @@ func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInp
 	}
 	st := s.stage(tx, snap, p, in.PackageID)
 	st.coauthors, st.showsDrift = in.Coauthors, in.DryRun
-	if _, err := st.packageOf(catalog.Item{}); err != nil {
+	if _, err := st.packageOf(catalog.Item{}, ""); err != nil {
 		return nil, nil, err
 	}
 	edits, skipped, errs := importEdits(snap, in)
+	if err := st.needPackages(edits); err != nil {
+		return nil, nil, err
+	}
 	var refusals problem.List
 	for _, e := range edits {
 		problems, err := problemsOf(st.add(e))
@@ -184,20 +189,37 @@ func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInp
 	return st, answer, nil
 }
 
+// needPackages refuses an import whose items name packages that the server lacks, naming each once.
+func (st *staging) needPackages(edits []*edit) error {
+	var lacking problem.List
+	tried := map[string]bool{}
+	for _, e := range edits {
+		if id := st.packageFor(st.snap.Current(e.key), e.packageID); !tried[id] {
+			tried[id] = true
+			if pkg, err := catalogstore.FindPackage(st.tx, id); err != nil {
+				return err
+			} else if pkg == nil {
+				lacking.Add(problem.NotFound, "items", "some items belong to the package %s, which this server lacks; have an admin create it, or give the import a packageId to put all new items in one package", problem.Quote(id))
+			}
+		}
+	}
+	return lacking.Err()
+}
+
 // importEdits returns the edits that an import asks for, less the items that it
 // skips and those that cannot be written at all.
 func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
 	var items []catalog.Item
-	revisions := make(map[metadata.Key]string, len(in.Items))
+	asGiven := make(map[metadata.Key]Item, len(in.Items))
 	for _, given := range in.Items {
 		item, problems := catalog.NewItem(given.Key(), given.Definition)
-		if _, twice := revisions[item.Key]; twice && problems == nil {
+		if _, twice := asGiven[item.Key]; twice && problems == nil {
 			errs = append(errs, finding(problem.Invalid, item.Key, "the item is given twice; keep one")...)
 			continue
 		}
 		switch {
 		case problems == nil:
-			items, revisions[item.Key] = append(items, item), given.IfRevision
+			items, asGiven[item.Key] = append(items, item), given
 		case in.SkipUnsupported:
 			skipped = append(skipped, Skipped(given.Key(), problems))
 		default:
@@ -217,7 +239,8 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 		}
 	}
 	for _, item := range items {
-		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: revisions[item.Key], inBulk: true})
+		given := asGiven[item.Key]
+		edits = append(edits, &edit{key: item.Key, raw: item.Raw, ifRevision: given.IfRevision, packageID: given.PackageID, inBulk: true})
 	}
 	return edits, skipped, errs
 }

@@ -142,18 +142,18 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 	if err != nil {
 		return nil, err
 	}
-	errs, notes := byItem(v.errors), byItem(v.notes)
+	errs, notes, secrets := byItem(v.errors), byItem(v.notes), byItem(v.secrets)
 	reviews := make([]*DraftReview, len(t.keys))
 	for i, key := range t.keys {
 		draft := snap.Draft(key)
 		live, _ := snap.Live.Item(key)
 		r := &DraftReview{
 			DraftInfo: draftInfo(snap, draft), Before: live.Raw, After: draft.Raw,
-			Warnings: draftWarnings(snap, key).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft.Authors, p),
+			Warnings: append(secrets[key].In("", ""), draftWarnings(snap, key)...).Strings(), Needs: needs(snap, draft), Barred: s.barred(draft.Authors, p),
 		}
 		r.Comments = threads[key].at(r.Revision)
 		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)
-		r.Risks = append(risk.Of(t.live, t.next, key), recordRisks(notes[key])...)
+		r.Risks = append(t.risks(key), recordRisks(notes[key])...)
 		if r.Op == OpDelete {
 			waiting, err := waitingRuns(tx, key)
 			if err != nil {
@@ -186,7 +186,7 @@ func blocking(view *catalog.Catalog, errs map[metadata.Key]problem.List, key met
 
 func recordRisks(notes problem.List) (risks []risk.Risk) {
 	for _, note := range notes {
-		risks = append(risks, risk.Risk{Kind: risk.RecordsAffected, Path: note.Path, Message: note.Message})
+		risks = append(risks, risk.From(risk.RecordsAffected, note))
 	}
 	return risks
 }

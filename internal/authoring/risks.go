@@ -27,6 +27,14 @@ func (e *UnshownRisks) Unwrap() error {
 	return problem.Refuse(problem.Conflict, "", "there are risks that the page did not show; read them, then try again")
 }
 
+// risks returns those risks of the change to an item that follow from the definitions.
+func (t transition) risks(key metadata.Key) []risk.Risk {
+	if t.isRollback {
+		return risk.OfRollback(t.live, t.next, key)
+	}
+	return risk.Of(t.live, t.next, key)
+}
+
 // authorize keeps for admins what widens access or runs as the system, and holds back a release with risks that were not shown.
 func (c *candidate) authorize() error {
 	if c.by.IsAdmin() && c.shown == nil {
@@ -35,10 +43,10 @@ func (c *candidate) authorize() error {
 	var refusals problem.List
 	var unshown []ItemRisks
 	for _, key := range c.keys {
-		risks := risk.Of(c.live, c.next, key)
+		risks := c.risks(key)
 		for _, r := range risks {
 			if r.NeedsAdmin() && !c.by.IsAdmin() {
-				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", r.Message)...)
+				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", problem.Term{Agent: r.Message, Person: r.Plain()})...)
 			}
 		}
 		if risks = slices.DeleteFunc(risks, func(r risk.Risk) bool { return c.shown == nil || c.shown(key, r) }); len(risks) > 0 {

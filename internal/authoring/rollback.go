@@ -60,7 +60,11 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 		notes, violations, err := s.impact(tx, p, t)
 		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
-			review.Items = append(review.Items, ItemRisks{Ref(key), append(risk.Of(t.live, t.next, key), recordRisks(notesOf[key])...)})
+			risks := append(t.risks(key), recordRisks(notesOf[key])...)
+			if draft := snap.Draft(key); draft != nil {
+				risks = append(risks, risk.OfPendingDraft(t.live, t.next, draft.Item)...)
+			}
+			review.Items = append(review.Items, ItemRisks{Ref(key), risks})
 		}
 		return review, err
 	})

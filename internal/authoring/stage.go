@@ -55,6 +55,8 @@ type edit struct {
 	key        metadata.Key
 	raw        jsontext.Value // nil for none
 	ifRevision string
+	// packageID is the package from which an imported item comes, if it says so.
+	packageID string
 	// merges is set for a patch, which builds on other writers' work and so cannot lose it.
 	merges bool
 	// inBulk is set for an import or a file package, which may carry along, unchanged, items that its writer may not edit.
@@ -101,7 +103,7 @@ func (st *staging) add(e *edit) (err error) {
 		return err
 	}
 	current := st.snap.Current(e.key)
-	if e.pkg, err = st.packageOf(current); err != nil {
+	if e.pkg, err = st.packageOf(current, e.packageID); err != nil {
 		return err
 	}
 	e.before = current.Raw
@@ -122,9 +124,16 @@ func (st *staging) add(e *edit) (err error) {
 	return nil
 }
 
-// packageOf returns the package that an item is in, or that a new one goes to.
-func (st *staging) packageOf(current catalog.Item) (pkg *catalogstore.Package, err error) {
-	id := cmp.Or(current.PackageID, st.packageID, activePackage(st.by))
+// packageFor names the package that an item is in, or that a new one goes to. own is the one that the item asks for.
+func (st *staging) packageFor(current catalog.Item, own string) string {
+	if st.by != nil && st.by.PackageID == "" {
+		return cmp.Or(current.PackageID, st.packageID, own, catalogstore.DefaultPackage)
+	}
+	return cmp.Or(current.PackageID, st.packageID, activePackage(st.by))
+}
+
+func (st *staging) packageOf(current catalog.Item, own string) (pkg *catalogstore.Package, err error) {
+	id := st.packageFor(current, own)
 	if st.packages[id] == nil {
 		st.packages[id], err = catalogstore.GetPackage(st.tx, id)
 	}
@@ -265,8 +274,12 @@ func (st *staging) warnings() (warnings problem.List) {
 			changed = append(changed, e.key)
 		}
 		warnings = append(warnings, about(e.key, slices.Concat(e.notes, draftWarnings(st.next, e.key), st.checkNamespace(e)))...)
-		if st.packageID != "" && st.packageID != e.pkg.ID && e.changed {
+		switch asked := cmp.Or(st.packageID, e.packageID, e.pkg.ID); {
+		case asked == e.pkg.ID || !e.changed:
+		case known(st.snap, e.key):
 			warnings = append(warnings, finding(problem.Invalid, e.key, "an existing item stays in its package, %s", problem.Quote(e.pkg.ID))...)
+		default:
+			warnings = append(warnings, finding(problem.Invalid, e.key, "the item goes to %s, the one package in which this credential drafts, and not to %s", problem.Quote(e.pkg.ID), problem.Quote(asked))...)
 		}
 	}
 	for _, broken := range brokenDependents(st.next.DraftView(), changed) {

@@ -66,7 +66,9 @@ func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (no
 // verdict is whether a transition could be published. Its problems name their items.
 type verdict struct {
 	errors, notes problem.List
-	tests         []flow.TestResult
+	// secrets are the warnings of flows whose secrets are not set as they need them.
+	secrets problem.List
+	tests   []flow.TestResult
 }
 
 // judge makes every check that publishing makes, but for who may publish, and changes nothing.
@@ -97,6 +99,15 @@ func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *access.Pri
 		return nil, err
 	}
 	v := &verdict{errors: t.errors(), notes: notes}
+	for _, key := range t.keys {
+		if key.Type == metadata.TypeFlow {
+			warnings, err := flow.SecretWarnings(tx, t.next.Flow(key.Name))
+			if err != nil {
+				return nil, err
+			}
+			v.secrets = append(v.secrets, about(key, warnings)...)
+		}
+	}
 	if len(v.errors) == 0 {
 		v.tests, v.errors = t.runTests(ctx)
 	}
@@ -124,7 +135,7 @@ func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (
 		if err != nil {
 			return nil, err
 		}
-		warnings := v.notes
+		warnings := slices.Concat(v.secrets, v.notes)
 		for _, key := range t.keys {
 			warnings = append(warnings, about(key, draftWarnings(snap, key))...)
 		}

@@ -3,15 +3,21 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/seal"
 )
 
-const secretsPath = "/console/admin/secrets"
+const (
+	secretsPath = "/console/admin/secrets"
+	// maxNamedFlows keeps a notice within what its cookie holds.
+	maxNamedFlows = 8
+)
 
 func (c *Console) secretsPage(r *page.Request) error { return c.renderSecrets(r, page.Form{}) }
 
@@ -66,8 +72,19 @@ func (c *Console) setSecret(r *page.Request) error {
 }
 
 func (c *Console) deleteSecret(r *page.Request) error {
-	if err := c.app.Flows.DeleteSecret(r.Context(), r.Human, r.PathValue("name")); err != nil {
+	users, err := c.app.Flows.DeleteSecret(r.Context(), r.Human, r.PathValue("name"))
+	if err != nil {
 		return err
 	}
-	return r.Redirect(secretsPath, "The secret is deleted.")
+	if len(users) == 0 {
+		return r.Redirect(secretsPath, "The secret is deleted.")
+	}
+	labels := make([]string, min(len(users), maxNamedFlows))
+	for i := range labels {
+		labels[i] = diff.Quoted(users[i].Label, 60)
+	}
+	if more := len(users) - len(labels); more > 0 {
+		labels = append(labels, "and "+diff.Count(more, "other"))
+	}
+	return r.Warn(secretsPath, "The secret is deleted. Until it is set again, these flows cannot use it: "+strings.Join(labels, ", ")+".")
 }

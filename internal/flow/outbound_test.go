@@ -189,8 +189,10 @@ func TestOnlyAnAdminSetsSecrets(t *testing.T) {
 	list, err := w.Flows.Secrets(t.Context(), w.Admin)
 	w.must(err)
 	w.equal("the secrets", asJSON(list).Get("#.[name,host]"), `[["api","example.com"]]`)
-	w.must(w.Flows.DeleteSecret(t.Context(), w.Admin, "api"))
-	w.refused(w.Flows.DeleteSecret(t.Context(), w.Admin, "api"), problem.NotFound, "")
+	_, err = w.Flows.DeleteSecret(t.Context(), w.Admin, "api")
+	w.must(err)
+	_, err = w.Flows.DeleteSecret(t.Context(), w.Admin, "api")
+	w.refused(err, problem.NotFound, "")
 }
 
 func TestAWebhookNeedsItsSignature(t *testing.T) {

@@ -8,13 +8,16 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/secret"
 	"github.com/draftgate/draftgate/store"
 )
 
-func infoOf(s *secret.Secret) SecretInfo { return SecretInfo{s.Name, s.Host, s.UpdatedAt, s.UpdatedBy} }
+func infoOf(s *secret.Secret) SecretInfo {
+	return SecretInfo{Name: s.Name, Host: s.Host, UpdatedAt: s.UpdatedAt, UpdatedBy: s.UpdatedBy}
+}
 
 // SetSecret lets an admin create or replace a secret.
 func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in SecretInput) (*SecretInfo, error) {
@@ -68,13 +71,17 @@ func (in SecretInput) check() error {
 	return problems.Err()
 }
 
-// DeleteSecret lets an admin remove a secret.
-func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string) error {
+// DeleteSecret lets an admin remove a secret, and returns the published flows that now lack it.
+func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string) (users []SecretUser, err error) {
 	p, err := h.Require(access.Admin)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return s.db.Update(ctx, func(tx store.Writer) error {
+	// Finding the flows may compile them all, which must not hold up other writers.
+	if err := s.view(ctx, func(_ store.Reader, live *catalog.Catalog) error { users = secretUsers(live)[name]; return nil }); err != nil {
+		return nil, err
+	}
+	return users, s.db.Update(ctx, func(tx store.Writer) error {
 		stored, err := secret.Find(tx, name)
 		if stored == nil {
 			return cmp.Or(err, problem.Refuse(problem.NotFound, "name", "there is no secret %s; list the secrets to see their names", problem.Quote(name)))
@@ -89,11 +96,12 @@ func (s *Service) Secrets(ctx context.Context, h access.Human) (list []SecretInf
 	if _, err := h.Require(access.Admin); err != nil {
 		return nil, err
 	}
-	err = s.db.View(ctx, func(tx store.Reader) error {
+	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
 		all, err := secret.All(tx)
 		list = make([]SecretInfo, len(all))
 		for i, stored := range all {
 			list[i] = infoOf(stored)
+			list[i].UsedBy = secretUsers(live)[stored.Name]
 		}
 		return err
 	})

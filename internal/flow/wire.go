@@ -263,4 +263,6 @@ type SecretInfo struct {
 	Host      string    `json:"host,omitzero"`
 	UpdatedAt time.Time `json:"updatedAt"`
 	UpdatedBy string    `json:"updatedBy"`
+	// UsedBy is set only in a list.
+	UsedBy []SecretUser `json:"usedBy,omitempty"`
 }

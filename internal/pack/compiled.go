@@ -47,6 +47,10 @@ func (p *Package) readCompiled(path string) error {
 		p.Problems.Add(problem.Invalid, "", "%s is not a compiled package; give an object with keys such as manifest, objects and flows", path)
 		return nil
 	}
+	if items := whole.Get("items"); items.IsArray() {
+		p.readExport(path, items)
+		return nil
+	}
 	listed := map[[2]string]bool{}
 	for _, action := range whole.Get("actions").Array() {
 		listed[[2]string{action.Get("objectName").Str, action.Get("name").Str}] = true

@@ -18,7 +18,8 @@ import (
 type Folder struct {
 	*os.Root
 	// unwritten holds the files of the items that were there before, until they are written.
-	unwritten map[metadata.Key]string
+	unwritten  map[metadata.Key]string
+	membership membership
 }
 
 // OpenFolder opens a folder, creating it if need be.
@@ -38,7 +39,11 @@ func OpenFolder(dir string) (*Folder, error) {
 		}
 	}
 	root, err := os.OpenRoot(dir)
-	return &Folder{root, unwritten}, err
+	folder := &Folder{root, unwritten, membership{}}
+	for key := range unwritten {
+		folder.SetPackage(key, existing.PackageOf(key))
+	}
+	return folder, err
 }
 
 // Write saves an item in the file that it already has, else at its Path. It
@@ -53,6 +58,10 @@ func (f *Folder) Write(key metadata.Key, definition jsontext.Value) (changed boo
 	if err != nil {
 		return false, err
 	}
+	return f.save(file, content)
+}
+
+func (f *Folder) save(file string, content []byte) (changed bool, err error) {
 	if existing, err := f.ReadFile(file); err == nil && bytes.Equal(existing, content) {
 		return false, nil
 	}

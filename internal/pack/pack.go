@@ -1,5 +1,5 @@
 // Package pack reads and writes packages on disk: a folder of files named
-// <name>.<type>.json, or the one file that ObjectStack's compiler writes.
+// <name>.<type>.json, the one file that ObjectStack's compiler writes, or a server's export.
 package pack
 
 import (
@@ -43,7 +43,8 @@ type Package struct {
 	Warnings problem.List
 
 	// found is every item, also those that are left out.
-	found map[metadata.Key]Item
+	found      map[metadata.Key]Item
+	membership membership
 }
 
 // Read reads the package at a path. It fails only if that cannot be read or holds no package.
@@ -90,6 +91,9 @@ func (p *Package) Manifest() (manifest *metadata.Manifest) {
 var toolFiles = []string{"package.json", "package-lock.json", "tsconfig*.json", ".*"}
 
 func (p *Package) readFolder(root string) error {
+	if err := p.readMembership(root); err != nil {
+		return err
+	}
 	return fs.WalkDir(os.DirFS(root), ".", func(relative string, entry fs.DirEntry, err error) error {
 		name := filepath.Base(relative)
 		switch {
@@ -97,7 +101,7 @@ func (p *Package) readFolder(root string) error {
 			return fmt.Errorf("reading %s: %w", root, err)
 		case entry.IsDir() && relative != "." && (name == "node_modules" || strings.HasPrefix(name, ".")):
 			return fs.SkipDir
-		case entry.IsDir() || slices.ContainsFunc(toolFiles, func(pattern string) bool { ok, _ := filepath.Match(pattern, name); return ok }):
+		case entry.IsDir() || relative == membershipFile || slices.ContainsFunc(toolFiles, func(pattern string) bool { ok, _ := filepath.Match(pattern, name); return ok }):
 			return nil
 		}
 		path := filepath.Join(root, relative)
