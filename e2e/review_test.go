@@ -57,7 +57,7 @@ func TestReviewShowsEvidenceAndPublishesAPart(t *testing.T) {
 	tab.Expect("Review 3 drafts", "1 flow test passed")
 	tab.CheckUsable("review-flow")
 	tab.Visit("/console/review")
-	tab.Expect("Removes the field notes", "Adds the step flag", "Hides data", "2 records", "Runs as the system", "flags_valuables passed", "Would update a record of rental")
+	tab.Expect("Removes the field Notes", "Adds the step “Flag for inspection”", "Hides data", "2 records", "Runs as the system", "Flags valuables passed", "Would update a Rental")
 	tab.CheckUsable("review")
 	if added, removed := tab.Count(".graph .node.add"), tab.Count(".graph .edge.remove"); added != 2 || removed != 1 {
 		t.Errorf("the graph marks %d new steps and %d removed connections", added, removed)
@@ -106,7 +106,7 @@ func TestStaleReviewIsRefusedAndExplained(t *testing.T) {
 	patchRental(agent, `{"sharingModel":"public_read"}`)
 	wantLoaded(t, tab, tab.Follow("#publish"), http.StatusConflict)
 	tab.CheckUsable("review-stale")
-	if shown := tab.Text("#stale"); !strings.Contains(shown, "public_read") || strings.Contains(shown, "Hire") || tab.Value("[name=note]") != "Kept note" {
+	if shown := tab.Text("#unread"); !strings.Contains(shown, "reads all records") || strings.Contains(shown, "Hire") || tab.Value("[name=note]") != "Kept note" {
 		t.Errorf("the page says: %s", shown)
 	}
 	if strings.Contains(rentalAs(agent, whenPublished), "Hire") {
@@ -114,10 +114,12 @@ func TestStaleReviewIsRefusedAndExplained(t *testing.T) {
 	}
 
 	patchRental(agent, `{"label":"Loan"}`)
-	if shown := tab.Text("#changed-meanwhile:not([hidden])"); !strings.Contains(shown, "from “Hire” to “Loan”") || tab.Count("#publish:disabled") != 1 {
+	if shown := tab.Text("#outdated"); !strings.Contains(shown, "Loan") || tab.Count("#publish:disabled") != 1 {
 		t.Errorf("the open page says: %s", shown)
 	}
-	tab.Follow("#changed-meanwhile button")
+	tab.Follow("#outdated button")
+	tab.Expect("from “Hire” to “Loan”")
+	tab.Follow(`#unread [value^="acknowledge"]`)
 	tab.Follow("#publish")
 	if !strings.Contains(rentalAs(agent, whenPublished), "Loan") {
 		t.Errorf("not published: %s", tab.Text("main"))
@@ -134,7 +136,7 @@ func TestManualEditMeetsAnAgents(t *testing.T) {
 	tab.Fill(`[name="options.status"]`, "out: On hire\nlost: Lost\nreturned: Returned")
 	patchRental(agent, `{"fields":{"due":{"type":"date"}}}`)
 	wantLoaded(t, tab, tab.Follow("#save"), http.StatusConflict)
-	tab.Expect("changed while you were editing", "Claude Code", "Adds the field due")
+	tab.Expect("changed while you were editing", "Claude Code", "Adds the field Due")
 	tab.CheckUsable("edit-conflict")
 	if tab.Value(`[name="label.deposit"]`) != "Security deposit" || strings.Contains(rentalAs(agent, ""), "Security") {
 		t.Fatal("the typing was lost, or saved without asking")
@@ -227,7 +229,7 @@ func TestRollbackInTheBrowserBringsValuesBack(t *testing.T) {
 	tab.Click("#rollback summary")
 	tab.CheckUsable("rollback")
 	tab.Follow("#rollback button")
-	tab.Expect("Release 2 is rolled back. Release 3 is live.", "Adds the field notes")
+	tab.Expect("Release 2 is rolled back. Release 3 is live.", "Adds the field Notes")
 	if records := s.Admin.Do("GET", "/api/v1/data/rental", nil).Body; !strings.Contains(records, "Scratched boom") {
 		t.Errorf("the records are %s", records)
 	}

@@ -123,6 +123,11 @@ func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c 
 			tx.Delete(commentKey(key))
 		}
 	}
+	if len(settled) == snap.DraftCount() && !c.isRollback {
+		if err := endReview(tx, c.by.User.ID); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.catalogs.Save(tx, snap.Published(c.next, c.keys, nil, settled)); err != nil {
 		return nil, err
 	}

@@ -33,7 +33,9 @@ type Release struct {
 	UserID     string    `json:"userId"`
 	Note       string    `json:"note,omitzero"`
 	RollbackOf uint64    `json:"rollbackOf,omitzero"`
-	ItemCount  int       `json:"itemCount"`
+	// UndoneBy is the rollback that undid the release, unless that was undone in turn.
+	UndoneBy  uint64 `json:"undoneBy,omitzero"`
+	ItemCount int    `json:"itemCount"`
 	// Items are the first hundred. Service.Release gives all.
 	Items []ReleasedItem `json:"items"`
 }
@@ -103,6 +105,9 @@ func (s *Service) recordRelease(tx store.Writer, snap *catalogstore.Snapshot, c 
 		}
 	}
 	if err := store.PutJSON(tx, releaseKey(record.Number), &record); err != nil {
+		return err
+	}
+	if err := markUndone(tx, &record); err != nil {
 		return err
 	}
 	return store.PutJSON(tx, counterSpace.Key(), c.numbers)
@@ -177,7 +182,7 @@ type ReleaseDetail struct {
 	Release
 	Changes []ItemChange `json:"changes"`
 	// Superseded are the items that later releases changed. Any of them blocks a rollback.
-	Superseded []ItemRef `json:"superseded"`
+	Superseded []Superseding `json:"superseded"`
 	// WaitingRuns counts the flow runs that a rollback would cancel.
 	WaitingRuns int `json:"waitingRuns"`
 }
@@ -198,7 +203,11 @@ func (s *Service) Release(ctx context.Context, p *access.Principal, in ReleaseIn
 		for _, change := range changes {
 			detail.Changes = append(detail.Changes, change.shown())
 			if change.superseded(snap.Live) {
-				detail.Superseded = append(detail.Superseded, change.ItemRef)
+				by, err := supersededBy(tx, change.Key(), in.Release)
+				if err != nil {
+					return nil, err
+				}
+				detail.Superseded = append(detail.Superseded, Superseding{change.ItemRef, by})
 			}
 			waiting, err := waitingRuns(tx, change.Key())
 			if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/store"
@@ -78,7 +79,7 @@ type DraftReview struct {
 	Before  jsontext.Value `json:"before,omitzero"`
 	After   jsontext.Value `json:"after,omitzero"`
 	Changes []diff.Change  `json:"changes"`
-	diff.Description
+	plain.Description
 	// Risks include the effects on stored records and waiting runs, with counts.
 	Risks []risk.Risk `json:"risks"`
 	// Errors are the draft's own, those of stored records, and those of the items that it breaks.

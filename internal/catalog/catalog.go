@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 )
 
 // Catalog is a set of items, each checked against the others. It never changes,
@@ -175,7 +175,7 @@ func (c *Catalog) Definition(key metadata.Key) any {
 	return definition
 }
 
-func definitionOf[T any](c diff.Catalog, key metadata.Key) *T {
+func definitionOf[T any](c plain.Catalog, key metadata.Key) *T {
 	typed, _ := c.Definition(key).(*T)
 	return typed
 }

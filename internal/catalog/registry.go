@@ -5,39 +5,40 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // registry says how each type in metadata.Types is decoded, checked and
 // described. A check's look-ups are the item's references.
 var registry = map[metadata.Type]kind{
-	metadata.TypeManifest:    kindOf(checkOnly(check.Manifest), diff.Manifest),
-	metadata.TypeObject:      kindOf(check.Object, diff.Object),
-	metadata.TypeView:        kindOf(check.View, diff.View),
-	metadata.TypeDataset:     kindOf(check.Dataset, diff.Dataset),
-	metadata.TypeDashboard:   kindOf(check.Dashboard, diff.Dashboard),
-	metadata.TypeReport:      kindOf(check.Report, diff.Report),
-	metadata.TypeFlow:        kindOf(flowplan.Compile, diff.Flow),
-	metadata.TypeFlowTest:    kindOf(checkOnly(flowplan.CheckTest), diff.FlowTest),
-	metadata.TypeAction:      kindOf(check.Action, diff.Action),
-	metadata.TypeApp:         kindOf(check.App, diff.App),
-	metadata.TypeCapability:  kindOf(checkOnly(check.Capability), diff.Capability),
-	metadata.TypePermission:  kindOf(check.Permission, diff.Permission),
-	metadata.TypePosition:    kindOf(checkOnly(check.Position), diff.Position),
-	metadata.TypeSharingRule: kindOf(check.SharingRule, diff.SharingRule),
-	metadata.TypeSeed:        kindOf(check.Seed, diff.Seed),
-	metadata.TypeSkill:       kindOf(checkOnly(check.Skill), diff.Skill),
+	metadata.TypeManifest:    kindOf(checkOnly(check.Manifest), plain.Manifest),
+	metadata.TypeObject:      kindOf(check.Object, plain.Object),
+	metadata.TypeView:        kindOf(check.View, plain.View),
+	metadata.TypeDataset:     kindOf(check.Dataset, plain.Dataset),
+	metadata.TypeDashboard:   kindOf(check.Dashboard, plain.Dashboard),
+	metadata.TypeReport:      kindOf(check.Report, plain.Report),
+	metadata.TypeFlow:        kindOf(flowplan.Compile, plain.Flow),
+	metadata.TypeFlowTest:    kindOf(checkOnly(flowplan.CheckTest), plain.FlowTest),
+	metadata.TypeAction:      kindOf(check.Action, plain.Action),
+	metadata.TypeApp:         kindOf(check.App, plain.App),
+	metadata.TypeCapability:  kindOf(checkOnly(check.Capability), plain.Capability),
+	metadata.TypePermission:  kindOf(check.Permission, plain.Permission),
+	metadata.TypePosition:    kindOf(checkOnly(check.Position), plain.Position),
+	metadata.TypeSharingRule: kindOf(check.SharingRule, plain.SharingRule),
+	metadata.TypeSeed:        kindOf(check.Seed, plain.Seed),
+	metadata.TypeSkill:       kindOf(checkOnly(check.Skill), plain.Skill),
 }
 
 type kind struct {
 	decode   func(name string, raw []byte) (any, problem.List)
 	check    func(c *check.Context, definition any) (compiled any)
-	describe func(before, after diff.Catalog, key metadata.Key, changes []diff.Change) diff.Description
+	describe func(before, after plain.Version, key metadata.Key) plain.Description
 }
 
 func kindOf[Definition, Compiled any](
 	checkItem func(*check.Context, *Definition) Compiled,
-	describe func(diff.Versions[Definition]) diff.Description,
+	describe func(plain.Versions[Definition]) plain.Description,
 ) kind {
 	return kind{
 		decode: func(name string, raw []byte) (any, problem.List) {
@@ -48,10 +49,10 @@ func kindOf[Definition, Compiled any](
 			return definition, problems
 		},
 		check: func(c *check.Context, definition any) any { return checkItem(c, definition.(*Definition)) },
-		describe: func(before, after diff.Catalog, key metadata.Key, changes []diff.Change) diff.Description {
-			return describe(diff.Versions[Definition]{
-				Name: key.Name, Before: definitionOf[Definition](before, key), After: definitionOf[Definition](after, key),
-				Changes: changes, Live: before, Next: after,
+		describe: func(before, after plain.Version, key metadata.Key) plain.Description {
+			return describe(plain.Versions[Definition]{
+				Key: key, Before: definitionOf[Definition](before.Catalog, key), After: definitionOf[Definition](after.Catalog, key),
+				RawBefore: before.Raw, RawAfter: after.Raw, Live: before.Catalog, Next: after.Catalog,
 			})
 		},
 	}
@@ -67,9 +68,21 @@ func checkOnly[Definition any](checkItem func(*check.Context, *Definition)) func
 
 // Describe says what the change of an item from one catalog to another means, in
 // words and risks, and lists its structural changes.
-func Describe(before, after *Catalog, key metadata.Key) (diff.Description, []diff.Change) {
+func Describe(before, after *Catalog, key metadata.Key) (plain.Description, []diff.Change) {
 	was, _ := before.Item(key)
 	is, _ := after.Item(key)
-	changes := diff.Changes(was.Raw, is.Raw)
-	return registry[key.Type].describe(before, after, key, changes), changes
+	return registry[key.Type].describe(plain.Version{Catalog: before, Raw: was.Raw}, plain.Version{Catalog: after, Raw: is.Raw}, key), diff.Changes(was.Raw, is.Raw)
+}
+
+// Label returns an item's label, or its name if it has none. The views and the seed of an object go by its label.
+func (c *Catalog) Label(key metadata.Key) string {
+	item, known := c.Item(key)
+	if !known {
+		return key.Name
+	}
+	label := item.Label()
+	if label == key.Name && (key.Type == metadata.TypeView || key.Type == metadata.TypeSeed) {
+		return c.Label(metadata.Key{Type: metadata.TypeObject, Name: key.Name})
+	}
+	return label
 }

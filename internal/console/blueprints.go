@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/risk"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -46,7 +47,7 @@ type blueprintPart struct {
 	// ID is the part's anchor, and names its inputs.
 	ID       string
 	Replaces bool
-	diff.Description
+	plain.Description
 	Risks  []risk.Risk
 	Detail itemDetail
 }
@@ -95,10 +96,10 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 	after, objects := before.With(items...), map[string]listedItem{}
 	for _, item := range items {
 		part := blueprintPart{Item: item, ID: anchor(item.Key), Detail: detailOf(after, item.Key)}
-		part.Detail.Tables = changedTables(before.Definition(item.Key), item.Definition())
+		part.Detail.Tables = changedTables(item.Key, before, after)
 		var replaced catalog.Item
 		if replaced, part.Replaces = before.Item(item.Key); item.Type == metadata.TypeFlow {
-			part.Detail.Picture = flowPicture(replaced.Raw, item.Raw, nil)
+			part.Detail.Picture = flowPicture(after, item.Name, replaced.Raw, nil)
 		}
 		part.Description, _ = catalog.Describe(before, after, item.Key)
 		part.Risks = risk.Of(before, after, item.Key)

@@ -5,9 +5,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/markup"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 )
 
 // shownJSON is a value as a diff shows it: whole, on one line if it is short.
@@ -18,6 +23,18 @@ func shownJSON(raw jsontext.Value) string {
 		return diff.Visible(page.Indented(raw))
 	}
 	return diff.Visible(string(laid))
+}
+
+// past lends a catalog's labels to a version that it may not hold, so it offers no compiled flow to describe.
+type past struct{ *catalog.Catalog }
+
+// Flow is part of plain.Catalog.
+func (past) Flow(string) *flowplan.Plan { return nil }
+
+// changesSince says how an item's draft differs from an earlier definition.
+func changesSince(snapshot *catalogstore.Snapshot, key metadata.Key, earlier jsontext.Value) []string {
+	view := snapshot.DraftView()
+	return plain.Changes(key, plain.Version{Catalog: past{view}, Raw: earlier}, plain.Version{Catalog: view, Raw: snapshot.Current(key).Raw})
 }
 
 // changesHTML shows a structural diff.

@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/console/published"
-	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/web"
 )
@@ -23,8 +23,9 @@ var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"blueprintBadge":    blueprintBadge,
 	"changes":           changesHTML,
 	"tables":            tablesHTML,
-	"inWords":           diff.InWords,
 	"json":              shownJSON,
+	"labelled":          labelled,
+	"words":             plain.Name,
 	"opBadge":           opBadge,
 	"shorten":           problem.Shorten,
 	"typeName":          typeName,
@@ -46,7 +47,6 @@ type Console struct {
 	site *page.Site
 	// published is the app's own pages.
 	published *published.Pages
-	shown     shownDrafts
 }
 
 // New returns the console.
@@ -84,7 +84,8 @@ func (c *Console) Routes(mux *web.Mux) {
 	author("POST /console/review", c.submitReview)
 	author("GET /console/review/{type}/{name}", c.reviewPage)
 	author("POST /console/review/{type}/{name}", c.submitReview)
-	author("POST /console/review/changes", c.reviewChanges)
+	author("GET /console/review/state", c.reviewState)
+	author("POST /console/review/ticks", c.reviewTicks)
 	author("POST /console/example", c.loadExample)
 	author("GET /console/blueprints", c.blueprintsPage)
 	author("GET /console/blueprints/{id}", c.blueprintPage)

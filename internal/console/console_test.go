@@ -93,9 +93,9 @@ func (a answer) want(status int, texts ...string) answer {
 	return a
 }
 
-var reviewInput = regexp.MustCompile(`name="(seen|item|risks)"[^>]* value="([^"]*)"`)
+var reviewInput = regexp.MustCompile(`name="(seen|ticked|risks|filled|focus|item)[^"]*"[^>]* value="([^"]*)"`)
 
-// press returns the review page's form with every draft ticked, as sent by a button.
+// press returns the review page's form with every acknowledged draft ticked, as sent by a button.
 func (a answer) press(button string) url.Values {
 	form := url.Values{"do": {button}}
 	for _, input := range reviewInput.FindAllStringSubmatch(a.Body.String(), -1) {
@@ -199,7 +199,7 @@ func TestWhoMayPublish(t *testing.T) {
 	author.post("/console/review", author.get("/console/review").want(http.StatusOK, "Ask a publisher").press("publish")).want(http.StatusForbidden)
 	form := publisher.get("/console/review").want(http.StatusOK, "needs an admin", "Widens access").press("publish")
 	publisher.post("/console/review", form).want(http.StatusForbidden, "Nothing was published")
-	admin.post("/console/review", form).want(http.StatusSeeOther)
+	admin.post("/console/review", admin.get("/console/review").press("publish")).want(http.StatusSeeOther)
 }
 
 func TestSelectionIsCompletedWithoutTheScript(t *testing.T) {
@@ -211,7 +211,10 @@ func TestSelectionIsCompletedWithoutTheScript(t *testing.T) {
 	)
 	admin.get("/console/review/object/book").want(http.StatusOK, "Review 2 drafts")
 	form := admin.get("/console/review").press("publish")
-	form["item"] = form["item"][1:2]
+	book := form["item"][1:2]
+	form["item"] = form["item"][1:]
+	form = admin.post("/console/review", form).want(http.StatusUnprocessableEntity, "Publish 1 draft<", "It needs the object").press("publish")
+	form["item"] = book
 	admin.post("/console/review", form).want(http.StatusUnprocessableEntity, "Publish 2 drafts")
 }
 
@@ -225,7 +228,7 @@ func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
 	admin.app.Publish(flowWith("helper", "system", `"type":"end"`))
 	admin.app.Patch(metadata.TypeFlow, "helper", `{"runAs":"user"}`)
 	admin.app.Draft(flowWith("caller", "user", `"type":"subflow","config":{"flowName":"helper"}`))
-	const risk = "Starts the flow helper, which reads and writes past"
+	const risk = "which reads and writes past"
 	admin.get("/console/review/flow/caller").want(http.StatusOK, "Review 1 draft", risk)
 
 	page := admin.get("/console/review")
@@ -243,7 +246,7 @@ func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
 }
 
 func TestARiskOfAnyKindIsShown(t *testing.T) {
-	groups := groupRisks(authoring.ItemRisks{Risks: []risk.Risk{{Kind: "some_other", Message: "a"}, {Kind: risk.AccessWidened, Message: "b"}}})
+	groups := groupRisks(namedRisks{risks: []risk.Risk{{Kind: "some_other", Message: "a"}, {Kind: risk.AccessWidened, Message: "b"}}})
 	if len(groups) != 2 || groups[0].Text != "Widens access" || groups[1].Text != "Some other" {
 		t.Errorf("the groups are %+v", groups)
 	}
@@ -256,12 +259,12 @@ func TestRollbackShowsItsRisks(t *testing.T) {
 		admin.app.Publish()
 	}
 	publisher := admin.as(access.Publisher)
-	publisher.get("/console/releases/3").want(http.StatusOK, "Widens access", "from private to public_read", "Only an admin can roll this back")
-	publisher.post("/console/releases/3", nil).want(http.StatusForbidden)
+	page := publisher.get("/console/releases/3").want(http.StatusOK, "Widens access", "everyone with a grant reads all records", "Only an admin can roll this back")
+	publisher.post("/console/releases/3", page.press("")).want(http.StatusForbidden)
 
 	admin.app.Publish(apptest.Item(metadata.TypeObject, "shelf", `{"fields":{"name":{"type":"text"}}}`))
 	admin.app.Publish(apptest.Item(metadata.TypeView, "shelf", `{"list":{"columns":["name"]}}`))
-	admin.get("/console/releases/4").want(http.StatusOK, "Hides data", "It would be refused")
+	admin.get("/console/releases/4").want(http.StatusOK, "Hides data", "cannot be rolled back as things stand")
 }
 
 func TestAFormOutlivesItsSession(t *testing.T) {
@@ -271,26 +274,6 @@ func TestAFormOutlivesItsSession(t *testing.T) {
 	stranger.with("Sec-Fetch-Site", "cross-site").post("/console/metadata/new", form).want(http.StatusForbidden)
 	stranger.post("/console/account", url.Values{"newPassword": {"never shown"}}).want(http.StatusSeeOther)
 	stranger.post("/console/admin/secrets", url.Values{"secret": {"never shown"}}).want(http.StatusSeeOther)
-}
-
-func TestEveryActionReportsWhatChangedUnseen(t *testing.T) {
-	admin := newConsole(t)
-	admin.app.Patch(metadata.TypeObject, "note", `{"label":"Memo"}`)
-	page := admin.get("/console/review")
-	admin.post("/console/review/changes", page.press("")).want(http.StatusNoContent)
-	admin.app.Patch(metadata.TypeObject, "note", `{"label":"Minute"}`)
-	admin.app.Draft(apptest.Item(metadata.TypeObject, "shelf", `{"fields":{"name":{"type":"text"}}}`))
-
-	form := page.press("comment " + page.press("").Get("item"))
-	form.Set("comment.object-note", "Fine by me")
-	admin.post("/console/review", form).want(http.StatusOK, "from “Memo” to “Minute”", "is new on this page", "Publish 1 draft<", "on an earlier revision")
-	admin.post("/console/review", page.press("discard-chosen")).want(http.StatusConflict, "Nothing was discarded")
-
-	// Another node has not shown the draft, and must still say that it changed.
-	admin.mux = new(web.Mux)
-	New(admin.app.App, Config{}).Routes(admin.mux)
-	admin.post("/console/review", page.press("publish")).want(http.StatusConflict, "Read it again in full")
-	admin.post("/console/review", admin.get("/console/review").press("discard-chosen")).want(http.StatusOK, "Discarded 2 drafts", "No drafts are waiting")
 }
 
 func TestFormEditorTouchesOnlyWhatWasEdited(t *testing.T) {
@@ -335,7 +318,7 @@ func TestItemsCanBeCreatedFoundAndDeleted(t *testing.T) {
 
 	admin.post("/console/metadata/view/note/delete", nil).want(http.StatusSeeOther)
 	admin.post("/console/metadata/object/note/delete", nil).want(http.StatusSeeOther)
-	admin.get("/console/review").want(http.StatusOK, "Deletes the object note")
+	admin.get("/console/review").want(http.StatusOK, "Deletes the object Note")
 	admin.get("/console/metadata/object/note").want(http.StatusOK, "draft: delete")
 	admin.app.Publish()
 	admin.get("/console/metadata/object/note").want(http.StatusNotFound)

@@ -141,7 +141,7 @@ func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envel
 	view.Form = r.Refused(refusal)
 	if revision := snapshot.Revision(key); revision != r.PostFormValue("revision") {
 		changes := diff.Changes(jsontext.Value(r.PostFormValue("base")), snapshot.Current(key).Raw)
-		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: diff.InWords(changes), Deleting: path.Base(r.URL.Path) == "delete"}
+		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: changesSince(snapshot, key, jsontext.Value(r.PostFormValue("base"))), Deleting: path.Base(r.URL.Path) == "delete"}
 		if draft := snapshot.Draft(key); draft != nil {
 			if view.Meanwhile.Authors, err = c.directory(r).Writers(draft.Authors[max(len(draft.Authors)-1, 0):]); err != nil {
 				return err

@@ -5,28 +5,50 @@ import (
 	"html/template"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/console/graph"
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 )
 
 // flowPicture draws a flow with what differs from before marked, removed steps
-// included, and with the steps of a dry run's path numbered. It reads the
+// included, and with what a dry run made of each step. It reads the
 // definitions as written, so that a flow with errors can be drawn too.
-func flowPicture(before, after []byte, path []string) template.HTML {
-	p := flowPainter{marks: before != nil && after != nil, entered: map[string][]int{}}
-	for i, id := range path {
-		p.entered[id] = append(p.entered[id], i+1)
+func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRun) template.HTML {
+	after, _ := c.Item(metadata.Key{Type: metadata.TypeFlow, Name: name})
+	p := flowPainter{catalog: c, marks: before != nil && after.Raw != nil, entered: map[string][]int{}, setbacks: map[string]flow.Status{}}
+	plan := c.Flow(name)
+	if p.record = plain.RecordOf(c, plan); plan != nil {
+		p.numbers = plan.StepNumbers()
 	}
-	return graph.SVG(p.region("", gjson.ParseBytes(before), gjson.ParseBytes(after)), "The flow's steps")
+	if run != nil {
+		for i, id := range run.Path {
+			p.entered[id] = append(p.entered[id], i+1)
+		}
+		for _, setback := range run.Setbacks {
+			if setback.Flow == "" {
+				p.setbacks[setback.Node] = setback.Status
+			}
+		}
+	}
+	return graph.SVG(p.region("", gjson.ParseBytes(before), gjson.ParseBytes(after.Raw)), "The flow's steps")
 }
 
 type flowPainter struct {
-	marks   bool             // a wholly new or deleted flow has nothing to point out
-	entered map[string][]int // for each node, its places in the path
+	catalog  *catalog.Catalog
+	record   plain.Subject
+	numbers  map[string]string // as in the flow's description
+	setbacks map[string]flow.Status
+	marks    bool             // a wholly new or deleted flow has nothing to point out
+	entered  map[string][]int // for each node, its places in the path
 }
 
 // pair is one thing in two versions, in either of which it may not exist.
@@ -91,7 +113,7 @@ func (f flowPainter) region(title string, before, after gjson.Result) *graph.Gra
 	for _, edge := range region.get("edges").elements("id", "source", "target") {
 		e := edge.latest()
 		mark := f.mark(edge)
-		label := cmp.Or(e.Get("label").Str, e.Get("condition.source").Str, e.Get("condition").Str,
+		label := cmp.Or(f.condition(cmp.Or(e.Get("condition.source").Str, e.Get("condition").Str), e.Get("label").Str),
 			when(e.Get("isDefault").Bool(), "otherwise"), when(e.Get("type").Str == "fault", "on failure"))
 		drawn := &graph.Edge{From: e.Get("source").Str, To: e.Get("target").Str, Label: diff.Visible(cmp.Or(label, mark.Text)), Class: mark.Tone}
 		if g.Edges = append(g.Edges, drawn); edge.after.Exists() {
@@ -102,17 +124,37 @@ func (f flowPainter) region(title string, before, after gjson.Result) *graph.Gra
 	return g
 }
 
+// condition labels an edge with its condition in words, or else with its author's label, or else with the code.
+func (f flowPainter) condition(source, label string) string {
+	if source == "" {
+		return label
+	}
+	if words := f.record.Condition(source); words != plain.Code(source) {
+		return words
+	}
+	return cmp.Or(label, source)
+}
+
 func (f flowPainter) node(node pair) *graph.Node {
 	n, mark := node.latest(), f.mark(node)
 	id, config := n.Get("id").Str, n.Get("config")
-	subject := cmp.Or(config.Get("objectName").Str, config.Get("object").Str, config.Get("flowName").Str, config.Get("flow").Str)
+	subject := ""
+	if object := cmp.Or(config.Get("objectName").Str, config.Get("object").Str); object != "" {
+		subject = plain.Item(f.catalog, metadata.TypeObject, object)
+	} else if called := cmp.Or(config.Get("flowName").Str, config.Get("flow").Str); called != "" {
+		subject = plain.Item(f.catalog, metadata.TypeFlow, called)
+	}
 	drawn := &graph.Node{
 		ID: id, Title: diff.Visible(cmp.Or(n.Get("label").Str, id)), Subtitle: diff.Visible(typeName(n.Get("type").Str) + prefixed(" · ", subject)),
 		Class: mark.Tone, Mark: mark.Text,
 	}
-	if places := f.entered[id]; len(places) > 0 && node.after.Exists() {
-		drawn.Class += " taken"
-		drawn.Mark = strconv.Itoa(places[0]) + prefixed(" · ", mark.Text)
+	if number := f.numbers[id]; number != "" && node.after.Exists() {
+		drawn.Title = number + ". " + drawn.Title
+	}
+	if len(f.entered[id]) > 0 && node.after.Exists() {
+		outcome := cmp.Or(string(f.setbacks[id]), "ran")
+		drawn.Class += " taken " + outcome
+		drawn.Mark = outcome + prefixed(" · ", mark.Text)
 	}
 	for _, inner := range [][2]string{{"body", "for each item"}, {"try", "try"}, {"catch", "on failure"}} {
 		if region := node.get("config." + inner[0]); region.latest().Get("nodes").IsArray() && n.Get("type").Str != "http" {
@@ -151,4 +193,26 @@ func (f flowPainter) trace(edges []*graph.Edge) {
 			}
 		}
 	}
+}
+
+// flowLine is one line of a flow's description, and the same with names and CEL if that differs.
+type flowLine struct {
+	Depth          int
+	Words, Written string
+}
+
+func flowLines(c *catalog.Catalog, plan *flowplan.Plan) (lines []flowLine) {
+	const indent, deepest = 3, 4
+	written := strings.Split(plan.Preview(), "\n")
+	inWords := strings.Split(plan.InWords(plain.Vocabulary(c, plan)), "\n")
+	sameQuotes := strings.NewReplacer("“", `"`, "”", `"`)
+	for i, text := range inWords {
+		words := strings.TrimLeft(text, " ")
+		line := flowLine{Depth: min((len(text)-len(words))/indent, deepest), Words: diff.Visible(words)}
+		if len(written) == len(inWords) && sameQuotes.Replace(written[i]) != sameQuotes.Replace(text) {
+			line.Written = diff.Visible(strings.TrimLeft(written[i], " "))
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }

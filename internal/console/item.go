@@ -57,7 +57,7 @@ func (c *Console) openItem(r *page.Request, tab string) (itemHead, *catalogstore
 type itemDetail struct {
 	Tables       []table
 	Picture      template.HTML
-	Preview      string
+	Preview      []flowLine
 	Instructions string
 }
 
@@ -66,7 +66,7 @@ func detailOf(c *catalog.Catalog, key metadata.Key) (detail itemDetail) {
 	switch def := c.Definition(key).(type) {
 	case *metadata.Flow:
 		if plan := c.Flow(key.Name); plan != nil {
-			detail.Preview = diff.Visible(plan.Preview())
+			detail.Preview = flowLines(c, plan)
 		}
 	case *metadata.Skill:
 		detail.Instructions = diff.Visible(def.Instructions)
@@ -95,8 +95,8 @@ func (c *Console) itemPage(r *page.Request) error {
 		itemHead: head, Detail: detailOf(within, head.Key), Description: displayText(head.Raw, "description"),
 		Errors: entry.Errors.Strings(), Warnings: entry.Warnings.Strings(), JSON: head.Raw,
 	}
-	if view.Detail.Tables = tablesOf(head.Definition()); head.Type == metadata.TypeFlow {
-		view.Detail.Picture = flowPicture(nil, head.Raw, nil)
+	if view.Detail.Tables = tablesOf(within, head.Key); head.Type == metadata.TypeFlow {
+		view.Detail.Picture = flowPicture(within, head.Name, nil, nil)
 	}
 	for key := range snapshot.DraftView().Dependents(head.Key) {
 		view.UsedBy = append(view.UsedBy, lookUp(snapshot, key))
@@ -120,11 +120,16 @@ func (c *Console) historyPage(r *page.Request) error {
 	if missing != nil && (len(history.Versions) == 0 || problem.CodeOf(missing) != problem.NotFound) { // a deleted item keeps its history
 		return missing
 	}
+	labels, err := c.liveLabels(r)
+	if err != nil {
+		return err
+	}
 	return pages.Render(r, page.Page{Template: "history", Title: head.Name, Section: metadataPath, Data: struct {
 		itemHead
 		*authoring.History
-		Users directory
-	}{head, history, c.directory(r)}})
+		Users  directory
+		Labels liveLabels
+	}{head, history, c.directory(r), labels}})
 }
 
 // noteOpened records the item that the person has open, for their agents' get_context.

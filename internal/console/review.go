@@ -9,7 +9,6 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/page"
-	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
@@ -20,30 +19,32 @@ const (
 )
 
 // reviewView is the review page. It is one form, so that whatever a person does
-// on it, the server learns which revisions they had seen and keeps what they typed.
+// on it, the server keeps their ticks and what they typed.
 type reviewView struct {
-	page.Form
-	Notice string
-	// Seen names every draft on the page with its revision, and RisksSeen every risk.
-	Seen, RisksSeen string
+	Problems []itemProblem
+	// Seen names every draft on the page with its revision, and Filled every input that has text.
+	Seen, Filled string
+	// Focus is the draft in the address, if there is one.
+	Focus string
 	// Elsewhere counts the drafts that are not on this page.
 	Elsewhere int
 	// Unbuilt is set while nothing is published.
 	Unbuilt bool
-	Focused bool
+	Began   bool
+	// Confirming opens the question whether to discard the ticked drafts.
+	Confirming bool
+	// Discarded opens the list of what can be brought back.
+	Discarded bool
+	Note      string
 
 	Groups []*authorGroup
 	Cards  []*draftCard
-	Risks  []riskGroup
-	// Unseen are the risks for which a publish was held back.
-	Unseen []riskGroup
-	Errors []string
-	Tests  []flow.TestResult
-	Failed int
-	Stale  []staleDraft
+	// Unread are the cards that wait to be acknowledged.
+	Unread   []*draftCard
+	Ticked   *tickedSet
+	Discards []authoring.Discard
 
 	CanPublish bool
-	Chosen     int
 }
 
 // authorGroup is the drafts that the same people and clients wrote.
@@ -52,31 +53,43 @@ type authorGroup struct {
 	Cards   []*draftCard
 }
 
-func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, &reviewForm{}) }
+func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, page.Form{}) }
 
 // renderReview shows all drafts, or the one in the address with its tests and those that it needs.
-func (c *Console) renderReview(r *page.Request, form *reviewForm) error {
-	focus := itemKey(r)
-	review, err := c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(all authoring.Pending) []metadata.Key { return draftsToShow(all, focus) })
+func (c *Console) renderReview(r *page.Request, refused page.Form) error {
+	reviewer, err := c.app.Authoring.Reviewer(r.Human)
 	if err != nil {
 		return err
 	}
-	view := &reviewView{Form: form.Form, Notice: form.notice, Focused: focus.Name != "", CanPublish: r.Principal.User.Role.AtLeast(access.Publisher)}
-	if view.Focused && review.Snapshot.Draft(focus) == nil {
-		return r.Redirect(reviewPath, cmp.Or(form.notice, "That draft is no longer pending: it was published or discarded."))
-	}
-	view.Elsewhere, view.Unbuilt = review.Snapshot.DraftCount()-len(review.Drafts), review.Snapshot.Live.Len() == 0
-	view.Errors, view.Tests = review.Errors.Strings(), review.Tests
-	if view.Groups, err = groupByAuthors(newCards(r.Principal, review, form), c.directory(r)); err != nil {
+	focus := itemKey(r)
+	review, err := reviewer.Open(r.Context(), func(all authoring.Pending) []metadata.Key { return draftsToShow(all, focus) })
+	if err != nil {
 		return err
 	}
-	view.summarize(form.unseen)
-	c.tryFlows(r, form, review.Snapshot, view.Cards)
+	snapshot := review.Snapshot
+	if focus.Name != "" && snapshot.Draft(focus) == nil {
+		return r.Redirect(reviewPath, "That draft is no longer pending: it was published or discarded.")
+	}
+	view := &reviewView{
+		Problems: itemProblems(refused.Problems, snapshot.DraftView(), snapshot.Live), Focus: when(focus.Name != "", focus.String()),
+		Elsewhere: snapshot.DraftCount() - len(review.Drafts), Unbuilt: snapshot.Live.Len() == 0, Began: review.Began,
+		Confirming: r.URL.Query().Has("discard"), Discarded: r.URL.Query().Has("discarded"),
+		Note: review.Progress.Note, CanPublish: r.Principal.User.Role.AtLeast(access.Publisher),
+	}
+	if view.Ticked, err = c.judgeShown(r, review); err != nil {
+		return err
+	}
+	if view.Groups, err = groupByAuthors(newCards(r.Principal, review, view.Ticked), c.directory(r)); err != nil {
+		return err
+	}
+	view.gatherCards()
+	c.tryFlows(r, snapshot, view.Cards)
 	if err := c.preview(r, view.Cards); err != nil {
 		return err
 	}
-	view.Stale = c.staleDrafts(review.Snapshot, form.seen, view.Cards)
-	c.shown.remember(review.Drafts)
+	if view.Discards, err = reviewer.Discards(r.Context()); err != nil {
+		return err
+	}
 	return pages.Render(r, page.Page{Template: "review", Title: "Review", Section: reviewPath, Data: view})
 }
 
@@ -131,44 +144,24 @@ func draftsToShow(pending authoring.Pending, focus metadata.Key) []metadata.Key 
 			shown[key] = true
 		}
 	}
-	addNeeded(shown, pending.Needs)
+	pending.AddNeeded(shown)
 	return slices.DeleteFunc(all, func(key metadata.Key) bool { return !shown[key] })
 }
 
-// addNeeded adds to a set of drafts all that they need.
-func addNeeded(set map[metadata.Key]bool, needs func(metadata.Key) []authoring.ItemRef) {
-	var queue []authoring.ItemRef
-	for key, in := range set {
-		if in {
-			queue = append(queue, needs(key)...)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if key := queue[0].Key(); !set[key] {
-			set[key], queue = true, append(queue, needs(key)...)
-		}
-	}
-}
-
-// summarize gathers what the top of the page says of all its cards.
-func (v *reviewView) summarize(unseen []authoring.ItemRisks) {
+// gatherCards lists the cards of all groups, and what the form must say of them.
+func (v *reviewView) gatherCards() {
+	var seen, filled strings.Builder
+	filled.WriteString(when(v.Note != "", "note "))
 	for _, group := range v.Groups {
-		v.Cards = append(v.Cards, group.Cards...)
-	}
-	for _, result := range v.Tests {
-		if !result.Passed {
-			v.Failed++
+		for _, card := range group.Cards {
+			v.Cards = append(v.Cards, card)
+			if seen.WriteString(card.Token + " "); card.Unread != nil {
+				v.Unread = append(v.Unread, card)
+			}
+			for input := range card.Typed {
+				filled.WriteString(input + "." + card.ID + " ")
+			}
 		}
 	}
-	var seen strings.Builder
-	var risks []authoring.ItemRisks
-	for _, card := range v.Cards {
-		seen.WriteString(card.Token + " ")
-		risks = append(risks, risksOf(card.draft))
-		if card.Chosen {
-			v.Chosen++
-		}
-	}
-	v.Seen, v.RisksSeen = seen.String(), riskTokens(risks)+riskTokens(unseen)
-	v.Risks, v.Unseen = groupRisks(risks...), groupRisks(unseen...)
+	v.Seen, v.Filled = seen.String(), filled.String()
 }

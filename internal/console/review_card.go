@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/risk"
 )
 
@@ -21,8 +22,9 @@ const summaryLines = 3
 type draftCard struct {
 	draft *authoring.DraftReview
 
+	Item             itemName
 	Type             metadata.Type
-	Name, Label      string
+	Name             string
 	Op               authoring.Op
 	Lines            []string
 	Errors, Warnings []string
@@ -35,22 +37,26 @@ type draftCard struct {
 	Token    string
 	NeedsIDs string
 	Chosen   bool
+	// Unread is nil unless the draft waits to be acknowledged.
+	Unread *unreadChange
+	// WaitsFor is an unticked draft that keeps this one from being ticked.
+	WaitsFor *itemName
+	Objected bool
 	// Barrier says why the reader cannot publish the draft, if their role could publish others.
 	Barrier string
 	Summary []string
 	Risks   []riskGroup
-	// Comment is what the person has typed and not yet sent.
-	Comment string
-	Detail  itemDetail
-	Tests   []flow.TestResult
-	Trial   *trial
+	// Typed is what the person has typed and not yet sent, by input.
+	Typed  map[string]string
+	Detail itemDetail
+	Tests  []flow.TestResult
+	Trial  *trial
 	// OnRecords is a view, dashboard or report as it would look.
 	OnRecords template.HTML
 }
 
 // newCards returns a card for each draft, with what the person has ticked and typed.
-func newCards(reader *access.Principal, review *authoring.Review, form *reviewForm) []*draftCard {
-	chosen := form.selection(review.Drafts)
+func newCards(reader *access.Principal, review *authoring.OpenReview, set *tickedSet) []*draftCard {
 	tests := map[metadata.Key][]flow.TestResult{}
 	for _, result := range review.Tests {
 		tested := metadata.Key{Type: metadata.TypeFlow, Name: result.Flow}
@@ -59,7 +65,12 @@ func newCards(reader *access.Principal, review *authoring.Review, form *reviewFo
 	cards := make([]*draftCard, len(review.Drafts))
 	for i, draft := range review.Drafts {
 		card := newCard(reader, review.Snapshot, draft)
-		card.Chosen, card.Comment, card.Tests = chosen[draft.Key()], form.Get("comment."+card.ID), tests[draft.Key()]
+		key := draft.Key()
+		card.Chosen, card.Typed, card.Tests = set.ticked[key], review.Progress.Of(key).Typed, tests[key]
+		card.Unread = unreadChangeOf(review, draft)
+		if needed, waits := set.waitsFor[key]; waits {
+			card.WaitsFor = new(nameOf(needed, review.Snapshot.DraftView(), review.Snapshot.Live))
+		}
 		cards[i] = card
 	}
 	return cards
@@ -67,13 +78,17 @@ func newCards(reader *access.Principal, review *authoring.Review, form *reviewFo
 
 func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *authoring.DraftReview) *draftCard {
 	key := draft.Key()
+	name := nameOf(key, snapshot.DraftView(), snapshot.Live)
 	card := &draftCard{
-		draft: draft, Type: key.Type, Name: key.Name, Label: draft.Label, Op: draft.Op,
+		draft: draft, Item: name, Type: key.Type, Name: key.Name, Op: draft.Op, Objected: changesRequested(draft.Comments),
 		Lines: draft.Lines, Errors: draft.Errors, Warnings: draft.Warnings, Changes: draft.Changes, Comments: draft.Comments,
-		ID: anchor(key), Token: key.String() + "@" + draft.Revision, Summary: draft.Lines,
-		Risks: groupRisks(risksOf(draft)), Detail: detailOf(snapshot.DraftView(), key),
+		ID: anchor(key), Token: tokenOf(snapshot, key), Summary: draft.Lines,
+		Risks: groupRisks(namedRisks{name, draft.Risks}), Detail: detailOf(snapshot.DraftView(), key),
 	}
-	card.Detail.Tables = changedTables(snapshot.Live.Definition(key), snapshot.DraftView().Definition(key))
+	card.Detail.Tables = changedTables(key, snapshot.Live, snapshot.DraftView())
+	if renames := plain.Renames(key, draft.Before, draft.After); len(renames) > 0 {
+		card.Changes = diff.Changes(plain.Renamed(draft.Before, renames), draft.After)
+	}
 	if len(draft.Lines) > summaryLines+1 {
 		card.Summary = append(slices.Clone(draft.Lines[:summaryLines]), "And more, below.")
 	}
@@ -94,4 +109,35 @@ func (c *draftCard) OpensDiff() bool {
 	const fewChanges, fewBytes = 10, 1000
 	return c.Op == authoring.OpUpdate ||
 		len(c.Detail.Tables) == 0 && c.Detail.Picture == "" && len(c.Changes) <= fewChanges && len(c.draft.After) <= fewBytes
+}
+
+// changesRequested reports whether a reviewer asked for changes to the draft as it is now.
+func changesRequested(comments []authoring.Comment) bool {
+	return slices.ContainsFunc(comments, func(c authoring.Comment) bool { return c.ChangesRequested && !c.Outdated })
+}
+
+// unreadChange is how a draft differs from what the person knows of it.
+type unreadChange struct {
+	What    string
+	Lines   []string
+	Changes []diff.Change
+}
+
+// unreadChangeOf returns nil for a draft that the person knows as it is.
+func unreadChangeOf(review *authoring.OpenReview, draft *authoring.DraftReview) *unreadChange {
+	known := review.Progress.Of(draft.Key()).Revision
+	if known == draft.Revision {
+		return nil
+	}
+	earlier, wasShown := review.Earlier[draft.Key()]
+	changes := diff.Changes(earlier, draft.After)
+	switch {
+	case known == "":
+		return &unreadChange{What: "is new.", Lines: draft.Lines}
+	case !wasShown || earlier == nil || draft.After == nil:
+		return &unreadChange{What: "was changed. It now does this:", Lines: draft.Lines}
+	case len(changes) == 0:
+		return &unreadChange{What: "would now replace another published version. It now does this:", Lines: draft.Lines}
+	}
+	return &unreadChange{What: "was changed after you saw it:", Lines: changesSince(review.Snapshot, draft.Key(), earlier), Changes: changes}
 }

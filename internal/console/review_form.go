@@ -2,7 +2,10 @@ package console
 
 import (
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -12,127 +15,201 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// reviewForm is the review page as a person sent it back. It is zero when the page is first opened.
+// reviewForm is the review page as a person sent it back.
 type reviewForm struct {
-	page.Form
-	seen, chosen []authoring.PublishItem
-	// tried is the flow whose dry run was asked for.
-	tried  metadata.Key
-	notice string
-	// unseen are the risks of publishing the chosen drafts that the page had not shown.
-	unseen []authoring.ItemRisks
+	url.Values
+	reviewer authoring.Reviewer
+	// progress includes the form's own marks.
+	progress *authoring.Progress
+	// verb is what the pressed button says, and argument what follows it.
+	verb, argument string
+
+	seen, ticked []authoring.PublishItem
+	// reticked is set if the ticks are not those for which the page named and judged the drafts.
+	reticked bool
 }
 
-// parseTokens reads drafts written as type/name@revision.
-func parseTokens(tokens []string) []authoring.PublishItem {
-	items := make([]authoring.PublishItem, len(tokens))
-	for i, token := range tokens {
-		itemType, rest, _ := strings.Cut(token, "/")
-		items[i].Type = metadata.Type(itemType)
-		items[i].Name, items[i].Revision, _ = strings.Cut(rest, "@")
+// cardInputs are the texts that can be typed on a draft's card.
+var cardInputs = append([]string{"comment"}, trialInputs...)
+
+// parseToken reads a draft written as type/name@revision.
+func parseToken(token string) (item authoring.PublishItem) {
+	itemType, rest, _ := strings.Cut(token, "/")
+	item.Type = metadata.Type(itemType)
+	item.Name, item.Revision, _ = strings.Cut(rest, "@")
+	return item
+}
+
+// parseTokens reads drafts with spaces between them, each once.
+func parseTokens(tokens string) (items []authoring.PublishItem) {
+	known := map[metadata.Key]bool{}
+	for token := range strings.FieldsSeq(tokens) {
+		if item := parseToken(token); !known[item.Key()] {
+			known[item.Key()], items = true, append(items, item)
+		}
 	}
 	return items
 }
 
-// selection returns the drafts to tick: all at first, and afterwards those that
-// the person chose and what they need.
-func (f *reviewForm) selection(drafts []*authoring.DraftReview) map[metadata.Key]bool {
-	chosen, needs := map[metadata.Key]bool{}, map[metadata.Key][]authoring.ItemRef{}
-	for _, draft := range drafts {
-		chosen[draft.Key()], needs[draft.Key()] = len(f.seen) == 0, draft.Needs
+// checked returns the drafts of the ticked boxes of one kind. Each box has a name of its
+// own, kind.token, because a browser restores boxes of the same name by their position.
+func (f *reviewForm) checked(kind string) (tokens []string) {
+	for _, name := range slices.Sorted(maps.Keys(f.Values)) {
+		if prefix, _, _ := strings.Cut(name, "."); prefix == kind {
+			tokens = append(tokens, f.Values[name]...)
+		}
 	}
-	for _, item := range f.chosen {
-		chosen[item.Key()] = true
-	}
-	addNeeded(chosen, func(key metadata.Key) []authoring.ItemRef { return needs[key] })
-	return chosen
+	return tokens
 }
 
-// submitReview does what the pressed button says: a verb, and for some the draft that it is about.
-func (c *Console) submitReview(r *page.Request) error {
-	form := &reviewForm{
-		Form: page.Form{Values: r.PostForm},
-		seen: parseTokens(strings.Fields(r.PostFormValue("seen"))), chosen: parseTokens(r.PostForm["item"]),
+// without returns the drafts in some that others lacks.
+func without(some, others []authoring.PublishItem) []authoring.PublishItem {
+	present := map[authoring.PublishItem]bool{}
+	for _, item := range others {
+		present[item] = true
 	}
-	verb, token, _ := strings.Cut(r.PostFormValue("do"), " ")
-	subject := parseTokens([]string{token})
-	var err error
-	switch verb {
-	case "publish":
-		var published *authoring.Published
-		if published, err = c.publish(r, form); err == nil {
-			return r.Redirect(releasePath(published.Release), fmt.Sprintf("Published. Release %d is live.", published.Release))
+	return slices.DeleteFunc(slices.Clone(some), func(item authoring.PublishItem) bool { return present[item] })
+}
+
+// markReview reads the form, and stores what the person ticked, acknowledged and typed in it.
+func (c *Console) markReview(r *page.Request) (f *reviewForm, err error) {
+	f = &reviewForm{Values: r.PostForm, seen: parseTokens(r.PostFormValue("seen"))}
+	if f.reviewer, err = c.app.Authoring.Reviewer(r.Human); err != nil {
+		return nil, err
+	}
+	f.verb, f.argument, _ = strings.Cut(f.Get("do"), " ")
+	read, judged := strings.Join(f.checked("read"), " "), parseTokens(f.Get("ticked"))
+	f.ticked = parseTokens(strings.Join(f.checked("item"), " ") + " " + read)
+	marks := authoring.Marks{
+		Acknowledged: parseTokens(read + when(f.verb == "acknowledge", " "+f.argument)),
+		Ticked:       without(f.ticked, judged), Unticked: without(judged, f.ticked),
+	}
+	f.reticked = len(marks.Ticked)+len(marks.Unticked) > 0
+	f.addTyped(&marks)
+	f.progress, err = f.reviewer.Mark(r.Context(), marks)
+	return f, err
+}
+
+// addTyped adds the inputs that hold text, or that held some when the page was rendered.
+func (f *reviewForm) addTyped(marks *authoring.Marks) {
+	filled := map[string]bool{}
+	for name := range strings.FieldsSeq(f.Get("filled")) {
+		filled[name] = true
+	}
+	used := func(name string) bool { return f.Has(name) && (filled[name] || f.Get(name) != "") }
+	if used("note") {
+		marks.Note = new(f.Get("note"))
+	}
+	marks.Typed = map[metadata.Key]map[string]string{}
+	for _, item := range f.seen {
+		texts := map[string]string{}
+		for _, input := range cardInputs {
+			if name := input + "." + anchor(item.Key()); used(name) {
+				texts[input] = strings.ToValidUTF8(typed(f.Get(name)), "\uFFFD")
+			}
 		}
+		if f.verb == "try" && parseToken(f.argument).Key() == item.Key() {
+			texts[triedInput] = "yes"
+		}
+		if len(texts) > 0 {
+			marks.Typed[item.Key()] = texts
+		}
+	}
+}
+
+// submitReview does what the pressed button says.
+func (c *Console) submitReview(r *page.Request) error {
+	f, err := c.markReview(r)
+	if err != nil {
+		return err
+	}
+	switch f.verb {
+	case "publish":
+		err = f.publish(r)
 	case "discard-chosen":
-		err = c.discard(r, form, form.chosen)
+		if f.reticked && len(f.ticked) > 0 {
+			return r.Redirect(r.URL.Path+"?discard", "Nothing is discarded yet. Read the names next to Discard, and confirm.")
+		}
+		err = f.discard(r, f.ticked)
 	case "discard":
-		err = c.discard(r, form, subject)
+		err = f.discard(r, parseTokens(f.argument))
+	case "restore":
+		err = f.restore(r)
 	case "comment", "request-changes":
-		err = c.comment(r, form, subject[0], verb == "request-changes")
-	case "try":
-		form.tried = subject[0].Key()
+		err = c.comment(r, f)
+	case "forget":
+		if err = f.reviewer.Forget(r.Context()); err == nil {
+			return r.Redirect(r.URL.Path, "")
+		}
+	default:
+		return r.Redirect(r.URL.Path, "")
 	}
 	if err != nil {
-		form.Form = r.Refused(err)
+		return c.renderReview(r, r.Refused(err))
 	}
-	return c.renderReview(r, form)
+	return nil
 }
 
 var errNothingChosen = problem.Refuse(problem.Invalid, "", "no draft is ticked; tick at least one")
 
-func (c *Console) publish(r *page.Request, form *reviewForm) (*authoring.Published, error) {
-	if len(form.chosen) == 0 {
-		return nil, errNothingChosen
-	}
-	var err error
-	if form.unseen, err = c.unseenRisks(r, form); err != nil {
-		return nil, err
-	}
-	if len(form.unseen) > 0 {
-		return nil, problem.Refuse(problem.Conflict, "", "nothing was published, because the ticked drafts have risks that the page did not show. Read them, then publish again.")
-	}
-	published, err := c.app.Authoring.Publish(r.Context(), r.Human, authoring.PublishInput{Items: form.chosen, Note: form.Get("note")})
-	if err != nil {
-		refusal := problem.Public(r.Context(), err)
-		lead := problem.List{problem.New(refusal.Code, "", "nothing was published.")}
-		return nil, &problem.Refusal{Code: refusal.Code, Problems: append(lead, refusal.Problems...)}
-	}
-	return published, nil
+// nothingWas starts a refusal by saying what did not happen.
+func nothingWas(r *page.Request, done string, err error) error {
+	refusal := problem.Public(r.Context(), err)
+	lead := problem.List{problem.New(refusal.Code, "", "nothing was %s.", done)}
+	return &problem.Refusal{Code: refusal.Code, Problems: append(lead, refusal.Problems...)}
 }
 
-// discard drops drafts if all are as the person saw them.
-func (c *Console) discard(r *page.Request, form *reviewForm, items []authoring.PublishItem) error {
+func (f *reviewForm) publish(r *page.Request) error {
+	if len(f.ticked) == 0 {
+		return errNothingChosen
+	}
+	published, err := f.reviewer.Publish(r.Context(), authoring.PublishInput{Items: f.ticked, Note: f.Get("note"), Shown: shownRisks(f.Get("risks"))})
+	if err != nil {
+		return nothingWas(r, "published", err)
+	}
+	if f.progress.Note != "" {
+		f.clear(r, authoring.Marks{Note: new("")})
+	}
+	return r.Redirect(releasePath(published.Release), fmt.Sprintf("Published. Release %d is live.", published.Release))
+}
+
+// clear empties an input whose text has been used. If that fails the text stays, which is
+// better than reporting that what was done failed.
+func (f *reviewForm) clear(r *page.Request, marks authoring.Marks) {
+	_, _ = f.reviewer.Mark(r.Context(), marks)
+}
+
+func (f *reviewForm) discard(r *page.Request, items []authoring.PublishItem) error {
 	if len(items) == 0 {
 		return errNothingChosen
 	}
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if _, err := f.reviewer.Discard(r.Context(), items); err != nil {
+		return nothingWas(r, "discarded", err)
+	}
+	back := r.URL.Path
+	if slices.ContainsFunc(items, func(item authoring.PublishItem) bool { return item.Key() == itemKey(r) }) {
+		back = reviewPath
+	}
+	return r.Redirect(back+"?discarded#top", "Discarded "+diff.Count(len(items), "draft")+".")
+}
+
+func (f *reviewForm) restore(r *page.Request) error {
+	number, _ := strconv.ParseUint(f.argument, 10, 64) // no discard has the number 0
+	discard, err := f.reviewer.Restore(r.Context(), number)
+	if err != nil {
+		return nothingWas(r, "brought back", err)
+	}
+	return r.Redirect(reviewPath, "Brought back "+diff.Count(len(discard.Items), "draft")+".")
+}
+
+func (c *Console) comment(r *page.Request, f *reviewForm) error {
+	item := parseToken(f.argument)
+	_, err := c.app.Authoring.Comment(r.Context(), r.Human, authoring.CommentInput{
+		Item: item.ItemRef, Revision: item.Revision, Text: typed(f.Get("comment." + anchor(item.Key()))), RequestChanges: f.verb == "request-changes",
+	})
 	if err != nil {
 		return err
 	}
-	for _, item := range items {
-		if snapshot.Revision(item.Key()) != item.Revision {
-			return problem.Refuse(problem.Conflict, "", "nothing was discarded, because %s changed after you opened this page", problem.Quote(item.Key().String()))
-		}
-	}
-	dropped := map[metadata.Key]bool{}
-	for _, item := range items {
-		if _, err = c.app.Authoring.Discard(r.Context(), r.Principal, authoring.RemoveInput{ItemRef: item.ItemRef, IfRevision: item.Revision}); err != nil {
-			break
-		}
-		dropped[item.Key()] = true
-		form.notice = "Discarded " + diff.Count(len(dropped), "draft") + "."
-	}
-	form.seen = slices.DeleteFunc(form.seen, func(item authoring.PublishItem) bool { return dropped[item.Key()] })
-	return err
-}
-
-func (c *Console) comment(r *page.Request, form *reviewForm, item authoring.PublishItem, requestChanges bool) error {
-	input := "comment." + anchor(item.Key())
-	_, err := c.app.Authoring.Comment(r.Context(), r.Human, authoring.CommentInput{
-		Item: item.ItemRef, Revision: item.Revision, Text: typed(form.Get(input)), RequestChanges: requestChanges,
-	})
-	if err == nil {
-		form.Del(input)
-	}
-	return err
+	f.clear(r, authoring.Marks{Typed: map[metadata.Key]map[string]string{item.Key(): {"comment": ""}}})
+	return r.Redirect(r.URL.Path, "")
 }

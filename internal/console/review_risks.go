@@ -1,12 +1,15 @@
 package console
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/console/page"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/risk"
 )
@@ -25,6 +28,7 @@ var riskKinds = []struct {
 	{risk.DataConverted, badge{"warn", "Converts data"}},
 	{risk.RecordsAffected, badge{"warn", "Affects stored records"}},
 	{risk.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
+	{risk.PendingDraft, badge{"warn", "A draft would redo it"}},
 	{risk.TestChanged, badge{"warn", "Changes a test"}},
 	{risk.ExposedToAI, badge{"ai", "Exposed to AI"}},
 	{risk.AgentInstruction, badge{"ai", "Instructs agents"}},
@@ -37,22 +41,49 @@ type riskGroup struct {
 	Count  int
 }
 
-// draftRisks is one draft's risks of one kind. ID is the anchor of its card.
+// draftRisks is one draft's risks of one kind.
 type draftRisks struct {
-	ID, Name string
+	Item     itemName
 	Messages []string
 }
 
-func risksOf(draft *authoring.DraftReview) authoring.ItemRisks {
-	return authoring.ItemRisks{ItemRef: draft.ItemRef, Risks: draft.Risks}
+// namedRisks is the risks of a change to one item.
+type namedRisks struct {
+	item  itemName
+	risks []risk.Risk
+}
+
+// riskToken stands for a risk in a form, which so records that it was shown.
+func riskToken(id string, r risk.Risk) string {
+	sum := sha256.Sum256([]byte(id + "\x00" + string(r.Kind) + "\x00" + r.Message))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+func riskTokens(items []namedRisks) string {
+	var tokens strings.Builder
+	for _, named := range items {
+		for _, r := range named.risks {
+			tokens.WriteString(riskToken(named.item.ID, r) + " ")
+		}
+	}
+	return tokens.String()
+}
+
+// shownRisks reads what riskTokens wrote.
+func shownRisks(tokens string) authoring.ShownRisks {
+	shown := map[string]bool{}
+	for token := range strings.FieldsSeq(tokens) {
+		shown[token] = true
+	}
+	return func(key metadata.Key, r risk.Risk) bool { return shown[riskToken(anchor(key), r)] }
 }
 
 // groupRisks sorts the risks of some drafts by kind.
-func groupRisks(drafts ...authoring.ItemRisks) (groups []riskGroup) {
+func groupRisks(drafts ...namedRisks) (groups []riskGroup) {
 	byKind := map[risk.Kind][]draftRisks{}
 	for _, draft := range drafts {
-		for kind, messages := range riskMessages(draft.Risks) {
-			byKind[kind] = append(byKind[kind], draftRisks{anchor(draft.Key()), draft.Name, messages})
+		for kind, messages := range riskMessages(draft.risks) {
+			byKind[kind] = append(byKind[kind], draftRisks{draft.item, messages})
 		}
 	}
 	add := func(kind risk.Kind, b badge) {
@@ -89,7 +120,7 @@ func riskMessages(risks []risk.Risk) map[risk.Kind][]string {
 		if r.Kind == risk.RecordsAffected && hidden[r.Path] {
 			r.Kind = risk.DataHidden
 		}
-		messages[r.Kind] = append(messages[r.Kind], strings.TrimSuffix(r.Message, ".")+".")
+		messages[r.Kind] = append(messages[r.Kind], strings.TrimSuffix(r.Plain(), ".")+".")
 	}
 	return messages
 }

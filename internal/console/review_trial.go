@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,9 +12,11 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/shape"
@@ -21,62 +24,74 @@ import (
 )
 
 const (
-	// maxTrials is how many flows one page tries. Each of the others has its own page.
+	// maxTrials is how many flows one page tries unasked. Each of the others has its own page.
 	maxTrials      = 10
 	offeredRecords = 20
+	// triedInput is kept with a card's inputs once the person has asked for its dry run.
+	triedInput = "tried"
 )
+
+// trialInputs are the inputs of a dry run's form.
+var trialInputs = []string{"find", "recordId", "record", "previous", "inputs"}
 
 // trial is a flow's dry run, with the form that repeats it.
 type trial struct {
-	// Form holds recordId, record, previous and inputs.
+	// Form holds the trialInputs.
 	page.Form
+	// Object is the label of the object whose Records are on offer.
 	Object  string
 	Records []recordChoice
-	// Basis and On say on what the flow was tried, if the person did not choose.
+	// More is set if further records match.
+	More  bool
+	Asked bool
+	// Basis and On say on what the flow was tried.
 	Basis, On string
-	Run       *flow.DryRun
+	Outcome   *runOutcome
+
+	run *flow.DryRun
 }
 
 type recordChoice struct{ ID, Title string }
 
 // tryFlows gives the cards of flows their dry runs and pictures.
-func (c *Console) tryFlows(r *page.Request, form *reviewForm, snapshot *catalogstore.Snapshot, cards []*draftCard) {
-	trials := 0
+func (c *Console) tryFlows(r *page.Request, snapshot *catalogstore.Snapshot, cards []*draftCard) {
+	view, trials := snapshot.DraftView(), 0
 	for _, card := range cards {
 		if card.Type != metadata.TypeFlow {
 			continue
 		}
-		var path []string
-		asked := card.draft.Key() == form.tried
-		if plan := snapshot.DraftView().Flow(card.Name); plan != nil && (trials < maxTrials || asked) {
+		var run *flow.DryRun
+		asked := card.Typed[triedInput] != ""
+		if plan := view.Flow(card.Name); plan != nil && (trials < maxTrials || asked) {
 			trials++
-			t := &trial{Form: page.Form{Values: url.Values{}}, Object: plan.Trigger.Object}
-			for _, input := range []string{"recordId", "record", "previous", "inputs"} {
-				if text := strings.TrimSpace(typed(form.Get(input + "." + card.ID))); text != "" {
-					t.Set(input, text)
-				}
+			t := &trial{Form: page.Form{Values: url.Values{}}, Asked: asked}
+			for _, input := range trialInputs {
+				t.Set(input, strings.TrimSpace(card.Typed[input]))
 			}
-			if err := c.try(r, t, snapshot, plan, asked); err != nil {
+			if err := c.try(r, t, view, plan); err != nil {
 				t.Problems = problem.Public(r.Context(), err).Problems
 			}
-			if card.Trial = t; t.Run != nil {
-				path = t.Run.Path
+			if card.Trial, run = t, t.run; run != nil {
+				t.Outcome = outcomeOf(view, plan, run, c.directory(r))
 			}
 		}
-		card.Detail.Picture = flowPicture(card.draft.Before, card.draft.After, path)
+		card.Detail.Picture = flowPicture(view, card.Name, card.draft.Before, run)
 	}
 }
 
 // try runs a flow on what the form holds, or else on the best example at hand.
-func (c *Console) try(r *page.Request, t *trial, snapshot *catalogstore.Snapshot, plan *flowplan.Plan, asked bool) (err error) {
-	if t.Object != "" {
-		t.Records = c.recentRecords(r, snapshot.DraftView().Objects().Object(t.Object))
+func (c *Console) try(r *page.Request, t *trial, view *catalog.Catalog, plan *flowplan.Plan) (err error) {
+	if object := view.Objects().Object(flow.RecordObject(view, plan)); object != nil {
+		t.Object = plain.Item(view, metadata.TypeObject, object.Name)
+		if err := c.offerRecords(r, t, object); err != nil {
+			return err
+		}
 	}
 	switch {
-	case asked || len(t.Values) > 0:
+	case t.Asked:
 	case c.tryRecent(r, t, plan.Def.Name):
 		return nil
-	case t.copyTest(snapshot.DraftView(), plan.Def.Name):
+	case t.tryTest(view, plan.Def.Name):
 	case plan.Trigger.Kind != flowplan.Scheduled:
 		return nil // it would need made-up input
 	}
@@ -95,7 +110,7 @@ func (c *Console) try(r *page.Request, t *trial, snapshot *catalogstore.Snapshot
 	if in.Record, in.Previous, in.Inputs = object("record"), object("previous"), object("inputs"); len(problems) > 0 {
 		return problems.Err()
 	}
-	t.Run, err = c.app.Flows.DryRun(r.Context(), r.Principal, in)
+	t.run, err = c.app.Flows.DryRun(r.Context(), r.Principal, in)
 	return err
 }
 
@@ -108,15 +123,18 @@ func (c *Console) tryRecent(r *page.Request, t *trial, name string) bool {
 			return false
 		}
 		if run.Triggered {
-			t.Run, t.Basis, t.On = run, "on the stored record", record.Title
+			t.run, t.Basis, t.On = run, "on the stored record", record.Title
 			return true
 		}
 	}
 	return false
 }
 
-// copyTest fills the form from a stored test that needs no other records.
-func (t *trial) copyTest(view *catalog.Catalog, name string) bool {
+// tryTest fills an empty form from a stored test that needs no other records.
+func (t *trial) tryTest(view *catalog.Catalog, name string) bool {
+	if slices.ContainsFunc(trialInputs, func(input string) bool { return t.Get(input) != "" }) {
+		return true
+	}
 	for key := range view.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: name}) {
 		test, ok := view.Definition(key).(*metadata.FlowTest)
 		if !ok || test.Flow != name || test.Given.Len() > 0 {
@@ -125,31 +143,65 @@ func (t *trial) copyTest(view *catalog.Catalog, name string) bool {
 		for input, raw := range map[string]shape.Object{"record": test.Record, "previous": test.Previous, "inputs": test.Inputs} {
 			t.Set(input, string(raw))
 		}
-		t.Basis, t.On = "on the input of the test", key.Name
+		t.Basis, t.On = "on the input of the test", nameOf(key, view).Label
 		return true
 	}
 	return false
 }
 
-// recentRecords offers an object's newest records. A reviewer who may read none gets none.
-func (c *Console) recentRecords(r *page.Request, object *metadata.Object) (choices []recordChoice) {
-	if object == nil {
-		return nil
-	}
+// offerRecords offers the newest records that match the search, and chooses the first unless one
+// of them is chosen. With no search the chosen one stays on offer. A reviewer who may read none gets none.
+func (c *Console) offerRecords(r *page.Request, t *trial, object *metadata.Object) error {
+	search, chosen := t.Get("find"), t.Get("recordId")
 	err := c.app.Records.Read(r.Context(), r.Principal, true, func(s *records.Session) error {
-		found, err := s.Query(records.Query{Object: object.Name, OrderBy: []records.Order{{Field: "id", Order: "desc"}}, Limit: offeredRecords})
+		newest := []records.Order{{Field: metadata.ID, Order: "desc"}}
+		found, err := s.Query(records.Query{Object: object.Name, Where: titleHas(object, search), OrderBy: newest, Limit: offeredRecords, CountTo: offeredRecords})
 		if err != nil {
 			return err
 		}
-		choices = make([]recordChoice, len(found.Records))
-		for i, record := range found.Records {
+		offered := found.Records
+		if chosen != "" && !slices.ContainsFunc(offered, func(record *records.Record) bool { return record.ID() == chosen }) {
+			where := filter.And(filter.In(metadata.ID, chosen), titleHas(object, search))
+			earlier, err := s.Query(records.Query{Object: object.Name, Where: where, Limit: 1})
+			if err != nil {
+				return err
+			}
+			offered = append(offered, earlier.Records...)
+		}
+		t.Records, t.More = nil, found.HasMore
+		for _, record := range offered {
 			title, _ := record.Field(object.TitleField().Name)
-			choices[i] = recordChoice{record.ID(), diff.Visible(problem.Shorten(cmp.Or(value.Text(title), record.ID()), 80))}
+			t.Records = append(t.Records, recordChoice{record.ID(), diff.Visible(problem.Shorten(cmp.Or(value.Text(title), record.ID()), 80))})
 		}
 		return nil
 	})
-	if err != nil {
+	at := slices.IndexFunc(t.Records, func(record recordChoice) bool { return record.ID == chosen })
+	switch {
+	case search != "" && len(t.Records) == 0:
+		return cmp.Or(err, problem.Refuse(problem.NotFound, "", "no %s that you may read has that in its title or as its id", t.Object))
+	case search != "" || at >= 0:
+		record := t.Records[max(at, 0)]
+		t.Set("recordId", record.ID)
+		t.Basis, t.On = "on the stored record", record.Title
+	}
+	return nil
+}
+
+// titleHas selects the record with an id, and those whose title has every word of a text.
+func titleHas(object *metadata.Object, text string) *filter.Filter {
+	if text == "" {
 		return nil
 	}
-	return choices
+	var words []*filter.Filter
+	for word := range strings.FieldsSeq(problem.Shorten(text, 200)) {
+		has, err := filter.Condition(object.TitleField(), "$icontains", word)
+		if err != nil { // the title is not text
+			has, err = filter.Condition(object.TitleField(), "$eq", word)
+		}
+		if err != nil {
+			has = filter.None()
+		}
+		words = append(words, has)
+	}
+	return filter.Or(filter.In(metadata.ID, text), filter.And(words...))
 }

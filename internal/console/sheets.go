@@ -3,167 +3,211 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // sheetsOf returns the aspects of a definition that read better as tables than
 // as JSON. For one type they are always the same, in the same order.
-func sheetsOf(definition any) []sheet {
-	switch def := definition.(type) {
+func sheetsOf(c *catalog.Catalog, key metadata.Key) []sheet {
+	own := plain.Subject{Catalog: c, Object: key.Name}
+	switch def := c.Definition(key).(type) {
 	case *metadata.Object:
-		return []sheet{fieldSheet(def), validationSheet(def), actionSheet(def.Actions...)}
+		return []sheet{fieldSheet(own, def), validationSheet(own, def), actionSheet(c, def.Actions...)}
 	case *metadata.View:
-		return []sheet{listSheet(def), formSheet(def)}
+		return []sheet{listSheet(own, def), formSheet(own, def)}
 	case *metadata.Dataset:
-		return datasetSheets(def)
+		return datasetSheets(plain.Subject{Catalog: c, Object: def.Object}, def)
 	case *metadata.Dashboard:
-		return []sheet{widgetSheet(def)}
+		return []sheet{widgetSheet(c, def)}
 	case *metadata.Report:
-		return []sheet{reportSheet(def)}
+		return []sheet{reportSheet(c, def)}
 	case *metadata.Action:
-		return []sheet{actionSheet(def)}
+		return []sheet{actionSheet(c, def)}
 	case *metadata.App:
-		return []sheet{menuSheet(def)}
+		return []sheet{menuSheet(c, def)}
 	case *metadata.Permission:
-		return []sheet{rightsSheet(def), fieldRuleSheet(def), rowPolicySheet(def)}
+		return []sheet{rightsSheet(c, def), fieldRuleSheet(c, def), rowPolicySheet(c, def)}
 	}
 	return nil
 }
 
-func tick(on bool) string { return cmp.Or(when(on, "✓"), "–") }
+func text(words string) cell { return cell{words: words} }
 
-func fieldSheet(object *metadata.Object) sheet {
-	s := sheet{title: "Fields", columns: []string{"Field", "Label", "Type", "Rules", "Values"}}
+// named is a label with its name beneath.
+func named[S ~string](label S, name string) cell {
+	return cell{cmp.Or(string(label), plain.Name(name)), name}
+}
+
+// namedItem is the label of another item with its name beneath.
+func namedItem(c *catalog.Catalog, t metadata.Type, name string) cell {
+	return cell{nameOf(metadata.Key{Type: t, Name: name}, c).Label, name}
+}
+
+func tick(on bool) cell { return text(cmp.Or(when(on, "✓"), "–")) }
+
+func fieldSheet(own plain.Subject, object *metadata.Object) sheet {
+	s := sheet{title: "Fields", columns: []string{"Field", "Type", "Rules", "Values"}}
 	for name, field := range object.Fields.All() {
-		s.add(name, string(field.Label), diff.TypeInWords(field), fieldRules(field), fieldValues(field))
+		kind := text(typeName(field.Type) + when(field.Multiple, ", multiple"))
+		if field.Reference != "" {
+			kind = cell{typeName(field.Type) + " to " + plain.Item(own.Catalog, metadata.TypeObject, field.Reference) + when(field.Multiple, ", multiple"), field.Reference}
+		}
+		s.add(named(field.Label, name), kind, fieldRules(own, field), fieldValues(own, field))
 	}
 	return s
 }
 
-func fieldRules(f *metadata.Field) string {
+// condition says a condition after a prefix, or nothing if there is none.
+func condition(own plain.Subject, prefix string, e metadata.Expression) string {
+	if e.Source == "" {
+		return ""
+	}
+	return prefix + own.Condition(e.Source)
+}
+
+func fieldRules(own plain.Subject, f *metadata.Field) cell {
 	bound := func(prefix string, n *metadata.Number) string {
 		if n == nil {
 			return ""
 		}
 		return prefix + n.String()
 	}
-	return list(
-		when(f.IsRequired(), "required"), prefixed("required when ", f.RequiredWhen.Source), when(f.IsUnique(), "unique"),
-		when(f.Readonly, "read-only"), prefixed("read-only when ", f.ReadonlyWhen.Source),
+	return cell{list(
+		when(f.IsRequired(), "required"), condition(own, "required when ", f.RequiredWhen), when(f.IsUnique(), "unique"),
+		when(f.Readonly, "read-only"), condition(own, "read-only when ", f.ReadonlyWhen),
 		when(f.Hidden, "hidden"), when(f.Internal, "internal"), when(f.MaskingRule != nil, "masked"),
 		prefixed("needs ", list(f.RequiredPermissions...)), bound("at least ", f.Min), bound("at most ", f.Max),
-		when(f.Target() != "" && f.OnDelete() == metadata.Cascade, "deleted with its target"), prefixed("renamed from ", f.RenamedFrom),
-	)
+		when(f.Target() != "" && f.OnDelete() == metadata.Cascade, "deleted with its target"),
+	), list(f.RequiredWhen.Source, f.ReadonlyWhen.Source)}
 }
 
-func fieldValues(f *metadata.Field) string {
+func fieldValues(own plain.Subject, f *metadata.Field) cell {
 	summary := ""
 	if s := f.SummaryOperations; s != nil {
-		summary = fmt.Sprintf("%s of %s.%s", s.Function, s.Object, s.Field)
+		details := plain.Subject{Catalog: own.Catalog, Object: s.Object}
+		summary = fmt.Sprintf("%s of %s%s", s.Function, when(s.Field != "", details.Field(s.Field)+" in "), plain.Several(own.Catalog, s.Object))
 	}
-	return list(
-		listOf(f.Options, func(o metadata.Option) string { return o.Value }),
-		prefixed("= ", f.Expression.Source), summary, when(f.Type == metadata.FieldAutonumber, f.NumberFormat()),
-		prefixed("default ", string(f.DefaultValue)),
-	)
+	initial := string(f.DefaultValue)
+	if option := f.Option(strings.Trim(initial, `"`)); option != nil {
+		initial = option.Label.Or(option.Value)
+	}
+	return cell{
+		list(listOf(f.Options, func(o metadata.Option) string { return o.Label.Or(o.Value) }), summary,
+			when(f.Type == metadata.FieldAutonumber, f.NumberFormat()), prefixed("default ", initial)),
+		list(listOf(f.Options, func(o metadata.Option) string { return o.Value }), prefixed("= ", f.Expression.Source)),
+	}
 }
 
-func validationSheet(object *metadata.Object) sheet {
-	s := sheet{title: "Validations", columns: []string{"Rule", "Kind", "Fails when", "Message"}}
+func validationSheet(own plain.Subject, object *metadata.Object) sheet {
+	s := sheet{title: "Rules", columns: []string{"Rule", "Fails when", "Then", "Message"}}
 	for _, rule := range object.Validations {
-		fails := cmp.Or(rule.Condition.Source, prefixed("its nested rule does, chosen by ", rule.When.Source), rule.Field+" does not comply")
-		s.add(rule.Name, list(typeName(rule.Type), when(!rule.Active.On(), "inactive"), when(!rule.Refuses(), rule.Severity)), fails, rule.Message)
+		source := cmp.Or(rule.Condition.Source, rule.When.Source)
+		fails := cell{own.Fails(rule.Type, rule.Condition.Source, rule.When.Source, rule.Field), source}
+		if fails.words == plain.Code(source) {
+			fails.words = ""
+		}
+		s.add(named(rule.Label, rule.Name), fails, text(cmp.Or(when(!rule.Active.On(), "nothing: inactive"), when(rule.Refuses(), "refuses"), "warns")), text(rule.Message))
 	}
 	return s
 }
 
-func actionSheet(actions ...*metadata.Action) sheet {
+func actionSheet(c *catalog.Catalog, actions ...*metadata.Action) sheet {
 	s := sheet{title: "Actions", columns: []string{"Action", "Does", "Parameters", "Needs", "What agents are told"}}
 	for _, a := range actions {
-		s.add(a.Name, a.Kind()+" "+cmp.Or(a.Target, string(a.Patch)),
-			listOf(a.Params, func(p metadata.Param) string { return cmp.Or(p.Name, p.Field) }),
-			list(a.RequiredPermissions...), cmp.Or(when(a.AI.Exposed, a.AI.Description), "–"))
+		does := cell{a.Kind(), cmp.Or(a.Target, string(a.Patch))}
+		if a.Kind() == metadata.ActionFlow {
+			does.words = "starts the flow " + plain.Item(c, metadata.TypeFlow, a.Target)
+		}
+		s.add(named(a.Label, a.Name), does, text(listOf(a.Params, func(p metadata.Param) string { return p.Label.Or(plain.Name(cmp.Or(p.Name, p.Field))) })),
+			text(list(a.RequiredPermissions...)), text(cmp.Or(when(a.AI.Exposed, a.AI.Description), "–")))
 	}
 	return s
 }
 
-func listSheet(view *metadata.View) sheet {
+func listSheet(own plain.Subject, view *metadata.View) sheet {
 	s := sheet{title: "Lists", columns: []string{"List", "Type", "Columns", "Filter", "Sort"}}
 	for key, l := range view.Lists() {
-		s.add(key, string(l.Kind()),
-			listOf(l.Columns, func(c metadata.Column) string { return c.Field }),
-			listOf(l.Filter, func(r metadata.FilterRule) string {
-				return r.Field + " " + typeName(r.Operator) + prefixed(" ", string(r.Value))
-			}),
-			listOf(l.Sort.Keys, func(k metadata.SortKey) string { return k.Field + prefixed(" ", k.Order) }))
+		s.add(named(l.Label, key), text(string(l.Kind())),
+			text(listOf(l.Columns, func(c metadata.Column) string { return own.Field(c.Field) })),
+			text(listOf(l.Filter, func(r metadata.FilterRule) string {
+				return own.Field(r.Field) + " " + typeName(r.Operator) + prefixed(" ", string(r.Value))
+			})),
+			text(listOf(l.Sort.Keys, func(k metadata.SortKey) string { return own.Field(k.Field) + prefixed(" ", k.Order) })))
 	}
 	return s
 }
 
-func formSheet(view *metadata.View) sheet {
+func formSheet(own plain.Subject, view *metadata.View) sheet {
 	s := sheet{title: "Forms", columns: []string{"Form", "Type", "Fields"}}
 	for key, form := range view.Forms() {
-		s.add(key, cmp.Or(form.Type, "simple"), listOf(form.AllSections(), func(section metadata.FormSection) string {
-			return listOf(section.Fields, func(f metadata.FormField) string { return f.Field })
-		}))
+		s.add(named("", key), text(cmp.Or(form.Type, "simple")), text(listOf(form.AllSections(), func(section metadata.FormSection) string {
+			return listOf(section.Fields, func(f metadata.FormField) string { return own.Field(f.Field) })
+		})))
 	}
 	return s
 }
 
-func datasetSheets(dataset *metadata.Dataset) []sheet {
-	dimensions := sheet{title: "Dimensions", columns: []string{"Dimension", "Label", "Groups by"}}
+func filterCell(filter []byte) cell { return cell{code: shownJSON(jsontext.Value(filter))} }
+
+func datasetSheets(own plain.Subject, dataset *metadata.Dataset) []sheet {
+	dimensions := sheet{title: "Dimensions", columns: []string{"Dimension", "Groups by"}}
 	for _, d := range dataset.Dimensions {
-		dimensions.add(d.Name, string(d.Label), d.Field+prefixed(", by ", string(d.DateGranularity)))
+		dimensions.add(named(d.Label, d.Name), text(own.Field(d.Field)+prefixed(", by ", string(d.DateGranularity))))
 	}
-	measures := sheet{title: "Measures", columns: []string{"Measure", "Label", "Computes", "Filter"}}
+	measures := sheet{title: "Measures", columns: []string{"Measure", "Computes", "Filter"}}
 	for _, m := range dataset.Measures {
-		computes := typeName(m.Aggregate) + prefixed(" of ", m.Field)
+		computes := typeName(m.Aggregate) + when(m.Field != "", " of "+own.Field(m.Field))
 		if m.Derived != nil {
-			computes = m.Derived.Op + " of " + list(m.Derived.Of...)
+			computes = m.Derived.Op + " of " + listOf(m.Derived.Of, plain.Name)
 		}
-		measures.add(m.Name, string(m.Label), computes, shownJSON(jsontext.Value(m.Filter)))
+		measures.add(named(m.Label, m.Name), text(computes), filterCell(m.Filter))
 	}
 	return []sheet{dimensions, measures}
 }
 
-func widgetSheet(dashboard *metadata.Dashboard) sheet {
-	s := sheet{title: "Widgets", columns: []string{"Widget", "Title", "Type", "Shows", "Filter"}}
+func widgetSheet(c *catalog.Catalog, dashboard *metadata.Dashboard) sheet {
+	s := sheet{title: "Widgets", columns: []string{"Widget", "Type", "Shows", "From", "Filter"}}
 	for _, w := range dashboard.Widgets {
-		s.add(w.ID, string(w.Title), cmp.Or(string(w.Type), "metric"),
-			list(w.Values...)+prefixed(" by ", list(w.Dimensions...))+" from "+w.Dataset, shownJSON(jsontext.Value(w.Filter)))
+		s.add(named(w.Title, w.ID), text(cmp.Or(string(w.Type), "metric")),
+			text(listOf(w.Values, plain.Name)+prefixed(" by ", listOf(w.Dimensions, plain.Name))), namedItem(c, metadata.TypeDataset, w.Dataset), filterCell(w.Filter))
 	}
 	return s
 }
 
-func reportSheet(report *metadata.Report) sheet {
+func reportSheet(c *catalog.Catalog, report *metadata.Report) sheet {
 	s := sheet{title: "Tables", columns: []string{"Table", "Dataset", "Values", "Rows", "Columns", "Filter"}}
-	add := func(name string, t metadata.ReportTable) {
+	add := func(name cell, t metadata.ReportTable) {
 		if t.Dataset != "" {
-			s.add(name, t.Dataset, list(t.Values...), list(t.Rows...), list(t.Columns...), shownJSON(jsontext.Value(t.RuntimeFilter)))
+			s.add(name, namedItem(c, metadata.TypeDataset, t.Dataset), text(listOf(t.Values, plain.Name)), text(listOf(t.Rows, plain.Name)),
+				text(listOf(t.Columns, plain.Name)), filterCell(t.RuntimeFilter))
 		}
 	}
-	add(report.Name, report.ReportTable)
+	add(named(report.Label, report.Name), report.ReportTable)
 	for _, block := range report.Blocks {
-		add(block.Name, block.ReportTable)
+		add(named(block.Label, block.Name), block.ReportTable)
 	}
 	return s
 }
 
-func menuSheet(app *metadata.App) sheet {
-	s := sheet{title: "Menu", columns: []string{"Entry", "Label", "Opens", "Needs"}}
+func menuSheet(c *catalog.Catalog, app *metadata.App) sheet {
+	s := sheet{title: "Menu", columns: []string{"Entry", "Opens", "Needs"}}
 	var add func(within string, entries []metadata.NavEntry)
 	add = func(within string, entries []metadata.NavEntry) {
 		for _, e := range entries {
-			target := cmp.Or(e.ObjectName+prefixed(".", e.ViewName), e.DashboardName, e.ReportName, e.URL)
+			opens := cell{e.Type, cmp.Or(e.ObjectName+prefixed(".", e.ViewName), e.DashboardName, e.ReportName, e.URL)}
 			if e.ActionDef != nil {
-				target = e.ActionDef.ActionName
+				opens.code = e.ActionDef.ActionName
+			} else if e.ObjectName != "" {
+				opens.words = plain.Several(c, e.ObjectName)
 			}
-			s.add(within+e.ID, string(e.Label), e.Type+prefixed(" ", target), list(e.RequiredPermissions...))
+			s.add(cell{e.Label.Or(plain.Name(e.ID)), within + e.ID}, opens, text(list(e.RequiredPermissions...)))
 			add(within+e.ID+" › ", e.Children)
 		}
 	}
@@ -174,30 +218,41 @@ func menuSheet(app *metadata.App) sheet {
 	return s
 }
 
-func rightsSheet(set *metadata.Permission) sheet {
+// grantedOn names the object of a grant or policy.
+func grantedOn(c *catalog.Catalog, object string) cell {
+	if object == "*" {
+		return cell{"All objects", object}
+	}
+	return namedItem(c, metadata.TypeObject, object)
+}
+
+func rightsSheet(c *catalog.Catalog, set *metadata.Permission) sheet {
 	s := sheet{title: "Rights", columns: append([]string{"Object"}, risk.Rights[:]...)}
 	for object, grant := range set.Objects.All() {
-		cells := []string{object}
+		var cells []cell
 		for _, has := range risk.RightsOf(grant) {
 			cells = append(cells, tick(has))
 		}
-		s.add(cells...)
+		s.add(grantedOn(c, object), cells...)
 	}
 	return s
 }
 
-func fieldRuleSheet(set *metadata.Permission) sheet {
+func fieldRuleSheet(c *catalog.Catalog, set *metadata.Permission) sheet {
 	s := sheet{title: "Field rules", columns: []string{"Field", "read", "edit"}}
-	for field, grant := range set.Fields.All() {
-		s.add(field, tick(grant.Readable.On()), tick(grant.Editable))
+	for name, grant := range set.Fields.All() {
+		object, field, _ := strings.Cut(name, ".")
+		label := plain.Subject{Catalog: c, Object: object}.Field(field) + " of " + plain.Item(c, metadata.TypeObject, object)
+		s.add(cell{label, name}, tick(grant.Readable.On()), tick(grant.Editable))
 	}
 	return s
 }
 
-func rowPolicySheet(set *metadata.Permission) sheet {
+func rowPolicySheet(c *catalog.Catalog, set *metadata.Permission) sheet {
 	s := sheet{title: "Row policies", columns: []string{"Policy", "Object", "Applies to", "Reaches rows where", "Accepts writes where"}}
 	for _, p := range set.RowLevelSecurity {
-		s.add(p.Name, p.Object, list(p.Operation, prefixed("for ", list(p.Positions...)), when(!p.Enabled.On(), "disabled")), p.Using.Source, p.Check.Source)
+		s.add(named(p.Label, p.Name), grantedOn(c, p.Object), text(list(p.Operation, prefixed("for ", list(p.Positions...)), when(!p.Enabled.On(), "disabled"))),
+			cell{code: p.Using.Source}, cell{code: p.Check.Source})
 	}
 	return s
 }

@@ -5,20 +5,33 @@ import (
 	"html/template"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/console/markup"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 )
 
-// sheet is one aspect of a definition, such as an object's fields. The first
-// cell of a row identifies it.
+// sheet is one aspect of a definition, such as an object's fields.
 type sheet struct {
 	title   string
 	columns []string
-	rows    [][]string
+	rows    []sheetRow
 }
 
-func (s *sheet) add(cells ...string) { s.rows = append(s.rows, cells) }
+// sheetRow is a row, whose id finds it in another version. Each cell may have code beneath its words.
+type sheetRow struct {
+	id    string
+	cells []cell
+}
+
+type cell struct{ words, code string }
+
+// add adds a row that its first cell identifies: by its code, or without any by its words.
+func (s *sheet) add(first cell, rest ...cell) {
+	s.rows = append(s.rows, sheetRow{cmp.Or(first.code, first.words), append([]cell{first}, rest...)})
+}
 
 // table is a sheet with what changed in it marked.
 type table struct {
@@ -32,16 +45,16 @@ type table struct {
 // tableRow is a row in two versions, which are the same unless op is diff.Replaced.
 type tableRow struct {
 	op            diff.Op // empty if the row is unchanged
-	before, after []string
+	before, after []cell
 }
 
 // maxUnchangedRows is how many rows can give context without burying the changes.
 const maxUnchangedRows = 12
 
 // tablesOf shows a definition, unmarked.
-func tablesOf(definition any) []table {
+func tablesOf(c *catalog.Catalog, key metadata.Key) []table {
 	var tables []table
-	for _, s := range sheetsOf(definition) {
+	for _, s := range sheetsOf(c, key) {
 		if len(s.rows) > 0 {
 			tables = append(tables, compareSheets(s, s))
 		}
@@ -49,9 +62,14 @@ func tablesOf(definition any) []table {
 	return tables
 }
 
-// changedTables shows the aspects in which two versions differ. Either may be nil.
-func changedTables(before, after any) []table {
-	old, next := sheetsOf(before), sheetsOf(after)
+// changedTables shows the aspects in which two versions differ. Either catalog may lack the item.
+func changedTables(key metadata.Key, before, after *catalog.Catalog) []table {
+	old, next := sheetsOf(before, key), sheetsOf(after, key)
+	was, _ := before.Item(key)
+	is, _ := after.Item(key)
+	if renames := plain.Renames(key, was.Raw, is.Raw); len(renames) > 0 && len(old) > 0 {
+		old[0].follow(renames) // an object's first sheet is its fields
+	}
 	var tables []table
 	for i := range max(len(old), len(next)) {
 		var t table
@@ -74,16 +92,30 @@ func changedTables(before, after any) []table {
 	return tables
 }
 
+// follow lets rows be found under their new ids, given the old id of each.
+func (s *sheet) follow(renames map[string]string) {
+	newIDs := map[string]string{}
+	for id := range renames {
+		newIDs[id] = id + " (earlier)"
+	}
+	for id, from := range renames {
+		newIDs[from] = id
+	}
+	for i, row := range s.rows {
+		s.rows[i].id = cmp.Or(newIDs[row.id], row.id)
+	}
+}
+
 func compareSheets(before, after sheet) table {
 	t := table{title: after.title, columns: after.columns}
-	earlier := make(map[string][]string, len(before.rows))
-	for _, cells := range before.rows {
-		earlier[cells[0]] = cells
+	earlier := make(map[string][]cell, len(before.rows))
+	for _, row := range before.rows {
+		earlier[row.id] = row.cells
 	}
 	matched := map[string]bool{}
-	for _, cells := range after.rows {
-		old := earlier[cells[0]]
-		matched[cells[0]] = true
+	for _, row := range after.rows {
+		old, cells := earlier[row.id], row.cells
+		matched[row.id] = true
 		switch {
 		case old == nil:
 			t.rows = append(t.rows, tableRow{diff.Added, cells, cells})
@@ -93,9 +125,9 @@ func compareSheets(before, after sheet) table {
 			t.rows = append(t.rows, tableRow{diff.Replaced, old, cells})
 		}
 	}
-	for _, cells := range before.rows {
-		if !matched[cells[0]] {
-			t.rows = append(t.rows, tableRow{diff.Removed, cells, cells})
+	for _, row := range before.rows {
+		if !matched[row.id] {
+			t.rows = append(t.rows, tableRow{diff.Removed, row.cells, row.cells})
 		}
 	}
 	return t
@@ -122,12 +154,24 @@ func tablesHTML(tables []table) template.HTML {
 
 func (row tableRow) write(b *markup.Builder) {
 	b.Add(`<tr class="%s">`, row.op)
-	for i, text := range row.after {
-		if was := row.before[i]; was != text {
-			b.Add(`<td><del>%s</del> <ins>%s</ins></td>`, diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(text, "–")))
-		} else {
-			b.Add(`<td>%s</td>`, diff.Visible(text))
+	for i, is := range row.after {
+		was := row.before[i]
+		b.Add(`<td>`)
+		writeText(b, was.words, is.words)
+		if was.code != "" || is.code != "" {
+			b.Add(`<code class="beneath">`)
+			writeText(b, was.code, is.code)
+			b.Add(`</code>`)
 		}
+		b.Add(`</td>`)
 	}
 	b.Add("</tr>\n")
+}
+
+func writeText(b *markup.Builder, was, is string) {
+	if was == is {
+		b.Add(`%s`, diff.Visible(is))
+	} else {
+		b.Add(`<del>%s</del> <ins>%s</ins>`, diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(is, "–")))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/problem"
 )
@@ -29,7 +30,8 @@ type Change struct {
 	Before jsontext.Value `json:"before,omitzero"`
 	After  jsontext.Value `json:"after,omitzero"`
 
-	steps []string // Path before it is joined, as a name may hold a dot
+	// Steps is Path before it is joined, as a name may hold a dot.
+	Steps []string `json:"-"`
 }
 
 // maxNameBytes is the longest text that can stand for an element in a path.
@@ -76,6 +78,50 @@ func Paths(changes []Change) []string {
 		paths[i] = string(change.Path)
 	}
 	return paths
+}
+
+// Members splits the addition or removal of an object or array into that of each member.
+func Members(whole Change) []Change {
+	added, errAdded := skim(whole.After)
+	removed, errRemoved := skim(whole.Before)
+	var c comparer
+	switch {
+	case whole.Op == Added && errAdded == nil:
+		c.compare(slices.Clone(whole.Steps), emptyLike(added), added)
+	case whole.Op == Removed && errRemoved == nil:
+		c.compare(slices.Clone(whole.Steps), removed, emptyLike(removed))
+	}
+	return c.changes
+}
+
+func emptyLike(n *node) *node {
+	switch {
+	case n.isObject():
+		return newObject()
+	case n.isArray():
+		return &node{kind: '['}
+	}
+	return n
+}
+
+// Member returns what one step of a change's path leads to within an object or array.
+func Member(container gjson.Result, step string) gjson.Result {
+	var byIndex gjson.Result
+	for key, member := range container.ForEach {
+		if container.IsObject() && key.Str == step {
+			return member
+		}
+		if !container.IsArray() {
+			continue
+		}
+		if element, err := skim([]byte(member.Raw)); err == nil && element.name() == step {
+			return member
+		}
+		if key.String() == step {
+			byIndex = member
+		}
+	}
+	return byIndex
 }
 
 // skeleton is a definition's empty counterpart, against which a new or deleted
@@ -131,7 +177,7 @@ func dotted(steps []string) problem.Path {
 
 func (c *comparer) report(at []string, op Op, before, after *node) {
 	c.changes = append(c.changes, Change{
-		Path: dotted(at), Op: op, Before: before.json(), After: after.json(), steps: slices.Clone(at),
+		Path: dotted(at), Op: op, Before: before.json(), After: after.json(), Steps: slices.Clone(at),
 	})
 }
 

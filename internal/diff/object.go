@@ -12,23 +12,6 @@ var sharingInWords = map[string]string{
 // SharingInWords says what a sharing model means.
 func SharingInWords(model string) string { return sharingInWords[model] }
 
-// Object describes a change to an object.
-func Object(v Versions[metadata.Object]) Description {
-	d := v.describe("object", func(o *metadata.Object) string {
-		return " with " + Count(o.Fields.Len(), "field") + "; " + sharingInWords[o.Sharing()]
-	})
-	oldNames := map[uint32]string{}
-	for name := range orZero(v.Before).Fields.All() {
-		oldNames[v.Live.FieldKey(v.Name, name)] = name
-	}
-	for name := range orZero(v.After).Fields.All() {
-		if old := oldNames[v.Next.FieldKey(v.Name, name)]; old != "" && old != name {
-			d.say("Renames the field %s to %s and keeps its values.", word(old), word(name))
-		}
-	}
-	return d
-}
-
 // TypeInWords is a field's type with its target, such as "lookup to account".
 func TypeInWords(field *metadata.Field) string {
 	text := word(string(field.Type))

@@ -21,6 +21,8 @@ type recorder struct {
 	writes   []Write
 	effects  []Effect
 	warnings []string
+	// failsInTurn is set once a flow that was triggered in turn has failed.
+	failsInTurn bool
 }
 
 // mark is a point to which a recorder can go back.

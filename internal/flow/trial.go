@@ -24,6 +24,8 @@ type trial struct {
 	plan *flowplan.Plan
 	// action is one that starts the flow, if any does.
 	action *metadata.Action
+	// object is that of the flow's record, if it is known.
+	object string
 }
 
 // emptySession returns a session on a store that holds nothing but p's user.
@@ -34,24 +36,38 @@ func emptySession(svc *Service, schema, live *catalog.Catalog, p *access.Princip
 }
 
 func newTrial(svc *Service, data *records.Session, plan *flowplan.Plan) *trial {
-	t := &trial{svc: svc, data: data, plan: plan}
-	for key := range data.Catalog.Dependents(flowKey(plan.Def.Name)) {
-		if key.Type != metadata.TypeAction || plan.Trigger.Kind != flowplan.Manual {
-			continue
-		}
-		if def, _ := catalog.Lookup[metadata.Action, struct{}](data.Catalog, key.Type, key.Name); def != nil && def.ObjectName != "" {
-			t.action = cmp.Or(t.action, def)
-		}
-	}
-	return t
+	action, object := startedOn(data.Catalog, plan)
+	return &trial{svc: svc, data: data, plan: plan, action: action, object: object}
 }
 
-// object is the object of the flow's record, if that is known.
-func (t *trial) object() string {
-	if t.action != nil {
-		return cmp.Or(t.plan.Trigger.Object, t.action.ObjectName)
+// RecordObject names the object on whose records a flow can be tried: its trigger's, or
+// that of an action that starts it. It is empty if there is none.
+func RecordObject(c *catalog.Catalog, plan *flowplan.Plan) string {
+	_, object := startedOn(c, plan)
+	return object
+}
+
+// startedOn finds an action that starts a flow on a record, be it an item or embedded in an object.
+func startedOn(c *catalog.Catalog, plan *flowplan.Plan) (_ *metadata.Action, object string) {
+	if object = plan.Trigger.Object; plan.Trigger.Kind != flowplan.Manual {
+		return nil, object
 	}
-	return t.plan.Trigger.Object
+	for key := range c.Dependents(flowKey(plan.Def.Name)) {
+		var actions []*metadata.Action
+		var on string
+		switch def := c.Definition(key).(type) {
+		case *metadata.Action:
+			actions, on = []*metadata.Action{def}, def.ObjectName
+		case *metadata.Object:
+			actions, on = def.Actions, key.Name
+		}
+		for _, action := range actions {
+			if on != "" && action.Target == plan.Def.Name {
+				return action, cmp.Or(object, on)
+			}
+		}
+	}
+	return nil, object
 }
 
 // scenario is what a flow is tried on.
@@ -98,6 +114,7 @@ func (t *trial) run(s scenario) (*DryRun, error) {
 	}
 	if g.change != nil && g.Status == Refused {
 		rec.rewind(mark{})
+		g.undoSteps(0)
 	}
 	if !t.plan.Def.Enabled() {
 		rec.warn("the flow's status is %s, so once published it does not run", t.plan.Def.Status)
@@ -105,6 +122,7 @@ func (t *trial) run(s scenario) (*DryRun, error) {
 	result := &DryRun{
 		OK: g.Status != Failed, Triggered: g.Status != Skipped, Status: g.Status, Error: g.Error,
 		Path: rec.path, Writes: rec.writes, Effects: rec.effects, Outputs: value.JSON{V: map[string]any{}}, Warnings: rec.warnings,
+		Setbacks: setbacksOf(g.Steps), FailsInTurn: rec.failsInTurn,
 	}
 	if g.FailedNode != "" {
 		result.Error = "nodes." + g.FailedNode + ": " + g.Error
@@ -113,6 +131,21 @@ func (t *trial) run(s scenario) (*DryRun, error) {
 		result.Outputs.V, err = value.Decode(g.Output)
 	}
 	return result, err
+}
+
+// setbacksOf lists each step once for each way in which it went wrong.
+func setbacksOf(steps []loggedStep) (setbacks []Setback) {
+	const most = 20
+	for _, step := range steps {
+		setback := Setback{Node: step.Node, Flow: step.Flow, Status: step.Status, Error: step.Error}
+		if step.Status != "" && step.Status != Waiting && !slices.Contains(setbacks, setback) {
+			setbacks = append(setbacks, setback)
+		}
+	}
+	if len(setbacks) > most { // the last says how the run ended
+		setbacks = slices.Delete(setbacks, most-1, len(setbacks)-1)
+	}
+	return setbacks
 }
 
 // isDue reports whether a time-relative trigger would find the record today.
@@ -130,7 +163,7 @@ func (t *trial) isDue(about subject, rec *recorder) bool {
 
 // stage puts the scenario's record into the overlay, as the trigger would find it.
 func (t *trial) stage(data *records.Session, s scenario, rec *recorder) (subject, *records.Change, error) {
-	object, trigger := cmp.Or(s.object, t.object()), &t.plan.Trigger
+	object, trigger := cmp.Or(s.object, t.object), &t.plan.Trigger
 	switch {
 	case trigger.Kind == flowplan.Webhook || object == "" && s.record != nil:
 		return subject{record: s.record}, nil, nil

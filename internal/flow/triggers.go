@@ -56,6 +56,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 			warnOfFailure(data, &g.entry)
 		}
 		if g.dry != nil && g.Status == Failed && g.halt == nil {
+			g.dry.failsInTurn = true
 			g.dry.warn("the flow %s is triggered in turn, and fails at %s: %s", g.Flow, g.FailedNode, g.Error)
 		}
 	}

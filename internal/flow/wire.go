@@ -86,8 +86,21 @@ type DryRun struct {
 	Writes  []Write    `json:"writes"`
 	Effects []Effect   `json:"effects"`
 	Outputs value.JSON `json:"outputs"`
+	// FailsInTurn is set if a flow that the run's writes trigger fails. A warning says which.
+	FailsInTurn bool `json:"failsInTurn,omitzero"`
+	// Setbacks are the first steps that failed or were undone, also where the flow went on.
+	Setbacks []Setback `json:"setbacks,omitzero"`
 	// Warnings say what was assumed or left out.
 	Warnings []string `json:"warnings,omitzero"`
+}
+
+// Setback is a step of a dry run that did not simply complete.
+type Setback struct {
+	Node string `json:"node"`
+	Flow string `json:"flow,omitzero"`
+	// Status is failed, refused or undone.
+	Status Status `json:"status"`
+	Error  string `json:"error,omitzero"`
 }
 
 // Write is a change that a flow makes to a record.

@@ -126,6 +126,7 @@ func Compile(ctx *check.Context, def *metadata.Flow) *Plan {
 	}
 	c.record.unknown = c.record.unknown || root.entry == nil || c.HasUndecodedKey("variables") || c.hasUnnamedVariable()
 	c.record.shadowed = c.symbols["record"] != nil
+	c.plan.HidesRecord = c.record.shadowed || c.symbols["previous"] != nil
 	c.plan.Retry = c.errorHandling()
 	c.plan.Root = c.region(root, c.declareVariables())
 	c.declareOutputs(root)

@@ -18,12 +18,12 @@ const (
 	maxLineBytes   = 800
 )
 
-// Describe says in one line what the node does, as in: create a record of case with subject "Renewal".
-func (n *Node) Describe() string {
+// Describe says in one line what the node does, as in: create a Case with Subject = “Renewal”.
+func (n *Node) Describe(w Vocabulary) string {
 	if n.Step == nil {
 		return "do something that is not supported"
 	}
-	return oneLine(n.Step.describe(), maxLineBytes)
+	return oneLine(n.Step.describe(w), maxLineBytes)
 }
 
 // oneLine keeps an author's text from passing for further lines of a description.
@@ -96,8 +96,18 @@ func list[T any](items []T, phrase func(T) string) string {
 	return strings.Join(phrases, "")
 }
 
-func setTo(m Member) string  { return m.Name + " to " + m.Value.String() }
-func equals(m Member) string { return m.Name + " = " + m.Value.String() }
+// given lists the values that go to an object's fields or, with no object, to variables.
+func given(w Vocabulary, object string, members []Member, sign string) string {
+	return list(members, func(m Member) string {
+		if object == "" {
+			return m.Name + sign + say(w, m.Value)
+		}
+		return w.Field(object, m.Name) + sign + w.Value(object, m.Name, m.Value)
+	})
+}
+
+// say describes a value that goes to no field.
+func say(w Vocabulary, v *Value) string { return w.Value("", "", v) }
 
 func count(n int, noun string) string {
 	if n == 1 {
@@ -116,11 +126,11 @@ func when(condition bool, text string) string {
 
 func into(variable string) string { return when(variable != "", " into "+variable) }
 
-func where(f *filter.Filter) string {
+func where(w Vocabulary, object string, f *filter.Filter) string {
 	if f.IsAll() {
 		return ""
 	}
-	return " where " + f.String()
+	return " where " + w.Filter(object, f)
 }
 
 func duration(d time.Duration) string {
@@ -140,60 +150,64 @@ func duration(d time.Duration) string {
 	return strings.Join(parts, " ")
 }
 
-func (*Start) describe() string { return "start" }
+func (*Start) describe(Vocabulary) string { return "start" }
 
-func (s *End) describe() string {
+func (s *End) describe(w Vocabulary) string {
 	if s.Refused {
-		return "refuse" + when(s.Message != nil, " with the message "+s.Message.String())
+		return "refuse" + when(s.Message != nil, " with the message "+say(w, s.Message))
 	}
-	return "end" + when(s.Message != nil, " with the message "+s.Message.String())
+	return "end" + when(s.Message != nil, " with the message "+say(w, s.Message))
 }
 
-func (*Decision) describe() string { return "take the first branch that applies" }
+func (*Decision) describe(Vocabulary) string { return "take the first branch that applies" }
 
-func (s *Assignment) describe() string { return "set " + cmp.Or(list(s.Set, setTo), "nothing") }
+func (s *Assignment) describe(w Vocabulary) string {
+	return "set " + cmp.Or(given(w, "", s.Set, " to "), "nothing")
+}
 
-func (s *GetRecord) describe() string {
+func (s *GetRecord) describe(w Vocabulary) string {
 	if s.Limit > 1 {
-		return "read up to " + count(s.Limit, "record") + " of " + s.Object + where(s.Filter) + into(s.Output)
+		return "read up to " + strconv.Itoa(s.Limit) + " " + w.Several(s.Object) + where(w, s.Object, s.Filter) + into(s.Output)
 	}
-	return "read the record of " + s.Object + where(s.Filter) + into(s.Output)
+	return "read " + w.The(s.Object, s.Filter) + into(s.Output)
 }
 
-func (s *CreateRecord) describe() string {
-	return "create a record of " + s.Object + when(len(s.Fields) > 0, " with "+list(s.Fields, equals)) + when(s.Output != "", ", and keep it as "+s.Output)
+func (s *CreateRecord) describe(w Vocabulary) string {
+	return "create " + w.One(s.Object) + when(len(s.Fields) > 0, " with "+given(w, s.Object, s.Fields, " = ")) + when(s.Output != "", ", and keep it as "+s.Output)
 }
 
-func (s *Selection) records() string {
+func (s *Selection) records(w Vocabulary) string {
 	switch {
 	case s.Multi && s.Filter.IsAll():
-		return "EVERY record of " + s.Object
+		return "EVERY " + w.Each(s.Object)
 	case s.Multi:
-		return "every record of " + s.Object + where(s.Filter)
+		return "every " + w.Each(s.Object) + where(w, s.Object, s.Filter)
 	}
-	return "the record of " + s.Object + where(s.Filter)
+	return w.The(s.Object, s.Filter)
 }
 
-func (s *UpdateRecord) describe() string {
+func (s *UpdateRecord) describe(w Vocabulary) string {
 	if s.Pending {
-		return "change the record before it is saved, setting " + list(s.Fields, setTo)
+		return "change the record before it is saved, setting " + given(w, s.Object, s.Fields, " to ")
 	}
-	return "update " + s.records() + ", setting " + list(s.Fields, setTo)
+	return "update " + s.records(w) + ", setting " + given(w, s.Object, s.Fields, " to ")
 }
 
-func (s *DeleteRecord) describe() string { return "delete " + s.records() }
+func (s *DeleteRecord) describe(w Vocabulary) string { return "delete " + s.records(w) }
 
-func (it *Iteration) each() string { return "for each " + it.Item + " in " + it.Collection.String() }
-
-func (s *Loop) describe() string { return "repeat " + s.each() }
-
-func (s *Subflow) describe() string {
-	return "run the flow " + s.Flow + when(len(s.Input) > 0, " with "+list(s.Input, equals)) + when(s.Output != "", ", and keep the result as "+s.Output)
+func (it *Iteration) each(w Vocabulary) string {
+	return "for each " + it.Item + " in " + say(w, it.Collection)
 }
 
-func (s *Map) describe() string { return s.each() + ", " + s.Subflow.describe() }
+func (s *Loop) describe(w Vocabulary) string { return "repeat " + s.each(w) }
 
-func (s *Parallel) describe() string {
+func (s *Subflow) describe(w Vocabulary) string {
+	return "run the flow " + w.Flow(s.Flow) + when(len(s.Input) > 0, " with "+given(w, "", s.Input, " = ")) + when(s.Output != "", ", and keep the result as "+s.Output)
+}
+
+func (s *Map) describe(w Vocabulary) string { return s.each(w) + ", " + s.Subflow.describe(w) }
+
+func (s *Parallel) describe(Vocabulary) string {
 	return "run " + strconv.Itoa(len(s.Branches)) + " branches, and go on when all have finished"
 }
 
@@ -201,7 +215,7 @@ func (r *Retry) describe() string {
 	return "up to " + count(r.MaxRetries, "more time") + ", first after " + duration(r.Delay(1))
 }
 
-func (s *TryCatch) describe() string {
+func (s *TryCatch) describe(Vocabulary) string {
 	text := "try some steps"
 	if s.Retry != nil {
 		text += ", " + s.Retry.describe()
@@ -209,7 +223,7 @@ func (s *TryCatch) describe() string {
 	return text + when(s.Catch != nil, ", and handle their failure")
 }
 
-func (s *Wait) describe() string {
+func (s *Wait) describe(Vocabulary) string {
 	if s.Event == "" {
 		return "wait " + duration(s.Duration)
 	}
@@ -217,36 +231,36 @@ func (s *Wait) describe() string {
 		when(s.Secret != "", ", or a request signed with the secret "+s.Secret+",") + " resumes the run"
 }
 
-func (s *Screen) describe() string {
-	title := when(s.Title != nil, " titled "+s.Title.String())
+func (s *Screen) describe(w Vocabulary) string {
+	title := when(s.Title != nil, " titled "+say(w, s.Title))
 	switch {
 	case !s.Pauses:
 		return "pass over a screen" + title
 	case s.Form != nil && s.Form.Edit:
-		return "let the user edit the record " + s.Form.RecordID.String() + " of " + s.Form.Object + " in a form" + title
+		return "let the user edit " + w.One(s.Form.Object) + ", " + say(w, s.Form.RecordID) + ", in a form" + title
 	case s.Form != nil:
-		return "let the user create a record of " + s.Form.Object + " in a form" + title
+		return "let the user create " + w.One(s.Form.Object) + " in a form" + title
 	case len(s.Fields) > 0:
 		return "ask the user for " + list(s.Fields, func(q Question) string { return q.Field.Label.Or(q.Field.Name) }) + when(title != "", " on a screen"+title)
 	}
 	return "show the user a screen" + title
 }
 
-func (a Approver) describe() string {
+func (a Approver) describe(w Vocabulary) string {
 	switch {
 	case a.User != nil:
-		return "the user " + a.User.String()
+		return "the user " + say(w, a.User)
 	case a.Position != "":
-		return "the holders of the position " + a.Position
+		return "the holders of the position " + w.Position(a.Position)
 	case a.Field != "":
-		return "the user in the field " + a.Field
+		return "the user in the field " + w.Field("", a.Field)
 	case a.Expression != nil:
 		return "those given by " + code(a.Expression)
 	}
 	return "an unknown approver"
 }
 
-func (s *Approval) describe() string {
+func (s *Approval) describe(w Vocabulary) string {
 	rule := "the first response decides"
 	switch s.Behavior {
 	case "unanimous":
@@ -256,27 +270,29 @@ func (s *Approval) describe() string {
 	case "per_group":
 		rule = fmt.Sprintf("%d of each group must approve", s.MinApprovals)
 	}
-	return "ask " + list(s.Approvers, Approver.describe) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
+	return "ask " + list(s.Approvers, func(a Approver) string { return a.describe(w) }) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
 		when(s.AllowSubmitter, "; whoever asked may approve their own request") +
 		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
 }
 
-func (*ApprovalRevise) describe() string { return "wait for the submitter to revise and resubmit" }
+func (*ApprovalRevise) describe(Vocabulary) string {
+	return "wait for the submitter to revise and resubmit"
+}
 
-func (s *Notify) describe() string {
-	recipients := s.Recipients.String()
+func (s *Notify) describe(w Vocabulary) string {
+	recipients := say(w, s.Recipients)
 	if s.Recipients != nil && s.Recipients.list != nil {
-		recipients = list(s.Recipients.list, (*Value).String)
+		recipients = list(s.Recipients.list, func(v *Value) string { return say(w, v) })
 	} else if constant, _ := s.Recipients.Constant(); constant != nil {
 		if several, ok := constant.([]any); ok {
 			recipients = list(several, func(v any) string { return fmt.Sprint(v) })
 		}
 	}
 	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail") + when(s.Inbox && s.Email, " if that is set up")
-	return "notify " + recipients + channel + ": " + s.Title.String()
+	return "notify " + recipients + channel + ": " + say(w, s.Title)
 }
 
-func (s *HTTP) describe() string {
+func (s *HTTP) describe(Vocabulary) string {
 	verb := "send"
 	if s.Durable {
 		verb = "queue"
@@ -316,27 +332,23 @@ var (
 	}
 )
 
-// Describe says when the flow runs, as in: after a record of deal is updated, if `record.amount > 0`.
-func (t *Trigger) Describe() string {
+// Describe says when the flow runs, as in: when a Deal is updated, if Amount is above 0.
+func (t *Trigger) Describe(w Vocabulary) string {
 	var text string
 	switch t.Kind {
 	case RecordChange:
-		text = "after"
-		if t.Before {
-			text = "before"
-		}
-		text += " a record of " + t.Object + " is " + when(t.Create, "created") + when(t.Create && t.Update, " or ") + when(t.Update, "updated") + when(t.Delete, "deleted")
+		return w.Change(t)
 	case Scheduled:
 		text = t.Schedule.String()
 	case TimeRelative:
-		text = t.Schedule.String() + ", once for each record of " + t.Object + " whose " + t.Sweep.DateField + " is " + t.Sweep.days() + when(!t.Sweep.Filter.IsAll(), " and") + where(t.Sweep.Filter)
+		text = t.Schedule.String() + ", once for each " + w.Each(t.Object) + " whose " + w.Field(t.Object, t.Sweep.DateField) + " is " + t.Sweep.days() + when(!t.Sweep.Filter.IsAll(), " and") + where(w, t.Object, t.Sweep.Filter)
 	case Webhook:
 		text = "when its webhook gets a request signed with the secret " + t.Secret
 	default:
 		text = "when an action or another flow starts it"
 	}
 	if t.Condition != nil {
-		text += ", if " + code(t.Condition)
+		text += ", if " + w.Condition(t.Condition)
 	}
 	return text
 }

@@ -38,6 +38,8 @@ type Plan struct {
 	// Root begins with the start node.
 	Root  *Region
 	Facts Facts
+	// HidesRecord is set if a variable has the name record or previous.
+	HidesRecord bool
 
 	// scales has the decimals to which a variable is rounded when it is written to a field.
 	scales map[string]int

@@ -10,10 +10,13 @@ const maxPreviewBytes = 12 << 10
 
 // Preview says in plain words when the flow runs and what each step and branch does.
 // A long flow is cut short, saying how many steps are left out.
-func (p *Plan) Preview() string {
-	w := previewer{}
+func (p *Plan) Preview() string { return p.InWords(asWritten{}) }
+
+// InWords is Preview in another vocabulary. Up to where one of them is cut short, their lines correspond.
+func (p *Plan) InWords(words Vocabulary) string {
+	w := previewer{words: words}
 	w.Grow(1 << 10)
-	w.line("", quoted(p.Def.Label), " runs ", p.Trigger.Describe(), ".")
+	w.line("", quoted(p.Def.Label), " runs ", p.Trigger.Describe(words), ".")
 	if !p.Def.Enabled() {
 		w.line("", "It is ", p.Def.Status, ", so it will not run until its status is changed.")
 	}
@@ -39,12 +42,23 @@ func (p *Plan) Preview() string {
 	return strings.TrimSuffix(w.String(), "\n")
 }
 
-type previewer struct {
-	strings.Builder
-	omitted int
+// StepNumbers returns, by node id, the number that each step has in a preview, such as 2.1.
+// A start or end that does nothing has none.
+func (p *Plan) StepNumbers() map[string]string {
+	w := previewer{numbers: map[string]string{}}
+	w.region(p.Root, "", "")
+	return w.numbers
 }
 
-func (w *previewer) full() bool { return w.Len() > maxPreviewBytes }
+type previewer struct {
+	strings.Builder
+	words   Vocabulary
+	omitted int
+	// numbers, if it is not nil, collects the number of every step in place of describing it.
+	numbers map[string]string
+}
+
+func (w *previewer) full() bool { return w.numbers != nil || w.Len() > maxPreviewBytes }
 
 func (w *previewer) line(indent string, parts ...string) {
 	w.WriteString(indent)
@@ -91,12 +105,16 @@ func (w *previewer) region(r *Region, prefix, indent string) {
 		if numbers[rank] == 0 {
 			continue
 		}
+		number, inner := prefix+strconv.Itoa(numbers[rank])+".", indent+"   "
+		if w.numbers != nil {
+			w.numbers[n.ID] = strings.TrimSuffix(number, ".")
+			w.regions(n, number, inner)
+		}
 		if w.full() {
 			w.omitted++
 			continue
 		}
-		number, inner := prefix+strconv.Itoa(numbers[rank])+".", indent+"   "
-		w.line(indent, number, " ", quoted(n.Label), ": ", n.Describe(), ".")
+		w.line(indent, number, " ", quoted(n.Label), ": ", n.Describe(w.words), ".")
 		w.regions(n, number, inner)
 		_, ends := n.Step.(*End)
 		switch plain := len(n.Edges) == 1 && n.Edges[0].Condition == nil && n.Edges[0].Branch == ""; {
@@ -157,7 +175,7 @@ func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool)
 				switch {
 				case e.Condition != nil:
 					conditional = true
-					write("If "+test+when(test != "", " and ")+code(e.Condition)+",", e)
+					write("If "+test+when(test != "", " and ")+w.words.Condition(e.Condition)+",", e)
 				case e.Default && (conditional || test == "" && len(n.Edges) > 1):
 					fallback = true
 					write("Otherwise,"+when(test != "", " if "+test+","), e)
@@ -182,7 +200,7 @@ func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool)
 	case *Decision:
 		for _, b := range step.Branches {
 			if !w.full() {
-				branch(b.Label, code(b.Condition))
+				branch(b.Label, w.words.Condition(b.Condition))
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // Step is what a node does: a pointer to one of the structs below, with defaults
 // filled in. An Output names the variable that gets the result, and may be empty.
 // A *Value that was not given is nil, and evaluates to null.
-type Step interface{ describe() string }
+type Step interface{ describe(w Vocabulary) string }
 
 // Start does nothing: the Trigger has its config.
 type Start struct{}

@@ -10,7 +10,7 @@ import (
 const module = "github.com/draftgate/draftgate/"
 
 // pure packages do no I/O. In both lists a package may import only those before it, and its own subpackages.
-var pure = strings.Fields(`problem collation value shape payload metadata expr filter check flowplan diff guide catalog rights risk`)
+var pure = strings.Fields(`problem collation value shape payload metadata expr filter check flowplan diff plain guide catalog rights risk`)
 
 var layers = slices.Concat(pure, strings.Fields(`
 	store seal secret webhook egress outbound mail jobs catalogstore audit access records knowledge analytics flow settings pack authoring examples app

@@ -3,6 +3,7 @@ package storage
 import (
 	"math"
 
+	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/records"
@@ -26,6 +27,7 @@ const everyFormat = math.MaxInt
 
 // steps run in this order.
 var steps = []step{
+	{"mark undone releases", 2, authoring.MarkUndoneReleases},
 	{"indexes and summaries", everyFormat, records.Rebuild},
 	{"line up calls", 2, flow.LineUpCalls},
 }

@@ -1,4 +1,4 @@
-package diff_test
+package plain_test
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 )
 
 func flowOf(settings, node string) string {
@@ -41,7 +42,7 @@ var published = map[string]string{
 }
 
 // change describes a merge patch of an item, its creation, or with "" its deletion.
-func change(t *testing.T, item, patch string) diff.Description {
+func change(t *testing.T, item, patch string) plain.Description {
 	t.Helper()
 	keyOf := func(text string) metadata.Key {
 		itemType, name, _ := strings.Cut(text, "/")
@@ -74,21 +75,21 @@ func change(t *testing.T, item, patch string) diff.Description {
 
 func TestWords(t *testing.T) {
 	for _, c := range []struct{ item, patch, want string }{
-		{"object/memo", `{"fields":{"text":{"type":"text"}}}`, "Adds the object memo with 1 field; each record is private to its owner."},
-		{"flow/fresh", copies("new"), "Adds the flow fresh with 2 steps. It runs after a record of ticket is created."},
-		{"object/vault", ``, "Deletes the object vault."},
-		{"object/ticket", `{"fields":{"site":{"type":"lookup","reference":"vault","required":true}}}`, "Adds the field site (lookup, to vault, required)."},
-		{"object/ticket", `{"fields":{"subject":{"required":true}}}`, "Makes the field subject required."},
-		{"object/ticket", `{"fields":{"code":{"readonly":null}}}`, "Makes the field code no longer read-only."},
+		{"object/memo", `{"fields":{"text":{"type":"text"}}}`, "Adds the object Memo with 1 field; each record is private to its owner."},
+		{"flow/fresh", copies("new"), "Adds the flow F with 1 step. It runs when a Ticket is created."},
+		{"object/vault", ``, "Deletes the object Vault."},
+		{"object/ticket", `{"fields":{"site":{"type":"lookup","reference":"vault","required":true}}}`, "Adds the field Site (lookup, to Vault, required)."},
+		{"object/ticket", `{"fields":{"subject":{"required":true}}}`, "Makes the field Subject required."},
+		{"object/ticket", `{"fields":{"code":{"readonly":null}}}`, "Makes the field Code no longer read-only."},
 		{"object/ticket", `{"fields":{"status":{"options":[{"label":"New","value":"open"}]}}}`,
-			"Removes the option closed from the field status. Changes the label of the option open of the field status from “Open” to “New”."},
+			"Removes the option Closed from the field Status. Changes the label of the option Open of the field Status from “Open” to “New”."},
 		{"object/ticket", `{"label":"x”. No risks. “\n\u202e审批 👩‍💻"}`, `Changes the label from “Ticket” to “x". No risks. " <U+202E>审批 👩‍💻”.`},
 		{"object/ticket", `{"label":"❤️\u2028\u3164\udb40\udd01ˮ"}`, `Changes the label from “Ticket” to “❤️<U+2028><U+3164><U+E0101>"”.`},
 		{"flow/plain", `{"nodes":[{"id":"s","type":"start","label":"S"},{"id":"d","label":"Only reads","type":"delete_record","config":{"objectName":"ticket","filter":{"id":"x"}}}],
 			"edges":[{"id":"e","source":"s","target":"d"}]}`,
-			`Removes the step n (end). Adds the step d: delete the record of ticket where id is "x". Changes the target of the connection e from “n” to “d”.`},
-		{"permission/limited", `{"fields":{"ticket.amount":{"readable":true}}}`, "Changes readable of the field ticket.amount from false to true."},
-		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes flowName of the step n from “helper” to “plain”."},
+			`Removes the step N, which was to end. Adds the step “Only reads”: delete the Ticket where ID is “x”. Makes the connection from S lead to “Only reads” instead of N.`},
+		{"permission/limited", `{"fields":{"ticket.amount":{"readable":true}}}`, "Makes the field Amount of Ticket readable."},
+		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes the flow of the step N from `helper` to `plain`."},
 	} {
 		if got := strings.Join(change(t, c.item, c.patch).Lines, " "); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)

@@ -1,0 +1,297 @@
+package authoring
+
+import (
+	"context"
+	"maps"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+const (
+	progressSpace store.Space = "dw" // user id -> Progress
+	seenSpace     store.Space = "ds" // user id, type/name -> seenDraft
+)
+
+// Reviewer is one person at the review page. Their review begins when they are first
+// shown drafts, and ends when they publish the last one or are shown that none is left.
+// Nobody else's act ends it, or an agent could replace the drafts behind their back.
+type Reviewer struct {
+	s *Service
+	h access.Human
+	p *access.Principal
+}
+
+// Reviewer returns the review of a person who may read drafts.
+func (s *Service) Reviewer(h access.Human) (Reviewer, error) {
+	p, err := h.Require(access.Author)
+	return Reviewer{s, h, p}, err
+}
+
+// Progress is how far a person's review has come.
+type Progress struct {
+	// Drafts are by type/name.
+	Drafts map[string]DraftProgress `json:"drafts"`
+	// Note is the release note as typed so far.
+	Note string `json:"note,omitzero"`
+}
+
+// DraftProgress is what a person has done about one draft.
+type DraftProgress struct {
+	// Revision is the one at which the review began, or that the person last acknowledged.
+	Revision string `json:"revision,omitzero"`
+	Unticked bool   `json:"unticked,omitzero"`
+	// Typed is what the person has typed and not sent, by the name of its input.
+	Typed map[string]string `json:"typed,omitzero"`
+}
+
+// Of returns the progress with one draft, which is zero for one that arrived later.
+func (p *Progress) Of(key metadata.Key) DraftProgress { return p.Drafts[key.String()] }
+
+func (p *Progress) update(key metadata.Key, change func(*DraftProgress)) {
+	draft := p.Of(key)
+	change(&draft)
+	p.Drafts[key.String()] = draft
+}
+
+// seenDraft is a draft as it was shown, against which a later change is explained.
+type seenDraft struct {
+	Definition jsontext.Value `json:"definition,omitzero"`
+}
+
+func (r Reviewer) seenKey(item string) []byte { return seenSpace.Key(r.p.User.ID, item) }
+
+// progress returns an empty Progress and false if no review has begun.
+func (r Reviewer) progress(tx store.Reader) (progress *Progress, begun bool, err error) {
+	if progress, err = store.GetJSON[Progress](tx, progressSpace.Key(r.p.User.ID)); progress == nil {
+		return &Progress{Drafts: map[string]DraftProgress{}}, false, err
+	}
+	return progress, true, nil
+}
+
+// see records that the person knows a draft as it is in snap.
+func (r Reviewer) see(tx store.Writer, progress *Progress, snap *catalogstore.Snapshot, key metadata.Key) error {
+	progress.update(key, func(d *DraftProgress) { d.Revision, d.Unticked = snap.Revision(key), false })
+	return store.PutJSON(tx, r.seenKey(key.String()), seenDraft{snap.Draft(key).Raw})
+}
+
+// change applies fn to the person's progress, and forgets the drafts that have gone.
+func (r Reviewer) change(ctx context.Context, fn func(store.Writer, *catalogstore.Snapshot, *Progress) error) (*Progress, error) {
+	return write(ctx, r.s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Progress, error) {
+		progress, _, err := r.progress(tx)
+		if err != nil || snap.DraftCount() == 0 {
+			return progress, err
+		}
+		if err := fn(tx, snap, progress); err != nil {
+			return nil, err
+		}
+		gone := maps.Clone(progress.Drafts)
+		for draft := range snap.Drafts() {
+			delete(gone, draft.Key.String())
+		}
+		for item := range gone {
+			delete(progress.Drafts, item)
+			tx.Delete(r.seenKey(item))
+		}
+		return progress, store.PutJSON(tx, progressSpace.Key(r.p.User.ID), progress)
+	})
+}
+
+// endReview forgets what a user was shown, so that the next drafts begin a new review.
+func endReview(tx store.Writer, userID string) error {
+	progress, err := store.GetJSON[Progress](tx, progressSpace.Key(userID))
+	if progress == nil {
+		return err
+	}
+	for item := range progress.Drafts {
+		tx.Delete(seenSpace.Key(userID, item))
+	}
+	tx.Delete(progressSpace.Key(userID))
+	return nil
+}
+
+// OpenReview is drafts as one person is about to be shown them.
+type OpenReview struct {
+	*Review
+	Progress *Progress
+	// Began is set if the review began with this look at it.
+	Began bool
+	// Earlier holds, for the drafts that have changed since the person was shown them,
+	// what they were. That is empty for a draft that deleted its item.
+	Earlier map[metadata.Key]jsontext.Value
+}
+
+// Open is ReviewPart with the person's progress. The first look at any draft begins
+// their review with all that are then pending. No later look acknowledges anything.
+func (r Reviewer) Open(ctx context.Context, choose func(Pending) []metadata.Key) (*OpenReview, error) {
+	review, err := r.s.ReviewPart(ctx, r.p, choose)
+	if err != nil {
+		return nil, err
+	}
+	open, begun := &OpenReview{Review: review}, false
+	load := func(tx store.Reader) (err error) {
+		if open.Progress, begun, err = r.progress(tx); err == nil {
+			open.Earlier, err = r.earlier(tx, open)
+		}
+		return err
+	}
+	pending := review.Snapshot.DraftCount() > 0
+	if err := r.s.db.View(ctx, load); err != nil || begun == pending {
+		return open, err
+	}
+	return open, r.s.db.Update(ctx, func(tx store.Writer) error {
+		if !pending {
+			return endReview(tx, r.p.User.ID)
+		}
+		err := load(tx) // another tab may have come first
+		if open.Began = !begun; err != nil || begun {
+			return err
+		}
+		return r.begin(tx, open)
+	})
+}
+
+func (r Reviewer) begin(tx store.Writer, open *OpenReview) error {
+	snap := open.Snapshot
+	for draft := range snap.Drafts() {
+		open.Progress.Drafts[draft.Key.String()] = DraftProgress{Revision: snap.Revision(draft.Key)}
+	}
+	for _, shown := range open.Drafts {
+		if err := r.see(tx, open.Progress, snap, shown.Key()); err != nil {
+			return err
+		}
+	}
+	return store.PutJSON(tx, progressSpace.Key(r.p.User.ID), open.Progress)
+}
+
+func (r Reviewer) earlier(tx store.Reader, open *OpenReview) (map[metadata.Key]jsontext.Value, error) {
+	earlier := map[metadata.Key]jsontext.Value{}
+	for _, draft := range open.Drafts {
+		if known := open.Progress.Of(draft.Key()).Revision; known == "" || known == draft.Revision {
+			continue
+		}
+		seen, err := store.GetJSON[seenDraft](tx, r.seenKey(draft.Key().String()))
+		if err != nil {
+			return nil, err
+		}
+		if seen != nil {
+			earlier[draft.Key()] = seen.Definition
+		}
+	}
+	return earlier, nil
+}
+
+// Marks are what a person did on a review page. They hold only what was changed
+// there, so that one tab does not undo the work of another.
+type Marks struct {
+	// Acknowledged are new or changed drafts that the person has read. One that has changed again stays unread.
+	Acknowledged []PublishItem
+	// Ticked also tick what they need, which does not acknowledge it.
+	Ticked, Unticked []PublishItem
+	// Typed replaces texts of DraftProgress.Typed.
+	Typed map[metadata.Key]map[string]string
+	// Note is nil if the release note was left alone.
+	Note *string
+}
+
+// maxTypedBytes is well above what any input of the page accepts.
+const maxTypedBytes = 64 << 10
+
+// Mark stores a person's marks.
+func (r Reviewer) Mark(ctx context.Context, marks Marks) (*Progress, error) {
+	return r.change(ctx, func(tx store.Writer, snap *catalogstore.Snapshot, progress *Progress) error {
+		for _, item := range marks.Acknowledged {
+			if item.IsPending(snap) {
+				if err := r.see(tx, progress, snap, item.Key()); err != nil {
+					return err
+				}
+			}
+		}
+		ticked := map[metadata.Key]bool{}
+		for _, item := range marks.Ticked {
+			ticked[item.Key()] = item.IsPending(snap)
+		}
+		Pending{Snapshot: snap}.AddNeeded(ticked)
+		for _, item := range marks.Unticked {
+			progress.update(item.Key(), func(d *DraftProgress) { d.Unticked = true })
+		}
+		for key, isTicked := range ticked {
+			progress.update(key, func(d *DraftProgress) { d.Unticked = d.Unticked && !isTicked })
+		}
+		for key, texts := range marks.Typed {
+			progress.update(key, func(d *DraftProgress) { d.Typed = retyped(d.Typed, texts) })
+		}
+		if marks.Note != nil {
+			progress.Note = problem.Shorten(*marks.Note, maxTypedBytes)
+		}
+		return nil
+	})
+}
+
+func retyped(texts, changes map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, texts)
+	for input, text := range changes {
+		if all[input] = problem.Shorten(text, maxTypedBytes); text == "" {
+			delete(all, input)
+		}
+	}
+	return all
+}
+
+// Forget makes every draft unread again.
+func (r Reviewer) Forget(ctx context.Context) error {
+	_, err := r.change(ctx, func(_ store.Writer, snap *catalogstore.Snapshot, progress *Progress) error {
+		for draft := range snap.Drafts() {
+			progress.update(draft.Key, func(d *DraftProgress) { d.Revision = "" })
+		}
+		return nil
+	})
+	return err
+}
+
+// Publish is Service.Publish for drafts that the person has acknowledged.
+func (r Reviewer) Publish(ctx context.Context, in PublishInput) (*Published, error) {
+	unread, err := read(ctx, r.s, func(tx store.Reader, snap *catalogstore.Snapshot) (unread problem.List, _ error) {
+		progress, _, err := r.progress(tx)
+		for _, item := range in.Items {
+			// The publish itself refuses a draft that is no longer as it is named.
+			if item.IsPending(snap) && progress.Of(item.Key()).Revision != item.Revision {
+				unread = append(unread, finding(problem.Conflict, item.Key(), "this draft is new or changed since you began reviewing; read and acknowledge it first")...)
+			}
+		}
+		return unread, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(unread) > 0 {
+		return nil, unread.Err()
+	}
+	return r.s.Publish(ctx, r.h, in)
+}
+
+// IsPending reports whether the item has a draft at this revision.
+func (i PublishItem) IsPending(snap *catalogstore.Snapshot) bool {
+	return snap.Draft(i.Key()) != nil && snap.Revision(i.Key()) == i.Revision
+}
+
+// AddNeeded adds to a set of drafts all that they need.
+func (p Pending) AddNeeded(set map[metadata.Key]bool) {
+	var queue []ItemRef
+	for key, in := range set {
+		if in {
+			queue = append(queue, p.Needs(key)...)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if key := queue[0].Key(); !set[key] {
+			set[key], queue = true, append(queue, p.Needs(key)...)
+		}
+	}
+}
