@@ -226,3 +226,18 @@ func TestAnEchoedSecretReachesNothingThatIsStored(t *testing.T) {
 		})
 	}))
 }
+
+func TestAFlowMayAcceptAnUnclearRedirect(t *testing.T) {
+	w := newWorld(t)
+	w.host.respond(func(_ int, rw http.ResponseWriter, _ received) {
+		rw.Header().Set("Location", "/thanks")
+		rw.WriteHeader(http.StatusFound)
+	})
+	w.Publish(newFlow("plain", "", onCreate, "", w.host.post("call", "/", "")),
+		newFlow("accepts", "", onCreate, "start>call;call>a/fault", w.host.post("call", "/", ""), write("a", "={call.status}")))
+	w.create("ticket", `{"subject":"a"}`)
+	w.settle()
+	w.wantRun("plain", flow.Failed, "may not have arrived")
+	w.wantNotes("=302")
+	w.equal("calls", len(w.host.received()), 2)
+}

@@ -120,3 +120,26 @@ func TestALineKeepsItsOrderAcrossNodesAndRetries(t *testing.T) {
 	}
 	wantNoKeys(t, db)
 }
+
+func TestStoredJobsJoinTheirLinesWhenPutAgain(t *testing.T) {
+	db, now := storetest.Open(t), time.Now()
+	q := New[int]("q", db, func() time.Time { return now })
+	update(t, db, func(tx store.Writer) error {
+		return errors.Join(q.Put(tx, "a", now, 1), q.Put(tx, "b", now.Add(-time.Hour), 2))
+	})
+	q.Line = func(*int) string { return "one" }
+	update(t, db, func(tx store.Writer) error {
+		_, err := q.PutAgain(tx, nil, func(n *int) { *n *= 10 })
+		return err
+	})
+	var order []int
+	_, err := q.Drain(t.Context(), func(ctx context.Context, job *Job[int]) error {
+		order = append(order, job.Payload)
+		_, err := finish(ctx, job)
+		return err
+	})
+	if !slices.Equal(order, []int{10, 20}) || err != nil {
+		t.Errorf("the jobs ran as %v: %v", order, err)
+	}
+	wantNoKeys(t, db)
+}
