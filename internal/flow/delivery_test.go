@@ -18,6 +18,8 @@ import (
 	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/seal"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -99,6 +101,17 @@ func TestWhatArrivedIsNotSentAgainWhenTheStoreFalters(t *testing.T) {
 	w.must(node.Flows.RunDue(t.Context()))
 	w.settle()
 	w.equal("calls", len(w.host.received()), 1)
+}
+
+func TestANodeWithNoKeyLeavesACallToTheOthers(t *testing.T) {
+	w := newWorld(t)
+	w.setSecret("api", w.host.addr)
+	w.Publish(newFlow("f", "", onCreate, "", w.host.post("call", "/{$secret.api}", "")))
+	w.create("ticket", `{"subject":"a"}`)
+	keyless := app.New(w.DB, w.Now, app.Config{Records: records.Config{Box: seal.OpenOnly("")}})
+	w.contains("its error", keyless.Flows.RunDue(t.Context()), "--secret-key")
+	w.settle()
+	w.wantRun("f", flow.Completed, "")
 }
 
 func TestARecordsDurableCallsArriveInOrder(t *testing.T) {

@@ -165,6 +165,8 @@ func (t *trial) isDue(about subject, rec *recorder) bool {
 func (t *trial) stage(data *records.Session, s scenario, rec *recorder) (subject, *records.Change, error) {
 	object, trigger := cmp.Or(s.object, t.object), &t.plan.Trigger
 	switch {
+	case trigger.Kind == flowplan.Webhook && s.record == nil && s.inputs["record"] != nil: // a body that is a list or text
+		return subject{record: s.inputs["record"]}, nil, nil
 	case trigger.Kind == flowplan.Webhook || object == "" && s.record != nil:
 		return subject{record: s.record}, nil, nil
 	case s.record == nil && (trigger.Kind == flowplan.RecordChange || trigger.Kind == flowplan.TimeRelative):

@@ -40,6 +40,7 @@ func TestAWebhookTakesFormsListsAndOtherEncodings(t *testing.T) {
 	w.after(time.Second)
 	w.hook("text", delivered("<a/>", "Content-Type", "text/xml"))
 	w.wantNotes("Zoë:2 Zoë:3 a b =<a/>")
+	w.equal("a dry run", w.dryRun(w.admin, `{"name":"many","inputs":{"record":[{"name":"c"}]}}`).Get("writes.0.fields.text"), "c")
 	for _, r := range []*webhook.Request{delivered(`{"n":`, "Content-Type", "text/plain"), delivered("{\"n\":\"\xeb\"}"), delivered("{}", "Content-Encoding", "gzip")} {
 		_, err := w.Flows.Hook(t.Context(), "one", r)
 		w.refused(err, problem.Invalid, "")
