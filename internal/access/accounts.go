@@ -42,6 +42,12 @@ type UserPatch struct {
 	PermissionSets []string `json:"permissionSets,omitzero"`
 	Positions      []string `json:"positions,omitzero"`
 	Disabled       *bool    `json:"disabled,omitzero"`
+	// CurrentPassword is needed with Password if the account is the admin's own.
+	CurrentPassword string `json:"currentPassword,omitzero"`
+	// RemoteAddr is the request's, by which wrong guesses at CurrentPassword are counted.
+	RemoteAddr string `json:"-"`
+	// Narrow, if set, runs inside the write. It returns the changes, other than the password, to make to the user as stored now.
+	Narrow func(stored *User) (UserPatch, error) `json:"-"`
 }
 
 // Users lists every user for an admin, by email address.
@@ -123,6 +129,11 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 	}
 	var hash *passwordHash
 	if in.Password != nil {
+		if id == p.User.ID {
+			if err := s.checkCurrentPassword(ctx, p.User, in.RemoteAddr, in.CurrentPassword); err != nil {
+				return nil, err
+			}
+		}
 		if hash, err = newPassword(ctx, *in.Password, "password"); err != nil {
 			return nil, err
 		}
@@ -133,7 +144,13 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 		if err != nil {
 			return err
 		}
-		after = in.applyTo(*before)
+		patch := in
+		if in.Narrow != nil {
+			if patch, err = in.Narrow(before); err != nil {
+				return err
+			}
+		}
+		after = patch.applyTo(*before)
 		if err := after.check().Err(); err != nil {
 			return err
 		}

@@ -84,6 +84,7 @@ func (h accessHandlers) updateUser(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.RemoteAddr = r.RemoteAddr
 	return h.access.UpdateUser(r.Context(), r.human, r.PathValue("id"), in)
 }
 

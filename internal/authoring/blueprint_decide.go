@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/catalogstore"
@@ -22,6 +24,26 @@ type Decision struct {
 	// Answers go with the questions, in order.
 	Answers []string `json:"answers,omitzero"`
 	Comment string   `json:"comment,omitzero"`
+	// IfVersion, if set, is the Version that the person saw. No other is decided.
+	IfVersion string `json:"-"`
+}
+
+// Version changes with each decision on the blueprint.
+func (b *StoredBlueprint) Version() string {
+	raw, _ := json.Marshal(b) // it was decoded from JSON
+	return access.Digest(string(raw))
+}
+
+// CheckVersion refuses to decide on a blueprint that someone has decided on since it had a version.
+func (b *StoredBlueprint) CheckVersion(seen string) error {
+	if seen == "" || seen == b.Version() || b.Decision == nil || b.State == BlueprintApplied {
+		return nil
+	}
+	what := "approved this blueprint"
+	if b.Decision.ChangesRequested {
+		what = "sent this blueprint back"
+	}
+	return problem.Refuse(problem.Conflict, "", "%s %s after you opened it, so your decision is not recorded; read it as it is now, then decide again", b.Decision.Author, what)
 }
 
 // ApproveBlueprint lets a blueprint be applied, if it is still sound.
@@ -97,6 +119,9 @@ func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finis
 		}
 		if proposal.State == BlueprintApplied {
 			return nil, problem.Refuse(problem.Conflict, "", "this blueprint has been applied; review or discard its drafts instead")
+		}
+		if err := proposal.CheckVersion(in.IfVersion); err != nil {
+			return nil, err
 		}
 		if in.Blueprint != nil {
 			proposal.Outline = in.Blueprint.Outline

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -61,15 +62,25 @@ func (c *Console) blueprintPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	form := page.Form{Values: url.Values{}}
+	form := page.Stored(blueprintValues(blueprint))
+	form.Set("version", blueprint.Version())
+	return c.renderBlueprint(r, blueprint, form)
+}
+
+// blueprintValues is what the inputs hold for a blueprint.
+func blueprintValues(blueprint *authoring.WholeBlueprint) url.Values {
+	values := url.Values{}
+	for i := range blueprint.Questions {
+		values.Set(fmt.Sprint("answer.", i), "")
+	}
 	for i, answer := range blueprint.Answers {
-		form.Set(fmt.Sprint("answer.", i), answer)
+		values.Set(fmt.Sprint("answer.", i), answer)
 	}
 	for _, item := range blueprint.Items {
-		form.Add("keep", anchor(item.Key()))
-		form.Set(anchor(item.Key()), page.Indented([]byte(item.Definition)))
+		values.Add("keep", anchor(item.Key()))
+		values.Set(anchor(item.Key()), page.Indented([]byte(item.Definition)))
 	}
-	return c.renderBlueprint(r, blueprint, form)
+	return values
 }
 
 func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlueprint, form page.Form) error {
@@ -83,7 +94,9 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 		Users    directory
 		Clusters []cluster
 		Parts    []blueprintPart
-	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form, Users: c.directory(r)}
+		// General has the problems that no input shows.
+		General page.Form
+	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form, Users: c.directory(r), General: form.Besides(slices.Collect(maps.Keys(blueprintValues(blueprint)))...)}
 	items := make([]catalog.Item, len(blueprint.Items))
 	for i, given := range blueprint.Items {
 		item, _ := catalog.NewItem(given.Key(), given.Definition) // it passed when it was stored
@@ -117,7 +130,10 @@ func (c *Console) decideBlueprint(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	decision := authoring.Decision{BlueprintID: blueprint.ID, Comment: r.PostFormValue("comment")}
+	decision := authoring.Decision{BlueprintID: blueprint.ID, Comment: r.PostFormValue("comment"), IfVersion: r.PostFormValue("version")}
+	if err := blueprint.CheckVersion(decision.IfVersion); err != nil {
+		return c.renderBlueprint(r, blueprint, onTopOfDecided(r, blueprint, err))
+	}
 	for i := range blueprint.Questions {
 		decision.Answers = append(decision.Answers, strings.TrimSpace(r.PostFormValue(fmt.Sprint("answer.", i))))
 	}
@@ -132,6 +148,25 @@ func (c *Console) decideBlueprint(r *page.Request) error {
 		return c.renderBlueprint(r, blueprint, r.Refused(err))
 	}
 	return r.Redirect(blueprintsPath+"/"+blueprint.ID, notice)
+}
+
+// onTopOfDecided is the form of a blueprint as someone else's decision left it, with what this person changed.
+func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusal error) page.Form {
+	now := blueprintValues(blueprint)
+	_, clashes := r.Changes(now, now.Get)
+	form := r.Refused(refusal)
+	form.Set("version", blueprint.Version())
+	if clashes != nil {
+		for _, clash := range problem.Public(r.Context(), clashes).Problems {
+			if isPart := slices.Contains(now["keep"], string(clash.Path)); isPart {
+				clash = problem.New(clash.Code, clash.Path, "they edited this part too, to what is described here; approving replaces that with your JSON")
+			}
+			if clash.Path != "keep" { // a part that either of the two drops stays dropped
+				form.Problems = append(form.Problems, clash)
+			}
+		}
+	}
+	return form
 }
 
 // editedBlueprint returns the blueprint as the form has it, or nil if that is as it was.

@@ -3,10 +3,12 @@ package console
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
 )
 
 const usersPath = "/console/admin/users"
@@ -28,14 +30,14 @@ func (c *Console) userPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	values := url.Values{
+	return c.renderUser(r, page.Stored(userValues(user)))
+}
+
+func userValues(user *access.User) url.Values {
+	return url.Values{
 		"email": {user.Email}, "name": {user.Name}, "role": {string(user.Role)},
-		"permissionSets": user.PermissionSets, "positions": user.Positions,
+		"permissionSets": user.PermissionSets, "positions": user.Positions, "disabled": {when(user.Disabled, "on")},
 	}
-	if user.Disabled {
-		values.Set("disabled", "on")
-	}
-	return c.renderUser(r, page.Form{Values: values})
 }
 
 func (c *Console) renderUser(r *page.Request, form page.Form) error {
@@ -51,9 +53,9 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 	}
 	view := struct {
 		page.Form
-		IsNew                     bool
+		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
-	}{form, r.PathValue("id") == "", choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
+	}{form, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 
@@ -70,14 +72,53 @@ func (c *Console) createUser(r *page.Request) error {
 
 func (c *Console) updateUser(r *page.Request) error {
 	patch := access.UserPatch{
-		Email: new(r.PostFormValue("email")), Name: new(r.PostFormValue("name")), Role: new(access.Role(r.PostFormValue("role"))),
-		PermissionSets: ticked(r, "permissionSets"), Positions: ticked(r, "positions"), Disabled: new(r.PostForm.Has("disabled")),
+		CurrentPassword: r.PostFormValue("currentPassword"), RemoteAddr: r.RemoteAddr,
+		Narrow: func(stored *access.User) (access.UserPatch, error) { return userChanges(r, stored) },
 	}
 	if password := r.PostFormValue("password"); password != "" {
 		patch.Password = &password
 	}
-	if _, err := c.app.Access.UpdateUser(r.Context(), r.Human, r.PathValue("id"), patch); err != nil {
+	saved, err := c.app.Access.UpdateUser(r.Context(), r.Human, r.PathValue("id"), patch)
+	switch {
+	case err != nil:
 		return c.renderUser(r, r.Refused(err))
+	case saved.ID == r.Principal.User.ID && saved.Disabled:
+		c.app.Access.SetCookies(r.W, nil)
+		return r.Redirect("/console/login", "")
+	case saved.ID == r.Principal.User.ID && saved.Role != access.Admin:
+		return r.Redirect("/console/account", "Your account is saved, and you are no longer an admin.")
 	}
 	return r.Redirect(usersPath, "The user is saved.")
+}
+
+// userChanges returns what the person changed in a user's form. Giving up one's own rights needs a second press.
+func userChanges(r *page.Request, stored *access.User) (patch access.UserPatch, err error) {
+	now := userValues(stored)
+	changed, err := r.Changes(now, func(input string) string { return strings.Join(now[input], ", ") })
+	if err != nil {
+		return patch, err
+	}
+	patch.PermissionSets, patch.Positions = changed["permissionSets"], changed["positions"]
+	if changed.Has("email") {
+		patch.Email = new(changed.Get("email"))
+	}
+	if changed.Has("name") {
+		patch.Name = new(changed.Get("name"))
+	}
+	if changed.Has("role") {
+		patch.Role = new(access.Role(changed.Get("role")))
+	}
+	if changed.Has("disabled") {
+		patch.Disabled = new(changed.Get("disabled") != "")
+	}
+	if stored.ID != r.Principal.User.ID || r.PostForm.Has("sure") {
+		return patch, nil
+	}
+	if changed.Has("disabled") {
+		return patch, problem.Refuse(problem.Invalid, "sure", "this disables your own account and signs you out. Only another admin can undo it.")
+	}
+	if changed.Has("role") {
+		return patch, problem.Refuse(problem.Invalid, "sure", "this takes away your own role of admin. Only another admin can give it back.")
+	}
+	return patch, nil
 }
