@@ -79,7 +79,7 @@ func (v *visit) withoutIDs() error {
 					text, style = user.DisplayName(), ""
 				}
 			} else if def := v.data.Catalog.Objects().Object(name); def != nil {
-				text = def.Label.Or(words(name))
+				text = def.Label.Or(words(name)) + " (not shown)"
 			}
 			for _, p := range pieces {
 				p.Text, p.Style = text, style
@@ -106,6 +106,8 @@ func (t titles) resolve(v *visit) error {
 			for _, p := range waiting[record.ID()] {
 				if caption := captionOf(def, record, p.displayField); caption != record.ID() {
 					p.Text = caption
+				} else if p.Text != caption { // the page shows no ids
+					p.Text = def.Label.Or(words(name))
 				}
 				if p.Style = ""; o.offers("get") {
 					p.url = o.recordURL(record.ID())
