@@ -3,12 +3,10 @@ package authoring
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
@@ -113,7 +111,7 @@ func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c 
 	if err != nil {
 		return nil, err
 	}
-	if err := s.applyToFlows(tx, c); err != nil {
+	if err := s.flows.Released(tx, c.forRuns(), c.record.RollbackOf); err != nil {
 		return nil, err
 	}
 	var settled []metadata.Key // drafts that no longer differ from what is live
@@ -143,31 +141,4 @@ func (s *Service) applyToRecords(tx store.Writer, c *candidate) (seeded map[stri
 		return nil, err
 	}
 	return s.data.Apply(tx, c.live, c.next, c.names(metadata.TypeObject), c.seeds(), c.by)
-}
-
-func (s *Service) applyToFlows(tx store.Writer, c *candidate) error {
-	flows := c.names(metadata.TypeFlow)
-	for _, name := range flows {
-		var reason string
-		switch {
-		case c.isRollback:
-			reason = fmt.Sprintf("release %d of its flow was rolled back", c.record.RollbackOf)
-		case c.next.Flow(name) == nil:
-			reason = "its flow was deleted"
-		default:
-			continue
-		}
-		if err := s.flows.CancelRuns(tx, c.next, name, reason); err != nil {
-			return err
-		}
-	}
-	return s.flows.Published(tx, c.next, flows)
-}
-
-// waitingRuns counts the runs that deleting or rolling back an item would cancel.
-func waitingRuns(tx store.Reader, key metadata.Key) (int, error) {
-	if key.Type != metadata.TypeFlow {
-		return 0, nil
-	}
-	return flow.WaitingRuns(tx, key.Name)
 }

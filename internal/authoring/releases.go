@@ -209,13 +209,9 @@ func (s *Service) Release(ctx context.Context, p *access.Principal, in ReleaseIn
 				}
 				detail.Superseded = append(detail.Superseded, Superseding{change.ItemRef, by})
 			}
-			waiting, err := waitingRuns(tx, change.Key())
-			if err != nil {
-				return nil, err
-			}
-			detail.WaitingRuns += waiting
 		}
-		return detail, nil
+		detail.WaitingRuns, err = cancelledByUndoing(tx, snap.Live, changes)
+		return detail, err
 	})
 }
 

@@ -2,7 +2,6 @@ package authoring
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -144,6 +143,14 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		return nil, err
 	}
 	errs, notes, secrets := byItem(v.errors), byItem(v.notes), byItem(v.secrets)
+	whole := t
+	if t.next == snap.DraftView() { // one draft is judged among the others
+		whole = allDrafts(snap)
+	}
+	ofRuns, err := whole.runRisks(tx)
+	if err != nil {
+		return nil, err
+	}
 	reviews := make([]*DraftReview, len(t.keys))
 	for i, key := range t.keys {
 		draft := snap.Draft(key)
@@ -154,16 +161,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catal
 		}
 		r.Comments = threads[key].at(r.Revision)
 		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)
-		r.Risks = append(t.risks(key), recordRisks(notes[key])...)
-		if r.Op == OpDelete {
-			waiting, err := waitingRuns(tx, key)
-			if err != nil {
-				return nil, err
-			}
-			if waiting > 0 {
-				r.Risks = append(r.Risks, risk.Risk{Kind: risk.CancelsRuns, Message: fmt.Sprintf("Cancels this flow's waiting runs: %d.", waiting)})
-			}
-		}
+		r.Risks = slices.Concat(t.risks(key), recordRisks(notes[key]), ofRuns[key])
 		r.Errors = blocking(t.next, errs, key).Strings()
 		reviews[i] = r
 	}

@@ -27,6 +27,7 @@ var riskKinds = []struct {
 	{risk.DataHidden, badge{"warn", "Hides data"}},
 	{risk.DataConverted, badge{"warn", "Converts data"}},
 	{risk.RecordsAffected, badge{"warn", "Affects stored records"}},
+	{risk.BreaksRuns, badge{"warn", "Breaks waiting runs"}},
 	{risk.CancelsRuns, badge{"warn", "Cancels waiting runs"}},
 	{risk.PendingDraft, badge{"warn", "A draft would redo it"}},
 	{risk.TestChanged, badge{"warn", "Changes a test"}},

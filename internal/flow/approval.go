@@ -115,7 +115,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 func (g *segment) seat(f *frame, step *flowplan.Approval, a *approval) (named []string, err error) {
 	var current any
 	if record, err := g.system(f.call, f.object).Get(f.object, f.id); err == nil {
-		current = record
+		current = g.underFlowNames(record)
 	} else if err = unlessNotFound(err); err != nil {
 		return nil, err
 	}
@@ -261,22 +261,9 @@ func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) er
 		return nil
 	}
 	g.mirroring = true
-	_, err := g.system(f.call, f.object).Update(f.object, f.id, map[string]any{step.StatusField: status})
+	_, err := g.system(f.call, f.object).Update(f.object, f.id, map[string]any{f.names.live(g.data.Catalog, f.object, step.StatusField): status})
 	g.mirroring = false
 	return unlessNotFound(err)
-}
-
-// resubmitted goes on from an approval_revise node, with the record as it has been reworked.
-func (g *segment) resubmitted(f *frame) error {
-	record, err := g.system(f.call, f.object).Get(f.object, f.id)
-	if err != nil {
-		return asFailure(err)
-	}
-	if f.original == nil {
-		f.original = f.record
-	}
-	f.record = record
-	return g.complete(f)
 }
 
 // pretendApproval decides as the dry run's inputs say, or stops there.

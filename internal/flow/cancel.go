@@ -5,11 +5,9 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/store"
 )
 
 // CancelRun ends a waiting run. An admin may end any, such as one whose approver is away
@@ -40,31 +38,14 @@ func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) erro
 	})
 }
 
-// CancelRuns ends the runs that wait in a flow. reason completes "cancelled because".
-func (s *Service) CancelRuns(tx store.Writer, live *catalog.Catalog, flow, reason string) error {
-	ids, err := waitingRunIDs(tx, flow)
-	if err != nil {
-		return err
-	}
-	data := s.data.Session(tx, live, live, records.Actor{System: true})
-	for _, id := range ids {
-		run, err := findParked(tx, id)
-		if run != nil {
-			err = s.cancel(data, run, reason)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// cancel ends a waiting run, with its approval and lock.
+// cancel ends a waiting run, with its approval and lock. reason completes "cancelled because".
 func (s *Service) cancel(data *records.Session, run *parked, reason string) error {
 	if err := s.unpark(data, run); err != nil {
 		return err
 	}
-	s.clearShelf(data.Tx, run.saved.Shelf, shelf{})
+	if err := s.discard(data.Tx, run); err != nil {
+		return err
+	}
 	e := run.entry
 	e.Status, e.WaitingFor, e.Screen, e.Awaited = Failed, "", nil, nil
 	e.Error, e.Code, e.PublicError = "cancelled because "+reason, problem.Conflict, true

@@ -2,6 +2,8 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -75,8 +77,9 @@ func (g *segment) markPaused() {
 }
 
 func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
-	collection, err := g.eval(step.Collection)
-	if err != nil {
+	// A list of records may pass the size of one value, since a waiting run keeps only their ids.
+	collection, err := step.Collection.Eval(&g.env)
+	if err = g.checked(nil, err); err != nil {
 		return err
 	}
 	items, isList := collection.([]any)
@@ -86,18 +89,32 @@ func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
 	case len(items) > step.Max:
 		return fault("the collection has %d items, and the node takes at most %d", len(items), step.Max)
 	}
-	f.items = items
+	f.items, f.writesBefore = items, maps.Clone(g.Writes)
 	return g.proceed(f)
 }
 
 // proceed enters the graph that the frame's node runs next, or completes the node.
 func (g *segment) proceed(f *frame) error {
+	for ; f.index < len(f.items); f.index, f.leftOut = f.index+1, f.leftOut+1 {
+		if f.index > 0 && g.hasHadTurn(f) {
+			return g.pause(forTurn, 0)
+		}
+		if leftOut, err := g.leavesOut(f, f.items[f.index]); err != nil {
+			return err
+		} else if !leftOut {
+			break
+		}
+	}
 	switch step := f.node.Step.(type) {
+	case *flowplan.UpdateRecord:
+		return g.changeRest(f, step.Object)
+	case *flowplan.DeleteRecord:
+		return g.changeRest(f, step.Object)
 	case *flowplan.Loop:
 		if f.nextItem(&step.Iteration) {
 			return g.enterRegion(f, step.Body)
 		}
-		f.output("iterations", float64(f.index))
+		f.output("iterations", float64(f.index-f.leftOut))
 	case *flowplan.Map:
 		if f.nextItem(&step.Iteration) {
 			return g.callFlow(&step.Subflow, f.itemSubject(step))
@@ -105,7 +122,7 @@ func (g *segment) proceed(f *frame) error {
 		results := f.allResults()
 		f.set(step.Output, results)
 		f.output("results", results)
-		f.output("count", float64(f.index))
+		f.output("count", float64(f.index-f.leftOut))
 		if err := g.checkSize(results); err != nil {
 			return err
 		}
@@ -124,7 +141,23 @@ func (g *segment) proceed(f *frame) error {
 		f.output("caught", false)
 		return g.enterRegion(f, step.Try)
 	}
-	return g.complete(f)
+	leftOut := f.leftOut
+	err := g.complete(f)
+	if err == nil && leftOut > 0 {
+		g.note(fmt.Sprintf("records left out, since they were deleted meanwhile or no longer matched: %d", leftOut))
+	}
+	return err
+}
+
+// dropGoneItem ends the outermost iteration whose record was deleted during a pause, and reports whether there was one.
+func (g *segment) dropGoneItem() bool {
+	for depth, f := range g.frames[:len(g.frames)-1] {
+		if f.index < len(f.items) && isGone(f.items[f.index]) {
+			g.frames, f.index, f.leftOut = g.frames[:depth+1], f.index+1, f.leftOut+1
+			return true
+		}
+	}
+	return false
 }
 
 func (f *frame) nextItem(step *flowplan.Iteration) bool {
@@ -195,10 +228,14 @@ func (g *segment) leave() error {
 			return err
 		}
 	}
-	g.release(flowLevel(depth))
-	g.frames = g.frames[:depth]
 	if depth == 0 {
 		g.finish(child.plan, outputs)
+	}
+	if g.misreading != nil {
+		return g.misreading
+	}
+	g.release(flowLevel(depth))
+	if g.frames = g.frames[:depth]; depth == 0 {
 		return nil
 	}
 	f := g.top()
@@ -207,9 +244,6 @@ func (g *segment) leave() error {
 	}
 	if f.index++; child.isRoot {
 		f.addResult(outputs)
-	}
-	if f.index < len(f.items) && g.shouldYield() {
-		return g.pause(forTurn, 0)
 	}
 	return g.proceed(f)
 }

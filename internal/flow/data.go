@@ -1,12 +1,15 @@
 package flow
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 )
 
@@ -17,18 +20,24 @@ func exprUser(p *access.Principal) *expr.User {
 	return &expr.User{ID: p.User.ID, Name: p.User.DisplayName(), Email: p.User.Email, Positions: p.User.Positions}
 }
 
-// bind fills in a filter's tokens. One that has no value ends the run, since
-// nothing that the flow could do next would be what its author meant.
-func (g *segment) bind(where *filter.Filter) (*filter.Filter, error) {
+// bind fills in a filter's tokens, and gives its fields their live names. A token that has no
+// value ends the run, since nothing that the flow could do next would be what its author meant.
+func (g *segment) bind(object string, where *filter.Filter) (*filter.Filter, error) {
 	bound, err := where.Bind(&filter.Env{Env: g.env, User: exprUser(g.user)})
-	return bound, asFatal(err)
+	if old := g.names()[object]; old != nil && err == nil {
+		bound, err = bound.Store(old.id).Restore(namingIn(g.data.Catalog, object).name)
+	}
+	return bound, cmp.Or(g.misreading, asFatal(err))
 }
 
-// fieldValues evaluates what a node writes. A computed number is rounded to its field's scale.
+// fieldValues evaluates what a node writes, by the fields' live names. A computed number is rounded to its field's scale.
 func (g *segment) fieldValues(object string, fields []flowplan.Member) (map[string]any, error) {
 	values, err := g.members(fields)
 	if err != nil {
 		return nil, err
+	}
+	if old := g.names()[object]; old != nil {
+		values = namingIn(g.data.Catalog, object).byName(old.byID(maps.All(values)))
 	}
 	def := g.data.Catalog.Objects().Object(object)
 	for name, v := range values {
@@ -43,7 +52,7 @@ func (g *segment) fieldValues(object string, fields []flowplan.Member) (map[stri
 }
 
 func (g *segment) getRecord(f *frame, step *flowplan.GetRecord) error {
-	where, err := g.bind(step.Filter)
+	where, err := g.bind(step.Object, step.Filter)
 	if err != nil {
 		return err
 	}
@@ -55,10 +64,7 @@ func (g *segment) getRecord(f *frame, step *flowplan.GetRecord) error {
 	if err != nil {
 		return asFailure(err)
 	}
-	found := make([]any, len(page.Records))
-	for i, record := range page.Records {
-		found[i] = project(record, step.Fields)
-	}
+	found := g.holdFound(step, where, data.Actor.System, page.Records)
 	switch {
 	case step.Limit > 1:
 		f.set(step.Output, found)
@@ -76,15 +82,26 @@ func (g *segment) getRecord(f *frame, step *flowplan.GetRecord) error {
 	return err
 }
 
-func project(record *records.Record, fields []string) any {
-	if len(fields) == 0 {
-		return record
+// holdFound makes rows of the records that a node has read.
+func (g *segment) holdFound(step *flowplan.GetRecord, where *filter.Filter, asSystem bool, found []*records.Record) []any {
+	from := &source{table: table{step.Object, asSystem}, g: g}
+	for _, name := range step.Fields {
+		from.Chosen = append(from.Chosen, g.names().in(g.data.Catalog, step.Object).id(name))
 	}
-	chosen := map[string]any{metadata.ID: record.ID()}
-	for _, name := range fields {
-		chosen[name], _ = record.Field(name)
+	if step.Limit > 1 && where != nil {
+		if g.Writes == nil {
+			g.Writes = map[string]int{}
+		}
+		from.Where, from.Writes = where.Store(namingIn(g.data.Catalog, step.Object).id), g.Writes[step.Object]
+		g.Writes[step.Object] = from.Writes
 	}
-	return chosen
+	rows := make([]any, len(found))
+	var next *row
+	for i, record := range slices.Backward(found) {
+		r := from.hold(record.ID(), record)
+		rows[i], r.next, next = r, next, r
+	}
+	return rows
 }
 
 func (g *segment) createRecord(f *frame, step *flowplan.CreateRecord) error {
@@ -96,12 +113,14 @@ func (g *segment) createRecord(f *frame, step *flowplan.CreateRecord) error {
 	if err != nil {
 		return err
 	}
+	from := &source{table: table{step.Object, data.Actor.System}, g: g}
 	record, err := data.Create(step.Object, values)
 	if err != nil {
 		return asFailure(err)
 	}
-	f.set(step.Output, record)
-	f.output("record", record)
+	created := from.hold(record.ID(), record)
+	f.set(step.Output, created)
+	f.output("record", created)
 	f.output("id", record.ID())
 	return g.complete(f)
 }
@@ -118,10 +137,8 @@ func (g *segment) updateRecords(f *frame, step *flowplan.UpdateRecord) error {
 			return g.changePending(f, values)
 		}
 	}
-	return g.changeEach(f, &step.Selection, func(data *records.Session, id string) error {
-		_, err := data.Update(step.Object, id, values)
-		return err
-	})
+	f.values = values
+	return g.changeEach(f, &step.Selection)
 }
 
 // isPending reports whether a node of a before-trigger, or of a flow that it calls, is about the record being written.
@@ -129,7 +146,7 @@ func (g *segment) isPending(step *flowplan.UpdateRecord) (bool, error) {
 	if step.Pending {
 		return true, nil
 	}
-	where, err := g.bind(step.Filter)
+	where, err := g.bind(step.Object, step.Filter)
 	return step.Object == g.change.Object && onlyID(where) == g.change.ID, err
 }
 
@@ -156,47 +173,6 @@ func (g *segment) changePending(f *frame, values map[string]any) error {
 		}
 	}
 	f.output("result", 1.0)
-	return g.complete(f)
-}
-
-func (g *segment) deleteRecords(f *frame, step *flowplan.DeleteRecord) error {
-	return g.changeEach(f, &step.Selection, func(data *records.Session, id string) error { return data.Delete(step.Object, id) })
-}
-
-// changeEach changes the selected records. Naming one record that does not exist is a failure.
-func (g *segment) changeEach(f *frame, step *flowplan.Selection, change func(*records.Session, string) error) error {
-	where, err := g.bind(step.Filter)
-	if err != nil {
-		return err
-	}
-	data, err := g.session(f.call, step.Object)
-	if err != nil {
-		return err
-	}
-	ids := []string{onlyID(where)}
-	if step.Multi || ids[0] == "" {
-		ids = nil
-		err := data.Scan(step.Object, where, func(record *records.Record) bool {
-			ids = append(ids, record.ID())
-			return g.checkTime() == nil
-		})
-		if err != nil {
-			return asFailure(err)
-		}
-	}
-	changed := 0
-	for _, id := range ids {
-		if err := g.checkTime(); err != nil {
-			return err
-		}
-		// An earlier change of this node may have deleted the record, by a cascade or a trigger.
-		if err := change(data, id); err == nil {
-			changed++
-		} else if changed == 0 || problem.CodeOf(err) != problem.NotFound {
-			return asFailure(err)
-		}
-	}
-	f.output("result", float64(changed))
 	return g.complete(f)
 }
 

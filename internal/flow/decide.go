@@ -191,7 +191,7 @@ func (g *segment) decided(f *frame, a *approval, decision string) error {
 	switch decision {
 	case resubmit:
 		g.settled = decision
-		return g.resubmitted(f)
+		return g.complete(f)
 	case withdraw:
 		g.logStep(f, Refused, "")
 		g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true

@@ -201,6 +201,7 @@ func (t *trial) matches(ctx context.Context, sampled *Sampled) (ids []string, er
 	data.Chain = &recorder{live: data.Live}
 	g := t.svc.newSegment(&data)
 	var stop error
+	began := time.Now()
 	if err == nil {
 		err = data.Scan(trigger.Object, where, func(record *records.Record) bool {
 			about := subject{object: trigger.Object, id: record.ID(), record: record}
@@ -216,7 +217,7 @@ func (t *trial) matches(ctx context.Context, sampled *Sampled) (ids []string, er
 					ids = append(ids, about.id)
 				}
 			}
-			if stop = cmp.Or(stop, ctx.Err()); stop == nil && time.Since(g.started) > sampleTime {
+			if stop = cmp.Or(stop, ctx.Err()); stop == nil && time.Since(began) > sampleTime {
 				stop = fault("it took more than %s", sampleTime)
 			}
 			return stop == nil

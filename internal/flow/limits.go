@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -14,10 +13,7 @@ import (
 )
 
 const (
-	maxExecutions  = 1_000_000
-	maxSegmentTime = 2 * time.Second
-	// turnTime is how long a segment runs before its loops give way to other writers.
-	turnTime = maxSegmentTime / 4
+	maxExecutions = 1_000_000
 	// maxDepth bounds the triggers and subflows below the outermost flow.
 	maxDepth = 16
 	// maxRepeats bounds the runs in one chain of triggers that repeat an earlier flow of it.
@@ -32,7 +28,9 @@ const (
 
 // budget is shared by a segment and the runs that its writes trigger.
 type budget struct {
-	started time.Time
+	// work is what they have done, and meter their transaction, which adds its reads to it.
+	work  int
+	meter meter
 	// halt is the limit that one of them has passed. It fails them all.
 	halt *failure
 	// unweighed is the size of the values computed since the variables were last added up.
@@ -51,27 +49,8 @@ func (g *segment) spend() error {
 	if g.Executed++; g.Executed > maxExecutions {
 		return g.exceed("the run passed the limit of 1,000,000 node executions; work on fewer items at a time")
 	}
-	return g.checkTime()
-}
-
-func (g *segment) checkTime() error {
-	switch {
-	case g.halt == nil && time.Since(g.started) <= maxSegmentTime:
-		return nil
-	case g.dry != nil:
-		return g.exceed("the dry run passed the limit of 2 s; try it on less data")
-	}
-	return g.exceed("the run, with the flows that it triggered, passed the limit of 2 s for one segment; do less in one node or before-trigger, and use a loop, which commits as it goes")
-}
-
-// shouldYield reports whether a loop should go on in another segment.
-func (g *segment) shouldYield() bool {
-	for s := g; s != nil; s = s.parent {
-		if s.change != nil {
-			return false
-		}
-	}
-	return g.dry == nil && time.Since(g.started) > turnTime
+	g.work += costOfNode
+	return g.checkWork()
 }
 
 func (f *frame) countReturn(to *flowplan.Node) error {
@@ -114,6 +93,7 @@ func (g *segment) joinChain() error {
 	if err := g.checkDepth(); err != nil || !slices.Contains(g.Ancestors, g.Flow) {
 		return err
 	}
+	g.cyclic = true
 	key := repeats.Key(g.Origin)
 	stored, err := store.GetJSON[repeatCount](g.base, key)
 	if err != nil {
@@ -170,6 +150,8 @@ func errValueTooLarge() error {
 // checked is the outcome of computing v.
 func (g *segment) checked(v any, err error) error {
 	switch {
+	case g.misreading != nil:
+		return g.misreading
 	case err == nil:
 		return g.checkSize(v)
 	case errors.Is(err, flowplan.ErrTooLarge):

@@ -102,13 +102,13 @@ func TestABulkWriteLeavesSlowRunsToTheBackground(t *testing.T) {
 	w.equal("steps of the last run", len(w.wantRun("f", flow.Waiting, "").Steps), 0)
 }
 
-func TestASegmentStopsAfterTwoSeconds(t *testing.T) {
+func TestASegmentThatCannotGiveWayStopsAtTheLimitOfWork(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	// A before-trigger cannot give way between iterations, and each of these is slow.
 	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-before-create"}`, "", node("list", "assignment", `{"xs":`+numbers(200)+`}`),
 		loop("outer", numbers(900), loop("inner", numbers(900), node("set", "assignment", `{"x":{"dialect":"cel","source":"xs.all(a, xs.all(b, a + b >= 0))"}}`)))))
 	_, err := w.createAs(w.admin, "ticket", `{"subject":"a"}`)
-	w.refused(err, problem.TooLarge, "limit of 2 s")
+	w.refused(err, problem.TooLarge, "limit of work")
 	w.equal("tickets", w.all("ticket").Get("#"), 0)
 }

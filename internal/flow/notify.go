@@ -98,7 +98,8 @@ func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipie
 			if err == nil && byMail {
 				err = g.enqueue(f, n.ID, delivery{Letter: &mail.Letter{To: user.Email, Subject: n.Title, Body: g.svc.mailBody(n)}})
 			}
-			if err := cmp.Or(err, g.checkTime()); err != nil {
+			g.work += costOfWrite
+			if err := cmp.Or(err, g.checkWork()); err != nil {
 				return nil, err
 			}
 		}

@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -288,9 +289,12 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 		case <-ctx.Done():
 			return result, nil
 		case <-time.After(min(time.Millisecond+time.Since(began)/4, 250*time.Millisecond)):
-			warnings := result.Warnings
-			if result, refusal = s.RunResult(ctx, p, result.Result.RunID); refusal == nil {
-				result.Warnings = warnings
+			// While the store cannot be read, the run is only delayed.
+			if now, err := s.RunResult(ctx, p, result.Result.RunID); err == nil {
+				now.Warnings = result.Warnings
+				result = now
+			} else if _, failed := errors.AsType[*failure](asFailure(err)); failed {
+				return nil, err
 			}
 		}
 	}
@@ -313,7 +317,9 @@ func (e *entry) result(data *records.Session) (*ActionResult, error) {
 		}
 		return nil, e.refusal(onFailure, e.mayQuoteTo(data.Actor.User) && (!e.System || e.readableIn(data)))
 	case Waiting:
-		result.Result.Status = "paused"
+		if result.Result.Status = "paused"; e.WaitingFor == forTurn {
+			result.Result.Message = "The flow " + goesOn + "."
+		}
 	case Skipped:
 		result.Result.Message = "The flow's start condition does not hold, so nothing was done."
 	case Completed:

@@ -2,15 +2,13 @@ package flow
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/store"
 )
 
-// Published is called inside the publish transaction, with the new live catalog
-// and the flows that the release created, changed or deleted.
-func (s *Service) Published(tx store.Writer, live *catalog.Catalog, flows []string) error {
+// published deals with the flows that a release has created, changed or deleted.
+func (s *Service) published(tx store.Writer, live *catalog.Catalog, flows []string) error {
 	for _, name := range flows {
 		if err := s.reschedule(tx, live, name); err != nil {
 			return err
@@ -58,20 +56,7 @@ func dropUnusedVersions(tx store.Writer, flow string) error {
 
 // scanKeys visits the parts that follow prefix in each key.
 func scanKeys(tx store.Reader, prefix []byte, visit func(parts [][]byte) bool) error {
-	return tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool { return visit(bytes.Split(key[len(prefix):], []byte{0})) })
+	return tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool { return visit(splitKey(key[len(prefix):])) })
 }
 
-func waitingRunIDs(tx store.Reader, flow string) ([]string, error) {
-	var ids []string
-	err := scanKeys(tx, waitingIn.Key(flow), func(parts [][]byte) bool {
-		ids = append(ids, string(parts[0]))
-		return true
-	})
-	return slices.Compact(ids), err
-}
-
-// WaitingRuns counts the runs that wait in a flow, also as a subflow.
-func WaitingRuns(tx store.Reader, flow string) (int, error) {
-	ids, err := waitingRunIDs(tx, flow)
-	return len(ids), err
-}
+func splitKey(parts []byte) [][]byte { return bytes.Split(parts, []byte{0}) }

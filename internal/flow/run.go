@@ -25,12 +25,17 @@ type progress struct {
 	Approval string `json:"approval,omitzero"`
 	// Votes are the decisions of the approvals that the run has passed.
 	Votes []Vote `json:"votes,omitzero"`
+	// Writes counts the records that the run has written, of each object from which it has read a list.
+	Writes map[string]int `json:"writes,omitzero"`
+	// HasAside is set once the run has keys in the space aside.
+	HasAside bool `json:"aside,omitzero"`
 }
 
 // call is one invocation of a flow: its variables, and the record that it is about.
 type call struct {
 	plan    *flowplan.Plan
-	version string // set once the call has been saved
+	version version // set once the call has been saved
+	names   oldNames
 	subject
 	vars   map[string]any
 	inputs map[string]any
@@ -47,7 +52,7 @@ type call struct {
 type subject struct {
 	object, id       string
 	record, previous any
-	// original is the record as it was at the start, if record has been refreshed since.
+	// original is the record as it was at the start, once the run has paused.
 	original any
 }
 
@@ -65,7 +70,7 @@ type frame struct {
 	position
 }
 
-// position is the state of a node that runs other graphs.
+// position is the state of a node that runs other graphs, or changes many records.
 type position struct {
 	// index counts the iterations, branches or attempts that are over.
 	index          int
@@ -74,6 +79,14 @@ type position struct {
 	pages []any
 	// caught is set while a try_catch runs its catch region.
 	caught bool
+	// leftOut counts the items that a loop has passed over, and writesBefore is the run's Writes when it began.
+	leftOut      int
+	writesBefore map[string]int
+	// values are what an update writes, and batch is set once it, or a delete, goes on in later segments.
+	values map[string]any
+	batch  *batch
+	// began is the segment's work when the node began.
+	began int
 }
 
 func (p *position) addResult(result any) {

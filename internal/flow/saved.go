@@ -1,31 +1,29 @@
 package flow
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
-// savedRun is the stored form of a waiting run. It names nodes by id, and each
-// flow by the version with which it started.
+// savedRun is the stored form of a waiting run. It names nodes by id, records by
+// object and id, and each flow by the version with which it started.
 type savedRun struct {
 	Progress progress     `json:"progress"`
 	Frames   []savedFrame `json:"frames"`
-	Shelf    shelf        `json:"shelf,omitzero"`
+	Shelf    legend       `json:"shelf,omitzero"`
 }
 
 type savedFrame struct {
@@ -39,11 +37,16 @@ type savedFrame struct {
 	Results value.JSON     `json:"results"`
 	Pages   value.JSON     `json:"pages"`
 	Caught  bool           `json:"caught,omitzero"`
+
+	LeftOut      int            `json:"leftOut,omitzero"`
+	WritesBefore map[string]int `json:"writesBefore,omitzero"`
+	Batch        *batch         `json:"batch,omitzero"`
+	// Values are by their fields' ids.
+	Values value.JSON `json:"values,omitzero"`
 }
 
 type savedCall struct {
-	Flow      string         `json:"flow"`
-	Version   string         `json:"version"`
+	version
 	Object    string         `json:"object,omitzero"`
 	RecordID  string         `json:"recordId,omitzero"`
 	Record    value.JSON     `json:"record"`
@@ -58,92 +61,53 @@ type savedCall struct {
 
 // save stores the run's frames, and the definitions that they need.
 func (g *segment) save() error {
-	saved := savedRun{Progress: g.progress}
+	g.keepOriginals()
+	var saved savedRun
+	p := newPacker(g)
 	for _, f := range g.frames {
-		frame := savedFrame{Returns: f.returns, Index: f.index, Items: g.pack(f.items), Results: g.pack(f.results), Pages: g.pack(f.pages), Caught: f.caught}
+		frame := savedFrame{
+			Returns: f.returns, Index: f.index, Items: p.pack(f.items), Results: p.pack(f.results), Pages: p.pack(f.pages), Caught: f.caught,
+			LeftOut: f.leftOut, WritesBefore: f.writesBefore, Batch: f.batch,
+		}
 		for _, node := range f.pending {
 			frame.Pending = append(frame.Pending, node.ID)
 		}
 		if f.node != nil {
 			frame.Node = f.node.ID
+			if step, isUpdate := f.node.Step.(*flowplan.UpdateRecord); isUpdate {
+				frame.Values = p.pack(namingIn(g.data.Catalog, step.Object).byID(maps.All(f.values)))
+			}
 		}
 		if f.isRoot {
 			if err := g.pin(f.call); err != nil {
 				return err
 			}
 			frame.Call = &savedCall{
-				Flow: f.plan.Def.Name, Version: f.version, Object: f.object, RecordID: f.id,
-				Record: g.pack(f.record), Previous: g.pack(f.previous), Original: g.pack(f.original),
-				Vars: g.pack(f.vars), Inputs: g.pack(f.inputs),
+				version: f.version, Object: f.object, RecordID: f.id,
+				Record: p.pack(f.record), Previous: p.pack(f.previous), Original: p.pack(f.original),
+				Vars: p.pack(f.vars), Inputs: p.pack(f.inputs),
 				Attempts: f.attempts, Paused: f.paused, Revisions: f.revisions,
 			}
 		}
 		saved.Frames = append(saved.Frames, frame)
 	}
-	saved.Shelf = g.shelf
+	if err := cmp.Or(p.err, g.keepLost(p.rows, p.listed)); err != nil {
+		return err
+	}
+	saved.Progress, saved.Shelf, g.shelf = g.progress, p.legend, p.Sizes
 	raw, err := json.Marshal(saved, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	size := len(raw)
-	for _, listSize := range g.shelf.Sizes {
+	for _, listSize := range g.shelf {
 		size += listSize
 	}
 	if size > maxStateBytes {
-		return stopped(problem.TooLarge, "the run must wait, but its variables pass the limit of 32 MiB; read fewer records or fields")
+		return stopped(problem.TooLarge, "the run must wait, but its variables pass the limit of 32 MiB; keep less in them")
 	}
 	g.tx().Put(states.Key(g.id()), raw)
 	return nil
-}
-
-// pin keeps the call's version of its flow for as long as the run waits in it.
-func (g *segment) pin(c *call) error {
-	name := c.plan.Def.Name
-	if c.version == "" {
-		item := g.data.Catalog.Get(flowKey(name))
-		c.version = versionOf(item)
-		key := versions.Key(name, c.version)
-		if kept, err := g.tx().Get(key); err != nil {
-			return err
-		} else if kept == nil {
-			g.tx().Put(key, item.Raw)
-		}
-	}
-	g.tx().Put(waitingIn.Key(name, g.id(), c.version), nil)
-	return nil
-}
-
-func flowKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeFlow, Name: name} }
-
-func versionOf(item *catalog.Entry) string {
-	type version struct{}
-	return catalog.Memo(item, version{}, func() string {
-		digest := sha256.Sum256(item.Raw)
-		return hex.EncodeToString(digest[:12])
-	})
-}
-
-// planAt compiles a version of a flow against the live schema.
-func planAt(tx store.Reader, live *catalog.Catalog, name, version string) (*flowplan.Plan, error) {
-	item := live.Get(flowKey(name))
-	if item == nil || versionOf(item) != version {
-		raw, err := tx.Get(versions.Key(name, version))
-		if err != nil {
-			return nil, err
-		}
-		if raw == nil {
-			return nil, stopped(problem.NotFound, "the version of the flow %s with which the run started is no longer stored", name)
-		}
-		type earlier struct{ name, version string }
-		item = catalog.Memo(live, earlier{name, version}, func() *catalog.Entry {
-			return live.With(catalog.Item{Key: flowKey(name), Raw: bytes.Clone(raw)}).Get(flowKey(name))
-		})
-	}
-	if len(item.Errors) > 0 {
-		return nil, stopped(problem.Conflict, "the version of the flow %s with which the run started no longer fits the schema: %s", name, item.Errors[0])
-	}
-	plan, _ := item.Compiled.(*flowplan.Plan)
-	return plan, nil
 }
 
 // parked is a waiting run as it is stored.
@@ -190,46 +154,90 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 		if err := g.restore(p.saved); err != nil {
 			return err
 		}
-		g.guardAll()
+		dropped := g.dropGoneItem()
+		if g.guardAll(); dropped {
+			return g.goOn()
+		}
 		return next(g, g.top())
 	})
-	if g.Status != Waiting {
-		g.shelf = shelf{}
+	if err != nil {
+		return nil, err
 	}
-	s.clearShelf(data.Tx, p.saved.Shelf, g.shelf)
-	return g, err
+	if g.Status == Waiting {
+		g.putBack()
+		s.clearShelf(data.Tx, p.saved.Shelf.Sizes, g.shelf)
+		return g, nil
+	}
+	// Whoever began such a run was told that it goes on, and has no other way to learn that it does not.
+	if g.Status == Failed && (g.broken || slices.Contains([]string{forTurn, forApproval}, p.entry.WaitingFor)) {
+		if err := s.alert(data, &g.entry); err != nil {
+			return nil, err
+		}
+	}
+	return g, s.discard(data.Tx, p)
 }
 
-// unpark removes all that keeps a run waiting, but for its shelf.
+// discard deletes what a run that has ended stored apart from its state.
+func (s *Service) discard(tx store.Writer, p *parked) error {
+	s.clearShelf(tx, p.saved.Shelf.Sizes, nil)
+	if !p.saved.Progress.HasAside {
+		return nil
+	}
+	var keys [][]byte
+	err := tx.Scan(store.Prefix(aside.Key(p.entry.ID)), func(key, _ []byte) bool {
+		keys = append(keys, slices.Clone(key))
+		return true
+	})
+	for _, key := range keys {
+		tx.Delete(key)
+	}
+	return err
+}
+
+// unpark removes all that keeps a run waiting, but for what discard deletes.
 func (s *Service) unpark(data *records.Session, p *parked) error {
 	id := p.entry.ID
 	data.Tx.Delete(states.Key(id))
 	for _, frame := range p.saved.Frames {
 		if c := frame.Call; c != nil {
-			data.Tx.Delete(waitingIn.Key(c.Flow, id, c.Version))
+			data.Tx.Delete(waitingIn.Key(c.Flow, id, c.Digest))
 		}
 	}
 	return errors.Join(s.tasks.Cancel(data.Tx, id), s.deliveries.Cancel(data.Tx, id), closeApproval(data, p.saved.Progress.Approval))
 }
 
 func (g *segment) restore(saved *savedRun) (err error) {
-	unpack := func(v value.JSON) any { return g.unpack(saved.Shelf, v, &err) }
+	saved.Shelf.lendTo(g)
+	unpack := func(v value.JSON) any {
+		return saved.Shelf.unpack(v, func(id string) []any {
+			list, readErr := g.unshelve(id)
+			err = cmp.Or(err, readErr)
+			return list
+		})
+	}
 	var c *call
 	for _, from := range saved.Frames {
 		if s := from.Call; s != nil {
-			plan, err := planAt(g.base, g.data.Catalog, s.Flow, s.Version)
+			flow, err := s.in(g.meter.Writer, g.data.Catalog) // whether it is cached must not change the work
 			if err != nil {
 				return err
 			}
+			if why, isBroken := flow.faultAhead(&from); isBroken {
+				g.broken = true
+				return stopped(problem.Conflict, "the version of the flow %s with which the run started no longer fits the schema: %s", s.Flow, why.Message)
+			}
 			c = &call{
-				plan: plan, version: s.Version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions,
+				plan: flow.plan, names: flow.names, version: s.version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions,
 				subject: subject{object: s.Object, id: s.RecordID, record: unpack(s.Record), previous: unpack(s.Previous), original: unpack(s.Original)},
 			}
 			c.vars, _ = unpack(s.Vars).(map[string]any)
 			c.inputs, _ = unpack(s.Inputs).(map[string]any)
 		}
 		f := &frame{call: c, isRoot: from.Call != nil, returns: from.Returns, node: c.plan.Node(from.Node)}
-		f.index, f.caught = from.Index, from.Caught
+		f.index, f.caught, f.leftOut, f.writesBefore, f.batch = from.Index, from.Caught, from.LeftOut, from.WritesBefore, from.Batch
+		if values, isUpdate := unpack(from.Values).(map[string]any); isUpdate {
+			f.values = namingIn(g.data.Catalog, f.node.Step.(*flowplan.UpdateRecord).Object).byName(values)
+		}
 		f.items, _ = unpack(from.Items).([]any)
 		f.results, _ = unpack(from.Results).([]any)
 		f.pages, _ = unpack(from.Pages).([]any)

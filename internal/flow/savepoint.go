@@ -65,10 +65,12 @@ func (g *segment) release(level int) {
 	}
 }
 
-// keepWrites puts the writes so far beyond undoing, as the end of a segment would.
+// keepWrites puts the writes so far beyond undoing, and brings the rows up to date, as a pause would.
 func (g *segment) keepWrites() {
+	g.keepOriginals()
 	g.release(0)
 	g.guardAll()
+	g.outdate()
 }
 
 // undo drops the writes of the savepoints from level on.
@@ -98,15 +100,19 @@ func (g *segment) session(c *call, object string) (*records.Session, error) {
 		return g.system(c, object), nil
 	}
 	if g.user == nil {
-		reason := "nobody started it"
-		if g.UserID != "" {
-			reason = "that user is disabled"
-		}
-		return nil, stopped(problem.Forbidden, `the flow %s uses records with its user's rights, but %s; set "runAs": "system" if it must run anyway`, c.plan.Def.Name, reason)
+		return nil, errNoUser(c.plan.Def.Name, g.UserID)
 	}
 	data := g.system(c, object)
 	data.Actor.System = false
 	return data, nil
+}
+
+func errNoUser(flow, userID string) error {
+	reason := "nobody started it"
+	if userID != "" {
+		reason = "that user is disabled"
+	}
+	return stopped(problem.Forbidden, `the flow %s uses records with its user's rights, but %s; set "runAs": "system" if it must run anyway`, flow, reason)
 }
 
 // system returns the data of an object with the system's rights. It is valid until the next call.

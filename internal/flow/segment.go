@@ -33,9 +33,14 @@ type segment struct {
 	user       *access.Principal
 	data       records.Session
 	savepoints []savepoint
+	rereads
 	// shelved are the long lists that are in the store, and shelf those that the state just saved needs.
-	shelved map[listIdentity]shelvedList
-	shelf   shelf
+	shelved map[listIdentity]*shelvedList
+	shelf   map[string]int
+	// cyclic is set if a write led to this run from an earlier run of the same flow.
+	cyclic bool
+	// broken is set if the run's flow no longer fits the schema.
+	broken bool
 	// settled is the decision with which the segment left an approval.
 	settled string
 	// mirroring is set while an approval writes its status field.
@@ -56,10 +61,12 @@ func (s *Service) newSegment(data *records.Session) *segment {
 		g.dry = outer
 	}
 	if g.budget == nil {
-		g.budget = &budget{started: time.Now()}
+		g.budget = new(budget)
+		g.meter = meter{data.Tx, &g.work}
+		g.base = &g.meter
 	}
-	g.data.Chain = g
-	g.env = expr.Env{Vars: g, Now: data.Now, Follow: g.follow}
+	g.data.Chain, g.data.Spent = g, &g.work
+	g.env = expr.Env{Vars: g, Now: data.Now, Follow: g.follow, Spent: &g.work}
 	return g
 }
 
@@ -69,6 +76,7 @@ func (g *segment) start(plan *flowplan.Plan, trigger string, about subject, inpu
 	if g.Indirect = g.parent != nil; g.user != nil {
 		g.UserID = g.user.User.ID
 	}
+	about = g.holdSubject(about, trigger != byAction || plan.Def.RunsAsSystem())
 	return g.drive(func() error {
 		entered, err := g.enterFlow(&call{plan: plan, subject: about, inputs: inputs})
 		switch {
@@ -96,7 +104,10 @@ func (g *segment) id() string {
 func (g *segment) drive(first func() error) error {
 	g.guard(0)
 	err := first()
-	for err != nil || g.Status == "" {
+	for err != nil || g.Status == "" || g.misreading != nil {
+		if g.misreading != nil {
+			err, g.misreading = g.misreading, nil
+		}
 		if err == nil {
 			err = g.step()
 		} else if failed, ok := errors.AsType[*failure](err); ok {
@@ -124,7 +135,10 @@ func (g *segment) step() error {
 	if len(f.pending) == 0 {
 		return g.leave()
 	}
-	f.node, f.position = f.pending[0], position{}
+	if g.work > maxSegmentWork && g.mayYield() {
+		return g.pause(forTurn, 0)
+	}
+	f.node, f.position = f.pending[0], position{began: g.work}
 	f.pending = slices.Delete(f.pending, 0, 1)
 	if err := g.spend(); err != nil {
 		return err
@@ -157,7 +171,7 @@ func (g *segment) execute(f *frame) error {
 	case *flowplan.UpdateRecord:
 		return g.updateRecords(f, step)
 	case *flowplan.DeleteRecord:
-		return g.deleteRecords(f, step)
+		return g.changeEach(f, &step.Selection)
 	case *flowplan.Loop:
 		return g.iterate(f, &step.Iteration)
 	case *flowplan.Map:

@@ -29,7 +29,9 @@ const (
 	history       store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
 	shelves       store.Space = "fl" // list id -> a long list of a savedRun
-	waitingIn     store.Space = "fw" // flow, run id, version -> nothing
+	aside         store.Space = "fx" // run id, ... -> a page of a batch's ids, or the values of a record that the run has deleted
+	renames       store.Space = "fy" // number -> rename
+	waitingIn     store.Space = "fw" // flow, run id, version -> the version's Rename
 	versions      store.Space = "fv" // flow, version -> definition
 	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
 	swept         store.Space = "fd" // day, flow, record id, date -> nothing

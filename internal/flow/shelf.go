@@ -4,30 +4,52 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
-// A loop that makes a call for each item pauses once for each. So that a pause
-// does not cost the length of the list, long lists are shelved: each is stored
-// once, apart from the run's state, which holds a placeholder in its stead.
+// A stored run holds placeholders for its records, and for its long lists. A loop that
+// makes a call for each item pauses once for each. So that a pause does not cost the
+// length of the list, long lists are shelved: each is stored once, apart from the state.
+//
+// A placeholder begins with a random mark, so that no record's text can pass for one:
+//
+//	"<mark><list id>"
+//	"<mark>:<source>:<size>:<record id>"
+//	{"<mark>": "<the same>", "values": {…}}   a record as it once was
 const (
 	longList = 64
 	// resultsPage is how many of a map's results are shelved together.
 	resultsPage    = 4 * longList
-	maxCachedBytes = 8 << 20
+	maxCachedBytes = 16 << 20
+	markLength     = 12
 )
 
-// shelf is the lists of one saved state.
-type shelf struct {
-	// A placeholder is Mark and a list's id. Mark is random, so no record's text can pass for one.
-	Mark string `json:"mark"`
-	// Sizes has the stored size of each list, by its id.
-	Sizes map[string]int `json:"sizes"`
+// legend explains the placeholders of one stored value.
+type legend struct {
+	Mark    string    `json:"mark,omitzero"`
+	Sources []*source `json:"sources,omitzero"`
+	// Sizes has the stored size of each shelved list, by its id.
+	Sizes map[string]int `json:"sizes,omitzero"`
+}
+
+// shelvedList is a long list, as it is stored and once it has been read.
+type shelvedList struct {
+	legend
+	Items value.JSON `json:"items"`
+
+	id    string
+	size  int
+	items []any
 }
 
 // listIdentity tells a list from every other, since a run never changes one in place.
@@ -38,58 +60,158 @@ type listIdentity struct {
 
 func identify(list []any) listIdentity { return listIdentity{&list[0], len(list)} }
 
-// shelvedList is where a list is stored.
-type shelvedList struct {
-	id   string
-	size int
+// packer turns a segment's values into their stored form.
+type packer struct {
+	legend
+	g *segment
+	// numbers has each source's place in the legend. Like sources share one.
+	numbers map[*source]int
+	alike   map[string]int
+	// rows are those that were packed, and listed the tables of those in lists that were shelved before.
+	rows   []*row
+	listed map[table]bool
+	err    error
 }
 
-// pack returns v with placeholders for its long lists, and stores those that are new.
-func (g *segment) pack(v any) value.JSON {
+func newPacker(g *segment) *packer {
+	return &packer{
+		g: g, legend: legend{Mark: rand.Text()[:markLength], Sizes: map[string]int{}},
+		numbers: map[*source]int{}, alike: map[string]int{}, listed: map[table]bool{},
+	}
+}
+
+// pack returns v with placeholders, and stores those of its long lists that are new.
+func (p *packer) pack(v any) value.JSON {
 	return value.JSON{V: replaceIn(v, func(v any) any {
-		list, _ := v.([]any)
-		if len(list) < longList {
-			return nil
+		if list, _ := v.([]any); len(list) >= longList {
+			return p.shelve(list)
 		}
-		at, known := g.shelved[identify(list)]
-		if !known {
-			raw := value.AppendJSON(nil, list)
-			at = shelvedList{g.svc.ids.next(g.data.Now), len(raw)}
-			g.tx().Put(shelves.Key(at.id), raw)
-			g.noteShelved(list, at)
-		}
-		if g.shelf.Mark == "" {
-			g.shelf = shelf{rand.Text(), map[string]int{}}
-		}
-		g.shelf.Sizes[at.id] = at.size
-		return g.shelf.Mark + at.id
+		return p.placeRow(v)
 	})}
 }
 
-// unpack returns v with the lists for which its placeholders stand. It keeps the first error in err.
-func (g *segment) unpack(from shelf, v value.JSON, err *error) any {
-	if from.Mark == "" {
-		return v.V
+func (p *packer) shelve(list []any) string {
+	at := p.g.shelved[identify(list)]
+	if at == nil {
+		inner := newPacker(p.g)
+		at = &shelvedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.next(p.g.data.Now)}
+		at.legend = inner.legend
+		raw, err := json.Marshal(at, jsontext.AllowInvalidUTF8(true))
+		at.size, at.Items.V = len(raw), nil
+		p.rows, p.err = append(p.rows, inner.rows...), cmp.Or(p.err, err)
+		p.g.tx().Put(shelves.Key(at.id), raw)
+		p.g.noteShelved(list, at)
+	} else if at.items != nil {
+		for _, s := range at.Sources {
+			p.listed[s.table] = true
+		}
 	}
+	p.Sizes[at.id] = at.size
+	return p.Mark + at.id
+}
+
+// placeRow returns a row's placeholder, and nil for any other value.
+func (p *packer) placeRow(v any) any {
+	r, isRow := v.(*row)
+	if !isRow {
+		return nil
+	}
+	place := p.Mark + ":" + strconv.Itoa(p.number(r.source)) + ":" + strconv.Itoa(r.size) + ":" + r.id
+	if r.Past {
+		return map[string]any{p.Mark: place, "values": r.read.valuesByID(namingIn(p.g.data.Catalog, r.Object))}
+	}
+	p.rows = append(p.rows, r)
+	return place
+}
+
+func (p *packer) number(s *source) int {
+	number, known := p.numbers[s]
+	if known {
+		return number
+	}
+	key := fmt.Sprintf("%v %q %t %t %p %d", s.table, s.Chosen, s.Subject, s.Past, s.Where, s.Writes)
+	if number, known = p.alike[key]; !known {
+		number, p.Sources = len(p.Sources), append(p.Sources, s)
+	}
+	p.numbers[s], p.alike[key] = number, number
+	return number
+}
+
+// unpack returns v with what its placeholders stand for. list reads a shelved list.
+func (l *legend) unpack(v value.JSON, list func(id string) []any) any {
+	var last *row
 	return replaceIn(v.V, func(v any) any {
+		members, _ := v.(map[string]any)
+		if past, isPast := members[l.Mark]; isPast {
+			v = past
+		}
 		text, _ := v.(string)
-		id, isPlaceholder := strings.CutPrefix(text, from.Mark)
+		rest, isPlaceholder := strings.CutPrefix(text, l.Mark)
 		if !isPlaceholder {
 			return nil
 		}
-		list, readErr := g.svc.lists.read(g.base, id)
-		if *err = cmp.Or(*err, readErr); readErr == nil {
-			g.noteShelved(list, shelvedList{id, from.Sizes[id]})
+		parts := strings.SplitN(rest, ":", 4)
+		if len(parts) == 1 {
+			return list(rest)
 		}
-		return list
+		number, _ := strconv.Atoi(parts[1]) // the numbers are our own
+		size, _ := strconv.Atoi(parts[2])
+		r := &row{source: l.Sources[number], id: parts[3], size: size}
+		if r.read.values, _ = members["values"].(map[string]any); last != nil {
+			last.next = r
+		}
+		last = r
+		return r
 	})
 }
 
-func (g *segment) noteShelved(list []any, at shelvedList) {
+// lendTo makes the legend's rows read their records in a segment.
+func (l *legend) lendTo(g *segment) {
+	for _, s := range l.Sources {
+		s.g = g
+	}
+}
+
+// unshelve returns a shelved list, which is the segment's until it calls putBack.
+func (g *segment) unshelve(id string) ([]any, error) {
+	for _, at := range g.shelved {
+		if at.id == id {
+			return at.items, nil
+		}
+	}
+	at := g.svc.lists.take(id)
+	if at == nil {
+		raw, err := g.meter.Writer.Get(shelves.Key(id)) // whether it is cached must not change the work
+		if err != nil {
+			return nil, err
+		}
+		at = &shelvedList{id: id, size: len(raw)}
+		if err := json.Unmarshal(raw, at); err != nil {
+			return nil, fmt.Errorf("flow: cannot read the list %s of a waiting run: %w", id, err)
+		}
+		items, _ := at.unpack(at.Items, nil).([]any)
+		at.items, at.Items.V = slices.Clip(items), nil // appending must copy it
+	}
+	at.lendTo(g)
+	g.noteShelved(at.items, at)
+	return at.items, nil
+}
+
+func (g *segment) noteShelved(list []any, at *shelvedList) {
 	if g.shelved == nil {
-		g.shelved = map[listIdentity]shelvedList{}
+		g.shelved = map[listIdentity]*shelvedList{}
 	}
 	g.shelved[identify(list)] = at
+}
+
+// putBack caches the lists that the segment has read and the run still needs.
+func (g *segment) putBack() {
+	for at := range maps.Values(g.shelved) {
+		if _, isKept := g.shelf[at.id]; isKept && at.items != nil {
+			at.lendTo(nil)
+			g.svc.lists.put(at)
+		}
+	}
 }
 
 // replaceIn copies v, with each part for which replacement is not nil replaced.
@@ -101,60 +223,43 @@ func replaceIn(v any, replacement func(any) any) any {
 }
 
 // clearShelf deletes the lists of old that are not among those kept.
-func (s *Service) clearShelf(tx store.Writer, old, kept shelf) {
-	for id := range old.Sizes {
-		if _, isKept := kept.Sizes[id]; !isKept {
+func (s *Service) clearShelf(tx store.Writer, old, kept map[string]int) {
+	for id := range old {
+		if _, isKept := kept[id]; !isKept {
 			tx.Delete(shelves.Key(id))
-			s.lists.forget(id)
+			s.lists.take(id)
 		}
 	}
 }
 
-// listCache spares a run from decoding its lists at each resume. A stored list
-// never changes, so no entry is stale.
+// listCache spares a run from decoding its lists at each resume. A stored list never
+// changes, so no entry is stale. Its rows belong to one segment at a time, which takes it out.
 type listCache struct {
 	mu    sync.Mutex
-	lists map[string]cachedList
+	lists map[string]*shelvedList
 	size  int
 }
 
-type cachedList struct {
-	list []any
-	size int
+func (c *listCache) take(id string) *shelvedList {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	list := c.lists[id]
+	if list != nil {
+		c.size -= list.size
+		delete(c.lists, id)
+	}
+	return list
 }
 
-func (c *listCache) read(tx store.Reader, id string) ([]any, error) {
-	c.mu.Lock()
-	cached, found := c.lists[id]
-	c.mu.Unlock()
-	if found {
-		return cached.list, nil
-	}
-	raw, err := tx.Get(shelves.Key(id))
-	if err != nil {
-		return nil, err
-	}
-	decoded, err := value.Decode(raw)
-	if err != nil {
-		return nil, fmt.Errorf("flow: cannot read the list %s of a waiting run: %w", id, err)
-	}
-	list, _ := decoded.([]any)
-	list = slices.Clip(list) // appending must copy it
+func (c *listCache) put(list *shelvedList) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lists == nil || c.size > maxCachedBytes {
-		c.lists, c.size = map[string]cachedList{}, 0
+		c.lists, c.size = map[string]*shelvedList{}, 0
 	}
-	c.size += len(raw) - c.lists[id].size
-	c.lists[id] = cachedList{list, len(raw)}
-	return list, nil
-}
-
-func (c *listCache) forget(id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.size -= c.lists[id].size
-	delete(c.lists, id)
+	if c.lists[list.id] == nil {
+		c.lists[list.id], c.size = list, c.size+list.size
+	}
 }
 
 func (c *listCache) clear() {

@@ -3,7 +3,6 @@ package flow
 import (
 	"bytes"
 	"cmp"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -55,6 +54,9 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if g.dry == nil && g.Status == Failed {
 			warnOfFailure(data, &g.entry)
 		}
+		if g.WaitingFor == forTurn {
+			warnOfDelay(data, &g.entry)
+		}
 		if g.dry != nil && g.Status == Failed && g.halt == nil {
 			g.dry.failsInTurn = true
 			g.dry.warn("the flow %s is triggered in turn, and fails at %s: %s", g.Flow, g.FailedNode, g.Error)
@@ -82,18 +84,16 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 	return plan.Def.Enabled() && (on.Create && op == records.Create || on.Update && op == records.Update || on.Delete && op == records.Delete)
 }
 
-// overrun is the time that slow runs have taken in one bulk write, kept in its
+// overrun is the work that long runs have done in one bulk write, kept in its
 // session. Each run has its own limit, which the write would otherwise multiply.
-type overrun struct{ spent time.Duration }
-
-const slowRun = 100 * time.Millisecond
+type overrun struct{ work int }
 
 // startOn starts the run for a change that data has made.
 func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records.Change) error {
 	over, _ := data.Chain.(*overrun)
-	if over != nil && over.spent > maxSegmentTime {
+	if over != nil && over.work > maxSegmentWork {
 		if g.change != nil {
-			return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of 2 s; write fewer records at a time")
+			return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of work; write fewer records at a time")
 		}
 		g.deferred = true
 	}
@@ -102,9 +102,9 @@ func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records
 		about.previous = c.Previous
 	}
 	err := g.start(plan, byRecord, about, nil)
-	if took := time.Since(g.started); took > slowRun && g.parent == nil && g.dry == nil {
+	if g.work > turnWork && g.parent == nil && g.dry == nil {
 		over = cmp.Or(over, new(overrun))
-		over.spent += took
+		over.work += g.work
 		data.Chain = over
 	}
 	return err

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -183,7 +184,8 @@ func (g *segment) holds(condition *expr.Program) (bool, error) {
 		return true, nil
 	}
 	holds, err := condition.Test(&g.env)
-	return holds && err == nil, asFatal(err)
+	err = cmp.Or(g.misreading, asFatal(err))
+	return holds && err == nil, err
 }
 
 // showing lets expressions see more variables, until the function that it returns is called.
@@ -204,7 +206,7 @@ func (g *segment) follow(object, id string) (value.Row, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return record, nil
+	return g.underFlowNames(record), nil
 }
 
 // flatten lists the texts in a value that is one or a list of them, leaving out blanks and repeats.

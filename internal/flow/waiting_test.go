@@ -10,6 +10,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/store"
@@ -58,11 +59,9 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 			w := newWorld(t)
 			release := w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
 			id := w.create("ticket", `{"subject":"a"}`)
-			w.must(w.DB.View(t.Context(), func(tx store.Reader) error {
-				count, err := flow.WaitingRuns(tx, "f")
-				w.equal("waiting runs", count, 1)
-				return err
-			}))
+			detail, err := w.Authoring.Release(t.Context(), w.admin, authoring.ReleaseInput{Release: release})
+			w.must(err)
+			w.equal("waiting runs", detail.WaitingRuns, 1)
 			remove(w, release)
 			w.wantRun("f", flow.Failed, "cancelled because")
 			w.update("ticket", id, `{"subject":"no longer locked"}`)
@@ -74,10 +73,21 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 // wantNothingLeft checks that the store holds nothing of flows but their history.
 func (w *world) wantNothingLeft() {
 	w.t.Helper()
+	w.wantOnlySpaces("r")
+}
+
+// wantNoRunLeft also allows the flows' versions, which go with their next release.
+func (w *world) wantNoRunLeft() {
+	w.t.Helper()
+	w.wantOnlySpaces("rv")
+}
+
+func (w *world) wantOnlySpaces(letters string) {
+	w.t.Helper()
 	var left []string
 	w.must(w.DB.View(w.t.Context(), func(tx store.Reader) error {
 		return tx.Scan(store.Prefix([]byte("f")), func(key, _ []byte) bool {
-			if key[1] != 'r' {
+			if strings.IndexByte(letters, key[1]) < 0 {
 				left = append(left, fmt.Sprintf("%q", key))
 			}
 			return true

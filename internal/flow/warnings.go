@@ -29,3 +29,18 @@ func warnOfFailure(data *records.Session, e *entry) {
 	}
 	data.Warnings.Add(problem.Termf("the flow %s then failed, so its work was not done%s", flowTerm(data.Live, e.Flow), problem.ForAgents(": "+v.show(e).Error)))
 }
+
+const goesOn = "has much to do and goes on in the background, so not all of its changes are made yet"
+
+// warnOfDelay tells the request's caller that an after-trigger has not finished with their write.
+func warnOfDelay(data *records.Session, e *entry) {
+	if data.Warnings == nil {
+		return
+	}
+	caller := data.Warnings.For
+	if !(viewer{caller, data.As(records.Actor{User: caller})}).maySee(e) {
+		data.Warnings.Add(problem.Termf("a flow that this set off in turn %s", goesOn))
+		return
+	}
+	data.Warnings.Add(problem.Termf("the flow %s %s%s", flowTerm(data.Live, e.Flow), goesOn, problem.ForAgents("; list_flow_runs shows when it has finished")))
+}

@@ -32,6 +32,7 @@ const (
 const (
 	RecordsAffected Kind = "records_affected"
 	CancelsRuns     Kind = "cancels_runs"
+	BreaksRuns      Kind = "breaks_runs"
 	PendingDraft    Kind = "pending_draft"
 )
 

@@ -30,4 +30,5 @@ var steps = []step{
 	{"mark undone releases", 2, authoring.MarkUndoneReleases},
 	{"indexes and summaries", everyFormat, records.Rebuild},
 	{"line up calls", 2, flow.LineUpCalls},
+	{"refer to records in runs", 2, flow.UpgradeRuns},
 }

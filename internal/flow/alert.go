@@ -1,0 +1,42 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// alert tells people of a run that has failed while nobody waited for its answer: its user,
+// and the admins, who hear once a day of each flow however many of its runs fail.
+func (s *Service) alert(data *records.Session, e *entry) error {
+	told := map[string]bool{}
+	if e.UserID != "" && !e.Indirect {
+		told[e.UserID] = true
+	}
+	mark := swept.Key(data.Now.Format(time.DateOnly), e.Flow, "alert")
+	if marked, err := data.Tx.Get(mark); err != nil {
+		return err
+	} else if marked == nil {
+		admins, err := access.UsersWithRole(data.Tx, access.Admin)
+		if err != nil {
+			return err
+		}
+		for _, admin := range admins {
+			told[admin.ID] = true
+		}
+		data.Tx.Put(mark, nil)
+	}
+	title := "The flow " + flowTerm(data.Catalog, e.Flow).Person + " could not finish"
+	for user := range told {
+		n := &Notification{
+			ID: s.ids.next(data.Now), Time: data.Now.UTC(), Flow: e.Flow, Severity: "warning", ActionURL: "/console/runs/" + e.ID,
+			Title: title, Message: "It failed after it had begun, so its remaining steps were not done. The run's page says why.",
+		}
+		if err := store.PutJSON(data.Tx, notifications.Key(user, n.ID), n); err != nil {
+			return err
+		}
+	}
+	return nil
+}

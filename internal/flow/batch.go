@@ -1,0 +1,140 @@
+package flow
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// idsPage is how many of a batch's remaining ids are stored, and tested again, together.
+const idsPage = 500
+
+// batch is how far an update or delete of many records has come. It reaches each record
+// that matched when the node began, and still does when its turn comes, once.
+type batch struct {
+	Where *filter.Stored `json:"where,omitzero"`
+	// Pages counts the stored pages of ids. The next is at Offset of Page.
+	Pages   int `json:"pages"`
+	Page    int `json:"page,omitzero"`
+	Offset  int `json:"offset,omitzero"`
+	Changed int `json:"changed,omitzero"`
+}
+
+func (g *segment) pageKey(page int) []byte { return aside.Key(g.id(), "ids", strconv.Itoa(page)) }
+
+// changeEach updates the selected records with f.values, or deletes them. Naming one record that does not exist is a failure.
+func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
+	where, err := g.bind(step.Object, step.Filter)
+	if err != nil {
+		return err
+	}
+	data, err := g.session(f.call, step.Object)
+	if err != nil {
+		return err
+	}
+	if id := onlyID(where); id != "" && !step.Multi {
+		if err := f.changeOne(data, id); err != nil {
+			return asFailure(err)
+		}
+		return g.completeChange(f, 1)
+	}
+	var ids []string
+	err = data.Scan(step.Object, where, func(record *records.Record) bool {
+		ids = append(ids, record.ID())
+		return true
+	})
+	if err != nil {
+		return asFailure(err)
+	}
+	f.began = g.work
+	done, changed, err := g.changeSome(f, data, ids, nil)
+	if err != nil {
+		return err
+	} else if done == len(ids) {
+		return g.completeChange(f, changed)
+	}
+	f.batch, g.HasAside = &batch{Where: where.Store(namingIn(g.data.Catalog, step.Object).id), Changed: changed}, true
+	for page := range slices.Chunk(ids[done:], idsPage) {
+		if err := store.PutJSON(g.tx(), g.pageKey(f.batch.Pages), page); err != nil {
+			return err
+		}
+		f.batch.Pages++
+	}
+	return g.pause(forTurn, 0)
+}
+
+// changeRest goes on with a batch in a later segment.
+func (g *segment) changeRest(f *frame, object string) error {
+	b := f.batch
+	data, err := g.session(f.call, object)
+	if err != nil {
+		return err
+	}
+	where, err := b.Where.Restore(namingIn(g.data.Catalog, object).name)
+	if err != nil {
+		return fatal("the node cannot go on: %v", err)
+	}
+	for ; b.Page < b.Pages; b.Page, b.Offset = b.Page+1, 0 {
+		page, err := store.GetJSON[[]string](g.tx(), g.pageKey(b.Page))
+		if err != nil {
+			return err
+		}
+		ids := (*page)[b.Offset:]
+		matching, err := stillMatching(data, object, where, ids)
+		if err != nil {
+			return asFailure(err)
+		}
+		done, changed, err := g.changeSome(f, data, ids, matching)
+		if err != nil {
+			return err
+		}
+		if b.Offset, b.Changed = b.Offset+done, b.Changed+changed; done < len(ids) {
+			return g.pause(forTurn, 0)
+		}
+		g.tx().Delete(g.pageKey(b.Page))
+	}
+	return g.completeChange(f, b.Changed)
+}
+
+// changeSome changes records until the node has had its turn, and returns how many ids it has
+// dealt with. Unless matching is nil, it passes over those that are not in it.
+func (g *segment) changeSome(f *frame, data *records.Session, ids []string, matching map[string]bool) (done, changed int, err error) {
+	for ; done < len(ids); done++ {
+		if done > 0 && g.hasHadTurn(f) {
+			break
+		}
+		if err := g.checkWork(); err != nil {
+			return 0, 0, err
+		}
+		if matching != nil && !matching[ids[done]] {
+			continue
+		}
+		// An earlier change of this node may have deleted the record, by a cascade or a trigger.
+		if err := f.changeOne(data, ids[done]); err == nil {
+			changed++
+		} else if problem.CodeOf(err) != problem.NotFound {
+			return 0, 0, asFailure(err)
+		}
+	}
+	return done, changed, nil
+}
+
+func (f *frame) changeOne(data *records.Session, id string) (err error) {
+	switch step := f.node.Step.(type) {
+	case *flowplan.UpdateRecord:
+		_, err = data.Update(step.Object, id, f.values)
+	case *flowplan.DeleteRecord:
+		err = data.Delete(step.Object, id)
+	}
+	return err
+}
+
+func (g *segment) completeChange(f *frame, changed int) error {
+	f.output("result", float64(changed))
+	return g.complete(f)
+}

@@ -1,0 +1,233 @@
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/store"
+)
+
+// readAhead is how many rows of a list are read in one round trip.
+const readAhead = 128
+
+// rereads is what a segment knows of the records that its rows stand for.
+type rereads struct {
+	// pauses counts the pauses that the segment has only pretended.
+	pauses  int
+	current map[recordRef]snapshot
+	// matching says of the rows of lists whether their filter still selects them.
+	matching map[*row]bool
+	// written are the records that the segment, with the runs that it triggered, has written.
+	written []recordRef
+	// misreading is an error from inside a row, which cannot return one.
+	misreading error
+}
+
+type recordRef struct {
+	table
+	id string
+}
+
+func (r *rereads) misread(err error) { r.misreading = cmp.Or(r.misreading, err) }
+
+// outdate makes every row read its record again.
+func (r *rereads) outdate() { r.pauses, r.current, r.matching = r.pauses+1, nil, nil }
+
+// Stored implements records.Watcher.
+func (g *segment) Stored(object, id string) {
+	g.work += costOfWrite
+	for s := g; s != nil; s = s.parent {
+		s.written = append(s.written, recordRef{table{Object: object}, id})
+		if _, isListed := s.Writes[object]; isListed {
+			s.Writes[object]++
+		}
+	}
+}
+
+// reader returns a session that reads a table in tx, or nil if the run has no user with whose rights it could.
+func (g *segment) reader(tx store.Writer, t table) *records.Session {
+	if !t.System && g.user == nil {
+		return nil
+	}
+	data := g.data.As(records.Actor{User: g.user, System: t.System, Reader: g.data.Actor.Reader})
+	data.Tx = tx
+	return data
+}
+
+// fetch returns a table's records, with nil for each that is gone or may not be read.
+func (g *segment) fetch(tx store.Writer, t table, ids []string) ([]*records.Record, error) {
+	data := g.reader(tx, t)
+	if data == nil {
+		return nil, errNoUser(g.Flow, g.UserID)
+	}
+	found, err := data.GetMany(t.Object, ids)
+	if code := problem.CodeOf(err); code == problem.Forbidden || code == problem.NotFound {
+		return make([]*records.Record, len(ids)), nil
+	}
+	return found, asFatal(err)
+}
+
+// ahead returns a row and those that follow it.
+func (r *row) ahead() (rows []*row, ids []string) {
+	for size, from := 0, r.source; r != nil && r.source == from && len(rows) < readAhead && size < batchBytes; r = r.next {
+		rows, ids, size = append(rows, r), append(ids, r.id), size+r.size
+	}
+	return rows, ids
+}
+
+// reread returns a row's record as it was when the segment began. As in a run's first
+// segment, a variable thus does not change with the run's own writes.
+func (g *segment) reread(r *row) snapshot {
+	if now, known := g.current[recordRef{r.table, r.id}]; known {
+		return now
+	}
+	_, ids := r.ahead()
+	found, err := g.fetch(g.base, r.table, ids)
+	if err != nil {
+		g.misread(err)
+		return snapshot{}
+	}
+	if g.current == nil {
+		g.current = map[recordRef]snapshot{}
+	}
+	for i, record := range found {
+		ref, now := recordRef{r.table, ids[i]}, snapshot{}
+		if record != nil {
+			now.record = record
+		} else if g.HasAside {
+			kept, err := store.GetJSON[value.JSON](g.base, g.lostKey(ref))
+			if g.misread(err); kept != nil {
+				now.values, _ = kept.V.(map[string]any)
+			}
+		}
+		g.current[ref] = now
+	}
+	return g.current[recordRef{r.table, r.id}]
+}
+
+// stillMatching returns those of some records that a filter selects.
+func stillMatching(data *records.Session, object string, where *filter.Filter, ids []string) (map[string]bool, error) {
+	named, matching := make([]any, len(ids)), make(map[string]bool, len(ids))
+	for i, id := range ids {
+		named[i] = id
+	}
+	err := data.Scan(object, filter.And(filter.In(metadata.ID, named...), where), func(record *records.Record) bool {
+		matching[record.ID()] = true
+		return true
+	})
+	return matching, err
+}
+
+// isGone reports whether v is a record that someone else has deleted, or taken out of the run's reach.
+func isGone(v any) bool {
+	r, isRow := v.(*row)
+	return isRow && !r.snapshot().exists()
+}
+
+// leavesOut reports whether a loop passes over an item: a record that is gone, or that no
+// longer matches the filter that found it. If the run itself wrote such records before
+// the loop began, as by marking those that it found, the filter is not applied again.
+func (g *segment) leavesOut(f *frame, item any) (bool, error) {
+	r, isRow := item.(*row)
+	switch {
+	case !isRow || r.isFresh():
+		return false, nil
+	case isGone(r):
+		return true, g.misreading
+	case r.Where == nil || r.Writes != f.writesBefore[r.Object] || r.snapshot().record == nil || g.dry != nil:
+		return false, nil
+	}
+	if matches, known := g.matching[r]; known {
+		return !matches, nil
+	}
+	where, err := r.Where.Restore(namingIn(g.data.Catalog, r.Object).name)
+	if err != nil { // a field that it tested has been removed
+		return false, nil
+	}
+	rows, ids := r.ahead()
+	matching, err := stillMatching(g.reader(g.base, r.table), r.Object, where, ids)
+	if err != nil {
+		return false, asFatal(err)
+	}
+	g.matching = make(map[*row]bool, len(rows))
+	for _, r := range rows {
+		g.matching[r] = matching[r.id]
+	}
+	return !matching[r.id], nil
+}
+
+func (g *segment) lostKey(ref recordRef) []byte {
+	rights := "user"
+	if ref.System {
+		rights = "system"
+	}
+	return aside.Key(g.id(), rights, ref.Object, ref.id)
+}
+
+// keepLost stores the last values of the held records that the segment has itself deleted,
+// or handed to someone else, since the run may yet report on them. rows are those that
+// are being saved, and listed the tables of the rows that earlier segments have shelved.
+func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
+	if len(g.written) == 0 {
+		return nil
+	}
+	held, tables := make(map[recordRef]*row, len(rows)), maps.Clone(listed)
+	for _, r := range rows {
+		if ref := (recordRef{r.table, r.id}); held[ref] == nil || r.Chosen == nil {
+			held[ref], tables[r.table] = r, true
+		}
+	}
+	for t := range tables {
+		var ids []string
+		for _, w := range g.written {
+			if w.Object == t.Object && (listed[t] || held[recordRef{t, w.id}] != nil) {
+				ids = append(ids, w.id)
+			}
+		}
+		lost, err := g.missing(t, ids)
+		if err != nil {
+			return err
+		} else if len(lost) == 0 {
+			continue
+		}
+		before, err := g.fetch(g.base, t, lost)
+		if err != nil {
+			return err
+		}
+		for i, id := range lost {
+			ref, last := recordRef{t, id}, snapshot{}
+			if r := held[ref]; r != nil && r.isFresh() && (r.Chosen == nil || before[i] == nil) {
+				last = r.read
+			} else if before[i] != nil {
+				last.record = before[i]
+			} else {
+				continue
+			}
+			g.HasAside = true
+			g.tx().Put(g.lostKey(ref), value.AppendJSON(nil, last.valuesByID(namingIn(g.data.Catalog, t.Object))))
+		}
+	}
+	return nil
+}
+
+// missing returns those of some records that the run cannot read after its writes.
+func (g *segment) missing(t table, ids []string) (lost []string, err error) {
+	if len(ids) == 0 || g.reader(nil, t) == nil {
+		return nil, nil
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	found, err := g.fetch(g.tx(), t, ids)
+	for i, record := range found {
+		if record == nil {
+			lost = append(lost, ids[i])
+		}
+	}
+	return lost, err
+}

@@ -1,0 +1,147 @@
+package flow
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/store"
+)
+
+// version is a flow as a waiting run knows it.
+type version struct {
+	Flow string `json:"flow"`
+	// Digest names the stored definition.
+	Digest string `json:"version"`
+	// Rename is the number of the last rename that the definition allows for.
+	Rename uint64 `json:"rename,omitzero"`
+}
+
+func flowKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeFlow, Name: name} }
+
+func digestOf(item *catalog.Entry) string {
+	type digest struct{}
+	return catalog.Memo(item, digest{}, func() string {
+		sum := sha256.Sum256(item.Raw)
+		return hex.EncodeToString(sum[:12])
+	})
+}
+
+// pin keeps the call's version of its flow for as long as the run waits in it.
+func (g *segment) pin(c *call) (err error) {
+	if c.version.Digest == "" {
+		item := g.data.Catalog.Get(flowKey(c.plan.Def.Name))
+		c.version = version{Flow: item.Name, Digest: digestOf(item)}
+		if c.version.Rename, err = lastRename(g.tx()); err != nil {
+			return err
+		}
+		key := versions.Key(item.Name, c.version.Digest)
+		if kept, err := g.tx().Get(key); err != nil {
+			return err
+		} else if kept == nil {
+			g.tx().Put(key, item.Raw)
+		}
+	}
+	g.tx().Put(waitingIn.Key(c.version.Flow, g.id(), c.version.Digest), strconv.AppendUint(nil, c.version.Rename, 10))
+	return nil
+}
+
+// compiled is a version checked against a later schema.
+type compiled struct {
+	plan  *flowplan.Plan
+	names oldNames
+	// faults has an error of each node of the flow's own graph that no longer fits, and under "" one of the flow as a whole.
+	faults map[string]problem.Problem
+	uses   []metadata.Key
+}
+
+// in compiles the version against the live catalog, once for each release.
+func (v version) in(tx store.Reader, live *catalog.Catalog) (*compiled, error) {
+	memo := catalog.Memo(live, v, func() *atomic.Pointer[compiled] { return new(atomic.Pointer[compiled]) })
+	if memo.Load() == nil {
+		c, err := v.compile(tx, live, nil)
+		if err != nil {
+			return nil, err
+		}
+		memo.Store(c)
+	}
+	return memo.Load(), nil
+}
+
+// compile compiles the version against a catalog, which a release that is not yet logged may lead to.
+func (v version) compile(tx store.Reader, schema *catalog.Catalog, unlogged rename) (*compiled, error) {
+	log, err := renamesAfter(tx, v.Rename)
+	if err != nil {
+		return nil, err
+	}
+	c := &compiled{names: namesBefore(schema, append(log, unlogged)), faults: map[string]problem.Problem{}}
+	if c.plan = schema.Flow(v.Flow); c.plan != nil && c.names == nil && digestOf(schema.Get(flowKey(v.Flow))) == v.Digest {
+		return c, nil
+	}
+	raw, err := tx.Get(versions.Key(v.Flow, v.Digest))
+	if err != nil {
+		return nil, err
+	}
+	plan, ctx := schema.CompileFlow(v.Flow, bytes.Clone(raw), c.names.definitions(schema))
+	c.plan, c.uses = plan, ctx.Uses()
+	for _, p := range slices.Backward(ctx.Errors) {
+		if plan == nil || ctx.Full() {
+			c.faults[""] = p
+		} else {
+			c.faults[nodeAt(plan.Def, p.Path)] = p
+		}
+	}
+	return c, nil
+}
+
+// nodeAt returns the node of the flow's own graph that a path is in, or whose edge it is in.
+func nodeAt(def *metadata.Flow, path problem.Path) string {
+	list, rest, _ := strings.Cut(string(path), ".")
+	number, _, _ := strings.Cut(rest, ".")
+	switch i, err := strconv.Atoi(number); {
+	case err != nil:
+	case list == "nodes" && i < len(def.Nodes):
+		return def.Nodes[i].ID
+	case list == "edges" && i < len(def.Edges):
+		return def.Edges[i].Source
+	}
+	return ""
+}
+
+// faultAhead returns an error of a node that the run can still reach from a root frame.
+func (c *compiled) faultAhead(from *savedFrame) (problem.Problem, bool) {
+	if p, isWhole := c.faults[""]; isWhole || len(c.faults) == 0 {
+		return p, isWhole
+	}
+	var ahead []*flowplan.Node
+	seen := map[*flowplan.Node]bool{nil: true}
+	reach := func(node *flowplan.Node) {
+		if !seen[node] {
+			seen[node], ahead = true, append(ahead, node)
+		}
+	}
+	for _, id := range append([]string{from.Node}, from.Pending...) {
+		reach(c.plan.Node(id))
+	}
+	if c.plan.Retry != nil && !from.Call.Paused {
+		reach(c.plan.Root.Nodes[0])
+	}
+	for i := 0; i < len(ahead); i++ {
+		if p, isFaulty := c.faults[ahead[i].ID]; isFaulty {
+			return p, true
+		}
+		reach(ahead[i].Fault)
+		for _, edge := range ahead[i].Edges {
+			reach(edge.To)
+		}
+	}
+	return problem.Problem{}, false
+}
