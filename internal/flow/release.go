@@ -50,16 +50,23 @@ func waiters(tx store.Reader, flow ...string) (all []waiter, err error) {
 	return all, err
 }
 
-// cancels returns the runs that the release ends: those of a flow that it deletes, and those
-// that follow the version that it rolls back, unless that version only followed a rename.
+// cancels returns the runs that the release ends: those that wait in a flow which it deletes or
+// rolls back. Undoing a rename spares them, but for those of a version that brought more than the new names.
 func (r Release) cancels(tx store.Reader, item metadata.Key) (ids []string, err error) {
-	isDeleted := r.After.Get(item) == nil
-	if item.Type != metadata.TypeFlow || r.Before.Get(item) == nil || !isDeleted && (!r.IsRollback || r.onlyRenamesIn(item)) {
+	if item.Type != metadata.TypeFlow {
 		return nil, nil
+	}
+	before, after := r.Before.Get(item), r.After.Get(item)
+	if before == nil || after != nil && !r.IsRollback {
+		return nil, nil
+	}
+	var renamesFields, more bool
+	if after != nil {
+		renamesFields, more = r.compare(before.Raw, after.Raw)
 	}
 	all, err := waiters(tx, item.Name)
 	for _, w := range all {
-		if isDeleted || w.Digest == digestOf(r.Before.Get(item)) {
+		if !renamesFields || more && w.Digest == digestOf(before) {
 			ids = append(ids, w.run)
 		}
 	}
@@ -68,16 +75,18 @@ func (r Release) cancels(tx store.Reader, item metadata.Key) (ids []string, err 
 
 var words = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+|\W+`) })
 
-// onlyRenamesIn reports whether an item's two definitions differ in nothing but the names of renamed fields.
-func (r Release) onlyRenamesIn(item metadata.Key) bool {
+// compare reports whether the release renames fields, and whether two definitions differ in more than their names.
+func (r Release) compare(before, after []byte) (renamesFields, more bool) {
 	renamed := map[[2]string]bool{}
 	for object, taken := range renameBetween(r.Before, r.After, r.Items) {
-		for name, id := range taken {
-			renamed[[2]string{name, namingIn(r.After, object).name(id)}] = true
+		for was, id := range taken {
+			if is := namingIn(r.After, object).name(id); is != "" {
+				renamed[[2]string{was, is}] = true
+			}
 		}
 	}
-	wordsIn := func(c *catalog.Catalog) []string { return words().FindAllString(string(c.Get(item).Raw), -1) }
-	return slices.EqualFunc(wordsIn(r.Before), wordsIn(r.After), func(was, is string) bool { return was == is || renamed[[2]string{was, is}] })
+	same := func(was, is string) bool { return was == is || renamed[[2]string{was, is}] }
+	return len(renamed) > 0, !slices.EqualFunc(words().FindAllString(string(before), -1), words().FindAllString(string(after), -1), same)
 }
 
 // Cancelled counts the waiting runs that the release cancels.

@@ -143,10 +143,13 @@ func TestPeopleHearOfAnApprovedRunThatFails(t *testing.T) {
 	w.equal("the admin's", join(w.inbox(w.Admin).Get(alerts)), "/console/runs/"+w.runs("f")[1].ID)
 }
 
-func TestARollbackCancelsOnlyTheRunsOfTheVersionThatItUndoes(t *testing.T) {
+func TestUndoingARenameCancelsOnlyTheRunsOfAVersionThatBroughtMore(t *testing.T) {
 	w := newWorld(t)
 	var release uint64
 	for _, text := range []string{"first", "second"} {
+		if release != 0 {
+			w.Patch(metadata.TypeObject, "ticket", `{"fields":{"notes":null,"remarks":{"type":"textarea","renamedFrom":"notes"}}}`)
+		}
 		release = w.Publish(newFlow("f", "", onCreate, "", timer("nap", "PT1M"), write("a", text)))
 		w.create("ticket", `{"subject":"a"}`)
 	}
