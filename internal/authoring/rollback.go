@@ -58,9 +58,15 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 		}
 		t := transition{live: snap.Live, next: snap.Live.With(items...), keys: catalog.Keys(items), isRollback: true}
 		notes, violations, err := s.impact(tx, p, t)
+		if err != nil {
+			return nil, err
+		}
+		ofRuns, err := t.runRisks(tx)
 		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
 			risks := append(t.risks(key), recordRisks(notesOf[key])...)
+			// The release's own detail counts the runs that are cancelled.
+			risks = append(risks, slices.DeleteFunc(ofRuns[key], func(r risk.Risk) bool { return r.Kind == risk.CancelsRuns })...)
 			if draft := snap.Draft(key); draft != nil {
 				risks = append(risks, risk.OfPendingDraft(t.live, t.next, draft.Item)...)
 			}
