@@ -8,7 +8,6 @@ import (
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/rights"
 )
 
@@ -20,15 +19,26 @@ func (j *judgement) shownToApprovers(approvals []approval) (objects []string) {
 		if j.next.Object(a.object) == nil {
 			continue
 		}
-		for _, object := range append(detailsOf(j.next, a.object), a.object) {
-			unsure := func(approver flowplan.Approver) bool { return !surelyReads(j.next, approver, a.object, object) }
-			if slices.ContainsFunc(a.Approvers, unsure) {
-				objects = append(objects, object)
+		for _, approver := range a.Approvers {
+			sure := map[string]bool{}
+			for _, object := range related(a.object, func(master string) []string { return detailsOf(j.next, master) }) {
+				if sure[object] = surelyReads(j.next, approver, object, object == a.object, sure); !sure[object] {
+					objects = append(objects, object)
+				}
 			}
 		}
 	}
 	slices.Sort(objects)
 	return slices.Compact(objects)
+}
+
+// related names an object, and then all that are reached from it in any number of steps, nearest first.
+func related(object string, step func(string) []string) []string {
+	objects := []string{object}
+	for i := 0; i < len(objects); i++ {
+		objects = append(objects, missing(step(objects[i]), objects)...)
+	}
+	return objects
 }
 
 // detailsOf names the objects that have a master-detail field to an object.
@@ -51,8 +61,9 @@ func mastersOf(object *metadata.Object) (masters []string) {
 }
 
 // surelyReads reports whether whoever an approver turns out to be reads the record under approval, or its
-// details of one object. Such a person has the default permission sets, and those of the position that is asked.
-func surelyReads(c *catalog.Catalog, approver flowplan.Approver, subject, object string) bool {
+// details of one object, given the masters that they are sure to read. Such a person has the default
+// permission sets, and those of the position that is asked.
+func surelyReads(c *catalog.Catalog, approver flowplan.Approver, object string, isSubject bool, masters map[string]bool) bool {
 	user := rights.User{User: expr.User{ID: "an approver " + approver.Position}}
 	if approver.Position != "" {
 		user.Positions = []string{approver.Position}
@@ -69,8 +80,8 @@ func surelyReads(c *catalog.Catalog, approver flowplan.Approver, subject, object
 		if f.IsAll() {
 			return true
 		}
-		if detail := c.Object(object).Def; object != subject {
-			return detail.Sharing() == metadata.ControlledByParent && slices.Equal(mastersOf(detail), []string{subject})
+		if detail := c.Object(object).Def; !isSubject {
+			return detail.Sharing() == metadata.ControlledByParent && len(mastersOf(detail)) == 1 && masters[detail.Master().Reference]
 		}
 		return f.Op == filter.OpIn && f.Field == approver.Field && slices.Contains(f.Values, any(user.ID))
 	})
@@ -94,11 +105,14 @@ func limitedByPolicies(c *catalog.Catalog) map[string]bool {
 
 // newDetails notes the live approvals that come to show the records of the item, which is an object, as details.
 func (j *judgement) newDetails(before, after *metadata.Object) {
+	up := func(detail string) []string {
+		return mastersOf(orZero(lookup[metadata.Object](j.next, metadata.TypeObject, detail)))
+	}
 	for _, master := range missing(mastersOf(after), mastersOf(before)) {
-		for _, key := range append(slices.Collect(j.next.Dependents(objectKey(master))), objectKey(master)) {
+		for _, key := range j.readersOf(related(master, up)) {
 			for _, o := range j.outlets(key, false) {
 				if slices.Contains(j.shownToApprovers(o.approvals), j.key.Name) {
-					j.risk(AccessWidened, problem.Path("fields"), "As details of %s, these records are shown by %s to approvers who might not otherwise read them.", j.object(master), o.term())
+					j.risk(AccessWidened, "fields", "As details of %s, these records are shown by %s to approvers who might not otherwise read them.", j.object(master), o.term())
 				}
 			}
 		}

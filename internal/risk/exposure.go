@@ -72,12 +72,7 @@ func (j *judgement) changesUnder(changes fieldChanges) {
 	if len(changes.redefined)+len(changes.guarded) == 0 {
 		return
 	}
-	var readers []metadata.Key
-	for _, name := range computingFrom(j.next, changes.object) {
-		readers = slices.AppendSeq(append(readers, objectKey(name)), j.next.Dependents(objectKey(name)))
-	}
-	slices.SortFunc(readers, metadata.Key.Compare)
-	for _, key := range slices.Compact(readers) {
+	for _, key := range j.readersOf(computingFrom(j.next, changes.object)) {
 		for _, o := range j.outlets(key, false) {
 			j.changesUnderOutlet(changes, o)
 		}
@@ -87,6 +82,15 @@ func (j *judgement) changesUnder(changes fieldChanges) {
 			}
 		}
 	}
+}
+
+// readersOf returns some objects and the items that use them.
+func (j *judgement) readersOf(objects []string) (readers []metadata.Key) {
+	for _, name := range objects {
+		readers = slices.AppendSeq(append(readers, objectKey(name)), j.next.Dependents(objectKey(name)))
+	}
+	slices.SortFunc(readers, metadata.Key.Compare)
+	return slices.Compact(readers)
 }
 
 // changesUnderOutlet counts a change to an open field too, as that may choose where a guarded value goes.
