@@ -258,6 +258,9 @@ func under(at problem.Path, err error) error {
 
 // answerNames lists the inputs with which a dry run can answer the pauses of a flow and of those it calls.
 func answerNames(schema *catalog.Catalog, plan *flowplan.Plan) (names []string) {
+	if plan.Trigger.Kind == flowplan.Webhook {
+		names = []string{"record"}
+	}
 	called := []string{plan.Def.Name}
 	for i := 0; i < len(called); i++ {
 		if plan = schema.Flow(called[i]); plan == nil {

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/webhook"
 	"github.com/draftgate/draftgate/store"
@@ -41,6 +43,7 @@ func TestAWebhookTakesFormsListsAndOtherEncodings(t *testing.T) {
 	w.hook("text", delivered("<a/>", "Content-Type", "text/xml"))
 	w.wantNotes("Zoë:2 Zoë:3 a b =<a/>")
 	w.equal("a dry run", w.dryRun(w.admin, `{"name":"many","inputs":{"record":[{"name":"c"}]}}`).Get("writes.0.fields.text"), "c")
+	w.Publish(apptest.Item(metadata.TypeFlowTest, "listed", `{"flow":"many","inputs":{"record":[{"name":"c"}]},"expect":{"path":["start","pause","each"]}}`))
 	for _, r := range []*webhook.Request{delivered(`{"n":`, "Content-Type", "text/plain"), delivered("{\"n\":\"\xeb\"}"), delivered("{}", "Content-Encoding", "gzip")} {
 		_, err := w.Flows.Hook(t.Context(), "one", r)
 		w.refused(err, problem.Invalid, "")

@@ -106,6 +106,10 @@ func testInputs(def *metadata.Flow, flows map[string]*outline) []string {
 		names = slices.AppendSeq(names, maps.Keys(flow.answers))
 		for _, s := range flow.sketches {
 			switch s.typ {
+			case "start":
+				if flow.def == def && s.get("secret").Exists() { // a webhook's body may be a list or text
+					names = append(names, "record")
+				}
 			case "http":
 				names = append(names, s.id+".response", s.id+".status")
 			case "wait":
