@@ -25,13 +25,35 @@ type RunActionInput struct {
 	ObjectName string       `json:"objectName,omitzero"`
 	RecordID   string       `json:"recordId,omitzero" jsonschema_description:"Needed if the action requiresRecord."`
 	Params     shape.Object `json:"params,omitzero"`
+	// Answer, if set, gives the parameters instead.
+	Answer Answerer `json:"-"`
+}
+
+// Answerer makes answers inside the write that uses them, where no record can change in between.
+type Answerer func(*records.Session) (shape.Object, error)
+
+// or returns the answerer's answers, or without one those given.
+func (answer Answerer) or(data *records.Session, given shape.Object) (_ map[string]any, err error) {
+	if answer != nil {
+		if given, err = answer(data); err != nil {
+			return nil, err
+		}
+	}
+	return decodeObject(given)
 }
 
 // ResumeInput answers a screen.
 type ResumeInput struct {
 	RunID  string       `json:"runId" jsonschema:"required"`
 	Inputs shape.Object `json:"inputs,omitzero" jsonschema_description:"An answer for each field of the screen, by name."`
+	// Answer, if set, gives the inputs instead.
+	Answer Answerer `json:"-"`
+	// Step, if set, is the Step of the result that showed the screen. No later screen is then answered.
+	Step int `json:"-"`
 }
+
+// ErrScreenAnswered refuses answers to a screen that its run has left.
+var ErrScreenAnswered = problem.Refuse(problem.Conflict, "", "this screen has been answered already, so these answers were not used; open the run to see where it stands")
 
 // RunAction runs an action with its user's full rights, whatever p's other scopes
 // are. A run that fails or refuses gives a Refusal.
@@ -39,12 +61,12 @@ func (s *Service) RunAction(ctx context.Context, p *access.Principal, in RunActi
 	if err := p.Require(access.ActionsExecute); err != nil {
 		return nil, err
 	}
-	given, err := decodeObject(in.Params)
-	if err != nil {
-		return nil, err
-	}
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
 		a, err := findAction(data, in)
+		if err != nil {
+			return nil, err
+		}
+		given, err := in.Answer.or(data, in.Params)
 		if err != nil {
 			return nil, err
 		}
@@ -207,12 +229,17 @@ func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeI
 	if err := p.Require(access.ActionsExecute); err != nil {
 		return nil, err
 	}
-	given, err := decodeObject(in.Inputs)
-	if err != nil {
-		return nil, err
-	}
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
 		run, err := ownScreen(data, in.RunID)
+		if err != nil {
+			return nil, err
+		}
+		if in.Step != 0 {
+			if e, err := findEntry(data.Tx, in.RunID); err != nil || e.step() != in.Step {
+				return nil, cmp.Or(err, ErrScreenAnswered)
+			}
+		}
+		given, err := in.Answer.or(data, in.Inputs)
 		if err != nil {
 			return nil, err
 		}
@@ -301,6 +328,9 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 	return result, refusal
 }
 
+// step tells one wait of a run from the next, even at the same node of a loop.
+func (e *entry) step() int { return 1 + len(e.Steps) + e.Omitted }
+
 // result is the run as its caller sees it.
 func (e *entry) result(data *records.Session) (*ActionResult, error) {
 	var onSuccess, onFailure string
@@ -309,7 +339,7 @@ func (e *entry) result(data *records.Session) (*ActionResult, error) {
 	if def != nil {
 		result.ObjectName, onSuccess, onFailure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
 	}
-	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: e.Screen}
+	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: e.Screen, Step: e.step()}
 	switch e.Status {
 	case Failed, Refused:
 		if plan := data.Live.Flow(e.Flow); plan != nil {

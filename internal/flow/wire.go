@@ -225,6 +225,8 @@ type RunResult struct {
 	// WaitingFor is as in RunLog. Screen is set when it is screen.
 	WaitingFor string  `json:"waitingFor,omitzero"`
 	Screen     *Screen `json:"screen,omitzero"`
+	// Step counts how far the run has come.
+	Step int `json:"-"`
 }
 
 // Screen is what a paused run asks its user. With ObjectName it is a record's

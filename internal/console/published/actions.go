@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 // ticked returns the ids of the records that a request is about.
@@ -31,32 +32,32 @@ func (v *visit) subjects(object string, ids []string) (subjects cell) {
 }
 
 // requestedAction returns the action in the address, as it is for its one record or else for several.
-func (v *visit) requestedAction(ids []string) (action *flow.Button, err error) {
+func (v *visit) requestedAction(ids []string) (action *flow.Button, record *records.Record, err error) {
 	object, name := v.Form.Get("object"), v.PathValue("name")
-	var record *records.Record
 	switch {
 	case v.Form.Has("view") && len(ids) == 0:
-		return nil, errNoneTicked
+		return nil, nil, errNoneTicked
 	case len(ids) > 1:
 		action = flow.BulkButtonFor(v.data, object, name)
 	case len(ids) == 1:
 		if record, err = v.data.Get(object, ids[0]); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		fallthrough
 	default:
 		action = flow.ButtonFor(v.data, object, name, record)
 	}
 	if action == nil || action.Disabled {
-		return nil, problem.Refuse(problem.Forbidden, "", "the action %s is not open to you here", problem.Quote(name))
+		return nil, nil, problem.Refuse(problem.Forbidden, "", "this action is not open to you here; the record may have changed since you saw it")
 	}
-	return action, nil
+	return action, record, nil
 }
 
 // actionCall is an action with the records and parameters that a request gives it.
 type actionCall struct {
 	*flow.Button
 	ids    []string
+	asks   actionParams
 	params map[string]any
 	// warning is what to confirm before it runs.
 	warning metadata.Label
@@ -70,9 +71,11 @@ func (v *visit) actionCall() (c actionCall, err error) {
 	if c.ids, err = ticked(v.Request); err != nil {
 		return c, err
 	}
-	if c.Button, err = v.requestedAction(c.ids); err != nil {
+	var record *records.Record
+	if c.Button, record, err = v.requestedAction(c.ids); err != nil {
 		return c, err
 	}
+	c.asks = v.actionParams(c.Button, record)
 	bulk, err := v.customBulk(c.Button, c.ids)
 	if err != nil {
 		return c, err
@@ -80,7 +83,10 @@ func (v *visit) actionCall() (c actionCall, err error) {
 	if c.warning = c.ConfirmText; bulk != nil {
 		c.warning = cmp.Or(bulk.ConfirmText, c.warning)
 	}
-	if c.params, c.refusal = answers(v.Request, c.Params); c.refusal == nil && !c.RunsOnServer() {
+	if isSaving(v.Request) {
+		c.params, c.refusal = c.asks.answers(v)
+	}
+	if c.refusal == nil && !c.RunsOnServer() {
 		c.params, c.refusal = c.Answer(c.params)
 		if c.link = v.linkOf(c.Button, strings.Join(c.ids, ""), c.params, back(v.Request, "")); c.link == "" {
 			return c, problem.Refuse(problem.Forbidden, "", "this action leads to a page that you may not open")
@@ -113,7 +119,7 @@ func (p *Pages) actionPage(r *page.Request) error {
 		}
 	default:
 		var result *flow.ActionResult
-		if result, c.refusal = p.run(r, c.Button, strings.Join(c.ids, ""), c.params); c.refusal == nil {
+		if result, c.refusal = p.runOnOne(r, c); c.refusal == nil {
 			return p.followRun(r, result)
 		}
 	}
@@ -125,23 +131,33 @@ func (c actionCall) form(v *visit) (_ content, err error) {
 		Title: string(c.Label), Description: string(c.Description), Warning: string(c.warning), Submit: string(c.Label),
 		Danger: c.Variant == "danger", Subjects: v.subjects(c.ObjectName, c.ids), Cancel: back(v.Request, appRoot+"/"), Action: v.about(c.ids),
 	}
-	f.Sections, err = v.questions(c.Params)
+	f.Sections, err = c.asks.sections(v)
 	v.finish(f, c.refusal)
 	return content{template: "form", title: f.Title, body: f, section: appRoot + "/objects/" + c.ObjectName}, err
 }
 
-func (p *Pages) run(r *page.Request, action *flow.Button, id string, params map[string]any) (*flow.ActionResult, error) {
+func runInput(action *flow.Button, id string, params map[string]any) flow.RunActionInput {
 	if action.ObjectName == "" {
 		id = ""
 	}
-	return p.app.Flows.RunAction(r.Context(), r.Principal, flow.RunActionInput{ActionName: action.Name, ObjectName: action.ObjectName, RecordID: id, Params: asObject(params)})
+	return flow.RunActionInput{ActionName: action.Name, ObjectName: action.ObjectName, RecordID: id, Params: asObject(params)}
+}
+
+// runOnOne reads the form again inside the write, against the record as it is there.
+func (p *Pages) runOnOne(r *page.Request, c actionCall) (*flow.ActionResult, error) {
+	in := runInput(c.Button, strings.Join(c.ids, ""), nil)
+	in.Answer = func(data *records.Session) (shape.Object, error) {
+		c, err := newVisit(r, data).actionCall()
+		return asObject(c.params), cmp.Or(err, c.refusal)
+	}
+	return p.app.Flows.RunAction(r.Context(), r.Principal, in)
 }
 
 // runOnEach runs an action once for each record, and returns those for which it was refused.
 func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, params map[string]any) (counts runCounts, left []string, refusal error) {
 	var problems problem.List
 	for _, id := range ids {
-		result, err := p.run(r, action, id, params)
+		result, err := p.app.Flows.RunAction(r.Context(), r.Principal, runInput(action, id, params))
 		if err == nil {
 			counts.add(result)
 			continue

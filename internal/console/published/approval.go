@@ -94,7 +94,7 @@ func (p *Pages) approvalPage(r *page.Request) error {
 }
 
 func (p *Pages) decide(r *page.Request, a flow.Approval) (*flow.Decided, error) {
-	outputs, err := answers(r, a.Outputs)
+	outputs, err := p.answers(r, a.Outputs)
 	if err != nil {
 		return nil, err
 	}

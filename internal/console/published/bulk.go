@@ -45,7 +45,7 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 	}
 	for _, param := range c.Params {
 		if f := c.object.field(param.Name); f != nil && c.Operation == "update" {
-			c.asked = append(c.asked, bulkInput(param, f))
+			c.asked = append(c.asked, leavable(bulkInput(param, f)))
 		}
 	}
 	_, err = v.need(c.object.Name, metadata.APIMethod(c.Operation))
@@ -104,7 +104,7 @@ func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
 
 // apply changes all the records, or none.
 func (c bulkChange) apply(v *visit) error {
-	given, err := answers(v.Request, c.asked)
+	given, err := v.answers(c.asked)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/check"
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -30,10 +31,12 @@ type editor struct {
 	values map[string]any
 	// unseen are the presets that have no input.
 	unseen map[string]any
+	// undecided marks the lookups whose search box holds text that names no chosen record.
+	undecided map[string]bool
 }
 
 func (v *visit) editor(request formRequest) (e *editor, err error) {
-	e = &editor{visit: v, editable: map[string]bool{}, texts: map[string][]string{}, values: map[string]any{}, unseen: map[string]any{}}
+	e = &editor{visit: v, editable: map[string]bool{}, texts: map[string][]string{}, values: map[string]any{}, unseen: map[string]any{}, undecided: map[string]bool{}}
 	if request.id == "" {
 		e.object, err = v.need(request.object, "create")
 	} else if e.object, err = v.need(request.object, "update"); err == nil {
@@ -62,12 +65,39 @@ func (v *visit) editor(request formRequest) (e *editor, err error) {
 			held = e.initial(f)
 		}
 		e.texts[f.Name], e.values[f.Name] = textsOf(f, held, v.zone), held
-		if e.isPosted(f) {
-			e.texts[f.Name] = v.PostForm[inputPrefix+f.Name]
-			e.values[f.Name], _ = parse(f, e.texts[f.Name], v.zone) // saving reports what cannot be read
+		switch texts := v.PostForm[inputPrefix+f.Name]; {
+		case !e.isPosted(f):
+		case f.IsMasked() && strings.Join(texts, "") == "" && !v.PostForm.Has(clearPrefix+f.Name): // its input is always shown empty
+		case e.stored != nil && v.isOutdated(f, e.was(f)):
+			v.Form.Set(wasPrefix+f.Name, e.was(f))
+		default:
+			e.hold(f, texts)
 		}
 	}
-	return e, nil
+	return e, e.chooseFound()
+}
+
+func (e *editor) hold(f *metadata.Field, texts []string) {
+	e.texts[f.Name] = texts
+	e.values[f.Name], _ = parse(f, texts, e.zone) // saving reports what cannot be read
+}
+
+// chooseFound gives each lookup the record that its search box names.
+func (e *editor) chooseFound() error {
+	for _, s := range e.sections {
+		for _, f := range s.fields {
+			if !e.isSearched(f.Field) {
+				continue
+			}
+			found, err := e.search(f.Field, e.texts[f.Name], e.offered(f))
+			if err != nil {
+				return err
+			}
+			e.hold(f.Field, found.held)
+			e.undecided[f.Name] = !found.decided
+		}
+	}
+	return nil
 }
 
 // furtherFields are those to offer even if the form leaves them out: for a new record, the ones
@@ -189,7 +219,11 @@ func (e *editor) input(f placedField) (*input, error) {
 	in.Required = in.Required || f.settings.Required
 	in.Help, in.Placeholder = f.settings.HelpText.Or(in.Help), f.settings.Placeholder.Or(in.Placeholder)
 	if in.Was = e.was(f.Field); e.isPosted(f.Field) {
-		in.Was = e.PostForm.Get(wasPrefix + f.Name)
+		in.Was = e.Form.Get(wasPrefix + f.Name)
+	}
+	if f.IsMasked() && e.initial(f.Field) != nil {
+		in.Clearable, in.Cleared = !in.Required, e.PostForm.Has(clearPrefix+f.Name)
+		in.Placeholder = "Leave empty to keep the stored one"
 	}
 	if len(f.settings.Options) > 0 {
 		in.offer(f.Field, writtenChoices(f.settings.Options))
@@ -216,17 +250,17 @@ func (e *editor) changes() (map[string]any, problem.List) {
 			}
 			was, typed := e.PostForm.Get(wasPrefix+f.Name), fingerprint(f.Field, e.texts[f.Name], e.zone)
 			switch v, err := parse(f.Field, e.texts[f.Name], e.zone); {
+			case shown && e.undecided[f.Name]:
+				problems = append(problems, undecided(f.Name))
 			case v == nil && err == nil && shown && f.settings.Required:
 				problems.Add(problem.Invalid, at, "a value is required")
 			case typed == was && (e.stored != nil || !shown || v == nil):
 			case err != nil:
 				problems.Add(problem.Invalid, at, "%v", err)
-			case e.stored != nil && was != e.was(f.Field) && typed != e.was(f.Field):
-				now := strings.Join(textsOf(f.Field, e.initial(f.Field), e.zone), ", ")
-				problems.Add(problem.Conflict, at, "someone changed this to %s while you were editing; save again to replace it", problem.Quote(now))
-				e.PostForm.Set(wasPrefix+f.Name, e.was(f.Field))
-			default:
+			case e.stored == nil || page.Compare(was, typed, e.was(f.Field)) == page.Edited:
 				changes[f.Name] = v
+			case page.Compare(was, typed, e.was(f.Field)) == page.Clashing:
+				problems = append(problems, e.clash(f.Name, e.was(f.Field), f.Field, e.stored))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
@@ -13,8 +14,10 @@ import (
 // wasPrefix and the field, which tells an empty input from one that was not on the form.
 const (
 	inputPrefix = "f."
-	wasPrefix   = "was."
+	wasPrefix   = page.WasPrefix
 	findPrefix  = "find."
+	// clearPrefix names the box that removes a stored password or secret.
+	clearPrefix = "clear."
 	// maxChoices is how many records a lookup offers at once.
 	maxChoices = 50
 )
@@ -35,6 +38,12 @@ type input struct {
 	// Searches is set for a lookup that has more records than it lists.
 	Searches bool
 	Search   string
+	// Found says what the search came to.
+	Found string
+	// Clearable is set for a stored password or secret, whose input is never filled in.
+	Clearable, Cleared bool
+	// JSON is set for a box whose problems are located by line.
+	JSON bool
 	// Conditional marks an input, and Narrowed its choices, as depending on the form's other values.
 	Conditional, Narrowed, Hidden bool
 }
@@ -64,6 +73,7 @@ func (v *visit) newInput(f *metadata.Field, texts []string, offered *filter.Filt
 	}
 	hint := func(text string) { in.Help = strings.TrimSpace(in.Help + " " + text) }
 	switch kind, parts := f.Kind(), partsByType[f.Type]; {
+	case f.IsMasked():
 	case kind == metadata.KindBool:
 		in.Control = "checkbox"
 	case kind == metadata.KindOption:
@@ -74,7 +84,7 @@ func (v *visit) newInput(f *metadata.Field, texts []string, offered *filter.Filt
 		in.Control, in.Parts, in.Wide = "parts", parts, true
 		in.Texts = append(texts, make([]string, len(parts))...)
 	case kind == metadata.KindJSON:
-		in.Control, in.Monotype, in.Wide = "textarea", true, true
+		in.Control, in.Monotype, in.Wide, in.JSON = "textarea", true, true, true
 		hint("As JSON.")
 	case isTyped(f):
 		in.Control, in.Rows = "textarea", 3

@@ -1,12 +1,14 @@
 package published
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 )
 
@@ -15,6 +17,11 @@ func (v *visit) offerRecords(in *input, f *metadata.Field, offered *filter.Filte
 	if v.targetOf(f) == nil {
 		return nil
 	}
+	found, err := v.search(f, in.Texts, offered)
+	if err != nil {
+		return err
+	}
+	in.Texts = found.held
 	var ids []any
 	for _, id := range in.Texts {
 		if id != "" {
@@ -25,12 +32,71 @@ func (v *visit) offerRecords(in *input, f *metadata.Field, offered *filter.Filte
 	if err != nil {
 		return err
 	}
-	in.Search = strings.TrimSpace(v.Form.Get(findPrefix + f.Name))
-	found, more, err := v.findRecords(f, offered, in.Search, maxChoices)
-	in.Searches = more || v.Form.Has(findPrefix+f.Name)
+	in.Searches = found.more || v.Form.Has(findPrefix+f.Name)
 	in.Narrowed = in.Searches || len(f.DependsOn) > 0
-	in.offer(f, append(choices, slices.DeleteFunc(found, func(c choice) bool { return slices.Contains(choices, c) })...))
-	return err
+	if in.Found = found.inWords(); !found.decided {
+		in.Search = found.text
+	}
+	in.offer(f, append(choices, slices.DeleteFunc(found.matches, func(c choice) bool { return slices.Contains(choices, c) })...))
+	return nil
+}
+
+// lookupSearch is what a lookup's search box finds.
+type lookupSearch struct {
+	text    string
+	matches []choice
+	more    bool
+	// held are the chosen ids, and decided is false if the text finds none of them.
+	held    []string
+	decided bool
+}
+
+func (v *visit) isSearched(f *metadata.Field) bool {
+	return strings.TrimSpace(v.Form.Get(findPrefix+f.Name)) != "" && f.Kind() == metadata.KindReference && v.targetOf(f) != nil
+}
+
+// search finds a lookup's records by its search box. If the text names just one, that is chosen.
+func (v *visit) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
+	s.text, s.held = strings.TrimSpace(v.Form.Get(findPrefix+f.Name)), held
+	s.matches, s.more, err = v.findRecords(f, offered, s.text, maxChoices)
+	s.decided = s.text == "" || len(s.chosen()) > 0
+	named := s.matches
+	if len(named) > 1 {
+		named = slices.DeleteFunc(slices.Clone(named), func(c choice) bool { return !strings.EqualFold(c.Label, s.text) })
+	}
+	if !s.decided && len(named) == 1 && !f.IsList() {
+		s.held, s.decided = []string{named[0].Value}, true
+	}
+	return s, err
+}
+
+// chosen returns the titles of the matches that are chosen.
+func (s lookupSearch) chosen() (titles []string) {
+	for _, match := range s.matches {
+		if slices.Contains(s.held, match.Value) {
+			titles = append(titles, match.Label)
+		}
+	}
+	return titles
+}
+
+func (s lookupSearch) inWords() string {
+	switch {
+	case s.text == "":
+		return ""
+	case s.decided:
+		return "Chosen: " + strings.Join(s.chosen(), ", ")
+	case s.more:
+		return fmt.Sprintf("More than %d found. Choose below, or type more.", maxChoices)
+	case len(s.matches) > 0:
+		return fmt.Sprintf("%d found. Choose below.", len(s.matches))
+	}
+	return "None found."
+}
+
+// undecided keeps a record from being saved without the one that was searched for.
+func undecided(input string) problem.Problem {
+	return problem.New(problem.Invalid, problem.Path(input), "what you searched for is not chosen; choose a record, or empty the search box")
 }
 
 // targetOf is the object to which a field points, or nil.

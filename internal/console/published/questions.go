@@ -12,6 +12,19 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
+// yesNoOrLeave is the type of a question that sets a checkbox field whose stored values
+// the form does not show. A checkbox could not tell No from untouched.
+const yesNoOrLeave = "yes, no or leave"
+
+// leavable returns a question that need not be answered, with a way to leave it unanswered.
+func leavable(asked flow.Input) flow.Input {
+	if fieldOf(asked).Kind() == metadata.KindBool && !asked.Required && asked.Default == nil {
+		asked.Type, asked.Placeholder = yesNoOrLeave, "Leave as it is"
+		asked.Options = []flow.Option{{Value: "true", Label: "Yes"}, {Value: "false", Label: "No"}}
+	}
+	return asked
+}
+
 // fieldOf makes a field of an action's parameter, a screen's field or an approver's output.
 func fieldOf(asked flow.Input) *metadata.Field {
 	f := &metadata.Field{
@@ -20,6 +33,8 @@ func fieldOf(asked flow.Input) *metadata.Field {
 	}
 	if f.Placeholder = metadata.Label(asked.Placeholder); asked.Reference != "" {
 		f.Type = metadata.FieldLookup
+	} else if asked.Type == yesNoOrLeave {
+		f.Type = "radio"
 	}
 	for _, option := range asked.Options {
 		f.Options = append(f.Options, metadata.Option{Value: option.Value, Label: metadata.Label(option.Label)})
@@ -62,21 +77,42 @@ func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, err
 }
 
 // answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
-func answers(r *page.Request, asked []flow.Input) (map[string]any, error) {
-	values, zone := map[string]any{}, r.Zone()
+func (v *visit) answers(asked []flow.Input) (map[string]any, error) {
+	values := map[string]any{}
 	var problems problem.List
 	for _, question := range asked {
-		if !r.PostForm.Has(wasPrefix + question.Name) {
+		if !v.PostForm.Has(wasPrefix + question.Name) {
 			continue
 		}
-		answer, err := parse(fieldOf(question), r.PostForm[inputPrefix+question.Name], zone)
-		if err != nil {
+		f, texts := fieldOf(question), v.PostForm[inputPrefix+question.Name]
+		if v.isSearched(f) {
+			found, err := v.search(f, texts, nil)
+			if err != nil {
+				return nil, err
+			}
+			if texts = found.held; !found.decided {
+				problems = append(problems, undecided(f.Name))
+			}
+		}
+		switch answer, err := parse(f, texts, v.zone); {
+		case err != nil:
 			problems.Add(problem.Invalid, problem.Path(question.Name), "%v", err)
-		} else if answer != nil || question.Default != nil {
+		case answer != nil && question.Type == yesNoOrLeave:
+			values[question.Name] = answer == "true"
+		case answer != nil || question.Default != nil && !f.IsMasked(): // a password's default is not shown
 			values[question.Name] = answer
 		}
 	}
 	return values, problems.Err()
+}
+
+// answers is the visit's, for a handler that is in no transaction.
+func (p *Pages) answers(r *page.Request, asked []flow.Input) (values map[string]any, err error) {
+	err = p.read(r, false, func(v *visit) (err error) {
+		values, err = v.answers(asked)
+		return err
+	})
+	return values, err
 }
 
 func asObject(values map[string]any) shape.Object { return value.AppendJSON(nil, values) }

@@ -2,7 +2,6 @@ package published
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,41 +17,36 @@ type formRequest struct {
 	presets map[string]any
 }
 
-// savedRecord is a record that a form has written, with the rules that it broke and the flows that then failed.
+// savedRecord is a record that a form has written, with the rules that it broke.
 type savedRecord struct {
-	id       string
-	warnings []problem.Term
+	id     string
+	broken []problem.Term
 }
 
 // save writes what a record's form posted.
-func (p *Pages) save(r *page.Request, request formRequest) (outcome savedRecord, err error) {
-	posted := maps.Clone(r.PostForm)
-	err = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) error {
-		r.PostForm = maps.Clone(posted) // a conflict changes it, and the transaction may run again
-		e, err := newVisit(r, data).editor(request)
-		if err != nil {
-			return err
-		}
-		changes, problems := e.changes()
-		saved := e.stored
-		if saved == nil {
-			saved, err = data.Create(request.object, changes)
-		} else if len(changes) > 0 {
-			saved, err = data.Update(request.object, request.id, changes)
-		}
-		if len(problems) > 0 && (err == nil || isRefusal(err)) {
-			return withProblemsOf(r, err, problems)
-		}
-		if err != nil {
-			return err
-		}
-		outcome = savedRecord{id: saved.ID(), warnings: data.Warnings.All()}
-		if broken := saved.Warnings(); len(broken) > 0 {
-			outcome.warnings = append(outcome.warnings, problem.Term{Person: quoted(strings.Join(broken, "; "))})
-		}
-		return nil
-	})
-	return outcome, err
+func (v *visit) save(request formRequest) (outcome savedRecord, err error) {
+	e, err := v.editor(request)
+	if err != nil {
+		return outcome, err
+	}
+	changes, problems := e.changes()
+	saved := e.stored
+	if saved == nil {
+		saved, err = v.data.Create(request.object, changes)
+	} else if len(changes) > 0 {
+		saved, err = v.data.Update(request.object, request.id, changes)
+	}
+	if len(problems) > 0 && (err == nil || isRefusal(err)) {
+		return outcome, withProblemsOf(v.Request, err, problems)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	if broken := saved.Warnings(); len(broken) > 0 {
+		outcome.broken = []problem.Term{{Person: quoted(strings.Join(broken, "; "))}}
+	}
+	outcome.id = saved.ID()
+	return outcome, nil
 }
 
 // withProblemsOf adds what a write was refused for to a form's own problems, so
@@ -92,8 +86,14 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 	var refusal error
 	if isSaving(r) {
 		var saved savedRecord
-		if saved, refusal = p.save(r, request); refusal == nil {
-			return p.afterSaving(r, request, saved)
+		var warnings []problem.Term
+		refusal = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) (err error) {
+			saved, err = newVisit(r, data).save(request)
+			warnings = append(data.Warnings.All(), saved.broken...)
+			return err
+		})
+		if refusal == nil {
+			return p.afterSaving(r, request, saved.id, warnings)
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
@@ -106,8 +106,8 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 }
 
 // afterSaving goes where the form says, else back, else to the record if its writer may see it.
-func (p *Pages) afterSaving(r *page.Request, request formRequest, saved savedRecord) error {
-	id, next, notice := saved.id, appRoot+"/", "Saved."
+func (p *Pages) afterSaving(r *page.Request, request formRequest, id string, warnings []problem.Term) error {
+	next, notice := appRoot+"/", "Saved."
 	err := p.read(r, false, func(v *visit) error {
 		o := v.object(request.object)
 		if _, err := v.data.Get(request.object, id); err == nil && o.offers("get") {
@@ -137,7 +137,7 @@ func (p *Pages) afterSaving(r *page.Request, request formRequest, saved savedRec
 	if err != nil {
 		return err
 	}
-	return p.goOn(r, next, notice, saved.warnings...)
+	return p.goOn(r, next, notice, warnings...)
 }
 
 // goOn redirects within the console. The policy of a page with a form lets no

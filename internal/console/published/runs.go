@@ -154,7 +154,7 @@ func (p *Pages) startPage(r *page.Request) error {
 	var refusal error
 	if isSaving(r) {
 		var inputs map[string]any
-		if inputs, refusal = answers(r, asked); refusal == nil {
+		if inputs, refusal = p.answers(r, asked); refusal == nil {
 			var result *flow.ActionResult
 			if result, refusal = p.app.Flows.StartFlow(r.Context(), r.Human, name, asObject(inputs)); refusal == nil {
 				return p.followRun(r, result)

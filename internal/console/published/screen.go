@@ -3,10 +3,13 @@ package published
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/shape"
 )
 
 // screenPage shows the screen at which the visitor's run waits, and answers it.
@@ -16,21 +19,26 @@ func (p *Pages) screenPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	screen := paused.Result.Screen
-	if screen == nil {
+	screen := shownScreen{paused.Result.Screen, paused.Result.Step}
+	switch answered := r.Form.Get("step"); {
+	case isSaving(r) && (screen.Screen == nil || answered != "" && answered != strconv.Itoa(screen.step)):
+		return flow.ErrScreenAnswered
+	case screen.Screen == nil:
 		return r.Redirect(runsPath+"/"+id, "This run no longer waits for your answers.")
-	}
-	if answered := r.Form.Get("node"); answered != "" && answered != screen.Node {
-		return r.Redirect(address(r.URL.Path, "back", back(r, "")), "That screen was answered already. This is the next one.")
-	}
-	if screen.ObjectName != "" {
+	case screen.ObjectName != "":
 		return p.recordScreen(r, screen)
 	}
 	return p.questionScreen(r, screen)
 }
 
+// shownScreen is a screen with the step of its run, which its form posts.
+type shownScreen struct {
+	*flow.Screen
+	step int
+}
+
 // questionScreen asks a screen's fields. What a hidden one holds is neither checked nor sent.
-func (p *Pages) questionScreen(r *page.Request, screen *flow.Screen) error {
+func (p *Pages) questionScreen(r *page.Request, screen shownScreen) error {
 	hidden, err := p.hiddenFields(r, screen)
 	if err != nil {
 		return err
@@ -38,12 +46,12 @@ func (p *Pages) questionScreen(r *page.Request, screen *flow.Screen) error {
 	var refusal error
 	if isSaving(r) {
 		shown := slices.DeleteFunc(slices.Clone(screen.Fields), func(field flow.Input) bool { return slices.Contains(hidden, field.Name) })
-		var inputs map[string]any
-		if inputs, refusal = answers(r, shown); refusal == nil {
-			var result *flow.ActionResult
-			if result, refusal = p.resume(r, inputs); refusal == nil {
-				return p.followRun(r, result)
-			}
+		var result *flow.ActionResult
+		if result, refusal = p.resume(r, screen, func(v *visit) (map[string]any, error) { return v.answers(shown) }); refusal == nil {
+			return p.followRun(r, result)
+		}
+		if !p.waitsAt(r, screen) {
+			return refusal
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
@@ -55,7 +63,7 @@ func (p *Pages) questionScreen(r *page.Request, screen *flow.Screen) error {
 }
 
 // hiddenFields names those of a screen's fields whose conditions are false for what the inputs hold.
-func (p *Pages) hiddenFields(r *page.Request, screen *flow.Screen) ([]string, error) {
+func (p *Pages) hiddenFields(r *page.Request, screen shownScreen) ([]string, error) {
 	if !slices.ContainsFunc(screen.Fields, func(field flow.Input) bool { return field.Conditional }) {
 		return nil, nil
 	}
@@ -71,7 +79,7 @@ func (p *Pages) hiddenFields(r *page.Request, screen *flow.Screen) ([]string, er
 }
 
 // recordScreen saves the record of a screen's form, and answers the screen with its id.
-func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
+func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 	request := formRequest{object: screen.ObjectName}
 	if request.presets, _ = screen.Defaults.V.(map[string]any); screen.Mode == "edit" {
 		request.id = screen.RecordID
@@ -79,8 +87,22 @@ func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
 	var refusal error
 	if isSaving(r) {
 		var saved savedRecord
-		if saved, refusal = p.save(r, request); refusal == nil {
-			return p.resumeWithRecord(r, screen, saved)
+		var result *flow.ActionResult
+		result, refusal = p.resume(r, screen, func(v *visit) (_ map[string]any, err error) {
+			if saved, err = v.save(request); err != nil || screen.IDVariable == "" {
+				return map[string]any{}, err
+			}
+			return map[string]any{screen.IDVariable: saved.id}, nil
+		})
+		switch {
+		case refusal == nil:
+			result.Warnings = append(result.Warnings, saved.broken...)
+			return p.followRun(r, result)
+		case p.waitsAt(r, screen):
+		case saved.id == "":
+			return refusal
+		default:
+			return append(problem.Public(r.Context(), refusal).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
 		}
 	}
 	return p.show(r, func(v *visit) (content, error) {
@@ -92,27 +114,27 @@ func (p *Pages) recordScreen(r *page.Request, screen *flow.Screen) error {
 	})
 }
 
-func (p *Pages) resumeWithRecord(r *page.Request, screen *flow.Screen, saved savedRecord) error {
-	inputs := map[string]any{}
-	if screen.IDVariable != "" {
-		inputs[screen.IDVariable] = saved.id
-	}
-	result, err := p.resume(r, inputs)
-	if err != nil { // the form must not be offered again
-		return append(problem.Public(r.Context(), err).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
-	}
-	result.Warnings = append(saved.warnings, result.Warnings...)
-	return p.followRun(r, result)
+// resume answers a screen, unless its run has moved on. answer runs inside the write.
+func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*visit) (map[string]any, error)) (*flow.ActionResult, error) {
+	return p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{
+		RunID: r.PathValue("id"), Step: screen.step,
+		Answer: func(data *records.Session) (shape.Object, error) {
+			inputs, err := answer(newVisit(r, data))
+			return asObject(inputs), err
+		},
+	})
 }
 
-func (p *Pages) resume(r *page.Request, inputs map[string]any) (*flow.ActionResult, error) {
-	return p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{RunID: r.PathValue("id"), Inputs: asObject(inputs)})
+// waitsAt reports whether a screen can be answered again after a refusal. It cannot if the run failed or went on.
+func (p *Pages) waitsAt(r *page.Request, screen shownScreen) bool {
+	now, err := p.app.Flows.RunResult(r.Context(), r.Principal, r.PathValue("id"))
+	return err == nil && now.Result.Screen != nil && now.Result.Step == screen.step
 }
 
 // asScreen gives a form a screen's words, and has it post the screen that it answers.
-func (v *visit) asScreen(f *form, screen *flow.Screen) content {
+func (v *visit) asScreen(f *form, screen shownScreen) content {
 	f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
-	f.Crumbs, f.Action, f.Cancel = nil, v.here("node", screen.Node), back(v.Request, runsPath+"/"+v.PathValue("id"))
+	f.Crumbs, f.Action, f.Cancel = nil, v.here("step", strconv.Itoa(screen.step)), back(v.Request, runsPath+"/"+v.PathValue("id"))
 	f.AbandonURL = address(runsPath+"/"+v.PathValue("id")+"/cancel", "back", back(v.Request, ""))
 	return content{template: "form", title: f.Title, body: f, section: runsPath}
 }

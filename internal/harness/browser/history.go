@@ -31,6 +31,12 @@ func (tab *Tab) Front() *Tab {
 	return tab
 }
 
+// Uncache keeps the browser from holding the page in memory once it is left, so that Back fetches it anew.
+func (tab *Tab) Uncache() {
+	tab.t.Helper()
+	Eval[bool](tab, `navigator.locks.request(String(Math.random()), () => new Promise(() => {})), true`)
+}
+
 // GoBack presses Back.
 func (tab *Tab) GoBack() {
 	tab.t.Helper()
@@ -84,4 +90,10 @@ func (tab *Tab) DisableScripts() {
 	tab.t.Helper()
 	_, err := chromedp.Call(tab.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	tab.check("turning scripts off", err)
+}
+
+// StopLoading presses Stop.
+func (tab *Tab) StopLoading() {
+	tab.t.Helper()
+	Run(tab, "stopping", chromedp.Stop())
 }

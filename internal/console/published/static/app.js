@@ -27,6 +27,11 @@
       for (const list of all("[data-choices]", form)) {
         if (!list.contains(document.activeElement)) list.innerHTML = twin(list, "choices").innerHTML;
       }
+      for (const found of all("[data-found]", form)) {
+        found.textContent = twin(found, "found").textContent;
+        const list = found.parentElement.querySelector("select"); // it lies open while a search has several results
+        if (list) list.size = found.textContent && list.length > 2 ? Math.min(list.length, 8) : 0;
+      }
     };
     if (form.querySelector("[data-when], [data-choices]")) {
       form.addEventListener("input", () => {
@@ -38,6 +43,8 @@
     for (const finder of all(".finder", form)) {
       finder.querySelector("button").hidden = true;
       finder.addEventListener("keydown", event => event.key === "Enter" && event.preventDefault());
+      // A choice made by hand ends the search.
+      finder.parentElement.querySelector("select")?.addEventListener("input", () => (finder.querySelector("input").value = ""));
     }
     // A date or time that is only half typed would be posted as empty, and clear the field.
     form.addEventListener("submit", event => {
@@ -86,7 +93,8 @@
       lane.addEventListener("drop", event => {
         event.preventDefault();
         const form = document.getElementById("run"), { field, back } = board.dataset;
-        const hidden = (name, value) => Object.assign(document.createElement("input"), { type: "hidden", name, value });
+        const hidden = (name, value) => Object.assign(document.createElement("input"), { type: "hidden", className: "move", name, value });
+        all(".move", form).forEach(earlier => earlier.remove());
         form.action = `${card.querySelector("a.open").href}/edit?${new URLSearchParams({ back })}`;
         form.append(hidden(`f.${field}`, lane.dataset.value), hidden(`was.${field}`, card.dataset.was));
         form.requestSubmit();
