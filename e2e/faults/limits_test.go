@@ -168,7 +168,7 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 				return []harness.Item{onCreate("large", "note", loopNode(size, "inner", loopNode(1000, "set", assignNode)))}
 			})},
 		// A before-trigger cannot go on in another segment.
-		"a segment's time": {below: 2, above: 30_000, refusal: "2 s", most: medium, asPerson: true,
+		"a segment's work": {below: 2, above: 30_000, refusal: "limit of work", most: medium, asPerson: true,
 			try: run(func(size int) []harness.Item {
 				slow := `"type":"assignment","config":{"assignments":{"x":{"dialect":"cel","source":"xs.all(a, xs.all(b, a + b >= 0))"}}}`
 				return []harness.Item{harness.LineFlow("large", `"type":"record_change"`, `{"objectName":"note","triggerType":"record-before-create"}`,
