@@ -33,7 +33,9 @@ const (
 
 var published = map[string]string{
 	"object/ticket": `{"label":"Ticket","fields":{"subject":{"type":"text"},"amount":{"type":"number"},"code":{"type":"text","readonly":true},
-		"status":{"type":"select","options":[{"label":"Open","value":"open"},{"label":"Closed","value":"closed"}]}}}`,
+		"status":{"type":"select","options":[{"label":"Open","value":"open"},{"label":"Closed","value":"closed"}]}},
+		"validations":[{"type":"script","name":"closed_needs_amount","condition":"record.status == 'closed' && record.amount == null","message":"Give the amount before you close the ticket, so that it can be billed"}]}`,
+	"flow/copier":        copies("new"),
 	"object/vault":       `{"fields":{"name":{"type":"text"}}}`,
 	"permission/limited": `{"objects":{"ticket":{"allowRead":true}},"fields":{"ticket.amount":{"readable":false}}}`,
 	"flow/plain":         flowOf("", ends),
@@ -77,6 +79,15 @@ func TestWords(t *testing.T) {
 	for _, c := range []struct{ item, patch, want string }{
 		{"object/memo", `{"fields":{"text":{"type":"text"}}}`, "Adds the object Memo with 1 field; each record is private to its owner."},
 		{"flow/fresh", copies("new"), "Adds the flow F with 1 step. It runs when a Ticket is created."},
+		{"object/ticket", `{"validations":null}`, "Removes the rule Closed needs amount, which refused a Ticket if Status is Closed and Amount is empty, " +
+			"saying “Give the amount before you close the ticket, so that it can be billed”."},
+		{"object/ticket", `{"fields":{"code":null,"ref":{"type":"text","label":"Reference","renamedFrom":"code"}}}`,
+			"Renames the field Code to Reference (`code` becomes `ref`) and keeps its values. Makes the field Reference no longer read-only."},
+		{"object/ticket", `{"fields":{"code":null,"subject":{"renamedFrom":"code","readonly":true}}}`,
+			"Renames the field Code to Subject (`code` becomes `subject`) and keeps its values. Removes the field “Subject (earlier)” (text)."},
+		{"flow/copier", strings.Replace(copies("new"), `"fields":{`, `"fields":{"status":"closed",`, 1), "Makes the step N set Status to Closed."},
+		{"permission/limited", `{"objects":{"ticket":{"allowEdit":true},"vault":{"allowRead":true}}}`,
+			"Lets its holders edit Ticket records. Adds the grant on Vault, to read Vault records."},
 		{"object/vault", ``, "Deletes the object Vault."},
 		{"object/ticket", `{"fields":{"site":{"type":"lookup","reference":"vault","required":true}}}`, "Adds the field Site (lookup, to Vault, required)."},
 		{"object/ticket", `{"fields":{"subject":{"required":true}}}`, "Makes the field Subject required."},
