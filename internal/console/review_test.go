@@ -77,8 +77,15 @@ func TestADraftWaitsForAnUnacknowledgedOneThatItNeeds(t *testing.T) {
 
 func TestChecksAreThoseOfTheTickedDraftsWithoutTheScript(t *testing.T) {
 	admin := newConsole(t)
-	admin.app.Publish(flowWith("ends", "user", `"type":"end"`), apptest.Item(metadata.TypeFlowTest, "path", `{"flow":"ends","expect":{"status":"completed"}}`))
-	admin.app.Draft(flowWith("ends", "user", `"type":"end","config":{"outcome":"refused","message":"No"}`), apptest.Item(metadata.TypeFlowTest, "path", `{"flow":"ends","expect":{"status":"refused"}}`))
+	answering := func(n string) []authoring.Item {
+		return []authoring.Item{
+			apptest.Item(metadata.TypeFlow, "answer", `{"label":"F","type":"autolaunched","variables":[{"name":"n","type":"number","isOutput":true,"defaultValue":`+n+`}],
+				"nodes":[{"id":"s","type":"start","label":"S"}],"edges":[]}`),
+			apptest.Item(metadata.TypeFlowTest, "answer", `{"flow":"answer","expect":{"outputs":{"n":`+n+`}}}`),
+		}
+	}
+	admin.app.Publish(answering("1")...)
+	admin.app.Draft(answering("2")...)
 	form := admin.get(reviewPath).want(http.StatusOK, "1 flow test passed", "Changes a test").press("refresh")
 	form["item"] = form["item"][:1]
 	admin.then(form).want(http.StatusOK, "Flow tests: 1 of 1 failed", "None found", "fail their")

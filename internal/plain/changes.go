@@ -38,15 +38,11 @@ type Version struct {
 func Changes(key metadata.Key, before, after Version) []string {
 	renames := Renames(key, before.Raw, after.Raw)
 	var lines []string
-	var silent [][]string
 	for _, name := range slices.Sorted(maps.Keys(renames)) {
 		lines = append(lines, renameSentence(renames[name], name, before.Raw, after.Raw))
-		silent = append(silent, []string{"fields", name, "renamedFrom"}, []string{"fields", name, "label"})
 	}
 	before.Raw = Renamed(before.Raw, renames)
-	changes := slices.DeleteFunc(itemized(diff.Changes(before.Raw, after.Raw)), func(c diff.Change) bool {
-		return slices.ContainsFunc(silent, func(path []string) bool { return slices.Equal(path, c.Steps) })
-	})
+	changes := slices.DeleteFunc(itemized(diff.Changes(before.Raw, after.Raw)), func(c diff.Change) bool { return isPartOfRename(c, renames) })
 	for i, change := range changes {
 		if i == maxLines {
 			return append(lines, fmt.Sprintf("Makes %s that only the full diff shows.", diff.Count(len(changes)-i, "more change")))
@@ -87,7 +83,7 @@ var (
 // sentence says one change, given its place before and after.
 func sentence(c diff.Change, before, after place) string {
 	p := after
-	if c.Op == diff.Removed {
+	if c.Op == diff.Removed && (len(p.setting) == 0 || len(p.things) == 0) {
 		p = before
 	}
 	if words := switched(before, after, p); words != "" {

@@ -2,6 +2,7 @@ package plain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,6 +52,30 @@ func Renamed(before jsontext.Value, renames map[string]string) jsontext.Value {
 		members = append(members, string(key)+":"+field.Raw)
 	}
 	return fmt.Appendf(nil, "%s{%s}%s", []byte(before[:fields.Index]), strings.Join(members, ","), []byte(before[fields.Index+len(fields.Raw):]))
+}
+
+// isPartOfRename reports whether a change needs no sentence beside those of some renames.
+// A merge patch that renames a field also moves it to the end, which the table and the diff show.
+func isPartOfRename(c diff.Change, renames map[string]string) bool {
+	if len(renames) == 0 || len(c.Steps) == 0 || c.Steps[0] != "fields" {
+		return false
+	}
+	if len(c.Steps) == 1 && c.Op == diff.Reordered {
+		kept := func(names, others jsontext.Value) (kept []string) {
+			present := map[string]bool{}
+			for _, name := range gjson.ParseBytes(others).Array() {
+				present[name.Str] = true
+			}
+			for _, name := range gjson.ParseBytes(names).Array() {
+				if present[name.Str] && renames[name.Str] == "" {
+					kept = append(kept, name.Str)
+				}
+			}
+			return kept
+		}
+		return slices.Equal(kept(c.Before, c.After), kept(c.After, c.Before))
+	}
+	return len(c.Steps) == 3 && renames[c.Steps[1]] != "" && (c.Steps[2] == "renamedFrom" || c.Steps[2] == "label")
 }
 
 func renameSentence(from, to string, before, after jsontext.Value) string {
