@@ -57,7 +57,7 @@ func TestReviewShowsEvidenceAndPublishesAPart(t *testing.T) {
 	tab.Expect("Review 3 drafts", "1 flow test passed")
 	tab.CheckUsable("review-flow")
 	tab.Visit("/console/review")
-	tab.Expect("Removes the field Notes", "Adds the step “Flag for inspection”", "Hides data", "2 records", "Runs as the system", "Flags valuables passed", "Would update a Rental")
+	tab.Expect("Removes the field Notes", "Adds the step “Flag for inspection”", "Hides data", "2 records Notes has a value", "Runs as the system", "Flags valuables passed", "Would update a Rental")
 	tab.CheckUsable("review")
 	if added, removed := tab.Count(".graph .node.add"), tab.Count(".graph .edge.remove"); added != 2 || removed != 1 {
 		t.Errorf("the graph marks %d new steps and %d removed connections", added, removed)
@@ -106,7 +106,7 @@ func TestStaleReviewIsRefusedAndExplained(t *testing.T) {
 	patchRental(agent, `{"sharingModel":"public_read"}`)
 	wantLoaded(t, tab, tab.Follow("#publish"), http.StatusConflict)
 	tab.CheckUsable("review-stale")
-	if shown := tab.Text("#unread"); !strings.Contains(shown, "reads all records") || strings.Contains(shown, "Hire") || tab.Value("[name=note]") != "Kept note" {
+	if shown := tab.Text("#unread"); !strings.Contains(shown, "reads all records") || strings.Contains(shown, "label") || tab.Value("[name=note]") != "Kept note" {
 		t.Errorf("the page says: %s", shown)
 	}
 	if strings.Contains(rentalAs(agent, whenPublished), "Hire") {

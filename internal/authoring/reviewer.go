@@ -3,6 +3,7 @@ package authoring
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -47,7 +48,7 @@ type DraftProgress struct {
 	Revision string `json:"revision,omitzero"`
 	Unticked bool   `json:"unticked,omitzero"`
 	// Typed is what the person has typed and not sent, by the name of its input.
-	Typed map[string]string `json:"typed,omitzero"`
+	Typed map[string]string `json:"typed,omitempty"`
 }
 
 // Of returns the progress with one draft, which is zero for one that arrived later.
@@ -199,8 +200,10 @@ type Marks struct {
 	Note *string
 }
 
-// maxTypedBytes is well above what any input of the page accepts.
-const maxTypedBytes = 64 << 10
+// storable bounds a typed text, well above what any input of the page accepts.
+func storable(text string) string {
+	return problem.Shorten(strings.ToValidUTF8(text, "\uFFFD"), 64<<10)
+}
 
 // Mark stores a person's marks.
 func (r Reviewer) Mark(ctx context.Context, marks Marks) (*Progress, error) {
@@ -217,17 +220,19 @@ func (r Reviewer) Mark(ctx context.Context, marks Marks) (*Progress, error) {
 			ticked[item.Key()] = item.IsPending(snap)
 		}
 		Pending{Snapshot: snap}.AddNeeded(ticked)
+		unticked := map[metadata.Key]bool{}
 		for _, item := range marks.Unticked {
-			progress.update(item.Key(), func(d *DraftProgress) { d.Unticked = true })
+			unticked[item.Key()] = true
 		}
-		for key, isTicked := range ticked {
-			progress.update(key, func(d *DraftProgress) { d.Unticked = d.Unticked && !isTicked })
-		}
-		for key, texts := range marks.Typed {
-			progress.update(key, func(d *DraftProgress) { d.Typed = retyped(d.Typed, texts) })
+		for draft := range snap.Drafts() {
+			if key := draft.Key; ticked[key] || unticked[key] || marks.Typed[key] != nil {
+				progress.update(key, func(d *DraftProgress) {
+					d.Unticked, d.Typed = (d.Unticked || unticked[key]) && !ticked[key], retyped(d.Typed, marks.Typed[key])
+				})
+			}
 		}
 		if marks.Note != nil {
-			progress.Note = problem.Shorten(*marks.Note, maxTypedBytes)
+			progress.Note = storable(*marks.Note)
 		}
 		return nil
 	})
@@ -237,7 +242,7 @@ func retyped(texts, changes map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, texts)
 	for input, text := range changes {
-		if all[input] = problem.Shorten(text, maxTypedBytes); text == "" {
+		if all[input] = storable(text); text == "" {
 			delete(all, input)
 		}
 	}

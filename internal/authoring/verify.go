@@ -56,7 +56,7 @@ func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (no
 			violations = append(violations, word(impact.Violations)...)
 		case t.live.Object(impact.Object) != nil:
 			for _, at := range impact.Constrained {
-				notes = append(notes, word([]records.Note{{Path: at, Uncounted: "this change is " + uncheckedAgainstRecords}})...)
+				notes = append(notes, word([]records.Note{{Path: at, Uncounted: problem.Termf("this change is %s", uncheckedAgainstRecords)}})...)
 			}
 		}
 	}

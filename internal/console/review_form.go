@@ -105,7 +105,7 @@ func (f *reviewForm) addTyped(marks *authoring.Marks) {
 		texts := map[string]string{}
 		for _, input := range cardInputs {
 			if name := input + "." + anchor(item.Key()); used(name) {
-				texts[input] = strings.ToValidUTF8(typed(f.Get(name)), "\uFFFD")
+				texts[input] = typed(f.Get(name))
 			}
 		}
 		if f.verb == "try" && parseToken(f.argument).Key() == item.Key() {

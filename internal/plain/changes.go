@@ -92,6 +92,13 @@ func sentence(c diff.Change, before, after place) string {
 	if len(p.setting) == 0 && len(p.things) > 0 {
 		return memberSentence(c.Op, before, after, p)
 	}
+	switch setting := strings.Join(p.setting, "."); {
+	case len(p.things) > 0:
+	case setting == "sharingModel" && diff.SharingInWords(cmp.Or(after.value.Str, metadata.Private)) != "":
+		return "Sets the sharing so that " + diff.SharingInWords(cmp.Or(after.value.Str, metadata.Private))
+	case setting == "runAs" && p.key.Type == metadata.TypeFlow:
+		return "Makes it run " + when(after.value.Str == "system", "as the system") + when(after.value.Str != "system", "with the rights of the user who starts it")
+	}
 	subject := "the " + cmp.Or(settingName(p.setting), "definition") + p.within(" of ", 0)
 	switch c.Op {
 	case diff.Reordered:

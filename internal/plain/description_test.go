@@ -85,7 +85,7 @@ func TestWords(t *testing.T) {
 			"Renames the field Code to Reference (`code` becomes `ref`) and keeps its values. Makes the field Reference no longer read-only."},
 		{"object/ticket", `{"fields":{"code":null,"subject":{"renamedFrom":"code","readonly":true}}}`,
 			"Renames the field Code to Subject (`code` becomes `subject`) and keeps its values. Removes the field “Subject (earlier)” (text)."},
-		{"flow/copier", strings.Replace(copies("new"), `"fields":{`, `"fields":{"status":"closed",`, 1), "Makes the step N set Status to Closed."},
+		{"flow/copier", strings.Replace(copies("new"), `"fields":{`, `"fields":{"status":"closed",`, 1), "Makes the step “N” set Status to Closed."},
 		{"permission/limited", `{"objects":{"ticket":{"allowEdit":true},"vault":{"allowRead":true}}}`,
 			"Lets its holders edit Ticket records. Adds the grant on Vault, to read Vault records."},
 		{"object/vault", ``, "Deletes the object Vault."},
@@ -98,9 +98,9 @@ func TestWords(t *testing.T) {
 		{"object/ticket", `{"label":"❤️\u2028\u3164\udb40\udd01ˮ"}`, `Changes the label from “Ticket” to “❤️<U+2028><U+3164><U+E0101>"”.`},
 		{"flow/plain", `{"nodes":[{"id":"s","type":"start","label":"S"},{"id":"d","label":"Only reads","type":"delete_record","config":{"objectName":"ticket","filter":{"id":"x"}}}],
 			"edges":[{"id":"e","source":"s","target":"d"}]}`,
-			`Removes the step N, which was to end. Adds the step “Only reads”: delete the Ticket where ID is “x”. Makes the connection from S lead to “Only reads” instead of N.`},
+			`Removes the step “N”, which was to end. Adds the step “Only reads”: delete the Ticket where ID is “x”. Makes the connection from “S” lead to “Only reads” instead of “N”.`},
 		{"permission/limited", `{"fields":{"ticket.amount":{"readable":true}}}`, "Makes the field Amount of Ticket readable."},
-		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes the flow of the step N from `helper` to `plain`."},
+		{"flow/privileged", flowOf(asSystem, `"type":"subflow","config":{"flowName":"plain"}`), "Changes the flow of the step “N” from `helper` to `plain`."},
 	} {
 		if got := strings.Join(change(t, c.item, c.patch).Lines, " "); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)

@@ -44,7 +44,7 @@ var kinds = map[metadata.Type]string{metadata.TypePermission: "permission set", 
 func Kind(t metadata.Type) string { return cmp.Or(kinds[t], strings.ReplaceAll(string(t), "_", " ")) }
 
 // joiningWords would let a label pass for a part of the sentence around it.
-var joiningWords = strings.Fields("and or not never if unless when is are but only except becomes changes was with without where nothing")
+var joiningWords = strings.Fields("and or not never if unless when is are but only except becomes changes was with without where nothing to from")
 
 // Label writes an author's label, or without one the name in words. A label that
 // could be taken for more than a name is put in quotes.

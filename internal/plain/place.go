@@ -71,6 +71,8 @@ func (p place) labelOf(noun, name string) string {
 	own := cmp.Or(text(p.value.Get("label")), text(p.value.Get("title")))
 	object, field, isQualified := strings.Cut(name, ".")
 	switch {
+	case noun == "step":
+		return quote(cmp.Or(own, name))
 	case noun == "connection":
 		return "from " + p.step(p.value.Get("source").Str) + " to " + p.step(p.value.Get("target").Str)
 	case noun == "grant on" && name == "*":
@@ -92,7 +94,7 @@ func (p place) labelOf(noun, name string) string {
 }
 
 func (p place) step(id string) string {
-	return Label(text(diff.Member(p.region.Get("nodes"), id).Get("label")), id)
+	return quote(cmp.Or(text(diff.Member(p.region.Get("nodes"), id).Get("label")), id))
 }
 
 // text reads a label, which may be given in several languages.
@@ -113,7 +115,7 @@ func (p place) within(preposition string, n int) string {
 }
 
 var settingNames = map[string]string{
-	"objectName": "object", "flowName": "flow", "reference": "target", "runAs": "rights", "defaultValue": "default", "sharingModel": "sharing",
+	"objectName": "object", "flowName": "flow", "reference": "target", "defaultValue": "default",
 	"min": "least value", "max": "greatest value", "triggerType": "trigger", "expression": "formula", "ai": "AI", "url": "address",
 	"requiredWhen": "condition for being required", "readonlyWhen": "condition for being read-only", "visibleWhen": "condition for being shown",
 }
@@ -189,10 +191,6 @@ func (p place) valueWords() string {
 		return Item(p.fields.Catalog, metadata.TypeObject, v.Str)
 	case setting == "flowName":
 		return Item(p.fields.Catalog, metadata.TypeFlow, v.Str)
-	case setting == "sharingModel" && diff.SharingInWords(v.Str) != "":
-		return "(" + diff.SharingInWords(v.Str) + ")"
-	case setting == "runAs" && (v.Str == "system" || v.Str == "user"):
-		return "those of the " + v.Str
 	case setting == "field" || setting == "nameField":
 		return p.fields.Field(v.Str)
 	}

@@ -2,16 +2,17 @@ package records
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
@@ -30,7 +31,7 @@ type Impact struct {
 // Note is about some stored records. Uncounted is Text for a caller who may not read them all.
 type Note struct {
 	Path            problem.Path // within the object's definition
-	Text, Uncounted string
+	Text, Uncounted problem.Term
 }
 
 // Impact compares the named objects in live and in next, which may come from a
@@ -74,14 +75,14 @@ type comparison struct {
 // probe counts the records that a change affects. Its text follows "in 3 records".
 type probe struct {
 	at      problem.Path
-	text    string
+	text    problem.Term
 	blocks  bool
 	affects func(query.Row) bool
 	count   int
 }
 
 func (c *comparison) note(at problem.Path, affects func(query.Row) bool, format string, args ...any) *probe {
-	p := &probe{at: at, text: fmt.Sprintf(format, args...), affects: affects}
+	p := &probe{at: at, text: problem.Termf(format, args...), affects: affects}
 	c.probes = append(c.probes, p)
 	return p
 }
@@ -112,7 +113,7 @@ func (c *comparison) run() (Impact, error) {
 		if p.count == 1 {
 			counted = "1 record"
 		}
-		switch note := (Note{p.at, "in " + counted + " " + p.text, "in some records " + p.text}); {
+		switch note := (Note{p.at, problem.Termf("in %s %s", counted, p.text), problem.Termf("in some records %s", p.text)}); {
 		case p.count == 0:
 		case p.blocks:
 			impact.Violations = append(impact.Violations, note)
@@ -121,6 +122,15 @@ func (c *comparison) run() (Impact, error) {
 		}
 	}
 	return impact, cmp.Or(err, c.failure)
+}
+
+// called names fields: for people by their labels.
+func called(fields ...*field) problem.Term {
+	labels := make([]string, len(fields))
+	for i, f := range fields {
+		labels[i] = plain.Label(f.Label, f.Name)
+	}
+	return problem.Term{Agent: fieldNames(fields), Person: strings.Join(labels, ", ")}
 }
 
 func every(query.Row) bool { return true }
@@ -159,11 +169,11 @@ func (c *comparison) compareRemoved() {
 		at := slices.IndexFunc(c.after.fields, func(f *field) bool { return f.RenamedFrom == old.Name && f.IsSystem() })
 		switch kept := c.after.inSlot(old.slot); {
 		case kept == nil && at >= 0:
-			c.forbid(fieldPath(c.after.fields[at].Name), hasValueIn(old.slot), "%s has a value, which a system field cannot take over; keep the field under another name", old.Name)
+			c.forbid(fieldPath(c.after.fields[at].Name), hasValueIn(old.slot), "%s has a value, which a system field cannot take over; keep the field under another name", called(old))
 		case kept == nil:
-			c.note(fieldPath(old.Name), hasValueIn(old.slot), "%s has a value, which will be hidden; it stays stored, and a rollback shows it again", old.Name)
+			c.note(fieldPath(old.Name), hasValueIn(old.slot), "%s has a value, which will be hidden; it stays stored, and a rollback shows it again", called(old))
 		case kept.Name != old.Name:
-			c.note(fieldPath(kept.Name), hasValueIn(old.slot), "the value of %s is kept as %s", old.Name, kept.Name)
+			c.note(fieldPath(kept.Name), hasValueIn(old.slot), "the value of %s is kept%s", called(old), problem.ForAgents(" as "+kept.Name))
 		}
 	}
 }
@@ -173,20 +183,20 @@ func (c *comparison) compareField(old, f *field) error {
 	at := fieldPath(f.Name)
 	if f.Formula != nil || f.Summary != nil {
 		if old != nil && old.Formula == nil && old.Summary == nil {
-			c.forbid(at, hasValueIn(f.slot), "%s has a value that a %s field would replace; add the computed field under a new name", f.Name, f.Type)
+			c.forbid(at, hasValueIn(f.slot), "%s has a value that a %s field would replace; add the computed field under a new name", called(f), f.Type)
 		}
 		return nil
 	}
 	isNew := c.before != nil && f.slot > c.before.lastSlot
 	if c.before != nil && old == nil && !isNew {
-		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", f.Name)
+		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", called(f))
 	}
 	if f.needsValue() && (old == nil || !old.needsValue()) {
 		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
 		if old == nil && !isNew { // nobody could fill it in while it was hidden, so that must not keep it hidden
-			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", f.Name)
+			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", called(f))
 		} else {
-			c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", f.Name)
+			c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", called(f))
 		}
 	}
 	if isNew {
@@ -214,7 +224,8 @@ func (c *comparison) compareField(old, f *field) error {
 		return false
 	}
 	// While a field was hidden nobody could mend it, so that must not keep it hidden.
-	c.note(at, dangles, "%s points to no record of %s; clear or correct those values", f.Name, f.Target()).blocks = old != nil
+	c.note(at, dangles, "%s points to no record of %s; clear or correct those values", called(f),
+		problem.Term{Agent: f.Target(), Person: plain.Item(c.session.Catalog, metadata.TypeObject, f.Target())}).blocks = old != nil
 	return nil
 }
 
@@ -244,11 +255,16 @@ func (c *comparison) compareValues(old, f *field) {
 	}
 	switch at := fieldPath(f.Name); {
 	case old != nil && (old.Type != f.Type || old.IsList() != f.IsList()):
-		c.forbid(at, misfits, "%s has a value that its new type, %s, cannot read; add a field of the new type under another name, copy the values, then remove this one", f.Name, f.Type)
+		c.forbid(at, misfits, "%s has a value that its new type, %s, cannot read; add a field of the new type under another name, copy the values, then remove this one", called(f), f.Type)
 	case len(removed) > 0:
-		c.forbid(at, misfits, "%s has an option that would be removed (%s); move those records to another option first, or keep it", f.Name, problem.Choices(removed))
+		labels := make([]string, len(removed))
+		for i, value := range removed {
+			labels[i] = plain.Label(old.Option(value).Label, value)
+		}
+		c.forbid(at, misfits, "%s has an option that would be removed (%s); move those records to another option first, or keep it", called(f),
+			problem.Term{Agent: problem.Choices(removed), Person: strings.Join(labels, ", ")})
 	default:
-		c.forbid(at, misfits, "%s has a value outside its new limits; correct those records first, or widen the limits", f.Name)
+		c.forbid(at, misfits, "%s has a value outside its new limits; correct those records first, or widen the limits", called(f))
 	}
 }
 
@@ -291,7 +307,7 @@ func (c *comparison) compareUnique(fields []*field) {
 		seen[string(key)] = min(earlier+1, 2)
 		return earlier > 0
 	}
-	p = c.note(at, repeats, "the value of %s is shared with another, and it would be unique; make those records distinct first", fieldNames(fields))
+	p = c.note(at, repeats, "the value of %s is shared with another, and it would be unique; make those records distinct first", called(fields...))
 	p.blocks = true
 }
 
@@ -317,7 +333,8 @@ func (c *comparison) compareRules() error {
 			c.failure = cmp.Or(c.failure, h.failure)
 			return broken
 		}
-		c.note(problem.Path("validations").Key(rule.Name), breaks, "the rule %s is broken already; an update to one must also mend it", rule.Name)
+		c.note(problem.Path("validations").Key(rule.Name), breaks, "the rule %s is broken already; an update to one must also mend it",
+			problem.Term{Agent: rule.Name, Person: plain.Label(rule.Label, rule.Name)})
 	}
 	return nil
 }
