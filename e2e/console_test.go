@@ -152,7 +152,7 @@ func TestEveryPageIsUsable(t *testing.T) {
 		}
 	}
 	visit("empty", "review", "metadata", "metadata/diagram", "metadata/new", "releases", "connect", "account",
-		"admin/users", "admin/users/new", "admin/credentials", "admin/secrets", "admin/packages")
+		"admin/users", "admin/users/new", "admin/credentials", "admin/secrets", "admin/packages", "admin/timezone")
 	wantLoaded(t, tab, tab.Visit("/console/nowhere"), http.StatusNotFound)
 	tab.CheckUsable("not-found")
 

@@ -13,7 +13,7 @@ import (
 )
 
 func (g *segment) end(f *frame, step *flowplan.End) error {
-	message, err := g.text(step.Message)
+	message, err := g.forPeople(step.Message)
 	if err != nil {
 		return err
 	}

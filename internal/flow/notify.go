@@ -46,13 +46,14 @@ func (g *segment) notify(f *frame, step *flowplan.Notify) error {
 func (g *segment) compose(f *frame, step *flowplan.Notify) (n *Notification, err error) {
 	n = &Notification{Time: g.data.Now.UTC(), Flow: f.plan.Def.Name, Severity: step.Severity, SourceObject: step.SourceObject}
 	for _, part := range []struct {
-		text  *string
-		value *flowplan.Value
+		text   *string
+		value  *flowplan.Value
+		render func(*flowplan.Value) (string, error)
 	}{
-		{&n.Title, step.Title}, {&n.Message, step.Message}, {&n.Topic, step.Topic},
-		{&n.SourceID, step.SourceID}, {&n.ActionURL, step.ActionURL}, {&n.ActorID, step.ActorID},
+		{&n.Title, step.Title, g.forPeople}, {&n.Message, step.Message, g.forPeople}, {&n.Topic, step.Topic, g.text},
+		{&n.SourceID, step.SourceID, g.text}, {&n.ActionURL, step.ActionURL, g.text}, {&n.ActorID, step.ActorID, g.text},
 	} {
-		if *part.text, err = g.text(part.value); err != nil {
+		if *part.text, err = part.render(part.value); err != nil {
 			return nil, err
 		}
 	}

@@ -69,11 +69,11 @@ func (g *segment) showScreen(f *frame, step *flowplan.Screen) error {
 
 func (g *segment) describeScreen(f *frame, step *flowplan.Screen, questions []question) (screen *Screen, err error) {
 	screen = &Screen{Node: f.node.ID, Fields: describeQuestions(questions)}
-	if screen.Title, err = g.text(step.Title); err != nil {
+	if screen.Title, err = g.forPeople(step.Title); err != nil {
 		return nil, err
 	}
 	screen.Title = cmp.Or(screen.Title, f.node.Label)
-	if screen.Description, err = g.text(step.Description); err != nil || step.Form == nil {
+	if screen.Description, err = g.forPeople(step.Description); err != nil || step.Form == nil {
 		return screen, err
 	}
 	form := step.Form

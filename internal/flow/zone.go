@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/store"
 )
@@ -40,4 +41,16 @@ func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog, from *time
 		}
 	}
 	return nil
+}
+
+// forPeople renders text that people read, in which an instant shows the deployment's time of day with its offset.
+func (g *segment) forPeople(v *flowplan.Value) (string, error) {
+	local := func(text string) string {
+		if instant, ok := metadata.ParseInstant(text); ok && text == metadata.InstantText(instant) {
+			return instant.In(g.data.Now.Location()).Format("2006-01-02T15:04:05.000Z07:00")
+		}
+		return text
+	}
+	text, err := v.Render(&g.env, func(_, token string) (string, error) { return local(token), nil })
+	return local(text), g.checked(text, err) // a lone token does not pass through the escape
 }
