@@ -23,7 +23,7 @@ func TestTextSortsAsInADictionary(t *testing.T) {
 }
 
 // pieces join into letters, carry no weight, or change their length when folded.
-var pieces = strings.Split("a|A|b|l|L|i|I|İ|ı|e|é|É|\u0301|\u0306|\u0323|\u0307|\u0338|<|=|·|ß|s|S| |-|\n|\x00|\x01|\u200d|1|и|й|И|ς|Σ|เ|ก|한|\u1112|\u1161|\u11ab|か|\u3099|北|😀|🦊|\u0cc6|\u0cc2|\u0cd5|\xff|plain words", "|")
+var pieces = strings.Split("a|A|b|l|L|i|I|İ|ı|e|é|É|\u0301|\u0306|\u0323|\u0307|\u0338|<|=|·|æ|ŀ|\u0387|ا|\u0653|\u037e|ß|s|S| |-|\n|\x00|\x01|\u200d|1|и|й|И|ς|Σ|เ|ก|한|\u1112|\u1161|\u11ab|か|\u3099|北|😀|🦊|\u0cc6|\u0cc2|\u0cd5|\xff|plain words", "|")
 
 func randomText(r *rand.Rand) string {
 	text := []string{"", "", "", strings.Repeat("x", 46), strings.Repeat("é", 46), strings.Repeat("\x01", 800)}[r.IntN(6)]

@@ -18,18 +18,27 @@ func Fold(text string) string { return string(AppendFold(nil, text)) }
 
 // AppendFold appends what Fold returns.
 func AppendFold(dst []byte, text string) []byte {
-	rest := unsafe.Slice(unsafe.StringData(text), len(text)) // only read
-	for dst = slices.Grow(dst, len(rest)); ; {
+	raw := unsafe.Slice(unsafe.StringData(text), len(text)) // only read
+	dst = slices.Grow(dst, len(text))
+	for at := 0; at < len(text); {
 		var plain int
-		if dst, plain = appendLowerASCII(dst, rest); plain == len(rest) {
-			return dst
+		if text[at] < utf8.RuneSelf {
+			if dst, plain = appendLowerASCII(dst, raw[at:]); at+plain == len(text) {
+				break
+			}
+			at += plain
 		}
-		if plain > 0 { // an accent may follow the last of them
-			dst, rest = dst[:len(dst)-1], rest[plain-1:]
+		if l, size := letterAt(alphabets(), text, at); l.folded != 0 {
+			dst, at = utf8.AppendRune(dst, l.folded), at+size
+			continue
 		}
-		end := otherScriptEnd(rest)
-		dst, rest = append(dst, foldAny(rest[:end])...), rest[end:]
+		if plain > 0 { // this may be an accent on the last of them
+			dst, at = dst[:len(dst)-1], at-1
+		}
+		end := at + otherScriptEnd(raw[at:])
+		dst, at = append(dst, foldAny(raw[at:end])...), end
 	}
+	return dst
 }
 
 // appendLowerASCII appends the ASCII with which text begins in lower case, and returns its length.

@@ -42,34 +42,26 @@ func (c *collator) letters(text string) []byte {
 	return key[:end]
 }
 
-// asciiWeights has the first-level weight of each ASCII character. It is 0 for
-// those that have none and for all other bytes, which only the library can weigh.
-var asciiWeights = sync.OnceValue(func() (weights *[256]uint16) {
-	c, weights := collators.Get().(*collator), new([256]uint16)
-	defer collators.Put(c)
-	for char := range rune(utf8.RuneSelf) {
-		if letters := c.letters(string(char)); len(letters) == 2 {
-			weights[char] = uint16(letters[0])<<8 | uint16(letters[1])
-		}
-	}
-	return weights
-})
-
 // Compare orders text as a dictionary does: by its letters, then by their accents,
 // then small letters before capitals. Only equal texts give 0.
 func Compare(a, b string) int {
-	weights := asciiWeights()
-	for i := range min(len(a), len(b)) {
-		x, y := weights[a[i]], weights[b[i]]
-		if x == 0 || y == 0 {
-			break
-		}
-		if x != y {
-			return cmp.Compare(x, y)
-		}
-	}
 	if a == b {
 		return 0
+	}
+	table, same := alphabets(), 0
+	for same < len(a) && same < len(b) && a[same] == b[same] && a[same] < utf8.RuneSelf {
+		same++
+	}
+	for i, j := same, same; i < len(a) && j < len(b); {
+		x, xSize := letterAt(table, a, i)
+		y, ySize := letterAt(table, b, j)
+		if x.weight == 0 || y.weight == 0 {
+			break
+		}
+		if x.weight != y.weight {
+			return cmp.Compare(x.weight, y.weight)
+		}
+		i, j = i+xSize, j+ySize
 	}
 	c := collators.Get().(*collator)
 	defer collators.Put(c)
@@ -90,16 +82,16 @@ const MaxLettersBytes = 96
 // accents and case. Where two such keys differ, they sort as the texts do. None
 // goes on from another with two zero bytes, so those can end it.
 func AppendLetters(dst []byte, text string) []byte {
-	start, weights := len(dst), asciiWeights()
-	for i := 0; ; i++ {
-		if i == len(text) || i == MaxLettersBytes/2 {
+	start, table := len(dst), alphabets()
+	for at := 0; ; {
+		if at == len(text) || len(dst)-start == MaxLettersBytes {
 			return dst
 		}
-		weight := weights[text[i]]
-		if weight == 0 {
+		l, size := letterAt(table, text, at)
+		if l.weight == 0 {
 			break
 		}
-		dst = append(dst, byte(weight>>8), byte(weight))
+		dst, at = append(dst, byte(l.weight>>8), byte(l.weight)), at+size
 	}
 	c := collators.Get().(*collator)
 	defer collators.Put(c)

@@ -5,7 +5,10 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/draftgate/draftgate/internal/filter"
+	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
@@ -23,6 +26,8 @@ type lane struct {
 	Cards      []card
 
 	sum decimal.Decimal
+	// opener is the id of the record that added a lane which is no option.
+	opener string
 }
 
 type card struct {
@@ -71,7 +76,7 @@ func (v *visit) board(selected listing) (*board, *pager, error) {
 		stored, _ := record.Field(by.Name)
 		at := slices.IndexFunc(b.Lanes, func(l *lane) bool { return l.Value == value.Text(stored) })
 		if at < 0 {
-			at, b.Lanes = len(b.Lanes), append(b.Lanes, &lane{Value: value.Text(stored), Heading: v.cellOf(by, record, true)})
+			at, b.Lanes = len(b.Lanes), append(b.Lanes, &lane{Value: value.Text(stored), Heading: v.cellOf(by, record, true), opener: record.ID()})
 		}
 		l, c := b.Lanes[at], card{URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Facts: v.factsAt(columns, i)}
 		if b.Field != "" {
@@ -84,7 +89,27 @@ func (v *visit) board(selected listing) (*board, *pager, error) {
 			l.Sum = numberText(summed, l.sum)
 		}
 	}
-	return b, pager, nil
+	return b, pager, v.sortLanes(o, by.Name, b.Lanes[len(by.Options):])
+}
+
+// sortLanes puts lanes in the order that a list sorted by their field would have.
+func (v *visit) sortLanes(o *object, field string, lanes []*lane) error {
+	if len(lanes) < 2 || o.testable(field) == nil {
+		return nil
+	}
+	var openers []any
+	byOpener := map[string]*lane{}
+	for _, l := range lanes {
+		openers, byOpener[l.opener] = append(openers, l.opener), l
+	}
+	found, err := v.data.Query(records.Query{Object: o.Name, Where: filter.In(metadata.ID, openers...), OrderBy: []records.Order{{Field: field}}, Limit: len(lanes)})
+	if err != nil {
+		return err
+	}
+	for i, record := range found.Records {
+		lanes[i] = byOpener[record.ID()]
+	}
+	return nil
 }
 
 // factsAt shows the columns that have a value for the record at an index.
