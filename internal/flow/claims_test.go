@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -86,4 +87,16 @@ func TestAWarningNamesNoRunThatIsHiddenOrWasUndone(t *testing.T) {
 		w.must(err)
 		w.equal("the warnings", gjson.GetBytes(created, "warnings").Raw, want)
 	}
+}
+
+func TestAFailedRunIsWordedForPeople(t *testing.T) {
+	w := newWorld(t)
+	nested := newFlow("guard", "", `{"objectName":"note","triggerType":"record-before-create"}`, "", node("no", "end", `{"outcome":"refused"}`))
+	nested.Definition = bytes.Replace(nested.Definition, []byte(`"label":"guard"`), []byte(`"label":"Gatekeeper"`), 1)
+	w.Publish(nested, newFlow("f", "", onCreate, "", write("save", "a")))
+	w.create("ticket", `{"subject":"a"}`)
+	run, failedAt, err := w.Flows.RunInWords(t.Context(), w.Admin, w.wantRun("f", flow.Failed, "nodes.save: the flow guard refused this").ID)
+	w.must(err)
+	const want = "the flow “Gatekeeper” refused this"
+	w.equal("the run", []string{failedAt, run.Error, run.Steps[1].Error}, []string{"save", want, want})
 }

@@ -3,8 +3,8 @@ package flow
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
@@ -15,6 +15,8 @@ import (
 type failure struct {
 	code    problem.Code
 	message string
+	// plain is the message in a person's words, if those differ.
+	plain string
 	// node is where it began.
 	node string
 	// fatal failures pass every fault edge, catch and retry.
@@ -31,7 +33,12 @@ const maxMessageBytes = 2000
 
 // fault returns a failure that the flow may handle.
 func fault(format string, args ...any) *failure {
-	return &failure{code: problem.Invalid, message: problem.Shorten(fmt.Sprintf(format, args...), maxMessageBytes)}
+	words := problem.Termf(format, args...)
+	f := &failure{code: problem.Invalid, message: problem.Shorten(words.Agent, maxMessageBytes)}
+	if words.Person != words.Agent {
+		f.plain = problem.Shorten(words.Person, maxMessageBytes)
+	}
+	return f
 }
 
 // fatal returns a failure that ends the run.
@@ -54,7 +61,17 @@ func asFailure(err error) error {
 	if code == "" || code == problem.Internal || code == problem.Unavailable {
 		return err
 	}
-	f := fault("%v", err)
+	var plain []string
+	if refusal, ok := errors.AsType[*problem.Refusal](err); ok {
+		for _, p := range refusal.Problems {
+			if p.Plain() == p.Message { // it may rely on its path to say what it is about
+				plain = append(plain, p.String())
+			} else {
+				plain = append(plain, p.Plain())
+			}
+		}
+	}
+	f := fault("%v", problem.Term{Agent: err.Error(), Person: strings.Join(plain, "\n")})
 	f.code = code
 	return f
 }
@@ -81,6 +98,7 @@ func (g *segment) unwind(failed *failure) error {
 				return g.catch(f, try, failed)
 			}
 			g.logStep(f, Failed, failed.message)
+			g.Steps[len(g.Steps)-1].PlainError = problem.Shorten(failed.plain, 300)
 			if f.node.Fault != nil && !failed.fatal {
 				return g.followFault(f, failed)
 			}
@@ -93,7 +111,7 @@ func (g *segment) unwind(failed *failure) error {
 	}
 	g.undo(0)
 	g.Status, g.WaitingFor = Failed, ""
-	g.Error, g.Code, g.FailedNode, g.PublicError = failed.message, failed.code, failed.node, failed.public
+	g.Error, g.PlainError, g.Code, g.FailedNode, g.PublicError = failed.message, failed.plain, failed.code, failed.node, failed.public
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
@@ -33,7 +34,9 @@ type entry struct {
 	WaitingFor string   `json:"waitingFor,omitzero"`
 	Awaited    *awaited `json:"awaited,omitzero"`
 
-	Error       string       `json:"error,omitzero"`
+	Error string `json:"error,omitzero"`
+	// PlainError is Error in a person's words, if those differ.
+	PlainError  string       `json:"plainError,omitzero"`
 	Code        problem.Code `json:"code,omitzero"`
 	FailedNode  string       `json:"failedNode,omitzero"`
 	PublicError bool         `json:"publicError,omitzero"`
@@ -60,12 +63,13 @@ type entry struct {
 
 // loggedStep is the stored form of a Step. An empty Status is Completed.
 type loggedStep struct {
-	Node   string `json:"n"`
-	Label  string `json:"l,omitzero"`
-	Flow   string `json:"f,omitzero"`
-	Status Status `json:"s,omitzero"`
-	Error  string `json:"e,omitzero"`
-	Note   string `json:"o,omitzero"`
+	Node       string `json:"n"`
+	Label      string `json:"l,omitzero"`
+	Flow       string `json:"f,omitzero"`
+	Status     Status `json:"s,omitzero"`
+	Error      string `json:"e,omitzero"`
+	PlainError string `json:"p,omitzero"`
+	Note       string `json:"o,omitzero"`
 }
 
 func (g *segment) logStep(f *frame, status Status, message string) {
@@ -132,9 +136,19 @@ func (e *entry) mayQuoteTo(p *access.Principal) bool {
 	return p == nil || p.Scopes.Has(access.DataRead) || e.Object == "" && len(e.Objects) == 0
 }
 
+// failedLabel is the label of the node at which the run failed, or "".
+func (e *entry) failedLabel() string {
+	for _, step := range slices.Backward(e.Steps) {
+		if step.Node == e.FailedNode && step.Status == Failed {
+			return step.Label
+		}
+	}
+	return ""
+}
+
 // refusal tells the one who caused a failed or refused run why.
-func (e *entry) refusal(authorsMessage string, readable bool) error {
-	flow := e.Flow
+func (e *entry) refusal(live *catalog.Catalog, authorsMessage string, readable bool) error {
+	flow := flowTerm(live, e.Flow)
 	if e.Status == Refused {
 		if message := cmp.Or(e.Error, authorsMessage); message != "" {
 			return problem.Refuse(problem.Invalid, "", "%s", message)
@@ -145,12 +159,12 @@ func (e *entry) refusal(authorsMessage string, readable bool) error {
 	if e.FailedNode != "" {
 		where.Agent = " at the node " + e.FailedNode
 	}
-	if at := slices.IndexFunc(e.Steps, func(s loggedStep) bool { return s.Node == e.FailedNode && s.Label != "" }); at >= 0 {
-		where.Person = " at “" + e.Steps[at].Label + "”"
+	if label := e.failedLabel(); label != "" {
+		where.Person = " at “" + label + "”"
 	}
 	why := problem.Termf("; %s", withheld)
 	if readable || e.PublicError {
-		why = problem.Termf(": %s", e.Error)
+		why = problem.Term{Agent: ": " + e.Error, Person: ": " + cmp.Or(e.PlainError, e.Error)}
 	}
 	code := e.Code
 	if code == problem.NotFound || code == problem.Exists { // of what the flow named, not the caller

@@ -345,7 +345,7 @@ func (e *entry) result(data *records.Session) (*ActionResult, error) {
 		if plan := data.Live.Flow(e.Flow); plan != nil {
 			onFailure = cmp.Or(onFailure, plan.Def.ErrorMessage)
 		}
-		return nil, e.refusal(onFailure, e.mayQuoteTo(data.Actor.User) && (!e.System || e.readableIn(data)))
+		return nil, e.refusal(data.Live, onFailure, e.mayQuoteTo(data.Actor.User) && (!e.System || e.readableIn(data)))
 	case Waiting:
 		if result.Result.Status = "paused"; e.WaitingFor == forTurn {
 			result.Result.Message = "The flow " + goesOn + "."

@@ -37,14 +37,43 @@ func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRuns
 	var page *Runs
 	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
 		v := viewer{p, s.reading(tx, live, p)}
-		if in.RunID != "" {
-			page, err = v.one(in.RunID)
-		} else {
+		if in.RunID == "" {
 			page, err = v.list(in)
+			return err
+		}
+		e, err := v.find(in.RunID)
+		if err == nil {
+			page = &Runs{Runs: []RunLog{v.withSteps(e)}}
 		}
 		return err
 	})
 	return page, err
+}
+
+// RunInWords gives one run with its steps as a page shows it: its errors are in a
+// person's words. failedAt is the label of the step at which it failed, if any.
+func (s *Service) RunInWords(ctx context.Context, h access.Human, id string) (run RunLog, failedAt string, err error) {
+	p, err := h.Require(access.Member)
+	if err != nil {
+		return run, "", err
+	}
+	if err := s.logOrphans(ctx); err != nil {
+		return run, "", err
+	}
+	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
+		v := viewer{p, s.reading(tx, live, p)}
+		e, err := v.find(id)
+		if err != nil {
+			return err
+		}
+		for i, step := range e.Steps {
+			e.Steps[i].Error = cmp.Or(step.PlainError, step.Error)
+		}
+		failedAt, e.FailedNode, e.Error = e.failedLabel(), "", cmp.Or(e.PlainError, e.Error)
+		run = v.withSteps(e)
+		return nil
+	})
+	return run, failedAt, err
 }
 
 // reading returns a session of p's over a read transaction.
@@ -62,16 +91,13 @@ type viewer struct {
 func (v viewer) find(id string) (*entry, error) {
 	e, err := findEntry(v.data.Tx, id)
 	if err == nil && (e == nil || !v.maySee(e)) {
-		return nil, problem.Refuse(problem.NotFound, "runId", "there is no run %s, or it has left the history; list the runs to find its id", problem.Quote(id))
+		return nil, problem.Refuse(problem.NotFound, "runId", "there is no %s, or it has left the history%s",
+			problem.Term{Agent: "run " + problem.Quote(id), Person: "such run"}, problem.ForAgents("; list the runs to find its id"))
 	}
 	return e, err
 }
 
-func (v viewer) one(id string) (*Runs, error) {
-	e, err := v.find(id)
-	if err != nil {
-		return nil, err
-	}
+func (v viewer) withSteps(e *entry) RunLog {
 	run, readable := v.show(e), v.mayRead(e)
 	for _, step := range e.Steps {
 		shown := Step{Node: step.Node, Label: step.Label, Flow: step.Flow, Status: cmp.Or(step.Status, Completed)}
@@ -86,7 +112,7 @@ func (v viewer) one(id string) (*Runs, error) {
 		middle := len(run.Steps) / 2
 		run.Steps = slices.Delete(run.Steps, middle, middle+1)
 	}
-	return &Runs{Runs: []RunLog{run}}, nil
+	return run
 }
 
 func (v viewer) list(in ListRunsInput) (*Runs, error) {

@@ -76,7 +76,7 @@ func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error 
 			g.parent.touch(object)
 		}
 	}
-	return g.refusal(plan.Def.ErrorMessage, g.readableIn(data) && (g.parent != nil || g.mayQuoteTo(data.Actor.User)))
+	return g.refusal(data.Live, plan.Def.ErrorMessage, g.readableIn(data) && (g.parent != nil || g.mayQuoteTo(data.Actor.User)))
 }
 
 func firesOn(plan *flowplan.Plan, op records.Op) bool {

@@ -236,7 +236,7 @@ func (v *visit) nameAfter(d *records.Dossier) {
 		def := v.data.Catalog.Objects().Object(part.Object)
 		for _, record := range part.Records {
 			for _, p := range v.titles[part.Object][record.ID()] {
-				p.Text, p.Style = cmp.Or(knownTitle(def, record), p.Text), ""
+				p.Text, p.Style = cmp.Or(knownTitle(def, record), def.Label.Or(words(def.Name))), ""
 			}
 		}
 	}

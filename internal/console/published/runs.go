@@ -3,7 +3,6 @@ package published
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/flow"
@@ -91,7 +90,7 @@ func (p *Pages) runsPage(r *page.Request) error {
 }
 
 func (p *Pages) runPage(r *page.Request) error {
-	found, err := p.app.Flows.ListRuns(r.Context(), r.Principal, flow.ListRunsInput{RunID: r.PathValue("id")})
+	run, failedAt, err := p.app.Flows.RunInWords(r.Context(), r.Human, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -105,13 +104,9 @@ func (p *Pages) runPage(r *page.Request) error {
 		body := struct {
 			shownRun
 			Output, FailedAt string
-		}{shownRun: v.shownRun(found.Runs[0]), Output: output}
+		}{v.shownRun(run), output, failedAt}
 		for i, step := range body.Steps {
-			label := cmp.Or(step.Label, words(step.Node))
-			if rest, failedHere := strings.CutPrefix(body.Error, "nodes."+step.Node+": "); failedHere {
-				body.Error, body.FailedAt = rest, label
-			}
-			if body.Steps[i].Label = label; step.Flow != "" {
+			if body.Steps[i].Label = cmp.Or(step.Label, words(step.Node)); step.Flow != "" {
 				body.Steps[i].Flow = v.flowLabel(step.Flow)
 			}
 		}
