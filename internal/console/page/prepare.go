@@ -45,14 +45,14 @@ func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 		}
 		page = page[1:]
 		content, _, _ := bytes.Cut(page, []byte("</form>"))
-		typed, secret := textInputs(content)
+		typed, secret, saved := textInputs(content)
 		inputs = append(inputs, typed...)
-		lost := slices.DeleteFunc(slices.Clone(secret), func(name string) bool { return r.PostForm.Get(name) == "" && !r.lost(name) })
+		lost := slices.DeleteFunc(saved, func(name string) bool { return r.PostForm.Get(name) == "" && !r.lost(name) })
 		prepared = append(prepared, ` autocomplete="off">`...)
 		prepared = appendHidden(prepared, receipt.TokenField, cmp.Or(r.resendToken, rand.Text()))
 		prepared = appendHidden(prepared, typedField, typed...)
 		prepared = appendHidden(prepared, secretField, secret...)
-		if prepared = appendHidden(prepared, lostField, lost...); len(lost) > 0 && r.Principal != nil {
+		if prepared = appendHidden(prepared, lostField, lost...); len(lost) > 0 {
 			prepared = append(prepared, `<p class="notice warn lost">A password or secret is never sent back to a page. Type it again.</p>`...)
 		}
 	}
@@ -65,14 +65,15 @@ func appendHidden(page []byte, name string, words ...string) []byte {
 	return fmt.Appendf(page, `<input type="hidden" name="%s" value="%s">`, name, html.EscapeString(strings.Join(words, " ")))
 }
 
-// textInputs names the inputs of a form into which text is typed, and those for passwords.
-func textInputs(form []byte) (typed, secret []string) {
+// textInputs names the inputs of a form into which text is typed, those for passwords,
+// and those of the latter whose value is to be saved and not only checked.
+func textInputs(form []byte) (typed, secret, saved []string) {
 	for tags := html.NewTokenizer(bytes.NewReader(form)); tags.Next() != html.ErrorToken; {
 		tag, more := tags.TagName()
 		if string(tag) != "input" && string(tag) != "textarea" {
 			continue
 		}
-		var name, inputType string
+		var name, inputType, purpose string
 		for more {
 			var key, text []byte
 			switch key, text, more = tags.TagAttr(); string(key) {
@@ -80,17 +81,21 @@ func textInputs(form []byte) (typed, secret []string) {
 				name = string(text)
 			case "type":
 				inputType = string(text)
+			case "autocomplete":
+				purpose = string(text)
 			}
 		}
 		switch inputType {
 		case "hidden", "checkbox", "radio", "search":
 		case "password":
-			secret = append(secret, name)
+			if secret = append(secret, name); purpose != "current-password" {
+				saved = append(saved, name)
+			}
 		default:
 			typed = append(typed, name)
 		}
 	}
-	return slices.Compact(typed), secret
+	return slices.Compact(typed), secret, saved
 }
 
 func (r *Request) listed(field string) []string { return strings.Fields(r.PostForm.Get(field)) }

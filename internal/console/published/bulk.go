@@ -2,6 +2,7 @@ package published
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -53,6 +54,8 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 }
 
 var errNotOffered = problem.Refuse(problem.Invalid, "", "this is not offered for every chosen record; go back and tick others")
+
+var errNothingFilledIn = errors.New("a bulk edit has no value to write")
 
 func checkCount(def *metadata.BulkAction, ids []string) error {
 	if def.MaxRecords > 0 && len(ids) > def.MaxRecords {
@@ -113,6 +116,9 @@ func (c bulkChange) apply(v *visit) error {
 		if asked.Required && given[asked.Name] == nil {
 			return problem.Refuse(problem.Invalid, problem.Path(asked.Name), "a value is required")
 		}
+	}
+	if len(c.asked) > 0 && len(given)+len(c.Writes) == 0 {
+		return errNothingFilledIn
 	}
 	found, err := v.data.GetMany(c.object.Name, c.ids)
 	if err != nil {
@@ -186,6 +192,9 @@ func (p *Pages) bulkPage(r *page.Request) error {
 			warnings = data.Warnings.All()
 			return err
 		})
+		if errors.Is(refusal, errNothingFilledIn) {
+			return r.Warn(back(r, c.object.URL), "Nothing was filled in, so no record was changed.")
+		}
 		if refusal == nil {
 			return report(r, back(r, c.object.URL), notice, warnings)
 		}

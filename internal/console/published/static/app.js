@@ -14,6 +14,11 @@
   // The server works out which inputs and choices a form's values call for.
   for (const form of all("form[data-live]")) {
     let latest = 0, timer;
+    // A lookup's list lies open while its search has several results.
+    const showFound = () => all("[data-found] ~ select", form).forEach(list => {
+      list.size = list.previousElementSibling.textContent && list.length > 2 ? Math.min(list.length, 8) : 0;
+    });
+    showFound();
     const refresh = async () => {
       const turn = ++latest, body = new URLSearchParams(new FormData(form));
       body.set("refresh", "1");
@@ -27,11 +32,8 @@
       for (const list of all("[data-choices]", form)) {
         if (!list.contains(document.activeElement)) list.innerHTML = twin(list, "choices").innerHTML;
       }
-      for (const found of all("[data-found]", form)) {
-        found.textContent = twin(found, "found").textContent;
-        const list = found.parentElement.querySelector("select"); // it lies open while a search has several results
-        if (list) list.size = found.textContent && list.length > 2 ? Math.min(list.length, 8) : 0;
-      }
+      for (const found of all("[data-found]", form)) found.textContent = twin(found, "found").textContent;
+      showFound();
     };
     if (form.querySelector("[data-when], [data-choices]")) {
       form.addEventListener("input", () => {
