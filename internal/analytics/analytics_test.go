@@ -84,20 +84,20 @@ func TestWidgetFigures(t *testing.T) {
 	a := sales(t)
 	const quarter = `"filter":{"closed_on":{"$gte":"{quarter_start}","$lte":"{quarter_end}"}},`
 	for widget, want := range map[string]string{
-		`"values":["total","rate"]`:                                                                               "1,239.3 40%",
-		`"values":["total","rate"],"filter":{"name":"none"}`:                                                      "0 –",
+		`"values":["total","rate"]`:                                                                               "1,239.30 40%",
+		`"values":["total","rate"],"filter":{"name":"none"}`:                                                      "0.00 –",
 		`"values":["deals"],"filter":{"account.region":"south"}`:                                                  "2",
 		`"values":["deals","rate"],"dimensions":["stage"]`:                                                        "Won 2 100%; Lost 2 0%; (none) 1 0%; = 5 40%",
 		`"values":["deals"],"dimensions":["account"]`:                                                             "Apex 2; Zenith 2; (none) 1; = 5",
-		`"values":["total","staff"],"dimensions":["region"]`:                                                      "north 1,030.1 10; south 205.2 20; (none) 4 –; = 1,239.3 20",
+		`"values":["total","staff"],"dimensions":["region"]`:                                                      "north 1,030.10 10; south 205.20 20; (none) 4.00 –; = 1,239.30 20",
 		quarter + `"values":["deals"],"dimensions":["month"]`:                                                     "2027-01 1; 2027-02 0; 2027-03 2; = 3",
 		`"values":["deals"],"dimensions":["month"],"options":{"dateGranularity":"quarter"}`:                       "2026-Q1 1; 2026-Q2 0; 2026-Q3 0; 2026-Q4 1; 2027-Q1 3; = 5",
 		`"values":["deals"],"dimensions":["stage"],"options":{"stageOrder":["lost"]}`:                             "Lost 2; Won 2; (none) 1; = 5",
-		`"values":["total"],"dimensions":["month"],"options":{"sortBy":"total","sortOrder":"desc","limit":2}`:     "2027-03 1,200.3; 2027-01 30; = 1,239.3; 2 more",
-		quarter + `"values":["total"],"compareTo":{"kind":"previousPeriod"}`:                                      "1,230.3 (4)",
-		quarter + `"values":["total"],"dimensions":["month"],"compareTo":{"kind":"previousPeriod"}`:               "2027-01 30 (0); 2027-02 0 (4); 2027-03 1,200.3 (0); = 1,230.3 (4)",
+		`"values":["total"],"dimensions":["month"],"options":{"sortBy":"total","sortOrder":"desc","limit":2}`:     "2027-03 1,200.30; 2027-01 30.00; = 1,239.30; 2 more",
+		quarter + `"values":["total"],"compareTo":{"kind":"previousPeriod"}`:                                      "1,230.30 (4.00)",
+		quarter + `"values":["total"],"dimensions":["month"],"compareTo":{"kind":"previousPeriod"}`:               "2027-01 30.00 (0.00); 2027-02 0.00 (4.00); 2027-03 1,200.30 (0.00); = 1,230.30 (4.00)",
 		quarter + `"values":["deals"],"dimensions":["stage"],"compareTo":{"kind":"previousYear"}`:                 "Won 2 (0); Lost 1 (0); (none) 0 (1); = 3 (1)",
-		`"filter":{"closed_on":{"$gt":"{40_days_ago}"}},"values":["total"],"compareTo":{"kind":"previousPeriod"}`: "1,200.3 (30)",
+		`"filter":{"closed_on":{"$gt":"{40_days_ago}"}},"values":["total"],"compareTo":{"kind":"previousPeriod"}`: "1,200.30 (30.00)",
 		`"values":["deals"],"compareTo":{"kind":"previousYear"}`:                                                  "5",
 	} {
 		if table, _, err := preview(t, a, a.Admin, "", widget, nil); err != nil {
@@ -119,12 +119,12 @@ func TestDashboardFilters(t *testing.T) {
 		chosen        analytics.Chosen
 		binding, want string
 	}{
-		{nil, "", "1,000.1"},
-		{analytics.Chosen{"stage": ""}, "", "1,200.3"},
-		{analytics.Chosen{"dateRange": "this_year"}, "", "1,030.1"},
-		{analytics.Chosen{"dateRange": "..2026-11-30", "stage": ""}, "", "9"},
-		{analytics.Chosen{"dateRange": "", "amount": "30"}, "", "30"},
-		{nil, `,"filterBindings":{"dateRange":false,"stage":false}`, "1,239.3"},
+		{nil, "", "1,000.10"},
+		{analytics.Chosen{"stage": ""}, "", "1,200.30"},
+		{analytics.Chosen{"dateRange": "this_year"}, "", "1,030.10"},
+		{analytics.Chosen{"dateRange": "..2026-11-30", "stage": ""}, "", "9.00"},
+		{analytics.Chosen{"dateRange": "", "amount": "30.00"}, "", "30"},
+		{nil, `,"filterBindings":{"dateRange":false,"stage":false}`, "1,239.30"},
 	} {
 		if table, _, err := preview(t, a, a.Admin, filters, `"values":["total"]`+c.binding, c.chosen); err != nil || text(table) != c.want {
 			t.Errorf("%v%s: got %+v, %v; want %s", c.chosen, c.binding, table, err, c.want)
@@ -212,7 +212,7 @@ func TestNumberFormats(t *testing.T) {
 		{analytics.Column{Format: "0.0"}, "1234", "1234.0"},
 		{analytics.Column{Format: "0.0%", Suffix: "%"}, "0.1234", "12.3%"},
 		{analytics.Column{Format: "percent"}, "0.5", "50%"},
-		{analytics.Column{Format: "currency", Currency: "USD"}, "-1000", "-$1,000"},
+		{analytics.Column{Format: "currency", Currency: "USD"}, "-1000", "-$1,000.00"},
 		{analytics.Column{Format: "$0,0.00", Currency: "CHF"}, "0.5", "CHF 0.50"},
 		{analytics.Column{Format: "$0.0a"}, "1250000", "$1.3m"},
 		{analytics.Column{Format: "]0"}, "1", "]1"},
