@@ -16,6 +16,17 @@ const purchaseRequest = `{"label":"Purchase request","pluralLabel":"Purchase req
 	"supplier":{"type":"lookup","label":"Supplier","reference":"po_supplier"},
 	"total":{"type":"summary","label":"Total","summaryOperations":{"object":"po_line","field":"amount","function":"sum"}}}}`
 
+func submitFlow(lock bool, total string) harness.Item {
+	return harness.NewItem("flow", "po_submit", fmt.Sprintf(`{"label":"Submit a request","type":"autolaunched","nodes":[
+			{"id":"begin","type":"start","label":"Sent","config":{"objectName":"po_request","triggerType":"record-after-update","condition":"sent == true && previous.sent != true"}},
+			{"id":"seen","type":"notify","label":"Confirm","config":{"recipients":["admin@example.com"],"title":"{record.id} {record.%[2]s}"}},
+			{"id":"boss","type":"approval","label":"Manager's approval","config":{"approvers":[{"type":"user","value":"manager@example.com"}],"lockRecord":%[1]t}},
+			{"id":"size","type":"decision","label":"Large?"},
+			{"id":"cfo","type":"approval","label":"Finance's approval","config":{"approvers":[{"type":"user","value":"finance@example.com"}]}}],
+			"edges":[{"id":"a","source":"begin","target":"seen"},{"id":"b","source":"seen","target":"boss"},{"id":"c","source":"boss","target":"size","label":"approve"},
+			{"id":"d","source":"size","target":"cfo","condition":"record.%[2]s > 5000"}]}`, lock, total))
+}
+
 // startPurchasing has a buyer, whose requests go to a manager and, above 5,000, on to finance.
 // Neither approver may read a request.
 func startPurchasing(t *testing.T, lock bool, more ...harness.Item) (s *harness.Server, buyer, manager, finance *harness.Client) {
@@ -29,14 +40,7 @@ func startPurchasing(t *testing.T, lock bool, more ...harness.Item) (s *harness.
 		harness.NewItem("object", "po_part", `{"label":"Part","pluralLabel":"Parts","sharingModel":"private","fields":{"name":{"type":"text","label":"Part"},
 			"line":{"type":"master_detail","label":"Line","reference":"po_line"}}}`),
 		harness.NewItem("permission", "buyer", `{"objects":{"po_request":`+all+`,"po_line":`+all+`,"po_part":`+all+`,"po_supplier":`+all+`},"fields":{"po_request.margin":{"readable":false}}}`),
-		harness.NewItem("flow", "po_submit", fmt.Sprintf(`{"label":"Submit a request","type":"autolaunched","nodes":[
-			{"id":"begin","type":"start","label":"Sent","config":{"objectName":"po_request","triggerType":"record-after-update","condition":"sent == true && previous.sent != true"}},
-			{"id":"seen","type":"notify","label":"Confirm","config":{"recipients":["admin@example.com"],"title":"{record.id} {record.total}"}},
-			{"id":"boss","type":"approval","label":"Manager's approval","config":{"approvers":[{"type":"user","value":"manager@example.com"}],"lockRecord":%t}},
-			{"id":"size","type":"decision","label":"Large?"},
-			{"id":"cfo","type":"approval","label":"Finance's approval","config":{"approvers":[{"type":"user","value":"finance@example.com"}]}}],
-			"edges":[{"id":"a","source":"begin","target":"seen"},{"id":"b","source":"seen","target":"boss"},{"id":"c","source":"boss","target":"size","label":"approve"},
-			{"id":"d","source":"size","target":"cfo","condition":"record.total > 5000"}]}`, lock)))...)
+		submitFlow(lock, "total"))...)
 	return s, s.NewUser("buyer", "member", "buyer"), s.NewUser("manager", "member"), s.NewUser("finance", "member")
 }
 
@@ -63,7 +67,7 @@ func TestARequestRaisedWhileItWaitsReachesFinance(t *testing.T) {
 
 	tab := openAs(t, s, "manager")
 	tab.Visit("/console/app/inbox")
-	tab.Expect("Manager's approval", "Purchase request", "from buyer")
+	tab.Expect("Manager's approval", "Purchase request (not shown)", "from buyer")
 	wantAbsent(t, tab, request, "New desks")
 	tab.Follow(linkTo("/approvals/"))
 	tab.Expect("New desks", "Oak desk", "400.00")
@@ -81,7 +85,7 @@ func TestARequestRaisedWhileItWaitsReachesFinance(t *testing.T) {
 	tab.CheckUsable("app-approval-changed")
 
 	// The flow goes on with the record as it is now, under the names that it has now.
-	s.Admin.Publish(harness.NewItem("object", "po_request", strings.Replace(purchaseRequest, `"name":{`, `"title":{"renamedFrom":"name",`, 1)))
+	s.Admin.Publish(harness.NewItem("object", "po_request", strings.Replace(purchaseRequest, `"total":{`, `"sum":{"renamedFrom":"total",`, 1)), submitFlow(false, "sum"))
 	tab.Follow("[value=approve]")
 	tab.Expect("Approved.")
 	open := finance.Must("GET", "/api/v1/approvals", nil).Get("approvals.0")
