@@ -123,7 +123,7 @@ func TestDashboardFilters(t *testing.T) {
 		{analytics.Chosen{"stage": ""}, "", "1,200.30"},
 		{analytics.Chosen{"dateRange": "this_year"}, "", "1,030.10"},
 		{analytics.Chosen{"dateRange": "..2026-11-30", "stage": ""}, "", "9.00"},
-		{analytics.Chosen{"dateRange": "", "amount": "30.00"}, "", "30"},
+		{analytics.Chosen{"dateRange": "", "amount": "30"}, "", "30.00"},
 		{nil, `,"filterBindings":{"dateRange":false,"stage":false}`, "1,239.30"},
 	} {
 		if table, _, err := preview(t, a, a.Admin, filters, `"values":["total"]`+c.binding, c.chosen); err != nil || text(table) != c.want {
