@@ -25,6 +25,7 @@ func (c *Catalog) check(e *Entry, advice map[string]string) (uses []metadata.Key
 	run := func(r resolver) (ctx *check.Context, compiled any) {
 		if ctx = check.NewContext(r, e.Key, undecoded); definition != nil {
 			compiled = registry[e.Type].check(ctx, cmp.Or(r.replaced[e.Key], definition))
+			ctx.IdleKeys(e.Raw)
 		}
 		return ctx, compiled
 	}

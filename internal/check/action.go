@@ -46,8 +46,6 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 		compiled.Inputs = append(compiled.Inputs, input)
 	}
 	c.exposure(at.Key("ai"), action, names)
-	c.idleKeys(at, "the console shows successMessage and returns to the record, so remove it",
-		key{"onSuccess", action.OnSuccess != nil}, key{"resultDialog", action.ResultDialog != nil}, key{"undoable", action.Undoable}, key{"newTabUrl", action.NewTabURL != ""})
 	c.effect(at, compiled, object, names)
 	return compiled
 }

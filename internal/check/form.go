@@ -64,8 +64,6 @@ func (c *Context) defaultTab(at problem.Path, form *metadata.FormView) {
 
 func (c *Context) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {
 	c.optionalField(at, "totalField", object, subform.TotalField, numberField)
-	c.idleKeys(at, "keep a total or a count in a summary field, and bound it with a validation",
-		key{"totalField", subform.TotalField != ""}, key{"minRows", subform.MinRows > 0}, key{"maxRows", subform.MaxRows > 0})
 	child := c.NeedObject(at.Key("childObject"), subform.ChildObject)
 	if child == nil {
 		return

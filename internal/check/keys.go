@@ -41,12 +41,3 @@ func (c *Context) variantKeys(at problem.Path, variant string, takes []string, k
 		}
 	}
 }
-
-// idleKeys warns of each written key, which is kept and has no effect.
-func (c *Context) idleKeys(at problem.Path, advice string, keys ...key) {
-	for _, k := range keys {
-		if k.written {
-			c.Warnf(at.Key(k.name), "this key has no effect; %s", advice)
-		}
-	}
-}

@@ -3,7 +3,6 @@ package check
 import (
 	"slices"
 
-	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -173,7 +172,6 @@ func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, ob
 		for j, preset := range offered.DefaultValues {
 			c.operand(at.Key("defaultValues").Index(j), field, literal(preset))
 		}
-		c.idleKeys(at, "to open the list filtered, give it a tab with isDefault", key{"defaultValues", len(offered.DefaultValues) > 0})
 	}
 	if colors := display.RowColor; colors != nil {
 		if field := c.NeedField(at.Key("rowColor.field"), object, colors.Field); field != nil && field.Kind() == metadata.KindOption {
@@ -185,7 +183,6 @@ func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, ob
 	for i, format := range display.ConditionalFormatting {
 		c.predicate(at.Key("conditionalFormatting").Index(i).Key("condition"), format.Condition, object)
 	}
-	c.idleKeys(at, "everyone who may read the object sees the list, so remove it", key{"sharing", gjson.GetBytes(display.Sharing, "type").Str == "personal"})
 	if form := display.AddRecord.FormView; form != "" {
 		c.formKey(at.Key("addRecord.formView"), object, form)
 	}

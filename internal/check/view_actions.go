@@ -45,8 +45,9 @@ func (c *Context) customBulkAction(at problem.Path, bulk *metadata.BulkAction, o
 		return
 	}
 	c.runsInBulk(at.Key("name"), c.action(at.Key("name"), object, bulk.Name))
-	c.idleKeys(at, "the action runs once for each record and asks for its own params, so remove it",
-		key{"execution", bulk.Execution == "aggregate"}, key{"params", len(bulk.Params) > 0})
+	if len(bulk.Params) > 0 {
+		c.Warnf(at.Key("params"), "this key has no effect; the action asks for its own params, so remove it")
+	}
 }
 
 func (c *Context) bulkParam(at problem.Path, bulk *metadata.BulkAction, param *metadata.BulkParam, object *metadata.Object) {
