@@ -12,21 +12,23 @@ import (
 )
 
 // TestTheCorpusRaisesNoFalseAlarm pins every finding in ObjectStack's example
-// apps. What is unsupported is counted by the type of item and the last key of its path.
+// apps. What is unsupported is counted by the type of item and the last key of its path, and so are keys with no effect.
 func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 	for app, want := range map[string]struct {
-		items            int
-		unsupported      map[string]int
-		errors, warnings []string
+		items             int
+		unsupported, idle map[string]int
+		errors, warnings  []string
 	}{
 		"crm": {
 			items:       26,
 			unsupported: map[string]int{"page type": 1, "view sharing": 1},
+			idle:        map[string]int{"object inlineAmountField": 1, "object inlineEdit": 1, "view exportOptions": 2},
 			warnings:    []string{"object.crm_opportunity_line_item.fields.amount.expression"},
 		},
 		"todo": {
 			items:       24,
 			unsupported: map[string]int{"action type": 8, "flow type": 1},
+			idle:        map[string]int{"object activities": 1, "object feeds": 1, "object files": 1, "object trackHistory": 1},
 			errors: []string{
 				"flow.overdue_escalation.nodes.loop_overdue.config.body",    // a loop without a body
 				"flow.overdue_escalation.nodes.notify_owner.config.message", // the object has no days_overdue
@@ -40,6 +42,11 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 9, "view sharing": 1,
 				"object datasource": 2, "object publicSharing": 1, "permission adminScope": 1, "permission sys_*": 5, "seed object": 1, "sharing_rule type": 1,
 			},
+			idle: map[string]int{
+				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
+				"object files": 1, "object inlineColumns": 1, "object inlineEdit": 2, "object lookupColumns": 1, "object stageField": 1, "object step": 1, "object trackHistory": 3, "report drilldown": 4,
+				"view conditionalFormatting": 1, "view execution": 2, "view exportOptions": 1, "view inlineEdit": 1, "view rowColor": 1, "view showCount": 1, "view type": 1,
+			},
 			errors: []string{
 				"flow.showcase_approver_bindings.nodes.by_user.config.approvers.0.value", // a blank approver
 				"object.showcase_cascade.fields.tier.options.restricted.visibleWhen",     // the position admin is outside the corpus
@@ -49,8 +56,6 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			warnings: []string{
 				"object.showcase_invoice_line.fields.amount.expression",
 				"view.showcase_business_unit.listViews.org_chart.type",
-				"view.showcase_field_zoo.listViews.inline_bulk_defs.bulkActionDefs.showcase_zoo_visible_string.execution",
-				"view.showcase_task.listViews.bulk_actions.bulkActionDefs.showcase_recalc_selection.execution",
 				"view.showcase_task.listViews.cards.type",
 				"view.showcase_task.listViews.timeline.type",
 				"view.showcase_task.listViews.gantt.type",
@@ -80,7 +85,18 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 				t.Errorf("%d items, of which unsupported: %#v", report.Items, unsupported)
 			}
 			expectPaths(t, mistakes, want.errors)
-			expectPaths(t, report.Warnings, want.warnings)
+			idle := map[string]int{}
+			doubts := slices.DeleteFunc(report.Warnings, func(p problem.Problem) bool {
+				isIdle := strings.HasPrefix(p.Message, "this key has no effect")
+				if isIdle {
+					idle[p.Type+" "+string(p.Path[strings.LastIndexByte(string(p.Path), '.')+1:])]++
+				}
+				return isIdle
+			})
+			if !maps.Equal(idle, want.idle) {
+				t.Errorf("the keys with no effect are %#v", idle)
+			}
+			expectPaths(t, doubts, want.warnings)
 		})
 	}
 }
