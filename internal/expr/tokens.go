@@ -119,3 +119,18 @@ func beginsAsCode(text string) bool {
 	match := codeStart().FindStringSubmatch(text)
 	return match != nil && (match[1] == "" || functions()[match[1]] != nil)
 }
+
+// QuoteTokens makes plain text of the chosen tokens that have braces or a bare colon of their own, by writing their first brace as {'{'}.
+func QuoteTokens(text string, chosen func(token string) bool) string {
+	for from := 0; ; {
+		open, end := nextToken(text, from)
+		if open < 0 {
+			return text
+		}
+		const brace = `{'{'}`
+		inner := text[open+1 : end-1]
+		if from = end; (strings.ContainsAny(inner, "{}") || !isToken(inner)) && chosen(strings.TrimSpace(inner)) {
+			text, from = text[:open]+brace+text[open+1:], open+len(brace)
+		}
+	}
+}

@@ -29,6 +29,7 @@ const everyFormat = math.MaxInt
 var steps = []step{
 	{"mark undone releases", 2, authoring.MarkUndoneReleases},
 	{"indexes and summaries", everyFormat, records.Rebuild},
+	{"quote faulty tokens", 2, flow.QuoteFaultyTokens},
 	{"line up calls", 2, flow.LineUpCalls},
 	{"refer to records in runs", 2, flow.UpgradeRuns},
 }
