@@ -107,6 +107,9 @@ func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c 
 	if err := c.admit(snap); err != nil {
 		return nil, err
 	}
+	if err := c.authorizeForWaitingRuns(tx); err != nil {
+		return nil, err
+	}
 	seeded, err := s.applyToRecords(tx, c)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/store"
 )
 
 // ItemRisks is the risks of a change to one item.
@@ -44,11 +45,7 @@ func (c *candidate) authorize() error {
 	var unshown []ItemRisks
 	for _, key := range c.keys {
 		risks := c.risks(key)
-		for _, r := range risks {
-			if r.NeedsAdmin() && !c.by.IsAdmin() {
-				refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", problem.Term{Agent: r.Message, Person: r.Plain()})...)
-			}
-		}
+		refusals = append(refusals, c.beyondMaker(key, risks)...)
 		if risks = slices.DeleteFunc(risks, func(r risk.Risk) bool { return c.shown == nil || c.shown(key, r) }); len(risks) > 0 {
 			unshown = append(unshown, ItemRisks{Ref(key), risks})
 		}
@@ -57,4 +54,30 @@ func (c *candidate) authorize() error {
 		return &UnshownRisks{unshown}
 	}
 	return refusals.Err()
+}
+
+// authorizeForWaitingRuns belongs in the release's own transaction, since a run can begin to wait at any time before it.
+func (c *candidate) authorizeForWaitingRuns(tx store.Reader) error {
+	if c.by.IsAdmin() {
+		return nil
+	}
+	risks, err := c.forRuns().Exposures(tx)
+	if err != nil {
+		return err
+	}
+	var refusals problem.List
+	for _, key := range c.keys {
+		refusals = append(refusals, c.beyondMaker(key, risks[key])...)
+	}
+	return refusals.Err()
+}
+
+// beyondMaker returns a refusal for each risk that takes more than the maker of the release is.
+func (c *candidate) beyondMaker(key metadata.Key, risks []risk.Risk) (refusals problem.List) {
+	for _, r := range risks {
+		if r.NeedsAdmin() && !c.by.IsAdmin() {
+			refusals = append(refusals, finding(problem.Forbidden, key, "only an admin may release this change, so ask one: %s", problem.Term{Agent: r.Message, Person: r.Plain()})...)
+		}
+	}
+	return refusals
 }

@@ -1,6 +1,8 @@
 package authoring
 
 import (
+	"maps"
+
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -16,8 +18,13 @@ func (t transition) forRuns() flow.Release {
 
 // runRisks returns, by item, what the transition does to waiting runs.
 func (t transition) runRisks(tx store.Reader) (map[metadata.Key][]risk.Risk, error) {
-	losses, err := t.forRuns().Losses(tx)
+	exposures, err := t.forRuns().Exposures(tx)
+	if err != nil {
+		return nil, err
+	}
 	risks := map[metadata.Key][]risk.Risk{}
+	maps.Copy(risks, exposures)
+	losses, err := t.forRuns().Losses(tx)
 	for _, loss := range losses {
 		r := risk.From(risk.CancelsRuns, problem.New(problem.Conflict, "", "Cancels this flow's waiting runs: %d.", loss.Runs))
 		if loss.Why != "" {

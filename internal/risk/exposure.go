@@ -19,17 +19,21 @@ import (
 // ownOutlets notes what the item's new and changed outlets expose.
 func (j *judgement) ownOutlets() {
 	for _, o := range j.outlets(j.key, true) {
-		subject := o.term()
-		subject.Agent, subject.Person = capital(subject.Agent), capital(subject.Person)
-		if guarded := j.guardedAmong(j.withSources(o.reads), o.seesSecrets); len(guarded) > 0 {
-			j.risk(AccessWidened, o.at, "%s can pass on %s, which not everyone may read.", subject, list(guarded, j.field))
-		}
-		if guarded := j.guardedAmong(o.writes, false); len(guarded) > 0 {
-			j.risk(AccessWidened, o.at, "%s can change %s, which not everyone may read.", subject, list(guarded, j.field))
-		}
-		if shown := j.shownToApprovers(o.approvals); len(shown) > 0 {
-			j.risk(AccessWidened, o.at, "%s shows records of %s to approvers who might not otherwise read them.", subject, j.items(metadata.TypeObject, shown))
-		}
+		j.exposedBy(o)
+	}
+}
+
+func (j *judgement) exposedBy(o *outlet) {
+	subject := o.term()
+	subject.Agent, subject.Person = capital(subject.Agent), capital(subject.Person)
+	if guarded := j.guardedAmong(j.withSources(o.reads), o.seesSecrets); len(guarded) > 0 {
+		j.risk(AccessWidened, o.at, "%s can pass on %s, which not everyone may read.", subject, list(guarded, j.field))
+	}
+	if guarded := j.guardedAmong(o.writes, false); len(guarded) > 0 {
+		j.risk(AccessWidened, o.at, "%s can change %s, which not everyone may read.", subject, list(guarded, j.field))
+	}
+	if shown := j.shownToApprovers(o.approvals); len(shown) > 0 {
+		j.risk(AccessWidened, o.at, "%s shows records of %s to approvers who might not otherwise read them.", subject, j.items(metadata.TypeObject, shown))
 	}
 }
 

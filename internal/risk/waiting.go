@@ -1,0 +1,66 @@
+package risk
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/metadata"
+)
+
+// Waiting is a version of a flow in which runs wait. They go on in it after a release, though
+// the flow may have changed since, and they then read the release's fields and call its flows.
+type Waiting struct {
+	Plan *flowplan.Plan
+	// Object is that of the runs' record.
+	Object string
+	// FieldName gives the name, after the release, of the field that the version calls by a name. It is "" for a removed one.
+	FieldName func(object, field string) string
+}
+
+// OfWaiting returns, by item, the risks that a release's changes have for what waiting runs will pass on.
+func OfWaiting(live, next *catalog.Catalog, keys []metadata.Key, waiting []Waiting) map[metadata.Key][]Risk {
+	outlets := make([]*outlet, len(waiting))
+	for i, w := range waiting {
+		outlets[i] = w.outlet(next)
+	}
+	risks := map[metadata.Key][]Risk{}
+	for _, key := range keys {
+		j := &judgement{key: key, live: live, next: next}
+		switch after := next.Definition(key).(type) {
+		case *metadata.Object:
+			changes := j.changedFields(orZero(lookup[metadata.Object](live, key.Type, key.Name)), after)
+			for _, o := range outlets {
+				j.changesUnderOutlet(changes, o)
+			}
+		case *metadata.Flow:
+			for _, o := range outlets {
+				if slices.Contains(o.plans[1:], next.Flow(key.Name)) {
+					j.exposedBy(o)
+				}
+			}
+		}
+		risks[key] = j.risks
+	}
+	return risks
+}
+
+func (w Waiting) outlet(next *catalog.Catalog) *outlet {
+	uses := *w.Plan.Uses()
+	reads := uses.Reads
+	uses.Reads, uses.Writes = nil, nil
+	for _, f := range reads {
+		if f.Object == flowplan.Subject {
+			f.Object = w.Object
+		}
+		if f.Field == "" {
+			uses.Reads = append(uses.Reads, f)
+		} else if name := w.FieldName(f.Object, f.Field); name != "" {
+			uses.Reads = append(uses.Reads, expr.Read{Object: f.Object, Field: name})
+		}
+	}
+	o := &outlet{noun: "work that waiting runs have left in the flow", name: named(w.Plan.Def.Name, w.Plan.Def.Label)}
+	o.addUses(next, w.Plan, &uses, w.Object)
+	return o
+}
