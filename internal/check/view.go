@@ -3,7 +3,6 @@ package check
 import (
 	"slices"
 
-
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 )
