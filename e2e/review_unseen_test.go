@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/draftgate/draftgate/internal/harness"
 	"github.com/draftgate/draftgate/internal/harness/browser"
 )
@@ -21,9 +23,16 @@ func draftDeleters(agent *harness.Client) {
 // wantTicked waits until the page has settled with just these drafts ticked.
 func wantTicked(t *testing.T, tab *browser.Tab, ids ...string) {
 	t.Helper()
+	var got string
+	defer func() {
+		if t.Failed() {
+			t.Logf("the ticks are on [%s]", got)
+		}
+	}()
 	harness.Eventually(t, fmt.Sprint("the ticks are on ", ids), func() bool {
-		return browser.Eval[string](tab, `document.querySelector("#review:not([aria-busy=true])") ?
-			[...document.querySelectorAll("#summary [data-needs]:checked")].map(box => box.id.slice("choose-".length)).join(" ") : "busy"`) == strings.Join(ids, " ")
+		got = browser.Eval[string](tab, `document.querySelector("#review:not([aria-busy=true])") ?
+			[...document.querySelectorAll("#summary [data-needs]:checked")].map(box => box.id.slice("choose-".length)).join(" ") : "busy"`)
+		return got == strings.Join(ids, " ")
 	})
 }
 
@@ -32,6 +41,11 @@ func wantDrafts(t *testing.T, s *harness.Server, names string) {
 	if got := s.Admin.Must("GET", "/api/v1/drafts", nil).Get("drafts.#.name").Raw; got != names {
 		t.Fatalf("the drafts are %s, want %s", got, names)
 	}
+}
+
+// flagsOf reads what stands next to Publish. Unlike Tab.Text it works on a page that the browser has kept.
+func flagsOf(tab *browser.Tab) string {
+	return browser.Eval[string](tab, `document.querySelector(".publish-bar #flags")?.innerText ?? ""`)
 }
 
 // leaveUncached keeps the browser from bringing the page back as it was left.
@@ -57,10 +71,9 @@ func TestBackThenPublishLeavesOutWhatWasNotSeen(t *testing.T) {
 			t.Log("the browser kept the page:", browser.Eval[bool](tab, `window.kept === true`))
 
 			wantTicked(t, tab, "object-shelf")
-			if flags := tab.Text(".publish-bar #flags"); !strings.Contains(flags, "Hire") || !strings.Contains(flags, "Deleters") {
+			if flags := flagsOf(tab); !strings.Contains(flags, "Hire") || !strings.Contains(flags, "Deleters") {
 				t.Fatalf("next to Publish the page says: %s", flags)
 			}
-			tab.Follow("#flags button")
 			tab.Refresh()
 			tab.Click("#object-shelf .card-foot summary")
 			tab.Fill("#object-shelf textarea", "Fine")
@@ -72,6 +85,7 @@ func TestBackThenPublishLeavesOutWhatWasNotSeen(t *testing.T) {
 			tab.Follow("#publish")
 			wantDrafts(t, s, `["rental","deleters"]`)
 
+			browser.Run(tab, "leaving", chromedp.Navigate("about:blank"))
 			s.Restart()
 			tab.Visit("/console/review")
 			wantTicked(t, tab)
@@ -86,7 +100,7 @@ func TestBackThenPublishLeavesOutWhatWasNotSeen(t *testing.T) {
 			// The review has ended, but Back is no first visit.
 			draftObject(agent, "late")
 			tab.GoBack()
-			tab.WaitFor("#flags .notice")
+			harness.Eventually(t, "the new draft is flagged", func() bool { return strings.Contains(flagsOf(tab), "Late") })
 			wantTicked(t, tab)
 		})
 	}

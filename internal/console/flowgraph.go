@@ -34,7 +34,7 @@ func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRu
 			p.entered[id] = append(p.entered[id], i+1)
 		}
 		for _, setback := range run.Setbacks {
-			if setback.Flow == "" {
+			if setback.Flow == "" && (setback.Status != flow.Undone || p.numbers[setback.Node] != "") {
 				p.setbacks[setback.Node] = setback.Status
 			}
 		}

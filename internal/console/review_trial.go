@@ -44,6 +44,8 @@ type trial struct {
 	// More is set if further records match.
 	More  bool
 	Asked bool
+	// Example is a test's input. The form only hints at it, or it would be laid over a record that is chosen later.
+	Example map[string]string
 	// Basis and On say on what the flow was tried.
 	Basis, On string
 	Outcome   *runOutcome
@@ -88,17 +90,17 @@ func (c *Console) try(r *page.Request, t *trial, view *catalog.Catalog, plan *fl
 		}
 	}
 	switch {
-	case t.Asked:
+	case slices.ContainsFunc(trialInputs, func(input string) bool { return t.Get(input) != "" }):
 	case c.tryRecent(r, t, plan.Def.Name):
 		return nil
-	case t.tryTest(view, plan.Def.Name):
-	case plan.Trigger.Kind != flowplan.Scheduled:
+	case t.takeTest(view, plan.Def.Name):
+	case !t.Asked && plan.Trigger.Kind != flowplan.Scheduled:
 		return nil // it would need made-up input
 	}
 	in := flow.DryRunInput{Name: plan.Def.Name, RecordID: t.Get("recordId")}
 	var problems problem.List
 	object := func(input string) shape.Object {
-		raw := []byte(t.Get(input))
+		raw := []byte(cmp.Or(t.Get(input), t.Example[input]))
 		if len(raw) == 0 {
 			return nil
 		}
@@ -130,19 +132,14 @@ func (c *Console) tryRecent(r *page.Request, t *trial, name string) bool {
 	return false
 }
 
-// tryTest fills an empty form from a stored test that needs no other records.
-func (t *trial) tryTest(view *catalog.Catalog, name string) bool {
-	if slices.ContainsFunc(trialInputs, func(input string) bool { return t.Get(input) != "" }) {
-		return true
-	}
+// takeTest takes the example from a stored test that needs no other records.
+func (t *trial) takeTest(view *catalog.Catalog, name string) bool {
 	for key := range view.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: name}) {
 		test, ok := view.Definition(key).(*metadata.FlowTest)
 		if !ok || test.Flow != name || test.Given.Len() > 0 {
 			continue
 		}
-		for input, raw := range map[string]shape.Object{"record": test.Record, "previous": test.Previous, "inputs": test.Inputs} {
-			t.Set(input, string(raw))
-		}
+		t.Example = map[string]string{"record": string(test.Record), "previous": string(test.Previous), "inputs": string(test.Inputs)}
 		t.Basis, t.On = "on the input of the test", nameOf(key, view).Label
 		return true
 	}
@@ -182,7 +179,7 @@ func (c *Console) offerRecords(r *page.Request, t *trial, object *metadata.Objec
 	case search != "" || at >= 0:
 		record := t.Records[max(at, 0)]
 		t.Set("recordId", record.ID)
-		t.Basis, t.On = "on the stored record", record.Title
+		t.Basis, t.On = when(t.Get("record") != "", "with the values below, ")+"on the stored record", record.Title
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // sheetsOf returns the aspects of a definition that read better as tables than
@@ -89,10 +90,11 @@ func fieldRules(own plain.Subject, f *metadata.Field) cell {
 }
 
 func fieldValues(own plain.Subject, f *metadata.Field) cell {
-	summary := ""
+	var summary, counted string
 	if s := f.SummaryOperations; s != nil {
 		details := plain.Subject{Catalog: own.Catalog, Object: s.Object}
-		summary = fmt.Sprintf("%s of %s%s", s.Function, when(s.Field != "", details.Field(s.Field)+" in "), plain.Several(own.Catalog, s.Object))
+		summary = fmt.Sprintf("%s of %s%s", s.Function, when(s.Function != "count", details.Field(s.Field)+" in "), plain.Several(own.Catalog, s.Object))
+		counted = prefixed("where ", shownJSON(jsontext.Value(s.Filter)))
 	}
 	initial := string(f.DefaultValue)
 	if option := f.Option(strings.Trim(initial, `"`)); option != nil {
@@ -101,7 +103,7 @@ func fieldValues(own plain.Subject, f *metadata.Field) cell {
 	return cell{
 		list(listOf(f.Options, func(o metadata.Option) string { return o.Label.Or(o.Value) }), summary,
 			when(f.Type == metadata.FieldAutonumber, f.NumberFormat()), prefixed("default ", initial)),
-		list(listOf(f.Options, func(o metadata.Option) string { return o.Value }), prefixed("= ", f.Expression.Source)),
+		list(listOf(f.Options, func(o metadata.Option) string { return o.Value }), prefixed("= ", f.Expression.Source), counted),
 	}
 }
 
@@ -137,11 +139,18 @@ func listSheet(own plain.Subject, view *metadata.View) sheet {
 		s.add(named(l.Label, key), text(string(l.Kind())),
 			text(listOf(l.Columns, func(c metadata.Column) string { return own.Field(c.Field) })),
 			text(listOf(l.Filter, func(r metadata.FilterRule) string {
-				return own.Field(r.Field) + " " + typeName(r.Operator) + prefixed(" ", string(r.Value))
+				return own.Field(r.Field) + " " + typeName(r.Operator) + prefixed(" ", operand(own, r))
 			})),
 			text(listOf(l.Sort.Keys, func(k metadata.SortKey) string { return own.Field(k.Field) + prefixed(" ", k.Order) })))
 	}
 	return s
+}
+
+func operand(own plain.Subject, rule metadata.FilterRule) string {
+	if v, err := value.Decode(rule.Value); err == nil && v != nil {
+		return own.Value(rule.Field, v)
+	}
+	return ""
 }
 
 func formSheet(own plain.Subject, view *metadata.View) sheet {
