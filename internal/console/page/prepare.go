@@ -40,6 +40,7 @@ func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 		tagEnd := start + bytes.IndexByte(page[start:], '>')
 		prepared = append(prepared, page[:tagEnd]...)
 		isPost := bytes.Contains(page[start:tagEnd], []byte(` method="post"`))
+		optsIn := bytes.Contains(page[start:tagEnd], []byte(` autocomplete="on"`)) // its inputs have names of their own, and edit no version
 		if page = page[tagEnd:]; !isPost {
 			continue
 		}
@@ -48,7 +49,10 @@ func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 		typed, secret, saved := textInputs(content)
 		inputs = append(inputs, typed...)
 		lost := slices.DeleteFunc(saved, func(name string) bool { return r.PostForm.Get(name) == "" && !r.lost(name) })
-		prepared = append(prepared, ` autocomplete="off">`...)
+		if !optsIn {
+			prepared = append(prepared, ` autocomplete="off"`...)
+		}
+		prepared = append(prepared, '>')
 		prepared = appendHidden(prepared, receipt.TokenField, cmp.Or(r.resendToken, rand.Text()))
 		prepared = appendHidden(prepared, typedField, typed...)
 		prepared = appendHidden(prepared, secretField, secret...)

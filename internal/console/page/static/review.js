@@ -37,7 +37,7 @@ if (review) {
   };
 
   let leaving = false;
-  let [sending, again] = [false, false];
+  let [sending, again, reticked] = [false, false, false];
   // Sends the ticks, one request at a time, and shows the checks and risks that come back.
   const judge = async () => {
     if (leaving || (again = sending)) return;
@@ -49,12 +49,16 @@ if (review) {
     const answer = document.createElement("template");
     answer.innerHTML = response?.ok ? await response.text().catch(() => "") : ""; // rendered and escaped by the server
     const parts = leaving ? [] : [...answer.content.children];
+    const risksSeen = field("risks").value;
     for (const part of parts) {
       const shown = document.getElementById(part.id);
       if (shown.innerHTML !== part.innerHTML) shown.innerHTML = part.innerHTML;
     }
+    // A risk that comes up while the person looks elsewhere has not been shown.
+    if (!reticked) field("risks").value = risksSeen;
     sending = false;
     if (again) return judge();
+    reticked = false;
     review.ariaBusy = "false";
     review.classList.toggle("unjudged", parts.length === 0 && !leaving);
     if (parts.length === 0) return;
@@ -75,6 +79,7 @@ if (review) {
       return;
     }
     showSelection();
+    reticked = true;
     judge();
   });
   // Enter in the search for a record asks for the dry run.
