@@ -51,11 +51,20 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
+	title := "Add user"
+	if id := r.PathValue("id"); id != "" {
+		user, err := c.app.Access.User(r.Context(), r.Human, id)
+		if err != nil {
+			return err
+		}
+		title = user.Email
+	}
 	view := struct {
 		page.Form
+		Title                     string
 		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
-	}{form, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
+	}{form, title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 

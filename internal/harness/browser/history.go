@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
@@ -31,10 +32,12 @@ func (tab *Tab) Front() *Tab {
 	return tab
 }
 
-// Uncache keeps the browser from holding the page in memory once it is left, so that Back fetches it anew.
+// Uncache keeps the browser from holding the page in memory once it is left, so that Back
+// fetches it anew. Any change of a cookie does that to a page that may not be stored.
 func (tab *Tab) Uncache() {
 	tab.t.Helper()
-	Eval[bool](tab, `navigator.locks.request(String(Math.random()), () => new Promise(() => {})), true`)
+	_, err := chromedp.Call(tab.ctx, network.SetCookie, network.SetCookieParams{Name: "changed", Value: rand.Text(), URL: tab.base + "/", HTTPOnly: new(true)})
+	tab.check("changing a cookie", err)
 }
 
 // GoBack presses Back.

@@ -24,10 +24,7 @@
 
   let wasSent = false, outdated = false;
   const isTick = control => control.type === "checkbox" || control.type === "radio";
-  const isChanged = control => {
-    if (control.options) return control.selectedIndex !== Math.max([...control.options].findIndex(option => option.defaultSelected), 0);
-    return isTick(control) ? control.checked !== control.defaultChecked : control.value !== control.defaultValue;
-  };
+  const valueOf = control => (isTick(control) ? control.checked : control.value);
 
   // A record's input is named f.amount, and the version that it edits was.amount.
   const versionName = control => `was.${control.name.replace(/^f\./, "")}`;
@@ -46,6 +43,10 @@
       return controls;
     };
 
+    // Choices may be replaced as the person types, so their markup does not tell what was there at first.
+    const atFirst = new Map([...keyed()].map(([key, control]) => [key, valueOf(control)]));
+    const isEdited = ([key, control]) => control.type !== "hidden" && valueOf(control) !== (atFirst.get(key) ?? false);
+
     const restored = read(name) ?? {}, changed = [];
     for (const [key, control] of keyed()) {
       if (!(key in restored)) continue;
@@ -56,7 +57,7 @@
     }
 
     const keep = () => {
-      const controls = keyed(), edited = [...controls.values()].filter(control => control.type !== "hidden" && isChanged(control));
+      const controls = keyed(), edited = [...controls].filter(isEdited).map(([, control]) => control);
       if (edited.length === 0) return sessionStorage.removeItem(name);
       // All the inputs that share a version are kept together, with it.
       const versions = new Set(edited.map(versionName).filter(version => controls.has(version))), whole = form.querySelector("[data-version]");
@@ -64,7 +65,7 @@
         ? control.name === "_form" || versions.has(control.name) || whole && ("version" in control.dataset || control.name.startsWith("was."))
         : whole || edited.includes(control) || versions.has(versionName(control)));
       write(name, Object.fromEntries(kept.map(([key, control]) =>
-        [key, { value: isTick(control) ? control.checked : control.value, label: control.selectedOptions?.[0]?.text }])));
+        [key, { value: valueOf(control), label: control.selectedOptions?.[0]?.text }])));
     };
     addEventListener("pagehide", () => outdated || keep());
     form.addEventListener("submit", () => write("sent", [...(read("sent") ?? []), name]));
