@@ -31,6 +31,8 @@ type budget struct {
 	// work is what they have done, and meter their transaction, which adds its reads to it.
 	work  int
 	meter meter
+	// turn is the work after which a node gives way.
+	turn int
 	// halt is the limit that one of them has passed. It fails them all.
 	halt *failure
 	// unweighed is the size of the values computed since the variables were last added up.

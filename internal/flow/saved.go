@@ -141,6 +141,9 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 			g.lastingSteps = g.stepCount() + 1
 		}
 	}
+	if p.entry.WaitingFor == forTurn {
+		g.turn = laterTurnWork
+	}
 	if g.UserID != "" {
 		var err error
 		if g.user, err = access.PrincipalFor(data.Tx, g.UserID, access.KindSystem, "flow "+g.Flow); err != nil && problem.CodeOf(err) != problem.Forbidden {

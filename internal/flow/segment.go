@@ -61,7 +61,7 @@ func (s *Service) newSegment(data *records.Session) *segment {
 		g.dry = outer
 	}
 	if g.budget == nil {
-		g.budget = new(budget)
+		g.budget = &budget{turn: turnWork}
 		g.meter = meter{data.Tx, &g.work}
 		g.base = &g.meter
 	}

@@ -5,14 +5,16 @@ import "github.com/draftgate/draftgate/store"
 // Runs are bounded by the work that they do and never by time, so that no outcome depends on
 // how busy the machine is, or on the back end. The unit is one step of an expression.
 const (
-	costOfNode  = 10
-	costOfWrite = 100
+	costOfNode  = 3
+	costOfWrite = 25
 	// A read costs a round trip to the database, and then each key by its size.
-	costOfRead   = 200
-	bytesPerCost = 256
+	costOfRead   = 50
+	bytesPerCost = 1024
 
 	// turnWork is what a loop, or a change of many records, does before it gives way to other writers.
-	turnWork = 1_000_000
+	// The first turn is the longest, so that most runs finish with the write that starts them.
+	turnWork      = 250_000
+	laterTurnWork = turnWork / 4
 	// maxSegmentWork ends a segment, and fails it if its run cannot go on in another.
 	maxSegmentWork = 20 * turnWork
 )
@@ -60,7 +62,7 @@ func (g *segment) mayYield() bool {
 // hasHadTurn reports whether a node should do the rest of its items in another segment. It goes
 // by the node's own work, so that a short loop within a long one stays in one transaction.
 func (g *segment) hasHadTurn(f *frame) bool {
-	return (g.work-f.began > turnWork || g.work > 4*turnWork) && g.mayYield()
+	return (g.work-f.began > g.turn || g.work > 4*g.turn) && g.mayYield()
 }
 
 // checkWork fails a run that has done too much, and cannot go on later.

@@ -14,6 +14,7 @@ import (
 
 const (
 	leaseTime = 9 * time.Second
+	maxLease  = time.Minute
 	// maxSleep bounds how late a node notices work that another node left behind.
 	maxSleep   = 2 * time.Second
 	maxBackoff = 10 * time.Minute
@@ -88,11 +89,17 @@ func (q *Queue[T]) work(ctx context.Context, job *Job[T], handle Handler[T]) err
 		}()
 		done <- handle(ctx, job)
 	}()
-	for renew := time.Tick(leaseTime / 3); ; {
+	// A renewal conflicts with the transaction that is to finish the job, which then begins again.
+	// Each lease is longer than the last, so that a slow one gets through without locking others out.
+	for lease, renew := leaseTime, leaseTime/3; ; {
 		select {
-		case <-renew:
-			if err := postpone(leaseTime); err != nil {
+		case <-time.After(renew):
+			longer := min(3*lease, maxLease)
+			if err := postpone(longer); err != nil {
 				slog.WarnContext(ctx, "cannot renew a job's lease", "queue", q.name, "job", job.ID, "error", err)
+				renew = leaseTime / 3
+			} else {
+				lease, renew = longer, longer-leaseTime*2/3
 			}
 		case err := <-done:
 			switch {
