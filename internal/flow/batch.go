@@ -65,7 +65,7 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 		}
 		f.batch.Pages++
 	}
-	return g.pause(forTurn, 0)
+	return g.yield()
 }
 
 // changeRest goes on with a batch in a later segment.
@@ -94,7 +94,7 @@ func (g *segment) changeRest(f *frame, object string) error {
 			return err
 		}
 		if b.Offset, b.Changed = b.Offset+done, b.Changed+changed; done < len(ids) {
-			return g.pause(forTurn, 0)
+			return g.yield()
 		}
 		g.tx().Delete(g.pageKey(b.Page))
 	}

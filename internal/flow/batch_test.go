@@ -131,3 +131,18 @@ func TestAFailureOfTheStoreOnlyDelaysARun(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredTurnsAreNotRetried(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const policy = `"maxRetries":2,"backoffMs":0`
+	slow := node("slow", "assignment", `{"x":{"dialect":"cel","source":"`+numbers(150)+`.all(a, `+numbers(150)+`.all(b, true))"}}`)
+	try := node("try", "try_catch", `{"retry":{`+policy+`},"try":`+region(write("once", "once"), loop("each", numbers(15), slow), broken("x"))+`}`)
+	w.Publish(newFlow("f", `"errorHandling":{"strategy":"retry",`+policy+`},`, onCreate, "", try))
+	w.create("ticket", `{"subject":"a"}`)
+	w.equal("the run waits for", w.wantRun("f", flow.Waiting, "").WaitingFor, "turn")
+	w.settle()
+	w.wantRun("f", flow.Failed, "nodes.x")
+	w.wantNotes("once")
+	w.contains("the alert", w.inbox(w.Admin), "could not finish")
+}

@@ -97,7 +97,7 @@ func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
 func (g *segment) proceed(f *frame) error {
 	for ; f.index < len(f.items); f.index, f.leftOut = f.index+1, f.leftOut+1 {
 		if f.index > 0 && g.hasHadTurn(f) {
-			return g.pause(forTurn, 0)
+			return g.yield()
 		}
 		if leftOut, err := g.leavesOut(f, f.items[f.index]); err != nil {
 			return err
@@ -212,7 +212,10 @@ func (g *segment) enterFlow(c *call) (entered bool, err error) {
 	if err := g.declare(c); err != nil {
 		return false, err
 	}
-	if entered, err = g.holds(c.plan.Trigger.Condition); entered {
+	if entered = c.attempts > 0; !entered { // a retry does not ask again, since the record may have moved on
+		entered, err = g.holds(c.plan.Trigger.Condition)
+	}
+	if entered {
 		f.schedule(c.plan.Root.Nodes[0])
 	}
 	return entered, err

@@ -174,3 +174,13 @@ func TestADryRunSeesRecordsAsARealRunWould(t *testing.T) {
 	w.wantNotes("=1 =2")
 	w.equal("the dry run's", join(dry.Get("writes.#.fields.text")), "=1 =2")
 }
+
+func TestARetryGoesOnAlthoughTheStartConditionNoLongerHolds(t *testing.T) {
+	w := newWorld(t)
+	w.host.failFirst(1)
+	w.Publish(newFlow("f", `"errorHandling":{"strategy":"retry","maxRetries":1},`, `{"objectName":"ticket","triggerType":"record-after-create","condition":"status == 'open'"}`, "",
+		setOwn("close", `{"status":"closed"}`), w.host.post("call", "/", ""), write("a", "sent")))
+	w.create("ticket", `{"subject":"a","status":"open"}`)
+	w.settle()
+	w.wantNotes("sent")
+}

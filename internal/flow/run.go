@@ -41,7 +41,7 @@ type call struct {
 	inputs map[string]any
 	// attempts counts the failures that the flow's own retry policy has absorbed.
 	attempts int
-	// paused is set once the flow has waited for a timer or a person, after
+	// paused is set once the flow has waited for a timer or a person, or given way, after
 	// which running it again from the start would repeat too much.
 	paused bool
 	// revisions counts, by approval node, how often the record was sent back.

@@ -136,7 +136,7 @@ func (g *segment) step() error {
 		return g.leave()
 	}
 	if g.work > maxSegmentWork && g.mayYield() {
-		return g.pause(forTurn, 0)
+		return g.yield()
 	}
 	f.node, f.position = f.pending[0], position{began: g.work}
 	f.pending = slices.Delete(f.pending, 0, 1)

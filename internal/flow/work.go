@@ -1,6 +1,9 @@
 package flow
 
-import "github.com/draftgate/draftgate/store"
+import (
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/store"
+)
 
 // Runs are bounded by the work that they do and never by time, so that no outcome depends on
 // how busy the machine is, or on the back end. The unit is one step of an expression.
@@ -63,6 +66,21 @@ func (g *segment) mayYield() bool {
 // by the node's own work, so that a short loop within a long one stays in one transaction.
 func (g *segment) hasHadTurn(f *frame) bool {
 	return (g.work-f.began > g.turn || g.work > 4*g.turn) && g.mayYield()
+}
+
+// yield ends the segment, to let other writers in. Its writes can then no longer be undone,
+// so nothing around them is retried, which would make them twice.
+func (g *segment) yield() error {
+	g.markPaused()
+	for _, f := range g.frames {
+		if f.node == nil {
+			continue
+		}
+		if try, isTry := f.node.Step.(*flowplan.TryCatch); isTry && try.Retry != nil {
+			f.index = try.Retry.MaxRetries
+		}
+	}
+	return g.pause(forTurn, 0)
 }
 
 // checkWork fails a run that has done too much, and cannot go on later.
