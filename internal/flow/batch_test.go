@@ -136,8 +136,7 @@ func TestStoredTurnsAreNotRetried(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	const policy = `"maxRetries":2,"backoffMs":0`
-	slow := node("slow", "assignment", `{"x":{"dialect":"cel","source":"`+numbers(150)+`.all(a, `+numbers(150)+`.all(b, true))"}}`)
-	try := node("try", "try_catch", `{"retry":{`+policy+`},"try":`+region(write("once", "once"), loop("each", numbers(15), slow), broken("x"))+`}`)
+	try := node("try", "try_catch", `{"retry":{`+policy+`},"try":`+region(write("once", "once"), longText, loop("each", numbers(100), searchText), broken("x"))+`}`)
 	w.Publish(newFlow("f", `"errorHandling":{"strategy":"retry",`+policy+`},`, onCreate, "", try))
 	w.create("ticket", `{"subject":"a"}`)
 	w.equal("the run waits for", w.wantRun("f", flow.Waiting, "").WaitingFor, "turn")

@@ -93,10 +93,16 @@ func TestALongRunStopsAtAMillionNodes(t *testing.T) {
 	}
 }
 
+// Searching a long text counts as much work, and takes little time.
+var (
+	longText   = node("text", "assignment", `{"text_to_search":"`+strings.Repeat("x", 100_000)+`"}`)
+	searchText = node("search", "assignment", `{"found":{"dialect":"cel","source":"text_to_search.contains('y')"}}`)
+)
+
 func TestABulkWriteLeavesSlowRunsToTheBackground(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.Publish(newFlow("f", "", onCreate, "", loop("outer", numbers(5000), loop("inner", numbers(5000), node("set", "assignment", `{"x":{"dialect":"cel","source":"`+numbers(50)+`.all(a, a >= 0)"}}`)))))
+	w.Publish(newFlow("f", "", onCreate, "", longText, loop("each", numbers(5000), searchText)))
 	_, err := w.Records.CreateMany(t.Context(), w.admin, "ticket", []byte("["+strings.Repeat(`{"subject":"a"},`, 49)+`{"subject":"last"}]`))
 	w.must(err)
 	w.equal("steps of the last run", len(w.wantRun("f", flow.Waiting, "").Steps), 0)
@@ -105,9 +111,8 @@ func TestABulkWriteLeavesSlowRunsToTheBackground(t *testing.T) {
 func TestASegmentThatCannotGiveWayStopsAtTheLimitOfWork(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	// A before-trigger cannot give way between iterations, and each of these is slow.
-	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-before-create"}`, "", node("list", "assignment", `{"xs":`+numbers(200)+`}`),
-		loop("outer", numbers(900), loop("inner", numbers(900), node("set", "assignment", `{"x":{"dialect":"cel","source":"xs.all(a, xs.all(b, a + b >= 0))"}}`)))))
+	// A before-trigger cannot give way between iterations.
+	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-before-create"}`, "", longText, loop("each", numbers(5000), searchText)))
 	_, err := w.createAs(w.admin, "ticket", `{"subject":"a"}`)
 	w.refused(err, problem.TooLarge, "limit of work")
 	w.equal("tickets", w.all("ticket").Get("#"), 0)
