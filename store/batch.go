@@ -6,8 +6,9 @@ import (
 )
 
 // One batch ends at this many keys, or once its keys and values pass this many bytes.
+// Each key may dirty a page of bbolt, whose list of free pages then slows every later commit.
 const (
-	batchKeys  = 10_000
+	batchKeys  = 2000
 	batchBytes = 4 << 20
 )
 

@@ -206,3 +206,16 @@ func oneIf(condition bool) int {
 	}
 	return 0
 }
+
+func TestFormulasAndSummariesCompareTextAsASortDoes(t *testing.T) {
+	c := start(t, object("shelf", `{"fields":{"first":{"type":"summary","summaryOperations":{"object":"book","field":"title","function":"min"}}}}`),
+		object("book", `{"fields":{"shelf":{"type":"lookup","reference":"shelf"},"data":{"type":"json"},
+			"title":{"type":"formula","expression":"record.data.title"},"early":{"type":"formula","expression":"record.data.title < 'F'"}}}`))
+	shelf := c.add("shelf", `{}`)
+	for _, title := range []string{"Zenith", "acorn", "Éclair"} {
+		c.add("book", `{"shelf":%q,"data":{"title":%q}}`, shelf, title)
+	}
+	c.get("shelf", shelf).is("first", `"acorn"`)
+	c.query("book", by("title", "asc")).is("records.#.[title,early]", `[["acorn",true],["Éclair",true],["Zenith",false]]`)
+	c.query("book", `"where":{"title":{"$lt":"F"}}`).is("total", "2")
+}

@@ -30,7 +30,19 @@ func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error)
 			return page, count, err
 		}
 	}
+	if f.Limit > 0 && f.CountTo == CountAll && f.Where.IsAll() && len(f.Order) > 0 && f.Order[0].Column.Words && t.hasIndexOn(f.Order[0].Column) {
+		// The index gives the page at once, but its long keys are the slowest way to count everything.
+		if _, count, err = t.rank(tx, Find{CountTo: CountAll}); err == nil {
+			f.CountTo = 0
+			page, _, err = t.rank(tx, f)
+		}
+		return page, count, err
+	}
 	return t.rank(tx, f)
+}
+
+func (t *Table) hasIndexOn(column Column) bool {
+	return slices.ContainsFunc(t.Indexes, func(index *Index) bool { return column.is(index.Columns[0]) })
 }
 
 // rank finds a page by ranking the matches, for as long as one might yet be on it.
