@@ -128,7 +128,7 @@ func (c *Console) submitReview(r *page.Request) error {
 		err = f.publish(r)
 	case "discard-chosen":
 		if f.reticked && len(f.ticked) > 0 {
-			return r.Redirect(r.URL.Path+"?discard", "Nothing is discarded yet. Read the names next to Discard, and confirm.")
+			return r.Warn(r.URL.Path+"?discard", "Nothing is discarded yet. Read the names next to Discard, and confirm.")
 		}
 		err = f.discard(r, f.ticked)
 	case "discard":

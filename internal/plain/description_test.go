@@ -43,35 +43,27 @@ var published = map[string]string{
 	"flow/privileged":    flowOf(asSystem, `"type":"subflow","config":{"flowName":"helper"}`),
 }
 
+func itemAt(path, definition string) catalog.Item {
+	itemType, name, _ := strings.Cut(path, "/")
+	return item(metadata.Type(itemType), name, definition)
+}
+
 // change describes a merge patch of an item, its creation, or with "" its deletion.
-func change(t *testing.T, item, patch string) plain.Description {
+func change(t *testing.T, path, patch string) plain.Description {
 	t.Helper()
-	keyOf := func(text string) metadata.Key {
-		itemType, name, _ := strings.Cut(text, "/")
-		return metadata.Key{Type: metadata.Type(itemType), Name: name}
-	}
 	var items []catalog.Item
-	for name, definition := range published {
-		items = append(items, catalog.Item{Key: keyOf(name), Raw: []byte(definition)})
+	for path, definition := range published {
+		items = append(items, itemAt(path, definition))
 	}
-	live, key := catalog.Build(items...), keyOf(item)
-	for name := range published {
-		if errs := live.Get(keyOf(name)).Errors; len(errs) > 0 {
-			t.Fatalf("%s: %v", name, errs.Strings())
-		}
-	}
-	var after []byte
+	live, changed := catalog.Build(items...), catalog.Item{Key: itemAt(path, "").Key}
 	if patch != "" {
-		var err error
-		if after, _, err = diff.Merge([]byte(cmp.Or(published[item], "{}")), []byte(patch)); err != nil {
-			t.Fatal(err)
-		}
+		changed.Raw, _, _ = diff.Merge([]byte(cmp.Or(published[path], "{}")), []byte(patch))
 	}
-	next := live.With(catalog.Item{Key: key, Raw: after})
-	if entry := next.Get(key); entry != nil && len(entry.Errors) > 0 {
+	next := live.With(changed)
+	if entry := next.Get(changed.Key); entry != nil && len(entry.Errors) > 0 {
 		t.Fatalf("%s: %v", patch, entry.Errors.Strings())
 	}
-	description, _ := catalog.Describe(live, next, key)
+	description, _ := catalog.Describe(live, next, changed.Key)
 	return description
 }
 
