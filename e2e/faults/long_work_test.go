@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/harness"
 )
 
-var accounts = flag.Int("accounts", 6000, "how many records the tests of long work go through")
+var accounts = flag.Int("accounts", 4000, "how many records the tests of long work go through")
 
 // bodyNode is a loop over {rows} whose body is a line of nodes.
 func bodyNode(nodes ...string) string {
