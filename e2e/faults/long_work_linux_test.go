@@ -17,9 +17,13 @@ func TestAPausedOrLostDatabaseOnlyDelaysARun(t *testing.T) {
 	db.signal(syscall.SIGSTOP)
 	time.Sleep(3 * time.Second)
 	db.signal(syscall.SIGCONT)
+	awaitRuns(t, agent)
+	wantAccounts(t, agent, `{"bal":101}`, *accounts)
+
+	startLongWork(t, agent)
 	db.control("stop", "-m", "immediate")
 	db.start()
 	harness.Eventually(t, "the server answers", func() bool { return !agent.Tool("list_flow_runs", `{}`).IsError })
 	awaitRuns(t, agent)
-	wantAccounts(t, agent, `{"bal":101}`, *accounts)
+	wantAccounts(t, agent, `{"bal":102}`, *accounts)
 }
