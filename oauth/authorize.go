@@ -51,7 +51,7 @@ func (s *Server) readRequest(ctx context.Context, query string) (*request, error
 	}
 	target, err := parseRedirect(redirect)
 	if err != nil || !slices.ContainsFunc(c.RedirectURIs, func(registered string) bool { return redirectMatches(registered, redirect) }) {
-		return nil, problem.Refuse(problem.Invalid, "", "The link's redirect_uri is not one that this app registered. Remove this server from the app and add it again.")
+		return nil, problem.Refuse(problem.Invalid, "", "The link's %s is not one that this app registered. Remove this server from the app and add it again.", problem.Either("redirect_uri", "return address"))
 	}
 	return &request{query: query, params: params, client: c, redirect: redirect, target: target}, nil
 }

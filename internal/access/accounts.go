@@ -71,7 +71,7 @@ func (s *Service) User(ctx context.Context, h Human, id string) (*User, error) {
 func existingUser(tx store.Reader, id string) (*User, error) {
 	user, err := UserByID(tx, id)
 	if user == nil && err == nil {
-		err = problem.Refuse(problem.NotFound, "id", "there is no user %s; list the users for their ids", problem.Quote(id))
+		err = problem.Refuse(problem.NotFound, "id", "there is no %s", problem.Either("user "+problem.Quote(id)+"; list the users for their ids", "such user"))
 	}
 	return user, err
 }
@@ -210,7 +210,7 @@ func (u *User) check() problem.List {
 
 func checkName(name string, problems *problem.List) {
 	if utf8.RuneCountInString(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		problems.Add(problem.Invalid, "name", "is too long or holds control characters; use one line of at most %d characters", maxNameLength)
+		problems.Add(problem.Invalid, "name", "%sis too long or holds control characters; use one line of at most %d characters", problem.ForPeople("the name "), maxNameLength)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/store"
 )
@@ -32,9 +33,10 @@ func (s *Service) checkAssignments(tx store.Reader, before, after *User) error {
 				continue
 			}
 			if snapshot.Draft(key) != nil {
-				problems.Add(problem.Invalid, at.Index(i), "the %s %s is only a draft; publish it first", noun, problem.Quote(name))
+				problems.Add(problem.Invalid, at.Index(i), "the %s %s is only a draft; publish it first", noun, problem.Either(problem.Quote(name), problem.Quote(snapshot.DraftView().Label(key))))
 			} else {
-				problems.Add(problem.Invalid, at.Index(i), "there is no %s %s; %s", noun, problem.Quote(name), problem.Suggest(name, snapshot.Live.Names(itemType)))
+				problems.Add(problem.Invalid, at.Index(i), "there is no %s %s; %s", noun,
+					problem.Either(problem.Quote(name), problem.Quote(plain.Name(name))), problem.Either(problem.Suggest(name, snapshot.Live.Names(itemType)), "choose from the list"))
 			}
 		}
 	}

@@ -91,7 +91,7 @@ func (s *Service) CookiesReach(r *http.Request, address *url.URL) bool {
 
 var (
 	errSignedOut    = problem.Refuse(problem.Unauthorized, "", "you are not signed in; sign in first")
-	errOtherBrowser = problem.Refuse(problem.Unauthorized, "", "this session makes changes only from the browser in which it was opened; sign in again, which a script does at POST /api/v1/auth/login")
+	errOtherBrowser = problem.Refuse(problem.Unauthorized, "", "this session makes changes only from the browser in which it was opened; sign in again%s", problem.ForAgents(", which a script does at POST /api/v1/auth/login"))
 	errCrossSite    = problem.Refuse(problem.Forbidden, "", "the request came from another site; use the console's own pages")
 )
 

@@ -137,7 +137,7 @@ func (s *Service) revoke(ctx context.Context, h Human, space store.Space, id, no
 		}
 		i := slices.IndexFunc(visible, func(c *Credential) bool { return c.ID == id })
 		if i < 0 {
-			return problem.Refuse(problem.NotFound, "id", "you have no %s %s; it may be revoked already", noun, problem.Quote(id))
+			return problem.Refuse(problem.NotFound, "id", "you have no %s; it may be revoked already", problem.Either(noun+" "+problem.Quote(id), "such "+noun))
 		}
 		tx.Delete(visible[i].key(space))
 		return audit.Append(tx, p.Event(s.now(), action, noun, visible[i].Name).WithDetail("id %s, of user %s", id, visible[i].UserID))

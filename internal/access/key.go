@@ -50,7 +50,7 @@ func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey
 	}
 	var problems problem.List
 	if key.Name == "" {
-		problems.Add(problem.Invalid, "name", "is empty; name the key after what will use it")
+		problems.Add(problem.Invalid, "name", "%sis empty; name the key after what will use it", problem.ForPeople("the name "))
 	}
 	checkName(key.Name, &problems)
 	if in.Scopes != nil {
@@ -58,7 +58,7 @@ func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey
 	}
 	if days := in.ExpiresInDays; days != nil {
 		if *days < 1 || *days > maxKeyDays {
-			problems.Add(problem.Invalid, "expiresInDays", "must be from 1 to %d; leave it out for a key that does not expire", maxKeyDays)
+			problems.Add(problem.Invalid, "expiresInDays", "%smust be from 1 to %d%s", problem.ForPeople("the days until the key expires "), maxKeyDays, problem.ForAgents("; leave it out for a key that does not expire"))
 		}
 		key.ExpiresAt = now.AddDate(0, 0, *days)
 	}
@@ -89,7 +89,7 @@ func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey
 
 func parseScopes(names []string, problems *problem.List) Scopes {
 	if len(names) == 0 {
-		problems.Add(problem.Invalid, "scopes", "is empty; name at least one scope, or leave it out for %s", DefaultScopes)
+		problems.Add(problem.Invalid, "scopes", "%s", problem.Either("is empty; name at least one scope, or leave it out for "+DefaultScopes.String(), "no scope is ticked; tick at least one"))
 	}
 	for i, name := range names[:min(len(names), maxListed)] {
 		if ScopesOf(name) == 0 {

@@ -23,9 +23,9 @@ const maxPasswordBytes = 1024
 
 func checkPassword(password string, at problem.Path, problems *problem.List) {
 	if utf8.RuneCountInString(password) < MinPasswordLength {
-		problems.Add(problem.Invalid, at, "is too short; use at least %d characters", MinPasswordLength)
+		problems.Add(problem.Invalid, at, "%sis too short; use at least %d characters", problem.ForPeople("the password "), MinPasswordLength)
 	} else if len(password) > maxPasswordBytes {
-		problems.Add(problem.Invalid, at, "is too long; use at most %d bytes", maxPasswordBytes)
+		problems.Add(problem.Invalid, at, "%sis too long; use at most %d bytes", problem.ForPeople("the password "), maxPasswordBytes)
 	}
 }
 

@@ -69,9 +69,10 @@ func (p *Principal) lacks(needed, missing Scopes, conjunction string) error {
 		advice = "the role " + string(p.User.Role) + " does not allow it, so ask an admin for the role author"
 	}
 	return &ScopeError{
-		Needed:  needed,
-		Held:    p.Scopes,
-		refusal: problem.Refuse(problem.Forbidden, "", "this needs the scope %s; %s", strings.Join(missing.Names(), conjunction), advice),
+		Needed: needed,
+		Held:   p.Scopes,
+		refusal: problem.Reword(problem.Refuse(problem.Forbidden, "", "this needs the scope %s; %s", strings.Join(missing.Names(), conjunction), advice),
+			"the role %s does not allow this; ask an admin for the role author", p.User.Role),
 	}
 }
 

@@ -120,7 +120,7 @@ func PrincipalFor(tx store.Reader, userID string, kind Kind, client string) (*Pr
 		return nil, err
 	}
 	if user == nil || user.Disabled {
-		return nil, problem.Refuse(problem.Forbidden, "", "the user %s is disabled or unknown; ask an admin", problem.Quote(userID))
+		return nil, problem.Refuse(problem.Forbidden, "", "the user%s is disabled or unknown; ask an admin", problem.ForAgents(" "+problem.Quote(userID)))
 	}
 	return &Principal{User: user, Kind: kind, Client: client, Writer: "user:" + user.ID, Scopes: user.Role.Scopes()}, nil
 }

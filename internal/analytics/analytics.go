@@ -114,7 +114,7 @@ func resolve(s *records.Session, q Query) (*run, error) {
 	r := &run{Query: q, session: s}
 	entry := s.Catalog.Get(metadata.Key{Type: metadata.TypeDataset, Name: q.Dataset})
 	if entry == nil || len(entry.Errors) > 0 {
-		return nil, problem.Refuse(problem.Invalid, "", "the dataset %s is missing or has errors; repair its draft first", problem.Quote(q.Dataset))
+		return nil, problem.Refuse(problem.Invalid, "", "the dataset %s is missing or has errors; repair its draft first", problem.Either(problem.Quote(q.Dataset), "behind these figures"))
 	}
 	r.dataset, r.compiled = catalog.Lookup[metadata.Dataset, check.CompiledDataset](s.Catalog, metadata.TypeDataset, q.Dataset)
 	r.object = s.Catalog.Objects().Object(r.dataset.Object)

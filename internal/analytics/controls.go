@@ -113,7 +113,7 @@ func (c Control) where(field *metadata.Field, now time.Time) (*filter.Filter, er
 	object.Fields.Set(field.Name, field)
 	where, problems := filter.ParseWhere(value.AppendJSON(nil, map[string]any{field.Name: operands}), object, "", filter.Options{})
 	if problems != nil {
-		return nil, problem.Refuse(problem.Invalid, "", "%s: %s", c.Label, problems[0].Message)
+		return nil, problem.Refuse(problem.Invalid, "", "%s: %s", c.Label, problem.Either(problems[0].Message, "this choice does not fit; choose another"))
 	}
 	return where, nil
 }

@@ -169,7 +169,7 @@ func (s *Service) saveProposal(tx store.Writer, p *access.Principal, action audi
 func loadProposal(tx store.Reader, id string) (*StoredBlueprint, *planned, error) {
 	proposal, err := store.GetJSON[StoredBlueprint](tx, proposalSpace.Key(problem.Shorten(id, 64)))
 	if proposal == nil {
-		return nil, nil, cmp.Or(err, problem.Refuse(problem.NotFound, "blueprintId", "there is no blueprint %s; get_context lists yours", problem.Quote(id)))
+		return nil, nil, cmp.Or(err, problem.Refuse(problem.NotFound, "blueprintId", "there is no %s", problem.Either("blueprint "+problem.Quote(id)+"; get_context lists yours", "such blueprint")))
 	}
 	plan, err := store.GetJSON[planned](tx, plannedSpace.Key(id))
 	return proposal, plan, err

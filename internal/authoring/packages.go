@@ -46,11 +46,6 @@ func (in PackageInput) validate() error {
 		return err
 	}
 	_, problems := shape.Decode[PackageInput](raw, "")
-	for i, p := range problems {
-		if p.Path == "id" {
-			problems[i] = problem.New(p.Code, p.Path, "%s", problem.Term{Agent: p.Message, Person: "use up to 128 letters, digits and _ . / -, as in com.example.sales"})
-		}
-	}
 	return problems.Err()
 }
 

@@ -220,7 +220,7 @@ func readRelease(tx store.Reader, n uint64) (record *Release, changes []*storedC
 		return nil, nil, err
 	}
 	if record == nil {
-		return nil, nil, problem.Refuse(problem.NotFound, "release", "there is no release %d; GET /api/v1/releases lists them", n)
+		return nil, nil, problem.Refuse(problem.NotFound, "release", "there is no release %d%s", n, problem.ForAgents("; GET /api/v1/releases lists them"))
 	}
 	err = store.ScanJSON(tx, store.Prefix(versionSpace.Key(store.Ordered(n))), func(_ []byte, change *storedChange) bool {
 		changes = append(changes, change)

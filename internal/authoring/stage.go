@@ -181,13 +181,15 @@ func (st *staging) conflict(e *edit) error {
 	if draft == nil || draft.Writer == st.by.Writer || st.goesToGit(e) {
 		return nil
 	}
-	return problem.Refuse(problem.Conflict, "", "another writer, %s, changed this draft last, and its revision is now %s; read it with describe_metadata, then patch it with update_metadata, or pass that revision as ifRevision to overwrite it",
-		problem.Quote(draft.Authors[len(draft.Authors)-1].Client), st.snap.Revision(e.key))
+	return problem.Reword(problem.Refuse(problem.Conflict, "", "another writer, %s, changed this draft last, and its revision is now %s; read it with describe_metadata, then patch it with update_metadata, or pass that revision as ifRevision to overwrite it",
+		problem.Quote(draft.Authors[len(draft.Authors)-1].Client), st.snap.Revision(e.key)),
+		"someone else has a draft of this item; open it under Metadata, and edit it there")
 }
 
 func staleRevision(snap *catalogstore.Snapshot, key metadata.Key, ifRevision string) error {
 	if current := snap.Revision(key); ifRevision != "" && ifRevision != current {
-		return problem.Refuse(problem.Conflict, "ifRevision", "the item changed after revision %s, and its revision is now %s; read it again with describe_metadata and redo the change", problem.Quote(ifRevision), current)
+		return problem.Reword(problem.Refuse(problem.Conflict, "ifRevision", "the item changed after revision %s, and its revision is now %s; read it again with describe_metadata and redo the change", problem.Quote(ifRevision), current),
+			"the item changed after you opened it; open it again")
 	}
 	return nil
 }

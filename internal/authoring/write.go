@@ -79,7 +79,7 @@ func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInpu
 	}
 	return s.writeOne(ctx, p, in.PackageID, func(snap *catalogstore.Snapshot) (*edit, error) {
 		if current := snap.Current(in.Key()); current.Raw != nil && !sameContent(current.Raw, raw) {
-			return nil, problem.Refuse(problem.Exists, "name", "the %s %s already exists with other content; change it with update_metadata, or choose another name", in.Type, problem.Quote(in.Name))
+			return nil, problem.Refuse(problem.Exists, "name", "the %s %s already exists with other content; %s, or choose another name", in.Type, problem.Quote(in.Name), problem.Either("change it with update_metadata", "edit that one"))
 		}
 		return &edit{key: in.Key(), raw: raw}, nil
 	})
@@ -116,7 +116,7 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 		current := snap.Current(e.key).Raw
 		switch {
 		case current == nil && snap.Draft(e.key) != nil:
-			return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; undo that with discard_draft first", in.Type, problem.Quote(in.Name))
+			return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; %s first", in.Type, problem.Quote(in.Name), problem.Either("undo that with discard_draft", "discard that draft under Review"))
 		case current == nil:
 			return nil, s.notFound(snap, e.key)
 		}
@@ -167,7 +167,7 @@ func (s *Service) Discard(ctx context.Context, p *access.Principal, in RemoveInp
 
 func (s *Service) noDraft(snap *catalogstore.Snapshot, key metadata.Key) error {
 	if _, published := snap.Live.Item(key); published {
-		return problem.Refuse(problem.NotFound, "name", `the %s %s has no draft; list_metadata with "state": "draft" shows those that do`, key.Type, problem.Quote(key.Name))
+		return problem.Refuse(problem.NotFound, "name", `the %s %s has no draft%s`, key.Type, problem.Quote(key.Name), problem.ForAgents(`; list_metadata with "state": "draft" shows those that do`))
 	}
 	return s.notFound(snap, key)
 }

@@ -97,7 +97,9 @@ type Rule struct {
 	*metadata.Validation
 	// Test is the condition of a script or cross_field rule, or the when of a
 	// conditional one. It sees record and previous.
-	Test       *expr.Program
+	Test *expr.Program
+	// Says is the message with its tokens. It is nil if the message is shown as it is written.
+	Says       *expr.Template
 	Pattern    *regexp.Regexp
 	JSONSchema *jsonschema.Schema
 	// IfTrue and IfFalse are a conditional rule's then and otherwise.

@@ -56,6 +56,7 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		key{"regex", v.Regex != ""}, key{"format", v.Format != ""}, key{"schema", v.Schema != nil},
 		key{"when", !v.When.IsZero()}, key{"then", v.Then != nil}, key{"otherwise", v.Otherwise != nil})
 	c.ruleEvents(at.Key("events"), v)
+	rule.Says = c.ruleMessage(at.Key("message"), object, v.Message)
 	switch v.Type {
 	case metadata.RuleScript, metadata.RuleCrossField:
 		rule.Test = c.expression(at.Key("condition"), v.Condition, expr.ValidationScope(c, object), expr.Bool)
@@ -73,6 +74,31 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 		rule.JSONSchema = c.jsonSchema(at.Key("schema"), v.Schema)
 	}
 	return rule
+}
+
+// maxMessageTokens bounds the work of one refusal.
+const maxMessageTokens = 20
+
+// ruleMessage compiles the tokens of a message. A fault is only a warning, since braces may be meant as text.
+func (c *Context) ruleMessage(at problem.Path, object *metadata.Object, message string) *expr.Template {
+	if !strings.Contains(message, "{") {
+		return nil
+	}
+	const asWritten = "the message is shown as it is written, with no token filled in"
+	template, problems := expr.CompileTemplate(message, expr.ValidationScope(c, object))
+	if template == nil {
+		c.Warnf(at, "%s: %s", asWritten, problems[0].Message)
+		return nil
+	}
+	switch tokens := len(slices.DeleteFunc(slices.Clone(template.Parts()), func(p expr.Part) bool { return !p.IsToken })); {
+	case tokens == 0:
+		return nil
+	case tokens > maxMessageTokens:
+		c.Warnf(at, "%s: it has %d tokens; use at most %d", asWritten, tokens, maxMessageTokens)
+		return nil
+	}
+	c.CodeSize += template.Size()
+	return template
 }
 
 func (c *Context) ruleEvents(at problem.Path, v *metadata.Validation) {

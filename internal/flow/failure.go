@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
@@ -61,17 +60,7 @@ func asFailure(err error) error {
 	if code == "" || code == problem.Internal || code == problem.Unavailable {
 		return err
 	}
-	var plain []string
-	if refusal, ok := errors.AsType[*problem.Refusal](err); ok {
-		for _, p := range refusal.Problems {
-			if p.Plain() == p.Message { // it may rely on its path to say what it is about
-				plain = append(plain, p.String())
-			} else {
-				plain = append(plain, p.Plain())
-			}
-		}
-	}
-	f := fault("%v", problem.Term{Agent: err.Error(), Person: strings.Join(plain, "\n")})
+	f := fault("%s", problem.WordsOf(err))
 	f.code = code
 	return f
 }

@@ -109,9 +109,9 @@ func findAction(data *records.Session, in RunActionInput) (a *action, err error)
 	case a == nil:
 		return nil, notOffered(data, in.ActionName)
 	case in.ObjectName != "" && a.ObjectName != "" && in.ObjectName != a.ObjectName:
-		return nil, problem.Refuse(problem.Invalid, "objectName", "the action belongs to %s; give that, or leave it out", a.ObjectName)
+		return nil, problem.Reword(problem.Refuse(problem.Invalid, "objectName", "the action belongs to %s; give that, or leave it out", a.ObjectName), "the action is for another kind of record")
 	case in.RecordID == "" && a.RequiresRecord():
-		return nil, problem.Refuse(problem.Invalid, "recordId", "the action acts on one record; give the id of a record of %s", a.ObjectName)
+		return nil, problem.Refuse(problem.Invalid, "recordId", "the action acts on one record; %s", problem.Either("give the id of a record of "+a.ObjectName, "open one, and start it there"))
 	case in.RecordID != "" && a.ObjectName == "":
 		return nil, problem.Refuse(problem.Invalid, "recordId", "the action is global and takes no record; leave it out")
 	case in.RecordID != "":
@@ -120,7 +120,8 @@ func findAction(data *records.Session, in RunActionInput) (a *action, err error)
 		}
 	}
 	if !a.isVisible() || a.isDisabled() {
-		return nil, problem.Refuse(problem.Forbidden, "actionName", "the action is hidden or disabled for this record and user; choose another record or action")
+		return nil, problem.Reword(problem.Refuse(problem.Forbidden, "actionName", "the action is hidden or disabled for this record and user; choose another record or action"),
+			"this action is not open to you here; the record may have changed since you saw it")
 	}
 	return a, nil
 }
@@ -144,7 +145,8 @@ func onlyObjectOf(data *records.Session, name string) (string, error) {
 
 func notOffered(data *records.Session, name string) error {
 	if publishedAction(data.Live, "", name) != nil {
-		return problem.Refuse(problem.Forbidden, "actionName", "you may not run %s; it must be a flow or update action whose permissions you hold, and for an agent published with ai.exposed", name)
+		return problem.Reword(problem.Refuse(problem.Forbidden, "actionName", "you may not run %s; it must be a flow or update action whose permissions you hold, and for an agent published with ai.exposed", name),
+			"you may not run this action; ask an admin")
 	}
 	var names []string
 	for _, ref := range actionIndexOf(data.Live).all {
@@ -152,7 +154,8 @@ func notOffered(data *records.Session, name string) error {
 			names = append(names, ref.name)
 		}
 	}
-	return problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(slices.Compact(names))))
+	return problem.Reword(problem.Refuse(problem.NotFound, "actionName", "there is no published action %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(slices.Compact(names)))),
+		"this action is no longer part of the app")
 }
 
 // patch writes an update action's values, overlaid by the parameters.
@@ -161,7 +164,7 @@ func (a *action) patch(params, given map[string]any) (*entry, error) {
 	for _, write := range a.Writes {
 		var err error
 		if values[write.Field.Name], err = write.Eval(a.env()); err != nil {
-			return nil, problem.Refuse(problem.Invalid, problem.Path("patch").Key(write.Field.Name), "%v", err)
+			return nil, problem.Refuse(problem.Invalid, problem.Path("patch").Key(write.Field.Name), "%s", problem.Either(err.Error(), write.Uncomputed()))
 		}
 	}
 	for name, v := range params {
@@ -210,7 +213,7 @@ func (s *Service) StartFlow(ctx context.Context, h access.Human, name string, gi
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
 		plan := data.Live.Flow(name)
 		if plan == nil || !plan.Def.Enabled() || plan.Trigger.Kind != flowplan.Manual {
-			return nil, problem.Refuse(problem.NotFound, "name", "no published flow %s can be started by hand; choose one that is on and has no trigger", problem.Quote(name))
+			return nil, problem.Refuse(problem.NotFound, "name", "no published flow %s can be started by hand; choose one that is on and has no trigger", problem.Either(problem.Quote(name), "of this name"))
 		}
 		if err := checkInputs(plan, inputs, nil); err != nil {
 			return nil, err
@@ -274,7 +277,7 @@ func ownScreen(data *records.Session, id string) (*parked, error) {
 func ownRun(tx store.Reader, p *access.Principal, id string) (*entry, error) {
 	e, err := findEntry(tx, id)
 	if err == nil && (e == nil || e.Writer == "" || e.UserID != p.User.ID || p.Kind != access.KindHuman && e.Writer != p.Writer) {
-		err = problem.Refuse(problem.NotFound, "runId", "you have started no run %s; give the runId that your own run_action answered", problem.Quote(id))
+		err = problem.Refuse(problem.NotFound, "runId", "you have started no %s", problem.Either("run "+problem.Quote(id)+"; give the runId that your own run_action answered", "such run, or it has left the history"))
 	}
 	return e, err
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -115,7 +115,7 @@ func answer(questions []question, given map[string]any, at problem.Path) (map[st
 		var err error
 		answers[name], err = q.take(given)
 		if unfit[name] = err != nil; err != nil {
-			problems.Add(problem.Invalid, at.Key(name), "%v", err)
+			problems = append(problems, problem.New(problem.Invalid, at.Key(name), "%s", problem.WordsOf(err)).About(string(q.field.Label)))
 		}
 	}
 	for _, q := range questions {
@@ -128,14 +128,14 @@ func answer(questions []question, given map[string]any, at problem.Path) (map[st
 			return nil, err
 		}
 		if applies {
-			problems.Add(problem.Invalid, at.Key(name), "%s is required; give a value of type %s", cmp.Or(string(q.field.Label), name), q.field.Type)
+			problems.Add(problem.Invalid, at.Key(name), "%s is required%s", problem.Either(q.field.Label.Or(name), q.field.Label.Or(plain.Name(name))), problem.ForAgents("; give a value of type "+string(q.field.Type)))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, asked := answers[name]; !asked && len(questions) == 0 {
 			problems.Add(problem.Invalid, at.Key(name), "nothing is asked for here; leave it out")
 		} else if !asked {
-			problems.Add(problem.Invalid, at.Key(name), "this is not asked for; %s", problem.Suggest(name, maps.Keys(answers)))
+			problems.Add(problem.Invalid, at.Key(name), "this is not asked for; %s", problem.Either(problem.Suggest(name, maps.Keys(answers)), "open the form again"))
 		}
 	}
 	return answers, problems.Err()

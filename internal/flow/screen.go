@@ -104,7 +104,8 @@ func (g *segment) answerScreen(f *frame, given map[string]any) error {
 		data := g.system(f.call, form.Object)
 		data.Actor.System = false
 		if _, err := data.Get(form.Object, value.Text(answers[form.IDVariable])); problem.CodeOf(err) == problem.NotFound {
-			return problem.Refuse(problem.Invalid, problem.Path("inputs").Key(form.IDVariable), "there is no such record of %s; save the record first, and give its id", form.Object)
+			return problem.Reword(problem.Refuse(problem.Invalid, problem.Path("inputs").Key(form.IDVariable), "there is no such record of %s; save the record first, and give its id", form.Object),
+				"the record has been deleted, or you may not see it")
 		} else if err != nil {
 			return err
 		}

@@ -84,7 +84,7 @@ func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string)
 	return users, s.db.Update(ctx, func(tx store.Writer) error {
 		stored, err := secret.Find(tx, name)
 		if stored == nil {
-			return cmp.Or(err, problem.Refuse(problem.NotFound, "name", "there is no secret %s; list the secrets to see their names", problem.Quote(name)))
+			return cmp.Or(err, problem.Refuse(problem.NotFound, "name", "there is no secret %s; %s", problem.Quote(name), problem.Either("list the secrets to see their names", "it may be deleted already")))
 		}
 		stored.Delete(tx)
 		return audit.Append(tx, p.Event(s.now(), audit.SecretDelete, "secret", name))

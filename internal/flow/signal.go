@@ -91,7 +91,7 @@ func (s *Service) HookSignal(ctx context.Context, flow string, r *webhook.Reques
 		case err != nil:
 			return nil, nil, err
 		case e == nil || e.Flow != flow:
-			return nil, nil, problem.Refuse(problem.NotFound, "runId", "the flow has no run %s; post the {$runId} that the flow gave you", problem.Quote(id))
+			return nil, nil, problem.Reword(problem.Refuse(problem.NotFound, "runId", "the flow has no run %s; post the {$runId} that the flow gave you", problem.Quote(id)), "there is no such run")
 		case e.WaitingFor != forSignal:
 			return nil, nil, errAwaitsNoSignal
 		}

@@ -53,6 +53,6 @@ func (r NameRule) Check(at problem.Path, name string) problem.List {
 	if snake := Respell(name); r.pattern.MatchString(snake) {
 		example = ", such as " + problem.Quote(snake)
 	}
-	return problem.List{problem.New(problem.Invalid, at, "%s is not a valid name; use %s (%s)%s, and put display text in the label",
-		problem.Quote(name), r.words, r.pattern, example)}
+	return problem.List{problem.New(problem.Invalid, at, "%s is not a valid name; use %s%s%s, and put display text in the label",
+		problem.Quote(name), r.words, problem.ForAgents(" ("+r.pattern.String()+")"), example)}
 }

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -36,7 +37,7 @@ func (f *Field) Normalize(v any) (any, error) {
 	}
 	elements, ok := v.([]any)
 	if !ok {
-		return nil, fmt.Errorf("%s is not an array; this field holds several values, so write [%s]", describe(v), describe(v))
+		return nil, problem.Errorf("%s is not %s; this field holds several values%s", describe(v), problem.Either("an array", "a list"), problem.ForAgents(", so write ["+describe(v)+"]"))
 	}
 	list := make([]any, len(elements))
 	for i, element := range elements {
@@ -94,7 +95,7 @@ func (f *Field) Operand(v any) (any, error) {
 			return v, nil
 		case KindOption:
 			if f.Option(typed) == nil && len(f.Options) > 0 {
-				return nil, errors.New(f.NoOption(typed))
+				return nil, problem.Errorf("%s", problem.Either(f.NoOption(typed), "this is not one of the options; choose one from the list"))
 			}
 			return v, nil
 		case KindDate, KindDateTime, KindTime:
@@ -159,8 +160,21 @@ func (f *Field) misfit(v any) error {
 	if f.IsComputed() && f.ReturnType != "" {
 		holds = "a value of its returnType, " + f.ReturnType
 	}
-	return fmt.Errorf("%s does not fit the %s field %s; give %s", describe(v), f.Type, f.Name, holds)
+	forAgents := fmt.Sprintf("%s does not fit the %s field %s; give %s", describe(v), f.Type, f.Name, holds)
+	return problem.Errorf("%s", problem.Either(forAgents, "this does not fit here; give "+cmp.Or(askedByType[f.Type], askedByKind[f.Kind()], holds)))
 }
+
+// askedByType and askedByKind say what a person should enter, where Holds speaks of JSON or ids.
+var (
+	askedByType = map[FieldType]string{
+		FieldEmail: "an email address such as name@example.com", FieldURL: "a web address such as https://example.com",
+		FieldLocation: "a latitude from -90 to 90 and a longitude from -180 to 180", FieldAddress: "an address",
+	}
+	askedByKind = map[Kind]string{
+		KindNumber: "a number", KindBool: "Yes or No", KindDate: "a date", KindDateTime: "a date and a time", KindTime: "a time of day",
+		KindOption: "one of the options", KindReference: "a record from the list", KindFile: "a link to a file",
+	}
+)
 
 func describe(v any) string { return problem.Shorten(string(value.AppendJSON(nil, v)), 80) }
 

@@ -78,6 +78,8 @@ type Problem struct {
 	Message string `json:"message"`
 	// plain is the message in a person's words, where those differ.
 	plain string
+	// subject is the label of what Path leads to, if that is known.
+	subject string
 }
 
 // New formats a problem. Arguments that are a Term give it a second wording, for people.

@@ -2,8 +2,10 @@ package problem
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Term is a part of a message that agents and people know by different words,
@@ -18,6 +20,12 @@ func (t Term) MarshalText() ([]byte, error) { return []byte(t.Agent), nil }
 
 // ForAgents is a part of a message that people do not see, such as advice to call a tool.
 func ForAgents(words string) Term { return Term{Agent: words} }
+
+// ForPeople is a part of a message that agents do not see, such as the subject that a path gives them.
+func ForPeople(words string) Term { return Term{Person: words} }
+
+// Either is a part of a message that reads one way for agents and another for people.
+func Either(agent, person string) Term { return Term{agent, person} }
 
 // Termf formats a text once for agents and once for people, taking each one's
 // words from the arguments that are a Term.
@@ -43,3 +51,50 @@ func (p Problem) Plain() string { return cmp.Or(p.plain, p.Message) }
 
 // Words returns both wordings of the message, so that another message can quote it.
 func (p Problem) Words() Term { return Term{p.Message, p.Plain()} }
+
+// About returns the problem with the label of what its path leads to.
+func (p Problem) About(label string) Problem {
+	p.subject = label
+	return p
+}
+
+// Labelled is Plain for a message that does not stand beside its input, and so must say what it is about.
+func (p Problem) Labelled() string {
+	if p.subject == "" {
+		return p.Plain()
+	}
+	return p.subject + ": " + p.Plain()
+}
+
+// Reword gives a refusal from Refuse a wording for people that shares nothing with the one for agents.
+func Reword(refusal error, format string, args ...any) error {
+	refusal.(*Refusal).Problems[0].plain = Termf(format, args...).Person
+	return refusal
+}
+
+// wordedError is no Refusal, since only its caller knows the code and the path.
+type wordedError Term
+
+func (e wordedError) Error() string { return e.Agent }
+
+// Errorf is Termf for an error. Its text is the words for agents, and WordsOf gives both.
+func Errorf(format string, args ...any) error { return wordedError(Termf(format, args...)) }
+
+// WordsOf returns both wordings of an error, so that a message can quote it.
+func WordsOf(err error) Term {
+	words := Term{err.Error(), err.Error()}
+	if worded, ok := errors.AsType[wordedError](err); ok {
+		words.Person = worded.Person
+	} else if refusal, ok := errors.AsType[*Refusal](err); ok {
+		var lines []string
+		for _, p := range refusal.Problems {
+			if p.plain == "" && p.subject == "" { // it may rely on its path to say what it is about
+				lines = append(lines, p.String())
+			} else {
+				lines = append(lines, p.Labelled())
+			}
+		}
+		words.Person = strings.Join(lines, "\n")
+	}
+	return words
+}

@@ -43,12 +43,12 @@ func (p *pending) checkNewlyBroken() error {
 			continue
 		}
 		broken, failure := p.broken(rule, metadata.Update, env)
-		if broken == nil || failure != "" || !broken.Refuses() {
+		if broken == nil || failure != nil || !broken.Refuses() {
 			continue
 		}
 		unchanged := &pending{handle: p.handle, full: p.full, id: p.id, before: p.before, next: codec.Edit(p.before, 0)}
 		if already, _ := unchanged.broken(rule, metadata.Update, unchanged.env(p.before)); already != broken {
-			p.problems.Add(problem.Invalid, "", "%s (rule %s of the %s record that this would change)", broken.Message, broken.Name, p.name)
+			p.problems.Add(problem.Invalid, "", "%s (%s the %s record that this would change)", p.messageOf(broken), problem.Either("rule "+broken.Name+" of", "a rule of"), p.term())
 		}
 	}
 	return cmp.Or(p.failure, p.problems.Err())

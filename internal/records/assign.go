@@ -19,7 +19,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 		case len(p.problems) >= maxListedProblems:
 			return nil
 		case f == nil:
-			p.problems.Add(problem.Invalid, at, "%s", by.noField(name))
+			p.problems.Add(problem.Invalid, at, "%s", by.lacks(name))
 			continue
 		case p.loading && (f.isID() || f.Formula != nil):
 			continue // a record that was read may be placed as it is
@@ -33,7 +33,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 		}
 		v, err := f.NormalizeIn(values[name], p.now.Location())
 		if err != nil {
-			p.problems.Add(problem.Invalid, at, "%v", err)
+			p.problems.Add(problem.Invalid, at, "%s", problem.WordsOf(err))
 			continue
 		}
 		encoded, err := p.encode(f, v)
@@ -109,7 +109,7 @@ func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	}
 	v, err := f.Default.Eval(&env)
 	if err != nil {
-		p.blame(f, "its default failed: %v", err)
+		p.blame(f, "its default failed%s", problem.Either(": "+err.Error(), "; give a value, or tell an admin"))
 	}
 	if err != nil || p.failure != nil {
 		return nil, p.failure

@@ -66,7 +66,8 @@ func (s *Session) openForAPI(object string, methods ...metadata.APIMethod) (*han
 	}
 	for _, method := range methods {
 		if !h.def.Enable.Allows(method) {
-			return nil, problem.Refuse(problem.Forbidden, "", "the data API does not offer %s on %s; its enable.apiEnabled or enable.apiMethods must allow it", method, object)
+			return nil, problem.Reword(problem.Refuse(problem.Forbidden, "", "the data API does not offer %s on %s; its enable.apiEnabled or enable.apiMethods must allow it", method, object),
+				"this is switched off for these records; ask an admin")
 		}
 	}
 	return h, nil

@@ -148,10 +148,10 @@ func written(p *access.Principal, ref ObjectRef, record *Record, given map[strin
 	a.reserve(fields, record.row)
 	a.add(`{"object":"`, record.name, `","id":"`, record.ID(), `","record":`)
 	a.record(record, fields)
-	for _, warning := range ofFlows {
+	for _, warning := range slices.Concat(ofFlows, record.warnings) {
 		a.warn("%s", warning)
 	}
-	for _, warning := range slices.Concat(record.warnings, record.inexactInstants(given)) {
+	for _, warning := range record.inexactInstants(given) {
 		a.warn("%s", warning)
 	}
 	a.end("warnings")

@@ -133,7 +133,7 @@ func (d *deletion) checkSpared() error {
 			return err
 		}
 		if row.Data != nil {
-			return d.refuse(p, problem.Refuse(problem.Forbidden, "", "this would also delete %s records, through %s, that are locked or not yours to delete; ask an admin", p.from.name, p.field.Name))
+			return d.refuse(p, problem.Refuse(problem.Forbidden, "", "this would also delete %s, through %s, that are locked or not yours to delete; ask an admin", p.from.recordsTerm(), called(p.field)))
 		}
 	}
 	return nil
@@ -163,7 +163,7 @@ func (d *deletion) release(gone recordRef) error {
 			return err
 		}
 		if len(ids) > 0 && l.field.OnDelete() == metadata.Restrict {
-			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s records still point to this %s through %s; delete them or point them elsewhere first", l.from.name, gone.name, l.field.Name))
+			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s still point to this %s through %s; delete them or point them elsewhere first", l.from.recordsTerm(), gone.term(), called(l.field)))
 		}
 		for _, id := range ids {
 			if locked, err := d.locks.cover(recordRef{l.from, id}, nil); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/store"
@@ -49,7 +50,7 @@ func (s *Session) open(name string) (*handle, error) {
 	case o == nil:
 		return nil, s.noObject(name)
 	case actor.User == nil && !actor.System:
-		return nil, problem.Refuse(problem.Forbidden, "", "there is no user whose rights could reach %s", name)
+		return nil, problem.Refuse(problem.Forbidden, "", "there is no user whose rights could reach %s", o.term())
 	}
 	session := *s
 	h := &handle{lens: lens{view: o.systemView, now: s.Now}, session: &session, table: o.table}
@@ -88,7 +89,7 @@ func (s *Session) openToWrite(name string, op Op) (*handle, error) {
 func (h *handle) require(op Op) error {
 	switch {
 	case h.isUsers():
-		return problem.Refuse(problem.ReadOnly, "", "%s can only be read; an admin manages users in the console", h.name)
+		return problem.Refuse(problem.ReadOnly, "", "%s can only be read; an admin manages users in the console", problem.Either(h.name, "users"))
 	case op == Create && !h.granted.Create:
 		return h.forbidden("create", "allowCreate")
 	case op == Update && !h.granted.Edit:
@@ -100,14 +101,14 @@ func (h *handle) require(op Op) error {
 }
 
 func (h *handle) forbidden(verb, grant string) error {
-	return problem.Refuse(problem.Forbidden, "", "you may not %s %s records; ask an admin for a permission set with %s on it", verb, h.name, grant)
+	return problem.Refuse(problem.Forbidden, "", "you may not %s %s; ask an admin%s", verb, h.recordsTerm(), problem.ForAgents(" for a permission set with "+grant+" on it"))
 }
 
 const awaitsPublishing = "is only drafted, and awaits publishing; a person can publish it on the console's review page"
 
 func (s *Session) noObject(name string) error {
 	if s.drafted(name) != nil {
-		return problem.Refuse(problem.NotFound, "objectName", "the object %s %s", name, awaitsPublishing)
+		return problem.Refuse(problem.NotFound, "objectName", "the object %s %s", problem.Either(name, s.drafted(name).Label.Or(plain.Name(name))), awaitsPublishing)
 	}
 	known := slices.Collect(s.Catalog.Names(metadata.TypeObject))
 	if p := cmp.Or(s.Actor.Reader, s.Actor.User); p != nil && !p.IsAdmin() {
@@ -115,9 +116,10 @@ func (s *Session) noObject(name string) error {
 		known = slices.DeleteFunc(known, func(name string) bool { return !granted.Object(name).Any() })
 	}
 	if slices.Contains(known, name) {
-		return problem.Refuse(problem.Invalid, "objectName", "the object %s has errors; repair its draft first", name)
+		return problem.Refuse(problem.Invalid, "objectName", "the object %s has errors; repair its draft first", problem.Either(name, plain.Item(s.Catalog, metadata.TypeObject, name)))
 	}
-	return problem.Refuse(problem.NotFound, "objectName", "there is no object %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(known)))
+	return problem.Reword(problem.Refuse(problem.NotFound, "objectName", "there is no object %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(known))),
+		"these records are no longer part of the app, or you may not see them")
 }
 
 // drafted returns the draft of an object, or nil.
@@ -149,6 +151,13 @@ func (h *handle) noField(name string) string {
 	return h.name + " has no field " + problem.Quote(name) + "; " + problem.Suggest(name, namesOf(h.shown))
 }
 
+// lacks is noField, with a wording for people.
+func (h *handle) lacks(name string) problem.Term {
+	return problem.Either(h.noField(name), "this uses a field that "+h.recordsTerm().Person+" do not have, or that you may not see")
+}
+
+var leaveItOut = problem.ForAgents("; leave it out")
+
 func namesOf(fields []*field) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, f := range fields {
@@ -163,7 +172,7 @@ func namesOf(fields []*field) iter.Seq[string] {
 func (h *handle) visible(name string, at problem.Path, problems *problem.List) *field {
 	f := h.byName[name]
 	if f == nil || h.hides(f) {
-		problems.Add(problem.Invalid, at, "%s", h.noField(name))
+		problems.Add(problem.Invalid, at, "%s", h.lacks(name))
 		return nil
 	}
 	return f
@@ -173,7 +182,7 @@ func (h *handle) visible(name string, at problem.Path, problems *problem.List) *
 func (h *handle) testable(name string, at problem.Path, problems *problem.List) *field {
 	f := h.visible(name, at, problems)
 	if f != nil && (f.IsMasked() || !h.limits[f.index].Plain()) {
-		problems.Add(problem.Forbidden, at, "the values of %s are masked, so they cannot be filtered, sorted or aggregated; use another field", name)
+		problems.Add(problem.Forbidden, at, "the values of %s are masked, so they cannot be filtered, sorted or aggregated; use another field", called(f))
 		return nil
 	}
 	return f
@@ -184,13 +193,13 @@ func (h *handle) mayWrite(f *field, problems *problem.List) bool {
 	at := problem.Path(f.Name)
 	switch limit := h.limits[f.index]; {
 	case !limit.Read && (!limit.Edit || f.IsComputed()) && h.reader == nil:
-		problems.Add(problem.Invalid, at, "%s", h.noField(f.Name))
+		problems.Add(problem.Invalid, at, "%s", h.lacks(f.Name))
 	case f.IsServerSet():
-		problems.Add(problem.ReadOnly, at, "the field is read-only, since the server sets it; leave it out")
+		problems.Add(problem.ReadOnly, at, "the field is read-only, since the server sets it%s", leaveItOut)
 	case f.Readonly && !h.session.Actor.System:
-		problems.Add(problem.ReadOnly, at, "the field is read-only; leave it out, or write it from a flow that runs as the system")
+		problems.Add(problem.ReadOnly, at, "the field is read-only%s", problem.ForAgents("; leave it out, or write it from a flow that runs as the system"))
 	case !limit.Edit:
-		problems.Add(problem.Forbidden, at, "you may not edit this field; leave it out, or ask an admin")
+		problems.Add(problem.Forbidden, at, "you may not edit this field; %sask an admin", problem.ForAgents("leave it out, or "))
 	default:
 		return true
 	}
@@ -240,7 +249,8 @@ func (h *handle) get(id string) (query.Row, error) {
 func (h *handle) mustGet(id string) (query.Row, error) {
 	row, err := h.get(id)
 	if row.Data == nil && err == nil {
-		err = problem.Refuse(problem.NotFound, "recordId", "%s has no record with the id %s that you may see; find the id with query_records", h.name, problem.Quote(id))
+		err = problem.Reword(problem.Refuse(problem.NotFound, "recordId", "%s has no record with the id %s that you may see; find the id with query_records", h.name, problem.Quote(id)),
+			"this %s has been deleted, or you may not see it", h.term())
 	}
 	return row, err
 }
@@ -261,7 +271,7 @@ func (h *handle) checkChangeable(row query.Row, op Op) error {
 	case err != nil:
 		return err
 	case !allowed:
-		return problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.name, op)
+		return problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.term(), op)
 	}
 	return h.session.locks().check(recordRef{h.object, string(row.ID())}, row.Data, errLocked)
 }

@@ -103,7 +103,7 @@ func TestAcceptedExpressionsRunOnRealRecords(t *testing.T) {
 			err := c.Records.Write(t.Context(), actor.p, func(s *records.Session) error {
 				record, err := s.Update("part", id, map[string]any{"name": a.pick("", "a", "aba")})
 				for i := 0; err == nil && i < len(record.Warnings()); i++ {
-					if warning := record.Warnings()[i]; strings.Contains(warning, "cannot be evaluated") && !strings.Contains(warning, "divides by zero") {
+					if warning := record.Warnings()[i]; strings.Contains(warning.Agent, "cannot be evaluated") && !strings.Contains(warning.Agent, "divides by zero") {
 						t.Error(warning)
 					}
 				}

@@ -139,7 +139,7 @@ func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count i
 		switch field := h.testable(order.Field, at, &problems); {
 		case field == nil:
 		case !field.isSingle():
-			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, field.Name)
+			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, called(field))
 		default:
 			f.Order = append(f.Order, query.Sort{Column: h.column(field), Descending: order.Order == "desc", Order: h.orderOf(field)})
 		}

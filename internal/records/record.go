@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/expr"
+	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
 	"github.com/draftgate/draftgate/internal/records/query"
 	"github.com/draftgate/draftgate/internal/rights"
@@ -28,7 +29,7 @@ type Record struct {
 	// box is set only for validation rules, which alone may read secrets.
 	box *seal.Box
 	// warnings are the messages of the rules that the write broke without being refused.
-	warnings []string
+	warnings []problem.Term
 }
 
 // lens is what reading a stored row takes: the fields to show, and what formulas see.
@@ -57,7 +58,7 @@ func (r *Record) ID() string { return string(r.row.ID()) }
 func (r *Record) Object() string { return r.name }
 
 // Warnings are the messages of the rules that a written record broke without being refused.
-func (r *Record) Warnings() []string { return r.warnings }
+func (r *Record) Warnings() []problem.Term { return r.warnings }
 
 // Field implements value.Row. A field that is hidden from the actor does not exist.
 func (r *Record) Field(name string) (any, bool) {

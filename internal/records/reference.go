@@ -1,6 +1,8 @@
 package records
 
 import (
+	"fmt"
+
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records/codec"
@@ -10,7 +12,7 @@ import (
 // record gives the same answer as a missing one.
 func (p *pending) checkReference(by *handle, f *field, v codec.Value) error {
 	if f.slot == codec.Owner && !p.mayOwn(by, v) {
-		p.problems.Add(problem.Forbidden, problem.Path(f.Name), "you may not choose the owner of %s records; leave it out, or ask an admin for allowTransfer", p.name)
+		p.problems.Add(problem.Forbidden, problem.Path(f.Name), "you may not choose the owner of %s; leave it out, or ask an admin%s", p.recordsTerm(), problem.ForAgents(" for allowTransfer"))
 		return nil
 	}
 	if f.Target() == "" || v == nil {
@@ -26,7 +28,9 @@ func (p *pending) checkReference(by *handle, f *field, v codec.Value) error {
 			return err
 		}
 		if row.Data == nil {
-			p.blame(f, "%s has no record with the id %s that you may see; find the id with query_records on %[1]s", target.name, problem.Quote(id))
+			p.blame(f, "%s", problem.Either(
+				fmt.Sprintf("%s has no record with the id %s that you may see; find the id with query_records on %[1]s", target.name, problem.Quote(id)),
+				"this "+target.term().Person+" has been deleted, or you may not see it; choose another"))
 			return nil
 		}
 	}

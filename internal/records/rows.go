@@ -95,6 +95,6 @@ func (p *pending) checkRowRules() error {
 		return err
 	}
 	p.checkRequired() // a missing master fails the rule too
-	return cmp.Or(p.problems.Err(), problem.Refuse(problem.Forbidden, "",
-		"your permissions do not allow a %s record with these values, or under this parent; change them, or ask an admin", p.name))
+	return cmp.Or(p.refusal(), problem.Refuse(problem.Forbidden, "",
+		"your permissions do not allow a %s record with these values, or under this parent; change them, or ask an admin", p.term()))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -37,18 +36,30 @@ func (p *pending) checkRules() {
 		if len(broken.Fields) > 0 {
 			at = broken.Fields[0]
 		}
-		finding := problem.New(problem.Invalid, problem.Path(at), "%s (rule %s%s)", broken.Message, broken.Name, detail)
+		finding := problem.New(problem.Invalid, problem.Path(at), "%s%s", p.messageOf(broken), aside(broken, detail))
 		if rule.Refuses() && broken.Refuses() {
 			p.problems = append(p.problems, finding)
 		} else {
-			p.warnings = append(p.warnings, finding.String())
+			p.warnings = append(p.warnings, problem.Either(finding.String(), finding.Plain()))
 		}
 	}
 }
 
+// aside follows a rule's message, with the rule's name for agents and why it is broken if there is more to say.
+func aside(rule *check.Rule, why error) problem.Term {
+	if why == nil {
+		return problem.ForAgents(" (rule " + rule.Name + ")")
+	}
+	words := problem.WordsOf(why)
+	if rule.Type != metadata.RuleStateMachine {
+		words.Person = "this could not be checked; a value that it needs may be empty"
+	}
+	return problem.Either(" (rule "+rule.Name+": "+words.Agent+")", " ("+words.Person+")")
+}
+
 // broken returns the rule, or the one nested in it, that the record breaks, with
 // what there is to add to its message. One that cannot be evaluated is broken.
-func (p *pending) broken(rule *check.Rule, event metadata.WriteEvent, env *expr.Env) (broken *check.Rule, detail string) {
+func (p *pending) broken(rule *check.Rule, event metadata.WriteEvent, env *expr.Env) (broken *check.Rule, detail error) {
 	var (
 		fails bool
 		err   error
@@ -61,7 +72,7 @@ func (p *pending) broken(rule *check.Rule, event metadata.WriteEvent, env *expr.
 	}
 	switch {
 	case err != nil:
-		return rule, ": " + err.Error()
+		return rule, err
 	case rule.Type == metadata.RuleConditional:
 		nested := rule.IfFalse
 		if fails {
@@ -71,9 +82,9 @@ func (p *pending) broken(rule *check.Rule, event metadata.WriteEvent, env *expr.
 			return p.broken(nested, event, env)
 		}
 	case fails:
-		return rule, ""
+		return rule, nil
 	}
-	return nil, ""
+	return nil, nil
 }
 
 // breaksFieldRule tests a written value. An error also breaks the rule, and says why.
@@ -111,5 +122,9 @@ func (p *pending) checkTransition(rule *check.Rule, f *field, to string) error {
 	case len(allowed) == 0:
 		return errors.New("its state is final")
 	}
-	return fmt.Errorf("the next state may be %s", problem.Choices(allowed))
+	labels := make([]string, len(allowed))
+	for i, state := range allowed {
+		labels[i] = f.optionLabel(state)
+	}
+	return problem.Errorf("the next state may be %s", problem.Either(problem.Choices(allowed), problem.Choices(labels)))
 }

@@ -64,7 +64,7 @@ func (c *Change) Set(s *Session, values map[string]any) error {
 	}
 	data, given := p.data(), p.given
 	if err = p.assign(by, values); err == nil {
-		err = p.problems.Err()
+		err = p.refusal()
 	}
 	if err != nil {
 		p.next, p.encoded, p.given, p.problems = codec.Edit(data, 0), data, given, nil

@@ -23,7 +23,7 @@ func (p *pending) validate() error {
 	if len(p.rules) > 0 {
 		p.checkRules()
 	}
-	return cmp.Or(p.full.failure, p.problems.Err())
+	return cmp.Or(p.full.failure, p.refusal())
 }
 
 // isMissing is whether a value fails a required field.
@@ -37,7 +37,7 @@ func (f *field) needsValue() bool { return f.IsRequired() && !f.IsServerSet() }
 func (p *pending) checkRequired() {
 	for _, f := range p.fields {
 		if f.needsValue() && isMissing(p.next.Get(f.slot)) && (p.before == nil || p.changed(f)) {
-			p.blame(f, "a value is required; give %s", f.Type.Info().Holds)
+			p.blame(f, "a value is required%s", problem.ForAgents("; give "+f.Type.Info().Holds))
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (p *pending) holds(f *field, condition *expr.Program, data codec.Record) (b
 	}
 	holds, err := condition.Test(env)
 	if err != nil {
-		p.blame(f, "%v", err)
+		p.blame(f, "%s", problem.Either(err.Error(), "a condition on this field could not be checked; a value that it needs may be empty"))
 	}
 	return holds, nil
 }
@@ -97,7 +97,7 @@ func (p *pending) checkConditions() error {
 				return err
 			}
 			if locked {
-				p.problems.Add(problem.ReadOnly, problem.Path(given.Name), "the field is read-only while %s; leave it out", given.ReadonlyWhen.Source())
+				p.problems.Add(problem.ReadOnly, problem.Path(given.Name), "the field is read-only %s%s", p.while(given.ReadonlyWhen), leaveItOut)
 			}
 		}
 		if err := p.checkOptionsOffered(given.field); err != nil {
@@ -118,7 +118,7 @@ func (p *pending) checkConditions() error {
 			return err
 		}
 		if breaks {
-			p.blame(f, "a value is required while %s; give %s", f.RequiredWhen.Source(), f.Type.Info().Holds)
+			p.blame(f, "a value is required %s%s", p.while(f.RequiredWhen), problem.ForAgents("; give "+f.Type.Info().Holds))
 		}
 	}
 	return nil
@@ -155,7 +155,8 @@ func (p *pending) checkOptionsOffered(f *field) error {
 			return err
 		}
 		if !offered {
-			p.blame(f, "the option %s is offered only while %s; choose another", problem.Quote(option), condition.Source())
+			p.blame(f, "the option %s is %s; choose another", problem.Either(problem.Quote(option), problem.Quote(f.optionLabel(option))),
+				problem.Either("offered only while "+condition.Source(), "not offered for this record"))
 		}
 	}
 	return nil
@@ -173,7 +174,7 @@ func (p *pending) checkUnique() error {
 		case taken && len(fields) == 1:
 			p.problems.Add(problem.Exists, problem.Path(fields[0].Name), "another record has this value, which must be unique; use another, or update that record")
 		case taken:
-			p.problems.Add(problem.Exists, problem.Path(fields[0].Name), "another record has these values of %s, which must be unique together; change one, or update that record", fieldNames(fields))
+			p.problems.Add(problem.Exists, problem.Path(fields[0].Name), "another record has these values of %s, which must be unique together; change one, or update that record", called(fields...))
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ type pending struct {
 	// given are the fields that a caller set, as opposed to defaults.
 	given    []assignment
 	problems problem.List
-	warnings []string
+	warnings []problem.Term
 	// loading is set for a seed's or a test's record, which may give its id and
 	// times, and whose lookups are not checked.
 	loading bool
@@ -213,7 +213,7 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 		if !p.firesTriggers() { // else one might yet have supplied what is missing
 			p.checkRequired()
 		}
-		return nil, p.problems.Err()
+		return nil, p.refusal()
 	}
 	if err := p.runBeforeTriggers(); err != nil {
 		return nil, err

@@ -192,5 +192,5 @@ func unmarshalProblems(err error) problem.List {
 	if refusal, ok := errors.AsType[*problem.Refusal](err); ok {
 		return refusal.Problems.Under(path)
 	}
-	return problem.List{problem.New(problem.Invalid, path, "this value does not have the form that the schema gives; see describe_type")}
+	return problem.List{problem.New(problem.Invalid, path, "this value does not have the form that the schema gives%s", problem.ForAgents("; see describe_type"))}
 }

@@ -114,7 +114,8 @@ func (w *walker) checkText(r *rule, text []byte) bool {
 	case len(r.enum) > 0 && !slices.ContainsFunc(r.enum, func(choice string) bool { return choice == string(text) }):
 		return w.fail("%s is not a valid value; %s", problem.Quote(string(text)), problem.Suggest(string(text), slices.Values(r.enum)))
 	case r.pattern != nil && !r.pattern.Match(text):
-		return w.fail("%s does not have the required form; it must match %s", problem.Quote(string(text)), r.pattern)
+		return w.fail("%s does not have the required form; %s", problem.Quote(string(text)),
+			problem.Either("it must match "+r.pattern.String(), "write it with only "+charactersOf(r.pattern)))
 	case r.least > 0 && float64(utf8.RuneCount(text)) < r.least:
 		return w.fail("%s is too short; give at least %.0f characters", problem.Quote(string(text)), r.least)
 	case float64(len(text)) > r.most && float64(utf8.RuneCount(text)) > r.most:

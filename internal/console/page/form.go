@@ -67,7 +67,7 @@ func (f Form) Messages() []string {
 	plain := make(problem.List, len(f.Problems))
 	for i, p := range f.Problems {
 		if p.Message = p.Plain(); p.Type == "" && !f.located {
-			p.Path = ""
+			p.Path, p.Message = "", p.Labelled()
 		}
 		plain[i] = p
 	}

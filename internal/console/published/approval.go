@@ -156,7 +156,7 @@ func (v *visit) addDossier(view *approvalView, a *flow.OpenApproval) error {
 	objects := map[*records.Part]*object{}
 	for _, part := range a.Dossier.Parts() {
 		if objects[part] = v.objectWith(part.Object, part.Shown); objects[part] == nil { // removed a moment ago
-			return notFound("object", part.Object)
+			return notFound("kind of record")
 		}
 	}
 	subject := a.Dossier.Subject

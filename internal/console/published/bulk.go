@@ -28,7 +28,7 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 		return c, cmp.Or(err, errNoneTicked)
 	}
 	if c.object = v.object(v.PathValue("object")); c.object == nil {
-		return c, notFound("object", v.PathValue("object"))
+		return c, notFound("kind of record")
 	}
 	l, err := c.object.list(v.Form.Get("view"))
 	if err != nil {
@@ -38,7 +38,7 @@ func (v *visit) bulkChange() (c bulkChange, err error) {
 	defs := append(slices.Clone(l.Bulk), &check.CompiledBulkAction{BulkAction: &metadata.BulkAction{Name: "delete", Operation: "delete"}})
 	at := slices.IndexFunc(defs, func(def *check.CompiledBulkAction) bool { return def.Name == name && def.Operation != "custom" })
 	if at < 0 || !v.rights.Has(defs[at].RequiredPermissions...) {
-		return c, notFound("change", name)
+		return c, notFound("change")
 	}
 	c.CompiledBulkAction = defs[at]
 	if err := checkCount(c.BulkAction, c.ids); err != nil {
@@ -124,9 +124,9 @@ func (c bulkChange) apply(v *visit) error {
 	if err != nil {
 		return err
 	}
-	for i, record := range found {
+	for _, record := range found {
 		if record == nil {
-			return notFound("record", c.ids[i])
+			return notFound(c.object.Label)
 		}
 		err := c.applyTo(v, record, given)
 		if isRefusal(err) && len(found) > 1 {
@@ -154,7 +154,7 @@ func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]a
 	for _, write := range c.Writes {
 		var err error
 		if values[write.Field.Name], err = write.Eval(v.env(record)); err != nil {
-			return problem.Refuse(problem.Invalid, problem.Path(write.Field.Name), "%v", err)
+			return problem.Refuse(problem.Invalid, problem.Path(write.Field.Name), "%s", write.Uncomputed())
 		}
 	}
 	maps.Copy(values, given)

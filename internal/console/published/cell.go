@@ -50,6 +50,7 @@ func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) ce
 		elements = []any{stored}
 	}
 	masked := v.rights.Masked(record.Object(), f.Name)
+	f = v.shownAs(record.Object(), f)
 	pieces := make(cell, len(elements))
 	for i, element := range elements {
 		if pieces[i] = (&piece{Text: value.Text(element)}); !masked {
@@ -60,6 +61,31 @@ func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) ce
 		}
 	}
 	return pieces
+}
+
+// shownAs returns the lookup, user or select whose values a formula passes on, so
+// that they read as titles and labels. Any other field is returned as it is.
+func (v *visit) shownAs(object string, f *metadata.Field) *metadata.Field {
+	const mostLinks = 8
+	for source, links := f, 0; source.Type == metadata.FieldFormula && links < mostLinks; links++ {
+		holder := v.data.Catalog.Object(object)
+		if holder == nil || holder.Def.Field(source.Name) != source || holder.Compiled.Fields[source.Name].Formula == nil {
+			break
+		}
+		gives := holder.Compiled.Fields[source.Name].Formula.Type()
+		if gives.Elem != nil {
+			gives = *gives.Elem
+		}
+		switch source = gives.Field; {
+		case gives.Target != "":
+			return &metadata.Field{Name: f.Name, Type: metadata.FieldLookup, Reference: gives.Target}
+		case source == nil:
+			return f
+		case source.Kind() == metadata.KindOption:
+			return source
+		}
+	}
+	return f
 }
 
 func (v *visit) format(p *piece, f *metadata.Field, element any, brief bool) {

@@ -100,7 +100,7 @@ func (v *visit) chosen() analytics.Chosen {
 
 func (v *visit) dashboard(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeDashboard, name) == "" {
-		return d, notFound("dashboard", name)
+		return d, notFound("dashboard")
 	}
 	def, compiled := lookup[metadata.Dashboard, check.CompiledDashboard](v.data.Catalog, metadata.TypeDashboard, name)
 	d.Title, d.Description, d.refreshSeconds = string(def.Label), string(def.Description), def.RefreshIntervalSeconds
@@ -180,12 +180,12 @@ func (v *visit) excuse(err error) (string, error) {
 	if problem.CodeOf(err) == problem.Forbidden {
 		return "You may not see these figures.", nil
 	}
-	return problem.Public(v.Context(), err).Problems[0].Message, nil
+	return problem.Public(v.Context(), err).Problems[0].Plain(), nil
 }
 
 func (v *visit) report(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeReport, name) == "" {
-		return d, notFound("report", name)
+		return d, notFound("report")
 	}
 	def, compiled := lookup[metadata.Report, check.CompiledReport](v.data.Catalog, metadata.TypeReport, name)
 	d.Title, d.Description = string(def.Label), string(def.Description)

@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/knowledge"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/problem"
 )
 
 // filterBar is the visitor's own search and filters. A filter is a parameter
@@ -65,9 +66,15 @@ func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 		}
 	}
 
-	searched := o.searched(l)
+	searched := v.searched(o, l)
 	if bar.Searches = len(searched) > 0; bar.Search != "" {
-		conditions = append(conditions, matching(searched, bar.Search))
+		conditions = append(conditions, eachWord(bar.Search, func(word string) *filter.Filter {
+			anywhere := make([]*filter.Filter, len(searched))
+			for i, f := range searched {
+				anywhere[i] = v.containing(f, word)
+			}
+			return filter.Or(anywhere...)
+		}))
 	}
 	bar.IsSet = len(conditions) > 0
 	return bar, filter.And(conditions...)
@@ -78,7 +85,17 @@ func (v *visit) filterNames(o *object, l list) (names []string) {
 	for _, offered := range l.UserFilters.Fields {
 		names = append(names, offered.Field)
 	}
-	names = append(names, l.FilterableFields...)
+	names = slices.Concat(names, l.FilterableFields, o.columnNames(l))
+	for _, param := range slices.Sorted(maps.Keys(v.Form)) {
+		if test, name, _ := strings.Cut(param, "."); slices.Contains(filterTests, test) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// columnNames names the fields that a list shows.
+func (o *object) columnNames(l list) (names []string) {
 	for _, c := range l.Columns {
 		if !c.Hidden {
 			names = append(names, c.Field)
@@ -87,11 +104,6 @@ func (v *visit) filterNames(o *object, l list) (names []string) {
 	if len(l.Columns) == 0 {
 		for _, f := range o.firstFields() {
 			names = append(names, f.Name)
-		}
-	}
-	for _, param := range slices.Sorted(maps.Keys(v.Form)) {
-		if test, name, _ := strings.Cut(param, "."); slices.Contains(filterTests, test) {
-			names = append(names, name)
 		}
 	}
 	return names
@@ -148,7 +160,7 @@ func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Fil
 			condition, err = filter.Condition(f, operator, operand)
 		}
 		if err != nil {
-			control.Problem, condition = err.Error(), filter.None()
+			control.Problem, condition = problem.WordsOf(err).Person, filter.None()
 		}
 		conditions = append(conditions, condition)
 	}
@@ -182,20 +194,49 @@ func (v *visit) containing(f *metadata.Field, text string) *filter.Filter {
 	return filter.In(f.Name, ids...)
 }
 
-// searched are the fields in which the search box of a list looks.
-func (o *object) searched(l list) (fields []*metadata.Field) {
+// searched are the fields in which the search box of a list looks: its texts, and the lookups among its columns.
+func (v *visit) searched(o *object, l list) (fields []*metadata.Field) {
 	names := l.SearchableFields
 	if len(names) == 0 {
 		for _, f := range knowledge.Searchable(o.Object) {
 			names = append(names, f.Name)
 		}
 	}
+	for _, name := range o.columnNames(l) {
+		if f := o.field(name); f != nil && f.Kind() == metadata.KindReference && !slices.Contains(names, name) {
+			names = append(slices.Clip(names), name)
+		}
+	}
 	for _, name := range names {
-		if f := o.testable(name); f != nil {
+		if f := o.testable(name); f != nil && (f.Kind() != metadata.KindReference || v.seesTitles(f)) {
 			fields = append(fields, f)
 		}
 	}
 	return fields
+}
+
+// seesTitles reports whether the visitor may search the titles of a lookup's records.
+func (v *visit) seesTitles(lookup *metadata.Field) bool {
+	target := v.targetOf(lookup)
+	if target == nil || target.TitleField().Name == metadata.ID {
+		return false
+	}
+	may := v.rights.Object(target.Name)
+	return may.Read && isTestable(target.TitleField(), may)
+}
+
+// eachWord selects the records that have all the words of a search, in any order.
+func eachWord(search string, has func(word string) *filter.Filter) *filter.Filter {
+	const mostWords = 12 // each may cost a scan of every lookup's records
+	words := strings.Fields(search)
+	if len(words) > mostWords {
+		words = append(words[:mostWords-1], strings.Join(words[mostWords-1:], " "))
+	}
+	all := make([]*filter.Filter, len(words))
+	for i, word := range words {
+		all[i] = has(word)
+	}
+	return filter.And(all...)
 }
 
 // matching selects the records that have some text, in any case, in one of the fields.

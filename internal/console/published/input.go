@@ -131,6 +131,9 @@ func (in *input) offer(f *metadata.Field, choices []choice) {
 	for _, held := range in.Texts {
 		if held != "" && !slices.ContainsFunc(in.Choices, func(c choice) bool { return c.Value == held }) {
 			label := held
+			if f.Kind() == metadata.KindReference {
+				label = "A record that you may not see"
+			}
 			if option := f.Option(held); option != nil {
 				label = option.Label.Or(held)
 			}

@@ -122,7 +122,7 @@ func (v *visit) captionHas(lookup *metadata.Field, text string) *filter.Filter {
 func (v *visit) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
 	target := v.targetOf(lookup)
 	if text != "" {
-		where = filter.And(where, v.captionHas(lookup, text))
+		where = filter.And(where, eachWord(text, func(word string) *filter.Filter { return v.captionHas(lookup, word) }))
 	}
 	var order []records.Order
 	for _, f := range []*metadata.Field{target.Field(lookup.DisplayField), target.TitleField()} {

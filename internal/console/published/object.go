@@ -71,10 +71,10 @@ func (o *object) offers(method metadata.APIMethod) bool {
 func (v *visit) need(name string, method metadata.APIMethod) (*object, error) {
 	o := v.object(name)
 	if o == nil {
-		return nil, notFound("object", name)
+		return nil, notFound("kind of record")
 	}
 	if !o.offers(method) {
-		return nil, problem.Refuse(problem.Forbidden, "", "you may not %s records of %s; ask an admin", method, name)
+		return nil, problem.Refuse(problem.Forbidden, "", "you may not %s %s; ask an admin", strings.Replace(string(method), "get", "open", 1), o.Plural)
 	}
 	return o, nil
 }
@@ -146,7 +146,7 @@ func (o *object) list(name string) (list, error) {
 		at = slices.IndexFunc(lists, func(l list) bool { return l.Name == name })
 	}
 	if at < 0 {
-		return list{}, notFound("list", name)
+		return list{}, notFound("list")
 	}
 	return lists[at], nil
 }

@@ -67,7 +67,7 @@ func (v *visit) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
 	}
 	whole := v.figuresURL(key.Type, key.Name)
 	if whole == "" {
-		return e, notFound(string(key.Type), key.Name)
+		return e, notFound("item")
 	}
 	if e.Links = []entry{{Label: "Open the preview", URL: whole}}; drawn && key.Type == metadata.TypeDashboard {
 		e.Dashboard, err = v.dashboard(key.Name)
@@ -80,7 +80,7 @@ func (v *visit) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
 func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
 	o, err := v.need(name, "list")
 	if err != nil || o.view == nil {
-		return e, cmp.Or(err, notFound("view", name))
+		return e, cmp.Or(err, notFound("view"))
 	}
 	for _, l := range o.lists() {
 		e.Links = append(e.Links, entry{Label: "List: " + l.label(), URL: address(o.URL, "view", l.Key)})

@@ -163,8 +163,8 @@ func cookie(r *page.Request, name string) string {
 	return c.Value
 }
 
-func notFound(what, name string) error {
-	return problem.Refuse(problem.NotFound, "", "there is no %s %s that you may open", what, problem.Quote(name))
+func notFound(what string) error {
+	return problem.Refuse(problem.NotFound, "", "there is no such %s that you may open", what)
 }
 
 // isRefusal tells what a page can show in its place from a failure of the server.

@@ -42,8 +42,8 @@ func (v *visit) save(request formRequest) (outcome savedRecord, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	if broken := saved.Warnings(); len(broken) > 0 {
-		outcome.broken = []problem.Term{{Person: quoted(strings.Join(broken, "; "))}}
+	for _, broken := range saved.Warnings() {
+		outcome.broken = append(outcome.broken, problem.ForPeople(quoted(broken.Person)))
 	}
 	outcome.id = saved.ID()
 	return outcome, nil

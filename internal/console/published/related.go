@@ -2,6 +2,7 @@ package published
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -54,13 +55,25 @@ func (v *visit) relatedLists(parent *object, record *records.Record) (lists []re
 			if locked && link.Type == metadata.FieldMasterDetail {
 				related.Add = nil
 			}
-			if link.RelatedListTitle == "" && (len(links) > 1 || name == parent.Name) {
-				related.Title += " by " + labelOf(link)
-			}
+			related.Title += qualifier(link, links, name == parent.Name)
 			lists = append(lists, related)
 		}
 	}
 	return lists, nil
+}
+
+// qualifier tells the list of one lookup from those of the others that lead from the same object to the same parent.
+func qualifier(link *metadata.Field, links []*metadata.Field, toItself bool) string {
+	shares := func(text func(*metadata.Field) string) bool {
+		return slices.ContainsFunc(links, func(other *metadata.Field) bool { return other != link && text(other) == text(link) })
+	}
+	switch hasTitle := link.RelatedListTitle != ""; {
+	case hasTitle && !shares(func(f *metadata.Field) string { return string(f.RelatedListTitle) }), !hasTitle && len(links) == 1 && !toItself:
+		return ""
+	case shares(labelOf):
+		return " by " + words(link.Name)
+	}
+	return " by " + labelOf(link)
 }
 
 func (v *visit) relatedList(parent, child *object, link *metadata.Field, id string) (relatedList, error) {

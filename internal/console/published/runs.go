@@ -138,7 +138,7 @@ func (p *Pages) startPage(r *page.Request) error {
 	err := p.read(r, false, func(v *visit) error {
 		plan := v.data.Live.Flow(name)
 		if plan == nil || !r.Principal.IsAdmin() {
-			return notFound("flow", name)
+			return notFound("flow")
 		}
 		f.Title, f.Description, asked = v.flowLabel(name), string(plan.Def.Description), flow.InputsOf(plan)
 		return nil

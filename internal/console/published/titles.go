@@ -64,34 +64,40 @@ func (v *visit) reference(object, id string) cell {
 	return cell{v.titles.want(&piece{}, object, id)}
 }
 
-// withoutIDs words the page's references so far for a visitor who may not read their
-// records: a user by name, and any other record by what kind it is.
+// unseen stands for a record that is gone, or that the visitor may not read.
+func (v *visit) unseen(object string) string {
+	if def := v.data.Catalog.Objects().Object(object); def != nil {
+		return def.Label.Or(words(object)) + " (not shown)"
+	}
+	return "Record"
+}
+
+// withoutIDs names the users among the page's references so far, even to a visitor who may not list users.
 func (v *visit) withoutIDs() error {
-	for name, waiting := range v.titles {
-		for id, pieces := range waiting {
-			text, style := "Record", "muted"
-			if name == metadata.SysUserName {
-				user, err := access.UserByID(v.data.Tx, id)
-				if err != nil {
-					return err
-				}
-				if text = "Unknown user"; user != nil {
-					text, style = user.DisplayName(), ""
-				}
-			} else if def := v.data.Catalog.Objects().Object(name); def != nil {
-				text = def.Label.Or(words(name)) + " (not shown)"
-			}
-			for _, p := range pieces {
-				p.Text, p.Style = text, style
+	for id, pieces := range v.titles[metadata.SysUserName] {
+		user, err := access.UserByID(v.data.Tx, id)
+		if err != nil {
+			return err
+		}
+		for _, p := range pieces {
+			if p.Text = "Unknown user"; user != nil {
+				p.Text, p.Style = user.DisplayName(), ""
 			}
 		}
 	}
 	return nil
 }
 
-// resolve fills in the titles. A record that the visitor may not read stays an id.
+// resolve fills in the titles. Of a record that the visitor may not read, it says only what kind it is.
 func (t titles) resolve(v *visit) error {
 	for name, waiting := range t {
+		for id, pieces := range waiting {
+			for _, p := range pieces {
+				if p.Text == id {
+					p.Text = v.unseen(name)
+				}
+			}
+		}
 		found, err := v.data.GetMany(name, slices.Collect(maps.Keys(waiting)))
 		if isRefusal(err) {
 			continue
@@ -106,7 +112,7 @@ func (t titles) resolve(v *visit) error {
 			for _, p := range waiting[record.ID()] {
 				if caption := captionOf(def, record, p.displayField); caption != record.ID() {
 					p.Text = caption
-				} else if p.Text != caption { // the page shows no ids
+				} else {
 					p.Text = def.Label.Or(words(name))
 				}
 				if p.Style = ""; o.offers("get") {
