@@ -89,7 +89,7 @@ func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey
 
 func parseScopes(names []string, problems *problem.List) Scopes {
 	if len(names) == 0 {
-		problems.Add(problem.Invalid, "scopes", "%s", problem.Either("is empty; name at least one scope, or leave it out for "+DefaultScopes.String(), "no scope is ticked; tick at least one"))
+		problems.Add(problem.Invalid, "scopes", "%s", problem.Either("is empty; name at least one scope, or leave it out for "+DefaultScopes.String(), "tick at least one scope"))
 	}
 	for i, name := range names[:min(len(names), maxListed)] {
 		if ScopesOf(name) == 0 {

@@ -47,7 +47,7 @@ func (s *Service) Audit(ctx context.Context, h Human, q audit.Query) (*audit.Pag
 	if _, err := h.Require(Admin); err != nil {
 		return nil, err
 	}
-	if err := s.defaultZone(ctx, &q); err != nil {
+	if err := s.complete(ctx, &q); err != nil {
 		return nil, err
 	}
 	return view(ctx, s.db, func(tx store.Reader) (*audit.Page, error) { return audit.List(tx, q) })
@@ -58,19 +58,23 @@ func (s *Service) ExportAudit(ctx context.Context, h Human, q audit.Query, forma
 	if _, err := h.Require(Admin); err != nil {
 		return err
 	}
-	if err := s.defaultZone(ctx, &q); err != nil {
+	if err := s.complete(ctx, &q); err != nil {
 		return err
 	}
 	return audit.Export(ctx, s.db, q, format, w)
 }
 
-// defaultZone gives a query that names no time zone the deployment's.
-func (s *Service) defaultZone(ctx context.Context, q *audit.Query) error {
-	live, err := view(ctx, s.db, s.catalogs.Live)
-	if err == nil && q.Timezone == "" {
-		q.Timezone = live.Zone().String()
+// complete gives a query the labels of the app, and the deployment's time zone if it names none.
+func (s *Service) complete(ctx context.Context, q *audit.Query) error {
+	snapshot, err := view(ctx, s.db, s.catalogs.At)
+	if err != nil {
+		return err
 	}
-	return err
+	if q.Timezone == "" {
+		q.Timezone = snapshot.Live.Zone().String()
+	}
+	q.UseLabels(snapshot.SubjectLabel)
+	return nil
 }
 
 // view returns what read computes in a read transaction.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/collation"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
@@ -30,13 +31,21 @@ type Query struct {
 	Client        string `json:"client,omitzero"`
 	Type          string `json:"type,omitzero"`
 	Name          string `json:"name,omitzero"`
+	// Search has words that the subject's type, name and label must hold.
+	Search string `json:"search,omitzero"`
 	// Since and Until are inclusive: an RFC 3339 time, or a date for that whole day in Timezone.
 	Since    string `json:"since,omitzero"`
 	Until    string `json:"until,omitzero"`
 	Timezone string `json:"timezone,omitzero"`
 	Cursor   string `json:"cursor,omitzero"`
 	Limit    int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000"`
+
+	// label gives a subject's label, for Search. It may be nil.
+	label func(subjectType, name string) string
 }
+
+// UseLabels lets Search find subjects by their labels.
+func (q *Query) UseLabels(label func(subjectType, name string) string) { q.label = label }
 
 // Page is some events, newest first. The list ends with the page that has no NextCursor.
 type Page struct {
@@ -85,7 +94,15 @@ func (q *Query) matches(e *Event) bool {
 	allows := func(wanted, got string) bool { return wanted == "" || wanted == got }
 	return (allows(q.Action, string(e.Action)) || allows(q.Action, e.Action.subject()) && !slices.Contains(Actions, Action(q.Action))) &&
 		allows(q.UserID, e.UserID) && allows(q.PrincipalKind, e.PrincipalKind) && allows(q.Client, e.Client) &&
-		allows(q.Type, e.Type) && allows(q.Name, e.Name)
+		allows(q.Type, e.Type) && allows(q.Name, e.Name) && (q.Search == "" || q.finds(e))
+}
+
+func (q *Query) finds(e *Event) bool {
+	subject := e.Type + " " + e.Name
+	if q.label != nil {
+		subject += " " + q.label(e.Type, e.Name)
+	}
+	return collation.HasWords(subject, q.Search)
 }
 
 func (a Action) subject() string {
@@ -104,7 +121,7 @@ func (q *Query) keyRange() (store.Range, error) {
 			names = append(names, string(action), action.subject())
 		}
 		if slices.Sort(names); !slices.Contains(names, q.Action) {
-			problems.Add(problem.Invalid, "action", "unknown action %s; %s", problem.Quote(q.Action), problem.Suggest(q.Action, slices.Values(slices.Compact(names))))
+			problems.Add(problem.Invalid, "action", "unknown action %s; %s", problem.Quote(q.Action), problem.Either(problem.Suggest(q.Action, slices.Values(slices.Compact(names))), "choose from the list"))
 		}
 	}
 	zone, ok := value.Zone(q.Timezone)
@@ -123,7 +140,7 @@ func (q *Query) keyRange() (store.Range, error) {
 	if q.Cursor != "" {
 		key, err := base64.RawURLEncoding.DecodeString(q.Cursor)
 		if err != nil || !bytes.HasPrefix(key, events.Key()) {
-			problems.Add(problem.Invalid, "cursor", "not a cursor of the audit log; pass nextCursor as it was given")
+			problems.Add(problem.Invalid, "cursor", "%s", problem.Either("not a cursor of the audit log; pass nextCursor as it was given", "this link to older events is broken; start again from the newest"))
 		} else if bytes.Compare(key, keys.End) < 0 {
 			keys.End = key
 		}
@@ -138,7 +155,7 @@ func period(text string, zone *time.Location, at problem.Path, problems *problem
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		problems.Add(problem.Invalid, at, "%s is not a time; write 2027-01-31 or 2027-01-31T09:00:00Z", problem.Quote(text))
+		problems.Add(problem.Invalid, at, "%s is not a %s", problem.Quote(text), problem.Either("time; write 2027-01-31 or 2027-01-31T09:00:00Z", "day; write it as 2027-01-31"))
 	}
 	return t, t.Add(time.Microsecond)
 }

@@ -112,7 +112,7 @@ func (c *Context) listType(at problem.Path, list *metadata.ListView) {
 	case kind == "page":
 		c.Unsupportedf(at.Key("type"), "lists of type page are not supported; use grid, kanban, calendar or chart")
 	case lacksBlock[kind]:
-		c.Missingf(at.Key(string(kind)), "a list of type %s needs the block of that name; see describe_type for its keys", kind)
+		c.Missingf(at.Key(string(kind)), "a list of type %s needs the block of that name%s", kind, problem.ForAgents("; see describe_type for its keys"))
 	case !slices.Contains(metadata.DrawnListTypes, kind):
 		c.Warnf(at.Key("type"), "the console does not draw a %s, and shows this list as a grid; the definition is kept as written", kind)
 	}

@@ -13,10 +13,12 @@ import (
 
 type connectView struct {
 	Config
-	Form        page.Form
-	Minted      *access.MintedKey
-	Clients     []client
-	Reachable   bool
+	Form      page.Form
+	Minted    *access.MintedKey
+	Clients   []client
+	Reachable bool
+	// Drafts is set if the person's role lets their agents draft.
+	Drafts      bool
 	Scopes      []access.Scope
 	Packages    []string
 	Credentials credentials
@@ -35,7 +37,7 @@ func (c *Console) renderConnect(r *page.Request, form page.Form, minted *access.
 	}
 	view := connectView{
 		Config: c.cfg, Form: form, Minted: minted, Clients: clients(c.cfg.PublicURL, key),
-		Reachable: web.ReachableFromCloud(c.cfg.PublicURL), Scopes: r.Principal.Scopes.List(),
+		Reachable: web.ReachableFromCloud(c.cfg.PublicURL), Scopes: r.Principal.Scopes.List(), Drafts: r.Principal.User.Role.AtLeast(access.Author),
 	}
 	if view.Packages, err = c.app.Access.PackageChoices(r.Context(), r.Human); err != nil {
 		return err
@@ -54,7 +56,7 @@ func (c *Console) mintKey(r *page.Request) error {
 	if text := r.PostFormValue("expiresInDays"); text != "" {
 		days, err := strconv.Atoi(text)
 		if err != nil {
-			return c.renderConnect(r, r.Refused(problem.Refuse(problem.Invalid, "expiresInDays", "is not a whole number; choose from the list")), nil)
+			return c.renderConnect(r, r.Refused(problem.Refuse(problem.Invalid, "expiresInDays", "the days until the key expires are not a whole number; choose from the list")), nil)
 		}
 		key.ExpiresInDays = &days
 	}

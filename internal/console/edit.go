@@ -87,7 +87,7 @@ func typedDefinition(r *page.Request) (shape.Object, error) {
 		return nil, err
 	}
 	if jsontext.Value(raw).Kind() != '{' {
-		return nil, problem.Refuse(problem.Invalid, "definition", "is not a JSON object; write it as {…}")
+		return nil, problem.Refuse(problem.Invalid, "", "the definition is not a JSON object; write it as {…}")
 	}
 	return raw, nil
 }
@@ -138,7 +138,9 @@ func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envel
 		view.File = saved.File
 		return renderEditor(r, view)
 	}
-	view.Form = r.Refused(refusal)
+	if view.Form = r.Refused(refusal); tab == "edit" {
+		view.Problems = atInputs(view.Problems, key, r.PostForm, snapshot.DraftView())
+	}
 	if revision := snapshot.Revision(key); revision != r.PostFormValue("revision") {
 		changes := diff.Changes(jsontext.Value(r.PostFormValue("base")), snapshot.Current(key).Raw)
 		view.Meanwhile = &interveningEdit{Revision: revision, Changes: changes, Lines: changesSince(snapshot, key, jsontext.Value(r.PostFormValue("base"))), Deleting: path.Base(r.URL.Path) == "delete"}

@@ -145,6 +145,9 @@ func formOperations(t metadata.Type, base jsontext.Value, form url.Values) ([]di
 			p.add(path+"/required", value.AppendJSON(nil, text != ""))
 		}
 		if text, changed := edited("options." + field.Name); changed && field.HasOptions {
+			if err := checkOptions("options."+field.Name, parseOptions(text)); err != nil {
+				return nil, err
+			}
 			if !field.definition.Get("options").IsArray() {
 				p.add(path+"/options", []byte("[]"))
 			}

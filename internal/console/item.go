@@ -93,7 +93,7 @@ func (c *Console) itemPage(r *page.Request) error {
 		JSON             jsontext.Value
 	}{
 		itemHead: head, Detail: detailOf(within, head.Key), Description: displayText(head.Raw, "description"),
-		Errors: entry.Errors.Strings(), Warnings: entry.Warnings.Strings(), JSON: head.Raw,
+		Errors: page.Form{Problems: entry.Errors}.Located().Messages(), Warnings: page.Form{Problems: entry.Warnings}.Located().Messages(), JSON: head.Raw,
 	}
 	if view.Detail.Tables = tablesOf(within, head.Key); head.Type == metadata.TypeFlow {
 		view.Detail.Picture = flowPicture(within, head.Name, nil, nil)

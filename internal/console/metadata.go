@@ -135,7 +135,7 @@ func (c *Console) metadataPage(r *page.Request) error {
 
 // find fills in the page of items at an offset, and the total. Only a filter makes it read beyond the page.
 func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
-	types, inPackage, search := metadata.Types, v.Get("package"), collation.Fold(strings.TrimSpace(v.Get("search")))
+	types, inPackage, search := metadata.Types, v.Get("package"), strings.TrimSpace(v.Get("search"))
 	if v.Get("type") != "" {
 		types = []metadata.Type{metadata.Type(v.Get("type"))}
 	}
@@ -158,19 +158,16 @@ func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
 	}
 }
 
-// mentions reports whether an item's name, label or one of its fields' names holds a text in lower case.
-func mentions(item catalog.Item, text string) bool {
-	if strings.Contains(item.Name, text) || collation.Contains(item.Label(), text) {
-		return true
-	}
+// mentions reports whether the names and labels of an item and of its fields hold the words of a search.
+func mentions(item catalog.Item, search string) bool {
+	texts := []string{item.Name, item.Label()}
 	if item.Type == metadata.TypeObject {
 		if object, ok := item.Definition().(*metadata.Object); ok {
-			for name := range object.Fields.All() {
-				if strings.Contains(name, text) {
-					return true
-				}
+			texts = append(texts, string(object.PluralLabel))
+			for name, field := range object.Fields.All() {
+				texts = append(texts, name, string(field.Label))
 			}
 		}
 	}
-	return false
+	return collation.HasWords(strings.Join(texts, " "), search)
 }

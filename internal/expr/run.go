@@ -48,7 +48,7 @@ func explain(source string, err error) error {
 	if errors.Is(err, errCost) {
 		code = problem.TooLarge
 	}
-	return problem.Refuse(code, "", "%s cannot be evaluated: %v", quoteCode(source), err)
+	return problem.Refuse(code, "", "%s cannot be evaluated: %v", problem.Either(quoteCode(source), "a value"), err)
 }
 
 // run is the state of one evaluation, and cel-go's source of variables.
