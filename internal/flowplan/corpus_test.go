@@ -46,6 +46,7 @@ func TestCorpusFlowsRaiseNoFalseAlarm(t *testing.T) {
 		"overdue_escalation.nodes.notify_owner.config.message", // todo_task has no days_overdue
 		"task_reminder.nodes.loop_tasks.config.body",
 		"showcase_approver_bindings.nodes.by_user.config.approvers.0.value",
+		"showcase_inbound_task_webhook.nodes.start.config.hookId", // it has no effect
 	}
 	if !slices.Equal(invalid, want) || valid != 23 {
 		t.Errorf("%d flows are valid, and the findings other than unsupported are %v", valid, invalid)
