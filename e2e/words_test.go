@@ -156,6 +156,19 @@ func TestRefusalsOnPagesAreInPeoplesWords(t *testing.T) {
 	}
 }
 
+func TestPagesInPeoplesWordsAreUsable(t *testing.T) {
+	d := newDesk(t)
+	tab := openConsole(t, d.Server, "/console/admin/audit")
+	tab.CheckUsable("audit-words")
+	tab.Visit("/console/metadata/object/desk_ticket/edit")
+	tab.Fill(`[name="options.the_state"]`, ": Nameless")
+	tab.Follow("#save")
+	tab.CheckUsable("editor-refused")
+	if got := tab.Text("td .field-error"); !strings.Contains(got, "has no value") {
+		t.Errorf("the options' input says %q", got)
+	}
+}
+
 func TestARulesMessageTellsAnAgentOnlyWhatItMayRead(t *testing.T) {
 	d := newDesk(t)
 	for who, want := range map[*harness.Client]string{

@@ -85,7 +85,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 		onlySubmitter := slices.ContainsFunc(users, a.names)
 		switch {
 		case step.OnEmpty == "fail" && onlySubmitter:
-			return fault("the only approver is the submitter, who may not decide without allowSubmitter")
+			return fault("the only approver is the submitter, who may not decide%s", problem.ForAgents(" without allowSubmitter"))
 		case step.OnEmpty == "fail":
 			return fault("no enabled user is among the approvers")
 		case step.OnEmpty == "auto_approve" && !onlySubmitter: // or naming oneself would approve

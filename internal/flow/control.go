@@ -190,7 +190,7 @@ func (g *segment) enterRegion(f *frame, region *flowplan.Region) error {
 func (g *segment) callFlow(step *flowplan.Subflow, about subject) error {
 	plan := g.data.Catalog.Flow(step.Flow)
 	if plan == nil || !plan.Def.Enabled() {
-		return fault("the flow %s is missing, faulty or switched off", step.Flow)
+		return fault("the flow %s is missing, faulty or switched off", flowTerm(g.data.Catalog, step.Flow))
 	}
 	inputs, err := g.members(step.Input)
 	if err != nil {

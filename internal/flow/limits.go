@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
@@ -60,7 +61,7 @@ func (f *frame) countReturn(to *flowplan.Node) error {
 		f.returns = map[string]int{}
 	}
 	if f.returns[to.ID]++; f.returns[to.ID] >= maxReturns {
-		return stopped(problem.TooLarge, "the node %s passed the limit of %d entries; give the back edge a condition that ends the cycle, or use a loop node", to.ID, maxReturns)
+		return stopped(problem.TooLarge, "the node %s passed the limit of %d entries; give the back edge a condition that ends the cycle, or use a loop node", problem.Either(to.ID, plain.Label(to.Label, to.ID)), maxReturns)
 	}
 	return nil
 }

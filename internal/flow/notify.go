@@ -64,7 +64,7 @@ func (g *segment) compose(f *frame, step *flowplan.Notify) (n *Notification, err
 	case strings.TrimSpace(n.Title) == "":
 		return nil, fault("no title is left once the tokens are filled in")
 	case err == nil && !slices.Contains([]string{"", "http", "https", "mailto"}, link.Scheme):
-		return nil, fault("actionUrl has the scheme %s; give a path or an http address", link.Scheme)
+		return nil, fault("%s has the scheme %s; give a path or an http address", problem.Either("actionUrl", "the link"), link.Scheme)
 	case shape.EncodedSize(n) > maxNotificationBytes:
 		return nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
 	}

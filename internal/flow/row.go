@@ -7,6 +7,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/filter"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/value"
@@ -109,7 +110,8 @@ func (r *row) Field(name string) (any, bool) {
 		v, ok := now.values[id]
 		return v, ok
 	case live == "":
-		g.misread(stopped(problem.Conflict, "the field %s of %s was removed while the run waited", name, r.Object))
+		g.misread(stopped(problem.Conflict, "the field %s of %s was removed while the run waited",
+			problem.Either(name, plain.Name(name)), problem.Either(r.Object, plain.Item(g.data.Catalog, metadata.TypeObject, r.Object))))
 	case now.record != nil:
 		return now.record.Field(live)
 	case r.Subject:

@@ -227,7 +227,7 @@ func (g *segment) restore(saved *savedRun) (err error) {
 			}
 			if why, isBroken := flow.faultAhead(&from); isBroken {
 				g.broken = true
-				return stopped(problem.Conflict, "the version of the flow %s with which the run started no longer fits the schema: %s", s.Flow, why.Message)
+				return stopped(problem.Conflict, "the version of the flow%s with which the run started no longer fits the %s", problem.ForAgents(" "+s.Flow), problem.Either("schema: "+why.Message, "app"))
 			}
 			c = &call{
 				plan: flow.plan, names: flow.names, version: s.version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions,

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/store"
@@ -112,7 +113,8 @@ func errNoUser(flow, userID string) error {
 	if userID != "" {
 		reason = "that user is disabled"
 	}
-	return stopped(problem.Forbidden, `the flow %s uses records with its user's rights, but %s; set "runAs": "system" if it must run anyway`, flow, reason)
+	return stopped(problem.Forbidden, `the flow %s uses records with its user's rights, but %s%s`,
+		problem.Either(flow, plain.Name(flow)), reason, problem.ForAgents(`; set "runAs": "system" if it must run anyway`))
 }
 
 // system returns the data of an object with the system's rights. It is valid until the next call.

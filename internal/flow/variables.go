@@ -8,6 +8,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/plain"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -80,7 +81,8 @@ func (g *segment) declare(c *call) error {
 		var v any
 		if variable.Input {
 			if v = c.inputs[variable.Name]; !isOfKind(v, variable.Kind) {
-				return fault("the input %s of the flow %s is %s, but must be of type %s", variable.Name, c.plan.Def.Name, describe(v), variable.Kind)
+				return fault("the input %s of the flow %s is %s, but must be of type %s",
+					problem.Either(variable.Name, plain.Name(variable.Name)), problem.Either(c.plan.Def.Name, plain.Label(c.plan.Def.Label, c.plan.Def.Name)), describe(v), variable.Kind)
 			}
 			if v == nil {
 				v, _ = value.Member(c.record, variable.Name)
