@@ -390,7 +390,7 @@ func TestAdministration(t *testing.T) {
 	admin.post("/console/admin/packages", url.Values{"do": {"update"}, "id": {"sales"}, "aiAuthoring": {"gitops"}}).want(http.StatusSeeOther)
 	admin.post("/console/metadata/new", url.Values{"type": {"capability"}, "name": {"sell"}, "packageId": {"sales"}, "definition": {"{}"}}).want(http.StatusOK, "sell.capability.json")
 
-	page := admin.get("/console/admin/audit?action=key.create&name=").want(http.StatusOK, "<code>key.create", `/api/v1/audit/export?action=key.create&format=csv&timezone=UTC"`)
+	page := admin.get("/console/admin/audit?action=key.create&name=").want(http.StatusOK, "Created a key</td>", `/api/v1/audit/export?action=key.create&format=csv&timezone=UTC"`)
 	if strings.Contains(page.Body.String(), "<code>publish") {
 		t.Error("the audit filter lets other actions through")
 	}
