@@ -30,6 +30,7 @@
   const versionName = control => `was.${control.name.replace(/^f\./, "")}`;
 
   for (const form of document.querySelectorAll("form[method=post]")) {
+    form.setAttribute("autocomplete", "off"); // the browser would also restore what has been sent
     // A form's own properties are hidden by inputs of the same name.
     const name = `typed ${history.state.visit} ${form.getAttribute("id")} ${form.getAttribute("action")}`;
     // Ticks are told apart by their values, and the parts of one field by their order.
