@@ -168,7 +168,7 @@ func TestADashboardFollowsItsFiltersAndShowsHostileTextAsText(t *testing.T) {
 	addRecord(s.Admin, "expense", `{"title":"Unpaid","amount":4,"spent_on":"2026-06-01"}`)
 
 	tab := openConsole(t, s, "/console/app/dashboards/costs")
-	if total, bars := tab.Text(".metrics strong"), tab.Count(".chart rect"); total != "54" || bars != 3 {
+	if total, bars := tab.Text(".metrics strong"), tab.Count(".chart rect"); total != "54.00" || bars != 3 {
 		t.Errorf("the total is %s, in %d bars", total, bars)
 	}
 	tab.Fill(`[name="is.status"]`, "paid")
@@ -339,7 +339,7 @@ func TestTheReviewPreviewsDraftsOnRealRecords(t *testing.T) {
 	agent.MustTool("update_metadata", `{"type":"dashboard","name":"costs","patch":{"label":"All costs"}}`)
 
 	tab := openConsole(t, s, "/console/review")
-	if list, figure := tab.Text("#view-expense .preview tbody"), tab.Text("#dashboard-costs .metrics strong"); !strings.Contains(list, "42") || figure != "21" {
+	if list, figure := tab.Text("#view-expense .preview tbody"), tab.Text("#dashboard-costs .metrics strong"); !strings.Contains(list, "42") || figure != "21.00" {
 		t.Errorf("the previews show %q and %q", list, figure)
 	}
 	tab.CheckUsable("app-review-previews")

@@ -69,7 +69,7 @@ func draftCRMAndPublish(t *testing.T, agent *harness.Client, client string, tab 
 	}
 
 	tab.Visit(agent.MustTool("verify_drafts", `{}`).Get("reviewUrl").Str)
-	tab.Expect(fmt.Sprintf("Review %d drafts", total), client, "Adds the object crm_opportunity", "Valid together")
+	tab.Expect(fmt.Sprintf("Review %d drafts", total), client, "Adds the object Opportunity", "crm_opportunity", "Valid together")
 	if badge := tab.Text("nav .count"); badge != fmt.Sprint(total) {
 		t.Errorf("the badge shows %s of %d drafts", badge, total)
 	}
