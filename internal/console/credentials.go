@@ -8,8 +8,8 @@ import (
 // credentials is the dot of the tables of keys and connected apps.
 type credentials struct {
 	Keys, Grants []*access.Credential
-	// Owners names users by id. It is nil where all are the reader's own.
-	Owners map[string]string
+	// Owners holds users by id. It is nil where all are the reader's own.
+	Owners map[string]*access.User
 	// Back is the page to return to after revoking.
 	Back string
 }
@@ -29,8 +29,13 @@ func (c *Console) credentialsPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	if list.Owners, err = c.allEmails(r); err != nil {
+	users, err := c.app.Access.Users(r.Context(), r.Human)
+	if err != nil {
 		return err
+	}
+	list.Owners = make(map[string]*access.User, len(users))
+	for _, user := range users {
+		list.Owners[user.ID] = user
 	}
 	return pages.Render(r, page.Page{Template: "credentials", Title: "Keys and apps", Section: path, Data: list})
 }

@@ -38,6 +38,7 @@ func start(path string) {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium's sandbox refuses root
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-domain-reliability", true),
+		chromedp.Flag("ignore-certificate-errors", true), // the tests' own
 		chromedp.Flag("no-pings", true),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
@@ -265,9 +266,9 @@ func (tab *Tab) SetTimeZone(zone string) {
 	tab.check("setting the time zone", err)
 }
 
-// CheckUsable fails the test if the page has an input without a label, repeats
-// an id, or scrolls sideways on a phone. If DRAFTGATE_SCREENSHOTS names a
-// folder, it also saves the page there at both widths in both colour schemes.
+// CheckUsable fails the test if the page has an input without a label, repeats an id,
+// scrolls sideways on a phone, or has a table whose buttons are out of sight. If DRAFTGATE_SCREENSHOTS
+// names a folder, it also saves the page there at both widths in both colour schemes.
 func (tab *Tab) CheckUsable(name string) {
 	tab.t.Helper()
 	faults := Eval[[]string](tab, `[
@@ -278,12 +279,23 @@ func (tab *Tab) CheckUsable(name string) {
 	if Eval[bool](tab, `document.documentElement.scrollWidth > 390`) {
 		faults = append(faults, "scrolls sideways on a phone")
 	}
+	faults = append(faults, tab.buttonsOutOfSight()...)
 	tab.screenshots(name + "-phone")
 	tab.Resize(1280, 900)
+	faults = append(faults, tab.buttonsOutOfSight()...)
 	tab.screenshots(name + "-desktop")
 	for _, fault := range faults {
 		tab.t.Errorf("%s: %s", name, fault)
 	}
+}
+
+// buttonsOutOfSight names the buttons in tables that cannot be seen whole without scrolling sideways.
+func (tab *Tab) buttonsOutOfSight() []string {
+	tab.t.Helper()
+	return Eval[[]string](tab, `[...document.querySelectorAll("td :is(button, .button)")].filter(button => {
+		const own = button.getBoundingClientRect(), frame = (button.closest(".scroll") ?? document.body).getBoundingClientRect();
+		return button.checkVisibility() && (own.left < frame.left || own.right > frame.right);
+	}).map(button => "out of sight at " + innerWidth + " pixels: " + button.textContent)`)
 }
 
 func (tab *Tab) screenshots(name string) {

@@ -35,6 +35,12 @@ each("textarea[wrap=off]", box => {
   count();
 });
 
+// Escape closes a panel. The focus goes back to its button, or it would be lost with the panel.
+addEventListener("keydown", event => event.key === "Escape" && each(".popover[open]", panel => {
+  if (panel.contains(document.activeElement)) panel.querySelector("summary").focus();
+  panel.open = false;
+}));
+
 // On a phone the navigation is a strip, in which the current entry may be out of sight.
 each("nav [aria-current]", link => {
   link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.offsetLeft - 48;
