@@ -118,7 +118,7 @@ func (w *gateWalk) walkRoutes(c *harness.Client, skip func(path string) bool) {
 
 func (w *gateWalk) wantNoSession(path string, got harness.Response) {
 	for _, cookie := range got.Header.Values("Set-Cookie") {
-		if regexp.MustCompile(`session=[^;]`).MatchString(cookie) && !strings.HasSuffix(path, "/login") {
+		if regexp.MustCompile(`session\w*=[^;]`).MatchString(cookie) && !strings.HasSuffix(path, "/login") {
 			w.t.Errorf("%s gave a session", path)
 		}
 	}
@@ -164,10 +164,11 @@ func TestNoAgentPassesTheGate(t *testing.T) {
 
 	signedIn := w.Anonymous().PostForm("/console/login", url.Values{"email": {harness.AdminEmail}, "password": {harness.Password}, "browserKey": {"a browser's key"}})
 	taken := w.Anonymous().With("Cookie", signedIn.Cookie())
-	taken.Must("GET", "/api/v1/users", nil)
-	if w.walkRoutes(taken, func(string) bool { return false }); len(w.changedBy) > 0 {
+	// Signing out needs no key, and would leave the rest of the walk with no session to try.
+	if w.walkRoutes(taken, func(path string) bool { return path == "/console/logout" }); len(w.changedBy) > 0 {
 		t.Fatalf("with a cookie taken from a browser: %v", w.changedBy)
 	}
+	taken.With("X-Browser-Key", "a browser's key").Must("GET", "/api/v1/users", nil)
 }
 
 // The same requests must succeed for a person, or the walk above proves nothing.

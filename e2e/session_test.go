@@ -53,7 +53,9 @@ func TestABrowsersCookieAloneChangesNothing(t *testing.T) {
 	tab := browser.Open(t, s.URL)
 	cookie := consentTo(s, tab, listener+"/lure")
 	thief := s.Anonymous().With("Cookie", cookie)
-	thief.Must("GET", "/api/v1/drafts", nil) // it is the session, and reads as the person
+	tab.Visit("/console/review")
+	thief.With("X-Browser-Key", keyOf(tab)).Must("GET", "/api/v1/drafts", nil) // it is the session
+	tab.Visit(listener)
 
 	unbound, _, _ := strings.Cut(cookie, ".")
 	for _, c := range []*harness.Client{thief, thief.With("X-Browser-Key", "a guess"), thief.With("Cookie", unbound)} {

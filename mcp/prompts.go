@@ -63,7 +63,11 @@ func (e *Endpoint) serveSkill(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/markdown; charset=utf-8")
-	w.Header().Set("Content-Disposition", `inline; filename="SKILL.md"`)
+	disposition := "inline"
+	if r.URL.Query().Has("download") { // a link's own download attribute would leave out the browser's key
+		disposition = "attachment"
+	}
+	w.Header().Set("Content-Disposition", disposition+`; filename="SKILL.md"`)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	_, _ = manual.WriteTo(w) // fails only when the client has gone

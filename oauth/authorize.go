@@ -143,7 +143,7 @@ func (s *Server) answer(next step, h access.Human, refusal error) http.HandlerFu
 			s.sendBack(w, r, req, url.Values{"error": {failure.Code}, "error_description": {failure.Description}})
 		} else if problem.CodeOf(err) == problem.Unauthorized {
 			if r.Method == http.MethodPost {
-				s.app.Access.SetCookies(w, nil) // a session that only reads would keep the sign-in page from showing
+				s.app.Access.SetCookies(w, r, nil) // a session that only reads would keep the sign-in page from showing
 			}
 			redirect(w, r, s.cfg.PublicURL+"/console/login?next="+url.QueryEscape(authorizePath+"?"+req.params.Encode()))
 		} else if err != nil {
@@ -203,7 +203,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, req *request, h 
 // sendBack redirects to the client with its state and our issuer (RFC 9207).
 func (s *Server) sendBack(w http.ResponseWriter, r *http.Request, req *request, answer url.Values) {
 	if s.app.Access.CookiesReach(r, req.target) {
-		s.app.Access.SetCookies(w, nil) // the person signs in again, rather than hand the client their session
+		s.app.Access.SetCookies(w, r, nil) // the person signs in again, rather than hand the client their session
 	}
 	answer.Set("iss", s.cfg.PublicURL)
 	if req.params.Has("state") {

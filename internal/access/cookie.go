@@ -2,6 +2,8 @@ package access
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"path"
@@ -12,34 +14,10 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// A browser sends a cookie to every port of a host, and an agent may listen on
-// one, as an OAuth client's callback does. So a session's cookies cover only the
-// paths that read them. Since a listener can lead the browser to those paths too,
-// a session opened in a browser also changes nothing without that browser's key,
-// which the console's session.js keeps where only this origin can read it.
-const (
-	// BrowserKeyField carries the key in a form, and browserKeyHeader in any other request.
-	BrowserKeyField  = "browserKey"
-	browserKeyHeader = "X-Browser-Key"
-)
-
-// BrowserKey returns the key that a request carries, if any. A form must have been parsed.
-func BrowserKey(r *http.Request) string {
-	return cmp.Or(r.Header.Get(browserKeyHeader), r.PostForm.Get(BrowserKeyField))
-}
-
-// bind adds a browser's key to a session's secret. The session is stored under
-// the digest of the whole, so the binding cannot be cut off.
-func bind(secret, browserKey string) string {
-	if browserKey == "" {
-		return secret
-	}
-	return secret + "." + Digest(browserKey)
-}
-
 type cookiePlace struct{ name, path string }
 
 var (
+	// A browser sends a cookie to every port of a host, so these cover only the paths that read them.
 	// The names differ, since some cookie jars hold one cookie of each name. Any of them is good on any route.
 	plainCookies = []cookiePlace{
 		{"draftgate_session", "/api/v1"},
@@ -72,9 +50,29 @@ func (s *Service) Cookies(session *Session) (cookies []*http.Cookie) {
 	return cookies
 }
 
-// SetCookies gives the browser a session, or takes it away if session is nil.
-func (s *Service) SetCookies(w http.ResponseWriter, session *Session) {
-	for _, cookie := range s.Cookies(session) {
+// CookieSuffix ends the name of each cookie that is set in answer to a request. It
+// holds the port, so that two servers on one host do not replace each other's cookies.
+func CookieSuffix(r *http.Request) string {
+	if port := (&url.URL{Host: r.Host}).Port(); port != "" {
+		return "_" + port
+	}
+	return ""
+}
+
+// The cookies in which the console's scripts note the browser's time zone, and the app that was used last.
+const (
+	ZoneCookie = "draftgate_zone"
+	AppCookie  = "draftgate_app"
+)
+
+// SetCookies gives the browser a session. If session is nil, it takes that away with what the console has noted.
+func (s *Service) SetCookies(w http.ResponseWriter, r *http.Request, session *Session) {
+	cookies := s.Cookies(session)
+	if session == nil {
+		cookies = append(cookies, &http.Cookie{Name: ZoneCookie, Path: "/console", MaxAge: -1}, &http.Cookie{Name: AppCookie, Path: "/console", MaxAge: -1})
+	}
+	for _, cookie := range cookies {
+		cookie.Name += CookieSuffix(r)
 		http.SetCookie(w, cookie)
 	}
 }
@@ -90,9 +88,8 @@ func (s *Service) CookiesReach(r *http.Request, address *url.URL) bool {
 }
 
 var (
-	errSignedOut    = problem.Refuse(problem.Unauthorized, "", "you are not signed in; sign in first")
-	errOtherBrowser = problem.Refuse(problem.Unauthorized, "", "this session makes changes only from the browser in which it was opened; sign in again%s", problem.ForAgents(", which a script does at POST /api/v1/auth/login"))
-	errCrossSite    = problem.Refuse(problem.Forbidden, "", "the request came from another site; use the console's own pages")
+	errSignedOut = problem.Refuse(problem.Unauthorized, "", "you are not signed in; sign in first")
+	errCrossSite = problem.Refuse(problem.Forbidden, "", "the request came from another site; use the console's own pages")
 )
 
 // CheckOrigin refuses a request that changes something and that a browser sent
@@ -114,50 +111,74 @@ func HasAgentCredential(r *http.Request) bool {
 		slices.ContainsFunc(r.Header["Authorization"], func(value string) bool { return !strings.HasPrefix(value, "Basic ") })
 }
 
-// Human returns the signed-in person who made a request, whose form, if it has
-// one, must have been parsed. It is unauthorized without a session, or for a
-// write that lacks the session's browser key. It is forbidden for a cross-site
-// write, and for a request that carries a key or token, whatever its cookie.
-func (s *Service) Human(r *http.Request) (Human, error) {
+// checkPersonal refuses a request that cannot be a person's own, whatever its cookie.
+func (s *Service) checkPersonal(r *http.Request) error {
 	if HasAgentCredential(r) {
-		return Human{}, errNotHuman
+		return errNotHuman
 	}
-	if err := s.CheckOrigin(r); err != nil {
+	return s.CheckOrigin(r)
+}
+
+// Human returns the signed-in person who made a request, whose form, if it has
+// one, must have been parsed. It is unauthorized without a session, or without
+// the session's browser key. It is forbidden for a cross-site write, and for a
+// request that carries a key or token, whatever its cookie.
+func (s *Service) Human(r *http.Request) (Human, error) {
+	if err := s.checkPersonal(r); err != nil {
 		return Human{}, err
 	}
-	secret := s.sessionSecret(r)
-	h, err := s.sessionOf(r, secret)
+	h, secret, err := s.firstSession(r)
 	if err != nil {
 		return Human{}, err
 	}
-	_, boundTo, bound := strings.Cut(secret, ".")
-	if bound && r.Method != http.MethodGet && r.Method != http.MethodHead && boundTo != Digest(BrowserKey(r)) {
-		return Human{}, errOtherBrowser
+	key := BrowserKeyOf(r)
+	if !key.unlocks(secret, r.Method) {
+		return Human{}, ErrNoBrowserKey
 	}
+	h.pageKey = key.forPages(secret)
 	return h, nil
 }
 
 // HasSession reports whether a request carries a session's cookie. That allows it nothing: Human decides.
 func (s *Service) HasSession(r *http.Request) bool {
-	_, err := s.sessionOf(r, s.sessionSecret(r))
+	_, _, err := s.firstSession(r)
 	return err == nil
 }
 
-func (s *Service) sessionSecret(r *http.Request) string {
+// maxSessionCookies bounds the reads that a stranger's request can cause.
+const maxSessionCookies = 4
+
+// sessionSecrets returns the values of a request's session cookies, with those for
+// this port first. The others may be from another node, or from before a move.
+func (s *Service) sessionSecrets(r *http.Request) []string {
+	var own, others []string
 	for _, cookie := range r.Cookies() {
-		if slices.ContainsFunc(s.cookiePlaces(), func(place cookiePlace) bool { return place.name == cookie.Name }) {
-			return cookie.Value
+		for _, place := range s.cookiePlaces() {
+			switch suffix, ok := strings.CutPrefix(cookie.Name, place.name); {
+			case !ok || cookie.Value == "":
+			case suffix == CookieSuffix(r):
+				own = append(own, cookie.Value)
+			default:
+				others = append(others, cookie.Value)
+			}
 		}
 	}
-	return ""
+	all := append(own, others...)
+	return all[:min(len(all), maxSessionCookies)]
 }
 
-func (s *Service) sessionOf(r *http.Request, secret string) (Human, error) {
-	if secret == "" {
-		return Human{}, errSignedOut
+func (s *Service) firstSession(r *http.Request) (h Human, secret string, err error) {
+	for _, secret := range s.sessionSecrets(r) {
+		if h, err := s.sessionOf(r.Context(), secret); !errors.Is(err, errSignedOut) {
+			return h, secret, err
+		}
 	}
+	return Human{}, "", errSignedOut
+}
+
+func (s *Service) sessionOf(ctx context.Context, secret string) (Human, error) {
 	id := Digest(secret)
-	p, err := s.authenticate(r.Context(), sessions, ownerOf(secret), id)
+	p, err := s.authenticate(ctx, sessions, ownerOf(secret), id)
 	if p == nil {
 		return Human{}, cmp.Or(err, errSignedOut)
 	}

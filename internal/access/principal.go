@@ -103,7 +103,12 @@ func SystemEvent(now time.Time, action audit.Action, subjectType, name string) a
 type Human struct {
 	principal *Principal
 	sessionID string
+	pageKey   string
 }
+
+// PageKey is a secret that comes with every request of the person's browser, and that no
+// cookie holds. It is "" for a session whose pages need no browser key.
+func (h Human) PageKey() string { return h.pageKey }
 
 var errNotHuman = problem.Refuse(problem.Forbidden, "", "only a signed-in person may do this, never a key or token; ask a person to do it in the console")
 

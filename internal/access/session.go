@@ -3,7 +3,9 @@ package access
 import (
 	"bytes"
 	"context"
+	"errors"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/audit"
@@ -17,15 +19,18 @@ const sessionLifetime = 7 * 24 * time.Hour
 type Login struct {
 	Email    string `json:"email" jsonschema:"required"`
 	Password string `json:"password" jsonschema:"required"`
-	// BrowserKey, if set, must come with each write of the session.
-	BrowserKey string `json:"-"`
+	// BrowserKey, if set, must come with the session's requests.
+	BrowserKey BrowserKey `json:"-"`
 }
 
 // Session is a new sign-in, for SetCookies.
 type Session struct {
-	User   *User `json:"user"`
-	secret string
+	User            *User `json:"user"`
+	secret, pageKey string
 }
+
+// PageKey is as Human.PageKey.
+func (s *Session) PageKey() string { return s.pageKey }
 
 var errBadLogin = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
 
@@ -96,8 +101,8 @@ func personEvent(now time.Time, user *User, action audit.Action, remoteAddr stri
 	return p.Event(now, action, "user", user.Email).WithDetail("from %s", Network(remoteAddr).Addr())
 }
 
-func (s *Service) startSession(tx store.Writer, user *User, remoteAddr, browserKey string) (*Session, error) {
-	now, secret := s.now().UTC(), bind(newSecret(user.ID), browserKey)
+func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string, key BrowserKey) (*Session, error) {
+	now, secret := s.now().UTC(), key.bind(newSecret(user.ID))
 	err := s.addEvicting(tx, sessions, &Credential{
 		ID: Digest(secret), UserID: user.ID, Name: ConsoleClient, Scopes: AllScopes,
 		CreatedAt: now, LastUsedAt: now, ExpiresAt: now.Add(sessionLifetime),
@@ -105,10 +110,10 @@ func (s *Service) startSession(tx store.Writer, user *User, remoteAddr, browserK
 	if err != nil {
 		return nil, err
 	}
-	return &Session{User: user, secret: secret}, audit.Append(tx, personEvent(now, user, audit.Login, remoteAddr))
+	return &Session{User: user, secret: secret, pageKey: key.forPages(secret)}, audit.Append(tx, personEvent(now, user, audit.Login, remoteAddr))
 }
 
-// SignOut ends the person's session. Clear its cookies with SetCookies(w, nil).
+// SignOut ends the person's session. Clear its cookies with SetCookies.
 func (s *Service) SignOut(ctx context.Context, h Human) error {
 	p, err := h.Require(Member)
 	if err != nil {
@@ -118,6 +123,25 @@ func (s *Service) SignOut(ctx context.Context, h Human) error {
 		tx.Delete(sessions.Key(p.User.ID, h.sessionID))
 		return audit.Append(tx, p.Event(s.now(), audit.Logout, "user", p.User.Email))
 	})
+}
+
+// SignOutBrowser ends the sessions whose cookies a request carries. It asks for no key,
+// so that a browser which has lost its own leaves no session behind.
+func (s *Service) SignOutBrowser(r *http.Request) error {
+	if err := s.checkPersonal(r); err != nil {
+		return err
+	}
+	outcome := errSignedOut
+	for _, secret := range s.sessionSecrets(r) {
+		h, err := s.sessionOf(r.Context(), secret)
+		if err == nil {
+			outcome, err = nil, s.SignOut(r.Context(), h)
+		}
+		if err != nil && !errors.Is(err, errSignedOut) {
+			return err
+		}
+	}
+	return outcome
 }
 
 // endSessions signs a user out everywhere but in the session keep.

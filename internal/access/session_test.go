@@ -62,7 +62,7 @@ func TestSessionsOfOneUserAreBounded(t *testing.T) {
 		must(f.Human(active))
 		f.ok(f.db.Update(t.Context(), func(tx store.Writer) (err error) {
 			for range maxPerUser / 2 {
-				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home, "")))
+				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home, BrowserKey{})))
 			}
 			return err
 		}))
@@ -75,9 +75,9 @@ func TestSessionsOfOneUserAreBounded(t *testing.T) {
 
 func TestCookieIsHiddenFromScriptsAndSecureOverHTTPS(t *testing.T) {
 	f := newService(t, Config{PublicURL: "https://example.com"})
-	w := httptest.NewRecorder()
-	f.SetCookies(w, &Session{secret: "s"})
-	f.SetCookies(w, nil)
+	w, r := httptest.NewRecorder(), httptest.NewRequest("GET", "https://example.com/", nil)
+	f.SetCookies(w, r, &Session{secret: "s"})
+	f.SetCookies(w, r, nil)
 	set, cleared := w.Result().Cookies()[0], w.Result().Cookies()[1]
 	if set.Name != "__Host-draftgate_session" || !set.HttpOnly || !set.Secure || set.SameSite != http.SameSiteLaxMode || cleared.MaxAge >= 0 {
 		t.Errorf("set %v, cleared %v", set, cleared)

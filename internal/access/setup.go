@@ -75,7 +75,7 @@ func (s *Service) checkSetupToken(tx store.Reader, token string) error {
 type FirstAdmin struct {
 	Token, Email, Name, Password string
 	// BrowserKey is as in Login.
-	BrowserKey string
+	BrowserKey BrowserKey
 }
 
 // Setup creates the first admin from a set-up link, and signs them in.

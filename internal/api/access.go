@@ -47,12 +47,12 @@ func (h accessHandlers) login(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.BrowserKey = access.BrowserKey(r.Request)
+	in.BrowserKey = access.BrowserKeyOf(r.Request)
 	session, err := h.access.SignIn(r.Context(), r.RemoteAddr, in)
 	if err != nil {
 		return nil, err
 	}
-	h.access.SetCookies(r.w, session)
+	h.access.SetCookies(r.w, r.Request, session)
 	return session, nil
 }
 
@@ -60,7 +60,7 @@ func (h accessHandlers) logout(r *request) (any, error) {
 	if err := h.access.SignOut(r.Context(), r.human); err != nil {
 		return nil, err
 	}
-	h.access.SetCookies(r.w, nil)
+	h.access.SetCookies(r.w, r.Request, nil)
 	return okAnswer, nil
 }
 

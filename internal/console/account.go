@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 
@@ -22,12 +23,12 @@ func renderSetup(r *page.Request, form page.Form) error {
 func (c *Console) setUp(r *page.Request) error {
 	session, err := c.app.Access.Setup(r.Context(), r.RemoteAddr, access.FirstAdmin{
 		Token: r.FormValue("token"), Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
-		BrowserKey: access.BrowserKey(r.Request),
+		BrowserKey: access.BrowserKeyOf(r.Request),
 	})
 	if err != nil {
 		return renderSetup(r, r.Refused(err))
 	}
-	c.app.Access.SetCookies(r.W, session)
+	r.SetSession(session)
 	if err := c.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
 		return err
 	}
@@ -35,8 +36,12 @@ func (c *Console) setUp(r *page.Request) error {
 }
 
 func (c *Console) loginPage(r *page.Request) error {
-	if _, err := c.app.Access.Human(r.Request); err == nil {
-		return r.Redirect(localAddress(r.FormValue("next")), "")
+	next := localAddress(r.FormValue("next"))
+	switch _, err := c.app.Access.Human(r.Request); {
+	case err == nil:
+		return r.Redirect(next, "")
+	case errors.Is(err, access.ErrNoBrowserKey) && !r.Form.Has(page.AnewParam):
+		return r.Reopen(next)
 	}
 	return c.renderLogin(r, page.Form{Values: r.Form})
 }
@@ -54,13 +59,13 @@ func (c *Console) renderLogin(r *page.Request, form page.Form) error {
 
 func (c *Console) signIn(r *page.Request) error {
 	session, err := c.app.Access.SignIn(r.Context(), r.RemoteAddr, access.Login{
-		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: access.BrowserKey(r.Request),
+		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: access.BrowserKeyOf(r.Request),
 	})
 	if err != nil {
 		access.SetRetryAfter(r.W, err)
 		return c.renderLogin(r, r.Refused(err))
 	}
-	c.app.Access.SetCookies(r.W, session)
+	r.SetSession(session)
 	return r.Redirect(localAddress(r.FormValue("next")), "")
 }
 
@@ -76,10 +81,10 @@ func localAddress(next string) string {
 }
 
 func (c *Console) signOut(r *page.Request) error {
-	if err := c.app.Access.SignOut(r.Context(), r.Human); err != nil {
+	if err := c.app.Access.SignOutBrowser(r.Request); err != nil {
 		return err
 	}
-	c.app.Access.SetCookies(r.W, nil)
+	r.SetSession(nil)
 	return r.Redirect("/console/login", "")
 }
 

@@ -68,10 +68,10 @@ func (c *Console) Routes(mux *web.Mux) {
 	public("POST /console/setup", c.setUp)
 	public("GET /console/login", c.loginPage)
 	public("POST /console/login", c.signIn)
+	public("POST /console/logout", c.signOut)
 
 	member("/console/", notFound)
 	member("GET /console/{$}", home)
-	member("POST /console/logout", c.signOut)
 	member("GET /console/account", accountPage)
 	member("POST /console/account", c.changePassword)
 	member("GET /console/connect", c.connectPage)

@@ -92,7 +92,7 @@ func (c *Console) updateUser(r *page.Request) error {
 	case err != nil:
 		return c.renderUser(r, r.Refused(err))
 	case saved.ID == r.Principal.User.ID && saved.Disabled:
-		c.app.Access.SetCookies(r.W, nil)
+		r.SetSession(nil)
 		return r.Redirect("/console/login", "")
 	case saved.ID == r.Principal.User.ID && saved.Role != access.Admin:
 		return r.Redirect("/console/account", "Your account is saved, and you are no longer an admin.")

@@ -1,10 +1,13 @@
 package page
 
 import (
+	"encoding/base64"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/seal"
 )
 
 const noticeCookie = "draftgate_notice"
@@ -27,25 +30,39 @@ func (r *Request) redirect(path string, n notice) error {
 		n = notice{"warn", strings.TrimSpace(n.Text + " The password or secret that you typed earlier was not saved, because it was not typed again.")}
 	}
 	if n.Text != "" {
-		setNoticeCookie(r.W, url.Values{n.Tone: {n.Text}}.Encode(), 30)
+		sealed, err := r.noticeBox().Seal([]byte(n.Tone+" "+n.Text), noticeCookie)
+		if err != nil {
+			return err
+		}
+		r.setNoticeCookie(base64.RawURLEncoding.EncodeToString(sealed), 30)
 	}
 	http.Redirect(r.W, r.Request, path, http.StatusSeeOther)
 	return nil
 }
 
-func setNoticeCookie(w http.ResponseWriter, value string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{Name: noticeCookie, Value: value, Path: "/console", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+// noticeBox keeps other programs on the host, which can get and set the cookie, from reading or forging a notice.
+func (r *Request) noticeBox() *seal.Box {
+	return seal.New("notice for the browser with key "+r.pageKey, "")
+}
+
+func (r *Request) setNoticeCookie(value string, maxAge int) {
+	http.SetCookie(r.W, &http.Cookie{
+		Name: noticeCookie + access.CookieSuffix(r.Request), Value: value, Path: "/console", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	})
 }
 
 func (r *Request) takeNotice() notice {
-	cookie, err := r.Cookie(noticeCookie)
-	if err != nil {
+	noted := r.Noted(noticeCookie)
+	if noted == "" {
 		return notice{}
 	}
-	setNoticeCookie(r.W, "", -1)
-	texts, _ := url.ParseQuery(cookie.Value) // a damaged notice is no notice
-	if texts.Has("warn") {
-		return notice{"warn", texts.Get("warn")}
+	r.setNoticeCookie("", -1)
+	// A damaged notice is no notice.
+	sealed, _ := base64.RawURLEncoding.DecodeString(noted)
+	opened, _ := r.noticeBox().Open(sealed, noticeCookie)
+	tone, text, _ := strings.Cut(string(opened), " ")
+	if tone != "warn" {
+		tone = "good"
 	}
-	return notice{"good", texts.Get("good")}
+	return notice{tone, text}
 }

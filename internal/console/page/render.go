@@ -2,11 +2,11 @@ package page
 
 import (
 	"bytes"
+	"errors"
 	"html/template"
 	"io/fs"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 
@@ -45,6 +45,8 @@ type frame struct {
 	Navigation []navGroup
 	Notice     notice
 	Refused    bool
+	// CookieSuffix ends the names of the cookies that scripts set.
+	CookieSuffix string
 	// UsesZone has the page made again if the browser's time zone has changed, and AskZone asks an admin for the deployment's.
 	UsesZone, AskZone bool
 }
@@ -74,7 +76,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 	if err != nil {
 		return err
 	}
-	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest}
+	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest, CookieSuffix: access.CookieSuffix(r.Request)}
 	if r.Principal != nil {
 		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeNotice()
 		f.UsesZone, f.AskZone = r.usesZone && r.Method == http.MethodGet, p.Template != "timezone" && r.mustChooseZone()
@@ -114,7 +116,9 @@ var errorPage = NewTemplates(nil, nil)
 func (r *Request) fail(err error) {
 	if problem.CodeOf(err) == problem.Unauthorized && r.Principal == nil {
 		if r.Method == http.MethodPost {
-			r.site.app.Access.SetCookies(r.W, nil) // a session that only reads would keep the sign-in page from showing
+			r.SetSession(nil) // a session that only reads would keep the sign-in page from showing
+		} else if errors.Is(err, access.ErrNoBrowserKey) && r.Reopen(r.URL.RequestURI()) == nil {
+			return
 		}
 		r.Status = http.StatusUnauthorized
 		if !r.worthKeeping() || r.offerToResend(resend{Title: "Your session has ended", SignedOut: true}) != nil {
@@ -135,17 +139,4 @@ func (r *Request) fail(err error) {
 		slog.ErrorContext(r.Context(), "rendering the error page", "error", err)
 		http.Error(r.W, title, r.Status)
 	}
-}
-
-// sendToSignIn comes back afterwards to the page that was asked for, or for a
-// post to the page that held the form.
-func (r *Request) sendToSignIn() {
-	back := r.URL
-	if r.Method == http.MethodPost {
-		var err error
-		if back, err = url.Parse(r.Referer()); err != nil {
-			back = &url.URL{}
-		}
-	}
-	http.Redirect(r.W, r.Request, "/console/login?next="+url.QueryEscape(back.RequestURI()), http.StatusSeeOther)
 }

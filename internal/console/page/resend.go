@@ -12,10 +12,10 @@ import (
 	"github.com/draftgate/draftgate/internal/web/receipt"
 )
 
-//go:embed templates/resend.html
-var resendFiles embed.FS
+//go:embed templates/*.html
+var ownFiles embed.FS
 
-var resendPage = NewTemplates(resendFiles, nil)
+var ownPages = NewTemplates(ownFiles, nil)
 
 // resend is the dot of the page that holds a form which could not be dealt with.
 type resend struct {
@@ -34,7 +34,7 @@ func (r *Request) offerToResend(view resend) error {
 		view.Hidden = r.formValues()
 	}
 	r.resendToken = r.PostForm.Get(receipt.TokenField)
-	return resendPage.Render(r, Page{Template: "resend", Title: view.Title, Data: view})
+	return ownPages.Render(r, Page{Template: "resend", Title: view.Title, Data: view})
 }
 
 // formValues are the posted values without those that the next page adds again.

@@ -58,7 +58,7 @@ func (s *Site) SignedIn(role access.Role, handle Handler) http.Handler {
 		if r.Human, err = s.app.Access.Human(r.Request); err != nil {
 			return err
 		}
-		r.Principal = r.Human.Principal()
+		r.Principal, r.pageKey = r.Human.Principal(), r.Human.PageKey()
 		_, err = r.Human.Require(role)
 		return err
 	}, handle)
@@ -119,6 +119,9 @@ func Static(files fs.FS) http.HandlerFunc {
 		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 		w.Header().Set("Cache-Control", "no-cache")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if name == "worker.js" {
+			w.Header().Set("Service-Worker-Allowed", "/") // consent and downloads lie outside /console
+		}
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	}
 }
@@ -134,6 +137,8 @@ type Request struct {
 	Status int
 
 	site *Site
+	// pageKey is as Human.PageKey, also for a session that this request has opened.
+	pageKey string
 	// resendToken is set for a page that holds the posted form, to be sent again as it was.
 	resendToken string
 	// usesZone is set once the page depends on the viewer's time zone.

@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/value"
 )
 
 // BrowserZone is the name of the time zone that zone.js has noted for this browser, if any.
-func (r *Request) BrowserZone() string {
-	noted, err := r.Cookie("draftgate_zone")
-	if err != nil {
-		return ""
-	}
-	return noted.Value
-}
+func (r *Request) BrowserZone() string { return r.Noted(access.ZoneCookie) }
 
 // ZoneOr returns the viewer's time zone: the one in which a posted form showed its times, else
 // the browser's, else the deployment's, which is given. It marks the page as made for that zone.

@@ -63,7 +63,7 @@ func (v *visit) menu(section string) *menu {
 		return m
 	}
 
-	asked, last := v.Form.Get("app"), cookie(v.Request, "draftgate_app")
+	asked, last := v.Form.Get("app"), v.Noted(access.AppCookie)
 	chosen := apps[0]
 	for _, suits := range []func(*menu) bool{
 		func(app *menu) bool { return app.App == asked },

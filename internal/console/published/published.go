@@ -155,14 +155,6 @@ func (p *Pages) showing(build func(*visit) (content, error)) page.Handler {
 	return func(r *page.Request) error { return p.show(r, build) }
 }
 
-func cookie(r *page.Request, name string) string {
-	c, err := r.Cookie(name)
-	if err != nil {
-		return ""
-	}
-	return c.Value
-}
-
 func notFound(what string) error {
 	return problem.Refuse(problem.NotFound, "", "there is no such %s that you may open", what)
 }

@@ -64,7 +64,14 @@ func (tab *Tab) PressTwice(selector string) {
 // leave takes a step, and waits for another page. One that the browser has kept sends no event on coming back.
 func (tab *Tab) leave(what string, step func()) {
 	tab.t.Helper()
-	arrived := fmt.Sprintf(`String(performance.timeOrigin) !== %q && document.readyState === "complete"`, Eval[string](tab, "String(performance.timeOrigin)"))
+	tab.leaveFor(what, "body", step)
+}
+
+// leaveFor is leave for a page that has an element.
+func (tab *Tab) leaveFor(what, selector string, step func()) {
+	tab.t.Helper()
+	arrived := fmt.Sprintf(`String(performance.timeOrigin) !== %q && document.readyState === "complete" && !!document.querySelector(%q)`,
+		Eval[string](tab, "String(performance.timeOrigin)"), selector)
 	step()
 	ctx, cancel := context.WithTimeout(tab.ctx, stepTimeout)
 	defer cancel()

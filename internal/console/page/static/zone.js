@@ -2,9 +2,10 @@
 "use strict";
 {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const isNoted = () => document.cookie.split("; ").includes(`draftgate_zone=${zone}`);
+  const cookie = `draftgate_zone${document.documentElement.dataset.cookieSuffix}=${zone}`;
+  const isNoted = () => document.cookie.split("; ").includes(cookie);
   if (!isNoted()) {
-    document.cookie = `draftgate_zone=${zone}; path=/console; max-age=31536000; samesite=lax`;
+    document.cookie = `${cookie}; path=/console; max-age=31536000; samesite=lax`;
     // This page was made for the zone that the person has left.
     if (isNoted() && "usesZone" in document.currentScript.dataset) location.reload();
   }

@@ -2,9 +2,10 @@
 "use strict";
 {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-  const remember = (name, value) => (document.cookie = `draftgate_${name}=${value}; path=/console; max-age=31536000; samesite=lax`);
 
-  for (const menu of all(".menu[data-app]:not([data-app=''])")) remember("app", menu.dataset.app);
+  for (const menu of all(".menu[data-app]:not([data-app=''])")) {
+    document.cookie = `draftgate_app${document.documentElement.dataset.cookieSuffix}=${menu.dataset.app}; path=/console; max-age=31536000; samesite=lax`;
+  }
   for (const link of all(".menu > [aria-current]")) {
     const menu = link.parentElement, below = link.getBoundingClientRect().bottom - menu.lastElementChild.getBoundingClientRect().top;
     if (below > 0) menu.scrollTop = below + 32;
@@ -83,7 +84,6 @@
   }
 
   addEventListener("click", event => all(".popover[open]").forEach(popover => (popover.open = popover.contains(event.target))));
-  addEventListener("keydown", event => event.key === "Escape" && all(".popover[open]").forEach(popover => (popover.open = false)));
 
   // Dropping a card posts its record's form with that one field.
   for (const board of all(".board:not([data-field=''])")) {

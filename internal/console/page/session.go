@@ -1,0 +1,50 @@
+package page
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/draftgate/draftgate/internal/access"
+)
+
+// AnewParam in the sign-in page's address says that the browser has tried its key in vain.
+const AnewParam = "anew"
+
+// SetSession gives the browser a session, or takes it away if session is nil.
+func (r *Request) SetSession(session *access.Session) {
+	r.site.app.Access.SetCookies(r.W, r.Request, session)
+	if r.pageKey = ""; session != nil {
+		r.pageKey = session.PageKey()
+	}
+}
+
+// Reopen answers a GET that has a session's cookie but not its key, as after a hard
+// reload. The page asks again with the key, or else leads through signing in to next.
+func (r *Request) Reopen(next string) error {
+	r.Status = http.StatusUnauthorized
+	return ownPages.Render(r, Page{Template: "reopen", Title: "Opening the page", Data: signInAddress(next) + "&" + AnewParam + "=1"})
+}
+
+func signInAddress(next string) string { return "/console/login?next=" + url.QueryEscape(next) }
+
+// sendToSignIn comes back afterwards to the page that was asked for, or for a
+// post to the page that held the form.
+func (r *Request) sendToSignIn() {
+	back := r.URL
+	if r.Method == http.MethodPost {
+		var err error
+		if back, err = url.Parse(r.Referer()); err != nil {
+			back = &url.URL{}
+		}
+	}
+	http.Redirect(r.W, r.Request, signInAddress(back.RequestURI()), http.StatusSeeOther)
+}
+
+// Noted returns the value of one of this server's cookies, or "".
+func (r *Request) Noted(name string) string {
+	cookie, err := r.Cookie(name + access.CookieSuffix(r.Request))
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
