@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,29 +41,37 @@ type Response struct {
 	Body   []byte
 	// URL is where the last request went.
 	URL *url.URL
-	// Taken is set once a service has accepted a request that changes something.
-	// It must not be sent again, even if its result could not be read.
-	Taken bool
+	// Taken is set once a service has accepted a request that changes something, and Referred
+	// once it has pointed to the result of one. Either way it must not be sent again.
+	Taken, Referred bool
 }
 
 // Do sends the request within ctx's deadline, and follows redirects. With an
 // error, the response says how far it came. Errors never quote the path or query.
 func (c *Client) Do(ctx context.Context, r Request) (Response, error) {
-	taken := false
+	referred := false
 	for redirects := 0; ; redirects++ {
 		response, err := c.send(ctx, r)
-		response.Taken = taken || !r.onlyReads() && response.Status/100 == 2
-		if !isRedirect(response) {
+		succeeded := response.Status/100 == 2
+		referred = referred || !r.onlyReads() && leadsToResult(r.URL, response)
+		response.Taken, response.Referred = !r.onlyReads() && succeeded, referred
+		switch {
+		case referred && succeeded && response.isPage():
+			return response, fmt.Errorf("%w: the service pointed to a web page, which may ask to sign in; check the url and the credentials", ErrRefused)
+		case !isRedirect(response):
 			return response, err
-		}
-		if response.Taken = taken || !r.onlyReads() && leadsToResult(r.URL, response); redirects == maxRedirects {
+		case redirects == maxRedirects:
 			return response, fmt.Errorf("%w: more than %d redirects", ErrRefused, maxRedirects)
 		}
 		if r, err = r.redirected(response); err != nil {
 			return response, err
 		}
-		taken = response.Taken
 	}
+}
+
+// isPage reports whether the answer is meant for a browser. It says nothing of what became of a request.
+func (r Response) isPage() bool {
+	return strings.Contains(strings.ToLower(cmp.Or(r.Header.Get("Content-Type"), http.DetectContentType(r.Body))), "html")
 }
 
 func (c *Client) send(ctx context.Context, r Request) (response Response, err error) {
@@ -109,7 +118,7 @@ func isRedirect(r Response) bool {
 // what 303 means, unless it only respells the address. Google Apps Script says it with 302.
 func leadsToResult(from *url.URL, r Response) bool {
 	to, err := from.Parse(r.Header.Get("Location"))
-	return err == nil && (r.Status == http.StatusSeeOther && !isRespelling(from, to) ||
+	return err == nil && isRedirect(r) && (r.Status == http.StatusSeeOther && !isRespelling(from, to) ||
 		r.Status == http.StatusFound && from.Host == "script.google.com" && to.Host == "script.googleusercontent.com")
 }
 
@@ -136,7 +145,7 @@ func (r Request) redirected(response Response) (Request, error) {
 	r.Header = r.Header.Clone()
 	switch {
 	case r.onlyReads():
-	case response.Taken:
+	case response.Referred:
 		r.Method, r.Body = http.MethodGet, nil
 		r.Header.Del("Content-Type")
 	case response.Status == http.StatusSeeOther, response.Status == http.StatusFound && !isRespelling(r.URL, to):

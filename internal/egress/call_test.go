@@ -37,7 +37,7 @@ func TestARedirectKeepsTheDataOrFails(t *testing.T) {
 				case status == http.StatusSeeOther, status == http.StatusFound && to == "/elsewhere":
 					want = ""
 				}
-				if got := <-arrived; got != want || errors.Is(err, ErrRefused) != (want == "") || response.Taken != (want != "" && !request.onlyReads()) {
+				if got := <-arrived; got != want || errors.Is(err, ErrRefused) != (want == "") || (response.Taken || response.Referred) != (want != "" && !request.onlyReads()) {
 					t.Errorf("%s, %d to %s: %q arrived, taken %t, %v", method, status, to, got, response.Taken, err)
 				}
 			}
@@ -62,7 +62,7 @@ func TestWhereARedirectMayLead(t *testing.T) {
 	} {
 		from, _ := url.Parse(c.from)
 		response := Response{Status: c.status, Header: http.Header{"Location": {c.to}}}
-		response.Taken = leadsToResult(from, response)
+		response.Referred = leadsToResult(from, response)
 		next, err := Request{Method: "POST", URL: from, Header: http.Header{"Authorization": {"credentials"}}}.redirected(response)
 		got := next.Method + " " + next.Header.Get("Authorization")
 		if err != nil {

@@ -57,6 +57,11 @@ func TestARequestThatWasTakenIsNotSentAgain(t *testing.T) {
 			rw.Header().Set("Location", "/result")
 			rw.WriteHeader(map[string]int{"POST": http.StatusSeeOther, "GET": http.StatusServiceUnavailable}[call.method])
 		},
+		"it is sent to sign in": func(_ int, rw http.ResponseWriter, call received) {
+			rw.Header().Set("Location", "/login")
+			rw.Header().Set("Content-Type", "text/html; charset=utf-8")
+			rw.WriteHeader(map[string]int{"POST": http.StatusSeeOther, "GET": http.StatusOK}[call.method])
+		},
 		"its answer breaks off": func(_ int, rw http.ResponseWriter, _ received) { rw.Header().Set("Content-Length", "10") },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +71,11 @@ func TestARequestThatWasTakenIsNotSentAgain(t *testing.T) {
 			w.create("ticket", `{"subject":"a"}`)
 			w.settle()
 			w.wantRun("waits", flow.Failed, "not sent again")
-			w.wantRun("queues", flow.Completed, "")
+			if name == "its answer breaks off" { // only here is the data known to have arrived
+				w.wantRun("queues", flow.Completed, "")
+			} else {
+				w.wantRun("queues", flow.Failed, "not sent again")
+			}
 			posts := 0
 			for _, call := range w.host.received() {
 				posts += strings.Count(call.method, "POST")

@@ -114,7 +114,6 @@ func (c *Caller) judge(response egress.Response, err error, hider *secret.Hider)
 	case status != 0 && status/100 != 2:
 		result.Failure = fmt.Sprintf("answered with status %d %s", status, problem.Shorten(value.Text(result.Response), 200))
 		result.Transient = status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || result.Wait > 0
-		result.Taken = result.Taken && result.Transient // a result that is refused may be a sign-in page
 	case isLate:
 		result.Failure, result.Transient = err.Error(), true
 	case err != nil:
@@ -126,6 +125,8 @@ func (c *Caller) judge(response egress.Response, err error, hider *secret.Hider)
 	case result.Failure == "":
 	case response.Taken:
 		result.Failure, result.Transient = result.Failure+"; the service had taken the request, so it is not sent again", false
+	case response.Referred:
+		result.Failure, result.Transient = result.Failure+"; the request was redirected and may or may not have been carried out, so it is not sent again", false
 	case result.Wait > maxRetryAfter:
 		result.Failure, result.Transient = result.Failure+"; the service asks to wait for more than a day", false
 	}
