@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
@@ -232,7 +233,7 @@ func TestRunTimeFailuresAreRefusalsThatQuoteNoData(t *testing.T) {
 	env := testEnv()
 	many := make([]any, 2000)
 	for i := range many {
-		many[i] = float64(i)
+		many[i] = decimal.NewFromInt(int64(i))
 	}
 	env.Vars.(VarMap)["many"] = many
 	for source, want := range map[string]problem.Code{

@@ -38,8 +38,6 @@ func asNumber(v any) (n any, ok bool) {
 	switch v.(type) {
 	case decimal.Decimal, *big.Rat:
 		return v, true
-	case float64:
-		return value.Decimal(v)
 	}
 	return nil, false
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/value"
 )
 
 const (
@@ -122,7 +121,7 @@ func NumberLiteral(v ref.Val) (number decimal.Decimal, ok bool) {
 	case types.Uint:
 		return decimal.NewFromUint64(uint64(v)), true
 	case types.Double:
-		return value.Decimal(float64(v))
+		return decimal.NewFromFloat(float64(v)), true // the parser refuses one that is not finite
 	}
 	number, ok = v.Value().(decimal.Decimal)
 	return number, ok

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/shopspring/decimal"
 )
 
 func condition(t *testing.T, source string) *Program {
@@ -53,7 +55,7 @@ func TestTermsAgreeWithEvaluation(t *testing.T) {
 		}
 		claims++
 		for i := range 6 * 4 * 3 {
-			env := &Env{Vars: VarMap{"n": []any{nil, 0.0, 1.0, 1.5, 2.0, 3.0}[i%6], "text": []any{nil, "a", "b", "c"}[i/6%4], "unset": []any{nil, true, false}[i/24], "many": 2.0}}
+			env := &Env{Vars: VarMap{"n": []any{nil, integer(0), integer(1), decimal.New(15, -1), integer(2), integer(3)}[i%6], "text": []any{nil, "a", "b", "c"}[i/6%4], "unset": []any{nil, true, false}[i/24], "many": integer(2)}}
 			first, _ := a.Test(env)
 			if second, _ := b.Test(env); first && (implies && !second || excludes && second) {
 				t.Fatalf("%s is said to imply (%t) or exclude (%t) %s, but not for %v", a.Source(), implies, excludes, b.Source(), env.Vars)

@@ -26,7 +26,7 @@ func describe(v any) string {
 		return "a boolean"
 	case string:
 		kind = KindText
-	case float64, decimal.Decimal, *big.Rat:
+	case decimal.Decimal, *big.Rat:
 		kind = KindNumber
 	case time.Duration:
 		kind = KindDuration
@@ -80,10 +80,9 @@ func equal(a, b any) bool {
 	case string:
 		b, ok := b.(string)
 		return ok && (a == b || compareText(a, b) == 0)
-	case float64, decimal.Decimal, *big.Rat:
-		x, _ := asNumber(a)
+	case decimal.Decimal, *big.Rat:
 		y, ok := asNumber(b)
-		return ok && compareNumbers(x, y) == 0
+		return ok && compareNumbers(a, y) == 0
 	case []any:
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, equal)

@@ -189,8 +189,6 @@ func stored(field *metadata.Field, operand any) (any, error) {
 		if field.Kind() == metadata.KindAny {
 			return nil, fmt.Errorf("%s is not a single value; give text, a number or a boolean", show(operand))
 		}
-	case float64:
-		operand, _ = value.Decimal(operand)
 	}
 	return field.Operand(operand)
 }

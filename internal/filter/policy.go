@@ -300,7 +300,7 @@ func (p *policy) operand(e ast.Expr) (v any, ok bool) {
 	switch e.Kind() {
 	case ast.LiteralKind:
 		if number, ok := expr.NumberLiteral(e.AsLiteral()); ok {
-			return value.Decimal(number)
+			return number, true
 		}
 		switch literal := e.AsLiteral().(type) {
 		case types.Null:

@@ -8,6 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -135,6 +136,6 @@ func (f *frame) changeOne(data *records.Session, id string) (err error) {
 }
 
 func (g *segment) completeChange(f *frame, changed int) error {
-	f.output("result", float64(changed))
+	f.output("result", value.Int(changed))
 	return g.complete(f)
 }

@@ -114,7 +114,7 @@ func (g *segment) proceed(f *frame) error {
 		if f.nextItem(&step.Iteration) {
 			return g.enterRegion(f, step.Body)
 		}
-		f.output("iterations", float64(f.index-f.leftOut))
+		f.output("iterations", value.Int(f.index-f.leftOut))
 	case *flowplan.Map:
 		if f.nextItem(&step.Iteration) {
 			return g.callFlow(&step.Subflow, f.itemSubject(step))
@@ -122,7 +122,7 @@ func (g *segment) proceed(f *frame) error {
 		results := f.allResults()
 		f.set(step.Output, results)
 		f.output("results", results)
-		f.output("count", float64(f.index-f.leftOut))
+		f.output("count", value.Int(f.index-f.leftOut))
 		if err := g.checkSize(results); err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (g *segment) proceed(f *frame) error {
 			return g.enterRegion(f, step.Branches[f.index])
 		}
 	case *flowplan.TryCatch:
-		f.output("attempts", float64(f.index+1))
+		f.output("attempts", value.Int(f.index+1))
 		f.output("caught", false)
 		return g.enterRegion(f, step.Try)
 	}
@@ -165,7 +165,7 @@ func (f *frame) nextItem(step *flowplan.Iteration) bool {
 		return false
 	}
 	f.set(step.Item, f.items[f.index])
-	f.set(step.Index, float64(f.index))
+	f.set(step.Index, value.Int(f.index))
 	return true
 }
 

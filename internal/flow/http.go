@@ -127,7 +127,7 @@ func (g *segment) callKey() string {
 // answered completes an http node with the outcome of its call.
 func (g *segment) answered(f *frame, result outcome) error {
 	if result.status != 0 {
-		f.output("status", float64(result.status))
+		f.output("status", value.Int(result.status))
 		f.output("response", result.response)
 	}
 	if result.failed == nil {

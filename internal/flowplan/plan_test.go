@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/flowplan"
@@ -57,29 +59,29 @@ func TestRouting(t *testing.T) {
 	labelled := append(nodes{`d decision {"conditions":[{"label":"big","expression":"n > 9"},{"label":"some","expression":"n > 0"}]}`}, abc...)
 	for name, test := range map[string]struct {
 		flow  flow
-		paths map[float64]string
+		paths map[int64]string
 	}{
 		"a decision takes its first match, else its plain edge": {
 			flow{nodes: decide, edges: edges{"start>d", `d>c "label":"No"`, "d>a" + when("n > 9"), "d>b" + when("n > 0")}},
-			map[float64]string{10: "d a", 1: "d b", 0: "d c"}},
+			map[int64]string{10: "d a", 1: "d b", 0: "d c"}},
 		"a label picks the edge, and the default may have one too": {
 			flow{nodes: labelled, edges: edges{"start>d", `d>a "label":"big"`, `d>b "label":"some",` + otherwise, "b>c"}},
-			map[float64]string{10: "d a", 1: "d b c", 0: "d b c"}},
+			map[int64]string{10: "d a", 1: "d b c", 0: "d b c"}},
 		"other nodes take every match and every plain edge": {
 			flow{nodes: abc, edges: edges{"start>a" + when("n > 0"), "start>b" + when("n > 9"), "start>c"}},
-			map[float64]string{10: "a b c", 0: "c"}},
+			map[int64]string{10: "a b c", 0: "c"}},
 		"branches that meet run the node once, after both": {
 			flow{nodes: abc, edges: edges{"start>c", "start>a", "a>b", "b>c"}},
-			map[float64]string{0: "a b c"}},
+			map[int64]string{0: "a b c"}},
 		"a cycle finishes before the node at which it meets another branch": {
 			flow{nodes: nodes{"z end", "d decision", "less " + set(`"n":"{n - 1}"`)}, edges: edges{"start>z", "start>d", "d>z" + when("n <= 0"), "d>less" + otherwise, "less>d" + back}},
-			map[float64]string{2: "d less d less d z"}},
+			map[int64]string{2: "d less d less d z"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.flow.head = input
 			plan := test.flow.plan(t)
 			for n, want := range test.paths {
-				if got := strings.Join(walk(t, plan, expr.VarMap{"n": n})[1:], " "); got != want {
+				if got := strings.Join(walk(t, plan, expr.VarMap{"n": decimal.NewFromInt(n)})[1:], " "); got != want {
 					t.Errorf("for %v the path is %q, want %q", n, got, want)
 				}
 			}
@@ -150,7 +152,7 @@ func TestAcceptedFlowsReadOnlyWhatIsSet(t *testing.T) {
 
 func TestValuesKeepTheirTypesAndDigits(t *testing.T) {
 	plan := one(set(`"v":{"big":9007199254740993,"lone":"{record.amount}","text":"{record.amount} for {record.subject}","list":[true,{"dialect":"cel","source":"amount / 2"}]}`)).plan(t)
-	record := map[string]any{"amount": 12345679.0, "subject": "{record.amount}"}
+	record := map[string]any{"amount": decimal.NewFromInt(12345679), "subject": "{record.amount}"}
 	v, err := plan.Node("n").Step.(*flowplan.Assignment).Set[0].Value.Eval(&expr.Env{Vars: expr.VarMap{"record": record, "amount": record["amount"]}})
 	const want = `{"big":9007199254740993,"list":[true,6172839.5],"lone":12345679,"text":"12345679 for {record.amount}"}`
 	if got := value.Text(v); err != nil || got != want {
@@ -160,7 +162,7 @@ func TestValuesKeepTheirTypesAndDigits(t *testing.T) {
 
 func TestATokenInATextFieldGivesText(t *testing.T) {
 	notes := one(update(`"notes":"{record.amount}"`)).plan(t).Node("n").Step.(*flowplan.UpdateRecord).Fields[0].Value
-	for amount, want := range map[any]any{12345678.0: "12345678", nil: nil} {
+	for amount, want := range map[any]any{decimal.NewFromInt(12345678): "12345678", nil: nil} {
 		if got, err := notes.Eval(&expr.Env{Vars: expr.VarMap{"record": map[string]any{"amount": amount}}}); got != want || err != nil {
 			t.Errorf("for %v got %#v, %v", amount, got, err)
 		}

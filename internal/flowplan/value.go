@@ -71,7 +71,7 @@ func (v *Value) eval(env *expr.Env, room *int) (any, error) {
 		result, err := v.template.Eval(env)
 		if v.asText {
 			switch result.(type) {
-			case bool, float64, decimal.Decimal:
+			case bool, decimal.Decimal:
 				result = value.Text(result)
 			}
 		}

@@ -25,9 +25,8 @@ import (
 // returns it in its stored form. An error reads "what is wrong; how to fix it".
 //
 // nil passes: whether a value is required is the caller's concern. An empty
-// string is nil for a date, time, option, reference or file. A float64, which
-// only an expression yields, is rounded to the field's scale; a written number
-// with too many decimals is refused.
+// string is nil for a date, time, option, reference or file. A number with too
+// many decimals is refused.
 func (f *Field) Normalize(v any) (any, error) {
 	if v == nil {
 		return nil, nil
@@ -85,9 +84,9 @@ func (f *Field) Operand(v any) (any, error) {
 		if kind == KindBool {
 			return v, nil
 		}
-	case decimal.Decimal, float64:
-		if number, ok := value.Decimal(v); ok && kind == KindNumber {
-			return number, nil
+	case decimal.Decimal:
+		if kind == KindNumber {
+			return v, nil
 		}
 	case string:
 		switch kind {
@@ -145,12 +144,7 @@ func (f *Field) normalizeOne(v any) (any, error) {
 	case kind == KindText:
 		return stored, f.checkText(stored.(string))
 	case kind == KindNumber:
-		number := stored.(decimal.Decimal)
-		if _, computed := v.(float64); computed && f.Scale != nil {
-			number = number.Round(int32(*f.Scale))
-			stored = number
-		}
-		return stored, f.checkNumber(number)
+		return stored, f.checkNumber(stored.(decimal.Decimal))
 	}
 	return stored, nil
 }

@@ -108,7 +108,7 @@ func TestComputedValuesAreFittedToTheField(t *testing.T) {
 		computed any
 		stored   string
 	}{
-		{`"type": "number", "scale": 2`, 2.0 / 3, "0.67"},
+		{`"type": "number", "scale": 2`, decimal.New(6666, -4), "0.67"},
 		{`"type": "number", "scale": 0`, decimal.New(25, -1), "3"},
 		{`"type": "date"`, "2027-05-01T23:59:00.000Z", "2027-05-01"},
 	} {
@@ -119,7 +119,7 @@ func TestComputedValuesAreFittedToTheField(t *testing.T) {
 }
 
 func TestAnOperandNeedNotBeWithinBounds(t *testing.T) {
-	if _, err := fieldOf(t, `"type": "number", "min": 1, "scale": 0`).Operand(0.5); err != nil {
+	if _, err := fieldOf(t, `"type": "number", "min": 1, "scale": 0`).Operand(decimal.New(5, -1)); err != nil {
 		t.Error(err)
 	}
 }

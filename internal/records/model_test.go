@@ -167,7 +167,7 @@ func (m model) groups(matches []row) (arguments, want string) {
 				least = cmp.Or(least, most)
 			}
 		}
-		rows = append(rows, []any{group, decimal.NewFromInt(size), sum, least, most, float64(len(distinct))})
+		rows = append(rows, []any{group, decimal.NewFromInt(size), sum, least, most, decimal.NewFromInt(int64(len(distinct)))})
 	}
 	arguments = `"groupBy":["` + by + `"],"aggregations":[{"function":"count","alias":"count"}`
 	for _, function := range []string{"sum", "min", "max", "count_distinct"} {

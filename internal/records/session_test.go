@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -52,7 +54,7 @@ func TestALockHoldsOffAllButTheSystem(t *testing.T) {
 	c.inSession(func(s *records.Session) error {
 		err := errors.Join(s.Lock("ticket", id, "first"), s.Lock("ticket", id, "second"))
 		s.Unlock("ticket", id, "first")
-		_, updateErr := s.As(records.Actor{System: true}).Update("ticket", id, map[string]any{"score": 1.0, "amount": 1.005001})
+		_, updateErr := s.As(records.Actor{System: true}).Update("ticket", id, map[string]any{"score": decimal.NewFromInt(1), "amount": decimal.New(101, -2)})
 		return errors.Join(err, updateErr)
 	}).ok()
 	c.update("ticket", id, `{}`).refused(problem.Conflict, "locked")
@@ -92,7 +94,7 @@ func TestADraftGrantsATrialNothing(t *testing.T) {
 		reader := c.Agent(author, scope)
 		err := c.DB.View(t.Context(), func(tx store.Reader) error {
 			s := c.Records.Session(store.NewOverlay(tx), snapshot.DraftView(), snapshot.Live, records.Actor{User: reader, System: true, Reader: reader})
-			if _, err := s.Create("staff", map[string]any{"name": "tried", "level": 9.0, "pay": 7.0}); err != nil {
+			if _, err := s.Create("staff", map[string]any{"name": "tried", "level": decimal.NewFromInt(9), "pay": decimal.NewFromInt(7)}); err != nil {
 				return err // a clash would tell someone's pay
 			}
 			page, err := s.Query(records.Query{Object: "staff", Where: filter.In("name", "seen", "hidden", "tried"), Limit: 9})

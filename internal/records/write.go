@@ -42,7 +42,7 @@ type assignment struct {
 }
 
 // Create stores a new record and returns it as the actor may see it, with the
-// values from before its after-triggers ran. A float64 is rounded to its field's scale.
+// values from before its after-triggers ran.
 func (s *Session) Create(object string, values map[string]any) (*Record, error) {
 	h, err := s.open(object)
 	if err != nil {

@@ -2,8 +2,7 @@
 // whose shape is known only at run time. A value is one of:
 //
 //	nil, bool, string  dates, instants and times are strings in their stored form
-//	decimal.Decimal    a number that was read or stored, with all its digits
-//	float64            a number that an expression computed
+//	decimal.Decimal    a number, with all its digits
 //	[]any, map[string]any
 //	Row                a record whose fields are read on demand
 package value
@@ -62,17 +61,13 @@ func Convert(v any, convert func(member any) any) any {
 	return v
 }
 
-// Decimal returns a number of either kind as a decimal.
+// Int returns a count or a position as a value.
+func Int(n int) decimal.Decimal { return decimal.NewFromInt(int64(n)) }
+
+// Decimal returns v if it is a number.
 func Decimal(v any) (d decimal.Decimal, ok bool) {
-	switch v := v.(type) {
-	case decimal.Decimal:
-		return v, true
-	case float64:
-		if v-v == 0 { // neither NaN nor infinite
-			return decimal.NewFromFloat(v), true
-		}
-	}
-	return decimal.Decimal{}, false
+	d, ok = v.(decimal.Decimal)
+	return d, ok
 }
 
 // Decode reads JSON, keeping each digit of its numbers. The input must have
@@ -122,8 +117,7 @@ func decode(dec *jsontext.Decoder) (any, error) {
 	return nil, nil
 }
 
-// AppendJSON appends v as JSON. Numbers have no exponent, NaN and infinities are
-// null, and a map's keys are sorted.
+// AppendJSON appends v as JSON. Numbers have no exponent, and a map's keys are sorted.
 func AppendJSON(dst []byte, v any) []byte {
 	switch v := v.(type) {
 	case nil:
@@ -135,11 +129,6 @@ func AppendJSON(dst []byte, v any) []byte {
 		return dst
 	case decimal.Decimal:
 		return append(dst, v.String()...)
-	case float64:
-		if v-v != 0 {
-			return append(dst, "null"...)
-		}
-		return strconv.AppendFloat(dst, v, 'f', -1, 64)
 	case []any:
 		dst = append(dst, '[')
 		for i, element := range v {

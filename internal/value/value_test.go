@@ -1,8 +1,9 @@
 package value_test
 
 import (
-	"math"
 	"testing"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/value"
 )
@@ -16,7 +17,7 @@ func TestJSONKeepsEveryDigit(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	for want, v := range map[string]any{"12345678": 12345678.0, "1000000000000000000000": 1e21, "": nil, `a"b`: `a"b`, "[null]": []any{math.NaN()}} {
+	for want, v := range map[string]any{"12345678": value.Int(12345678), "1000000000000000000000": decimal.New(1, 21), "": nil, `a"b`: `a"b`, "[null]": []any{nil}} {
 		if got := value.Text(v); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

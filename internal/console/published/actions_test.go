@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
@@ -48,10 +50,10 @@ func TestACustomBulkActionKeepsItsListsConditions(t *testing.T) {
 	p := publish(t, "object/task", task, "action/finish", `{"label":"Finish","objectName":"task","operation":"update","patch":{"done":true}}`,
 		"view/task", `{"list":{"columns":["title","done"],
 			"bulkActionDefs":[{"name":"finish","operation":"custom","maxRecords":2,"confirmText":"Really?","visible":"record.size < 5"}]}}`)
-	ticked := func(sizes ...float64) string {
+	ticked := func(sizes ...int64) string {
 		path := "/actions/finish?object=task&view=default"
 		for _, size := range sizes {
-			path += "&record=" + p.addOne("task", map[string]any{"size": size})
+			path += "&record=" + p.addOne("task", map[string]any{"size": decimal.NewFromInt(size)})
 		}
 		return path
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/analytics"
 	"github.com/draftgate/draftgate/internal/console/chart"
 	"github.com/draftgate/draftgate/internal/metadata"
@@ -53,7 +55,7 @@ func axisFormat(measure analytics.Column) func(float64) string {
 	if !strings.Contains(measure.Format, "%") && measure.Format != "percent" {
 		measure.Format = measure.Format[:max(0, strings.IndexAny(measure.Format, "0#"))] + "0.[00]a"
 	}
-	return func(v float64) string { return measure.Text(v) }
+	return func(v float64) string { return measure.Text(decimal.NewFromFloat(v)) }
 }
 
 // chartOf takes its categories from the first dimension, and a series from each

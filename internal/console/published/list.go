@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 const (
@@ -220,7 +221,7 @@ func (v *visit) page(selected listing, size int) (*records.Page, *pager, error) 
 }
 
 func totalOf(found *records.Page) string {
-	total := analytics.Column{}.Text(float64(found.Total))
+	total := analytics.Column{}.Text(value.Int(found.Total))
 	if found.Capped {
 		return total + "+"
 	}

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/access"
 )
 
@@ -43,9 +45,9 @@ func TestAListsGroupsTabsAndLayouts(t *testing.T) {
 			"tabs":[{"name":"big","filter":[{"field":"size","operator":"greater_than","value":2}]}],"appearance":{"allowedVisualizations":["grid","kanban","chart","map"]},
 			"kanban":{"groupByField":"state","columns":["title"],"summarizeField":"size"},"chart":{"dataset":"work","dimensions":["state"],"values":["mean"]},
 			"bulkActionDefs":[{"name":"resize","operation":"update","params":[{"name":"size","type":"number","required":true}]}]}}`)
-	p.addOne("task", map[string]any{"title": "A", "state": "todo", "size": 1.0, "done": true})
-	p.addOne("task", map[string]any{"title": "B", "state": "gone", "size": 8.0, "done": true})
-	id := p.addOne("task", map[string]any{"title": "C", "state": "todo", "size": 3.0, "done": false})
+	p.addOne("task", map[string]any{"title": "A", "state": "todo", "size": decimal.NewFromInt(1), "done": true})
+	p.addOne("task", map[string]any{"title": "B", "state": "gone", "size": decimal.NewFromInt(8), "done": true})
+	id := p.addOne("task", map[string]any{"title": "C", "state": "todo", "size": decimal.NewFromInt(3), "done": false})
 
 	p.get("/objects/task", "Waiting A C Gone B", "Grid Kanban Chart", "!as=map")
 	p.get("/objects/task?tab=big", "Waiting C Gone B")
@@ -60,8 +62,8 @@ func TestAListsGroupsTabsAndLayouts(t *testing.T) {
 func TestAColumnsSummaryIsShownAsItsFieldIs(t *testing.T) {
 	p := publish(t, "object/task", task, "view/task", `{"list":{"columns":[{"field":"title","summary":"percent_filled"},{"field":"size","summary":"avg"},
 		{"field":"starts","summary":"min"},{"field":"ends","summary":"max"},{"field":"state","summary":"count_empty"}]}}`)
-	p.addOne("task", map[string]any{"title": "A", "size": 1.0, "starts": "2027-03-01"})
-	p.addOne("task", map[string]any{"size": 2.0, "starts": "2027-04-01"})
+	p.addOne("task", map[string]any{"title": "A", "size": decimal.NewFromInt(1), "starts": "2027-03-01"})
+	p.addOne("task", map[string]any{"size": decimal.NewFromInt(2), "starts": "2027-04-01"})
 	p.get("/objects/task", "Filled 50% Average 1.5 Least 1 Mar 2027 Most – Empty 2")
 }
 
@@ -75,7 +77,7 @@ func TestAColumnReadsThroughLookupsUnderTheReadersRights(t *testing.T) {
 		"permission/seller", `{"objects":{"deal":{"allowRead":true},"account":{"allowRead":true}},"fields":{"account.margin":{"readable":false}}}`)
 	seller := admin.app.NewUser("seller", access.Member, "seller").Principal().User.ID
 	north := admin.addOne("region", map[string]any{"name": "North"})
-	own := admin.addOne("account", map[string]any{"tier": "top", "margin": 4711.0, "region": north, "owner_id": seller})
+	own := admin.addOne("account", map[string]any{"tier": "top", "margin": decimal.NewFromInt(4711), "region": north, "owner_id": seller})
 	admin.addOne("deal", map[string]any{"name": "A", "account": own})
 	admin.addOne("deal", map[string]any{"name": "B", "account": admin.addOne("account", map[string]any{"tier": "top"})})
 	admin.addOne("deal", map[string]any{"name": "C"})

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -160,7 +162,7 @@ const task = `{"label":"Task","pluralLabel":"Tasks","indexes":[{"fields":["title
 	"state":{"type":"select","options":[{"value":"todo","label":"Waiting"},{"value":"gone","label":"Gone"}]}}}`
 
 func numbered(i int) map[string]any {
-	return map[string]any{"title": fmt.Sprintf("T%04d", i), "size": float64(i)}
+	return map[string]any{"title": fmt.Sprintf("T%04d", i), "size": decimal.NewFromInt(int64(i))}
 }
 
 func TestTheMenuFollowsTheAppAndTheVisitorsRights(t *testing.T) {

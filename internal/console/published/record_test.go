@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/metadata"
 )
@@ -33,7 +35,7 @@ func TestAFormOffersOnlyWhatMayBeWritten(t *testing.T) {
 	p.get("/objects/deal", "1–1 of 1")
 	p.get("/objects/deal?has.source=console", "1–1 of 1")
 
-	id := p.addOne("deal", map[string]any{"code": "W", "won": true, "price": 5.0, "key": "hunter2"})
+	id := p.addOne("deal", map[string]any{"code": "W", "won": true, "price": decimal.NewFromInt(5), "key": "hunter2"})
 	p.get("/objects/deal/"+id+"/edit", "Price 5", `!name="f.price"`, `!name="f.stamp"`, `name="f.key"`, "!hunter2")
 }
 
