@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -56,4 +57,29 @@ func TestATypedAmountIsNotRoundedInSilence(t *testing.T) {
 	}
 	agent.MustTool("resume_run", `{"runId":"`+run+`","inputs":{"amount":1.24,"rate":0.125}}`)
 	wantJSONAt(t, agent.MustTool("query_records", `{"objectName":"invoice","fields":["total","paid","refund"]}`), "records", `[{"total":1.24,"paid":0.12,"refund":0.16}]`)
+}
+
+func TestATypedAmountIsFollowedThroughSubflows(t *testing.T) {
+	s := harness.Start(t)
+	s.Admin.Publish(
+		harness.NewItem("object", "invoice", invoiceObject),
+		harness.LineFlow("book", `"type":"autolaunched","variables":[{"name":"sum","type":"number","isInput":true}]`, `{}`,
+			`"type":"create_record","config":{"objectName":"invoice","fields":{"total":"{sum}"}}`),
+		harness.LineFlow("ask", `"type":"screen","variables":[{"name":"answer","type":"number","isOutput":true}]`, `{}`,
+			`"type":"screen","config":{"fields":[{"name":"amount","type":"number"}]}`,
+			`"type":"assignment","config":{"assignments":{"answer":"{amount}"}}`),
+		harness.LineFlow("bill", `"type":"screen"`, `{}`,
+			`"type":"subflow","config":{"flowName":"ask"}`,
+			`"type":"subflow","config":{"flowName":"book","input":{"sum":"{n1.answer}"}}`),
+		harness.NewItem("action", "bill", `{"label":"Bill","type":"flow","target":"bill",
+			"ai":{"exposed":true,"description":"Asks for an amount and writes an invoice for that amount."}}`),
+	)
+	agent := s.Admin.NewKey("data:read", "actions:execute")
+	run := agent.MustTool("run_action", `{"actionName":"bill"}`).Get("result.runId").Str
+	if got := agent.Tool("resume_run", `{"runId":"`+run+`","inputs":{"amount":1.234}}`); !got.IsError || !strings.Contains(got.Raw, "inputs.amount") {
+		t.Fatalf("an answer with three decimals: %s", got.Raw)
+	}
+	agent.MustTool("resume_run", `{"runId":"`+run+`","inputs":{"amount":1.24}}`)
+	hasStatus(t, s.Admin.PostForm("/console/app/flows/book", url.Values{"f.sum": {"1.234"}}), 422, "decimal")
+	wantJSONAt(t, agent.MustTool("query_records", `{"objectName":"invoice","fields":["total"]}`), "records", `[{"total":1.24}]`)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/catalog"
@@ -149,7 +148,7 @@ func (a *action) questions() []question {
 		}
 		q := question{field: input.Field, help: input.Help, zone: a.data.Now.Location()}
 		if a.Kind() == metadata.ActionFlow {
-			q.field = a.data.Live.Flow(a.Target).Asking(q.field.Name, q.field)
+			q.field = a.data.Live.Flow(a.Target).Asking(q.field.Name, q.field, a.data.Live.Flow)
 		}
 		if input.FromRow != "" && a.record != nil {
 			q.preset, _ = a.record.Field(input.FromRow)
@@ -163,7 +162,7 @@ func (a *action) questions() []question {
 		return questions
 	}
 	object := a.data.Live.Objects().Object(a.ObjectName)
-	return slices.DeleteFunc(inputQuestions(a.data.Live.Flow(a.Target), a.data.Now.Location()), func(q question) bool {
+	return slices.DeleteFunc(inputQuestions(a.data, a.data.Live.Flow(a.Target)), func(q question) bool {
 		return object != nil && (object.Field(q.field.Name) != nil || slices.Contains(idInputs(a.Action), q.field.Name))
 	})
 }
@@ -174,14 +173,14 @@ func (a *action) asks(visibleWhen *expr.Program) bool {
 	return a.record == nil && a.ObjectName != "" || a.allows(visibleWhen)
 }
 
-func inputQuestions(plan *flowplan.Plan, zone *time.Location) (questions []question) {
+func inputQuestions(data *records.Session, plan *flowplan.Plan) (questions []question) {
 	for _, variable := range plan.Variables {
 		if variable.Input {
 			fieldType := metadata.FieldType(variable.Kind)
 			if fieldType == "" || fieldType == "list" || fieldType == "object" {
 				fieldType = "json"
 			}
-			questions = append(questions, question{field: plan.Asking(variable.Name, &metadata.Field{Name: variable.Name, Type: fieldType}), zone: zone})
+			questions = append(questions, question{field: plan.Asking(variable.Name, &metadata.Field{Name: variable.Name, Type: fieldType}, data.Live.Flow), zone: data.Now.Location()})
 		}
 	}
 	return questions

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"time"
 
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/flowplan"
@@ -69,4 +68,6 @@ func BulkButtonFor(data *records.Session, object, name string) *Button {
 }
 
 // InputsOf describes the inputs that StartFlow takes for a flow.
-func InputsOf(plan *flowplan.Plan) []Input { return describeQuestions(inputQuestions(plan, time.UTC)) }
+func InputsOf(data *records.Session, plan *flowplan.Plan) []Input {
+	return describeQuestions(inputQuestions(data, plan))
+}

@@ -218,6 +218,11 @@ func (s *Service) StartFlow(ctx context.Context, h access.Human, name string, gi
 		if err := checkInputs(plan, inputs, nil); err != nil {
 			return nil, err
 		}
+		for _, q := range inputQuestions(data, plan) {
+			if _, err := q.field.Normalize(inputs[q.field.Name]); err != nil && q.field.Scale != nil {
+				return nil, problem.Refuse(problem.Invalid, problem.Path("inputs").Key(q.field.Name), "%v", err)
+			}
+		}
 		g := s.newSegment(data)
 		g.Writer = p.Writer
 		if err := g.start(plan, byPerson, subject{}, inputs); err != nil {

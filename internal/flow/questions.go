@@ -24,6 +24,16 @@ type question struct {
 	applies func(answers map[string]any) (bool, error)
 }
 
+// callers lists the nodes whose calls lead to the flow in progress.
+func (g *segment) callers() (callers []flowplan.Caller) {
+	for i, f := range g.frames[1:] {
+		if outer := g.frames[i]; f.isRoot {
+			callers = append(callers, flowplan.Caller{Plan: outer.plan, Node: outer.node})
+		}
+	}
+	return callers
+}
+
 // ask prepares the questions of the node in progress.
 func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
 	questions := make([]question, len(planned))
@@ -36,7 +46,7 @@ func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
 		if _, isApproval := g.top().node.Step.(*flowplan.Approval); isApproval {
 			name = g.top().node.ID + "." + name
 		}
-		questions[i] = question{field: g.top().call.plan.Asking(name, from.Field), help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
+		questions[i] = question{field: g.top().call.plan.Asking(name, from.Field, g.data.Catalog.Flow, g.callers()...), help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
 		if from.VisibleWhen != nil {
 			questions[i].applies = func(answers map[string]any) (bool, error) {
 				defer g.showing(answers)()

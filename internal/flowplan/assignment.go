@@ -70,9 +70,7 @@ func readAssignment(c *compiler, n *node, config *metadata.AssignmentConfig) fun
 			if s := c.symbols[p.name]; s != nil {
 				c.assign(p.name, c.assignedType(s, v, p.at))
 				c.state.add(s.bit)
-				if source := v.passedOn(); source != "" {
-					s.copies = append(s.copies, source)
-				}
+				c.passOn(v, destination{variable: p.name})
 			}
 		}
 		return step

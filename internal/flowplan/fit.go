@@ -53,7 +53,7 @@ func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path
 	want := expr.FieldType(field)
 	v := c.data(raw, want, at)
 	if field.Scale != nil {
-		c.limitScale(v.passedOn(), *field.Scale)
+		c.passOn(v, destination{scale: field.Scale})
 	}
 	if want.Members != nil && v != nil {
 		c.KnownParts(at, field, maps.Keys(v.typ.Members))

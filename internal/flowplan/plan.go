@@ -41,8 +41,8 @@ type Plan struct {
 	// HidesRecord is set if a variable has the name record or previous.
 	HidesRecord bool
 
-	// scales has the decimals to which a variable is rounded when it is written to a field.
-	scales map[string]int
+	// destinations says, by variable, where its value goes unchanged.
+	destinations map[string][]destination
 
 	nodes []*Node
 	// Most plans belong to drafts, whose nodes nobody looks up.

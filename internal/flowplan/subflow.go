@@ -119,6 +119,7 @@ func (c *compiler) inputs(n *node, called *outline, config *metadata.SubflowConf
 		}
 		v := c.data(raw, want, at)
 		c.expect(v, want, at, "the input "+name)
+		c.passOn(v, destination{variable: name, subflow: config.FlowName})
 		members = append(members, Member{name, v})
 	}
 	if called == nil || n.damaged || len(c.Errors) > errors || called.warned {

@@ -38,8 +38,6 @@ type symbol struct {
 	bound bool
 	// setters are the nodes after which it has a value.
 	setters []*node
-	// copies names the variables whose values it is given unchanged.
-	copies []string
 	// assumed is set for a word in a config that could not be read, and which may name a variable.
 	assumed  bool
 	reported bool

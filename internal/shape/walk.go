@@ -12,9 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/value"
 )
 
 const (
@@ -133,9 +133,9 @@ func (w *walker) number(r *rule, into reflect.Value) bool {
 	case len(r.enum) > 0 && !slices.Contains(r.enum, string(raw)):
 		return w.fail("%s is not a valid value; give %s", raw, r.expected())
 	case n < r.least:
-		return w.fail("%s is too small; give at least %s", raw, value.Text(r.least))
+		return w.fail("%s is too small; give at least %s", raw, decimal.NewFromFloat(r.least))
 	case n > r.most:
-		return w.fail("%s is too large; give at most %s", raw, value.Text(r.most))
+		return w.fail("%s is too large; give at most %s", raw, decimal.NewFromFloat(r.most))
 	case integer && (n != math.Trunc(n) || math.Abs(n) >= 1<<53):
 		return w.fail("%s is not allowed here; give a whole number of at most 15 digits", raw)
 	case into.IsValid() && integer:

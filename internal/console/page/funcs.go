@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html/template"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,11 +29,6 @@ func link(address string) any {
 		return template.URL(address)
 	}
 	return address
-}
-
-// Time shows an instant in UTC. The script rewrites it in the reader's zone.
-func Time(t time.Time) template.HTML {
-	return template.HTML(`<time datetime="` + t.UTC().Format(time.RFC3339) + `">` + t.UTC().Format("2 Jan 2006, 15:04") + ` UTC</time>`)
 }
 
 // Capital starts a text with a capital letter.

@@ -85,7 +85,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 	if err := parsed.ExecuteTemplate(&html, "layout", f); err != nil {
 		return err
 	}
-	page, inputs := r.prepareForms(html.Bytes())
+	page, inputs := r.prepareForms(r.inViewersZone(html.Bytes()))
 	if homeless := r.typedTexts(inputs); f.Refused && len(homeless) > 0 { // their inputs have gone, or the whole form
 		html.Reset()
 		if err := parsed.ExecuteTemplate(&html, "typed", homeless); err != nil {

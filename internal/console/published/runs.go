@@ -140,7 +140,7 @@ func (p *Pages) startPage(r *page.Request) error {
 		if plan == nil || !r.Principal.IsAdmin() {
 			return notFound("flow")
 		}
-		f.Title, f.Description, asked = v.flowLabel(name), string(plan.Def.Description), flow.InputsOf(plan)
+		f.Title, f.Description, asked = v.flowLabel(name), string(plan.Def.Description), flow.InputsOf(v.data, plan)
 		return nil
 	})
 	if err != nil {
