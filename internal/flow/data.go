@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 func exprUser(p *access.Principal) *expr.User {
@@ -172,7 +173,7 @@ func (g *segment) changePending(f *frame, values map[string]any) error {
 			frame.record = c.Record
 		}
 	}
-	f.output("result", 1.0)
+	f.output("result", value.Int(1))
 	return g.complete(f)
 }
 

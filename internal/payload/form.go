@@ -99,7 +99,7 @@ func (t Type) readMultipart(raw []byte) (any, error) {
 		if contentType := part.Header.Get("Content-Type"); part.FileName() == "" {
 			v, textErr = TypeOf(contentType).decode(content)
 		} else {
-			v = map[string]any{"filename": strings.ToValidUTF8(part.FileName(), "\ufffd"), "contentType": strings.ToValidUTF8(contentType, "\ufffd"), "size": float64(len(content))}
+			v = map[string]any{"filename": strings.ToValidUTF8(part.FileName(), "\ufffd"), "contentType": strings.ToValidUTF8(contentType, "\ufffd"), "size": value.Int(len(content))}
 		}
 		if err := errors.Join(err, textErr); err != nil {
 			return nil, err

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/draftgate/draftgate/internal/analytics"
 	"github.com/draftgate/draftgate/internal/diff"
 	"github.com/draftgate/draftgate/internal/value"
@@ -70,7 +72,7 @@ func metricsOf(t *analytics.Table, isGauge bool) []metric {
 				if m.Change = "▲ "; now < before {
 					m.Change = "▼ "
 				}
-				m.Change += analytics.Column{Format: "percent"}.Text(math.Abs((now - before) / before))
+				m.Change += analytics.Column{Format: "percent"}.Text(decimal.NewFromFloat(min(math.Abs((now-before)/before), math.MaxFloat64)))
 			}
 		}
 		whole := 0.0
