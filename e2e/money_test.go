@@ -80,6 +80,6 @@ func TestATypedAmountIsFollowedThroughSubflows(t *testing.T) {
 		t.Fatalf("an answer with three decimals: %s", got.Raw)
 	}
 	agent.MustTool("resume_run", `{"runId":"`+run+`","inputs":{"amount":1.24}}`)
-	hasStatus(t, s.Admin.PostForm("/console/app/flows/book", url.Values{"f.sum": {"1.234"}}), 422, "decimal")
+	hasStatus(t, s.Admin.PostForm("/console/app/flows/book", url.Values{"was.sum": {""}, "f.sum": {"1.234"}}), 422, "decimal")
 	wantJSONAt(t, agent.MustTool("query_records", `{"objectName":"invoice","fields":["total"]}`), "records", `[{"total":1.24}]`)
 }

@@ -74,7 +74,7 @@ func (s *Service) Start(ctx context.Context, isNew bool) error {
 		if zone, err = ParseZone(name); err != nil {
 			zone = time.UTC
 		}
-		slog.Info("the new deployment takes this machine's time zone", "timezone", zone)
+		slog.Info("the new deployment takes this machine's time zone", "timezone", zone.String())
 	}
 	if isNew && !live.HasZone() {
 		return s.store(ctx, zone, nil) // where a deployment begins is no change to log
