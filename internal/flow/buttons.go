@@ -1,7 +1,6 @@
 package flow
 
 import (
-
 	"github.com/draftgate/draftgate/internal/check"
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/records"
