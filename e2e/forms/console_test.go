@@ -25,6 +25,9 @@ func TestAUsersFormWritesOnlyWhatWasChanged(t *testing.T) {
 	w.want("users", "users.1.[name,role,disabled]", `["Bob","member",true]`)
 
 	w.tab.Visit("/console/admin/users/" + bob)
+	if w.tab.Count(".notice.good") > 0 {
+		t.Error("the notice follows the person to another page")
+	}
 	w.tab.Click(named("disabled"))
 	w.tab.Fill(named("email"), harness.AdminEmail)
 	w.tab.Fill(named("password"), "a brand new password")

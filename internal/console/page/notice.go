@@ -29,12 +29,8 @@ func (r *Request) redirect(path string, n notice) error {
 	if slices.ContainsFunc(r.listed(lostField), r.lost) {
 		n = notice{"warn", strings.TrimSpace(n.Text + " The password or secret that you typed earlier was not saved, because it was not typed again.")}
 	}
-	if n.Text != "" {
-		sealed, err := r.noticeBox().Seal([]byte(n.Tone+" "+n.Text), noticeCookie)
-		if err != nil {
-			return err
-		}
-		r.setNoticeCookie(base64.RawURLEncoding.EncodeToString(sealed), 30)
+	if n.Text != "" || r.Method == http.MethodPost && r.Noted(noticeCookie) != "" {
+		r.setNotice(n, "")
 	}
 	http.Redirect(r.W, r.Request, path, http.StatusSeeOther)
 	return nil
@@ -45,24 +41,38 @@ func (r *Request) noticeBox() *seal.Box {
 	return seal.New("notice for the browser with key "+r.pageKey, "")
 }
 
-func (r *Request) setNoticeCookie(value string, maxAge int) {
-	http.SetCookie(r.W, &http.Cookie{
-		Name: noticeCookie + access.CookieSuffix(r.Request), Value: value, Path: "/console", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-	})
+// setNotice puts a notice in the cookie, with the address of the page that has shown it, if one has. An empty one clears it.
+func (r *Request) setNotice(n notice, shownAt string) {
+	cookie := &http.Cookie{Name: noticeCookie + access.CookieSuffix(r.Request), Path: "/console", MaxAge: -1, HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	if n.Text != "" {
+		sealed, _ := r.noticeBox().Seal([]byte(n.Tone+" "+shownAt+" "+n.Text), noticeCookie) // its key is always long enough
+		cookie.Value, cookie.MaxAge = base64.RawURLEncoding.EncodeToString(sealed), 30
+	}
+	http.SetCookie(r.W, cookie)
 }
 
+// takeNotice returns the notice for this page. It is cleared only by another page, because
+// after a double click the first fetch of this one may be a fetch that the browser has dropped.
 func (r *Request) takeNotice() notice {
 	noted := r.Noted(noticeCookie)
 	if noted == "" {
 		return notice{}
 	}
-	r.setNoticeCookie("", -1)
 	// A damaged notice is no notice.
 	sealed, _ := base64.RawURLEncoding.DecodeString(noted)
 	opened, _ := r.noticeBox().Open(sealed, noticeCookie)
-	tone, text, _ := strings.Cut(string(opened), " ")
+	tone, rest, _ := strings.Cut(string(opened), " ")
+	shownAt, text, _ := strings.Cut(rest, " ")
 	if tone != "warn" {
 		tone = "good"
 	}
-	return notice{tone, text}
+	n, here := notice{tone, text}, access.Digest(r.URL.RequestURI())
+	switch {
+	case r.Method == http.MethodPost || shownAt != "" && shownAt != here:
+		r.setNotice(notice{}, "")
+		return notice{}
+	case shownAt == "":
+		r.setNotice(n, here)
+	}
+	return n
 }
