@@ -166,6 +166,20 @@ func TestEveryWayToAPageCarriesTheKey(t *testing.T) {
 	tab.HardRefresh("[value=allow]")
 }
 
+func TestDownloadsCarryTheKey(t *testing.T) {
+	s := harness.Start(t)
+	s.Admin.Publish(harness.NewItem("skill", "triage", `{"label":"Triage","surface":"ask","instructions":"Close what is answered.","tools":["aggregate_data"]}`))
+	tab := openConsole(t, s, "/console/admin/audit")
+	if got := tab.Download("[href*='format=csv']", "audit.csv"); !strings.Contains(got, "triage") {
+		t.Errorf("the audit log is %q", got)
+	}
+	tab.Visit("/console/connect")
+	browser.Eval[bool](tab, `document.querySelectorAll("details").forEach(part => (part.open = true)), true`)
+	if !strings.Contains(tab.Download("[href*='mcp/skill']", "SKILL.md"), "Close what is answered.") {
+		t.Error("the manual lacks the published skill")
+	}
+}
+
 // dropWorker leaves the browser with its cookie and key alone, as one is that signed in before there was a worker.
 func dropWorker(t *testing.T, tab *browser.Tab) {
 	browser.Eval[bool](tab, `navigator.serviceWorker.ready.then(worker => worker.unregister()).then(() => (window.dropped = true)), true`)

@@ -1,6 +1,11 @@
 package browser
 
 import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
@@ -28,4 +33,22 @@ func (tab *Tab) DisableWorkers() {
 	tab.t.Helper()
 	_, err := chromedp.Call(tab.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: "delete Navigator.prototype.serviceWorker"})
 	tab.check("turning service workers off", err)
+}
+
+// Download clicks a link, and returns the content of the file that the browser then saves under a name.
+func (tab *Tab) Download(selector, name string) string {
+	tab.t.Helper()
+	dir := tab.t.TempDir()
+	_, err := chromedp.CallBrowser(tab.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: dir, BrowserContextID: chromedp.FromContext(tab.ctx).BrowserContextID,
+	})
+	tab.check("allowing downloads", err)
+	tab.Click(selector)
+	for deadline := time.Now().Add(stepTimeout); ; time.Sleep(10 * time.Millisecond) {
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if len(content) > 0 || time.Now().After(deadline) {
+			tab.check("downloading "+name, err)
+			return string(content)
+		}
+	}
 }
