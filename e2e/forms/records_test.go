@@ -158,7 +158,7 @@ func TestASearchFindsAndChoosesARecord(t *testing.T) {
 	}
 	w.tab.Visit(record + "/edit")
 	found("nobody", "None found")
-	found("vendor 5", "10 found")
+	found("vendor 5", "15 found") // each word is found by itself, so also in Vendor 45
 	w.tab.WaitFor(named("f.vendor") + `[size="8"]`)
 	w.tab.CheckUsable("app-lookup-search")
 	w.press("#submit", http.StatusUnprocessableEntity, "What you searched for is not chosen")
