@@ -38,12 +38,17 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
-// Dir returns an app's folder.
+// Dir returns an app's folder. It skips the test where there is no shared folder,
+// even in CI, and fails it where that folder lacks the app.
 func Dir(t testing.TB, app string) string {
 	t.Helper()
-	dir := filepath.Join(Root(), "..", "shared", "corpus", app)
+	shared := filepath.Join(Root(), "..", "shared")
+	if _, err := os.Stat(shared); err != nil {
+		t.Skip("needs the corpus of example apps in ../shared/corpus")
+	}
+	dir := filepath.Join(shared, "corpus", app)
 	if _, err := os.Stat(dir); err != nil {
-		Missing(t, "the corpus of example apps in ../shared/corpus")
+		t.Fatal(err)
 	}
 	return dir
 }
