@@ -32,6 +32,9 @@ func (j *judgement) exposedBy(o *outlet) {
 	if guarded := j.guardedAmong(o.writes, false); len(guarded) > 0 {
 		j.risk(AccessWidened, o.at, "%s can change %s, which not everyone may read.", subject, list(guarded, j.field))
 	}
+	if guarded := j.guardedAmong(j.probedBy(o), true); len(guarded) > 0 {
+		j.risk(AccessWidened, o.at, "%s can learn of %s from whether its writes are refused. Not everyone may read that.", subject, list(guarded, j.field))
+	}
 	if shown := j.shownToApprovers(o.approvals); len(shown) > 0 {
 		j.risk(AccessWidened, o.at, "%s shows records of %s to approvers who might not otherwise read them.", subject, j.items(metadata.TypeObject, shown))
 	}

@@ -70,6 +70,15 @@ func TestWhatExposesAValueNeedsAnAdmin(t *testing.T) {
 	helper := func(token string) string {
 		return flowOf(`"variables":[{"name":"given","type":"any","isInput":true}],`, tells(token))
 	}
+	rule := func(condition string) patches {
+		return employee(`{"validations":[{"name":"cap","type":"script","message":"No","condition":"` + condition + `"}]}`)
+	}
+	const (
+		renames = `"type":"update_record","config":{"objectName":"employee","filter":{"id":"{record.id}"},"fields":{"name":"Bo"}}`
+		tries   = `"type":"try_catch","config":{"try":{"nodes":[{"id":"t","label":"T",` + renames + `}],"edges":[]},"catch":{"nodes":[{"id":"c","label":"C","type":"assignment","config":{"assignments":{"x":1}}}],"edges":[]}}`
+		probes  = "can learn of “Annual pay”"
+		unique  = `{"indexes":[{"fields":["name","salary"],"unique":true}]}`
+	)
 	for name, c := range map[string]struct {
 		live, release patches
 		want          string // in a person's words, or empty if a publisher may release it
@@ -107,6 +116,18 @@ func TestWhatExposesAValueNeedsAnAdmin(t *testing.T) {
 			employee(`{"fields":{"boss":{"defaultValue":"current_user"}}}`), "sharing rule depends on “Boss”"},
 		"a rule that follows a rename": {patches{"permission/everyone": `{"fields":{"employee.salary":{"readable":false}}}`},
 			patches{"object/employee": renamed, "permission/everyone": `{"fields":{"employee.salary":null,"employee.pay":{"readable":false}}}`}, ""},
+
+		"a rule that it steers":        {rule("size(record.name) > record.salary"), main(renames), probes},
+		"a rule, steered by a formula": {rule("record.shown > record.band"), main(renames), probes},
+		"a rule that it cannot steer":  {rule("record.salary < 0"), main(renames), ""},
+		"a rule that it catches":       {rule("record.salary > 100"), main(tries), probes},
+		"an open rule that it catches": {rule("record.name == ''"), main(tries), ""},
+		"a required field":             {employee(`{"fields":{"name":{"requiredWhen":"record.salary > 100"}}}`), main(renames), probes},
+		"a unique index":               {employee(unique), main(renames), probes},
+		"a new unique index":           {nil, employee(unique), "can pass on “Annual pay”"},
+		"a before-trigger": {patches{"flow/cap": string(harness.LineFlow("cap", `"type":"record_change"`,
+			`{"objectName":"employee","triggerType":"record-before-update","condition":"size(record.name) > record.salary"}`,
+			`"type":"end","config":{"outcome":"refused","message":"No"}`).Definition)}, main(renames), probes},
 
 		"an approver who may not read": {nil, patches{"flow/main": asks(boss)}, "shows records of “Employee” to approvers"},
 		"a position that reads all":    {nil, patches{"flow/main": asks(manager)}, ""},

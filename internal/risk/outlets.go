@@ -3,6 +3,7 @@ package risk
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/catalog"
 	"github.com/draftgate/draftgate/internal/check"
@@ -22,6 +23,8 @@ type outlet struct {
 	reach
 	// seesSecrets is set for rules, which alone get a password's value.
 	seesSecrets bool
+	// tests is set for a rule that can refuse a write. It has the fields that the rule is about, besides those that it reads.
+	tests []string
 }
 
 func (o *outlet) term() problem.Term { return problem.Termf("the %s %s", o.noun, o.name) }
@@ -58,8 +61,18 @@ func objectOutlets(c *catalog.Catalog, object string, compiled *check.CompiledOb
 	for _, rule := range compiled.Rules {
 		outlets = append(outlets, &outlet{
 			at: problem.Path("validations").Key(rule.Name), definition: rule.Validation, noun: "validation", name: named(rule.Name, rule.Label),
-			reach: reach{reads: ruleReads(c, object, rule)}, seesSecrets: true,
+			reach: reach{reads: ruleReads(c, object, rule)}, seesSecrets: true, tests: testedBy(rule),
 		})
+	}
+	for _, index := range c.Object(object).Def.Indexes {
+		if index.Unique.On() && len(index.Fields) > 1 {
+			fields := strings.Join(index.Fields, ", ")
+			o := &outlet{at: problem.Path("indexes").Key(fields), definition: fields, noun: "unique index", name: named(cmp.Or(index.Name, fields), ""), tests: index.Fields}
+			for _, field := range index.Fields {
+				o.reads = append(o.reads, expr.Read{Object: object, Field: field})
+			}
+			outlets = append(outlets, o)
+		}
 	}
 	for _, action := range compiled.Actions {
 		outlets = append(outlets, actionOutlet(c, problem.Path("actions").Key(action.Name), action))
@@ -68,18 +81,18 @@ func objectOutlets(c *catalog.Catalog, object string, compiled *check.CompiledOb
 }
 
 func fieldOutlets(c *catalog.Catalog, object string, at problem.Path, name problem.Term, field *check.CompiledField) (outlets []*outlet) {
-	add := func(at problem.Path, noun string, program *expr.Program) {
+	add := func(at problem.Path, noun string, program *expr.Program, tests ...string) {
 		if program != nil {
 			outlets = append(outlets, &outlet{
-				at: at, definition: program.Source(), noun: noun, name: name, reach: reach{reads: readsOf(c, object, program)}, seesSecrets: true,
+				at: at, definition: program.Source(), noun: noun, name: name, reach: reach{reads: readsOf(c, object, program)}, seesSecrets: true, tests: tests,
 			})
 		}
 	}
 	add(at.Key("defaultValue"), "default of", orZero(field.Default).Program)
-	add(at.Key("requiredWhen"), "condition for requiring", field.RequiredWhen)
-	add(at.Key("readonlyWhen"), "condition for locking", field.ReadonlyWhen)
+	add(at.Key("requiredWhen"), "condition for requiring", field.RequiredWhen, field.Name)
+	add(at.Key("readonlyWhen"), "condition for locking", field.ReadonlyWhen, field.Name)
 	for _, option := range field.Options {
-		add(at.Key("options").Key(option.Value), "condition on an option of", field.OptionVisibleWhen[option.Value])
+		add(at.Key("options").Key(option.Value), "condition on an option of", field.OptionVisibleWhen[option.Value], field.Name)
 	}
 	return outlets
 }
@@ -94,6 +107,13 @@ func ruleReads(c *catalog.Catalog, object string, rule *check.Rule) []expr.Read 
 		reads = append(reads, tested)
 	}
 	return reads
+}
+
+func testedBy(rule *check.Rule) []string {
+	if rule == nil {
+		return nil
+	}
+	return slices.Concat([]string{rule.Field}, testedBy(rule.IfTrue), testedBy(rule.IfFalse))
 }
 
 func programsOf(values []*check.Value) (programs []*expr.Program) {

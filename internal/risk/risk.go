@@ -4,6 +4,8 @@ package risk
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/catalog"
@@ -52,6 +54,17 @@ func From(kind Kind, p problem.Problem) Risk {
 
 // Plain returns the message as a page shows it, with labels in place of names.
 func (r Risk) Plain() string { return cmp.Or(r.plain, r.Message) }
+
+// ID tells a risk from the others of its item.
+func (r Risk) ID() string {
+	sum := sha256.Sum256([]byte(string(r.Kind) + "\x00" + r.Message))
+	return hex.EncodeToString(sum[:8])
+}
+
+// IsCount reports whether the risk counts stored records or waiting runs.
+func (r Risk) IsCount() bool {
+	return r.Kind == RecordsAffected || r.Kind == CancelsRuns || r.Kind == BreaksRuns
+}
 
 // NeedsAdmin reports whether anyone may come to see or do more, or something that
 // runs past users' permissions is added or altered. When in doubt a change has such a risk.
