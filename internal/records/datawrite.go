@@ -41,9 +41,10 @@ type UpdateInput struct {
 
 // Deleted is the answer of delete_record.
 type Deleted struct {
-	Object   string         `json:"object"`
-	ID       string         `json:"id"`
-	Success  bool           `json:"success"`
+	Object  string `json:"object"`
+	ID      string `json:"id"`
+	Success bool   `json:"success"`
+	Fallout
 	Warnings []problem.Term `json:"warnings,omitzero"`
 }
 
@@ -117,9 +118,18 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 // Delete removes a record.
 func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInput) (*Deleted, error) {
 	var warnings []problem.Term
+	var fallout Fallout
 	err := s.Write(ctx, p, func(session *Session) error {
 		if _, err := session.openForAPI(in.ObjectName, "delete"); err != nil {
 			return err
+		}
+		// Deleting is no way to read without data:read. A refusal is left to Delete to word.
+		if p.Scopes.Has(access.DataRead) {
+			if found, err := session.Fallout(in.ObjectName, []string{in.RecordID}); err == nil {
+				fallout = *found
+			} else if isFailure(err) {
+				return err
+			}
 		}
 		if err := session.Delete(in.ObjectName, in.RecordID); err != nil {
 			return err
@@ -130,7 +140,7 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInpu
 	if err != nil {
 		return nil, err
 	}
-	return &Deleted{in.ObjectName, in.RecordID, true, warnings}, nil
+	return &Deleted{in.ObjectName, in.RecordID, true, fallout, warnings}, nil
 }
 
 // shownTo is the fields of a written record that p gets back. Writing is no way to read without data:read.

@@ -50,17 +50,18 @@ func (s *Session) dependents(o *object, ids []string, follow func(link) bool, vi
 
 // Tally counts the records of one object.
 type Tally struct {
-	Object string
+	Object string `json:"object"`
 	// Field is set where the count is of the records that lose a value in that lookup.
-	Field string
-	Count int
+	Field string `json:"field,omitzero"`
+	Count int    `json:"count"`
 }
 
 // Fallout is what deleting records does to others. It counts only those that the actor may read.
 type Fallout struct {
-	Deleted, Cleared []Tally
+	Deleted []Tally `json:"alsoDeleted,omitempty"`
+	Cleared []Tally `json:"cleared,omitempty"`
 	// Partial is set if the actor's rights could hide some. It does not tell whether they do.
-	Partial bool
+	Partial bool `json:"mayOmitHidden,omitzero"`
 }
 
 // Fallout works out what would go with some records of an object, before any flow has its say.
