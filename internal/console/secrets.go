@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"net/url"
 	"strings"
 	"time"
@@ -50,15 +49,16 @@ func secretVersion(secret *flow.SecretInfo) string { return secret.UpdatedAt.For
 func (c *Console) setSecret(r *page.Request) error {
 	shown, _ := url.ParseQuery(r.PostFormValue("shown")) // a damaged list shows nothing
 	saved, err := c.app.Flows.EditSecret(r.Context(), r.Human, r.PostFormValue("name"), func(stored *flow.SecretInfo) (flow.SecretInput, error) {
-		in := flow.SecretInput{Value: r.PostFormValue("secret"), Host: r.PostFormValue("host")}
+		host := r.PostFormValue("host")
+		in := flow.SecretInput{Value: r.PostFormValue("secret"), Host: &host}
 		switch noHost := r.PostForm.Has("noHost"); {
-		case noHost && in.Host != "":
+		case noHost && host != "":
 			return in, problem.Refuse(problem.Invalid, "host", "a secret that only signs has no host; empty this, or untick the box")
 		case stored == nil:
 		case r.PostForm.Has("shown") && shown.Get(stored.Name) != secretVersion(stored):
 			return in, problem.Refuse(problem.Conflict, "name", "someone set this secret after you opened the page; save again to replace it")
-		case !noHost:
-			in.Host = cmp.Or(in.Host, stored.Host)
+		case !noHost && host == "":
+			in.Host = nil
 		}
 		return in, nil
 	})

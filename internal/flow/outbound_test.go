@@ -117,7 +117,7 @@ const token = `s3cr3t/+"value`
 
 func (w *world) setSecret(name, host string) {
 	w.t.Helper()
-	_, err := w.Flows.SetSecret(w.t.Context(), w.Admin, name, flow.SecretInput{Value: token, Host: host})
+	_, err := w.Flows.SetSecret(w.t.Context(), w.Admin, name, flow.SecretInput{Value: token, Host: &host})
 	w.must(err)
 }
 
@@ -183,7 +183,7 @@ func TestOnlyAnAdminSetsSecrets(t *testing.T) {
 		_, err := w.Flows.SetSecret(t.Context(), person, "api", flow.SecretInput{Value: "x"})
 		w.refused(err, problem.Forbidden, "")
 	}
-	_, err := w.Flows.SetSecret(t.Context(), w.Admin, "api", flow.SecretInput{Value: "x", Host: "https://example.com/a"})
+	_, err := w.Flows.SetSecret(t.Context(), w.Admin, "api", flow.SecretInput{Value: "x", Host: new("https://example.com/a")})
 	w.refused(err, problem.Invalid, "host")
 	w.setSecret("api", "example.com")
 	list, err := w.Flows.Secrets(t.Context(), w.Admin)

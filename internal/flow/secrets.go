@@ -47,10 +47,16 @@ func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, e
 		if err != nil {
 			return err
 		}
-		if err := in.check(); err != nil {
+		var host string
+		if in.Host != nil {
+			host = *in.Host
+		} else if stored != nil {
+			host = stored.Host
+		}
+		if err := checkSecret(in.Value, host); err != nil {
 			return err
 		}
-		stored = &secret.Secret{Name: name, Host: strings.ToLower(in.Host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
+		stored = &secret.Secret{Name: name, Host: strings.ToLower(host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
 		if err := stored.Put(tx, s.data.Box(), in.Value); err != nil {
 			return err
 		}
@@ -60,13 +66,13 @@ func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, e
 	return &info, err
 }
 
-func (in SecretInput) check() error {
+func checkSecret(value, host string) error {
 	var problems problem.List
-	if in.Value == "" {
+	if value == "" {
 		problems.Add(problem.Invalid, "value", "it is empty; give the secret's value")
 	}
-	if u, err := url.Parse("//" + in.Host); err != nil || u.Host != in.Host || strings.Contains(in.Host, "*") || in.Host != "" && u.Hostname() == "" {
-		problems.Add(problem.Invalid, "host", "%s is no host; give one name with no scheme or path, such as api.example.com or api.example.com:8443", problem.Quote(in.Host))
+	if u, err := url.Parse("//" + host); err != nil || u.Host != host || strings.Contains(host, "*") || host != "" && u.Hostname() == "" {
+		problems.Add(problem.Invalid, "host", "%s is no host; give one name with no scheme or path, such as api.example.com or api.example.com:8443", problem.Quote(host))
 	}
 	return problems.Err()
 }

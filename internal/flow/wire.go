@@ -268,8 +268,8 @@ type Inbox struct {
 
 // SecretInput sets a secret.
 type SecretInput struct {
-	Value string `json:"value" jsonschema:"required,minLength=1,maxLength=16384"`
-	Host  string `json:"host,omitzero" jsonschema_description:"The one host, or host:port, to which flows may send it. Without one it only signs and verifies."`
+	Value string  `json:"value" jsonschema:"required,minLength=1,maxLength=16384"`
+	Host  *string `json:"host,omitzero" jsonschema_description:"The one host, or host:port, to which flows may send it. Left out, a stored host is kept. With an empty one it only signs and verifies."`
 }
 
 // SecretInfo is all that can be read of a secret.
