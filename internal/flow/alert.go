@@ -31,7 +31,7 @@ func (s *Service) alert(data *records.Session, e *entry) error {
 	title := "The flow " + flowTerm(data.Catalog, e.Flow).Person + " could not finish"
 	for user := range told {
 		n := &Notification{
-			ID: s.ids.next(data.Now), Time: data.Now.UTC(), Flow: e.Flow, Severity: "warning", ActionURL: "/console/runs/" + e.ID,
+			ID: s.ids.next(data.Now), Time: data.Now.UTC(), Flow: e.Flow, Severity: "warning", ActionURL: "/console/app/runs/" + e.ID,
 			Title: title, Message: "It failed after it had begun, so its remaining steps were not done. The run's page says why.",
 		}
 		if err := store.PutJSON(data.Tx, notifications.Key(user, n.ID), n); err != nil {

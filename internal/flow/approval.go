@@ -256,16 +256,6 @@ func (g *segment) settle(f *frame, decision string, answers map[string]any) erro
 	return g.completeBy(f, decision)
 }
 
-func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) error {
-	if step.StatusField == "" {
-		return nil
-	}
-	g.mirroring = true
-	_, err := g.system(f.call, f.object).Update(f.object, f.id, map[string]any{f.names.live(g.data.Catalog, f.object, step.StatusField): status})
-	g.mirroring = false
-	return unlessNotFound(err)
-}
-
 // pretendApproval decides as the dry run's inputs say, or stops there.
 func (g *segment) pretendApproval(f *frame, a *approval, approvers []string, questions []question) error {
 	g.record(f, Effect{Type: "approval", Title: f.node.Label, Recipients: approvers})

@@ -25,7 +25,7 @@ func (s *Service) Approvals(ctx context.Context, h access.Human) (list *Approval
 			return err
 		}
 		for i, listed := range list.Approvals {
-			if listed.Status != pending {
+			if listed.Status != pending || listed.isOrphan(data) {
 				continue
 			}
 			now, err := listed.showTo(data, p)

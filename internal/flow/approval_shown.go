@@ -48,6 +48,9 @@ func (a *Approval) showTo(data *records.Session, p *access.Principal) (s *showin
 	return s, err
 }
 
+// isOrphan reports whether a release has removed the object of the approval's record.
+func (a *Approval) isOrphan(data *records.Session) bool { return data.Catalog.Object(a.Object) == nil }
+
 const revisionDigits = 32
 
 // remember keeps the snapshot, so that a later change can be pointed out.
@@ -64,6 +67,9 @@ func (s *showing) remember(tx store.Writer, approvalID, userID string) error {
 // expireVotes marks this round's votes as outdated where the voter would now see something else.
 // With onlyOf it looks at that user's vote alone.
 func (a *approval) expireVotes(data *records.Session, onlyOf string) error {
+	if a.isOrphan(data) {
+		return nil
+	}
 	for i := a.Earlier; i < len(a.History); i++ {
 		vote := &a.History[i]
 		if vote.Outdated || onlyOf != "" && vote.UserID != onlyOf {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/draftgate/draftgate/internal/access"
@@ -40,10 +41,11 @@ func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) erro
 
 // cancel ends a waiting run, with its approval and lock. reason completes "cancelled because".
 func (s *Service) cancel(data *records.Session, run *parked, reason string) error {
-	if err := s.unpark(data, run); err != nil {
+	fields, err := pendingOf(data, run)
+	if err != nil {
 		return err
 	}
-	if err := s.discard(data.Tx, run); err != nil {
+	if err := cmp.Or(s.unpark(data, run), s.discard(data.Tx, run), s.takeBackPending(data, run.entry, fields)); err != nil {
 		return err
 	}
 	e := run.entry

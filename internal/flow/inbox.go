@@ -56,8 +56,15 @@ func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (pag
 // Unread counts the unread notifications and open approvals of the session's user, up to 100.
 func Unread(data *records.Session) (int, error) {
 	user := data.Actor.User.User
-	// Every page shows this count, so it does not look for votes that a change has outdated.
-	open, err := approvalsOf(data.Tx, user, maxUnread, func(*approval) error { return nil })
+	rechecked := 0
+	open, err := approvalsOf(data.Tx, user, maxUnread, func(a *approval) error {
+		// Every page shows this count, so only so many votes are compared with their records. A preview's drafts outdate none.
+		if !a.hasVoted(user) || rechecked == maxUnread || data.Catalog != data.Live {
+			return nil
+		}
+		rechecked++
+		return a.expireVotes(data, user.ID)
+	})
 	if err != nil {
 		return 0, err
 	}

@@ -191,6 +191,10 @@ func (s *Service) Released(tx store.Writer, r Release, undone uint64) error {
 	if r.IsRollback {
 		reason = fmt.Sprintf("release %d of its flow was rolled back", undone)
 	}
+	// This comes first, because a cancelled run resets its status fields under their new names.
+	if err := logRename(tx, renameBetween(r.Before, r.After, r.Items)); err != nil {
+		return err
+	}
 	var flows []string
 	for _, item := range r.Items {
 		ids, err := r.cancels(tx, item)
@@ -206,9 +210,6 @@ func (s *Service) Released(tx store.Writer, r Release, undone uint64) error {
 		if item.Type == metadata.TypeFlow {
 			flows = append(flows, item.Name)
 		}
-	}
-	if err := logRename(tx, renameBetween(r.Before, r.After, r.Items)); err != nil {
-		return err
 	}
 	return s.published(tx, r.After, flows)
 }

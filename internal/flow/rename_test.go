@@ -140,7 +140,7 @@ func TestPeopleHearOfAnApprovedRunThatFails(t *testing.T) {
 	}
 	const alerts = `#(title%"*could not finish")#.actionUrl`
 	w.equal("the submitter's alerts", len(w.inbox(clerk).Get(alerts).Array()), 2)
-	w.equal("the admin's", join(w.inbox(w.Admin).Get(alerts)), "/console/runs/"+w.runs("f")[1].ID)
+	w.equal("the admin's", join(w.inbox(w.Admin).Get(alerts)), "/console/app/runs/"+w.runs("f")[1].ID)
 }
 
 func TestUndoingARenameCancelsOnlyTheRunsOfAVersionThatBroughtMore(t *testing.T) {

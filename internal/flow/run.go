@@ -25,6 +25,8 @@ type progress struct {
 	Approval string `json:"approval,omitzero"`
 	// Votes are the decisions of the approvals that the run has passed.
 	Votes []Vote `json:"votes,omitzero"`
+	// Pending are the status fields to reset if the run ends undecided.
+	Pending []pendingField `json:"pending,omitempty"`
 	// Writes counts the records that the run has written, of each object from which it has read a list.
 	Writes map[string]int `json:"writes,omitzero"`
 	// HasAside is set once the run has keys in the space aside.

@@ -133,7 +133,7 @@ func findParked(tx store.Reader, id string) (*parked, error) {
 // answers the node at which it waited.
 func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *frame) error) (*segment, error) {
 	g := s.newSegment(data)
-	g.entry, g.progress, g.user = *p.entry, p.saved.Progress, nil
+	g.entry, g.progress = *p.entry, p.saved.Progress
 	g.Status, g.WaitingFor, g.Screen, g.Awaited, g.Approval = "", "", nil, nil, ""
 	if last := len(g.Steps) - 1; last >= 0 && g.Steps[last].Status == Waiting {
 		g.Steps = g.Steps[:last]
@@ -144,16 +144,14 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	if p.entry.WaitingFor == forTurn {
 		g.turn = laterTurnWork
 	}
-	if g.UserID != "" {
-		var err error
-		if g.user, err = access.PrincipalFor(data.Tx, g.UserID, access.KindSystem, "flow "+g.Flow); err != nil && problem.CodeOf(err) != problem.Forbidden {
-			return nil, err
-		}
-	}
-	if err := s.unpark(data, p); err != nil {
+	var err error
+	if g.Pending, err = pendingOf(data, p); err != nil {
 		return nil, err
 	}
-	err := g.drive(func() error {
+	if err := cmp.Or(g.actFor(g.UserID), s.unpark(data, p)); err != nil {
+		return nil, err
+	}
+	err = g.drive(func() error {
 		if err := g.restore(p.saved); err != nil {
 			return err
 		}
@@ -177,7 +175,18 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 			return nil, err
 		}
 	}
-	return g, s.discard(data.Tx, p)
+	return g, cmp.Or(s.takeBackPending(data, &g.entry, g.Pending), s.discard(data.Tx, p))
+}
+
+// actFor gives the segment the rights that a user has now. It has no user if they are disabled, or the id is empty.
+func (g *segment) actFor(userID string) (err error) {
+	if g.user = nil; userID == "" {
+		return nil
+	}
+	if g.user, err = access.PrincipalFor(g.data.Tx, userID, access.KindSystem, "flow "+g.Flow); problem.CodeOf(err) == problem.Forbidden {
+		return nil
+	}
+	return err
 }
 
 // discard deletes what a run that has ended stored apart from its state.

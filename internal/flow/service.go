@@ -38,6 +38,7 @@ const (
 	approvals     store.Space = "fa" // approval id -> approval
 	approvalsFor  store.Space = "fp" // audience, approval id -> approval id
 	inRevision    store.Space = "fo" // flow, record id -> nothing
+	pendingFields store.Space = "fu" // record id, field, run id -> nothing
 	notifications store.Space = "fn" // user id, notification id -> Notification
 	readUpTo      store.Space = "fm" // user id -> key of the last notification read
 )

@@ -1,0 +1,146 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/store"
+)
+
+// This file keeps an approval's status field true, also when nobody decides.
+
+// pendingField is a status field that a run has set to pending, and that no decision has replaced yet.
+type pendingField struct {
+	Object   string  `json:"object"`
+	RecordID string  `json:"recordId"`
+	Field    fieldID `json:"field"`
+	// Before is what the field held until then.
+	Before string `json:"before,omitzero"`
+}
+
+func (p pendingField) key(runID ...string) []byte {
+	return pendingFields.Key(append([]string{p.RecordID, p.Field}, runID...)...)
+}
+
+// setStatus writes the status field of the frame's approval, if that has one.
+func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) (err error) {
+	if step.StatusField == "" {
+		return nil
+	}
+	name := f.names.live(g.data.Catalog, f.object, step.StatusField)
+	p := pendingField{Object: f.object, RecordID: f.id, Field: namingIn(g.data.Catalog, f.object).id(name)}
+	if p.Before, err = g.readStatus(f.call, p); err != nil {
+		return err
+	}
+	if err := g.writeStatus(f.call, p, status); err != nil || g.dry != nil {
+		return err
+	}
+	at := slices.IndexFunc(g.Pending, func(other pendingField) bool { return other.RecordID == p.RecordID && other.Field == p.Field })
+	if status == pending {
+		if g.tx().Put(p.key(g.id()), nil); at < 0 {
+			g.Pending = append(g.Pending, p)
+		}
+	} else if at >= 0 {
+		g.tx().Delete(p.key(g.id()))
+		g.Pending = slices.Delete(g.Pending, at, at+1)
+	}
+	return nil
+}
+
+// readStatus returns "" if the field is empty, or it or its record is gone.
+func (g *segment) readStatus(c *call, p pendingField) (string, error) {
+	name := namingIn(g.data.Catalog, p.Object).name(p.Field)
+	if name == "" {
+		return "", nil
+	}
+	record, err := g.system(c, p.Object).Get(p.Object, p.RecordID)
+	if err != nil {
+		return "", unlessNotFound(err)
+	}
+	status, _ := record.Field(name)
+	text, _ := status.(string)
+	return text, nil
+}
+
+func (g *segment) writeStatus(c *call, p pendingField, status any) error {
+	g.mirroring = true
+	_, err := g.system(c, p.Object).Update(p.Object, p.RecordID, map[string]any{namingIn(g.data.Catalog, p.Object).name(p.Field): status})
+	g.mirroring = false
+	return unlessNotFound(err)
+}
+
+// fallbacks are what the field may go back to, best first. An earlier rejection comes back only where the
+// field cannot be empty, since flows would take it for a new one, and an earlier approval never does.
+func (p pendingField) fallbacks() []any {
+	switch p.Before {
+	case "", pending, statusAfter[flowplan.Approve]:
+		return []any{nil}
+	case statusAfter[flowplan.Reject]:
+		return []any{nil, p.Before}
+	}
+	return []any{p.Before, nil}
+}
+
+// takeBackPending resets the status fields that a run which has ended leaves pending.
+func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pendingField) error {
+	for _, p := range fields {
+		data.Tx.Delete(p.key(e.ID))
+		shared := false // another run may still ask for a decision on the same field
+		if err := data.Tx.Scan(store.Prefix(p.key()), func(_, _ []byte) bool { shared = true; return false }); err != nil {
+			return err
+		} else if shared {
+			continue
+		}
+		g := s.newSegment(data)
+		g.entry = entry{ID: e.ID, Flow: e.Flow, RecordID: e.RecordID}
+		if err := g.actFor(e.UserID); err != nil {
+			return err
+		}
+		if err := g.resetStatus(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resetStatus leaves the field alone if the app's rules refuse each fallback, since they must not keep a run from ending.
+func (g *segment) resetStatus(p pendingField) error {
+	for _, status := range p.fallbacks() {
+		g.guard(0)
+		now, err := g.readStatus(nil, p)
+		if now == pending {
+			err = g.writeStatus(nil, p, status)
+		}
+		if _, refused := errors.AsType[*failure](err); !refused {
+			g.release(0)
+			return err
+		}
+		g.undo(0)
+	}
+	return nil
+}
+
+// pendingOf returns a waiting run's pending fields. A run of store format 1 lists none, so its approval names the field.
+func pendingOf(data *records.Session, run *parked) ([]pendingField, error) {
+	if len(run.saved.Progress.Pending) > 0 || run.entry.WaitingFor != forApproval {
+		return run.saved.Progress.Pending, nil
+	}
+	var c *savedCall
+	var node string
+	for _, frame := range run.saved.Frames {
+		c, node = cmp.Or(frame.Call, c), frame.Node
+	}
+	flow, err := c.in(data.Tx, data.Catalog)
+	if err != nil || flow.plan == nil || flow.plan.Node(node) == nil {
+		return nil, err
+	}
+	step, _ := flow.plan.Node(node).Step.(*flowplan.Approval)
+	if step == nil || step.StatusField == "" {
+		return nil, nil
+	}
+	name := flow.names.live(data.Catalog, c.Object, step.StatusField)
+	return []pendingField{{Object: c.Object, RecordID: c.RecordID, Field: namingIn(data.Catalog, c.Object).id(name)}}, nil
+}
