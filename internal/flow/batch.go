@@ -39,6 +39,9 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 		return err
 	}
 	if id := onlyID(where); id != "" && !step.Multi {
+		if err := g.expectLoopChanges(data, step.Object, id); err != nil {
+			return err
+		}
 		if err := f.changeOne(data, id); err != nil {
 			return asFailure(err)
 		}
@@ -53,7 +56,7 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 		return asFailure(err)
 	}
 	f.began = g.work
-	done, changed, err := g.changeSome(f, data, ids, nil)
+	done, changed, err := g.changeSome(f, data, step.Object, ids, nil)
 	if err != nil {
 		return err
 	} else if done == len(ids) {
@@ -90,7 +93,7 @@ func (g *segment) changeRest(f *frame, object string) error {
 		if err != nil {
 			return asFailure(err)
 		}
-		done, changed, err := g.changeSome(f, data, ids, matching)
+		done, changed, err := g.changeSome(f, data, object, ids, matching)
 		if err != nil {
 			return err
 		}
@@ -104,13 +107,18 @@ func (g *segment) changeRest(f *frame, object string) error {
 
 // changeSome changes records until the node has had its turn, and returns how many ids it has
 // dealt with. Unless matching is nil, it passes over those that are not in it.
-func (g *segment) changeSome(f *frame, data *records.Session, ids []string, matching map[string]bool) (done, changed int, err error) {
+func (g *segment) changeSome(f *frame, data *records.Session, object string, ids []string, matching map[string]bool) (done, changed int, err error) {
 	for ; done < len(ids); done++ {
 		if done > 0 && g.hasHadTurn(f) {
 			break
 		}
 		if err := g.checkWork(); err != nil {
 			return 0, 0, err
+		}
+		if done%readAhead == 0 {
+			if err := data.ReadAhead(object, ids[done:min(done+readAhead, len(ids))]); err != nil {
+				return 0, 0, err
+			}
 		}
 		if matching != nil && !matching[ids[done]] {
 			continue
@@ -123,6 +131,23 @@ func (g *segment) changeSome(f *frame, data *records.Session, ids []string, matc
 		}
 	}
 	return done, changed, nil
+}
+
+// expectLoopChanges reads ahead for a loop that changes its current record, as it is likely to change the next ones too.
+func (g *segment) expectLoopChanges(data *records.Session, object, id string) error {
+	if slices.Contains(g.expected, id) {
+		return nil
+	}
+	for _, f := range g.frames {
+		if f.index >= len(f.items) {
+			continue
+		}
+		if r, isRow := f.items[f.index].(*row); isRow && r.id == id && r.Object == object {
+			_, g.expected = r.ahead()
+			return data.ReadAhead(object, g.expected)
+		}
+	}
+	return nil
 }
 
 func (f *frame) changeOne(data *records.Session, id string) (err error) {

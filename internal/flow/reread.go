@@ -23,6 +23,8 @@ type rereads struct {
 	current map[recordRef]snapshot
 	// matching says of the rows of lists whether their filter still selects them.
 	matching map[*row]bool
+	// expected are the ids of the records that have been read ahead for a loop to change.
+	expected []string
 	// written are the records that the segment, with the runs that it triggered, has written.
 	written []recordRef
 	// misreading is an error from inside a row, which cannot return one.

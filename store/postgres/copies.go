@@ -139,12 +139,12 @@ func (tx *transaction) confirmEpoch(columns [][]byte) {
 
 // known returns a key's value if no round trip of this transaction's own is needed for it.
 func (tx *transaction) known(key []byte) (value []byte, ok bool) {
+	if !tx.usesCopies {
+		value, ok = tx.seen.values[string(key)]
+		return value, ok && tx.err == nil
+	}
 	if !store.ReadMostly(key) || tx.err != nil {
 		return nil, false
-	}
-	if !tx.usesCopies {
-		value, ok = tx.read[string(key)]
-		return value, ok
 	}
 	if tx.epoch == nil {
 		if tx.epoch, tx.err = tx.store.freshEpoch(tx.ctx); tx.err != nil {
@@ -158,17 +158,15 @@ func (tx *transaction) known(key []byte) (value []byte, ok bool) {
 }
 
 func (tx *transaction) remember(key, value []byte) {
-	if !store.ReadMostly(key) || len(value) > maxCopyBytes {
-		return
-	}
-	values := &tx.read
-	if tx.usesCopies {
+	switch {
+	case !tx.usesCopies:
+		tx.seen.addValue(key, value)
+	case store.ReadMostly(key) && len(value) <= maxCopyBytes:
 		tx.epoch.mu.Lock()
 		defer tx.epoch.mu.Unlock()
-		values = &tx.epoch.values
+		if len(tx.epoch.values) >= maxCopies {
+			clear(tx.epoch.values)
+		}
+		tx.epoch.values[string(key)] = value
 	}
-	if *values == nil || len(*values) >= maxCopies {
-		*values = map[string][]byte{}
-	}
-	(*values)[string(key)] = value
 }

@@ -27,8 +27,7 @@ type transaction struct {
 	err        error
 	commitSent bool
 
-	// read remembers the few keys that every layer asks for again.
-	read map[string][]byte
+	seen seen
 	// usesCopies lets a reader take read-mostly keys from the node's copies of epoch.
 	usesCopies bool
 	epoch      *epoch
@@ -113,6 +112,14 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 	if end == nil {
 		end = bytes.Repeat([]byte{0xff}, store.MaxKeyBytes+1)
 	}
+	if rows, known := tx.seen.rangeOf(start, end); known && !r.Reverse && tx.err == nil {
+		for _, row := range rows {
+			if r.Contains(row[0]) && !visit(row[0], row[1]) {
+				break
+			}
+		}
+		return tx.err
+	}
 	var page [][2][]byte
 	for limit := min(cmp.Or(r.Expect, firstPageRows), maxPageRows); ; {
 		page = page[:0]
@@ -123,6 +130,9 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 		}})
 		if err != nil {
 			return err
+		}
+		if len(page) < limit && size <= maxSeenRangeBytes && !r.Reverse && !tx.usesCopies {
+			tx.seen.addRange(start, end, page)
 		}
 		for _, row := range page {
 			if !visit(row[0], row[1]) {

@@ -76,6 +76,16 @@ func (t *Table) Get(tx store.Reader, id string) (Row, error) {
 	return Row{key, data}, err
 }
 
+// Touch reads records in one batch, so that a store which remembers its reads has them at hand.
+func (t *Table) Touch(tx store.Reader, ids []string) error {
+	keys := make([][]byte, len(ids))
+	for i, id := range ids {
+		keys[i] = recordKey(t, id)
+	}
+	_, err := tx.GetMany(keys)
+	return err
+}
+
 // load replaces index entries with their records.
 func (t *Table) load(tx store.Reader, rows []Row) error {
 	keys := make([][]byte, len(rows))
