@@ -59,6 +59,8 @@ type entry struct {
 	Message string         `json:"message,omitzero"`
 	Output  jsontext.Value `json:"output,omitzero"`
 	Screen  *Screen        `json:"screen,omitzero"`
+	// ScreenRename is the number of the last rename that the screen's defaults allow for.
+	ScreenRename uint64 `json:"screenRename,omitzero"`
 }
 
 // loggedStep is the stored form of a Step. An empty Status is Completed.

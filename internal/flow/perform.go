@@ -347,7 +347,11 @@ func (e *entry) result(data *records.Session) (*ActionResult, error) {
 	if def != nil {
 		result.ObjectName, onSuccess, onFailure = def.ObjectName, string(def.SuccessMessage), string(def.ErrorMessage)
 	}
-	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: e.Screen, Step: e.step()}
+	screen, err := e.liveScreen(data)
+	if err != nil {
+		return nil, err
+	}
+	result.Result = RunResult{Success: true, Status: string(e.Status), RunID: e.ID, WaitingFor: e.WaitingFor, Screen: screen, Step: e.step()}
 	switch e.Status {
 	case Failed, Refused:
 		if plan := data.Live.Flow(e.Flow); plan != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flowplan"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/records"
 	"github.com/draftgate/draftgate/internal/shape"
 	"github.com/draftgate/draftgate/internal/value"
 	"github.com/draftgate/draftgate/store"
@@ -63,7 +64,11 @@ func (g *segment) showScreen(f *frame, step *flowplan.Screen) error {
 	if shape.EncodedSize(screen) > maxOutputBytes {
 		return fault("the screen passes the limit of 64 KiB; show less on it")
 	}
-	g.Screen = screen
+	if g.Screen = screen; step.Form != nil {
+		if g.ScreenRename, err = lastRename(g.tx()); err != nil {
+			return err
+		}
+	}
 	return g.pause(forScreen, cmp.Or(f.node.Timeout, screenLife))
 }
 
@@ -86,6 +91,23 @@ func (g *segment) describeScreen(f *frame, step *flowplan.Screen, questions []qu
 	}
 	screen.Defaults.V, err = g.fieldValues(form.Object, form.Defaults)
 	return screen, err
+}
+
+// liveScreen returns the screen at which the run waits, if any, with its defaults under their fields' present names.
+func (e *entry) liveScreen(data *records.Session) (*Screen, error) {
+	if e.Screen == nil || e.Screen.Defaults.V == nil {
+		return e.Screen, nil
+	}
+	log, err := renamesAfter(data.Tx, e.ScreenRename)
+	screen, old, renamed := *e.Screen, namesBefore(data.Live, log), map[string]any{}
+	defaults, _ := screen.Defaults.V.(map[string]any)
+	for name, v := range defaults {
+		if live := old.live(data.Live, screen.ObjectName, name); live != "" {
+			renamed[live] = v
+		}
+	}
+	screen.Defaults.V = renamed
+	return &screen, err
 }
 
 // answerScreen goes on from a screen. Bad answers are a Refusal, which undoes
