@@ -16,6 +16,23 @@ func (v *visit) clash(input, now string, f *metadata.Field, record *records.Reco
 	return page.Clash(input, v.inWords(f, record))
 }
 
+// strays refuses a form that has an input which the app no longer offers, as after a release
+// that renames its field. What was entered there would otherwise be dropped without a word.
+func (v *visit) strays(offered func(input string) bool) problem.List {
+	for key := range v.PostForm {
+		name, isInput := strings.CutPrefix(key, wasPrefix)
+		if !isInput || offered(name) {
+			continue
+		}
+		// The field's type is not known any more, so only a text can be told to be untouched.
+		texts, was := v.PostForm[inputPrefix+name], v.PostForm.Get(key)
+		if typed := fingerprint(&metadata.Field{Type: metadata.FieldText}, texts, v.zone); typed != was && (was != "" || strings.Join(texts, "") != "") {
+			return problem.List{problem.New(problem.Conflict, "", "this form has changed since you opened it, so nothing was saved; check it as it is now, and send it again")}
+		}
+	}
+	return nil
+}
+
 // inWords is a record's field as a list shows it: with titles and labels.
 func (v *visit) inWords(f *metadata.Field, record *records.Record) string {
 	own := *v

@@ -238,7 +238,7 @@ func (e *editor) input(f placedField) (*input, error) {
 // changes are the values to write: for a stored record, only those that the person changed.
 func (e *editor) changes() (map[string]any, problem.List) {
 	changes := maps.Clone(e.unseen)
-	var problems problem.List
+	problems := e.strays(func(input string) bool { return e.placed[input] })
 	for _, s := range e.sections {
 		for _, f := range s.fields {
 			at, shown := problem.Path(f.Name), e.shows(e.values, f.conditions(s)...)

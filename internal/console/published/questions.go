@@ -77,11 +77,14 @@ func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, err
 }
 
 // answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
-func (v *visit) answers(asked []flow.Input) (map[string]any, error) {
+// So are the hidden ones.
+func (v *visit) answers(asked []flow.Input, hidden ...string) (map[string]any, error) {
 	values := map[string]any{}
-	var problems problem.List
+	problems := v.strays(func(input string) bool {
+		return slices.ContainsFunc(asked, func(question flow.Input) bool { return question.Name == input })
+	})
 	for _, question := range asked {
-		if !v.PostForm.Has(wasPrefix + question.Name) {
+		if !v.PostForm.Has(wasPrefix+question.Name) || slices.Contains(hidden, question.Name) {
 			continue
 		}
 		f, texts := fieldOf(question), v.PostForm[inputPrefix+question.Name]

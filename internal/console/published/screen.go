@@ -45,9 +45,8 @@ func (p *Pages) questionScreen(r *page.Request, screen shownScreen) error {
 	}
 	var refusal error
 	if isSaving(r) {
-		shown := slices.DeleteFunc(slices.Clone(screen.Fields), func(field flow.Input) bool { return slices.Contains(hidden, field.Name) })
 		var result *flow.ActionResult
-		if result, refusal = p.resume(r, screen, func(v *visit) (map[string]any, error) { return v.answers(shown) }); refusal == nil {
+		if result, refusal = p.resume(r, screen, func(v *visit) (map[string]any, error) { return v.answers(screen.Fields, hidden...) }); refusal == nil {
 			return p.followRun(r, result)
 		}
 		if !p.waitsAt(r, screen) {
