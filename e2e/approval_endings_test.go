@@ -131,12 +131,13 @@ func TestRemovingAnObjectLeavesItsApproversTheirPages(t *testing.T) {
 	c.Admin.Import(harness.NewItem("object", "other", claimObject),
 		harness.LineFlow("claim_ask", `"type":"autolaunched"`, `{"objectName":"other","triggerType":"record-after-create"}`, askBoth))
 	c.Admin.NewKey(harness.AllScopes...).MustTool("delete_metadata", `{"type":"object","name":"claim"}`)
+	hasStatus(t, c.Admin.Do("GET", "/console/review", nil), http.StatusOK, "that will fail: 1")
 	c.Admin.Publish()
 	for _, person := range []*harness.Client{c.ann, c.bob} {
-		person.Must("GET", "/api/v1/approvals", nil)
 		hasStatus(t, person.Do("GET", "/console/app/inbox", nil), http.StatusOK)
 	}
-	c.cancelNewest()
+	hasStatus(t, c.bob.Do("GET", "/console/app/approvals/"+c.bob.Must("GET", "/api/v1/approvals", nil).Get("approvals.0.id").Str, nil), http.StatusOK)
+	wantJSONAt(t, approveOldest(c.bob), "[ok,status]", `[false,"failed"]`)
 }
 
 func TestADeleteSaysWhatWentWithIt(t *testing.T) {

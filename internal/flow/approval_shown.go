@@ -146,7 +146,7 @@ func openApproval(data *records.Session, id, seen string) (*OpenApproval, *showi
 		return nil, nil, err
 	}
 	open := &OpenApproval{Approval: a.Approval, MayDecide: rescues || !a.hasVoted(p.User)}
-	if a.Status != pending {
+	if a.Status != pending || a.isOrphan(data) {
 		return open, nil, nil
 	}
 	now, err := a.showTo(data, p)

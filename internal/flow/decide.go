@@ -58,7 +58,7 @@ func (s *Service) takeDecision(data *records.Session, p *access.Principal, id st
 		return nil, err
 	}
 	var cast ballot
-	if a.Status == pending {
+	if a.Status == pending && !a.isOrphan(data) { // an orphan's run fails as it resumes
 		if cast.Revision, err = a.checkRevision(data, p, in); err != nil {
 			return nil, err
 		}

@@ -56,8 +56,9 @@ func (g *segment) pin(c *call) (err error) {
 
 // compiled is a version checked against a later schema.
 type compiled struct {
-	plan  *flowplan.Plan
-	names oldNames
+	schema *catalog.Catalog
+	plan   *flowplan.Plan
+	names  oldNames
 	// faults has an error of each node of the flow's own graph that no longer fits, and under "" one of the flow as a whole.
 	faults map[string]problem.Problem
 	uses   []metadata.Key
@@ -82,7 +83,7 @@ func (v version) compile(tx store.Reader, schema *catalog.Catalog, unlogged rena
 	if err != nil {
 		return nil, err
 	}
-	c := &compiled{names: namesBefore(schema, append(log, unlogged)), faults: map[string]problem.Problem{}}
+	c := &compiled{schema: schema, names: namesBefore(schema, append(log, unlogged)), faults: map[string]problem.Problem{}}
 	if c.plan = schema.Flow(v.Flow); c.plan != nil && c.names == nil && digestOf(schema.Get(flowKey(v.Flow))) == v.Digest {
 		return c, nil
 	}
@@ -118,7 +119,8 @@ func nodeAt(def *metadata.Flow, path problem.Path) string {
 
 // faultAhead returns an error of a node that the run can still reach from a root frame.
 func (c *compiled) faultAhead(from *savedFrame) (problem.Problem, bool) {
-	if p, isWhole := c.faults[""]; isWhole || len(c.faults) == 0 {
+	orphan := from.Call.Object != "" && c.schema.Object(from.Call.Object) == nil
+	if p, isWhole := c.faults[""]; isWhole || len(c.faults) == 0 && !orphan {
 		return p, isWhole
 	}
 	var ahead []*flowplan.Node
@@ -137,6 +139,9 @@ func (c *compiled) faultAhead(from *savedFrame) (problem.Problem, bool) {
 	for i := 0; i < len(ahead); i++ {
 		if p, isFaulty := c.faults[ahead[i].ID]; isFaulty {
 			return p, true
+		}
+		if _, asks := ahead[i].Step.(*flowplan.Approval); asks && orphan {
+			return problem.New(problem.Conflict, "", "the object of the record to approve is deleted"), true
 		}
 		reach(ahead[i].Fault)
 		for _, edge := range ahead[i].Edges {
