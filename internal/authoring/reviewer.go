@@ -3,6 +3,7 @@ package authoring
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,6 +48,8 @@ type DraftProgress struct {
 	// Revision is the one at which the review began, or that the person last acknowledged.
 	Revision string `json:"revision,omitzero"`
 	Unticked bool   `json:"unticked,omitzero"`
+	// Risks has the ids of those that the person knows. It is nil until they are shown the draft.
+	Risks []string `json:"risks,omitzero"`
 	// Typed is what the person has typed and not sent, by the name of its input.
 	Typed map[string]string `json:"typed,omitempty"`
 }
@@ -120,54 +123,74 @@ func endReview(tx store.Writer, userID string) error {
 type OpenReview struct {
 	*Review
 	Progress *Progress
-	// Began is set if the review began with this look at it.
-	Began bool
 	// Earlier holds, for the drafts that have changed since the person was shown them,
 	// what they were. That is empty for a draft that deleted its item.
 	Earlier map[metadata.Key]jsontext.Value
 }
 
-// Open is ReviewPart with the person's progress. The first look at any draft begins
-// their review with all that are then pending. No later look acknowledges anything.
+// Begin begins a person's review with all drafts that are pending, unless it has begun, and reports
+// whether there are any. It is for a look that the person takes as their first.
+func (r Reviewer) Begin(ctx context.Context, choose func(Pending) []metadata.Key) (pending bool, err error) {
+	begun := false
+	snap, err := readAs(ctx, r.s, r.p, func(tx store.Reader, snap *catalogstore.Snapshot) (_ *catalogstore.Snapshot, err error) {
+		_, begun, err = r.progress(tx)
+		return snap, err
+	})
+	if err != nil || snap.DraftCount() == 0 {
+		return false, err
+	}
+	if begun {
+		return true, nil
+	}
+	var all []metadata.Key
+	for draft := range snap.Drafts() {
+		all = append(all, draft.Key)
+	}
+	shown := choose(Pending{slices.Clone(all), snap})
+	return true, r.s.db.Update(ctx, func(tx store.Writer) error {
+		progress, begun, err := r.progress(tx)
+		if err != nil || begun { // another tab may have come first
+			return err
+		}
+		for _, key := range all {
+			progress.Drafts[key.String()] = DraftProgress{Revision: snap.Revision(key)}
+		}
+		for _, key := range shown {
+			if err := r.see(tx, progress, snap, key); err != nil {
+				return err
+			}
+		}
+		return store.PutJSON(tx, progressSpace.Key(r.p.User.ID), progress)
+	})
+}
+
+// Open is ReviewPart with the person's progress. It acknowledges no draft, so without Begin all are new.
 func (r Reviewer) Open(ctx context.Context, choose func(Pending) []metadata.Key) (*OpenReview, error) {
 	review, err := r.s.ReviewPart(ctx, r.p, choose)
 	if err != nil {
 		return nil, err
 	}
-	open, begun := &OpenReview{Review: review}, false
+	open, begun, noted := &OpenReview{Review: review}, false, false
 	load := func(tx store.Reader) (err error) {
 		if open.Progress, begun, err = r.progress(tx); err == nil {
+			noted = open.Progress.noteRisks(review.Drafts)
 			open.Earlier, err = r.earlier(tx, open)
 		}
 		return err
 	}
 	pending := review.Snapshot.DraftCount() > 0
-	if err := r.s.db.View(ctx, load); err != nil || begun == pending {
+	if err := r.s.db.View(ctx, load); err != nil || begun == pending && !noted {
 		return open, err
 	}
 	return open, r.s.db.Update(ctx, func(tx store.Writer) error {
 		if !pending {
 			return endReview(tx, r.p.User.ID)
 		}
-		err := load(tx) // another tab may have come first
-		if open.Began = !begun; err != nil || begun {
+		if err := load(tx); err != nil { // another tab may have come first
 			return err
 		}
-		return r.begin(tx, open)
+		return store.PutJSON(tx, progressSpace.Key(r.p.User.ID), open.Progress)
 	})
-}
-
-func (r Reviewer) begin(tx store.Writer, open *OpenReview) error {
-	snap := open.Snapshot
-	for draft := range snap.Drafts() {
-		open.Progress.Drafts[draft.Key.String()] = DraftProgress{Revision: snap.Revision(draft.Key)}
-	}
-	for _, shown := range open.Drafts {
-		if err := r.see(tx, open.Progress, snap, shown.Key()); err != nil {
-			return err
-		}
-	}
-	return store.PutJSON(tx, progressSpace.Key(r.p.User.ID), open.Progress)
 }
 
 func (r Reviewer) earlier(tx store.Reader, open *OpenReview) (map[metadata.Key]jsontext.Value, error) {
@@ -192,6 +215,8 @@ func (r Reviewer) earlier(tx store.Reader, open *OpenReview) (map[metadata.Key]j
 type Marks struct {
 	// Acknowledged are new or changed drafts that the person has read. One that has changed again stays unread.
 	Acknowledged []PublishItem
+	// Risks are the ids of new risks that the person has read, by draft.
+	Risks map[metadata.Key][]string
 	// Ticked also tick what they need, which does not acknowledge it.
 	Ticked, Unticked []PublishItem
 	// Typed replaces texts of DraftProgress.Typed.
@@ -214,6 +239,11 @@ func (r Reviewer) Mark(ctx context.Context, marks Marks) (*Progress, error) {
 					return err
 				}
 			}
+		}
+		for key, ids := range marks.Risks {
+			progress.update(key, func(d *DraftProgress) {
+				d.Risks = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Risks, ids))))
+			})
 		}
 		ticked := map[metadata.Key]bool{}
 		for _, item := range marks.Ticked {
@@ -249,21 +279,11 @@ func retyped(texts, changes map[string]string) map[string]string {
 	return all
 }
 
-// Forget makes every draft unread again.
-func (r Reviewer) Forget(ctx context.Context) error {
-	_, err := r.change(ctx, func(_ store.Writer, snap *catalogstore.Snapshot, progress *Progress) error {
-		for draft := range snap.Drafts() {
-			progress.update(draft.Key, func(d *DraftProgress) { d.Revision = "" })
-		}
-		return nil
-	})
-	return err
-}
-
-// Publish is Service.Publish for drafts that the person has acknowledged.
+// Publish is Service.Publish for drafts and risks that the person has acknowledged.
 func (r Reviewer) Publish(ctx context.Context, in PublishInput) (*Published, error) {
 	unread, err := read(ctx, r.s, func(tx store.Reader, snap *catalogstore.Snapshot) (unread problem.List, _ error) {
 		progress, _, err := r.progress(tx)
+		in.Shown = progress.Knows
 		for _, item := range in.Items {
 			// The publish itself refuses a draft that is no longer as it is named.
 			if item.IsPending(snap) && progress.Of(item.Key()).Revision != item.Revision {

@@ -25,7 +25,7 @@ type UnshownRisks struct{ Items []ItemRisks }
 func (e *UnshownRisks) Error() string { return e.Unwrap().Error() }
 
 func (e *UnshownRisks) Unwrap() error {
-	return problem.Refuse(problem.Conflict, "", "there are risks that the page did not show; read them, then try again")
+	return problem.Refuse(problem.Conflict, "", "there are risks that the page did not show; read them first")
 }
 
 // risks returns those risks of the change to an item that follow from the definitions.

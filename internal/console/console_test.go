@@ -104,6 +104,13 @@ func (a answer) press(button string) url.Values {
 	return form
 }
 
+// acknowledgeRisks returns the review page's form as sent by the button next to its new risks.
+func (a answer) acknowledgeRisks() url.Values {
+	form := a.press(regexp.MustCompile(`acknowledge-risks[^"]*`).FindString(a.Body.String()))
+	form["item"] = strings.Fields(form.Get("ticked"))
+	return form
+}
+
 func (v visitor) storeDigest() string {
 	v.t.Helper()
 	digest := sha256.New()
@@ -229,15 +236,14 @@ func TestAPartIsJudgedWithoutTheOtherDrafts(t *testing.T) {
 	admin.app.Patch(metadata.TypeFlow, "helper", `{"runAs":"user"}`)
 	admin.app.Draft(flowWith("caller", "user", `"type":"subflow","config":{"flowName":"helper"}`))
 	const risk = "which reads and writes past"
-	admin.get("/console/review/flow/caller").want(http.StatusOK, "Review 1 draft", risk)
-
 	page := admin.get("/console/review")
+	admin.get("/console/review/flow/caller").want(http.StatusOK, "Review 1 draft", risk)
 	if strings.Contains(page.Body.String(), risk) {
 		t.Fatal("the two together have no such risk")
 	}
 	form := page.press("publish")
 	form["item"] = form["item"][:1]
-	form = admin.post("/console/review", form).want(http.StatusConflict, "risks that the page did not show", risk).press("publish")
+	form = admin.then(admin.post("/console/review", form).want(http.StatusConflict, "risks that the page did not show", risk).acknowledgeRisks()).press("publish")
 	form["item"] = form["item"][:1]
 	admin.post("/console/review", form).want(http.StatusSeeOther)
 	if admin.app.Snapshot().DraftCount() != 1 {

@@ -30,7 +30,6 @@ type reviewView struct {
 	Elsewhere int
 	// Unbuilt is set while nothing is published.
 	Unbuilt bool
-	Began   bool
 	// Confirming opens the question whether to discard the ticked drafts.
 	Confirming bool
 	// Discarded opens the list of what can be brought back.
@@ -53,7 +52,26 @@ type authorGroup struct {
 	Cards   []*draftCard
 }
 
-func (c *Console) reviewPage(r *page.Request) error { return c.renderReview(r, page.Form{}) }
+// reviewPage begins a review, unless the browser returns to a page that has shown drafts before. Only the
+// address can tell that, so a browser is sent on to a marked one, which is what Back and reload then ask for.
+func (c *Console) reviewPage(r *page.Request) error {
+	const mark = "begun"
+	if r.URL.Query().Has(mark) {
+		return c.renderReview(r, page.Form{})
+	}
+	reviewer, err := c.app.Authoring.Reviewer(r.Human)
+	if err != nil {
+		return err
+	}
+	pending, err := reviewer.Begin(r.Context(), func(all authoring.Pending) []metadata.Key { return draftsToShow(all, itemKey(r)) })
+	if err != nil {
+		return err
+	}
+	if pending && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		return r.Redirect(r.URL.EscapedPath()+"?"+mark+prefixed("&", r.URL.RawQuery), "")
+	}
+	return c.renderReview(r, page.Form{})
+}
 
 // renderReview shows all drafts, or the one in the address with its tests and those that it needs.
 func (c *Console) renderReview(r *page.Request, refused page.Form) error {
@@ -72,7 +90,7 @@ func (c *Console) renderReview(r *page.Request, refused page.Form) error {
 	}
 	view := &reviewView{
 		Problems: itemProblems(refused.Problems, snapshot.DraftView(), snapshot.Live), Focus: when(focus.Name != "", focus.String()),
-		Elsewhere: snapshot.DraftCount() - len(review.Drafts), Unbuilt: snapshot.Live.Len() == 0, Began: review.Began,
+		Elsewhere: snapshot.DraftCount() - len(review.Drafts), Unbuilt: snapshot.Live.Len() == 0,
 		Confirming: r.URL.Query().Has("discard"), Discarded: r.URL.Query().Has("discarded"),
 		Note: review.Progress.Note, CanPublish: r.Principal.User.Role.AtLeast(access.Publisher),
 	}

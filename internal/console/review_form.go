@@ -51,6 +51,16 @@ func parseTokens(tokens string) (items []authoring.PublishItem) {
 	return items
 }
 
+// parseRisks reads risks written as type/name@id, with spaces between them.
+func parseRisks(tokens string) map[metadata.Key][]string {
+	ids := map[metadata.Key][]string{}
+	for token := range strings.FieldsSeq(tokens) {
+		item := parseToken(token)
+		ids[item.Key()] = append(ids[item.Key()], item.Revision)
+	}
+	return ids
+}
+
 // checked returns the drafts of the ticked boxes of one kind. Each box has a name of its
 // own, kind.token, because a browser restores boxes of the same name by their position.
 func (f *reviewForm) checked(kind string) (tokens []string) {
@@ -83,6 +93,9 @@ func (c *Console) markReview(r *page.Request) (f *reviewForm, err error) {
 	marks := authoring.Marks{
 		Acknowledged: parseTokens(read + when(f.verb == "acknowledge", " "+f.argument)),
 		Ticked:       without(f.ticked, judged), Unticked: without(judged, f.ticked),
+	}
+	if f.verb == "acknowledge-risks" {
+		marks.Risks = parseRisks(f.argument)
 	}
 	f.reticked = len(marks.Ticked)+len(marks.Unticked) > 0
 	f.addTyped(&marks)
@@ -137,10 +150,6 @@ func (c *Console) submitReview(r *page.Request) error {
 		err = f.restore(r)
 	case "comment", "request-changes":
 		err = c.comment(r, f)
-	case "forget":
-		if err = f.reviewer.Forget(r.Context()); err == nil {
-			return r.Redirect(r.URL.Path, "")
-		}
 	default:
 		return r.Redirect(r.URL.Path, "")
 	}
@@ -163,7 +172,7 @@ func (f *reviewForm) publish(r *page.Request) error {
 	if len(f.ticked) == 0 {
 		return errNothingChosen
 	}
-	published, err := f.reviewer.Publish(r.Context(), authoring.PublishInput{Items: f.ticked, Note: f.Get("note"), Shown: shownRisks(f.Get("risks"))})
+	published, err := f.reviewer.Publish(r.Context(), authoring.PublishInput{Items: f.ticked, Note: f.Get("note")})
 	if err != nil {
 		return nothingWas(r, "published", err)
 	}

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -55,10 +53,7 @@ type namedRisks struct {
 }
 
 // riskToken stands for a risk in a form, which so records that it was shown.
-func riskToken(id string, r risk.Risk) string {
-	sum := sha256.Sum256([]byte(id + "\x00" + string(r.Kind) + "\x00" + r.Message))
-	return fmt.Sprintf("%x", sum[:8])
-}
+func riskToken(id string, r risk.Risk) string { return id + "@" + r.ID() }
 
 func riskTokens(items []namedRisks) string {
 	var tokens strings.Builder

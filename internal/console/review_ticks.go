@@ -12,13 +12,14 @@ import (
 	"github.com/draftgate/draftgate/internal/catalogstore"
 	"github.com/draftgate/draftgate/internal/console/page"
 	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
 )
 
 // tickedSet is the parts of the review page that depend on which drafts are ticked.
 type tickedSet struct {
 	ticks
-	// Tokens names the ticked drafts with their revisions, and RiskTokens their risks.
-	Tokens, RiskTokens string
+	// Tokens names the ticked drafts with their revisions.
+	Tokens string
 	// State changes whenever any draft does.
 	State string
 
@@ -33,6 +34,9 @@ type tickedSet struct {
 	Errors        []itemProblem
 	Tests, Failed int
 	Risks         []riskGroup
+	// NewRisks are those that wait to be acknowledged, and NewRiskTokens names them.
+	NewRisks      []riskGroup
+	NewRiskTokens string
 	// WithRecords is set if the checks cover the stored records.
 	WithRecords bool
 }
@@ -100,10 +104,10 @@ func (c *Console) judgeShown(r *page.Request, shown *authoring.OpenReview) (*tic
 			return nil, err
 		}
 	}
-	return newTickedSet(r, t, shown.Snapshot, judged), nil
+	return newTickedSet(r, t, shown.Progress, shown.Snapshot, judged), nil
 }
 
-func newTickedSet(r *page.Request, t ticks, shown *catalogstore.Snapshot, judged *authoring.Review) *tickedSet {
+func newTickedSet(r *page.Request, t ticks, progress *authoring.Progress, shown *catalogstore.Snapshot, judged *authoring.Review) *tickedSet {
 	view, live := shown.DraftView(), shown.Live
 	set := &tickedSet{
 		ticks: t, State: stateOf(shown), Errors: itemProblems(judged.Errors, view, live), Tests: len(judged.Tests),
@@ -117,17 +121,23 @@ func newTickedSet(r *page.Request, t ticks, shown *catalogstore.Snapshot, judged
 			set.Failed++
 		}
 	}
-	var tokens strings.Builder
-	var risks []namedRisks
+	var tokens, riskTokens strings.Builder
+	var risks, newRisks []namedRisks
 	for _, draft := range judged.Drafts {
 		name := nameOf(draft.Key(), view, live)
 		tokens.WriteString(tokenOf(shown, draft.Key()) + " ")
 		set.Drafts, risks = append(set.Drafts, name), append(risks, namedRisks{name, draft.Risks})
+		unknown := slices.DeleteFunc(slices.Clone(draft.Risks), func(r risk.Risk) bool { return progress.Knows(draft.Key(), r) })
+		for _, r := range unknown {
+			riskTokens.WriteString(" " + riskToken(draft.Key().String(), r))
+		}
+		newRisks = append(newRisks, namedRisks{name, unknown})
 		if changesRequested(draft.Comments) {
 			set.Objected = append(set.Objected, name)
 		}
 	}
-	set.Tokens, set.Risks, set.RiskTokens = tokens.String(), groupRisks(risks...), riskTokens(risks)
+	set.Tokens, set.Risks = tokens.String(), groupRisks(risks...)
+	set.NewRisks, set.NewRiskTokens = groupRisks(newRisks...), riskTokens.String()
 	return set
 }
 
@@ -179,7 +189,7 @@ func (c *Console) reviewTicks(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	set, view, live := newTickedSet(r, t, judged.Snapshot, judged), judged.Snapshot.DraftView(), judged.Snapshot.Live
+	set, view, live := newTickedSet(r, t, form.progress, judged.Snapshot, judged), judged.Snapshot.DraftView(), judged.Snapshot.Live
 	for _, key := range arrived {
 		set.Arrived = append(set.Arrived, nameOf(key, view, live))
 	}

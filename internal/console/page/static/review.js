@@ -32,12 +32,12 @@ if (review) {
     all.indeterminate = chosen > 0 && !all.checked;
     if (publish) {
       publish.textContent = `Publish ${chosen} draft${chosen === 1 ? "" : "s"}`;
-      publish.disabled = chosen === 0 || review.querySelector("#outdated") !== null;
+      publish.disabled = chosen === 0 || review.querySelector("#outdated, #new-risks") !== null;
     }
   };
 
   let leaving = false;
-  let [sending, again, reticked] = [false, false, false];
+  let [sending, again] = [false, false];
   // Sends the ticks, one request at a time, and shows the checks and risks that come back.
   const judge = async () => {
     if (leaving || (again = sending)) return;
@@ -49,16 +49,12 @@ if (review) {
     const answer = document.createElement("template");
     answer.innerHTML = response?.ok ? await response.text().catch(() => "") : ""; // rendered and escaped by the server
     const parts = leaving ? [] : [...answer.content.children];
-    const risksSeen = field("risks").value;
     for (const part of parts) {
       const shown = document.getElementById(part.id);
       if (shown.innerHTML !== part.innerHTML) shown.innerHTML = part.innerHTML;
     }
-    // A risk that comes up while the person looks elsewhere has not been shown.
-    if (!reticked) field("risks").value = risksSeen;
     sending = false;
     if (again) return judge();
-    reticked = false;
     review.ariaBusy = "false";
     review.classList.toggle("unjudged", parts.length === 0 && !leaving);
     if (parts.length === 0) return;
@@ -79,7 +75,6 @@ if (review) {
       return;
     }
     showSelection();
-    reticked = true;
     judge();
   });
   // Enter in the search for a record asks for the dry run.
@@ -103,8 +98,6 @@ if (review) {
   addEventListener("pageshow", ({ persisted }) => {
     leaving = false;
     const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-    // Back is no first visit, even if the review that this page once showed has ended.
-    if (cameBack && !persisted && document.getElementById("forget")) review.requestSubmit(document.getElementById("forget"));
-    else if (cameBack || persisted) judge();
+    if (cameBack || persisted) judge();
   });
 }

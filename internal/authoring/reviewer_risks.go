@@ -1,0 +1,36 @@
+package authoring
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/risk"
+)
+
+// Knows reports whether a risk came with its draft when the person read that, or was acknowledged later.
+// Risks that count stored records or runs always pass, since they change all the time.
+func (p *Progress) Knows(key metadata.Key, r risk.Risk) bool {
+	return r.IsCount() || slices.Contains(p.Of(key).Risks, r.ID())
+}
+
+// noteRisks records the risks of the drafts that are shown for the first time or wait to
+// be acknowledged, and reports whether that changed anything.
+func (p *Progress) noteRisks(shown []*DraftReview) (changed bool) {
+	for _, draft := range shown {
+		known := p.Of(draft.Key())
+		if known.Risks != nil && known.Revision == draft.Revision {
+			continue
+		}
+		ids := []string{}
+		for _, r := range draft.Risks {
+			if !r.IsCount() {
+				ids = append(ids, r.ID())
+			}
+		}
+		if known.Risks == nil || !slices.Equal(ids, known.Risks) {
+			p.update(draft.Key(), func(d *DraftProgress) { d.Risks = ids })
+			changed = true
+		}
+	}
+	return changed
+}
