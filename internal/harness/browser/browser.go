@@ -39,6 +39,7 @@ func start(path string) {
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-domain-reliability", true),
 		chromedp.Flag("ignore-certificate-errors", true), // the tests' own
+		chromedp.Flag("enable-bfcache", true),            // the headless shell otherwise keeps no page for Back
 		chromedp.Flag("no-pings", true),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
@@ -67,7 +68,8 @@ type Tab struct {
 func Open(t testing.TB, base string) *Tab {
 	t.Helper()
 	var path string
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+	// The headless shell is the same engine without the browser's own window, at half the cost.
+	for _, name := range []string{"chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"} {
 		if path, _ = exec.LookPath(name); path != "" {
 			break
 		}
