@@ -96,7 +96,7 @@ func storedApp(busyHost string) []harness.Item {
 		harness.LineFlow("ask", `"type":"screen"`, `{}`, `"type":"screen","config":{"fields":[{"name":"answer","required":true}]}`, note("{answer}")),
 		intakeFlow(),
 		harness.LineFlow("tick", `"type":"schedule","runAs":"system"`, `{"schedule":{"type":"once","at":"`+time.Now().Add(24*time.Hour).UTC().Format(time.RFC3339)+`"}}`, note("scheduled")),
-		onCreate("sign_off", "request", `"type":"approval","config":{"approvers":[{"type":"user","value":"admin@example.com"}],"lockRecord":true}`, note("approved")),
+		onCreate("sign_off", "request", `"type":"approval","config":{"approvers":[{"type":"user","value":"admin@example.com"}],"lockRecord":true,"approvalStatusField":"text"}`, note("approved")),
 		onCreate("later", "request", `"type":"assignment","config":{"assignments":{"word":"waited"}}`, waitNode("P2D"), note("{word}")),
 		onCreate("call", "request", `"type":"http","config":{"url":"`+busyHost+`","durable":true}`),
 		onCreate("tell", "request", `"type":"notify","config":{"recipients":"{record.owner_id}","title":"A request came"}`),
