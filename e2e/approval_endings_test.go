@@ -141,7 +141,7 @@ func TestRemovingAnObjectLeavesItsApproversTheirPages(t *testing.T) {
 }
 
 func TestADeleteSaysWhatWentWithIt(t *testing.T) {
-	s, buyer, _, _ := startPurchasing(t, true)
+	s, buyer, _ := startPurchasing(t, true)
 	request, line := addRequest(buyer)
 	addRecord(buyer, "po_part", `{"line":"`+line+`"}`)
 	addRecord(s.Admin, "po_part", `{"line":"`+line+`"}`) // hidden from the buyer

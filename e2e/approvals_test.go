@@ -29,7 +29,7 @@ func submitFlow(lock bool, total string) harness.Item {
 
 // startPurchasing has a buyer, whose requests go to a manager and, above 5,000, on to finance.
 // Neither approver may read a request.
-func startPurchasing(t *testing.T, lock bool, more ...harness.Item) (s *harness.Server, buyer, manager, finance *harness.Client) {
+func startPurchasing(t *testing.T, lock bool, more ...harness.Item) (s *harness.Server, buyer, finance *harness.Client) {
 	t.Helper()
 	s = harness.Start(t)
 	const all = `{"allowCreate":true,"allowRead":true,"allowEdit":true,"allowDelete":true}`
@@ -41,7 +41,8 @@ func startPurchasing(t *testing.T, lock bool, more ...harness.Item) (s *harness.
 			"line":{"type":"master_detail","label":"Line","reference":"po_line"}}}`),
 		harness.NewItem("permission", "buyer", `{"objects":{"po_request":`+all+`,"po_line":`+all+`,"po_part":`+all+`,"po_supplier":`+all+`},"fields":{"po_request.margin":{"readable":false}}}`),
 		submitFlow(lock, "total"))...)
-	return s, s.NewUser("buyer", "member", "buyer"), s.NewUser("manager", "member"), s.NewUser("finance", "member")
+	s.NewUser("manager", "member")
+	return s, s.NewUser("buyer", "member", "buyer"), s.NewUser("finance", "member")
 }
 
 func addRequest(buyer *harness.Client) (request, line string) {
@@ -59,7 +60,7 @@ func wantAbsent(t *testing.T, tab *browser.Tab, texts ...string) {
 }
 
 func TestARequestRaisedWhileItWaitsReachesFinance(t *testing.T) {
-	s, buyer, _, finance := startPurchasing(t, false)
+	s, buyer, finance := startPurchasing(t, false)
 	request, line := addRequest(buyer)
 	supplier := addRecord(buyer, "po_supplier", `{"name":"Acme"}`)
 	s.Admin.Must("PATCH", "/api/v1/data/po_request/"+request, `{"margin":"forty percent","supplier":"`+supplier+`"}`)
@@ -102,7 +103,7 @@ func TestARequestRaisedWhileItWaitsReachesFinance(t *testing.T) {
 
 // Writes that race a submission either come before it, and are part of what is asked, or are refused.
 func TestALockHoldsAgainstConcurrentWrites(t *testing.T) {
-	s, buyer, _, _ := startPurchasing(t, true)
+	s, buyer, _ := startPurchasing(t, true)
 	for range 8 {
 		request, line := addRequest(buyer)
 		var writers sync.WaitGroup
@@ -126,7 +127,7 @@ func TestALockHoldsAgainstConcurrentWrites(t *testing.T) {
 }
 
 func TestPagesSayWhatHappened(t *testing.T) {
-	s, buyer, _, _ := startPurchasing(t, true,
+	s, buyer, _ := startPurchasing(t, true,
 		harness.LineFlow("po_check", `"type":"autolaunched"`, `{"objectName":"po_supplier","triggerType":"record-after-write"}`,
 			`"type":"notify","config":{"recipients":["admin@example.com"],"title":"Checked"}`,
 			`"type":"update_record","config":{"objectName":"po_line","filter":{"id":"gone"},"fields":{"amount":1}}`),

@@ -22,7 +22,8 @@ func TestBatchesVisitEachKeyOnceAndStaySmall(t *testing.T) {
 			return nil
 		}})
 	}
-	for from, err := []byte(nil), error(nil); ; inBatch = 0 {
+	for from := []byte(nil); ; inBatch = 0 {
+		var err error
 		if from, err = store.BatchOf(tx, passes, from); err != nil || inBatch > 20_000 {
 			t.Fatalf("a batch of %d keys: %v", inBatch, err)
 		}

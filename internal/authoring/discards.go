@@ -171,7 +171,7 @@ func (r Reviewer) restore(tx store.Writer, snap *catalogstore.Snapshot, discard 
 	}
 	next := snap.With(drafts, nil)
 	for _, draft := range drafts {
-		if tx.Delete(r.seenKey(draft.Key.String())); progress.Of(draft.Key).Revision == next.Revision(draft.Key) {
+		if tx.Delete(r.seenKey(draft.String())); progress.Of(draft.Key).Revision == next.Revision(draft.Key) {
 			if err := r.see(tx, progress, next, draft.Key); err != nil {
 				return err
 			}

@@ -96,7 +96,7 @@ func (r Reviewer) change(ctx context.Context, fn func(store.Writer, *catalogstor
 		}
 		gone := maps.Clone(progress.Drafts)
 		for draft := range snap.Drafts() {
-			delete(gone, draft.Key.String())
+			delete(gone, draft.String())
 		}
 		for item := range gone {
 			delete(progress.Drafts, item)

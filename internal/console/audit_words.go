@@ -118,7 +118,7 @@ func (w auditWords) label(t metadata.Type, name string) string {
 func (w auditWords) step(flowName, id string) string {
 	var label string
 	if plan := w.snapshot.Live.Flow(flowName); plan != nil && plan.Node(id) != nil {
-		label = string(plan.Node(id).Label)
+		label = plan.Node(id).Label
 	}
 	return plain.Label(label, id)
 }

@@ -16,8 +16,8 @@ import (
 // moreThanATurn is how many records one segment cannot change.
 const moreThanATurn = 4000
 
-func (w *world) count(object, where string) int {
-	return len(w.all(object).Get("#(" + where + ")#").Array())
+func (w *world) countNotes(where string) int {
+	return len(w.all("note").Get("#(" + where + ")#").Array())
 }
 
 func TestAChangeOfManyRecordsGoesOnInTheBackground(t *testing.T) {
@@ -29,7 +29,7 @@ func TestAChangeOfManyRecordsGoesOnInTheBackground(t *testing.T) {
 	answer, err := w.Records.Create(t.Context(), w.admin, records.CreateInput{ObjectRef: records.ObjectRef{ObjectName: "ticket"}, Data: []byte(`{"subject":"a","amount":7}`)})
 	w.must(err)
 	w.contains("the answer", string(answer), "the flow f has much to do and goes on in the background")
-	if done := w.count("note", "n==7"); done == 0 || done > moreThanATurn-10 {
+	if done := w.countNotes("n==7"); done == 0 || done > moreThanATurn-10 {
 		t.Fatalf("the first segment changed %d records", done)
 	}
 
@@ -43,7 +43,7 @@ func TestAChangeOfManyRecordsGoesOnInTheBackground(t *testing.T) {
 	w.Publish(newFlow("f", "", onClose, "", node("all", "delete_record", `{`+open+`}`)))
 	w.after(0)
 	w.wantRun("f", flow.Completed, "")
-	w.equal("the records", fmt.Sprint(w.count("note", "total==7"), w.count("note", "total<7")), fmt.Sprint(moreThanATurn-3, 3))
+	w.equal("the records", fmt.Sprint(w.countNotes("total==7"), w.countNotes("total<7")), fmt.Sprint(moreThanATurn-3, 3))
 	w.equal("the node's result", w.get("ticket", ticket).Get("notes"), fmt.Sprint("=", moreThanATurn-2))
 
 	w.update("ticket", ticket, `{"status":"closed"}`)
@@ -60,7 +60,7 @@ func TestACycleThroughManyRecordsStopsAtOnce(t *testing.T) {
 		node("all", "update_record", `{"objectName":"note","multi":true,"fields":{"n":"{n + 1}"}}`)))
 	w.update("note", ids[0], `{"n":1}`)
 	w.wantRun("f", flow.Failed, "limit of 16 deep")
-	w.equal("changed records", w.count("note", "n>0"), 1)
+	w.equal("changed records", w.countNotes("n>0"), 1)
 	w.wantNothingLeft()
 }
 
@@ -109,7 +109,7 @@ func TestAFailureOfTheStoreOnlyDelaysARun(t *testing.T) {
 	w := newWorld(t)
 	parent := w.create("ticket", `{"subject":"parent","amount":0}`)
 	w.Publish(newFlow("f", "", onCreate, "start>get_rows; get_rows>nap; nap>each; each>c/fault",
-		getList("rows", "ticket", `"filter":{"subject":"parent"},`), timer("nap", "PT1S"),
+		getRows("ticket", `"filter":{"subject":"parent"},`), timer("nap", "PT1S"),
 		loop("each", `"{rows}"`,
 			node("find", "get_record", `{"objectName":"ticket","filter":{"subject":"{record.parent.subject}"},"outputVariable":"found"}`),
 			node("add", "update_record", `{"objectName":"ticket","filter":{"id":"{found.id}"},"fields":{"amount":"{each_item.amount + amount}"}}`)),

@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-func getList(variable, object, more string) string {
-	return node("get_"+variable, "get_record", `{"objectName":"`+object+`",`+more+`"limit":100000,"outputVariable":"`+variable+`"}`)
+func getRows(object, more string) string {
+	return node("get_rows", "get_record", `{"objectName":"`+object+`",`+more+`"limit":100000,"outputVariable":"rows"}`)
 }
 
 // fill creates records that differ in nothing, and returns their ids in order.
@@ -85,7 +85,7 @@ func TestARunKeepsTheValuesOfWhatItDeletedItself(t *testing.T) {
 		w := newWorld(t)
 		w.fill("ticket", count, `{"subject":"old","status":"closed"}`)
 		w.Publish(
-			newFlow("f", "", onCreate, "", getList("rows", "ticket", `"filter":{"status":"closed"},`), timer("nap", "PT1M"),
+			newFlow("f", "", onCreate, "", getRows("ticket", `"filter":{"status":"closed"},`), timer("nap", "PT1M"),
 				node("d", "delete_record", `{"objectName":"ticket","multi":true,"filter":{"subject":{"$ne":"x"}}}`), timer("again", "PT1M"),
 				write("own", "{subject}"), loop("each", `"{rows}"`, write("a", "{each_item.subject}"))),
 			newFlow("gone", "", `{"objectName":"ticket","triggerType":"record-after-delete","condition":"subject == 'new'"}`, "", timer("nap", "PT1H"), write("a", "was:{subject}")))
@@ -110,7 +110,7 @@ func TestRecordsAreReadAgainWithTheRunsRights(t *testing.T) {
 		w.update("ticket", id, `{"salary":"secret"}`)
 		ids = append(ids, id)
 	}
-	w.Publish(newFlow("f", "", onCreate, "", getList("rows", "ticket", `"filter":{"subject":{"$ne":"go"}},`), timer("nap", "PT1M"),
+	w.Publish(newFlow("f", "", onCreate, "", getRows("ticket", `"filter":{"subject":{"$ne":"go"}},`), timer("nap", "PT1M"),
 		loop("each", `"{rows}"`, write("a", "{each_item.subject}={each_item.salary}"))))
 	_, err := w.createAs(clerk, "ticket", `{"subject":"go"}`)
 	w.must(err)
@@ -123,7 +123,7 @@ func TestALoopsRowsAreCurrent(t *testing.T) {
 	for _, chosen := range []string{``, `"fields":["n"],`} {
 		w := newWorld(t)
 		ids := w.fill("note", 70, `{"text":"open","n":100}`)
-		w.Publish(newFlow("f", "", onCreate, "", getList("rows", "note", chosen+`"filter":{"text":{"$like":"op%"}},`),
+		w.Publish(newFlow("f", "", onCreate, "", getRows("note", chosen+`"filter":{"text":{"$like":"op%"}},`),
 			loop("each", `"{rows}"`, timer("nap", "PT1S"), node("add", "update_record", `{"objectName":"note","filter":{"id":"{each_item.id}"},"fields":{"n":"{each_item.n + 1}"}}`)),
 			setOwn("count", `{"amount":"{each.iterations}"}`)))
 		ticket := w.create("ticket", `{"subject":"a"}`)
@@ -145,7 +145,7 @@ func TestALoopsRowsAreCurrent(t *testing.T) {
 func TestALoopKeepsTheRowsThatItsOwnRunHasMarked(t *testing.T) {
 	w := newWorld(t)
 	w.fill("note", 3, `{"text":"open"}`)
-	w.Publish(newFlow("f", "", onCreate, "", getList("rows", "note", `"filter":{"text":"open"},`),
+	w.Publish(newFlow("f", "", onCreate, "", getRows("note", `"filter":{"text":"open"},`),
 		node("mark", "update_record", `{"objectName":"note","multi":true,"filter":{"text":"open"},"fields":{"text":"taken"}}`),
 		timer("nap", "PT1S"), loop("each", `"{rows}"`, write("a", "did:{each_item.text}"))))
 	w.create("ticket", `{"subject":"a"}`)
@@ -159,7 +159,7 @@ func TestALoopOverMoreThanARunCanStore(t *testing.T) {
 	for range 70 { // 70 MiB, of which one value may hold 64 and a waiting run 32
 		w.create("scan", `{"n":1,"body":"`+strings.Repeat("x", 1<<20)+`"}`)
 	}
-	w.Publish(newFlow("f", "", onCreate, "", getList("rows", "scan", ""), timer("nap", "PT1S"), loop("each", `"{rows}"`, write("a", "={each_item.n}"))))
+	w.Publish(newFlow("f", "", onCreate, "", getRows("scan", ""), timer("nap", "PT1S"), loop("each", `"{rows}"`, write("a", "={each_item.n}"))))
 	w.create("ticket", `{"subject":"a"}`)
 	w.after(time.Second)
 	w.wantNotes(strings.TrimSpace(strings.Repeat("=1 ", 70)))

@@ -46,7 +46,7 @@ func (g *segment) ask(planned []flowplan.Question) ([]question, error) {
 		if _, isApproval := g.top().node.Step.(*flowplan.Approval); isApproval {
 			name = g.top().node.ID + "." + name
 		}
-		questions[i] = question{field: g.top().call.plan.Asking(name, from.Field, g.data.Catalog.Flow, g.callers()...), help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
+		questions[i] = question{field: g.top().plan.Asking(name, from.Field, g.data.Catalog.Flow, g.callers()...), help: string(from.Field.Description), placeholder: from.Placeholder, preset: preset, zone: g.data.Now.Location()}
 		if from.VisibleWhen != nil {
 			questions[i].applies = func(answers map[string]any) (bool, error) {
 				defer g.showing(answers)()

@@ -126,7 +126,8 @@ func (u *upgrade) findRecords(c *savedCall, isOutermost bool, e *entry) error {
 	}
 	vars, _ := c.Vars.V.(map[string]any)
 	for node := range plan.Nodes() {
-		from, output := source{table: table{System: asSystem}}, ""
+		from := source{table: table{System: asSystem}}
+		var output string
 		switch step := node.Step.(type) {
 		case *flowplan.GetRecord:
 			from.Object, output = step.Object, step.Output

@@ -12,7 +12,7 @@ import (
 
 // DowOrDom, LenientSteps and DowStepToSaturday give an expression its meaning in classic cron.
 // DSTSkip leaves skipped times to cronTimes, since the library runs only the first of several.
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 	cron.Extended | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday | cron.DSTSkip)
 
 // cronTimes is a cron expression, with the rules for a clock change. A time of day is due once:

@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/metadata"
 	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/value"
 )
 
 // Condition says a CEL condition over record and previous in words, as in: Status becomes
@@ -162,7 +163,7 @@ func (c clause) wasOtherwise(other clause) bool {
 		other.op != operators.NotEquals || other.left.path != c.left.path || len(other.right) != 1 {
 		return false
 	}
-	return other.comparesVersions() || other.left.earlier && other.right[0] == c.right[0]
+	return other.comparesVersions() || other.left.earlier && other.right[0].isLiteral && value.Text(other.right[0].literal) == value.Text(c.right[0].literal)
 }
 
 // comparesVersions reports whether the test is of one field before and after a change.
@@ -204,7 +205,7 @@ func saysWhatItMeans(field *metadata.Field, other operand, isOrder bool) bool {
 	switch literal := other.literal.(type) {
 	case bool:
 		return kind == metadata.KindBool
-	case int64, float64:
+	case decimal.Decimal:
 		return kind == metadata.KindNumber
 	case string:
 		return literal != "" && !field.IsList() && kind != metadata.KindNumber && kind != metadata.KindBool && !isDated
@@ -218,8 +219,11 @@ const currentUser = "the current user"
 func (r reading) operand(e ast.Expr) (operand, bool) {
 	switch e.Kind() {
 	case ast.LiteralKind:
+		if number, ok := expr.NumberLiteral(e.AsLiteral()); ok {
+			return operand{isLiteral: true, literal: number}, true
+		}
 		switch literal := e.AsLiteral().Value().(type) {
-		case bool, int64, float64, string:
+		case bool, string:
 			return operand{isLiteral: true, literal: literal}, true
 		}
 		return operand{isLiteral: true}, e.AsLiteral().Type().TypeName() == "null_type"
@@ -296,8 +300,6 @@ func (c clause) values() []string {
 	words := make([]string, len(c.right))
 	for i, o := range c.right {
 		switch literal := o.literal.(type) {
-		case int64:
-			words[i] = valueOf(nil, decimal.NewFromInt(literal))
 		case nil:
 			if words[i] = o.words; o.earlier {
 				words[i] = "the earlier " + o.words

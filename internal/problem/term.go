@@ -68,7 +68,9 @@ func (p Problem) Labelled() string {
 
 // Reword gives a refusal from Refuse a wording for people that shares nothing with the one for agents.
 func Reword(refusal error, format string, args ...any) error {
-	refusal.(*Refusal).Problems[0].plain = Termf(format, args...).Person
+	if r, ok := errors.AsType[*Refusal](refusal); ok {
+		r.Problems[0].plain = Termf(format, args...).Person
+	}
 	return refusal
 }
 

@@ -178,7 +178,8 @@ func findInBase64(text []byte, sought [][]byte, base64s int) (found []span) {
 	for len(sought) > 0 && len(sought[0]) < minDecoded {
 		sought = sought[1:]
 	}
-	for start, end := 0, 0; start < len(text) && len(sought) > 0; start = end + 1 {
+	var end int
+	for start := 0; start < len(text) && len(sought) > 0; start = end + 1 {
 		for end = start; end < len(text) && inBase64(text[end]); {
 			end++
 		}
