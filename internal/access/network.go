@@ -19,33 +19,33 @@ func Network(remoteAddr string) netip.Prefix {
 	return network
 }
 
-// LongestQueue is how long a caller waits for its lane.
-const LongestQueue = 10 * time.Second
+// LongestWait is how long a caller waits in its queue.
+const LongestWait = 10 * time.Second
 
-// Lanes makes callers take turns. All from one network share a lane, so a flood
-// from there takes one turn at a time, and leaves the other lanes free.
-type Lanes struct {
-	seed  maphash.Seed
-	lanes []chan struct{}
+// Queues makes callers take turns. All from one network share a queue, so a flood
+// from there takes one turn at a time, and leaves the other queues free.
+type Queues struct {
+	seed   maphash.Seed
+	queues []chan struct{}
 }
 
-// NewLanes returns n lanes.
-func NewLanes(n int) *Lanes {
-	l := &Lanes{maphash.MakeSeed(), make([]chan struct{}, n)}
-	for i := range l.lanes {
-		l.lanes[i] = make(chan struct{}, 1)
+// NewQueues returns n queues.
+func NewQueues(n int) *Queues {
+	q := &Queues{maphash.MakeSeed(), make([]chan struct{}, n)}
+	for i := range q.queues {
+		q.queues[i] = make(chan struct{}, 1)
 	}
-	return l
+	return q
 }
 
-// Enter waits for a network's lane, which the caller holds until it calls leave.
-// It gives up after LongestQueue, or when ctx ends.
-func (l *Lanes) Enter(ctx context.Context, network netip.Prefix) (leave func(), ok bool) {
-	lane := l.lanes[maphash.Comparable(l.seed, network)%uint64(len(l.lanes))]
+// Enter waits in a network's queue, at whose head the caller stays until it calls leave.
+// It gives up after LongestWait, or when ctx ends.
+func (q *Queues) Enter(ctx context.Context, network netip.Prefix) (leave func(), ok bool) {
+	queue := q.queues[maphash.Comparable(q.seed, network)%uint64(len(q.queues))]
 	select {
-	case lane <- struct{}{}:
-		return func() { <-lane }, true
-	case <-time.After(LongestQueue):
+	case queue <- struct{}{}:
+		return func() { <-queue }, true
+	case <-time.After(LongestWait):
 	case <-ctx.Done():
 	}
 	return nil, false

@@ -34,7 +34,7 @@ type throttle struct {
 	seed maphash.Seed
 	// turns lets each network try one password at a time, so that a flood
 	// takes one place in the queue for hashing and cannot outrun its count.
-	turns *Lanes
+	turns *Queues
 
 	mu       sync.Mutex
 	failures *lru.Cache[source, failures]
@@ -52,7 +52,7 @@ type failures struct {
 }
 
 func newThrottle(now func() time.Time) *throttle {
-	return &throttle{now: now, seed: maphash.MakeSeed(), turns: NewLanes(256), failures: NewCache[source, failures]()}
+	return &throttle{now: now, seed: maphash.MakeSeed(), turns: NewQueues(256), failures: NewCache[source, failures]()}
 }
 
 // throttledError is a rate_limited Refusal that says how long to wait.
@@ -84,7 +84,7 @@ func (t *throttle) attempt(ctx context.Context, remoteAddr, email string, try fu
 	}
 	leave, ok := t.turns.Enter(ctx, pair.network)
 	if !ok {
-		return false, throttled(LongestQueue)
+		return false, throttled(LongestWait)
 	}
 	defer leave()
 	if err := t.refuse(pair); err != nil {

@@ -174,7 +174,7 @@ func (g *segment) lostKey(ref recordRef) []byte {
 
 // keepLost stores the last values of the held records that the segment has itself deleted,
 // or handed to someone else, since the run may yet report on them. rows are those that
-// are being saved, and listed the tables of the rows that earlier segments have shelved.
+// are being saved, and listed the tables of the rows that earlier segments have stored.
 func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
 	if len(g.written) == 0 {
 		return nil

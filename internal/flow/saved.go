@@ -23,7 +23,7 @@ import (
 type savedRun struct {
 	Progress progress     `json:"progress"`
 	Frames   []savedFrame `json:"frames"`
-	Shelf    legend       `json:"shelf,omitzero"`
+	Legend   legend       `json:"shelf,omitzero"`
 }
 
 type savedFrame struct {
@@ -94,13 +94,13 @@ func (g *segment) save() error {
 	if err := cmp.Or(p.err, g.keepLost(p.rows, p.listed)); err != nil {
 		return err
 	}
-	saved.Progress, saved.Shelf, g.shelf = g.progress, p.legend, p.Sizes
+	saved.Progress, saved.Legend, g.neededLists = g.progress, p.legend, p.Sizes
 	raw, err := json.Marshal(saved, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	size := len(raw)
-	for _, listSize := range g.shelf {
+	for _, listSize := range g.neededLists {
 		size += listSize
 	}
 	if size > maxStateBytes {
@@ -166,7 +166,7 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	}
 	if g.Status == Waiting {
 		g.putBack()
-		s.clearShelf(data.Tx, p.saved.Shelf.Sizes, g.shelf)
+		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
 		return g, nil
 	}
 	// Whoever began such a run was told that it goes on, and has no other way to learn that it does not.
@@ -191,7 +191,7 @@ func (g *segment) actFor(userID string) (err error) {
 
 // discard deletes what a run that has ended stored apart from its state.
 func (s *Service) discard(tx store.Writer, p *parked) error {
-	s.clearShelf(tx, p.saved.Shelf.Sizes, nil)
+	s.deleteLists(tx, p.saved.Legend.Sizes, nil)
 	if !p.saved.Progress.HasAside {
 		return nil
 	}
@@ -219,10 +219,10 @@ func (s *Service) unpark(data *records.Session, p *parked) error {
 }
 
 func (g *segment) restore(saved *savedRun) (err error) {
-	saved.Shelf.lendTo(g)
+	saved.Legend.lendTo(g)
 	unpack := func(v value.JSON) any {
-		return saved.Shelf.unpack(v, func(id string) []any {
-			list, readErr := g.unshelve(id)
+		return saved.Legend.unpack(v, func(id string) []any {
+			list, readErr := g.loadList(id)
 			err = cmp.Or(err, readErr)
 			return list
 		})

@@ -34,9 +34,9 @@ type segment struct {
 	data       records.Session
 	savepoints []savepoint
 	rereads
-	// shelved are the long lists that are in the store, and shelf those that the state just saved needs.
-	shelved map[listIdentity]*shelvedList
-	shelf   map[string]int
+	// storedLists are the long lists that are in the store, and neededLists those that the state just saved needs.
+	storedLists map[listIdentity]*storedList
+	neededLists map[string]int
 	// cyclic is set if a write led to this run from an earlier run of the same flow.
 	cyclic bool
 	// broken is set if the run's flow no longer fits the schema.

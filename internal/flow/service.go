@@ -28,7 +28,7 @@ import (
 const (
 	history       store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
-	shelves       store.Space = "fl" // list id -> a long list of a savedRun
+	longLists     store.Space = "fl" // list id -> a long list of a savedRun
 	aside         store.Space = "fx" // run id, ... -> a page of a batch's ids, or the values of a record that the run has deleted
 	renames       store.Space = "fy" // number -> rename
 	waitingIn     store.Space = "fw" // flow, run id, version -> the version's Rename

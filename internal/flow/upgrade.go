@@ -47,18 +47,18 @@ type upgrade struct {
 	*segment
 	// known has the row for each copy that is known to be a record, by its JSON.
 	known map[string]*row
-	// lists are the shelved lists, by their placeholders.
+	// lists are the stored lists, by their placeholders.
 	lists map[string][]any
 }
 
 func (u *upgrade) convert(saved *savedRun, e *entry) error {
-	for id := range saved.Shelf.Sizes {
-		list, err := store.GetJSON[value.JSON](u.base, shelves.Key(id))
+	for id := range saved.Legend.Sizes {
+		list, err := store.GetJSON[value.JSON](u.base, longLists.Key(id))
 		if err != nil {
 			return err
 		}
-		u.lists[saved.Shelf.Mark+id], _ = cmp.Or(list, new(value.JSON)).V.([]any)
-		u.base.Delete(shelves.Key(id))
+		u.lists[saved.Legend.Mark+id], _ = cmp.Or(list, new(value.JSON)).V.([]any)
+		u.base.Delete(longLists.Key(id))
 	}
 	var parts []*value.JSON
 	for i := range saved.Frames {
@@ -78,14 +78,14 @@ func (u *upgrade) convert(saved *savedRun, e *entry) error {
 	for _, part := range parts {
 		*part = p.pack(u.withRows(part.V))
 	}
-	saved.Shelf = p.legend
+	saved.Legend = p.legend
 	return p.err
 }
 
-// withRows returns v with its shelved lists and rows in place of placeholders and copies.
+// withRows returns v with its stored lists and rows in place of placeholders and copies.
 func (u *upgrade) withRows(v any) any {
 	return replaceIn(v, func(v any) any {
-		if list, isShelved := u.lists[textOf(v)]; isShelved {
+		if list, isStored := u.lists[textOf(v)]; isStored {
 			return list
 		}
 		return u.rowFor(v)
@@ -142,8 +142,8 @@ func (u *upgrade) findRecords(c *savedCall, isOutermost bool, e *entry) error {
 		outputs, _ := vars[node.Outputs].(map[string]any)
 		for _, v := range []any{vars[output], outputs["record"], outputs["records"]} {
 			list, isList := v.([]any)
-			if shelved, isShelved := u.lists[textOf(v)]; isShelved {
-				list, isList = shelved, true
+			if stored, isStored := u.lists[textOf(v)]; isStored {
+				list, isList = stored, true
 			} else if !isList {
 				list = []any{v}
 			}

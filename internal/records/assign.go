@@ -103,7 +103,7 @@ func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	env := expr.Env{Now: p.now}
 	if f.Default.Program != nil {
 		// The record's formulas follow lookups as the writer, like the default's own paths.
-		whole := p.full.lens
+		whole := p.full.decoder
 		whole.origin = p.handle
 		env.Vars, env.Follow = &expr.RecordVars{Record: whole.record(p.row()), User: p.user}, p.follow
 	}

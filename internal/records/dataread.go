@@ -145,7 +145,7 @@ func (s *Service) Query(ctx context.Context, p *access.Principal, in QueryInput)
 		}
 		a.reserve(fields, rows...)
 		a.add(`{"object":"`, h.name, `","records":[`)
-		record := Record{lens: &h.lens}
+		record := Record{decoder: &h.decoder}
 		shown := a.list(len(rows), func(i int) {
 			record.moveTo(rows[i])
 			if i == 0 {

@@ -169,14 +169,14 @@ func written(p *access.Principal, ref ObjectRef, record *Record, given map[strin
 }
 
 // inexactInstants warns of each datetime that is stored with more, or less, than was given.
-func (l *lens) inexactInstants(given map[string]any) (warnings []string) {
-	for _, f := range l.fields {
+func (d *decoder) inexactInstants(given map[string]any) (warnings []string) {
+	for _, f := range d.fields {
 		if f.kind != metadata.KindDateTime {
 			continue
 		}
 		text, _ := given[f.Name].(string)
 		if len(text) == len(metadata.DateLayout) {
-			warnings = append(warnings, fmt.Sprintf(`%s: %s has no time, so it is stored as midnight in %s; for another, give an instant such as "%[2]sT09:00:00+01:00"`, f.Name, text, l.now.Location()))
+			warnings = append(warnings, fmt.Sprintf(`%s: %s has no time, so it is stored as midnight in %s; for another, give an instant such as "%[2]sT09:00:00+01:00"`, f.Name, text, d.now.Location()))
 		} else if strings.ContainsAny(text, ".,") {
 			if instant, err := time.Parse(time.RFC3339, text); err == nil && instant.Nanosecond()%int(time.Millisecond) != 0 {
 				warnings = append(warnings, f.Name+": a datetime holds milliseconds, so the further digits were cut; give at most three decimals")

@@ -91,7 +91,7 @@ func (d *deletion) remove(ref recordRef) error {
 	if err := query.Clear(d.system.Tx, h.key(lockSpace, ref.id)); err != nil {
 		return err
 	}
-	for _, l := range ref.ties().links {
+	for _, l := range ref.usage().links {
 		if l.field.OnDelete() != metadata.Cascade {
 			continue
 		}
@@ -154,7 +154,7 @@ func (d *deletion) refuse(cause pointer, refusal error) error {
 
 // release refuses if a remaining record restricts the deletion, and clears the other links.
 func (d *deletion) release(gone recordRef) error {
-	for _, l := range gone.ties().links {
+	for _, l := range gone.usage().links {
 		if l.field.OnDelete() == metadata.Cascade {
 			continue
 		}

@@ -22,7 +22,7 @@ func (s *Session) dependents(o *object, ids []string, follow func(link) bool, vi
 		levels[0].ids, seen[recordRef{o, id}] = append(levels[0].ids, codec.Text(id)), true
 	}
 	for ; len(levels) > 0; levels = levels[1:] {
-		for _, l := range levels[0].ties().links {
+		for _, l := range levels[0].usage().links {
 			if !follow(l) {
 				continue
 			}

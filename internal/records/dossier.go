@@ -72,7 +72,7 @@ func (s *Session) Dossier(object, id string) (*Dossier, error) {
 // detailObjects names the objects that can hold details of o's records, nearest first.
 func (o *object) detailObjects() (names []string) {
 	for masters := []*object{o}; len(masters) > 0; masters = masters[1:] {
-		for _, l := range masters[0].ties().links {
+		for _, l := range masters[0].usage().links {
 			if l.isMasterDetail() && !slices.Contains(names, l.from.name) {
 				names, masters = append(names, l.from.name), append(masters, l.from)
 			}

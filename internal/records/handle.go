@@ -14,7 +14,7 @@ import (
 
 // handle is one call's use of one object. Every right on records is enforced through it.
 type handle struct {
-	lens
+	decoder
 	// session is a copy, since the flow engine changes its own between calls.
 	session *Session
 	// table has the indexes that are stored, which a draft's need not be.
@@ -53,7 +53,7 @@ func (s *Session) open(name string) (*handle, error) {
 		return nil, problem.Refuse(problem.Forbidden, "", "there is no user whose rights could reach %s", o.term())
 	}
 	session := *s
-	h := &handle{lens: lens{view: o.systemView, now: s.Now}, session: &session, table: o.table}
+	h := &handle{decoder: decoder{view: o.systemView, now: s.Now}, session: &session, table: o.table}
 	h.origin = h
 	if all := s.Rights(); all != nil {
 		if h.user = all.User(); !actor.System {

@@ -62,7 +62,7 @@ func (p *pending) teller() *teller {
 				return told{h.record(row), t}
 			}
 		}
-		return told{(&lens{view: p.idOnly()}).record(row), t}
+		return told{(&decoder{view: p.idOnly()}).record(row), t}
 	}
 	vars := &expr.RecordVars{Record: see(p.row())}
 	if p.before != nil {

@@ -41,8 +41,8 @@ type object struct {
 	// masters are the master_detail fields.
 	masters []*field
 	uniques [][]*field
-	// ties finds the other objects' fields that depend on these records.
-	ties func() *ties
+	// usage finds the other objects' fields that depend on these records.
+	usage func() *usage
 
 	systemView *view
 	views      sync.Map // user id to userView
@@ -79,7 +79,7 @@ func objectIn(c *catalog.Catalog, name string) *object {
 	return catalog.Memo(c, key(source), func() *object {
 		o := newObject(source.Def, source.Compiled, source.Layout)
 		o.addIndexes()
-		o.ties = sync.OnceValue(func() *ties { return findTies(c, o) })
+		o.usage = sync.OnceValue(func() *usage { return findUsage(c, o) })
 		return o
 	})
 }
@@ -223,8 +223,8 @@ func (o *object) sources(f *field) []*field {
 	return all
 }
 
-// ties are the fields of a catalog that depend on one object's records.
-type ties struct {
+// usage is what in a catalog depends on one object's records.
+type usage struct {
 	links     []link
 	summaries []*summary
 	hasFlows  bool
@@ -236,8 +236,8 @@ type link struct {
 	field *field
 }
 
-func findTies(c *catalog.Catalog, o *object) *ties {
-	t := &ties{hasFlows: len(c.FlowsOn(o.name)) > 0}
+func findUsage(c *catalog.Catalog, o *object) *usage {
+	t := &usage{hasFlows: len(c.FlowsOn(o.name)) > 0}
 	related := []*object{o}
 	for key := range c.Dependents(metadata.Key{Type: metadata.TypeObject, Name: o.name}) {
 		if key.Type != metadata.TypeObject || key.Name == o.name {

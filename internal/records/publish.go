@@ -29,7 +29,7 @@ func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, s
 			continue
 		}
 		// Its own summaries may have changed, and so may those over it.
-		summaries := slices.Clone(after.ties().summaries)
+		summaries := slices.Clone(after.usage().summaries)
 		for _, f := range after.fields {
 			summaries = append(summaries, summaryOf(next, after, f))
 		}

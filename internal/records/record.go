@@ -18,7 +18,7 @@ import (
 // one goroutine. It never changes, and stays valid after its transaction unless
 // Scan gave it.
 type Record struct {
-	*lens
+	*decoder
 	row      query.Row
 	formulas formulaValues
 	// decoded holds the long values read so far, since a loop may read one in each pass.
@@ -32,8 +32,8 @@ type Record struct {
 	warnings []problem.Term
 }
 
-// lens is what reading a stored row takes: the fields to show, and what formulas see.
-type lens struct {
+// decoder is what reading a stored row takes: the fields to show, and what formulas see.
+type decoder struct {
 	*view
 	now  time.Time
 	user *expr.User
@@ -41,7 +41,7 @@ type lens struct {
 	origin *handle
 }
 
-func (l *lens) record(row query.Row) *Record { return &Record{lens: l, row: row} }
+func (d *decoder) record(row query.Row) *Record { return &Record{decoder: d, row: row} }
 
 // moveTo makes r another row's record, to spare an allocation for each row of a scan.
 func (r *Record) moveTo(row query.Row) {
@@ -161,24 +161,24 @@ func (r *Record) value(f *field) codec.Value {
 }
 
 // column returns a field as the planner reads it.
-func (l *lens) column(f *field) query.Column {
+func (d *decoder) column(f *field) query.Column {
 	if f.Formula == nil {
 		return f.stored()
 	}
-	r := l.record(query.Row{})
+	r := d.record(query.Row{})
 	column := query.Column{Slot: f.slot, Words: f.hasWords(), Compute: func(row query.Row) codec.Value {
 		r.moveTo(row)
 		return r.formula(f)
 	}}
-	if !slices.ContainsFunc(l.sources(f), l.varies) {
+	if !slices.ContainsFunc(d.sources(f), d.varies) {
 		column.Method = f
 	}
 	return column
 }
 
 // varies reports whether a field's value may be another for other readers, or at other times.
-func (l *lens) varies(f *field) bool {
-	return !l.limits[f.index].Plain() || f.Formula != nil && !f.Formula.ReadsRecordAlone()
+func (d *decoder) varies(f *field) bool {
+	return !d.limits[f.index].Plain() || f.Formula != nil && !f.Formula.ReadsRecordAlone()
 }
 
 // sealContext ties a ciphertext to its field, so that it opens nowhere else.

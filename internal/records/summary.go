@@ -68,7 +68,7 @@ func summaryOf(c *catalog.Catalog, parent *object, f *field) *summary {
 		return nil
 	}
 	if child := objectIn(c, f.Summary.Object); child != nil {
-		for _, s := range child.ties().summaries {
+		for _, s := range child.usage().summaries {
 			if s.parent == parent && s.field == f {
 				return s
 			}
@@ -243,7 +243,7 @@ type staleSummaries map[recordRef][]*summary
 // outdate follows a write to a child: it keeps the running figures, and adds the
 // parents to stale. h has the system's rights.
 func (h *handle) outdate(id string, before, after codec.Record, stale staleSummaries) error {
-	for _, s := range h.ties().summaries {
+	for _, s := range h.usage().summaries {
 		shareOf, err := s.shares(h)
 		if err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-func (h *handle) firesTriggers() bool { return h.session.Triggers != nil && h.ties().hasFlows }
+func (h *handle) firesTriggers() bool { return h.session.Triggers != nil && h.usage().hasFlows }
 
 // change describes a write to its triggers. h has the system's rights.
 func (h *handle) change(id string, before, after codec.Record) *Change {

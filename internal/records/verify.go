@@ -22,7 +22,7 @@ func VerifyIndexes(tx store.Reader, live *catalog.Catalog) error {
 			continue
 		}
 		err := o.table.Verify(tx)
-		for _, s := range o.ties().summaries {
+		for _, s := range o.usage().summaries {
 			if err == nil && !s.volatile { // one that reads the clock is right only when it is refreshed
 				err = s.verify(session)
 			}

@@ -254,7 +254,7 @@ func (p *pending) saved() (*Record, error) {
 	saved.warnings = p.warnings
 	readable, err := p.mayRead(row)
 	if !readable {
-		saved.lens = &lens{view: p.idOnly()}
+		saved.decoder = &decoder{view: p.idOnly()}
 	}
 	return saved, err
 }

@@ -17,7 +17,7 @@ func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog) error {
 		if child == nil {
 			continue
 		}
-		for _, summary := range child.ties().summaries {
+		for _, summary := range child.usage().summaries {
 			if !summary.mayDependOnZone() {
 				continue
 			}

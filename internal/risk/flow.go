@@ -29,8 +29,8 @@ func judgeFlow(j *judgement, before, after *metadata.Flow) {
 		j.borrowedRights(run.plans)
 	}
 	j.ownOutlets()
-	live := doorsOf(j.live.Flow(j.key.Name))
-	for _, d := range doorsOf(plan) {
+	live := endpointsOf(j.live.Flow(j.key.Name))
+	for _, d := range endpointsOf(plan) {
 		switch {
 		case slices.Contains(live, d):
 		case d.step == "":
@@ -43,22 +43,22 @@ func judgeFlow(j *judgement, before, after *metadata.Flow) {
 
 func stepTerm(node *flowplan.Node) problem.Term { return named(node.ID, node.Label) }
 
-// door is a way in for signed requests: at a step that waits, or with no step at the start.
-type door struct{ secret, step string }
+// endpoint is a way in for signed requests: at a step that waits, or with no step at the start.
+type endpoint struct{ secret, step string }
 
-func doorsOf(plan *flowplan.Plan) (doors []door) {
+func endpointsOf(plan *flowplan.Plan) (endpoints []endpoint) {
 	if plan == nil || !plan.Def.Enabled() {
 		return nil
 	}
 	if plan.Trigger.Kind == flowplan.Webhook {
-		doors = append(doors, door{secret: plan.Trigger.Secret})
+		endpoints = append(endpoints, endpoint{secret: plan.Trigger.Secret})
 	}
 	for node := range plan.Nodes() {
 		if wait, ok := node.Step.(*flowplan.Wait); ok && wait.Secret != "" {
-			doors = append(doors, door{wait.Secret, node.ID})
+			endpoints = append(endpoints, endpoint{wait.Secret, node.ID})
 		}
 	}
-	return doors
+	return endpoints
 }
 
 // effects notes what a flow's own nodes do that cannot be taken back.

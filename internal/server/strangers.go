@@ -14,15 +14,15 @@ import (
 
 const (
 	// smallBody is enough for a sign-in and for most webhooks, which thus never wait.
-	smallBody     = 64 << 10
-	strangerLanes = 16
+	smallBody      = 64 << 10
+	strangerQueues = 16
 )
 
 // rationStrangers bounds the memory that callers with no valid credential can
 // fill: webhooks and forms are read whole before anything vouches for them.
 // Their large bodies take turns.
 func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Handler {
-	lanes := access.NewLanes(strangerLanes)
+	queues := access.NewQueues(strangerQueues)
 	isKnown := func(r *http.Request) bool {
 		if access.HasAgentCredential(r) {
 			_, err := auth.Authenticate(r)
@@ -32,7 +32,7 @@ func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Han
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if hasLargeBody(r) && !isKnown(r) {
-			leave, ok := lanes.Enter(r.Context(), access.Network(r.RemoteAddr))
+			leave, ok := queues.Enter(r.Context(), access.Network(r.RemoteAddr))
 			if !ok {
 				w.Header().Set("Retry-After", "10")
 				web.WriteError(w, r, problem.Refuse(problem.RateLimited, "", "too many bodies of over 64 KiB are arriving with no credential; try again in 10 s"))

@@ -35,7 +35,7 @@ type actionParams struct {
 }
 
 // actionParams prepares an action's questions. record is nil unless it runs on just one.
-func (v *visit) actionParams(action *flow.Button, record *records.Record) actionParams {
+func (v *pageRequest) actionParams(action *flow.Button, record *records.Record) actionParams {
 	params := actionParams{asked: slices.Clone(action.Params), rows: map[string]rowParam{}, record: record, isUpdate: action.Kind() == metadata.ActionUpdate}
 	for _, input := range action.Inputs {
 		at := slices.IndexFunc(params.asked, func(asked flow.Input) bool { return asked.Name == input.Field.Name })
@@ -63,7 +63,7 @@ func (v *visit) actionParams(action *flow.Button, record *records.Record) action
 }
 
 // sections are the inputs, with the stored values and their versions.
-func (params actionParams) sections(v *visit) ([]*section, error) {
+func (params actionParams) sections(v *pageRequest) ([]*section, error) {
 	asked := slices.Clone(params.asked)
 	for i, question := range asked {
 		row, isRow := params.rows[question.Name]
@@ -88,7 +88,7 @@ func (params actionParams) sections(v *visit) ([]*section, error) {
 }
 
 // answers are the parameters to run the action with. One that the person left alone keeps what is stored now.
-func (params actionParams) answers(v *visit) (map[string]any, error) {
+func (params actionParams) answers(v *pageRequest) (map[string]any, error) {
 	given, err := v.answers(params.asked)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func ticked(r *page.Request) ([]string, error) {
 
 var errNoneTicked = problem.Refuse(problem.Invalid, "", "no record is chosen; go back and tick some")
 
-func (v *visit) subjects(object string, ids []string) (subjects cell) {
+func (v *pageRequest) subjects(object string, ids []string) (subjects cell) {
 	for _, id := range ids {
 		subjects = append(subjects, v.reference(object, id)...)
 	}
@@ -32,7 +32,7 @@ func (v *visit) subjects(object string, ids []string) (subjects cell) {
 }
 
 // requestedAction returns the action in the address, as it is for its one record or else for several.
-func (v *visit) requestedAction(ids []string) (action *flow.Button, record *records.Record, err error) {
+func (v *pageRequest) requestedAction(ids []string) (action *flow.Button, record *records.Record, err error) {
 	object, name := v.Form.Get("object"), v.PathValue("name")
 	switch {
 	case v.Form.Has("view") && len(ids) == 0:
@@ -67,7 +67,7 @@ type actionCall struct {
 	refusal error
 }
 
-func (v *visit) actionCall() (c actionCall, err error) {
+func (v *pageRequest) actionCall() (c actionCall, err error) {
 	if c.ids, err = ticked(v.Request); err != nil {
 		return c, err
 	}
@@ -98,7 +98,7 @@ func (v *visit) actionCall() (c actionCall, err error) {
 // actionPage asks for an action's parameters or for confirmation, and runs it.
 func (p *Pages) actionPage(r *page.Request) error {
 	var c actionCall
-	err := p.read(r, false, func(v *visit) (err error) {
+	err := p.read(r, false, func(v *pageRequest) (err error) {
 		c, err = v.actionCall()
 		return err
 	})
@@ -126,7 +126,7 @@ func (p *Pages) actionPage(r *page.Request) error {
 	return p.show(r, c.form)
 }
 
-func (c actionCall) form(v *visit) (_ content, err error) {
+func (c actionCall) form(v *pageRequest) (_ content, err error) {
 	f := &form{
 		Title: string(c.Label), Description: string(c.Description), Warning: string(c.warning), Submit: string(c.Label),
 		Danger: c.Variant == "danger", Subjects: v.subjects(c.ObjectName, c.ids), Cancel: back(v.Request, appRoot+"/"), Action: v.about(c.ids),
@@ -147,7 +147,7 @@ func runInput(action *flow.Button, id string, params map[string]any) flow.RunAct
 func (p *Pages) runOnOne(r *page.Request, c actionCall) (*flow.ActionResult, error) {
 	in := runInput(c.Button, strings.Join(c.ids, ""), nil)
 	in.Answer = func(data *records.Session) (shape.Object, error) {
-		c, err := newVisit(r, data).actionCall()
+		c, err := newPageRequest(r, data).actionCall()
 		return asObject(c.params), cmp.Or(err, c.refusal)
 	}
 	return p.app.Flows.RunAction(r.Context(), r.Principal, in)
@@ -206,7 +206,7 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 		next = runsPath + "/" + result.RunID
 	}
 	if path, _, _ := strings.Cut(next, "?"); outcome.RecordID != "" && strings.HasSuffix(path, "/"+outcome.RecordID) {
-		err := p.read(r, false, func(v *visit) error { _, err := v.data.Get(outcome.ObjectName, outcome.RecordID); return err })
+		err := p.read(r, false, func(v *pageRequest) error { _, err := v.data.Get(outcome.ObjectName, outcome.RecordID); return err })
 		if err != nil { // the action deleted the record, or gave it away
 			next = appRoot + "/objects/" + outcome.ObjectName
 		}
@@ -215,7 +215,7 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 }
 
 // linkOf is where an action of type url or form leads, or "" if the visitor may not or should not go there.
-func (v *visit) linkOf(action *flow.Button, id string, params map[string]any, from string) string {
+func (v *pageRequest) linkOf(action *flow.Button, id string, params map[string]any, from string) string {
 	if action.Kind() == metadata.ActionURL {
 		return v.appLink(v.expand(action.Target, id, params))
 	}

@@ -27,7 +27,7 @@ func address(path string, params ...string) string {
 }
 
 // here is the page's own address with some parameters replaced, or if empty removed.
-func (v *visit) here(params ...string) string {
+func (v *pageRequest) here(params ...string) string {
 	query := v.URL.Query()
 	for i := 0; i < len(params); i += 2 {
 		if query.Del(params[i]); params[i+1] != "" {
@@ -53,7 +53,7 @@ func withParam(url, name, value string) string {
 }
 
 // about is the page's own address, for other records.
-func (v *visit) about(ids []string) string {
+func (v *pageRequest) about(ids []string) string {
 	query := v.URL.Query()
 	query["record"] = ids
 	return v.URL.Path + "?" + query.Encode()
@@ -61,7 +61,7 @@ func (v *visit) about(ids []string) string {
 
 // appLink returns an address from metadata or a flow, or "" if it is not safe.
 // ObjectStack's /{object} and /{object}/{id} become the pages of this app.
-func (v *visit) appLink(link string) string {
+func (v *pageRequest) appLink(link string) string {
 	if !richtext.IsSafeURL(link) {
 		return ""
 	}
@@ -75,7 +75,7 @@ func (v *visit) appLink(link string) string {
 var urlToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}`) })
 
 // expand fills in the ${param.x} and ${ctx.x} of an address. A value is escaped, so it cannot change the rest.
-func (v *visit) expand(link, id string, params map[string]any) string {
+func (v *pageRequest) expand(link, id string, params map[string]any) string {
 	user := v.Principal.User
 	values := check.LinkValues(id, user.ID, user.Email)
 	for name, given := range params {

@@ -84,7 +84,7 @@ func (p *Pages) approvalPage(r *page.Request) error {
 			return err
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		body, err := v.approvalView(a)
 		if err == nil {
 			v.finish(body.Form, refusal)
@@ -108,7 +108,7 @@ func (p *Pages) decide(r *page.Request, a flow.Approval) (*flow.Decided, error) 
 	return p.app.Flows.Decide(r.Context(), r.Human, a.ID, *in)
 }
 
-func (v *visit) approvalView(a *flow.OpenApproval) (view *approvalView, err error) {
+func (v *pageRequest) approvalView(a *flow.OpenApproval) (view *approvalView, err error) {
 	view = &approvalView{
 		shownApproval: v.shownApproval(a.Approval), MayDecide: a.MayDecide, Changed: a.Changed,
 		Form: &form{Action: v.URL.Path}, Comment: v.PostForm.Get("comment"),
@@ -135,7 +135,7 @@ func (v *visit) approvalView(a *flow.OpenApproval) (view *approvalView, err erro
 }
 
 // addOwnRecord shows a record that was sent back, under the visitor's own rights.
-func (v *visit) addOwnRecord(view *approvalView) error {
+func (v *pageRequest) addOwnRecord(view *approvalView) error {
 	o := v.object(view.Object)
 	if !o.offers("get") {
 		return nil
@@ -152,7 +152,7 @@ func (v *visit) addOwnRecord(view *approvalView) error {
 	return nil
 }
 
-func (v *visit) addDossier(view *approvalView, a *flow.OpenApproval) error {
+func (v *pageRequest) addDossier(view *approvalView, a *flow.OpenApproval) error {
 	objects := map[*records.Part]*object{}
 	for _, part := range a.Dossier.Parts() {
 		if objects[part] = v.objectWith(part.Object, part.Shown); objects[part] == nil { // removed a moment ago
@@ -182,7 +182,7 @@ func leadsToSubject(o *object, f *metadata.Field, subject string) bool {
 	return f.Type == metadata.FieldMasterDetail && f.Target() == subject && o.Name != subject
 }
 
-func (v *visit) detailTable(o *object, all []*records.Record, a *flow.OpenApproval) detailTable {
+func (v *pageRequest) detailTable(o *object, all []*records.Record, a *flow.OpenApproval) detailTable {
 	param := "from." + o.Name
 	from, _ := strconv.Atoi(v.Form.Get(param))
 	from = min(max(from, 0), len(all)-1)
@@ -207,7 +207,7 @@ func (v *visit) detailTable(o *object, all []*records.Record, a *flow.OpenApprov
 	return table
 }
 
-func (v *visit) shownChange(o *object, d records.Difference, subject string) shownChange {
+func (v *pageRequest) shownChange(o *object, d records.Difference, subject string) shownChange {
 	change := shownChange{Object: o.Label, Title: knownTitle(o.Def, cmp.Or(d.After, d.Before)), How: "changed"}
 	if d.Before == nil {
 		change.How = "added"
@@ -231,7 +231,7 @@ func (v *visit) shownChange(o *object, d records.Difference, subject string) sho
 }
 
 // nameAfter gives the page's references to a dossier's records their titles, which the visitor may read nowhere else.
-func (v *visit) nameAfter(d *records.Dossier) {
+func (v *pageRequest) nameAfter(d *records.Dossier) {
 	for _, part := range d.Parts() {
 		def := v.data.Catalog.Objects().Object(part.Object)
 		for _, record := range part.Records {

@@ -44,7 +44,7 @@ type fact struct {
 	Wide  bool
 }
 
-func (v *visit) board(selected listing) (*board, *pager, error) {
+func (v *pageRequest) board(selected listing) (*board, *pager, error) {
 	o, settings := selected.object, selected.list.Kanban
 	by := o.field(settings.GroupByField)
 	if by == nil {
@@ -93,7 +93,7 @@ func (v *visit) board(selected listing) (*board, *pager, error) {
 }
 
 // sortLanes puts lanes in the order that a list sorted by their field would have.
-func (v *visit) sortLanes(o *object, field string, lanes []*lane) error {
+func (v *pageRequest) sortLanes(o *object, field string, lanes []*lane) error {
 	if len(lanes) < 2 || o.testable(field) == nil {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (v *visit) sortLanes(o *object, field string, lanes []*lane) error {
 }
 
 // factsAt shows the columns that have a value for the record at an index.
-func (v *visit) factsAt(columns []*column, index int) (facts []fact) {
+func (v *pageRequest) factsAt(columns []*column, index int) (facts []fact) {
 	for _, c := range columns {
 		if shown := v.cellAt(c, index); len(shown) > 0 {
 			facts = append(facts, fact{Label: c.Heading, Value: shown})

@@ -10,7 +10,7 @@ import (
 )
 
 // browsePage lists all that the visitor may open, whether or not an app names it.
-func (v *visit) browsePage() (content, error) {
+func (v *pageRequest) browsePage() (content, error) {
 	var actions, flows []entry
 	if !v.inert {
 		for _, action := range flow.ButtonsOn(v.data, "", nil) {
@@ -42,7 +42,7 @@ func (v *visit) browsePage() (content, error) {
 	return content{template: "browse", title: "Browse", body: body, section: v.root + "/browse"}, nil
 }
 
-func (v *visit) readableObjects(limit int) (entries []entry) {
+func (v *pageRequest) readableObjects(limit int) (entries []entry) {
 	for name := range v.data.Catalog.Names(metadata.TypeObject) {
 		if o := v.object(name); o.offers("list") {
 			if entries = append(entries, entry{Label: o.Plural, URL: o.URL, Icon: "list", Hint: string(o.Def.Description)}); len(entries) == limit {
@@ -54,7 +54,7 @@ func (v *visit) readableObjects(limit int) (entries []entry) {
 }
 
 // readable lists the dashboards or reports in which the visitor can see something.
-func (v *visit) readable(t metadata.Type, limit int) (entries []entry) {
+func (v *pageRequest) readable(t metadata.Type, limit int) (entries []entry) {
 	for item := range v.data.Catalog.All(t) {
 		if url := v.figuresURL(t, item.Name); url != "" {
 			if entries = append(entries, entry{Label: item.Label(), URL: url, Icon: "grid"}); len(entries) == limit {

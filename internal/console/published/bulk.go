@@ -23,7 +23,7 @@ type bulkChange struct {
 	asked  []flow.Input
 }
 
-func (v *visit) bulkChange() (c bulkChange, err error) {
+func (v *pageRequest) bulkChange() (c bulkChange, err error) {
 	if c.ids, err = ticked(v.Request); err != nil || len(c.ids) == 0 {
 		return c, cmp.Or(err, errNoneTicked)
 	}
@@ -66,7 +66,7 @@ func checkCount(def *metadata.BulkAction, ids []string) error {
 
 // customBulk returns what the list in the request says of running an action on
 // its ticked records, or nil. It refuses records for which the list does not offer that.
-func (v *visit) customBulk(action *flow.Button, ids []string) (*check.CompiledBulkAction, error) {
+func (v *pageRequest) customBulk(action *flow.Button, ids []string) (*check.CompiledBulkAction, error) {
 	o := v.object(v.Form.Get("object"))
 	if o == nil || !v.Form.Has("view") {
 		return nil, nil
@@ -106,7 +106,7 @@ func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
 }
 
 // apply changes all the records, or none.
-func (c bulkChange) apply(v *visit) error {
+func (c bulkChange) apply(v *pageRequest) error {
 	given, err := v.answers(c.asked)
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (c bulkChange) apply(v *visit) error {
 	return nil
 }
 
-func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]any) error {
+func (c bulkChange) applyTo(v *pageRequest, record *records.Record, given map[string]any) error {
 	if !v.shows(record, c.VisibleWhen) {
 		return errNotOffered
 	}
@@ -163,7 +163,7 @@ func (c bulkChange) applyTo(v *visit, record *records.Record, given map[string]a
 }
 
 // notice says what the change did. It is worked out first, while the records are still there.
-func (c bulkChange) notice(v *visit) (string, error) {
+func (c bulkChange) notice(v *pageRequest) (string, error) {
 	if c.Operation != "delete" {
 		return "Updated " + diff.Count(len(c.ids), "record") + ".", nil
 	}
@@ -182,7 +182,7 @@ func (p *Pages) bulkPage(r *page.Request) error {
 		var notice string
 		var warnings []problem.Term
 		refusal = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) (err error) {
-			v := newVisit(r, data)
+			v := newPageRequest(r, data)
 			if c, err = v.bulkChange(); err != nil {
 				return err
 			}
@@ -199,7 +199,7 @@ func (p *Pages) bulkPage(r *page.Request) error {
 			return report(r, back(r, c.object.URL), notice, warnings)
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		c, err := v.bulkChange()
 		if err != nil {
 			return content{}, err

@@ -21,7 +21,7 @@ type button struct {
 var variantClasses = map[string]string{"primary": "primary", "danger": "danger", "ghost": "quiet", "link": "quiet"}
 
 // actionButton is an action's button on a record, or with an empty id on a list.
-func (v *visit) actionButton(action *flow.Button, id string) button {
+func (v *pageRequest) actionButton(action *flow.Button, id string) button {
 	b := button{Label: string(action.Label), Class: variantClasses[action.Variant], Disabled: action.Disabled}
 	if action.ObjectName == "" {
 		id = ""
@@ -42,7 +42,7 @@ func asksFirst(action *flow.Button) bool {
 	return action.ConfirmText != "" || action.RequiresConfirmation()
 }
 
-func (v *visit) listButtons(o *object, l list) (buttons []button) {
+func (v *pageRequest) listButtons(o *object, l list) (buttons []button) {
 	if v.inert {
 		return []button{{Label: "Form", URL: address(v.root+"/create/"+o.Name, "form", l.AddRecord.FormView)}}
 	}
@@ -58,7 +58,7 @@ func (v *visit) listButtons(o *object, l list) (buttons []button) {
 }
 
 // createButton makes b lead to the form for a new record, with some parameters, if the visitor may use it.
-func (v *visit) createButton(o *object, b button, params ...string) []button {
+func (v *pageRequest) createButton(o *object, b button, params ...string) []button {
 	if v.inert || !o.offers("create") || !o.Def.UserActions.Create.Enabled.On() {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (v *visit) createButton(o *object, b button, params ...string) []button {
 }
 
 // standardButtons returns, by id, the edit or delete button of each record on which the visitor may use it now.
-func (v *visit) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
+func (v *pageRequest) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
 	offered, op := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), records.Update
 	if name == "delete" {
 		offered, op = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), records.Delete
@@ -93,7 +93,7 @@ func standardButton(op records.Op, o *object, id, from string) button {
 }
 
 // underConditions hides or disables a standard button as the object's userActions say.
-func (v *visit) underConditions(b button, conditions check.CompiledButton, record any) []button {
+func (v *pageRequest) underConditions(b button, conditions check.CompiledButton, record any) []button {
 	if !v.shows(record, conditions.VisibleWhen) {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (v *visit) underConditions(b button, conditions check.CompiledButton, recor
 func isStandard(name string) bool { return name == "edit" || name == "delete" }
 
 // rowButtons returns, by id, each record's buttons: the actions that a list names, and those placed on every list's rows.
-func (v *visit) rowButtons(o *object, l list, shown []*records.Record) (map[string][]button, error) {
+func (v *pageRequest) rowButtons(o *object, l list, shown []*records.Record) (map[string][]button, error) {
 	if v.inert {
 		return nil, nil
 	}
@@ -149,7 +149,7 @@ func (v *visit) rowButtons(o *object, l list, shown []*records.Record) (map[stri
 // maxHeaderActions is how many actions stand beside a record's title. The others go in its menu.
 const maxHeaderActions = 3
 
-func (v *visit) recordButtons(o *object, record *records.Record) (header, more []button, err error) {
+func (v *pageRequest) recordButtons(o *object, record *records.Record) (header, more []button, err error) {
 	if v.inert {
 		return nil, nil, nil
 	}
@@ -172,7 +172,7 @@ func (v *visit) recordButtons(o *object, record *records.Record) (header, more [
 }
 
 // bulkButtons are what a list can do with its ticked rows.
-func (v *visit) bulkButtons(o *object, l list) (buttons []button) {
+func (v *pageRequest) bulkButtons(o *object, l list) (buttons []button) {
 	if v.inert {
 		return nil
 	}

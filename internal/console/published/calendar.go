@@ -40,7 +40,7 @@ type event struct {
 	Title             cell
 }
 
-func (v *visit) calendar(selected listing) (*calendar, error) {
+func (v *pageRequest) calendar(selected listing) (*calendar, error) {
 	settings := selected.list.Calendar
 	starts, ends := selected.testable(settings.StartDateField), selected.testable(settings.EndDateField)
 	if starts == nil {
@@ -91,7 +91,7 @@ func (v *visit) calendar(selected listing) (*calendar, error) {
 }
 
 // dayOf is a date as it is stored, or the day and time of an instant in the visitor's zone.
-func (v *visit) dayOf(record *records.Record, f *metadata.Field) (date, clock string) {
+func (v *pageRequest) dayOf(record *records.Record, f *metadata.Field) (date, clock string) {
 	stored, _ := record.Field(f.Name)
 	instant, err := time.Parse(time.RFC3339, value.Text(stored))
 	if err != nil {
@@ -100,7 +100,7 @@ func (v *visit) dayOf(record *records.Record, f *metadata.Field) (date, clock st
 	return instant.In(v.zone).Format(time.DateOnly), instant.In(v.zone).Format("15:04")
 }
 
-func (v *visit) event(o *object, settings *metadata.Calendar, record *records.Record) event {
+func (v *pageRequest) event(o *object, settings *metadata.Calendar, record *records.Record) event {
 	e := event{URL: o.recordURL(record.ID())}
 	if f := o.field(settings.TitleField); f != nil {
 		e.Title = v.cellOf(f, record, true)

@@ -40,7 +40,7 @@ type piece struct {
 type cell []*piece
 
 // cellOf shows a record's field: whole, or brief for a list.
-func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) cell {
+func (v *pageRequest) cellOf(f *metadata.Field, record *records.Record, brief bool) cell {
 	stored, _ := record.Field(f.Name)
 	if stored == nil || stored == "" {
 		return nil
@@ -65,7 +65,7 @@ func (v *visit) cellOf(f *metadata.Field, record *records.Record, brief bool) ce
 
 // shownAs returns the lookup, user or select whose values a formula passes on, so
 // that they read as titles and labels. Any other field is returned as it is.
-func (v *visit) shownAs(object string, f *metadata.Field) *metadata.Field {
+func (v *pageRequest) shownAs(object string, f *metadata.Field) *metadata.Field {
 	const mostLinks = 8
 	for source, links := f, 0; source.Type == metadata.FieldFormula && links < mostLinks; links++ {
 		holder := v.data.Catalog.Object(object)
@@ -88,7 +88,7 @@ func (v *visit) shownAs(object string, f *metadata.Field) *metadata.Field {
 	return f
 }
 
-func (v *visit) format(p *piece, f *metadata.Field, element any, brief bool) {
+func (v *pageRequest) format(p *piece, f *metadata.Field, element any, brief bool) {
 	if n, isNumber := value.Decimal(element); isNumber && f.Kind() != metadata.KindJSON {
 		formatNumber(p, f, n)
 		return

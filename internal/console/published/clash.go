@@ -11,14 +11,14 @@ import (
 
 // clash says what someone else has made of a field that the person changed too, through
 // the input of that name. The form that is shown next edits that version, whose fingerprint is now.
-func (v *visit) clash(input, now string, f *metadata.Field, record *records.Record) problem.Problem {
+func (v *pageRequest) clash(input, now string, f *metadata.Field, record *records.Record) problem.Problem {
 	v.Form.Set(wasPrefix+input, now) // not in PostForm, since the transaction may run again
 	return page.Clash(input, v.inWords(f, record))
 }
 
 // strays refuses a form that has an input which the app no longer offers, as after a release
 // that renames its field. What was entered there would otherwise be dropped without a word.
-func (v *visit) strays(offered func(input string) bool) problem.List {
+func (v *pageRequest) strays(offered func(input string) bool) problem.List {
 	for key := range v.PostForm {
 		name, isInput := strings.CutPrefix(key, wasPrefix)
 		if !isInput || offered(name) {
@@ -34,7 +34,7 @@ func (v *visit) strays(offered func(input string) bool) problem.List {
 }
 
 // inWords is a record's field as a list shows it: with titles and labels.
-func (v *visit) inWords(f *metadata.Field, record *records.Record) string {
+func (v *pageRequest) inWords(f *metadata.Field, record *records.Record) string {
 	own := *v
 	own.titles = titles{}
 	pieces := own.cellOf(f, record, true)
@@ -53,7 +53,7 @@ func (v *visit) inWords(f *metadata.Field, record *records.Record) string {
 
 // isOutdated reports whether a refused form holds a value that the person left alone
 // and someone else has changed. It is then shown as it is now.
-func (v *visit) isOutdated(f *metadata.Field, now string) bool {
+func (v *pageRequest) isOutdated(f *metadata.Field, now string) bool {
 	was := v.PostForm.Get(wasPrefix + f.Name)
 	return isSaving(v.Request) && was != now && was == fingerprint(f, v.PostForm[inputPrefix+f.Name], v.zone)
 }

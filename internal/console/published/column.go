@@ -28,7 +28,7 @@ type column struct {
 }
 
 // columns are those of a list that the visitor may see, or else the object's first fields.
-func (v *visit) columns(o *object, found []*records.Record, written []metadata.Column, leftOut ...string) (columns []*column, err error) {
+func (v *pageRequest) columns(o *object, found []*records.Record, written []metadata.Column, leftOut ...string) (columns []*column, err error) {
 	taken := map[string]bool{}
 	for _, name := range leftOut {
 		taken[name] = true
@@ -54,7 +54,7 @@ func (v *visit) columns(o *object, found []*records.Record, written []metadata.C
 	return columns, nil
 }
 
-func (v *visit) newColumn(o *object, def metadata.Column, f *metadata.Field, holders []*records.Record) *column {
+func (v *pageRequest) newColumn(o *object, def metadata.Column, f *metadata.Field, holders []*records.Record) *column {
 	c := &column{Column: def, field: f, holders: holders, Heading: def.Label.Or(v.headingOf(o.Def, def.Field))}
 	if def.Align == "right" || def.Align == "" && f.Kind() == metadata.KindNumber && f.Type != "progress" {
 		c.Class = "number"
@@ -63,7 +63,7 @@ func (v *visit) newColumn(o *object, def metadata.Column, f *metadata.Field, hol
 }
 
 // headingOf labels a path that leads to a field, as in "Account › Region".
-func (v *visit) headingOf(def *metadata.Object, path string) string {
+func (v *pageRequest) headingOf(def *metadata.Object, path string) string {
 	name, rest, goesOn := strings.Cut(path, ".")
 	f := def.Field(name)
 	if !goesOn {
@@ -73,7 +73,7 @@ func (v *visit) headingOf(def *metadata.Object, path string) string {
 }
 
 // cellAt shows a column's field of the record at an index.
-func (v *visit) cellAt(c *column, index int) cell {
+func (v *pageRequest) cellAt(c *column, index int) cell {
 	if c.holders[index] == nil {
 		return nil
 	}

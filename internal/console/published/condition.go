@@ -9,14 +9,14 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-func (v *visit) env(record any) *expr.Env {
+func (v *pageRequest) env(record any) *expr.Env {
 	return &expr.Env{Vars: &expr.RecordVars{Record: record, User: v.rights.User()}, Now: v.data.Now, Follow: v.data.Follow}
 }
 
 var errHiddenRecord = errors.New("the record behind a lookup is hidden")
 
 // followOrFail makes a condition fail where the user cannot see what decides it.
-func (v *visit) followOrFail(object, id string) (value.Row, error) {
+func (v *pageRequest) followOrFail(object, id string) (value.Row, error) {
 	row, err := v.data.Follow(object, id)
 	if row == nil {
 		return nil, cmp.Or(err, errHiddenRecord)
@@ -26,7 +26,7 @@ func (v *visit) followOrFail(object, id string) (value.Row, error) {
 
 // shows evaluates the conditions that decide whether something is shown. One that
 // is nil does not hide it, nor does one that fails: hiding is no protection.
-func (v *visit) shows(record any, conditions ...*expr.Program) bool {
+func (v *pageRequest) shows(record any, conditions ...*expr.Program) bool {
 	return !slices.ContainsFunc(conditions, func(condition *expr.Program) bool {
 		holds, known := v.test(record, condition)
 		return known && !holds
@@ -34,7 +34,7 @@ func (v *visit) shows(record any, conditions ...*expr.Program) bool {
 }
 
 // test evaluates a condition as the visitor. The outcome of one that is nil or fails is not known.
-func (v *visit) test(record any, condition *expr.Program) (holds, known bool) {
+func (v *pageRequest) test(record any, condition *expr.Program) (holds, known bool) {
 	if condition == nil {
 		return false, false
 	}

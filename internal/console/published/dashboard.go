@@ -46,7 +46,7 @@ type widget struct {
 }
 
 // figuresURL is the address of a dashboard or report, if the visitor may read some of what it counts.
-func (v *visit) figuresURL(t metadata.Type, name string) string {
+func (v *pageRequest) figuresURL(t metadata.Type, name string) string {
 	entry := v.data.Catalog.Get(metadata.Key{Type: t, Name: name})
 	if entry == nil || len(entry.Errors) > 0 {
 		return ""
@@ -72,7 +72,7 @@ func (v *visit) figuresURL(t metadata.Type, name string) string {
 	return v.root + "/" + string(t) + "s/" + name
 }
 
-func (v *visit) dashboardPage() (content, error) {
+func (v *pageRequest) dashboardPage() (content, error) {
 	d, err := v.dashboard(v.PathValue("name"))
 	if err == nil && d.refreshSeconds > 0 {
 		v.W.Header().Set("Refresh", fmt.Sprintf("%.0f", max(d.refreshSeconds, minRefreshSeconds)))
@@ -80,13 +80,13 @@ func (v *visit) dashboardPage() (content, error) {
 	return content{template: "figures", title: d.Title, body: d}, err
 }
 
-func (v *visit) reportPage() (content, error) {
+func (v *pageRequest) reportPage() (content, error) {
 	d, err := v.report(v.PathValue("name"))
 	return content{template: "figures", title: d.Title, body: d}, err
 }
 
 // chosen reads the dashboard's filters from the address.
-func (v *visit) chosen() analytics.Chosen {
+func (v *pageRequest) chosen() analytics.Chosen {
 	chosen := analytics.Chosen{}
 	for param := range v.URL.Query() {
 		if key, ok := strings.CutPrefix(param, "is."); ok {
@@ -98,7 +98,7 @@ func (v *visit) chosen() analytics.Chosen {
 	return chosen
 }
 
-func (v *visit) dashboard(name string) (d dashboard, err error) {
+func (v *pageRequest) dashboard(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeDashboard, name) == "" {
 		return d, notFound("dashboard")
 	}
@@ -173,7 +173,7 @@ func widthOf(w *check.CompiledWidget, columns float64) int {
 }
 
 // excuse turns a refusal into what stands in place of one widget.
-func (v *visit) excuse(err error) (string, error) {
+func (v *pageRequest) excuse(err error) (string, error) {
 	if !isRefusal(err) {
 		return "", err
 	}
@@ -183,7 +183,7 @@ func (v *visit) excuse(err error) (string, error) {
 	return problem.Public(v.Context(), err).Problems[0].Plain(), nil
 }
 
-func (v *visit) report(name string) (d dashboard, err error) {
+func (v *pageRequest) report(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeReport, name) == "" {
 		return d, notFound("report")
 	}
@@ -206,7 +206,7 @@ func (v *visit) report(name string) (d dashboard, err error) {
 
 // reportFigure is a report's table, under its chart. The chart is a query of its
 // own, since figures such as averages cannot be added up from the table's rows.
-func (v *visit) reportFigure(block *check.CompiledTable) (*figure, error) {
+func (v *pageRequest) reportFigure(block *check.CompiledTable) (*figure, error) {
 	table, err := analytics.Report(v.data, block)
 	if err != nil {
 		return nil, err

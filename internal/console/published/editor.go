@@ -18,7 +18,7 @@ import (
 
 // editor is a record's form with what it holds now.
 type editor struct {
-	*visit
+	*pageRequest
 	*layout
 	object *object
 	form   *check.CompiledForm
@@ -35,8 +35,8 @@ type editor struct {
 	undecided map[string]bool
 }
 
-func (v *visit) editor(request formRequest) (e *editor, err error) {
-	e = &editor{visit: v, editable: map[string]bool{}, texts: map[string][]string{}, values: map[string]any{}, unseen: map[string]any{}, undecided: map[string]bool{}}
+func (v *pageRequest) editor(request formRequest) (e *editor, err error) {
+	e = &editor{pageRequest: v, editable: map[string]bool{}, texts: map[string][]string{}, values: map[string]any{}, unseen: map[string]any{}, undecided: map[string]bool{}}
 	if request.id == "" {
 		e.object, err = v.need(request.object, "create")
 	} else if e.object, err = v.need(request.object, "update"); err == nil {

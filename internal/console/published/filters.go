@@ -43,7 +43,7 @@ type fieldFilter struct {
 var filterTests = []string{"is", "has", "from", "to"}
 
 // filterBar returns the controls of a list, and what they select.
-func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
+func (v *pageRequest) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 	bar := &filterBar{Search: strings.TrimSpace(v.Form.Get("q")), Kept: url.Values{}}
 	for _, name := range []string{"view", "as", "tab", "sort", "order", "month", "app", "entry"} {
 		if kept := v.Form.Get(name); kept != "" {
@@ -81,7 +81,7 @@ func (v *visit) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 }
 
 // filterNames names, perhaps twice, the fields that a list offers as filters, its columns, and those that the address filters by.
-func (v *visit) filterNames(o *object, l list) (names []string) {
+func (v *pageRequest) filterNames(o *object, l list) (names []string) {
 	for _, offered := range l.UserFilters.Fields {
 		names = append(names, offered.Field)
 	}
@@ -109,7 +109,7 @@ func (o *object) columnNames(l list) (names []string) {
 	return names
 }
 
-func (v *visit) fieldFilter(f *metadata.Field, l list) *fieldFilter {
+func (v *pageRequest) fieldFilter(f *metadata.Field, l list) *fieldFilter {
 	param := func(test string) string { return strings.TrimSpace(v.Form.Get(test + "." + f.Name)) }
 	control := &fieldFilter{Name: f.Name, Label: labelOf(f), Kind: "text", Is: param("is"), Has: param("has"), From: param("from"), To: param("to")}
 	switch f.Kind() {
@@ -145,7 +145,7 @@ func writtenChoices(written []metadata.Choice) (choices []choice) {
 }
 
 // conditionOf is what a control selects. One that does not fit its field says why, and selects nothing.
-func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
+func (v *pageRequest) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
 	var conditions []*filter.Filter
 	test := func(operator, text string) {
 		if text == "" {
@@ -178,7 +178,7 @@ func (v *visit) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Fil
 }
 
 // containing selects the records in which a field, as it is shown, has some text.
-func (v *visit) containing(f *metadata.Field, text string) *filter.Filter {
+func (v *pageRequest) containing(f *metadata.Field, text string) *filter.Filter {
 	if v.targetOf(f) == nil {
 		return matching([]*metadata.Field{f}, text)
 	}
@@ -195,7 +195,7 @@ func (v *visit) containing(f *metadata.Field, text string) *filter.Filter {
 }
 
 // searched are the fields in which the search box of a list looks: its texts, and the lookups among its columns.
-func (v *visit) searched(o *object, l list) (fields []*metadata.Field) {
+func (v *pageRequest) searched(o *object, l list) (fields []*metadata.Field) {
 	names := l.SearchableFields
 	if len(names) == 0 {
 		for _, f := range knowledge.Searchable(o.Object) {
@@ -216,7 +216,7 @@ func (v *visit) searched(o *object, l list) (fields []*metadata.Field) {
 }
 
 // seesTitles reports whether the visitor may search the titles of a lookup's records.
-func (v *visit) seesTitles(lookup *metadata.Field) bool {
+func (v *pageRequest) seesTitles(lookup *metadata.Field) bool {
 	target := v.targetOf(lookup)
 	if target == nil || target.TitleField().Name == metadata.ID {
 		return false

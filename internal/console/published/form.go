@@ -34,7 +34,7 @@ type form struct {
 func isSaving(r *page.Request) bool { return r.Method == http.MethodPost && !r.Form.Has("refresh") }
 
 // finish makes a form ready to be shown, with what it was refused for if refusal is not nil.
-func (v *visit) finish(f *form, refusal error) {
+func (v *pageRequest) finish(f *form, refusal error) {
 	f.Zone, f.Action = v.zone.String(), cmp.Or(f.Action, v.URL.RequestURI())
 	if refusal == nil {
 		return

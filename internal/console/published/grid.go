@@ -54,7 +54,7 @@ func (g *grid) Cells(r row) template.HTML {
 	return b.HTML()
 }
 
-func (v *visit) newGrid(o *object, columns []*column, found []*records.Record) *grid {
+func (v *pageRequest) newGrid(o *object, columns []*column, found []*records.Record) *grid {
 	g := &grid{Title: o.Plural, Columns: columns, Rows: make([]row, len(found))}
 	for i, record := range found {
 		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), cells: make([]cell, len(columns))}
@@ -65,7 +65,7 @@ func (v *visit) newGrid(o *object, columns []*column, found []*records.Record) *
 	return g
 }
 
-func (v *visit) listGrid(selected listing) (*grid, *pager, error) {
+func (v *pageRequest) listGrid(selected listing) (*grid, *pager, error) {
 	o, l := selected.object, selected.list
 	found, pager, err := v.page(selected, min(cmp.Or(l.Pagination.PageSize, defaultPageSize), maxPageSize))
 	if err != nil {
@@ -94,7 +94,7 @@ func (v *visit) listGrid(selected listing) (*grid, *pager, error) {
 }
 
 // offerSorting makes links of the headings by which the list can be sorted.
-func (v *visit) offerSorting(columns []*column, selected listing) {
+func (v *pageRequest) offerSorting(columns []*column, selected listing) {
 	for _, c := range columns {
 		if !c.Sortable.On() || !selected.sortable(c.Field) {
 			continue
@@ -110,7 +110,7 @@ func (v *visit) offerSorting(columns []*column, selected listing) {
 }
 
 // addGroups gives a heading to each row that begins a group.
-func (v *visit) addGroups(g *grid, selected listing, found []*records.Record) {
+func (v *pageRequest) addGroups(g *grid, selected listing, found []*records.Record) {
 	var last string
 	for i, record := range found {
 		group := groupOf(selected.list, record)

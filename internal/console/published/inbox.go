@@ -11,7 +11,7 @@ type shownApproval struct {
 	Record, Submitter cell
 }
 
-func (v *visit) shownApproval(a flow.Approval) shownApproval {
+func (v *pageRequest) shownApproval(a flow.Approval) shownApproval {
 	return shownApproval{a, v.reference(a.Object, a.RecordID), v.reference(metadata.SysUserName, a.SubmitterID)}
 }
 
@@ -26,7 +26,7 @@ func (p *Pages) inboxPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		open, err := flow.Awaiting(v.data)
 		if err != nil {
 			return content{}, err

@@ -66,7 +66,7 @@ var inputTypes = map[metadata.FieldType]string{
 }
 
 // newInput makes the control that suits a field. offered narrows a lookup's records.
-func (v *visit) newInput(f *metadata.Field, texts []string, offered *filter.Filter) (*input, error) {
+func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filter.Filter) (*input, error) {
 	in := &input{
 		Name: f.Name, Label: labelOf(f), Help: f.InlineHelpText.Or(string(f.Description)), Placeholder: string(f.Placeholder),
 		Texts: texts, Required: f.IsRequired(), Control: cmp.Or(inputTypes[f.Type], "text"), Rows: cmp.Or(f.Rows, 4),

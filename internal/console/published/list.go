@@ -49,7 +49,7 @@ type listing struct {
 	order []records.Order
 }
 
-func (v *visit) listPage() (content, error) {
+func (v *pageRequest) listPage() (content, error) {
 	o, err := v.need(v.PathValue("object"), "list")
 	if err != nil {
 		return content{}, err
@@ -62,7 +62,7 @@ func (v *visit) listPage() (content, error) {
 	return content{template: "list", title: o.Plural, body: view}, err
 }
 
-func (v *visit) listView(o *object, l list) (*listView, error) {
+func (v *pageRequest) listView(o *object, l list) (*listView, error) {
 	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l)}
 	if l.Appearance.ShowDescription.On() {
 		view.Description = string(l.Description)
@@ -122,7 +122,7 @@ func (l list) label() string {
 }
 
 // chooseLayout offers the layouts that the list allows and has the settings for.
-func (v *visit) chooseLayout(view *listView, l list) metadata.ListType {
+func (v *pageRequest) chooseLayout(view *listView, l list) metadata.ListType {
 	drawn := map[metadata.ListType]bool{"grid": true, "kanban": l.Kanban != nil, "calendar": l.Calendar != nil, "chart": l.Chart != nil}
 	layouts := []metadata.ListType{"grid"}
 	if drawn[l.Kind()] {
@@ -143,7 +143,7 @@ func (v *visit) chooseLayout(view *listView, l list) metadata.ListType {
 }
 
 // choosePreset offers the list's tabs, and returns the filter of the chosen one.
-func (v *visit) choosePreset(view *listView, o *object, l list) (where *filter.Filter) {
+func (v *pageRequest) choosePreset(view *listView, o *object, l list) (where *filter.Filter) {
 	tabs := slices.DeleteFunc(slices.Concat(l.Tabs, l.UserFilters.Tabs), func(tab metadata.ListTab) bool { return !tab.Visible.On() })
 	if len(tabs) == 0 {
 		return nil
@@ -174,7 +174,7 @@ func (o *object) sortable(name string) bool {
 }
 
 // order is the list's grouping, then the visitor's sort or else the list's own.
-func (v *visit) order(o *object, l list) (order []records.Order) {
+func (v *pageRequest) order(o *object, l list) (order []records.Order) {
 	var keys []metadata.SortKey
 	for _, group := range l.Grouping.Fields {
 		keys = append(keys, group.SortKey)
@@ -200,7 +200,7 @@ type pager struct {
 }
 
 // page reads the page of a listing that the visitor asks for.
-func (v *visit) page(selected listing, size int) (*records.Page, *pager, error) {
+func (v *pageRequest) page(selected listing, size int) (*records.Page, *pager, error) {
 	number, _ := strconv.Atoi(v.Form.Get("page")) // anything else is the first page
 	number = min(max(number, 1), maxPage)
 	offset := (number - 1) * size

@@ -13,7 +13,7 @@ import (
 )
 
 // offerRecords lists the chosen records of a lookup, then the first that match the search.
-func (v *visit) offerRecords(in *input, f *metadata.Field, offered *filter.Filter) error {
+func (v *pageRequest) offerRecords(in *input, f *metadata.Field, offered *filter.Filter) error {
 	if v.targetOf(f) == nil {
 		return nil
 	}
@@ -51,12 +51,12 @@ type lookupSearch struct {
 	decided bool
 }
 
-func (v *visit) isSearched(f *metadata.Field) bool {
+func (v *pageRequest) isSearched(f *metadata.Field) bool {
 	return strings.TrimSpace(v.Form.Get(findPrefix+f.Name)) != "" && f.Kind() == metadata.KindReference && v.targetOf(f) != nil
 }
 
 // search finds a lookup's records by its search box. If the text names just one, that is chosen.
-func (v *visit) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
+func (v *pageRequest) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
 	s.text, s.held = strings.TrimSpace(v.Form.Get(findPrefix+f.Name)), held
 	s.matches, s.more, err = v.findRecords(f, offered, s.text, maxChoices)
 	s.decided = s.text == "" || len(s.chosen()) > 0
@@ -100,12 +100,12 @@ func undecided(input string) problem.Problem {
 }
 
 // targetOf is the object to which a field points, or nil.
-func (v *visit) targetOf(f *metadata.Field) *metadata.Object {
+func (v *pageRequest) targetOf(f *metadata.Field) *metadata.Object {
 	return v.data.Catalog.Objects().Object(f.Target())
 }
 
 // captionHas selects the records of a lookup's target by some text in what the lookup shows of them.
-func (v *visit) captionHas(lookup *metadata.Field, text string) *filter.Filter {
+func (v *pageRequest) captionHas(lookup *metadata.Field, text string) *filter.Filter {
 	target := v.targetOf(lookup)
 	fields := []*metadata.Field{target.TitleField()}
 	if target == metadata.SysUser {
@@ -119,7 +119,7 @@ func (v *visit) captionHas(lookup *metadata.Field, text string) *filter.Filter {
 
 // findRecords returns the first records for a lookup whose caption has some text, by
 // caption. It finds none where the visitor may not look.
-func (v *visit) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
+func (v *pageRequest) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
 	target := v.targetOf(lookup)
 	if text != "" {
 		where = filter.And(where, eachWord(text, func(word string) *filter.Filter { return v.captionHas(lookup, word) }))

@@ -39,7 +39,7 @@ type entry struct {
 }
 
 // menu is that of the app which the visitor asks for, or last used, unless only another has the page.
-func (v *visit) menu(section string) *menu {
+func (v *pageRequest) menu(section string) *menu {
 	m := &menu{Root: v.root, Section: cmp.Or(section, v.URL.Path), Builds: v.Principal.User.Role.AtLeast(access.Author)}
 	var apps []*menu
 	for name := range v.data.Catalog.Names(metadata.TypeApp) {
@@ -88,7 +88,7 @@ func (v *visit) menu(section string) *menu {
 
 // entriesWithoutApp lists what the visitor may read. Finding that out can take a look at
 // every item, so the catalog keeps the list for as long as the visitor's rights stay the same.
-func (v *visit) entriesWithoutApp() []entry {
+func (v *pageRequest) entriesWithoutApp() []entry {
 	type menuOf struct {
 		granted *rights.Rights
 		root    string
@@ -123,7 +123,7 @@ func headed(heading string, entries []entry) []entry {
 }
 
 // entries flattens a part of an app's navigation, less what the visitor may not open.
-func (v *visit) entries(app string, compiled *check.CompiledApp, navigation []metadata.NavEntry) (entries []entry) {
+func (v *pageRequest) entries(app string, compiled *check.CompiledApp, navigation []metadata.NavEntry) (entries []entry) {
 	afterGroup := false
 	for i := range navigation {
 		def := &navigation[i]
@@ -146,7 +146,7 @@ func (v *visit) entries(app string, compiled *check.CompiledApp, navigation []me
 }
 
 // destination is where an entry leads, or nowhere if the visitor may not go there.
-func (v *visit) destination(app string, def *metadata.NavEntry) (url, icon string) {
+func (v *pageRequest) destination(app string, def *metadata.NavEntry) (url, icon string) {
 	switch def.Type {
 	case "dashboard":
 		return v.figuresURL(metadata.TypeDashboard, def.DashboardName), "grid"
@@ -178,7 +178,7 @@ func (v *visit) destination(app string, def *metadata.NavEntry) (url, icon strin
 	return address(o.URL, "view", def.ViewName), "list"
 }
 
-func (v *visit) menuAction(object, name string, params ...string) string {
+func (v *pageRequest) menuAction(object, name string, params ...string) string {
 	if v.inert {
 		return ""
 	}
@@ -190,7 +190,7 @@ func (v *visit) menuAction(object, name string, params ...string) string {
 }
 
 // entryFilter is the filter of the menu entry through which a list was opened.
-func (v *visit) entryFilter() *filter.Filter {
+func (v *pageRequest) entryFilter() *filter.Filter {
 	if _, app := lookup[metadata.App, check.CompiledApp](v.data.Catalog, metadata.TypeApp, v.Form.Get("app")); app != nil {
 		return app.Where[v.Form.Get("entry")]
 	}
@@ -200,7 +200,7 @@ func (v *visit) entryFilter() *filter.Filter {
 // home opens the app at its first page.
 func (p *Pages) home(r *page.Request) error {
 	var first string
-	err := p.read(r, isPreview(r), func(v *visit) error {
+	err := p.read(r, isPreview(r), func(v *pageRequest) error {
 		m := v.menu("")
 		for _, e := range m.Entries {
 			if m.App != "" && strings.HasPrefix(e.URL, v.root+"/") && e.Icon != "play" && e.Icon != "exit" {
@@ -216,7 +216,7 @@ func (p *Pages) home(r *page.Request) error {
 		return err
 	}
 	if first == "" {
-		return p.show(r, (*visit).browsePage)
+		return p.show(r, (*pageRequest).browsePage)
 	}
 	return r.Redirect(first, "")
 }

@@ -34,10 +34,10 @@ func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name 
 }
 
 // object returns nil unless the visitor may know of the object.
-func (v *visit) object(name string) *object { return v.objectWith(name, v.rights.Object(name)) }
+func (v *pageRequest) object(name string) *object { return v.objectWith(name, v.rights.Object(name)) }
 
 // objectWith is object under rights that an approval lends.
-func (v *visit) objectWith(name string, may *rights.Object) *object {
+func (v *pageRequest) objectWith(name string, may *rights.Object) *object {
 	found := v.data.Catalog.Object(name)
 	if found == nil || len(found.Entry.Errors) > 0 {
 		return nil
@@ -68,7 +68,7 @@ func (o *object) offers(method metadata.APIMethod) bool {
 }
 
 // need returns an object on which the visitor means to do something.
-func (v *visit) need(name string, method metadata.APIMethod) (*object, error) {
+func (v *pageRequest) need(name string, method metadata.APIMethod) (*object, error) {
 	o := v.object(name)
 	if o == nil {
 		return nil, notFound("kind of record")

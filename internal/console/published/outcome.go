@@ -93,7 +93,7 @@ func joinWithAnd(parts []string) string {
 }
 
 // countOf reads like "3 Invoice lines".
-func (v *visit) countOf(count int, name string) string {
+func (v *pageRequest) countOf(count int, name string) string {
 	def := v.data.Catalog.Objects().Object(name)
 	label := def.Label.Or(words(name))
 	if count != 1 {
@@ -103,7 +103,7 @@ func (v *visit) countOf(count int, name string) string {
 }
 
 // deletedBy names some records of an object, and those that go with them.
-func (v *visit) deletedBy(object string, count int, fallout *records.Fallout) string {
+func (v *pageRequest) deletedBy(object string, count int, fallout *records.Fallout) string {
 	var others []string
 	for _, tally := range fallout.Deleted {
 		others = append(others, v.countOf(tally.Count, tally.Object))
@@ -115,7 +115,7 @@ func (v *visit) deletedBy(object string, count int, fallout *records.Fallout) st
 }
 
 // deletionWarning says what deleting some records of an object would do.
-func (v *visit) deletionWarning(object string, ids []string) (string, error) {
+func (v *pageRequest) deletionWarning(object string, ids []string) (string, error) {
 	fallout, err := v.data.Fallout(object, ids)
 	if err != nil {
 		return "", err

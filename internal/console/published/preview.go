@@ -35,7 +35,7 @@ func (p *Pages) Previews(r *page.Request, drafts []metadata.Key) (map[metadata.K
 		return nil, nil
 	}
 	var excerpts map[metadata.Key]excerpt
-	err := p.read(r, true, func(v *visit) error {
+	err := p.read(r, true, func(v *pageRequest) error {
 		excerpts = map[metadata.Key]excerpt{}
 		for _, key := range drafts {
 			if e, err := v.excerpt(key, len(excerpts) < maxDrawn); err == nil {
@@ -61,7 +61,7 @@ func (p *Pages) Previews(r *page.Request, drafts []metadata.Key) (map[metadata.K
 }
 
 // excerpt has only links unless it is drawn.
-func (v *visit) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
+func (v *pageRequest) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
 	if key.Type == metadata.TypeView {
 		return v.viewExcerpt(key.Name, drawn)
 	}
@@ -77,7 +77,7 @@ func (v *visit) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
 	return e, err
 }
 
-func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
+func (v *pageRequest) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
 	o, err := v.need(name, "list")
 	if err != nil || o.view == nil {
 		return e, cmp.Or(err, notFound("view"))
@@ -104,8 +104,8 @@ func (v *visit) viewExcerpt(name string, drawn bool) (e excerpt, err error) {
 	return e, nil
 }
 
-// at is the visit as if it were to another page, so that a list's own links lead to its page and not to the review.
-func (v *visit) at(path string) *visit {
+// at is the request as if it were to another page, so that a list's own links lead to its page and not to the review.
+func (v *pageRequest) at(path string) *pageRequest {
 	elsewhere, request := *v, *v.Request
 	request.Request = v.Clone(v.Context())
 	request.URL, request.Form = &url.URL{Path: path}, nil

@@ -54,12 +54,12 @@ func (p *Pages) Routes(mux *web.Mux) {
 
 	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(files))
 	previewed("GET", "/{$}", p.home)
-	previewed("GET", "/browse", p.showing((*visit).browsePage))
-	previewed("GET", "/objects/{object}", p.showing((*visit).listPage))
-	previewed("GET", "/objects/{object}/{id}", p.showing((*visit).recordPage))
+	previewed("GET", "/browse", p.showing((*pageRequest).browsePage))
+	previewed("GET", "/objects/{object}", p.showing((*pageRequest).listPage))
+	previewed("GET", "/objects/{object}/{id}", p.showing((*pageRequest).recordPage))
 	previewed("GET", "/create/{object}", p.recordFormPage)
-	previewed("GET", "/dashboards/{name}", p.showing((*visit).dashboardPage))
-	previewed("GET", "/reports/{name}", p.showing((*visit).reportPage))
+	previewed("GET", "/dashboards/{name}", p.showing((*pageRequest).dashboardPage))
+	previewed("GET", "/reports/{name}", p.showing((*pageRequest).reportPage))
 
 	member("GET", "/objects/{object}/{id}/edit", p.recordFormPage)
 	member("POST", "/objects/{object}/{id}/edit", p.recordFormPage)
@@ -82,8 +82,8 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("POST", "/approvals/{id}", p.approvalPage)
 }
 
-// visit is one request, inside its transaction.
-type visit struct {
+// pageRequest is the request for one page, inside its transaction.
+type pageRequest struct {
 	*page.Request
 	data *records.Session
 	// rights are the visitor's, on the catalog that the page shows.
@@ -96,9 +96,9 @@ type visit struct {
 	titles titles
 }
 
-func newVisit(r *page.Request, data *records.Session) *visit {
+func newPageRequest(r *page.Request, data *records.Session) *pageRequest {
 	data.Viewer = r.ZoneOr(data.Now.Location())
-	return &visit{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}}
+	return &pageRequest{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}}
 }
 
 // content is what a page shows beside the menu.
@@ -117,9 +117,9 @@ type frame struct {
 }
 
 // read runs fn as the signed-in person. fn must call no service, as transactions do not nest.
-func (p *Pages) read(r *page.Request, drafts bool, fn func(*visit) error) error {
+func (p *Pages) read(r *page.Request, drafts bool, fn func(*pageRequest) error) error {
 	return p.app.Records.Read(r.Context(), r.Principal, drafts, func(data *records.Session) error {
-		v := newVisit(r, data)
+		v := newPageRequest(r, data)
 		if drafts {
 			v.root, v.inert = previewRoot, true
 		}
@@ -133,10 +133,10 @@ func (p *Pages) read(r *page.Request, drafts bool, fn func(*visit) error) error 
 func isPreview(r *page.Request) bool { return strings.HasPrefix(r.URL.Path, previewRoot) }
 
 // show sends the page that build makes.
-func (p *Pages) show(r *page.Request, build func(*visit) (content, error)) error {
+func (p *Pages) show(r *page.Request, build func(*pageRequest) (content, error)) error {
 	var c content
 	f := frame{Preview: isPreview(r)}
-	err := p.read(r, f.Preview, func(v *visit) (err error) {
+	err := p.read(r, f.Preview, func(v *pageRequest) (err error) {
 		if c, err = build(v); err != nil {
 			return err
 		}
@@ -151,7 +151,7 @@ func (p *Pages) show(r *page.Request, build func(*visit) (content, error)) error
 	return templates.Render(r, page.Page{Template: c.template, Title: c.title, Data: f})
 }
 
-func (p *Pages) showing(build func(*visit) (content, error)) page.Handler {
+func (p *Pages) showing(build func(*pageRequest) (content, error)) page.Handler {
 	return func(r *page.Request) error { return p.show(r, build) }
 }
 

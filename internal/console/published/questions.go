@@ -56,7 +56,7 @@ func heldTexts(r *page.Request, question flow.Input, zone *time.Location) ([]str
 
 // questions is the section that asks for a flow's or an action's inputs, if there are any.
 // The hidden ones are in the page too, for the script to show once they apply.
-func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, error) {
+func (v *pageRequest) questions(asked []flow.Input, hidden ...string) ([]*section, error) {
 	if len(asked) == 0 {
 		return nil, nil
 	}
@@ -78,7 +78,7 @@ func (v *visit) questions(asked []flow.Input, hidden ...string) ([]*section, err
 
 // answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
 // So are the hidden ones.
-func (v *visit) answers(asked []flow.Input, hidden ...string) (map[string]any, error) {
+func (v *pageRequest) answers(asked []flow.Input, hidden ...string) (map[string]any, error) {
 	values := map[string]any{}
 	problems := v.strays(func(input string) bool {
 		return slices.ContainsFunc(asked, func(question flow.Input) bool { return question.Name == input })
@@ -109,9 +109,9 @@ func (v *visit) answers(asked []flow.Input, hidden ...string) (map[string]any, e
 	return values, problems.Err()
 }
 
-// answers is the visit's, for a handler that is in no transaction.
+// answers is the request's, for a handler that is in no transaction.
 func (p *Pages) answers(r *page.Request, asked []flow.Input) (values map[string]any, err error) {
-	err = p.read(r, false, func(v *visit) (err error) {
+	err = p.read(r, false, func(v *pageRequest) (err error) {
 		values, err = v.answers(asked)
 		return err
 	})

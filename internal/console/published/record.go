@@ -8,7 +8,7 @@ import (
 )
 
 // details is a record's page, less its buttons and related lists.
-func (v *visit) details(o *object, record *records.Record) []*section {
+func (v *pageRequest) details(o *object, record *records.Record) []*section {
 	l := o.layOut(o.form(v.Form.Get("form")))
 	l.addRest(o.ownFields())
 	for _, s := range l.sections {
@@ -21,7 +21,7 @@ func (v *visit) details(o *object, record *records.Record) []*section {
 	return slices.DeleteFunc(l.sections, func(s *section) bool { return len(s.Facts) == 0 })
 }
 
-func (v *visit) recordPage() (content, error) {
+func (v *pageRequest) recordPage() (content, error) {
 	o, err := v.need(v.PathValue("object"), "get")
 	if err != nil {
 		return content{}, err

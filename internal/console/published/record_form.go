@@ -24,7 +24,7 @@ type savedRecord struct {
 }
 
 // save writes what a record's form posted.
-func (v *visit) save(request formRequest) (outcome savedRecord, err error) {
+func (v *pageRequest) save(request formRequest) (outcome savedRecord, err error) {
 	e, err := v.editor(request)
 	if err != nil {
 		return outcome, err
@@ -63,7 +63,7 @@ func withProblemsOf(r *page.Request, refusal error, problems problem.List) error
 }
 
 // recordForm is the form for a record, with what it was refused for.
-func (v *visit) recordForm(request formRequest, refusal error) (*form, *object, error) {
+func (v *pageRequest) recordForm(request formRequest, refusal error) (*form, *object, error) {
 	e, err := v.editor(request)
 	if err != nil {
 		return nil, nil, err
@@ -88,7 +88,7 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 		var saved savedRecord
 		var warnings []problem.Term
 		refusal = p.app.Records.Write(r.Context(), r.Principal, func(data *records.Session) (err error) {
-			saved, err = newVisit(r, data).save(request)
+			saved, err = newPageRequest(r, data).save(request)
 			warnings = append(data.Warnings.All(), saved.broken...)
 			return err
 		})
@@ -96,7 +96,7 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 			return p.afterSaving(r, request, saved.id, warnings)
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		f, o, err := v.recordForm(request, refusal)
 		if err != nil {
 			return content{}, err
@@ -108,7 +108,7 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 // afterSaving goes where the form says, else back, else to the record if its writer may see it.
 func (p *Pages) afterSaving(r *page.Request, request formRequest, id string, warnings []problem.Term) error {
 	next, notice := appRoot+"/", "Saved."
-	err := p.read(r, false, func(v *visit) error {
+	err := p.read(r, false, func(v *pageRequest) error {
 		o := v.object(request.object)
 		if _, err := v.data.Get(request.object, id); err == nil && o.offers("get") {
 			next = o.recordURL(id)
@@ -146,7 +146,7 @@ func (p *Pages) goOn(r *page.Request, next, notice string, warnings ...problem.T
 	if strings.HasPrefix(next, "/console/") {
 		return report(r, next, notice, warnings)
 	}
-	return p.show(r, func(*visit) (content, error) {
+	return p.show(r, func(*pageRequest) (content, error) {
 		return content{template: "form", title: "Continue", body: &form{Title: "Continue", Description: withWarnings(notice, warnings), ContinueURL: next, Cancel: back(r, appRoot+"/")}}, nil
 	})
 }

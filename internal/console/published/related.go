@@ -23,7 +23,7 @@ type relatedList struct {
 	Add          []button
 }
 
-func (v *visit) relatedLists(parent *object, record *records.Record) (lists []relatedList, err error) {
+func (v *pageRequest) relatedLists(parent *object, record *records.Record) (lists []relatedList, err error) {
 	locked, err := v.data.Locked(record)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func qualifier(link *metadata.Field, links []*metadata.Field, toItself bool) str
 	return " by " + labelOf(link)
 }
 
-func (v *visit) relatedList(parent, child *object, link *metadata.Field, id string) (relatedList, error) {
+func (v *pageRequest) relatedList(parent, child *object, link *metadata.Field, id string) (relatedList, error) {
 	narrowed, _ := filter.ParseWhere(jsontext.Value(link.RelatedListFilter), child.Def, "", filter.Options{Objects: v.data.Catalog.Objects()}) // the object's check has accepted it
 	found, err := v.data.Query(records.Query{Object: child.Name, Where: filter.And(filter.In(link.Name, id), narrowed), Limit: relatedRows, CountTo: countTo})
 	if err != nil {

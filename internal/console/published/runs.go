@@ -43,14 +43,14 @@ func tone(word any) string {
 	return "info"
 }
 
-func (v *visit) flowLabel(name string) string {
+func (v *pageRequest) flowLabel(name string) string {
 	if item, ok := v.data.Live.Item(metadata.Key{Type: metadata.TypeFlow, Name: name}); ok {
 		return item.Label()
 	}
 	return words(name)
 }
 
-func (v *visit) shownRun(run flow.RunLog) shownRun {
+func (v *pageRequest) shownRun(run flow.RunLog) shownRun {
 	shown := shownRun{RunLog: run, Label: v.flowLabel(run.Flow), Record: v.reference(run.Object, run.RecordID), User: v.reference(metadata.SysUserName, run.UserID)}
 	shown.Cause, shown.Awaited = causes[run.Trigger], waits[run.WaitingFor]
 	shown.CanCancel = run.Status == flow.Waiting && v.Principal.IsAdmin()
@@ -66,7 +66,7 @@ func (p *Pages) runsPage(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		var body struct {
 			Runs     []shownRun
 			Statuses []entry
@@ -100,7 +100,7 @@ func (p *Pages) runPage(r *page.Request) error {
 			output = indented(members)
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		body := struct {
 			shownRun
 			Output, FailedAt string
@@ -135,7 +135,7 @@ func (p *Pages) startPage(r *page.Request) error {
 	name := r.PathValue("name")
 	f := &form{Submit: "Start", Cancel: appRoot + "/browse"}
 	var asked []flow.Input
-	err := p.read(r, false, func(v *visit) error {
+	err := p.read(r, false, func(v *pageRequest) error {
 		plan := v.data.Live.Flow(name)
 		if plan == nil || !r.Principal.IsAdmin() {
 			return notFound("flow")
@@ -156,7 +156,7 @@ func (p *Pages) startPage(r *page.Request) error {
 			}
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		f.Sections, err = v.questions(asked)
 		v.finish(f, refusal)
 		return content{template: "form", title: f.Title, body: f}, err

@@ -46,14 +46,14 @@ func (p *Pages) questionScreen(r *page.Request, screen shownScreen) error {
 	var refusal error
 	if isSaving(r) {
 		var result *flow.ActionResult
-		if result, refusal = p.resume(r, screen, func(v *visit) (map[string]any, error) { return v.answers(screen.Fields, hidden...) }); refusal == nil {
+		if result, refusal = p.resume(r, screen, func(v *pageRequest) (map[string]any, error) { return v.answers(screen.Fields, hidden...) }); refusal == nil {
 			return p.followRun(r, result)
 		}
 		if !p.waitsAt(r, screen) {
 			return refusal
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		f := &form{}
 		f.Sections, err = v.questions(screen.Fields, hidden...)
 		v.finish(f, refusal)
@@ -87,7 +87,7 @@ func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 	if isSaving(r) {
 		var saved savedRecord
 		var result *flow.ActionResult
-		result, refusal = p.resume(r, screen, func(v *visit) (_ map[string]any, err error) {
+		result, refusal = p.resume(r, screen, func(v *pageRequest) (_ map[string]any, err error) {
 			if saved, err = v.save(request); err != nil || screen.IDVariable == "" {
 				return map[string]any{}, err
 			}
@@ -104,7 +104,7 @@ func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 			return append(problem.Public(r.Context(), refusal).Problems, problem.New(problem.Invalid, "", "the record was saved, but the flow did not go on")).Err()
 		}
 	}
-	return p.show(r, func(v *visit) (content, error) {
+	return p.show(r, func(v *pageRequest) (content, error) {
 		f, _, err := v.recordForm(request, refusal)
 		if err != nil {
 			return content{}, err
@@ -114,11 +114,11 @@ func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 }
 
 // resume answers a screen, unless its run has moved on. answer runs inside the write.
-func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*visit) (map[string]any, error)) (*flow.ActionResult, error) {
+func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*pageRequest) (map[string]any, error)) (*flow.ActionResult, error) {
 	return p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{
 		RunID: r.PathValue("id"), Step: screen.step,
 		Answer: func(data *records.Session) (shape.Object, error) {
-			inputs, err := answer(newVisit(r, data))
+			inputs, err := answer(newPageRequest(r, data))
 			return asObject(inputs), err
 		},
 	})
@@ -131,7 +131,7 @@ func (p *Pages) waitsAt(r *page.Request, screen shownScreen) bool {
 }
 
 // asScreen gives a form a screen's words, and has it post the screen that it answers.
-func (v *visit) asScreen(f *form, screen shownScreen) content {
+func (v *pageRequest) asScreen(f *form, screen shownScreen) content {
 	f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
 	f.Crumbs, f.Action, f.Cancel = nil, v.here("step", strconv.Itoa(screen.step)), back(v.Request, runsPath+"/"+v.PathValue("id"))
 	f.AbandonURL = address(runsPath+"/"+v.PathValue("id")+"/cancel", "back", back(v.Request, ""))

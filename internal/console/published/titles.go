@@ -57,7 +57,7 @@ func (t titles) want(p *piece, object, id string) *piece {
 }
 
 // reference shows a record, or nothing if there is no id.
-func (v *visit) reference(object, id string) cell {
+func (v *pageRequest) reference(object, id string) cell {
 	if id == "" {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (v *visit) reference(object, id string) cell {
 }
 
 // unseen stands for a record that is gone, or that the visitor may not read.
-func (v *visit) unseen(object string) string {
+func (v *pageRequest) unseen(object string) string {
 	if def := v.data.Catalog.Objects().Object(object); def != nil {
 		return def.Label.Or(words(object)) + " (not shown)"
 	}
@@ -73,7 +73,7 @@ func (v *visit) unseen(object string) string {
 }
 
 // withoutIDs names the users among the page's references so far, even to a visitor who may not list users.
-func (v *visit) withoutIDs() error {
+func (v *pageRequest) withoutIDs() error {
 	for id, pieces := range v.titles[metadata.SysUserName] {
 		user, err := access.UserByID(v.data.Tx, id)
 		if err != nil {
@@ -89,7 +89,7 @@ func (v *visit) withoutIDs() error {
 }
 
 // resolve fills in the titles. Of a record that the visitor may not read, it says only what kind it is.
-func (t titles) resolve(v *visit) error {
+func (t titles) resolve(v *pageRequest) error {
 	for name, waiting := range t {
 		for id, pieces := range waiting {
 			for _, p := range pieces {

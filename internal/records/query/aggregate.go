@@ -46,7 +46,7 @@ type Grouping struct {
 // With no groupings there is always one group.
 func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures []Measure) ([][]codec.Value, error) {
 	d := demand{where: where, order: unordered}
-	a := &aggregation{by: by, measures: measures, numbers: map[string]int32{}, sieves: make([]sieve, len(measures))}
+	a := &aggregation{by: by, measures: measures, numbers: map[string]int32{}, filters: make([]batchFilter, len(measures))}
 	for _, grouping := range by {
 		d.columns = append(d.columns, grouping.Column)
 	}
@@ -55,7 +55,7 @@ func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures [
 			d.columns = append(d.columns, m.Column)
 		}
 		if !m.Where.IsAll() {
-			a.sieves[i] = m.Where.sieve()
+			a.filters[i] = m.Where.batchFilter()
 			m.Where.readsOnly(func(c Column) bool { d.columns = append(d.columns, c); return true })
 		}
 	}
@@ -75,7 +75,7 @@ func (t *Table) Aggregate(tx store.Reader, where Cond, by []Grouping, measures [
 type aggregation struct {
 	by       []Grouping
 	measures []Measure
-	sieves   []sieve // of the measures that have a Where
+	filters  []batchFilter // of the measures that have a Where
 
 	groups  []group
 	numbers map[string]int32 // each group's place in groups, by its key
@@ -110,9 +110,9 @@ func (a *aggregation) add(b *batch, selection []position) bool {
 	}
 	for i := range a.measures {
 		measured := selection
-		if a.sieves[i] != nil {
+		if a.filters[i] != nil {
 			a.narrowed = append(a.narrowed[:0], selection...)
-			measured = a.sieves[i](b, a.narrowed)
+			measured = a.filters[i](b, a.narrowed)
 		}
 		a.measure(i, b, measured)
 	}

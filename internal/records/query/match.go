@@ -30,18 +30,18 @@ func (c Cond) Matcher() func(Row) bool {
 	}
 }
 
-// sieve cuts a selection down, in place, to the rows that meet a condition.
-type sieve func(b *batch, selection []position) []position
+// batchFilter cuts a selection down, in place, to the rows that meet a condition.
+type batchFilter func(b *batch, selection []position) []position
 
-// sieve compiles the condition for batches.
-func (c Cond) sieve() sieve {
+// batchFilter compiles the condition for batches.
+func (c Cond) batchFilter() batchFilter {
 	switch c.op {
 	case opAnd:
-		return allOf(c.conds, Cond.sieve)
+		return allOf(c.conds, Cond.batchFilter)
 	case opOr:
-		return allOf(c.conds, func(c Cond) sieve { return c.sieve().inverse() }).inverse()
+		return allOf(c.conds, func(c Cond) batchFilter { return c.batchFilter().inverse() }).inverse()
 	case opNot:
-		return c.conds[0].sieve().inverse()
+		return c.conds[0].batchFilter().inverse()
 	}
 	column, accepts := c.column, c.valueTest()
 	return func(b *batch, selection []position) []position {
@@ -49,23 +49,23 @@ func (c Cond) sieve() sieve {
 	}
 }
 
-func allOf(conds []Cond, compile func(Cond) sieve) sieve {
+func allOf(conds []Cond, compile func(Cond) batchFilter) batchFilter {
 	if len(conds) == 0 {
 		return func(_ *batch, selection []position) []position { return selection }
 	}
-	sieves := make([]sieve, len(conds))
+	filters := make([]batchFilter, len(conds))
 	for i, c := range conds {
-		sieves[i] = compile(c)
+		filters[i] = compile(c)
 	}
 	return func(b *batch, selection []position) []position {
-		for i := 0; i < len(sieves) && len(selection) > 0; i++ {
-			selection = sieves[i](b, selection)
+		for i := 0; i < len(filters) && len(selection) > 0; i++ {
+			selection = filters[i](b, selection)
 		}
 		return selection
 	}
 }
 
-func (s sieve) inverse() sieve {
+func (s batchFilter) inverse() batchFilter {
 	var scratch []position
 	return func(b *batch, selection []position) []position {
 		scratch = append(scratch[:0], selection...)

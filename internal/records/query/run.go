@@ -43,7 +43,7 @@ type runner struct {
 	batch
 	plan *plan
 	// onRow tests the rows that are scanned, and onRecord the records loaded for them.
-	onRow, onRecord sieve
+	onRow, onRecord batchFilter
 	visit           func(*batch, []position) bool
 
 	// wanted is the size of the next batch. It grows with the rows seen, so that a
@@ -62,7 +62,7 @@ func (p *plan) run(tx store.Reader, expected int, visit func(b *batch, selection
 	r.tx, r.plan, r.visit, r.wanted, r.seen = tx, p, visit, min(expected, maxBatch), 0
 	r.done, r.sizeOnly = false, false
 	onRow, onRecord := p.splitResidual()
-	r.onRow, r.onRecord = onRow.sieve(), onRecord.sieve()
+	r.onRow, r.onRecord = onRow.batchFilter(), onRecord.batchFilter()
 	err := cmp.Or(r.readAll(), r.err)
 	r.reset()
 	r.tx, r.plan, r.visit, r.onRow, r.onRecord, r.err = nil, nil, nil, nil, nil, nil

@@ -19,7 +19,7 @@ import (
 
 // A stored run holds placeholders for its records, and for its long lists. A loop that
 // makes a call for each item pauses once for each. So that a pause does not cost the
-// length of the list, long lists are shelved: each is stored once, apart from the state.
+// length of the list, each long list is stored once, apart from the state.
 //
 // A placeholder begins with a random mark, so that no record's text can pass for one:
 //
@@ -28,7 +28,7 @@ import (
 //	{"<mark>": "<the same>", "values": {…}}   a record as it once was
 const (
 	longList = 64
-	// resultsPage is how many of a map's results are shelved together.
+	// resultsPage is how many of a map's results are stored together.
 	resultsPage    = 4 * longList
 	maxCachedBytes = 16 << 20
 	markLength     = 12
@@ -38,12 +38,12 @@ const (
 type legend struct {
 	Mark    string    `json:"mark,omitzero"`
 	Sources []*source `json:"sources,omitzero"`
-	// Sizes has the stored size of each shelved list, by its id.
+	// Sizes has the stored size of each stored list, by its id.
 	Sizes map[string]int `json:"sizes,omitzero"`
 }
 
-// shelvedList is a long list, as it is stored and once it has been read.
-type shelvedList struct {
+// storedList is a long list, as it is stored and once it has been read.
+type storedList struct {
 	legend
 	Items value.JSON `json:"items"`
 
@@ -67,7 +67,7 @@ type packer struct {
 	// numbers has each source's place in the legend. Like sources share one.
 	numbers map[*source]int
 	alike   map[string]int
-	// rows are those that were packed, and listed the tables of those in lists that were shelved before.
+	// rows are those that were packed, and listed the tables of those in lists that were stored before.
 	rows   []*row
 	listed map[table]bool
 	err    error
@@ -84,22 +84,22 @@ func newPacker(g *segment) *packer {
 func (p *packer) pack(v any) value.JSON {
 	return value.JSON{V: replaceIn(v, func(v any) any {
 		if list, _ := v.([]any); len(list) >= longList {
-			return p.shelve(list)
+			return p.storeList(list)
 		}
 		return p.placeRow(v)
 	})}
 }
 
-func (p *packer) shelve(list []any) string {
-	at := p.g.shelved[identify(list)]
+func (p *packer) storeList(list []any) string {
+	at := p.g.storedLists[identify(list)]
 	if at == nil {
 		inner := newPacker(p.g)
-		at = &shelvedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.next(p.g.data.Now)}
+		at = &storedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.next(p.g.data.Now)}
 		at.legend = inner.legend
 		raw, err := json.Marshal(at, jsontext.AllowInvalidUTF8(true))
 		at.size, at.Items.V = len(raw), nil
 		p.rows, p.err = append(p.rows, inner.rows...), cmp.Or(p.err, err)
-		p.g.tx().Put(shelves.Key(at.id), raw)
+		p.g.tx().Put(longLists.Key(at.id), raw)
 		p.g.noteShelved(list, at)
 	} else if at.items != nil {
 		for _, s := range at.Sources {
@@ -137,7 +137,7 @@ func (p *packer) number(s *source) int {
 	return number
 }
 
-// unpack returns v with what its placeholders stand for. list reads a shelved list.
+// unpack returns v with what its placeholders stand for. list reads a stored list.
 func (l *legend) unpack(v value.JSON, list func(id string) []any) any {
 	var last *row
 	return replaceIn(v.V, func(v any) any {
@@ -172,20 +172,20 @@ func (l *legend) lendTo(g *segment) {
 	}
 }
 
-// unshelve returns a shelved list, which is the segment's until it calls putBack.
-func (g *segment) unshelve(id string) ([]any, error) {
-	for _, at := range g.shelved {
+// loadList returns a stored list, which is the segment's until it calls putBack.
+func (g *segment) loadList(id string) ([]any, error) {
+	for _, at := range g.storedLists {
 		if at.id == id {
 			return at.items, nil
 		}
 	}
 	at := g.svc.lists.take(id)
 	if at == nil {
-		raw, err := g.meter.Writer.Get(shelves.Key(id)) // whether it is cached must not change the work
+		raw, err := g.meter.Writer.Get(longLists.Key(id)) // whether it is cached must not change the work
 		if err != nil {
 			return nil, err
 		}
-		at = &shelvedList{id: id, size: len(raw)}
+		at = &storedList{id: id, size: len(raw)}
 		if err := json.Unmarshal(raw, at); err != nil {
 			return nil, fmt.Errorf("flow: cannot read the list %s of a waiting run: %w", id, err)
 		}
@@ -197,17 +197,17 @@ func (g *segment) unshelve(id string) ([]any, error) {
 	return at.items, nil
 }
 
-func (g *segment) noteShelved(list []any, at *shelvedList) {
-	if g.shelved == nil {
-		g.shelved = map[listIdentity]*shelvedList{}
+func (g *segment) noteShelved(list []any, at *storedList) {
+	if g.storedLists == nil {
+		g.storedLists = map[listIdentity]*storedList{}
 	}
-	g.shelved[identify(list)] = at
+	g.storedLists[identify(list)] = at
 }
 
 // putBack caches the lists that the segment has read and the run still needs.
 func (g *segment) putBack() {
-	for at := range maps.Values(g.shelved) {
-		if _, isKept := g.shelf[at.id]; isKept && at.items != nil {
+	for at := range maps.Values(g.storedLists) {
+		if _, isKept := g.neededLists[at.id]; isKept && at.items != nil {
 			at.lendTo(nil)
 			g.svc.lists.put(at)
 		}
@@ -222,11 +222,11 @@ func replaceIn(v any, replacement func(any) any) any {
 	return value.Convert(v, func(member any) any { return replaceIn(member, replacement) })
 }
 
-// clearShelf deletes the lists of old that are not among those kept.
-func (s *Service) clearShelf(tx store.Writer, old, kept map[string]int) {
+// deleteLists deletes the lists of old that are not among those kept.
+func (s *Service) deleteLists(tx store.Writer, old, kept map[string]int) {
 	for id := range old {
 		if _, isKept := kept[id]; !isKept {
-			tx.Delete(shelves.Key(id))
+			tx.Delete(longLists.Key(id))
 			s.lists.take(id)
 		}
 	}
@@ -236,11 +236,11 @@ func (s *Service) clearShelf(tx store.Writer, old, kept map[string]int) {
 // changes, so no entry is stale. Its rows belong to one segment at a time, which takes it out.
 type listCache struct {
 	mu    sync.Mutex
-	lists map[string]*shelvedList
+	lists map[string]*storedList
 	size  int
 }
 
-func (c *listCache) take(id string) *shelvedList {
+func (c *listCache) take(id string) *storedList {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	list := c.lists[id]
@@ -251,11 +251,11 @@ func (c *listCache) take(id string) *shelvedList {
 	return list
 }
 
-func (c *listCache) put(list *shelvedList) {
+func (c *listCache) put(list *storedList) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lists == nil || c.size > maxCachedBytes {
-		c.lists, c.size = map[string]*shelvedList{}, 0
+		c.lists, c.size = map[string]*storedList{}, 0
 	}
 	if c.lists[list.id] == nil {
 		c.lists[list.id], c.size = list, c.size+list.size
