@@ -100,7 +100,7 @@ func (p *packer) storeList(list []any) string {
 		at.size, at.Items.V = len(raw), nil
 		p.rows, p.err = append(p.rows, inner.rows...), cmp.Or(p.err, err)
 		p.g.tx().Put(longLists.Key(at.id), raw)
-		p.g.noteShelved(list, at)
+		p.g.noteStored(list, at)
 	} else if at.items != nil {
 		for _, s := range at.Sources {
 			p.listed[s.table] = true
@@ -193,11 +193,11 @@ func (g *segment) loadList(id string) ([]any, error) {
 		at.items, at.Items.V = slices.Clip(items), nil // appending must copy it
 	}
 	at.lendTo(g)
-	g.noteShelved(at.items, at)
+	g.noteStored(at.items, at)
 	return at.items, nil
 }
 
-func (g *segment) noteShelved(list []any, at *storedList) {
+func (g *segment) noteStored(list []any, at *storedList) {
 	if g.storedLists == nil {
 		g.storedLists = map[listIdentity]*storedList{}
 	}
