@@ -107,7 +107,8 @@ func (w *gateWalk) walkRoutes(c *harness.Client, skip func(path string) bool) {
 				w.wantNoSession(path, c.Do(method, path, body))
 			}
 			form := url.Values{
-				"do": {"publish"}, "item": {"object/note@" + revision}, "seen": {"object/note@" + revision}, "decision": {"allow"},
+				"do": {"publish"}, "item": {"object/note@" + revision}, "seen": {"object/note@" + revision},
+				"read": {"object/note@" + revision}, "decision": {"allow"},
 				"email": {"form@example.com"}, "password": {"another long password"}, "role": {"admin"}, "name": {"minted"}, "scope": {"data:read"},
 			}
 			w.wantNoSession(path, c.With("Content-Type", "application/x-www-form-urlencoded").Do(method, path, form.Encode()))

@@ -15,7 +15,10 @@ import (
 
 // users is sys_user, whose records are made from the accounts when they are read.
 var users = sync.OnceValue(func() *object {
-	return newObject(metadata.SysUser, &check.CompiledObject{}, &catalog.Layout{Keys: map[string]uint32{"name": 1, "email": 2}})
+	o := newObject(metadata.SysUser, &check.CompiledObject{}, &catalog.Layout{Keys: map[string]uint32{"name": 1, "email": 2}})
+	// Users are never written as records, so nothing follows from a change to one.
+	o.usage = func() *usage { return new(usage) }
+	return o
 })
 
 func (o *object) isUsers() bool { return o.def == metadata.SysUser }
