@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// publishedAction finds an action by name: the one embedded in object, else the
-// item, else one embedded in another object. object may be empty.
+// publishedAction finds an action by name. It prefers one embedded in object, then a standalone action,
+// then one embedded in another object. object may be empty.
 func publishedAction(live *catalog.Catalog, object, name string) *check.CompiledAction {
 	embeddedIn := actionIndexOf(live).embeddedIn[name]
 	if !slices.Contains(embeddedIn, object) {
@@ -38,10 +38,11 @@ func publishedAction(live *catalog.Catalog, object, name string) *check.Compiled
 // actionRef names an action. Several objects may each embed one of the same name.
 type actionRef struct{ name, object string }
 
-// cursor sorts as the references do, since a space comes before every character of a name.
+// cursor returns a paging cursor. Cursors sort like the references, because a space sorts before every
+// character of a name.
 func (r actionRef) cursor() string { return r.name + " " + r.object }
 
-// actionIndex names the actions that are items or are embedded in objects. Its lists are sorted.
+// actionIndex lists all actions, standalone or embedded in objects. Its lists are sorted.
 type actionIndex struct {
 	all []actionRef
 	// byObject has the global actions under "".
@@ -53,7 +54,7 @@ func actionIndexOf(live *catalog.Catalog) *actionIndex {
 	type key struct{}
 	return catalog.Memo(live, key{}, func() *actionIndex {
 		index := &actionIndex{byObject: map[string][]actionRef{}, embeddedIn: map[string][]string{}}
-		for item := range live.Items(metadata.Key{}) { // nothing is decoded for this
+		for item := range live.Items(metadata.Key{}) { // listing the items does not decode them
 			switch item.Type {
 			case metadata.TypeAction:
 				index.all = append(index.all, actionRef{item.Name, gjson.GetBytes(item.Raw, "objectName").Str})
@@ -73,7 +74,7 @@ func actionIndexOf(live *catalog.Catalog) *actionIndex {
 	})
 }
 
-// named returns the actions that have a name.
+// named returns the actions with the given name.
 func (index *actionIndex) named(name string) []actionRef {
 	start, _ := slices.BinarySearchFunc(index.all, name, func(ref actionRef, name string) int { return cmp.Compare(ref.name, name) })
 	end := start

@@ -19,7 +19,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// action is a published action as one caller meets it.
+// action is a published action, together with the caller and the record that it would run on.
 type action struct {
 	*check.CompiledAction
 	// data has the caller's own rights.
@@ -40,7 +40,7 @@ func runsOnServer(a *metadata.Action) bool {
 	return a.Kind() == metadata.ActionFlow || a.Kind() == metadata.ActionUpdate
 }
 
-// permitted is offered for actions of every kind.
+// permitted returns an action of any kind if the session's user may use it, and otherwise nil.
 func permitted(data *records.Session, object, name string) *action {
 	compiled, may := publishedAction(data.Live, object, name), data.Rights()
 	switch {
@@ -109,7 +109,7 @@ func (a *action) env() *expr.Env {
 
 func (a *action) isVisible() bool { return a.allows(a.VisibleWhen) }
 
-// allows reports whether a condition is absent or holds. One that cannot be evaluated does not.
+// allows reports whether a condition is absent or true. A condition that cannot be evaluated counts as false.
 func (a *action) allows(condition *expr.Program) bool {
 	if condition == nil {
 		return true
@@ -138,8 +138,8 @@ func (a *action) holds(condition *expr.Program) (bool, error) {
 	return condition.Test(whole.env())
 }
 
-// questions are the action's parameters. One that declares none takes its flow's
-// inputs, other than those that the record supplies.
+// questions returns the action's parameters. A flow action that declares none asks for its flow's inputs,
+// except those that the record supplies.
 func (a *action) questions() []question {
 	var questions []question
 	for _, input := range a.Inputs {
@@ -154,7 +154,7 @@ func (a *action) questions() []question {
 			q.preset, _ = a.record.Field(input.FromRow)
 		}
 		if q.preset == nil && input.Default != nil {
-			q.preset, _ = input.Default.Eval(a.env()) // one that needs the record gives none without it
+			q.preset, _ = input.Default.Eval(a.env()) // a default that needs a missing record stays empty
 		}
 		questions = append(questions, q)
 	}
@@ -167,8 +167,8 @@ func (a *action) questions() []question {
 	})
 }
 
-// asks reports whether a parameter with this condition applies. Where there is
-// no record to decide by, as in a list of actions, it may.
+// asks reports whether a parameter with this condition applies. If the action belongs to an object but has
+// no record yet, as in a list of actions, every parameter applies.
 func (a *action) asks(visibleWhen *expr.Program) bool {
 	return a.record == nil && a.ObjectName != "" || a.allows(visibleWhen)
 }

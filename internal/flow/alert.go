@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// alert tells people of a run that has failed while nobody waited for its answer: its user,
-// and the admins, who hear once a day of each flow however many of its runs fail.
+// alert notifies the run's user and the admins that a run failed in the background. Admins are notified at
+// most once a day for each flow, however many of its runs fail.
 func (s *Service) alert(data *records.Session, e *entry) error {
 	told := map[string]bool{}
 	if e.UserID != "" && !e.Indirect {

@@ -33,9 +33,9 @@ type approval struct {
 	Seats    []seat `json:"seats"`
 	Behavior string `json:"behavior,omitzero"`
 	Needed   int    `json:"needed,omitzero"`
-	// Earlier counts the votes of History that belong to earlier rounds.
+	// Earlier is the number of votes at the start of History that belong to earlier rounds.
 	Earlier int `json:"earlier,omitzero"`
-	// Ballots holds, by user, what lies behind their latest vote of this round.
+	// Ballots holds the details of each user's latest vote in this round, by user id.
 	Ballots map[string]ballot `json:"ballots,omitzero"`
 	// Answers are the outputs of the votes of store format 1, which have no ballots.
 	Answers value.JSON `json:"answers"`
@@ -80,7 +80,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 	if err != nil {
 		return err
 	}
-	// A stored test has no users, and a decision among the inputs says that someone decides.
+	// A dry run whose inputs give a decision skips this check, because a stored test has no approvers.
 	if len(a.deciders(users)) == 0 && (g.dry == nil || g.dry.inputs[f.node.ID+".decision"] == nil) {
 		onlySubmitter := slices.ContainsFunc(users, a.names)
 		switch {
@@ -88,7 +88,7 @@ func (g *segment) requestApproval(f *frame, step *flowplan.Approval) error {
 			return fault("the only approver is the submitter, who may not decide%s", problem.ForAgents(" without allowSubmitter"))
 		case step.OnEmpty == "fail":
 			return fault("no enabled user is among the approvers")
-		case step.OnEmpty == "auto_approve" && !onlySubmitter: // or naming oneself would approve
+		case step.OnEmpty == "auto_approve" && !onlySubmitter: // otherwise submitters could approve by naming themselves
 			if err := g.setStatus(f, step, statusAfter[flowplan.Approve]); err != nil {
 				return err
 			}
@@ -161,7 +161,7 @@ func (g *segment) seat(f *frame, step *flowplan.Approval, a *approval) (named []
 	return named, nil
 }
 
-// approverNames takes apart what names approvers: lists, and texts with commas.
+// approverNames splits lists and comma-separated text into the names of single approvers.
 func approverNames(v any) []string {
 	var names []any
 	for _, text := range flatten(v) {
@@ -182,8 +182,8 @@ func (g *segment) requestRevision(f *frame) error {
 	return g.await(f, a, g.user == nil, forRevision)
 }
 
-// isBeingRevised reports whether a run of the flow waits for the record's rework,
-// in which case the edits belong to that run and start no second one.
+// isBeingRevised reports whether a run of the flow is waiting for the submitter to rework the record.
+// Edits made meanwhile belong to that run, and must not start a second one.
 func isBeingRevised(tx store.Reader, plan *flowplan.Plan, recordID string) (bool, error) {
 	if !plan.Facts.Waits {
 		return false, nil
@@ -270,7 +270,7 @@ func (g *segment) pretendApproval(f *frame, a *approval, approvers []string, que
 	return g.settle(f, decision, answers)
 }
 
-// forDecision requires outputs only of an approver who approves.
+// forDecision changes the questions so that required outputs are enforced only if the decision is to approve.
 func forDecision(questions []question, decision string) []question {
 	for i := range questions {
 		questions[i].applies = func(map[string]any) (bool, error) { return decision == flowplan.Approve, nil }

@@ -50,7 +50,8 @@ func Awaiting(data *records.Session) (*Approvals, error) {
 	return &Approvals{Approvals: append([]Approval{}, open[:min(len(open), maxListedApprovals)]...), More: len(open) > maxListedApprovals}, err
 }
 
-// approvalsOf returns the oldest requests that are addressed to a user. recheck may outdate the user's vote.
+// approvalsOf returns the oldest requests that wait for a user. It calls recheck on each request first,
+// which may mark the user's vote as outdated.
 func approvalsOf(tx store.Reader, user *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
 	audiences := []string{seat{UserID: user.ID}.audience()}
 	for _, position := range user.Positions {
@@ -90,7 +91,7 @@ func approvalsOf(tx store.Reader, user *access.User, limit int, recheck func(*ap
 	return open[:min(len(open), limit)], nil
 }
 
-// approvalsOfAdmin also finds the requests that have become stuck since they were made.
+// approvalsOfAdmin is like approvalsOf, but also finds requests that became stuck after they were made.
 func approvalsOfAdmin(tx store.Reader, admin *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
 	users, err := access.AllUsers(tx)
 	if err != nil {

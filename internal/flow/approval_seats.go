@@ -9,7 +9,7 @@ import (
 
 // This file says who may decide an approval, and when enough of them have.
 
-// seat is a user, or whoever holds a position at the time of the decision.
+// seat is one approver of a request: a user, or whoever holds a position at the time of the decision.
 type seat struct {
 	UserID   string `json:"userId,omitzero"`
 	Position string `json:"position,omitzero"`
@@ -30,7 +30,8 @@ func (s seat) isHeldBy(user *access.User) bool {
 	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
 }
 
-// candidates returns users among whom are all who hold a seat. Only a position needs every user to be read.
+// candidates returns a list of users that includes everyone who holds a seat. It reads all users only if a
+// seat names a position.
 func (a *approval) candidates(tx store.Reader) (users []*access.User, err error) {
 	if slices.ContainsFunc(a.Seats, func(s seat) bool { return s.Position != "" }) {
 		return access.AllUsers(tx)
@@ -55,7 +56,8 @@ func (a *approval) deciders(users []*access.User) []*access.User {
 
 func (a *approval) seats(user *access.User) bool { return a.names(user) && !a.bars(user) }
 
-// bars reports whether the user is the submitter, and so may not decide. The request then goes on as if it did not name them.
+// bars reports whether the user may not decide because they are the submitter. The request is then treated
+// as if it did not name them.
 func (a *approval) bars(user *access.User) bool {
 	return user.ID == a.SubmitterID && a.Status == pending && !a.AllowSubmitter
 }
@@ -69,7 +71,7 @@ func (a *approval) hasVoted(user *access.User) bool {
 	return slices.ContainsFunc(a.History[a.Earlier:], func(v Vote) bool { return v.UserID == user.ID && !v.Outdated })
 }
 
-// isMet reports whether the approval passes if those of the deciders approve for whom approves holds.
+// isMet reports whether the approval would pass if exactly the deciders selected by approves voted for it.
 func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bool) bool {
 	approvers := slices.DeleteFunc(slices.Clone(deciders), func(user *access.User) bool { return !approves(user) })
 	switch a.Behavior {
@@ -93,15 +95,15 @@ func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bo
 	return len(approvers) > 0
 }
 
-// isStuck reports whether the deciders who are left cannot approve it. An admin then may decide.
+// isStuck reports whether the remaining deciders cannot get the request approved. An admin may then decide it.
 func (a *approval) isStuck(users []*access.User) bool {
 	deciders := a.deciders(users)
 	return !slices.ContainsFunc(deciders, func(user *access.User) bool { return !a.hasVoted(user) }) ||
 		!a.isMet(deciders, func(*access.User) bool { return true })
 }
 
-// isRescuedBy reports whether a user may settle a stuck approval as an admin. Its submitter may
-// only as the last resort, when there is no other admin. users must be all of them.
+// isRescuedBy reports whether a user may decide a stuck approval as an admin. A barred submitter may do so
+// only if there is no other enabled admin. users must list every user.
 func (a *approval) isRescuedBy(user *access.User, users []*access.User) bool {
 	if user.Role != access.Admin || !a.isStuck(users) {
 		return false
@@ -111,7 +113,7 @@ func (a *approval) isRescuedBy(user *access.User, users []*access.User) bool {
 	})
 }
 
-// admitsAsRescuer is isRescuedBy for a caller who has not read the users.
+// admitsAsRescuer reads all users and calls isRescuedBy.
 func (a *approval) admitsAsRescuer(tx store.Reader, user *access.User) (bool, error) {
 	if user.Role != access.Admin {
 		return false, nil

@@ -25,7 +25,7 @@ const showings store.Space = "fh"
 const keptShowings = 16
 
 // showing is a pending approval's record and details as one approver sees them now. Each approver has
-// their own revision, so that it neither betrays a field that is hidden from them nor moves with one.
+// their own revision, so a field that is hidden from them can neither be guessed from it nor change it.
 type showing struct {
 	dossier  *records.Dossier
 	snapshot records.Snapshot
@@ -33,7 +33,8 @@ type showing struct {
 	revision string
 }
 
-// showTo must be called only for someone who may decide the approval, or has.
+// showTo returns what p sees of the approval now. Call it only for someone who may decide the approval or
+// has voted on it.
 func (a *Approval) showTo(data *records.Session, p *access.Principal) (s *showing, err error) {
 	s = new(showing)
 	if s.dossier, err = data.As(records.Actor{User: p}).Dossier(a.Object, a.RecordID); err != nil {
@@ -64,8 +65,8 @@ func (s *showing) remember(tx store.Writer, approvalID, userID string) error {
 	return err
 }
 
-// expireVotes marks this round's votes as outdated where the voter would now see something else.
-// With onlyOf it looks at that user's vote alone.
+// expireVotes marks each vote of this round as outdated if what its voter saw has changed since. If onlyOf
+// is not empty, it checks only that user's vote.
 func (a *approval) expireVotes(data *records.Session, onlyOf string) error {
 	if a.isOrphan(data) {
 		return nil
@@ -97,9 +98,10 @@ func (a *approval) expireVotes(data *records.Session, onlyOf string) error {
 // OpenApproval is an approval as its page shows it to one person.
 type OpenApproval struct {
 	Approval
-	// MayDecide is false for an approver whose vote stands, while the others decide.
+	// MayDecide is false for an approver who has already voted and is waiting for the others.
 	MayDecide bool
-	// Dossier is nil for the rework of a record that was sent back, which lends no rights.
+	// Dossier is nil while the submitter reworks the record, because such a request grants no extra read
+	// access. It is also nil if the record's object has been removed.
 	Dossier *records.Dossier
 	// Changed is set if the content is no longer what the person saw, or voted for. Changes says how, where that is known.
 	Changed bool
@@ -108,8 +110,8 @@ type OpenApproval struct {
 
 var errNotYours = problem.Refuse(problem.NotFound, "id", "this request does not wait for you; it may have been decided already")
 
-// OpenApproval shows an approval to one of those whom it asks, and remembers what they were
-// shown. seen is the revision that they saw before, if any.
+// OpenApproval shows an approval to one of its approvers, and remembers what they were shown. seen is the
+// revision that they saw before, if any.
 func (s *Service) OpenApproval(ctx context.Context, h access.Human, id, seen string) (open *OpenApproval, err error) {
 	p, err := h.Require(access.Member)
 	if err != nil {
@@ -131,7 +133,7 @@ func (s *Service) OpenApproval(ctx context.Context, h access.Human, id, seen str
 	})
 }
 
-// openApproval also returns the showing, if it has yet to be remembered.
+// openApproval does the reading for OpenApproval. It returns the showing only if that is not stored yet.
 func openApproval(data *records.Session, id, seen string) (*OpenApproval, *showing, error) {
 	p := data.Actor.User
 	a, err := findApproval(data.Tx, id)

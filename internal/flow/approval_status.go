@@ -10,14 +10,14 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// This file keeps an approval's status field true, also when nobody decides.
+// This file keeps an approval's status field up to date, even when a run ends without a decision.
 
 // pendingField is a status field that a run has set to pending, and that no decision has replaced yet.
 type pendingField struct {
 	Object   string  `json:"object"`
 	RecordID string  `json:"recordId"`
 	Field    fieldID `json:"field"`
-	// Before is what the field held until then.
+	// Before is the value that the field had before it was set to pending.
 	Before string `json:"before,omitzero"`
 }
 
@@ -50,7 +50,7 @@ func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) (e
 	return nil
 }
 
-// readStatus returns "" if the field is empty, or it or its record is gone.
+// readStatus returns the field's value, or "" if it is empty or the field or record no longer exists.
 func (g *segment) readStatus(c *call, p pendingField) (string, error) {
 	name := namingIn(g.data.Catalog, p.Object).name(p.Field)
 	if name == "" {
@@ -72,8 +72,9 @@ func (g *segment) writeStatus(c *call, p pendingField, status any) error {
 	return unlessNotFound(err)
 }
 
-// fallbacks are what the field may go back to, best first. An earlier rejection comes back only where the
-// field cannot be empty, since flows would take it for a new one, and an earlier approval never does.
+// fallbacks returns the values to which the field may be reset, best first. An earlier approval is never
+// restored. An earlier rejection is restored only if the field cannot be emptied, because flows would
+// mistake it for a new one.
 func (p pendingField) fallbacks() []any {
 	switch p.Before {
 	case "", pending, statusAfter[flowplan.Approve]:
@@ -84,7 +85,7 @@ func (p pendingField) fallbacks() []any {
 	return []any{p.Before, nil}
 }
 
-// takeBackPending resets the status fields that a run which has ended leaves pending.
+// takeBackPending resets the status fields that an ended run has left pending.
 func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pendingField) error {
 	for _, p := range fields {
 		data.Tx.Delete(p.key(e.ID))
@@ -106,7 +107,8 @@ func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pend
 	return nil
 }
 
-// resetStatus leaves the field alone if the app's rules refuse each fallback, since they must not keep a run from ending.
+// resetStatus writes the first fallback that the app's rules accept. If they refuse all of them, it leaves
+// the field alone, because a rule must not keep a run from ending.
 func (g *segment) resetStatus(p pendingField) error {
 	for _, status := range p.fallbacks() {
 		g.guard(0)
@@ -123,7 +125,8 @@ func (g *segment) resetStatus(p pendingField) error {
 	return nil
 }
 
-// pendingOf returns a waiting run's pending fields. A run of store format 1 lists none, so its approval names the field.
+// pendingOf returns a waiting run's pending fields. A run saved in store format 1 has no such list, so its
+// field is taken from the approval node at which it waits.
 func pendingOf(data *records.Session, run *parked) ([]pendingField, error) {
 	if len(run.saved.Progress.Pending) > 0 || run.entry.WaitingFor != forApproval {
 		return run.saved.Progress.Pending, nil

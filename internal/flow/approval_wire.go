@@ -26,7 +26,8 @@ type Approval struct {
 	RecordID    string    `json:"recordId"`
 	SubmitterID string    `json:"submitterId,omitzero"`
 	RequestedAt time.Time `json:"requestedAt"`
-	// Revision stands for the record and its details as this person sees them now. It is set while the request is pending.
+	// Revision identifies the record and its details as this person sees them now. It is set while the
+	// request is pending.
 	Revision string `json:"revision,omitzero"`
 	// Decisions are those that the person may give: approve, reject and revise, or resubmit and withdraw.
 	Decisions []string `json:"decisions"`

@@ -12,14 +12,14 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// idsPage is how many of a batch's remaining ids are stored, and tested again, together.
+// idsPage is how many of a batch's remaining ids are stored under one key and rechecked in one query.
 const idsPage = 500
 
-// batch is how far an update or delete of many records has come. It reaches each record
-// that matched when the node began, and still does when its turn comes, once.
+// batch is the progress of an update or delete of many records. A record is changed once if it matched the
+// filter when the node began, and still matches when the batch reaches it.
 type batch struct {
 	Where *filter.Stored `json:"where,omitzero"`
-	// Pages counts the stored pages of ids. The next is at Offset of Page.
+	// Pages is the number of stored pages of ids. Page and Offset locate the next id.
 	Pages   int `json:"pages"`
 	Page    int `json:"page,omitzero"`
 	Offset  int `json:"offset,omitzero"`
@@ -105,8 +105,8 @@ func (g *segment) changeRest(f *frame, object string) error {
 	return g.completeChange(f, b.Changed)
 }
 
-// changeSome changes records until the node has had its turn, and returns how many ids it has
-// dealt with. Unless matching is nil, it passes over those that are not in it.
+// changeSome changes records until the node must yield. It returns how many ids it handled, and how many
+// records it changed. If matching is not nil, it skips the ids that are not in it.
 func (g *segment) changeSome(f *frame, data *records.Session, object string, ids []string, matching map[string]bool) (done, changed int, err error) {
 	for ; done < len(ids); done++ {
 		if done > 0 && g.hasHadTurn(f) {

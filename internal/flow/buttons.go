@@ -47,7 +47,7 @@ func ButtonFor(data *records.Session, object, name string, record *records.Recor
 	return b
 }
 
-// ButtonsOn is ButtonFor for each action of an object, or with no object each global one.
+// ButtonsOn calls ButtonFor for each action of an object, or for each global action if object is empty.
 func ButtonsOn(data *records.Session, object string, record *records.Record) (buttons []*Button) {
 	for _, ref := range actionIndexOf(data.Live).byObject[object] {
 		if b := ButtonFor(data, object, ref.name, record); b != nil {
@@ -57,8 +57,8 @@ func ButtonsOn(data *records.Session, object string, record *records.Record) (bu
 	return buttons
 }
 
-// BulkButtonFor returns an action that RunAction can run on one record after
-// another. Whether it is visible for each is found when it runs.
+// BulkButtonFor returns an action that RunAction can run on several records in turn. Its visibility is not
+// checked here; RunAction checks it for each record.
 func BulkButtonFor(data *records.Session, object, name string) *Button {
 	if a := offered(data, object, name); a != nil {
 		return a.button()

@@ -39,7 +39,8 @@ func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) erro
 	})
 }
 
-// cancel ends a waiting run, with its approval and lock. reason completes "cancelled because".
+// cancel ends a waiting run, closes its approval and releases its lock. reason is the text that follows
+// "cancelled because".
 func (s *Service) cancel(data *records.Session, run *parked, reason string) error {
 	fields, err := pendingOf(data, run)
 	if err != nil {

@@ -63,7 +63,8 @@ func (g *segment) wait(f *frame, step *flowplan.Wait) error {
 		g.keepWrites()
 		return g.complete(f)
 	}
-	// A flow that triggers itself again tomorrow is a recurrence, which only maxRepeats bounds.
+	// After a long wait, a flow that triggers itself again is a recurring job rather than recursion. The
+	// depth count restarts, and only maxRepeats limits it.
 	if step.Duration >= time.Hour {
 		g.Ancestors = nil
 	}
@@ -77,7 +78,7 @@ func (g *segment) markPaused() {
 }
 
 func (g *segment) iterate(f *frame, step *flowplan.Iteration) error {
-	// A list of records may pass the size of one value, since a waiting run keeps only their ids.
+	// The list is exempt from the size limit of a value, because a waiting run stores only the ids of its records.
 	collection, err := step.Collection.Eval(&g.env)
 	if err = g.checked(nil, err); err != nil {
 		return err
@@ -149,7 +150,8 @@ func (g *segment) proceed(f *frame) error {
 	return err
 }
 
-// dropGoneItem ends the outermost iteration whose record was deleted during a pause, and reports whether there was one.
+// dropGoneItem abandons the current iteration of the outermost loop whose record was deleted during a
+// pause. It reports whether there was such a loop.
 func (g *segment) dropGoneItem() bool {
 	for depth, f := range g.frames[:len(g.frames)-1] {
 		if f.index < len(f.items) && isGone(f.items[f.index]) {
@@ -169,7 +171,8 @@ func (f *frame) nextItem(step *flowplan.Iteration) bool {
 	return true
 }
 
-// itemSubject makes an item that has an id the record of the flow that a map calls.
+// itemSubject returns the subject of the flow that a map calls: the current item if it has an id, and
+// otherwise the caller's subject.
 func (f *frame) itemSubject(step *flowplan.Map) subject {
 	item := f.items[f.index]
 	if id, _ := value.Member(item, "id"); id != nil {
@@ -212,7 +215,7 @@ func (g *segment) enterFlow(c *call) (entered bool, err error) {
 	if err := g.declare(c); err != nil {
 		return false, err
 	}
-	if entered = c.attempts > 0; !entered { // a retry does not ask again, since the record may have moved on
+	if entered = c.attempts > 0; !entered { // a retry skips the start condition, since the record may have changed
 		entered, err = g.holds(c.plan.Trigger.Condition)
 	}
 	if entered {

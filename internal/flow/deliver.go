@@ -15,8 +15,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// A delivery that may succeed later is tried again after 0.5 s, 1 s, 2 s and so
-// on: for some seconds if a run waits for it, and otherwise for about a day.
+// A delivery that may succeed later is retried after 0.5 s, 1 s, 2 s and so on. Retries last a few seconds
+// if a run waits for the answer, and about a day otherwise.
 const (
 	awaitedRetries = 3
 	queuedRetries  = 36
@@ -30,16 +30,16 @@ type delivery struct {
 	Letter  *mail.Letter      `json:"letter,omitzero"`
 	// About is the id of the record that a durable call is about.
 	About string `json:"about,omitzero"`
-	// Awaited is set if the run whose id the job has waits for the answer.
+	// Awaited is set if a run waits for the answer. The job then has that run's id.
 	Awaited bool `json:"awaited,omitzero"`
 	Retries int  `json:"retries,omitzero"`
 	Failed  int  `json:"failed,omitzero"`
-	// Log is otherwise what the history gets if the delivery is given up.
+	// Log is the history entry to store if a delivery that no run waits for is given up.
 	Log *entry `json:"log,omitzero"`
 }
 
-// newDeliveries returns a queue in which each host has a share of the workers,
-// and gets the durable calls about one record in the order in which they were queued.
+// newDeliveries returns the delivery queue. Each host gets a share of the workers, and receives the
+// durable calls about one record in the order in which they were queued.
 func newDeliveries(db store.Store, now func() time.Time) *jobs.Queue[delivery] {
 	q := jobs.New[delivery]("deliveries", db, now)
 	q.Group = func(d *delivery) string {
@@ -57,7 +57,7 @@ func newDeliveries(db store.Store, now func() time.Time) *jobs.Queue[delivery] {
 	return q
 }
 
-// LineUpCalls is the step of an upgrade that puts the durable calls of format 1 in order.
+// LineUpCalls is the upgrade step that orders the durable calls queued in store format 1 by their record.
 func LineUpCalls(tx store.Writer, _ *catalog.Catalog, from []byte) (next []byte, err error) {
 	return newDeliveries(nil, nil).PutAgain(tx, from, func(d *delivery) {
 		if d.Request != nil && d.Log != nil {
@@ -78,7 +78,7 @@ type outcome struct {
 func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 	d := job.Payload
 	var result outcome
-	// If the store failed after a delivery had arrived, only the note of that is made again.
+	// If the delivery succeeded earlier but storing that failed, do not send it again.
 	if _, arrived := s.arrived.Load(job.ID); !arrived {
 		var err error
 		if result, err = s.attempt(ctx, job.ID, &d); err != nil {
@@ -86,12 +86,12 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 		}
 	}
 	switch {
-	case result.transient && ctx.Err() != nil: // cut off by a shutdown, which is no failure of the host's
+	case result.transient && ctx.Err() != nil: // a shutdown interrupted the attempt, so it does not count as a failure
 		return ctx.Err()
 	case d.Awaited:
 	case result.failed == nil:
 		s.arrived.Store(job.ID, true)
-	case result.transient && d.Failed == 0: // the history hears of it only after a day
+	case result.transient && d.Failed == 0: // log it now, since the history gets an entry only after a day of retries
 		slog.WarnContext(ctx, "a delivery failed and will be tried again", "flow", d.Log.Flow, "node", d.Log.FailedNode, "error", result.failed.message)
 	}
 	return s.update(context.WithoutCancel(ctx), func(data *records.Session) error {

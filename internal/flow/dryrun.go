@@ -116,7 +116,7 @@ func (s *Service) trialFor(tx store.Reader, live, view *catalog.Catalog, p *acce
 	return newTrial(s, data, plan), err
 }
 
-// fit shortens the answer's longest parts until it is within a size.
+// fit cuts the largest parts of the result until its JSON is at most size bytes.
 func (d *DryRun) fit(size int) {
 	path, writes, effects, warnings := len(d.Path), len(d.Writes), len(d.Effects), len(d.Warnings)
 	for shape.EncodedSize(d) > size {

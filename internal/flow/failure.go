@@ -16,13 +16,13 @@ type failure struct {
 	message string
 	// plain is the message in a person's words, if those differ.
 	plain string
-	// node is where it began.
+	// node is the id of the node that failed first.
 	node string
-	// fatal failures pass every fault edge, catch and retry.
+	// fatal is set if no fault edge, catch or retry may handle the failure.
 	fatal bool
-	// public ones quote no record, so that anyone who sees the run may read them.
+	// public is set if the message quotes no record, so anyone who sees the run may read it.
 	public bool
-	// wait is how long an outside service has asked to be spared another attempt.
+	// wait is how long an outside service asked us to wait before the next attempt.
 	wait time.Duration
 }
 
@@ -122,7 +122,7 @@ func (f *failure) variable() map[string]any {
 	return map[string]any{"nodeId": f.node, "message": f.message}
 }
 
-// tryHandles reports whether a failure below the node is still its own to retry or catch.
+// tryHandles reports whether a try_catch node can still retry or catch a failure inside it.
 func tryHandles(f *frame, step *flowplan.TryCatch) bool {
 	return !f.caught && (step.Catch != nil || step.Retry != nil && f.index < step.Retry.MaxRetries)
 }
@@ -169,7 +169,7 @@ func (g *segment) backOff(policy *flowplan.Retry, retry int, failed *failure) er
 	return g.goOn()
 }
 
-// handlesFailure reports whether the flow has its own plan for a failure of the node in progress.
+// handlesFailure reports whether a fault edge, catch or retry would handle a failure of the node in progress.
 func (g *segment) handlesFailure() bool {
 	for _, f := range g.frames {
 		if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !f.caught && (try.Catch != nil || try.Retry != nil) {

@@ -49,17 +49,17 @@ type entry struct {
 
 	Steps   []loggedStep `json:"steps,omitzero"`
 	Omitted int          `json:"omitted,omitzero"`
-	// lastingSteps counts the steps that no failure can take back. The last of them is
-	// the one at which the run waited: that call was made, or that answer given.
+	// lastingSteps is the number of steps that a later failure cannot undo. It includes the step at which
+	// the run last waited, because that call has been made or that answer given.
 	lastingSteps int
 
-	// The rest is for the caller of a run that an action or a person started.
+	// The remaining fields hold the result for the caller, if an action or a person started the run.
 	Action  string         `json:"action,omitzero"`
 	Writer  string         `json:"writer,omitzero"`
 	Message string         `json:"message,omitzero"`
 	Output  jsontext.Value `json:"output,omitzero"`
 	Screen  *Screen        `json:"screen,omitzero"`
-	// ScreenRename is the number of the last rename that the screen's defaults allow for.
+	// ScreenRename is the number of the latest rename when the screen's defaults were computed.
 	ScreenRename uint64 `json:"screenRename,omitzero"`
 }
 
@@ -90,7 +90,7 @@ func (g *segment) logStep(f *frame, status Status, message string) {
 
 func (e *entry) stepCount() int { return e.Omitted + len(e.Steps) }
 
-// undoSteps marks the completed steps that followed the first few as undone.
+// undoSteps marks the completed steps as undone, except the first kept steps and the lasting steps.
 func (e *entry) undoSteps(kept int) {
 	for i := range e.Steps {
 		number := i
@@ -110,7 +110,7 @@ func (g *segment) note(text string) {
 	}
 }
 
-// nameOf names the flow of a call, unless it is the one that was asked for.
+// nameOf returns the name of a call's flow, or "" for the main flow of the run or dry run.
 func (g *segment) nameOf(c *call) string {
 	if len(g.frames) > 0 && c == g.frames[0].call && (g.dry == nil || g.parent == nil) {
 		return ""
@@ -148,7 +148,7 @@ func (e *entry) failedLabel() string {
 	return ""
 }
 
-// refusal tells the one who caused a failed or refused run why.
+// refusal returns the error that tells the caller why a run failed or was refused.
 func (e *entry) refusal(live *catalog.Catalog, authorsMessage string, readable bool) error {
 	flow := flowTerm(live, e.Flow)
 	if e.Status == Refused {
@@ -169,7 +169,7 @@ func (e *entry) refusal(live *catalog.Catalog, authorsMessage string, readable b
 		why = problem.Term{Agent: ": " + e.Error, Person: ": " + cmp.Or(e.PlainError, e.Error)}
 	}
 	code := e.Code
-	if code == problem.NotFound || code == problem.Exists { // of what the flow named, not the caller
+	if code == problem.NotFound || code == problem.Exists { // these codes describe the flow's records, not the caller's request
 		code = problem.Invalid
 	}
 	return problem.Refuse(code, "", "%s flow %s failed%s%s", strings.TrimSpace(authorsMessage+" the"), flow, where, why)

@@ -106,7 +106,7 @@ func (g *segment) renderBody(r *outbound.Request, body *flowplan.Value) error {
 	return asFailure(err)
 }
 
-// callKey identifies a call by its place in the run. It leaves out attempts, so a retry repeats the key.
+// callKey identifies a call by its place in the run. It ignores the attempt number, so a retry has the same key.
 func (g *segment) callKey() string {
 	digest := sha256.New()
 	digest.Write([]byte(g.id()))
@@ -133,7 +133,8 @@ func (g *segment) answered(f *frame, result outcome) error {
 	if result.failed == nil {
 		return g.complete(f)
 	}
-	// That a call was not allowed names only its host, which is no record's unless a token gave it.
+	// The message for a forbidden call names only the host. A fixed host cannot come from a record, so the
+	// message is safe to show.
 	if step, _ := f.node.Step.(*flowplan.HTTP); result.failed.code == problem.Forbidden && step.FixedHost {
 		result.failed.public = true
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// idSource makes ids that sort by time, so that storing under one appends.
+// idSource makes ids that sort by time, so that new keys are appended at the end of their range.
 type idSource struct{ last atomic.Int64 }
 
 const (

@@ -58,7 +58,8 @@ func Unread(data *records.Session) (int, error) {
 	user := data.Actor.User.User
 	rechecked := 0
 	open, err := approvalsOf(data.Tx, user, maxUnread, func(a *approval) error {
-		// Every page shows this count, so only so many votes are compared with their records. A preview's drafts outdate none.
+		// Every page shows this count, so the number of votes to recheck is limited. A preview rechecks
+		// none, because its drafts must not outdate a vote.
 		if !a.hasVoted(user) || rechecked == maxUnread || data.Catalog != data.Live {
 			return nil
 		}

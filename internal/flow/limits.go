@@ -17,8 +17,8 @@ const (
 	maxExecutions = 1_000_000
 	// maxDepth bounds the triggers and subflows below the outermost flow.
 	maxDepth = 16
-	// maxRepeats bounds the runs in one chain of triggers that repeat an earlier flow of it.
-	// Depth alone would not stop a chain that fans out across segments.
+	// maxRepeats limits how many runs in one chain of triggers may repeat an earlier flow of that chain.
+	// maxDepth alone would not stop a chain that fans out across segments.
 	maxRepeats = 5_000
 	// maxReturns bounds how often back edges lead to one node.
 	maxReturns = 100
@@ -29,12 +29,12 @@ const (
 
 // budget is shared by a segment and the runs that its writes trigger.
 type budget struct {
-	// work is what they have done, and meter their transaction, which adds its reads to it.
+	// work is the work done so far. meter wraps the transaction, and adds the cost of each read to work.
 	work  int
 	meter meter
-	// turn is the work after which a node gives way.
+	// turn is the amount of work after which a node yields to other writers.
 	turn int
-	// halt is the limit that one of them has passed. It fails them all.
+	// halt is set once any of the runs exceeds a limit, and makes all of them fail.
 	halt *failure
 	// unweighed is the size of the values computed since the variables were last added up.
 	unweighed int
@@ -66,7 +66,7 @@ func (f *frame) countReturn(to *flowplan.Node) error {
 	return nil
 }
 
-// lineage names the flows that led to the innermost frame, and its own.
+// lineage returns the names of the flows that led to the innermost frame, ending with that frame's flow.
 func (g *segment) lineage() []string {
 	names := slices.Clone(g.Ancestors)
 	for _, f := range g.frames {
@@ -109,18 +109,18 @@ func (g *segment) joinChain() error {
 	return store.PutJSON(g.base, key, repeatCount{Count: count + 1, At: g.data.Now.Unix()})
 }
 
-// leaveChain makes the run the first of a new chain of triggers. No cycle can
-// turn by itself through a step that waits for a person or a signal.
+// leaveChain makes the run the start of a new chain of triggers. That is safe after waiting for a person
+// or a signal, because a cycle through such a step cannot repeat by itself.
 func (g *segment) leaveChain() { g.Ancestors, g.Origin = nil, "" }
 
-// repeatCount counts the repeats of one chain, until it has been quiet for markerLife.
+// repeatCount counts the repeats in one chain of triggers. It is deleted markerLife after the last one.
 type repeatCount struct {
 	Count int   `json:"count"`
 	At    int64 `json:"at"`
 }
 
-// checkSize refuses a value that has grown too large, as one does that a loop keeps doubling.
-// Each time values of maxHeldBytes/2 have passed it, it also adds up the run's variables.
+// checkSize refuses a value that is too large, such as one that a loop keeps doubling. Whenever the values
+// checked add up to maxHeldBytes/2, it also checks the total size of the run's variables.
 func (g *segment) checkSize(v any) error {
 	room := value.Remaining(v, flowplan.MaxValueBytes)
 	if room < 0 {
@@ -150,7 +150,8 @@ func errValueTooLarge() error {
 	return stopped(problem.TooLarge, "a value passed the limit of 16 MiB or %d levels; keep less in variables", value.MaxLevels)
 }
 
-// checked is the outcome of computing v.
+// checked returns the error to report after computing v: a failed read of a row, err itself, or that v is
+// too large.
 func (g *segment) checked(v any, err error) error {
 	switch {
 	case g.misreading != nil:

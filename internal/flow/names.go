@@ -12,11 +12,11 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// A waiting run goes on calling fields by the names that they had when it began to
-// wait. Each release that takes a name from a field logs that as a rename, and the run
-// keeps the number of the last one before it.
+// A waiting run keeps using the field names that were current when it first waited. Each release that
+// renames or removes fields adds a numbered rename to a log. The run stores the latest number, so that it
+// can work out the old names from the later entries.
 
-// rename holds, by object and name, the fields that had those names before a release.
+// rename maps each object and field name that a release changed to the field that had the name before.
 type rename map[string]map[string]fieldID
 
 // fieldID identifies a field whatever it is called. A system field's is its name.
@@ -30,7 +30,7 @@ type naming struct {
 
 var noNames = new(naming)
 
-// id returns the field that has a name.
+// id returns the id of the field with the given name.
 func (n *naming) id(name string) fieldID { return cmp.Or(n.ids[name], name) }
 
 // name returns what a field is called, or "" if it has been removed.
@@ -41,7 +41,7 @@ func (n *naming) name(id fieldID) string {
 	return id
 }
 
-// add names a field, unless the name or the field has been used.
+// add gives a field a name, unless the name is taken or the field already has one.
 func (n *naming) add(name string, id fieldID) {
 	if n.ids == nil {
 		n.ids, n.names = map[string]fieldID{}, map[fieldID]string{}
@@ -67,7 +67,7 @@ func namingIn(c *catalog.Catalog, object string) *naming {
 	})
 }
 
-// renameBetween returns the names that the items' change takes from their fields.
+// renameBetween returns the field names that the change to items renames, removes or gives to another field.
 func renameBetween(before, after *catalog.Catalog, items []metadata.Key) rename {
 	taken := rename{}
 	for _, key := range items {
@@ -83,7 +83,7 @@ func renameBetween(before, after *catalog.Catalog, items []metadata.Key) rename 
 	return taken
 }
 
-// logRename adds to the log, if any run waits that could need it.
+// logRename appends r to the log of renames. It does nothing if no run is waiting.
 func logRename(tx store.Writer, r rename) error {
 	if len(r) == 0 {
 		return nil
@@ -121,7 +121,8 @@ func renamesAfter(tx store.Reader, number uint64) (log []rename, err error) {
 	return log, err
 }
 
-// oldNames has, by object, the names that a flow uses in place of the live ones. It is nil for most.
+// oldNames holds, by object, the field names that a waiting flow uses instead of the live ones. It is nil
+// for most flows.
 type oldNames map[string]*naming
 
 // namesBefore returns the names that a catalog's fields had before some renames.
@@ -139,7 +140,7 @@ func namesBefore(c *catalog.Catalog, log []rename) (old oldNames) {
 	}
 	for object, n := range old {
 		for name, id := range namingIn(c, object).ids {
-			// A newer field may have taken a name that means another to the flow.
+			// If the flow knows this name as another field, give the newer field an unused name.
 			for n.add(name, id); n.names[id] == ""; n.add(name, id) {
 				name += "_new"
 			}

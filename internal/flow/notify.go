@@ -71,7 +71,7 @@ func (g *segment) compose(f *frame, step *flowplan.Notify) (n *Notification, err
 	return n, nil
 }
 
-// send delivers a notification once to each person, and returns the recipients that stand for nobody.
+// send delivers a notification once to each person, and returns the recipients that matched no user.
 func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipients []string) (missed []string, err error) {
 	// Without a mail server the inbox stands in for e-mail.
 	byMail := step.Email && g.svc.cfg.SMTP.Host != ""

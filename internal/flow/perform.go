@@ -29,10 +29,10 @@ type RunActionInput struct {
 	Answer Answerer `json:"-"`
 }
 
-// Answerer makes answers inside the write that uses them, where no record can change in between.
+// Answerer computes answers inside the transaction that uses them, so that no record can change in between.
 type Answerer func(*records.Session) (shape.Object, error)
 
-// or returns the answerer's answers, or without one those given.
+// or returns the Answerer's answers, or decodes given if the Answerer is nil.
 func (answer Answerer) or(data *records.Session, given shape.Object) (_ map[string]any, err error) {
 	if answer != nil {
 		if given, err = answer(data); err != nil {
@@ -48,7 +48,8 @@ type ResumeInput struct {
 	Inputs shape.Object `json:"inputs,omitzero" jsonschema_description:"An answer for each field of the screen, by name."`
 	// Answer, if set, gives the inputs instead.
 	Answer Answerer `json:"-"`
-	// Step, if set, is the Step of the result that showed the screen. No later screen is then answered.
+	// Step, if set, is the Step of the result that showed the screen. It keeps the answers from being
+	// applied to a later screen.
 	Step int `json:"-"`
 }
 
@@ -278,7 +279,8 @@ func ownScreen(data *records.Session, id string) (*parked, error) {
 	return findParked(data.Tx, id)
 }
 
-// ownRun returns a run that p started: with the same key or client, or for a person in any way.
+// ownRun returns a run that p started. An agent must use the same key or client; a person may also get the
+// runs that their agents started.
 func ownRun(tx store.Reader, p *access.Principal, id string) (*entry, error) {
 	e, err := findEntry(tx, id)
 	if err == nil && (e == nil || e.Writer == "" || e.UserID != p.User.ID || p.Kind != access.KindHuman && e.Writer != p.Writer) {
@@ -302,10 +304,11 @@ func (s *Service) RunResult(ctx context.Context, p *access.Principal, runID stri
 	return result, err
 }
 
-// patience is how long a caller waits for a run that needs no person and no timer to go on.
+// patience is how long a caller waits for a run that is paused for an HTTP call, a retry or its next turn.
 const patience = 20 * time.Second
 
-// perform commits a segment whatever its outcome, and tells the caller how the run went.
+// perform calls advance in a write transaction, commits even if the run fails, and returns the run's
+// result. It waits up to patience for a run that will soon continue by itself.
 func (s *Service) perform(ctx context.Context, p *access.Principal, advance func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
 	err := s.update(ctx, func(data *records.Session) error {
 		data.Actor.User, data.Warnings = p, &records.Warnings{For: p}
@@ -324,7 +327,7 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 		case <-ctx.Done():
 			return result, nil
 		case <-time.After(min(time.Millisecond+time.Since(began)/4, 250*time.Millisecond)):
-			// While the store cannot be read, the run is only delayed.
+			// If the store cannot be read, keep waiting: the run is delayed, not failed.
 			if now, err := s.RunResult(ctx, p, result.Result.RunID); err == nil {
 				now.Warnings = result.Warnings
 				result = now
@@ -336,7 +339,7 @@ func (s *Service) perform(ctx context.Context, p *access.Principal, advance func
 	return result, refusal
 }
 
-// step tells one wait of a run from the next, even at the same node of a loop.
+// step returns a number that differs for each wait of a run, even at the same node of a loop.
 func (e *entry) step() int { return 1 + len(e.Steps) + e.Omitted }
 
 // result is the run as its caller sees it.

@@ -17,9 +17,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// A stored run holds placeholders for its records, and for its long lists. A loop that
-// makes a call for each item pauses once for each. So that a pause does not cost the
-// length of the list, each long list is stored once, apart from the state.
+// A stored run holds placeholders instead of its records and long lists. Each long list is stored once,
+// under its own key. A loop that makes a call for each item pauses every time, and would otherwise write
+// the whole list again at each pause.
 //
 // A placeholder begins with a random mark, so that no record's text can pass for one:
 //
@@ -52,7 +52,8 @@ type storedList struct {
 	items []any
 }
 
-// listIdentity tells a list from every other, since a run never changes one in place.
+// listIdentity identifies a list by its address and length. That is enough, because a run never changes a
+// list in place.
 type listIdentity struct {
 	first  *any
 	length int
@@ -64,10 +65,10 @@ func identify(list []any) listIdentity { return listIdentity{&list[0], len(list)
 type packer struct {
 	legend
 	g *segment
-	// numbers has each source's place in the legend. Like sources share one.
+	// numbers maps each source to its index in the legend. Equal sources share an index.
 	numbers map[*source]int
 	alike   map[string]int
-	// rows are those that were packed, and listed the tables of those in lists that were stored before.
+	// rows are the rows packed so far. listed holds the tables of the rows in lists that were already stored.
 	rows   []*row
 	listed map[table]bool
 	err    error
@@ -165,14 +166,14 @@ func (l *legend) unpack(v value.JSON, list func(id string) []any) any {
 	})
 }
 
-// lendTo makes the legend's rows read their records in a segment.
+// lendTo sets the segment through which the legend's rows read their records.
 func (l *legend) lendTo(g *segment) {
 	for _, s := range l.Sources {
 		s.g = g
 	}
 }
 
-// loadList returns a stored list, which is the segment's until it calls putBack.
+// loadList returns a stored list. The segment owns the list until it calls putBack.
 func (g *segment) loadList(id string) ([]any, error) {
 	for _, at := range g.storedLists {
 		if at.id == id {
@@ -181,7 +182,7 @@ func (g *segment) loadList(id string) ([]any, error) {
 	}
 	at := g.svc.lists.take(id)
 	if at == nil {
-		raw, err := g.meter.Writer.Get(longLists.Key(id)) // whether it is cached must not change the work
+		raw, err := g.meter.Writer.Get(longLists.Key(id)) // read unmetered, so that a cache miss does not change the work
 		if err != nil {
 			return nil, err
 		}
@@ -214,7 +215,7 @@ func (g *segment) putBack() {
 	}
 }
 
-// replaceIn copies v, with each part for which replacement is not nil replaced.
+// replaceIn returns a copy of v in which each part is replaced by replacement's result, unless that is nil.
 func replaceIn(v any, replacement func(any) any) any {
 	if other := replacement(v); other != nil {
 		return other
@@ -232,8 +233,9 @@ func (s *Service) deleteLists(tx store.Writer, old, kept map[string]int) {
 	}
 }
 
-// listCache spares a run from decoding its lists at each resume. A stored list never
-// changes, so no entry is stale. Its rows belong to one segment at a time, which takes it out.
+// listCache saves a run from decoding its lists each time it resumes. A stored list never changes, so
+// entries cannot go stale. A segment removes a list while it uses it, because rows belong to one segment
+// at a time.
 type listCache struct {
 	mu    sync.Mutex
 	lists map[string]*storedList

@@ -23,7 +23,7 @@ func (s *Service) published(tx store.Writer, live *catalog.Catalog, flows []stri
 func (s *Service) reschedule(tx store.Writer, live *catalog.Catalog, name string) error {
 	next := task{Kind: scheduleTask, Flow: name, First: true}
 	if plan := scheduled(live, name); plan != nil {
-		// A time that is already due still fires, and then queues the next by the new schedule.
+		// A job that is already due is left to fire. It then queues the next one by the new schedule.
 		queued, err := s.tasks.Get(tx, scheduleID(name))
 		if err != nil || queued != nil && !queued.Due.After(s.now()) {
 			return err

@@ -75,7 +75,8 @@ func describeQuestions(questions []question) []Input {
 	return inputs
 }
 
-// take checks the question's answer among those given. If there is none it is the default; null leaves it empty.
+// take validates and returns the given answer to the question. A missing answer gets the default, while an
+// explicit null stays empty.
 func (q question) take(given map[string]any) (any, error) {
 	if v, isGiven := given[q.field.Name]; isGiven {
 		return q.field.NormalizeIn(v, q.zone)
@@ -83,8 +84,8 @@ func (q question) take(given map[string]any) (any, error) {
 	return q.field.NormalizeComputed(q.preset, q.zone)
 }
 
-// inapplicable names the questions that do not apply to a half-filled form. An
-// answer that does not fit counts as empty, and one to such a question as not given.
+// inapplicable names the questions that do not apply to a half-filled form. An invalid answer counts as
+// empty, and an answer to a question that does not apply is ignored.
 func inapplicable(questions []question, given map[string]any) ([]string, error) {
 	var names []string
 	answers := make(map[string]any, len(questions))

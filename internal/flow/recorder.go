@@ -12,16 +12,16 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// recorder collects what a dry run does. A nil one, as in a real run, has no marks to keep.
+// recorder collects what a dry run does. It is nil in a real run, where mark and rewind do nothing.
 type recorder struct {
 	live *catalog.Catalog
-	// inputs also answer the run's pauses.
+	// inputs are the dry run's inputs, which include the answers to its pauses.
 	inputs   map[string]any
 	path     []string
 	writes   []Write
 	effects  []Effect
 	warnings []string
-	// failsInTurn is set once a flow that was triggered in turn has failed.
+	// failsInTurn is set once a flow triggered by the run's writes has failed.
 	failsInTurn bool
 }
 

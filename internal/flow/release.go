@@ -15,7 +15,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Release is a step from the live catalog to another, as the waiting runs meet it.
+// Release is a change from the live catalog to another. Its methods work out the effect on waiting runs.
 type Release struct {
 	Before, After *catalog.Catalog
 	// Items are those that differ.
@@ -39,19 +39,21 @@ type waiter struct {
 	version
 }
 
-// waiters returns the runs that wait in a flow, also as a subflow; with no name, in any.
+// waiters returns the runs that wait in the given flow, including as a subflow. With no flow it returns
+// all waiting runs.
 func waiters(tx store.Reader, flow ...string) (all []waiter, err error) {
 	err = tx.Scan(store.Prefix(waitingIn.Key(flow...)), func(key, rename []byte) bool {
 		parts := splitKey(key[len(waitingIn):])
-		number, _ := strconv.ParseUint(string(rename), 10, 64) // none is 0
+		number, _ := strconv.ParseUint(string(rename), 10, 64) // an empty value means 0
 		all = append(all, waiter{string(parts[1]), version{Flow: string(parts[0]), Digest: string(parts[2]), Rename: number}})
 		return true
 	})
 	return all, err
 }
 
-// cancels returns the runs that the release ends: those that wait in a flow which it deletes or
-// rolls back. Undoing a rename spares them, but for those of a version that brought more than the new names.
+// cancels returns the runs that the release ends because it deletes or rolls back the flow in which they
+// wait. A rollback that renames fields spares them, except for runs of the version being undone if that
+// version changed more than field names.
 func (r Release) cancels(tx store.Reader, item metadata.Key) (ids []string, err error) {
 	if item.Type != metadata.TypeFlow {
 		return nil, nil
@@ -75,7 +77,8 @@ func (r Release) cancels(tx store.Reader, item metadata.Key) (ids []string, err 
 
 var words = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+|\W+`) })
 
-// compare reports whether the release renames fields, and whether two definitions differ in more than their names.
+// compare reports whether the release renames fields, and whether the two definitions differ in more than
+// those field names.
 func (r Release) compare(before, after []byte) (renamesFields, more bool) {
 	renamed := map[[2]string]bool{}
 	for object, taken := range renameBetween(r.Before, r.After, r.Items) {

@@ -8,7 +8,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Exposures returns, by item, the risks of the release for what waiting runs will go on to pass on.
+// Exposures returns, by item, the risks that the release creates through the data that waiting runs will
+// pass on when they resume.
 func (r Release) Exposures(tx store.Reader) (map[metadata.Key][]risk.Risk, error) {
 	if !slices.ContainsFunc(r.Items, func(item metadata.Key) bool {
 		return item.Type == metadata.TypeFlow || item.Type == metadata.TypeObject
@@ -22,8 +23,9 @@ func (r Release) Exposures(tx store.Reader) (map[metadata.Key][]risk.Risk, error
 	return risk.OfWaiting(r.Before, r.After, r.Items, waiting), err
 }
 
-// outliving returns the versions in which runs go on waiting, once for each object that their records may be of.
-// It leaves out a version that is the published one and names its object, since that is judged with the catalog.
+// outliving returns the flow versions in which runs will still wait after the release, once for each
+// object that their records may belong to. It omits a published version whose trigger names an object,
+// because the risk check of the catalog covers that.
 func (r Release) outliving(tx store.Reader) (waiting []risk.Waiting, err error) {
 	all, err := waiters(tx)
 	if err != nil || len(all) == 0 {

@@ -16,18 +16,18 @@ import (
 // readAhead is how many rows of a list are read in one round trip.
 const readAhead = 128
 
-// rereads is what a segment knows of the records that its rows stand for.
+// rereads caches the records that a segment has read again for its rows after a pause.
 type rereads struct {
-	// pauses counts the pauses that the segment has only pretended.
+	// pauses counts the simulated pauses in this segment; see keepWrites.
 	pauses  int
 	current map[recordRef]snapshot
-	// matching says of the rows of lists whether their filter still selects them.
+	// matching records whether each row of a list still matches the filter that found it.
 	matching map[*row]bool
 	// expected are the ids of the records that have been read ahead for a loop to change.
 	expected []string
 	// written are the records that the segment, with the runs that it triggered, has written.
 	written []recordRef
-	// misreading is an error from inside a row, which cannot return one.
+	// misreading is the first error from a row's methods, which cannot return errors themselves.
 	misreading error
 }
 
@@ -52,7 +52,8 @@ func (g *segment) Stored(object, id string) {
 	}
 }
 
-// reader returns a session that reads a table in tx, or nil if the run has no user with whose rights it could.
+// reader returns a session that reads a table in tx. It returns nil if the table needs a user's rights and
+// the run has no user.
 func (g *segment) reader(tx store.Writer, t table) *records.Session {
 	if !t.System && g.user == nil {
 		return nil
@@ -83,8 +84,8 @@ func (r *row) ahead() (rows []*row, ids []string) {
 	return rows, ids
 }
 
-// reread returns a row's record as it was when the segment began. As in a run's first
-// segment, a variable thus does not change with the run's own writes.
+// reread returns a row's record as it was when the segment began. The run's own writes therefore do not
+// change a variable, just as in its first segment.
 func (g *segment) reread(r *row) snapshot {
 	if now, known := g.current[recordRef{r.table, r.id}]; known {
 		return now
@@ -113,7 +114,7 @@ func (g *segment) reread(r *row) snapshot {
 	return g.current[recordRef{r.table, r.id}]
 }
 
-// stillMatching returns those of some records that a filter selects.
+// stillMatching returns the set of ids whose records match the filter.
 func stillMatching(data *records.Session, object string, where *filter.Filter, ids []string) (map[string]bool, error) {
 	named, matching := make([]any, len(ids)), make(map[string]bool, len(ids))
 	for i, id := range ids {
@@ -172,9 +173,9 @@ func (g *segment) lostKey(ref recordRef) []byte {
 	return aside.Key(g.id(), rights, ref.Object, ref.id)
 }
 
-// keepLost stores the last values of the held records that the segment has itself deleted,
-// or handed to someone else, since the run may yet report on them. rows are those that
-// are being saved, and listed the tables of the rows that earlier segments have stored.
+// keepLost stores the last values of records that the run holds but can no longer read, because this
+// segment deleted them or gave them to someone else. Later nodes may still use those values. rows are the
+// rows being saved, and listed holds the tables of the rows that earlier segments stored.
 func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
 	if len(g.written) == 0 {
 		return nil
@@ -218,7 +219,7 @@ func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
 	return nil
 }
 
-// missing returns those of some records that the run cannot read after its writes.
+// missing returns the ids of the records that the run cannot read after its writes.
 func (g *segment) missing(t table, ids []string) (lost []string, err error) {
 	if len(ids) == 0 || g.reader(nil, t) == nil {
 		return nil, nil

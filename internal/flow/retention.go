@@ -19,7 +19,7 @@ const (
 	// a busy flow cannot push out another's runs, nor its own failures.
 	keptRuns = 1000
 	keptFor  = 90 * 24 * time.Hour
-	// trimAfter is how many new entries have the history trimmed ahead of Expire.
+	// trimAfter is the number of new entries after which the history is trimmed without waiting for Expire.
 	trimAfter = 100_000
 	// markerLife is how long the count of a chain's repeats and a sweep's marks are kept.
 	markerLife = 7 * 24 * time.Hour
@@ -28,8 +28,8 @@ const (
 	batchBytes = 4 << 20
 )
 
-// logLater logs the run of a before-trigger whose refusal undoes its own
-// transaction. That is best effort: under a flood of refusals some are left out.
+// logLater queues the history entry of a before-trigger whose refusal rolls back its own transaction. If
+// the queue is full, the entry is dropped.
 func (s *Service) logLater(e entry) {
 	select {
 	case s.orphans <- &e:
@@ -93,8 +93,8 @@ func (s *Service) trimHistory(ctx context.Context) error {
 	})
 }
 
-// deleteWhere walks a range from its end, and deletes the doomed keys in batches
-// small enough not to hold up other writers. doomed sees each key once, so it may count.
+// deleteWhere scans a range backwards and deletes the keys for which doomed returns true, in batches small
+// enough not to hold up other writers. doomed is called once for each key, so it may keep counts.
 func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
 	r.Reverse, r.Expect = true, batchKeys
 	for {

@@ -13,21 +13,20 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// row is a record in a run's variables. A waiting run stores only its id, so after
-// a pause it is the record as it is then. It is a value.Row, whose fields have the
-// names that the running flow knows.
+// row is a record in a run's variables. A waiting run stores only the id, so after a pause the row shows
+// the record's current values. It implements value.Row with the field names that the running flow knows.
 type row struct {
 	*source
 	id   string
 	size int
-	// read is what a node got, which holds until the run pauses: while pauses is the segment's.
+	// read holds the values that the node read. They are valid while pauses equals the segment's count of pauses.
 	read   snapshot
 	pauses int
-	// next follows it in its list, and is read along with it.
+	// next is the following row of the same list, which is reread together with this one.
 	next *row
 }
 
-// table is an object under the rights with which a run reads it.
+// table is an object, together with the rights that a run reads it with.
 type table struct {
 	Object string `json:"object"`
 	System bool   `json:"system,omitzero"`
@@ -42,15 +41,16 @@ type source struct {
 	Subject bool `json:"subject,omitzero"`
 	// Past marks a record as it once was, such as previous. Its values are stored.
 	Past bool `json:"past,omitzero"`
-	// Where selected the rows of a list, when the run had written Writes records of the object.
+	// Where is the filter that found the rows of a list. Writes is how many records of the object the run
+	// had written by then.
 	Where  *filter.Stored `json:"where,omitzero"`
 	Writes int            `json:"writes,omitzero"`
 
 	g *segment
 }
 
-// snapshot is a record's values: in record under the live names, or else in values.
-// It is zero for a record that is deleted, or that the run may no longer read.
+// snapshot holds a record's values, either in record by live name or in values by field id. It is zero if
+// the record is deleted or the run may no longer read it.
 type snapshot struct {
 	record value.Row
 	values map[fieldID]any
@@ -72,7 +72,7 @@ func (s *source) hold(id string, record value.Row) *row {
 	return r
 }
 
-// isFresh reports whether what the node got still holds.
+// isFresh reports whether the values that the node read are still valid.
 func (r *row) isFresh() bool { return r.read.exists() && (r.Past || r.pauses == r.g.pauses) }
 
 func (r *row) snapshot() snapshot {
@@ -82,15 +82,15 @@ func (r *row) snapshot() snapshot {
 	if now := r.g.reread(r); now.exists() {
 		return now
 	}
-	return r.read // a pause that is only pretended follows nobody's deletion but the run's own
+	return r.read // after a simulated pause only the run itself can have deleted it, so keep its values
 }
 
 func errSubjectGone() error {
 	return stopped(problem.Conflict, "cancelled because its record was deleted meanwhile, or its user may no longer read it")
 }
 
-// Field implements value.Row. The fields of a record that is gone are empty, as behind a
-// lookup, but a run does not go on without the record that it is about.
+// Field implements value.Row. The fields of a deleted record read as empty, as they do through a lookup.
+// If the deleted record is the run's subject, the run fails instead.
 func (r *row) Field(name string) (any, bool) {
 	if name == metadata.ID {
 		return r.id, true
@@ -175,13 +175,13 @@ func (g *segment) holdSubject(about subject, asSystem bool) subject {
 	if hasPrevious {
 		about.previous = (&source{table: from, Past: true, g: g}).hold(about.id, previous)
 	}
-	if about.record = about.previous; record != previous { // else it has been deleted
+	if about.record = about.previous; record != previous { // the two are the same if the record was deleted
 		about.record = (&source{table: from, Subject: true, g: g}).hold(about.id, record)
 	}
 	return about
 }
 
-// keepOriginals notes each flow's record as it was at first, before a pause brings it up to date.
+// keepOriginals saves each flow's record as it was at the start, before a pause refreshes it.
 func (g *segment) keepOriginals() {
 	for _, f := range g.frames {
 		if r, isRow := f.record.(*row); isRow && f.original == nil && r.snapshot().exists() {
@@ -190,7 +190,8 @@ func (g *segment) keepOriginals() {
 	}
 }
 
-// underFlowNames returns a record that no variable will hold, with the names that the running flow knows.
+// underFlowNames wraps a record so that its fields have the names that the running flow knows. The result
+// is for immediate use, not for storing in a variable.
 func (g *segment) underFlowNames(record *records.Record) value.Row {
 	if g.names() == nil {
 		return record

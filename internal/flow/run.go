@@ -27,9 +27,9 @@ type progress struct {
 	Votes []Vote `json:"votes,omitzero"`
 	// Pending are the status fields to reset if the run ends undecided.
 	Pending []pendingField `json:"pending,omitempty"`
-	// Writes counts the records that the run has written, of each object from which it has read a list.
+	// Writes counts the run's writes by object, but only for objects from which it has read a list.
 	Writes map[string]int `json:"writes,omitzero"`
-	// HasAside is set once the run has keys in the space aside.
+	// HasAside is set once the run has stored keys in the key space named aside.
 	HasAside bool `json:"aside,omitzero"`
 }
 
@@ -41,10 +41,10 @@ type call struct {
 	subject
 	vars   map[string]any
 	inputs map[string]any
-	// attempts counts the failures that the flow's own retry policy has absorbed.
+	// attempts counts how often the flow has been retried under its own retry policy.
 	attempts int
-	// paused is set once the flow has waited for a timer or a person, or given way, after
-	// which running it again from the start would repeat too much.
+	// paused is set once the flow has waited for a timer or a person, or has yielded. The flow is then no
+	// longer retried, because starting again would repeat too much.
 	paused bool
 	// revisions counts, by approval node, how often the record was sent back.
 	revisions map[string]int
@@ -67,7 +67,7 @@ type frame struct {
 	pending []*flowplan.Node
 	// returns counts how often each node was reached by a back edge.
 	returns map[string]int
-	// node is the node in progress, and position how far it has come.
+	// node is the node in progress, and position is its state.
 	node *flowplan.Node
 	position
 }
@@ -84,7 +84,7 @@ type position struct {
 	// leftOut counts the items that a loop has passed over, and writesBefore is the run's Writes when it began.
 	leftOut      int
 	writesBefore map[string]int
-	// values are what an update writes, and batch is set once it, or a delete, goes on in later segments.
+	// values are what an update writes. batch is set once an update or delete continues in later segments.
 	values map[string]any
 	batch  *batch
 	// began is the segment's work when the node began.
@@ -106,8 +106,8 @@ func (p *position) allResults() []any {
 	return append(all, p.results...)
 }
 
-// schedule makes a node ready. Taking the lowest rank first, and never holding a
-// node twice, is what runs a node once where branches meet.
+// schedule makes a node ready. Nodes run lowest rank first and are never queued twice, so a node where
+// branches meet runs once.
 func (f *frame) schedule(node *flowplan.Node) {
 	at, found := slices.BinarySearchFunc(f.pending, node, func(a, b *flowplan.Node) int { return cmp.Compare(a.Rank, b.Rank) })
 	if !found {

@@ -20,8 +20,8 @@ import (
 
 const defaultPage = 50
 
-// ListRuns pages through the runs that p may see; with in.RunID it gives that run
-// with its steps. A person below author sees only their own runs.
+// ListRuns returns a page of the runs that p may see, or the run in.RunID with its steps. A person whose
+// role is below author sees only their own runs.
 func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRunsInput) (*Runs, error) {
 	if p.Kind != access.KindHuman {
 		if err := p.Require(access.MetadataRead); err != nil {
@@ -104,7 +104,7 @@ func (v viewer) withSteps(e *entry) RunLog {
 		if readable {
 			shown.Error, shown.Note, run.StepsOmitted = step.Error, step.Note, e.Omitted
 		} else if slices.Contains(run.Steps, shown) {
-			continue // how often a node ran would count the records that it met
+			continue // repeated steps would reveal how many records the run handled
 		}
 		run.Steps = append(run.Steps, shown)
 	}
@@ -153,7 +153,8 @@ func hasMember(raw []byte, name, wanted string) bool {
 	return wanted == "" || gjson.GetBytes(raw, name).Str == wanted
 }
 
-// maySee hides the runs for records that the user cannot read, since a run shows that its record exists.
+// maySee reports whether the caller may see a run. A run reveals that its record exists, so the caller
+// must be able to read the record, unless they started the run themselves.
 func (v viewer) maySee(e *entry) bool {
 	switch {
 	case v.IsAdmin() || e.UserID == v.User.ID && !e.Indirect:
@@ -169,7 +170,7 @@ func (v viewer) maySee(e *entry) bool {
 
 // mayRead reports whether the caller may read the values that the entry's messages can quote.
 func (v viewer) mayRead(e *entry) bool {
-	// What another user entered, or a webhook sent, is in no object whose rights could decide.
+	// Another user's input and a webhook's body belong to no object, so no object's rights cover them.
 	foreignInput := e.UserID != v.User.ID && e.Trigger != byRecord && e.Trigger != bySchedule
 	return v.Scopes.Has(access.DataRead) && (v.IsAdmin() || !foreignInput && e.readableIn(v.data))
 }

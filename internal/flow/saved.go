@@ -129,8 +129,8 @@ func findParked(tx store.Reader, id string) (*parked, error) {
 	return &parked{e, saved}, nil
 }
 
-// resume takes a run out of the store, and drives it on from next, which
-// answers the node at which it waited.
+// resume loads a waiting run and continues it. It first calls next, which completes the node at which the
+// run waited.
 func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *frame) error) (*segment, error) {
 	g := s.newSegment(data)
 	g.entry, g.progress = *p.entry, p.saved.Progress
@@ -169,7 +169,7 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
 		return g, nil
 	}
-	// Whoever began such a run was told that it goes on, and has no other way to learn that it does not.
+	// The run's user was told that it would continue, and has no other way to learn that it failed.
 	if g.Status == Failed && (g.broken || slices.Contains([]string{forTurn, forApproval}, p.entry.WaitingFor)) {
 		if err := s.alert(data, &g.entry); err != nil {
 			return nil, err
@@ -206,7 +206,7 @@ func (s *Service) discard(tx store.Writer, p *parked) error {
 	return err
 }
 
-// unpark removes all that keeps a run waiting, but for what discard deletes.
+// unpark deletes a waiting run's state, jobs and approval. It leaves the keys that discard deletes.
 func (s *Service) unpark(data *records.Session, p *parked) error {
 	id := p.entry.ID
 	data.Tx.Delete(states.Key(id))
@@ -230,7 +230,7 @@ func (g *segment) restore(saved *savedRun) (err error) {
 	var c *call
 	for _, from := range saved.Frames {
 		if s := from.Call; s != nil {
-			flow, err := s.in(g.meter.Writer, g.data.Catalog) // whether it is cached must not change the work
+			flow, err := s.in(g.meter.Writer, g.data.Catalog) // read unmetered, so that a cache miss does not change the work
 			if err != nil {
 				return err
 			}

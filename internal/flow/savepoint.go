@@ -15,11 +15,11 @@ type savepoint struct {
 	overlay *store.Overlay
 	// mark is how much a dry run had recorded when the savepoint began.
 	mark mark
-	// steps and warnings are how many of each there were by then.
+	// steps and warnings are the numbers of logged steps and of warnings when the savepoint began.
 	steps, warnings int
 }
 
-// The levels of the savepoints of the frame at some depth.
+// flowLevel and nodeLevel return the savepoint levels of the flow and of the node in the frame at a depth.
 func flowLevel(depth int) int { return 2 * depth }
 func nodeLevel(depth int) int { return 2*depth + 1 }
 
@@ -51,7 +51,7 @@ func (g *segment) guardNode(depth int) {
 	}
 }
 
-// guardAll gives a stack that has no savepoints those that it needs.
+// guardAll creates the savepoints that the current frames need. Call it when there are none.
 func (g *segment) guardAll() {
 	for depth := range g.frames {
 		g.guardFlow(depth)
@@ -59,14 +59,14 @@ func (g *segment) guardAll() {
 	}
 }
 
-// release keeps the writes of the savepoints from level on.
+// release closes the savepoints at level and above, and keeps their writes.
 func (g *segment) release(level int) {
 	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
 		s.overlay.Flush(g.tx())
 	}
 }
 
-// keepWrites puts the writes so far beyond undoing, and brings the rows up to date, as a pause would.
+// keepWrites simulates a pause: the writes so far can no longer be undone, and rows read their records again.
 func (g *segment) keepWrites() {
 	g.keepOriginals()
 	g.release(0)
@@ -74,7 +74,7 @@ func (g *segment) keepWrites() {
 	g.outdate()
 }
 
-// undo drops the writes of the savepoints from level on.
+// undo closes the savepoints at level and above, and drops their writes.
 func (g *segment) undo(level int) {
 	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
 		g.dry.rewind(s.mark)
@@ -93,7 +93,7 @@ func (g *segment) popSavepoint(level int) (savepoint, bool) {
 	return s, true
 }
 
-// session returns the data of an object as the flow of c may use it.
+// session returns a session for using an object with the rights of c's flow.
 func (g *segment) session(c *call, object string) (*records.Session, error) {
 	// An object that is only drafted has neither stored records nor rights yet.
 	if c.plan.Def.RunsAsSystem() || g.dry != nil && g.dry.isDraftOnly(object) {
@@ -117,7 +117,8 @@ func errNoUser(flow, userID string) error {
 		problem.Either(flow, plain.Name(flow)), reason, problem.ForAgents(`; set "runAs": "system" if it must run anyway`))
 }
 
-// system returns the data of an object with the system's rights. It is valid until the next call.
+// system returns a session with the system's rights, and notes that the run uses the object. The session
+// is reused, so it is valid only until the next call.
 func (g *segment) system(c *call, object string) *records.Session {
 	g.touch(object)
 	g.data.Tx, g.data.Actor.User, g.data.Actor.System = g.tx(), g.user, true

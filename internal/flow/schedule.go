@@ -22,11 +22,12 @@ import (
 type task struct {
 	Kind string `json:"kind"`
 	Flow string `json:"flow,omitzero"`
-	// Due is the time for which a schedule fires, and Late how many before it in a row were overdue.
+	// Due is the time for which a schedule fires. Late counts the consecutive firings that were already
+	// overdue when they were queued.
 	Due      time.Time `json:"due,omitzero"`
 	Late     int       `json:"late,omitzero"`
 	RecordID string    `json:"recordId,omitzero"`
-	// First is set until a schedule has fired at the times that it now has.
+	// First is set until the schedule has fired once since it was published or changed.
 	First bool `json:"first,omitzero"`
 }
 
@@ -173,8 +174,8 @@ func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep,
 	return found, cmp.Or(err, markErr)
 }
 
-// sweepFilter matches the records whose date is at one of the sweep's distances from today.
-// Days are those of the schedule's zone, or else of now's own.
+// sweepFilter matches the records whose date is at one of the sweep's offsets from today. Days are counted
+// in the schedule's time zone, or in that of now if the schedule has none.
 func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*filter.Filter, error) {
 	config, today := plan.Trigger.Sweep, plan.Trigger.Schedule.Local(now)
 	field := schema.Objects().Object(plan.Trigger.Object).Field(config.DateField)

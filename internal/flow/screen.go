@@ -32,7 +32,7 @@ func (g *segment) screenQuestions(f *frame, step *flowplan.Screen) ([]question, 
 	questions, err := g.ask(step.Fields)
 	for i := range questions {
 		if q := &questions[i]; q.preset == nil {
-			// What the variable already holds is offered, if it fits.
+			// Use the variable's current value as the default, if it is valid for the field.
 			q.preset, _ = q.field.NormalizeComputed(f.vars[q.field.Name], q.zone)
 		}
 	}

@@ -34,7 +34,8 @@ func secretUsers(live *catalog.Catalog) map[string][]SecretUser {
 	})
 }
 
-// SecretWarnings names the secrets that keep a flow from working as they are set now. It tells no secret's host.
+// SecretWarnings warns of each secret that is missing, or whose host would make the flow's calls fail. It
+// never reveals a secret's host.
 func SecretWarnings(tx store.Reader, plan *flowplan.Plan) (warnings problem.List, err error) {
 	if plan == nil {
 		return nil, nil

@@ -24,7 +24,8 @@ func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in
 	return s.EditSecret(ctx, h, name, func(*SecretInfo) (SecretInput, error) { return in, nil })
 }
 
-// EditSecret is SetSecret with an input that edit makes, inside the write, from the secret that is stored now, or nil.
+// EditSecret is like SetSecret, but calls edit inside the transaction to get the input. edit receives the
+// stored secret, or nil if there is none.
 func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, edit func(*SecretInfo) (SecretInput, error)) (*SecretInfo, error) {
 	p, err := h.Require(access.Admin)
 	if err != nil {

@@ -28,7 +28,7 @@ type segment struct {
 	// deferred leaves all of the run's nodes to a later segment.
 	deferred bool
 
-	// base is the transaction below every savepoint, and user whom the run acts for.
+	// base is the transaction below all savepoints. user is the user for whom the run acts.
 	base       store.Writer
 	user       *access.Principal
 	data       records.Session

@@ -44,8 +44,8 @@ func (g *segment) awaitSignal(f *frame, step *flowplan.Wait) error {
 	return g.pause(forSignal, cmp.Or(f.node.Timeout, untilAnswered))
 }
 
-// maySignal reports whether a person may end the run's wait. Its own user may
-// end only a manual one, since the others stand for something that must happen first.
+// maySignal reports whether p may end the run's wait. An admin may end any wait for a signal. The run's
+// own user may end only a manual one, because the others wait for an outside event.
 func (e *entry) maySignal(p *access.Principal) bool {
 	return e.WaitingFor == forSignal && p.Kind == access.KindHuman &&
 		(p.IsAdmin() || e.UserID == p.User.ID && e.Awaited.Type == "manual")
@@ -73,7 +73,7 @@ func (s *Service) Signal(ctx context.Context, h access.Human, in SignalInput) (*
 	})
 }
 
-// maxUnverified bounds what is decoded of a signal before its signature holds.
+// maxUnverified limits how many bytes of a signal are decoded before its signature is verified.
 const maxUnverified = 64 << 10
 
 // HookSignal ends a run's wait for a request that has the wait's secret.
@@ -98,7 +98,7 @@ func (s *Service) HookSignal(ctx context.Context, flow string, r *webhook.Reques
 		verified, err := s.verify(tx, flow, e.Awaited.Secret, r)
 		return e, verified, err
 	}
-	// Anyone can call this, so nothing is locked before the signature holds.
+	// Anyone can call this, so the signature is verified before the write lock is taken.
 	var verified *webhook.Verified
 	err := s.db.View(ctx, func(tx store.Reader) (err error) {
 		_, verified, err = verify(tx)

@@ -45,7 +45,7 @@ func TestsTouching(cat *catalog.Catalog, changed []metadata.Key) (names []string
 		case key.Type == metadata.TypeFlowTest && exists:
 			names = append(names, key.Name)
 		case key.Type == metadata.TypeFlow && !exists:
-			return slices.Collect(cat.Names(metadata.TypeFlowTest)) // what used to trigger it is no longer known
+			return slices.Collect(cat.Names(metadata.TypeFlowTest)) // the flow is gone, so any test may have triggered it
 		case key.Type == metadata.TypeObject:
 			queue = slices.AppendSeq(queue, cat.Dependents(key))
 		case key.Type == metadata.TypeFlow:
@@ -187,7 +187,7 @@ func unmatched(cat *catalog.Catalog, expected []metadata.ExpectedWrite, made []W
 		return cmp.Or(want.Op, got.Op) == got.Op && cmp.Or(want.Object, got.Object) == got.Object &&
 			cmp.Or(want.ID, got.ID) == got.ID && contains(got.Fields.V, fields[i])
 	}
-	// An expectation may take the write of an earlier one, if that can move to another.
+	// An expectation may take a write from an earlier one, if the earlier one also matches another write.
 	takenBy := map[int]int{}
 	var place func(i int, tried map[int]bool) bool
 	place = func(i int, tried map[int]bool) bool {

@@ -22,9 +22,9 @@ type trial struct {
 	svc  *Service
 	data *records.Session
 	plan *flowplan.Plan
-	// action is one that starts the flow, if any does.
+	// action is an action that starts the flow, or nil.
 	action *metadata.Action
-	// object is that of the flow's record, if it is known.
+	// object is the object of the flow's record, if it is known.
 	object string
 }
 
@@ -47,7 +47,8 @@ func RecordObject(c *catalog.Catalog, plan *flowplan.Plan) string {
 	return object
 }
 
-// startedOn finds an action that starts a flow on a record, be it an item or embedded in an object.
+// startedOn returns an action that starts the flow on a record, if there is one, and the object of the
+// flow's record.
 func startedOn(c *catalog.Catalog, plan *flowplan.Plan) (_ *metadata.Action, object string) {
 	if object = plan.Trigger.Object; plan.Trigger.Kind != flowplan.Manual {
 		return nil, object

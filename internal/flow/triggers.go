@@ -68,7 +68,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 // refuseWrite returns the refusal of a before-trigger that did not complete.
 func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error {
 	if g.dry == nil {
-		g.undoSteps(0) // they go with the write
+		g.undoSteps(0) // the steps are rolled back with the refused write
 		g.svc.logLater(g.entry)
 	}
 	if g.parent != nil { // the message becomes part of that run's log
@@ -84,8 +84,8 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 	return plan.Def.Enabled() && (on.Create && op == records.Create || on.Update && op == records.Update || on.Delete && op == records.Delete)
 }
 
-// overrun is the work that long runs have done in one bulk write, kept in its
-// session. Each run has its own limit, which the write would otherwise multiply.
+// overrun adds up the work of the long runs that one bulk write triggers, and is kept in that write's
+// session. Without it, the write could use the work limit once for each record.
 type overrun struct{ work int }
 
 // startOn starts the run for a change that data has made.
@@ -110,10 +110,9 @@ func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records
 	return err
 }
 
-// isEcho reports whether c is an update, made while the same flow runs for the
-// same record, that changes nothing or writes the status of the flow's approval.
-// A flow that keeps a field up to date thus comes to rest by itself, and an
-// approval does not ask for itself again.
+// isEcho reports whether c must not trigger the flow, because the flow is already running for that record
+// and c is an update that changes nothing or only writes its approval's status. This keeps a flow that
+// updates its own record from looping, and an approval from requesting itself again.
 func (g *segment) isEcho(plan *flowplan.Plan, c *records.Change) bool {
 	for ; g != nil && c.Op == records.Update; g = g.parent {
 		if g.Flow != plan.Def.Name || g.RecordID != c.ID {

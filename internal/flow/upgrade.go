@@ -17,8 +17,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// UpgradeRuns is the step from store format 1 in which waiting runs come to hold rows.
-// That format has copies of records, by field name and with nothing to mark them as such.
+// UpgradeRuns is the upgrade step that replaces the records in waiting runs with rows. Store format 1 kept
+// copies of records, keyed by field name, with nothing to tell them from other values.
 func UpgradeRuns(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, err error) {
 	return store.Batch(tx, states.Key(), from, func(key, raw []byte) error {
 		var saved savedRun
@@ -103,7 +103,7 @@ func (u *upgrade) rowFor(v any) any {
 	return nil
 }
 
-// findRecords tells a call's records from its other values by the nodes that read them.
+// findRecords works out which of a call's values are records, from the nodes that read or created them.
 func (u *upgrade) findRecords(c *savedCall, isOutermost bool, e *entry) error {
 	flow, err := c.in(u.base, u.data.Catalog)
 	if err != nil || flow.plan == nil {
@@ -154,8 +154,8 @@ func (u *upgrade) findRecords(c *savedCall, isOutermost bool, e *entry) error {
 	return err
 }
 
-// learn notes the rows for those of some values that are records of a source.
-// With keepsGone, a record that no longer exists keeps its values.
+// learn adds a row to u.known for each value that is a record of the source. If keepsGone is set, a record
+// that no longer exists keeps its copied values.
 func (u *upgrade) learn(from source, values []any, keepsGone bool) error {
 	live := namingIn(u.data.Catalog, from.Object)
 	values = slices.DeleteFunc(slices.Clone(values), func(v any) bool { return !from.couldGive(v, live) || u.rowFor(v) != nil })

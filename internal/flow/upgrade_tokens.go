@@ -18,8 +18,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// QuoteFaultyTokens is a step of the upgrade from store format 1, which sent text such as {record.amount:.2f}
-// as it stood. That is now a faulty token, and would stop its flow, so it is rewritten to give the same text.
+// QuoteFaultyTokens is a step of the upgrade from store format 1, which sent text such as
+// {record.amount:.2f} unchanged. Such text is now an invalid token that would stop its flow, so this step
+// quotes it to give the same output.
 func QuoteFaultyTokens(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, err error) {
 	for item := range live.Items(flowKey(string(from))) {
 		if item.Type != metadata.TypeFlow {

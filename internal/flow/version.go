@@ -21,7 +21,7 @@ type version struct {
 	Flow string `json:"flow"`
 	// Digest names the stored definition.
 	Digest string `json:"version"`
-	// Rename is the number of the last rename that the definition allows for.
+	// Rename is the number of the latest rename when the run first waited in this version.
 	Rename uint64 `json:"rename,omitzero"`
 }
 
@@ -59,7 +59,8 @@ type compiled struct {
 	schema *catalog.Catalog
 	plan   *flowplan.Plan
 	names  oldNames
-	// faults has an error of each node of the flow's own graph that no longer fits, and under "" one of the flow as a whole.
+	// faults holds an error for each top-level node that no longer fits the schema, by node id. The key ""
+	// is for an error in the flow as a whole.
 	faults map[string]problem.Problem
 	uses   []metadata.Key
 }
@@ -77,7 +78,8 @@ func (v version) in(tx store.Reader, live *catalog.Catalog) (*compiled, error) {
 	return memo.Load(), nil
 }
 
-// compile compiles the version against a catalog, which a release that is not yet logged may lead to.
+// compile compiles the version against a catalog. unlogged holds the renames of a release that is not yet
+// in the log, if any.
 func (v version) compile(tx store.Reader, schema *catalog.Catalog, unlogged rename) (*compiled, error) {
 	log, err := renamesAfter(tx, v.Rename)
 	if err != nil {

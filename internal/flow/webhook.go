@@ -29,7 +29,7 @@ type Accepted struct {
 
 // Hook starts the run for an inbound webhook that has the flow's secret, once for each event.
 func (s *Service) Hook(ctx context.Context, name string, r *webhook.Request) (*Accepted, error) {
-	// Anyone can call this, so nothing is parsed or locked before the signature holds.
+	// Anyone can call this, so nothing is parsed or locked until the signature is verified.
 	var checked *flowplan.Plan
 	var verified *webhook.Verified
 	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
@@ -78,7 +78,7 @@ func inputsOf(plan *flowplan.Plan, event *webhook.Event) map[string]any {
 	inputs = maps.Clone(inputs)
 	for _, variable := range plan.Variables {
 		if text, isText := inputs[variable.Name].(string); isText && !isOfKind(text, variable.Kind) {
-			inputs[variable.Name], _ = payload.TypeOf("").Read([]byte(text)) // what is no JSON stays text, and fails the run
+			inputs[variable.Name], _ = payload.TypeOf("").Read([]byte(text)) // text that is not JSON stays text, and fails the run
 		}
 	}
 	return inputs

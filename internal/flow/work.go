@@ -5,20 +5,20 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Runs are bounded by the work that they do and never by time, so that no outcome depends on
-// how busy the machine is, or on the back end. The unit is one step of an expression.
+// Runs are limited by the work that they do, never by time, so that no outcome depends on the machine's
+// load or on the back end. One unit of work is one step of an expression.
 const (
 	costOfNode  = 3
 	costOfWrite = 25
-	// A read costs a round trip to the database, and then each key by its size.
+	// A read costs costOfRead for the round trip to the database, plus one unit for each bytesPerCost bytes.
 	costOfRead   = 50
 	bytesPerCost = 1024
 
-	// turnWork is what a loop, or a change of many records, does before it gives way to other writers.
-	// The first turn is the longest, so that most runs finish with the write that starts them.
+	// turnWork is how much work a loop, or a change of many records, does before it yields to other
+	// writers. The first turn is the longest, so that most runs finish within the write that starts them.
 	turnWork      = 250_000
 	laterTurnWork = turnWork / 4
-	// maxSegmentWork ends a segment, and fails it if its run cannot go on in another.
+	// maxSegmentWork is the work after which a segment ends. A run that cannot yield fails at this point.
 	maxSegmentWork = 20 * turnWork
 )
 
@@ -51,8 +51,9 @@ func (m *meter) Scan(r store.Range, visit func(key, value []byte) bool) error {
 	})
 }
 
-// mayYield reports whether the run can go on in another segment. One that a before-trigger
-// waits for cannot. Nor can a cycle of triggers, which is to meet its limits at once and be undone whole.
+// mayYield reports whether the run can continue in another segment. A dry run cannot, nor can a run inside
+// a before-trigger. A cycle of triggers cannot either, so that it reaches its limits in one transaction
+// and is undone as a whole.
 func (g *segment) mayYield() bool {
 	for s := g; s != nil; s = s.parent {
 		if s.change != nil || s.cyclic {
@@ -62,14 +63,14 @@ func (g *segment) mayYield() bool {
 	return g.dry == nil
 }
 
-// hasHadTurn reports whether a node should do the rest of its items in another segment. It goes
-// by the node's own work, so that a short loop within a long one stays in one transaction.
+// hasHadTurn reports whether a node should leave its remaining items to another segment. It mainly counts
+// the node's own work, so that a short loop inside a long one stays in one transaction.
 func (g *segment) hasHadTurn(f *frame) bool {
 	return (g.work-f.began > g.turn || g.work > 4*g.turn) && g.mayYield()
 }
 
-// yield ends the segment, to let other writers in. Its writes can then no longer be undone,
-// so nothing around them is retried, which would make them twice.
+// yield ends the segment to let other writers in. The writes so far can then no longer be undone, so it
+// turns off the enclosing retries, which would repeat them.
 func (g *segment) yield() error {
 	g.markPaused()
 	for _, f := range g.frames {

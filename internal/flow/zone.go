@@ -9,12 +9,12 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// ZoneChanged is called inside the transaction that gave live its time zone. It queues
-// again the schedules that name none.
+// ZoneChanged requeues the schedules that have no time zone of their own. It is called inside the
+// transaction that changes the deployment's zone.
 //
-// One that is under way keeps the day and time that it waits for, and waits for the new zone's
-// clocks to show them. Going by the present instead would run today's time twice after a move
-// to the west, and never after one to the east.
+// A schedule that has fired before keeps its next local day and time, now read in the new zone. Computing
+// the next time from the present instead would fire twice today after a move to the west, and skip today
+// after a move to the east.
 func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog, from *time.Location) error {
 	now := s.now().In(live.Zone())
 	for name := range live.Names(metadata.TypeFlow) {
@@ -43,7 +43,7 @@ func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog, from *time
 	return nil
 }
 
-// forPeople renders text that people read, in which an instant shows the deployment's time of day with its offset.
+// forPeople renders text for people to read. Instants appear in the deployment's time zone, with their offset.
 func (g *segment) forPeople(v *flowplan.Value) (string, error) {
 	local := func(text string) string {
 		if instant, ok := metadata.ParseInstant(text); ok && text == metadata.InstantText(instant) {
@@ -52,5 +52,5 @@ func (g *segment) forPeople(v *flowplan.Value) (string, error) {
 		return text
 	}
 	text, err := v.Render(&g.env, func(_, token string) (string, error) { return local(token), nil })
-	return local(text), g.checked(text, err) // a lone token does not pass through the escape
+	return local(text), g.checked(text, err) // Render does not call the function for text that is a single token
 }
