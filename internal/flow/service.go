@@ -34,7 +34,7 @@ const (
 	waitingIn     store.Space = "fw" // flow, run id, version -> the version's Rename
 	versions      store.Space = "fv" // flow, version -> definition
 	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
-	swept         store.Space = "fd" // day, flow, record id, date -> nothing
+	swept         store.Space = "fd" // day, flow, then record id and date for a sweep, or "alert" for an alert to admins -> nothing
 	approvals     store.Space = "fa" // approval id -> approval
 	approvalsFor  store.Space = "fp" // audience, approval id -> approval id
 	inRevision    store.Space = "fo" // flow, record id -> nothing
