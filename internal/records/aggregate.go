@@ -90,7 +90,7 @@ var functions = map[string]query.Function{
 	"count": query.Count, "count_distinct": query.CountDistinct, "sum": query.Sum, "avg": query.Avg, "min": query.Min, "max": query.Max,
 }
 
-// aggregate runs q, unless it has problems of its own or among those already found.
+// aggregate runs q. If q is invalid or problems is not empty, it returns all the problems instead.
 func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string, rows [][]codec.Value, err error) {
 	find := h.findOwn
 	if q.Joins {

@@ -9,9 +9,9 @@ import (
 	"github.com/draftgate/draftgate/internal/records/codec"
 )
 
-// amend makes a change that follows from another record's, such as a refreshed
-// summary. It passes no before-trigger, and does nothing if the record is missing
-// or stays the same. It adds what it outdates to stale. h has the system's rights.
+// amend makes a change that results from a change to another record, such as refreshing a summary. It runs
+// no before-trigger, and does nothing if the record is missing or unchanged. It adds the summaries that it
+// outdates to stale. h must have the system's rights.
 func (h *handle) amend(id string, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
 	row, err := h.get(id)
 	if row.Data == nil {
@@ -30,9 +30,9 @@ func (h *handle) amend(id string, stale staleSummaries, edit func(*codec.Builder
 	return h.put(id, row.Data, p.data(), stale)
 }
 
-// checkNewlyBroken refuses an amendment that breaks a rule which the record kept
-// until now. What was wrong already is not the other record's fault, and neither
-// is a rule that cannot be evaluated.
+// checkNewlyBroken refuses an amendment that breaks a rule which the record met before. It ignores rules
+// that were already broken or cannot be evaluated, because the other record's change is not to blame for
+// those.
 func (p *pending) checkNewlyBroken() error {
 	if len(p.rules) == 0 {
 		return nil

@@ -40,7 +40,7 @@ func newAnswer(ref ObjectRef) *answer {
 	return &answer{budget: toolBudget, pageBudget: toolBudget}
 }
 
-// reserve makes room for rows. A value's JSON is seldom longer than its bytes and its place in the record.
+// reserve allocates the buffer for rows, estimating the size of their JSON from their stored size.
 func (a *answer) reserve(fields []*field, rows ...query.Row) {
 	const repeatedSystemValues, envelope = 100, 200
 	each := repeatedSystemValues
@@ -96,8 +96,8 @@ func (a *answer) list(n int, element func(i int)) int {
 	return n
 }
 
-// record writes a record, leaving out its longest values if it would not fit. A
-// shortened value could be mistaken for the whole, and written back.
+// record writes a record, and leaves out its longest values if it would not fit. It never shortens a
+// value, because a client could mistake that for the whole and write it back.
 func (a *answer) record(r *Record, fields []*field) {
 	start := len(a.json)
 	a.json = r.appendJSON(a.json, fields)

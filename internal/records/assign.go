@@ -10,8 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-// assign checks values against their fields and against the rights of by, and
-// sets those that pass. It adds the rest to the problems.
+// assign checks values against their fields and against the rights of the handle by. It sets the valid
+// ones, and adds a problem for each of the others.
 func (p *pending) assign(by *handle, values map[string]any) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		at, f := problem.Path(problem.Shorten(name, 128)), by.byName[name]
@@ -26,7 +26,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 		case !p.loading && !by.mayWrite(f, &p.problems):
 			continue
 		case f.IsMasked() && values[name] == codec.Mask && p.before != nil:
-			continue // what was read is sent back, and means "as it is"
+			continue // sending the mask back leaves the value unchanged
 		case !p.loading && p.isMaskOf(by, f, values[name]):
 			p.problems.Add(problem.Invalid, at, "this is the masked form, not a value; give the real value, or leave the field out")
 			continue
@@ -51,7 +51,7 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 	return nil
 }
 
-// isMaskOf reports whether v is what by is shown in place of a field's value.
+// isMaskOf reports whether v is the masked form in which by's actor sees the field's value.
 func (p *pending) isMaskOf(by *handle, f *field, v any) bool {
 	if f.IsMasked() {
 		return v == codec.Mask
@@ -72,7 +72,7 @@ func (p *pending) encode(f *field, v any) (codec.Value, error) {
 	return codec.Sealed(sealed), err
 }
 
-// fillDefaults completes a new record. A default sees those of the fields before it.
+// fillDefaults fills the empty fields of a new record. A default can read the defaults of earlier fields.
 func (p *pending) fillDefaults() error {
 	for _, f := range p.fields {
 		var (
@@ -102,7 +102,7 @@ func (p *pending) fillDefaults() error {
 func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	env := expr.Env{Now: p.now}
 	if f.Default.Program != nil {
-		// The record's formulas follow lookups as the writer, like the default's own paths.
+		// Formulas in the record follow lookups with the writer's rights, as the default's own paths do.
 		whole := p.full.decoder
 		whole.origin = p.handle
 		env.Vars, env.Follow = &expr.RecordVars{Record: whole.record(p.row()), User: p.user}, p.follow

@@ -58,10 +58,10 @@ type AggregateInput struct {
 	Selection
 }
 
-// openForAPI refuses an object whose definition keeps an operation from the data API.
+// openForAPI opens an object, and refuses if its definition turns off any of the methods for the data API.
 func (s *Session) openForAPI(object string, methods ...metadata.APIMethod) (*handle, error) {
 	h, err := s.open(object)
-	if err != nil || !h.granted.Any() { // then the lack of rights is all that the caller learns
+	if err != nil || !h.granted.Any() { // a caller without rights must not learn the object's API settings
 		return h, err
 	}
 	for _, method := range methods {

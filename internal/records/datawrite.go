@@ -123,7 +123,8 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInpu
 		if _, err := session.openForAPI(in.ObjectName, "delete"); err != nil {
 			return err
 		}
-		// Deleting is no way to read without data:read. A refusal is left to Delete to word.
+		// The fallout reveals records, so it needs the scope data:read. If Fallout refuses, Delete reports
+		// the reason below.
 		if p.Scopes.Has(access.DataRead) {
 			if found, err := session.Fallout(in.ObjectName, []string{in.RecordID}); err == nil {
 				fallout = *found
@@ -143,7 +144,8 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in DeleteInpu
 	return &Deleted{in.ObjectName, in.RecordID, true, fallout, warnings}, nil
 }
 
-// shownTo is the fields of a written record that p gets back. Writing is no way to read without data:read.
+// shownTo returns the fields of a written record that p gets back. Without the scope data:read that is
+// only the id.
 func (r *Record) shownTo(p *access.Principal) []*field {
 	if p.Scopes.Has(access.DataRead) {
 		return r.shown
@@ -224,7 +226,7 @@ func (h *handle) createMany(ctx context.Context, list jsontext.Value, a *answer)
 	var (
 		problems problem.List
 		index    = -1
-		// A list's datetimes are all written alike, so one record's warnings stand for all.
+		// The records of an array usually share one datetime format, so only the first to have such warnings reports them.
 		idsOnly, warnedOfInstants bool
 	)
 	a.add(`{"object":"`, h.name, `","records":[`)

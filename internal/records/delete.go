@@ -11,7 +11,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Delete removes a record, and deals with those that point to it as their fields say.
+// Delete removes a record. Records that point to it are deleted too, lose the link, or block the deletion,
+// as their fields specify.
 func (s *Session) Delete(object, id string) error {
 	h, err := s.openToWrite(object, Delete)
 	if err != nil {
@@ -29,7 +30,7 @@ func (s *Session) Delete(object, id string) error {
 			return err
 		}
 	}
-	// Only now is it known which of the records that point to these remain.
+	// Only after all cascades is it known which of the records that point to the deleted ones remain.
 	if err := d.checkSpared(); err != nil {
 		return err
 	}
@@ -51,12 +52,13 @@ type deletion struct {
 	before, actor, system *Session
 	locks                 *locks
 	doomed                []recordRef
-	// spared are those that a cascade reached but may not delete. They may yet go with their master.
+	// spared are the records that a cascade reached but may not delete. They block the deletion, unless a
+	// cascade from their master deletes them anyway.
 	spared  []pointer
 	changes []*Change
 }
 
-// pointer is a record that points to a doomed one.
+// pointer is a record that points to a deleted one through a link.
 type pointer struct {
 	link
 	id string
@@ -67,7 +69,7 @@ type recordRef struct {
 	id string
 }
 
-// remove deletes one record and dooms those that cascade from it.
+// remove deletes one record, and queues in d.doomed the records to which the deletion cascades.
 func (d *deletion) remove(ref recordRef) error {
 	h, err := d.system.open(ref.name)
 	if err != nil {
@@ -113,8 +115,8 @@ func (d *deletion) remove(ref recordRef) error {
 	return nil
 }
 
-// checkCascade lets details go with their master. Through a lookup, the actor
-// must be free to delete the record by itself.
+// checkCascade returns an error if a deletion may not cascade to a record. A detail only has to be
+// unlocked. For a lookup, the actor must be allowed to delete the record directly.
 func (d *deletion) checkCascade(l link, id string) error {
 	if l.isMasterDetail() {
 		return d.locks.check(recordRef{l.from, id}, nil, errLocked)
@@ -139,7 +141,8 @@ func (d *deletion) checkSpared() error {
 	return nil
 }
 
-// refuse returns the refusal if the actor can see the link that causes it, and else one that names nothing.
+// refuse returns refusal if the actor can see the record and field that cause it. Otherwise it returns a
+// refusal that names neither.
 func (d *deletion) refuse(cause pointer, refusal error) error {
 	h, err := d.before.open(cause.from.name)
 	if err != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-// dependents visits, once each, the records that point to some of o's through the links
-// that follow accepts, then those that point to these, and so on. It applies no rights.
-// visit reports whether to go on from its record, whose row is valid only meanwhile.
+// dependents visits the records that point to the given records of o through links that follow accepts,
+// then the records that point to those, and so on. It applies no rights. If visit returns true, the search
+// continues from that record and does not visit it again. The row is valid only during the call.
 func (s *Session) dependents(o *object, ids []string, follow func(link) bool, visit func(link, query.Row) bool) error {
 	type level struct {
 		*object
@@ -51,7 +51,7 @@ func (s *Session) dependents(o *object, ids []string, follow func(link) bool, vi
 // Tally counts the records of one object.
 type Tally struct {
 	Object string `json:"object"`
-	// Field is set where the count is of the records that lose a value in that lookup.
+	// Field is set if the count is of records that would lose their value in this lookup.
 	Field string `json:"field,omitzero"`
 	Count int    `json:"count"`
 }
@@ -60,11 +60,13 @@ type Tally struct {
 type Fallout struct {
 	Deleted []Tally `json:"alsoDeleted,omitempty"`
 	Cleared []Tally `json:"cleared,omitempty"`
-	// Partial is set if the actor's rights could hide some. It does not tell whether they do.
+	// Partial is set if the actor's rights could hide some affected records. It does not reveal whether
+	// any are hidden.
 	Partial bool `json:"mayOmitHidden,omitzero"`
 }
 
-// Fallout works out what would go with some records of an object, before any flow has its say.
+// Fallout works out which other records would be deleted or changed by deleting the given ones. It ignores
+// what flows would do.
 func (s *Session) Fallout(object string, ids []string) (*Fallout, error) {
 	h, err := s.open(object)
 	if err != nil {
@@ -84,7 +86,7 @@ func (s *Session) Fallout(object string, ids []string) (*Fallout, error) {
 	shows := map[link]func(query.Row) bool{}
 	follow := func(l link) bool {
 		if shows[l] == nil {
-			reader, _ := h.openBehind(s.open, l.from.name) // it fails only where the one above did
+			reader, _ := h.openBehind(s.open, l.from.name) // it can fail only if opening h did
 			readable, err := reader.readable(rowByRow)
 			if reader.fail(err); reader.hides(l.field) {
 				readable = query.None()

@@ -15,7 +15,7 @@ import (
 type Dossier struct {
 	// Subject holds the record, or nothing once that is deleted.
 	Subject *Part
-	// Details has a part for each object that can hold some, nearest first.
+	// Details has a part for each object that can hold details of the record, nearest first.
 	Details []*Part
 }
 
@@ -31,9 +31,8 @@ type Part struct {
 
 func (l link) isMasterDetail() bool { return l.field.Type == metadata.FieldMasterDetail }
 
-// Dossier returns a record and its details whether or not the actor may read them, less
-// the guarded fields of those that they may not. The caller must have seen to it that the
-// actor is asked to approve the record.
+// Dossier returns a record and its details, even if the actor may not read them. In that case it hides
+// their guarded fields. The caller must have checked that the actor is asked to approve the record.
 func (s *Session) Dossier(object, id string) (*Dossier, error) {
 	h, err := s.open(object)
 	if err != nil {
@@ -117,7 +116,8 @@ func (d *Dossier) UpdatedSince(t time.Time) bool {
 	return false
 }
 
-// Snapshot is the values that a dossier showed, by stable key, so that a rename leaves it the same.
+// Snapshot holds the values that a dossier showed. They are stored by stable key, so renaming a field does
+// not change it.
 type Snapshot []recordSnapshot
 
 type recordSnapshot struct {
@@ -126,16 +126,17 @@ type recordSnapshot struct {
 	Values []byte `json:"values"`
 }
 
-// contentFields are those that say what a record is. A formula over the record alone follows from
-// the others, and the stamps of a write move even if it changes nothing that the person sees.
+// contentFields returns the fields whose changes matter to an approver. It omits secrets, formulas that
+// only use the record's other fields, and system fields other than the owner, since updated_at changes
+// with every write.
 func (v *view) contentFields() []*field {
 	return slices.DeleteFunc(slices.Clone(v.shown), func(f *field) bool {
 		return f.IsSystem() && f.slot != codec.Owner || f.IsMasked() || f.Formula != nil && !f.FollowsLookups
 	})
 }
 
-// Snapshot returns the dossier's content. Formulas read the clock as it was at a given
-// time, so that the passing of time is no change.
+// Snapshot returns the dossier's content. Formulas are evaluated as of the time at, so that the passing of
+// time does not count as a change.
 func (d *Dossier) Snapshot(at time.Time) (Snapshot, error) {
 	var snapshot Snapshot
 	for _, p := range d.Parts() {
@@ -166,7 +167,7 @@ func compareSnapshots(a, b recordSnapshot) int {
 	return cmp.Or(cmp.Compare(a.Object, b.Object), cmp.Compare(a.ID, b.ID))
 }
 
-// Difference is a record that two snapshots do not have alike.
+// Difference is a record that differs between two snapshots.
 type Difference struct {
 	Part *Part
 	// Before is nil for a record that was added, and After for one that is gone.

@@ -8,8 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// Follow is an expr.Env's Follow: it gives nil for a record that is gone or
-// that the actor may not read.
+// Follow implements expr.Env.Follow. It returns nil for a record that is missing or that the actor may not read.
 func (s *Session) Follow(object, id string) (value.Row, error) {
 	record, err := s.Get(object, id)
 	if err != nil {
@@ -18,7 +17,7 @@ func (s *Session) Follow(object, id string) (value.Row, error) {
 	return record, nil
 }
 
-// follow is Follow that also keeps the store's error, which a formula or a rule cannot return.
+// follow is like Follow, but also saves a store error in h.failure, because a formula or a rule cannot return one.
 func (h *handle) follow(object, id string) (value.Row, error) {
 	row, err := h.session.Follow(object, id)
 	h.fail(err)
@@ -27,8 +26,8 @@ func (h *handle) follow(object, id string) (value.Row, error) {
 
 var errUnreadable = errors.New("the record behind a lookup cannot be read")
 
-// followForFormula fails where the reader cannot go on, so that the formula has
-// no value rather than the one it would have for an empty lookup.
+// followForFormula returns an error if the record is missing or the reader may not read it. The formula
+// then has no value, instead of the value that it would have for an empty lookup.
 func (r *Record) followForFormula(object, id string) (value.Row, error) {
 	key := [2]string{object, id}
 	if far := r.behind[key]; far != nil {
@@ -50,8 +49,8 @@ func (r *Record) followForFormula(object, id string) (value.Row, error) {
 	return far, nil
 }
 
-// lasting is record for one that outlives the transaction: the formulas that
-// read other records are computed now. The caller checks h.failure.
+// lasting is like record, but the result may be used after the transaction, because the formulas that read
+// other records are computed now. The caller must check h.failure.
 func (h *handle) lasting(row query.Row) *Record {
 	r := h.record(row)
 	for _, f := range h.related {

@@ -10,17 +10,19 @@ import (
 )
 
 const (
-	// maxFormulaBytes bounds the values of one record's formulas together, since each can double the one before.
+	// maxFormulaBytes limits the total size of one record's formula values, since each formula can double
+	// the size of the one before.
 	maxFormulaBytes = 2 * maxRecordBytes
-	// smallFormulaBytes is what each formula may take whatever the others do.
+	// smallFormulaBytes is the size that each formula may always have, however large the others are.
 	smallFormulaBytes = maxFormulaBytes / metadata.MaxFields
 )
 
-// formulaValues are the formulas of a record that have been computed, since one may read another many times.
+// formulaValues caches the computed formulas of a record, since one formula may read another many times.
 type formulaValues struct {
 	values map[*field]codec.Value
 	bytes  int
-	// largeBytes counts the large values, once all formulas are being computed in order.
+	// largeBytes is the total size of the values above smallFormulaBytes. It is counted only once inOrder
+	// is set, which means that all formulas are being computed in field order.
 	largeBytes int
 	inOrder    bool
 	// overLimit are those that have no value because they pass a limit.
@@ -41,7 +43,7 @@ func (r *Record) formula(f *field) codec.Value {
 	v, overLimit := r.evaluate(f)
 	switch {
 	case len(v) <= smallFormulaBytes:
-	case f.FollowsLookups: // computing the others here could lead on from record to record
+	case f.FollowsLookups: // gets a fixed share, since computing the others could load record after record
 		overLimit = len(v) > maxFormulaBytes/len(r.related)
 	case known.inOrder:
 		if overLimit = known.largeBytes+len(v) > maxFormulaBytes; !overLimit {

@@ -17,17 +17,17 @@ type handle struct {
 	decoder
 	// session is a copy, since the flow engine changes its own between calls.
 	session *Session
-	// table has the indexes that are stored, which a draft's need not be.
+	// table has only the indexes that are stored, which leaves out those that a draft adds.
 	table *query.Table
 	// reader is the view of a dry run's Actor.Reader.
 	reader *view
 	// failure is the store's error from inside a condition, which cannot return one.
 	failure error
-	// opener is the handle on whose behalf this one reads, and which its failure fails too.
+	// opener is the handle that opened this one, if any. A failure of this handle is recorded there too.
 	opener *handle
 }
 
-// fail keeps an error of the store, which may be nil.
+// fail records a store error in h and its openers. It ignores nil.
 func (h *handle) fail(err error) {
 	for ; h != nil && err != nil; h = h.opener {
 		h.failure = cmp.Or(h.failure, err)
@@ -43,7 +43,7 @@ func (h *handle) openBehind(open func(name string) (*handle, error), name string
 	return target, err
 }
 
-// open checks no right.
+// open returns a handle on an object, without checking that the actor has any right on it.
 func (s *Session) open(name string) (*handle, error) {
 	o, actor := objectIn(s.Catalog, name), s.Actor
 	switch {
@@ -140,7 +140,8 @@ func (h *handle) isOnlyDrafted(field string) bool {
 	return draft != nil && h.byName[field] == nil && draft.Field(field) != nil
 }
 
-// noField is the message about a field that is missing or hidden, which read alike.
+// noField returns the message for a missing or hidden field. It is the same for both, so that it does not
+// reveal hidden fields.
 func (h *handle) noField(name string) string {
 	if h.isOnlyDrafted(name) {
 		return "the field " + name + " " + awaitsPublishing
@@ -178,7 +179,7 @@ func (h *handle) visible(name string, at problem.Path, problems *problem.List) *
 	return f
 }
 
-// testable is visible for a field to filter, sort, group or aggregate by.
+// testable is like visible, for a field to filter, sort, group or aggregate by. It also refuses masked fields.
 func (h *handle) testable(name string, at problem.Path, problems *problem.List) *field {
 	f := h.visible(name, at, problems)
 	if f != nil && (f.IsMasked() || !h.limits[f.index].Plain()) {
@@ -223,7 +224,7 @@ func (h *handle) scan(where query.Cond, visit func(query.Row) bool) error {
 	return cmp.Or(err, h.failure)
 }
 
-// stored returns a record whoever may read it. Its Data is nil if there is none.
+// stored returns a record without checking the actor's rights. Its Data is nil if there is none.
 func (h *handle) stored(id string) (query.Row, error) {
 	if h.isUsers() {
 		return userRow(h.session.Tx, id)
@@ -234,7 +235,7 @@ func (h *handle) stored(id string) (query.Row, error) {
 	return h.table.Get(h.session.Tx, id)
 }
 
-// get is stored for the records that the actor may read.
+// get is like stored, but treats a record that the actor may not read as missing.
 func (h *handle) get(id string) (query.Row, error) {
 	row, err := h.stored(id)
 	if row.Data == nil {

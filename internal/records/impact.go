@@ -22,21 +22,22 @@ import (
 // Impact is what publishing would mean for the stored records of one object.
 type Impact struct {
 	Object string
-	// Notes are for the reviewer to know. Each of Violations blocks publishing.
+	// Notes only inform the reviewer, while any of Violations blocks publishing.
 	Notes, Violations []Note
 	// Constrained are the paths at which records could violate the change, whether or not any does.
 	Constrained []problem.Path
 }
 
-// Note is about some stored records. Uncounted is Text for a caller who may not read them all.
+// Note describes an effect on stored records. Uncounted is Text without the count, for a caller who may
+// not read all the records.
 type Note struct {
 	Path            problem.Path // within the object's definition
 	Text, Uncounted problem.Term
 }
 
-// Impact compares the named objects in live and in next, which may come from a
-// rollback. It reads each one's records at most once. A drafted rule is tried on
-// no field or linked record that is hidden from p.
+// Impact compares the named objects in live and in next, which may come from a rollback. It scans each
+// object's records at most once. When it tries a drafted rule, the rule sees no field or linked record
+// that is hidden from p.
 func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
 	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true, Reader: p})
 	var impacts []Impact
@@ -47,7 +48,7 @@ func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catal
 		case c.after == nil && (c.before == nil || remains && drafted == nil):
 			continue
 		case c.after == nil && drafted != nil:
-			// Its errors block publishing, but the reviewer should see already what it would hide.
+			// The draft's errors block publishing, but the reviewer should still see which values it would hide.
 			c.after = newObject(drafted.Def, &check.CompiledObject{}, drafted.Layout)
 			c.compareRemoved()
 		default:
@@ -64,7 +65,7 @@ func (s *Service) Impact(tx store.Reader, p *access.Principal, live, next *catal
 	return impacts, nil
 }
 
-// comparison is of two versions of an object, either of which may be nil.
+// comparison compares two versions of an object, either of which may be nil.
 type comparison struct {
 	session       *Session
 	before, after *object
@@ -124,7 +125,7 @@ func (c *comparison) run() (Impact, error) {
 	return impact, cmp.Or(err, c.failure)
 }
 
-// called names fields: for people by their labels.
+// called lists fields by name for agents, and by label for people.
 func called(fields ...*field) problem.Term {
 	labels := make([]string, len(fields))
 	for i, f := range fields {
@@ -193,7 +194,7 @@ func (c *comparison) compareField(old, f *field) error {
 	}
 	if f.needsValue() && (old == nil || !old.needsValue()) {
 		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
-		if old == nil && !isNew { // nobody could fill it in while it was hidden, so that must not keep it hidden
+		if old == nil && !isNew { // nobody could fill in a hidden field, so missing values must not block its return
 			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", called(f))
 		} else {
 			c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", called(f))
@@ -223,13 +224,13 @@ func (c *comparison) compareField(old, f *field) error {
 		}
 		return false
 	}
-	// While a field was hidden nobody could mend it, so that must not keep it hidden.
+	// Nobody could correct a hidden field, so broken links must not block its return.
 	c.note(at, dangles, "%s points to no record of %s; clear or correct those values", called(f),
 		problem.Term{Agent: f.Target(), Person: plain.Item(c.session.Catalog, metadata.TypeObject, f.Target())}).blocks = old != nil
 	return nil
 }
 
-// acceptsAllOf reports whether whatever fits old plainly fits f.
+// acceptsAllOf reports whether the two definitions alone show that every value valid for old is valid for f.
 func (f *field) acceptsAllOf(old *field) bool {
 	limits := func(f *metadata.Field) []any {
 		return []any{f.Type, f.Multiple, f.MinLength, f.MaxLength, f.Format, f.ValueDomain, f.Min, f.Max, f.Precision, f.Scale, f.MaxSize, f.Accept, f.Dimensions, len(f.Options) > 0}
@@ -277,7 +278,7 @@ func (c *comparison) compareUnique(fields []*field) {
 	if c.before != nil && slices.ContainsFunc(c.before.uniques, asStrict) {
 		return
 	}
-	// Nobody could mend values that are only alike while they were hidden, so that must not keep them hidden.
+	// Nobody could correct a hidden field, so when it returns only exactly equal values count as duplicates.
 	wasHidden := slices.ContainsFunc(fields, func(f *field) bool { return c.before.inSlot(f.slot) == nil })
 	at := problem.Path("indexes")
 	if len(fields) == 1 && fields[0].IsUnique() {

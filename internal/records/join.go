@@ -10,8 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-// reached is a field's value as a scan gets it: a column of the scanned records,
-// and what leads on from that column's value.
+// reached is a field as a scan reads it, possibly through lookups. own is a column of the scanned records,
+// and then turns that column's value into the field's.
 type reached struct {
 	*field
 	own query.Column
@@ -19,7 +19,7 @@ type reached struct {
 	then func(codec.Value) codec.Value
 }
 
-// followedBy adds a step, which is given no empty value.
+// followedBy returns r with a further step applied to its value. step is never called with nil.
 func (r reached) followedBy(step func(codec.Value) codec.Value) reached {
 	first := r.then
 	r.then = func(v codec.Value) codec.Value {
@@ -75,11 +75,11 @@ func (h *handle) findJoined(path string, at problem.Path, problems *problem.List
 	return reached{far.field, link.own, readingBehind(target, readable, func(row query.Row) codec.Value { return slices.Clone(column.Read(row)) })}
 }
 
-// maxRemembered bounds the related records whose outcome one scan remembers.
+// maxRemembered limits how many related records' results one scan caches.
 const maxRemembered = 1 << 14
 
-// readingBehind returns a function from a lookup's value to what read makes of
-// its record. That is zero unless the record exists and meets where.
+// readingBehind returns a function that loads the record with a given id and returns read's result for it.
+// The result is the zero value if the record is missing or does not match where.
 func readingBehind[T any](target *handle, where query.Cond, read func(query.Row) T) func(id codec.Value) T {
 	match, outcomes := where.Matcher(), map[string]T{}
 	return func(id codec.Value) T {
@@ -99,10 +99,10 @@ func readingBehind[T any](target *handle, where query.Cond, read func(query.Row)
 	}
 }
 
-// Reach follows a path such as account.region from records of an object. It
-// returns the field at its end, and for each record the one that holds that field:
-// nil where a lookup is empty or the actor may not read on. If the path leads
-// through an object or a field that is hidden from them, both are nil.
+// Reach follows a path such as account.region from records of an object. It returns the field at the end
+// of the path and, for each record, the record that holds that field. An element is nil if a lookup is
+// empty or leads to a record that the actor may not read. Both results are nil if the path uses an object
+// or field that is hidden from the actor.
 func (s *Session) Reach(object, path string, from []*Record) (*metadata.Field, []*Record, error) {
 	h, err := s.openToRead(object)
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Lock keeps everyone but the system from changing or deleting a record, until each holder
-// has unlocked it. That covers its details at any depth, and what a summary or a cleared
-// lookup would change in any of them.
+// Lock keeps everyone but the system from changing or deleting a record, until every holder has unlocked
+// it. The lock also covers the record's details at any depth, and indirect changes through a summary or a
+// cleared lookup.
 func (s *Session) Lock(object, id, holder string) error {
 	h, err := s.system().open(object)
 	if err != nil {
@@ -41,7 +41,7 @@ func (s *Session) locks() *locks { return &locks{session: s} }
 // apply reports whether locks hold against the session's actor.
 func (l *locks) apply() bool { return !l.session.Actor.System || l.session.Actor.obeysLocks }
 
-// cover reports whether a stored record is locked. Its data may be nil, and is then read if need be.
+// cover reports whether a stored record is locked. If data is nil, it reads the record when needed.
 func (l *locks) cover(ref recordRef, data codec.Record) (locked bool, err error) {
 	locked, known := l.known[ref]
 	if known || !l.apply() {
@@ -50,7 +50,7 @@ func (l *locks) cover(ref recordRef, data codec.Record) (locked bool, err error)
 	if l.known == nil {
 		l.known = map[recordRef]bool{}
 	}
-	l.known[ref] = false // which ends a cycle of masters
+	l.known[ref] = false // stops the recursion if masters form a cycle
 	held, err := ref.lockedAmong(l.session.Tx, []string{ref.id})
 	if locked = len(held) > 0; !locked && err == nil && len(ref.masters) > 0 {
 		if data == nil {
@@ -82,7 +82,7 @@ func (l *locks) coverMasters(o *object, data codec.Record) (bool, error) {
 	return false, nil
 }
 
-// among returns the ids of those of some records of o that are locked.
+// among returns the ids of the given records of o that are locked.
 func (l *locks) among(o *object, records []*Record) (locked []string, err error) {
 	if !l.apply() {
 		return nil, nil
@@ -108,8 +108,8 @@ func (l *locks) among(o *object, records []*Record) (locked []string, err error)
 	return locked, nil
 }
 
-// anyAbove reports whether the objects of o's masters, or of theirs, have a lock at all.
-// Most have none, which spares a list a round trip for each row.
+// anyAbove reports whether any record is locked in the master objects of o, at any depth. Usually none is,
+// which saves a list one round trip for each row.
 func (l *locks) anyAbove(o *object, seen map[*object]bool) (found bool, err error) {
 	for _, f := range o.masters {
 		master := objectIn(l.session.Catalog, f.Target())
@@ -158,10 +158,10 @@ func (p *pending) checkNewMasters() error {
 	return errLockedOthers
 }
 
-// locksPerScan is how many locks are worth passing to save a round trip.
+// locksPerScan is how many lock keys one scan reads before it is cheaper to start a new scan at the next id.
 const locksPerScan = 256
 
-// lockedAmong returns those of some sorted ids whose records have a lock of their own.
+// lockedAmong returns the ids whose records have a lock of their own. ids must be sorted.
 func (o *object) lockedAmong(tx store.Reader, ids []string) (locked []string, err error) {
 	for visited := locksPerScan; visited == locksPerScan && len(ids) > 0 && err == nil; {
 		next := o.key(lockSpace, ids[0])

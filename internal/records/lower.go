@@ -12,8 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records/query"
 )
 
-// selecting returns the condition of a scan for a caller's filter: what it asks
-// for, among the records that the actor may read.
+// selecting returns the scan condition for a caller's filter, limited to the records that the actor may read.
 func (h *handle) selecting(where *filter.Filter) (query.Cond, error) {
 	how := byIndex
 	if h.narrows(where) {
@@ -36,7 +35,7 @@ func (h *handle) lowerRequested(where *filter.Filter) (query.Cond, error) {
 	return lowering{handle: h, requested: true, lookups: rowByRow}.bindAndLower(where)
 }
 
-// lowerPublished is for summaries, which may test anything.
+// lowerPublished converts a summary's filter, which may test any field.
 func (h *handle) lowerPublished(where *filter.Filter) (query.Cond, error) {
 	return lowering{handle: h, lookups: rowByRow}.bindAndLower(where)
 }
@@ -147,7 +146,7 @@ func between(column query.Column, op filter.Op, operand codec.Value) query.Cond 
 	} else {
 		low = query.Bound{Value: operand, Exclusive: op == filter.OpGreater}
 	}
-	if operand.Kind() == codec.KindText && isEmpty(low.Value) { // empty text is in no order
+	if operand.Kind() == codec.KindText && isEmpty(low.Value) { // a range never matches empty text
 		low = query.Bound{Value: emptyText, Exclusive: true}
 	}
 	return query.Between(column, low, high)

@@ -28,7 +28,8 @@ const (
 	maxSearched = 4 * maxListed
 )
 
-// narrows reports whether a filter names a few records, or the children of a few, and so needs no other index.
+// narrows reports whether a filter selects a few records by id, unique field or parent, so that no other
+// index is needed.
 func (o *object) narrows(f *filter.Filter) bool {
 	return slices.ContainsFunc(f.Conjuncts(), func(test *filter.Filter) bool {
 		field := o.byName[test.Field]
@@ -36,8 +37,8 @@ func (o *object) narrows(f *filter.Filter) bool {
 	})
 }
 
-// lowerRelated tests the record that a lookup points to. For a caller's filter, one
-// that the actor may not read is as if it were missing.
+// lowerRelated returns a condition on the record that a lookup points to. In a caller's filter, a record
+// that the actor may not read counts as missing.
 func (l lowering) lowerRelated(f *filter.Filter, lookup query.Column) (query.Cond, error) {
 	if f.Children[0].IsAll() { // nearly every record passes
 		l.lookups = rowByRow

@@ -44,10 +44,10 @@ func (p *pending) messageOf(rule *check.Rule) problem.Term {
 type teller struct {
 	session Session
 	env     expr.Env
-	// inFlow is set for a flow's write. A flow can catch the message and pass it on,
-	// which no review counts as a read, so it gets nothing guarded and no other record.
+	// inFlow is set if a flow made the write. A flow can catch the message and pass it on without any
+	// review counting that as a read, so the message then shows no guarded field and no other record.
 	inFlow bool
-	// withheld is set once the token in hand has asked for something that may not be told.
+	// withheld is set once the current token has read something that the message may not show.
 	withheld bool
 }
 
@@ -80,7 +80,7 @@ func (t *teller) follow(object, id string) (value.Row, error) {
 	return nil, errUnreadable
 }
 
-// find returns a record behind a lookup, or nil if it may not be told of.
+// find returns the record behind a lookup, or nil if the message may not show it.
 func (t *teller) find(object, id string) *Record {
 	if t.inFlow {
 		return nil
@@ -92,7 +92,7 @@ func (t *teller) find(object, id string) *Record {
 	return far
 }
 
-// told is a record that notes when a token asks for more than may be told.
+// told wraps a record, and sets teller.withheld when a token reads something that the message may not show.
 type told struct {
 	record *Record
 	teller *teller
@@ -111,7 +111,8 @@ func (r told) Field(name string) (any, bool) {
 	return v, true
 }
 
-// Fields implements value.Row. A message names the fields that it wants.
+// Fields implements value.Row. It yields nothing and withholds the token, because a message must name each
+// field that it shows.
 func (r told) Fields() iter.Seq2[string, any] {
 	r.teller.withheld = true
 	return func(func(string, any) bool) {}

@@ -14,7 +14,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// The keys beside records and indexes. Each starts with the object's id.
+// The package's key spaces, besides those of records and indexes. Each key starts with the object's id.
 const (
 	counterSpace store.Space = "sn" // object, slot, digest of the text before the counter -> last autonumber
 	summarySpace store.Space = "ss" // object, slot, parent id, and for min and max a value and child id
@@ -30,7 +30,7 @@ type object struct {
 	def   *metadata.Object
 	id    uint64
 	table *query.Table
-	// lastSlot is the highest that any field of the object has ever had.
+	// lastSlot is the highest slot that any field of the object has ever had.
 	lastSlot codec.Slot
 	// fields are in the order of answers: the system fields, then the declared ones.
 	fields []*field

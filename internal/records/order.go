@@ -14,7 +14,7 @@ func (h *handle) orderOf(f *field) query.Order {
 	if f.Target() == "" {
 		return f.optionOrder()
 	}
-	// The order of titles that the actor may not read would tell of them, so those lookups go by id.
+	// Sorting by titles that the actor may not read would reveal something about them, so such lookups sort by id.
 	target, err := h.openBehind(h.session.openToRead, f.Target())
 	if err != nil {
 		h.fail(failureIn(err))
@@ -69,7 +69,8 @@ func (o optionOrder) First(n int, descending bool) (values []codec.Value, _ erro
 	return values, nil
 }
 
-// rankedFirst gives an ascending order its direction, and puts what has no rank last in both.
+// rankedFirst applies the direction to the result of an ascending comparison. Unranked values come last in
+// both directions.
 func rankedFirst(aIsRanked, bIsRanked bool, ascending int, descending bool) int {
 	switch {
 	case aIsRanked && !bIsRanked:

@@ -61,7 +61,7 @@ func (s *Session) Changeable(object string, op Op, records ...*Record) (map[stri
 	return changeable, cmp.Or(err, h.failure)
 }
 
-// isFailure tells an error of the server from a refusal of the request.
+// isFailure reports whether err is a server error rather than a refusal of the request.
 func isFailure(err error) bool {
 	code := problem.CodeOf(err)
 	return code == problem.Internal || code == problem.Unavailable

@@ -9,11 +9,10 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Apply brings the store in line with next, in the transaction that publishes it
-// and after Impact found no violation. It builds and drops indexes and summaries
-// for the named objects, which are those that differ from live, and inserts the
-// named seeds. A seed that fails gives a Refusal. It returns how many records each
-// seed inserted.
+// Apply updates the store to match next. Call it in the transaction that publishes next, after Impact has
+// found no violation. It builds and drops the indexes and summaries of the named objects, which are those
+// that differ from live, and inserts the named seeds. It returns how many records each seed inserted, or a
+// Refusal if a seed fails.
 func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, seeds []string, publisher *access.Principal) (map[string]int, error) {
 	session := s.publishingSession(tx, next, publisher)
 	var stale []*summary
@@ -28,7 +27,7 @@ func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, s
 		if after == nil {
 			continue
 		}
-		// Its own summaries may have changed, and so may those over it.
+		// Both the object's own summaries and the summaries of its records in other objects may have changed.
 		summaries := slices.Clone(after.usage().summaries)
 		for _, f := range after.fields {
 			summaries = append(summaries, summaryOf(next, after, f))
@@ -47,8 +46,8 @@ func (s *Service) Apply(tx store.Writer, live, next *catalog.Catalog, objects, s
 	return session.insertSeeds(seeds, false)
 }
 
-// TrySeedsAlone returns what would refuse the named seeds if no record were stored,
-// so it tells nothing of those that are. It skips a record that links to one.
+// TrySeedsAlone tries the named seeds as if no records were stored, so its error reveals nothing about
+// stored records. It skips seed records that link to a record outside the trial.
 func (s *Service) TrySeedsAlone(tx store.Reader, next *catalog.Catalog, seeds []string, p *access.Principal) error {
 	alone := store.NewOverlay(store.Empty)
 	err := tx.Scan(store.Prefix([]byte(seededSpace)), func(key, id []byte) bool {
@@ -67,7 +66,8 @@ func (s *Service) publishingSession(tx store.Writer, next *catalog.Catalog, publ
 	return session
 }
 
-// dropSummaries deletes the running figures of the summaries that after, which may be nil, lacks.
+// dropSummaries deletes the running figures of the summaries that before has and after does not. Either
+// may be nil.
 func dropSummaries(tx store.Writer, before, after *object) error {
 	if before == nil {
 		return nil

@@ -26,8 +26,9 @@ type Query struct {
 	CountTo int
 }
 
-// Order is one key of a sort: text as in a dictionary, a select by its options and a lookup
-// by its title. No value is less than any other. Ties go by id, in the direction of the first key.
+// Order is one key of a sort. Text sorts in dictionary order, a select in the order of its options, and a
+// lookup by its record's title. A missing value is less than all others. Ties are broken by id, in the
+// direction of the first key.
 type Order struct {
 	Field string `json:"field" jsonschema:"required"`
 	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`
@@ -36,7 +37,7 @@ type Order struct {
 // Page is the answer to a Query.
 type Page struct {
 	Records []*Record
-	// Total is the number of matches or, if Capped, CountTo, which there are more than.
+	// Total is the number of matches. If there are more than CountTo, it is CountTo and Capped is set.
 	Total   int
 	Capped  bool
 	HasMore bool
@@ -131,7 +132,7 @@ func (s *Session) Query(q Query) (*Page, error) {
 // maxWindow keeps sums of offsets and limits far from overflow.
 const maxWindow = 1 << 29
 
-// find runs a query, unless it has problems of its own or among those already found.
+// find runs q. If q is invalid or problems is not empty, it returns all the problems instead.
 func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count int, err error) {
 	f := query.Find{Offset: min(max(q.Offset, 0), maxWindow), Limit: min(max(q.Limit, 0), maxWindow), CountTo: q.CountTo}
 	for i, order := range q.OrderBy {

@@ -11,9 +11,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Rebuild is a step of an upgrade. It makes anew, a batch at a time, what was derived
-// from the records under other rules: the indexes that hold text, and all summaries,
-// which may order, filter or calculate. It starts no flow.
+// Rebuild is an upgrade step that recomputes, a batch at a time, what older versions derived from records
+// by different rules: the indexes that hold text, and all summaries. It starts no flow.
 func Rebuild(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, err error) {
 	session := NewSession(tx, live, live, Actor{System: true}, time.Now())
 	session.settingUp = true
@@ -30,14 +29,14 @@ func Rebuild(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, 
 				continue
 			}
 			figures, parents = append(figures, s.figurePasses(session)...), append(parents, s.parentPass(session))
-			if s.volatile { // the day may change between batches, so a sweep is due after them
+			if s.volatile { // the day may change between batches, so make a sweep due afterwards
 				if err := store.PutJSON(tx, s.sweepKey(), lastSweep{Object: name}); err != nil {
 					return nil, err
 				}
 			}
 		}
 	}
-	// Refreshing a parent keeps its indexes and the summaries over it, so those must be whole by then.
+	// Refreshing a parent updates its indexes and the summaries over it, so those must be complete first.
 	return store.BatchOf(tx, slices.Concat(indexes, figures, parents), from)
 }
 
@@ -63,7 +62,7 @@ func (s *summary) figurePasses(session *Session) []store.Pass {
 	}
 }
 
-// parentPass stores in each parent what its running figures come to.
+// parentPass returns the pass that stores the summary's value in each parent, from the running figures.
 func (s *summary) parentPass(session *Session) store.Pass {
 	return s.parent.table.Pass(func(_ store.Writer, row query.Row) error {
 		_, err := session.refreshAll(staleSummaries{{s.parent, string(row.ID())}: {s}})

@@ -14,17 +14,17 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// Record is a record as one actor sees it: a value.Row and a json.Marshaler for
-// one goroutine. It never changes, and stays valid after its transaction unless
-// Scan gave it.
+// Record is a record as one actor sees it. It implements value.Row and json.Marshaler, and is not safe for
+// concurrent use. Its values never change, and it stays valid after its transaction unless it came from
+// Scan.
 type Record struct {
 	*decoder
 	row      query.Row
 	formulas formulaValues
 	// decoded holds the long values read so far, since a loop may read one in each pass.
 	decoded map[*field]any
-	// behind holds, by object and id, the records that those formulas have read. They
-	// share it, so that a chain of formulas computes each record's once.
+	// behind caches, by object and id, the records that formulas have read through lookups. Those records
+	// share the map, so a chain of formulas computes each record only once.
 	behind map[[2]string]*Record
 	// box is set only for validation rules, which alone may read secrets.
 	box *seal.Box
@@ -32,7 +32,7 @@ type Record struct {
 	warnings []problem.Term
 }
 
-// decoder is what reading a stored row takes: the fields to show, and what formulas see.
+// decoder holds what is needed to read a stored row: the visible fields, and the context of formulas.
 type decoder struct {
 	*view
 	now  time.Time
@@ -176,7 +176,7 @@ func (d *decoder) column(f *field) query.Column {
 	return column
 }
 
-// varies reports whether a field's value may be another for other readers, or at other times.
+// varies reports whether a field's value can differ between readers or over time.
 func (d *decoder) varies(f *field) bool {
 	return !d.limits[f.index].Plain() || f.Formula != nil && !f.Formula.ReadsRecordAlone()
 }

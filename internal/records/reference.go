@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/internal/records/codec"
 )
 
-// checkReference refuses a new link to a record that by cannot find. A hidden
-// record gives the same answer as a missing one.
+// checkReference refuses a new link to a record that by's actor cannot read. A hidden record gives the
+// same answer as a missing one.
 func (p *pending) checkReference(by *handle, f *field, v codec.Value) error {
 	if f.slot == codec.Owner && !p.mayOwn(by, v) {
 		p.problems.Add(problem.Forbidden, problem.Path(f.Name), "you may not choose the owner of %s; leave it out, or ask an admin%s", p.recordsTerm(), problem.ForAgents(" for allowTransfer"))

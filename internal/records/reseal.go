@@ -7,9 +7,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Reseal moves the secret fields that one key opens under another, in a batch of
-// records from start on. It returns where the next batch starts, or nil. It needs
-// no catalog, so it also reaches the removed fields and objects that a rollback brings back.
+// Reseal re-encrypts secret fields from one key to another, for one batch of records beginning at start.
+// It returns where the next batch starts, or nil. It needs no catalog, so it also covers removed fields
+// and objects, which a rollback could bring back.
 func Reseal(tx store.Writer, start []byte, from, to *seal.Box) (next []byte, err error) {
 	return query.RewriteAll(tx, start, func(id uint64, record codec.Record) (codec.Record, error) {
 		var changed codec.Record
@@ -20,7 +20,7 @@ func Reseal(tx store.Writer, start []byte, from, to *seal.Box) (next []byte, err
 			context := (&object{id: id}).sealContext(&field{slot: slot})
 			plain, err := from.Open(v.Bytes(), context)
 			if err != nil {
-				continue // it has moved already
+				continue // it was re-encrypted already
 			}
 			sealed, err := to.Seal(plain, context)
 			if err != nil {

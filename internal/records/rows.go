@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// rule returns a row rule as a condition. It names live fields, whose slots a draft
-// shares, and reads as the system, so that no rule behind a lookup applies in turn.
+// rule returns a row rule as a condition. The rule names live fields, which have the same slots in a
+// draft. It reads as the system, so that the row rules of objects behind its lookups do not apply as well.
 func (h *handle) rule(rows *filter.Filter, how lookupTest) (query.Cond, error) {
 	switch {
 	case rows.IsAll():

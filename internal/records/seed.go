@@ -16,16 +16,16 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// seeding inserts the seeds of one publish. A record is inserted after those
-// that it points to, unless its key was ever seeded or a stored record has it.
+// seeding inserts the seeds of one publish. A record is inserted after those that it points to. It is
+// skipped if its key has been seeded before, or a stored record has that key.
 type seeding struct {
 	session *Session
-	// published names the seeds to insert. Any other only helps to find a link's target.
+	// published names the seeds to insert. Other seeds are used only to find the targets of links.
 	published []string
 	seeds     map[string]*seed
 	inserted  map[string]int
 	problems  problem.List
-	// alone is set for a trial without the stored records, where a link to nothing is no fault.
+	// alone is set in a trial without the stored records, where a link to a missing record is not an error.
 	alone bool
 }
 

@@ -16,7 +16,7 @@ import (
 type Actor struct {
 	// User is named in created_by and owner_id, and has the rights unless System is set. It may be nil.
 	User *access.Principal
-	// System passes permissions, read-only fields and locks. Validations still apply.
+	// System bypasses permissions, read-only fields and locks. Validations still apply.
 	System bool
 	// Reader, set in a dry run, also limits the stored records to those that it may read.
 	Reader *access.Principal
@@ -24,17 +24,17 @@ type Actor struct {
 	obeysLocks bool
 }
 
-// Session reads and writes records inside one transaction. It checks rights but
-// not scopes. It is a small value: copy it to change Tx, Actor or Chain. A failed
-// write may leave part of its work in Tx, so a caller who goes on gives it an overlay.
+// Session reads and writes records inside one transaction. It checks rights but not scopes. It is a small
+// value: copy it to change Tx, Actor or Chain. A failed write may leave part of its work in Tx, so a
+// caller that continues after a failure must use an overlay as Tx.
 type Session struct {
 	Tx store.Writer
 	// Catalog is the schema: the live catalog, or the draft view.
 	Catalog *catalog.Catalog
-	// Live is the source of rights, and the stored indexes are its own.
+	// Live is the published catalog. Rights come from it, and only its indexes are stored.
 	Live  *catalog.Catalog
 	Actor Actor
-	// Now is in the deployment's time zone, by which the application decides.
+	// Now is the current time in the deployment's time zone, which the app's rules and formulas use.
 	Now time.Time
 	// Viewer, if set, is another zone for the days of the caller's own filters and date buckets.
 	Viewer *time.Location
@@ -52,7 +52,8 @@ type Session struct {
 	box *seal.Box
 	// drafts, if set, lets a refusal say that a name awaits publishing.
 	drafts *catalogstore.Snapshot
-	// settingUp keeps the summaries that a publish or a trial's given records change from counting as edits.
+	// settingUp is set while publishing or placing a trial's records. A refreshed summary then does not
+	// count as an edit: it skips rules and locks, and leaves updated_at alone.
 	settingUp bool
 	// unsaved is the write whose row rules are being checked, to which a lookup may lead back.
 	unsaved *pending
@@ -118,7 +119,7 @@ type Triggers interface {
 	// Before refuses the write by returning an error. It is not called for a
 	// refreshed summary or a cleared lookup.
 	Before(s *Session, c *Change) error
-	// After fails the write by returning an error, so it returns only the store's.
+	// After fails the write by returning an error, so it should return only store errors.
 	After(s *Session, c *Change) error
 }
 

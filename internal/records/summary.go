@@ -20,16 +20,16 @@ import (
 // maxSummaryDepth bounds summaries of summaries.
 const maxSummaryDepth = 100
 
-// summary is a parent's field that aggregates its children. So that a child's
-// write costs the same however many there are, each parent has a running count
-// and sum, or for min and max its children's values in order.
+// summary is a parent's field that aggregates its children. Each parent keeps running figures: a count and
+// a sum, or for min and max its children's values in order. A child's write therefore costs the same
+// however many children there are.
 type summary struct {
 	parent, child *object
 	field         *field
 	link          *field
 	of            *field // nil for count
 	function      query.Function
-	// reads are the child's fields that it depends on, and signature says how.
+	// reads are the child's fields that the summary depends on. signature changes whenever the summary's meaning does.
 	reads     []*field
 	signature string
 	// volatile is set if a child's share can change without a write, as with a
@@ -77,7 +77,7 @@ func summaryOf(c *catalog.Catalog, parent *object, f *field) *summary {
 	return nil
 }
 
-// isBuiltIn reports whether publishing c has built the same summary.
+// isBuiltIn reports whether c has the same summary, so that publishing c has already built it.
 func (s *summary) isBuiltIn(c *catalog.Catalog) bool {
 	parent := objectIn(c, s.parent.name)
 	if parent == s.parent {
@@ -240,8 +240,8 @@ func (p *pending) firstSummary(f *field) (codec.Value, error) {
 // staleSummaries are the summaries that writes have outdated, by their records.
 type staleSummaries map[recordRef][]*summary
 
-// outdate follows a write to a child: it keeps the running figures, and adds the
-// parents to stale. h has the system's rights.
+// outdate updates the running figures after a write to a child, and adds the affected parents to stale. h
+// must have the system's rights.
 func (h *handle) outdate(id string, before, after codec.Record, stale staleSummaries) error {
 	for _, s := range h.usage().summaries {
 		shareOf, err := s.shares(h)
@@ -310,7 +310,7 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 			return nil, err
 		}
 	}
-	// A detail's write has met its master's lock already, but a child by lookup has not.
+	// A write to a detail has already checked its master's lock, but a write to a child linked by a lookup has not.
 	throughLookup := false
 	changes, err := h.amend(parent.id, stale, func(record *codec.Builder) {
 		for i, summary := range summaries {
@@ -325,7 +325,7 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 	return changes, err
 }
 
-// clearSummary deletes all that is kept for a summary beside its values in the records.
+// clearSummary deletes a summary's running figures and sweep record. The values in the parent records stay.
 func (o *object) clearSummary(tx store.Writer, f *field) error {
 	tx.Delete(o.key(sweepSpace, f.slotPart()))
 	return query.Clear(tx, o.key(summarySpace, f.slotPart()))

@@ -17,9 +17,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// A summary that reads the clock, as through a filter on {today}, changes without
-// a write. It stores the share that each child was last counted with, so a write
-// replaces just that share, and a sweep corrects the shares that time has changed.
+// A summary that reads the clock, for example through a filter on {today}, can change without a write. It
+// therefore stores the share that each child last contributed. A write replaces that stored share, and a
+// periodic sweep corrects the shares that time has changed.
 
 // sweepBatch is how many children one transaction of a sweep corrects.
 const sweepBatch = 250
@@ -28,7 +28,7 @@ const sweepBatch = 250
 // the summaries without compiling every object.
 type lastSweep struct {
 	Object string `json:"object"`
-	// Period is the day or the minute for which the shares are true.
+	// Period is the day or minute for which the stored shares are correct.
 	Period string `json:"period"`
 }
 
@@ -37,7 +37,7 @@ func (s *summary) sweepKey() []byte { return s.parent.key(sweepSpace, s.field.sl
 // shareKey lies among the summary's running figures, under a parent id that no record has.
 func (s *summary) shareKey(childID string) []byte { return append(s.key(""), childID...) }
 
-// period names the time during which no share changes.
+// period returns the day or minute that contains now, during which time changes no share.
 func (s *summary) period(now time.Time) string {
 	at := func(hour int) *filter.Filter {
 		instant := time.Date(2000, time.June, 15, hour, 0, 0, 0, time.UTC)
@@ -78,7 +78,7 @@ func (s *summary) keepShare(tx store.Writer, childID string, sh share, sign int)
 	tx.Put(s.shareKey(childID), stored.Record())
 }
 
-// Run keeps the summaries that read the clock true, until ctx ends.
+// Run keeps the summaries that read the clock up to date, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	for {
 		if err := s.SweepSummaries(ctx); err != nil && ctx.Err() == nil {
@@ -92,8 +92,8 @@ func (s *Service) Run(ctx context.Context) {
 	}
 }
 
-// SweepSummaries corrects the summaries that time has outdated. Like a formula
-// that changes with the clock, that starts no flow and leaves updated_at alone.
+// SweepSummaries corrects the summaries that time has outdated. As with a formula that reads the clock,
+// the change starts no flow and leaves updated_at alone.
 func (s *Service) SweepSummaries(ctx context.Context) error {
 	due := map[string]lastSweep{}
 	err := s.db.View(ctx, func(tx store.Reader) error {
@@ -108,7 +108,7 @@ func (s *Service) SweepSummaries(ctx context.Context) error {
 	return err
 }
 
-// sweep finds the changed shares in a read transaction, and so holds writers up only for those.
+// sweep finds the changed shares in a read transaction, so it blocks writers only while it corrects them.
 func (s *Service) sweep(ctx context.Context, key []byte, last lastSweep) error {
 	// with calls fn unless a release has removed the summary meanwhile.
 	with := func(tx store.Writer, fn func(*summary, *handle) error) error {

@@ -42,9 +42,9 @@ func (p *pending) checkRequired() {
 	}
 }
 
-// env is what rules and conditions see of a version of the record. That includes
-// its secrets, so that a rule can demand a long password, but never stored ones in a dry run.
-// Lookups are followed as the system, so that a rule holds whatever its writer may see.
+// env returns the environment in which rules and conditions see a version of the record. Secrets are
+// readable, so that a rule can demand a long password, but a dry run never sees stored ones. Lookups are
+// followed as the system, so that a rule's result does not depend on the writer's rights.
 func (p *pending) env(data codec.Record) *expr.Env {
 	see := func(data codec.Record) *Record {
 		r := p.full.record(query.NewRow(p.id, data))
@@ -187,7 +187,8 @@ func fieldNames(fields []*field) string {
 // isTaken reports whether another record has the pending values in all the fields.
 // An empty value clashes with nothing.
 func (p *pending) isTaken(fields []*field) (taken bool, err error) {
-	// Records may be stored that are alike but not equal. Respelling one of those makes no new clash.
+	// Stored records may already be alike without being equal. If a write only respells such a value, only
+	// an exact duplicate counts.
 	respelled := !slices.ContainsFunc(fields, func(f *field) bool {
 		return !codec.Equal(f.plain(p.before.Get(f.slot)), f.plain(p.next.Get(f.slot)))
 	})

@@ -46,14 +46,15 @@ func (o *object) viewFor(all *rights.Rights, schema *catalog.Catalog) *view {
 	}
 	granted := all.On(schema).Object(o.name)
 	v := newView(o, granted, func(f *field) rights.Field { return granted.Field(f.Name) })
-	// Rights hold their catalog. Kept with another, they would chain each release to the one before.
+	// Rights refer to their catalog. Caching them on an object of another catalog would keep every earlier
+	// release in memory.
 	if all.On(schema) == all {
 		o.views.Store(all.User().ID, userView{all, v})
 	}
 	return v
 }
 
-// seenBy returns the view with no more to read than reader's has.
+// seenBy returns the view with its read access limited to that of reader.
 func (v *view) seenBy(reader *view) *view {
 	return newView(v.object, v.granted, func(f *field) rights.Field {
 		limit, readers := v.limits[f.index], reader.limits[f.index]

@@ -210,7 +210,7 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 		}
 	}
 	if len(p.problems) > 0 {
-		if !p.firesTriggers() { // else one might yet have supplied what is missing
+		if !p.firesTriggers() { // a before-trigger might still have supplied the missing values
 			p.checkRequired()
 		}
 		return nil, p.refusal()
@@ -283,7 +283,7 @@ func (h *handle) store(id string, before, after codec.Record) ([]*Change, error)
 	return append(changes, refreshed...), err
 }
 
-// put is store, but only adds the summaries over the record to stale.
+// put is like store, but adds the summaries over the record to stale instead of refreshing them.
 func (h *handle) put(id string, before, after codec.Record, stale staleSummaries) ([]*Change, error) {
 	if len(after) > maxRecordBytes {
 		return nil, errRecordTooLarge

@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// ZoneChanged is called inside the transaction that gave live its time zone. It builds again
-// the summaries that may count other records now. Nothing else that is stored depends on the zone.
+// ZoneChanged rebuilds the summaries whose values may depend on the time zone. It is called inside the
+// transaction that changes the deployment's zone. No other stored record data depends on the zone.
 func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog) error {
 	session := s.publishingSession(tx, live, nil)
 	for name := range live.Names(metadata.TypeObject) {
@@ -29,7 +29,8 @@ func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog) error {
 	return nil
 }
 
-// mayDependOnZone reports whether the summary's filter needs a zone, or a formula of it may meet a date.
+// mayDependOnZone reports whether the summary reads the clock, has a filter that needs a zone, or reads a
+// formula that may involve a date.
 func (s *summary) mayDependOnZone() bool {
 	isFormula := func(f *field) bool { return f.Formula != nil }
 	mayBeDate := func(f *field) bool {

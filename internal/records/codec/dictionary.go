@@ -20,25 +20,25 @@ func CompareAsWords(a, b Value) int {
 	return Compare(a, b)
 }
 
-// AppendWordKey is AppendKey for the order of CompareAsWords. The part of a text is
-// short and so never exact: its first letters, and a checksum that keeps equal texts
-// together. Texts that differ only in case or in the form of their accents share a part.
+// AppendWordKey is like AppendKey, but for the order of CompareAsWords. The key part of a text is never
+// exact: it holds only the first letters, and a checksum that keeps equal texts together. Texts that
+// differ only in case or in the encoding of their accents get the same part.
 func (v Value) AppendWordKey(dst []byte) (key []byte, exact bool) {
 	if v.Kind() != KindText {
 		return v.AppendKey(dst)
 	}
 	dst = v.AppendLetters(dst)
-	// The room after the key holds the folded text for a moment.
+	// The spare capacity of dst serves as a scratch buffer for the folded text.
 	sum := crc32.ChecksumIEEE(collation.AppendFold(dst[len(dst):], v.Str()))
 	return binary.BigEndian.AppendUint32(dst, sum), false
 }
 
-// AppendLetters appends the start of a text's word key, which alone is in order.
+// AppendLetters appends a text's word key without the checksum. Only this part of the key sorts in order.
 func (v Value) AppendLetters(dst []byte) []byte {
 	return append(collation.AppendLetters(append(dst, keyText), v.Str()), 0, 0)
 }
 
-// WordKeysFrom returns a range that has the word key of each text that begins with this one.
+// WordKeysFrom returns a range that contains the word key of every text that begins with v.
 func (v Value) WordKeysFrom() store.Range {
 	return store.Prefix(append([]byte{keyText}, collation.LettersOfPrefix(v.Str())...))
 }

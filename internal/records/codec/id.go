@@ -17,9 +17,9 @@ var lastID struct {
 	milli, sequence uint64
 }
 
-// NewID returns 16 letters and digits that sort after the ids that this process
-// made before, so that inserts append: the millisecond, then a number that starts
-// at random and grows by random steps, which keeps nodes apart.
+// NewID returns an id of 16 letters and digits. It sorts after all earlier ids of this process, so inserts
+// append. The first half is the millisecond. The second starts at random and grows by random steps, so
+// that nodes do not collide.
 func NewID() string {
 	now := uint64(time.Now().UnixMilli())
 	lastID.Lock()

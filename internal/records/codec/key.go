@@ -19,14 +19,14 @@ const (
 	keyOther    = 0x50
 )
 
-// MaxPartBytes is where a longer part is cut. It then ends in a digest of the whole.
+// MaxPartBytes is the length at which a key part is cut. A digest of the whole part is then appended.
 const MaxPartBytes = 100
 
 const partDigestBytes = 16
 
-// AppendKey appends the value as a part of an index key. No part is a prefix of
-// another. Parts sort as Compare sorts their values, except that two which are
-// not exact, and alike in their first bytes, may sort either way.
+// AppendKey appends the value as a part of an index key. No part is a prefix of another. Parts sort in the
+// order of Compare, except that two parts which were cut (exact is false) and begin alike may sort either
+// way.
 func (v Value) AppendKey(dst []byte) (key []byte, exact bool) {
 	start := len(dst)
 	switch v.Kind() {
@@ -52,8 +52,7 @@ func (v Value) AppendKey(dst []byte) (key []byte, exact bool) {
 	return append(dst[:start+MaxPartBytes], digest[:partDigestBytes]...), false
 }
 
-// KeyBounds returns the bytes between which the key parts of a kind begin: from
-// the first, and below the second.
+// KeyBounds returns the range of the first byte of a kind's key parts: at least from, and less than below.
 func (k Kind) KeyBounds() (from, below byte) {
 	starts := [...]byte{keyNull, keyBool, keyNegative, keyInstant, keyText, keyList, keyOther, keyOther + 1}
 	return starts[k], starts[k+1]

@@ -53,8 +53,8 @@ func fixedNumber(coefficient int64, scale int) Value {
 // billionthsAt has, for each scale of a small number, the billionths in a unit of its coefficient.
 var billionthsAt = [16]int64{1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1}
 
-// Billionths returns a small number, as most are, in a unit in which all of them
-// compare as integers. ok is false for any other value.
+// Billionths returns a number in the small form as a count of billionths, so that such numbers compare as
+// integers. Most numbers are small. ok is false for any other value.
 func (v Value) Billionths() (n int64, ok bool) {
 	if len(v) != 5 || v[0] < tagNumber {
 		return 0, false
@@ -64,7 +64,7 @@ func (v Value) Billionths() (n int64, ok bool) {
 
 func (v Value) small() int64 { return int64(int32(binary.LittleEndian.Uint32(v[1:]))) }
 
-// fixed takes apart a number that is not long.
+// fixed returns the coefficient and scale of a number in the small or fixed form.
 func (v Value) fixed() (coefficient int64, scale int) {
 	if len(v) == 5 {
 		return v.small(), int(v[0] - tagNumber)
@@ -94,7 +94,7 @@ func (v Value) appendDigits(dst []byte) []byte {
 		dst, coefficient = append(dst, '-'), -coefficient
 	}
 	dst = strconv.AppendInt(dst, coefficient/pow10[scale], 10)
-	// A leading 1 keeps the fraction's zeros, and the point then takes its place.
+	// Adding a leading 1 preserves the fraction's leading zeros. The decimal point then overwrites the 1.
 	point := len(dst)
 	dst = strconv.AppendInt(dst, coefficient%pow10[scale]+pow10[scale], 10)
 	dst[point] = '.'

@@ -27,7 +27,7 @@ const (
 	FirstField Slot = 8
 )
 
-// origin is the slot whose value a system field usually repeats.
+// origin maps a system field's slot to the slot whose value it usually repeats.
 var origin = [FirstField]Slot{UpdatedAt: CreatedAt, UpdatedBy: CreatedBy, Owner: CreatedBy}
 
 // Record is an encoded record:

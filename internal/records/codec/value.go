@@ -105,7 +105,7 @@ func Text[T string | []byte](text T) Value {
 			return v
 		}
 	}
-	if !utf8.Valid(v[1:]) { // so that it cannot reach an answer unrepaired
+	if !utf8.Valid(v[1:]) { // AppendJSON repairs invalid UTF-8 only in escaped text
 		v[0] = tagEscapedText
 	}
 	return v

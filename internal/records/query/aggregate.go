@@ -79,12 +79,12 @@ type aggregation struct {
 
 	groups  []group
 	numbers map[string]int32 // each group's place in groups, by its key
-	// recent finds most groups for less than the map's hash costs.
+	// recent is a small cache of group numbers, which is cheaper to look in than the map.
 	recent [256]int32
 	// tallies has one for each measure of the first group, then of the second, and so on.
 	tallies []tally
 
-	// The rest describe the batch in hand.
+	// The remaining fields describe the current batch.
 	vectors  []*vector // of the groupings
 	groupAt  [maxBatch]int32
 	byCodes  []int32
@@ -254,7 +254,7 @@ func (t *tally) result(f Function) codec.Value {
 // averageDecimals is how many more decimals an average has than its sum.
 const averageDecimals = 16
 
-// Average divides a sum by its count. Of nothing it is no value.
+// Average divides a sum by its count. It returns nil if the count is 0.
 func Average(sum decimal.Decimal, count int) codec.Value {
 	if count == 0 {
 		return nil

@@ -7,35 +7,36 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// maxBatch is the most rows in a batch. It is also how many one write makes a
-// scan read again, since a memo holds one batch.
+// maxBatch is the largest number of rows in a batch. A memo holds one batch, so this is also how many rows
+// a scan must read again after one write.
 const maxBatch = 1024
 
 // position is a row's place in its batch. A selection lists positions in the order of the scan.
 type position = uint16
 
-// A memo keeps the rows' keys and their number under slots that no field has.
+// A memo stores its row count under sizeSlot and the rows' keys under idSlot. No field uses those slots.
 const sizeSlot = idSlot - 1
 
 var keyColumn = Column{Slot: idSlot, Compute: func(r Row) codec.Value { return r.keyEnd() }, Method: "key"}
 
-// batch is consecutive rows of a scan. Filters, sorts and aggregates take one
-// column of it at a time. If it has a memo, the columns come from there, and its
-// records are read only when one is missing.
+// batch is a run of consecutive rows of a scan. Filters, sorts and aggregates process it one column at a
+// time. If it has a memo, columns come from the memo, and records are read only for a column that the memo
+// lacks.
 type batch struct {
 	size int
 	rows []Row // empty until they are needed, if there is a memo
-	// sizeOnly, once a visitor sets it, leaves later batches without rows.
+	// sizeOnly is set by a visitor that only counts. Later batches then have a size but no rows.
 	sizeOnly bool
 
 	tx   store.Reader
 	memo *store.Memo
-	// recalled spares the memo's lock. A nil vector is one that it does not keep.
+	// recalled caches what the memo returned, to avoid taking its lock again. A nil vector means that the
+	// memo does not keep that column.
 	recalled []recalled
-	// err is why the rows could not be read; all that came from the batch is then void.
+	// err is the error from reading the rows. If it is set, all results from the batch are invalid.
 	err error
 
-	// listed has room for the vectors that are in use at once.
+	// listed holds reusable vectors, one for each column that is in use at the same time.
 	listed []*vector
 	packer packer
 }
@@ -46,7 +47,7 @@ type recalled struct {
 	vector *vector
 }
 
-// reset empties the batch. It lets go of the rows, which die with their transaction.
+// reset empties the batch. It drops all references to the rows, which are invalid after their transaction.
 func (b *batch) reset() {
 	for _, v := range b.listed {
 		clear(v.listed)
@@ -57,7 +58,7 @@ func (b *batch) reset() {
 	b.size, b.rows, b.memo, b.recalled = 0, b.rows[:0], nil, b.recalled[:0]
 }
 
-// open makes the batch a memo's rows, and reports whether it could.
+// open points the batch at a memo's rows, and reports whether the memo is usable.
 func (b *batch) open(memo *store.Memo) (bool, error) {
 	b.memo = memo
 	size, ok, err := store.Recall(memo, sizeSlot, nil, func() (int, int, error) {
@@ -74,7 +75,8 @@ func (b *batch) open(memo *store.Memo) (bool, error) {
 	return ok, err
 }
 
-// load reads the rows of a memo, or one too many if they do not fit.
+// load reads the rows in the memo's range. It stops after maxBatch+1 rows, so that open can tell if there
+// are too many.
 func (b *batch) load() {
 	if len(b.rows) > 0 {
 		return
@@ -131,8 +133,8 @@ func (b *batch) value(c *Column, at position) codec.Value {
 	return c.Read(b.row(at))
 }
 
-// column returns the selected rows' values. A caller that needs several vectors
-// at once numbers them from 0; each lasts until that number is asked for again.
+// column returns a vector with the selected rows' values. A caller that needs several vectors at once
+// numbers them from 0. Each vector is valid until its number is used again.
 func (b *batch) column(number int, c *Column, selection []position) *vector {
 	if v := b.packed(c); v != nil {
 		return v
@@ -144,7 +146,7 @@ func (b *batch) column(number int, c *Column, selection []position) *vector {
 	v := b.listed[number]
 	v.listed = v.listed[:max(len(v.listed), b.size)]
 	for _, at := range selection {
-		if c.Compute == nil { // Read, which is too large to be inlined
+		if c.Compute == nil { // c.Read written out, because the compiler does not inline it
 			v.listed[at] = b.rows[at].Data.Get(c.Slot)
 		} else {
 			v.listed[at] = c.Compute(b.rows[at])

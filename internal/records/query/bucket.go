@@ -22,9 +22,9 @@ var bucketLabels = map[string]func(day time.Time) string{
 	"year":    func(day time.Time) string { return day.Format("2006") },
 }
 
-// DateBucket returns a Grouping's Bucket for dates and instants, or nil for an
-// unknown granularity. An instant counts on its day in zone; a date is the same
-// in every zone. The function serves one goroutine.
+// DateBucket returns a Grouping's Bucket for dates and instants, or nil for an unknown granularity. An
+// instant belongs to its day in zone, while a date is the same in every zone. The function is not safe for
+// concurrent use.
 func DateBucket(granularity string, zone *time.Location) func(codec.Value) codec.Value {
 	label := bucketLabels[granularity]
 	if label == nil {

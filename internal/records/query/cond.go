@@ -12,11 +12,12 @@ import (
 // Column is a value of each row: the one in Slot, unless Compute is set.
 type Column struct {
 	Slot codec.Slot
-	// Words puts its text in the order of a dictionary. Ids and dates go by their bytes.
+	// Words makes text sort in dictionary order. Otherwise it sorts by bytes, as ids and dates do.
 	Words   bool
 	Compute func(Row) codec.Value
-	// Method, if not nil, promises that Compute depends on the row alone, and gives
-	// the same for the same Slot and Method. Its values may then be packed.
+	// Method, if not nil, identifies the computation. It promises that Compute depends only on the row,
+	// and that columns with the same Slot and Method give the same values. A memo may then keep those
+	// values.
 	Method any
 }
 
@@ -49,8 +50,8 @@ func (c *Column) appendKey(dst []byte, v codec.Value) (key []byte, exact bool) {
 	return v.AppendKey(dst)
 }
 
-// orderedKey returns as much of a value's key part as is in order. Unless it has
-// that alone, the values that share it may be in any order in an index.
+// orderedKey returns the prefix of a value's key part that sorts in value order. If alone is false, other
+// values may share the prefix, and an index may hold them in any order.
 func (c *Column) orderedKey(v codec.Value) (key []byte, alone bool) {
 	if c.Words && v.Kind() == codec.KindText {
 		return v.AppendLetters(nil), false
@@ -183,8 +184,8 @@ func StartsWith(column Column, prefix string) Cond {
 	}}
 }
 
-// Alike is In that compares text in the form that plain gives it. So that an index
-// can serve, plain may change only the case and the form of accents.
+// Alike is like In, but compares text after normalizing it with plain. plain may change only case and the
+// encoding of accents, so that an index can still be used.
 func Alike(column Column, plain func(string) string, values ...codec.Value) Cond {
 	if !column.Words || len(values) == 0 {
 		return In(column, values...)
@@ -203,8 +204,8 @@ func Alike(column Column, plain func(string) string, values ...codec.Value) Cond
 	return Cond{op: opAlike, column: column, values: values, test: func(v codec.Value) bool { return has(plainValue(v)) }}
 }
 
-// Test selects the rows for whose column test is true. test may be called once for
-// all rows with the same value, and with values that only other rows have.
+// Test selects the rows whose column value passes test. test may be called just once for rows with the
+// same value, and may be called with values of rows that are not being considered.
 func Test(column Column, test func(codec.Value) bool) Cond {
 	return Cond{op: opTest, column: column, test: test}
 }

@@ -9,20 +9,20 @@ import (
 // The store keeps no statistics, since every write would have to touch them.
 // Plans are compared by counting a few keys and by testing a sample of records.
 const (
-	// fewEntries is so few that an index which narrows to them needs no rival.
+	// fewEntries is the number of entries below which an index is chosen without comparing costs.
 	fewEntries = 200
-	// maxUnion is the most records that are fetched one by one for the branches of an alternative.
+	// maxUnion is the largest number of records that are fetched by id for the branches of an Or.
 	maxUnion = 1000
 	// sampleRows are read from each end of the table.
 	sampleRows = 128
-	// assumedRows is the size of table against which stopping early is weighed.
+	// assumedRows is the table size assumed when estimating the gain from stopping early.
 	assumedRows = 100_000
 )
 
 // rowCost is the cost of visiting one key of the plan, in scanned records.
 func (p *plan) rowCost() float64 {
 	switch {
-	case p.packable: // a tenth once it is packed, which writes may keep it from being
+	case p.packable: // 0.1 once packed, but frequent writes may prevent packing
 		return 0.4
 	case p.index == nil:
 		return 1
@@ -43,7 +43,7 @@ func (p *plan) count(tx store.Reader, limit int) (count int, err error) {
 	return count, err
 }
 
-// narrowest returns the candidate whose ranges hold the fewest entries, if they are below limit.
+// narrowest returns the candidate whose ranges hold the fewest entries, or nil if none holds fewer than limit.
 func narrowest(tx store.Reader, candidates []*plan, limit int) (best *plan, err error) {
 	for _, p := range candidates {
 		if len(p.narrowing) == 0 || limit <= 1 {
@@ -76,7 +76,8 @@ func (t *Table) sample(tx store.Reader) (s sample, err error) {
 	return s, err
 }
 
-// share estimates the part of the table that c selects, from both ends and from the one where it is rarer.
+// share estimates the fraction of the table that c selects. mean averages the two ends of the sample, and
+// least is the lower of the two.
 func (s sample) share(c Cond) (mean, least float64) {
 	match := c.Matcher()
 	least = 1

@@ -11,9 +11,8 @@ import (
 // CountAll is the CountTo that counts every match.
 const CountAll = math.MaxInt
 
-// Find asks for a page of records. Ties in its order go by id, so pages are
-// stable. They go in the direction of the leading sort, as the scan does, so that
-// a tie never displaces a row that was kept.
+// Find asks for a page of records. Ties are broken by id, so pages are stable. Ids sort in the direction
+// of the first sort, as the scan does, so a tie never displaces a row that was already kept.
 type Find struct {
 	Where         Cond
 	Order         []Sort
@@ -22,8 +21,8 @@ type Find struct {
 	CountTo int
 }
 
-// Find returns the page, and the number of matches. That stops at CountTo, or at
-// one beyond the page if that is more. It holds at most Offset+Limit rows.
+// Find returns the page and the number of matches. Counting stops at CountTo, or one past the end of the
+// page if that is larger. At most Offset+Limit rows are kept in memory.
 func (t *Table) Find(tx store.Reader, f Find) (page []Row, count int, err error) {
 	if f.Limit > 0 && len(f.Order) > 0 && f.Order[0].Order != nil {
 		if page, count, err = t.findByValues(tx, f); page != nil || err != nil {
@@ -45,7 +44,8 @@ func (t *Table) hasIndexOn(column Column) bool {
 	return slices.ContainsFunc(t.Indexes, func(index *Index) bool { return column.is(index.Columns[0]) })
 }
 
-// rank finds a page by ranking the matches, for as long as one might yet be on it.
+// rank finds a page by ranking the matches. It stops once no later row can be on the page and enough have
+// been counted.
 func (t *Table) rank(tx store.Reader, f Find) (page []Row, count int, err error) {
 	best := newRanking(f.Order, f.Offset+f.Limit)
 	countTo := max(f.CountTo, best.size+1)
@@ -56,7 +56,7 @@ func (t *Table) rank(tx store.Reader, f Find) (page []Row, count int, err error)
 	collecting := f.Limit > 0
 	if collecting {
 		if d.order = best.leading(); d.order.Order != nil {
-			d.order.Column = unordered.Column // no index has it, though the direction still settles ties
+			d.order.Column = unordered.Column // no index has this order, but its direction still breaks ties
 		}
 		for _, sort := range best.order {
 			d.columns = append(d.columns, sort.Column)

@@ -20,7 +20,7 @@ const maxKeyedSlots = 12
 // over them never read the records.
 type Index struct {
 	Columns []Column
-	// Each makes an index of one list instead, with an entry for each element and no copy.
+	// Each makes this an index on one list field, with an entry for each element and no copied values.
 	Each bool
 
 	prefix []byte
@@ -46,7 +46,7 @@ func (t *Table) AddIndex(columns []Column, each bool) *Index {
 	return index
 }
 
-// wordsMark begins the name of an index that depends on the Unicode tables. No other begins so.
+// wordsMark is the first byte in the name of an index that depends on the Unicode tables, and of no other.
 const wordsMark = 0
 
 func (ix *Index) hasWords() bool {

@@ -20,7 +20,7 @@ type Order interface {
 	First(n int, descending bool) ([]codec.Value, error)
 }
 
-// Sort is one key of an order. No value is less than any other.
+// Sort is one key of an order. A missing value is less than all other values.
 type Sort struct {
 	Column     Column
 	Descending bool
@@ -65,15 +65,16 @@ func learn(order Order, v *vector, selection []position) {
 	order.Learn(values)
 }
 
-// A page in an Order is found value by value if that spares ranking many rows.
+// findByValues fetches a page one value at a time, to avoid ranking many rows. These constants tune it.
 const (
 	// manyRows is the fewest matches for which it is tried.
 	manyRows = 2000
-	// commonShare is the least part of the table that must match, so that each value's rows are soon found.
+	// commonShare is the fraction of the table that must match, so that each value's rows are found quickly.
 	commonShare = 0.05
-	// loneValues are asked for one at a time, since one may well fill the page. Later ones go in growing groups.
+	// loneValues is how many values are fetched singly, since one may fill the page. Later values are
+	// fetched in growing groups.
 	loneValues = 4
-	// maxValues are tried before all rows are ranked after all.
+	// maxValues is how many values are tried before falling back to ranking all rows.
 	maxValues = 4 * maxRanges
 )
 
@@ -115,7 +116,7 @@ func (t *Table) findByValues(tx store.Reader, f Find) (page []Row, count int, er
 	return page[f.Offset:], min(count, countTo), nil
 }
 
-// first returns about n values, with which the sort begins.
+// first returns about the first n values in the sort's order.
 func (s *Sort) first(n int) ([]codec.Value, error) {
 	values, err := s.Order.First(n, s.Descending)
 	if err == nil && !s.Descending {
@@ -124,7 +125,8 @@ func (s *Sort) first(n int) ([]codec.Value, error) {
 	return values, err
 }
 
-// suitsValues reports whether an index leads to the matches that have one value in the column, and they are common.
+// suitsValues reports whether findByValues is worthwhile: an index must find the matches for one value of
+// the column, and where must match enough of the table.
 func (t *Table) suitsValues(tx store.Reader, where Cond, column Column) (bool, error) {
 	withValue := And(where, In(column, nil)).conjuncts()
 	indexed := slices.ContainsFunc(t.Indexes, func(index *Index) bool {

@@ -14,10 +14,11 @@ const maxRanges = 1024
 // demand is what a caller wants of the rows that match.
 type demand struct {
 	where Cond
-	// columns are those that it reads, unless it wants whole records.
+	// columns are the columns that the caller reads. whole is set if it needs whole records instead.
 	columns []Column
 	whole   bool
-	// order is its leading sort. If rows come in that order, it stops after enough of them; 0 is never.
+	// order is the caller's first sort. If rows arrive in that order, the caller stops after enough of
+	// them. An enough of 0 means that it never stops early.
 	order  Sort
 	enough int
 }
@@ -34,7 +35,7 @@ type plan struct {
 	// loads is whether each id or index entry must be replaced with its record.
 	loads   bool
 	ordered bool
-	// packable is whether the store's memos can hold all that a scan of the table reads.
+	// packable is set if memos can hold every column that a scan of the table reads.
 	packable bool
 }
 
@@ -80,8 +81,8 @@ func (t *Table) plan(tx store.Reader, d demand) (*plan, error) {
 	return t.cheapest(tx, append(candidates, scan), d)
 }
 
-// unionOf returns ids that include all the matches of an alternative, if indexes
-// narrow each of its branches and to few records in all.
+// unionOf returns a superset of the ids that match an Or. found is false unless indexes narrow every
+// branch, and to few records in total.
 func (t *Table) unionOf(tx store.Reader, alternative Cond) (ids []codec.Value, found bool, err error) {
 	if alternative.op != opOr {
 		return nil, false, nil
@@ -213,8 +214,8 @@ func (p *plan) narrowByValues(prefixes [][]byte, column Column) (longer [][]byte
 	return slices.CompactFunc(longer, bytes.Equal)
 }
 
-// narrowByBounds returns the key parts between which the ranges on the first of
-// columns keep its value: from low, and below high. They are nil if it has none.
+// narrowByBounds turns the range conditions on the first of columns into key parts: at least low, and less
+// than high. Both are nil if there is no such condition.
 func (p *plan) narrowByBounds(columns []Column) (low, high []byte) {
 	if len(columns) == 0 || p.index.Each {
 		return nil, nil
@@ -239,8 +240,8 @@ func (p *plan) narrowByBounds(columns []Column) (low, high []byte) {
 	return low, high
 }
 
-// keyRange returns key parts among which are those of all the values that a range
-// or a prefix selects. exact is whether there are no others among them.
+// keyRange returns a range of key parts that covers every value that a range or prefix condition selects.
+// exact reports whether it covers no other values.
 func (c Cond) keyRange() (keys store.Range, exact bool) {
 	if c.op == opPrefix {
 		return c.low.Value.WordKeysFrom(), false

@@ -14,7 +14,7 @@ type ranking struct {
 	idDescending bool
 	size         int
 	rows         []*ranked
-	// unused is room for rows to come. Its first is the row under consideration.
+	// unused holds preallocated rows. The first is the row being considered.
 	unused []ranked
 }
 
@@ -56,7 +56,7 @@ func (r *ranking) offer(b *batch, selection []position, p *plan) bool {
 	leading := &r.order[0]
 	leads := b.column(0, &leading.Column, selection)
 	learn(leading.Order, leads, selection)
-	// A scan of the table meets ids in order, so there a later row loses a tie unless a further sort breaks it.
+	// A table scan returns ids in order, so a later row loses a tie unless a further sort breaks it.
 	tiesLose := p.scansTable() && len(r.order) == 1 && r.idDescending == leading.Descending
 	mayWin := func(lead codec.Value) bool {
 		if !r.isFull() {
@@ -83,7 +83,7 @@ func (r *ranking) offer(b *batch, selection []position, p *plan) bool {
 	return true
 }
 
-// isPast reports whether, after an entry that lost, an index holds only worse ones.
+// isPast reports whether all later entries of an index must lose too, given that the entry with this value lost.
 func (r *ranking) isPast(lead codec.Value) bool {
 	column := &r.order[0].Column
 	key, alone := column.orderedKey(lead)

@@ -6,12 +6,12 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// RebuildWordIndexes returns the passes that build anew the indexes that depend on
-// the Unicode tables. Nothing may write to the table until they have ended.
+// RebuildWordIndexes returns the passes that rebuild the indexes that depend on the Unicode tables.
+// Nothing may write to the table until they have finished.
 func (t *Table) RebuildWordIndexes() (passes []store.Pass) {
 	indexes := slices.DeleteFunc(slices.Clone(t.Indexes), func(index *Index) bool { return !index.hasWords() })
 	for _, index := range indexes {
-		// Format 1 kept such an index in the order of its bytes, under the name of its slots alone.
+		// Store format 1 kept such an index in byte order, under a name made only of its slots.
 		passes = append(passes, store.Clearing(index.appendSlots(t.indexPrefix())), store.Clearing(index.prefix))
 	}
 	if len(indexes) == 0 {

@@ -7,8 +7,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// RewriteAll passes a batch of the records of every object to change, and stores what it
-// returns unless that is nil. It must change no indexed value. from and next are as in store.Batch.
+// RewriteAll calls change for one batch of the records of all objects, and stores each result that is not
+// nil. change must not alter indexed values. from and next are as in store.Batch.
 func RewriteAll(tx store.Writer, from []byte, change func(object uint64, record codec.Record) (codec.Record, error)) (next []byte, err error) {
 	return store.Batch(tx, recordSpace.Key(), from, func(key, record []byte) error {
 		object, _ := binary.Uvarint(key[len(recordSpace):])

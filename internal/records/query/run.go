@@ -30,9 +30,9 @@ func (t *Table) Scan(tx store.Reader, where Cond, visit func(Row) bool) error {
 }
 
 const (
-	// smallBatch is the first for a caller that may stop at any row.
+	// smallBatch is the size of the first batch for a caller that may stop at any row.
 	smallBatch = 16
-	// loadedBatch is the least that is worth a round trip for its records.
+	// loadedBatch is the smallest batch whose records are worth a round trip.
 	loadedBatch = 128
 	// leastMemo is the fewest rows that are worth a memo.
 	leastMemo = 128
@@ -70,7 +70,7 @@ func (p *plan) run(tx store.Reader, expected int, visit func(b *batch, selection
 	return err
 }
 
-// splitResidual tests what it can on index entries, before their records are loaded.
+// splitResidual separates the conditions that can be tested on index entries from those that need the record.
 func (p *plan) splitResidual() (onRow, onRecord Cond) {
 	if !p.loads {
 		return Cond{conds: p.residual}, Cond{}
@@ -116,7 +116,7 @@ func (r *runner) flush() bool {
 	if r.wanted < maxBatch {
 		r.wanted = min(r.seen/2+1, maxBatch)
 	}
-	// One row beyond what a range expects would cost a remote store another fetch, and a larger one.
+	// Stay within the range's Expect: one more row would cost a remote store a second, larger fetch.
 	if ranges := r.plan.ranges; len(ranges) > 0 && r.seen < ranges[0].Expect {
 		r.wanted = min(r.wanted, ranges[0].Expect-r.seen)
 	}
@@ -162,7 +162,7 @@ func (r *runner) loadRecords(selection []position) {
 	r.size = len(r.rows)
 }
 
-// readWith scans a table through the memos that it has, and the records between them.
+// readWith scans a table, using memos for the ranges that have one and reading the records in between.
 func (r *runner) readWith(memos *store.MemoView, keys store.Range) error {
 	for !r.done {
 		memo := memos.First(keys)
@@ -187,9 +187,9 @@ func (r *runner) readWith(memos *store.MemoView, keys store.Range) error {
 	return nil
 }
 
-// readAndWatch scans records, and has the store watch each batch's range. Only a
-// later scan that finds a range unchanged pays for packing its columns, so a
-// table that is scanned once, or written all over, costs no more than it must.
+// readAndWatch scans records, and starts an empty memo for each batch's range. Columns are packed only
+// when a later scan finds the range unchanged, so no packing is wasted on a table that is scanned once or
+// changes everywhere.
 func (r *runner) readAndWatch(memos *store.MemoView, keys store.Range) error {
 	if bytes.Equal(keys.Start, keys.End) {
 		return nil

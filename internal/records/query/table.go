@@ -16,8 +16,8 @@ const (
 	indexSpace  store.Space = "ie" // object, index, values, record id -> the indexed values as a record
 )
 
-// MaxIDBytes bounds a record's id. Keys end in the id and its length, which must
-// sort below the lowest character of an id, "-".
+// MaxIDBytes limits the length of a record's id. Keys end with the id and then its length as one byte,
+// which must sort below "-", the lowest character of an id.
 const MaxIDBytes = 40
 
 // Table is one object's records.
@@ -76,7 +76,7 @@ func (t *Table) Get(tx store.Reader, id string) (Row, error) {
 	return Row{key, data}, err
 }
 
-// Touch reads records in one batch, so that a store which remembers its reads has them at hand.
+// Touch reads records in one round trip, so that a store that caches reads has them ready.
 func (t *Table) Touch(tx store.Reader, ids []string) error {
 	keys := make([][]byte, len(ids))
 	for i, id := range ids {

@@ -8,9 +8,9 @@ import (
 	"github.com/draftgate/draftgate/internal/records/codec"
 )
 
-// vector is one column of a batch. One that is read for a single query lists its
-// values. One that a memo keeps is packed: it holds each distinct value once, and
-// a code for each row, so that work on a value is done once for all its rows.
+// vector is one column of a batch. A vector for a single query simply lists its values. A vector kept in a
+// memo is packed: it holds each distinct value once and a code for each row, so that work on a value is
+// done once for all its rows.
 type vector struct {
 	listed []codec.Value
 
@@ -44,7 +44,7 @@ func (v *vector) repeatsIn(selection []position) bool {
 
 func (v *vector) bytes() int { return 2*(cap(v.codes)+cap(v.ends)) + cap(v.data) }
 
-// packer makes packed vectors. It keeps its buffers, so that each is allocated once at its size.
+// packer makes packed vectors. It builds each in reused buffers, then copies it out at its exact size.
 type packer struct {
 	draft vector
 	// codes is a hash table of the draft's codes, at a third of the cost of a map.
@@ -53,8 +53,8 @@ type packer struct {
 
 var packingSeed = maphash.MakeSeed()
 
-// pack copies a value of each row into a vector. It returns nil for long values,
-// which would take more memory than their reading takes time.
+// pack copies a column of the rows into a packed vector. It returns nil if the distinct values exceed 64
+// KiB, since keeping long values costs much memory and saves little time.
 func (p *packer) pack(rows []Row, c *Column) *vector {
 	v := &p.draft
 	v.codes, v.ends, v.data = make([]uint16, len(rows)), append(v.ends[:0], 0), v.data[:0]
