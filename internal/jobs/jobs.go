@@ -18,17 +18,17 @@ import (
 const (
 	byID    store.Space = "fj" // queue, id -> entry
 	byDue   store.Space = "fq" // queue, due time, id -> id
-	byGroup store.Space = "jg" // queue, group, due time, id -> id, in place of byDue while the group has its share
+	byGroup store.Space = "jg" // queue, group, due time, id -> id; replaces byDue while the group has no free worker
 	byLine  store.Space = "jl" // queue, line, place -> id
 )
 
 // Queue is one named queue, whose jobs carry a T.
 type Queue[T any] struct {
-	// Group, if set, names whom a job keeps busy. A group gets only a share of a
-	// node's workers, so that one which hangs delays no other.
+	// Group, if set, returns the group of a job, such as the host that it calls. A group gets only a share
+	// of a node's workers, so a group that hangs cannot delay the others.
 	Group func(*T) string
-	// Line, if set, names the line in which a job stands, or is "" for none.
-	// A job starts only when those that were put in its line before it have ended.
+	// Line, if set, returns the line that a job belongs to, or "" for none. The jobs of a line run one at
+	// a time, in the order in which they were put.
 	Line func(*T) string
 
 	name string
@@ -49,7 +49,7 @@ type entry struct {
 	Lease string `json:"lease,omitzero"`
 	// Takes counts the leases so far.
 	Takes int `json:"takes,omitzero"`
-	// SetAside is the group for whose turn the job waits.
+	// SetAside is the job's group while the job waits for that group to have a free worker.
 	SetAside string         `json:"setAside,omitzero"`
 	Line     string         `json:"line,omitzero"`
 	Place    uint64         `json:"place,omitzero"`
@@ -116,7 +116,8 @@ func (j *Job[T]) Finish(tx store.Writer) (held bool, err error) {
 	return e != nil, err
 }
 
-// Retry is Finish for a job that is to run again at due, with another payload. It keeps its place in its line.
+// Retry releases the job to run again at due, with a new payload. The job keeps its place in its line.
+// Retry does nothing if the worker no longer holds the job.
 func (j *Job[T]) Retry(tx store.Writer, due time.Time, payload T) error {
 	e, err := j.held(tx)
 	if e == nil {
@@ -150,7 +151,7 @@ func (q *Queue[T]) load(tx store.Reader, id string) (*entry, error) {
 	return store.GetJSON[entry](tx, byID.Key(q.name, id))
 }
 
-// dueKey is the key by which a worker finds the job. One that is not first in its line has none stored.
+// dueKey returns the key by which workers find the job. It is not stored until the job is first in its line.
 func (q *Queue[T]) dueKey(id string, e *entry) []byte {
 	if e.SetAside != "" {
 		return byGroup.Key(q.name, e.SetAside, instant(e.Due), id)

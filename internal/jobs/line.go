@@ -42,8 +42,8 @@ func (q *Queue[T]) leaveLine(tx store.Writer, e *entry) error {
 	return err
 }
 
-// PutAgain puts a batch of the stored jobs anew, in the order of their ids, so that
-// they join their lines. change may alter each. It returns where the next batch starts, or nil.
+// PutAgain stores one batch of the existing jobs again, in the order of their ids, so that they join their
+// lines. change may alter each payload. It returns where the next batch starts, or nil.
 func (q *Queue[T]) PutAgain(tx store.Writer, from []byte, change func(*T)) (next []byte, err error) {
 	prefix := byID.Key(q.name)
 	return store.Batch(tx, prefix, from, func(key, raw []byte) error {

@@ -23,8 +23,9 @@ type load struct {
 	busy map[string]int
 }
 
-// admits reports whether a job of the group may start. A group keeps to a third
-// of the idle workers: alone it gets a quarter of all, and however many hang, some are left.
+// admits reports whether a job of the group may start. A group may grow only while it has fewer than a
+// third as many workers as are idle. One group thus gets about a quarter of all workers, and groups that
+// hang leave workers for the rest.
 func (l load) admits(group string) bool {
 	return l.idle > 0 && (group == "" || 3*l.busy[group] < l.idle)
 }
@@ -92,8 +93,8 @@ func (q *Queue[T]) takeDue(ctx context.Context, l load) (taken []*Job[T], sleep 
 	return taken, sleep, nil
 }
 
-// turns lists the groups that have jobs set aside and may start one. It reads one
-// key of each group, and only a group that was busy has any, so there are few.
+// turns lists the groups that have jobs set aside and may start one now. It reads one key for each group
+// with such jobs. Only groups that were busy have any, so there are few.
 func (q *Queue[T]) turns(tx store.Reader, l load) (groups []string, err error) {
 	prefix := byGroup.Key(q.name)
 	rest := store.Prefix(prefix)
@@ -112,8 +113,8 @@ func (q *Queue[T]) turns(tx store.Reader, l load) (groups []string, err error) {
 	return groups, err
 }
 
-// take leases the jobs that l admits: first those set aside for the groups whose turn it is, then
-// the due ones. A due job whose group has its share is set aside, so that no later take must pass it.
+// take leases the jobs that l admits: first those set aside for the groups in turns, then the due ones. A
+// due job whose group is at its limit is set aside, so that later calls need not scan past it.
 func (q *Queue[T]) take(tx store.Writer, l load, turns []string) (taken []*Job[T], err error) {
 	now := q.now()
 	from := func(r store.Range, limit int, group string) error {
@@ -162,7 +163,7 @@ func (q *Queue[T]) lease(tx store.Writer, id string, l load, now time.Time) (*Jo
 	return job, q.move(tx, id, e, now.Add(leaseTime))
 }
 
-// firstIDs returns the first values of a range, of which there is at least one if the range has any.
+// firstIDs returns up to limit values from the start of a range. A limit below 1 counts as 1.
 func firstIDs(tx store.Reader, r store.Range, limit int) (ids []string, err error) {
 	r.Expect = limit
 	err = tx.Scan(r, func(_, id []byte) bool {

@@ -89,8 +89,9 @@ func (q *Queue[T]) work(ctx context.Context, job *Job[T], handle Handler[T]) err
 		}()
 		done <- handle(ctx, job)
 	}()
-	// A renewal conflicts with the transaction that is to finish the job, which then begins again.
-	// Each lease is longer than the last, so that a slow one gets through without locking others out.
+	// Renewing a lease conflicts with the transaction that finishes the job, which must then start again.
+	// Leases grow up to maxLease, so that a slow transaction can finish between two renewals without
+	// locking out other writers.
 	for lease, renew := leaseTime, leaseTime/3; ; {
 		select {
 		case <-time.After(renew):
