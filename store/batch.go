@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 )
 
-// One batch ends at this many keys, or once its keys and values pass this many bytes.
-// Each key may dirty a page of bbolt, whose list of free pages then slows every later commit.
+// A batch ends at this many keys, or once its keys and values exceed this many bytes. Batches are kept
+// small because each key may dirty a bbolt page, and a long list of free pages slows every later commit.
 const (
 	batchKeys  = 2000
 	batchBytes = 4 << 20
@@ -48,8 +48,8 @@ func Clearing(prefix []byte) Pass {
 	return Pass{prefix, func(tx Writer, key, _ []byte) error { tx.Delete(key); return nil }}
 }
 
-// BatchOf is Batch for a list of passes, which must be the same each time.
-// Short passes share a batch.
+// BatchOf is like Batch, but works through a list of passes, which must be the same in each call. Short
+// passes share a batch.
 func BatchOf(tx Writer, passes []Pass, from []byte) (next []byte, err error) {
 	var at uint32
 	if from != nil {

@@ -17,9 +17,9 @@ import (
 // Spaces are part of the stored format, so one is never renamed or reused.
 type Space string
 
-// Key joins parts under the space. Each part ends in a zero byte, so the key of
-// some leading parts is also a Prefix of exactly the keys that extend them. Only
-// the last part and Ordered parts may themselves hold a zero byte.
+// Key joins parts under the space. Each part ends in a zero byte, so a key made of leading parts is a
+// prefix of exactly the keys that add further parts. Only the last part and Ordered parts may contain a
+// zero byte.
 func (s Space) Key(parts ...string) []byte {
 	size := len(s)
 	for _, part := range parts {

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// maxMemoBytes bounds what all memos hold. When they are full nothing more is
-	// kept, rather than something evicted, so that a scan too large for them does
-	// not keep pushing out its own beginning.
+	// maxMemoBytes limits the total size of all memos. When they are full, nothing is added and nothing is
+	// evicted. Otherwise a scan too large for them would keep evicting its own beginning.
 	maxMemoBytes = 32 << 20
 	// emptyMemoBytes is about what a memo costs before it holds anything.
 	emptyMemoBytes = 512
@@ -22,9 +21,9 @@ const (
 	unwritten = math.MaxUint64
 )
 
-// Memos keeps what readers derive from ranges of keys, each until a key in its
-// range is written. Only a back end that sees every write can have them. Its
-// versions number the commits. The zero Memos is ready to use.
+// Memos caches what readers derive from ranges of keys. An entry is valid until a key in its range is
+// written, so only a back end that sees every write can use Memos. A version is the number of a commit.
+// The zero Memos is ready to use.
 type Memos struct {
 	mu       sync.Mutex
 	ordered  []*Memo // by Start; no two overlap
@@ -33,8 +32,8 @@ type Memos struct {
 	sweeping bool
 }
 
-// Memo is a range whose keys and values are the same in every version from one
-// until another, with what has been derived from them.
+// Memo holds what has been derived from one range of keys. It is valid for the versions in which that
+// range is unchanged: at least from, and less than until.
 type Memo struct {
 	Range
 
@@ -53,7 +52,7 @@ type derived struct {
 	bytes         int
 }
 
-// Written reports a write, before the version that holds it can be read.
+// Written records a write to key. Call it before the version that holds the write can be read.
 func (ms *Memos) Written(key []byte, version uint64) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
@@ -112,8 +111,8 @@ func MemosOf(tx Reader) *MemoView {
 	return nil
 }
 
-// First returns the first memo in r's direction that lies within r and is true
-// of the transaction, or nil.
+// First returns the first memo, in r's direction, that lies within r and is valid for the transaction's
+// version. It returns nil if there is none.
 func (v *MemoView) First(r Range) *Memo {
 	ms := v.memos
 	ms.mu.Lock()
@@ -132,8 +131,8 @@ func (v *MemoView) First(r Range) *Memo {
 	return nil
 }
 
-// Watch starts an empty memo of r for later readers, unless a part of r is
-// watched already. Its keys may by then differ from those that this reader sees.
+// Watch starts an empty memo of r for later readers, unless part of r is already watched. Those readers
+// may see other keys in r than this reader does.
 func (v *MemoView) Watch(r Range) {
 	ms := v.memos
 	ms.mu.Lock()
@@ -166,10 +165,9 @@ func (m *Memo) Retire() {
 	m.until = m.from
 }
 
-// Recall returns what the memo keeps under a key. The first call gets it from
-// derive, which must copy what it takes from the transaction. method stands for
-// the way in which it is derived; a call with another replaces it. If there is no
-// room to keep more, derive is not called and ok is false.
+// Recall returns the value that the memo keeps under key, calling derive to compute it the first time.
+// derive must copy whatever it takes from the transaction. method identifies the computation, and a call
+// with a different method replaces the value. If the memos are full, derive is not called and ok is false.
 func Recall[T any](m *Memo, key uint32, method any, derive func() (v T, bytes int, err error)) (v T, ok bool, err error) {
 	m.deriving.Lock()
 	defer m.deriving.Unlock()

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// trialEvery spaces the trial writes, since anyone may ask for a store's health.
+	// trialEvery is the shortest time between trial writes, since anyone may ask for a store's health.
 	trialEvery = time.Second
-	// trialBytes is more than a full disk has left between its records.
+	// trialBytes is the size of a large trial write, too large to fit in the gaps of a store on a full disk.
 	trialBytes = 256 << 10
 )
 
@@ -24,8 +24,8 @@ type Monitor struct {
 	Store
 
 	mu sync.Mutex
-	// failure is that of the last failed write. Only a large trial clears it,
-	// since a small write can succeed on a full disk.
+	// failure is the error of the last failed write. Only a large trial clears it, since a small write can
+	// succeed on a full disk.
 	failure error
 	tried   time.Time
 	// trial is closed when the trial in progress ends, and nil if there is none.

@@ -6,8 +6,8 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// Overlay buffers writes in memory over a transaction. Flushed or dropped it is
-// a savepoint, and over a read transaction it is a dry run that blocks no writer.
+// Overlay buffers writes in memory over a transaction. It serves as a savepoint: flush it to keep the
+// writes, or drop it to undo them. Over a read transaction it gives a dry run that blocks no writer.
 type Overlay struct {
 	base        Reader
 	writes      *btree.BTreeG[write] // nil until the first write
@@ -125,7 +125,7 @@ func (o *Overlay) Scan(r Range, visit func(key, value []byte) bool) error {
 	return err
 }
 
-// Memos returns the base's, while no write hides any of its keys.
+// Memos returns the base's memos, or nil once the overlay has writes, which the memos would not reflect.
 func (o *Overlay) Memos() *MemoView {
 	if o.writes != nil {
 		return nil

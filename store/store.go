@@ -11,9 +11,9 @@ import (
 // MaxKeyBytes is the longest key that every back end can index.
 const MaxKeyBytes = 2000
 
-// Store is a database. A transaction function may run more than once, so it
-// has no outside effects and resets whatever it hands to its caller. It must
-// not start another transaction. If it returns an error, nothing is written.
+// Store is a database. A transaction function may run more than once, so it must have no outside effects,
+// and must reset any results that it passes to its caller. It must not start another transaction. If it
+// returns an error, nothing is written.
 type Store interface {
 	// View runs fn on a consistent snapshot.
 	View(ctx context.Context, fn func(Reader) error) error
@@ -73,7 +73,7 @@ func (r Range) Contains(key []byte) bool {
 	return bytes.Compare(key, r.Start) >= 0 && (r.End == nil || bytes.Compare(key, r.End) < 0)
 }
 
-// Around returns the parts of r that a scan passes before and after inner.
+// Around returns the parts of r that a scan visits before and after inner.
 func (r Range) Around(inner Range) (before, after Range) {
 	low, high := r, r
 	low.End, high.Start = inner.Start, inner.End

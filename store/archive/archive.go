@@ -20,7 +20,7 @@ import (
 
 const (
 	header = "draftgate backup\n"
-	// chunkBytes bounds the memory of a load, which is therefore several commits.
+	// chunkBytes limits the memory that Load uses. A large archive is therefore loaded in several commits.
 	chunkBytes = 4 << 20
 	// maxPartBytes is the most that PostgreSQL holds in a value; a greater length is damage.
 	maxPartBytes = 1 << 30

@@ -93,8 +93,9 @@ func openFile(path string, readOnly bool) (*bbolt.DB, error) {
 	return db, nil
 }
 
-// initialMapBytes is address space, not memory. Remapping waits for all readers,
-// so without it one long read would stall writers whenever the file grows.
+// initialMapBytes returns the initial size of the memory map, which uses address space but no memory.
+// Remapping waits for all readers, so with a small map one long read would stall writers whenever the file
+// grows.
 func initialMapBytes() int {
 	if os.PathSeparator == '\\' { // Windows grows the file to the size of its map
 		return 0
@@ -106,8 +107,8 @@ func damaged(cause any) error {
 	return fmt.Errorf("it is damaged or not a Draftgate store (%v); restore a backup", cause)
 }
 
-// inspect reads an existing file without writing to it. bbolt meets a bad page
-// with a panic, or with a memory fault if the file was cut short.
+// inspect checks an existing file without writing to it. bbolt panics on a bad page, and causes a memory
+// fault on a truncated file, so inspect turns both into errors.
 func inspect(path string) (isNew bool, err error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
@@ -187,8 +188,8 @@ func (r reader) Scan(keys store.Range, visit func(key, value []byte) bool) error
 	} else {
 		key, value = cursor.Seek(keys.Start)
 	}
-	// A long scan finds the key beyond its range and then watches for that key's
-	// address, since reading each key to compare it would cost more than the cursor.
+	// A long scan looks up the first key outside its range, and stops when it reaches that key's address.
+	// Comparing the bytes of every key would cost more than moving the cursor.
 	var beyond *byte
 	for n := 0; key != nil && &key[0] != beyond; n++ {
 		if n <= shortScan && !keys.Contains(key) || !visit(key, value) {
@@ -233,8 +234,8 @@ func lastBefore(cursor *bbolt.Cursor, end []byte) (key, value []byte) {
 	return stepBack(cursor, key)
 }
 
-// stepBack is Prev for a cursor that is at a key. Prev also gives nil on each
-// page that an earlier writer of the same commit has emptied.
+// stepBack moves a cursor from the key from to the previous key. Prev alone is not enough: it also returns
+// nil on each page that an earlier writer in the same commit has emptied.
 func stepBack(cursor *bbolt.Cursor, from []byte) (key, value []byte) {
 	if key, value = cursor.Prev(); key != nil {
 		return key, value

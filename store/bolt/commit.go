@@ -13,8 +13,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// maxGroupTime closes a group early, so that quick writers at its front are not
-// kept from their answer by slow ones behind them.
+// maxGroupTime limits how long a commit takes on more writers, so that slow writers at the back do not
+// delay the quick ones at the front.
 const maxGroupTime = 50 * time.Millisecond
 
 // update is one caller's transaction on its way to a commit.
@@ -59,7 +59,7 @@ func (s *Store) commitWaiting() {
 	for first := s.next(true); first != nil; first = s.next(true) {
 		group, err := s.commit(first)
 		for _, u := range group {
-			// A refusal may rest on the writes of others that have now failed.
+			// Fail the refused updates too, since a refusal may depend on writes that were just lost.
 			if err != nil {
 				u.err = commitFailure(err)
 			}
@@ -121,7 +121,7 @@ func (s *Store) commit(first *update) (group []*update, err error) {
 	return group, tx.Commit()
 }
 
-// run calls the function in an overlay, so that its failure leaves the group whole.
+// run calls the function in an overlay, so that its failure does not affect the rest of the group.
 func (u *update) run(bucket *bbolt.Bucket) (err error) {
 	defer recoverInto(&err)
 	if err := u.ctx.Err(); err != nil {

@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// The store speaks through pgconn, the layer under pgx. Its few statements take
-// and give only bytes, and pgx's type conversions would add 3 MB to every server.
+// The store uses pgconn, the layer under pgx. Its few statements take and return only bytes, and pgx's
+// type conversions would add 3 MB to every server.
 
-// statement is SQL that each connection prepares, under its place in statements.
+// statement is an index into statements, the SQL that each connection prepares.
 type statement int
 
 const (
@@ -74,8 +74,8 @@ func byteaArray(elements [][]byte) (array []byte) {
 }
 
 const (
-	// answerTimeout is how long the database may be silent before it counts as hung.
-	// One that waits for a lock says so sooner, by its lock_timeout.
+	// answerTimeout is how long the database may be silent before it counts as hung. A statement that
+	// waits for a lock returns sooner, because of lock_timeout.
 	answerTimeout = 15 * time.Second
 	// bytesPerSecond is the slowest transfer that does not count as hung.
 	bytesPerSecond = 1 << 20

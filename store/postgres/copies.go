@@ -31,7 +31,7 @@ type epoch struct {
 type copies struct {
 	mu      sync.Mutex
 	current *epoch
-	// confirmed is when the query began that last returned current.
+	// confirmed is the start time of the latest query that returned current.
 	confirmed time.Time
 	// lastWrite is when this node last wrote; a request must see its own writes.
 	lastWrite time.Time
@@ -39,7 +39,8 @@ type copies struct {
 	next      *epochQuery
 }
 
-// epochQuery is a query that has not begun yet, and so is late enough for all who wait for it.
+// epochQuery is a query that has not started yet, so its result is fresh enough for every request that
+// waits for it.
 type epochQuery struct {
 	done  chan struct{}
 	epoch *epoch
@@ -48,8 +49,8 @@ type epochQuery struct {
 
 type arrivalKey struct{}
 
-// WithArrival marks the start of a request, so that its transactions need to
-// confirm the node's copies only once between them.
+// WithArrival marks the start of a request, so that the node's copies are confirmed only once for all its
+// transactions.
 func WithArrival(ctx context.Context) context.Context {
 	return context.WithValue(ctx, arrivalKey{}, time.Now())
 }
@@ -62,7 +63,7 @@ func (c *copies) distrustBefore(t time.Time) {
 	}
 }
 
-// of returns the copies for an epoch that a query begun at the given time has returned.
+// of returns the copies for an epoch number. begun is the start time of the query that returned the number.
 func (c *copies) of(number string, begun time.Time) *epoch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -137,7 +138,7 @@ func (tx *transaction) confirmEpoch(columns [][]byte) {
 	}
 }
 
-// known returns a key's value if no round trip of this transaction's own is needed for it.
+// known returns a key's value from the node's copies or from the transaction's earlier reads, if it is there.
 func (tx *transaction) known(key []byte) (value []byte, ok bool) {
 	if !tx.usesCopies {
 		value, ok = tx.seen.values[string(key)]

@@ -25,11 +25,11 @@ var defaultSettings = map[string]string{
 	// Every statement is a primary-key probe or range. A sequential scan, which the
 	// planner prefers while the table is small, would make all writers conflict.
 	"enable_seqscan": "off", "enable_bitmapscan": "off", "plan_cache_mode": "force_generic_plan", "jit": "off",
-	// A statement that waits for a lock comes back in time to show that the database is alive.
+	// A statement that waits for a lock must return before answerTimeout, or the database would seem hung.
 	"lock_timeout": "5s",
 	// A node that freezes in a transaction must not hold the others up for ever.
 	"idle_in_transaction_session_timeout": "5min",
-	// One whose machine vanishes closes no connection, and its locks go only once the database notices.
+	// If a node's machine vanishes, its connections stay open and keep their locks until the database notices.
 	"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3", "tcp_user_timeout": "25s",
 }
 
@@ -89,7 +89,7 @@ func (p *pool) connect(ctx context.Context) (*pgconn.PgConn, error) {
 		disconnect(conn)
 		return nil, err
 	}
-	// Older connections lead to a replica, where a reader would miss what this one writes.
+	// The database is writable again. Older connections lead to a replica, whose readers would miss new writes.
 	if wasReadOnly := p.readOnly.Swap(readOnly == "on"); wasReadOnly && readOnly != "on" {
 		p.Reset()
 	}
@@ -129,7 +129,8 @@ func disconnect(conn *pgconn.PgConn) {
 	_ = conn.Close(ctx) // the socket is closed either way
 }
 
-// acquire tries out a connection that has lain idle, so that a commit is not sent into a dead one.
+// acquire returns a connection. It pings one that has been idle, so that a commit is not sent on a dead
+// connection.
 func (p *pool) acquire(ctx context.Context) (*connection, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errNoConnection)
 	defer cancel()
@@ -143,7 +144,7 @@ func (p *pool) acquire(ctx context.Context) (*connection, error) {
 		}
 		conn.Destroy()
 		if ctx.Err() == nil {
-			p.Reset() // the other idle ones are as dead, and each would take as long to tell
+			p.Reset() // the other idle connections are probably dead too, and each would take as long to detect
 		}
 	}
 }

@@ -93,8 +93,8 @@ func (s *Store) update(ctx context.Context, optimistic int, fn func(store.Writer
 	return err
 }
 
-// retry runs attempt again after a conflict, and once after a lost connection.
-// It goes by the transaction's own error, which the function may have dropped.
+// retry runs attempt again after a conflict, and once after a lost connection. It decides by the
+// transaction's own error, because the caller's function may have dropped that.
 func (s *Store) retry(ctx context.Context, attempt func(conflicts int) (*transaction, error)) error {
 	reconnected := false
 	for conflicts, begun := 0, time.Now(); ctx.Err() == nil; {

@@ -11,12 +11,12 @@ const (
 	maxSeenRangeBytes = 64 << 10
 )
 
-// seen holds some of what a writer has read. Its snapshot does not change, and its
-// writes lie in an overlay, so to read the same again needs no round trip.
+// seen caches some of what a transaction has read. The snapshot never changes and writes go to an overlay,
+// so a repeated read needs no round trip.
 type seen struct {
 	values map[string][]byte
 	size   int
-	// ranges were read to their ends. The one that was last of use comes first.
+	// ranges are ranges that were read to their end, most recently used first.
 	ranges []seenRange
 }
 
