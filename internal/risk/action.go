@@ -14,14 +14,14 @@ func judgeAction(j *judgement, before, after *metadata.Action) {
 	}
 }
 
-// behaviour is an action without what only changes its looks.
+// behaviour returns the action without the settings that affect only how it looks.
 func behaviour(a metadata.Action) metadata.Action {
 	a.Label, a.Description, a.ConfirmText, a.SuccessMessage, a.ErrorMessage = "", "", "", "", ""
 	a.Display = metadata.Display{}
 	return a
 }
 
-// action notes the risks of an action that is new or may have changed, but for what it reads.
+// action notes the risks of a new or changed action. The risks of what it reads are left to ownOutlets.
 func (j *judgement) action(at problem.Path, before, after *metadata.Action) {
 	if reflect.DeepEqual(behaviour(*before), behaviour(*after)) {
 		return
@@ -52,7 +52,7 @@ func (j *judgement) action(at problem.Path, before, after *metadata.Action) {
 	}
 }
 
-// droppedCapabilities notes something that stays and needs less than it did.
+// droppedCapabilities notes a risk if something no longer requires a capability that it required before.
 func (j *judgement) droppedCapabilities(at problem.Path, what problem.Term, before, after []string) {
 	if dropped := missing(before, after); len(dropped) > 0 {
 		j.risk(AccessWidened, at.Key("requiredPermissions"), "%s no longer needs the capability %s.", what, j.items(metadata.TypeCapability, dropped))

@@ -13,7 +13,8 @@ import (
 
 // A pending approval shows its approvers the record and its details, whatever their rights to those rows.
 
-// shownToApprovers names the objects of which some approvals may show a record to someone who could not read it.
+// shownToApprovers returns the objects whose records the approvals may show to someone who could not otherwise read
+// them.
 func (j *judgement) shownToApprovers(approvals []approval) (objects []string) {
 	for _, a := range approvals {
 		if j.next.Object(a.object) == nil {
@@ -32,7 +33,7 @@ func (j *judgement) shownToApprovers(approvals []approval) (objects []string) {
 	return slices.Compact(objects)
 }
 
-// related names an object, and then all that are reached from it in any number of steps, nearest first.
+// related returns an object and every object that repeated calls of step reach from it, nearest first.
 func related(object string, step func(string) []string) []string {
 	objects := []string{object}
 	for i := 0; i < len(objects); i++ {
@@ -60,9 +61,9 @@ func mastersOf(object *metadata.Object) (masters []string) {
 	return masters
 }
 
-// surelyReads reports whether whoever an approver turns out to be reads the record under approval, or its
-// details of one object, given the masters that they are sure to read. Such a person has the default
-// permission sets, and those of the position that is asked.
+// surelyReads reports whether every possible approver can read the record under approval (if isSubject) or its detail
+// records in object. masters holds the objects that the approver is already known to read. It assumes only the default
+// permission sets and those of the approver's position.
 func surelyReads(c *catalog.Catalog, approver flowplan.Approver, object string, isSubject bool, masters map[string]bool) bool {
 	user := rights.User{User: expr.User{ID: "an approver " + approver.Position}}
 	if approver.Position != "" {
@@ -87,7 +88,8 @@ func surelyReads(c *catalog.Catalog, approver flowplan.Approver, object string, 
 	})
 }
 
-// limitedByPolicies has the objects that some row policy keeps from being read. Anyone may hold its set.
+// limitedByPolicies returns the objects for which any row policy limits reading. Every permission set counts, because
+// an approver may hold any of them.
 func limitedByPolicies(c *catalog.Catalog) map[string]bool {
 	type limited struct{}
 	return catalog.Memo(c, limited{}, func() map[string]bool {
@@ -103,7 +105,8 @@ func limitedByPolicies(c *catalog.Catalog) map[string]bool {
 	})
 }
 
-// newDetails notes the live approvals that come to show the records of the item, which is an object, as details.
+// newDetails notes a risk if the object gains a master, so that an existing approval now shows its records to approvers
+// who might not otherwise read them.
 func (j *judgement) newDetails(before, after *metadata.Object) {
 	up := func(detail string) []string {
 		return mastersOf(orZero(lookup[metadata.Object](j.next, metadata.TypeObject, detail)))

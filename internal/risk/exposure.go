@@ -13,8 +13,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// An outlet that a guarded value can affect is an admin's to release. That holds when the
-// outlet changes, and when it stays as it is while a field that it depends on changes.
+// A field is guarded if some readers of its record may not see it in full. If a guarded value can affect an outlet,
+// only an admin may release a change to that outlet or to a field that it depends on.
 
 // ownOutlets notes what the item's new and changed outlets expose.
 func (j *judgement) ownOutlets() {
@@ -40,7 +40,7 @@ func (j *judgement) exposedBy(o *outlet) {
 	}
 }
 
-// outlets returns those of an item's outlets that the release adds or changes, or else those that it leaves alone.
+// outlets returns the item's new and changed outlets if changed is true, and its unchanged ones otherwise.
 func (j *judgement) outlets(key metadata.Key, changed bool) []*outlet {
 	was, _ := j.live.Item(key)
 	if is, _ := j.next.Item(key); bytes.Equal(was.Raw, is.Raw) {
@@ -65,16 +65,17 @@ func (j *judgement) guardedAmong(fields []expr.Read, withSecrets bool) (guarded 
 	return guarded
 }
 
-// fieldChanges are the fields of one object that the item changes in a way that matters to those who read them.
+// fieldChanges lists the fields of one object whose values or visibility the item changes.
 type fieldChanges struct {
 	object string
-	// redefined fields come to give other values, and guarded ones come to be guarded.
+	// redefined holds the fields whose values may change, and guarded those that become guarded.
 	redefined, guarded map[string]bool
-	// at is the place in the item of the change to a field.
+	// at returns the path, within the item, of the change to a field.
 	at func(field string) problem.Path
 }
 
-// changesUnder notes the outlets, row policies and sharing rules that stay as they are while their fields change.
+// changesUnder notes the risks that field changes cause in the row policies, sharing rules and unchanged outlets that
+// depend on those fields.
 func (j *judgement) changesUnder(changes fieldChanges) {
 	if len(changes.redefined)+len(changes.guarded) == 0 {
 		return
@@ -91,7 +92,7 @@ func (j *judgement) changesUnder(changes fieldChanges) {
 	}
 }
 
-// readersOf returns some objects and the items that use them.
+// readersOf returns the keys of the objects and of the items that use them.
 func (j *judgement) readersOf(objects []string) (readers []metadata.Key) {
 	for _, name := range objects {
 		readers = slices.AppendSeq(append(readers, objectKey(name)), j.next.Dependents(objectKey(name)))
@@ -100,7 +101,8 @@ func (j *judgement) readersOf(objects []string) (readers []metadata.Key) {
 	return slices.Compact(readers)
 }
 
-// changesUnderOutlet counts a change to an open field too, as that may choose where a guarded value goes.
+// changesUnderOutlet notes a risk if the outlet reads a changed field and can reveal guarded values or records. A
+// change to an unguarded field counts too, because that field may decide where a guarded value goes.
 func (j *judgement) changesUnderOutlet(changes fieldChanges, o *outlet) {
 	reads := j.withSources(o.reads)
 	first := slices.IndexFunc(reads, func(f expr.Read) bool {
@@ -118,7 +120,7 @@ func (j *judgement) changesUnderOutlet(changes fieldChanges, o *outlet) {
 	}
 }
 
-// policyReads returns the fields by which an item's row policies, or the sharing rule that it is, choose records.
+// policyReads returns the fields by which a permission set's row policies, or a sharing rule, choose records.
 func policyReads(c *catalog.Catalog, key metadata.Key) (reads []expr.Read) {
 	switch compiled := c.Get(key).Compiled.(type) {
 	case *check.CompiledPermission:
@@ -135,7 +137,7 @@ func policyReads(c *catalog.Catalog, key metadata.Key) (reads []expr.Read) {
 	return reads
 }
 
-// changedFields returns what the item, which is an object, changes for those who read its fields.
+// changedFields returns the object's fields whose values may change or that become guarded.
 func (j *judgement) changedFields(before, after *metadata.Object) fieldChanges {
 	changes := fieldChanges{j.key.Name, map[string]bool{}, map[string]bool{}, problem.Path("fields").Key}
 	for _, name := range slices.Concat(before.Fields.Keys(), after.Fields.Keys()) {
@@ -151,7 +153,7 @@ func (j *judgement) changedFields(before, after *metadata.Object) fieldChanges {
 	return changes
 }
 
-// meaning keeps those of a field's settings that decide which values it gives.
+// meaning returns a copy of the field with only the settings that decide its values.
 func meaning(f *metadata.Field) *metadata.Field {
 	if f == nil {
 		return nil

@@ -43,7 +43,7 @@ func judgeFlow(j *judgement, before, after *metadata.Flow) {
 
 func stepTerm(node *flowplan.Node) problem.Term { return named(node.ID, node.Label) }
 
-// endpoint is a way in for signed requests: at a step that waits, or with no step at the start.
+// endpoint is where a signed request enters a flow: a waiting step, or the start if step is empty.
 type endpoint struct{ secret, step string }
 
 func endpointsOf(plan *flowplan.Plan) (endpoints []endpoint) {
@@ -61,7 +61,7 @@ func endpointsOf(plan *flowplan.Plan) (endpoints []endpoint) {
 	return endpoints
 }
 
-// effects notes what a flow's own nodes do that cannot be taken back.
+// effects notes the irreversible effects of a flow's own nodes: outside calls, deletions and unfiltered updates.
 func (j *judgement) effects(at problem.Path, plan *flowplan.Plan) {
 	facts, flow := plan.Facts, j.flow(plan.Def.Name)
 	if len(facts.Hosts) > 0 {
@@ -95,7 +95,8 @@ func (j *judgement) calledFlows(at problem.Path, plans []*flowplan.Plan) {
 	}
 }
 
-// starters notes the system flows that act on the results of the item, which is a flow, and the exposed actions that lead to it.
+// starters notes a risk for each system flow that calls this flow, and for each action through which agents can start
+// it. Indirect calls count.
 func (j *judgement) starters() {
 	flows, actions := startersOf(j.next, j.key.Name)
 	for _, caller := range flows[1:] {
@@ -111,8 +112,9 @@ func (j *judgement) starters() {
 	}
 }
 
-// borrowedRights names the objects whose other records some flows use with the rights of whoever starts
-// them, who may be an admin and may not know that they run. Creating a record reveals and destroys nothing.
+// borrowedRights notes the objects in which the flows read, change or delete records other than the triggering one.
+// They do so with the rights of whoever starts them, who may be an admin and unaware of it. Creating a record does not
+// count, because it reveals and destroys nothing.
 func (j *judgement) borrowedRights(plans []*flowplan.Plan) {
 	objects := map[string][]string{}
 	for _, plan := range plans {

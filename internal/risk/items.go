@@ -18,7 +18,7 @@ func judgeView(j *judgement, before, after *metadata.View) {
 	j.ownOutlets()
 }
 
-// bulkActions notes each button of a list that stays and needs less than it did.
+// bulkActions notes each bulk action that no longer requires a capability that it required before.
 func (j *judgement) bulkActions(before, after iter.Seq2[string, *metadata.ListView]) {
 	needed := map[[2]string][]string{}
 	for key, list := range before {

@@ -9,7 +9,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// judgeObject takes a new object to widen no access by its sharing model, as it has no records to reveal.
+// judgeObject notes the risks of a change to an object. A new object's access settings are no risk, because it has no
+// records to reveal.
 func judgeObject(j *judgement, before, after *metadata.Object) {
 	if after == nil {
 		j.risk(DataHidden, "", "Hides all records of %s. They stay stored, and a rollback shows them again.", j.object(j.key.Name))

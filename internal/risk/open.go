@@ -7,8 +7,8 @@ import (
 	"github.com/draftgate/draftgate/internal/expr"
 )
 
-// IsOpen reports whether all who read a record may see a field of it: it is not
-// guarded, and is not computed from a guarded field or from other objects.
+// IsOpen reports whether everyone who can read a record may see the field. That is so if the field is not guarded, and
+// is not computed from a guarded field or from other records.
 func IsOpen(c *catalog.Catalog, object, field string) bool {
 	j := &judgement{live: c, next: c}
 	return !slices.ContainsFunc(j.withSources([]expr.Read{{Object: object, Field: field}}), func(source expr.Read) bool {

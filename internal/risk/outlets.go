@@ -12,18 +12,19 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// An outlet is a part of an item through which values can reach someone other than their reader:
-// a flow or an action sends or stores them, a default copies them, and a rule's refusal tells of them.
+// An outlet is a part of an item that can pass the values it reads to someone else. A flow or an action sends or stores
+// them, a default copies them, and a rule reveals something about them by refusing a write.
 type outlet struct {
-	// at is the outlet's place in its item, and definition is equal for two that do the same.
+	// at is the outlet's path in its item. Two versions of an outlet behave alike if their definitions are equal.
 	at         problem.Path
 	definition any
 	noun       string
 	name       problem.Term
 	reach
-	// seesSecrets is set for rules, which alone get a password's value.
+	// seesSecrets is set for validation rules, field conditions and defaults, which can read a password's value.
 	seesSecrets bool
-	// tests is set for a rule that can refuse a write. It has the fields that the rule is about, besides those that it reads.
+	// tests names the fields that a rule checks, which its expressions need not read. It is nil for an outlet that is
+	// not a rule, field condition or unique index.
 	tests []string
 }
 
@@ -97,7 +98,8 @@ func fieldOutlets(c *catalog.Catalog, object string, at problem.Path, name probl
 	return outlets
 }
 
-// ruleReads leaves out the stored field that a rule such as a format tests, as it sees only what its writer gives.
+// ruleReads returns the fields that a rule reads. The field that it tests, as a format rule does, counts only if it is
+// computed: otherwise the rule sees only the value that the writer supplied.
 func ruleReads(c *catalog.Catalog, object string, rule *check.Rule) []expr.Read {
 	if rule == nil {
 		return nil
@@ -135,7 +137,7 @@ func actionReads(c *catalog.Catalog, action *check.CompiledAction) []expr.Read {
 	reads := []expr.Read{{Object: action.ObjectName, Field: cmp.Or(action.RecordIDField, metadata.ID)}}
 	for _, input := range action.Inputs {
 		programs = append(programs, orZero(input.Default).Program, input.VisibleWhen)
-		// An update that offers a field's own value for editing carries it nowhere.
+		// An update action only offers the field's current value for editing, which exposes nothing.
 		if input.FromRow != "" && action.Kind() != metadata.ActionUpdate {
 			reads = append(reads, expr.Read{Object: action.ObjectName, Field: input.FromRow})
 		}

@@ -26,8 +26,8 @@ func RightsOf(g metadata.ObjectGrant) [len(Rights)]bool {
 	}
 }
 
-// judgePermission weighs both adding and removing a field rule or a row policy: they restrict
-// those who hold the set and are ORed across sets, so either can widen access.
+// judgePermission notes the risks of a change to a permission set. Adding a field rule or row policy counts as well as
+// removing one: they restrict the set's holders but are ORed across sets, so either can widen access.
 func judgePermission(j *judgement, before, after *metadata.Permission) {
 	before, after = orZero(before), orZero(after)
 	j.grants(before, after)
@@ -93,7 +93,8 @@ func ruledField(key string) expr.Read {
 	return expr.Read{Object: object, Field: field}
 }
 
-// ruleIn returns a set's rule for a field of another catalog, whatever the field is called in the set's own.
+// ruleIn returns the set's rule for field f, following renames. The set belongs to the catalog own, and f is named as
+// in the catalog other.
 func ruleIn(set *metadata.Permission, own, other *catalog.Catalog, f expr.Read) (metadata.FieldGrant, bool) {
 	return set.Fields.Get(f.Object + "." + orZero(other.FieldIn(own, f.Object, f.Field)).Name)
 }
@@ -115,7 +116,7 @@ func (j *judgement) fieldRules(before, after *metadata.Permission) {
 	}
 }
 
-// hiddenFields notes what still passes on a field that the set is the first to hide.
+// hiddenFields notes the unchanged outlets that can pass on a field which was open until this set hid it.
 func (j *judgement) hiddenFields(set *metadata.Permission) {
 	hidden := map[string]map[string]bool{}
 	for key, rule := range set.Fields.All() {

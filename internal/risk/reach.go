@@ -10,11 +10,12 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// reach is what some runs use, through all the flows that they call, with the object of each one's record filled in.
+// reach collects the reads, writes and approvals of some runs, including those of every flow that they call. It names
+// real objects in place of flowplan.Subject.
 type reach struct {
 	reads, writes []expr.Read
 	approvals     []approval
-	// plans are those of the flows, each once.
+	// plans holds the plan of each flow once, in the order reached.
 	plans  []*flowplan.Plan
 	called map[flowplan.Call]bool
 }
@@ -25,7 +26,7 @@ type approval struct {
 	object string
 }
 
-// addCall adds a run of a flow on a record of an object, or on none.
+// addCall adds what a run of the flow uses. object is that of the run's record, or "" if it has none.
 func (r *reach) addCall(c *catalog.Catalog, flow, object string) {
 	call, plan := flowplan.Call{Flow: flow, Object: object}, c.Flow(flow)
 	if plan == nil || r.called[call] {
@@ -69,8 +70,8 @@ func (r *reach) addAction(c *catalog.Catalog, action *check.CompiledAction) {
 	}
 }
 
-// reachThrough returns what is used by all the runs in which a flow takes part, since it may
-// be handed what another reads, or be called only if a guarded value passes a test.
+// reachThrough returns the reach of every run in which the flow takes part. Its callers count because they may pass it
+// what they read, or call it only when a guarded value passes a test.
 func reachThrough(c *catalog.Catalog, flow string) (r reach) {
 	flows, actions := startersOf(c, flow)
 	for _, plan := range flows {
@@ -82,7 +83,8 @@ func reachThrough(c *catalog.Catalog, flow string) (r reach) {
 	return r
 }
 
-// startersOf returns a flow that has no errors, then the flows that call it in any number of steps, and the actions that start one of them.
+// startersOf returns the flow followed by its direct and indirect callers, and the actions that start any of them. The
+// flow must have compiled without errors.
 func startersOf(c *catalog.Catalog, flow string) (flows []*flowplan.Plan, actions []*check.CompiledAction) {
 	flows = append(flows, c.Flow(flow))
 	seen := map[string]bool{flow: true}

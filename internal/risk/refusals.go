@@ -10,9 +10,10 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// probedBy returns the fields that decide whether an outlet's writes are refused. A flow that sets a field which
-// a check compares with a guarded one can search for its value, even if it only stops at the refusal. A check
-// that it cannot steer counts only if it catches failures, or else one rule would bar all flows on an object.
+// probedBy returns the fields that decide whether an outlet's writes are refused. If a check compares a field that a
+// flow sets with a guarded field, the flow can find the guarded value by trial, even if each refusal stops it. A check
+// that the flow cannot influence counts only if the flow catches failures; otherwise one rule would make every flow on
+// the object need an admin.
 func (j *judgement) probedBy(o *outlet) (probed []expr.Read) {
 	var objects []string
 	for _, f := range o.writes {
@@ -61,7 +62,7 @@ func checksOn(c *catalog.Catalog, object string) []*outlet {
 				found = append(found, outletsOf(c, key)...)
 			}
 		}
-		// Risks are told apart by their words, so those must not vary.
+		// A risk's ID is a hash of its message, so the order must be stable.
 		slices.SortStableFunc(found, func(a, b *outlet) int { return cmp.Compare(a.name.Agent, b.name.Agent) })
 		return found
 	})

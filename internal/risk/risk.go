@@ -1,5 +1,5 @@
-// Package risk judges what a release lets people and flows do that they could not,
-// and so who may make it. It reads compiled code and stable field keys, never a definition's text.
+// Package risk finds what a release newly allows people and flows to do, which decides who may make the release. It
+// reads compiled code and stable field keys, and never searches a definition's text.
 package risk
 
 import (
@@ -55,7 +55,7 @@ func From(kind Kind, p problem.Problem) Risk {
 // Plain returns the message as a page shows it, with labels in place of names.
 func (r Risk) Plain() string { return cmp.Or(r.plain, r.Message) }
 
-// ID tells a risk from the others of its item.
+// ID identifies the risk among those of its item.
 func (r Risk) ID() string {
 	sum := sha256.Sum256([]byte(string(r.Kind) + "\x00" + r.Message))
 	return hex.EncodeToString(sum[:8])
@@ -66,11 +66,11 @@ func (r Risk) IsCount() bool {
 	return r.Kind == RecordsAffected || r.Kind == CancelsRuns || r.Kind == BreaksRuns
 }
 
-// NeedsAdmin reports whether anyone may come to see or do more, or something that
-// runs past users' permissions is added or altered. When in doubt a change has such a risk.
+// NeedsAdmin reports whether the risk is wider access for someone, or a change to something that bypasses users'
+// permissions. A change that cannot be proved harmless is given such a risk.
 func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem }
 
-// NeedsAdmin reports whether a change with these risks is beyond a publisher.
+// NeedsAdmin reports whether only an admin may release a change with these risks.
 func NeedsAdmin(risks []Risk) bool { return slices.ContainsFunc(risks, Risk.NeedsAdmin) }
 
 // Of returns the risks of the change to one item, in a release that leads from live to next.
@@ -82,7 +82,7 @@ func Of(live, next *catalog.Catalog, key metadata.Key) []Risk {
 	return j.risks
 }
 
-// judgement gathers the risks of one item. Its catalogs stand before and after all that is released together.
+// judgement gathers the risks of one item. live and next are the catalogs before and after the whole release.
 type judgement struct {
 	key        metadata.Key
 	live, next *catalog.Catalog
@@ -123,7 +123,7 @@ func lookup[T any](c *catalog.Catalog, t metadata.Type, name string) *T {
 	return definition
 }
 
-// orZero lets a missing version be read as one that holds nothing.
+// orZero returns version, or a pointer to a zero value if it is nil.
 func orZero[T any](version *T) *T {
 	if version == nil {
 		return new(T)

@@ -18,8 +18,8 @@ func OfRollback(live, next *catalog.Catalog, key metadata.Key) []Risk {
 	return Of(live, next, key)
 }
 
-// OfPendingDraft returns a risk if a draft still holds some of what a rollback takes
-// back. A draft is a whole definition, so publishing it would bring that back unasked.
+// OfPendingDraft returns a risk if a draft still contains a change that the rollback undoes. A draft is a whole
+// definition, so publishing it would silently redo that change.
 func OfPendingDraft(live, next *catalog.Catalog, draft catalog.Item) []Risk {
 	undone, _ := live.Item(draft.Key)
 	restored, _ := next.Item(draft.Key)

@@ -10,7 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// This file follows values back from the fields that are read to those that they are computed from.
+// This file traces computed fields back to the fields that they are computed from.
 
 func fieldOf(c *catalog.Catalog, f expr.Read) *metadata.Field {
 	if object := c.Objects().Object(f.Object); object != nil {
@@ -26,7 +26,7 @@ func compiledField(c *catalog.Catalog, f expr.Read) *check.CompiledField {
 	return nil
 }
 
-// readsOf returns the fields that some programs read when they are given a record of an object. Any may be nil.
+// readsOf returns the fields that the programs read when run on a record of the object. It skips nil programs.
 func readsOf(c *catalog.Catalog, object string, programs ...*expr.Program) (reads []expr.Read) {
 	tracer := &expr.Tracer{
 		Read: func(read expr.Read) { reads = append(reads, read) },
@@ -68,8 +68,8 @@ func sourcesOf(c *catalog.Catalog, f expr.Read) []expr.Read {
 	})
 }
 
-// withSources returns the fields that are read, and all that they are computed from. A whole
-// record stands for its computed and its guarded fields, since the others have nothing to reveal.
+// withSources returns the fields that are read, and all that they are computed from. A read of a whole record expands
+// to its computed and guarded fields only, since the others have nothing to reveal.
 func (j *judgement) withSources(reads []expr.Read) (all []expr.Read) {
 	seen := map[expr.Read]bool{}
 	for queue := slices.Clone(reads); len(queue) > 0; queue = queue[1:] {
@@ -91,8 +91,8 @@ func (j *judgement) withSources(reads []expr.Read) (all []expr.Read) {
 	return all
 }
 
-// isGuarded reports whether someone who reads a field's records may not see it in full: after the
-// release, or before it and under whatever name.
+// isGuarded reports whether some readers of a record may not see the field in full, either before or after the release.
+// It follows renames.
 func (j *judgement) isGuarded(f expr.Read) bool {
 	id, exists := j.next.FieldID(f.Object, f.Field)
 	return exists && (guardedIn(j.next, f.Object)[id] || guardedIn(j.live, f.Object)[id])
@@ -137,7 +137,7 @@ func guardsItself(field *metadata.Field) bool {
 	return field.Internal || field.MaskingRule != nil || len(field.RequiredPermissions) > 0
 }
 
-// computingFrom names an object, and all whose formulas and summaries may draw on it in any number of steps.
+// computingFrom returns an object and every object whose formulas or summaries may read it, directly or indirectly.
 func computingFrom(c *catalog.Catalog, name string) []string {
 	readsOtherRecords := func(field *metadata.Field) bool { return field.FollowsLookups || field.SummaryOperations != nil }
 	objects, seen := []string{name}, map[string]bool{name: true}

@@ -9,17 +9,17 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// Waiting is a version of a flow in which runs wait. They go on in it after a release, though
-// the flow may have changed since, and they then read the release's fields and call its flows.
+// Waiting is a version of a flow that has waiting runs. After a release they resume in that version, even if the flow
+// has changed, but they read the new fields and call the new versions of other flows.
 type Waiting struct {
 	Plan *flowplan.Plan
-	// Object is that of the runs' record.
+	// Object is the object of the runs' record.
 	Object string
-	// FieldName gives the name, after the release, of the field that the version calls by a name. It is "" for a removed one.
+	// FieldName maps a field's name in this version to its name after the release, or to "" if it is removed.
 	FieldName func(object, field string) string
 }
 
-// OfWaiting returns, by item, the risks that a release's changes have for what waiting runs will pass on.
+// OfWaiting returns, by item, the risks that a release makes waiting runs expose guarded values or records.
 func OfWaiting(live, next *catalog.Catalog, keys []metadata.Key, waiting []Waiting) map[metadata.Key][]Risk {
 	outlets := make([]*outlet, len(waiting))
 	for i, w := range waiting {

@@ -26,7 +26,7 @@ func word(name string) string {
 	return name
 }
 
-// named gives agents a name, and people the label or else the name in words.
+// named returns a term that shows agents the name and people the label. A missing label is made from the name.
 func named[S ~string](name string, label S) problem.Term {
 	if label == "" || string(label) == name {
 		label = S(capital(strings.ReplaceAll(name, "_", " ")))
