@@ -27,7 +27,7 @@ const (
 	keptProposals = 20
 )
 
-// Outline is a blueprint less its items.
+// Outline is a blueprint without its items.
 type Outline struct {
 	Summary     string   `json:"summary" jsonschema:"required,minLength=1,maxLength=2000"`
 	Assumptions []string `json:"assumptions" jsonschema:"maxItems=50,maxLength=500" jsonschema_description:"What you decided without asking."`
@@ -51,7 +51,7 @@ const (
 	BlueprintApplied  BlueprintState = "applied"
 )
 
-// StoredBlueprint is a stored blueprint, less its items.
+// StoredBlueprint is a proposed blueprint with its state. Its items are stored separately.
 type StoredBlueprint struct {
 	ID string `json:"blueprintId"`
 	Outline
@@ -69,8 +69,7 @@ type StoredBlueprint struct {
 // planned is the large part of a stored blueprint.
 type planned struct {
 	Items []Item `json:"items"`
-	// Revisions are those that the items' names had when they were proposed or
-	// approved, in the same order.
+	// Revisions holds, in the order of Items, each item's revision when the blueprint was proposed or approved.
 	Revisions []string `json:"revisions,omitzero"`
 }
 
@@ -239,7 +238,7 @@ func (p *StoredBlueprint) answers() (answers []Answer) {
 	return answers
 }
 
-// openBlueprints returns those of some blueprints that are not applied, newest first, and the comments on them.
+// openBlueprints returns the blueprints among ids that are not yet applied, newest first, and the comments on them.
 func (s *Service) openBlueprints(tx store.Reader, ids []string) (open []ContextBlueprint, feedback []Feedback, err error) {
 	var keys [][]byte
 	for _, id := range slices.Backward(ids) {

@@ -19,12 +19,12 @@ import (
 // Decision is what a person says of a blueprint.
 type Decision struct {
 	BlueprintID string `json:"-"`
-	// Blueprint is the person's edited version, if they approve another than the one proposed.
+	// Blueprint is the edited version to approve, or nil to approve the blueprint as proposed.
 	Blueprint *Blueprint `json:"blueprint,omitzero"`
 	// Answers go with the questions, in order.
 	Answers []string `json:"answers,omitzero"`
 	Comment string   `json:"comment,omitzero"`
-	// IfVersion, if set, is the Version that the person saw. No other is decided.
+	// IfVersion, if set, is the Version that the person saw. The decision is refused if someone has decided since.
 	IfVersion string `json:"-"`
 }
 
@@ -34,7 +34,7 @@ func (b *StoredBlueprint) Version() string {
 	return access.Digest(string(raw))
 }
 
-// CheckVersion refuses to decide on a blueprint that someone has decided on since it had a version.
+// CheckVersion returns a conflict if someone has decided on the blueprint since its Version was seen.
 func (b *StoredBlueprint) CheckVersion(seen string) error {
 	if seen == "" || seen == b.Version() || b.Decision == nil || b.State == BlueprintApplied {
 		return nil
@@ -65,7 +65,7 @@ func (s *Service) ApproveBlueprint(ctx context.Context, h access.Human, in Decis
 			return collisions.Err()
 		}
 		plan = newPlan(snap, items)
-		// Whether the items may replace others' drafts is asked of whoever applies them.
+		// Naming the revisions skips the check for other writers' drafts, which is made when the blueprint is applied.
 		trial := slices.Clone(plan.Items)
 		for i := range trial {
 			trial[i].IfRevision = plan.Revisions[i]
@@ -101,7 +101,8 @@ func (s *Service) ReturnBlueprint(ctx context.Context, h access.Human, in Decisi
 	})
 }
 
-// decide notes the person's words on a blueprint that is still open, and leaves the rest to finish.
+// decide sets the person's answers and comment on a blueprint that is not yet applied. It then calls finish, which must
+// set the state and save the blueprint.
 func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finish func(store.Writer, *catalogstore.Snapshot, *access.Principal, *StoredBlueprint, *planned) error) (*StoredBlueprint, error) {
 	p, err := h.Require(access.Author)
 	if err != nil {
@@ -186,7 +187,7 @@ func (s *Service) draftPlan(tx store.Writer, snap *catalogstore.Snapshot, p *acc
 		// It was sound when it was approved, so something that it uses has changed.
 		return nil, &problem.Refusal{Code: problem.Conflict, Problems: refusal.Problems}
 	}
-	if err != nil || imported.Status == GitOps { // files can be asked for again
+	if err != nil || imported.Status == GitOps { // in gitops mode it stays approved, so that the files can be requested again
 		return imported, err
 	}
 	imported.Warnings = cutShort(imported.Warnings)

@@ -8,7 +8,7 @@ import (
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
-// listBudget is the room for each of the several lists that an answer may carry.
+// listBudget is the number of bytes allowed for each of the several lists that an answer may carry.
 const listBudget = shape.MaxAnswerBytes / 6
 
 // fitting returns the leading elements whose sizes add up to at most budget, and
@@ -31,7 +31,7 @@ func cutShort(lines []string) []string {
 	return shown
 }
 
-// briefly renders warnings for an answer whose errors deserve most of the room.
+// briefly shortens warnings to fit listBudget, which leaves most of the answer for errors.
 func briefly(warnings problem.List) []string {
 	lines := make([]string, len(warnings))
 	for i, w := range warnings {

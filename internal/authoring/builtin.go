@@ -54,7 +54,7 @@ func (s *Service) refuseBuiltIn(live *catalog.Catalog, key metadata.Key) error {
 	return nil
 }
 
-// notFound refuses a key that is neither published nor drafted, with the nearest name.
+// notFound refuses a key that is neither published nor drafted, and suggests the nearest name.
 func (s *Service) notFound(snap *catalogstore.Snapshot, key metadata.Key) error {
 	if err := cmp.Or(s.refuseBuiltIn(snap.Live, key), checkReadable(key.Type)); err != nil {
 		return err

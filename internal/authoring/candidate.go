@@ -26,7 +26,7 @@ func readCounters(tx store.Reader) (counters, error) {
 	return *stored, nil
 }
 
-// candidate is a release in the making.
+// candidate is a release that is not yet committed.
 type candidate struct {
 	by     *access.Principal
 	record Release
@@ -44,8 +44,8 @@ type candidate struct {
 
 var errOvertaken = errors.New("another node made a release first")
 
-// release compiles, checks and tests the candidate while other writers carry on,
-// and takes the write transaction only to check stored records and to commit.
+// release compiles, checks and tests the candidate without blocking other writers. It takes the write transaction only
+// to check stored records and to commit, and starts again if another node released first.
 func (s *Service) release(ctx context.Context, c *candidate) (*Published, error) {
 	s.releasing.Lock()
 	defer s.releasing.Unlock()
@@ -88,7 +88,7 @@ func (s *Service) prepare(ctx context.Context, c *candidate) error {
 	return unverified(errs)
 }
 
-// unverified refuses a release with errors, under one code whatever theirs are.
+// unverified returns errs as one refusal with the code Invalid, or nil if there are none.
 func unverified(errs problem.List) error {
 	if len(errs) == 0 {
 		return nil

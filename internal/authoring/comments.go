@@ -20,7 +20,7 @@ const (
 	maxCommentLength = 4000
 )
 
-// Comment is a reviewer's remark on a draft. It goes when the draft does.
+// Comment is a reviewer's remark on a draft. It is deleted when the draft is published or discarded.
 type Comment struct {
 	UserID string    `json:"userId"`
 	Author string    `json:"author"`

@@ -65,7 +65,8 @@ type Description struct {
 	Revision   string         `json:"revision"`
 	Path       string         `json:"path,omitzero"`
 	Definition jsontext.Value `json:"definition,omitzero"`
-	// Outline stands in for a definition that is too large, and Text for such a string.
+	// Outline replaces a Definition that is too large, and lists the paths of its parts. Text holds one piece of a
+	// string that is too long.
 	Outline    []string  `json:"outline,omitzero"`
 	Text       string    `json:"text,omitzero"`
 	NextCursor string    `json:"nextCursor,omitzero"`
@@ -181,7 +182,7 @@ func cursorAt(position, length int) string {
 	return strconv.Itoa(position)
 }
 
-// dotted also accepts the JSON pointers that patches use.
+// dotted converts a JSON pointer, as used in patches, to a dotted path. It returns any other path unchanged.
 func dotted(path string) string {
 	if pointer, ok := strings.CutPrefix(path, "/"); ok {
 		return strings.NewReplacer("/", ".", "~1", "/", "~0", "~").Replace(pointer)

@@ -21,7 +21,7 @@ const (
 	keptDiscards = 10
 )
 
-// Discard is drafts that a person dropped together, and can bring back.
+// Discard is a set of drafts that a person dropped together and can restore.
 type Discard struct {
 	Number uint64          `json:"number"`
 	Time   time.Time       `json:"time"`
@@ -34,13 +34,13 @@ type DiscardedItem struct {
 	Label string `json:"label"`
 }
 
-// discards are a person's latest, newest first.
+// discards holds a person's latest discards, newest first.
 type discards struct {
 	Last uint64    `json:"last"`
 	Kept []Discard `json:"kept"`
 }
 
-// discardedDraft is all that went with a draft.
+// discardedDraft is a discarded draft with its comments and the person's review progress.
 type discardedDraft struct {
 	Draft      catalogstore.Draft `json:"draft"`
 	Definition jsontext.Value     `json:"definition,omitzero"`
@@ -61,7 +61,7 @@ func (r Reviewer) discards(tx store.Reader) (*discards, error) {
 	return all, nil
 }
 
-// putDiscards stores the list without the entry at an index, if there is one.
+// putDiscards stores the list, after deleting the entry at index without, if there is one, and its drafts.
 func (r Reviewer) putDiscards(tx store.Writer, all *discards, without int) error {
 	if without < len(all.Kept) {
 		for _, item := range all.Kept[without].Items {

@@ -14,7 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// ExpressionInput is an expression to check, and where it would stand.
+// ExpressionInput is an expression to check, and where it would be used.
 type ExpressionInput struct {
 	ObjectName string   `json:"objectName" jsonschema:"required" jsonschema_description:"The object of record."`
 	Expression string   `json:"expression" jsonschema:"required" jsonschema_description:"CEL, or for a template text with {tokens}."`
@@ -48,8 +48,8 @@ type ExpressionScope struct {
 // maxListedFields keeps a verdict within the size of an answer.
 const maxListedFields = 300
 
-// ValidateExpression checks an expression against an object: as drafted for a
-// caller who may read metadata, and otherwise as far as the caller may read it.
+// ValidateExpression checks an expression against an object. A caller with metadata:read gets the drafted object; any
+// other gets the live one, without the fields that are hidden from them.
 func (s *Service) ValidateExpression(ctx context.Context, p *access.Principal, in ExpressionInput) (*ExpressionVerdict, error) {
 	v, err := s.schemaView(ctx, p)
 	if err != nil {
@@ -117,7 +117,7 @@ func (v schemaView) Object(name string) *metadata.Object {
 	return nil
 }
 
-// readable is an object less the fields that are hidden from the caller.
+// readable returns the object without the fields that are hidden from the caller.
 func (v schemaView) readable(object *metadata.Object) *metadata.Object {
 	shown := &metadata.Object{Item: object.Item}
 	for name, field := range object.Fields.All() {
@@ -145,7 +145,7 @@ func (v schemaView) scope(object *metadata.Object, in ExpressionInput) *expr.Sco
 		if t, ok := variables[name]; ok {
 			return t, true
 		}
-		// A flow may name its record's fields bare.
+		// A flow may name its record's fields without the prefix "record.".
 		if field := object.Field(name); field != nil {
 			return expr.FieldType(field), true
 		}

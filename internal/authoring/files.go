@@ -26,8 +26,8 @@ type filePackage struct {
 	settings *catalogstore.Package
 }
 
-// Start makes drafts of whatever the file packages hold that is not live. If any
-// of them is invalid it changes nothing.
+// Start drafts every difference between the file packages and what is live. If any package is invalid, it changes
+// nothing.
 func (s *Service) Start(ctx context.Context) error {
 	if len(s.cfg.FilePackages) == 0 {
 		return nil

@@ -16,7 +16,7 @@ type File struct {
 	Content string `json:"content"`
 }
 
-// sendToGit turns the answer into that of a package in gitops mode.
+// sendToGit changes the answer to hold a file for the caller to commit, as a package in gitops mode requires.
 func (s *Service) sendToGit(answer *Envelope, e *edit, item string) (err error) {
 	if answer.File, err = s.fileOf(e); err != nil {
 		return err

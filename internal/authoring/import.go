@@ -14,14 +14,14 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// An import's memory follows the number of its items, and of the parts in them,
-// rather than its bytes: a field, a column or an operand takes up to a hundred times its text.
+// An import's memory use depends on the number of items and parts rather than on its bytes. A part, such as a field, a
+// column or an operand, takes up to a hundred times the size of its text.
 const (
 	maxImportItems = 50_000
 	maxImportParts = 4_000_000
-	// partMarks are the characters of which each stands for a part, in JSON or in an expression.
+	// partMarks are the characters that each count as one part, in JSON or in an expression.
 	partMarks = ",[(+-*/%&|<>=?"
-	// partsInObject is what a JSON object counts for, since it becomes a struct with room for every key.
+	// partsInObject is how many parts a JSON object counts as, since it becomes a struct with room for every key.
 	partsInObject = 7
 )
 
@@ -45,8 +45,8 @@ type ImportInput struct {
 	Bundle
 	// DryRun reports what would be drafted, and stores nothing.
 	DryRun bool `json:"dryRun,omitzero"`
-	// SkipUnsupported leaves out each item that has errors, and what depends on it. An
-	// ObjectStack app has both kinds: unsupported features, and mistakes that it lets pass.
+	// SkipUnsupported leaves out each item that has errors, and what depends on it. That covers unsupported features
+	// and also mistakes that ObjectStack accepts.
 	SkipUnsupported bool `json:"skipUnsupported,omitzero"`
 	// Coauthors are recorded beside the caller, such as a person who edited the items.
 	Coauthors []catalogstore.Author `json:"-"`
@@ -59,7 +59,7 @@ type Imported struct {
 	Status  Status         `json:"status"`
 	Items   []ImportedItem `json:"items"`
 	Skipped []SkippedItem  `json:"skipped,omitzero"`
-	// ServerOnly is set by a dry run: what else is published in the packages of the items.
+	// ServerOnly is set by a dry run. It lists the published items of the same packages that the import lacks.
 	ServerOnly []ItemRef `json:"serverOnly,omitzero"`
 	ReviewURL  string    `json:"reviewUrl"`
 	Warnings   []string  `json:"warnings,omitempty"`
@@ -85,7 +85,7 @@ type SkippedItem struct {
 	Reasons []string     `json:"reasons"`
 }
 
-// Skipped is the item that is left out for these problems.
+// Skipped returns the report of an item that is left out because of these problems.
 func Skipped(key metadata.Key, problems problem.List) SkippedItem {
 	item := SkippedItem{Ref(key), problem.Invalid, problems.Strings()}
 	if slices.ContainsFunc(problems, func(p problem.Problem) bool { return p.Code == problem.Unsupported }) {
@@ -94,7 +94,7 @@ func Skipped(key metadata.Key, problems problem.List) SkippedItem {
 	return item
 }
 
-// ImportRefusal is the wire form of an import that some of its items fail.
+// ImportRefusal is the response body of an import that is refused for errors in its items.
 type ImportRefusal struct {
 	problem.Body
 	Problems problem.List `json:"problems"`
@@ -108,8 +108,8 @@ func (s *Service) Import(ctx context.Context, p *access.Principal, in ImportInpu
 	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.importIn(tx, p, in) })
 }
 
-// tryImport is the dry run of importIn. With in.DryRun it shows all drift, and so
-// only warns of another writer's draft.
+// tryImport is the dry run of importIn. With in.DryRun it also fills ServerOnly, and reports a conflict with another
+// writer's draft as a warning, so that the caller sees every difference.
 func (s *Service) tryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil {
@@ -175,7 +175,7 @@ func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInp
 		}
 		refusals = append(refusals, about(e.key, problems)...)
 	}
-	if len(refusals) > 0 { // checking the rest without these would blame those that use them
+	if len(refusals) > 0 { // without the refused items, those that use them would get false errors
 		return nil, nil, append(refusals, errs...).Err()
 	}
 	if err := append(errs, st.check()...).Err(); err != nil {
@@ -206,8 +206,8 @@ func (st *staging) needPackages(edits []*edit) error {
 	return lacking.Err()
 }
 
-// importEdits returns the edits that an import asks for, less the items that it
-// skips and those that cannot be written at all.
+// importEdits returns the edits that an import asks for, except for skipped items and those that cannot be written at
+// all.
 func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
 	var items []catalog.Item
 	asGiven := make(map[metadata.Key]Item, len(in.Items))

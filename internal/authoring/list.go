@@ -30,7 +30,7 @@ type ListInput struct {
 	PageInput
 }
 
-// ItemPage is items by type and name.
+// ItemPage is one page of items, ordered by type and name.
 type ItemPage struct {
 	Items      []ListedItem `json:"items"`
 	NextCursor string       `json:"nextCursor,omitzero"`
@@ -45,8 +45,8 @@ type ListedItem struct {
 	PackageID string `json:"packageId"`
 }
 
-// List pages through the items. One with a draft appears once, as the draft,
-// unless published ones are asked for. Built-in ones appear when their type is.
+// List returns a page of items. An item with a draft appears once, as the draft, unless in.State asks for published
+// items. Built-in items appear only when in.Type names their type.
 func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (*ItemPage, error) {
 	if err := p.Require(access.MetadataRead); err != nil {
 		return nil, err
@@ -79,7 +79,8 @@ func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (
 	})
 }
 
-// find returns the first matches of some ordered lists, one more than a page holds.
+// find merges the matches from ordered lists. It takes at most one more than a page from each, which is enough to tell
+// whether there is a next page.
 func (in ListInput) find(lists []iter.Seq[ListedItem]) (found []ListedItem) {
 	search := collation.Fold(in.Search)
 	for _, list := range lists {

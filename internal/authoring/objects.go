@@ -19,8 +19,8 @@ import (
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
-// schemaView is the objects as one caller may know them. With metadata:read that
-// is all of them and their drafts; otherwise what the caller's live rights reach.
+// schemaView holds the objects that one caller may see. With metadata:read that is all objects and their drafts;
+// otherwise it is the live objects on which the caller has a right.
 type schemaView struct {
 	snap *catalogstore.Snapshot
 	// rights is nil with metadata:read.
@@ -115,7 +115,7 @@ func (s *Service) ListObjects(ctx context.Context, p *access.Principal, in PageI
 	return catalog.Memo(v.snap.DraftView(), firstPage{}, func() encoded { return encode(v.list(""), nil) }).result()
 }
 
-// encoded is an answer that is kept for the next caller.
+// encoded is a JSON answer that can be cached for the next caller.
 type encoded struct {
 	answer jsontext.Value
 	err    error
@@ -201,7 +201,7 @@ func (s *Service) DescribeObject(ctx context.Context, p *access.Principal, in Ob
 	if in.Cursor != "" {
 		return build().result()
 	}
-	// The answer is kept with the entry that is replaced whenever it goes out of date.
+	// The answer is cached on the catalog entry, which is replaced whenever the answer goes out of date.
 	type firstPage struct {
 		live     *catalog.Object
 		hasDraft bool

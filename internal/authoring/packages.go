@@ -15,7 +15,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// PackageSettings are what an admin can change of a package. An empty one stays as it is.
+// PackageSettings are the settings of a package that an admin can change. An empty value leaves its setting unchanged.
 type PackageSettings struct {
 	Name         string `json:"name,omitzero" jsonschema:"maxLength=200"`
 	AIAuthoring  string `json:"aiAuthoring,omitzero" jsonschema:"enum=live,enum=gitops"`
@@ -32,7 +32,8 @@ func (in PackageSettings) applyTo(pkg *catalogstore.Package) {
 type PackageInput struct {
 	ID string `json:"id,omitzero" jsonschema:"pattern=^[A-Za-z0-9@][A-Za-z0-9_./-]*$,maxLength=128"`
 	PackageSettings
-	// Narrow, if set, runs inside the write. It returns those of the settings to write over what is stored now.
+	// Narrow, if set, is called in the write transaction with the stored package. The settings that it returns are
+	// written instead of PackageSettings.
 	Narrow func(stored *catalogstore.Package) (PackageSettings, error) `json:"-"`
 }
 
@@ -73,8 +74,8 @@ func (s *Service) CreatePackage(ctx context.Context, h access.Human, in PackageI
 	})
 }
 
-// UpdatePackage lets an admin change a package's settings. A file package that
-// the server no longer reads becomes a database package by it.
+// UpdatePackage lets an admin change a package's settings. Updating a file package that the server no longer reads
+// turns it into a database package.
 func (s *Service) UpdatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
 	return s.savePackage(ctx, h, in, audit.PackageUpdate, func(tx store.Reader) (*catalogstore.Package, error) {
 		if s.mounted[in.ID] != nil {

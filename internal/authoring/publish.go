@@ -16,7 +16,7 @@ import (
 type PublishInput struct {
 	Items []PublishItem `json:"items" jsonschema:"required,minItems=1"`
 	Note  string        `json:"note,omitzero" jsonschema:"maxLength=4000"`
-	// Shown is nil for a script, whose request is its acknowledgement.
+	// Shown reports which risks the person was shown. It is nil for a script, whose request accepts all risks.
 	Shown ShownRisks `json:"-"`
 }
 

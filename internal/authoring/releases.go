@@ -33,7 +33,7 @@ type Release struct {
 	UserID     string    `json:"userId"`
 	Note       string    `json:"note,omitzero"`
 	RollbackOf uint64    `json:"rollbackOf,omitzero"`
-	// UndoneBy is the rollback that undid the release, unless that was undone in turn.
+	// UndoneBy is the rollback that undid the release. It is 0 if there is none, or if that rollback was undone too.
 	UndoneBy  uint64 `json:"undoneBy,omitzero"`
 	ItemCount int    `json:"itemCount"`
 	// Items are the first hundred. Service.Release gives all.
@@ -118,7 +118,7 @@ type PageInput struct {
 	Cursor string `json:"cursor,omitzero" jsonschema_description:"The nextCursor of the page before."`
 }
 
-// before is the release below which a list that runs newest first goes on.
+// before reads the cursor as a release number. The page holds only releases with lower numbers.
 func (in PageInput) before() (uint64, error) {
 	if in.Cursor == "" {
 		return 1 << 63, nil
@@ -130,7 +130,7 @@ func (in PageInput) before() (uint64, error) {
 	return n, nil
 }
 
-// ReleasePage is releases, newest first.
+// ReleasePage is one page of releases, newest first.
 type ReleasePage struct {
 	Releases   []*Release `json:"releases"`
 	NextCursor string     `json:"nextCursor,omitzero"`

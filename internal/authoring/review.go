@@ -84,24 +84,24 @@ type DraftReview struct {
 	// Errors are the draft's own, those of stored records, and those of the items that it breaks.
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
-	// Needs are the other drafts without which this one cannot be published. They may need more.
+	// Needs are the other drafts that must be published with this one. Indirect needs are not listed.
 	Needs    []ItemRef `json:"needs"`
 	Comments []Comment `json:"comments"`
 	// Barred is set if the four-eyes rule keeps the caller from publishing the draft.
 	Barred bool `json:"barred,omitzero"`
 }
 
-// Pending is the drafts from which a part is chosen for review.
+// Pending holds the pending drafts, from which a caller chooses some to review.
 type Pending struct {
 	Keys     []metadata.Key
 	Snapshot *catalogstore.Snapshot
 }
 
-// Needs returns the other drafts without which one cannot be published. They may need more.
+// Needs returns the other drafts that must be published with this one. AddNeeded also follows indirect needs.
 func (p Pending) Needs(key metadata.Key) []ItemRef { return needs(p.Snapshot, p.Snapshot.Draft(key)) }
 
-// ReviewPart judges some drafts as if there were no others, which is how
-// publishing them would. It takes time linear in their number.
+// ReviewPart judges the chosen drafts as publishing them would, as if there were no others. It takes time linear in
+// their number.
 func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(Pending) []metadata.Key) (*Review, error) {
 	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
 		t := allDrafts(snap)
@@ -118,7 +118,8 @@ func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose fu
 	})
 }
 
-// ReviewDraft judges one draft among the others. Unlike ReviewPart it tries no seeds, which may need all of them.
+// ReviewDraft judges one draft as if all drafts were published. Unlike ReviewPart it does not try seeds, since a seed
+// may depend on the other drafts.
 func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemRef) (*DraftReview, error) {
 	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
 		if snap.Draft(in.Key()) == nil {
@@ -175,7 +176,7 @@ func blocking(view *catalog.Catalog, errs map[metadata.Key]problem.List, key met
 	}
 	found := errs[key].In("", "")
 	for dependent := range view.Dependents(key) {
-		// What another object's records violate is no fault of this draft.
+		// A violation in another object's stored records is not this draft's fault.
 		if len(errs[dependent]) > 0 && (dependent.Type != metadata.TypeObject || len(view.Get(dependent).Errors) > 0) {
 			found = append(found, errs[dependent]...)
 		}
@@ -220,7 +221,8 @@ func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []Ite
 	return needed
 }
 
-// touchesDrafts reports whether an item's draft uses, or its live version is used by, another item that has a draft.
+// touchesDrafts reports whether the item's draft uses another drafted item, or a drafted item's live version uses this
+// one.
 func touchesDrafts(snap *catalogstore.Snapshot, key metadata.Key) bool {
 	drafted := func(other metadata.Key) bool { return other != key && snap.Draft(other) != nil }
 	for dependent := range snap.Live.Dependents(key) {

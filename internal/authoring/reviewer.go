@@ -20,9 +20,9 @@ const (
 	seenSpace     store.Space = "ds" // user id, type/name -> seenDraft
 )
 
-// Reviewer is one person at the review page. Their review begins when they are first
-// shown drafts, and ends when they publish the last one or are shown that none is left.
-// Nobody else's act ends it, or an agent could replace the drafts behind their back.
+// Reviewer is one person at the review page. Their review begins when they are first shown drafts, and ends when they
+// publish the last one or are shown that none is left. Nobody else can end it; otherwise an agent could replace the
+// drafts without their being marked as changed.
 type Reviewer struct {
 	s *Service
 	h access.Human
@@ -45,16 +45,16 @@ type Progress struct {
 
 // DraftProgress is what a person has done about one draft.
 type DraftProgress struct {
-	// Revision is the one at which the review began, or that the person last acknowledged.
+	// Revision is the draft's revision when the review began, or when the person last acknowledged it.
 	Revision string `json:"revision,omitzero"`
 	Unticked bool   `json:"unticked,omitzero"`
-	// Risks has the ids of those that the person knows. It is nil until they are shown the draft.
+	// Risks holds the ids of the risks that the person knows of. It is nil until they are shown the draft.
 	Risks []string `json:"risks,omitzero"`
 	// Typed is what the person has typed and not sent, by the name of its input.
 	Typed map[string]string `json:"typed,omitempty"`
 }
 
-// Of returns the progress with one draft, which is zero for one that arrived later.
+// Of returns the progress on one draft, or the zero value if none is recorded.
 func (p *Progress) Of(key metadata.Key) DraftProgress { return p.Drafts[key.String()] }
 
 func (p *Progress) update(key metadata.Key, change func(*DraftProgress)) {
@@ -63,7 +63,7 @@ func (p *Progress) update(key metadata.Key, change func(*DraftProgress)) {
 	p.Drafts[key.String()] = draft
 }
 
-// seenDraft is a draft as it was shown, against which a later change is explained.
+// seenDraft is a draft as the person saw it. It is kept to show them what has changed since.
 type seenDraft struct {
 	Definition jsontext.Value `json:"definition,omitzero"`
 }
@@ -119,17 +119,17 @@ func endReview(tx store.Writer, userID string) error {
 	return nil
 }
 
-// OpenReview is drafts as one person is about to be shown them.
+// OpenReview is a Review together with one person's progress.
 type OpenReview struct {
 	*Review
 	Progress *Progress
-	// Earlier holds, for the drafts that have changed since the person was shown them,
-	// what they were. That is empty for a draft that deleted its item.
+	// Earlier holds the definition that the person saw, for each draft that has changed since. The value is empty if
+	// they saw a deletion.
 	Earlier map[metadata.Key]jsontext.Value
 }
 
-// Begin begins a person's review with all drafts that are pending, unless it has begun, and reports
-// whether there are any. It is for a look that the person takes as their first.
+// Begin reports whether any drafts are pending and, if the person's review has not begun, begins it with them. Those
+// drafts then need no acknowledgement, so call it only when the person expects a first look.
 func (r Reviewer) Begin(ctx context.Context, choose func(Pending) []metadata.Key) (pending bool, err error) {
 	begun := false
 	snap, err := readAs(ctx, r.s, r.p, func(tx store.Reader, snap *catalogstore.Snapshot) (_ *catalogstore.Snapshot, err error) {
@@ -217,7 +217,7 @@ type Marks struct {
 	Acknowledged []PublishItem
 	// Risks are the ids of new risks that the person has read, by draft.
 	Risks map[metadata.Key][]string
-	// Ticked also tick what they need, which does not acknowledge it.
+	// Ticking a draft also ticks the drafts that it needs, but does not acknowledge them.
 	Ticked, Unticked []PublishItem
 	// Typed replaces texts of DraftProgress.Typed.
 	Typed map[metadata.Key]map[string]string
@@ -225,7 +225,7 @@ type Marks struct {
 	Note *string
 }
 
-// storable bounds a typed text, well above what any input of the page accepts.
+// storable makes typed text valid UTF-8 and caps its length, well above what any input of the page accepts.
 func storable(text string) string {
 	return problem.Shorten(strings.ToValidUTF8(text, "\uFFFD"), 64<<10)
 }
@@ -285,7 +285,7 @@ func (r Reviewer) Publish(ctx context.Context, in PublishInput) (*Published, err
 		progress, _, err := r.progress(tx)
 		in.Shown = progress.Knows
 		for _, item := range in.Items {
-			// The publish itself refuses a draft that is no longer as it is named.
+			// Service.Publish refuses a draft that is no longer at the given revision.
 			if item.IsPending(snap) && progress.Of(item.Key()).Revision != item.Revision {
 				unread = append(unread, finding(problem.Conflict, item.Key(), "this draft is new or changed since you began reviewing; read and acknowledge it first")...)
 			}

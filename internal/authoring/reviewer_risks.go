@@ -7,8 +7,8 @@ import (
 	"github.com/draftgate/draftgate/internal/risk"
 )
 
-// Knows reports whether a risk came with its draft when the person read that, or was acknowledged later.
-// Risks that count stored records or runs always pass, since they change all the time.
+// Knows reports whether the person saw the risk when they read its draft, or acknowledged it later. It is always true
+// for risks that count stored records or runs, since those counts keep changing.
 func (p *Progress) Knows(key metadata.Key, r risk.Risk) bool {
 	return r.IsCount() || slices.Contains(p.Of(key).Risks, r.ID())
 }

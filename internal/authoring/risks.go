@@ -19,7 +19,7 @@ type ItemRisks struct {
 // An item's revision does not settle its risks: they also depend on what is published with it, and on what is live.
 type ShownRisks func(metadata.Key, risk.Risk) bool
 
-// UnshownRisks is the error of a release with risks that its maker was not shown. It wraps a refusal for a conflict.
+// UnshownRisks is the error for a release with risks that the person was not shown. It wraps a Conflict refusal.
 type UnshownRisks struct{ Items []ItemRisks }
 
 func (e *UnshownRisks) Error() string { return e.Unwrap().Error() }
@@ -36,7 +36,8 @@ func (t transition) risks(key metadata.Key) []risk.Risk {
 	return risk.Of(t.live, t.next, key)
 }
 
-// authorize keeps for admins what widens access or runs as the system, and holds back a release with risks that were not shown.
+// authorize refuses a release that needs an admin if the person is not one, and a release with risks that the person
+// was not shown.
 func (c *candidate) authorize() error {
 	if c.by.IsAdmin() && c.shown == nil {
 		return nil
@@ -56,7 +57,8 @@ func (c *candidate) authorize() error {
 	return refusals.Err()
 }
 
-// authorizeForWaitingRuns belongs in the release's own transaction, since a run can begin to wait at any time before it.
+// authorizeForWaitingRuns requires an admin if the release makes waiting runs expose more. Call it in the release's own
+// transaction, since a run can begin to wait at any time before that.
 func (c *candidate) authorizeForWaitingRuns(tx store.Reader) error {
 	if c.by.IsAdmin() {
 		return nil
@@ -72,7 +74,7 @@ func (c *candidate) authorizeForWaitingRuns(tx store.Reader) error {
 	return refusals.Err()
 }
 
-// beyondMaker returns a refusal for each risk that takes more than the maker of the release is.
+// beyondMaker returns a refusal for each risk that needs an admin, unless an admin is making the release.
 func (c *candidate) beyondMaker(key metadata.Key, risks []risk.Risk) (refusals problem.List) {
 	for _, r := range risks {
 		if r.NeedsAdmin() && !c.by.IsAdmin() {

@@ -17,12 +17,12 @@ import (
 type RollbackInput struct {
 	Release uint64 `json:"-"`
 	Note    string `json:"note,omitzero" jsonschema:"maxLength=4000"`
-	// Shown is nil for a script, whose request is its acknowledgement.
+	// Shown reports which risks the person was shown. It is nil for a script, whose request accepts all risks.
 	Shown ShownRisks `json:"-"`
 }
 
-// Rollback undoes a release as a new release, under the checks of Publish but
-// for stored flow tests. Fields and objects return with their stored values.
+// Rollback undoes a release by making a new one. It makes the same checks as Publish, except that it runs no flow
+// tests. Restored fields and objects show their stored values again.
 func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput) (*Published, error) {
 	p, err := h.Require(access.Publisher)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 // RollbackReview is what a person needs to judge a rollback.
 type RollbackReview struct {
 	Items []ItemRisks
-	// Errors would refuse it.
+	// Errors are the problems for which the rollback would be refused.
 	Errors problem.List
 }
 
@@ -65,7 +65,7 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
 		for _, key := range t.keys {
 			risks := append(t.risks(key), recordRisks(notesOf[key])...)
-			// The release's own detail counts the runs that are cancelled.
+			// ReleaseDetail.WaitingRuns already reports the cancelled runs.
 			risks = append(risks, slices.DeleteFunc(ofRuns[key], func(r risk.Risk) bool { return r.Kind == risk.CancelsRuns })...)
 			if draft := snap.Draft(key); draft != nil {
 				risks = append(risks, risk.OfPendingDraft(t.live, t.next, draft.Item)...)

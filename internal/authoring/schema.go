@@ -69,7 +69,7 @@ type ObjectDraft struct {
 	RemovedFields []string      `json:"removedFields,omitzero"`
 }
 
-// newObjectSchema returns an object's schema and, apart from it, all its fields but the hidden.
+// newObjectSchema returns an object's schema and, separately for paging, its declared fields that are not hidden.
 func newObjectSchema(object *catalog.Object, hidden []string) (schema *ObjectSchema, fields []FieldSchema) {
 	def := object.Def
 	schema = &ObjectSchema{

@@ -47,10 +47,11 @@ type Service struct {
 
 	builtIn func(live *catalog.Catalog) []catalog.Item
 
-	// releasing lets a release keep the live catalog that it prepared against,
-	// unless another node publishes meanwhile.
+	// releasing serializes this node's releases, so only another node can change the live catalog while one is being
+	// prepared.
 	releasing sync.Mutex
-	// mounted holds, by id, the file packages that Start read: each item's path within its folder.
+	// mounted holds the file packages that Start read. It maps a package id and an item to the item's path within the
+	// package's folder.
 	mounted map[string]map[metadata.Key]string
 }
 
@@ -78,7 +79,7 @@ func (s *Service) itemReviewURL(key metadata.Key) string {
 	return s.ReviewURL() + "/" + string(key.Type) + "/" + url.PathEscape(key.Name)
 }
 
-// read runs fn in a read transaction, with the metadata as it sees it.
+// read runs fn in a read transaction, with that transaction's snapshot of the metadata.
 func read[T any](ctx context.Context, s *Service, fn func(store.Reader, *catalogstore.Snapshot) (T, error)) (T, error) {
 	return within(ctx, s, s.db.View, fn)
 }
@@ -91,7 +92,7 @@ func readAs[T any](ctx context.Context, s *Service, p *access.Principal, fn func
 	return read(ctx, s, fn)
 }
 
-// write runs fn in a write transaction, with the metadata as it sees it.
+// write runs fn in a write transaction, with that transaction's snapshot of the metadata.
 func write[T any](ctx context.Context, s *Service, fn func(store.Writer, *catalogstore.Snapshot) (T, error)) (T, error) {
 	return within(ctx, s, s.db.Update, fn)
 }

@@ -59,7 +59,8 @@ type edit struct {
 	packageID string
 	// merges is set for a patch, which builds on other writers' work and so cannot lose it.
 	merges bool
-	// inBulk is set for an import or a file package, which may carry along, unchanged, items that its writer may not edit.
+	// inBulk is set for an import or a file package. It may include items that its writer may not edit, as long as they
+	// are unchanged.
 	inBulk bool
 	// discards is set when the edit only drops the draft.
 	discards bool
@@ -85,7 +86,7 @@ type staging struct {
 	// packageID is where the caller asked for new items to go.
 	packageID string
 	coauthors []catalogstore.Author
-	// showsDrift makes a conflict a warning, for a staging that is never stored.
+	// showsDrift turns conflicts into warnings. It is only for a staging that is never stored.
 	showsDrift bool
 
 	packages map[string]*catalogstore.Package
@@ -222,8 +223,8 @@ func (st *staging) check() (errs problem.List) {
 	return errs
 }
 
-// checkNamespace tells the writer of an object that goes to Git what a check of its
-// package's files will warn of. Other packages may mix the objects of several namespaces.
+// checkNamespace returns the namespace warning that a check of the package's files would give for an object. It applies
+// only in gitops mode, because other packages may mix objects of several namespaces.
 func (st *staging) checkNamespace(e *edit) problem.List {
 	if e.key.Type != metadata.TypeObject || !st.goesToGit(e) {
 		return nil
@@ -243,15 +244,15 @@ func sameContent(a, b jsontext.Value) bool {
 	return bytes.Equal(a, b) || len(diff.Changes(a, b)) == 0
 }
 
-// fileAuthor wrote the drafts that come from a file package.
+// fileAuthor is the author of the drafts that come from a file package.
 var fileAuthor = catalogstore.Author{PrincipalKind: string(access.KindSystem), Client: "package files"}
 
 func authorOf(p *access.Principal) catalogstore.Author {
 	return catalogstore.Author{UserID: p.User.ID, PrincipalKind: string(p.Kind), Client: p.Client}
 }
 
-// draft returns the draft that e leaves. Earlier authors stay, even when it is
-// replaced whole, since its new content may be theirs.
+// draft returns the draft that results from e. It keeps the earlier authors even if e replaces the whole definition,
+// since the new content may still be their work.
 func (st *staging) draft(e *edit) *catalogstore.Draft {
 	draft := &catalogstore.Draft{Item: catalog.Item{Key: e.key, Raw: e.raw, PackageID: e.pkg.ID}, UpdatedAt: st.now().UTC()}
 	author := fileAuthor
@@ -267,8 +268,8 @@ func (st *staging) draft(e *edit) *catalogstore.Draft {
 	return draft
 }
 
-// warnings returns, each with its item, what is doubtful in the checked edits and
-// what they break in other items.
+// warnings returns the warnings of the checked edits and the errors that they cause in other items. Each names its
+// item.
 func (st *staging) warnings() (warnings problem.List) {
 	var changed []metadata.Key
 	for _, e := range st.edits {

@@ -44,8 +44,8 @@ func (t transition) errors() (errs problem.List) {
 	return errs
 }
 
-// newErrors leaves out the errors that an item has in the live catalog too, so
-// that one which a stricter release of the server faults blocks no other work.
+// newErrors returns the errors that an item has in the next catalog but not in the live one. An item that a stricter
+// server version finds invalid thus blocks no other work.
 func (t transition) newErrors(key metadata.Key) problem.List {
 	errs := t.next.Get(key).Errors
 	if len(errs) == 0 {

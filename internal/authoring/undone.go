@@ -10,8 +10,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// markUndone sets UndoneBy in the release that a rollback undoes. If that is a rollback
-// too, what it undid stands again, and so on down the chain.
+// markUndone sets UndoneBy in the release that a rollback undoes. If that release is itself a rollback, the one that it
+// undid is in force again, and so on down the chain.
 func markUndone(tx store.Writer, rollback *Release) error {
 	for by, undoes := rollback, true; by.RollbackOf != 0; undoes = !undoes {
 		target, err := store.GetJSON[Release](tx, releaseKey(by.RollbackOf))

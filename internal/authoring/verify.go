@@ -27,10 +27,10 @@ func publishes(p *access.Principal) bool {
 
 const uncheckedAgainstRecords = "not checked against the stored records, since you may not read them all; publishing is refused if they conflict"
 
-// impact returns what the transition means for stored records: what a reviewer
-// should know, and what blocks it. The mere presence of either tells of hidden
-// values, and a draft can ask for any. So where p may not read every record there
-// are no counts and no notes, and only one who publishes is told of a violation.
+// impact returns the transition's effects on stored records: notes for the reviewer, and violations that block it.
+// Either can reveal hidden values, because a draft can test for any value. So if p may not read every record of an
+// object, nothing is counted: a person who may publish gets only the violations, and anyone else gets only a note that
+// the change was not checked.
 func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
 	objects := t.storedObjects()
 	if len(objects) == 0 {
@@ -63,22 +63,22 @@ func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (no
 	return notes, violations, err
 }
 
-// verdict is whether a transition could be published. Its problems name their items.
+// verdict says whether a transition could be published. Its problems name their items.
 type verdict struct {
 	errors, notes problem.List
-	// secrets are the warnings of flows whose secrets are not set as they need them.
+	// secrets are the warnings about secrets that flows need and that are not set correctly.
 	secrets problem.List
 	tests   []flow.TestResult
 }
 
-// judge makes every check that publishing makes, but for who may publish, and changes nothing.
+// judge makes every check that publishing makes, except who may publish. It changes nothing.
 func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
 	v, err := s.judgeItems(ctx, tx, p, t)
 	seeds := t.seeds()
 	if err != nil || len(seeds) == 0 || len(v.errors) > 0 {
 		return v, err
 	}
-	// A seed's links, unique fields and rules can ask about the records of any object.
+	// Trying a seed can reveal records of any object, through its links, unique fields and rules.
 	hidden := func(object string) bool { return !readsAll(p, t.live, object) }
 	if publishes(p) || !slices.ContainsFunc(slices.Collect(t.live.Names(metadata.TypeObject)), hidden) {
 		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)

@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// forRuns is the transition as the waiting runs meet it.
+// forRuns returns the transition in the form that package flow needs to judge waiting runs.
 func (t transition) forRuns() flow.Release {
 	return flow.Release{Before: t.live, After: t.next, Items: t.keys, IsRollback: t.isRollback}
 }

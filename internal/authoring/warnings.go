@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// draftWarnings returns what is doubtful in an item as the draft view has it.
+// draftWarnings returns an item's warnings in the draft view.
 func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
 	warnings := protectionWarning(snap, key)
 	if entry := snap.DraftView().Get(key); entry != nil {
@@ -21,8 +21,8 @@ func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
 	return warnings
 }
 
-// protectionWarning tells writer and reviewer of a draft that goes against the
-// published item's lock. It is no refusal, since a person decides in any case.
+// protectionWarning warns if a draft goes against the published item's lock. The draft is not refused, since a person
+// decides whether to publish it.
 func protectionWarning(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
 	draft := snap.Draft(key)
 	live, published := snap.Live.Item(key)

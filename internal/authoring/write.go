@@ -138,7 +138,7 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 	})
 }
 
-// Delete drafts an item's deletion. Of an item that was never published, it drops the draft.
+// Delete drafts an item's deletion. If the item was never published, it drops the draft instead.
 func (s *Service) Delete(ctx context.Context, p *access.Principal, in RemoveInput) (*Envelope, error) {
 	if err := p.Require(access.MetadataWrite); err != nil {
 		return nil, err
@@ -198,8 +198,8 @@ func (s *Service) writeOne(ctx context.Context, p *access.Principal, packageID s
 	return st.envelope()
 }
 
-// checkOne stages a single edit. Its errors need not name their item, and one
-// that only the next draft can mend is a warning until publishing.
+// checkOne stages and checks a single edit, and returns its errors without the item's name. If later drafts could fix
+// all of them, they become warnings, though they still block publishing.
 func (st *staging) checkOne(e *edit) error {
 	if err := st.add(e); err != nil {
 		return err
@@ -252,7 +252,7 @@ func (st *staging) envelope() (*Envelope, error) {
 
 func changedKeys(changes []diff.Change) []string { return cutShort(diff.Paths(changes)) }
 
-// inWords lists changes by kind. It is generous with removals, which a patch can make by accident.
+// inWords lists changes by kind. It gives removals the most room, since a patch can make them by accident.
 func inWords(changes []diff.Change) string {
 	var parts []string
 	for _, kind := range []struct {
