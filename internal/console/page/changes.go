@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// WasPrefix and an input's name make the name of a hidden input, which holds a
-// fingerprint of the stored value that the person was shown.
+// WasPrefix, followed by an input's name, names the hidden input that holds a fingerprint of the stored value that the
+// person was shown.
 const WasPrefix = "was."
 
 // Change is what became of a stored value while a form showed it.
@@ -38,7 +38,8 @@ func Compare(was, posted, now string) Change {
 	return Clashing
 }
 
-// Clash tells a person that someone else has changed an input's value, to what now says.
+// Clash returns the problem that tells a person that someone else changed an input's value. now is the new value in
+// words.
 func Clash(input, now string) problem.Problem {
 	if now == "" {
 		return problem.New(problem.Conflict, problem.Path(input), "someone emptied this while you were editing; save again to replace that")
@@ -58,8 +59,8 @@ func fingerprint(texts []string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// Stored returns the form that edits stored values. Give an unticked checkbox too,
-// as a name without values, and put the template "was" in the form.
+// Stored returns a form that edits stored values. Include each unticked checkbox as a name without values, and call the
+// template "was" inside the form.
 func Stored(values url.Values) Form {
 	f := Form{Values: url.Values{}}
 	for name, texts := range values {
@@ -79,16 +80,15 @@ func (f Form) Was() map[string]string {
 	return was
 }
 
-// Changes returns the inputs that the person changed in a form made by Stored. Call it
-// inside the write, with the values that are stored now. It refuses those that someone
-// else has changed too, and say words what they became. The form that Refused then
-// returns is up to date, so that saving it again replaces them.
+// Changes returns the inputs that the person changed in a form made by Stored. Call it in the write transaction, with
+// the values that are stored now. It refuses inputs that someone else changed too, calling say to describe their new
+// values. It also updates the form that Refused returns, so that saving again overwrites those values.
 func (r *Request) Changes(now url.Values, say func(input string) string) (url.Values, error) {
 	changed := url.Values{}
 	var clashes problem.List
 	for name, stored := range now {
 		was, posted := r.PostForm.Get(WasPrefix+name), r.PostForm[name]
-		if was == "" { // a script names no version
+		if was == "" { // a script sends no fingerprint
 			was = fingerprint(stored)
 		}
 		r.Form[name] = posted

@@ -62,7 +62,7 @@ func (f Form) Located() Form {
 	return f
 }
 
-// Messages are the problems in a person's words. One about a metadata item says where in it.
+// Messages returns the problems in words for a person. A problem about a metadata item keeps its path.
 func (f Form) Messages() []string {
 	plain := make(problem.List, len(f.Problems))
 	for i, p := range f.Problems {

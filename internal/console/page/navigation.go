@@ -44,8 +44,8 @@ func (r *Request) navigation() []navGroup {
 	return groups
 }
 
-// pendingDrafts is for a badge, which a failing store must not turn into a
-// failure of the page that reports it.
+// pendingDrafts counts the drafts for the navigation badge. It returns 0 on error, so that the error page can still be
+// shown when the store fails.
 func (r *Request) pendingDrafts() int {
 	snapshot, err := r.site.app.Authoring.Snapshot(r.Context(), r.Principal)
 	if err != nil {

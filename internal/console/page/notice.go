@@ -36,12 +36,14 @@ func (r *Request) redirect(path string, n notice) error {
 	return nil
 }
 
-// noticeBox keeps other programs on the host, which can get and set the cookie, from reading or forging a notice.
+// noticeBox returns the box that encrypts notices. Other programs on the host can get and set the cookie, and must not
+// be able to read or forge a notice.
 func (r *Request) noticeBox() *seal.Box {
 	return seal.New("notice for the browser with key "+r.pageKey, "")
 }
 
-// setNotice puts a notice in the cookie, with the address of the page that has shown it, if one has. An empty one clears it.
+// setNotice stores a notice in the cookie, or clears the cookie if the notice is empty. shownAt is the digest of the
+// address that has shown it, or "" if none has.
 func (r *Request) setNotice(n notice, shownAt string) {
 	cookie := &http.Cookie{Name: noticeCookie + access.CookieSuffix(r.Request), Path: "/console", MaxAge: -1, HttpOnly: true, SameSite: http.SameSiteStrictMode}
 	if n.Text != "" {
@@ -51,14 +53,14 @@ func (r *Request) setNotice(n notice, shownAt string) {
 	http.SetCookie(r.W, cookie)
 }
 
-// takeNotice returns the notice for this page. It is cleared only by another page, because
-// after a double click the first fetch of this one may be a fetch that the browser has dropped.
+// takeNotice returns the notice for this page. The notice stays until another page is opened, because after a double
+// click the browser may drop the first response that shows it.
 func (r *Request) takeNotice() notice {
 	noted := r.Noted(noticeCookie)
 	if noted == "" {
 		return notice{}
 	}
-	// A damaged notice is no notice.
+	// A damaged notice is treated as empty.
 	sealed, _ := base64.RawURLEncoding.DecodeString(noted)
 	opened, _ := r.noticeBox().Open(sealed, noticeCookie)
 	tone, rest, _ := strings.Cut(string(opened), " ")

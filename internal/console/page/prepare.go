@@ -23,14 +23,14 @@ const (
 	lostField = "_lost"
 )
 
-// prepareForms gives each form in a page that posts what it needs to act once and
-// lose nothing, so that no template can forget it.
+// prepareForms adds hidden inputs to every POST form in a page, so that it acts once and loses no typed text. Doing
+// this here means that no template can forget it.
 //
-// It also keeps the browser from restoring values after Back. The browser would put
-// them into a newly fetched form, by position, where they would pass for edits of
-// the newer version. forms.js restores them instead, with the version that they edit.
+// It also stops the browser from restoring values after Back. The browser would put old values into a newly fetched
+// form, where they would look like edits of the newer version. forms.js restores them instead, together with the
+// version that they edit.
 //
-// It also returns the names of the inputs that take text.
+// It returns the page and the names of the inputs that take text.
 func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 	for {
 		start := bytes.Index(page, []byte("<form ")) // templates escape any other "<"
@@ -69,8 +69,8 @@ func appendHidden(page []byte, name string, words ...string) []byte {
 	return fmt.Appendf(page, `<input type="hidden" name="%s" value="%s">`, name, html.EscapeString(strings.Join(words, " ")))
 }
 
-// textInputs names the inputs of a form into which text is typed, those for passwords,
-// and those of the latter whose value is to be saved and not only checked.
+// textInputs returns the names of a form's text inputs (typed), its password inputs (secret), and the password inputs
+// whose value is stored rather than only checked (saved).
 func textInputs(form []byte) (typed, secret, saved []string) {
 	for tags := html.NewTokenizer(bytes.NewReader(form)); tags.Next() != html.ErrorToken; {
 		tag, more := tags.TagName()
@@ -109,7 +109,7 @@ func (r *Request) lost(input string) bool {
 	return r.PostForm.Get(input) == "" && slices.Contains(r.listed(lostField), input)
 }
 
-// typedTexts is what the person typed into the posted form, without passwords and without some inputs.
+// typedTexts returns what the person typed into the posted form, except passwords and the inputs named in without.
 func (r *Request) typedTexts(without []string) (texts []string) {
 	done := map[string]bool{}
 	for _, name := range without {

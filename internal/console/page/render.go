@@ -47,7 +47,8 @@ type frame struct {
 	Refused    bool
 	// CookieSuffix ends the names of the cookies that scripts set.
 	CookieSuffix string
-	// UsesZone has the page made again if the browser's time zone has changed, and AskZone asks an admin for the deployment's.
+	// UsesZone makes the browser reload the page if its time zone has changed. AskZone asks an admin to choose the
+	// deployment's time zone.
 	UsesZone, AskZone bool
 }
 
@@ -86,7 +87,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 		return err
 	}
 	page, inputs := r.prepareForms(r.inViewersZone(html.Bytes()))
-	if homeless := r.typedTexts(inputs); f.Refused && len(homeless) > 0 { // their inputs have gone, or the whole form
+	if homeless := r.typedTexts(inputs); f.Refused && len(homeless) > 0 { // the page no longer has inputs for these texts
 		html.Reset()
 		if err := parsed.ExecuteTemplate(&html, "typed", homeless); err != nil {
 			return err

@@ -17,13 +17,13 @@ var ownFiles embed.FS
 
 var ownPages = NewTemplates(ownFiles, nil)
 
-// resend is the dot of the page that holds a form which could not be dealt with.
+// resend is the template data of the page that offers to send a form again.
 type resend struct {
 	Form
 	Title, Action string
 	// SignedOut is set if the person must sign in before they send it again.
 	SignedOut bool
-	// Hidden is the form, or nil if it held a password and so cannot be sent again.
+	// Hidden holds the posted values. It is nil if they include a password, and so cannot be sent again.
 	Hidden url.Values
 }
 
@@ -45,7 +45,8 @@ func (r *Request) formValues() url.Values {
 	return values
 }
 
-// holdsSecret reports whether the posted form holds a password or secret. A script's form does not list those.
+// holdsSecret reports whether the posted form holds a password or secret. It also goes by the inputs' names, because a
+// script does not send secretField.
 func (r *Request) holdsSecret() bool {
 	for name := range r.PostForm {
 		isSecret := slices.Contains(r.listed(secretField), name) || strings.Contains(strings.ToLower(name), "password") || name == "secret"
@@ -56,7 +57,7 @@ func (r *Request) holdsSecret() bool {
 	return false
 }
 
-// worthKeeping reports whether a request is a form from one of our own pages, with something to give back.
+// worthKeeping reports whether the request is a form posted from a page, with values that can be shown or sent again.
 func (r *Request) worthKeeping() bool {
 	return r.Method == http.MethodPost && r.Referer() != "" && (len(r.typedTexts(nil)) > 0 || len(r.formValues()) > 0 && !r.holdsSecret())
 }

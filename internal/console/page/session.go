@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/access"
 )
 
-// AnewParam in the sign-in page's address says that the browser has tried its key in vain.
+// AnewParam in the sign-in page's address says that the browser's key did not unlock its session.
 const AnewParam = "anew"
 
 // SetSession gives the browser a session, or takes it away if session is nil.
@@ -18,8 +18,8 @@ func (r *Request) SetSession(session *access.Session) {
 	}
 }
 
-// Reopen answers a GET that has a session's cookie but not its key, as after a hard
-// reload. The page asks again with the key, or else leads through signing in to next.
+// Reopen answers a GET that has a session's cookie but not its browser key, as after a hard reload. The page repeats
+// the request with the key. If that fails, it leads to the sign-in page and from there to next.
 func (r *Request) Reopen(next string) error {
 	r.Status = http.StatusUnauthorized
 	return ownPages.Render(r, Page{Template: "reopen", Title: "Opening the page", Data: signInAddress(next) + "&" + AnewParam + "=1"})
@@ -27,8 +27,8 @@ func (r *Request) Reopen(next string) error {
 
 func signInAddress(next string) string { return "/console/login?next=" + url.QueryEscape(next) }
 
-// sendToSignIn comes back afterwards to the page that was asked for, or for a
-// post to the page that held the form.
+// sendToSignIn redirects to the sign-in page. After signing in, the person returns to the page that they asked for or,
+// after a post, to the page that held the form.
 func (r *Request) sendToSignIn() {
 	back := r.URL
 	if r.Method == http.MethodPost {

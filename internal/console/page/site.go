@@ -64,8 +64,8 @@ func (s *Site) SignedIn(role access.Role, handle Handler) http.Handler {
 	}, handle)
 }
 
-// serve runs a handler behind its guard. A form from one of our pages acts once however
-// often it is sent, and if the handler answers it with a page, the browser is redirected to that.
+// serve runs a handler behind its guard. A form from one of our pages acts once, however often it is sent. If the
+// handler answers it with a page, that page is stored and the browser is redirected to it.
 func (s *Site) serve(guard, handle Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
@@ -97,7 +97,7 @@ func (s *Site) serve(guard, handle Handler) http.Handler {
 	})
 }
 
-// answering turns a handler into one that writes to any writer.
+// answering adapts a Handler to an http.HandlerFunc that reuses r and turns an error into an error page.
 func (r *Request) answering(handle Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		r.W, r.Request = w, req
@@ -107,7 +107,7 @@ func (r *Request) answering(handle Handler) http.HandlerFunc {
 	}
 }
 
-// Static serves the folder static of files on a route that ends in {file}.
+// Static serves the "static" folder of files. The route must end in {file}.
 func Static(files fs.FS) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		name := r.PathValue("file")
@@ -137,9 +137,9 @@ type Request struct {
 	Status int
 
 	site *Site
-	// pageKey is as Human.PageKey, also for a session that this request has opened.
+	// pageKey is the session's Human.PageKey. It is also set when this request opens the session.
 	pageKey string
-	// resendToken is set for a page that holds the posted form, to be sent again as it was.
+	// resendToken is the posted form's token. It is set when the page offers to send that form again.
 	resendToken string
 	// usesZone is set once the page depends on the viewer's time zone.
 	usesZone bool

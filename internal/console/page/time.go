@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Time shows an instant. Render puts it in the zone in which the viewer's filters count days.
+// Time shows an instant. Render converts it to the viewer's time zone.
 func Time(t time.Time) template.HTML {
 	return template.HTML(`<time datetime="` + t.UTC().Format(time.RFC3339) + `">` + t.Format("2 Jan 2006, 15:04 MST") + `</time>`)
 }

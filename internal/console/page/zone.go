@@ -11,8 +11,8 @@ import (
 // BrowserZone is the name of the time zone that zone.js has noted for this browser, if any.
 func (r *Request) BrowserZone() string { return r.Noted(access.ZoneCookie) }
 
-// ZoneOr returns the viewer's time zone: the one in which a posted form showed its times, else
-// the browser's, else the deployment's, which is given. It marks the page as made for that zone.
+// ZoneOr returns the viewer's time zone: the zone in which a posted form showed its times, or else the browser's, or
+// else deployment. It also records that the page depends on the zone.
 func (r *Request) ZoneOr(deployment *time.Location) *time.Location {
 	r.usesZone = true
 	name := cmp.Or(r.PostForm.Get("zone"), r.BrowserZone())
@@ -22,7 +22,7 @@ func (r *Request) ZoneOr(deployment *time.Location) *time.Location {
 	return deployment
 }
 
-// Zone is ZoneOr outside a transaction.
+// Zone is like ZoneOr, but reads the deployment's zone from the store. Do not call it inside a transaction.
 func (r *Request) Zone() *time.Location {
 	if zone := r.ZoneOr(nil); zone != nil {
 		return zone
