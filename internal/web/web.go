@@ -26,7 +26,7 @@ const (
 // ReadBody reads a request's body, refusing one of more than limit bytes.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if r.ContentLength <= limit {
-		// A declared length reserves only a little, or a slow client could hold memory that it never fills.
+		// At most 64 KiB is reserved up front, so that a slow client cannot hold memory by declaring a large body.
 		body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 64<<10)+bytes.MinRead))
 		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
 		if err == nil {
@@ -64,7 +64,8 @@ var (
 	noStore  = []string{"no-store"}
 )
 
-// SetPageHeaders keeps a page from being framed, sniffed or cached, and its address from other sites.
+// SetPageHeaders keeps a page from being framed, sniffed or cached, and keeps its address from being sent to other
+// sites.
 func SetPageHeaders(header http.Header, contentSecurityPolicy string) {
 	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("X-Frame-Options", "DENY")

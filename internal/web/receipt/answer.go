@@ -19,7 +19,7 @@ const (
 	pages    store.Space = "wp" // digest of a page's secret -> entry
 )
 
-// answer is a response that is held back. It is an http.ResponseWriter.
+// answer is an http.ResponseWriter that records a response, so that it can be stored and sent later.
 type answer struct {
 	Status  int         `json:"status"`
 	Headers http.Header `json:"headers"`
@@ -57,7 +57,8 @@ type entry struct {
 
 func keyOf(space store.Space, secret string) []byte { return space.Key(access.Digest(secret)) }
 
-// boxOf has a key that differs from the digest under which the entry is stored.
+// boxOf returns the box that encrypts an entry. Its key cannot be derived from the digest under which the entry is
+// stored.
 func boxOf(secret string) *seal.Box { return seal.New("answer to a form "+secret, "") }
 
 func (k *Keeper) put(tx store.Writer, space store.Space, secret, userID string, a *answer, lifetime time.Duration) error {

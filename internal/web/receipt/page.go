@@ -14,14 +14,14 @@ import (
 const pageParam = "sent"
 
 const (
-	// A refusal holds what was typed, to which its person may come back much later.
+	// A refusal holds typed text, which the person may come back to much later.
 	refusalLifetime = 24 * time.Hour
-	// Any other page may hold a new key.
+	// Any other page may show a new API key, so it is kept only briefly.
 	resultLifetime = 10 * time.Minute
 )
 
-// keepPage returns the redirect that stands for an answer, and whether it leads to
-// all that the answer says. That is false for a page that could not be stored.
+// keepPage stores a page and returns a redirect to it. An answer that is already a redirect is returned unchanged. kept
+// is false if the page could not be stored.
 func (k *Keeper) keepPage(ctx context.Context, p Post, given *answer) (redirect *answer, kept bool) {
 	if given.Headers.Get("Location") != "" {
 		return given, true
@@ -57,8 +57,8 @@ func TakePageName(r *http.Request) string {
 	return name
 }
 
-// ShowPage answers a GET with the kept page of that name, and reports whether there
-// is one for this user, who is "" if nobody is signed in.
+// ShowPage answers a GET with the stored page of that name, and reports whether there was one for this user. userID is
+// "" if nobody is signed in.
 func (k *Keeper) ShowPage(w http.ResponseWriter, r *http.Request, name, userID string) (bool, error) {
 	if name == "" || r.Method != http.MethodGet {
 		return false, nil

@@ -35,9 +35,10 @@ const (
 	maxWait      = time.Minute
 	pollInterval = 50 * time.Millisecond
 
-	// Each user, and all strangers together, may store this much. Beyond it, pages are sent directly.
+	// Each user has this storage budget, and all who are not signed in share one. Once it is spent, pages are sent
+	// directly instead of being stored.
 	budgetBytes, budgetBytesPerSecond = 16 << 20, 2 << 10
-	// strangerCost is what a receipt takes from the strangers' budget.
+	// strangerCost is what a receipt takes from the budget of those who are not signed in.
 	strangerCost = 2 << 10
 )
 
@@ -98,9 +99,8 @@ func (k *Keeper) Once(w http.ResponseWriter, p Post, handle http.HandlerFunc) er
 	return nil
 }
 
-// Refuse answers a post that its sender may not make. If it is a repeat of one that
-// took the right away, as signing out does, it gets that one's answer. Otherwise
-// refuse answers, and the form can still be sent later.
+// Refuse answers a post that its sender may not make. A repeat of an earlier post gets that post's answer, as when
+// someone clicks "Sign out" twice. Otherwise refuse writes the answer, and the form can still be sent later.
 func (k *Keeper) Refuse(w http.ResponseWriter, p Post, refuse http.HandlerFunc) {
 	if !p.hasToken() {
 		refuse(w, p.Request)
@@ -116,7 +116,7 @@ func (k *Keeper) Refuse(w http.ResponseWriter, p Post, refuse http.HandlerFunc) 
 	given.writeTo(w)
 }
 
-// claim notes that a post is being worked on, or returns what an earlier one noted.
+// claim records that a post is being handled. If it was sent before, claim returns the existing entry instead.
 func (k *Keeper) claim(ctx context.Context, digest, userID string) (earlier *entry, err error) {
 	err = k.db.Update(ctx, func(tx store.Writer) (err error) {
 		if earlier, err = store.GetJSON[entry](tx, keyOf(receipts, digest)); earlier != nil || err != nil {
