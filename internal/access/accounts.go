@@ -46,7 +46,8 @@ type UserPatch struct {
 	CurrentPassword string `json:"currentPassword,omitzero"`
 	// RemoteAddr is the request's, by which wrong guesses at CurrentPassword are counted.
 	RemoteAddr string `json:"-"`
-	// Narrow, if set, runs inside the write. It returns the changes, other than the password, to make to the user as stored now.
+	// Narrow, if set, is called in the write transaction with the stored user. The patch that it returns is applied
+	// instead of this one, except for the password.
 	Narrow func(stored *User) (UserPatch, error) `json:"-"`
 }
 
@@ -120,8 +121,8 @@ func (s *Service) insertUser(tx store.Writer, user *User, hash *passwordHash, ev
 	return audit.Append(tx, event.WithDetail("%s", describeChanges(&User{Email: user.Email}, user)))
 }
 
-// UpdateUser lets an admin change an account. It holds from the user's next
-// call. A new password, or disabling, also ends their sessions.
+// UpdateUser lets an admin change an account. The change applies from the user's next call. Setting a password or
+// disabling the account also ends their sessions.
 func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPatch) (*User, error) {
 	p, err := h.Require(Admin)
 	if err != nil {
@@ -214,7 +215,8 @@ func checkName(name string, problems *problem.List) {
 	}
 }
 
-// saveUser stores a new or changed user, under the rules that involve other stored things.
+// saveUser stores a new or changed user. It first checks that their assignments are live, that their email address is
+// free, and that an admin remains.
 func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 	if err := s.checkAssignments(tx, before, after); err != nil {
 		return err

@@ -11,12 +11,13 @@ import (
 // BrowserKeyField carries a browser's key in a form.
 const BrowserKeyField = "browserKey"
 
-// BrowserKey is a random value that the console's session.js keeps where only this
-// origin can read it. A browser sends a cookie to every port of a host, where an agent
-// may listen, so a session that is opened with a key allows nothing without it.
+// BrowserKey is a random value that the console's session.js keeps where only this origin can read it. A session that
+// is opened with a key needs that key as well as its cookie, because a browser sends cookies to every port of a host,
+// and an agent may listen on one.
 type BrowserKey struct {
 	value string
-	// writesOnly is set by a browser that runs no service worker, and so cannot send the key for a page.
+	// writesOnly means that only writes need the key. A browser without a service worker asks for this, since it cannot
+	// send the key when it loads a page.
 	writesOnly bool
 }
 
@@ -42,7 +43,7 @@ func (k BrowserKey) bind(secret string) string {
 	return secret + "." + Digest(k.value)
 }
 
-// forPages is the key if it comes with every request of the session that has this secret, else "".
+// forPages returns the key if the session with this secret needs it on every request, and "" otherwise.
 func (k BrowserKey) forPages(secret string) string {
 	if strings.HasSuffix(secret, "."+Digest(k.value)) {
 		return k.value

@@ -13,8 +13,8 @@ var (
 	decodedCredentials = NewCache[string, *Credential]()
 )
 
-// NewCache returns a cache of a few thousand entries, for state about callers,
-// whose number has no bound.
+// NewCache returns an LRU cache of a few thousand entries. It is for state kept per caller, which would otherwise grow
+// without bound.
 func NewCache[K comparable, V any]() *lru.Cache[K, V] {
 	cache, _ := lru.New[K, V](4096) // fails only for a size below 1
 	return cache

@@ -50,8 +50,8 @@ func (s *Service) Cookies(session *Session) (cookies []*http.Cookie) {
 	return cookies
 }
 
-// CookieSuffix ends the name of each cookie that is set in answer to a request. It
-// holds the port, so that two servers on one host do not replace each other's cookies.
+// CookieSuffix returns the suffix for the names of cookies set in answer to r. It holds the port, so that two servers
+// on one host do not replace each other's cookies.
 func CookieSuffix(r *http.Request) string {
 	if port := (&url.URL{Host: r.Host}).Port(); port != "" {
 		return "_" + port
@@ -65,7 +65,7 @@ const (
 	AppCookie  = "draftgate_app"
 )
 
-// SetCookies gives the browser a session. If session is nil, it takes that away with what the console has noted.
+// SetCookies gives the browser a session. If session is nil, it clears the session, time zone and app cookies.
 func (s *Service) SetCookies(w http.ResponseWriter, r *http.Request, session *Session) {
 	cookies := s.Cookies(session)
 	if session == nil {
@@ -139,7 +139,8 @@ func (s *Service) Human(r *http.Request) (Human, error) {
 	return h, nil
 }
 
-// HasSession reports whether a request carries a session's cookie. That allows it nothing: Human decides.
+// HasSession reports whether a request carries the cookie of a valid session. It does not check the browser key, so use
+// Human to authorize a request.
 func (s *Service) HasSession(r *http.Request) bool {
 	_, _, err := s.firstSession(r)
 	return err == nil
@@ -148,8 +149,8 @@ func (s *Service) HasSession(r *http.Request) bool {
 // maxSessionCookies bounds the reads that a stranger's request can cause.
 const maxSessionCookies = 4
 
-// sessionSecrets returns the values of a request's session cookies, with those for
-// this port first. The others may be from another node, or from before a move.
+// sessionSecrets returns the values of a request's session cookies, with those for this port first. The others may have
+// been set by another node, or before the server changed its port.
 func (s *Service) sessionSecrets(r *http.Request) []string {
 	var own, others []string
 	for _, cookie := range r.Cookies() {

@@ -147,8 +147,7 @@ func (s *Service) revoke(ctx context.Context, h Human, space store.Space, id, no
 // maxPerUser bounds a user's sessions, and likewise their grants.
 const maxPerUser = 200
 
-// addEvicting stores a session or grant. At the limit, it takes the place of
-// the user's one that has been idle for longest.
+// addEvicting stores a session or grant. If the user is at the limit, it deletes their least recently used one.
 func (s *Service) addEvicting(tx store.Writer, space store.Space, c *Credential) error {
 	held, err := s.credentialsIn(tx, space.Key(c.UserID))
 	if err != nil {

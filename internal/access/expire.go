@@ -12,8 +12,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Expire deletes sessions, grants and set-up links that have run out, keys a
-// while after they have, and audit events past their retention.
+// Expire deletes expired sessions, grants and set-up links, and audit events past their retention. It deletes an
+// expired key only after expiredKeysListed.
 func (s *Service) Expire(ctx context.Context) error {
 	now := s.now()
 	err := errors.Join(
@@ -37,8 +37,8 @@ func DeleteExpired(ctx context.Context, db store.Store, space store.Space, now t
 	})
 }
 
-// deleteWhere searches without blocking writers, and deletes in short
-// transactions that spare a value which has changed since.
+// deleteWhere deletes the values in r for which doomed is true. It searches without blocking writers, and deletes in
+// short transactions that test each value again.
 func deleteWhere(ctx context.Context, db store.Store, r store.Range, doomed func(value []byte) bool) error {
 	const batch = 1000
 	for {

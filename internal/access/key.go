@@ -17,7 +17,7 @@ const KeyPrefix = "osk_"
 const (
 	maxKeysPerUser = 1000
 	maxKeyDays     = 3650
-	// expiredKeysListed lets an owner see why a key stopped working.
+	// expiredKeysListed is how long an expired key stays listed, so that its owner can see why it stopped working.
 	expiredKeysListed = 30 * 24 * time.Hour
 )
 

@@ -38,8 +38,8 @@ func NewQueues(n int) *Queues {
 	return q
 }
 
-// Enter waits in a network's queue, at whose head the caller stays until it calls leave.
-// It gives up after LongestWait, or when ctx ends.
+// Enter waits for the caller's turn in a network's queue. The turn lasts until the caller calls leave. Enter gives up
+// after LongestWait, or when ctx ends.
 func (q *Queues) Enter(ctx context.Context, network netip.Prefix) (leave func(), ok bool) {
 	queue := q.queues[maphash.Comparable(q.seed, network)%uint64(len(q.queues))]
 	select {

@@ -33,7 +33,7 @@ type Principal struct {
 	Writer string
 	// Scopes are the credential's scopes, cut down to the user's role.
 	Scopes Scopes
-	// Unusable are the scopes of which the user's permission sets allow no use at all.
+	// Unusable are the scopes under which the user's permission sets would refuse every call.
 	Unusable Scopes
 	// PackageID is the one package in which the credential may draft, if any.
 	PackageID string

@@ -29,7 +29,7 @@ type Session struct {
 	secret, pageKey string
 }
 
-// PageKey is as Human.PageKey.
+// PageKey returns what Human.PageKey will return for this session.
 func (s *Session) PageKey() string { return s.pageKey }
 
 var errBadLogin = problem.Refuse(problem.Unauthorized, "", "the email address or password is wrong, or the account is disabled; try again, or ask an admin")
@@ -74,7 +74,7 @@ func (s *Service) verify(ctx context.Context, remoteAddr string, in Login) (user
 		if err != nil {
 			return false, err
 		}
-		// Past the limit no password can match, so a byte more is enough to hash.
+		// A password over the limit cannot match, so hashing one byte past the limit is enough.
 		right, err := hash.matches(ctx, in.Password[:min(len(in.Password), maxPasswordBytes+1)])
 		if err == nil && !right && user != nil {
 			s.logFailure(ctx, user, remoteAddr)
@@ -87,8 +87,8 @@ func (s *Service) verify(ctx context.Context, remoteAddr string, in Login) (user
 	return user, hash, err
 }
 
-// logFailure cannot fail the attempt, or a store that takes no writes would
-// stop the throttle from counting.
+// logFailure audits a failed sign-in. It only logs its own error, because returning one would stop the throttle from
+// counting failures while the store refuses writes.
 func (s *Service) logFailure(ctx context.Context, user *User, remoteAddr string) {
 	event := personEvent(s.now(), user, audit.LoginFailed, remoteAddr)
 	if err := s.db.Update(ctx, func(tx store.Writer) error { return audit.Append(tx, event) }); err != nil {
