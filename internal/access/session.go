@@ -125,8 +125,8 @@ func (s *Service) SignOut(ctx context.Context, h Human) error {
 	})
 }
 
-// SignOutBrowser ends the sessions whose cookies a request carries. It asks for no key,
-// so that a browser which has lost its own leaves no session behind.
+// SignOutBrowser ends the sessions whose cookies a request carries. It needs no browser key, so that a browser which
+// has lost its key can still sign out.
 func (s *Service) SignOutBrowser(r *http.Request) error {
 	if err := s.checkPersonal(r); err != nil {
 		return err
@@ -144,7 +144,7 @@ func (s *Service) SignOutBrowser(r *http.Request) error {
 	return outcome
 }
 
-// endSessions signs a user out everywhere but in the session keep.
+// endSessions ends all of a user's sessions except the one whose id is keep.
 func (s *Service) endSessions(tx store.Writer, userID, keep string) error {
 	held, err := s.credentialsIn(tx, sessions.Key(userID))
 	for _, session := range held {

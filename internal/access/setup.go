@@ -17,9 +17,8 @@ type setupToken struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 }
 
-// Bootstrap sees to the first admin at start. With no user yet, it creates the
-// configured admin, or else returns a one-time link to show the operator.
-// Otherwise it does nothing and returns "".
+// Bootstrap prepares the first admin when the server starts. If there is no user yet, it creates the configured admin
+// or, if none is configured, returns a one-time link to show the operator. Otherwise it does nothing and returns "".
 func (s *Service) Bootstrap(ctx context.Context) (setupLink string, err error) {
 	if needed, err := s.NeedsSetup(ctx); !needed || err != nil {
 		return "", err
@@ -81,7 +80,7 @@ type FirstAdmin struct {
 // Setup creates the first admin from a set-up link, and signs them in.
 func (s *Service) Setup(ctx context.Context, remoteAddr string, in FirstAdmin) (*Session, error) {
 	if err := s.CheckSetupToken(ctx, in.Token); err != nil {
-		return nil, err // before a stranger can cost a hash
+		return nil, err // checked first, so that a stranger cannot make the server hash a password
 	}
 	admin, hash, err := s.prepareUser(ctx, NewUser{Email: in.Email, Name: in.Name, Password: in.Password, Role: Admin})
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// The failures that pass without a wait: of one account from one network,
-	// and of either on its own.
+	// This many failures are allowed before a wait: freeFailures for one account from one network, and
+	// freeSharedFailures for an account or a network as a whole.
 	freeFailures       = 5
 	freeSharedFailures = 30
 
@@ -25,22 +25,21 @@ const (
 	forgetAfter = 15 * time.Minute
 )
 
-// throttle slows password guessing. Only the pair of an account and a network
-// that has itself failed ever waits, so nobody can lock a user out from
-// elsewhere. Many failures of the account, or of the network, only take away a
-// pair's free tries.
+// throttle slows password guessing. A wait applies only to the pair of account and network that failed, so nobody can
+// lock a user out from another network. After many failures for the whole account or network, a pair must wait from its
+// first failure.
 type throttle struct {
 	now  func() time.Time
 	seed maphash.Seed
-	// turns lets each network try one password at a time, so that a flood
-	// takes one place in the queue for hashing and cannot outrun its count.
+	// turns lets each network try one password at a time. A flood thus takes only one place in the hashing queue, and
+	// each failure is counted before the next try.
 	turns *Queues
 
 	mu       sync.Mutex
 	failures *lru.Cache[source, failures]
 }
 
-// source is a pair, or with one part left out an account or a network alone.
+// source is what failures are counted by: an account, a network, or the pair of both.
 type source struct {
 	account uint64
 	network netip.Prefix

@@ -59,7 +59,8 @@ func UserByEmail(tx store.Reader, email string) (*User, error) {
 	}
 	id, err := tx.Get(emails.Key(email))
 	if id == nil && err == nil && utf8.RuneCountInString(email) < len(email) {
-		// Letters beyond ASCII can be written in several ways. The very spelling came first, since two may be stored.
+		// Non-ASCII letters can be encoded in several ways. The exact spelling was tried first, because two users'
+		// addresses may differ only in that.
 		wanted, prefix := collation.Address(email), emails.Key()
 		err = tx.Scan(store.Prefix(prefix), func(key, owner []byte) bool {
 			if collation.Address(string(key[len(prefix):len(key)-1])) == wanted {
@@ -74,8 +75,8 @@ func UserByEmail(tx store.Reader, email string) (*User, error) {
 	return UserByID(tx, string(id))
 }
 
-// PutUser stores a user as given, under no rule. Outside this package it is for
-// overlays that are dropped, so that a flow test on an empty store has a user.
+// PutUser stores a user without any checks. Other packages should call it only on an overlay that is discarded, as a
+// flow test does to have a user in its empty store.
 func PutUser(tx store.Writer, user *User) error {
 	tx.Put(emails.Key(canonicalEmail(user.Email)), []byte(user.ID))
 	return store.PutJSON(tx, users.Key(user.ID), user)
