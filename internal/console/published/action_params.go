@@ -12,10 +12,10 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// An action's parameter can stand for a field of its record: one that has defaultFromRow,
-// or that an update writes. The form then edits that field as the record's own form does.
+// An action's parameter stands for a field of its record if it has defaultFromRow, or if an update action writes it to
+// that field. The form then edits the field as the record's own form does.
 
-// rowParam is such a parameter.
+// rowParam is a parameter that stands for a field.
 type rowParam struct {
 	flow.Input
 	field   *metadata.Field
@@ -28,7 +28,8 @@ type rowParam struct {
 // actionParams are the questions of an action's form.
 type actionParams struct {
 	asked []flow.Input
-	// rows has those that stand for a field which the visitor can read, of the one record.
+	// rows holds the parameters that stand for a field which the user can read. It is empty unless the action runs on
+	// exactly one record.
 	rows     map[string]rowParam
 	record   *records.Record
 	isUpdate bool
@@ -62,7 +63,7 @@ func (v *pageRequest) actionParams(action *flow.Button, record *records.Record) 
 	return params
 }
 
-// sections are the inputs, with the stored values and their versions.
+// sections returns the form's inputs, with the stored values and their fingerprints.
 func (params actionParams) sections(v *pageRequest) ([]*section, error) {
 	asked := slices.Clone(params.asked)
 	for i, question := range asked {
@@ -87,7 +88,7 @@ func (params actionParams) sections(v *pageRequest) ([]*section, error) {
 	return sections, err
 }
 
-// answers are the parameters to run the action with. One that the person left alone keeps what is stored now.
+// answers returns the parameters to run the action with. A field that the person left alone keeps its current value.
 func (params actionParams) answers(v *pageRequest) (map[string]any, error) {
 	given, err := v.answers(params.asked)
 	if err != nil {

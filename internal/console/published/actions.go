@@ -31,7 +31,7 @@ func (v *pageRequest) subjects(object string, ids []string) (subjects cell) {
 	return subjects
 }
 
-// requestedAction returns the action in the address, as it is for its one record or else for several.
+// requestedAction returns the action that the address names. If ids names exactly one record, it returns that too.
 func (v *pageRequest) requestedAction(ids []string) (action *flow.Button, record *records.Record, err error) {
 	object, name := v.Form.Get("object"), v.PathValue("name")
 	switch {
@@ -143,7 +143,8 @@ func runInput(action *flow.Button, id string, params map[string]any) flow.RunAct
 	return flow.RunActionInput{ActionName: action.Name, ObjectName: action.ObjectName, RecordID: id, Params: asObject(params)}
 }
 
-// runOnOne reads the form again inside the write, against the record as it is there.
+// runOnOne runs the action once. It reads the form again in the write transaction, so that the answers are compared
+// with the record's current values.
 func (p *Pages) runOnOne(r *page.Request, c actionCall) (*flow.ActionResult, error) {
 	in := runInput(c.Button, strings.Join(c.ids, ""), nil)
 	in.Answer = func(data *records.Session) (shape.Object, error) {
@@ -175,7 +176,7 @@ func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, pa
 	return counts, left, problems.Err()
 }
 
-// reportRuns goes on to the runs that wait for the visitor's answers, if there are any, or else back.
+// reportRuns redirects to the runs that wait for the user's answers or, if there are none, back to the previous page.
 func reportRuns(r *page.Request, action *flow.Button, counts runCounts) error {
 	next, notice := back(r, appRoot+"/"), quoted(string(action.Label))+" "+counts.String()+"."
 	if counts.atScreen > 0 {
@@ -214,7 +215,8 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 	return report(r, cmp.Or(next, appRoot+"/"), notice, outcome.Warnings)
 }
 
-// linkOf is where an action of type url or form leads, or "" if the visitor may not or should not go there.
+// linkOf returns where an action of type url or form leads, or "" if the address is unsafe or the user may not go
+// there.
 func (v *pageRequest) linkOf(action *flow.Button, id string, params map[string]any, from string) string {
 	if action.Kind() == metadata.ActionURL {
 		return v.appLink(v.expand(action.Target, id, params))

@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// address is a path with the parameters, given as names and values, that are not empty.
+// address adds query parameters to a path. params alternates names and values, and empty values are left out.
 func address(path string, params ...string) string {
 	query := url.Values{}
 	for i := 0; i < len(params); i += 2 {
@@ -26,7 +26,7 @@ func address(path string, params ...string) string {
 	return path + "?" + query.Encode()
 }
 
-// here is the page's own address with some parameters replaced, or if empty removed.
+// here returns the page's own address with some parameters replaced. An empty value removes its parameter.
 func (v *pageRequest) here(params ...string) string {
 	query := v.URL.Query()
 	for i := 0; i < len(params); i += 2 {
@@ -52,7 +52,7 @@ func withParam(url, name, value string) string {
 	return address(url, name, value)
 }
 
-// about is the page's own address, for other records.
+// about returns the page's own address with its record ids replaced by ids.
 func (v *pageRequest) about(ids []string) string {
 	query := v.URL.Query()
 	query["record"] = ids

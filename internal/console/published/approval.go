@@ -24,7 +24,7 @@ var decisionNotices = map[string]string{
 
 var voteWords = map[string]string{"approve": "approved", "reject": "rejected", "revise": "sent back", "resubmit": "resubmitted", "withdraw": "withdrawn"}
 
-// approvalView is the dot of the template "approval".
+// approvalView is the data of the template "approval".
 type approvalView struct {
 	shownApproval
 	MayDecide, Deleted, Changed bool
@@ -54,7 +54,7 @@ type detailTable struct {
 	Previous, Next string
 }
 
-// shownChange is a record that was added, changed or removed since the visitor saw it.
+// shownChange is a record that was added, changed or removed since the user saw it.
 type shownChange struct {
 	Object, Title, How string
 	Fields             []changedField
@@ -98,7 +98,7 @@ func (p *Pages) decide(r *page.Request, a flow.Approval) (*flow.Decided, error) 
 	if err != nil {
 		return nil, err
 	}
-	// The service leaves the limits of its input to whoever decodes it.
+	// The service does not check its input's size limits; shape.Decode does.
 	in, problems := shape.Decode[flow.DecisionInput](jsontext.Value(asObject(map[string]any{
 		"decision": r.PostForm.Get("decision"), "comment": r.PostForm.Get("comment"), "revision": r.PostForm.Get("revision"), "outputs": outputs,
 	})), "")
@@ -134,7 +134,7 @@ func (v *pageRequest) approvalView(a *flow.OpenApproval) (view *approvalView, er
 	return view, err
 }
 
-// addOwnRecord shows a record that was sent back, under the visitor's own rights.
+// addOwnRecord shows a record that was sent back, under the user's own rights.
 func (v *pageRequest) addOwnRecord(view *approvalView) error {
 	o := v.object(view.Object)
 	if !o.offers("get") {
@@ -230,7 +230,8 @@ func (v *pageRequest) shownChange(o *object, d records.Difference, subject strin
 	return change
 }
 
-// nameAfter gives the page's references to a dossier's records their titles, which the visitor may read nowhere else.
+// nameAfter fills in the titles of the dossier's records where the page refers to them. The approver may have no right
+// to read those records in the usual way.
 func (v *pageRequest) nameAfter(d *records.Dossier) {
 	for _, part := range d.Parts() {
 		def := v.data.Catalog.Objects().Object(part.Object)

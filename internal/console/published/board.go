@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// board is one page of a list, dealt into lanes.
+// board is one page of a list, grouped into kanban lanes.
 type board struct {
 	Lanes []*lane
 	// Field names the lanes' field, if cards may be moved.
@@ -26,7 +26,8 @@ type lane struct {
 	Cards      []card
 
 	sum decimal.Decimal
-	// opener is the id of the record that added a lane which is no option.
+	// opener is the id of the lane's first record. It is set only if the lane's value is not one of the field's
+	// options.
 	opener string
 }
 

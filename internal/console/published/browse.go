@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// browsePage lists all that the visitor may open, whether or not an app names it.
+// browsePage lists all that the user may open, whether or not an app names it.
 func (v *pageRequest) browsePage() (content, error) {
 	var actions, flows []entry
 	if !v.inert {
@@ -53,7 +53,7 @@ func (v *pageRequest) readableObjects(limit int) (entries []entry) {
 	return entries
 }
 
-// readable lists the dashboards or reports in which the visitor can see something.
+// readable lists the dashboards or reports in which the user can see something.
 func (v *pageRequest) readable(t metadata.Type, limit int) (entries []entry) {
 	for item := range v.data.Catalog.All(t) {
 		if url := v.figuresURL(t, item.Name); url != "" {

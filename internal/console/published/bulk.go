@@ -64,8 +64,8 @@ func checkCount(def *metadata.BulkAction, ids []string) error {
 	return nil
 }
 
-// customBulk returns what the list in the request says of running an action on
-// its ticked records, or nil. It refuses records for which the list does not offer that.
+// customBulk returns the requested list's bulk settings for an action, or nil if it has none. It refuses the ticked
+// records if there are too many, or if the list does not offer the action for one of them.
 func (v *pageRequest) customBulk(action *flow.Button, ids []string) (*check.CompiledBulkAction, error) {
 	o := v.object(v.Form.Get("object"))
 	if o == nil || !v.Form.Has("view") {
@@ -145,7 +145,7 @@ func (c bulkChange) applyTo(v *pageRequest, record *records.Record, given map[st
 		return errNotOffered
 	}
 	if c.Operation == "delete" {
-		if err := v.data.Delete(c.object.Name, record.ID()); problem.CodeOf(err) != problem.NotFound { // it went with an earlier one
+		if err := v.data.Delete(c.object.Name, record.ID()); problem.CodeOf(err) != problem.NotFound { // it may have been deleted along with an earlier record
 			return err
 		}
 		return nil
@@ -162,7 +162,7 @@ func (c bulkChange) applyTo(v *pageRequest, record *records.Record, given map[st
 	return err
 }
 
-// notice says what the change did. It is worked out first, while the records are still there.
+// notice says what the change did. Call it before apply, while the records still exist.
 func (c bulkChange) notice(v *pageRequest) (string, error) {
 	if c.Operation != "delete" {
 		return "Updated " + diff.Count(len(c.ids), "record") + ".", nil

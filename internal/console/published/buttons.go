@@ -10,7 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// button opens a page or, if it Posts, runs an action that asks nothing.
+// button is a link to a page or, if Posts is set, runs an action that needs no input.
 type button struct {
 	Label, URL, Class, Icon string
 	Posts, Disabled, NewTab bool
@@ -20,7 +20,7 @@ type button struct {
 
 var variantClasses = map[string]string{"primary": "primary", "danger": "danger", "ghost": "quiet", "link": "quiet"}
 
-// actionButton is an action's button on a record, or with an empty id on a list.
+// actionButton returns an action's button for a record, or for a list if id is empty.
 func (v *pageRequest) actionButton(action *flow.Button, id string) button {
 	b := button{Label: string(action.Label), Class: variantClasses[action.Variant], Disabled: action.Disabled}
 	if action.ObjectName == "" {
@@ -57,7 +57,8 @@ func (v *pageRequest) listButtons(o *object, l list) (buttons []button) {
 	return buttons
 }
 
-// createButton makes b lead to the form for a new record, with some parameters, if the visitor may use it.
+// createButton returns b as a link to the form for a new record, with params in its address. It returns nil if the user
+// may not create one.
 func (v *pageRequest) createButton(o *object, b button, params ...string) []button {
 	if v.inert || !o.offers("create") || !o.Def.UserActions.Create.Enabled.On() {
 		return nil
@@ -66,7 +67,7 @@ func (v *pageRequest) createButton(o *object, b button, params ...string) []butt
 	return v.underConditions(b, o.Compiled.Buttons["create"], nil)
 }
 
-// standardButtons returns, by id, the edit or delete button of each record on which the visitor may use it now.
+// standardButtons returns, by id, the edit or delete button of each record on which the user may use it now.
 func (v *pageRequest) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
 	offered, op := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), records.Update
 	if name == "delete" {

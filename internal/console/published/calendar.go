@@ -90,7 +90,7 @@ func (v *pageRequest) calendar(selected listing) (*calendar, error) {
 	return c, nil
 }
 
-// dayOf is a date as it is stored, or the day and time of an instant in the visitor's zone.
+// dayOf returns a date field's value as stored, or a datetime field's day and time in the user's zone.
 func (v *pageRequest) dayOf(record *records.Record, f *metadata.Field) (date, clock string) {
 	stored, _ := record.Field(f.Name)
 	instant, err := time.Parse(time.RFC3339, value.Text(stored))

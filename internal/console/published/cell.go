@@ -24,7 +24,7 @@ const briefBytes = 120
 // piece is one value as it is shown. A cell has one for each element of a list.
 type piece struct {
 	Text string
-	// url is a page of the app, or an address that link has let through.
+	// url is a page of the app, or an address that the link method found safe.
 	url string
 	// Style is badge, prose, code, meter or muted, or empty for plain text.
 	Style  string
@@ -63,8 +63,8 @@ func (v *pageRequest) cellOf(f *metadata.Field, record *records.Record, brief bo
 	return pieces
 }
 
-// shownAs returns the lookup, user or select whose values a formula passes on, so
-// that they read as titles and labels. Any other field is returned as it is.
+// shownAs returns the field by which to format f. For a formula that returns a lookup's, user's or select's value, that
+// is a field of that kind, so that titles and labels are shown. Otherwise it is f.
 func (v *pageRequest) shownAs(object string, f *metadata.Field) *metadata.Field {
 	const mostLinks = 8
 	for source, links := f, 0; source.Type == metadata.FieldFormula && links < mostLinks; links++ {

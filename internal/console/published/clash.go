@@ -9,22 +9,22 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// clash says what someone else has made of a field that the person changed too, through
-// the input of that name. The form that is shown next edits that version, whose fingerprint is now.
+// clash returns the problem for an input whose field both the person and someone else changed. now is the fingerprint
+// of the stored value. clash puts it in the form, so that saving again overwrites that value.
 func (v *pageRequest) clash(input, now string, f *metadata.Field, record *records.Record) problem.Problem {
 	v.Form.Set(wasPrefix+input, now) // not in PostForm, since the transaction may run again
 	return page.Clash(input, v.inWords(f, record))
 }
 
-// strays refuses a form that has an input which the app no longer offers, as after a release
-// that renames its field. What was entered there would otherwise be dropped without a word.
+// strays refuses a form with a value in an input that the app no longer offers, as after a release that renames its
+// field. That value would otherwise be dropped silently.
 func (v *pageRequest) strays(offered func(input string) bool) problem.List {
 	for key := range v.PostForm {
 		name, isInput := strings.CutPrefix(key, wasPrefix)
 		if !isInput || offered(name) {
 			continue
 		}
-		// The field's type is not known any more, so only a text can be told to be untouched.
+		// The field's type is no longer known, so the input is compared as text. Other types may look changed.
 		texts, was := v.PostForm[inputPrefix+name], v.PostForm.Get(key)
 		if typed := fingerprint(&metadata.Field{Type: metadata.FieldText}, texts, v.zone); typed != was && (was != "" || strings.Join(texts, "") != "") {
 			return problem.List{problem.New(problem.Conflict, "", "this form has changed since you opened it, so nothing was saved; check it as it is now, and send it again")}
@@ -51,8 +51,8 @@ func (v *pageRequest) inWords(f *metadata.Field, record *records.Record) string 
 	return strings.Join(words, ", ")
 }
 
-// isOutdated reports whether a refused form holds a value that the person left alone
-// and someone else has changed. It is then shown as it is now.
+// isOutdated reports whether a posted form holds a value that the person left alone and someone else has changed. If
+// the form is shown again, it should show the current value.
 func (v *pageRequest) isOutdated(f *metadata.Field, now string) bool {
 	was := v.PostForm.Get(wasPrefix + f.Name)
 	return isSaving(v.Request) && was != now && was == fingerprint(f, v.PostForm[inputPrefix+f.Name], v.zone)

@@ -9,14 +9,14 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// madeColumns is how many columns a list has if none are written.
+// madeColumns is how many columns a list gets if its definition names none.
 const madeColumns = 6
 
-// column is one field of the records on a page: their own, or one behind their lookups.
+// column is one field of the records on a page, or of the records that they look up.
 type column struct {
 	metadata.Column
 	field *metadata.Field
-	// holders has, for each record, the one that holds the field, or nil if there is none that the visitor may read.
+	// holders has, for each row, the record that holds the field, or nil if the user may not read it or there is none.
 	holders []*records.Record
 
 	// Sorted is ascending, descending or empty.
@@ -27,7 +27,7 @@ type column struct {
 	TotalName string
 }
 
-// columns are those of a list that the visitor may see, or else the object's first fields.
+// columns returns the list's columns that the user may see or, if there are none, the object's firstFields.
 func (v *pageRequest) columns(o *object, found []*records.Record, written []metadata.Column, leftOut ...string) (columns []*column, err error) {
 	taken := map[string]bool{}
 	for _, name := range leftOut {
@@ -80,7 +80,7 @@ func (v *pageRequest) cellAt(c *column, index int) cell {
 	return v.cellOf(c.field, c.holders[index], true)
 }
 
-// firstFields are the columns of a list that has none written: the title, the highlighted fields, then short ones.
+// firstFields returns the default columns of a list: the title, the highlighted fields, then short fields.
 func (o *object) firstFields(leftOut ...string) (fields []*metadata.Field) {
 	add := func(name string) {
 		if f := o.field(name); f != nil && !slices.Contains(leftOut, name) && !slices.Contains(fields, f) {

@@ -24,8 +24,8 @@ func (v *pageRequest) followOrFail(object, id string) (value.Row, error) {
 	return row, nil
 }
 
-// shows evaluates the conditions that decide whether something is shown. One that
-// is nil does not hide it, nor does one that fails: hiding is no protection.
+// shows reports whether something is visible under its conditions. Only a false condition hides it. One that is nil or
+// fails does not, since hiding is not access control.
 func (v *pageRequest) shows(record any, conditions ...*expr.Program) bool {
 	return !slices.ContainsFunc(conditions, func(condition *expr.Program) bool {
 		holds, known := v.test(record, condition)
@@ -33,7 +33,7 @@ func (v *pageRequest) shows(record any, conditions ...*expr.Program) bool {
 	})
 }
 
-// test evaluates a condition as the visitor. The outcome of one that is nil or fails is not known.
+// test evaluates a condition as the user. known is false if the condition is nil or fails.
 func (v *pageRequest) test(record any, condition *expr.Program) (holds, known bool) {
 	if condition == nil {
 		return false, false

@@ -20,7 +20,7 @@ const (
 	minRefreshSeconds = 30
 )
 
-// dashboard is the dot of the template "figures", for a dashboard or a report.
+// dashboard is the data of the template "figures", for a dashboard or a report.
 type dashboard struct {
 	Title, Description string
 	Controls           []control
@@ -31,7 +31,7 @@ type dashboard struct {
 	refreshSeconds float64
 }
 
-// control is a dashboard's filter. A date that is no preset is From and To.
+// control is a dashboard's filter. From and To hold a date range that is not a preset.
 type control struct {
 	analytics.Control
 	From, To string
@@ -45,7 +45,7 @@ type widget struct {
 	Problem            string
 }
 
-// figuresURL is the address of a dashboard or report, if the visitor may read some of what it counts.
+// figuresURL returns the address of a dashboard or report, or "" if the user may read none of its data.
 func (v *pageRequest) figuresURL(t metadata.Type, name string) string {
 	entry := v.data.Catalog.Get(metadata.Key{Type: t, Name: name})
 	if entry == nil || len(entry.Errors) > 0 {
@@ -145,8 +145,8 @@ func placeOf(w *check.CompiledWidget) metadata.Placement {
 	return *cmp.Or(w.Layout, &metadata.Placement{Y: math.MaxFloat64})
 }
 
-// arrange returns widgets in reading order, and the width of the grid in which
-// they were placed. If that is not declared, it is as wide as they reach.
+// arrange returns the widgets in reading order, and the number of columns in the grid that their layout assumes. If
+// none is declared, it is inferred from the widgets' positions.
 func arrange(widgets []*check.CompiledWidget, declared int) (ordered []*check.CompiledWidget, columns float64) {
 	ordered = slices.SortedStableFunc(slices.Values(widgets), func(a, b *check.CompiledWidget) int {
 		return cmp.Or(cmp.Compare(placeOf(a).Y, placeOf(b).Y), cmp.Compare(placeOf(a).X, placeOf(b).X))
@@ -172,7 +172,7 @@ func widthOf(w *check.CompiledWidget, columns float64) int {
 	return gridColumns / 2
 }
 
-// excuse turns a refusal into what stands in place of one widget.
+// excuse returns the message to show in place of a widget whose query was refused. It passes on any other error.
 func (v *pageRequest) excuse(err error) (string, error) {
 	if !isRefusal(err) {
 		return "", err

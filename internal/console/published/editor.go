@@ -24,14 +24,14 @@ type editor struct {
 	form   *check.CompiledForm
 	// stored is nil for a new record.
 	stored *records.Record
-	// editable marks the fields to which the visitor may give a value.
+	// editable marks the fields to which the user may give a value.
 	editable map[string]bool
 	// texts is what each field's inputs hold, and values the record as it would be saved.
 	texts  map[string][]string
 	values map[string]any
 	// unseen are the presets that have no input.
 	unseen map[string]any
-	// undecided marks the lookups whose search box holds text that names no chosen record.
+	// undecided marks the lookups whose search box holds text that matches none of the chosen records.
 	undecided map[string]bool
 }
 
@@ -100,8 +100,9 @@ func (e *editor) chooseFound() error {
 	return nil
 }
 
-// furtherFields are those to offer even if the form leaves them out: for a new record, the ones
-// without which it cannot be saved. The default form of a stored one gets all, so that each can be edited somewhere.
+// furtherFields returns the fields to offer even if the form leaves them out. For a new record, those are the required
+// fields without a default. For a stored record's default form they are all editable fields, so that each can be edited
+// somewhere.
 func (e *editor) furtherFields(isDefault bool) []*metadata.Field {
 	fields := e.object.ownFields()
 	if owner := metadata.SystemField(metadata.OwnerID); e.stored != nil && e.object.Def.Field(owner.Name) == owner {
@@ -114,7 +115,8 @@ func (e *editor) furtherFields(isDefault bool) []*metadata.Field {
 	})
 }
 
-// presets are the form's defaults for a new record, overlaid by those given and those in the address.
+// presets returns the values that the form starts with. For a new record, the address overrides the form's defaults.
+// The given values override both.
 func (e *editor) presets(given map[string]any) map[string]any {
 	presets := map[string]any{}
 	if e.stored == nil {
@@ -163,7 +165,7 @@ func (e *editor) isFixed(f placedField) bool {
 			vars.Parent = parent
 		}
 	}
-	locked, _ := f.ReadonlyWhen.Test(&expr.Env{Vars: vars, Now: e.data.Now, Follow: e.followOrFail}) // if it cannot be told here, saving tells
+	locked, _ := f.ReadonlyWhen.Test(&expr.Env{Vars: vars, Now: e.data.Now, Follow: e.followOrFail}) // if the condition fails here, saving still enforces it
 	return locked
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// figure is a table of figures as numbers, a chart or a table.
+// figure is a query's result, shown as numbers, a chart or a table.
 type figure struct {
 	Metrics []metric
 	Chart   template.HTML
@@ -31,7 +31,7 @@ type metric struct {
 	HasGauge bool
 }
 
-// newFigure shows a table as a chart type of the metadata.
+// newFigure shows a table as kind, which is one of the chart types that metadata can name.
 func newFigure(t *analytics.Table, kind string) *figure {
 	f := &figure{}
 	if t.Omitted > 0 {
@@ -51,7 +51,7 @@ func newFigure(t *analytics.Table, kind string) *figure {
 	return f
 }
 
-// number is a figure as a coordinate.
+// number converts a value to a finite float64 for drawing.
 func number(v any) (float64, bool) {
 	n, ok := value.Decimal(v)
 	return min(max(n.InexactFloat64(), -1e300), 1e300), ok

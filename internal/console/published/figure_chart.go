@@ -13,7 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// A chart draws this much. The table under it has the rest.
+// These limit what a chart draws. The table under it shows the rest.
 const (
 	maxCategories = 40
 	maxDates      = 400
@@ -50,7 +50,7 @@ func pointOf(measure analytics.Column, v any) chart.Point {
 	return chart.Point{Value: n, Text: measure.Text(v)}
 }
 
-// axisFormat writes a measure's values short.
+// axisFormat returns a function that abbreviates a measure's values for an axis.
 func axisFormat(measure analytics.Column) func(float64) string {
 	if !strings.Contains(measure.Format, "%") && measure.Format != "percent" {
 		measure.Format = measure.Format[:max(0, strings.IndexAny(measure.Format, "0#"))] + "0.[00]a"

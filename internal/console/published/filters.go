@@ -16,7 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// filterBar is the visitor's own search and filters. A filter is a parameter
+// filterBar is the user's own search and filters. A filter is a parameter
 // named is.FIELD, has.FIELD, from.FIELD or to.FIELD.
 type filterBar struct {
 	Searches bool
@@ -80,7 +80,8 @@ func (v *pageRequest) filterBar(o *object, l list) (*filterBar, *filter.Filter) 
 	return bar, filter.And(conditions...)
 }
 
-// filterNames names, perhaps twice, the fields that a list offers as filters, its columns, and those that the address filters by.
+// filterNames returns the fields that a list offers as filters, its columns, and the fields that the address filters
+// by. It may hold duplicates.
 func (v *pageRequest) filterNames(o *object, l list) (names []string) {
 	for _, offered := range l.UserFilters.Fields {
 		names = append(names, offered.Field)
@@ -144,7 +145,8 @@ func writtenChoices(written []metadata.Choice) (choices []choice) {
 	return choices
 }
 
-// conditionOf is what a control selects. One that does not fit its field says why, and selects nothing.
+// conditionOf returns the filter for a control. If a value does not fit the field, it sets control.Problem and the
+// filter matches nothing.
 func (v *pageRequest) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
 	var conditions []*filter.Filter
 	test := func(operator, text string) {
@@ -185,7 +187,7 @@ func (v *pageRequest) containing(f *metadata.Field, text string) *filter.Filter 
 	if !f.IsList() {
 		return filter.Related(f.Name, f.Target(), v.captionHas(f, text))
 	}
-	// A filter cannot follow a lookup that holds several records, so this goes by the first that match.
+	// A filter cannot follow a multi-valued lookup, so this filters by the ids of the first matching targets.
 	choices, _, _ := v.findRecords(f, nil, text, countTo) // what cannot be read matches nothing
 	ids := make([]any, len(choices))
 	for i, c := range choices {
@@ -215,7 +217,7 @@ func (v *pageRequest) searched(o *object, l list) (fields []*metadata.Field) {
 	return fields
 }
 
-// seesTitles reports whether the visitor may search the titles of a lookup's records.
+// seesTitles reports whether the user may search the titles of a lookup's records.
 func (v *pageRequest) seesTitles(lookup *metadata.Field) bool {
 	target := v.targetOf(lookup)
 	if target == nil || target.TitleField().Name == metadata.ID {

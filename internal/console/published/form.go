@@ -10,7 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// form is the dot of the template "form".
+// form is the data of the template "form".
 type form struct {
 	Title, Description, Warning string
 	Crumbs                      []entry
@@ -30,10 +30,10 @@ type form struct {
 	AbandonURL string
 }
 
-// isSaving reports whether a form is posted to be acted on, and not only to be shown anew.
+// isSaving reports whether a form is posted to be acted on, rather than only to be refreshed.
 func isSaving(r *page.Request) bool { return r.Method == http.MethodPost && !r.Form.Has("refresh") }
 
-// finish makes a form ready to be shown, with what it was refused for if refusal is not nil.
+// finish prepares a form for display. If refusal is not nil, it adds the refusal's problems.
 func (v *pageRequest) finish(f *form, refusal error) {
 	f.Zone, f.Action = v.zone.String(), cmp.Or(f.Action, v.URL.RequestURI())
 	if refusal == nil {

@@ -22,7 +22,7 @@ type grid struct {
 
 type row struct {
 	ID, URL, Title string
-	// Group, if set, is the heading that the row begins.
+	// Group is the heading of the group that begins at this row, if one does.
 	Group   []cell
 	Buttons []button
 	cells   []cell

@@ -10,8 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/metadata"
 )
 
-// A field's inputs are named inputPrefix and the field. Beside them a form posts
-// wasPrefix and the field, which tells an empty input from one that was not on the form.
+// A field's inputs are named inputPrefix plus the field's name. A form also posts wasPrefix plus that name, which
+// distinguishes an empty input from one that was not on the form.
 const (
 	inputPrefix = "f."
 	wasPrefix   = page.WasPrefix
@@ -38,7 +38,7 @@ type input struct {
 	// Searches is set for a lookup that has more records than it lists.
 	Searches bool
 	Search   string
-	// Found says what the search came to.
+	// Found describes the search's result.
 	Found string
 	// Clearable is set for a stored password or secret, whose input is never filled in.
 	Clearable, Cleared bool

@@ -167,8 +167,8 @@ func parseNumber(text string) (any, error) {
 	return nil, fmt.Errorf("%s is not a number; write it as in 1234.5", problem.Quote(text))
 }
 
-// instantText is what the clocks of its zone show at an instant. If they showed that once
-// before, as they were put back, it has its offset too, or it would be read as the earlier one.
+// instantText formats an instant as local time. For the second occurrence of a time that repeats when the clocks go
+// back, it adds the offset, or the text would be read as the first.
 func instantText(instant time.Time) string {
 	if first, _ := value.InstantOf(value.ClockOf(instant), instant.Location()); !first.Equal(instant) {
 		return instant.Format(time.RFC3339)
@@ -195,8 +195,8 @@ func parseInstant(text string, zone *time.Location) (any, error) {
 	return nil, errors.New("this is not a day with a time; give both")
 }
 
-// fingerprint stands for what a field's inputs hold, however a browser spells it.
-// A form carries it for each stored value, so that saving can tell which ones the person changed.
+// fingerprint hashes the value that a field's inputs hold, regardless of how a browser formats it. A form carries it
+// for each stored value, so that saving can tell which ones the person changed.
 func fingerprint(f *metadata.Field, texts []string, zone *time.Location) string {
 	if f.IsList() && !isTyped(f) {
 		texts = slices.Sorted(slices.Values(texts)) // ticked boxes are posted in the page's order

@@ -52,7 +52,7 @@ type layout struct {
 	placed, hidden map[string]bool
 }
 
-// layOut places the fields that the visitor may see: as the form says, or else by the object's field groups.
+// layOut places the fields that the user may see: as the form says, or else by the object's field groups.
 func (o *object) layOut(form *check.CompiledForm) *layout {
 	l := &layout{object: o, placed: map[string]bool{}, hidden: map[string]bool{}}
 	groups, members := o.fieldGroups()
@@ -87,8 +87,8 @@ func (o *object) layOut(form *check.CompiledForm) *layout {
 	return l
 }
 
-// fieldGroups returns the object's groups, and by key the fields that the visitor may see.
-// A group that fields name and the object does not declare has its key as its heading.
+// fieldGroups returns the object's groups, and the fields that the user may see by group key. An undeclared group that
+// a field names gets a heading made from its key.
 func (o *object) fieldGroups() (groups []metadata.FieldGroup, members map[string][]*metadata.Field) {
 	groups, members = slices.Clone(o.Def.FieldGroups), map[string][]*metadata.Field{"": nil}
 	for _, group := range groups {
@@ -103,7 +103,7 @@ func (o *object) fieldGroups() (groups []metadata.FieldGroup, members map[string
 	return groups, members
 }
 
-// addRest ends the layout with those of some fields that the form neither places nor hides.
+// addRest adds a last section with any of the fields that the form neither places nor hides.
 func (l *layout) addRest(fields []*metadata.Field) {
 	rest := &section{Label: "More", Columns: defaultColumns}
 	for _, f := range fields {

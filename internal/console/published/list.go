@@ -93,7 +93,7 @@ func (v *pageRequest) listView(o *object, l list) (*listView, error) {
 	default:
 		view.Grid, view.Pager, err = v.listGrid(selected)
 	}
-	if isRefusal(err) { // as when the list's own filter tests a field that is hidden from the visitor
+	if isRefusal(err) { // as when the list's own filter tests a field that is hidden from the user
 		view.Refusal.Problems, err = problem.Public(v.Context(), err).Problems, nil
 	}
 	return view, err
@@ -173,7 +173,7 @@ func (o *object) sortable(name string) bool {
 	return f != nil && !f.IsList() && f.Sortable.On()
 }
 
-// order is the list's grouping, then the visitor's sort or else the list's own.
+// order is the list's grouping, then the user's sort or else the list's own.
 func (v *pageRequest) order(o *object, l list) (order []records.Order) {
 	var keys []metadata.SortKey
 	for _, group := range l.Grouping.Fields {
@@ -199,7 +199,7 @@ type pager struct {
 	Previous, Next string
 }
 
-// page reads the page of a listing that the visitor asks for.
+// page reads the page of a listing that the user asks for.
 func (v *pageRequest) page(selected listing, size int) (*records.Page, *pager, error) {
 	number, _ := strconv.Atoi(v.Form.Get("page")) // anything else is the first page
 	number = min(max(number, 1), maxPage)

@@ -46,7 +46,7 @@ type lookupSearch struct {
 	text    string
 	matches []choice
 	more    bool
-	// held are the chosen ids, and decided is false if the text finds none of them.
+	// held are the chosen ids. decided is false if there is search text and it matches none of them.
 	held    []string
 	decided bool
 }
@@ -94,7 +94,7 @@ func (s lookupSearch) inWords() string {
 	return "None found."
 }
 
-// undecided keeps a record from being saved without the one that was searched for.
+// undecided returns the problem for a lookup in which the person searched but chose none of the matches.
 func undecided(input string) problem.Problem {
 	return problem.New(problem.Invalid, problem.Path(input), "what you searched for is not chosen; choose a record, or empty the search box")
 }
@@ -117,8 +117,8 @@ func (v *pageRequest) captionHas(lookup *metadata.Field, text string) *filter.Fi
 	return matching(fields, text)
 }
 
-// findRecords returns the first records for a lookup whose caption has some text, by
-// caption. It finds none where the visitor may not look.
+// findRecords returns up to limit records of a lookup's target whose captions contain text, sorted by caption. It
+// returns none if the user may not read them.
 func (v *pageRequest) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
 	target := v.targetOf(lookup)
 	if text != "" {

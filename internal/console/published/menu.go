@@ -38,7 +38,8 @@ type entry struct {
 	Current, NewTab        bool
 }
 
-// menu is that of the app which the visitor asks for, or last used, unless only another has the page.
+// menu returns the menu of one app. In order of preference, that is the app named in the address, an app that links to
+// this page (the last used first), the last used app, or the default one.
 func (v *pageRequest) menu(section string) *menu {
 	m := &menu{Root: v.root, Section: cmp.Or(section, v.URL.Path), Builds: v.Principal.User.Role.AtLeast(access.Author)}
 	var apps []*menu
@@ -86,8 +87,8 @@ func (v *pageRequest) menu(section string) *menu {
 	return m
 }
 
-// entriesWithoutApp lists what the visitor may read. Finding that out can take a look at
-// every item, so the catalog keeps the list for as long as the visitor's rights stay the same.
+// entriesWithoutApp lists what the user may read. Finding that out can take a look at
+// every item, so the catalog keeps the list for as long as the user's rights stay the same.
 func (v *pageRequest) entriesWithoutApp() []entry {
 	type menuOf struct {
 		granted *rights.Rights
@@ -99,7 +100,7 @@ func (v *pageRequest) entriesWithoutApp() []entry {
 	})
 }
 
-// leadsTo finds the first entry for a path, whatever its parameters.
+// leadsTo returns the index of the first entry for a path, ignoring query parameters, or -1.
 func (m *menu) leadsTo(path string) int {
 	return slices.IndexFunc(m.Entries, func(e entry) bool { return e.URL == path || strings.HasPrefix(e.URL, path+"?") })
 }
@@ -122,7 +123,7 @@ func headed(heading string, entries []entry) []entry {
 	return append([]entry{{Label: heading}}, entries...)
 }
 
-// entries flattens a part of an app's navigation, less what the visitor may not open.
+// entries flattens a part of an app's navigation, leaving out what the user may not open.
 func (v *pageRequest) entries(app string, compiled *check.CompiledApp, navigation []metadata.NavEntry) (entries []entry) {
 	afterGroup := false
 	for i := range navigation {
@@ -145,7 +146,7 @@ func (v *pageRequest) entries(app string, compiled *check.CompiledApp, navigatio
 	return entries
 }
 
-// destination is where an entry leads, or nowhere if the visitor may not go there.
+// destination is where an entry leads, or nowhere if the user may not go there.
 func (v *pageRequest) destination(app string, def *metadata.NavEntry) (url, icon string) {
 	switch def.Type {
 	case "dashboard":

@@ -13,7 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/rights"
 )
 
-// object is an object as the visitor meets it.
+// object is an object together with the user's rights on it.
 type object struct {
 	*catalog.Object
 	may *rights.Object
@@ -25,7 +25,7 @@ type object struct {
 	compiledView *check.CompiledView
 }
 
-// lookup returns an item that can be run, or nils.
+// lookup returns an item's definition and compiled form, or nils if it is missing or has errors.
 func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name string) (*Definition, *Compiled) {
 	if entry := c.Get(metadata.Key{Type: t, Name: name}); entry == nil || len(entry.Errors) > 0 {
 		return nil, nil
@@ -33,10 +33,10 @@ func lookup[Definition, Compiled any](c *catalog.Catalog, t metadata.Type, name 
 	return catalog.Lookup[Definition, Compiled](c, t, name)
 }
 
-// object returns nil unless the visitor may know of the object.
+// object returns nil unless the user may know of the object.
 func (v *pageRequest) object(name string) *object { return v.objectWith(name, v.rights.Object(name)) }
 
-// objectWith is object under rights that an approval lends.
+// objectWith is like object but takes the rights to apply, such as those that an approval grants its approver.
 func (v *pageRequest) objectWith(name string, may *rights.Object) *object {
 	found := v.data.Catalog.Object(name)
 	if found == nil || len(found.Entry.Errors) > 0 {
@@ -51,7 +51,7 @@ func (v *pageRequest) objectWith(name string, may *rights.Object) *object {
 	return o
 }
 
-// offers reports whether the visitor's grants and the object's definition both allow an operation. o may be nil.
+// offers reports whether the user's grants and the object's definition both allow an operation. o may be nil.
 func (o *object) offers(method metadata.APIMethod) bool {
 	if o == nil || !o.Def.Enable.Allows(method) {
 		return false
@@ -67,7 +67,7 @@ func (o *object) offers(method metadata.APIMethod) bool {
 	return o.may.Read
 }
 
-// need returns an object on which the visitor means to do something.
+// need returns an object, or a refusal if the user may not use method on it.
 func (v *pageRequest) need(name string, method metadata.APIMethod) (*object, error) {
 	o := v.object(name)
 	if o == nil {
@@ -81,7 +81,7 @@ func (v *pageRequest) need(name string, method metadata.APIMethod) (*object, err
 
 func (o *object) recordURL(id string) string { return o.URL + "/" + url.PathEscape(id) }
 
-// field returns nil for a field that the visitor may not see.
+// field returns nil for a field that the user may not see.
 func (o *object) field(name string) *metadata.Field {
 	if f := o.Def.Field(name); f != nil && o.may.Field(name).Read {
 		return f
@@ -89,7 +89,7 @@ func (o *object) field(name string) *metadata.Field {
 	return nil
 }
 
-// testable is field for one to filter or sort by.
+// testable is like field, but also returns nil if the user cannot filter or sort by the field.
 func (o *object) testable(name string) *metadata.Field {
 	if f := o.field(name); f != nil && isTestable(f, o.may) {
 		return f
@@ -119,7 +119,7 @@ type list struct {
 	*check.CompiledList
 }
 
-// lists returns the default list first. If none is written, one is made.
+// lists returns the object's lists, the default one first. If no default is defined, it makes one.
 func (o *object) lists() []list {
 	var lists []list
 	for key := range o.view.Lists() {

@@ -12,12 +12,12 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// This file words what a request did, or would do.
+// This file builds the messages that say what a request did, or would do.
 
 // noticedWarnings is how many warnings fit in a notice, which a cookie carries.
 const noticedWarnings = 3
 
-// report redirects with a notice, which warnings turn into a warning.
+// report redirects with a notice. If there are warnings, it appends them and shows the notice as a warning.
 func report(r *page.Request, next, notice string, warnings []problem.Term) error {
 	if len(warnings) == 0 {
 		return r.Redirect(next, notice)

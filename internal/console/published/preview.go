@@ -24,9 +24,8 @@ type excerpt struct {
 	Links     []entry
 }
 
-// Previews shows those of some drafts that are views, dashboards or reports on real
-// records, as parts of another page, which must link to this package's stylesheet.
-// It leaves out what the person cannot see.
+// Previews renders the views, dashboards and reports among drafts on real records, leaving out what the person cannot
+// see. The page that embeds the fragments must link to this package's stylesheet.
 func (p *Pages) Previews(r *page.Request, drafts []metadata.Key) (map[metadata.Key]template.HTML, error) {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(key metadata.Key) bool {
 		return key.Type != metadata.TypeView && key.Type != metadata.TypeDashboard && key.Type != metadata.TypeReport
@@ -60,7 +59,7 @@ func (p *Pages) Previews(r *page.Request, drafts []metadata.Key) (map[metadata.K
 	return previews, nil
 }
 
-// excerpt has only links unless it is drawn.
+// excerpt returns a draft's preview. It holds only links unless drawn is true.
 func (v *pageRequest) excerpt(key metadata.Key, drawn bool) (e excerpt, err error) {
 	if key.Type == metadata.TypeView {
 		return v.viewExcerpt(key.Name, drawn)
@@ -104,7 +103,8 @@ func (v *pageRequest) viewExcerpt(name string, drawn bool) (e excerpt, err error
 	return e, nil
 }
 
-// at is the request as if it were to another page, so that a list's own links lead to its page and not to the review.
+// at returns a copy of the request with another path, so that a list's links lead to its own page and not to the
+// review.
 func (v *pageRequest) at(path string) *pageRequest {
 	elsewhere, request := *v, *v.Request
 	request.Request = v.Clone(v.Context())

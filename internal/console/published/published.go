@@ -86,7 +86,7 @@ func (p *Pages) Routes(mux *web.Mux) {
 type pageRequest struct {
 	*page.Request
 	data *records.Session
-	// rights are the visitor's, on the catalog that the page shows.
+	// rights are the user's, on the catalog that the page shows.
 	rights *rights.Rights
 	// root begins the address of each page that is linked to.
 	root string
@@ -109,7 +109,7 @@ type content struct {
 	section string
 }
 
-// frame is the dot of the layout's parts.
+// frame is the template data of the layout's parts.
 type frame struct {
 	Menu    *menu
 	Preview bool
@@ -159,7 +159,7 @@ func notFound(what string) error {
 	return problem.Refuse(problem.NotFound, "", "there is no such %s that you may open", what)
 }
 
-// isRefusal tells what a page can show in its place from a failure of the server.
+// isRefusal reports whether err is a refusal that a page can show, rather than a failure of the server.
 func isRefusal(err error) bool {
 	code := problem.CodeOf(err)
 	return err != nil && code != problem.Internal && code != problem.Unavailable
@@ -168,7 +168,7 @@ func isRefusal(err error) bool {
 // words turns a name into a label.
 func words(name string) string { return page.Capital(strings.ReplaceAll(name, "_", " ")) }
 
-// quoted sets an author's words apart from those of a notice, which a cookie carries.
+// quoted puts an app author's text in quotes, and shortens it to fit in a notice's cookie.
 func quoted(text string) string { return diff.Quoted(text, 400) }
 
 var colourPattern = regexp.MustCompile(`^(#[0-9A-Fa-f]+|[a-z]+)$`)

@@ -16,7 +16,8 @@ import (
 // the form does not show. A checkbox could not tell No from untouched.
 const yesNoOrLeave = "yes, no or leave"
 
-// leavable returns a question that need not be answered, with a way to leave it unanswered.
+// leavable turns an optional checkbox question without a default into a choice of Yes, No or "Leave as it is". It
+// returns any other question unchanged.
 func leavable(asked flow.Input) flow.Input {
 	if fieldOf(asked).Kind() == metadata.KindBool && !asked.Required && asked.Default == nil {
 		asked.Type, asked.Placeholder = yesNoOrLeave, "Leave as it is"
@@ -76,8 +77,8 @@ func (v *pageRequest) questions(asked []flow.Input, hidden ...string) ([]*sectio
 	return []*section{s}, nil
 }
 
-// answers reads what was posted for questions. An empty input is left out, unless it had a default to clear.
-// So are the hidden ones.
+// answers reads the posted answers to some questions. It leaves out hidden questions, and empty inputs unless they
+// clear a default.
 func (v *pageRequest) answers(asked []flow.Input, hidden ...string) (map[string]any, error) {
 	values := map[string]any{}
 	problems := v.strays(func(input string) bool {
@@ -109,7 +110,7 @@ func (v *pageRequest) answers(asked []flow.Input, hidden ...string) (map[string]
 	return values, problems.Err()
 }
 
-// answers is the request's, for a handler that is in no transaction.
+// answers calls pageRequest.answers in a new transaction, for a handler that is not in one.
 func (p *Pages) answers(r *page.Request, asked []flow.Input) (values map[string]any, err error) {
 	err = p.read(r, false, func(v *pageRequest) (err error) {
 		values, err = v.answers(asked)

@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// details is a record's page, less its buttons and related lists.
+// details returns the sections of a record's page, without its buttons and related lists.
 func (v *pageRequest) details(o *object, record *records.Record) []*section {
 	l := o.layOut(o.form(v.Form.Get("form")))
 	l.addRest(o.ownFields())

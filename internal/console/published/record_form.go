@@ -49,8 +49,8 @@ func (v *pageRequest) save(request formRequest) (outcome savedRecord, err error)
 	return outcome, nil
 }
 
-// withProblemsOf adds what a write was refused for to a form's own problems, so
-// that one answer lists all. As an error, it also undoes the write.
+// withProblemsOf merges a refused write's problems into the form's own, so that one answer lists them all. Returning
+// its error from the transaction also undoes the write.
 func withProblemsOf(r *page.Request, refusal error, problems problem.List) error {
 	if refusal != nil {
 		for _, p := range problem.Public(r.Context(), refusal).Problems {
@@ -105,7 +105,8 @@ func (p *Pages) recordFormPage(r *page.Request) error {
 	})
 }
 
-// afterSaving goes where the form says, else back, else to the record if its writer may see it.
+// afterSaving redirects after a save: to where the form's submitBehavior says, or else to the previous page, or else to
+// the record if the user may see it.
 func (p *Pages) afterSaving(r *page.Request, request formRequest, id string, warnings []problem.Term) error {
 	next, notice := appRoot+"/", "Saved."
 	err := p.read(r, false, func(v *pageRequest) error {
@@ -140,8 +141,8 @@ func (p *Pages) afterSaving(r *page.Request, request formRequest, id string, war
 	return p.goOn(r, next, notice, warnings...)
 }
 
-// goOn redirects within the console. The policy of a page with a form lets no
-// post lead to another site, so such an address is offered as a link.
+// goOn redirects to next if it is within the console. It offers any other address as a link, because the
+// Content-Security-Policy forbids a post to redirect to another site.
 func (p *Pages) goOn(r *page.Request, next, notice string, warnings ...problem.Term) error {
 	if strings.HasPrefix(next, "/console/") {
 		return report(r, next, notice, warnings)

@@ -62,7 +62,8 @@ func (v *pageRequest) relatedLists(parent *object, record *records.Record) (list
 	return lists, nil
 }
 
-// qualifier tells the list of one lookup from those of the others that lead from the same object to the same parent.
+// qualifier returns a suffix for a related list's title, such as " by Owner". It is needed when several lookups link
+// the same two objects, or an object links to itself.
 func qualifier(link *metadata.Field, links []*metadata.Field, toItself bool) string {
 	shares := func(text func(*metadata.Field) string) bool {
 		return slices.ContainsFunc(links, func(other *metadata.Field) bool { return other != link && text(other) == text(link) })

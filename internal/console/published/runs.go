@@ -15,7 +15,7 @@ type shownRun struct {
 	// Label is the flow's. Cause and Awaited put the trigger and the wait in words.
 	Label, Cause, Awaited string
 	Record, User          cell
-	// ScreenURL is set if the run waits for the visitor's answers.
+	// ScreenURL is set if the run waits for the user's answers.
 	ScreenURL string
 	CanCancel bool
 }

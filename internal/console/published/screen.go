@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
-// screenPage shows the screen at which the visitor's run waits, and answers it.
+// screenPage shows the screen at which the user's run waits, and answers it.
 func (p *Pages) screenPage(r *page.Request) error {
 	id := r.PathValue("id")
 	paused, err := p.app.Flows.RunResult(r.Context(), r.Principal, id)
@@ -130,7 +130,7 @@ func (p *Pages) waitsAt(r *page.Request, screen shownScreen) bool {
 	return err == nil && now.Result.Screen != nil && now.Result.Step == screen.step
 }
 
-// asScreen gives a form a screen's words, and has it post the screen that it answers.
+// asScreen gives a form the screen's title and description, and makes it post the step that it answers.
 func (v *pageRequest) asScreen(f *form, screen shownScreen) content {
 	f.Title, f.Description, f.Submit = cmp.Or(screen.Title, f.Title, "Continue"), screen.Description, "Continue"
 	f.Crumbs, f.Action, f.Cancel = nil, v.here("step", strconv.Itoa(screen.step)), back(v.Request, runsPath+"/"+v.PathValue("id"))

@@ -64,7 +64,7 @@ func (v *pageRequest) reference(object, id string) cell {
 	return cell{v.titles.want(&piece{}, object, id)}
 }
 
-// unseen stands for a record that is gone, or that the visitor may not read.
+// unseen stands for a record that is gone, or that the user may not read.
 func (v *pageRequest) unseen(object string) string {
 	if def := v.data.Catalog.Objects().Object(object); def != nil {
 		return def.Label.Or(words(object)) + " (not shown)"
@@ -72,7 +72,7 @@ func (v *pageRequest) unseen(object string) string {
 	return "Record"
 }
 
-// withoutIDs names the users among the page's references so far, even to a visitor who may not list users.
+// withoutIDs shows the users that the page has referred to so far by name, even if the reader may not list users.
 func (v *pageRequest) withoutIDs() error {
 	for id, pieces := range v.titles[metadata.SysUserName] {
 		user, err := access.UserByID(v.data.Tx, id)
@@ -88,7 +88,7 @@ func (v *pageRequest) withoutIDs() error {
 	return nil
 }
 
-// resolve fills in the titles. Of a record that the visitor may not read, it says only what kind it is.
+// resolve fills in the titles. For a record that the user may not read, it shows only the object's label.
 func (t titles) resolve(v *pageRequest) error {
 	for name, waiting := range t {
 		for id, pieces := range waiting {
