@@ -16,7 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/records"
 )
 
-// The log stores names and ids, which outlast labels. This file words its events as they are shown.
+// The log stores names and ids, because labels can change. This file turns them into words for display.
 
 var actionWords = map[audit.Action]string{
 	audit.DraftWrite: "Drafted", audit.DraftDiscard: "Discarded a draft", audit.DraftComment: "Commented on a draft",
@@ -32,7 +32,7 @@ var actionWords = map[audit.Action]string{
 	audit.KeyCreate: "Created a key", audit.KeyRevoke: "Revoked a key", audit.GrantCreate: "Connected an app", audit.GrantRevoke: "Disconnected an app",
 }
 
-// shownEvent is an event in a person's words. URL leads to what it is about, if that has a page.
+// shownEvent is an audit event in words for a person. URL links to its subject, if that has a page.
 type shownEvent struct {
 	audit.Event
 	Did, Kind, Subject, Says, URL string
@@ -130,7 +130,7 @@ func (w auditWords) record(object, id string) string {
 	return w.label(metadata.TypeObject, object) + " " + w.title(object, id)
 }
 
-// title is empty for an event about several records.
+// title returns a record's title. It returns "" if id is empty, as in an event about several records.
 func (w auditWords) title(object, id string) string {
 	if id == "" {
 		return ""

@@ -150,7 +150,8 @@ func (c *Console) decideBlueprint(r *page.Request) error {
 	return r.Redirect(blueprintsPath+"/"+blueprint.ID, notice)
 }
 
-// onTopOfDecided is the form of a blueprint as someone else's decision left it, with what this person changed.
+// onTopOfDecided returns the form to show when someone else decided first. It holds the blueprint as they left it, with
+// this person's changes on top.
 func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusal error) page.Form {
 	now := blueprintValues(blueprint)
 	_, clashes := r.Changes(now, now.Get)
@@ -161,7 +162,7 @@ func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusa
 			if isPart := slices.Contains(now["keep"], string(clash.Path)); isPart {
 				clash = problem.New(clash.Code, clash.Path, "they edited this part too, to what is described here; approving replaces that with your JSON")
 			}
-			if clash.Path != "keep" { // a part that either of the two drops stays dropped
+			if clash.Path != "keep" { // a part that either person drops stays dropped
 				form.Problems = append(form.Problems, clash)
 			}
 		}
@@ -169,7 +170,7 @@ func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusa
 	return form
 }
 
-// editedBlueprint returns the blueprint as the form has it, or nil if that is as it was.
+// editedBlueprint returns the blueprint with the form's edits, or nil if there are none.
 func editedBlueprint(r *page.Request, proposed *authoring.WholeBlueprint) (*authoring.Blueprint, error) {
 	edited, changed := &authoring.Blueprint{Outline: proposed.Outline}, false
 	var problems problem.List

@@ -25,7 +25,8 @@ func shownJSON(raw jsontext.Value) string {
 	return diff.Visible(string(laid))
 }
 
-// past lends a catalog's labels to a version that it may not hold, so it offers no compiled flow to describe.
+// past is a catalog for describing an earlier version of an item. It supplies labels but no compiled flows, since those
+// belong to the current version.
 type past struct{ *catalog.Catalog }
 
 // Flow is part of plain.Catalog.

@@ -67,6 +67,5 @@ func (c *Console) mintKey(r *page.Request) error {
 	return c.renderConnect(r, newKeyForm(), minted)
 }
 
-// ticked returns the chosen checkboxes. None is an empty list and not nil, which
-// services read as "not given".
+// ticked returns the values of the ticked checkboxes. It never returns nil, because services read nil as "not given".
 func ticked(r *page.Request, name string) []string { return append([]string{}, r.PostForm[name]...) }

@@ -5,7 +5,7 @@ import (
 	"github.com/draftgate/draftgate/internal/console/page"
 )
 
-// credentials is the dot of the tables of keys and connected apps.
+// credentials is the template data for the tables of keys and connected apps.
 type credentials struct {
 	Keys, Grants []*access.Credential
 	// Owners holds users by id. It is nil where all are the reader's own.

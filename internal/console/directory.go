@@ -15,7 +15,8 @@ type directory struct {
 	find   func(id string) (*access.User, error)
 }
 
-// directory reads each user when a page first names them, so it must not be used within a transaction.
+// directory returns a directory that reads each user on first use. It opens its own transactions, so it must not be
+// used inside one.
 func (c *Console) directory(r *page.Request) directory {
 	reader := r.Principal.User
 	return directory{map[string]string{reader.ID: reader.Email}, func(id string) (user *access.User, err error) {
@@ -27,7 +28,7 @@ func (c *Console) directory(r *page.Request) directory {
 	}}
 }
 
-// Email is empty for an id that is no user's.
+// Email returns a user's email address, or "" if there is no such user.
 func (d directory) Email(id string) (string, error) {
 	if email, known := d.emails[id]; known || id == "" {
 		return email, nil

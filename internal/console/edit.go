@@ -16,7 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/shape"
 )
 
-// editView is either editor. Its form carries the definition and the revision from
+// editView is the data of the form editor and of the JSON editor. Its form carries the definition and the revision from
 // which the person started, so that another writer's change is noticed and shown.
 type editView struct {
 	itemHead
@@ -63,8 +63,8 @@ func renderEditor(r *page.Request, view editView) error {
 	return pages.Render(r, page.Page{Template: "edit", Title: "Edit " + view.Name, Section: metadataPath, Data: view})
 }
 
-// startingRevision is the revision that the person started from, or the later
-// one over which they were asked and chose to go on.
+// startingRevision returns the revision that a save must match: the one that the person started from, or a later one if
+// they were told of it and chose to continue.
 func startingRevision(r *page.Request) string {
 	return cmp.Or(r.PostFormValue("over"), r.PostFormValue("replace"), r.PostFormValue("revision"))
 }
@@ -106,7 +106,7 @@ func (c *Console) saveJSON(r *page.Request) error {
 	return c.finishEdit(r, "json", saved, err)
 }
 
-// onTopOfCurrent makes the changes that a person typed in the item as it is now.
+// onTopOfCurrent applies the person's changes to the item's current definition.
 func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Object, error) {
 	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
 	if err != nil {
@@ -123,7 +123,8 @@ func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Obje
 	return shape.Object(merged), err
 }
 
-// finishEdit leads on to the review of what was saved, or back to the editor with all that was typed.
+// finishEdit redirects to the review of what was saved. After a refusal, or for a package in gitops mode, it shows the
+// editor again with all that was typed.
 func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envelope, refusal error) error {
 	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
 	if err != nil {
@@ -150,7 +151,7 @@ func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envel
 			}
 		}
 		if problem.CodeOf(refusal) == problem.Conflict {
-			view.Problems = nil // the question says it better
+			view.Problems = nil // Meanwhile explains the conflict better
 		}
 	}
 	return renderEditor(r, view)

@@ -17,11 +17,11 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// The form editor turns the inputs that differ from the definition which the person
-// started from into patch operations. It so leaves alone whatever it does not show,
-// and can be applied over another writer's change.
+// The form editor compares its inputs with the definition that the person started from, and turns the differences into
+// patch operations. It therefore leaves alone whatever it does not show, and its changes can be applied on top of
+// another writer's.
 
-// textInput is one of an item's own texts.
+// textInput is the input for one of an item's top-level texts, such as its label.
 type textInput struct{ Key, Label string }
 
 func textInputs(t metadata.Type) []textInput {
@@ -103,7 +103,7 @@ func (p *patch) add(path string, raw jsontext.Value) {
 	p.operations = append(p.operations, diff.Operation{Op: "add", Path: path, Value: raw})
 }
 
-// setText changes a text. Of a locale map, that is the English one.
+// setText sets a text, or removes it if text is empty. In a locale map it sets the English entry.
 func (p *patch) setText(path string, current gjson.Result, text string) {
 	switch {
 	case text == "":
@@ -131,7 +131,7 @@ func formOperations(t metadata.Type, base jsontext.Value, form url.Values) ([]di
 	}
 	for _, field := range fieldsOf(t, base) {
 		path := "/fields/" + field.Name
-		if !form.Has("label."+field.Name) && !form.Has("remove."+field.Name) { // the field had gone when the typing was restored
+		if !form.Has("label."+field.Name) && !form.Has("remove."+field.Name) { // a restored form has no inputs for this field
 			continue
 		}
 		if form.Has("remove." + field.Name) {

@@ -12,8 +12,8 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// atInputs moves the problems of a save in the form editor from their places in the
-// definition, which the person never saw, to the inputs that they typed in.
+// atInputs points the problems of a form editor's save at the inputs that caused them, since the person never saw the
+// paths in the definition.
 func atInputs(problems problem.List, edited metadata.Key, form url.Values, drafts *catalog.Catalog) (placed problem.List) {
 	for _, p := range problems {
 		about := metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}
@@ -37,7 +37,7 @@ func atInputs(problems problem.List, edited metadata.Key, form url.Values, draft
 	return placed
 }
 
-// atField places a problem with one key of a field.
+// atField points a problem with one of a field's settings at that setting's input.
 func atField(p problem.Problem, name, key string, form url.Values) problem.Problem {
 	input, label := key+"."+name, form.Get("label."+name)
 	if name == strings.TrimSpace(form.Get("new.name")) {
@@ -47,7 +47,7 @@ func atField(p problem.Problem, name, key string, form url.Values) problem.Probl
 	return p.About(cmp.Or(strings.TrimSpace(label), plain.Name(name)))
 }
 
-// checkOptions refuses typed options that no patch could tell apart.
+// checkOptions refuses options whose values are empty, repeated or malformed, since a patch finds options by value.
 func checkOptions(input string, options []formOption) error {
 	seen := map[string]bool{}
 	for _, option := range options {
@@ -65,7 +65,7 @@ func checkOptions(input string, options []formOption) error {
 	return nil
 }
 
-// Unplaced is the form with the problems that no input shows.
+// Unplaced returns the form with only the problems that are not shown beside an input.
 func (v editView) Unplaced() page.Form {
 	if v.Tab != "edit" {
 		return v.Located()

@@ -19,9 +19,8 @@ import (
 	"github.com/draftgate/draftgate/internal/plain"
 )
 
-// flowPicture draws a flow with what differs from before marked, removed steps
-// included, and with what a dry run made of each step. It reads the
-// definitions as written, so that a flow with errors can be drawn too.
+// flowPicture draws a flow. It marks what differs from before, including removed steps, and each step's outcome in a
+// dry run. It reads the definitions as written, so that a flow with errors can be drawn too.
 func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRun) template.HTML {
 	after, _ := c.Item(metadata.Key{Type: metadata.TypeFlow, Name: name})
 	p := flowPainter{catalog: c, marks: before != nil && after.Raw != nil, entered: map[string][]int{}, setbacks: map[string]flow.Status{}}
@@ -51,7 +50,7 @@ type flowPainter struct {
 	entered  map[string][]int // for each node, its places in the path
 }
 
-// pair is one thing in two versions, in either of which it may not exist.
+// pair is a JSON value before and after a change. Either version may be missing.
 type pair struct{ before, after gjson.Result }
 
 func (p pair) latest() gjson.Result {
@@ -169,8 +168,8 @@ func (f flowPainter) node(node pair) *graph.Node {
 	return drawn
 }
 
-// trace marks the edges that a run took. A path names only nodes, so each visit
-// is put down to the edge from the node that ran last before it.
+// trace marks the edges that a run took. A run's path lists only nodes, so each time it enters a node, the edge taken
+// is assumed to be the incoming one whose source ran most recently.
 func (f flowPainter) trace(edges []*graph.Edge) {
 	arriving := map[string][]*graph.Edge{}
 	for _, edge := range edges {
@@ -195,7 +194,8 @@ func (f flowPainter) trace(edges []*graph.Edge) {
 	}
 }
 
-// flowLine is one line of a flow's description, and the same with names and CEL if that differs.
+// flowLine is one line of a flow's description. Written is the same line with names and CEL, if that differs from
+// Words.
 type flowLine struct {
 	Depth          int
 	Words, Written string

@@ -33,8 +33,8 @@ type itemHead struct {
 	Tab string
 }
 
-// Prompt is a beginning for a conversation about the item. It holds names alone,
-// which are too plain to carry an instruction.
+// Prompt returns a prompt with which a person can ask an agent to change the item. It holds only the item's type and
+// name, which are too restricted to carry an injected instruction.
 func (h itemHead) Prompt() string {
 	return fmt.Sprintf("Use the Draftgate MCP server. Read the %s %q with describe_metadata, then draft this change to it: <describe the change>. "+
 		"Fix whatever verify_drafts reports, and give me the review link.", h.Type, h.Name)

@@ -133,7 +133,8 @@ func (c *Console) metadataPage(r *page.Request) error {
 	return pages.Render(r, page.Page{Template: "metadata", Title: "Metadata", Section: metadataPath, Data: view})
 }
 
-// find fills in the page of items at an offset, and the total. Only a filter makes it read beyond the page.
+// find fills in the page of items at an offset, and the total. It scans past the page only to count the matches of a
+// filter.
 func (v *metadataView) find(snapshot *catalogstore.Snapshot, offset int) {
 	types, inPackage, search := metadata.Types, v.Get("package"), strings.TrimSpace(v.Get("search"))
 	if v.Get("type") != "" {

@@ -22,7 +22,7 @@ type packageForm struct {
 
 func (c *Console) packagesPage(r *page.Request) error { return c.renderPackages(r, page.Form{}) }
 
-// renderPackages shows a refused form where it was typed.
+// renderPackages shows the packages. A refused form takes the place of the form that was posted.
 func (c *Console) renderPackages(r *page.Request, refused page.Form) error {
 	list, err := c.app.Authoring.Packages(r.Context(), r.Principal, struct{}{})
 	if err != nil {

@@ -17,7 +17,7 @@ const releasesPath = "/console/releases"
 
 func releasePath(n uint64) string { return releasesPath + "/" + strconv.FormatUint(n, 10) }
 
-// liveLabels words what past releases did, with the labels that are live now.
+// liveLabels describes past releases using the labels that are live now.
 type liveLabels struct{ live *catalog.Catalog }
 
 func (c *Console) liveLabels(r *page.Request) (liveLabels, error) {
@@ -38,7 +38,7 @@ type releasedChange struct {
 	Lines []string
 }
 
-// Change words a change. Its item has the label that it had then.
+// Change describes a change, naming its item by the label that it had at the time.
 func (l liveLabels) Change(change authoring.ItemChange) releasedChange {
 	key, then := change.Key(), change.After
 	if then == nil {

@@ -14,7 +14,8 @@ import (
 
 const (
 	reviewPath = "/console/review"
-	// maxReviewed keeps the page's form within what the server parses. Drafts that these need are added.
+	// maxReviewed limits the drafts on one page, so that its form stays small enough for the server to parse. The
+	// drafts that they need are shown in addition.
 	maxReviewed = 1000
 )
 
@@ -22,7 +23,7 @@ const (
 // on it, the server keeps their ticks and what they typed.
 type reviewView struct {
 	Problems []itemProblem
-	// Seen names every draft on the page with its revision, and Filled every input that has text.
+	// Seen names every draft on the page with its revision. Filled names every input that holds text.
 	Seen, Filled string
 	// Focus is the draft in the address, if there is one.
 	Focus string
@@ -52,8 +53,8 @@ type authorGroup struct {
 	Cards   []*draftCard
 }
 
-// reviewPage begins a review, unless the browser returns to a page that has shown drafts before. Only the
-// address can tell that, so a browser is sent on to a marked one, which is what Back and reload then ask for.
+// reviewPage shows the drafts and begins a review. Back and reload must not begin one, or new drafts would count as
+// seen. So it redirects a browser to an address marked "begun", which is what those then request.
 func (c *Console) reviewPage(r *page.Request) error {
 	const mark = "begun"
 	if r.URL.Query().Has(mark) {
@@ -166,7 +167,7 @@ func draftsToShow(pending authoring.Pending, focus metadata.Key) []metadata.Key 
 	return slices.DeleteFunc(all, func(key metadata.Key) bool { return !shown[key] })
 }
 
-// gatherCards lists the cards of all groups, and what the form must say of them.
+// gatherCards fills in Cards, Unread, Seen and Filled from the groups.
 func (v *reviewView) gatherCards() {
 	var seen, filled strings.Builder
 	filled.WriteString(when(v.Note != "", "note "))

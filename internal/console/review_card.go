@@ -104,7 +104,8 @@ func newCard(reader *access.Principal, snapshot *catalogstore.Snapshot, draft *a
 	return card
 }
 
-// OpensDiff reports whether the diff is unfolded: for a change, and where it is short and the card has nothing better.
+// OpensDiff reports whether the diff starts unfolded. It does for an update, and for a short diff on a card that has no
+// table or picture.
 func (c *draftCard) OpensDiff() bool {
 	const fewChanges, fewBytes = 10, 1000
 	return c.Op == authoring.OpUpdate ||
@@ -116,14 +117,14 @@ func changesRequested(comments []authoring.Comment) bool {
 	return slices.ContainsFunc(comments, func(c authoring.Comment) bool { return c.ChangesRequested && !c.Outdated })
 }
 
-// unreadChange is how a draft differs from what the person knows of it.
+// unreadChange says how a draft differs from what the person last saw.
 type unreadChange struct {
 	What    string
 	Lines   []string
 	Changes []diff.Change
 }
 
-// unreadChangeOf returns nil for a draft that the person knows as it is.
+// unreadChangeOf returns nil if the person has already seen the draft's current revision.
 func unreadChangeOf(review *authoring.OpenReview, draft *authoring.DraftReview) *unreadChange {
 	known := review.Progress.Of(draft.Key()).Revision
 	if known == draft.Revision {

@@ -21,11 +21,11 @@ type reviewForm struct {
 	reviewer authoring.Reviewer
 	// progress includes the form's own marks.
 	progress *authoring.Progress
-	// verb is what the pressed button says, and argument what follows it.
+	// verb and argument are the first word and the rest of the pressed button's value.
 	verb, argument string
 
 	seen, ticked []authoring.PublishItem
-	// reticked is set if the ticks are not those for which the page named and judged the drafts.
+	// reticked is set if the ticks have changed since the page last listed and judged the ticked drafts.
 	reticked bool
 }
 
@@ -182,8 +182,8 @@ func (f *reviewForm) publish(r *page.Request) error {
 	return r.Redirect(releasePath(published.Release), fmt.Sprintf("Published. Release %d is live.", published.Release))
 }
 
-// clear empties an input whose text has been used. If that fails the text stays, which is
-// better than reporting that what was done failed.
+// clear empties an input whose text has been used. It ignores errors, because leftover text is better than reporting a
+// successful action as failed.
 func (f *reviewForm) clear(r *page.Request, marks authoring.Marks) {
 	_, _ = f.reviewer.Mark(r.Context(), marks)
 }

@@ -52,7 +52,7 @@ type namedRisks struct {
 	risks []risk.Risk
 }
 
-// riskToken stands for a risk in a form, which so records that it was shown.
+// riskToken identifies a risk in a form, to record that the person was shown it.
 func riskToken(id string, r risk.Risk) string { return id + "@" + r.ID() }
 
 func riskTokens(items []namedRisks) string {
@@ -94,14 +94,14 @@ func groupRisks(drafts ...namedRisks) (groups []riskGroup) {
 	for _, known := range riskKinds {
 		add(known.kind, known.badge)
 	}
-	for _, kind := range slices.Sorted(maps.Keys(byKind)) { // a risk counts as seen, so none may be left out
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) { // every risk is recorded as shown, so unknown kinds must appear too
 		add(kind, badge{"warn", page.Capital(typeName(kind))})
 	}
 	return groups
 }
 
-// riskMessages lets what is known of the stored records, which has the count,
-// stand in for the general warning that the same data is hidden.
+// riskMessages groups the risks' messages by kind. If a path has both a general warning that data is hidden and a count
+// of affected records, the count replaces the warning.
 func riskMessages(risks []risk.Risk) map[risk.Kind][]string {
 	hidden, counted := map[problem.Path]bool{}, map[problem.Path]bool{}
 	for _, r := range risks {

@@ -15,7 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/risk"
 )
 
-// tickedSet is the parts of the review page that depend on which drafts are ticked.
+// tickedSet holds the parts of the review page that depend on which drafts are ticked.
 type tickedSet struct {
 	ticks
 	// Tokens names the ticked drafts with their revisions.
@@ -28,7 +28,7 @@ type tickedSet struct {
 	Objected []itemName
 	// Unread are the drafts on the page that wait to be acknowledged.
 	Unread []itemName
-	// Arrived and Outdated are the drafts that came, and that changed or went, after the page was opened.
+	// Arrived are the drafts added since the page was opened. Outdated are those changed or removed since.
 	Arrived, Outdated []itemName
 
 	Errors        []itemProblem
@@ -44,7 +44,7 @@ type tickedSet struct {
 // ticks says which drafts of a page are ticked.
 type ticks struct {
 	ticked map[metadata.Key]bool
-	// waitsFor has the drafts that are unticked only because another is, with that one.
+	// waitsFor maps each draft that is unticked only because it needs an unticked draft to that draft.
 	waitsFor map[metadata.Key]metadata.Key
 	unread   []metadata.Key
 }
@@ -82,7 +82,7 @@ func ticksOf(keys []metadata.Key, snapshot *catalogstore.Snapshot, progress *aut
 	return t
 }
 
-// among returns the ticked ones of some drafts.
+// among filters keys in place, keeping the ticked ones.
 func (t ticks) among(keys []metadata.Key) []metadata.Key {
 	return slices.DeleteFunc(keys, func(key metadata.Key) bool { return !t.ticked[key] })
 }

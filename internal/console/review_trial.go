@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// maxTrials is how many flows one page tries unasked. Each of the others has its own page.
+	// maxTrials is how many flows one page dry-runs without being asked. Any other is run on its own review page.
 	maxTrials      = 10
 	offeredRecords = 20
 	// triedInput is kept with a card's inputs once the person has asked for its dry run.
@@ -44,9 +44,10 @@ type trial struct {
 	// More is set if further records match.
 	More  bool
 	Asked bool
-	// Example is a test's input. The form only hints at it, or it would be laid over a record that is chosen later.
+	// Example is a stored test's input. The form shows it only as a hint, because as a value it would override the
+	// fields of a record that is chosen later.
 	Example map[string]string
-	// Basis and On say on what the flow was tried.
+	// Basis and On describe the dry run's input, such as "on the stored record" and that record's title.
 	Basis, On string
 	Outcome   *runOutcome
 
@@ -146,8 +147,8 @@ func (t *trial) takeTest(view *catalog.Catalog, name string) bool {
 	return false
 }
 
-// offerRecords offers the newest records that match the search, and chooses the first unless one
-// of them is chosen. With no search the chosen one stays on offer. A reviewer who may read none gets none.
+// offerRecords lists the newest records that match the search, and the chosen record if it matches too. After a search
+// it chooses the first, unless a listed one is chosen already. The list is empty if the reviewer may read no records.
 func (c *Console) offerRecords(r *page.Request, t *trial, object *metadata.Object) error {
 	search, chosen := t.Get("find"), t.Get("recordId")
 	err := c.app.Records.Read(r.Context(), r.Principal, true, func(s *records.Session) error {

@@ -34,7 +34,7 @@ func (c *Console) renderSecrets(r *page.Request, form page.Form) error {
 		Secrets []flow.SecretInfo
 		// Shown has the version of each listed secret, as a query string.
 		Shown string
-		// NoKey is why no secret can be stored, if that is so.
+		// NoKey says why no secret can be stored. It is empty if one can.
 		NoKey string
 	}{Form: form, Secrets: secrets, Shown: versions.Encode()}
 	if !c.app.Records.Box().CanSeal() && len(form.Problems) == 0 {
@@ -45,7 +45,8 @@ func (c *Console) renderSecrets(r *page.Request, form page.Form) error {
 
 func secretVersion(secret *flow.SecretInfo) string { return secret.UpdatedAt.Format(time.RFC3339Nano) }
 
-// setSecret creates a secret, or replaces the one that the page listed. That keeps its host unless the person says otherwise.
+// setSecret creates a secret, or replaces the version that the page listed. A replaced secret keeps its host unless the
+// person changes it.
 func (c *Console) setSecret(r *page.Request) error {
 	shown, _ := url.ParseQuery(r.PostFormValue("shown")) // a damaged list shows nothing
 	saved, err := c.app.Flows.EditSecret(r.Context(), r.Human, r.PostFormValue("name"), func(stored *flow.SecretInfo) (flow.SecretInput, error) {

@@ -14,8 +14,8 @@ import (
 	"github.com/draftgate/draftgate/internal/value"
 )
 
-// sheetsOf returns the aspects of a definition that read better as tables than
-// as JSON. For one type they are always the same, in the same order.
+// sheetsOf returns the parts of a definition that read better as tables than as JSON. Items of one type always get the
+// same sheets in the same order, so two versions can be compared by index.
 func sheetsOf(c *catalog.Catalog, key metadata.Key) []sheet {
 	own := plain.Subject{Catalog: c, Object: key.Name}
 	switch def := c.Definition(key).(type) {
@@ -65,7 +65,7 @@ func fieldSheet(own plain.Subject, object *metadata.Object) sheet {
 	return s
 }
 
-// condition says a condition after a prefix, or nothing if there is none.
+// condition returns the prefix and the condition in words, or "" if there is no condition.
 func condition(own plain.Subject, prefix string, e metadata.Expression) string {
 	if e.Source == "" {
 		return ""

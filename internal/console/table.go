@@ -13,14 +13,15 @@ import (
 	"github.com/draftgate/draftgate/internal/plain"
 )
 
-// sheet is one aspect of a definition, such as an object's fields.
+// sheet is one part of a definition as rows and columns, such as an object's fields.
 type sheet struct {
 	title   string
 	columns []string
 	rows    []sheetRow
 }
 
-// sheetRow is a row, whose id finds it in another version. Each cell may have code beneath its words.
+// sheetRow is a row of a sheet. Its id matches it with the same row in another version. Each cell may have code beneath
+// its words.
 type sheetRow struct {
 	id    string
 	cells []cell
@@ -28,7 +29,7 @@ type sheetRow struct {
 
 type cell struct{ words, code string }
 
-// add adds a row that its first cell identifies: by its code, or without any by its words.
+// add appends a row. Its id is the first cell's code, or its words if it has no code.
 func (s *sheet) add(first cell, rest ...cell) {
 	s.rows = append(s.rows, sheetRow{cmp.Or(first.code, first.words), append([]cell{first}, rest...)})
 }
@@ -62,7 +63,7 @@ func tablesOf(c *catalog.Catalog, key metadata.Key) []table {
 	return tables
 }
 
-// changedTables shows the aspects in which two versions differ. Either catalog may lack the item.
+// changedTables returns a table for each sheet that differs between two versions. Either catalog may lack the item.
 func changedTables(key metadata.Key, before, after *catalog.Catalog) []table {
 	old, next := sheetsOf(before, key), sheetsOf(after, key)
 	was, _ := before.Item(key)
@@ -92,7 +93,7 @@ func changedTables(key metadata.Key, before, after *catalog.Catalog) []table {
 	return tables
 }
 
-// follow lets rows be found under their new ids, given the old id of each.
+// follow gives renamed rows their new ids, so that they match the next version's. renames maps new ids to old ones.
 func (s *sheet) follow(renames map[string]string) {
 	newIDs := map[string]string{}
 	for id := range renames {

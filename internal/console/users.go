@@ -45,7 +45,7 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 	if err != nil {
 		return err
 	}
-	// What the user holds is offered even if it is no longer published, or saving would drop it unseen.
+	// Assignments that are no longer published are offered too, or saving would silently drop them.
 	choices := func(t metadata.Type, held []string) []string {
 		names := slices.AppendSeq(slices.Clone(held), snapshot.Live.Names(t))
 		slices.Sort(names)
@@ -100,7 +100,8 @@ func (c *Console) updateUser(r *page.Request) error {
 	return r.Redirect(usersPath, "The user is saved.")
 }
 
-// userChanges returns what the person changed in a user's form. Giving up one's own rights needs a second press.
+// userChanges returns what the person changed in a user's form. An admin who disables or demotes their own account must
+// confirm it.
 func userChanges(r *page.Request, stored *access.User) (patch access.UserPatch, err error) {
 	now := userValues(stored)
 	changed, err := r.Changes(now, func(input string) string { return strings.Join(now[input], ", ") })

@@ -28,7 +28,7 @@ type Chart struct {
 type Series struct {
 	Name   string
 	Points []Point
-	// Earlier marks the figures that the series before this one had in an earlier period.
+	// Earlier marks a series that holds the previous series' figures for an earlier period.
 	Earlier bool
 	// Format writes a value for an axis.
 	Format func(float64) string
@@ -99,7 +99,7 @@ func (d *drawing) legend() {
 	d.Add(`</ul>`)
 }
 
-// positiveSum is the whole of which charts of shares show the parts. Other figures have no share.
+// positiveSum adds up the positive points. Only those have a share in a pie, treemap or sankey chart.
 func positiveSum(points []Point) (sum float64) {
 	for _, p := range points {
 		sum += max(p.Value, 0)

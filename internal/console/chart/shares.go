@@ -86,7 +86,8 @@ func (d *drawing) treemap() {
 	d.Add(`</svg>`)
 }
 
-// tile cuts a box across its longer side between two halves of the categories, until each has its own.
+// tile splits the categories into two groups of about equal value, cuts the box across its longer side in that ratio,
+// and recurses until each category has its own box.
 func (d *drawing) tile(order []int, total float64, b box) {
 	points := d.Series[0].Points
 	if len(order) == 1 {
@@ -113,7 +114,7 @@ func (d *drawing) tile(order []int, total float64, b box) {
 
 // sankey draws a ribbon from each category to each series, as thick as its figure.
 func (d *drawing) sankey() {
-	const gaps = 16.0 // percent of the height that parts the nodes of one side
+	const gaps = 16.0 // percent of the height left as gaps between the nodes of one side
 	var total float64
 	sources, targets := make([]float64, len(d.Labels)), make([]float64, len(d.Series))
 	for j, s := range d.Series {

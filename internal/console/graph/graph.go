@@ -20,7 +20,7 @@ type Graph struct {
 // Node is a box with two lines of text.
 type Node struct {
 	ID, Title, Subtitle string
-	// Mark is a short word on the box's corner, so that its Class is not told by colour alone.
+	// Mark is a short word on the box's corner, so that colour is not the only sign of its Class.
 	Mark string
 	// Class holds CSS classes, and Link an optional address.
 	Class, Link string
@@ -31,7 +31,7 @@ type Node struct {
 // Edge is an arrow. One that joins a node to itself or to none is not drawn.
 type Edge struct{ From, To, Label, Class string }
 
-// maxParts is where a picture stops being of use, and its layout being cheap.
+// maxParts limits the nodes and edges drawn. A larger picture is unreadable and slow to lay out.
 const maxParts = 500
 
 func (g *Graph) parts() int {

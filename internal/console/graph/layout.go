@@ -86,7 +86,7 @@ func innerWidth(inner []*layout) float64 {
 	return width
 }
 
-// assignLayers turns round the edges that close cycles, then puts each node below all that lead to it.
+// assignLayers reverses the edges that close cycles, then puts each node below all that lead to it.
 func (l *layout) assignLayers() {
 	leaving := map[*slot][]*route{}
 	for i := range l.routes {

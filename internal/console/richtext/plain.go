@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// markup finds what plain text hardly holds: an end tag, or an element that needs none.
+	// markup matches what is rare in plain text: an end tag, or an element that needs none.
 	markup = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)</[a-z][a-z0-9:-]*\s*>|<(br|hr|img|p|div|ul|ol|li)(/?>|\s+[a-z-]+\s*=|\s+/?>)`)
 	})
