@@ -101,9 +101,7 @@ func (a *answer) list(n int, element func(i int)) int {
 func (a *answer) record(r *Record, fields []*field) {
 	start := len(a.json)
 	a.json = r.appendJSON(a.json, fields)
-	if emptied := r.emptiedFormulas(); len(emptied) > 0 {
-		a.warn("in record %s, formulas pass a limit on their size, work or depth, and so have no value: %s", r.ID(), fieldNames(emptied))
-	}
+	a.warnOfEmptiedFormulas(r)
 	if len(a.json) <= a.budget {
 		return
 	}
@@ -142,6 +140,12 @@ func (a *answer) part(r *Record, f *field, offset int) error {
 		}
 		a.add("}")
 		return nil
+	}
+}
+
+func (a *answer) warnOfEmptiedFormulas(r *Record) {
+	if emptied := r.emptiedFormulas(); len(emptied) > 0 {
+		a.warn("in record %s, formulas pass a limit on their size, work or depth, and so have no value: %s", r.ID(), fieldNames(emptied))
 	}
 }
 

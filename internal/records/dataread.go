@@ -152,6 +152,7 @@ func (s *Service) Query(ctx context.Context, p *access.Principal, in QueryInput)
 				a.record(&record, fields)
 			} else {
 				a.json = record.appendJSON(a.json, fields)
+				a.warnOfEmptiedFormulas(&record)
 			}
 		})
 		next := in.Offset + shown

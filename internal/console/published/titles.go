@@ -20,7 +20,10 @@ func titleOf(def *metadata.Object, record *records.Record) string {
 
 // knownTitle is titleOf, but empty where that would be the id.
 func knownTitle(def *metadata.Object, record *records.Record) string {
-	return strings.TrimPrefix(titleOf(def, record), record.ID())
+	if title := titleOf(def, record); title != record.ID() {
+		return title
+	}
+	return ""
 }
 
 func plainText(f *metadata.Field, record *records.Record) string {
