@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/problem"
 )
 
-// WasPrefix, followed by an input's name, names the hidden input that holds a fingerprint of the stored value that the
+// WasPrefix before an input's name gives the hidden input that holds a fingerprint of the stored value that the
 // person was shown.
 const WasPrefix = "was."
 
