@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 type compareCommand struct {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // A second app, unlike the tasks: private records under a row rule, decimals,

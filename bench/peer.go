@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 const peerVersion = "17.4.0"

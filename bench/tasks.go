@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // The app that both servers run: tasks of ten fields, and tickets that trigger a flow.

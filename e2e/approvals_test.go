@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 const purchaseRequest = `{"label":"Purchase request","pluralLabel":"Purchase requests","sharingModel":"private","fields":{

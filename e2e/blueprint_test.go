@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // A project and its tasks point at each other, so neither could be drafted first.

@@ -13,8 +13,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/corpus"
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // offline reports whether loopback is the only network. If not, it runs the

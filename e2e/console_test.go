@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/corpus"
-	"github.com/draftgate/draftgate/internal/diff"
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // openConsole signs the admin in on the way to a page.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestValidateExpressionAndSearchKnowledge(t *testing.T) {

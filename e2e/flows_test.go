@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func dealAndCase() []harness.Item {

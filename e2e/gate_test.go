@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
-	"github.com/draftgate/draftgate/internal/harness"
 	"github.com/draftgate/draftgate/internal/server"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // startWithRegions publishes deals that a clerk reaches unless their account is

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // moodyMailServer treats each mail as its recipient's name says, and counts what it is asked.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 const invoiceObject = `{"label":"Invoice","sharingModel":"public_read_write","fields":{"name":{"type":"text"},

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestWithoutAScriptPagesShowTheDeploymentsTime(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func draftObject(agent *harness.Client, name string) {

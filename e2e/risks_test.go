@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func employeeWith(fields string) harness.Item {

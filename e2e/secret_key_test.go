@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/seal"
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/platform/seal"
+	"github.com/draftgate/draftgate/internal/server/storage"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/storetest"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func listedNames(c *harness.Client, kind string) (names []string) {

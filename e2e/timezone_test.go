@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func wantZone(t *testing.T, c *harness.Client, want string) {

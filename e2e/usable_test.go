@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestKeysOfADisabledUserAreMarkedAndCanBeRevokedOnAPhone(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // desk is an app whose every name has an underscore, so that one on a page stands out.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 //go:embed helpdesk

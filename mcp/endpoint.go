@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 	"github.com/draftgate/draftgate/skill"
@@ -28,7 +28,7 @@ type Config struct {
 
 // Endpoint is the MCP server.
 type Endpoint struct {
-	app    *app.App
+	app    *services.App
 	auth   *oauth.Server
 	cfg    Config
 	tools  []*tools.Tool
@@ -36,7 +36,7 @@ type Endpoint struct {
 }
 
 // New returns the endpoint.
-func New(a *app.App, auth *oauth.Server, cfg Config) *Endpoint {
+func New(a *services.App, auth *oauth.Server, cfg Config) *Endpoint {
 	e := &Endpoint{app: a, auth: auth, cfg: cfg, tools: tools.All(a), byName: map[string]*tools.Tool{}}
 	for _, tool := range e.tools {
 		e.byName[tool.Name] = tool

@@ -14,8 +14,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/skill"
 	"github.com/draftgate/draftgate/tools"
@@ -31,7 +31,7 @@ import (
 // request id alone, which would let one caller cancel another's call.
 type exchange struct {
 	surface   *surface
-	principal *access.Principal
+	principal *auth.Principal
 
 	// Set by hooks once mcp-go has accepted the message.
 	tool       *tools.Tool
@@ -63,7 +63,7 @@ func (x *exchange) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (s *surface) exchange(p *access.Principal, w http.ResponseWriter, r *http.Request, body []byte) error {
+func (s *surface) exchange(p *auth.Principal, w http.ResponseWriter, r *http.Request, body []byte) error {
 	x := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)
 	*x = exchange{surface: s, principal: p, header: w.Header(), envelope: x.envelope[:0], out: x.out[:0]}
@@ -162,7 +162,7 @@ func (x *exchange) sendAnswer(ctx context.Context, w http.ResponseWriter, argume
 	if e := x.surface; e.cfg.ObserveTool != nil && e.byName[x.tool.Name] != nil {
 		e.cfg.ObserveTool(x.tool.Name, problem.CodeOf(err), time.Since(start))
 	}
-	if _, lacksScope := errors.AsType[*access.ScopeError](err); lacksScope {
+	if _, lacksScope := errors.AsType[*auth.ScopeError](err); lacksScope {
 		return err
 	}
 	x.out = append(append(x.out, before...), `"content":[{"type":"text","text":`...)

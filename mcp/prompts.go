@@ -9,8 +9,8 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/skill"
 )
 
@@ -43,7 +43,7 @@ func (x *exchange) skills(ctx context.Context) (skills []*skill.Skill) {
 	return skills
 }
 
-func (e *Endpoint) prompts(ctx context.Context, surface skill.Surface, p *access.Principal) ([]*skill.Skill, error) {
+func (e *Endpoint) prompts(ctx context.Context, surface skill.Surface, p *auth.Principal) ([]*skill.Skill, error) {
 	live, err := e.live(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (e *Endpoint) serveSkill(w http.ResponseWriter, r *http.Request) {
 
 func (e *Endpoint) publishedSkills(r *http.Request) ([]*skill.Skill, error) {
 	p, _, err := e.auth.Caller(r)
-	if problem.CodeOf(err) == problem.Unauthorized && !access.HasAgentCredential(r) {
+	if problem.CodeOf(err) == problem.Unauthorized && !auth.HasAgentCredential(r) {
 		return nil, nil
 	}
 	if err != nil {

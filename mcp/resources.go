@@ -11,10 +11,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -57,7 +57,7 @@ func readResource(read func(ctx context.Context, x *exchange, uri string) (any, 
 				return []mcpgo.ResourceContents{mcpgo.TextResourceContents{URI: request.Params.URI, MIMEType: jsonType, Text: string(text)}}, nil
 			}
 		}
-		if _, lacksScope := errors.AsType[*access.ScopeError](err); lacksScope || problem.CodeOf(err).HTTPStatus() >= 500 {
+		if _, lacksScope := errors.AsType[*auth.ScopeError](err); lacksScope || problem.CodeOf(err).HTTPStatus() >= 500 {
 			x.err = err
 			return nil, nil
 		}
@@ -102,7 +102,7 @@ func (x *exchange) listResources(ctx context.Context, cursor string) (resources 
 			return resources, objectURI + more, nil
 		}
 	}
-	if !p.Scopes.Has(access.MetadataRead) {
+	if !p.Scopes.Has(auth.MetadataRead) {
 		return resources, "", nil
 	}
 	page, err := service.List(ctx, p, authoring.ListInput{PageInput: authoring.PageInput{Cursor: itemCursor}})

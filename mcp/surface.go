@@ -11,10 +11,10 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/skill"
 	"github.com/draftgate/draftgate/store"
@@ -64,7 +64,7 @@ func (e *Endpoint) live(ctx context.Context) (live *catalog.Catalog, err error) 
 }
 
 // offered returns the surface's tools, not yet cut down by the caller's scopes.
-func (s *surface) offered(ctx context.Context, p *access.Principal) ([]*tools.Tool, error) {
+func (s *surface) offered(ctx context.Context, p *auth.Principal) ([]*tools.Tool, error) {
 	if s.agent == skill.Both {
 		return s.tools, nil
 	}
@@ -74,7 +74,7 @@ func (s *surface) offered(ctx context.Context, p *access.Principal) ([]*tools.To
 	}
 	skills := skill.For(live, s.agent, p)
 	candidates := slices.Clone(s.tools)
-	if p.Scopes.Has(access.ActionsExecute) && slices.ContainsFunc(skills, func(s *skill.Skill) bool { return !s.IsBuiltIn() }) {
+	if p.Scopes.Has(auth.ActionsExecute) && slices.ContainsFunc(skills, func(s *skill.Skill) bool { return !s.IsBuiltIn() }) {
 		actions, err := tools.Actions(ctx, s.app, p)
 		if err != nil {
 			return nil, err
@@ -85,7 +85,7 @@ func (s *surface) offered(ctx context.Context, p *access.Principal) ([]*tools.To
 }
 
 // find returns the tool to call for a name, or nil if the name means nothing.
-func (s *surface) find(ctx context.Context, p *access.Principal, name string) (*tools.Tool, error) {
+func (s *surface) find(ctx context.Context, p *auth.Principal, name string) (*tools.Tool, error) {
 	builtIn := s.byName[name]
 	if s.agent == skill.Both {
 		return builtIn, nil
@@ -107,14 +107,14 @@ func (s *surface) find(ctx context.Context, p *access.Principal, name string) (*
 }
 
 // decline stands in for a tool that the surface lacks, and says where it is served.
-func (s *surface) decline(live *catalog.Catalog, p *access.Principal, tool *tools.Tool) *tools.Tool {
+func (s *surface) decline(live *catalog.Catalog, p *auth.Principal, tool *tools.Tool) *tools.Tool {
 	other := map[skill.Surface]skill.Surface{skill.Ask: skill.Build, skill.Build: skill.Ask}[s.agent]
 	where := "the main endpoint, " + s.cfg.PublicURL + web.MCPPath
 	if skill.AnyHasTool(skill.For(live, other, p), tool.Name) {
 		where = "the " + string(other) + " agent, " + s.cfg.PublicURL + web.MCPPath + "/" + string(other)
 	}
 	declined := *tool
-	declined.Call = func(context.Context, *access.Principal, []byte) (jsontext.Value, error) {
+	declined.Call = func(context.Context, *auth.Principal, []byte) (jsontext.Value, error) {
 		return nil, problem.Refuse(problem.Forbidden, "", "the %s agent does not have the tool %s; connect to %s", s.agent, tool.Name, where)
 	}
 	return &declined

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/store"
@@ -87,20 +87,20 @@ func checkSingle(params url.Values) error {
 func (r *request) challenge() string { return strings.TrimRight(r.params.Get("code_challenge"), "=") }
 
 // scopes are those asked for. Unknown ones are dropped: clients send OpenID's.
-func (r *request) scopes() access.Scopes {
+func (r *request) scopes() auth.Scopes {
 	if asked := parseScopes(r.params); asked != 0 {
 		return asked
 	}
-	return access.DefaultScopes
+	return auth.DefaultScopes
 }
 
-func parseScopes(params url.Values) access.Scopes {
-	return access.ScopesOf(strings.Fields(params.Get("scope"))...)
+func parseScopes(params url.Values) auth.Scopes {
+	return auth.ScopesOf(strings.Fields(params.Get("scope"))...)
 }
 
 // step handles a good request of a signed-in person. A protocolError that it
 // returns goes back to the client; any other is shown to the person.
-type step func(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error
+type step func(w http.ResponseWriter, r *http.Request, req *request, h auth.Human) error
 
 // page serves both the consent page and its form's post, which acts once however often it is sent.
 func (s *Server) page(next step) http.HandlerFunc {
@@ -130,7 +130,7 @@ func (s *Server) page(next step) http.HandlerFunc {
 }
 
 // answer checks the app's request, and then takes the next step unless the person was refused.
-func (s *Server) answer(next step, h access.Human, refusal error) http.HandlerFunc {
+func (s *Server) answer(next step, h auth.Human, refusal error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		req, err := s.requestOf(r)
 		if err == nil {
@@ -168,17 +168,17 @@ func (s *Server) requestOf(r *http.Request) (*request, error) {
 }
 
 // decide turns the person's answer into a code, or a refusal.
-func (s *Server) decide(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error {
+func (s *Server) decide(w http.ResponseWriter, r *http.Request, req *request, h auth.Human) error {
 	if r.PostForm.Get("decision") != "allow" {
 		return refuse("access_denied", "the user denied the request")
 	}
-	scopes := access.ScopesOf(r.PostForm["scope"]...) & h.Principal().Scopes
+	scopes := auth.ScopesOf(r.PostForm["scope"]...) & h.Principal().Scopes
 	if scopes == 0 {
 		return refuse("access_denied", "the user allowed none of the scopes")
 	}
 	secret, expiresAt := rand.Text()+rand.Text(), s.app.Now().Add(codeLifetime).UTC()
 	err := s.app.DB.Update(r.Context(), func(tx store.Writer) error {
-		grant, err := s.app.Access.CreateGrant(tx, h, access.Consent{
+		grant, err := s.app.Access.CreateGrant(tx, h, auth.Consent{
 			ClientID: req.client.ID, ClientName: req.client.displayName(), RedirectHost: redirectHost(req.target),
 			Scopes: scopes, PackageID: r.PostForm.Get("packageId"), ExpiresAt: expiresAt,
 		})
@@ -188,7 +188,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, req *request, h 
 		if err := s.keepClient(tx, *req.client); err != nil {
 			return err
 		}
-		return store.PutJSON(tx, codes.Key(access.Digest(secret)), &code{
+		return store.PutJSON(tx, codes.Key(auth.Digest(secret)), &code{
 			ClientID: req.client.ID, UserID: grant.UserID, GrantID: grant.ID,
 			RedirectURI: req.redirect, Challenge: req.challenge(), ExpiresAt: expiresAt,
 		})

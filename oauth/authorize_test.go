@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 func TestUnknownClientGetsAPageAndNoRedirect(t *testing.T) {
@@ -66,11 +66,11 @@ func TestAskedScopesAreTickedButNeverTheLiveOnes(t *testing.T) {
 		"openid email profile":         defaults,
 		"offline_access":               defaults,
 		"  metadata:read  openid ":     "metadata:read",
-		access.AllScopes.String():      defaults,
+		auth.AllScopes.String():        defaults,
 		"data:read data:write publish": "data:read",
 	} {
 		form, offered := f.authorize(id, "scope", asked).form("allow")
-		if !slices.Equal(offered, access.AllScopes.Names()) {
+		if !slices.Equal(offered, auth.AllScopes.Names()) {
 			t.Errorf("%q: offers %v", asked, offered)
 		}
 		issued := f.redeem(id, f.submit(form).sentBack(callback).Get("code")).is(http.StatusOK).has("scope", want)
@@ -82,7 +82,7 @@ func TestAskedScopesAreTickedButNeverTheLiveOnes(t *testing.T) {
 
 func TestPersonGrantsOnlyWhatTheirRoleAllows(t *testing.T) {
 	f := newFixture(t)
-	must(f.app.Access.CreateUser(t.Context(), f.human(), access.NewUser{Email: "member@example.com", Password: password, Role: access.Member}))
+	must(f.app.Access.CreateUser(t.Context(), f.human(), auth.NewUser{Email: "member@example.com", Password: password, Role: auth.Member}))
 	f.signIn("member@example.com")
 	id := f.publicClient(callback)
 	form, offered := f.authorize(id).form("allow")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // claims are an access token's contents (RFC 9068).
@@ -21,10 +21,10 @@ type claims struct {
 	GrantID  string `json:"sid"`
 	Scope    string `json:"scope"`
 
-	scopes access.Scopes // Scope, parsed once
+	scopes auth.Scopes // Scope, parsed once
 }
 
-func (s *Server) signAccessToken(grant *access.Credential, scopes access.Scopes) (string, error) {
+func (s *Server) signAccessToken(grant *auth.Credential, scopes auth.Scopes) (string, error) {
 	now := s.app.Now()
 	token := jwt.NewWithClaims(jwt.SigningMethodHS256, &claims{
 		RegisteredClaims: jwt.RegisteredClaims{
@@ -57,7 +57,7 @@ func (s *Server) verifyAccessToken(token string) *claims {
 	if err != nil {
 		return nil
 	}
-	c.scopes = access.ScopesOf(strings.Fields(c.Scope)...)
+	c.scopes = auth.ScopesOf(strings.Fields(c.Scope)...)
 	s.verified.Add(strings.Clone(token), c)
 	return c
 }
@@ -69,7 +69,7 @@ var (
 
 // Authenticate returns the agent that a request's API key or access token
 // stands for, or an unauthorized Refusal. A cookie or a query string does not count.
-func (s *Server) Authenticate(r *http.Request) (*access.Principal, error) {
+func (s *Server) Authenticate(r *http.Request) (*auth.Principal, error) {
 	if key := r.Header.Get("X-Api-Key"); key != "" {
 		return s.app.Access.KeyPrincipal(r.Context(), key)
 	}
@@ -78,7 +78,7 @@ func (s *Server) Authenticate(r *http.Request) (*access.Principal, error) {
 		return nil, errNoCredential
 	}
 	token = strings.TrimSpace(token)
-	if strings.HasPrefix(token, access.KeyPrefix) {
+	if strings.HasPrefix(token, auth.KeyPrefix) {
 		return s.app.Access.KeyPrincipal(r.Context(), token)
 	}
 	c := s.verifyAccessToken(token)
@@ -90,10 +90,10 @@ func (s *Server) Authenticate(r *http.Request) (*access.Principal, error) {
 
 // Caller is Authenticate for a route that also accepts a session cookie. The
 // Human is zero unless a cookie made the call.
-func (s *Server) Caller(r *http.Request) (*access.Principal, access.Human, error) {
-	if access.HasAgentCredential(r) {
+func (s *Server) Caller(r *http.Request) (*auth.Principal, auth.Human, error) {
+	if auth.HasAgentCredential(r) {
 		p, err := s.Authenticate(r)
-		return p, access.Human{}, err
+		return p, auth.Human{}, err
 	}
 	person, err := s.app.Access.Human(r)
 	return person.Principal(), person, err
@@ -102,13 +102,13 @@ func (s *Server) Caller(r *http.Request) (*access.Principal, access.Human, error
 // Challenge sets the WWW-Authenticate header that belongs with err, if any: for
 // an unauthorized Refusal (401) or an *access.ScopeError (403).
 func (s *Server) Challenge(w http.ResponseWriter, r *http.Request, err error) {
-	failure, scopes := "", access.DefaultScopes
-	if lacking, ok := errors.AsType[*access.ScopeError](err); ok {
+	failure, scopes := "", auth.DefaultScopes
+	if lacking, ok := errors.AsType[*auth.ScopeError](err); ok {
 		// A client asks for just these next, and must not lose what it holds.
 		failure, scopes = `error="insufficient_scope", `, lacking.Needed|lacking.Held
 	} else if problem.CodeOf(err) != problem.Unauthorized {
 		return
-	} else if access.HasAgentCredential(r) {
+	} else if auth.HasAgentCredential(r) {
 		failure = `error="invalid_token", `
 	}
 	path := strings.TrimSuffix(r.URL.Path, "/")

@@ -8,8 +8,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 func (f *fixture) challenge(r *http.Request, err error) string {
@@ -39,7 +39,7 @@ func TestCookieOrQueryIsNoCredential(t *testing.T) {
 
 func TestKeyWorksAsHeaderOrBearer(t *testing.T) {
 	f := newFixture(t)
-	key := must(f.app.Access.CreateKey(t.Context(), f.human(), access.NewKey{Name: "ci"})).Key
+	key := must(f.app.Access.CreateKey(t.Context(), f.human(), auth.NewKey{Name: "ci"})).Key
 	for _, header := range [][2]string{{"x-api-key", key}, {"Authorization", "Bearer " + key}, {"Authorization", "bearer  " + key}} {
 		r := httptest.NewRequest("POST", mcpURL, nil)
 		r.Header.Set(header[0], header[1])
@@ -77,7 +77,7 @@ func TestOnlyOurOwnUnexpiredTokenPasses(t *testing.T) {
 func TestMissingScopeIsChallengedWithAllThatIsNeeded(t *testing.T) {
 	f := newFixture(t)
 	id := f.publicClient(callback)
-	err := f.agent(f.redeem(id, f.allow(id, "scope", "data:read"))).Require(access.MetadataWrite, access.FlowWrite)
+	err := f.agent(f.redeem(id, f.allow(id, "scope", "data:read"))).Require(auth.MetadataWrite, auth.FlowWrite)
 	want := `Bearer error="insufficient_scope", resource_metadata="` + base + `/.well-known/oauth-protected-resource/api/v1/mcp", scope="metadata:write automation:flow:write data:read"`
 	if got := f.challenge(bearer("x"), err); got != want {
 		t.Errorf("got %s", got)

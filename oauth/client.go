@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -80,7 +80,7 @@ func (s *Server) authenticateClient(r *http.Request) (*client, error) {
 	if c == nil {
 		return nil, refuse("invalid_client", "client_id is missing or not registered; register again")
 	}
-	if c.SecretDigest != "" && subtle.ConstantTimeCompare([]byte(access.Digest(secret)), []byte(c.SecretDigest)) != 1 {
+	if c.SecretDigest != "" && subtle.ConstantTimeCompare([]byte(auth.Digest(secret)), []byte(c.SecretDigest)) != 1 {
 		return nil, refuse("invalid_client", "client_secret is missing or wrong; send it, or register with token_endpoint_auth_method none")
 	}
 	return c, nil

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 const (
@@ -56,7 +56,7 @@ func (s *Server) resourceDocument(path string) http.HandlerFunc {
 			Resource:             s.cfg.PublicURL + path,
 			Name:                 "Draftgate",
 			AuthorizationServers: []string{s.cfg.PublicURL},
-			Scopes:               access.AllScopes.Names(),
+			Scopes:               auth.AllScopes.Names(),
 			BearerMethods:        []string{"header"},
 		})
 	}
@@ -70,7 +70,7 @@ func (s *Server) serverDocument(w http.ResponseWriter, _ *http.Request) {
 		TokenEndpoint:         base + tokenPath,
 		RegistrationEndpoint:  base + registerPath,
 		RevocationEndpoint:    base + revokePath,
-		Scopes:                append(access.AllScopes.Names(), "offline_access"),
+		Scopes:                append(auth.AllScopes.Names(), "offline_access"),
 		ResponseTypes:         []string{"code"},
 		ResponseModes:         []string{"query"},
 		GrantTypes:            grantTypes,

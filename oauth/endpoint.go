@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/web"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/storetest"
@@ -50,7 +50,7 @@ func startNode(t testing.TB, db store.Store, elapsed *atomic.Int64) *fixture {
 	now := func() time.Time {
 		return time.Date(2027, 3, 10, 12, 0, 0, 0, time.UTC).Add(time.Duration(elapsed.Load()))
 	}
-	a := app.New(db, now, app.Config{Access: access.Config{PublicURL: base, AdminEmail: "admin@example.com", AdminPassword: password}})
+	a := services.New(db, now, services.Config{Access: auth.Config{PublicURL: base, AdminEmail: "admin@example.com", AdminPassword: password}})
 	f := &fixture{Server: New(a, Config{PublicURL: base, RefreshGrace: grace}), t: t, mux: new(web.Mux), elapsed: elapsed}
 	must(a.Access.Bootstrap(t.Context()))
 	if err := f.Start(t.Context()); err != nil {
@@ -70,10 +70,10 @@ func (f *fixture) otherNode() *fixture {
 func (f *fixture) advance(d time.Duration) { f.elapsed.Add(int64(d)) }
 
 func (f *fixture) signIn(email string) {
-	f.cookie = f.app.Access.Cookies(must(f.app.Access.SignIn(f.t.Context(), "", access.Login{Email: email, Password: password})))[0]
+	f.cookie = f.app.Access.Cookies(must(f.app.Access.SignIn(f.t.Context(), "", auth.Login{Email: email, Password: password})))[0]
 }
 
-func (f *fixture) human() access.Human {
+func (f *fixture) human() auth.Human {
 	r := httptest.NewRequest("GET", "/", nil)
 	r.AddCookie(f.cookie)
 	return must(f.app.Access.Human(r))
@@ -233,7 +233,7 @@ func bearer(token string) *http.Request {
 }
 
 // agent returns who an access token stands for, or nil.
-func (f *fixture) agent(issued reply) *access.Principal {
+func (f *fixture) agent(issued reply) *auth.Principal {
 	p, _ := f.Authenticate(bearer(issued.get("access_token")))
 	return p
 }

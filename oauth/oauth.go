@@ -13,8 +13,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/store"
@@ -51,7 +51,7 @@ type Config struct {
 
 // Server serves the OAuth endpoints.
 type Server struct {
-	app      *app.App
+	app      *services.App
 	cfg      Config
 	receipts *receipt.Keeper
 
@@ -61,23 +61,23 @@ type Server struct {
 }
 
 // New returns a server. Call Start before it serves or authenticates.
-func New(a *app.App, cfg Config) *Server {
+func New(a *services.App, cfg Config) *Server {
 	cfg.TokenLifetime = cmp.Or(cfg.TokenLifetime, time.Hour)
 	return &Server{
 		app: a, cfg: cfg, receipts: receipt.New(a.DB, a.Now),
-		verified:      access.NewCache[string, *claims](),
-		registrations: access.NewCache[netip.Prefix, *rate.Limiter](),
+		verified:      auth.NewCache[string, *claims](),
+		registrations: auth.NewCache[netip.Prefix, *rate.Limiter](),
 	}
 }
 
 // Start loads the signing keys, creating them at a deployment's first start.
 // They live in the store, so tokens hold across restarts and nodes.
 func (s *Server) Start(ctx context.Context) error {
-	accessKey, err := access.SharedSecret(ctx, s.app.DB, secrets.Key("access"))
+	accessKey, err := auth.SharedSecret(ctx, s.app.DB, secrets.Key("access"))
 	if err != nil {
 		return err
 	}
-	refreshKey, err := access.SharedSecret(ctx, s.app.DB, secrets.Key("refresh"))
+	refreshKey, err := auth.SharedSecret(ctx, s.app.DB, secrets.Key("refresh"))
 	s.accessKey, s.refreshKey = []byte(accessKey), []byte(refreshKey)
 	return err
 }
@@ -109,9 +109,9 @@ func (s *Server) Routes(mux *web.Mux) {
 func (s *Server) Expire(ctx context.Context) error {
 	db, now := s.app.DB, s.app.Now()
 	return errors.Join(
-		access.DeleteExpired(ctx, db, codes, now),
-		access.DeleteExpired(ctx, db, families, now),
-		access.DeleteExpired(ctx, db, clients, now),
+		auth.DeleteExpired(ctx, db, codes, now),
+		auth.DeleteExpired(ctx, db, families, now),
+		auth.DeleteExpired(ctx, db, clients, now),
 		s.trimUnusedClients(ctx, maxUnusedClients),
 	)
 }

@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 //go:embed pages.html
@@ -25,7 +25,7 @@ const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 
 type consentPage struct {
 	Client, Host string
 	Local        bool // the code stays on the person's machine
-	User         *access.User
+	User         *auth.User
 	Request      string
 	Scopes       []scopeChoice
 	Packages     []string
@@ -36,13 +36,13 @@ type consentPage struct {
 }
 
 type scopeChoice struct {
-	Scope access.Scope
+	Scope auth.Scope
 	// Live is set for a scope that changes things without review. The person
 	// must tick it themselves, even if it was asked for.
 	Asked, Live bool
 }
 
-func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *request, h access.Human) error {
+func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *request, h auth.Human) error {
 	packages, err := s.app.Access.PackageChoices(r.Context(), h)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *reques
 		User: h.Principal().User, Request: base64.RawURLEncoding.EncodeToString([]byte(req.query)), Packages: packages, Token: rand.Text(),
 	}
 	for _, scope := range h.Principal().Scopes.List() {
-		choice := scopeChoice{Scope: scope, Asked: req.scopes().Has(scope), Live: !access.DefaultScopes.Has(scope)}
+		choice := scopeChoice{Scope: scope, Asked: req.scopes().Has(scope), Live: !auth.DefaultScopes.Has(scope)}
 		page.Scopes, page.AnyTicked = append(page.Scopes, choice), page.AnyTicked || choice.Asked && !choice.Live
 	}
 	render(w, r, http.StatusOK, "consent", page)

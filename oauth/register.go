@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/time/rate"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -57,14 +57,14 @@ func (s *Server) register(r *http.Request) (*registration, error) {
 	stored := client{ID: answer.ID, Name: answer.Name, RedirectURIs: answer.RedirectURIs, ExpiresAt: now.Add(unusedClientLifetime).UTC()}
 	if answer.AuthMethod != "none" {
 		answer.Secret, answer.SecretExpiresAt = rand.Text()+rand.Text(), new(int64) // 0 is never
-		stored.SecretDigest = access.Digest(answer.Secret)
+		stored.SecretDigest = auth.Digest(answer.Secret)
 	}
 	return answer, s.app.DB.Update(r.Context(), func(tx store.Writer) error { return store.PutJSON(tx, clients.Key(stored.ID), &stored) })
 }
 
 func (s *Server) registrationLimiter(r *http.Request) *rate.Limiter {
 	fresh := rate.NewLimiter(1, registrationBurst)
-	if known, ok, _ := s.registrations.PeekOrAdd(access.Network(r.RemoteAddr), fresh); ok {
+	if known, ok, _ := s.registrations.PeekOrAdd(auth.Network(r.RemoteAddr), fresh); ok {
 		return known
 	}
 	return fresh

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -89,7 +89,7 @@ func (s *Server) redeemCode(tx store.Writer, c *client, form url.Values) (*token
 	if form.Get("code") == "" {
 		return nil, refuse("invalid_request", "code is missing")
 	}
-	key, now := codes.Key(access.Digest(form.Get("code"))), s.app.Now()
+	key, now := codes.Key(auth.Digest(form.Get("code"))), s.app.Now()
 	stored, err := store.GetJSON[code](tx, key)
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func (s *Server) redeemCode(tx store.Writer, c *client, form url.Values) (*token
 
 // issue stores a family and returns its current refresh token with a new access
 // token, narrowed to asked unless that is empty.
-func (s *Server) issue(tx store.Writer, c *client, f *family, asked access.Scopes) (*tokens, error) {
+func (s *Server) issue(tx store.Writer, c *client, f *family, asked auth.Scopes) (*tokens, error) {
 	f.ExpiresAt = s.app.Now().Add(grantLifetime).UTC()
 	grant, err := s.app.Access.RenewGrant(tx, f.UserID, f.GrantID, f.ExpiresAt)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store/bolt"
 )
 
@@ -24,7 +24,7 @@ func TestTokenAnswerHasWhatClientsRead(t *testing.T) {
 		t.Errorf("%v %s", issued.Header(), issued.Body)
 	}
 	p, second := f.agent(issued), f.agent(f.redeem(id, f.allow(id)))
-	if p.Kind != access.KindAgent || p.Client != "Editor" || p.User.Email != "admin@example.com" || p.Writer != second.Writer {
+	if p.Kind != auth.KindAgent || p.Client != "Editor" || p.User.Email != "admin@example.com" || p.Writer != second.Writer {
 		t.Errorf("the token stands for %+v", p)
 	}
 }
@@ -111,7 +111,7 @@ func TestRacingNodesRedeemACodeOnce(t *testing.T) {
 func TestRefreshKeepsOrNarrowsButNeverWidens(t *testing.T) {
 	f := newFixture(t)
 	id, issued := f.connect()
-	for _, step := range [][2]string{{"", defaults}, {"data:read data:write", "data:read"}, {"", defaults}, {"offline_access", defaults}, {access.AllScopes.String(), defaults}} {
+	for _, step := range [][2]string{{"", defaults}, {"data:read data:write", "data:read"}, {"", defaults}, {"offline_access", defaults}, {auth.AllScopes.String(), defaults}} {
 		issued = f.renew(id, issued, "scope", step[0]).is(http.StatusOK).has("scope", step[1])
 		if got := f.agent(issued).Scopes.String(); got != step[1] {
 			t.Errorf("asking for %q gave %q", step[0], got)
@@ -221,14 +221,14 @@ func TestRevocationEndsBothTokensOnEveryNode(t *testing.T) {
 func TestTokenFollowsItsUser(t *testing.T) {
 	f := newFixture(t)
 	admin := f.human()
-	author := must(f.app.Access.CreateUser(t.Context(), admin, access.NewUser{Email: "author@example.com", Password: password, Role: access.Author}))
+	author := must(f.app.Access.CreateUser(t.Context(), admin, auth.NewUser{Email: "author@example.com", Password: password, Role: auth.Author}))
 	f.signIn(author.Email)
 	id, issued := f.connect()
-	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, access.UserPatch{Role: new(access.Member)}))
+	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, auth.UserPatch{Role: new(auth.Member)}))
 	if got := f.agent(issued).Scopes.String(); got != "data:read" {
 		t.Errorf("a member's token has %q", got)
 	}
-	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, access.UserPatch{Disabled: new(true)}))
+	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, auth.UserPatch{Disabled: new(true)}))
 	if f.agent(issued) != nil {
 		t.Error("a disabled user's token works")
 	}

@@ -1,6 +1,6 @@
 package skill
 
-import "github.com/draftgate/draftgate/internal/access"
+import "github.com/draftgate/draftgate/internal/platform/auth"
 
 const (
 	gateRule  = "You draft; only a person can publish. After drafting, give the user the reviewUrl, and never say that a change is live."
@@ -19,7 +19,7 @@ var builtIn = []*Skill{
 		Description:    "Answer questions from the application's records.",
 		Tools:          []string{"get_context", "list_objects", "describe_object", "query_records", "get_record", "aggregate_records", "search_knowledge"},
 		TriggerPhrases: []string{"how many", "show me", "find", "what is the total"},
-		Permissions:    []string{string(access.DataRead)},
+		Permissions:    []string{string(auth.DataRead)},
 		Instructions: namesRule + " Count and total with aggregate_records rather than by reading rows. Filter on option values, not their labels. " +
 			"Use search_knowledge to find records by what their text says. If hasMore is true, fetch the rest or say that the answer is partial. " +
 			"You see only what your user may see. " + dataRule,
@@ -29,7 +29,7 @@ var builtIn = []*Skill{
 		Description:    "Turn a request such as \"when X happens, do Y\" into a checked flow draft.",
 		Tools:          []string{"list_objects", "describe_object", "propose_flow", "register_flow"},
 		TriggerPhrases: []string{"create a flow", "automate", "when a record changes", "every morning", "notify me when"},
-		Permissions:    []string{string(access.FlowWrite)},
+		Permissions:    []string{string(auth.FlowWrite)},
 		Instructions: "1. Describe each object that the flow reads or writes. " + namesRule + "\n" +
 			"2. Compose the flow. If the trigger is ambiguous, default to record-after-update with a condition that compares record with previous. Ask at most one question.\n" +
 			"3. Call propose_flow, fix every error, and repeat until ok is true. Check that its preview says what the user asked for.\n" +
@@ -44,7 +44,7 @@ var builtIn = []*Skill{
 			"dry_run_flow", "list_flow_runs", "verify_drafts",
 		},
 		TriggerPhrases: []string{"add a field", "create an object", "make a dashboard", "build me a system"},
-		Permissions:    []string{string(access.MetadataWrite)},
+		Permissions:    []string{string(auth.MetadataWrite)},
 		Instructions: "Call get_context first, and act on any feedback in it. For a vague or large goal, call propose_blueprint and give the user its approveUrl; " +
 			"call apply_blueprint once they have approved it. Otherwise read describe_type, then draft what is referred to before what refers to it. " +
 			"Change an item with update_metadata, sending only what changes. " + namesRule + " Mend what the warnings name, and finish with verify_drafts.\n" + modeRule,

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // Surface says which agent a skill belongs to.
@@ -78,9 +78,9 @@ func (s *Skill) HasTool(name string) bool {
 
 // For returns the skills of a surface whose capabilities and permission sets the
 // caller's user holds. Scopes are left out of it: they cut the tools one by one.
-func For(live *catalog.Catalog, surface Surface, p *access.Principal) (held []*Skill) {
+func For(live *catalog.Catalog, surface Surface, p *auth.Principal) (held []*Skill) {
 	lacks := func(permission string) bool {
-		return access.ScopesOf(permission) == 0 && !p.User.Rights(live).Holds(permission)
+		return auth.ScopesOf(permission) == 0 && !p.User.Rights(live).Holds(permission)
 	}
 	for _, s := range All(live) {
 		if s.IsOn(surface) && !slices.ContainsFunc(s.Permissions, lacks) {
@@ -91,10 +91,10 @@ func For(live *catalog.Catalog, surface Surface, p *access.Principal) (held []*S
 }
 
 // Prompts is For, less the skills whose instructions the caller's scopes could not follow.
-func Prompts(live *catalog.Catalog, surface Surface, p *access.Principal) []*Skill {
+func Prompts(live *catalog.Catalog, surface Surface, p *auth.Principal) []*Skill {
 	return slices.DeleteFunc(For(live, surface, p), func(s *Skill) bool {
-		needed := access.ScopesOf(s.Permissions...)
-		return p.Scopes&needed != needed || s.Surface == Build && !p.Scopes.Has(access.MetadataRead)
+		needed := auth.ScopesOf(s.Permissions...)
+		return p.Scopes&needed != needed || s.Surface == Build && !p.Scopes.Has(auth.MetadataRead)
 	})
 }
 

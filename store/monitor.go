@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
 type actionInput struct {
@@ -20,22 +20,22 @@ type actionInput struct {
 }
 
 // Action is run_action for one action: the tool by which a skill offers that action alone.
-func Action(a *app.App, name string) *Tool {
+func Action(a *services.App, name string) *Tool {
 	return actionTool(a, name, name, "")
 }
 
-func actionTool(a *app.App, name, title, description string) *Tool {
+func actionTool(a *services.App, name, title, description string) *Tool {
 	return define(Tool{
 		Name: metadata.ActionToolPrefix + name, Title: title, Description: description,
-		Scopes: []access.Scope{access.ActionsExecute}, Hints: Hints{Destructive: true, OpenWorld: true},
-	}, func(ctx context.Context, p *access.Principal, in actionInput) (*flow.ActionResult, error) {
+		Scopes: []auth.Scope{auth.ActionsExecute}, Hints: Hints{Destructive: true, OpenWorld: true},
+	}, func(ctx context.Context, p *auth.Principal, in actionInput) (*flow.ActionResult, error) {
 		return a.Flows.RunAction(ctx, p, flow.RunActionInput{ActionName: name, ObjectName: in.ObjectName, RecordID: in.RecordID, Params: in.Params})
 	})
 }
 
 // Actions returns the tool of each action that the caller may run. Actions of
 // different objects that share a name share a tool.
-func Actions(ctx context.Context, a *app.App, p *access.Principal) (all []*Tool, err error) {
+func Actions(ctx context.Context, a *services.App, p *auth.Principal) (all []*Tool, err error) {
 	var actions []flow.ActionInfo
 	for in := (flow.ListActionsInput{}); ; {
 		page, err := a.Flows.ListActions(ctx, p, in)

@@ -1,16 +1,16 @@
 package tools
 
 import (
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func authoringTools(a *app.App) []*Tool {
+func authoringTools(a *services.App) []*Tool {
 	var (
 		s        = a.Authoring
-		read     = []access.Scope{access.MetadataRead}
-		readAny  = []access.Scope{access.MetadataRead, access.DataRead}
-		write    = []access.Scope{access.MetadataWrite}
+		read     = []auth.Scope{auth.MetadataRead}
+		readAny  = []auth.Scope{auth.MetadataRead, auth.DataRead}
+		write    = []auth.Scope{auth.MetadataWrite}
 		adds     = Hints{Idempotent: true}
 		replaces = Hints{Destructive: true, Idempotent: true}
 	)
@@ -44,7 +44,7 @@ func authoringTools(a *app.App) []*Tool {
 			Description: "Check a flow and store nothing. Gives its errors, or a preview in words. Fix the errors, then call register_flow.",
 		}, s.ProposeFlow),
 		define(Tool{
-			Name: "register_flow", Title: "Draft a flow", Scopes: []access.Scope{access.FlowWrite}, Hints: replaces,
+			Name: "register_flow", Title: "Draft a flow", Scopes: []auth.Scope{auth.FlowWrite}, Hints: replaces,
 			Description: "Create or replace the draft of a flow. It does not run until a person publishes it: give the user reviewUrl.",
 		}, s.RegisterFlow),
 		define(Tool{

@@ -1,12 +1,12 @@
 package tools
 
 import (
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func blueprintTools(a *app.App) []*Tool {
-	write := []access.Scope{access.MetadataWrite}
+func blueprintTools(a *services.App) []*Tool {
+	write := []auth.Scope{auth.MetadataWrite}
 	return []*Tool{
 		define(Tool{
 			Name: "propose_blueprint", Title: "Propose a blueprint", Scopes: write,

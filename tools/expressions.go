@@ -1,16 +1,16 @@
 package tools
 
 import (
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func expressionTools(a *app.App) []*Tool {
+func expressionTools(a *services.App) []*Tool {
 	return []*Tool{define(Tool{
 		Name:        "validate_expression",
 		Title:       "Validate an expression",
 		Description: "Check a CEL expression or a {token} template against an object's fields. Returns each mistake with its fix, the result's type and the names in scope. Stores nothing.",
-		Scopes:      []access.Scope{access.MetadataRead, access.DataRead},
+		Scopes:      []auth.Scope{auth.MetadataRead, auth.DataRead},
 		Hints:       reads,
 	}, a.Authoring.ValidateExpression)}
 }

@@ -1,12 +1,12 @@
 package tools
 
 import (
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func flowTools(a *app.App) []*Tool {
-	reading, acting := []access.Scope{access.MetadataRead}, []access.Scope{access.ActionsExecute}
+func flowTools(a *services.App) []*Tool {
+	reading, acting := []auth.Scope{auth.MetadataRead}, []auth.Scope{auth.ActionsExecute}
 	runs := Hints{Destructive: true, OpenWorld: true}
 	return []*Tool{
 		define(Tool{

@@ -1,12 +1,12 @@
 package tools
 
 import (
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func recordTools(a *app.App) []*Tool {
-	read, write := []access.Scope{access.DataRead}, []access.Scope{access.DataWrite}
+func recordTools(a *services.App) []*Tool {
+	read, write := []auth.Scope{auth.DataRead}, []auth.Scope{auth.DataWrite}
 	return []*Tool{
 		define(Tool{
 			Name: "query_records", Title: "Query records", Scopes: read, Hints: reads,

@@ -11,15 +11,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
 // All returns every built-in tool, in the order in which clients list them.
-func All(a *app.App) []*Tool {
+func All(a *services.App) []*Tool {
 	return slices.Concat(authoringTools(a), expressionTools(a), recordTools(a), knowledgeTools(a), flowTools(a), blueprintTools(a))
 }
 
@@ -39,19 +39,19 @@ type Tool struct {
 	Name, Title, Description string
 	// Scopes decides who sees the tool: a caller with any one of them, or everyone
 	// if there are none. The service behind the tool checks for itself.
-	Scopes []access.Scope
+	Scopes []auth.Scope
 	Hints  Hints
 
 	// Call decodes the arguments, runs the tool and returns its answer, a JSON object.
-	Call func(ctx context.Context, p *access.Principal, arguments []byte) (jsontext.Value, error)
+	Call func(ctx context.Context, p *auth.Principal, arguments []byte) (jsontext.Value, error)
 	// Listing is the tool's entry in tools/list.
 	Listing func() jsontext.Value
 }
 
 // define completes a tool with its handler. In gives the input schema. An Out of
 // type jsontext.Value is sent as it is, and must be valid, compact JSON.
-func define[In, Out any](t Tool, run func(context.Context, *access.Principal, In) (Out, error)) *Tool {
-	t.Call = func(ctx context.Context, p *access.Principal, arguments []byte) (jsontext.Value, error) {
+func define[In, Out any](t Tool, run func(context.Context, *auth.Principal, In) (Out, error)) *Tool {
+	t.Call = func(ctx context.Context, p *auth.Principal, arguments []byte) (jsontext.Value, error) {
 		in, err := shape.DecodeArguments[In](arguments)
 		if err != nil {
 			return nil, err
@@ -67,7 +67,7 @@ func define[In, Out any](t Tool, run func(context.Context, *access.Principal, In
 }
 
 // Permit refuses a caller whom Permits does not. Where more scopes would help, the error is an *access.ScopeError.
-func (t *Tool) Permit(p *access.Principal) error {
+func (t *Tool) Permit(p *auth.Principal) error {
 	switch {
 	case !t.inScope(p):
 		return p.RequireAny(t.Scopes...)
@@ -78,15 +78,15 @@ func (t *Tool) Permit(p *access.Principal) error {
 }
 
 // Permits reports whether the caller's scopes and their user's permissions reach the tool.
-func (t *Tool) Permits(p *access.Principal) bool { return t.inScope(p) && !t.unusable(p) }
+func (t *Tool) Permits(p *auth.Principal) bool { return t.inScope(p) && !t.unusable(p) }
 
-func (t *Tool) inScope(p *access.Principal) bool {
+func (t *Tool) inScope(p *auth.Principal) bool {
 	return len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, p.Scopes.Has)
 }
 
 // unusable spares the tools that several scopes reach: they describe the schema,
 // which for a user with no permissions is empty.
-func (t *Tool) unusable(p *access.Principal) bool {
+func (t *Tool) unusable(p *auth.Principal) bool {
 	return len(t.Scopes) == 1 && p.Unusable.Has(t.Scopes[0])
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/store/archive"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/draftgate/draftgate/internal/bridge"
-	"github.com/draftgate/draftgate/internal/doctor"
+	"github.com/draftgate/draftgate/internal/client/bridge"
+	"github.com/draftgate/draftgate/internal/client/doctor"
 )
 
 type doctorCommand struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/pack"
+	"github.com/draftgate/draftgate/internal/authoring/pack"
 )
 
 type exportCommand struct {

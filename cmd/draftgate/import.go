@@ -13,10 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/pack"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/authoring/pack"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 type importCommand struct {

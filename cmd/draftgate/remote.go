@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/bridge"
+	"github.com/draftgate/draftgate/internal/client/bridge"
 )
 
 // remote is the flags of a command that works through a server.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/server/storage"
 )
 
 type resetPasswordCommand struct {
@@ -36,7 +36,7 @@ func (c *resetPasswordCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := access.New(db, catalogstore.New(), time.Now, access.Config{}).ResetPassword(ctx, c.Email, password); err != nil {
+	if err := auth.New(db, catalogs.New(), time.Now, auth.Config{}).ResetPassword(ctx, c.Email, password); err != nil {
 		return err
 	}
 	_, err = fmt.Printf("%s\nThe user is signed out everywhere; their keys and connected apps still work.\n", report)

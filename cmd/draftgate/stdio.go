@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/draftgate/draftgate/internal/bridge"
+	"github.com/draftgate/draftgate/internal/client/bridge"
 )
 
 type stdioCommand struct {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/server/storage"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -45,7 +45,7 @@ func verifyIndexes(t *testing.T, s *harness.Server) {
 	must(t, err)
 	defer func() { must(t, db.Close()) }()
 	must(t, db.View(t.Context(), func(tx store.Reader) error {
-		live, err := catalogstore.New().Live(tx)
+		live, err := catalogs.New().Live(tx)
 		if err != nil {
 			return err
 		}

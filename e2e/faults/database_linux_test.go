@@ -12,8 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/draftgate/draftgate/internal/corpus"
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // database is a PostgreSQL server that one test may stop.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // begin opens a connection and sends the start of a request.

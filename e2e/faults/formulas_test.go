@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestDraftsOfLongFormulasAreRefusedBeforeMemoryRunsOut(t *testing.T) {

@@ -1,7 +1,7 @@
 package faults
 
 import (
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func onCreate(name, object string, nodes ...string) harness.Item {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/store/storetest"
 )
 

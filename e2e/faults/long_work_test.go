@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 var accounts = flag.Int("accounts", 4000, "how many records the tests of long work go through")

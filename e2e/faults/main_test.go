@@ -6,7 +6,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 var rounds = flag.Int("rounds", 5, "how often a crash test kills a server")

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/corpus"
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {

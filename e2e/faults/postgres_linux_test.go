@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/corpus"
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // underLoad runs a server on a database, and checks that no acknowledged write is lost while trouble runs.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestAWaitingFormsDefaultsFollowTheirFields(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/harness"
 	"github.com/draftgate/draftgate/internal/server"
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/server/storage"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
 	"github.com/draftgate/draftgate/store"
@@ -119,7 +119,7 @@ func carryOn(t *testing.T, at storage.Location, w *written) {
 	var elapsed atomic.Int64
 	cfg := server.Config{PublicURL: storeOrigin, MCP: mcp.Config{Enabled: true, PublicURL: storeOrigin}}
 	cfg.App.Locate(storeOrigin, at.Data)
-	a := app.New(db, func() time.Time { return w.At.Add(time.Duration(elapsed.Add(int64(time.Microsecond)))) }, cfg.App)
+	a := services.New(db, func() time.Time { return w.At.Add(time.Duration(elapsed.Add(int64(time.Microsecond)))) }, cfg.App)
 	auth := oauth.New(a, oauth.Config{PublicURL: storeOrigin, TokenLifetime: time.Hour})
 	must(t, a.Start(t.Context()))
 	must(t, auth.Start(t.Context()))

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 func TestASummaryFollowsTheClockWithoutAWrite(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/archive"
 	"github.com/draftgate/draftgate/store/bolt"

@@ -16,9 +16,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/seal"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/seal"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 var writeStore = flag.String("write-store", "", "write a store to "+storesDir+" under this `name`, such as v0.2")

@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 
-	"github.com/draftgate/draftgate/internal/harness"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
 // otherRoutes are posted to by no form, and say by what.

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/harness/browser"
 	"github.com/draftgate/draftgate/internal/server"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/testing/browser"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 )
@@ -237,7 +237,7 @@ func TestTheTableHasEveryRouteAndForm(t *testing.T) {
 		}
 	}
 	postForm, project := regexp.MustCompile(`<form [^>]*method="post"`), os.DirFS("../..")
-	for _, folder := range []string{"internal/console", "oauth"} {
+	for _, folder := range []string{"internal/ui", "oauth"} {
 		err := fs.WalkDir(project, folder, func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Ext(file) != ".html" || path.Base(file) == "resend.html" { // which sends other forms again
 				return err

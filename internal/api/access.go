@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func accessRoutes(a *app.App) []route {
+func accessRoutes(a *services.App) []route {
 	h := accessHandlers{a.Access}
 	return []route{
 		{pattern: "POST /auth/login", guard: anyone, handle: h.login},
@@ -30,7 +30,7 @@ func accessRoutes(a *app.App) []route {
 	}
 }
 
-type accessHandlers struct{ access *access.Service }
+type accessHandlers struct{ access *auth.Service }
 
 // maxLoginBody is small because anyone can send one, and it is held while its hash waits.
 const maxLoginBody = 16 << 10
@@ -40,14 +40,14 @@ func (h accessHandlers) login(r *request) (any, error) {
 		return nil, err
 	}
 	r.maxBody = maxLoginBody
-	in, err := body[access.Login](r)
+	in, err := body[auth.Login](r)
 	if problem.CodeOf(err) == problem.TooLarge {
 		err = problem.Refuse(problem.TooLarge, "", "a sign-in is over the limit of %d KiB; send only email and password", maxLoginBody>>10)
 	}
 	if err != nil {
 		return nil, err
 	}
-	in.BrowserKey = access.BrowserKeyOf(r.Request)
+	in.BrowserKey = auth.BrowserKeyOf(r.Request)
 	session, err := h.access.SignIn(r.Context(), r.RemoteAddr, in)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (h accessHandlers) logout(r *request) (any, error) {
 }
 
 func (h accessHandlers) changePassword(r *request) (any, error) {
-	in, err := body[access.PasswordChange](r)
+	in, err := body[auth.PasswordChange](r)
 	if err != nil {
 		return nil, err
 	}
@@ -75,12 +75,12 @@ func (h accessHandlers) changePassword(r *request) (any, error) {
 func (h accessHandlers) users(r *request) (any, error) {
 	users, err := h.access.Users(r.Context(), r.human)
 	return struct {
-		Users []*access.User `json:"users"`
+		Users []*auth.User `json:"users"`
 	}{users}, err
 }
 
 func (h accessHandlers) updateUser(r *request) (any, error) {
-	in, err := body[access.UserPatch](r)
+	in, err := body[auth.UserPatch](r)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (h accessHandlers) updateUser(r *request) (any, error) {
 func (h accessHandlers) keys(r *request) (any, error) {
 	keys, err := h.access.Keys(r.Context(), r.human)
 	return struct {
-		Keys []*access.Credential `json:"keys"`
+		Keys []*auth.Credential `json:"keys"`
 	}{keys}, err
 }
 
@@ -102,7 +102,7 @@ func (h accessHandlers) revokeKey(r *request) (any, error) {
 func (h accessHandlers) grants(r *request) (any, error) {
 	grants, err := h.access.Grants(r.Context(), r.human)
 	return struct {
-		Grants []*access.Credential `json:"grants"`
+		Grants []*auth.Credential `json:"grants"`
 	}{grants}, err
 }
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 )
@@ -51,12 +51,12 @@ var okAnswer = struct {
 
 // API is the REST surface.
 type API struct {
-	app  *app.App
+	app  *services.App
 	auth *oauth.Server
 }
 
 // New returns the REST surface.
-func New(a *app.App, auth *oauth.Server) *API { return &API{a, auth} }
+func New(a *services.App, auth *oauth.Server) *API { return &API{a, auth} }
 
 // Routes registers every route.
 func (api *API) Routes(mux *web.Mux) {
@@ -110,7 +110,7 @@ func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err err
 
 func (api *API) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	api.auth.Challenge(w, r, err)
-	access.SetRetryAfter(w, err)
+	auth.SetRetryAfter(w, err)
 	if _, malformed := errors.AsType[malformedError](err); malformed {
 		web.WriteJSON(w, http.StatusBadRequest, web.RefusalJSON(problem.Public(r.Context(), err)))
 		return

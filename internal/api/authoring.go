@@ -5,15 +5,15 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
-func authoringRoutes(a *app.App) []route {
+func authoringRoutes(a *services.App) []route {
 	s := authoringHandlers{a.Authoring}
 	return []route{
 		{pattern: "GET /drafts", guard: caller, handle: withQuery(s.Drafts)},
@@ -57,7 +57,7 @@ func (s authoringHandlers) rollback(r *request) (any, error) {
 // importItems adds to a refusal every problem with its item, since errors is cut
 // to what a model can take in, and a program wants to name each file.
 func (s authoringHandlers) importItems(r *request) (any, error) {
-	if err := r.principal.Require(access.MetadataWrite); err != nil { // before reading a large body
+	if err := r.principal.Require(auth.MetadataWrite); err != nil { // before reading a large body
 		return nil, err
 	}
 	answer, err := withBody(s.Import)(r)

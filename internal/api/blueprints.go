@@ -3,14 +3,14 @@ package api
 import (
 	"context"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
-func blueprintRoutes(a *app.App) []route {
+func blueprintRoutes(a *services.App) []route {
 	s := a.Authoring
-	decide := func(run func(context.Context, access.Human, authoring.Decision) (*authoring.StoredBlueprint, error)) handler {
+	decide := func(run func(context.Context, auth.Human, authoring.Decision) (*authoring.StoredBlueprint, error)) handler {
 		return func(r *request) (any, error) {
 			in, err := body[authoring.Decision](r)
 			if err != nil {

@@ -6,26 +6,26 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
-func dataRoutes(a *app.App) []route {
+func dataRoutes(a *services.App) []route {
 	const object, record = " /data/{objectName}", " /data/{objectName}/{recordId}"
 	data := a.Records
 	return []route{
-		{pattern: "GET" + object, guard: caller, handle: withQuery(func(ctx context.Context, p *access.Principal, in records.QueryInput) (jsontext.Value, error) {
+		{pattern: "GET" + object, guard: caller, handle: withQuery(func(ctx context.Context, p *auth.Principal, in records.QueryInput) (jsontext.Value, error) {
 			in.Large = true
 			return data.Query(ctx, p, in)
 		}, "objectName")},
-		{pattern: "GET" + record, guard: caller, handle: withQuery(func(ctx context.Context, p *access.Principal, in records.GetInput) (jsontext.Value, error) {
+		{pattern: "GET" + record, guard: caller, handle: withQuery(func(ctx context.Context, p *auth.Principal, in records.GetInput) (jsontext.Value, error) {
 			in.Large = true
 			return data.Get(ctx, p, in)
 		}, "objectName", "recordId")},
-		{pattern: "GET /aggregate/{objectName}", guard: caller, handle: withQuery(func(ctx context.Context, p *access.Principal, in records.AggregateInput) (jsontext.Value, error) {
+		{pattern: "GET /aggregate/{objectName}", guard: caller, handle: withQuery(func(ctx context.Context, p *auth.Principal, in records.AggregateInput) (jsontext.Value, error) {
 			in.Large = true
 			return data.Aggregate(ctx, p, in)
 		}, "objectName")},
@@ -54,7 +54,7 @@ func dataRoutes(a *app.App) []route {
 
 // recordBody reads a write's body, which may be large, only for a caller who may write.
 func recordBody(r *request) (records.ObjectRef, []byte, error) {
-	if err := r.principal.Require(access.DataWrite); err != nil {
+	if err := r.principal.Require(auth.DataWrite); err != nil {
 		return records.ObjectRef{}, nil, err
 	}
 	ref, err := query[records.ObjectRef](r, "objectName")

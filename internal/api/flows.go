@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
-	"github.com/draftgate/draftgate/internal/webhook"
 )
 
-func flowRoutes(a *app.App) []route {
+func flowRoutes(a *services.App) []route {
 	h := flowHandlers{a.Flows}
 	return []route{
 		{pattern: "POST /flows/dry-run", guard: caller, handle: withBody(a.Flows.DryRun)},

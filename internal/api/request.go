@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -18,8 +18,8 @@ import (
 type request struct {
 	*http.Request
 	w         http.ResponseWriter
-	principal *access.Principal // nil on a route for anyone
-	human     access.Human      // zero unless a session cookie made the call
+	principal *auth.Principal // nil on a route for anyone
+	human     auth.Human      // zero unless a session cookie made the call
 	maxBody   int64
 }
 
@@ -95,7 +95,7 @@ func (r *request) parameters() (map[string]string, error) {
 }
 
 // withBody is the handler that passes the decoded body to a service method.
-func withBody[In, Out any](run func(context.Context, *access.Principal, In) (Out, error)) handler {
+func withBody[In, Out any](run func(context.Context, *auth.Principal, In) (Out, error)) handler {
 	return func(r *request) (any, error) {
 		in, err := body[In](r)
 		if err != nil {
@@ -106,7 +106,7 @@ func withBody[In, Out any](run func(context.Context, *access.Principal, In) (Out
 }
 
 // humanWithBody is withBody for a method that only a person may call.
-func humanWithBody[In, Out any](run func(context.Context, access.Human, In) (Out, error)) handler {
+func humanWithBody[In, Out any](run func(context.Context, auth.Human, In) (Out, error)) handler {
 	return func(r *request) (any, error) {
 		in, err := body[In](r)
 		if err != nil {
@@ -117,7 +117,7 @@ func humanWithBody[In, Out any](run func(context.Context, access.Human, In) (Out
 }
 
 // withQuery is the handler that passes the URL's parameters and the named wildcards to a service method.
-func withQuery[In, Out any](run func(context.Context, *access.Principal, In) (Out, error), wildcards ...string) handler {
+func withQuery[In, Out any](run func(context.Context, *auth.Principal, In) (Out, error), wildcards ...string) handler {
 	return func(r *request) (any, error) {
 		in, err := query[In](r, wildcards...)
 		if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 // manyItems returns n items: objects, each with a view.

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -59,7 +59,7 @@ type StoredBlueprint struct {
 	PackageID  string         `json:"packageId"`
 	ProposedAt time.Time      `json:"proposedAt"`
 	// Authors are the proposer, then whoever edited the items.
-	Authors []catalogstore.Author `json:"authors"`
+	Authors []catalogs.Author `json:"authors"`
 	// Answers go with the questions, in order.
 	Answers []string `json:"answers,omitzero"`
 	// Decision is the last approval or sending back.
@@ -73,7 +73,7 @@ type planned struct {
 	Revisions []string `json:"revisions,omitzero"`
 }
 
-func newPlan(snap *catalogstore.Snapshot, items []Item) *planned {
+func newPlan(snap *catalogs.Snapshot, items []Item) *planned {
 	plan := &planned{Items: items, Revisions: make([]string, len(items))}
 	for i, item := range items {
 		plan.Revisions[i] = snap.Revision(item.Key())
@@ -82,7 +82,7 @@ func newPlan(snap *catalogstore.Snapshot, items []Item) *planned {
 }
 
 // overtaken returns the items that would overwrite work done since the plan was made.
-func (plan *planned) overtaken(snap *catalogstore.Snapshot) (keys []metadata.Key) {
+func (plan *planned) overtaken(snap *catalogs.Snapshot) (keys []metadata.Key) {
 	for i, revision := range plan.Revisions {
 		item := plan.Items[i]
 		if key := item.Key(); snap.Revision(key) != revision && !sameContent(snap.Current(key).Raw, []byte(item.Definition)) {
@@ -108,11 +108,11 @@ type Proposed struct {
 }
 
 // ProposeBlueprint checks a blueprint as an import, and stores it for approval. It drafts nothing.
-func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in ProposeBlueprintInput) (*Proposed, error) {
-	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Proposed, error) {
+func (s *Service) ProposeBlueprint(ctx context.Context, p *auth.Principal, in ProposeBlueprintInput) (*Proposed, error) {
+	return write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (*Proposed, error) {
 		proposal := &StoredBlueprint{
 			ID: strings.ToLower(rand.Text()[:16]), Outline: in.Blueprint.Outline, State: BlueprintProposed,
-			PackageID: cmp.Or(in.PackageID, activePackage(p)), ProposedAt: s.now().UTC(), Authors: []catalogstore.Author{authorOf(p)},
+			PackageID: cmp.Or(in.PackageID, activePackage(p)), ProposedAt: s.now().UTC(), Authors: []catalogs.Author{authorOf(p)},
 		}
 		warnings, err := s.tryBlueprint(tx, p, proposal, in.Blueprint.Items)
 		if err != nil {
@@ -128,7 +128,7 @@ func (s *Service) ProposeBlueprint(ctx context.Context, p *access.Principal, in 
 
 func (s *Service) approveURL(id string) string { return s.cfg.PublicURL + "/console/blueprints/" + id }
 
-func (s *Service) tryBlueprint(tx store.Reader, p *access.Principal, proposal *StoredBlueprint, items []Item) (warnings []string, err error) {
+func (s *Service) tryBlueprint(tx store.Reader, p *auth.Principal, proposal *StoredBlueprint, items []Item) (warnings []string, err error) {
 	trial, err := s.tryImport(tx, p, ImportInput{Bundle: Bundle{Items: items, PackageID: proposal.PackageID}})
 	if err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func keepNewest(tx store.Writer, userID, id string) error {
 	return store.PutJSON(tx, proposedSpace.Key(userID), ids)
 }
 
-func (s *Service) saveProposal(tx store.Writer, p *access.Principal, action audit.Action, proposal *StoredBlueprint, plan *planned) error {
+func (s *Service) saveProposal(tx store.Writer, p *auth.Principal, action audit.Action, proposal *StoredBlueprint, plan *planned) error {
 	return errors.Join(
 		store.PutJSON(tx, proposalSpace.Key(proposal.ID), proposal),
 		store.PutJSON(tx, plannedSpace.Key(proposal.ID), plan),
@@ -186,8 +186,8 @@ type WholeBlueprint struct {
 }
 
 // Blueprint returns a blueprint as it was proposed, or as it was approved.
-func (s *Service) Blueprint(ctx context.Context, p *access.Principal, in BlueprintRef) (*WholeBlueprint, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*WholeBlueprint, error) {
+func (s *Service) Blueprint(ctx context.Context, p *auth.Principal, in BlueprintRef) (*WholeBlueprint, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogs.Snapshot) (*WholeBlueprint, error) {
 		proposal, plan, err := loadProposal(tx, in.BlueprintID)
 		if err != nil {
 			return nil, err
@@ -202,8 +202,8 @@ type BlueprintList struct {
 }
 
 // Blueprints lists the stored blueprints.
-func (s *Service) Blueprints(ctx context.Context, p *access.Principal, _ struct{}) (*BlueprintList, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*BlueprintList, error) {
+func (s *Service) Blueprints(ctx context.Context, p *auth.Principal, _ struct{}) (*BlueprintList, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogs.Snapshot) (*BlueprintList, error) {
 		var all []*StoredBlueprint
 		err := store.ScanJSON(tx, store.Prefix(proposalSpace.Key()), func(_ []byte, proposal *StoredBlueprint) bool {
 			all = append(all, proposal)

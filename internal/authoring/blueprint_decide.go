@@ -8,11 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -31,7 +31,7 @@ type Decision struct {
 // Version changes with each decision on the blueprint.
 func (b *StoredBlueprint) Version() string {
 	raw, _ := json.Marshal(b) // it was decoded from JSON
-	return access.Digest(string(raw))
+	return auth.Digest(string(raw))
 }
 
 // CheckVersion returns a conflict if someone has decided on the blueprint since its Version was seen.
@@ -47,8 +47,8 @@ func (b *StoredBlueprint) CheckVersion(seen string) error {
 }
 
 // ApproveBlueprint lets a blueprint be applied, if it is still sound.
-func (s *Service) ApproveBlueprint(ctx context.Context, h access.Human, in Decision) (*StoredBlueprint, error) {
-	return s.decide(ctx, h, in, func(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) error {
+func (s *Service) ApproveBlueprint(ctx context.Context, h auth.Human, in Decision) (*StoredBlueprint, error) {
+	return s.decide(ctx, h, in, func(tx store.Writer, snap *catalogs.Snapshot, p *auth.Principal, proposal *StoredBlueprint, plan *planned) error {
 		items := plan.Items
 		if in.Blueprint != nil {
 			if items = in.Blueprint.Items; editsItems(plan.Items, items) {
@@ -88,8 +88,8 @@ func editsItems(proposed, approved []Item) bool {
 }
 
 // ReturnBlueprint sends a blueprint back, with a comment that its proposer reads in Context.
-func (s *Service) ReturnBlueprint(ctx context.Context, h access.Human, in Decision) (*StoredBlueprint, error) {
-	return s.decide(ctx, h, in, func(tx store.Writer, _ *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) error {
+func (s *Service) ReturnBlueprint(ctx context.Context, h auth.Human, in Decision) (*StoredBlueprint, error) {
+	return s.decide(ctx, h, in, func(tx store.Writer, _ *catalogs.Snapshot, p *auth.Principal, proposal *StoredBlueprint, plan *planned) error {
 		if in.Blueprint != nil {
 			return problem.Refuse(problem.Invalid, "blueprint", "edits are kept only with an approval; approve them, or describe them in the comment")
 		}
@@ -103,8 +103,8 @@ func (s *Service) ReturnBlueprint(ctx context.Context, h access.Human, in Decisi
 
 // decide sets the person's answers and comment on a blueprint that is not yet applied. It then calls finish, which must
 // set the state and save the blueprint.
-func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finish func(store.Writer, *catalogstore.Snapshot, *access.Principal, *StoredBlueprint, *planned) error) (*StoredBlueprint, error) {
-	p, err := h.Require(access.Author)
+func (s *Service) decide(ctx context.Context, h auth.Human, in Decision, finish func(store.Writer, *catalogs.Snapshot, *auth.Principal, *StoredBlueprint, *planned) error) (*StoredBlueprint, error) {
+	p, err := h.Require(auth.Author)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (s *Service) decide(ctx context.Context, h access.Human, in Decision, finis
 			return nil, problem.Refuse(problem.Invalid, "comment", "a comment or an answer is text of at most %d characters", maxCommentLength)
 		}
 	}
-	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*StoredBlueprint, error) {
+	return write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (*StoredBlueprint, error) {
 		proposal, plan, err := loadProposal(tx, in.BlueprintID)
 		if err != nil {
 			return nil, err
@@ -144,11 +144,11 @@ type Applied struct {
 }
 
 // ApplyBlueprint drafts an approved blueprint, all or nothing. A second time it changes nothing.
-func (s *Service) ApplyBlueprint(ctx context.Context, p *access.Principal, in BlueprintRef) (*Applied, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) ApplyBlueprint(ctx context.Context, p *auth.Principal, in BlueprintRef) (*Applied, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
-	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Applied, error) {
+	return write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (*Applied, error) {
 		proposal, plan, err := loadProposal(tx, in.BlueprintID)
 		if err != nil {
 			return nil, err
@@ -174,7 +174,7 @@ func (s *Service) ApplyBlueprint(ctx context.Context, p *access.Principal, in Bl
 	})
 }
 
-func (s *Service) draftPlan(tx store.Writer, snap *catalogstore.Snapshot, p *access.Principal, proposal *StoredBlueprint, plan *planned) (*Imported, error) {
+func (s *Service) draftPlan(tx store.Writer, snap *catalogs.Snapshot, p *auth.Principal, proposal *StoredBlueprint, plan *planned) (*Imported, error) {
 	var collisions problem.List
 	for _, key := range plan.overtaken(snap) {
 		collisions = append(collisions, finding(problem.Conflict, key, "this item changed after the blueprint was approved, so nothing was drafted; read it with describe_metadata, and propose a blueprint that fits it")...)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
 // listBudget is the number of bytes allowed for each of the several lists that an answer may carry.

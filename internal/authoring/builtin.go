@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 )
 
 // platformPackage is the package id of the built-in items.
@@ -55,7 +55,7 @@ func (s *Service) refuseBuiltIn(live *catalog.Catalog, key metadata.Key) error {
 }
 
 // notFound refuses a key that is neither published nor drafted, and suggests the nearest name.
-func (s *Service) notFound(snap *catalogstore.Snapshot, key metadata.Key) error {
+func (s *Service) notFound(snap *catalogs.Snapshot, key metadata.Key) error {
 	if err := cmp.Or(s.refuseBuiltIn(snap.Live, key), checkReadable(key.Type)); err != nil {
 		return err
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -28,14 +28,14 @@ func readCounters(tx store.Reader) (counters, error) {
 
 // candidate is a release that is not yet committed.
 type candidate struct {
-	by     *access.Principal
+	by     *auth.Principal
 	record Release
 	shown  ShownRisks
 	// admit refuses the release if the drafts are not as it needs them. It runs
 	// before the release is prepared, and again in the transaction that makes it.
-	admit func(*catalogstore.Snapshot) error
+	admit func(*catalogs.Snapshot) error
 	// items returns the new versions, taking object ids from numbers.
-	items func(tx store.Reader, snap *catalogstore.Snapshot, numbers *counters) ([]catalog.Item, error)
+	items func(tx store.Reader, snap *catalogs.Snapshot, numbers *counters) ([]catalog.Item, error)
 
 	// Set by prepare.
 	transition
@@ -53,7 +53,7 @@ func (s *Service) release(ctx context.Context, c *candidate) (*Published, error)
 		if err := s.prepare(ctx, c); err != nil {
 			return nil, err
 		}
-		published, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogstore.Snapshot) (*Published, error) {
+		published, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogs.Snapshot) (*Published, error) {
 			return s.commitRelease(tx, snap, c)
 		})
 		if !errors.Is(err, errOvertaken) {
@@ -63,7 +63,7 @@ func (s *Service) release(ctx context.Context, c *candidate) (*Published, error)
 }
 
 func (s *Service) prepare(ctx context.Context, c *candidate) error {
-	items, err := read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (_ []catalog.Item, err error) {
+	items, err := read(ctx, s, func(tx store.Reader, snap *catalogs.Snapshot) (_ []catalog.Item, err error) {
 		if err := c.admit(snap); err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func unverified(errs problem.List) error {
 	return &problem.Refusal{Code: problem.Invalid, Problems: errs}
 }
 
-func (s *Service) commitRelease(tx store.Writer, snap *catalogstore.Snapshot, c *candidate) (*Published, error) {
+func (s *Service) commitRelease(tx store.Writer, snap *catalogs.Snapshot, c *candidate) (*Published, error) {
 	last, err := readCounters(tx)
 	if err != nil {
 		return nil, err

@@ -7,11 +7,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -49,7 +49,7 @@ func (t thread) at(revision string) []Comment {
 	return t.Comments
 }
 
-func readThreads(tx store.Reader, snap *catalogstore.Snapshot) (map[metadata.Key]thread, error) {
+func readThreads(tx store.Reader, snap *catalogs.Snapshot) (map[metadata.Key]thread, error) {
 	if snap.DraftCount() == 0 {
 		return nil, nil
 	}
@@ -74,8 +74,8 @@ type CommentInput struct {
 }
 
 // Comment adds a person's remark to a draft, where agents read it through Context.
-func (s *Service) Comment(ctx context.Context, h access.Human, in CommentInput) (*Comment, error) {
-	p, err := h.Require(access.Author)
+func (s *Service) Comment(ctx context.Context, h auth.Human, in CommentInput) (*Comment, error) {
+	p, err := h.Require(auth.Author)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (s *Service) Comment(ctx context.Context, h access.Human, in CommentInput) 
 	if text == "" || !fitsAComment(text) {
 		return nil, problem.Refuse(problem.Invalid, "comment", "a comment is text of 1 to %d characters", maxCommentLength)
 	}
-	return write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Comment, error) {
+	return write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (*Comment, error) {
 		key := in.Item.Key()
 		if snap.Draft(key) == nil {
 			return nil, s.noDraft(snap, key)

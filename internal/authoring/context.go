@@ -9,20 +9,20 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
 // SetEditing notes the item that a person has open, which their agents see in Context.
-func (s *Service) SetEditing(ctx context.Context, h access.Human, item ItemRef) error {
-	p, err := h.Require(access.Author)
+func (s *Service) SetEditing(ctx context.Context, h auth.Human, item ItemRef) error {
+	p, err := h.Require(auth.Author)
 	if err != nil {
 		return err
 	}
-	_, err = write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (any, error) {
+	_, err = write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (any, error) {
 		if !known(snap, item.Key()) {
 			return nil, s.notFound(snap, item.Key())
 		}
@@ -34,9 +34,9 @@ func (s *Service) SetEditing(ctx context.Context, h access.Human, item ItemRef) 
 // Context tells an agent who it acts for and what awaits it. Without
 // metadata:read it holds nothing about metadata.
 type Context struct {
-	User          ContextUser   `json:"user"`
-	PrincipalKind access.Kind   `json:"principalKind"`
-	Scopes        access.Scopes `json:"scopes"`
+	User          ContextUser `json:"user"`
+	PrincipalKind auth.Kind   `json:"principalKind"`
+	Scopes        auth.Scopes `json:"scopes"`
 	// Timezone is the deployment's, and Now the time there.
 	Timezone      string `json:"timezone"`
 	Now           string `json:"now"`
@@ -54,10 +54,10 @@ type Context struct {
 
 // ContextUser is the user behind a credential.
 type ContextUser struct {
-	ID    string      `json:"id"`
-	Email string      `json:"email"`
-	Name  string      `json:"name,omitzero"`
-	Role  access.Role `json:"role"`
+	ID    string    `json:"id"`
+	Email string    `json:"email"`
+	Name  string    `json:"name,omitzero"`
+	Role  auth.Role `json:"role"`
 }
 
 // ContextDraft is a pending draft.
@@ -73,9 +73,9 @@ type Feedback struct {
 }
 
 // Context returns the caller's context.
-func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) (*Context, error) {
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Context, error) {
-		pkg, err := catalogstore.GetPackage(tx, activePackage(p))
+func (s *Service) Context(ctx context.Context, p *auth.Principal, _ struct{}) (*Context, error) {
+	return read(ctx, s, func(tx store.Reader, snap *catalogs.Snapshot) (*Context, error) {
+		pkg, err := catalogs.GetPackage(tx, activePackage(p))
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ func (s *Service) Context(ctx context.Context, p *access.Principal, _ struct{}) 
 			Timezone: snap.Live.Zone().String(), Now: s.now().In(snap.Live.Zone()).Format(time.RFC3339),
 			ActivePackage: pkg.ID, AIAuthoring: pkg.AIAuthoring,
 		}
-		if !p.Scopes.Has(access.MetadataRead) {
+		if !p.Scopes.Has(auth.MetadataRead) {
 			return c, nil
 		}
 		c.ReviewURL = s.ReviewURL()
@@ -114,7 +114,7 @@ func readOwnWork(tx store.Reader, userID string) (editing ItemRef, proposalIDs [
 	return editing, proposalIDs, err
 }
 
-func (c *Context) addDrafts(snap *catalogstore.Snapshot) {
+func (c *Context) addDrafts(snap *catalogs.Snapshot) {
 	const most = 100
 	c.Drafts = make([]ContextDraft, 0, min(snap.DraftCount(), most))
 	for draft := range snap.Drafts() {
@@ -127,7 +127,7 @@ func (c *Context) addDrafts(snap *catalogstore.Snapshot) {
 	}
 }
 
-func (c *Context) addFeedback(tx store.Reader, snap *catalogstore.Snapshot) error {
+func (c *Context) addFeedback(tx store.Reader, snap *catalogs.Snapshot) error {
 	threads, err := readThreads(tx, snap)
 	all := c.Feedback
 	for _, key := range slices.SortedFunc(maps.Keys(threads), metadata.Key.Compare) {

@@ -12,11 +12,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/guide"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/typedocs"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // State tells an item's draft from its live version.
@@ -32,11 +32,11 @@ const (
 var encodedPages sync.Map
 
 // DescribeType returns an encoded guide.Page, which says how to write a type of item.
-func (s *Service) DescribeType(_ context.Context, p *access.Principal, in guide.Request) (jsontext.Value, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) DescribeType(_ context.Context, p *auth.Principal, in typedocs.Request) (jsontext.Value, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
-	page, err := guide.Describe(in)
+	page, err := typedocs.Describe(in)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ type Description struct {
 }
 
 // Describe returns an item as it was written, with what uses it.
-func (s *Service) Describe(ctx context.Context, p *access.Principal, in DescribeInput) (*Description, error) {
+func (s *Service) Describe(ctx context.Context, p *auth.Principal, in DescribeInput) (*Description, error) {
 	snap, err := s.Snapshot(ctx, p)
 	if err != nil {
 		return nil, err

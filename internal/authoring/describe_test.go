@@ -7,12 +7,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 // pages gathers what is at a path of each page of an answer. arguments has a %s for the cursor.
@@ -48,7 +48,7 @@ func TestDescribeObjectFollowsDraftsAndPublishing(t *testing.T) {
 	f.has(f.call("describe_object", `{"objectName":"memo"}`), "state", "draft", "fields.0.name", "text")
 	f.has(f.call("list_objects", `{}`), "objects.#.[name,state,draft.op]", `[["memo","draft"],["person","published"],["ticket","published","update"]]`)
 
-	dataOnly := f.as(f.Agent(f.Admin, access.DataRead))
+	dataOnly := f.as(f.Agent(f.Admin, auth.DataRead))
 	f.has(dataOnly.call("describe_object", arguments), "draft", "")
 	f.has(dataOnly.call("list_objects", `{}`), "totalCount", "2")
 	dataOnly.refuse("describe_object", `{"objectName":"memo"}`, problem.NotFound)
@@ -64,7 +64,7 @@ func TestMemberSeesOnlyTheSchemaThatTheirRightsReach(t *testing.T) {
 	f := withTickets(t)
 	f.Publish(apptest.Item("permission", "clerk", `{"objects":{"ticket":{"allowRead":true}},"fields":{"ticket.amount":{"readable":false}}}`))
 	f.call("describe_object", `{"objectName":"ticket"}`) // the full answer is now kept
-	member := f.as(f.Agent(f.NewUser("member", access.Member, "clerk")))
+	member := f.as(f.Agent(f.NewUser("member", auth.Member, "clerk")))
 
 	f.has(member.call("list_objects", `{}`), "objects.#.[name,fieldCount]", `[["ticket",5]]`)
 	f.has(member.call("describe_object", `{"objectName":"ticket"}`), "fields.#.name", `["subject","status","due","notes","owner"]`)

@@ -7,10 +7,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -42,11 +42,11 @@ type discards struct {
 
 // discardedDraft is a discarded draft with its comments and the person's review progress.
 type discardedDraft struct {
-	Draft      catalogstore.Draft `json:"draft"`
-	Definition jsontext.Value     `json:"definition,omitzero"`
-	PackageID  string             `json:"packageId"`
-	Thread     *thread            `json:"thread,omitzero"`
-	Progress   DraftProgress      `json:"progress"`
+	Draft      catalogs.Draft `json:"draft"`
+	Definition jsontext.Value `json:"definition,omitzero"`
+	PackageID  string         `json:"packageId"`
+	Thread     *thread        `json:"thread,omitzero"`
+	Progress   DraftProgress  `json:"progress"`
 }
 
 func (r Reviewer) discardedKey(number uint64, item ItemRef) []byte {
@@ -74,7 +74,7 @@ func (r Reviewer) putDiscards(tx store.Writer, all *discards, without int) error
 
 // Discards lists what the person can bring back, newest first.
 func (r Reviewer) Discards(ctx context.Context) ([]Discard, error) {
-	return read(ctx, r.s, func(tx store.Reader, _ *catalogstore.Snapshot) ([]Discard, error) {
+	return read(ctx, r.s, func(tx store.Reader, _ *catalogs.Snapshot) ([]Discard, error) {
 		all, err := r.discards(tx)
 		return all.Kept, err
 	})
@@ -82,7 +82,7 @@ func (r Reviewer) Discards(ctx context.Context) ([]Discard, error) {
 
 // Discard drops drafts if all are as the person saw them, and keeps them for Restore.
 func (r Reviewer) Discard(ctx context.Context, items []PublishItem) (*Discard, error) {
-	return write(ctx, r.s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Discard, error) {
+	return write(ctx, r.s, func(tx store.Writer, snap *catalogs.Snapshot) (*Discard, error) {
 		all, err := r.discards(tx)
 		if err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func (r Reviewer) Discard(ctx context.Context, items []PublishItem) (*Discard, e
 // Restore brings back the drafts of a discard, with their authors and comments.
 // It overwrites no draft that was written since.
 func (r Reviewer) Restore(ctx context.Context, number uint64) (*Discard, error) {
-	return write(ctx, r.s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Discard, error) {
+	return write(ctx, r.s, func(tx store.Writer, snap *catalogs.Snapshot) (*Discard, error) {
 		all, err := r.discards(tx)
 		if err != nil {
 			return nil, err
@@ -141,12 +141,12 @@ func (r Reviewer) Restore(ctx context.Context, number uint64) (*Discard, error) 
 	})
 }
 
-func (r Reviewer) restore(tx store.Writer, snap *catalogstore.Snapshot, discard Discard) error {
+func (r Reviewer) restore(tx store.Writer, snap *catalogs.Snapshot, discard Discard) error {
 	progress, _, err := r.progress(tx)
 	if err != nil {
 		return err
 	}
-	var drafts []*catalogstore.Draft
+	var drafts []*catalogs.Draft
 	for _, item := range discard.Items {
 		key := item.Key()
 		kept, err := store.GetJSON[discardedDraft](tx, r.discardedKey(discard.Number, item.ItemRef))

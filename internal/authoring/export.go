@@ -3,10 +3,10 @@ package authoring
 import (
 	"context"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -16,10 +16,10 @@ type ExportInput struct {
 }
 
 // Export returns the published items, by type and name, in the form that Import takes.
-func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInput) (*Bundle, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Bundle, error) {
+func (s *Service) Export(ctx context.Context, p *auth.Principal, in ExportInput) (*Bundle, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*Bundle, error) {
 		if in.PackageID != "" {
-			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
+			if _, err := catalogs.GetPackage(tx, in.PackageID); err != nil {
 				return nil, err
 			}
 		}
@@ -29,7 +29,7 @@ func (s *Service) Export(ctx context.Context, p *access.Principal, in ExportInpu
 				continue
 			}
 			exported := Item{ItemRef: Ref(item.Key), Definition: shape.Object(item.Raw)}
-			if item.PackageID != catalogstore.DefaultPackage {
+			if item.PackageID != catalogs.DefaultPackage {
 				exported.PackageID = item.PackageID
 			}
 			bundle.Items = append(bundle.Items, exported)

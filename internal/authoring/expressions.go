@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/expr"
-	"github.com/draftgate/draftgate/internal/filter"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/filter"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // ExpressionInput is an expression to check, and where it would be used.
@@ -50,7 +50,7 @@ const maxListedFields = 300
 
 // ValidateExpression checks an expression against an object. A caller with metadata:read gets the drafted object; any
 // other gets the live one, without the fields that are hidden from them.
-func (s *Service) ValidateExpression(ctx context.Context, p *access.Principal, in ExpressionInput) (*ExpressionVerdict, error) {
+func (s *Service) ValidateExpression(ctx context.Context, p *auth.Principal, in ExpressionInput) (*ExpressionVerdict, error) {
 	v, err := s.schemaView(ctx, p)
 	if err != nil {
 		return nil, err

@@ -12,18 +12,18 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/pack"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/authoring/pack"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
 // filePackage is a package as it was read from disk.
 type filePackage struct {
 	*pack.Package
-	settings *catalogstore.Package
+	settings *catalogs.Package
 }
 
 // Start drafts every difference between the file packages and what is live. If any package is invalid, it changes
@@ -43,7 +43,7 @@ func (s *Service) Start(ctx context.Context) error {
 		}
 		packages[i], s.mounted[pkg.settings.ID] = pkg, pkg.pathsWithin(path)
 	}
-	st, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogstore.Snapshot) (*staging, error) {
+	st, err := within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, snap *catalogs.Snapshot) (*staging, error) {
 		st := s.stage(tx, snap, nil, "")
 		var errs problem.List
 		for _, pkg := range packages {
@@ -79,7 +79,7 @@ func readFilePackage(path string) (*filePackage, error) {
 		return nil, fmt.Errorf("%s and %s are both manifests; keep one", manifests[0].File, manifests[1].File)
 	}
 	manifest := cmp.Or(read.Manifest(), &metadata.Manifest{})
-	pkg := &filePackage{read, catalogstore.NewPackage(cmp.Or(manifest.ID, filepath.Base(absolute)))}
+	pkg := &filePackage{read, catalogs.NewPackage(cmp.Or(manifest.ID, filepath.Base(absolute)))}
 	pkg.settings.FromFiles = true
 	PackageSettings{string(manifest.Name), manifest.AIAuthoring, manifest.SourceFormat}.applyTo(pkg.settings)
 	return pkg, nil
@@ -99,7 +99,7 @@ func (pkg *filePackage) pathsWithin(folder string) map[metadata.Key]string {
 // addFiles stages a package's items, and the deletion of those that it no longer has.
 func (st *staging) addFiles(tx store.Writer, pkg *filePackage) (errs problem.List, err error) {
 	id := pkg.settings.ID
-	if err := catalogstore.PutPackage(tx, pkg.settings); err != nil {
+	if err := catalogs.PutPackage(tx, pkg.settings); err != nil {
 		return nil, err
 	}
 	errs = slices.Clone(pkg.Problems)

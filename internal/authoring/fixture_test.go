@@ -8,13 +8,13 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/tools"
 )
@@ -38,11 +38,11 @@ const (
 type fixture struct {
 	*apptest.App
 	t     testing.TB
-	agent *access.Principal
+	agent *auth.Principal
 	tools map[string]*tools.Tool
 }
 
-func newFixture(t testing.TB, configure ...func(*app.Config)) *fixture {
+func newFixture(t testing.TB, configure ...func(*services.Config)) *fixture {
 	f := &fixture{App: apptest.New(t, configure...), t: t, tools: map[string]*tools.Tool{}}
 	f.agent = f.Agent(f.Admin)
 	for _, tool := range tools.All(f.App.App) {
@@ -59,7 +59,7 @@ func withTickets(t testing.TB) *fixture {
 }
 
 // as returns the fixture with another caller.
-func (f *fixture) as(p *access.Principal) *fixture {
+func (f *fixture) as(p *auth.Principal) *fixture {
 	other := *f
 	other.agent = p
 	return &other
@@ -106,11 +106,11 @@ func (f *fixture) dump() (all []byte) {
 	return all
 }
 
-func (f *fixture) publishAs(h access.Human, in authoring.PublishInput) func() error {
+func (f *fixture) publishAs(h auth.Human, in authoring.PublishInput) func() error {
 	return func() error { _, err := f.Authoring.Publish(f.t.Context(), h, in); return err }
 }
 
-func (f *fixture) rollbackAs(h access.Human, release uint64) func() error {
+func (f *fixture) rollbackAs(h auth.Human, release uint64) func() error {
 	return func() error {
 		_, err := f.Authoring.Rollback(f.t.Context(), h, authoring.RollbackInput{Release: release})
 		return err

@@ -6,13 +6,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -50,8 +50,8 @@ func flowKey(definition shape.Object) metadata.Key {
 
 // ProposeFlow checks a flow against the draft view, and stores nothing. A flow
 // with errors is an answer, not a refusal.
-func (s *Service) ProposeFlow(ctx context.Context, p *access.Principal, in ProposeInput) (*Proposal, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) ProposeFlow(ctx context.Context, p *auth.Principal, in ProposeInput) (*Proposal, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	snap, err := s.snapshot(ctx)
@@ -72,8 +72,8 @@ func (s *Service) ProposeFlow(ctx context.Context, p *access.Principal, in Propo
 }
 
 // RegisterFlow creates or replaces the draft of a flow.
-func (s *Service) RegisterFlow(ctx context.Context, p *access.Principal, in RegisterInput) (*Envelope, error) {
-	if err := p.Require(access.FlowWrite); err != nil {
+func (s *Service) RegisterFlow(ctx context.Context, p *auth.Principal, in RegisterInput) (*Envelope, error) {
+	if err := p.Require(auth.FlowWrite); err != nil {
 		return nil, err
 	}
 	key := flowKey(in.Flow)
@@ -84,7 +84,7 @@ func (s *Service) RegisterFlow(ctx context.Context, p *access.Principal, in Regi
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*Envelope, error) {
+	return read(ctx, s, func(tx store.Reader, snap *catalogs.Snapshot) (*Envelope, error) {
 		e := &edit{key: key, raw: raw, merges: true} // it overwrites nothing
 		st := s.stage(tx, snap, p, in.PackageID)
 		if err := st.checkOne(e); err != nil {

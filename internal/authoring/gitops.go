@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/pack"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/authoring/pack"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
 // File is an item as a file of a source tree. Empty content asks for the file to be deleted.

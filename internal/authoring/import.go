@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -49,7 +49,7 @@ type ImportInput struct {
 	// and also mistakes that ObjectStack accepts.
 	SkipUnsupported bool `json:"skipUnsupported,omitzero"`
 	// Coauthors are recorded beside the caller, such as a person who edited the items.
-	Coauthors []catalogstore.Author `json:"-"`
+	Coauthors []catalogs.Author `json:"-"`
 }
 
 // Imported is the answer to an import.
@@ -101,16 +101,16 @@ type ImportRefusal struct {
 }
 
 // Import checks items as one set against the draft view, and drafts all or none.
-func (s *Service) Import(ctx context.Context, p *access.Principal, in ImportInput) (*Imported, error) {
+func (s *Service) Import(ctx context.Context, p *auth.Principal, in ImportInput) (*Imported, error) {
 	if in.DryRun {
-		return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*Imported, error) { return s.tryImport(tx, p, in) })
+		return read(ctx, s, func(tx store.Reader, _ *catalogs.Snapshot) (*Imported, error) { return s.tryImport(tx, p, in) })
 	}
-	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogstore.Snapshot) (*Imported, error) { return s.importIn(tx, p, in) })
+	return within(ctx, s, s.db.UpdateAlone, func(tx store.Writer, _ *catalogs.Snapshot) (*Imported, error) { return s.importIn(tx, p, in) })
 }
 
 // tryImport is the dry run of importIn. With in.DryRun it also fills ServerOnly, and reports a conflict with another
 // writer's draft as a warning, so that the caller sees every difference.
-func (s *Service) tryImport(tx store.Reader, p *access.Principal, in ImportInput) (*Imported, error) {
+func (s *Service) tryImport(tx store.Reader, p *auth.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (st *staging) serverOnly(given []Item) (others []ItemRef) {
 }
 
 // importIn is Import within the caller's transaction. in.DryRun must not be set.
-func (s *Service) importIn(tx store.Writer, p *access.Principal, in ImportInput) (*Imported, error) {
+func (s *Service) importIn(tx store.Writer, p *auth.Principal, in ImportInput) (*Imported, error) {
 	st, answer, err := s.stageImport(tx, p, in)
 	if err != nil || answer.Status != Drafted {
 		return answer, err
@@ -147,8 +147,8 @@ func (s *Service) importIn(tx store.Writer, p *access.Principal, in ImportInput)
 	return answer, st.commit(tx)
 }
 
-func (s *Service) stageImport(tx store.Reader, p *access.Principal, in ImportInput) (*staging, *Imported, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) stageImport(tx store.Reader, p *auth.Principal, in ImportInput) (*staging, *Imported, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, nil, err
 	}
 	if len(in.Items) > maxImportItems {
@@ -196,7 +196,7 @@ func (st *staging) needPackages(edits []*edit) error {
 	for _, e := range edits {
 		if id := st.packageFor(st.snap.Current(e.key), e.packageID); !tried[id] {
 			tried[id] = true
-			if pkg, err := catalogstore.FindPackage(st.tx, id); err != nil {
+			if pkg, err := catalogs.FindPackage(st.tx, id); err != nil {
 				return err
 			} else if pkg == nil {
 				lacking.Add(problem.NotFound, "items", "some items belong to the package %s, which this server lacks; have an admin create it, or give the import a packageId to put all new items in one package", problem.Quote(id))
@@ -208,7 +208,7 @@ func (st *staging) needPackages(edits []*edit) error {
 
 // importEdits returns the edits that an import asks for, except for skipped items and those that cannot be written at
 // all.
-func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
+func importEdits(snap *catalogs.Snapshot, in ImportInput) (edits []*edit, skipped []SkippedItem, errs problem.List) {
 	var items []catalog.Item
 	asGiven := make(map[metadata.Key]Item, len(in.Items))
 	for _, given := range in.Items {
@@ -246,7 +246,7 @@ func importEdits(snap *catalogstore.Snapshot, in ImportInput) (edits []*edit, sk
 }
 
 // changedParts counts the parts of the items that would have to be compiled.
-func changedParts(snap *catalogstore.Snapshot, items []catalog.Item) (parts int) {
+func changedParts(snap *catalogs.Snapshot, items []catalog.Item) (parts int) {
 	for _, item := range items {
 		if bytes.Equal(snap.Current(item.Key).Raw, item.Raw) {
 			continue

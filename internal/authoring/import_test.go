@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func TestImportResolvesMutualReferences(t *testing.T) {

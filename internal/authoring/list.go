@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/collation"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/collation"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -47,8 +47,8 @@ type ListedItem struct {
 
 // List returns a page of items. An item with a draft appears once, as the draft, unless in.State asks for published
 // items. Built-in items appear only when in.Type names their type.
-func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (*ItemPage, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) List(ctx context.Context, p *auth.Principal, in ListInput) (*ItemPage, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	after := metadata.Key{Type: in.Type}
@@ -64,9 +64,9 @@ func (s *Service) List(ctx context.Context, p *access.Principal, in ListInput) (
 			return nil, shape.ErrBadCursor
 		}
 	}
-	return read(ctx, s, func(tx store.Reader, snap *catalogstore.Snapshot) (*ItemPage, error) {
+	return read(ctx, s, func(tx store.Reader, snap *catalogs.Snapshot) (*ItemPage, error) {
 		if in.PackageID != "" && in.PackageID != platformPackage {
-			if _, err := catalogstore.GetPackage(tx, in.PackageID); err != nil {
+			if _, err := catalogs.GetPackage(tx, in.PackageID); err != nil {
 				return nil, err
 			}
 		}
@@ -99,7 +99,7 @@ func (in ListInput) find(lists []iter.Seq[ListedItem]) (found []ListedItem) {
 }
 
 // listed returns the ordered lists, of drafts, live items and built-in ones, that a state selects.
-func listed(snap *catalogstore.Snapshot, builtIns []catalog.Item, after metadata.Key, state State) []iter.Seq[ListedItem] {
+func listed(snap *catalogs.Snapshot, builtIns []catalog.Item, after metadata.Key, state State) []iter.Seq[ListedItem] {
 	drafts := func(yield func(ListedItem) bool) {
 		for draft := range snap.DraftsAfter(after) {
 			live, _ := snap.Live.Item(draft.Key)
@@ -133,7 +133,7 @@ func listed(snap *catalogstore.Snapshot, builtIns []catalog.Item, after metadata
 
 func shortLabel(item catalog.Item) string { return problem.Shorten(item.Label(), maxLabelBytes) }
 
-func draftLabel(live catalog.Item, draft *catalogstore.Draft) string {
+func draftLabel(live catalog.Item, draft *catalogs.Draft) string {
 	if draft.Raw == nil {
 		return shortLabel(live)
 	}

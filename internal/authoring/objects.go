@@ -10,29 +10,29 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/rights"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/rights"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 )
 
 // schemaView holds the objects that one caller may see. With metadata:read that is all objects and their drafts;
 // otherwise it is the live objects on which the caller has a right.
 type schemaView struct {
-	snap *catalogstore.Snapshot
+	snap *catalogs.Snapshot
 	// rights is nil with metadata:read.
 	rights *rights.Rights
 }
 
-func (s *Service) schemaView(ctx context.Context, p *access.Principal) (schemaView, error) {
-	if err := p.RequireAny(access.MetadataRead, access.DataRead); err != nil {
+func (s *Service) schemaView(ctx context.Context, p *auth.Principal) (schemaView, error) {
+	if err := p.RequireAny(auth.MetadataRead, auth.DataRead); err != nil {
 		return schemaView{}, err
 	}
 	snap, err := s.snapshot(ctx)
-	if err != nil || p.Scopes.Has(access.MetadataRead) {
+	if err != nil || p.Scopes.Has(auth.MetadataRead) {
 		return schemaView{snap: snap}, err
 	}
 	return schemaView{snap, p.User.Rights(snap.Live)}, nil
@@ -100,7 +100,7 @@ type DraftSummary struct {
 }
 
 // ListObjects returns an encoded ObjectList.
-func (s *Service) ListObjects(ctx context.Context, p *access.Principal, in PageInput) (jsontext.Value, error) {
+func (s *Service) ListObjects(ctx context.Context, p *auth.Principal, in PageInput) (jsontext.Value, error) {
 	v, err := s.schemaView(ctx, p)
 	if err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ type ObjectInput struct {
 }
 
 // DescribeObject returns an encoded ObjectSchema.
-func (s *Service) DescribeObject(ctx context.Context, p *access.Principal, in ObjectInput) (jsontext.Value, error) {
+func (s *Service) DescribeObject(ctx context.Context, p *auth.Principal, in ObjectInput) (jsontext.Value, error) {
 	v, err := s.schemaView(ctx, p)
 	if err != nil {
 		return nil, err

@@ -7,11 +7,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -22,7 +22,7 @@ type PackageSettings struct {
 	SourceFormat string `json:"sourceFormat,omitzero" jsonschema:"enum=json,enum=ts"`
 }
 
-func (in PackageSettings) applyTo(pkg *catalogstore.Package) {
+func (in PackageSettings) applyTo(pkg *catalogs.Package) {
 	pkg.Name = cmp.Or(in.Name, pkg.Name)
 	pkg.AIAuthoring = cmp.Or(in.AIAuthoring, pkg.AIAuthoring)
 	pkg.SourceFormat = cmp.Or(in.SourceFormat, pkg.SourceFormat)
@@ -34,7 +34,7 @@ type PackageInput struct {
 	PackageSettings
 	// Narrow, if set, is called in the write transaction with the stored package. The settings that it returns are
 	// written instead of PackageSettings.
-	Narrow func(stored *catalogstore.Package) (PackageSettings, error) `json:"-"`
+	Narrow func(stored *catalogs.Package) (PackageSettings, error) `json:"-"`
 }
 
 // validate applies the input's tags for callers, such as a form, that did not decode it from JSON.
@@ -52,48 +52,48 @@ func (in PackageInput) validate() error {
 
 // PackageList is all packages.
 type PackageList struct {
-	Packages []*catalogstore.Package `json:"packages"`
+	Packages []*catalogs.Package `json:"packages"`
 }
 
 // Packages lists the packages, the default one first.
-func (s *Service) Packages(ctx context.Context, p *access.Principal, _ struct{}) (*PackageList, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogstore.Snapshot) (*PackageList, error) {
-		all, err := catalogstore.Packages(tx)
+func (s *Service) Packages(ctx context.Context, p *auth.Principal, _ struct{}) (*PackageList, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, _ *catalogs.Snapshot) (*PackageList, error) {
+		all, err := catalogs.Packages(tx)
 		return &PackageList{all}, err
 	})
 }
 
 // CreatePackage lets an admin add a database package.
-func (s *Service) CreatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
-	return s.savePackage(ctx, h, in, audit.PackageCreate, func(tx store.Reader) (*catalogstore.Package, error) {
-		existing, err := catalogstore.FindPackage(tx, in.ID)
+func (s *Service) CreatePackage(ctx context.Context, h auth.Human, in PackageInput) (*catalogs.Package, error) {
+	return s.savePackage(ctx, h, in, audit.PackageCreate, func(tx store.Reader) (*catalogs.Package, error) {
+		existing, err := catalogs.FindPackage(tx, in.ID)
 		if existing != nil {
 			err = problem.Refuse(problem.Exists, "id", "the package %s already exists; change it, or choose another id", problem.Quote(in.ID))
 		}
-		return catalogstore.NewPackage(in.ID), err
+		return catalogs.NewPackage(in.ID), err
 	})
 }
 
 // UpdatePackage lets an admin change a package's settings. Updating a file package that the server no longer reads
 // turns it into a database package.
-func (s *Service) UpdatePackage(ctx context.Context, h access.Human, in PackageInput) (*catalogstore.Package, error) {
-	return s.savePackage(ctx, h, in, audit.PackageUpdate, func(tx store.Reader) (*catalogstore.Package, error) {
+func (s *Service) UpdatePackage(ctx context.Context, h auth.Human, in PackageInput) (*catalogs.Package, error) {
+	return s.savePackage(ctx, h, in, audit.PackageUpdate, func(tx store.Reader) (*catalogs.Package, error) {
 		if s.mounted[in.ID] != nil {
 			return nil, problem.Refuse(problem.ReadOnly, "id", "the package %s is read from files; change its manifest and restart the server", problem.Quote(in.ID))
 		}
-		return catalogstore.GetPackage(tx, in.ID)
+		return catalogs.GetPackage(tx, in.ID)
 	})
 }
 
-func (s *Service) savePackage(ctx context.Context, h access.Human, in PackageInput, action audit.Action, find func(store.Reader) (*catalogstore.Package, error)) (*catalogstore.Package, error) {
-	p, err := h.Require(access.Admin)
+func (s *Service) savePackage(ctx context.Context, h auth.Human, in PackageInput, action audit.Action, find func(store.Reader) (*catalogs.Package, error)) (*catalogs.Package, error) {
+	p, err := h.Require(auth.Admin)
 	if err != nil {
 		return nil, err
 	}
 	if err := in.validate(); err != nil {
 		return nil, err
 	}
-	return write(ctx, s, func(tx store.Writer, _ *catalogstore.Snapshot) (*catalogstore.Package, error) {
+	return write(ctx, s, func(tx store.Writer, _ *catalogs.Snapshot) (*catalogs.Package, error) {
 		pkg, err := find(tx)
 		if err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func (s *Service) savePackage(ctx context.Context, h access.Human, in PackageInp
 		}
 		settings.applyTo(pkg)
 		pkg.FromFiles = false
-		if err := catalogstore.PutPackage(tx, pkg); err != nil {
+		if err := catalogs.PutPackage(tx, pkg); err != nil {
 			return nil, err
 		}
 		return pkg, audit.Append(tx, p.Event(s.now(), action, "package", pkg.ID).WithDetail("aiAuthoring %s", pkg.AIAuthoring))

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -35,8 +35,8 @@ type Published struct {
 }
 
 // Publish makes a set of drafts live as one release, or changes nothing.
-func (s *Service) Publish(ctx context.Context, h access.Human, in PublishInput) (*Published, error) {
-	p, err := h.Require(access.Publisher)
+func (s *Service) Publish(ctx context.Context, h auth.Human, in PublishInput) (*Published, error) {
+	p, err := h.Require(auth.Publisher)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +47,8 @@ func (s *Service) Publish(ctx context.Context, h access.Human, in PublishInput) 
 		by:     p,
 		shown:  in.Shown,
 		record: Release{Note: in.Note},
-		admit:  func(snap *catalogstore.Snapshot) error { return s.admitDrafts(snap, p, in.Items) },
-		items: func(_ store.Reader, snap *catalogstore.Snapshot, numbers *counters) ([]catalog.Item, error) {
+		admit:  func(snap *catalogs.Snapshot) error { return s.admitDrafts(snap, p, in.Items) },
+		items: func(_ store.Reader, snap *catalogs.Snapshot, numbers *counters) ([]catalog.Item, error) {
 			items := make([]catalog.Item, len(in.Items))
 			for i, chosen := range in.Items {
 				item := snap.Draft(chosen.Key()).Item
@@ -67,7 +67,7 @@ func (s *Service) Publish(ctx context.Context, h access.Human, in PublishInput) 
 }
 
 // admitDrafts refuses drafts that are not as the person saw them, or not theirs to publish.
-func (s *Service) admitDrafts(snap *catalogstore.Snapshot, p *access.Principal, chosen []PublishItem) error {
+func (s *Service) admitDrafts(snap *catalogs.Snapshot, p *auth.Principal, chosen []PublishItem) error {
 	var stale, own problem.List
 	seen := make(map[metadata.Key]bool, len(chosen))
 	for _, item := range chosen {
@@ -88,6 +88,6 @@ func (s *Service) admitDrafts(snap *catalogstore.Snapshot, p *access.Principal, 
 }
 
 // barred reports whether the four-eyes rule keeps p's user from publishing the work of these authors.
-func (s *Service) barred(authors []catalogstore.Author, p *access.Principal) bool {
-	return s.cfg.FourEyes && slices.ContainsFunc(authors, func(a catalogstore.Author) bool { return a.UserID == p.User.ID })
+func (s *Service) barred(authors []catalogs.Author, p *auth.Principal) bool {
+	return s.cfg.FourEyes && slices.ContainsFunc(authors, func(a catalogs.Author) bool { return a.UserID == p.User.ID })
 }

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func (f *fixture) addTicket(data string) (get string) {
@@ -26,12 +26,12 @@ func only(in authoring.PublishInput, names ...string) authoring.PublishInput {
 func TestOnlyAPublisherPublishes(t *testing.T) {
 	f := withTickets(t)
 	f.Patch("object", "ticket", `{"label":"Case"}`)
-	author := f.NewUser("author", access.Author)
-	for _, h := range []access.Human{{}, author} {
+	author := f.NewUser("author", auth.Author)
+	for _, h := range []auth.Human{{}, author} {
 		f.refused(f.publishAs(h, f.Pending()), problem.Forbidden)
 		f.refused(f.rollbackAs(h, 1), problem.Forbidden)
 	}
-	f.check(f.publishAs(f.NewUser("publisher", access.Publisher), f.Pending())())
+	f.check(f.publishAs(f.NewUser("publisher", auth.Publisher), f.Pending())())
 	f.has(f.call("describe_object", `{"objectName":"ticket"}`), "label", "Case")
 }
 
@@ -66,7 +66,7 @@ func TestPartOfTheDraftsPublishesOnlyWithWhatItNeeds(t *testing.T) {
 
 func TestWideningAccessAndSystemFlowsNeedAnAdmin(t *testing.T) {
 	f := withTickets(t)
-	publisher := f.NewUser("publisher", access.Publisher)
+	publisher := f.NewUser("publisher", auth.Publisher)
 	for _, item := range []authoring.Item{
 		apptest.Item("permission", "clerk", `{"isDefault":true,"objects":{"ticket":{"allowRead":true,"allowEdit":true}}}`),
 		apptest.Item("flow", "note_due", strings.Replace(noteFlow, `"type":"record_change"`, `"type":"record_change","runAs":"system"`, 1)),
@@ -85,7 +85,7 @@ func TestAPublisherIsShownWhatAFlowDoesWithItsUsersRights(t *testing.T) {
 	f := withTickets(t)
 	f.Publish(apptest.Item("flow", "list_people", `{"label":"List","type":"autolaunched","edges":[{"id":"e","source":"s","target":"n"}],"nodes":[
 			{"id":"s","type":"start","label":"S"},{"id":"n","type":"get_record","label":"N","config":{"objectName":"person","limit":9}}]}`))
-	publisher := f.NewUser("publisher", access.Publisher)
+	publisher := f.NewUser("publisher", auth.Publisher)
 	for _, c := range []struct{ nodeType, config, shown string }{
 		{"update_record", `"objectName":"ticket","filter":{"id":"{record.id}"},"fields":{"notes":"x"}`, ""},
 		{"create_record", `"objectName":"person","fields":{"name":"{record.subject}"}`, ""},
@@ -105,8 +105,8 @@ func TestAPublisherIsShownWhatAFlowDoesWithItsUsersRights(t *testing.T) {
 }
 
 func TestFourEyes(t *testing.T) {
-	f := newFixture(t, func(cfg *app.Config) { cfg.Authoring.FourEyes = true })
-	second, third := f.NewUser("second", access.Publisher), f.NewUser("third", access.Publisher)
+	f := newFixture(t, func(cfg *services.Config) { cfg.Authoring.FourEyes = true })
+	second, third := f.NewUser("second", auth.Publisher), f.NewUser("third", auth.Publisher)
 	f.call("create_metadata", ref("object", "memo", `"definition":`+memo))
 	f.as(second.Principal()).call("update_metadata", ref("object", "memo", `"patch":{"label":"Note"}`))
 
@@ -139,7 +139,7 @@ func TestRemovalIsCountedBlockedWhileUsedAndUndone(t *testing.T) {
 	f.as(f.Admin.Principal()).call("discard_draft", ref("object", "person", ""))
 	review := f.review("object", "ticket")
 	f.mentions(review.Get("errors").Raw, "flow.note_due")
-	if uncounted := f.as(f.Agent(f.Admin, access.MetadataRead)).review("object", "ticket").Get("risks").Raw; strings.Contains(uncounted, "40") {
+	if uncounted := f.as(f.Agent(f.Admin, auth.MetadataRead)).review("object", "ticket").Get("risks").Raw; strings.Contains(uncounted, "40") {
 		t.Errorf("a caller who may read no record is told %s", uncounted)
 	}
 	f.has(f.call("verify_drafts", `{}`), "ok", "false")
@@ -258,9 +258,9 @@ func TestFailingFlowTestBlocksPublishingButNotRollback(t *testing.T) {
 
 func TestTwoNodesPublishAtOnce(t *testing.T) {
 	f := newFixture(t)
-	var cfg app.Config
+	var cfg services.Config
 	cfg.Locate("http://127.0.0.1:8787", t.TempDir())
-	nodes := []*authoring.Service{f.Authoring, app.New(f.DB, f.Now, cfg).Authoring}
+	nodes := []*authoring.Service{f.Authoring, services.New(f.DB, f.Now, cfg).Authoring}
 	f.Draft(manyItems(40)...)
 	var publishers sync.WaitGroup
 	for i, object := range f.Pending().Items[:20] {
@@ -320,12 +320,12 @@ func TestFeedbackReachesTheAgent(t *testing.T) {
 	item := authoring.ItemRef{Type: "object", Name: "ticket"}
 	f.Patch("object", "ticket", `{"label":"Case"}`)
 	f.check(f.Authoring.SetEditing(t.Context(), f.Admin, item))
-	_, err := f.Authoring.Comment(t.Context(), f.NewUser("reviewer", access.Publisher), authoring.CommentInput{Item: item, Text: "Call it Issue", RequestChanges: true})
+	_, err := f.Authoring.Comment(t.Context(), f.NewUser("reviewer", auth.Publisher), authoring.CommentInput{Item: item, Text: "Call it Issue", RequestChanges: true})
 	f.check(err)
 
 	f.has(f.call("get_context", `{}`), "principalKind", "agent", "activePackage", "default", "editing.name", "ticket", "drafts.#.op", `["update"]`,
 		"feedback.#.[name,comment,changesRequested,outdated]", `[["ticket","Call it Issue",true]]`)
-	f.has(f.as(f.Agent(f.Admin, access.DataRead)).call("get_context", `{}`), "editing", "", "drafts", "[]", "feedback", "[]")
+	f.has(f.as(f.Agent(f.Admin, auth.DataRead)).call("get_context", `{}`), "editing", "", "drafts", "[]", "feedback", "[]")
 	f.Patch("object", "ticket", `{"label":"Issue"}`)
 	f.has(f.call("get_context", `{}`), "feedback.0.outdated", "true")
 	f.Publish()

@@ -9,14 +9,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/diff"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -49,9 +49,9 @@ type ReleasedItem struct {
 // storedChange is all that is needed to show or undo a ReleasedItem.
 type storedChange struct {
 	ItemRef
-	Before  storedVersion         `json:"before,omitzero"`
-	After   storedVersion         `json:"after,omitzero"`
-	Authors []catalogstore.Author `json:"authors,omitzero"`
+	Before  storedVersion     `json:"before,omitzero"`
+	After   storedVersion     `json:"after,omitzero"`
+	Authors []catalogs.Author `json:"authors,omitzero"`
 }
 
 type storedVersion struct {
@@ -77,7 +77,7 @@ func versionKey(n uint64, key metadata.Key) []byte {
 }
 
 // recordRelease stores what the release changed, and its audit events.
-func (s *Service) recordRelease(tx store.Writer, snap *catalogstore.Snapshot, c *candidate) error {
+func (s *Service) recordRelease(tx store.Writer, snap *catalogs.Snapshot, c *candidate) error {
 	record := c.record
 	record.Number, record.Time, record.UserID, record.ItemCount = c.numbers.Release, s.now().UTC(), c.by.User.ID, len(c.keys)
 	action, detail := audit.Publish, fmt.Sprintf("release %d", record.Number)
@@ -137,15 +137,15 @@ type ReleasePage struct {
 }
 
 // Releases lists the releases.
-func (s *Service) Releases(ctx context.Context, p *access.Principal, in PageInput) (*ReleasePage, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) Releases(ctx context.Context, p *auth.Principal, in PageInput) (*ReleasePage, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	before, err := in.before()
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*ReleasePage, error) {
+	return read(ctx, s, func(tx store.Reader, _ *catalogs.Snapshot) (*ReleasePage, error) {
 		page := &ReleasePage{}
 		older := store.Range{Start: releaseKey(0), End: releaseKey(before), Reverse: true, Expect: pageOfReleases}
 		return page, store.ScanJSON(tx, older, func(_ []byte, r *Release) bool {
@@ -161,10 +161,10 @@ func (s *Service) Releases(ctx context.Context, p *access.Principal, in PageInpu
 // ItemChange is one item's change in a release.
 type ItemChange struct {
 	ReleasedItem
-	Before  jsontext.Value        `json:"before,omitzero"`
-	After   jsontext.Value        `json:"after,omitzero"`
-	Changes []diff.Change         `json:"changes"`
-	Authors []catalogstore.Author `json:"authors"`
+	Before  jsontext.Value    `json:"before,omitzero"`
+	After   jsontext.Value    `json:"after,omitzero"`
+	Changes []diff.Change     `json:"changes"`
+	Authors []catalogs.Author `json:"authors"`
 }
 
 func (c *storedChange) shown() ItemChange {
@@ -193,8 +193,8 @@ type ReleaseInput struct {
 }
 
 // Release returns one release in full.
-func (s *Service) Release(ctx context.Context, p *access.Principal, in ReleaseInput) (*ReleaseDetail, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*ReleaseDetail, error) {
+func (s *Service) Release(ctx context.Context, p *auth.Principal, in ReleaseInput) (*ReleaseDetail, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*ReleaseDetail, error) {
 		record, changes, err := readRelease(tx, in.Release)
 		if err != nil {
 			return nil, err
@@ -250,8 +250,8 @@ type ItemVersion struct {
 const pageOfVersions = 20
 
 // History lists the releases that changed an item, which may since be deleted.
-func (s *Service) History(ctx context.Context, p *access.Principal, in HistoryInput) (*History, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) History(ctx context.Context, p *auth.Principal, in HistoryInput) (*History, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	if err := in.Key().Check().Err(); err != nil {
@@ -261,7 +261,7 @@ func (s *Service) History(ctx context.Context, p *access.Principal, in HistoryIn
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, s, func(tx store.Reader, _ *catalogstore.Snapshot) (*History, error) {
+	return read(ctx, s, func(tx store.Reader, _ *catalogs.Snapshot) (*History, error) {
 		var numbers []uint64
 		prefix := historySpace.Key(string(in.Type), in.Name)
 		older := store.Range{Start: prefix, End: historySpace.Key(string(in.Type), in.Name, store.Ordered(before)), Reverse: true, Expect: pageOfVersions + 1}

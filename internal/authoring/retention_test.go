@@ -6,7 +6,7 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 // If a catalog kept the one before, through a compiled item or a cached value,

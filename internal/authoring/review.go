@@ -7,30 +7,30 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/diff"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/plain"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/plain"
+	"github.com/draftgate/draftgate/internal/model/risk"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
 // DraftInfo is a draft in a list.
 type DraftInfo struct {
 	ItemRef
-	Label     string                `json:"label"`
-	Op        Op                    `json:"op"`
-	Revision  string                `json:"revision"`
-	PackageID string                `json:"packageId"`
-	Authors   []catalogstore.Author `json:"authors"`
-	UpdatedAt time.Time             `json:"updatedAt"`
+	Label     string            `json:"label"`
+	Op        Op                `json:"op"`
+	Revision  string            `json:"revision"`
+	PackageID string            `json:"packageId"`
+	Authors   []catalogs.Author `json:"authors"`
+	UpdatedAt time.Time         `json:"updatedAt"`
 }
 
-func draftInfo(snap *catalogstore.Snapshot, draft *catalogstore.Draft) DraftInfo {
+func draftInfo(snap *catalogs.Snapshot, draft *catalogs.Draft) DraftInfo {
 	live, _ := snap.Live.Item(draft.Key)
 	return DraftInfo{Ref(draft.Key), draftLabel(live, draft), opOf(live.Raw, draft.Raw), snap.Revision(draft.Key), draft.PackageID, draft.Authors, draft.UpdatedAt}
 }
@@ -41,7 +41,7 @@ type DraftList struct {
 }
 
 // Drafts lists all drafts, without checking any.
-func (s *Service) Drafts(ctx context.Context, p *access.Principal, _ struct{}) (*DraftList, error) {
+func (s *Service) Drafts(ctx context.Context, p *auth.Principal, _ struct{}) (*DraftList, error) {
 	snap, err := s.Snapshot(ctx, p)
 	if err != nil {
 		return nil, err
@@ -54,8 +54,8 @@ func (s *Service) Drafts(ctx context.Context, p *access.Principal, _ struct{}) (
 }
 
 // Snapshot returns all live and drafted metadata to a caller who may read it.
-func (s *Service) Snapshot(ctx context.Context, p *access.Principal) (*catalogstore.Snapshot, error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) Snapshot(ctx context.Context, p *auth.Principal) (*catalogs.Snapshot, error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	return s.snapshot(ctx)
@@ -69,7 +69,7 @@ type Review struct {
 	// Tests are the stored flow tests that the drafts touch. They run only if no item has errors.
 	Tests []flow.TestResult
 	// Snapshot is the metadata that was reviewed.
-	Snapshot *catalogstore.Snapshot
+	Snapshot *catalogs.Snapshot
 }
 
 // DraftReview is what a person needs to judge one draft.
@@ -94,7 +94,7 @@ type DraftReview struct {
 // Pending holds the pending drafts, from which a caller chooses some to review.
 type Pending struct {
 	Keys     []metadata.Key
-	Snapshot *catalogstore.Snapshot
+	Snapshot *catalogs.Snapshot
 }
 
 // Needs returns the other drafts that must be published with this one. AddNeeded also follows indirect needs.
@@ -102,8 +102,8 @@ func (p Pending) Needs(key metadata.Key) []ItemRef { return needs(p.Snapshot, p.
 
 // ReviewPart judges the chosen drafts as publishing them would, as if there were no others. It takes time linear in
 // their number.
-func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose func(Pending) []metadata.Key) (*Review, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Review, error) {
+func (s *Service) ReviewPart(ctx context.Context, p *auth.Principal, choose func(Pending) []metadata.Key) (*Review, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*Review, error) {
 		t := allDrafts(snap)
 		t.keys = choose(Pending{t.keys, snap})
 		if len(t.keys) < snap.DraftCount() {
@@ -120,8 +120,8 @@ func (s *Service) ReviewPart(ctx context.Context, p *access.Principal, choose fu
 
 // ReviewDraft judges one draft as if all drafts were published. Unlike ReviewPart it does not try seeds, since a seed
 // may depend on the other drafts.
-func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemRef) (*DraftReview, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*DraftReview, error) {
+func (s *Service) ReviewDraft(ctx context.Context, p *auth.Principal, in ItemRef) (*DraftReview, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*DraftReview, error) {
 		if snap.Draft(in.Key()) == nil {
 			return nil, s.noDraft(snap, in.Key())
 		}
@@ -138,7 +138,7 @@ func (s *Service) ReviewDraft(ctx context.Context, p *access.Principal, in ItemR
 	})
 }
 
-func (s *Service) reviewDrafts(tx store.Reader, p *access.Principal, snap *catalogstore.Snapshot, t transition, v *verdict) ([]*DraftReview, error) {
+func (s *Service) reviewDrafts(tx store.Reader, p *auth.Principal, snap *catalogs.Snapshot, t transition, v *verdict) ([]*DraftReview, error) {
 	threads, err := readThreads(tx, snap)
 	if err != nil {
 		return nil, err
@@ -201,7 +201,7 @@ func byItem(problems problem.List) map[metadata.Key]problem.List {
 
 // needs tries a draft alone on the live catalog. If it has errors there, it needs
 // the drafts that it uses; if it breaks a live item, it needs that item's draft.
-func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []ItemRef) {
+func needs(snap *catalogs.Snapshot, draft *catalogs.Draft) (needed []ItemRef) {
 	if !touchesDrafts(snap, draft.Key) {
 		return nil
 	}
@@ -223,7 +223,7 @@ func needs(snap *catalogstore.Snapshot, draft *catalogstore.Draft) (needed []Ite
 
 // touchesDrafts reports whether the item's draft uses another drafted item, or a drafted item's live version uses this
 // one.
-func touchesDrafts(snap *catalogstore.Snapshot, key metadata.Key) bool {
+func touchesDrafts(snap *catalogs.Snapshot, key metadata.Key) bool {
 	drafted := func(other metadata.Key) bool { return other != key && snap.Draft(other) != nil }
 	for dependent := range snap.Live.Dependents(key) {
 		if drafted(dependent) {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -25,13 +25,13 @@ const (
 // drafts without their being marked as changed.
 type Reviewer struct {
 	s *Service
-	h access.Human
-	p *access.Principal
+	h auth.Human
+	p *auth.Principal
 }
 
 // Reviewer returns the review of a person who may read drafts.
-func (s *Service) Reviewer(h access.Human) (Reviewer, error) {
-	p, err := h.Require(access.Author)
+func (s *Service) Reviewer(h auth.Human) (Reviewer, error) {
+	p, err := h.Require(auth.Author)
 	return Reviewer{s, h, p}, err
 }
 
@@ -79,14 +79,14 @@ func (r Reviewer) progress(tx store.Reader) (progress *Progress, begun bool, err
 }
 
 // see records that the person knows a draft as it is in snap.
-func (r Reviewer) see(tx store.Writer, progress *Progress, snap *catalogstore.Snapshot, key metadata.Key) error {
+func (r Reviewer) see(tx store.Writer, progress *Progress, snap *catalogs.Snapshot, key metadata.Key) error {
 	progress.update(key, func(d *DraftProgress) { d.Revision, d.Unticked = snap.Revision(key), false })
 	return store.PutJSON(tx, r.seenKey(key.String()), seenDraft{snap.Draft(key).Raw})
 }
 
 // change applies fn to the person's progress, and forgets the drafts that have gone.
-func (r Reviewer) change(ctx context.Context, fn func(store.Writer, *catalogstore.Snapshot, *Progress) error) (*Progress, error) {
-	return write(ctx, r.s, func(tx store.Writer, snap *catalogstore.Snapshot) (*Progress, error) {
+func (r Reviewer) change(ctx context.Context, fn func(store.Writer, *catalogs.Snapshot, *Progress) error) (*Progress, error) {
+	return write(ctx, r.s, func(tx store.Writer, snap *catalogs.Snapshot) (*Progress, error) {
 		progress, _, err := r.progress(tx)
 		if err != nil || snap.DraftCount() == 0 {
 			return progress, err
@@ -132,7 +132,7 @@ type OpenReview struct {
 // drafts then need no acknowledgement, so call it only when the person expects a first look.
 func (r Reviewer) Begin(ctx context.Context, choose func(Pending) []metadata.Key) (pending bool, err error) {
 	begun := false
-	snap, err := readAs(ctx, r.s, r.p, func(tx store.Reader, snap *catalogstore.Snapshot) (_ *catalogstore.Snapshot, err error) {
+	snap, err := readAs(ctx, r.s, r.p, func(tx store.Reader, snap *catalogs.Snapshot) (_ *catalogs.Snapshot, err error) {
 		_, begun, err = r.progress(tx)
 		return snap, err
 	})
@@ -232,7 +232,7 @@ func storable(text string) string {
 
 // Mark stores a person's marks.
 func (r Reviewer) Mark(ctx context.Context, marks Marks) (*Progress, error) {
-	return r.change(ctx, func(tx store.Writer, snap *catalogstore.Snapshot, progress *Progress) error {
+	return r.change(ctx, func(tx store.Writer, snap *catalogs.Snapshot, progress *Progress) error {
 		for _, item := range marks.Acknowledged {
 			if item.IsPending(snap) {
 				if err := r.see(tx, progress, snap, item.Key()); err != nil {
@@ -281,7 +281,7 @@ func retyped(texts, changes map[string]string) map[string]string {
 
 // Publish is Service.Publish for drafts and risks that the person has acknowledged.
 func (r Reviewer) Publish(ctx context.Context, in PublishInput) (*Published, error) {
-	unread, err := read(ctx, r.s, func(tx store.Reader, snap *catalogstore.Snapshot) (unread problem.List, _ error) {
+	unread, err := read(ctx, r.s, func(tx store.Reader, snap *catalogs.Snapshot) (unread problem.List, _ error) {
 		progress, _, err := r.progress(tx)
 		in.Shown = progress.Knows
 		for _, item := range in.Items {
@@ -302,7 +302,7 @@ func (r Reviewer) Publish(ctx context.Context, in PublishInput) (*Published, err
 }
 
 // IsPending reports whether the item has a draft at this revision.
-func (i PublishItem) IsPending(snap *catalogstore.Snapshot) bool {
+func (i PublishItem) IsPending(snap *catalogs.Snapshot) bool {
 	return snap.Draft(i.Key()) != nil && snap.Revision(i.Key()) == i.Revision
 }
 

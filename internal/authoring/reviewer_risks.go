@@ -3,8 +3,8 @@ package authoring
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
 )
 
 // Knows reports whether the person saw the risk when they read its draft, or acknowledged it later. It is always true

@@ -3,9 +3,9 @@ package authoring
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/store"
 )
 

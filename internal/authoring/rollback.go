@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/risk"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -23,8 +23,8 @@ type RollbackInput struct {
 
 // Rollback undoes a release by making a new one. It makes the same checks as Publish, except that it runs no flow
 // tests. Restored fields and objects show their stored values again.
-func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput) (*Published, error) {
-	p, err := h.Require(access.Publisher)
+func (s *Service) Rollback(ctx context.Context, h auth.Human, in RollbackInput) (*Published, error) {
+	p, err := h.Require(auth.Publisher)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +32,8 @@ func (s *Service) Rollback(ctx context.Context, h access.Human, in RollbackInput
 		by:     p,
 		shown:  in.Shown,
 		record: Release{Note: in.Note, RollbackOf: in.Release},
-		admit:  func(*catalogstore.Snapshot) error { return nil },
-		items: func(tx store.Reader, snap *catalogstore.Snapshot, _ *counters) ([]catalog.Item, error) {
+		admit:  func(*catalogs.Snapshot) error { return nil },
+		items: func(tx store.Reader, snap *catalogs.Snapshot, _ *counters) ([]catalog.Item, error) {
 			if err := s.refuseOwnRedo(tx, p, in.Release); err != nil {
 				return nil, err
 			}
@@ -50,8 +50,8 @@ type RollbackReview struct {
 }
 
 // ReviewRollback judges the undoing of a release, and changes nothing.
-func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in ReleaseInput) (*RollbackReview, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*RollbackReview, error) {
+func (s *Service) ReviewRollback(ctx context.Context, p *auth.Principal, in ReleaseInput) (*RollbackReview, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*RollbackReview, error) {
 		items, err := versionsBefore(tx, snap.Live, in.Release)
 		if err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func (s *Service) ReviewRollback(ctx context.Context, p *access.Principal, in Re
 
 // refuseOwnRedo applies the four-eyes rule to the undoing of a rollback, which
 // publishes again the drafts that someone took back.
-func (s *Service) refuseOwnRedo(tx store.Reader, p *access.Principal, n uint64) error {
+func (s *Service) refuseOwnRedo(tx store.Reader, p *auth.Principal, n uint64) error {
 	for redoes := false; s.cfg.FourEyes; redoes = !redoes {
 		record, changes, err := readRelease(tx, n)
 		if err != nil {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -39,7 +39,7 @@ type Config struct {
 // Service is the package's entry point.
 type Service struct {
 	db       store.Store
-	catalogs *catalogstore.Cache
+	catalogs *catalogs.Cache
 	data     *records.Service
 	flows    *flow.Service
 	now      func() time.Time
@@ -56,7 +56,7 @@ type Service struct {
 }
 
 // New returns the service.
-func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, flows *flow.Service, now func() time.Time, cfg Config) *Service {
+func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, flows *flow.Service, now func() time.Time, cfg Config) *Service {
 	return &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, cfg: cfg, mounted: map[string]map[metadata.Key]string{}}
 }
 
@@ -80,24 +80,24 @@ func (s *Service) itemReviewURL(key metadata.Key) string {
 }
 
 // read runs fn in a read transaction, with that transaction's snapshot of the metadata.
-func read[T any](ctx context.Context, s *Service, fn func(store.Reader, *catalogstore.Snapshot) (T, error)) (T, error) {
+func read[T any](ctx context.Context, s *Service, fn func(store.Reader, *catalogs.Snapshot) (T, error)) (T, error) {
 	return within(ctx, s, s.db.View, fn)
 }
 
 // readAs is read for a caller who needs metadata:read.
-func readAs[T any](ctx context.Context, s *Service, p *access.Principal, fn func(store.Reader, *catalogstore.Snapshot) (T, error)) (none T, err error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func readAs[T any](ctx context.Context, s *Service, p *auth.Principal, fn func(store.Reader, *catalogs.Snapshot) (T, error)) (none T, err error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return none, err
 	}
 	return read(ctx, s, fn)
 }
 
 // write runs fn in a write transaction, with that transaction's snapshot of the metadata.
-func write[T any](ctx context.Context, s *Service, fn func(store.Writer, *catalogstore.Snapshot) (T, error)) (T, error) {
+func write[T any](ctx context.Context, s *Service, fn func(store.Writer, *catalogs.Snapshot) (T, error)) (T, error) {
 	return within(ctx, s, s.db.Update, fn)
 }
 
-func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(context.Context, func(Tx) error) error, fn func(Tx, *catalogstore.Snapshot) (T, error)) (T, error) {
+func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(context.Context, func(Tx) error) error, fn func(Tx, *catalogs.Snapshot) (T, error)) (T, error) {
 	var answer T
 	err := begin(ctx, func(tx Tx) error {
 		snap, err := s.catalogs.At(tx)
@@ -114,8 +114,8 @@ func within[T any, Tx store.Reader](ctx context.Context, s *Service, begin func(
 }
 
 // snapshot returns the metadata as of now, for work that needs nothing else from the store.
-func (s *Service) snapshot(ctx context.Context) (*catalogstore.Snapshot, error) {
-	return read(ctx, s, func(_ store.Reader, snap *catalogstore.Snapshot) (*catalogstore.Snapshot, error) { return snap, nil })
+func (s *Service) snapshot(ctx context.Context) (*catalogs.Snapshot, error) {
+	return read(ctx, s, func(_ store.Reader, snap *catalogs.Snapshot) (*catalogs.Snapshot, error) { return snap, nil })
 }
 
 // getAll decodes the values of several keys, all of which exist, in one round trip.

@@ -7,14 +7,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/diff"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -72,7 +72,7 @@ type edit struct {
 	before  jsontext.Value
 	changes []diff.Change
 	changed bool
-	pkg     *catalogstore.Package
+	pkg     *catalogs.Package
 }
 
 // staging gathers one writer's edits, checks them as a set, and stores them.
@@ -80,22 +80,22 @@ type edit struct {
 type staging struct {
 	*Service
 	tx   store.Reader
-	snap *catalogstore.Snapshot
+	snap *catalogs.Snapshot
 	// by is nil when the server reads a file package.
-	by *access.Principal
+	by *auth.Principal
 	// packageID is where the caller asked for new items to go.
 	packageID string
-	coauthors []catalogstore.Author
+	coauthors []catalogs.Author
 	// showsDrift turns conflicts into warnings. It is only for a staging that is never stored.
 	showsDrift bool
 
-	packages map[string]*catalogstore.Package
+	packages map[string]*catalogs.Package
 	edits    []*edit
-	next     *catalogstore.Snapshot
+	next     *catalogs.Snapshot
 }
 
-func (s *Service) stage(tx store.Reader, snap *catalogstore.Snapshot, by *access.Principal, packageID string) *staging {
-	return &staging{Service: s, tx: tx, snap: snap, by: by, packageID: packageID, packages: map[string]*catalogstore.Package{}}
+func (s *Service) stage(tx store.Reader, snap *catalogs.Snapshot, by *auth.Principal, packageID string) *staging {
+	return &staging{Service: s, tx: tx, snap: snap, by: by, packageID: packageID, packages: map[string]*catalogs.Package{}}
 }
 
 // add admits an edit if the writer may make it. Its content is judged by check.
@@ -128,29 +128,29 @@ func (st *staging) add(e *edit) (err error) {
 // packageFor names the package that an item is in, or that a new one goes to. own is the one that the item asks for.
 func (st *staging) packageFor(current catalog.Item, own string) string {
 	if st.by != nil && st.by.PackageID == "" {
-		return cmp.Or(current.PackageID, st.packageID, own, catalogstore.DefaultPackage)
+		return cmp.Or(current.PackageID, st.packageID, own, catalogs.DefaultPackage)
 	}
 	return cmp.Or(current.PackageID, st.packageID, activePackage(st.by))
 }
 
-func (st *staging) packageOf(current catalog.Item, own string) (pkg *catalogstore.Package, err error) {
+func (st *staging) packageOf(current catalog.Item, own string) (pkg *catalogs.Package, err error) {
 	id := st.packageFor(current, own)
 	if st.packages[id] == nil {
-		st.packages[id], err = catalogstore.GetPackage(st.tx, id)
+		st.packages[id], err = catalogs.GetPackage(st.tx, id)
 	}
 	return st.packages[id], err
 }
 
-func activePackage(p *access.Principal) string {
+func activePackage(p *auth.Principal) string {
 	if p != nil && p.PackageID != "" {
 		return p.PackageID
 	}
-	return catalogstore.DefaultPackage
+	return catalogs.DefaultPackage
 }
 
 func (st *staging) permit(e *edit) error {
 	if e.key.Type == metadata.TypeFlow {
-		if err := st.by.Require(access.FlowWrite); err != nil {
+		if err := st.by.Require(auth.FlowWrite); err != nil {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func (st *staging) permit(e *edit) error {
 		return problem.Refuse(problem.Forbidden, "", "this credential drafts only in the package %s, and this write is to %s; leave out packageId and use a name of your own, or ask for another credential",
 			problem.Quote(bound), problem.Quote(e.pkg.ID))
 	}
-	personDiscards := e.discards && st.by.Kind == access.KindHuman
+	personDiscards := e.discards && st.by.Kind == auth.KindHuman
 	if e.pkg.FromFiles && !st.goesToGit(e) && !personDiscards {
 		return problem.Refuse(problem.ReadOnly, "", "the package %s is read from files; change the files and restart the server, or draft a new item in another package", problem.Quote(e.pkg.ID))
 	}
@@ -167,7 +167,7 @@ func (st *staging) permit(e *edit) error {
 
 // goesToGit reports whether the edit is answered with a file instead of stored.
 func (st *staging) goesToGit(e *edit) bool {
-	return e.pkg.AIAuthoring == catalogstore.AuthoringGitOps && st.by != nil && !e.discards
+	return e.pkg.AIAuthoring == catalogs.AuthoringGitOps && st.by != nil && !e.discards
 }
 
 // conflict refuses an edit that would lose work which its writer has not seen.
@@ -187,7 +187,7 @@ func (st *staging) conflict(e *edit) error {
 		"someone else has a draft of this item; open it under Metadata, and edit it there")
 }
 
-func staleRevision(snap *catalogstore.Snapshot, key metadata.Key, ifRevision string) error {
+func staleRevision(snap *catalogs.Snapshot, key metadata.Key, ifRevision string) error {
 	if current := snap.Revision(key); ifRevision != "" && ifRevision != current {
 		return problem.Reword(problem.Refuse(problem.Conflict, "ifRevision", "the item changed after revision %s, and its revision is now %s; read it again with describe_metadata and redo the change", problem.Quote(ifRevision), current),
 			"the item changed after you opened it; open it again")
@@ -198,7 +198,7 @@ func staleRevision(snap *catalogstore.Snapshot, key metadata.Key, ifRevision str
 // check lays the edits over the drafts, and returns their own errors, each with its item.
 func (st *staging) check() (errs problem.List) {
 	var (
-		put     []*catalogstore.Draft
+		put     []*catalogs.Draft
 		dropped []metadata.Key
 	)
 	for _, e := range st.edits {
@@ -231,7 +231,7 @@ func (st *staging) checkNamespace(e *edit) problem.List {
 	}
 	for entry := range st.next.DraftView().All(metadata.TypeManifest) {
 		if manifest, ok := entry.Definition().(*metadata.Manifest); ok && entry.PackageID == e.pkg.ID {
-			return check.Namespace(manifest.Namespace, e.key.Name)
+			return compile.Namespace(manifest.Namespace, e.key.Name)
 		}
 	}
 	return nil
@@ -245,16 +245,16 @@ func sameContent(a, b jsontext.Value) bool {
 }
 
 // fileAuthor is the author of the drafts that come from a file package.
-var fileAuthor = catalogstore.Author{PrincipalKind: string(access.KindSystem), Client: "package files"}
+var fileAuthor = catalogs.Author{PrincipalKind: string(auth.KindSystem), Client: "package files"}
 
-func authorOf(p *access.Principal) catalogstore.Author {
-	return catalogstore.Author{UserID: p.User.ID, PrincipalKind: string(p.Kind), Client: p.Client}
+func authorOf(p *auth.Principal) catalogs.Author {
+	return catalogs.Author{UserID: p.User.ID, PrincipalKind: string(p.Kind), Client: p.Client}
 }
 
 // draft returns the draft that results from e. It keeps the earlier authors even if e replaces the whole definition,
 // since the new content may still be their work.
-func (st *staging) draft(e *edit) *catalogstore.Draft {
-	draft := &catalogstore.Draft{Item: catalog.Item{Key: e.key, Raw: e.raw, PackageID: e.pkg.ID}, UpdatedAt: st.now().UTC()}
+func (st *staging) draft(e *edit) *catalogs.Draft {
+	draft := &catalogs.Draft{Item: catalog.Item{Key: e.key, Raw: e.raw, PackageID: e.pkg.ID}, UpdatedAt: st.now().UTC()}
 	author := fileAuthor
 	if st.by != nil {
 		author, draft.Writer = authorOf(st.by), st.by.Writer
@@ -263,7 +263,7 @@ func (st *staging) draft(e *edit) *catalogstore.Draft {
 		draft.Authors = slices.Clone(earlier.Authors)
 	}
 	for _, a := range append(slices.Clone(st.coauthors), author) {
-		draft.Authors = append(slices.DeleteFunc(draft.Authors, func(known catalogstore.Author) bool { return known == a }), a)
+		draft.Authors = append(slices.DeleteFunc(draft.Authors, func(known catalogs.Author) bool { return known == a }), a)
 	}
 	return draft
 }
@@ -314,7 +314,7 @@ func (st *staging) commit(tx store.Writer) error {
 			action = audit.DraftDiscard
 			tx.Delete(commentKey(e.key))
 		}
-		event := access.SystemEvent(st.now(), action, string(e.key.Type), e.key.Name)
+		event := auth.SystemEvent(st.now(), action, string(e.key.Type), e.key.Name)
 		if st.by != nil {
 			event = st.by.Event(st.now(), action, string(e.key.Type), e.key.Name)
 		}
@@ -329,6 +329,6 @@ func (st *staging) commit(tx store.Writer) error {
 }
 
 // known reports whether an item is published or drafted.
-func known(snap *catalogstore.Snapshot, key metadata.Key) bool {
+func known(snap *catalogs.Snapshot, key metadata.Key) bool {
 	return snap.Draft(key) != nil || snap.Current(key).Raw != nil
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 )
 
 // transition is a step from the live catalog to another. Verifying, reviewing,
@@ -20,7 +20,7 @@ type transition struct {
 }
 
 // allDrafts is the transition that publishing every draft would make.
-func allDrafts(snap *catalogstore.Snapshot) transition {
+func allDrafts(snap *catalogs.Snapshot) transition {
 	t := transition{live: snap.Live, next: snap.DraftView()}
 	for draft := range snap.Drafts() {
 		t.keys = append(t.keys, draft.Key)

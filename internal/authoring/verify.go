@@ -4,25 +4,25 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
 // readsAll reports whether p may read every record and field of an object.
-func readsAll(p *access.Principal, live *catalog.Catalog, object string) bool {
-	return p.Scopes.Has(access.DataRead) && (p.IsAdmin() || p.User.Rights(live).Object(object).ReadsAll())
+func readsAll(p *auth.Principal, live *catalog.Catalog, object string) bool {
+	return p.Scopes.Has(auth.DataRead) && (p.IsAdmin() || p.User.Rights(live).Object(object).ReadsAll())
 }
 
 // publishes reports whether p could learn what blocks a release by trying to publish it.
-func publishes(p *access.Principal) bool {
-	return p.Kind == access.KindHuman && p.User.Role.AtLeast(access.Publisher)
+func publishes(p *auth.Principal) bool {
+	return p.Kind == auth.KindHuman && p.User.Role.AtLeast(auth.Publisher)
 }
 
 const uncheckedAgainstRecords = "not checked against the stored records, since you may not read them all; publishing is refused if they conflict"
@@ -31,7 +31,7 @@ const uncheckedAgainstRecords = "not checked against the stored records, since y
 // Either can reveal hidden values, because a draft can test for any value. So if p may not read every record of an
 // object, nothing is counted: a person who may publish gets only the violations, and anyone else gets only a note that
 // the change was not checked.
-func (s *Service) impact(tx store.Reader, p *access.Principal, t transition) (notes, violations problem.List, err error) {
+func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (notes, violations problem.List, err error) {
 	objects := t.storedObjects()
 	if len(objects) == 0 {
 		return nil, nil, nil
@@ -72,7 +72,7 @@ type verdict struct {
 }
 
 // judge makes every check that publishing makes, except who may publish. It changes nothing.
-func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
+func (s *Service) judge(ctx context.Context, tx store.Reader, p *auth.Principal, t transition) (*verdict, error) {
 	v, err := s.judgeItems(ctx, tx, p, t)
 	seeds := t.seeds()
 	if err != nil || len(seeds) == 0 || len(v.errors) > 0 {
@@ -93,7 +93,7 @@ func (s *Service) judge(ctx context.Context, tx store.Reader, p *access.Principa
 }
 
 // judgeItems is judge without trying the seeds.
-func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *access.Principal, t transition) (*verdict, error) {
+func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *auth.Principal, t transition) (*verdict, error) {
 	notes, violations, err := s.impact(tx, p, t)
 	if err != nil {
 		return nil, err
@@ -128,8 +128,8 @@ type Verification struct {
 }
 
 // Verify checks all drafts as one release.
-func (s *Service) Verify(ctx context.Context, p *access.Principal, _ struct{}) (*Verification, error) {
-	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogstore.Snapshot) (*Verification, error) {
+func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*Verification, error) {
+	return readAs(ctx, s, p, func(tx store.Reader, snap *catalogs.Snapshot) (*Verification, error) {
 		t := allDrafts(snap)
 		v, err := s.judge(ctx, tx, p, t)
 		if err != nil {

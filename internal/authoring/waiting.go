@@ -3,11 +3,11 @@ package authoring
 import (
 	"maps"
 
-	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -6,14 +6,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 )
 
 // draftWarnings returns an item's warnings in the draft view.
-func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
+func draftWarnings(snap *catalogs.Snapshot, key metadata.Key) problem.List {
 	warnings := protectionWarning(snap, key)
 	if entry := snap.DraftView().Get(key); entry != nil {
 		warnings = slices.Concat(warnings, renameHints(snap.Live, entry.Item), entry.Warnings)
@@ -23,7 +23,7 @@ func draftWarnings(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
 
 // protectionWarning warns if a draft goes against the published item's lock. The draft is not refused, since a person
 // decides whether to publish it.
-func protectionWarning(snap *catalogstore.Snapshot, key metadata.Key) problem.List {
+func protectionWarning(snap *catalogs.Snapshot, key metadata.Key) problem.List {
 	draft := snap.Draft(key)
 	live, published := snap.Live.Item(key)
 	if draft == nil || !published {

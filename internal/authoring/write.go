@@ -9,14 +9,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/diff"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -69,15 +69,15 @@ type Envelope struct {
 }
 
 // Create drafts a new item.
-func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInput) (*Envelope, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) Create(ctx context.Context, p *auth.Principal, in CreateInput) (*Envelope, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
 	raw, err := admit(in.Key(), in.Definition)
 	if err != nil {
 		return nil, err
 	}
-	return s.writeOne(ctx, p, in.PackageID, func(snap *catalogstore.Snapshot) (*edit, error) {
+	return s.writeOne(ctx, p, in.PackageID, func(snap *catalogs.Snapshot) (*edit, error) {
 		if current := snap.Current(in.Key()); current.Raw != nil && !sameContent(current.Raw, raw) {
 			return nil, problem.Refuse(problem.Exists, "name", "the %s %s already exists with other content; %s, or choose another name", in.Type, problem.Quote(in.Name), problem.Either("change it with update_metadata", "edit that one"))
 		}
@@ -86,32 +86,32 @@ func (s *Service) Create(ctx context.Context, p *access.Principal, in CreateInpu
 }
 
 // Replace drafts an item's whole definition, whether or not it exists.
-func (s *Service) Replace(ctx context.Context, p *access.Principal, in ReplaceInput) (*Envelope, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) Replace(ctx context.Context, p *auth.Principal, in ReplaceInput) (*Envelope, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
 	return s.replace(ctx, p, in)
 }
 
-func (s *Service) replace(ctx context.Context, p *access.Principal, in ReplaceInput) (*Envelope, error) {
+func (s *Service) replace(ctx context.Context, p *auth.Principal, in ReplaceInput) (*Envelope, error) {
 	raw, err := admit(in.Key(), in.Definition)
 	if err != nil {
 		return nil, err
 	}
-	return s.writeOne(ctx, p, in.PackageID, func(*catalogstore.Snapshot) (*edit, error) {
+	return s.writeOne(ctx, p, in.PackageID, func(*catalogs.Snapshot) (*edit, error) {
 		return &edit{key: in.Key(), raw: raw, ifRevision: in.IfRevision}, nil
 	})
 }
 
 // Update patches an item's draft, or drafts a patch of its live version.
-func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInput) (*Envelope, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) Update(ctx context.Context, p *auth.Principal, in UpdateInput) (*Envelope, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
 	if (in.Patch == nil) == (in.Operations == nil) {
 		return nil, problem.Refuse(problem.Invalid, "patch", `give either patch or operations, and not both; for example "patch": {"label": "New label"}`)
 	}
-	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (e *edit, err error) {
+	return s.writeOne(ctx, p, "", func(snap *catalogs.Snapshot) (e *edit, err error) {
 		e = &edit{key: in.Key(), merges: true}
 		current := snap.Current(e.key).Raw
 		switch {
@@ -139,11 +139,11 @@ func (s *Service) Update(ctx context.Context, p *access.Principal, in UpdateInpu
 }
 
 // Delete drafts an item's deletion. If the item was never published, it drops the draft instead.
-func (s *Service) Delete(ctx context.Context, p *access.Principal, in RemoveInput) (*Envelope, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) Delete(ctx context.Context, p *auth.Principal, in RemoveInput) (*Envelope, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
-	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
+	return s.writeOne(ctx, p, "", func(snap *catalogs.Snapshot) (*edit, error) {
 		if !known(snap, in.Key()) {
 			return nil, s.notFound(snap, in.Key())
 		}
@@ -152,11 +152,11 @@ func (s *Service) Delete(ctx context.Context, p *access.Principal, in RemoveInpu
 }
 
 // Discard drops an item's draft.
-func (s *Service) Discard(ctx context.Context, p *access.Principal, in RemoveInput) (*Envelope, error) {
-	if err := p.Require(access.MetadataWrite); err != nil {
+func (s *Service) Discard(ctx context.Context, p *auth.Principal, in RemoveInput) (*Envelope, error) {
+	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
-	return s.writeOne(ctx, p, "", func(snap *catalogstore.Snapshot) (*edit, error) {
+	return s.writeOne(ctx, p, "", func(snap *catalogs.Snapshot) (*edit, error) {
 		if snap.Draft(in.Key()) == nil {
 			return nil, s.noDraft(snap, in.Key())
 		}
@@ -165,7 +165,7 @@ func (s *Service) Discard(ctx context.Context, p *access.Principal, in RemoveInp
 	})
 }
 
-func (s *Service) noDraft(snap *catalogstore.Snapshot, key metadata.Key) error {
+func (s *Service) noDraft(snap *catalogs.Snapshot, key metadata.Key) error {
 	if _, published := snap.Live.Item(key); published {
 		return problem.Refuse(problem.NotFound, "name", `the %s %s has no draft%s`, key.Type, problem.Quote(key.Name), problem.ForAgents(`; list_metadata with "state": "draft" shows those that do`))
 	}
@@ -180,8 +180,8 @@ func admit(key metadata.Key, definition []byte) (jsontext.Value, error) {
 }
 
 // writeOne checks and stores the edit that prepare returns for the current metadata.
-func (s *Service) writeOne(ctx context.Context, p *access.Principal, packageID string, prepare func(*catalogstore.Snapshot) (*edit, error)) (*Envelope, error) {
-	st, err := write(ctx, s, func(tx store.Writer, snap *catalogstore.Snapshot) (*staging, error) {
+func (s *Service) writeOne(ctx context.Context, p *auth.Principal, packageID string, prepare func(*catalogs.Snapshot) (*edit, error)) (*Envelope, error) {
+	st, err := write(ctx, s, func(tx store.Writer, snap *catalogs.Snapshot) (*staging, error) {
 		e, err := prepare(snap)
 		if err != nil {
 			return nil, err
@@ -205,7 +205,7 @@ func (st *staging) checkOne(e *edit) error {
 		return err
 	}
 	errs := st.check().In("", "")
-	if slices.ContainsFunc(errs, func(p problem.Problem) bool { return !check.CanWait(p) }) {
+	if slices.ContainsFunc(errs, func(p problem.Problem) bool { return !compile.CanWait(p) }) {
 		return errs.Err()
 	}
 	e.notes = append(e.notes, errs...)
@@ -275,7 +275,7 @@ func inWords(changes []diff.Change) string {
 // scope, which the transport reports in its own way, is returned as it is.
 func problemsOf(err error) (problem.List, error) {
 	refusal, refused := errors.AsType[*problem.Refusal](err)
-	if _, lacksScope := errors.AsType[*access.ScopeError](err); !refused || lacksScope {
+	if _, lacksScope := errors.AsType[*auth.ScopeError](err); !refused || lacksScope {
 		return nil, err
 	}
 	return refusal.Problems, nil

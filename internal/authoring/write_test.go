@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func TestDraftIsKeptAsWrittenAndIsNotLive(t *testing.T) {
@@ -157,7 +157,7 @@ func TestScopesHoldInTheService(t *testing.T) {
 		"discard_draft":   ref("flow", "note_due", ""),
 		"register_flow":   `{"flow":` + noteFlow + `}`,
 	}
-	reader, drafter := f.as(f.Agent(f.Admin, access.MetadataRead, access.DataRead)), f.as(f.Agent(f.Admin, access.MetadataWrite))
+	reader, drafter := f.as(f.Agent(f.Admin, auth.MetadataRead, auth.DataRead)), f.as(f.Agent(f.Admin, auth.MetadataWrite))
 	for tool, arguments := range flowWrites {
 		reader.refuse(tool, arguments, problem.Forbidden, "write")
 		drafter.refuse(tool, arguments, problem.Forbidden, "automation:flow:write")

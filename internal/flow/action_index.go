@@ -6,18 +6,18 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 // publishedAction finds an action by name. It prefers one embedded in object, then a standalone action,
 // then one embedded in another object. object may be empty.
-func publishedAction(live *catalog.Catalog, object, name string) *check.CompiledAction {
+func publishedAction(live *catalog.Catalog, object, name string) *compile.CompiledAction {
 	embeddedIn := actionIndexOf(live).embeddedIn[name]
 	if !slices.Contains(embeddedIn, object) {
 		if item := live.Get(metadata.Key{Type: metadata.TypeAction, Name: name}); item != nil && len(item.Errors) == 0 {
-			compiled, _ := item.Compiled.(*check.CompiledAction)
+			compiled, _ := item.Compiled.(*compile.CompiledAction)
 			return compiled
 		}
 		if len(embeddedIn) == 0 {

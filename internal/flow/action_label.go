@@ -1,6 +1,6 @@
 package flow
 
-import "github.com/draftgate/draftgate/internal/catalog"
+import "github.com/draftgate/draftgate/internal/model/catalog"
 
 // ActionLabel returns the label of a published action, which an object may embed, or "".
 func ActionLabel(live *catalog.Catalog, object, name string) string {

@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/expr"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
 // action is a published action, together with the caller and the record that it would run on.
 type action struct {
-	*check.CompiledAction
+	*compile.CompiledAction
 	// data has the caller's own rights.
 	data *records.Session
 	// record is nil unless the action is run on one.
@@ -45,7 +45,7 @@ func permitted(data *records.Session, object, name string) *action {
 	compiled, may := publishedAction(data.Live, object, name), data.Rights()
 	switch {
 	case compiled == nil,
-		data.Actor.User.Kind != access.KindHuman && !compiled.AI.Exposed,
+		data.Actor.User.Kind != auth.KindHuman && !compiled.AI.Exposed,
 		!may.HoldsAny() || !may.Has(compiled.RequiredPermissions...),
 		compiled.ObjectName != "" && !may.Object(compiled.ObjectName).Any():
 		return nil
@@ -58,8 +58,8 @@ func permitted(data *records.Session, object, name string) *action {
 }
 
 // ListActions lists the actions that p may run. An agent may run only exposed ones.
-func (s *Service) ListActions(ctx context.Context, p *access.Principal, in ListActionsInput) (page *Actions, err error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
+func (s *Service) ListActions(ctx context.Context, p *auth.Principal, in ListActionsInput) (page *Actions, err error) {
+	if err := p.Require(auth.ActionsExecute); err != nil {
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {

@@ -8,14 +8,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
-	"github.com/draftgate/draftgate/internal/audit"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 const exposed = `"ai":{"exposed":true,"description":"Does one well-described thing to one ticket, for a test."},`
@@ -24,12 +24,12 @@ func ticketAction(name, members string) authoring.Item {
 	return apptest.Item(metadata.TypeAction, name, `{`+members+`,"label":"Action","objectName":"ticket","locations":["record_header"]}`)
 }
 
-func (w *world) runAction(p *access.Principal, name, id, params string) (gjson.Result, error) {
+func (w *world) runAction(p *auth.Principal, name, id, params string) (gjson.Result, error) {
 	result, err := w.Flows.RunAction(w.t.Context(), p, flow.RunActionInput{ActionName: name, RecordID: id, Params: []byte(params)})
 	return asJSON(result).Get("result"), err
 }
 
-func (w *world) actionNames(p *access.Principal) string {
+func (w *world) actionNames(p *auth.Principal) string {
 	w.t.Helper()
 	list, err := w.Flows.ListActions(w.t.Context(), p, flow.ListActionsInput{})
 	w.must(err)
@@ -45,8 +45,8 @@ func TestWhoMayRunAnAction(t *testing.T) {
 		newFlow("sweep", asSystem, manual, "", write("a", "swept")),
 		apptest.Item(metadata.TypeAction, "sweep", `{`+exposed+`"label":"Sweep","type":"flow","target":"sweep"}`))
 	w.Draft(ticketAction("drafted", exposed+closes))
-	clerk := w.NewUser("clerk", access.Member, "clerk")
-	agent, stranger := w.Agent(clerk, access.ActionsExecute), w.NewUser("stranger", access.Member).Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk")
+	agent, stranger := w.Agent(clerk, auth.ActionsExecute), w.NewUser("stranger", auth.Member).Principal()
 	w.equal("an agent's actions", w.actionNames(agent), "close sweep")
 	w.equal("a person's actions", w.actionNames(clerk.Principal()), "close close_by_hand sweep")
 	w.equal("actions with no permission set", w.actionNames(stranger), "")
@@ -70,11 +70,11 @@ func TestWhoMayRunAnAction(t *testing.T) {
 		w.equal("the buttons", strings.Join(shown, " "), want)
 	}
 	for _, c := range []struct {
-		p                  *access.Principal
+		p                  *auth.Principal
 		action, id, params string
 		code               problem.Code
 	}{
-		{w.Agent(clerk, access.DataWrite), "close", own, "", problem.Forbidden},
+		{w.Agent(clerk, auth.DataWrite), "close", own, "", problem.Forbidden},
 		{stranger, "sweep", "", "", problem.Forbidden},
 		{agent, "close_by_hand", own, "", problem.Forbidden},
 		{agent, "force", own, "", problem.Forbidden},
@@ -119,7 +119,7 @@ func TestASystemFlowsErrorHidesWhatItsCallerCannotRead(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", asSystem, manual, "", node("u", "update_record", `{"objectName":"note","filter":{"id":"{record.salary}"},"fields":{"n":1}}`)),
 		ticketAction("act", exposed+`"type":"flow","target":"f"`))
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	id := w.create("ticket", `{"subject":"a","salary":"98765","owner_id":"`+clerk.User.ID+`"}`)
 	_, err := w.runAction(w.admin, "act", id, "")
 	w.contains("the admin's error", err, "98765")
@@ -134,14 +134,14 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 			{"name":"size","type":"select","defaultValue":"small","options":[{"value":"small"},{"value":"large"}]},
 			{"name":"reason","required":true,"visibleWhen":"size == 'large'"}]}`), write("a", "{size}:{reason}")),
 		ticketAction("wizard", exposed+`"type":"flow","target":"wizard"`))
-	agent, id := w.Agent(w.Admin, access.ActionsExecute), w.create("ticket", `{"subject":"Printer"}`)
+	agent, id := w.Agent(w.Admin, auth.ActionsExecute), w.create("ticket", `{"subject":"Printer"}`)
 	start := func() string {
 		paused, err := w.runAction(agent, "wizard", id, "")
 		w.must(err)
 		w.equal("the screen", join(paused.Get("[status,screen.title,screen.fields.0.defaultValue]")), "paused About Printer small")
 		return paused.Get("runId").Str
 	}
-	resume := func(p *access.Principal, run, inputs string) error {
+	resume := func(p *auth.Principal, run, inputs string) error {
 		_, err := w.Flows.ResumeRun(t.Context(), p, flow.ResumeInput{RunID: run, Inputs: []byte(inputs)})
 		return err
 	}
@@ -154,7 +154,7 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 		w.must(err)
 		w.equal("the fields hidden for "+given, hidden, want)
 	}
-	w.refused(resume(w.Agent(w.NewUser("other", access.Admin)), run, `{}`), problem.NotFound, "")
+	w.refused(resume(w.Agent(w.NewUser("other", auth.Admin)), run, `{}`), problem.NotFound, "")
 	w.refused(resume(agent, run, `{"size":"large"}`), problem.Invalid, "inputs.reason")
 	w.refused(resume(agent, run, `{"size":"huge"}`), problem.Invalid, "inputs.size")
 	w.refused(resume(agent, run, `{"reasn":"x"}`), problem.Invalid, `"reason"`)
@@ -166,14 +166,14 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 	start()
 	w.after(31 * 24 * time.Hour)
 	w.wantRun("wizard", flow.Failed, "nobody answered")
-	_, err := w.Flows.StartFlow(t.Context(), w.NewUser("publisher", access.Publisher, "clerk"), "wizard", nil)
+	_, err := w.Flows.StartFlow(t.Context(), w.NewUser("publisher", auth.Publisher, "clerk"), "wizard", nil)
 	w.refused(err, problem.Forbidden, "admin")
 }
 
 func TestAHiddenFieldStillGuardsAnAction(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(ticketAction("close", `"operation":"update","patch":{"status":"closed"},"disabled":"record.salary == 'frozen'"`))
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	for salary, want := range map[string]problem.Code{"frozen": problem.Forbidden, "paid": ""} {
 		_, err := w.runAction(clerk, "close", w.create("ticket", `{"subject":"a","salary":"`+salary+`","owner_id":"`+clerk.User.ID+`"}`), "")
 		w.equal(salary, problem.CodeOf(err), want)
@@ -187,8 +187,8 @@ func TestAnErrorQuotesNoRecordToAnAgentThatMayNotRead(t *testing.T) {
 	w.Publish(newFlow("f", "", manual, "", quote), ticketAction("act", exposed+`"type":"flow","target":"f"`),
 		newFlow("guard", "", `{"objectName":"ticket","triggerType":"record-before-update"}`, "", quote),
 		newFlow("out", "", manual, "", unlisted.post("call", "/", "")), ticketAction("out", exposed+`"type":"flow","target":"out"`))
-	blind := w.Agent(w.Admin, access.ActionsExecute, access.DataWrite)
-	for p, quoted := range map[*access.Principal]bool{blind: false, w.admin: true} {
+	blind := w.Agent(w.Admin, auth.ActionsExecute, auth.DataWrite)
+	for p, quoted := range map[*auth.Principal]bool{blind: false, w.admin: true} {
 		_, actionErr := w.runAction(p, "act", id, "")
 		writeErr := w.Records.Write(t.Context(), p, func(s *records.Session) error {
 			_, err := s.Update("ticket", id, fields(`{"amount":1}`))
@@ -236,7 +236,7 @@ func TestTwoObjectsMayEmbedActionsOfOneName(t *testing.T) {
 		w.Patch(metadata.TypeObject, object, `{"actions":[{"name":"shut","label":"Shut","operation":"update","patch":`+patch+`}]}`)
 	}
 	w.Publish()
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	w.equal("the admin's actions", w.actionNames(w.admin), "shut shut")
 	w.equal("the clerk's actions", w.actionNames(clerk), "shut")
 

@@ -3,8 +3,8 @@ package flow
 import (
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -19,7 +19,7 @@ func (s *Service) alert(data *records.Session, e *entry) error {
 	if marked, err := data.Tx.Get(mark); err != nil {
 		return err
 	} else if marked == nil {
-		admins, err := access.UsersWithRole(data.Tx, access.Admin)
+		admins, err := auth.UsersWithRole(data.Tx, auth.Admin)
 		if err != nil {
 			return err
 		}

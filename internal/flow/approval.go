@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/records/query"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/records/query"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/store"
 )
 

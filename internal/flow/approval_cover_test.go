@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -30,7 +30,7 @@ const (
 )
 
 // purchasing is staffed, with purchases that have lines, whose parts are details in turn. Fees only feed a summary.
-func purchasing(t *testing.T, config string, more ...authoring.Item) (*world, map[string]access.Human) {
+func purchasing(t *testing.T, config string, more ...authoring.Item) (*world, map[string]auth.Human) {
 	w, people := staffed(t)
 	object := func(name, definition string) authoring.Item {
 		return apptest.Item(metadata.TypeObject, name, definition)
@@ -48,11 +48,11 @@ func (w *world) addLine(purchase string, amount int) string {
 	return w.create("line", fmt.Sprintf(`{"name":"Desk","amount":%d,"cost":7,"purchase":%q,"budget":%q}`, amount, purchase, w.create("budget", `{}`)))
 }
 
-func (w *world) tryDecide(person access.Human, id, decision, revision string) (*flow.Decided, error) {
+func (w *world) tryDecide(person auth.Human, id, decision, revision string) (*flow.Decided, error) {
 	return w.Flows.Decide(w.t.Context(), person, id, flow.DecisionInput{Decision: decision, Revision: revision})
 }
 
-func (w *world) open(person access.Human, id, seen string) *flow.OpenApproval {
+func (w *world) open(person auth.Human, id, seen string) *flow.OpenApproval {
 	w.t.Helper()
 	open, err := w.Flows.OpenApproval(w.t.Context(), person, id, seen)
 	w.must(err)
@@ -139,7 +139,7 @@ func changes(open *flow.OpenApproval) string {
 
 func TestADecisionIsBoundToWhatItsApproverSaw(t *testing.T) {
 	w, _ := purchasing(t, `"approvers":[{"type":"user","value":"boss@example.com"}],"lockRecord":false`)
-	boss, vendor := w.NewUser("boss", access.Admin), w.create("vendor", `{"name":"Acme","rate":1}`)
+	boss, vendor := w.NewUser("boss", auth.Admin), w.create("vendor", `{"name":"Acme","rate":1}`)
 	purchase := w.create("purchase", `{"vendor":"`+vendor+`"}`)
 	line, part := w.addLine(purchase, 400), ""
 	w.update("purchase", purchase, `{"sent":true}`)
@@ -210,7 +210,7 @@ func TestAnApprovalLendsItsRecordLessGuardedFields(t *testing.T) {
 		_, err := s.Get("purchase", purchase)
 		return err
 	}), problem.Forbidden, "")
-	for _, other := range []access.Human{people["member"], w.Admin} {
+	for _, other := range []auth.Human{people["member"], w.Admin} {
 		_, err := w.Flows.OpenApproval(t.Context(), other, id, "")
 		w.refused(err, problem.NotFound, "")
 	}
@@ -225,7 +225,7 @@ func TestAnApprovalLendsItsRecordLessGuardedFields(t *testing.T) {
 
 func TestTheSubmitterDoesNotDecide(t *testing.T) {
 	w, people := staffed(t)
-	people["clerk"] = w.AddUser(access.NewUser{Email: "clerk@example.com", Role: access.Member, Positions: []string{"finance"}, PermissionSets: []string{"clerk"}})
+	people["clerk"] = w.AddUser(auth.NewUser{Email: "clerk@example.com", Role: auth.Member, Positions: []string{"finance"}, PermissionSets: []string{"clerk"}})
 	const finance, self = `"approvers":[{"type":"position","value":"finance"}]`, `"approvers":[{"type":"field","value":"created_by"}]`
 	// The last voter of each case settles it.
 	for _, c := range []struct{ submitter, config, voters string }{
@@ -240,7 +240,7 @@ func TestTheSubmitterDoesNotDecide(t *testing.T) {
 		{"admin", self + `,"lockRecord":false`, "boss"},
 	} {
 		if c.voters == "boss" {
-			people["boss"] = w.NewUser("boss", access.Admin)
+			people["boss"] = w.NewUser("boss", auth.Admin)
 		}
 		w.Publish(newFlow("f", "", onCreate, "", approval(c.config)))
 		submitter, voters := people[c.submitter], strings.Fields(c.voters)

@@ -5,17 +5,17 @@ import (
 	"context"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
 const maxListedApprovals = 200
 
 // Approvals lists what waits for the person, oldest first, each with its revision.
-func (s *Service) Approvals(ctx context.Context, h access.Human) (list *Approvals, err error) {
-	p, err := h.Require(access.Member)
+func (s *Service) Approvals(ctx context.Context, h auth.Human) (list *Approvals, err error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +52,12 @@ func Awaiting(data *records.Session) (*Approvals, error) {
 
 // approvalsOf returns the oldest requests that wait for a user. It calls recheck on each request first,
 // which may mark the user's vote as outdated.
-func approvalsOf(tx store.Reader, user *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
+func approvalsOf(tx store.Reader, user *auth.User, limit int, recheck func(*approval) error) ([]Approval, error) {
 	audiences := []string{seat{UserID: user.ID}.audience()}
 	for _, position := range user.Positions {
 		audiences = append(audiences, seat{Position: position}.audience())
 	}
-	if user.Role == access.Admin {
+	if user.Role == auth.Admin {
 		audiences = append(audiences, forAdmins)
 	}
 	var open []Approval
@@ -92,8 +92,8 @@ func approvalsOf(tx store.Reader, user *access.User, limit int, recheck func(*ap
 }
 
 // approvalsOfAdmin is like approvalsOf, but also finds requests that became stuck after they were made.
-func approvalsOfAdmin(tx store.Reader, admin *access.User, limit int, recheck func(*approval) error) ([]Approval, error) {
-	users, err := access.AllUsers(tx)
+func approvalsOfAdmin(tx store.Reader, admin *auth.User, limit int, recheck func(*approval) error) ([]Approval, error) {
+	users, err := auth.AllUsers(tx)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package flow
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -26,19 +26,19 @@ func (s seat) audience() string {
 	return "user " + s.UserID
 }
 
-func (s seat) isHeldBy(user *access.User) bool {
+func (s seat) isHeldBy(user *auth.User) bool {
 	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
 }
 
 // candidates returns a list of users that includes everyone who holds a seat. It reads all users only if a
 // seat names a position.
-func (a *approval) candidates(tx store.Reader) (users []*access.User, err error) {
+func (a *approval) candidates(tx store.Reader) (users []*auth.User, err error) {
 	if slices.ContainsFunc(a.Seats, func(s seat) bool { return s.Position != "" }) {
-		return access.AllUsers(tx)
+		return auth.AllUsers(tx)
 	}
 	read := map[string]bool{}
 	for _, s := range a.Seats {
-		user, err := access.UserByID(tx, s.UserID)
+		user, err := auth.UserByID(tx, s.UserID)
 		if err != nil {
 			return nil, err
 		}
@@ -50,30 +50,30 @@ func (a *approval) candidates(tx store.Reader) (users []*access.User, err error)
 }
 
 // deciders returns the users who hold a seat now.
-func (a *approval) deciders(users []*access.User) []*access.User {
-	return slices.DeleteFunc(slices.Clone(users), func(user *access.User) bool { return !a.seats(user) })
+func (a *approval) deciders(users []*auth.User) []*auth.User {
+	return slices.DeleteFunc(slices.Clone(users), func(user *auth.User) bool { return !a.seats(user) })
 }
 
-func (a *approval) seats(user *access.User) bool { return a.names(user) && !a.bars(user) }
+func (a *approval) seats(user *auth.User) bool { return a.names(user) && !a.bars(user) }
 
 // bars reports whether the user may not decide because they are the submitter. The request is then treated
 // as if it did not name them.
-func (a *approval) bars(user *access.User) bool {
+func (a *approval) bars(user *auth.User) bool {
 	return user.ID == a.SubmitterID && a.Status == pending && !a.AllowSubmitter
 }
 
-func (a *approval) names(user *access.User) bool {
+func (a *approval) names(user *auth.User) bool {
 	return slices.ContainsFunc(a.Seats, func(s seat) bool { return s.isHeldBy(user) })
 }
 
 // hasVoted reports whether a vote of the user's counts in this round.
-func (a *approval) hasVoted(user *access.User) bool {
+func (a *approval) hasVoted(user *auth.User) bool {
 	return slices.ContainsFunc(a.History[a.Earlier:], func(v Vote) bool { return v.UserID == user.ID && !v.Outdated })
 }
 
 // isMet reports whether the approval would pass if exactly the deciders selected by approves voted for it.
-func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bool) bool {
-	approvers := slices.DeleteFunc(slices.Clone(deciders), func(user *access.User) bool { return !approves(user) })
+func (a *approval) isMet(deciders []*auth.User, approves func(*auth.User) bool) bool {
+	approvers := slices.DeleteFunc(slices.Clone(deciders), func(user *auth.User) bool { return !approves(user) })
 	switch a.Behavior {
 	case "unanimous":
 		return len(approvers) > 0 && len(approvers) == len(deciders)
@@ -96,28 +96,28 @@ func (a *approval) isMet(deciders []*access.User, approves func(*access.User) bo
 }
 
 // isStuck reports whether the remaining deciders cannot get the request approved. An admin may then decide it.
-func (a *approval) isStuck(users []*access.User) bool {
+func (a *approval) isStuck(users []*auth.User) bool {
 	deciders := a.deciders(users)
-	return !slices.ContainsFunc(deciders, func(user *access.User) bool { return !a.hasVoted(user) }) ||
-		!a.isMet(deciders, func(*access.User) bool { return true })
+	return !slices.ContainsFunc(deciders, func(user *auth.User) bool { return !a.hasVoted(user) }) ||
+		!a.isMet(deciders, func(*auth.User) bool { return true })
 }
 
 // isRescuedBy reports whether a user may decide a stuck approval as an admin. A barred submitter may do so
 // only if there is no other enabled admin. users must list every user.
-func (a *approval) isRescuedBy(user *access.User, users []*access.User) bool {
-	if user.Role != access.Admin || !a.isStuck(users) {
+func (a *approval) isRescuedBy(user *auth.User, users []*auth.User) bool {
+	if user.Role != auth.Admin || !a.isStuck(users) {
 		return false
 	}
-	return !a.bars(user) || !slices.ContainsFunc(users, func(other *access.User) bool {
-		return other.ID != user.ID && other.Role == access.Admin && !other.Disabled
+	return !a.bars(user) || !slices.ContainsFunc(users, func(other *auth.User) bool {
+		return other.ID != user.ID && other.Role == auth.Admin && !other.Disabled
 	})
 }
 
 // admitsAsRescuer reads all users and calls isRescuedBy.
-func (a *approval) admitsAsRescuer(tx store.Reader, user *access.User) (bool, error) {
-	if user.Role != access.Admin {
+func (a *approval) admitsAsRescuer(tx store.Reader, user *auth.User) (bool, error) {
+	if user.Role != auth.Admin {
 		return false, nil
 	}
-	users, err := access.AllUsers(tx)
+	users, err := auth.AllUsers(tx)
 	return err == nil && a.isRescuedBy(user, users), err
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/records/query"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/records/query"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -35,7 +35,7 @@ type showing struct {
 
 // showTo returns what p sees of the approval now. Call it only for someone who may decide the approval or
 // has voted on it.
-func (a *Approval) showTo(data *records.Session, p *access.Principal) (s *showing, err error) {
+func (a *Approval) showTo(data *records.Session, p *auth.Principal) (s *showing, err error) {
 	s = new(showing)
 	if s.dossier, err = data.As(records.Actor{User: p}).Dossier(a.Object, a.RecordID); err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (a *approval) expireVotes(data *records.Session, onlyOf string) error {
 		if vote.Outdated || onlyOf != "" && vote.UserID != onlyOf {
 			continue
 		}
-		voter, err := access.PrincipalFor(data.Tx, vote.UserID, access.KindSystem, "flow "+a.Flow)
+		voter, err := auth.PrincipalFor(data.Tx, vote.UserID, auth.KindSystem, "flow "+a.Flow)
 		if problem.CodeOf(err) == problem.Forbidden { // a disabled user's vote does not count anyway
 			continue
 		} else if err != nil {
@@ -112,8 +112,8 @@ var errNotYours = problem.Refuse(problem.NotFound, "id", "this request does not 
 
 // OpenApproval shows an approval to one of its approvers, and remembers what they were shown. seen is the
 // revision that they saw before, if any.
-func (s *Service) OpenApproval(ctx context.Context, h access.Human, id, seen string) (open *OpenApproval, err error) {
-	p, err := h.Require(access.Member)
+func (s *Service) OpenApproval(ctx context.Context, h auth.Human, id, seen string) (open *OpenApproval, err error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return nil, err
 	}

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -4,30 +4,30 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func approval(config string) string { return node("ask", "approval", "{"+config+"}") }
 
 // staffed is a world with two users in the position finance, one in legal and one in none.
-func staffed(t *testing.T) (*world, map[string]access.Human) {
+func staffed(t *testing.T) (*world, map[string]auth.Human) {
 	w := newWorld(t)
 	for _, name := range []string{"finance", "legal", "vacant"} {
 		w.Draft(apptest.Item(metadata.TypePosition, name, `{"label":"Position"}`))
 	}
 	w.Publish()
-	people := map[string]access.Human{"admin": w.Admin}
+	people := map[string]auth.Human{"admin": w.Admin}
 	for name, positions := range map[string][]string{"finance1": {"finance"}, "finance2": {"finance"}, "legal": {"legal"}, "member": nil} {
-		people[name] = w.AddUser(access.NewUser{Email: name + "@example.com", Role: access.Member, Positions: positions})
+		people[name] = w.AddUser(auth.NewUser{Email: name + "@example.com", Role: auth.Member, Positions: positions})
 	}
 	return w, people
 }
 
-func (w *world) approvals(person access.Human) []flow.Approval {
+func (w *world) approvals(person auth.Human) []flow.Approval {
 	w.t.Helper()
 	list, err := w.Flows.Approvals(w.t.Context(), person)
 	w.must(err)
@@ -35,7 +35,7 @@ func (w *world) approvals(person access.Human) []flow.Approval {
 }
 
 // decide answers the person's oldest approval, and returns its status.
-func (w *world) decide(person access.Human, decision, outputs string) string {
+func (w *world) decide(person auth.Human, decision, outputs string) string {
 	w.t.Helper()
 	open := w.approvals(person)
 	if len(open) == 0 {
@@ -82,11 +82,11 @@ func TestOnlyAnApproverInPersonDecides(t *testing.T) {
 	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>a:approve", approval(`"approvers":[{"type":"position","value":"finance"}],"behavior":"unanimous"`), write("a", "approved")))
 	w.create("ticket", `{"subject":"a"}`)
 	open := w.approvals(people["finance1"])[0]
-	try := func(person access.Human, decision string) error {
+	try := func(person auth.Human, decision string) error {
 		_, err := w.Flows.Decide(t.Context(), person, open.ID, flow.DecisionInput{Decision: decision})
 		return err
 	}
-	for _, person := range []access.Human{{}, people["member"], w.Admin} {
+	for _, person := range []auth.Human{{}, people["member"], w.Admin} {
 		w.refused(try(person, "approve"), problem.Forbidden, "")
 	}
 	w.equal("others' approvals", len(w.approvals(people["member"]))+len(w.approvals(w.Admin)), 0)

@@ -3,7 +3,7 @@ package flow
 import (
 	"time"
 
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
 // Approvals is what waits for a person.

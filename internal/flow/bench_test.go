@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
 )
 
 // BenchmarkCreate has 16 writers create records, with and without a flow of three nodes.

@@ -1,14 +1,14 @@
 package flow
 
 import (
-	"github.com/draftgate/draftgate/internal/check"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
 // Button is an action of any kind as a page offers it to a session's user.
 type Button struct {
-	*check.CompiledAction
+	*compile.CompiledAction
 	// Disabled is set if the action is shown but cannot be run.
 	Disabled bool
 	Params   []Input

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // CancelRun ends a waiting run. An admin may end any, such as one whose approver is away
 // while its record is locked. Anyone may abandon a screen that waits for their own answers.
-func (s *Service) CancelRun(ctx context.Context, h access.Human, id string) error {
-	p, err := h.Require(access.Member)
+func (s *Service) CancelRun(ctx context.Context, h auth.Human, id string) error {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return err
 	}

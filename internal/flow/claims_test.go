@@ -7,12 +7,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func (w *world) steps(name string, status flow.Status) string {
@@ -46,19 +46,19 @@ func TestAWriteWarnsOfAnAfterTriggerThatFailed(t *testing.T) {
 	w.Publish(newFlow("f", asSystem, `{"objectName":"ticket","triggerType":"record-after-write"}`, "", quote),
 		newFlow("gone", asSystem, `{"objectName":"ticket","triggerType":"record-after-delete"}`, "", broken("bad")),
 		apptest.Item(metadata.TypeAction, "close", `{"label":"Close","objectName":"ticket","operation":"update","patch":{"status":"closed"}}`))
-	clerk, ticket := w.NewUser("clerk", access.Member, "clerk").Principal(), records.ObjectRef{ObjectName: "ticket"}
+	clerk, ticket := w.NewUser("clerk", auth.Member, "clerk").Principal(), records.ObjectRef{ObjectName: "ticket"}
 	created, err := w.Records.Create(t.Context(), clerk, records.CreateInput{ObjectRef: ticket, Data: []byte(`{"subject":"a"}`)})
 	w.must(err)
 	w.contains("create", gjson.GetBytes(created, "warnings.0"), "the flow f then failed")
 
 	id := gjson.GetBytes(created, "id").Str
-	update := func(p *access.Principal, data string) gjson.Result {
+	update := func(p *auth.Principal, data string) gjson.Result {
 		updated, err := w.Records.Update(t.Context(), p, records.UpdateInput{ObjectRef: ticket, RecordID: id, Data: []byte(data)})
 		w.must(err)
 		return gjson.GetBytes(updated, "warnings")
 	}
 	w.contains("an admin's update", update(w.admin, `{"salary":"s3cret"}`), "s3cret")
-	for _, p := range []*access.Principal{clerk, w.Agent(w.Admin, access.DataWrite)} {
+	for _, p := range []*auth.Principal{clerk, w.Agent(w.Admin, auth.DataWrite)} {
 		warnings := update(p, `{"amount":1}`)
 		w.contains("an update", warnings, "then failed")
 		w.lacks("an update", warnings, "s3cret")
@@ -77,7 +77,7 @@ func TestAWriteWarnsOfAnAfterTriggerThatFailed(t *testing.T) {
 func TestAWarningNamesNoRunThatIsHiddenOrWasUndone(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("secret_audit", asSystem, `{"objectName":"note","triggerType":"record-after-create"}`, "", broken("bad")))
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	for want, step := range map[string]string{
 		`["a flow that this set off in turn failed, so its work was not done; tell an admin"]`: write("a", "a"),
 		"": node("try", "try_catch", `{"try":`+region(write("a", "a"), broken("bad"))+`,"catch":`+region(node("set", "assignment", `{"assignments":{"x":1}}`))+`}`),

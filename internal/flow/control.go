@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
 func (g *segment) end(f *frame, step *flowplan.End) error {

@@ -10,20 +10,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/corpus"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
 )
 
 var urlOrigin = regexp.MustCompile(`("url"\s*:\s*")https?://[^/"]+`)
 
 // Each flow of the corpus that validates is published alone, with the flows that it calls, and run to its end.
 func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
-	w := &corpusWorld{world: emptyWorld(t), people: map[string]access.Human{}}
+	w := &corpusWorld{world: emptyWorld(t), people: map[string]auth.Human{}}
 	flows := map[string]authoring.Item{}
 	var items []catalog.Item
 	schema := authoring.ImportInput{SkipUnsupported: true}
@@ -43,7 +43,7 @@ func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
 	w.must(err)
 	w.Publish()
 	for _, position := range []string{"manager", "exec", "auditor", "finance", "legal"} {
-		w.people[position] = w.AddUser(access.NewUser{Email: position + "@example.com", Role: access.Member, Positions: []string{position}})
+		w.people[position] = w.AddUser(auth.NewUser{Email: position + "@example.com", Role: auth.Member, Positions: []string{position}})
 	}
 
 	all := w.Snapshot().Live.With(items...)
@@ -74,7 +74,7 @@ func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
 
 type corpusWorld struct {
 	*world
-	people map[string]access.Human
+	people map[string]auth.Human
 	// name is the flow whose run must complete.
 	name string
 	// told and called are the admin's newest notification, and the count of calls, before the story.

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func getRows(object, more string) string {
@@ -102,7 +102,7 @@ func TestRecordsAreReadAgainWithTheRunsRights(t *testing.T) {
 	w := newWorld(t)
 	w.Patch(metadata.TypePermission, "clerk", `{"objects":{"note":{"allowRead":true,"allowCreate":true}}}`)
 	w.Publish()
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	var ids []string
 	for _, subject := range []string{"kept", "taken"} {
 		id, err := w.createAs(clerk, "ticket", `{"subject":"`+subject+`"}`)

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -28,8 +28,8 @@ type DecisionInput struct {
 }
 
 // Decide records the person's decision, and resumes the run once the approval is settled.
-func (s *Service) Decide(ctx context.Context, h access.Human, id string, in DecisionInput) (result *Decided, err error) {
-	p, err := h.Require(access.Member)
+func (s *Service) Decide(ctx context.Context, h auth.Human, id string, in DecisionInput) (result *Decided, err error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s *Service) Decide(ctx context.Context, h access.Human, id string, in Deci
 	return result, err
 }
 
-func (s *Service) takeDecision(data *records.Session, p *access.Principal, id string, in DecisionInput, outputs map[string]any) (*Decided, error) {
+func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id string, in DecisionInput, outputs map[string]any) (*Decided, error) {
 	a, err := findApproval(data.Tx, id)
 	if a == nil {
 		return nil, cmp.Or(err, problem.Refuse(problem.NotFound, "id", "the request%s is not open; it may have been decided already", problem.ForAgents(" "+problem.Quote(id))))
@@ -90,7 +90,7 @@ func (s *Service) takeDecision(data *records.Session, p *access.Principal, id st
 }
 
 // admit refuses a decision that the user may not give, and reports whether they give it as the admin of a stuck approval.
-func (a *approval) admit(tx store.Reader, user *access.User, decision string) (rescues bool, err error) {
+func (a *approval) admit(tx store.Reader, user *auth.User, decision string) (rescues bool, err error) {
 	switch rescues, err = a.admitsAsRescuer(tx, user); {
 	case err != nil:
 		return false, err
@@ -109,7 +109,7 @@ func (a *approval) admit(tx store.Reader, user *access.User, decision string) (r
 }
 
 // checkRevision refuses a decision on content other than the present, and returns that content's revision.
-func (a *approval) checkRevision(data *records.Session, p *access.Principal, in DecisionInput) (string, error) {
+func (a *approval) checkRevision(data *records.Session, p *auth.Principal, in DecisionInput) (string, error) {
 	now, err := a.showTo(data, p)
 	switch {
 	case err != nil:
@@ -123,7 +123,7 @@ func (a *approval) checkRevision(data *records.Session, p *access.Principal, in 
 }
 
 // conclude resumes the run of a settled approval, and owns up if that fails.
-func (s *Service) conclude(data *records.Session, p *access.Principal, a *approval, run *parked, decision string) (*Decided, error) {
+func (s *Service) conclude(data *records.Session, p *auth.Principal, a *approval, run *parked, decision string) (*Decided, error) {
 	g, err := s.resume(data, run, func(g *segment, f *frame) error { return g.decided(f, a, decision) })
 	if err != nil {
 		return nil, err

@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/jobs"
-	"github.com/draftgate/draftgate/internal/mail"
-	"github.com/draftgate/draftgate/internal/outbound"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/secret"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/outside/mail"
+	"github.com/draftgate/draftgate/internal/outside/outbound"
+	"github.com/draftgate/draftgate/internal/platform/jobs"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -122,9 +122,9 @@ func (s *Service) attempt(ctx context.Context, id string, d *delivery) (outcome,
 		}
 		return outcome{}, nil
 	}
-	var stored []*secret.Secret
+	var stored []*secrets.Secret
 	err := s.db.View(ctx, func(tx store.Reader) (err error) {
-		stored, err = secret.All(tx)
+		stored, err = secrets.All(tx)
 		return err
 	})
 	if err != nil {

@@ -15,11 +15,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/app"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/seal"
+	"github.com/draftgate/draftgate/internal/platform/seal"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -104,7 +104,7 @@ func TestWhatArrivedIsNotSentAgainWhenTheStoreFalters(t *testing.T) {
 	w.host.respond(func(int, http.ResponseWriter, received) { db.fail.Store(true) })
 	w.Publish(newFlow("f", "", onCreate, "", w.host.post("call", "/", `"durable":true,`)))
 	w.create("ticket", `{"subject":"a"}`)
-	node := app.New(db, w.Now, app.Config{Flows: flow.Config{AllowEgress: []string{w.host.addr}}})
+	node := services.New(db, w.Now, services.Config{Flows: flow.Config{AllowEgress: []string{w.host.addr}}})
 	w.contains("the first try", node.Flows.RunDue(t.Context()), "the database is away")
 	w.Advance(time.Minute)
 	w.must(node.Flows.RunDue(t.Context()))
@@ -117,7 +117,7 @@ func TestANodeWithNoKeyLeavesACallToTheOthers(t *testing.T) {
 	w.setSecret("api", w.host.addr)
 	w.Publish(newFlow("f", "", onCreate, "", w.host.post("call", "/{$secret.api}", "")))
 	w.create("ticket", `{"subject":"a"}`)
-	keyless := app.New(w.DB, w.Now, app.Config{Records: records.Config{Box: seal.OpenOnly("")}})
+	keyless := services.New(w.DB, w.Now, services.Config{Records: records.Config{Box: seal.OpenOnly("")}})
 	w.contains("its error", keyless.Flows.RunDue(t.Context()), "--secret-key")
 	w.settle()
 	w.wantRun("f", flow.Completed, "")

@@ -10,15 +10,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/filter"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/filter"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -36,8 +36,8 @@ type DryRunInput struct {
 const noStoredRecords = "stored records are left out, since they need the scope data:read"
 
 // DryRun tries a flow on the draft view. It changes nothing, calls nothing, and reads only what p may read.
-func (s *Service) DryRun(ctx context.Context, p *access.Principal, in DryRunInput) (result *DryRun, err error) {
-	if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) DryRun(ctx context.Context, p *auth.Principal, in DryRunInput) (result *DryRun, err error) {
+	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
 	given, err := newScenario(in.Record, in.Previous, in.Inputs)
@@ -51,7 +51,7 @@ func (s *Service) DryRun(ctx context.Context, p *access.Principal, in DryRunInpu
 		given.record[metadata.ID] = in.RecordID
 	}
 	if len(given.record) == 1 && given.record[metadata.ID] != nil || in.RecordID != "" {
-		if err := p.Require(access.DataRead); err != nil {
+		if err := p.Require(auth.DataRead); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +80,7 @@ func (s *Service) DryRun(ctx context.Context, p *access.Principal, in DryRunInpu
 	if err != nil {
 		return nil, err
 	}
-	if !p.Scopes.Has(access.DataRead) {
+	if !p.Scopes.Has(auth.DataRead) {
 		result.Warnings = append(result.Warnings, noStoredRecords)
 	}
 	result.fit(shape.MaxAnswerBytes)
@@ -108,8 +108,8 @@ func chooseFlow(view *catalog.Catalog, in DryRunInput) (*catalog.Catalog, *flowp
 	return view, view.Flow(name), item.Errors.Err()
 }
 
-func (s *Service) trialFor(tx store.Reader, live, view *catalog.Catalog, p *access.Principal, plan *flowplan.Plan) (*trial, error) {
-	if p.Scopes.Has(access.DataRead) {
+func (s *Service) trialFor(tx store.Reader, live, view *catalog.Catalog, p *auth.Principal, plan *flowplan.Plan) (*trial, error) {
+	if p.Scopes.Has(auth.DataRead) {
 		return newTrial(s, s.data.Session(store.NewOverlay(tx), view, live, records.Actor{User: p, Reader: p}), plan), nil
 	}
 	data, err := emptySession(s, view, live, p, s.now())
@@ -148,7 +148,7 @@ const (
 
 // Sample tries the named flow of view on the stored records that p may read.
 // Each is taken as if it had just been given its values.
-func (s *Service) Sample(ctx context.Context, tx store.Reader, live, view *catalog.Catalog, p *access.Principal, name string) (*Sampled, error) {
+func (s *Service) Sample(ctx context.Context, tx store.Reader, live, view *catalog.Catalog, p *auth.Principal, name string) (*Sampled, error) {
 	t, err := s.trialFor(tx, live, view, p, view.Flow(name))
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (s *Service) Sample(ctx context.Context, tx store.Reader, live, view *catal
 		scenarios = []scenario{{}}
 	case object == "" || t.plan.Trigger.Kind == flowplan.Webhook:
 		sampled.Warnings = []string{"no stored record starts this flow; try it with dry_run_flow"}
-	case !p.Scopes.Has(access.DataRead):
+	case !p.Scopes.Has(auth.DataRead):
 		sampled.Warnings = []string{noStoredRecords}
 	default:
 		ids, err := t.matches(ctx, sampled)

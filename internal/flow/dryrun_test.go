@@ -8,17 +8,17 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 
-func (w *world) tryDryRun(p *access.Principal, arguments string) (gjson.Result, error) {
+func (w *world) tryDryRun(p *auth.Principal, arguments string) (gjson.Result, error) {
 	in, err := shape.DecodeArguments[flow.DryRunInput]([]byte(arguments))
 	if err != nil {
 		return gjson.Result{}, err
@@ -27,7 +27,7 @@ func (w *world) tryDryRun(p *access.Principal, arguments string) (gjson.Result, 
 	return asJSON(result), err
 }
 
-func (w *world) dryRun(p *access.Principal, arguments string) gjson.Result {
+func (w *world) dryRun(p *auth.Principal, arguments string) gjson.Result {
 	w.t.Helper()
 	result, err := w.tryDryRun(p, arguments)
 	w.must(err)
@@ -95,7 +95,7 @@ func TestADryRunOfABeforeTrigger(t *testing.T) {
 
 func TestADryRunRevealsNothingThatTheCallerMayNotRead(t *testing.T) {
 	w := newWorld(t)
-	author := w.NewUser("author", access.Author, "clerk")
+	author := w.NewUser("author", auth.Author, "clerk")
 	hidden := w.create("ticket", `{"subject":"HIDDEN row"}`)
 	own := w.create("ticket", `{"subject":"visible","salary":"HIDDEN field","parent":"`+hidden+`","owner_id":"`+author.Principal().User.ID+`"}`)
 	spy := newFlow("spy", asSystem, onUpdate, "", node("all", "get_record", `{"objectName":"ticket","limit":10,"outputVariable":"rows"}`),
@@ -111,12 +111,12 @@ func TestADryRunRevealsNothingThatTheCallerMayNotRead(t *testing.T) {
 	_, err := w.tryDryRun(agent, `{"name":"spy","recordId":"`+hidden+`"}`)
 	w.refused(err, problem.NotFound, "")
 
-	blind := w.Agent(w.Admin, access.MetadataRead, access.FlowWrite)
+	blind := w.Agent(w.Admin, auth.MetadataRead, auth.FlowWrite)
 	result = w.dryRun(blind, `{"name":"spy","record":{"subject":"given","parent":"`+hidden+`"}}`)
 	w.contains("the run without data:read", result.Get("writes"), "given")
 	w.lacks("the run without data:read", result, "HIDDEN")
 
-	for p, matched := range map[*access.Principal]int{w.admin: 2, agent: 1, blind: 0} {
+	for p, matched := range map[*auth.Principal]int{w.admin: 2, agent: 1, blind: 0} {
 		answer, err := w.Authoring.RegisterFlow(t.Context(), p, authoring.RegisterInput{ProposeInput: authoring.ProposeInput{Flow: spy.Definition}, DryRun: true})
 		w.must(err)
 		w.equal("matched and samples", asJSON(answer).Get("[matched,samples.#]"), fmt.Sprintf("[%d,%[1]d]", matched))
@@ -128,7 +128,7 @@ func TestAnAuthorTriesAFlowOnDraftedObjects(t *testing.T) {
 	w := newWorld(t)
 	w.Draft(apptest.Item(metadata.TypeObject, "memo", `{"fields":{"text":{"type":"text"}}}`),
 		newFlow("f", "", `{"objectName":"memo","triggerType":"record-after-create"}`, "", node("u", "update_record", `{"objectName":"memo","filter":{"id":"{record.id}"},"fields":{"text":"{text}!"}}`)))
-	result := w.dryRun(w.Agent(w.NewUser("author", access.Author)), `{"name":"f","record":{"text":"a"}}`)
+	result := w.dryRun(w.Agent(w.NewUser("author", auth.Author)), `{"name":"f","record":{"text":"a"}}`)
 	w.equal("the writes of "+result.Raw, result.Get("writes.#.fields.text"), `["a!"]`)
 }
 

@@ -4,11 +4,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // Each case publishes flows, creates one ticket, lets all short waits pass, and checks the notes that were written.
@@ -191,7 +191,7 @@ func TestRunAs(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("as_user", "", onCreate, "", write("a", "user")),
 		newFlow("as_system", asSystem, onCreate, "", write("a", "system"), setOwn("u", `{"stamp":"set"}`)))
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	id, err := w.createAs(clerk, "ticket", `{"subject":"a"}`)
 	w.must(err)
 	w.wantRun("as_user", flow.Failed, "note")

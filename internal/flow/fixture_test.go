@@ -14,15 +14,15 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 const (
@@ -40,17 +40,17 @@ const (
 type world struct {
 	*apptest.App
 	t     testing.TB
-	admin *access.Principal
+	admin *auth.Principal
 	host  *listener
 }
 
-func emptyWorld(t testing.TB, configure ...func(*app.Config)) *world {
+func emptyWorld(t testing.TB, configure ...func(*services.Config)) *world {
 	host := listen(t)
-	a := apptest.New(t, append(configure, func(cfg *app.Config) { cfg.Flows.AllowEgress = []string{host.addr} })...)
+	a := apptest.New(t, append(configure, func(cfg *services.Config) { cfg.Flows.AllowEgress = []string{host.addr} })...)
 	return &world{App: a, t: t, admin: a.Admin.Principal(), host: host}
 }
 
-func newWorld(t testing.TB, configure ...func(*app.Config)) *world {
+func newWorld(t testing.TB, configure ...func(*services.Config)) *world {
 	w := emptyWorld(t, configure...)
 	w.Publish(apptest.Item(metadata.TypeObject, "ticket", ticketObject), apptest.Item(metadata.TypeObject, "note", noteObject),
 		apptest.Item(metadata.TypePermission, "clerk", clerkSet))
@@ -80,7 +80,7 @@ func fields(text string) map[string]any {
 	return v.(map[string]any)
 }
 
-func (w *world) createAs(p *access.Principal, object, values string) (id string, err error) {
+func (w *world) createAs(p *auth.Principal, object, values string) (id string, err error) {
 	err = w.Records.Write(w.t.Context(), p, func(s *records.Session) error {
 		record, err := s.Create(object, fields(values))
 		if err == nil {
@@ -212,7 +212,7 @@ func (w *world) wantRun(name string, status flow.Status, errorText string) flow.
 	return page.Runs[0]
 }
 
-func (w *world) inbox(person access.Human) gjson.Result {
+func (w *world) inbox(person auth.Human) gjson.Result {
 	w.t.Helper()
 	page, err := w.Flows.Inbox(w.t.Context(), person, "")
 	w.must(err)

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 func TestAFlowCannotNestAStoredValueWithoutEnd(t *testing.T) {

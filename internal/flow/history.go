@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -134,8 +134,8 @@ func (e *entry) readableIn(data *records.Session) bool {
 var withheld = problem.Termf("the details may quote records that you cannot read, so ask an admin%s", problem.ForAgents("; an agent also needs the scope data:read"))
 
 // mayQuoteTo reports whether p's scopes let the entry's error quote records.
-func (e *entry) mayQuoteTo(p *access.Principal) bool {
-	return p == nil || p.Scopes.Has(access.DataRead) || e.Object == "" && len(e.Objects) == 0
+func (e *entry) mayQuoteTo(p *auth.Principal) bool {
+	return p == nil || p.Scopes.Has(auth.DataRead) || e.Object == "" && len(e.Objects) == 0
 }
 
 // failedLabel is the label of the node at which the run failed, or "".

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -22,8 +22,8 @@ func newestNotifications(userID string, expect int) store.Range {
 }
 
 // Inbox returns a page of the person's notifications.
-func (s *Service) Inbox(ctx context.Context, h access.Human, cursor string) (page *Inbox, err error) {
-	p, err := h.Require(access.Member)
+func (s *Service) Inbox(ctx context.Context, h auth.Human, cursor string) (page *Inbox, err error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +85,8 @@ func Unread(data *records.Session) (int, error) {
 }
 
 // MarkRead marks all of the person's notifications as read.
-func (s *Service) MarkRead(ctx context.Context, h access.Human) error {
-	p, err := h.Require(access.Member)
+func (s *Service) MarkRead(ctx context.Context, h auth.Human) error {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return err
 	}

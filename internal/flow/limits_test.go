@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/problem"
 )
 
 func TestAFlowThatTriggersItselfStops(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
 // trustedCertificate returns a certificate for 127.0.0.1, and makes it a root of
@@ -42,7 +42,7 @@ func TestMailOverTLS(t *testing.T) {
 			server := &mailServer{security: c.server, tls: certificate}
 			settings := server.start(t)
 			settings.Security, settings.Host = c.client, cmp.Or(c.host, settings.Host)
-			w := newWorld(t, func(cfg *app.Config) { cfg.Flows.SMTP = settings })
+			w := newWorld(t, func(cfg *services.Config) { cfg.Flows.SMTP = settings })
 			w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","title":"Hello"}`)))
 			w.create("ticket", `{"subject":"a"}`)
 			w.after(time.Second)

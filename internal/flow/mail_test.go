@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/mail"
+	"github.com/draftgate/draftgate/internal/outside/mail"
+	"github.com/draftgate/draftgate/internal/services"
 )
 
 // mailServer is a loopback mail server that wants the login flows:pw.
@@ -74,7 +74,7 @@ func (s *mailServer) serve(conn net.Conn) {
 
 func TestMailIsSentAsPlainText(t *testing.T) {
 	server := &mailServer{security: "none"}
-	w := newWorld(t, func(cfg *app.Config) { cfg.Flows.SMTP = server.start(t) })
+	w := newWorld(t, func(cfg *services.Config) { cfg.Flows.SMTP = server.start(t) })
 	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify", `{"recipients":"customer@example.com","title":"Re: {notes}","message":"<b>{subject}</b>"}`),
 		node("quiet", "notify", `{"recipients":"admin@example.com","channels":["inbox"],"title":"No mail"}`)))
 	w.create("ticket", `{"subject":"a","notes":"x\r\nBcc: other@example.com"}`)

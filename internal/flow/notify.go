@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/mail"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/outside/mail"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -82,7 +82,7 @@ func (g *segment) send(f *frame, step *flowplan.Notify, n *Notification, recipie
 			return nil, err
 		}
 		if _, err := netmail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
-			users = []*access.User{{Email: recipient}}
+			users = []*auth.User{{Email: recipient}}
 		}
 		if len(users) == 0 {
 			missed = append(missed, recipient)
@@ -117,13 +117,13 @@ func (s *Service) mailBody(n *Notification) string {
 }
 
 // usersFor resolves one recipient.
-func (g *segment) usersFor(f *frame, recipient string) ([]*access.User, error) {
+func (g *segment) usersFor(f *frame, recipient string) ([]*auth.User, error) {
 	switch kind, rest, _ := strings.Cut(recipient, ":"); kind {
 	case "role", "position":
-		if role := access.Role(rest); kind == "role" && slices.Contains(access.Roles, role) {
-			return access.UsersWithRole(g.tx(), role)
+		if role := auth.Role(rest); kind == "role" && slices.Contains(auth.Roles, role) {
+			return auth.UsersWithRole(g.tx(), role)
 		}
-		return access.UsersInPosition(g.tx(), rest)
+		return auth.UsersInPosition(g.tx(), rest)
 	case "owner_of":
 		object, id, _ := strings.Cut(rest, ":")
 		if g.data.Catalog.Object(object) == nil {
@@ -142,15 +142,15 @@ func (g *segment) usersFor(f *frame, recipient string) ([]*access.User, error) {
 	if user == nil {
 		return nil, err
 	}
-	return []*access.User{user}, nil
+	return []*auth.User{user}, nil
 }
 
 // findUser looks a user up by id or e-mail address.
-func findUser(tx store.Reader, name string) (*access.User, error) {
+func findUser(tx store.Reader, name string) (*auth.User, error) {
 	if strings.Contains(name, "@") {
-		return access.UserByEmail(tx, name)
+		return auth.UserByEmail(tx, name)
 	}
-	return access.UserByID(tx, name)
+	return auth.UserByID(tx, name)
 }
 
 func unlessNotFound(err error) error {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/webhook"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -179,7 +179,7 @@ func TestASecretGoesOnlyToItsHostAndIsNeverShown(t *testing.T) {
 
 func TestOnlyAnAdminSetsSecrets(t *testing.T) {
 	w := newWorld(t)
-	for _, person := range []access.Human{{}, w.NewUser("publisher", access.Publisher)} {
+	for _, person := range []auth.Human{{}, w.NewUser("publisher", auth.Publisher)} {
 		_, err := w.Flows.SetSecret(t.Context(), person, "api", flow.SecretInput{Value: "x"})
 		w.refused(err, problem.Forbidden, "")
 	}
@@ -215,7 +215,7 @@ func TestAWebhookNeedsItsSignature(t *testing.T) {
 
 func TestNotificationsReachEachRecipientOnce(t *testing.T) {
 	w := newWorld(t)
-	clerk := w.NewUser("clerk", access.Member, "clerk")
+	clerk := w.NewUser("clerk", auth.Member, "clerk")
 	w.Publish(newFlow("f", "", onCreate, "", node("tell", "notify",
 		`{"recipients":["role:admin","{$User.Id}","owner_of:ticket:{record.id}","{record.owner}","nobody@example.com"],"title":"New: {subject}"}`)))
 	for _, subject := range []string{"a", "b"} {
@@ -223,7 +223,7 @@ func TestNotificationsReachEachRecipientOnce(t *testing.T) {
 		w.must(err)
 	}
 	w.contains("the step's note", w.wantRun("f", flow.Completed, "").Steps[1].Note, "nobody@example.com")
-	for _, person := range []access.Human{w.Admin, clerk} {
+	for _, person := range []auth.Human{w.Admin, clerk} {
 		w.equal("the inbox", join(w.inbox(person).Get("#.title")), "New: b New: a")
 		for _, want := range []int{2, 0} {
 			var unread int

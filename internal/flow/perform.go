@@ -7,15 +7,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -58,8 +58,8 @@ var ErrScreenAnswered = problem.Refuse(problem.Conflict, "", "this screen has be
 
 // RunAction runs an action with its user's full rights, whatever p's other scopes
 // are. A run that fails or refuses gives a Refusal.
-func (s *Service) RunAction(ctx context.Context, p *access.Principal, in RunActionInput) (*ActionResult, error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
+func (s *Service) RunAction(ctx context.Context, p *auth.Principal, in RunActionInput) (*ActionResult, error) {
+	if err := p.Require(auth.ActionsExecute); err != nil {
 		return nil, err
 	}
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
@@ -202,8 +202,8 @@ func (s *Service) startAction(a *action, params map[string]any) (*entry, error) 
 
 // StartFlow lets an admin start a published flow that has no trigger, such as a
 // screen flow that no action exposes.
-func (s *Service) StartFlow(ctx context.Context, h access.Human, name string, given shape.Object) (*ActionResult, error) {
-	p, err := h.Require(access.Admin)
+func (s *Service) StartFlow(ctx context.Context, h auth.Human, name string, given shape.Object) (*ActionResult, error) {
+	p, err := h.Require(auth.Admin)
 	if err != nil {
 		return nil, err
 	}
@@ -234,8 +234,8 @@ func (s *Service) StartFlow(ctx context.Context, h access.Human, name string, gi
 }
 
 // ResumeRun answers the screen at which p's own run paused.
-func (s *Service) ResumeRun(ctx context.Context, p *access.Principal, in ResumeInput) (*ActionResult, error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
+func (s *Service) ResumeRun(ctx context.Context, p *auth.Principal, in ResumeInput) (*ActionResult, error) {
+	if err := p.Require(auth.ActionsExecute); err != nil {
 		return nil, err
 	}
 	return s.perform(ctx, p, func(data *records.Session) (*entry, error) {
@@ -281,17 +281,17 @@ func ownScreen(data *records.Session, id string) (*parked, error) {
 
 // ownRun returns a run that p started. An agent must use the same key or client; a person may also get the
 // runs that their agents started.
-func ownRun(tx store.Reader, p *access.Principal, id string) (*entry, error) {
+func ownRun(tx store.Reader, p *auth.Principal, id string) (*entry, error) {
 	e, err := findEntry(tx, id)
-	if err == nil && (e == nil || e.Writer == "" || e.UserID != p.User.ID || p.Kind != access.KindHuman && e.Writer != p.Writer) {
+	if err == nil && (e == nil || e.Writer == "" || e.UserID != p.User.ID || p.Kind != auth.KindHuman && e.Writer != p.Writer) {
 		err = problem.Refuse(problem.NotFound, "runId", "you have started no %s", problem.Either("run "+problem.Quote(id)+"; give the runId that your own run_action answered", "such run, or it has left the history"))
 	}
 	return e, err
 }
 
 // RunResult says where p's own run stands, with the screen to show if it waits at one.
-func (s *Service) RunResult(ctx context.Context, p *access.Principal, runID string) (result *ActionResult, err error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
+func (s *Service) RunResult(ctx context.Context, p *auth.Principal, runID string) (result *ActionResult, err error) {
+	if err := p.Require(auth.ActionsExecute); err != nil {
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
@@ -309,7 +309,7 @@ const patience = 20 * time.Second
 
 // perform calls advance in a write transaction, commits even if the run fails, and returns the run's
 // result. It waits up to patience for a run that will soon continue by itself.
-func (s *Service) perform(ctx context.Context, p *access.Principal, advance func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
+func (s *Service) perform(ctx context.Context, p *auth.Principal, advance func(*records.Session) (*entry, error)) (result *ActionResult, refusal error) {
 	err := s.update(ctx, func(data *records.Session) error {
 		data.Actor.User, data.Warnings = p, &records.Warnings{For: p}
 		e, err := advance(data)

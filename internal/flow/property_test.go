@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/records"
 )
 
 // flowMaker writes random flows, some of which name variables that do not exist or are not set yet.

@@ -3,7 +3,7 @@ package flow
 import (
 	"bytes"
 
-	"github.com/draftgate/draftgate/internal/catalog"
+	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -3,8 +3,8 @@ package flow
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/risk"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 // order is an object whose two numbers and status have the given names. Each may be followed by "<" and its earlier name.

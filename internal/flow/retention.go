@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/webhook"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/filter"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/plain"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/filter"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/plain"
 )
 
 // row is a record in a run's variables. A waiting run stores only the id, so after a pause the row shows

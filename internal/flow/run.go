@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
 // run is one execution of a flow, with the subflows that it calls.

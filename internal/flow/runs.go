@@ -9,12 +9,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -22,9 +22,9 @@ const defaultPage = 50
 
 // ListRuns returns a page of the runs that p may see, or the run in.RunID with its steps. A person whose
 // role is below author sees only their own runs.
-func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRunsInput) (*Runs, error) {
-	if p.Kind != access.KindHuman {
-		if err := p.Require(access.MetadataRead); err != nil {
+func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, in ListRunsInput) (*Runs, error) {
+	if p.Kind != auth.KindHuman {
+		if err := p.Require(auth.MetadataRead); err != nil {
 			return nil, err
 		}
 	}
@@ -52,8 +52,8 @@ func (s *Service) ListRuns(ctx context.Context, p *access.Principal, in ListRuns
 
 // RunInWords gives one run with its steps as a page shows it: its errors are in a
 // person's words. failedAt is the label of the step at which it failed, if any.
-func (s *Service) RunInWords(ctx context.Context, h access.Human, id string) (run RunLog, failedAt string, err error) {
-	p, err := h.Require(access.Member)
+func (s *Service) RunInWords(ctx context.Context, h auth.Human, id string) (run RunLog, failedAt string, err error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return run, "", err
 	}
@@ -77,13 +77,13 @@ func (s *Service) RunInWords(ctx context.Context, h access.Human, id string) (ru
 }
 
 // reading returns a session of p's over a read transaction.
-func (s *Service) reading(tx store.Reader, live *catalog.Catalog, p *access.Principal) *records.Session {
+func (s *Service) reading(tx store.Reader, live *catalog.Catalog, p *auth.Principal) *records.Session {
 	return s.data.Session(store.NewOverlay(tx), live, live, records.Actor{User: p})
 }
 
 // viewer shows the history to one caller.
 type viewer struct {
-	*access.Principal
+	*auth.Principal
 	data *records.Session
 }
 
@@ -123,7 +123,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 	}
 	page, size := &Runs{Runs: []RunLog{}}, 0
 	var onlyUser string // spares decoding the runs that maySee would hide
-	if !v.IsAdmin() && !v.Scopes.Has(access.MetadataRead) {
+	if !v.IsAdmin() && !v.Scopes.Has(auth.MetadataRead) {
 		onlyUser = v.User.ID
 	}
 	var decodeErr error
@@ -143,7 +143,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 		page.Runs = append(page.Runs, run)
 		return true
 	})
-	if _, live := v.data.Live.Item(flowKey(in.Flow)); in.Flow != "" && !live && len(page.Runs) == 0 && v.Scopes.Has(access.MetadataRead) {
+	if _, live := v.data.Live.Item(flowKey(in.Flow)); in.Flow != "" && !live && len(page.Runs) == 0 && v.Scopes.Has(auth.MetadataRead) {
 		page.Warnings = []string{"flow: " + problem.Quote(in.Flow) + " is not published, and only published flows run; " + problem.Suggest(in.Flow, v.data.Live.Names(metadata.TypeFlow))}
 	}
 	return page, cmp.Or(err, decodeErr)
@@ -159,7 +159,7 @@ func (v viewer) maySee(e *entry) bool {
 	switch {
 	case v.IsAdmin() || e.UserID == v.User.ID && !e.Indirect:
 		return true
-	case e.UserID != v.User.ID && !v.Scopes.Has(access.MetadataRead):
+	case e.UserID != v.User.ID && !v.Scopes.Has(auth.MetadataRead):
 		return false
 	case e.Object == "" || v.data.ReadsAll(e.Object):
 		return true
@@ -172,7 +172,7 @@ func (v viewer) maySee(e *entry) bool {
 func (v viewer) mayRead(e *entry) bool {
 	// Another user's input and a webhook's body belong to no object, so no object's rights cover them.
 	foreignInput := e.UserID != v.User.ID && e.Trigger != byRecord && e.Trigger != bySchedule
-	return v.Scopes.Has(access.DataRead) && (v.IsAdmin() || !foreignInput && e.readableIn(v.data))
+	return v.Scopes.Has(auth.DataRead) && (v.IsAdmin() || !foreignInput && e.readableIn(v.data))
 }
 
 func (v viewer) show(e *entry) RunLog {
@@ -180,11 +180,11 @@ func (v viewer) show(e *entry) RunLog {
 		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeOfID(e.ID),
 		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor, CanSignal: e.maySignal(v.Principal),
 	}
-	if v.Scopes.Has(access.DataRead) {
+	if v.Scopes.Has(auth.DataRead) {
 		run.RecordID = e.RecordID
 	}
 	if e.Error != "" && !e.PublicError && !v.mayRead(e) {
-		if run.Error = withheld.Agent; v.Kind == access.KindHuman {
+		if run.Error = withheld.Agent; v.Kind == auth.KindHuman {
 			run.Error = withheld.Person
 		}
 	}

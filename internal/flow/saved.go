@@ -10,11 +10,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -183,7 +183,7 @@ func (g *segment) actFor(userID string) (err error) {
 	if g.user = nil; userID == "" {
 		return nil
 	}
-	if g.user, err = access.PrincipalFor(g.data.Tx, userID, access.KindSystem, "flow "+g.Flow); problem.CodeOf(err) == problem.Forbidden {
+	if g.user, err = auth.PrincipalFor(g.data.Tx, userID, auth.KindSystem, "flow "+g.Flow); problem.CodeOf(err) == problem.Forbidden {
 		return nil
 	}
 	return err

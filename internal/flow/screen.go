@@ -6,14 +6,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -145,8 +145,8 @@ func (g *segment) takeAnswers(f *frame, answers map[string]any) error {
 
 // HiddenFields names the fields of the screen at which p's own run waits that do
 // not apply to the answers given so far. It changes nothing.
-func (s *Service) HiddenFields(ctx context.Context, p *access.Principal, runID string, given map[string]any) (hidden []string, err error) {
-	if err := p.Require(access.ActionsExecute); err != nil {
+func (s *Service) HiddenFields(ctx context.Context, p *auth.Principal, runID string, given map[string]any) (hidden []string, err error) {
+	if err := p.Require(auth.ActionsExecute); err != nil {
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {

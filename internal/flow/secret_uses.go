@@ -4,11 +4,11 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/secret"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -41,7 +41,7 @@ func SecretWarnings(tx store.Reader, plan *flowplan.Plan) (warnings problem.List
 		return nil, nil
 	}
 	for _, name := range plan.Facts.Secrets {
-		stored, err := secret.Find(tx, name)
+		stored, err := secrets.Find(tx, name)
 		switch {
 		case err != nil:
 			return nil, err
@@ -67,6 +67,6 @@ func sends(plan *flowplan.Plan, name string) bool {
 	return false
 }
 
-func mayGoTo(stored *secret.Secret, host string) bool {
+func mayGoTo(stored *secrets.Secret, host string) bool {
 	return stored.GoesTo(&url.URL{Scheme: "https", Host: host}) || stored.GoesTo(&url.URL{Scheme: "http", Host: host})
 }

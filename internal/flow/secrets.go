@@ -6,28 +6,28 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/secret"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
-func infoOf(s *secret.Secret) SecretInfo {
+func infoOf(s *secrets.Secret) SecretInfo {
 	return SecretInfo{Name: s.Name, Host: s.Host, UpdatedAt: s.UpdatedAt, UpdatedBy: s.UpdatedBy}
 }
 
 // SetSecret lets an admin create or replace a secret.
-func (s *Service) SetSecret(ctx context.Context, h access.Human, name string, in SecretInput) (*SecretInfo, error) {
+func (s *Service) SetSecret(ctx context.Context, h auth.Human, name string, in SecretInput) (*SecretInfo, error) {
 	return s.EditSecret(ctx, h, name, func(*SecretInfo) (SecretInput, error) { return in, nil })
 }
 
 // EditSecret is like SetSecret, but calls edit inside the transaction to get the input. edit receives the
 // stored secret, or nil if there is none.
-func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, edit func(*SecretInfo) (SecretInput, error)) (*SecretInfo, error) {
-	p, err := h.Require(access.Admin)
+func (s *Service) EditSecret(ctx context.Context, h auth.Human, name string, edit func(*SecretInfo) (SecretInput, error)) (*SecretInfo, error) {
+	p, err := h.Require(auth.Admin)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, e
 	}
 	var info SecretInfo
 	err = s.db.Update(ctx, func(tx store.Writer) error {
-		stored, err := secret.Find(tx, name)
+		stored, err := secrets.Find(tx, name)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (s *Service) EditSecret(ctx context.Context, h access.Human, name string, e
 		if err := checkSecret(in.Value, host); err != nil {
 			return err
 		}
-		stored = &secret.Secret{Name: name, Host: strings.ToLower(host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
+		stored = &secrets.Secret{Name: name, Host: strings.ToLower(host), UpdatedAt: s.now().UTC(), UpdatedBy: p.User.ID}
 		if err := stored.Put(tx, s.data.Box(), in.Value); err != nil {
 			return err
 		}
@@ -79,8 +79,8 @@ func checkSecret(value, host string) error {
 }
 
 // DeleteSecret lets an admin remove a secret, and returns the published flows that now lack it.
-func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string) (users []SecretUser, err error) {
-	p, err := h.Require(access.Admin)
+func (s *Service) DeleteSecret(ctx context.Context, h auth.Human, name string) (users []SecretUser, err error) {
+	p, err := h.Require(auth.Admin)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string)
 		return nil, err
 	}
 	return users, s.db.Update(ctx, func(tx store.Writer) error {
-		stored, err := secret.Find(tx, name)
+		stored, err := secrets.Find(tx, name)
 		if stored == nil {
 			return cmp.Or(err, problem.Refuse(problem.NotFound, "name", "there is no secret %s; %s", problem.Quote(name), problem.Either("list the secrets to see their names", "it may be deleted already")))
 		}
@@ -99,12 +99,12 @@ func (s *Service) DeleteSecret(ctx context.Context, h access.Human, name string)
 }
 
 // Secrets lists the secrets, without their values, for an admin.
-func (s *Service) Secrets(ctx context.Context, h access.Human) (list []SecretInfo, err error) {
-	if _, err := h.Require(access.Admin); err != nil {
+func (s *Service) Secrets(ctx context.Context, h auth.Human) (list []SecretInfo, err error) {
+	if _, err := h.Require(auth.Admin); err != nil {
 		return nil, err
 	}
 	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
-		all, err := secret.All(tx)
+		all, err := secrets.All(tx)
 		list = make([]SecretInfo, len(all))
 		for i, stored := range all {
 			list[i] = infoOf(stored)

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/expr"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -30,7 +30,7 @@ type segment struct {
 
 	// base is the transaction below all savepoints. user is the user for whom the run acts.
 	base       store.Writer
-	user       *access.Principal
+	user       *auth.Principal
 	data       records.Session
 	savepoints []savepoint
 	rereads

@@ -14,13 +14,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/egress"
-	"github.com/draftgate/draftgate/internal/jobs"
-	"github.com/draftgate/draftgate/internal/mail"
-	"github.com/draftgate/draftgate/internal/outbound"
-	"github.com/draftgate/draftgate/internal/records"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/outside/egress"
+	"github.com/draftgate/draftgate/internal/outside/mail"
+	"github.com/draftgate/draftgate/internal/outside/outbound"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/platform/jobs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -58,7 +58,7 @@ type Config struct {
 // Service is the package's entry point.
 type Service struct {
 	db       store.Store
-	catalogs *catalogstore.Cache
+	catalogs *catalogs.Cache
 	data     *records.Service
 	now      func() time.Time
 	cfg      Config
@@ -82,7 +82,7 @@ type Service struct {
 }
 
 // New returns the service, and installs it as data's triggers.
-func New(db store.Store, catalogs *catalogstore.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
+func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
 	s := &Service{
 		db: db, catalogs: catalogs, data: data, now: now, cfg: cfg,
 		caller:     outbound.Caller{Client: egress.New(cfg.AllowEgress), Box: data.Box(), Now: now},

@@ -6,15 +6,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/audit"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/shape"
-	"github.com/draftgate/draftgate/internal/value"
-	"github.com/draftgate/draftgate/internal/webhook"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/platform/audit"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -46,14 +46,14 @@ func (g *segment) awaitSignal(f *frame, step *flowplan.Wait) error {
 
 // maySignal reports whether p may end the run's wait. An admin may end any wait for a signal. The run's
 // own user may end only a manual one, because the others wait for an outside event.
-func (e *entry) maySignal(p *access.Principal) bool {
-	return e.WaitingFor == forSignal && p.Kind == access.KindHuman &&
+func (e *entry) maySignal(p *auth.Principal) bool {
+	return e.WaitingFor == forSignal && p.Kind == auth.KindHuman &&
 		(p.IsAdmin() || e.UserID == p.User.ID && e.Awaited.Type == "manual")
 }
 
 // Signal lets a person end a run's wait.
-func (s *Service) Signal(ctx context.Context, h access.Human, in SignalInput) (*Accepted, error) {
-	p, err := h.Require(access.Member)
+func (s *Service) Signal(ctx context.Context, h auth.Human, in SignalInput) (*Accepted, error) {
+	p, err := h.Require(auth.Member)
 	if err != nil {
 		return nil, err
 	}

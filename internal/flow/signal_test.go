@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 func waitFor(config string) string {
@@ -16,17 +16,17 @@ func waitFor(config string) string {
 
 func TestAPersonEndsAWait(t *testing.T) {
 	w := newWorld(t)
-	clerk, other := w.NewUser("clerk", access.Member, "clerk"), w.NewUser("other", access.Member, "clerk")
+	clerk, other := w.NewUser("clerk", auth.Member, "clerk"), w.NewUser("other", auth.Member, "clerk")
 	for _, event := range []string{"manual", "signal", "webhook", "condition"} {
 		w.Publish(newFlow("f", asSystem, onCreate, "", waitFor(`"eventType":"`+event+`","signalName":"paid"`), write("a", "{hold.payload.text}")))
 		_, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"a"}`)
 		w.must(err)
 		run := w.wantRun("f", flow.Waiting, "").ID
-		send := func(person access.Human, signal string) error {
+		send := func(person auth.Human, signal string) error {
 			_, err := w.Flows.Signal(t.Context(), person, flow.SignalInput{RunID: run, Signal: signal, Payload: []byte(`{"text":"` + event + `"}`)})
 			return err
 		}
-		w.refused(send(access.Human{}, ""), problem.Forbidden, "")
+		w.refused(send(auth.Human{}, ""), problem.Forbidden, "")
 		w.refused(send(other, ""), problem.NotFound, "")
 		w.refused(send(w.Admin, "shipped"), problem.Conflict, `"paid"`)
 		if event == "manual" {

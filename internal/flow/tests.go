@@ -12,20 +12,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // A stored test runs at this time, a Monday, for this admin.
 var (
 	testTime = time.Date(2030, time.January, 7, 12, 0, 0, 0, time.UTC)
-	tester   = &access.Principal{
-		User: &access.User{ID: "flow_test_user00", Email: "test@example.com", Name: "Test user", Role: access.Admin},
-		Kind: access.KindSystem, Scopes: access.AllScopes,
+	tester   = &auth.Principal{
+		User: &auth.User{ID: "flow_test_user00", Email: "test@example.com", Name: "Test user", Role: auth.Admin},
+		Kind: auth.KindSystem, Scopes: auth.AllScopes,
 	}
 )
 

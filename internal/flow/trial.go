@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/value"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -29,10 +29,10 @@ type trial struct {
 }
 
 // emptySession returns a session on a store that holds nothing but p's user.
-func emptySession(svc *Service, schema, live *catalog.Catalog, p *access.Principal, now time.Time) (*records.Session, error) {
+func emptySession(svc *Service, schema, live *catalog.Catalog, p *auth.Principal, now time.Time) (*records.Session, error) {
 	data := records.NewSession(store.NewOverlay(store.Empty), schema, live, records.Actor{User: p, Reader: p}, now)
 	data.Triggers = triggers{svc}
-	return data, access.PutUser(data.Tx, p.User)
+	return data, auth.PutUser(data.Tx, p.User)
 }
 
 func newTrial(svc *Service, data *records.Session, plan *flowplan.Plan) *trial {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/expr"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -57,7 +57,7 @@ func saveQuoted(tx store.Writer, item catalog.Item, isFaulty func(string) bool) 
 		}
 		tx.Put([]byte(key), quoted)
 	}
-	catalogs := catalogstore.New()
+	catalogs := catalogs.New()
 	snap, err := catalogs.At(tx)
 	if err != nil {
 		return err

@@ -3,14 +3,14 @@ package flow_test
 import (
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/catalogstore"
-	"github.com/draftgate/draftgate/internal/expr"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/harness"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/testing/harness"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/storetest"
 )
@@ -23,7 +23,7 @@ func TestAFlowThatSentAFaultyTokenAsTextStillDoes(t *testing.T) {
 			`"type":"notify","config":{"recipients":"`+apptest.AdminEmail+`","title":"{record.amount} `+faulty+`"}`).Definition
 		items = append(items, catalog.Item{Key: metadata.Key{Type: metadata.TypeFlow, Name: name}, Raw: definition})
 	}
-	db, catalogs := storetest.Open(t), catalogstore.New()
+	db, catalogs := storetest.Open(t), catalogs.New()
 	var live *catalog.Catalog
 	err := db.Update(t.Context(), func(tx store.Writer) error {
 		snap, err := catalogs.At(tx)

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/store"
 )
 

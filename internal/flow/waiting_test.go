@@ -8,11 +8,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app/apptest"
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -32,7 +32,7 @@ func TestARunResumesOnTheVersionItStartedWith(t *testing.T) {
 func TestARunResumesUnderTheCurrentSchemaAndRights(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", "", onCreate, "", timer("nap", "PT1M"), setOwn("u", `{"notes":"late"}`)))
-	clerk := w.NewUser("clerk", access.Member, "clerk").Principal()
+	clerk := w.NewUser("clerk", auth.Member, "clerk").Principal()
 	start := func() {
 		_, err := w.createAs(clerk, "ticket", `{"subject":"a"}`)
 		w.must(err)
@@ -180,7 +180,7 @@ func TestARefusalInsideARunHidesWhatTheViewerMayNotRead(t *testing.T) {
 			node("find", "get_record", `{"objectName":"ticket","filter":{"subject":"a"},"outputVariable":"found"}`), node("no", "end", `{"outcome":"refused","message":"{found.salary}"}`)))
 	w.after(time.Hour)
 	w.wantRun("f", flow.Failed, "98765")
-	page, err := w.Flows.ListRuns(t.Context(), w.Agent(w.NewUser("author", access.Author, "notes")), flow.ListRunsInput{})
+	page, err := w.Flows.ListRuns(t.Context(), w.Agent(w.NewUser("author", auth.Author, "notes")), flow.ListRunsInput{})
 	w.must(err)
 	w.equal("runs", len(page.Runs), 2)
 	w.lacks("the author's list", page.Runs, "98765")
@@ -189,30 +189,30 @@ func TestARefusalInsideARunHidesWhatTheViewerMayNotRead(t *testing.T) {
 func TestTheHistoryShowsOnlyWhatTheCallerMayRead(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", asSystem, onCreate, "", node("u", "update_record", `{"objectName":"note","filter":{"id":"{record.salary}"},"fields":{"n":1}}`)))
-	author := w.NewUser("author", access.Author, "clerk")
+	author := w.NewUser("author", auth.Author, "clerk")
 	id, err := w.createAs(author.Principal(), "ticket", `{"subject":"own"}`)
 	w.must(err)
 	w.create("ticket", `{"subject":"hidden","salary":"98765"}`)
 	w.create("ticket", `{"subject":"shared","salary":"98765","owner_id":"`+author.Principal().User.ID+`"}`)
-	list := func(p *access.Principal, in flow.ListRunsInput) string {
+	list := func(p *auth.Principal, in flow.ListRunsInput) string {
 		page, err := w.Flows.ListRuns(t.Context(), p, in)
 		w.must(err)
 		return asJSON(page.Runs).Raw
 	}
 	w.contains("the admin's list", list(w.admin, flow.ListRunsInput{}), "98765")
-	w.lacks("the list without data:read", list(w.Agent(w.Admin, access.MetadataRead), flow.ListRunsInput{}), "98765")
+	w.lacks("the list without data:read", list(w.Agent(w.Admin, auth.MetadataRead), flow.ListRunsInput{}), "98765")
 	seen := list(w.Agent(author), flow.ListRunsInput{})
 	w.equal("the author's runs", gjson.Get(seen, "#"), 2)
 	w.equal("the oldest", gjson.Get(seen, "1.recordId"), id)
 	w.lacks("the author's list", seen+list(w.Agent(author), flow.ListRunsInput{RunID: gjson.Get(seen, "0.id").Str}), "98765")
-	w.equal("a member's runs", list(w.NewUser("member", access.Member, "clerk").Principal(), flow.ListRunsInput{}), "[]")
+	w.equal("a member's runs", list(w.NewUser("member", auth.Member, "clerk").Principal(), flow.ListRunsInput{}), "[]")
 }
 
 func TestTheHistoryDoesNotCountHiddenRecords(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", asSystem, onCreate, "", loop("each", "[1,2,3]", write("a", "hidden"))),
 		newFlow("in_turn", asSystem, `{"objectName":"note","triggerType":"record-after-create"}`, "", node("done", "end", "{}")))
-	author := w.Agent(w.NewUser("author", access.Author, "clerk"), access.MetadataRead, access.DataRead, access.DataWrite)
+	author := w.Agent(w.NewUser("author", auth.Author, "clerk"), auth.MetadataRead, auth.DataRead, auth.DataWrite)
 	_, err := w.createAs(author, "ticket", `{"subject":"own"}`)
 	w.must(err)
 	page, err := w.Flows.ListRuns(t.Context(), author, flow.ListRunsInput{})

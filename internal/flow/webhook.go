@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"maps"
 
-	"github.com/draftgate/draftgate/internal/catalog"
-	"github.com/draftgate/draftgate/internal/flowplan"
-	"github.com/draftgate/draftgate/internal/payload"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/records"
-	"github.com/draftgate/draftgate/internal/secret"
-	"github.com/draftgate/draftgate/internal/webhook"
+	"github.com/draftgate/draftgate/internal/base/payload"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -93,7 +93,7 @@ func (s *Service) verifyHook(tx store.Reader, name string, plan *flowplan.Plan, 
 
 // verify refuses a request that does not prove the named secret.
 func (s *Service) verify(tx store.Reader, flow, secretName string, r *webhook.Request) (*webhook.Verified, error) {
-	stored, err := secret.Find(tx, secretName)
+	stored, err := secrets.Find(tx, secretName)
 	if err != nil {
 		return nil, err
 	}

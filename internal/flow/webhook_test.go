@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/metadata"
-	"github.com/draftgate/draftgate/internal/problem"
-	"github.com/draftgate/draftgate/internal/webhook"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 

@@ -1,7 +1,7 @@
 package flow
 
 import (
-	"github.com/draftgate/draftgate/internal/flowplan"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/store"
 )
 

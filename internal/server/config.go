@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/seal"
-	"github.com/draftgate/draftgate/internal/storage"
+	"github.com/draftgate/draftgate/internal/platform/seal"
+	"github.com/draftgate/draftgate/internal/server/storage"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
 )
@@ -28,9 +28,9 @@ type Config struct {
 	TrustedProxy []netip.Prefix   `placeholder:"CIDR" help:"A network of proxies, such as 127.0.0.1/32, whose X-Forwarded-For names the client. Repeatable."`
 	MetricsAddr  string           `placeholder:"ADDR" help:"Serve Prometheus metrics and Go profiles, with no authentication, on this separate address."`
 
-	App   app.Config   `embed:""`
-	OAuth oauth.Config `embed:""`
-	MCP   mcp.Config   `embed:""`
+	App   services.Config `embed:""`
+	OAuth oauth.Config    `embed:""`
+	MCP   mcp.Config      `embed:""`
 
 	Version string `kong:"-"`
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store/postgres"
 )

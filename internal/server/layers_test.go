@@ -9,12 +9,11 @@ import (
 
 const module = "github.com/draftgate/draftgate/"
 
-// pure packages do no I/O. In both lists a package may import only those before it, and its own subpackages.
-var pure = strings.Fields(`problem collation value shape payload metadata expr filter check flowplan diff plain guide catalog rights risk`)
+// layers lists the folders from the bottom up. A package may import only from its own folder and those before it.
+var layers = strings.Fields(`base model store platform outside data flow authoring examples services web oauth tools skill mcp api ui server`)
 
-var layers = slices.Concat(pure, strings.Fields(`
-	store seal secret webhook egress outbound mail jobs catalogstore audit access records knowledge analytics flow settings pack authoring examples app
-	web oauth tools skill mcp api console storage server`))
+// pure folders do no I/O.
+var pure = []string{"base", "model"}
 
 func layerOf(importPath string) (name string, ours bool) {
 	path, ours := strings.CutPrefix(importPath, module)

@@ -2,15 +2,15 @@ package server
 
 import (
 	"github.com/draftgate/draftgate/internal/api"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/console"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/ui/console"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
 )
 
 // Routes returns every route of the server.
-func Routes(a *app.App, auth *oauth.Server, cfg Config) *web.Mux {
+func Routes(a *services.App, auth *oauth.Server, cfg Config) *web.Mux {
 	mux := new(web.Mux)
 	mux.HandleFunc("GET "+healthPath, health(a.DB))
 	auth.Routes(mux)

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/internal/web/receipt"
 	"github.com/draftgate/draftgate/oauth"
@@ -90,11 +90,11 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	return serve(ctx, listener, guard(cfg, rationStrangers(a, auth, handler)))
 }
 
-func startServices(ctx context.Context, cfg Config, db store.Store) (a *app.App, auth *oauth.Server, err error) {
+func startServices(ctx context.Context, cfg Config, db store.Store) (a *services.App, auth *oauth.Server, err error) {
 	if cfg.App.Records.Box, err = cfg.Storage.SecretBox(ctx, db, cfg.App.Records.SecretKey); err != nil {
 		return nil, nil, err
 	}
-	a = app.New(db, time.Now, cfg.App)
+	a = services.New(db, time.Now, cfg.App)
 	if err := a.Start(ctx); err != nil {
 		return nil, nil, err
 	}

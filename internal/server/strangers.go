@@ -5,9 +5,9 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/app"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/oauth"
 )
@@ -21,18 +21,18 @@ const (
 // rationStrangers bounds the memory that callers with no valid credential can
 // fill: webhooks and forms are read whole before anything vouches for them.
 // Their large bodies take turns.
-func rationStrangers(a *app.App, auth *oauth.Server, next http.Handler) http.Handler {
-	queues := access.NewQueues(strangerQueues)
+func rationStrangers(a *services.App, tokens *oauth.Server, next http.Handler) http.Handler {
+	queues := auth.NewQueues(strangerQueues)
 	isKnown := func(r *http.Request) bool {
-		if access.HasAgentCredential(r) {
-			_, err := auth.Authenticate(r)
+		if auth.HasAgentCredential(r) {
+			_, err := tokens.Authenticate(r)
 			return err == nil
 		}
 		return a.Access.HasSession(r)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if hasLargeBody(r) && !isKnown(r) {
-			leave, ok := queues.Enter(r.Context(), access.Network(r.RemoteAddr))
+			leave, ok := queues.Enter(r.Context(), auth.Network(r.RemoteAddr))
 			if !ok {
 				w.Header().Set("Retry-After", "10")
 				web.WriteError(w, r, problem.Refuse(problem.RateLimited, "", "too many bodies of over 64 KiB are arriving with no credential; try again in 10 s"))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/draftgate/draftgate/internal/corpus"
+	"github.com/draftgate/draftgate/internal/testing/corpus"
 )
 
 // PostgresVariable names the environment variable that holds the URL of a

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/seal"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -55,7 +55,7 @@ type entry struct {
 	Sealed []byte `json:"sealed,omitzero"`
 }
 
-func keyOf(space store.Space, secret string) []byte { return space.Key(access.Digest(secret)) }
+func keyOf(space store.Space, secret string) []byte { return space.Key(auth.Digest(secret)) }
 
 // boxOf returns the box that encrypts an entry. Its key cannot be derived from the digest under which the entry is
 // stored.

@@ -19,8 +19,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/draftgate/draftgate/internal/access"
-	"github.com/draftgate/draftgate/internal/problem"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -54,7 +54,7 @@ type Keeper struct {
 
 // New returns a keeper.
 func New(db store.Store, now func() time.Time) *Keeper {
-	return &Keeper{db: db, now: now, budgets: access.NewCache[string, *rate.Limiter]()}
+	return &Keeper{db: db, now: now, budgets: auth.NewCache[string, *rate.Limiter]()}
 }
 
 // Post is a request whose form has been parsed.
@@ -164,5 +164,5 @@ func (k *Keeper) affords(userID string, bytes int) bool {
 
 // Expire deletes the receipts and pages that have run out.
 func (k *Keeper) Expire(ctx context.Context) error {
-	return errors.Join(access.DeleteExpired(ctx, k.db, receipts, k.now()), access.DeleteExpired(ctx, k.db, pages, k.now()))
+	return errors.Join(auth.DeleteExpired(ctx, k.db, receipts, k.now()), auth.DeleteExpired(ctx, k.db, pages, k.now()))
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/draftgate/draftgate/internal/app/apptest"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 

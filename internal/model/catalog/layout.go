@@ -1,0 +1,100 @@
+package catalog
+
+import (
+	"hash/fnv"
+
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+)
+
+// Layout gives an object and its declared fields the stable numbers under which
+// records are stored. Neither an ID nor a key within an object is ever reused,
+// so what a removal hides stays stored, and a new field starts empty.
+type Layout struct {
+	// ID counts from 1 for published objects. An object that is only drafted has
+	// a provisional ID, under which no record is stored.
+	ID uint64 `json:"id"`
+	// Keys maps each declared field to its key. Keys count from 1.
+	Keys map[string]uint32 `json:"keys"`
+	// LastKey is the highest key ever given out.
+	LastKey uint32 `json:"lastKey"`
+}
+
+const provisionalBit = 1 << 63
+
+// Provisional reports whether the object has never been published.
+func (l *Layout) Provisional() bool { return l.ID&provisionalBit != 0 }
+
+// Object is a checked object with its layout.
+type Object struct {
+	Name string
+	Def  *metadata.Object
+	// Compiled holds its formulas, defaults and validation rules.
+	Compiled *compile.CompiledObject
+	*Layout
+	Entry *Entry
+}
+
+// FieldKey returns the key of a declared field, or 0.
+func (c *Catalog) FieldKey(object, field string) uint32 {
+	if item, ok := c.Item(metadata.Key{Type: metadata.TypeObject, Name: object}); ok {
+		return item.Layout.Keys[field]
+	}
+	return 0
+}
+
+// NextLayout returns the layout of the object item if it replaces the one of the
+// same name in c. A field keeps its key, or takes that of the field that it was
+// renamed from; any other gets a new one.
+func (c *Catalog) NextLayout(item Item) *Layout {
+	var (
+		before    = &Layout{ID: provisionalID(item.Name)}
+		beforeDef *metadata.Object
+	)
+	if old, ok := c.Item(item.Key); ok {
+		before = old.Layout
+		beforeDef, _ = old.Definition().(*metadata.Object)
+	}
+	next := &Layout{ID: before.ID, LastKey: before.LastKey, Keys: map[string]uint32{}}
+	def, _ := item.Definition().(*metadata.Object)
+	if def == nil {
+		return next
+	}
+	taken := map[uint32]bool{}
+	for name, field := range def.Fields.All() {
+		if key, ok := before.Keys[field.RenamedFrom]; ok && !taken[key] && !renameIsPublished(beforeDef, name, field.RenamedFrom) {
+			next.Keys[name], taken[key] = key, true
+		}
+	}
+	for name, field := range def.Fields.All() {
+		if next.Keys[name] != 0 {
+			continue
+		}
+		key, ok := before.Keys[name]
+		if from := before.Keys[field.RenamedFrom]; taken[key] && from != 0 && next.Keys[field.RenamedFrom] == key {
+			key = from // two fields swap names
+		}
+		if !ok || taken[key] {
+			next.LastKey++
+			key = next.LastKey
+		}
+		next.Keys[name] = key
+	}
+	return next
+}
+
+// renameIsPublished tells a renamedFrom that was left in the definition after it
+// took effect, and must not take a newer field's values, from a fresh one.
+func renameIsPublished(before *metadata.Object, name, from string) bool {
+	if before == nil {
+		return false
+	}
+	field, ok := before.Fields.Get(name)
+	return ok && field.RenamedFrom == from
+}
+
+func provisionalID(name string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(name))
+	return h.Sum64() | provisionalBit
+}

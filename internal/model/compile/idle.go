@@ -1,0 +1,195 @@
+package compile
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+)
+
+// An idleKey promises behaviour that the server does not have. It is accepted, so that what was written for
+// ObjectStack can be drafted, and draws a warning. Keys that only style are not listed. Remove a key once it works.
+type idleKey struct {
+	// path leads to the key. A * stands for each member or element, and ** for any number of those.
+	path string
+	// promises tells the values that ask for the behaviour. If it is nil, all do but false and empty ones.
+	promises func(gjson.Result) bool
+	advice   string
+}
+
+func idle(advice string, paths ...string) (keys []idleKey) {
+	for _, path := range paths {
+		keys = append(keys, idleKey{path: path, advice: advice})
+	}
+	return keys
+}
+
+func idleIf(promises func(gjson.Result) bool, advice, path string) []idleKey {
+	return []idleKey{{path, promises, advice}}
+}
+
+func is(values ...string) func(gjson.Result) bool {
+	return func(v gjson.Result) bool { return slices.Contains(values, v.String()) }
+}
+
+func under(keys []idleKey, places ...string) (placed []idleKey) {
+	for _, place := range places {
+		for _, key := range keys {
+			placed = append(placed, idleKey{place + "." + key.path, key.promises, key.advice})
+		}
+	}
+	return placed
+}
+
+const (
+	noHistory = "no history of changes is kept; to keep one, write it to another object from a flow"
+	noExport  = "lists have no export; read the records through the data API"
+	oneByOne  = "children are saved one by one, from their parent's page"
+	unfolded  = "sections are always shown open"
+	offered   = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
+)
+
+var (
+	idleInFields = slices.Concat(
+		idle(noHistory, "trackHistory"),
+		idle("no write matches records by it; make the field unique, and name it in a seed's externalId", "externalId"),
+		idle("the text is not shown or checked as a link; use a lookup", "referenceVia"),
+		idle("any value between min and max is taken; limit the decimals with scale, or add a validation", "step"),
+		idle("a lookup offers only existing records", "allowCreate"),
+		idle("a lookup offers records by their titles alone", "lookupColumns", "descriptionField"),
+		idle(oneByOne, "inlineEdit", "inlineColumns", "inlineAmountField"),
+		idleIf(is("dynamic"), "all amounts of a field are in one currency", "currencyConfig.currencyMode"),
+	)
+	idleInActions = slices.Concat(
+		idle("the console shows successMessage and returns to the record, so remove it", "onSuccess", "resultDialog", "undoable", "newTabUrl"),
+		idle("an action calls no API; start a flow that has an http node", "method", "bodyExtra", "bodyShape"),
+		idle("agents are told only descriptions; say it there, or give the parameter options", "ai.outputSchema", "ai.paramHints.*.enum", "ai.paramHints.*.examples"),
+		idle("to start from the record's value, use defaultFromRow", "params.*.carryOver"),
+	)
+	idleInLists = slices.Concat(
+		idle(noExport, "exportOptions"),
+		idle("records are edited in their forms, or several at once by a bulk action", "inlineEdit"),
+		idle("rows are not coloured; show a select field, whose options can have colours", "rowColor", "conditionalFormatting"),
+		idle("every list has the same controls, and a row opens its record's page", "userActions", "selection", "navigation", "allowPrinting",
+			"pagination.pageSizeOptions", "userFilters.allowAddTab", "userFilters.fields.*.showCount", "grouping.fields.*.collapsed"),
+		idleIf(is("inline", "modal"), "a new record is entered on a page of its own", "addRecord.mode"),
+		idle("to open the list filtered, give it a tab with isDefault", "userFilters.fields.*.defaultValues"),
+		idle(offered, "userFilters.fields.*.options.*.visibleWhen", "bulkActionDefs.*.params.*.options.*.visibleWhen"),
+		idleIf(func(v gjson.Result) bool { return v.Get("type").Str == "personal" }, "everyone who may read the object sees the list, so remove it", "sharing"),
+		idleIf(is("aggregate"), "the action runs once for each record, so remove it", "bulkActionDefs.*.execution"),
+	)
+	idleInForms = slices.Concat(
+		idleIf(is("tabbed", "wizard"), "every form is one page of sections; for steps, use a flow with screens", "type"),
+		idle("every form has the same buttons", "buttons", "allowSkip"),
+		idle("the next page opens at once", "submitBehavior.delayMs"),
+		idle("keep a total or a count in a summary field, and bound it with a validation",
+			"subforms.*.totalField", "subforms.*.amountField", "subforms.*.minRows", "subforms.*.maxRows"),
+		under(slices.Concat(
+			idle(unfolded, "collapsible", "collapsed"),
+			idle("give dependsOn on the object's field", "fields.*.dependsOn"),
+			idle(offered, "fields.*.options.*.visibleWhen"),
+		), "sections.*", "groups.*"),
+	)
+)
+
+var idleKeys = map[metadata.Type][]idleKey{
+	metadata.TypeObject: slices.Concat(
+		idle(noHistory, "enable.trackHistory"),
+		idle("records take no attachments; a file field holds a link", "enable.files"),
+		idle("records have no feed or comments; add a child object for notes", "enable.feeds", "enable.activities", "activityMilestones"),
+		idle("records have no button that copies them; add an action with a flow", "enable.clone"),
+		idle("no progress bar is drawn; name the field in highlightFields", "stageField"),
+		idle("there are no external users, so sharingModel holds for everyone", "externalSharingModel"),
+		idleIf(gjson.Result.Exists, "every object has the system fields", "systemFields"),
+		idle("lists have no import; write the records through the data API", "userActions.import"),
+		idle(noExport, "userActions.exportCsv"),
+		idle(unfolded, "fieldGroups.*.collapsible", "fieldGroups.*.collapsed"),
+		idleIf(is("collapsed", "expanded"), unfolded, "fieldGroups.*.collapse"),
+		under(idleInFields, "fields.*"), under(idleInActions, "actions.*"), under(idleInLists, "listViews.*"),
+	),
+	metadata.TypeView:   slices.Concat(under(idleInLists, "list", "listViews.*"), under(idleInForms, "form", "formViews.*")),
+	metadata.TypeAction: idleInActions,
+	metadata.TypeApp: slices.Concat(
+		idle("the console has no agent of its own; people connect theirs", "defaultAgent"),
+		idle("an app has no selectors; give its lists filters", "contextSelectors"),
+		idle("the entry is always shown; use requiredPermissions or visible", "**.requiresService"),
+	),
+	metadata.TypeDashboard: slices.Concat(
+		idle("a dashboard has no buttons; put actions in an app's menu", "header.actions"),
+		idle("charts are still pictures, without marks of their own", "widgets.*.chartConfig.interaction", "widgets.*.chartConfig.annotations"),
+		idle("the widget is always shown", "widgets.*.requiresService"),
+	),
+	metadata.TypeReport: idle("a report's cells do not lead to their records; add a list with the same filter", "drilldown"),
+	metadata.TypeFlow: slices.Concat(
+		idle("a webhook's address ends in the flow's name", "nodes.*.config.hookId"),
+		idle("nothing is checked against it; declare the flow's inputs in variables", "nodes.*.inputSchema"),
+	),
+	metadata.TypePermission: idleIf(gjson.Result.Exists, "whoever may read records can take them through the data API", "objects.*.allowExport"),
+	metadata.TypePosition:   idle("only an admin assigns positions", "delegatable"),
+	metadata.TypeSeed:       idle("the records are loaded whatever the language", "locale"),
+	metadata.TypeSkill:      idle("only the objects in knowledge.indexes are searched", "knowledge.topics", "knowledge.sources"),
+	metadata.TypeManifest: slices.Concat(
+		idle("nothing is installed or checked by it; draft what the package needs along with it", "dependencies"),
+		idle("it grants and limits nothing; use permission sets", "permissions"),
+	),
+}
+
+// IdleKeys warns of the keys of the item's definition that promise behaviour and have none.
+// Each gives one warning, however often it is written.
+func (c *Context) IdleKeys(definition []byte) {
+	for _, key := range idleKeys[c.self.Type] {
+		// Few definitions have any, and a search for the key's name spares the walk.
+		if !bytes.Contains(definition, []byte(key.path[strings.LastIndexByte(key.path, '.')+1:])) {
+			continue
+		}
+		var places []problem.Path
+		key.find(gjson.ParseBytes(definition), "", key.path, &places)
+		if len(places) == 0 {
+			continue
+		}
+		elsewhere := ""
+		if len(places) > 1 {
+			elsewhere = fmt.Sprintf(", in any of its %d places", len(places))
+		}
+		c.Warnf(places[0], "this key has no effect%s; %s", elsewhere, key.advice)
+	}
+}
+
+func (k idleKey) find(v gjson.Result, at problem.Path, path string, places *[]problem.Path) {
+	step, rest, _ := strings.Cut(path, ".")
+	switch {
+	case path == "":
+		if k.promises != nil && k.promises(v) || k.promises == nil && asks(v) {
+			*places = append(*places, at)
+		}
+	case v.Type != gjson.JSON:
+	case step == "*" || step == "**":
+		if step == "**" {
+			k.find(v, at, rest, places)
+			rest = path
+		}
+		for name, member := range v.ForEach {
+			k.find(member, at.Key(name.String()), rest, places)
+		}
+	default:
+		if member := v.Get(step); member.Exists() {
+			k.find(member, at.Key(step), rest, places)
+		}
+	}
+}
+
+// asks reports whether a value is more than false, zero or empty.
+func asks(v gjson.Result) bool {
+	if v.Type == gjson.JSON {
+		for range v.ForEach {
+			return true
+		}
+		return false
+	}
+	return v.Bool() || v.Str != ""
+}

@@ -1,0 +1,54 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/draftgate/draftgate/internal/model/metadata"
+)
+
+var fieldKinds = map[metadata.Kind]Kind{
+	metadata.KindText: KindText, metadata.KindOption: KindText, metadata.KindReference: KindText,
+	metadata.KindNumber: KindNumber, metadata.KindBool: KindBool,
+	metadata.KindDate: KindDate, metadata.KindDateTime: KindDateTime, metadata.KindTime: KindTime,
+}
+
+var structuredTypes = map[metadata.FieldType]Type{
+	metadata.FieldLocation: StructOf(map[string]Type{"lat": Number, "lng": Number, "altitude": Number, "accuracy": Number}),
+	metadata.FieldAddress: StructOf(map[string]Type{
+		"street": Text, "city": Text, "state": Text, "postalCode": Text, "postal_code": Text, "country": Text, "countryCode": Text, "formatted": Text,
+	}),
+	metadata.FieldComposite: Map,
+	metadata.FieldRecord:    Map,
+	metadata.FieldRepeater:  ListOf(Map),
+	metadata.FieldVector:    ListOf(Number),
+}
+
+// FieldType is the type of a field's value. As the type that is wanted, it
+// accepts what may be written to the field.
+func FieldType(field *metadata.Field) Type {
+	kind, target := field.Kind(), field.Target()
+	t := Type{Kind: fieldKinds[kind], Target: target, Field: field}
+	if kind == metadata.KindReference && target == "" {
+		return Any // the missing reference is the mistake, and is reported there
+	}
+	if t.Kind == KindAny {
+		if structured, ok := structuredTypes[field.Type]; ok {
+			return structured
+		}
+	}
+	if field.IsList() {
+		return ListOf(t)
+	}
+	return t
+}
+
+// Email is the type of a user's e-mail address.
+var Email = FieldType(metadata.SysUser.Field("email"))
+
+func (t Type) isEmail() bool { return t.Field != nil && t.Field.Type == metadata.FieldEmail }
+
+func (t Type) hasOptions() bool {
+	return t.Field != nil && len(t.Field.Options) > 0 && t.Field.Kind() == metadata.KindOption
+}
+
+func (t Type) options() []string { return slices.Collect(t.Field.OptionValues()) }

@@ -1,0 +1,89 @@
+package flowplan
+
+import (
+	"strings"
+	"time"
+
+	cron "github.com/netresearch/go-cron"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+)
+
+// DowOrDom, LenientSteps and DowStepToSaturday give an expression its meaning in classic cron.
+// DSTSkip leaves skipped times to cronTimes, since the library runs only the first of several.
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+	cron.Extended | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday | cron.DSTSkip)
+
+// cronTimes is a cron expression, with the rules for a clock change. A time of day is due once:
+// the first time if the clocks show it twice, and later by what they skip if they skip it.
+// An expression for every hour keeps its pace instead.
+type cronTimes struct{ spec *cron.SpecSchedule }
+
+func (c *cronTimes) isHourly() bool {
+	const allHours = 1<<24 - 1
+	return c.spec.Hour&allHours == allHours
+}
+
+// next returns the first due time after t, by the clocks of t's own zone.
+func (c *cronTimes) next(t time.Time) (due time.Time) {
+	if c.isHourly() {
+		return c.spec.Next(t).UTC()
+	}
+	// Skipped times come due among the later ones, so the search begins before them and ends after them.
+	for clock := c.spec.Next(unskipped(t)); !clock.IsZero(); clock = c.spec.Next(clock) {
+		instant, exists := value.InstantOf(clock, t.Location())
+		if !instant.After(t) {
+			continue
+		}
+		if due.IsZero() || instant.Before(due) {
+			due = instant
+		}
+		if exists {
+			break
+		}
+	}
+	return due
+}
+
+// unskipped is what the clocks would show at t had they not been put forward in the last day.
+func unskipped(t time.Time) time.Time {
+	clock, steady := value.ClockOf(t), value.ClockOf(t.Add(-day)).Add(day)
+	if steady.Before(clock) {
+		return steady
+	}
+	return clock
+}
+
+// meant returns the reading of the clock for which a due time stands.
+func (c *cronTimes) meant(due time.Time) time.Time {
+	skipped := unskipped(due)
+	if _, exists := value.InstantOf(skipped, due.Location()); !exists && !c.isHourly() && c.spec.Next(skipped.Add(-time.Second)).Equal(skipped) {
+		return skipped
+	}
+	return value.ClockOf(due)
+}
+
+func (c *compiler) cron(text string, at problem.Path) *cronTimes {
+	const form = `write minute, hour, day of month, month and day of week, as in "0 8 * * 1-5"; L is the last day of the month, and 5#L its last Friday`
+	// The library reads these too, but their times would depend on when the server started.
+	if strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
+		c.Errorf(at, `%s is not a cron schedule; use {"type": "interval", "intervalMs": …} for an interval, and "timezone" for a zone`, problem.Quote(text))
+		return nil
+	}
+	parsed, err := cronParser.Parse(text)
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), ":")
+		c.Errorf(at, "%s is not a cron schedule (%s); %s", problem.Quote(text), problem.Shorten(reason, 120), form)
+		return nil
+	}
+	spec, isCalendar := parsed.(*cron.SpecSchedule)
+	if isCalendar {
+		spec.MaxSearchYears = 40 // a fifth Monday in February can be that far off
+	}
+	if !isCalendar || spec.Next(time.Unix(0, 0).UTC()).IsZero() {
+		c.Errorf(at, "%s names no day that exists, so the flow would never run; %s", problem.Quote(text), form)
+		return nil
+	}
+	return &cronTimes{spec}
+}

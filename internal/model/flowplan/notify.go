@@ -1,0 +1,148 @@
+package flowplan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/expr"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+)
+
+var (
+	channels  = []string{"inbox", "email"}
+	urlScheme = pattern(`^[A-Za-z][A-Za-z\d+.-]*:`)
+	roles     = []string{"member", "author", "publisher", "admin"}
+)
+
+func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step {
+	return func() Step {
+		at := func(key string, written metadata.FlowValue) problem.Path {
+			if written == nil { // as most are, and then nothing is reported
+				return ""
+			}
+			return n.key(key)
+		}
+		message := func(key string, raw metadata.FlowValue) *Value { return c.message(raw, at(key, raw)) }
+		id := func(key string, raw metadata.FlowValue) *Value { return c.data(raw, expr.Text, at(key, raw)) }
+		step := &Notify{
+			Recipients: c.value(config.Recipients, n.key("recipients")),
+			Title:      message("title", config.Title), Message: message("message", config.Message),
+			Topic: message("topic", config.Topic), ActionURL: message("actionUrl", config.ActionURL),
+			SourceID: id("sourceId", config.SourceID), ActorID: id("actorId", config.ActorID),
+			Payload:  c.value(config.Payload, at("payload", config.Payload)),
+			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject,
+			Inbox: len(config.Channels) == 0, Email: len(config.Channels) == 0,
+		}
+		c.checkRecipients(n, step.Recipients, gjson.ParseBytes(config.Recipients))
+		switch {
+		case config.Template != "":
+			c.Unsupportedf(n.key("template"), "e-mail templates are not supported; write the title and message in this node")
+		case config.TemplateData != nil:
+			c.Unsupportedf(n.key("templateData"), "e-mail templates are not supported; use tokens in the title and message")
+		case isBlank(step.Title):
+			c.lacks(n, "title", "a notification needs a title; give one")
+		}
+		for i, channel := range config.Channels {
+			switch at := n.key("channels").Index(i); {
+			case channel == "inbox" || channel == "in_app":
+				step.Inbox = true
+			case channel == "email":
+				step.Email = true
+			case problem.Nearest(channel, slices.Values(channels)) != "":
+				c.Errorf(at, "there is no channel %s; %s", problem.Quote(channel), problem.Suggest(channel, slices.Values(channels)))
+			default:
+				c.Unsupportedf(at, "the channel %s is not supported; use inbox or email, or reach the service with an http node", problem.Quote(channel))
+			}
+		}
+		if scheme := urlScheme().FindString(gjson.ParseBytes(config.ActionURL).Str); scheme != "" && !slices.Contains([]string{"http:", "https:", "mailto:"}, strings.ToLower(scheme)) {
+			c.Errorf(n.key("actionUrl"), "a notification cannot link to %s; give a path, or an http or mailto address", problem.Quote(scheme))
+		}
+		if object := c.needObject(config.SourceObject, n.key("sourceObject")); object != nil {
+			c.expect(step.SourceID, expr.IDOf(object.Name), n.key("sourceId"), "sourceId")
+		}
+		return step
+	}
+}
+
+func (c *compiler) checkRecipients(n *node, recipients *Value, written gjson.Result) {
+	at := n.key("recipients")
+	switch {
+	case recipients == nil || written.IsArray() && len(written.Array()) == 0:
+		c.lacks(n, "recipients", `nobody would be notified; give recipients such as ["{record.owner_id}"]`)
+	case recipients.list != nil:
+		for i, recipient := range recipients.list {
+			c.checkRecipient(recipient, at.Index(i))
+		}
+	case written.IsArray():
+		for i, element := range written.Array() {
+			c.checkRecipient(c.json(element, expr.Any, at.Index(i)), at.Index(i))
+		}
+	default:
+		c.checkRecipient(recipients, at)
+	}
+}
+
+func (c *compiler) checkRecipient(v *Value, at problem.Path) {
+	if isBlank(v) {
+		c.Errorf(at, "the recipient is blank; give a user's id or e-mail address")
+		return
+	}
+	kind, name, prefixed := strings.Cut(v.source, ":")
+	if !prefixed || v.typ.Kind != expr.KindText || v.program != nil || strings.Contains(kind, "{") {
+		c.checkPerson(v, at)
+		return
+	}
+	kinds := []string{"user", "role", "position", "owner_of"}
+	switch {
+	case kind == "team" || kind == "department" || kind == "queue":
+		c.Unsupportedf(at, "%ss are not supported; notify the holders of a position with role:<position>", kind)
+	case !slices.Contains(kinds, kind):
+		c.Errorf(at, "a recipient cannot begin with %s; %s", problem.Quote(kind), problem.Suggest(kind, slices.Values(kinds)))
+	case kind == "owner_of":
+		if object, _, ok := strings.Cut(name, ":"); !ok {
+			c.Errorf(at, "the record is not named; write owner_of:<object>:<id>")
+		} else if !expr.HasToken(object) {
+			c.NeedObject(at, object)
+		}
+	case kind == "user" || expr.HasToken(name) || kind == "role" && slices.Contains(roles, name):
+	case !c.Exists(metadata.TypePosition, name) && !c.Full():
+		known := slices.Collect(c.Names(metadata.TypePosition))
+		if kind == "role" {
+			known = append(known, roles...)
+		}
+		c.Errorf(at, "there is no %s %s; %s", kind, problem.Quote(name), problem.Suggest(name, slices.Values(known)))
+	}
+}
+
+// checkPerson checks a value that must give users' ids or e-mail addresses.
+func (c *compiler) checkPerson(v *Value, at problem.Path) {
+	text := v.constantText()
+	switch {
+	case v.invalid || c.forgetsBraces(text, at):
+	case !namesPeople(v.typ):
+		c.Errorf(at, "%s is %s, which names nobody; use a user field such as {record.owner_id}, or an e-mail address", problem.Quote(v.source), v.typ)
+	case strings.ContainsAny(text, ", ;"):
+		c.Errorf(at, "%s is not one user's id or e-mail address; give several as an array", problem.Quote(text))
+	case c.record.has(text):
+		c.Errorf(at, "%s is taken as a user's id; to use the field write {record.%s}", problem.Quote(text), text)
+	case text != "" && !strings.ContainsAny(text, "@0123456789"):
+		c.Warnf(at, "%s is taken as a user's id, and does not look like one; give an e-mail address or a token such as {record.owner_id}", problem.Quote(text))
+	}
+}
+
+// namesPeople reports whether a value of a type can be users' ids or e-mail addresses.
+func namesPeople(t expr.Type) bool {
+	switch t.Kind {
+	case expr.KindAny:
+		return true
+	case expr.KindList:
+		return namesPeople(t.Element())
+	case expr.KindText:
+		return t.Target == metadata.SysUserName || t.Target == "" && (t.Field == nil || t.Field.Kind() != metadata.KindOption)
+	}
+	return false
+}

@@ -1,0 +1,94 @@
+// Package services wires the services together over one store.
+package services
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/services/settings"
+	"github.com/draftgate/draftgate/store"
+)
+
+// Config gathers the services' settings.
+type Config struct {
+	Access    auth.Config      `embed:""`
+	Records   records.Config   `embed:""`
+	Flows     flow.Config      `embed:""`
+	Authoring authoring.Config `embed:""`
+	Settings  settings.Config  `embed:""`
+}
+
+// Locate tells the services the server's public origin and its data folder.
+func (cfg *Config) Locate(publicURL, dataDir string) {
+	cfg.Records.DataDir = dataDir
+	cfg.Access.PublicURL = publicURL
+	cfg.Flows.PublicURL = publicURL
+	cfg.Authoring.PublicURL = publicURL
+}
+
+// App is the services that every surface calls.
+type App struct {
+	DB        *store.Monitor
+	Catalogs  *catalogs.Cache
+	Now       func() time.Time
+	Access    *auth.Service
+	Records   *records.Service
+	Flows     *flow.Service
+	Authoring *authoring.Service
+	Settings  *settings.Service
+}
+
+// New wires the services. It starts no background work.
+func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
+	db := &store.Monitor{Store: backEnd}
+	catalogs := catalogs.New()
+	data := records.New(db, catalogs, now, cfg.Records)
+	flows := flow.New(db, catalogs, data, now, cfg.Flows)
+	return &App{
+		DB:        db,
+		Catalogs:  catalogs,
+		Now:       now,
+		Access:    auth.New(db, catalogs, now, cfg.Access),
+		Records:   data,
+		Flows:     flows,
+		Authoring: authoring.New(db, catalogs, data, flows, now, cfg.Authoring),
+		Settings:  settings.New(db, catalogs, data, flows, now, cfg.Settings),
+	}
+}
+
+// Start prepares the services, once, before the first request.
+func (a *App) Start(ctx context.Context) error {
+	if err := a.Flows.Start(ctx); err != nil {
+		return err
+	}
+	isNew, err := a.Access.NeedsSetup(ctx)
+	if err != nil {
+		return err
+	}
+	// The zone comes first, since packages are checked and seeded in it.
+	if err := a.Settings.Start(ctx, isNew); err != nil {
+		return err
+	}
+	return a.Authoring.Start(ctx)
+}
+
+// Run does the background work until ctx ends.
+func (a *App) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() { a.Access.Run(ctx) })
+	workers.Go(func() { a.Flows.Run(ctx) })
+	workers.Go(func() { a.Records.Run(ctx) })
+	workers.Wait()
+}
+
+// Expire deletes what has outlived its use.
+func (a *App) Expire(ctx context.Context) error {
+	return errors.Join(a.Access.Expire(ctx), a.Flows.Expire(ctx))
+}

@@ -1,0 +1,182 @@
+// Package app serves the pages of the app that people published: its
+// lists, records, actions, dashboards and inbox. The pages that only read also
+// preview the drafts on real records.
+//
+// No page decides who may do what. Each asks the services as the signed-in person.
+package app
+
+import (
+	"embed"
+	"html/template"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/rights"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/ui/page"
+	"github.com/draftgate/draftgate/internal/web"
+)
+
+const (
+	appRoot     = "/console/app"
+	previewRoot = "/console/preview"
+	inboxPath   = appRoot + "/inbox"
+	runsPath    = appRoot + "/runs"
+)
+
+//go:embed templates/*.html static
+var files embed.FS
+
+var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone, "cell": cell.HTML, "dot": dot, "meter": meter})
+
+// Pages is the pages of one deployment.
+type Pages struct{ app *services.App }
+
+// New returns the pages.
+func New(a *services.App) *Pages { return &Pages{app: a} }
+
+// Routes registers every page.
+func (p *Pages) Routes(mux *web.Mux) {
+	site := page.NewSite(p.app)
+	member := func(method, path string, h page.Handler) {
+		mux.Handle(method+" "+appRoot+path, site.SignedIn(auth.Member, h))
+	}
+	previewed := func(method, path string, h page.Handler) {
+		member(method, path, h)
+		mux.Handle(method+" "+previewRoot+path, site.SignedIn(auth.Author, h))
+	}
+
+	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(files))
+	previewed("GET", "/{$}", p.home)
+	previewed("GET", "/browse", p.showing((*pageRequest).browsePage))
+	previewed("GET", "/objects/{object}", p.showing((*pageRequest).listPage))
+	previewed("GET", "/objects/{object}/{id}", p.showing((*pageRequest).recordPage))
+	previewed("GET", "/create/{object}", p.recordFormPage)
+	previewed("GET", "/dashboards/{name}", p.showing((*pageRequest).dashboardPage))
+	previewed("GET", "/reports/{name}", p.showing((*pageRequest).reportPage))
+
+	member("GET", "/objects/{object}/{id}/edit", p.recordFormPage)
+	member("POST", "/objects/{object}/{id}/edit", p.recordFormPage)
+	member("POST", "/create/{object}", p.recordFormPage)
+	member("GET", "/change/{object}", p.bulkPage)
+	member("POST", "/change/{object}", p.bulkPage)
+	member("GET", "/actions/{name}", p.actionPage)
+	member("POST", "/actions/{name}", p.actionPage)
+	member("GET", "/flows/{name}", p.startPage)
+	member("POST", "/flows/{name}", p.startPage)
+	member("GET", "/runs", p.runsPage)
+	member("GET", "/runs/{id}", p.runPage)
+	member("POST", "/runs/{id}/signal", p.signalRun)
+	member("POST", "/runs/{id}/cancel", p.cancelRun)
+	member("GET", "/runs/{id}/screen", p.screenPage)
+	member("POST", "/runs/{id}/screen", p.screenPage)
+	member("GET", "/inbox", p.inboxPage)
+	member("POST", "/inbox", p.markRead)
+	member("GET", "/approvals/{id}", p.approvalPage)
+	member("POST", "/approvals/{id}", p.approvalPage)
+}
+
+// pageRequest is the request for one page, inside its transaction.
+type pageRequest struct {
+	*page.Request
+	data *records.Session
+	// rights are the user's, on the catalog that the page shows.
+	rights *rights.Rights
+	// root begins the address of each page that is linked to.
+	root string
+	// inert pages offer nothing that writes.
+	inert  bool
+	zone   *time.Location
+	titles titles
+}
+
+func newPageRequest(r *page.Request, data *records.Session) *pageRequest {
+	data.Viewer = r.ZoneOr(data.Now.Location())
+	return &pageRequest{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}}
+}
+
+// content is what a page shows beside the menu.
+type content struct {
+	template, title string
+	body            any
+	// section is the address of the menu entry to mark, if it is not the page's own.
+	section string
+}
+
+// frame is the template data of the layout's parts.
+type frame struct {
+	Menu    *menu
+	Preview bool
+	Body    any
+}
+
+// read runs fn as the signed-in person. fn must call no service, as transactions do not nest.
+func (p *Pages) read(r *page.Request, drafts bool, fn func(*pageRequest) error) error {
+	return p.app.Records.Read(r.Context(), r.Principal, drafts, func(data *records.Session) error {
+		v := newPageRequest(r, data)
+		if drafts {
+			v.root, v.inert = previewRoot, true
+		}
+		if err := fn(v); err != nil {
+			return err
+		}
+		return v.titles.resolve(v)
+	})
+}
+
+func isPreview(r *page.Request) bool { return strings.HasPrefix(r.URL.Path, previewRoot) }
+
+// show sends the page that build makes.
+func (p *Pages) show(r *page.Request, build func(*pageRequest) (content, error)) error {
+	var c content
+	f := frame{Preview: isPreview(r)}
+	err := p.read(r, f.Preview, func(v *pageRequest) (err error) {
+		if c, err = build(v); err != nil {
+			return err
+		}
+		f.Menu = v.menu(c.section)
+		f.Menu.Unread, err = flow.Unread(v.data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	f.Body = c.body
+	return templates.Render(r, page.Page{Template: c.template, Title: c.title, Data: f})
+}
+
+func (p *Pages) showing(build func(*pageRequest) (content, error)) page.Handler {
+	return func(r *page.Request) error { return p.show(r, build) }
+}
+
+func notFound(what string) error {
+	return problem.Refuse(problem.NotFound, "", "there is no such %s that you may open", what)
+}
+
+// isRefusal reports whether err is a refusal that a page can show, rather than a failure of the server.
+func isRefusal(err error) bool {
+	code := problem.CodeOf(err)
+	return err != nil && code != problem.Internal && code != problem.Unavailable
+}
+
+// words turns a name into a label.
+func words(name string) string { return page.Capital(strings.ReplaceAll(name, "_", " ")) }
+
+// quoted puts an app author's text in quotes, and shortens it to fit in a notice's cookie.
+func quoted(text string) string { return diff.Quoted(text, 400) }
+
+var colourPattern = regexp.MustCompile(`^(#[0-9A-Fa-f]+|[a-z]+)$`)
+
+// safeColour keeps an SVG's fill from naming anything but a colour.
+func safeColour(colour string) string {
+	if colourPattern.MatchString(colour) {
+		return colour
+	}
+	return ""
+}

@@ -1,0 +1,108 @@
+package console
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/ui/page"
+)
+
+func (c *Console) setupPage(r *page.Request) error {
+	if err := c.app.Access.CheckSetupToken(r.Context(), r.FormValue("token")); err != nil {
+		return err
+	}
+	return renderSetup(r, page.Form{Values: r.Form})
+}
+
+func renderSetup(r *page.Request, form page.Form) error {
+	return pages.Render(r, page.Page{Template: "setup", Title: "Set up", Data: form})
+}
+
+func (c *Console) setUp(r *page.Request) error {
+	session, err := c.app.Access.Setup(r.Context(), r.RemoteAddr, auth.FirstAdmin{
+		Token: r.FormValue("token"), Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
+		BrowserKey: auth.BrowserKeyOf(r.Request),
+	})
+	if err != nil {
+		return renderSetup(r, r.Refused(err))
+	}
+	r.SetSession(session)
+	if err := c.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
+		return err
+	}
+	return r.Redirect("/console/connect", "Your account is ready. Now connect an agent.")
+}
+
+func (c *Console) loginPage(r *page.Request) error {
+	next := localAddress(r.FormValue("next"))
+	switch _, err := c.app.Access.Human(r.Request); {
+	case err == nil:
+		return r.Redirect(next, "")
+	case errors.Is(err, auth.ErrNoBrowserKey) && !r.Form.Has(page.AnewParam):
+		return r.Reopen(next)
+	}
+	return c.renderLogin(r, page.Form{Values: r.Form})
+}
+
+func (c *Console) renderLogin(r *page.Request, form page.Form) error {
+	needsSetup, err := c.app.Access.NeedsSetup(r.Context())
+	if err != nil {
+		return err
+	}
+	return pages.Render(r, page.Page{Template: "login", Title: "Sign in", Data: struct {
+		page.Form
+		NeedsSetup bool
+	}{form, needsSetup}})
+}
+
+func (c *Console) signIn(r *page.Request) error {
+	session, err := c.app.Access.SignIn(r.Context(), r.RemoteAddr, auth.Login{
+		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: auth.BrowserKeyOf(r.Request),
+	})
+	if err != nil {
+		auth.SetRetryAfter(r.W, err)
+		return c.renderLogin(r, r.Refused(err))
+	}
+	r.SetSession(session)
+	return r.Redirect(localAddress(r.FormValue("next")), "")
+}
+
+// localAddress returns next if it is a path on this server, else the console's
+// start. Browsers read a backslash as a slash, and "//" as the start of a host.
+func localAddress(next string) string {
+	address, err := url.Parse(next)
+	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
+		strings.Contains(address.Path, `\`) || strings.Contains(address.Path, "//") {
+		return "/console/"
+	}
+	return address.RequestURI()
+}
+
+func (c *Console) signOut(r *page.Request) error {
+	if err := c.app.Access.SignOutBrowser(r.Request); err != nil {
+		return err
+	}
+	r.SetSession(nil)
+	return r.Redirect("/console/login", "")
+}
+
+func accountPage(r *page.Request) error { return renderAccount(r, page.Form{}) }
+
+func renderAccount(r *page.Request, form page.Form) error {
+	return pages.Render(r, page.Page{Template: "account", Title: "Your account", Data: struct {
+		page.Form
+		User *auth.User
+	}{form, r.Principal.User}})
+}
+
+func (c *Console) changePassword(r *page.Request) error {
+	err := c.app.Access.ChangePassword(r.Context(), r.Human, r.RemoteAddr, auth.PasswordChange{
+		CurrentPassword: r.PostFormValue("currentPassword"), NewPassword: r.PostFormValue("newPassword"),
+	})
+	if err != nil {
+		return renderAccount(r, r.Refused(err))
+	}
+	return r.Redirect("/console/account", "Your password is changed, and your other sessions have ended.")
+}

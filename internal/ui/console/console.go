@@ -1,0 +1,134 @@
+// Package console serves the web pages in which people review and publish
+// drafts, connect agents and administer the server.
+package console
+
+import (
+	"embed"
+	"html/template"
+	"net/http"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/plain"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/ui/app"
+	"github.com/draftgate/draftgate/internal/ui/page"
+	"github.com/draftgate/draftgate/internal/web"
+)
+
+//go:embed templates/*.html
+var templateFiles embed.FS
+
+var pages = page.NewTemplates(templateFiles, template.FuncMap{
+	"blueprintBadge":    blueprintBadge,
+	"changes":           changesHTML,
+	"tables":            tablesHTML,
+	"json":              shownJSON,
+	"labelled":          labelled,
+	"words":             plain.Name,
+	"opBadge":           opBadge,
+	"shorten":           problem.Shorten,
+	"typeName":          typeName,
+	"minPasswordLength": func() int { return auth.MinPasswordLength },
+})
+
+// Config holds what the pages need to know about the deployment.
+type Config struct {
+	// PublicURL is the origin at which clients reach the server.
+	PublicURL string
+	// MCPDisabled is set when the MCP endpoint is turned off.
+	MCPDisabled bool
+}
+
+// Console is the pages of one app.
+type Console struct {
+	app  *services.App
+	cfg  Config
+	site *page.Site
+	// published is the app's own pages.
+	published *app.Pages
+}
+
+// New returns the console.
+func New(a *services.App, cfg Config) *Console {
+	return &Console{app: a, cfg: cfg, site: page.NewSite(a), published: app.New(a)}
+}
+
+// Routes registers every page with the least role that may open it. The services
+// check again, and more finely.
+func (c *Console) Routes(mux *web.Mux) {
+	public := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.Public(h)) }
+	member := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Member, h)) }
+	author := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Author, h)) }
+	admin := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Admin, h)) }
+
+	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
+	mux.HandleFunc("GET /console/static/{file}", page.Static(page.Files))
+	public("GET /console/setup", c.setupPage)
+	public("POST /console/setup", c.setUp)
+	public("GET /console/login", c.loginPage)
+	public("POST /console/login", c.signIn)
+	public("POST /console/logout", c.signOut)
+
+	member("/console/", notFound)
+	member("GET /console/{$}", home)
+	member("GET /console/account", accountPage)
+	member("POST /console/account", c.changePassword)
+	member("GET /console/connect", c.connectPage)
+	member("POST /console/connect", c.mintKey)
+	member("POST /console/keys/{id}/revoke", c.revokeKey)
+	member("POST /console/grants/{id}/revoke", c.revokeGrant)
+	c.published.Routes(mux)
+
+	author("GET /console/review", c.reviewPage)
+	author("POST /console/review", c.submitReview)
+	author("GET /console/review/{type}/{name}", c.reviewPage)
+	author("POST /console/review/{type}/{name}", c.submitReview)
+	author("GET /console/review/state", c.reviewState)
+	author("POST /console/review/ticks", c.reviewTicks)
+	author("POST /console/example", c.loadExample)
+	author("GET /console/blueprints", c.blueprintsPage)
+	author("GET /console/blueprints/{id}", c.blueprintPage)
+	author("POST /console/blueprints/{id}", c.decideBlueprint)
+	author("GET /console/metadata", c.metadataPage)
+	author("GET /console/metadata/diagram", c.diagramPage)
+	author("GET /console/metadata/new", c.newItemPage)
+	author("POST /console/metadata/new", c.createItem)
+	author("GET /console/metadata/{type}/{name}", c.itemPage)
+	author("GET /console/metadata/{type}/{name}/history", c.historyPage)
+	author("GET /console/metadata/{type}/{name}/edit", c.formEditorPage)
+	author("POST /console/metadata/{type}/{name}/edit", c.saveForm)
+	author("GET /console/metadata/{type}/{name}/json", c.jsonEditorPage)
+	author("POST /console/metadata/{type}/{name}/json", c.saveJSON)
+	author("POST /console/metadata/{type}/{name}/delete", c.draftDeletion)
+	author("POST /console/metadata/{type}/{name}/opened", c.noteOpened)
+	author("GET /console/releases", c.releasesPage)
+	author("GET /console/releases/{n}", c.releasePage)
+	author("POST /console/releases/{n}", c.rollBack)
+
+	admin("GET /console/admin/users", c.usersPage)
+	admin("GET /console/admin/users/new", c.newUserPage)
+	admin("POST /console/admin/users/new", c.createUser)
+	admin("GET /console/admin/users/{id}", c.userPage)
+	admin("POST /console/admin/users/{id}", c.updateUser)
+	admin("GET /console/admin/credentials", c.credentialsPage)
+	admin("GET /console/admin/secrets", c.secretsPage)
+	admin("POST /console/admin/secrets", c.setSecret)
+	admin("POST /console/admin/secrets/{name}/delete", c.deleteSecret)
+	admin("GET /console/admin/packages", c.packagesPage)
+	admin("POST /console/admin/packages", c.savePackage)
+	admin("GET /console/admin/timezone", c.timezonePage)
+	admin("POST /console/admin/timezone", c.saveTimezone)
+	admin("GET /console/admin/audit", c.auditPage)
+}
+
+func home(r *page.Request) error {
+	if r.Principal.User.Role.AtLeast(auth.Author) {
+		return r.Redirect(reviewPath, "")
+	}
+	return r.Redirect("/console/app/", "")
+}
+
+func notFound(*page.Request) error {
+	return problem.Refuse(problem.NotFound, "", "there is no page at this address")
+}

@@ -1,0 +1,218 @@
+package console
+
+import (
+	"cmp"
+	"html/template"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/plain"
+	"github.com/draftgate/draftgate/internal/ui/graph"
+)
+
+// flowPicture draws a flow. It marks what differs from before, including removed steps, and each step's outcome in a
+// dry run. It reads the definitions as written, so that a flow with errors can be drawn too.
+func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRun) template.HTML {
+	after, _ := c.Item(metadata.Key{Type: metadata.TypeFlow, Name: name})
+	p := flowPainter{catalog: c, marks: before != nil && after.Raw != nil, entered: map[string][]int{}, setbacks: map[string]flow.Status{}}
+	plan := c.Flow(name)
+	if p.record = plain.RecordOf(c, plan); plan != nil {
+		p.numbers = plan.StepNumbers()
+	}
+	if run != nil {
+		for i, id := range run.Path {
+			p.entered[id] = append(p.entered[id], i+1)
+		}
+		for _, setback := range run.Setbacks {
+			if setback.Flow == "" && (setback.Status != flow.Undone || p.numbers[setback.Node] != "") {
+				p.setbacks[setback.Node] = setback.Status
+			}
+		}
+	}
+	return graph.SVG(p.region("", gjson.ParseBytes(before), gjson.ParseBytes(after.Raw)), "The flow's steps")
+}
+
+type flowPainter struct {
+	catalog  *catalog.Catalog
+	record   plain.Subject
+	numbers  map[string]string // as in the flow's description
+	setbacks map[string]flow.Status
+	marks    bool             // a wholly new or deleted flow has nothing to point out
+	entered  map[string][]int // for each node, its places in the path
+}
+
+// pair is a JSON value before and after a change. Either version may be missing.
+type pair struct{ before, after gjson.Result }
+
+func (p pair) latest() gjson.Result {
+	if p.after.Exists() {
+		return p.after
+	}
+	return p.before
+}
+
+func (p pair) get(path string) pair { return pair{p.before.Get(path), p.after.Get(path)} }
+
+// elements matches the elements of two arrays by the values at some keys.
+func (p pair) elements(keys ...string) []pair {
+	identity := func(element gjson.Result) (id string) {
+		for _, key := range keys {
+			id += strconv.Quote(element.Get(key).String())
+		}
+		return id
+	}
+	var pairs []pair
+	index := map[string]int{}
+	for _, element := range p.after.Array() {
+		index[identity(element)], pairs = len(pairs), append(pairs, pair{after: element})
+	}
+	for _, element := range p.before.Array() {
+		if i, kept := index[identity(element)]; kept {
+			pairs[i].before = element
+		} else {
+			pairs = append(pairs, pair{before: element})
+		}
+	}
+	return pairs
+}
+
+func (f flowPainter) mark(p pair) badge {
+	switch {
+	case !f.marks:
+		return badge{}
+	case !p.before.Exists():
+		return opBadge(authoring.OpCreate)
+	case !p.after.Exists():
+		return badge{"remove", "removed"}
+	case len(diff.Changes([]byte(p.before.Raw), []byte(p.after.Raw))) > 0:
+		return opBadge(authoring.OpUpdate)
+	}
+	return badge{}
+}
+
+func (f flowPainter) region(title string, before, after gjson.Result) *graph.Graph {
+	g, region := &graph.Graph{Title: diff.Visible(title)}, pair{before, after}
+	for _, node := range region.get("nodes").elements("id") {
+		if drawn := f.node(node); node.latest().Get("type").Str == "start" {
+			g.Nodes = slices.Insert(g.Nodes, 0, drawn)
+		} else {
+			g.Nodes = append(g.Nodes, drawn)
+		}
+	}
+	var current []*graph.Edge
+	for _, edge := range region.get("edges").elements("id", "source", "target") {
+		e := edge.latest()
+		mark := f.mark(edge)
+		label := cmp.Or(f.condition(cmp.Or(e.Get("condition.source").Str, e.Get("condition").Str), e.Get("label").Str),
+			when(e.Get("isDefault").Bool(), "otherwise"), when(e.Get("type").Str == "fault", "on failure"))
+		drawn := &graph.Edge{From: e.Get("source").Str, To: e.Get("target").Str, Label: diff.Visible(cmp.Or(label, mark.Text)), Class: mark.Tone}
+		if g.Edges = append(g.Edges, drawn); edge.after.Exists() {
+			current = append(current, drawn)
+		}
+	}
+	f.trace(current)
+	return g
+}
+
+// condition labels an edge with its condition in words, or else with its author's label, or else with the code.
+func (f flowPainter) condition(source, label string) string {
+	if source == "" {
+		return label
+	}
+	if words := f.record.Condition(source); words != plain.Code(source) {
+		return words
+	}
+	return cmp.Or(label, source)
+}
+
+func (f flowPainter) node(node pair) *graph.Node {
+	n, mark := node.latest(), f.mark(node)
+	id, config := n.Get("id").Str, n.Get("config")
+	subject := ""
+	if object := cmp.Or(config.Get("objectName").Str, config.Get("object").Str); object != "" {
+		subject = plain.Item(f.catalog, metadata.TypeObject, object)
+	} else if called := cmp.Or(config.Get("flowName").Str, config.Get("flow").Str); called != "" {
+		subject = plain.Item(f.catalog, metadata.TypeFlow, called)
+	}
+	drawn := &graph.Node{
+		ID: id, Title: diff.Visible(cmp.Or(n.Get("label").Str, id)), Subtitle: diff.Visible(typeName(n.Get("type").Str) + prefixed(" · ", subject)),
+		Class: mark.Tone, Mark: mark.Text,
+	}
+	if number := f.numbers[id]; number != "" && node.after.Exists() {
+		drawn.Title = number + ". " + drawn.Title
+	}
+	if len(f.entered[id]) > 0 && node.after.Exists() {
+		outcome := cmp.Or(string(f.setbacks[id]), "ran")
+		drawn.Class += " taken " + outcome
+		drawn.Mark = outcome + prefixed(" · ", mark.Text)
+	}
+	for _, inner := range [][2]string{{"body", "for each item"}, {"try", "try"}, {"catch", "on failure"}} {
+		if region := node.get("config." + inner[0]); region.latest().Get("nodes").IsArray() && n.Get("type").Str != "http" {
+			drawn.Inner = append(drawn.Inner, f.region(inner[1], region.before, region.after))
+		}
+	}
+	branches := node.get("config.branches")
+	for i := range max(len(branches.before.Array()), len(branches.after.Array())) {
+		branch := branches.get(strconv.Itoa(i))
+		drawn.Inner = append(drawn.Inner, f.region(cmp.Or(branch.latest().Get("name").Str, "branch"), branch.before, branch.after))
+	}
+	return drawn
+}
+
+// trace marks the edges that a run took. A run's path lists only nodes, so each time it enters a node, the edge taken
+// is assumed to be the incoming one whose source ran most recently.
+func (f flowPainter) trace(edges []*graph.Edge) {
+	arriving := map[string][]*graph.Edge{}
+	for _, edge := range edges {
+		arriving[edge.To] = append(arriving[edge.To], edge)
+	}
+	for to, candidates := range arriving {
+		taken := map[*graph.Edge]bool{}
+		for _, visit := range f.entered[to] {
+			var best *graph.Edge
+			latest := 0
+			for _, edge := range candidates {
+				places := f.entered[edge.From]
+				if i, _ := slices.BinarySearch(places, visit); i > 0 && places[i-1] > latest {
+					best, latest = edge, places[i-1]
+				}
+			}
+			if best != nil && !taken[best] {
+				taken[best] = true
+				best.Class += " taken"
+			}
+		}
+	}
+}
+
+// flowLine is one line of a flow's description. Written is the same line with names and CEL, if that differs from
+// Words.
+type flowLine struct {
+	Depth          int
+	Words, Written string
+}
+
+func flowLines(c *catalog.Catalog, plan *flowplan.Plan) (lines []flowLine) {
+	const indent, deepest = 3, 4
+	written := strings.Split(plan.Preview(), "\n")
+	inWords := strings.Split(plan.InWords(plain.Vocabulary(c, plan)), "\n")
+	sameQuotes := strings.NewReplacer("“", `"`, "”", `"`)
+	for i, text := range inWords {
+		words := strings.TrimLeft(text, " ")
+		line := flowLine{Depth: min((len(text)-len(words))/indent, deepest), Words: diff.Visible(words)}
+		if len(written) == len(inWords) && sameQuotes.Replace(written[i]) != sameQuotes.Replace(text) {
+			line.Written = diff.Visible(strings.TrimLeft(written[i], " "))
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

@@ -1,0 +1,129 @@
+package console
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/plain"
+	"github.com/draftgate/draftgate/internal/model/risk"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/ui/page"
+)
+
+const releasesPath = "/console/releases"
+
+func releasePath(n uint64) string { return releasesPath + "/" + strconv.FormatUint(n, 10) }
+
+// liveLabels describes past releases using the labels that are live now.
+type liveLabels struct{ live *catalog.Catalog }
+
+func (c *Console) liveLabels(r *page.Request) (liveLabels, error) {
+	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	if err != nil {
+		return liveLabels{}, err
+	}
+	return liveLabels{snapshot.Live}, nil
+}
+
+// Name names an item.
+func (l liveLabels) Name(item authoring.ItemRef) itemName { return nameOf(item.Key(), l.live) }
+
+// releasedChange is what a release did to one item.
+type releasedChange struct {
+	authoring.ItemChange
+	Item  itemName
+	Lines []string
+}
+
+// Change describes a change, naming its item by the label that it had at the time.
+func (l liveLabels) Change(change authoring.ItemChange) releasedChange {
+	key, then := change.Key(), change.After
+	if then == nil {
+		then = change.Before
+	}
+	released := releasedChange{ItemChange: change, Item: l.Name(change.ItemRef)}
+	if label := (catalog.Item{Key: key, Raw: then}).Label(); label != key.Name {
+		released.Item = labelled(key, label)
+	}
+	if change.Op == authoring.OpUpdate {
+		released.Lines = plain.Changes(key, plain.Version{Catalog: past{l.live}, Raw: change.Before}, plain.Version{Catalog: past{l.live}, Raw: change.After})
+	}
+	return released
+}
+
+func (c *Console) releasesPage(r *page.Request) error {
+	releases, err := c.app.Authoring.Releases(r.Context(), r.Principal, authoring.PageInput{Cursor: r.FormValue("cursor")})
+	if err != nil {
+		return err
+	}
+	labels, err := c.liveLabels(r)
+	if err != nil {
+		return err
+	}
+	return pages.Render(r, page.Page{Template: "releases", Title: "Releases", Section: releasesPath, Data: struct {
+		*authoring.ReleasePage
+		Users  directory
+		Labels liveLabels
+	}{releases, c.directory(r), labels}})
+}
+
+// releaseView is a release, with the risks and errors of rolling it back.
+type releaseView struct {
+	*authoring.ReleaseDetail
+	Users  directory
+	Labels liveLabels
+	// Typed and Problems are those of a rollback that was refused.
+	Typed    string
+	Problems []itemProblem
+
+	CanRollBack, NeedsAdmin bool
+	Risks                   []riskGroup
+	RiskTokens              string
+	Errors                  []itemProblem
+}
+
+func (c *Console) releasePage(r *page.Request) error { return c.renderRelease(r, nil) }
+
+func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
+	n, err := strconv.ParseUint(r.PathValue("n"), 10, 64)
+	if err != nil {
+		return notFound(r)
+	}
+	view := releaseView{Users: c.directory(r), Typed: r.PostFormValue("note")}
+	if view.ReleaseDetail, err = c.app.Authoring.Release(r.Context(), r.Principal, authoring.ReleaseInput{Release: n}); err != nil {
+		return err
+	}
+	if view.Labels, err = c.liveLabels(r); err != nil {
+		return err
+	}
+	view.Problems = itemProblems(refused, view.Labels.live)
+	if view.CanRollBack = r.Principal.User.Role.AtLeast(auth.Publisher) && len(view.Superseded) == 0; view.CanRollBack {
+		review, err := c.app.Authoring.ReviewRollback(r.Context(), r.Principal, authoring.ReleaseInput{Release: n})
+		if err != nil {
+			return err
+		}
+		var risks []namedRisks
+		for _, item := range review.Items {
+			risks = append(risks, namedRisks{view.Labels.Name(item.ItemRef), item.Risks})
+			view.NeedsAdmin = view.NeedsAdmin || !r.Principal.IsAdmin() && risk.NeedsAdmin(item.Risks)
+		}
+		view.Risks, view.RiskTokens, view.Errors = groupRisks(risks...), riskTokens(risks), itemProblems(review.Errors, view.Labels.live)
+	}
+	return pages.Render(r, page.Page{Template: "release", Title: fmt.Sprint("Release ", n), Section: releasesPath, Data: view})
+}
+
+func (c *Console) rollBack(r *page.Request) error {
+	n, err := strconv.ParseUint(r.PathValue("n"), 10, 64)
+	if err != nil {
+		return notFound(r)
+	}
+	in := authoring.RollbackInput{Release: n, Note: r.PostFormValue("note"), Shown: shownRisks(r.PostFormValue("risks"))}
+	published, err := c.app.Authoring.Rollback(r.Context(), r.Human, in)
+	if err != nil {
+		return c.renderRelease(r, r.Refused(nothingWas(r, "rolled back", err)).Problems)
+	}
+	return r.Redirect(releasePath(published.Release), fmt.Sprintf("Release %d is rolled back. Release %d is live.", n, published.Release))
+}

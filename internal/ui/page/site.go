@@ -1,0 +1,158 @@
+// Package page is what the console's pages share: the session guard, security
+// headers, layout, stylesheet and scripts, and the way forms are sent and refused.
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/internal/web/receipt"
+)
+
+// Files are the layout, and the static files that it links to.
+//
+//go:embed layout.html static
+var Files embed.FS
+
+const (
+	maxFormBytes = 4 << 20
+
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; " +
+		"connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// Handler answers a request. An error that it returns becomes an error page.
+type Handler func(r *Request) error
+
+// Site turns handlers into guarded routes.
+type Site struct {
+	app      *services.App
+	receipts *receipt.Keeper
+}
+
+// NewSite returns the site for an app.
+func NewSite(a *services.App) *Site { return &Site{app: a, receipts: receipt.New(a.DB, a.Now)} }
+
+// Public serves a page that needs no session. Posts from other sites are refused.
+// Its policy has no form-action, which browsers apply to every redirect after a
+// post: signing in can lead through the consent page to a client's callback.
+func (s *Site) Public(handle Handler) http.Handler {
+	return s.serve(func(r *Request) error { return s.app.Access.CheckOrigin(r.Request) }, handle)
+}
+
+// SignedIn serves a page to people who have at least a role, and sends those
+// without a session to sign in. Keys, tokens and posts from other sites are refused.
+func (s *Site) SignedIn(role auth.Role, handle Handler) http.Handler {
+	return s.serve(func(r *Request) (err error) {
+		r.W.Header().Set("Content-Security-Policy", contentSecurityPolicy+"; form-action 'self'")
+		if r.Human, err = s.app.Access.Human(r.Request); err != nil {
+			return err
+		}
+		r.Principal, r.pageKey = r.Human.Principal(), r.Human.PageKey()
+		_, err = r.Human.Require(role)
+		return err
+	}, handle)
+}
+
+// serve runs a handler behind its guard. A form from one of our pages acts once, however often it is sent. If the
+// handler answers it with a page, that page is stored and the browser is redirected to it.
+func (s *Site) serve(guard, handle Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
+		r := &Request{Request: req, W: w, Status: http.StatusOK, site: s}
+		keptPage := receipt.TakePageName(req)
+		if err := r.readForm(); err != nil { // first, since it may hold the browser's key
+			r.fail(err)
+			return
+		}
+		refusal, post := guard(r), receipt.Post{Request: req}
+		if r.Principal != nil {
+			post.UserID = r.Principal.User.ID
+		}
+		switch shown, err := s.receipts.ShowPage(w, req, keptPage, post.UserID); {
+		case shown:
+		case err != nil:
+			r.fail(err)
+		case refusal == nil:
+			if err := s.receipts.Once(w, post, r.answering(handle)); err != nil {
+				s.receipts.Refuse(w, post, r.answering(func(r *Request) error {
+					return r.offerToResend(resend{Title: "That Did Not Work", Form: r.Refused(err)})
+				}))
+			}
+		case r.Principal == nil && problem.CodeOf(refusal) != problem.Unauthorized: // not from a person's own page
+			r.fail(refusal)
+		default:
+			s.receipts.Refuse(w, post, r.answering(func(*Request) error { return refusal }))
+		}
+	})
+}
+
+// answering adapts a Handler to an http.HandlerFunc that reuses r and turns an error into an error page.
+func (r *Request) answering(handle Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		r.W, r.Request = w, req
+		if err := handle(r); err != nil {
+			r.fail(err)
+		}
+	}
+}
+
+// Static serves the "static" folder of files. The route must end in {file}.
+func Static(files fs.FS) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		name := r.PathValue("file")
+		content, err := fs.ReadFile(files, "static/"+name)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if name == "worker.js" {
+			w.Header().Set("Service-Worker-Allowed", "/") // consent and downloads lie outside /console
+		}
+		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+	}
+}
+
+// Request is a request for a page. Its Form has been parsed.
+type Request struct {
+	*http.Request
+	W http.ResponseWriter
+	// Human and Principal are the signed-in person. They are zero on a public page.
+	Human     auth.Human
+	Principal *auth.Principal
+	// Status is the status with which the page will be sent.
+	Status int
+
+	site *Site
+	// pageKey is the session's Human.PageKey. It is also set when this request opens the session.
+	pageKey string
+	// resendToken is the posted form's token. It is set when the page offers to send that form again.
+	resendToken string
+	// usesZone is set once the page depends on the viewer's time zone.
+	usesZone bool
+}
+
+func (r *Request) readForm() error {
+	r.Body = http.MaxBytesReader(r.W, r.Body, maxFormBytes)
+	err := r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return problem.Refuse(problem.TooLarge, "", "the form is larger than 4 MiB; go back and send less")
+	}
+	if err != nil {
+		return problem.Refuse(problem.Invalid, "", "the form or address could not be read; go back and try again")
+	}
+	return nil
+}
