@@ -140,7 +140,7 @@ func (p *Pages) show(r *page.Request, build func(*pageRequest) (content, error))
 		if c, err = build(v); err != nil {
 			return err
 		}
-		f.Menu = v.menu(c.section)
+		f.Menu = menuBuilder{v}.menu(c.section)
 		f.Menu.Unread, err = flow.Unread(v.data)
 		return err
 	})

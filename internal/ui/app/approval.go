@@ -14,6 +14,9 @@ import (
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
+// approvalBuilder makes what an approver is shown.
+type approvalBuilder struct{ *pageRequest }
+
 // detailsPerPage is how many details of one object an approval's page shows at a time.
 const detailsPerPage = 200
 
@@ -85,7 +88,7 @@ func (p *Pages) approvalPage(r *page.Request) error {
 		}
 	}
 	return p.show(r, func(v *pageRequest) (content, error) {
-		body, err := v.approvalView(a)
+		body, err := approvalBuilder{v}.approvalView(a)
 		if err == nil {
 			v.finish(body.Form, refusal)
 		}
@@ -108,7 +111,7 @@ func (p *Pages) decide(r *page.Request, a flow.Approval) (*flow.Decided, error) 
 	return p.app.Flows.Decide(r.Context(), r.Human, a.ID, *in)
 }
 
-func (v *pageRequest) approvalView(a *flow.OpenApproval) (view *approvalView, err error) {
+func (v approvalBuilder) approvalView(a *flow.OpenApproval) (view *approvalView, err error) {
 	view = &approvalView{
 		shownApproval: v.shownApproval(a.Approval), MayDecide: a.MayDecide, Changed: a.Changed,
 		Form: &form{Action: v.URL.Path}, Comment: v.PostForm.Get("comment"),
@@ -135,7 +138,7 @@ func (v *pageRequest) approvalView(a *flow.OpenApproval) (view *approvalView, er
 }
 
 // addOwnRecord shows a record that was sent back, under the user's own rights.
-func (v *pageRequest) addOwnRecord(view *approvalView) error {
+func (v approvalBuilder) addOwnRecord(view *approvalView) error {
 	o := v.object(view.Object)
 	if !o.offers("get") {
 		return nil
@@ -152,7 +155,7 @@ func (v *pageRequest) addOwnRecord(view *approvalView) error {
 	return nil
 }
 
-func (v *pageRequest) addDossier(view *approvalView, a *flow.OpenApproval) error {
+func (v approvalBuilder) addDossier(view *approvalView, a *flow.OpenApproval) error {
 	objects := map[*records.Part]*object{}
 	for _, part := range a.Dossier.Parts() {
 		if objects[part] = v.objectWith(part.Object, part.Shown); objects[part] == nil { // removed a moment ago
@@ -182,7 +185,7 @@ func leadsToSubject(o *object, f *metadata.Field, subject string) bool {
 	return f.Type == metadata.FieldMasterDetail && f.Target() == subject && o.Name != subject
 }
 
-func (v *pageRequest) detailTable(o *object, all []*records.Record, a *flow.OpenApproval) detailTable {
+func (v approvalBuilder) detailTable(o *object, all []*records.Record, a *flow.OpenApproval) detailTable {
 	param := "from." + o.Name
 	from, _ := strconv.Atoi(v.Form.Get(param))
 	from = min(max(from, 0), len(all)-1)
@@ -207,7 +210,7 @@ func (v *pageRequest) detailTable(o *object, all []*records.Record, a *flow.Open
 	return table
 }
 
-func (v *pageRequest) shownChange(o *object, d records.Difference, subject string) shownChange {
+func (v approvalBuilder) shownChange(o *object, d records.Difference, subject string) shownChange {
 	change := shownChange{Object: o.Label, Title: knownTitle(o.Def, cmp.Or(d.After, d.Before)), How: "changed"}
 	if d.Before == nil {
 		change.How = "added"
@@ -232,7 +235,7 @@ func (v *pageRequest) shownChange(o *object, d records.Difference, subject strin
 
 // nameAfter fills in the titles of the dossier's records where the page refers to them. The approver may have no right
 // to read those records in the usual way.
-func (v *pageRequest) nameAfter(d *records.Dossier) {
+func (v approvalBuilder) nameAfter(d *records.Dossier) {
 	for _, part := range d.Parts() {
 		def := v.data.Catalog.Objects().Object(part.Object)
 		for _, record := range part.Records {

@@ -45,7 +45,7 @@ type fact struct {
 	Wide  bool
 }
 
-func (v *pageRequest) board(selected listing) (*board, *pager, error) {
+func (v listBuilder) board(selected listing) (*board, *pager, error) {
 	o, settings := selected.object, selected.list.Kanban
 	by := o.field(settings.GroupByField)
 	if by == nil {
@@ -94,7 +94,7 @@ func (v *pageRequest) board(selected listing) (*board, *pager, error) {
 }
 
 // sortLanes puts lanes in the order that a list sorted by their field would have.
-func (v *pageRequest) sortLanes(o *object, field string, lanes []*lane) error {
+func (v listBuilder) sortLanes(o *object, field string, lanes []*lane) error {
 	if len(lanes) < 2 || o.testable(field) == nil {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (v *pageRequest) sortLanes(o *object, field string, lanes []*lane) error {
 }
 
 // factsAt shows the columns that have a value for the record at an index.
-func (v *pageRequest) factsAt(columns []*column, index int) (facts []fact) {
+func (v listBuilder) factsAt(columns []*column, index int) (facts []fact) {
 	for _, c := range columns {
 		if shown := v.cellAt(c, index); len(shown) > 0 {
 			facts = append(facts, fact{Label: c.Heading, Value: shown})

@@ -42,7 +42,7 @@ func asksFirst(action *flow.Button) bool {
 	return action.ConfirmText != "" || action.RequiresConfirmation()
 }
 
-func (v *pageRequest) listButtons(o *object, l list) (buttons []button) {
+func (v listBuilder) listButtons(o *object, l list) (buttons []button) {
 	if v.inert {
 		return []button{{Label: "Form", URL: address(v.root+"/create/"+o.Name, "form", l.AddRecord.FormView)}}
 	}
@@ -173,7 +173,7 @@ func (v *pageRequest) recordButtons(o *object, record *records.Record) (header, 
 }
 
 // bulkButtons are what a list can do with its ticked rows.
-func (v *pageRequest) bulkButtons(o *object, l list) (buttons []button) {
+func (v listBuilder) bulkButtons(o *object, l list) (buttons []button) {
 	if v.inert {
 		return nil
 	}

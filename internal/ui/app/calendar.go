@@ -40,7 +40,7 @@ type event struct {
 	Title             cell
 }
 
-func (v *pageRequest) calendar(selected listing) (*calendar, error) {
+func (v listBuilder) calendar(selected listing) (*calendar, error) {
 	settings := selected.list.Calendar
 	starts, ends := selected.testable(settings.StartDateField), selected.testable(settings.EndDateField)
 	if starts == nil {
@@ -91,7 +91,7 @@ func (v *pageRequest) calendar(selected listing) (*calendar, error) {
 }
 
 // dayOf returns a date field's value as stored, or a datetime field's day and time in the user's zone.
-func (v *pageRequest) dayOf(record *records.Record, f *metadata.Field) (date, clock string) {
+func (v listBuilder) dayOf(record *records.Record, f *metadata.Field) (date, clock string) {
 	stored, _ := record.Field(f.Name)
 	instant, err := time.Parse(time.RFC3339, value.Text(stored))
 	if err != nil {
@@ -100,7 +100,7 @@ func (v *pageRequest) dayOf(record *records.Record, f *metadata.Field) (date, cl
 	return instant.In(v.zone).Format(time.DateOnly), instant.In(v.zone).Format("15:04")
 }
 
-func (v *pageRequest) event(o *object, settings *metadata.Calendar, record *records.Record) event {
+func (v listBuilder) event(o *object, settings *metadata.Calendar, record *records.Record) event {
 	e := event{URL: o.recordURL(record.ID())}
 	if f := o.field(settings.TitleField); f != nil {
 		e.Title = v.cellOf(f, record, true)

@@ -13,6 +13,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// figureBuilder makes dashboards and reports.
+type figureBuilder struct{ *pageRequest }
+
 const (
 	// gridColumns is the width of the stylesheet's grid of widgets.
 	gridColumns = 12
@@ -73,7 +76,7 @@ func (v *pageRequest) figuresURL(t metadata.Type, name string) string {
 }
 
 func (v *pageRequest) dashboardPage() (content, error) {
-	d, err := v.dashboard(v.PathValue("name"))
+	d, err := figureBuilder{v}.dashboard(v.PathValue("name"))
 	if err == nil && d.refreshSeconds > 0 {
 		v.W.Header().Set("Refresh", fmt.Sprintf("%.0f", max(d.refreshSeconds, minRefreshSeconds)))
 	}
@@ -81,12 +84,12 @@ func (v *pageRequest) dashboardPage() (content, error) {
 }
 
 func (v *pageRequest) reportPage() (content, error) {
-	d, err := v.report(v.PathValue("name"))
+	d, err := figureBuilder{v}.report(v.PathValue("name"))
 	return content{template: "figures", title: d.Title, body: d}, err
 }
 
 // chosen reads the dashboard's filters from the address.
-func (v *pageRequest) chosen() analytics.Chosen {
+func (v figureBuilder) chosen() analytics.Chosen {
 	chosen := analytics.Chosen{}
 	for param := range v.URL.Query() {
 		if key, ok := strings.CutPrefix(param, "is."); ok {
@@ -98,7 +101,7 @@ func (v *pageRequest) chosen() analytics.Chosen {
 	return chosen
 }
 
-func (v *pageRequest) dashboard(name string) (d dashboard, err error) {
+func (v figureBuilder) dashboard(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeDashboard, name) == "" {
 		return d, notFound("dashboard")
 	}
@@ -183,7 +186,7 @@ func (v *pageRequest) excuse(err error) (string, error) {
 	return problem.Public(v.Context(), err).Problems[0].Plain(), nil
 }
 
-func (v *pageRequest) report(name string) (d dashboard, err error) {
+func (v figureBuilder) report(name string) (d dashboard, err error) {
 	if v.figuresURL(metadata.TypeReport, name) == "" {
 		return d, notFound("report")
 	}
@@ -206,7 +209,7 @@ func (v *pageRequest) report(name string) (d dashboard, err error) {
 
 // reportFigure is a report's table, under its chart. The chart is a query of its
 // own, since figures such as averages cannot be added up from the table's rows.
-func (v *pageRequest) reportFigure(block *compile.CompiledTable) (*figure, error) {
+func (v figureBuilder) reportFigure(block *compile.CompiledTable) (*figure, error) {
 	table, err := analytics.Report(v.data, block)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ type fieldFilter struct {
 var filterTests = []string{"is", "has", "from", "to"}
 
 // filterBar returns the controls of a list, and what they select.
-func (v *pageRequest) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
+func (v listBuilder) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 	bar := &filterBar{Search: strings.TrimSpace(v.Form.Get("q")), Kept: url.Values{}}
 	for _, name := range []string{"view", "as", "tab", "sort", "order", "month", "app", "entry"} {
 		if kept := v.Form.Get(name); kept != "" {
@@ -82,7 +82,7 @@ func (v *pageRequest) filterBar(o *object, l list) (*filterBar, *filter.Filter) 
 
 // filterNames returns the fields that a list offers as filters, its columns, and the fields that the address filters
 // by. It may hold duplicates.
-func (v *pageRequest) filterNames(o *object, l list) (names []string) {
+func (v listBuilder) filterNames(o *object, l list) (names []string) {
 	for _, offered := range l.UserFilters.Fields {
 		names = append(names, offered.Field)
 	}
@@ -110,7 +110,7 @@ func (o *object) columnNames(l list) (names []string) {
 	return names
 }
 
-func (v *pageRequest) fieldFilter(f *metadata.Field, l list) *fieldFilter {
+func (v listBuilder) fieldFilter(f *metadata.Field, l list) *fieldFilter {
 	param := func(test string) string { return strings.TrimSpace(v.Form.Get(test + "." + f.Name)) }
 	control := &fieldFilter{Name: f.Name, Label: labelOf(f), Kind: "text", Is: param("is"), Has: param("has"), From: param("from"), To: param("to")}
 	switch f.Kind() {
@@ -147,7 +147,7 @@ func writtenChoices(written []metadata.Choice) (choices []choice) {
 
 // conditionOf returns the filter for a control. If a value does not fit the field, it sets control.Problem and the
 // filter matches nothing.
-func (v *pageRequest) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
+func (v listBuilder) conditionOf(control *fieldFilter, f *metadata.Field) *filter.Filter {
 	var conditions []*filter.Filter
 	test := func(operator, text string) {
 		if text == "" {
@@ -197,7 +197,7 @@ func (v *pageRequest) containing(f *metadata.Field, text string) *filter.Filter 
 }
 
 // searched are the fields in which the search box of a list looks: its texts, and the lookups among its columns.
-func (v *pageRequest) searched(o *object, l list) (fields []*metadata.Field) {
+func (v listBuilder) searched(o *object, l list) (fields []*metadata.Field) {
 	names := l.SearchableFields
 	if len(names) == 0 {
 		for _, f := range knowledge.Searchable(o.Object) {

@@ -65,7 +65,7 @@ func (v *pageRequest) newGrid(o *object, columns []*column, found []*records.Rec
 	return g
 }
 
-func (v *pageRequest) listGrid(selected listing) (*grid, *pager, error) {
+func (v listBuilder) listGrid(selected listing) (*grid, *pager, error) {
 	o, l := selected.object, selected.list
 	found, pager, err := v.page(selected, min(cmp.Or(l.Pagination.PageSize, defaultPageSize), maxPageSize))
 	if err != nil {
@@ -94,7 +94,7 @@ func (v *pageRequest) listGrid(selected listing) (*grid, *pager, error) {
 }
 
 // offerSorting makes links of the headings by which the list can be sorted.
-func (v *pageRequest) offerSorting(columns []*column, selected listing) {
+func (v listBuilder) offerSorting(columns []*column, selected listing) {
 	for _, c := range columns {
 		if !c.Sortable.On() || !selected.sortable(c.Field) {
 			continue
@@ -110,7 +110,7 @@ func (v *pageRequest) offerSorting(columns []*column, selected listing) {
 }
 
 // addGroups gives a heading to each row that begins a group.
-func (v *pageRequest) addGroups(g *grid, selected listing, found []*records.Record) {
+func (v listBuilder) addGroups(g *grid, selected listing, found []*records.Record) {
 	var last string
 	for i, record := range found {
 		group := groupOf(selected.list, record)

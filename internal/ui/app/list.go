@@ -14,6 +14,9 @@ import (
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
+// listBuilder makes the parts of a list: its filters, its grid, board or calendar, and its pages.
+type listBuilder struct{ *pageRequest }
+
 const (
 	defaultPageSize = 25
 	maxPageSize     = 200
@@ -58,11 +61,11 @@ func (v *pageRequest) listPage() (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	view, err := v.listView(o, l)
+	view, err := listBuilder{v}.listView(o, l)
 	return content{template: "list", title: o.Plural, body: view}, err
 }
 
-func (v *pageRequest) listView(o *object, l list) (*listView, error) {
+func (v listBuilder) listView(o *object, l list) (*listView, error) {
 	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l)}
 	if l.Appearance.ShowDescription.On() {
 		view.Description = string(l.Description)
@@ -122,7 +125,7 @@ func (l list) label() string {
 }
 
 // chooseLayout offers the layouts that the list allows and has the settings for.
-func (v *pageRequest) chooseLayout(view *listView, l list) metadata.ListType {
+func (v listBuilder) chooseLayout(view *listView, l list) metadata.ListType {
 	drawn := map[metadata.ListType]bool{"grid": true, "kanban": l.Kanban != nil, "calendar": l.Calendar != nil, "chart": l.Chart != nil}
 	layouts := []metadata.ListType{"grid"}
 	if drawn[l.Kind()] {
@@ -143,7 +146,7 @@ func (v *pageRequest) chooseLayout(view *listView, l list) metadata.ListType {
 }
 
 // choosePreset offers the list's tabs, and returns the filter of the chosen one.
-func (v *pageRequest) choosePreset(view *listView, o *object, l list) (where *filter.Filter) {
+func (v listBuilder) choosePreset(view *listView, o *object, l list) (where *filter.Filter) {
 	tabs := slices.DeleteFunc(slices.Concat(l.Tabs, l.UserFilters.Tabs), func(tab metadata.ListTab) bool { return !tab.Visible.On() })
 	if len(tabs) == 0 {
 		return nil
@@ -174,7 +177,7 @@ func (o *object) sortable(name string) bool {
 }
 
 // order is the list's grouping, then the user's sort or else the list's own.
-func (v *pageRequest) order(o *object, l list) (order []records.Order) {
+func (v listBuilder) order(o *object, l list) (order []records.Order) {
 	var keys []metadata.SortKey
 	for _, group := range l.Grouping.Fields {
 		keys = append(keys, group.SortKey)
@@ -200,7 +203,7 @@ type pager struct {
 }
 
 // page reads the page of a listing that the user asks for.
-func (v *pageRequest) page(selected listing, size int) (*records.Page, *pager, error) {
+func (v listBuilder) page(selected listing, size int) (*records.Page, *pager, error) {
 	number, _ := strconv.Atoi(v.Form.Get("page")) // anything else is the first page
 	number = min(max(number, 1), maxPage)
 	offset := (number - 1) * size

@@ -18,6 +18,9 @@ import (
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
+// menuBuilder makes the menu beside a page.
+type menuBuilder struct{ *pageRequest }
+
 // maxMenuEntries bounds each part of the menu that is made when there is no app.
 const maxMenuEntries = 20
 
@@ -40,7 +43,7 @@ type entry struct {
 
 // menu returns the menu of one app. In order of preference, that is the app named in the address, an app that links to
 // this page (the last used first), the last used app, or the default one.
-func (v *pageRequest) menu(section string) *menu {
+func (v menuBuilder) menu(section string) *menu {
 	m := &menu{Root: v.root, Section: cmp.Or(section, v.URL.Path), Builds: v.Principal.User.Role.AtLeast(auth.Author)}
 	var apps []*menu
 	for name := range v.data.Catalog.Names(metadata.TypeApp) {
@@ -89,7 +92,7 @@ func (v *pageRequest) menu(section string) *menu {
 
 // entriesWithoutApp lists what the user may read. Finding that out can take a look at
 // every item, so the catalog keeps the list for as long as the user's rights stay the same.
-func (v *pageRequest) entriesWithoutApp() []entry {
+func (v menuBuilder) entriesWithoutApp() []entry {
 	type menuOf struct {
 		granted *rights.Rights
 		root    string
@@ -124,7 +127,7 @@ func headed(heading string, entries []entry) []entry {
 }
 
 // entries flattens a part of an app's navigation, leaving out what the user may not open.
-func (v *pageRequest) entries(app string, compiled *compile.CompiledApp, navigation []metadata.NavEntry) (entries []entry) {
+func (v menuBuilder) entries(app string, compiled *compile.CompiledApp, navigation []metadata.NavEntry) (entries []entry) {
 	afterGroup := false
 	for i := range navigation {
 		def := &navigation[i]
@@ -147,7 +150,7 @@ func (v *pageRequest) entries(app string, compiled *compile.CompiledApp, navigat
 }
 
 // destination is where an entry leads, or nowhere if the user may not go there.
-func (v *pageRequest) destination(app string, def *metadata.NavEntry) (url, icon string) {
+func (v menuBuilder) destination(app string, def *metadata.NavEntry) (url, icon string) {
 	switch def.Type {
 	case "dashboard":
 		return v.figuresURL(metadata.TypeDashboard, def.DashboardName), "grid"
@@ -179,7 +182,7 @@ func (v *pageRequest) destination(app string, def *metadata.NavEntry) (url, icon
 	return address(o.URL, "view", def.ViewName), "list"
 }
 
-func (v *pageRequest) menuAction(object, name string, params ...string) string {
+func (v menuBuilder) menuAction(object, name string, params ...string) string {
 	if v.inert {
 		return ""
 	}
@@ -191,7 +194,7 @@ func (v *pageRequest) menuAction(object, name string, params ...string) string {
 }
 
 // entryFilter is the filter of the menu entry through which a list was opened.
-func (v *pageRequest) entryFilter() *filter.Filter {
+func (v listBuilder) entryFilter() *filter.Filter {
 	if _, app := lookup[metadata.App, compile.CompiledApp](v.data.Catalog, metadata.TypeApp, v.Form.Get("app")); app != nil {
 		return app.Where[v.Form.Get("entry")]
 	}
@@ -202,7 +205,7 @@ func (v *pageRequest) entryFilter() *filter.Filter {
 func (p *Pages) home(r *page.Request) error {
 	var first string
 	err := p.read(r, isPreview(r), func(v *pageRequest) error {
-		m := v.menu("")
+		m := menuBuilder{v}.menu("")
 		for _, e := range m.Entries {
 			if m.App != "" && strings.HasPrefix(e.URL, v.root+"/") && e.Icon != "play" && e.Icon != "exit" {
 				if first = e.URL; len(m.OtherApps) > 0 && !strings.Contains(first, "app=") {

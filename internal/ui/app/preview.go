@@ -69,9 +69,9 @@ func (v *pageRequest) excerpt(key metadata.Key, drawn bool) (e excerpt, err erro
 		return e, notFound("item")
 	}
 	if e.Links = []entry{{Label: "Open the preview", URL: whole}}; drawn && key.Type == metadata.TypeDashboard {
-		e.Dashboard, err = v.dashboard(key.Name)
+		e.Dashboard, err = figureBuilder{v}.dashboard(key.Name)
 	} else if drawn {
-		e.Dashboard, err = v.report(key.Name)
+		e.Dashboard, err = figureBuilder{v}.report(key.Name)
 	}
 	return e, err
 }
@@ -90,7 +90,7 @@ func (v *pageRequest) viewExcerpt(name string, drawn bool) (e excerpt, err error
 	if !drawn {
 		return e, nil
 	}
-	if e.List, err = v.at(o.URL).listView(o, o.lists()[0]); err != nil {
+	if e.List, err = (listBuilder{v.at(o.URL)}).listView(o, o.lists()[0]); err != nil {
 		return e, err
 	}
 	if g := e.List.Grid; g != nil {

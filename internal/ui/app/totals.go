@@ -19,7 +19,7 @@ var totalNames = map[metadata.Total]string{
 }
 
 // addTotals computes the columns' summaries over all the records that the list selects.
-func (v *pageRequest) addTotals(g *grid, selected listing) error {
+func (v listBuilder) addTotals(g *grid, selected listing) error {
 	q := records.Aggregate{Object: selected.Name, Where: selected.where, Aggregations: []records.Aggregation{{Function: "count", Alias: "all"}}}
 	var totalled []*column
 	for _, c := range g.Columns {
@@ -60,7 +60,7 @@ func aggregationOf(kind metadata.Total, f *metadata.Field, alias string) records
 }
 
 // total shows a summary of a field over all records: as a count, as a share, or as a value of the field.
-func (v *pageRequest) total(kind metadata.Total, f *metadata.Field, figure any, all decimal.Decimal) *piece {
+func (v listBuilder) total(kind metadata.Total, f *metadata.Field, figure any, all decimal.Decimal) *piece {
 	n, _ := value.Decimal(figure)
 	switch {
 	case figure == nil || strings.HasPrefix(string(kind), "count"):
