@@ -162,8 +162,8 @@ func (g *segment) changePending(f *frame, values map[string]any) error {
 		quiet := *data
 		quiet.Triggers = nil
 		c.Record, err = quiet.Update(c.Object, c.ID, values)
-	} else {
-		err = c.Set(data, values)
+	} else if err = c.Set(data, values); err == nil && g.dry != nil {
+		g.dry.write(g.nameOf(f.call), records.Update, c.Object, c.ID, c.AsStored(values))
 	}
 	if err != nil {
 		return asFailure(err)

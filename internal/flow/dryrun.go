@@ -198,7 +198,7 @@ func (t *trial) matches(ctx context.Context, sampled *Sampled) (ids []string, er
 	if trigger.Sweep != nil {
 		where, err = sweepFilter(data.Catalog, t.plan, data.Now)
 	}
-	data.Chain = &recorder{live: data.Live}
+	data.Triggers = triggers{svc: t.svc, dry: &recorder{live: data.Live}}
 	g := t.svc.newSegment(&data)
 	var stop error
 	began := time.Now()

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -41,10 +40,8 @@ func (r *recorder) rewind(to mark) {
 	}
 }
 
-func (r *recorder) write(flow string, w records.Write) {
-	fields := map[string]any{}
-	maps.Copy(fields, w.Fields)
-	r.writes = append(r.writes, Write{Op: string(w.Op), Object: w.Object, ID: w.ID, Fields: value.JSON{V: fields}, Flow: flow})
+func (r *recorder) write(flow string, op records.Op, object, id string, fields map[string]any) {
+	r.writes = append(r.writes, Write{Op: string(op), Object: object, ID: id, Fields: value.JSON{V: fields}, Flow: flow})
 }
 
 const maxWarnings = 20

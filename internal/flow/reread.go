@@ -41,15 +41,19 @@ func (r *rereads) misread(err error) { r.misreading = cmp.Or(r.misreading, err) 
 // outdate makes every row read its record again.
 func (r *rereads) outdate() { r.pauses, r.current, r.matching = r.pauses+1, nil, nil }
 
-// Stored implements records.Watcher.
-func (g *segment) Stored(object, id string) {
+// Observe implements records.Observer for the writes of the run's own nodes, and those that follow from them.
+func (g *segment) Observe(data *records.Session, w *records.Write) error {
 	g.work += costOfWrite
 	for s := g; s != nil; s = s.parent {
-		s.written = append(s.written, recordRef{table{Object: object}, id})
-		if _, isListed := s.Writes[object]; isListed {
-			s.Writes[object]++
+		s.written = append(s.written, recordRef{table{Object: w.Object}, w.ID})
+		if _, isListed := s.Writes[w.Object]; isListed {
+			s.Writes[w.Object]++
 		}
 	}
+	if g.dry != nil && w.Reason == records.Asked {
+		g.dry.write(g.nameOf(g.writing), w.Op(), w.Object, w.ID, w.Given())
+	}
+	return g.observer.Observe(data, w)
 }
 
 // reader returns a session that reads a table in tx. It returns nil if the table needs a user's rights and

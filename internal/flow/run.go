@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
@@ -21,6 +22,8 @@ type progress struct {
 	// Origin is the id of the outermost run.
 	Ancestors []string `json:"ancestors,omitzero"`
 	Origin    string   `json:"origin,omitzero"`
+	// Cause is that of the write or the call that started the run. The run's own writes continue it.
+	Cause records.Cause `json:"cause,omitzero"`
 	// Approval is the id of the request at which the run waits.
 	Approval string `json:"approval,omitzero"`
 	// Votes are the decisions of the approvals that the run has passed.

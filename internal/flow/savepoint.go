@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
@@ -122,8 +124,25 @@ func errNoUser(flow, userID string) error {
 func (g *segment) system(c *call, object string) *records.Session {
 	g.touch(object)
 	g.data.Tx, g.data.Actor.User, g.data.Actor.System = g.tx(), g.user, true
-	if g.dry != nil {
-		g.data.Observe = func(w records.Write) { g.dry.write(g.nameOf(c), w) }
+	if g.writing != c || g.data.Cause.RunID != g.id() {
+		g.writing, g.data.Cause = c, g.causeOfWrites()
 	}
 	return &g.data
+}
+
+// causeOfWrites continues the run's cause with its flow and the subflows that it is in. A flow is listed only
+// once, so that one which restarts itself every day does not lengthen the list.
+func (g *segment) causeOfWrites() records.Cause {
+	own := []string{g.Flow}
+	for i, f := range g.frames {
+		if f.isRoot && i > 0 {
+			own = append(own, f.plan.Def.Name)
+		}
+	}
+	cause := g.Cause
+	cause.Flows, cause.RunID = slices.Clone(cause.Flows), g.id()
+	for _, flow := range own {
+		cause.Flows = append(slices.DeleteFunc(cause.Flows, func(earlier string) bool { return earlier == flow }), flow)
+	}
+	return cause
 }

@@ -33,6 +33,10 @@ type segment struct {
 	user       *auth.Principal
 	data       records.Session
 	savepoints []savepoint
+	// observer is that of the outermost session, to which the segment passes each write on. writing is the
+	// call for which data was last handed out.
+	observer records.Observer
+	writing  *call
 	rereads
 	// storedLists are the long lists that are in the store, and neededLists those that the state just saved needs.
 	storedLists map[listIdentity]*storedList
@@ -53,19 +57,21 @@ type segment struct {
 
 // newSegment returns a segment within data's transaction, for data's user.
 func (s *Service) newSegment(data *records.Session) *segment {
-	g := &segment{svc: s, base: data.Tx, user: data.Actor.User, data: *data}
-	switch outer := data.Chain.(type) {
-	case *segment:
-		g.parent, g.budget, g.dry = outer, outer.budget, outer.dry
-	case *recorder:
-		g.dry = outer
-	}
-	if g.budget == nil {
+	within := triggersOf(data)
+	g := &segment{svc: s, parent: within.outer, dry: within.dry, base: data.Tx, user: data.Actor.User, data: *data}
+	if g.parent != nil {
+		g.budget = g.parent.budget
+	} else {
 		g.budget = &budget{turn: turnWork}
 		g.meter = meter{data.Tx, &g.work}
 		g.base = &g.meter
 	}
-	g.data.Chain, g.data.Spent = g, &g.work
+	g.Cause = data.FullCause()
+	g.observer = data.Observer
+	if g.parent != nil {
+		g.observer = g.parent.observer
+	}
+	g.data.Triggers, g.data.Observer, g.data.Spent = triggers{svc: s, outer: g, dry: g.dry}, g, &g.work
 	g.env = expr.Env{Vars: g, Now: data.Now, Follow: g.follow, Spent: &g.work}
 	return g
 }

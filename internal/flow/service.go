@@ -91,7 +91,7 @@ func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, now fu
 		orphans:    make(chan *entry, 1024),
 		wake:       make(chan struct{}, 1),
 	}
-	data.SetTriggers(triggers{s})
+	data.SetTriggers(triggers{svc: s})
 	return s
 }
 

@@ -31,7 +31,7 @@ type trial struct {
 // emptySession returns a session on a store that holds nothing but p's user.
 func emptySession(svc *Service, schema, live *catalog.Catalog, p *auth.Principal, now time.Time) (*records.Session, error) {
 	data := records.NewSession(store.NewOverlay(store.Empty), schema, live, records.Actor{User: p, Reader: p}, now)
-	data.Triggers = triggers{svc}
+	data.Triggers = triggers{svc: svc}
 	return data, auth.PutUser(data.Tx, p.User)
 }
 
@@ -101,7 +101,8 @@ func (t *trial) run(s scenario) (*DryRun, error) {
 		maps.Copy(inputs, s.record)
 	}
 	maps.Copy(inputs, s.inputs)
-	if data.Chain = rec; t.plan.Trigger.Kind != flowplan.Manual && t.plan.Trigger.Kind != flowplan.RecordChange {
+	data.Triggers = triggers{svc: t.svc, dry: rec}
+	if t.plan.Trigger.Kind != flowplan.Manual && t.plan.Trigger.Kind != flowplan.RecordChange {
 		data.Actor.User = nil // schedules and webhooks have no user
 	}
 	g := t.svc.newSegment(&data)

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
@@ -20,8 +19,24 @@ const (
 	byDelivery = "delivery"
 )
 
-// triggers runs flows around the writes of package records.
-type triggers struct{ svc *Service }
+// triggers runs flows around the writes of package records. A session passes its Triggers on to nested
+// writes, so this is also where a run learns what it is nested in.
+type triggers struct {
+	svc *Service
+	// outer is the segment that makes the session's writes, if any.
+	outer *segment
+	// dry is set in a dry run.
+	dry *recorder
+	// overrun adds up the work of the long runs that one bulk write triggers. Without it, the write could
+	// use the work limit once for each record.
+	overrun int
+}
+
+// triggersOf returns the zero value for a session that fires none.
+func triggersOf(data *records.Session) triggers {
+	t, _ := data.Triggers.(triggers)
+	return t
+}
 
 func (t triggers) Before(data *records.Session, c *records.Change) error {
 	return t.fire(data, c, true)
@@ -31,9 +46,8 @@ func (t triggers) After(data *records.Session, c *records.Change) error {
 }
 
 func (t triggers) fire(data *records.Session, c *records.Change, before bool) error {
-	outer, _ := data.Chain.(*segment)
 	for _, plan := range data.Catalog.FlowsOn(c.Object) {
-		if plan.Trigger.Before != before || !firesOn(plan, c.Op) || outer.isEcho(plan, c) {
+		if plan.Trigger.Before != before || !firesOn(plan, c.Op) || t.outer.isEcho(plan, c) {
 			continue
 		}
 		if reworking, err := isBeingRevised(data.Tx, plan, c.ID); err != nil {
@@ -84,14 +98,10 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 	return plan.Def.Enabled() && (on.Create && op == records.Create || on.Update && op == records.Update || on.Delete && op == records.Delete)
 }
 
-// overrun adds up the work of the long runs that one bulk write triggers, and is kept in that write's
-// session. Without it, the write could use the work limit once for each record.
-type overrun struct{ work int }
-
 // startOn starts the run for a change that data has made.
 func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records.Change) error {
-	over, _ := data.Chain.(*overrun)
-	if over != nil && over.work > maxSegmentWork {
+	t := triggersOf(data)
+	if t.overrun > maxSegmentWork {
 		if g.change != nil {
 			return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of work; write fewer records at a time")
 		}
@@ -103,9 +113,7 @@ func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records
 	}
 	err := g.start(plan, byRecord, about, nil)
 	if g.work > turnWork && g.parent == nil && g.dry == nil {
-		over = cmp.Or(over, new(overrun))
-		over.work += g.work
-		data.Chain = over
+		data.Triggers = triggers{svc: g.svc, overrun: t.overrun + g.work}
 	}
 	return err
 }

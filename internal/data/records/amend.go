@@ -12,7 +12,7 @@ import (
 // amend makes a change that results from a change to another record, such as refreshing a summary. It runs
 // no before-trigger, and does nothing if the record is missing or unchanged. It adds the summaries that it
 // outdates to stale. h must have the system's rights.
-func (h *handle) amend(id string, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
+func (h *handle) amend(id string, reason Reason, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
 	row, err := h.get(id)
 	if row.Data == nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (h *handle) amend(id string, stale staleSummaries, edit func(*codec.Builder
 		}
 		p.set(codec.UpdatedAt, codec.Instant(h.now))
 	}
-	return h.put(id, row.Data, p.data(), stale)
+	return h.put(&Write{ID: id, Before: row.Data, After: p.data(), Reason: reason}, stale)
 }
 
 // checkNewlyBroken refuses an amendment that breaks a rule which the record met before. It ignores rules

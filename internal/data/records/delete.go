@@ -40,9 +40,6 @@ func (s *Session) Delete(object, id string) error {
 		}
 	}
 	buffer.Flush(s.Tx)
-	if s.Observe != nil {
-		s.Observe(Write{Op: Delete, Object: object, ID: id})
-	}
 	return s.runAfterTriggers(d.changes)
 }
 
@@ -85,7 +82,11 @@ func (d *deletion) remove(ref recordRef) error {
 	if row.Data == nil { // reached twice, or deleted by a trigger
 		return err
 	}
-	changes, err := h.store(ref.id, row.Data, nil)
+	write := &Write{ID: ref.id, Before: row.Data, Reason: Cascaded}
+	if ref == d.doomed[0] {
+		write.Reason = Asked
+	}
+	changes, err := h.store(write)
 	if err != nil {
 		return err
 	}
@@ -175,7 +176,7 @@ func (d *deletion) release(gone recordRef) error {
 				return d.refuse(pointer{l, id}, errLockedOthers)
 			}
 			stale := staleSummaries{}
-			changes, err := h.amend(id, stale, func(record *codec.Builder) {
+			changes, err := h.amend(id, Unlinked, stale, func(record *codec.Builder) {
 				record.Set(l.field.slot, without(record.Get(l.field.slot), gone.id))
 			})
 			if err != nil {

@@ -52,7 +52,7 @@ type teller struct {
 }
 
 func (p *pending) teller() *teller {
-	t := &teller{session: *p.session, inFlow: p.session.Chain != nil}
+	t := &teller{session: *p.session, inFlow: len(p.session.Cause.Flows) > 0}
 	t.session.Actor.System, t.session.unsaved = false, p
 	mayQuote := func(who *auth.Principal) bool { return who == nil || who.Scopes.Has(auth.DataRead) }
 	h, err := t.session.openToRead(p.name)

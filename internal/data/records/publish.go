@@ -62,7 +62,7 @@ func (s *Service) TrySeedsAlone(tx store.Reader, next *catalog.Catalog, seeds []
 
 func (s *Service) publishingSession(tx store.Writer, next *catalog.Catalog, publisher *auth.Principal) *Session {
 	session := s.Session(tx, next, next, Actor{User: publisher, System: true})
-	session.Triggers, session.settingUp = nil, true
+	session.Triggers, session.settingUp, session.Cause.Origin = nil, true, FromRelease
 	return session
 }
 

@@ -158,7 +158,7 @@ func (g *seeding) insert(sd *seed, i int) error {
 		return err
 	}
 	g.inserted[sd.name]++
-	_, err = sd.store(p.id, nil, p.data())
+	_, err = sd.store(&Write{ID: p.id, After: p.data(), Reason: Loaded})
 	return err
 }
 

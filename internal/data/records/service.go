@@ -33,6 +33,7 @@ type Service struct {
 	now      func() time.Time
 	box      *seal.Box
 	triggers Triggers
+	observers Observers
 }
 
 // New returns the service.
@@ -46,9 +47,9 @@ func (s *Service) SetTriggers(t Triggers) { s.triggers = t }
 // Box encrypts with the server's secret key.
 func (s *Service) Box() *seal.Box { return s.box }
 
-// Session returns a session with the service's triggers, clock and key.
+// Session returns a session with the service's triggers, observers, clock and key.
 func (s *Service) Session(tx store.Writer, schema, live *catalog.Catalog, actor Actor) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, box: s.box}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, Observer: &s.observers, box: s.box}
 }
 
 func (s *Service) sessionFor(tx store.Writer, p *auth.Principal) (*Session, error) {

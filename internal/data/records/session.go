@@ -25,7 +25,7 @@ type Actor struct {
 }
 
 // Session reads and writes records inside one transaction. It checks rights but not scopes. It is a small
-// value: copy it to change Tx, Actor or Chain. A failed write may leave part of its work in Tx, so a
+// value: copy it to change Tx, Actor or Cause. A failed write may leave part of its work in Tx, so a
 // caller that continues after a failure must use an overlay as Tx.
 type Session struct {
 	Tx store.Writer
@@ -40,10 +40,10 @@ type Session struct {
 	Viewer *time.Location
 	// Triggers may be nil, which fires none.
 	Triggers Triggers
-	// Chain is the flow engine's own state, which reaches the triggers of nested writes.
-	Chain any
-	// Observe, if set, is told of each write that a caller asks for, before its after-triggers run.
-	Observe func(Write)
+	// Cause says why the session writes. Read it through FullCause.
+	Cause Cause
+	// Observer is told of every write. It starts as the service's observers, and must not be nil.
+	Observer Observer
 	// Warnings is set where a caller waits to hear how the writes went.
 	Warnings *Warnings
 	// Spent, if set, grows by the cost of the formulas that are computed.
@@ -61,7 +61,7 @@ type Session struct {
 
 // NewSession returns a session that needs no Service, for trials on an empty store.
 func NewSession(tx store.Writer, schema, live *catalog.Catalog, actor Actor, now time.Time) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: now.In(live.Zone()), box: seal.New("", "")}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: now.In(live.Zone()), Observer: Observers(nil), box: seal.New("", "")}
 }
 
 // As returns a copy of the session with another actor.
@@ -99,19 +99,6 @@ const (
 	Update Op = "update"
 	Delete Op = "delete"
 )
-
-// Write is what Observe is told.
-type Write struct {
-	Op         Op
-	Object, ID string
-	// Fields are those that the caller gave, as they are stored, with secrets masked.
-	Fields map[string]any
-}
-
-// Watcher is a Chain that is told of every record that is written or deleted, also by a cascade or a summary.
-type Watcher interface {
-	Stored(object, id string)
-}
 
 // Triggers runs flows around a write. It is called only for objects that have
 // flows, and not for seeds.

@@ -118,7 +118,9 @@ func (s *Service) sweep(ctx context.Context, key []byte, last lastSweep) error {
 		}
 		for _, found := range clockSummaries(live, last.Object) {
 			if bytes.Equal(found.sweepKey(), key) {
-				children, err := s.publishingSession(tx, live, nil).open(found.child.name)
+				session := s.publishingSession(tx, live, nil)
+				session.Cause.Origin = FromClock
+				children, err := session.open(found.child.name)
 				if err != nil {
 					return err
 				}

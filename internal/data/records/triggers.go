@@ -71,13 +71,11 @@ func (c *Change) Set(s *Session, values map[string]any) error {
 		return err
 	}
 	c.Record = p.full.lasting(p.row())
-	if s.Observe != nil {
-		write := p.observed(values)
-		write.Op = Update
-		s.Observe(write)
-	}
 	return nil
 }
+
+// AsStored returns values that Set has taken in their stored form, with secrets masked.
+func (c *Change) AsStored(values map[string]any) map[string]any { return c.pending.asStored(values) }
 
 func (s *Session) runAfterTriggers(changes []*Change) error {
 	for _, c := range changes {

@@ -113,7 +113,7 @@ func (s *Session) Place(object string, values map[string]any) (*Record, error) {
 	if err := cmp.Or(p.problems.Err(), p.number()); err != nil {
 		return nil, err
 	}
-	if _, err := p.full.store(id, replaced.Data, p.data()); err != nil {
+	if _, err := p.full.store(&Write{ID: id, Before: replaced.Data, After: p.data(), Reason: Loaded}); err != nil {
 		return nil, err
 	}
 	placed := p.lasting(p.row())
@@ -233,16 +233,13 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 	if s.Actor.Reader != nil && p.before == nil {
 		s.Tx.Put(p.key(triedSpace, p.id), nil)
 	}
-	changes, err := p.full.store(p.id, p.before, p.data())
+	changes, err := p.full.store(&Write{ID: p.id, Before: p.before, After: p.data(), given: values})
 	if err != nil {
 		return nil, err
 	}
 	saved, err := p.saved()
 	if err != nil {
 		return nil, err
-	}
-	if s.Observe != nil {
-		s.Observe(p.observed(values))
 	}
 	return saved, s.runAfterTriggers(changes)
 }
@@ -259,23 +256,11 @@ func (p *pending) saved() (*Record, error) {
 	return saved, err
 }
 
-func (p *pending) observed(given map[string]any) Write {
-	write := Write{Op: p.op(), Object: p.name, ID: p.id, Fields: make(map[string]any, len(given))}
-	for name, v := range given {
-		f := p.byName[name]
-		if write.Fields[name], _ = f.NormalizeIn(v, p.now.Location()); f.IsMasked() && v != nil {
-			write.Fields[name] = codec.Mask
-		}
-	}
-	return write
-}
-
-// store writes a record and refreshes the summaries over it. before is nil for a
-// new record, and after for a deleted one. It returns the changes, this one
-// first, whose after-triggers are due. h has the system's rights.
-func (h *handle) store(id string, before, after codec.Record) ([]*Change, error) {
+// store writes a record and refreshes the summaries over it. It returns the changes, this one first, whose
+// after-triggers are due. h has the system's rights.
+func (h *handle) store(w *Write) ([]*Change, error) {
 	stale := staleSummaries{}
-	changes, err := h.put(id, before, after, stale)
+	changes, err := h.put(w, stale)
 	if err != nil {
 		return nil, err
 	}
@@ -283,18 +268,20 @@ func (h *handle) store(id string, before, after codec.Record) ([]*Change, error)
 	return append(changes, refreshed...), err
 }
 
-// put is like store, but adds the summaries over the record to stale instead of refreshing them.
-func (h *handle) put(id string, before, after codec.Record, stale staleSummaries) ([]*Change, error) {
-	if len(after) > maxRecordBytes {
+// put is like store, but adds the summaries over the record to stale instead of refreshing them. Every write
+// of a record passes through it.
+func (h *handle) put(w *Write, stale staleSummaries) ([]*Change, error) {
+	if len(w.After) > maxRecordBytes {
 		return nil, errRecordTooLarge
 	}
-	h.table.Write(h.session.Tx, id, before, after)
-	if watcher, ok := h.session.Chain.(Watcher); ok {
-		watcher.Stored(h.name, id)
+	w.Object, w.ObjectID, w.handle = h.name, h.id, h
+	h.table.Write(h.session.Tx, w.ID, w.Before, w.After)
+	if err := h.session.Observer.Observe(h.session, w); err != nil {
+		return nil, err
 	}
 	var changes []*Change
 	if h.firesTriggers() {
-		changes = append(changes, h.change(id, before, after))
+		changes = append(changes, h.change(w.ID, w.Before, w.After))
 	}
-	return changes, h.outdate(id, before, after, stale)
+	return changes, h.outdate(w.ID, w.Before, w.After, stale)
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -37,7 +38,13 @@ type Principal struct {
 	Unusable Scopes
 	// PackageID is the one package in which the credential may draft, if any.
 	PackageID string
+
+	// credentialID is the id of an agent's key or grant.
+	credentialID string
 }
+
+// WriterID is the id of the principal's key or grant, or else of the person.
+func (p *Principal) WriterID() string { return cmp.Or(p.credentialID, p.User.ID) }
 
 // IsAdmin reports whether the principal acts for an admin.
 func (p *Principal) IsAdmin() bool { return p.User.Role == Admin }
