@@ -59,7 +59,7 @@ func TestClaudeCodeConnects(t *testing.T) {
 		logIn(t, claude("login", "draftgate", "--no-browser"), d.Admin)
 		prints(t, claude("list"), "draftgate"+connected)
 		grant := d.Admin.Must("GET", "/api/v1/grants", nil).Get("grants.0")
-		if scopes := grant.Get("scopes").Raw; scopes != `["metadata:read","metadata:write","automation:flow:write","data:read"]` {
+		if scopes := grant.Get("scopes").Raw; scopes != `["metadata:read","metadata:write","automation:flow:write","data:read","data:draft"]` {
 			t.Errorf("granted %s", scopes)
 		}
 

@@ -86,7 +86,7 @@ func TestPersonGrantsOnlyWhatTheirRoleAllows(t *testing.T) {
 	f.signIn("member@example.com")
 	id := f.publicClient(callback)
 	form, offered := f.authorize(id).form("allow")
-	if !slices.Equal(offered, []string{"data:read", "data:write", "actions:execute"}) {
+	if !slices.Equal(offered, []string{"data:read", "data:draft", "data:write", "actions:execute"}) {
 		t.Errorf("offers %v", offered)
 	}
 	form["scope"] = []string{"metadata:write", "data:write", "publish"}

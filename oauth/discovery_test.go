@@ -14,7 +14,7 @@ func TestEachEndpointHasAResourceDocument(t *testing.T) {
 		f.send("GET", "/.well-known/oauth-protected-resource"+suffix, "", "X-Forwarded-Host", "other.example").is(http.StatusOK).has(
 			"resource", resource,
 			"authorization_servers", `["`+base+`"]`,
-			"scopes_supported", `["metadata:read","metadata:write","automation:flow:write","data:read","data:write","actions:execute"]`)
+			"scopes_supported", `["metadata:read","metadata:write","automation:flow:write","data:read","data:draft","data:write","actions:execute"]`)
 	}
 }
 

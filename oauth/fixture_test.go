@@ -27,7 +27,7 @@ const (
 	callback = "http://localhost:7777/callback"
 	verifier = "a-verifier-of-at-least-forty-three-characters"
 	password = "correct horse battery"
-	defaults = "metadata:read metadata:write automation:flow:write data:read"
+	defaults = "metadata:read metadata:write automation:flow:write data:read data:draft"
 	grace    = 5 * time.Minute
 )
 

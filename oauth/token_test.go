@@ -225,7 +225,7 @@ func TestTokenFollowsItsUser(t *testing.T) {
 	f.signIn(author.Email)
 	id, issued := f.connect()
 	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, auth.UserPatch{Role: new(auth.Member)}))
-	if got := f.agent(issued).Scopes.String(); got != "data:read" {
+	if got := f.agent(issued).Scopes.String(); got != "data:read data:draft" {
 		t.Errorf("a member's token has %q", got)
 	}
 	must(f.app.Access.UpdateUser(t.Context(), admin, author.ID, auth.UserPatch{Disabled: new(true)}))

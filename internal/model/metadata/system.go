@@ -64,7 +64,7 @@ var BuiltinTools = []string{
 }
 
 // ScopeNames are the scopes of credentials, which a skill may require.
-var ScopeNames = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:write", "actions:execute"}
+var ScopeNames = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:draft", "data:write", "actions:execute"}
 
 // ActionToolPrefix begins the name by which a skill lists an exposed action.
 const ActionToolPrefix = "action_"

@@ -81,7 +81,7 @@ func (s *Service) authenticate(ctx context.Context, space store.Space, userID, i
 	}
 	p := &Principal{
 		User: user, Kind: KindAgent, Client: credential.Name,
-		Scopes: credential.Scopes & user.Role.Scopes(), Unusable: unusable, PackageID: credential.PackageID,
+		Scopes: credential.Scopes.withIncluded() & user.Role.Scopes(), Unusable: unusable, PackageID: credential.PackageID,
 	}
 	switch space {
 	case sessions:

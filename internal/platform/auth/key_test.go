@@ -15,7 +15,7 @@ func TestKeyIsAnAgentWithTheDefaultScopes(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	first, second := must(f.CreateKey(ctx, f.admin, NewKey{Name: "ci"})), must(f.CreateKey(ctx, f.admin, NewKey{Name: "ci"}))
 	p := must(f.KeyPrincipal(ctx, first.Key))
-	if p.Kind != KindAgent || p.Client != "ci" || p.Scopes.String() != "metadata:read metadata:write automation:flow:write data:read" {
+	if p.Kind != KindAgent || p.Client != "ci" || p.Scopes.String() != "metadata:read metadata:write automation:flow:write data:read data:draft" {
 		t.Errorf("got %+v", p)
 	}
 	if p.Writer == must(f.KeyPrincipal(ctx, second.Key)).Writer || p.Writer == f.admin.Principal().Writer {

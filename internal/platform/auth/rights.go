@@ -21,7 +21,7 @@ func unusableScopes(r *rights.Rights) (unusable Scopes) {
 		unusable |= ScopesOf(DataRead)
 	}
 	if !r.WritesAny() {
-		unusable |= ScopesOf(DataWrite)
+		unusable |= ScopesOf(DataDraft, DataWrite)
 	}
 	if !r.HoldsAny() {
 		unusable |= ScopesOf(ActionsExecute)

@@ -15,6 +15,7 @@ const (
 	MetadataWrite  Scope = "metadata:write"
 	FlowWrite      Scope = "automation:flow:write"
 	DataRead       Scope = "data:read"
+	DataDraft      Scope = "data:draft"
 	DataWrite      Scope = "data:write"
 	ActionsExecute Scope = "actions:execute"
 )
@@ -28,6 +29,7 @@ var scopeTable = [...]struct {
 	{MetadataWrite, "Draft changes to the app, for a person to review and publish"},
 	{FlowWrite, "Draft flows, for a person to review and publish"},
 	{DataRead, "Read the records that you can read"},
+	{DataDraft, "Upload files and draft changes to records, for you to review and apply"},
 	{DataWrite, "Create, change and delete records at once, with no review"},
 	{ActionsExecute, "Run the app's published actions at once, with no review"},
 }
@@ -47,11 +49,11 @@ type Scopes uint8
 
 var (
 	// DefaultScopes are the scopes that change nothing live.
-	DefaultScopes = ScopesOf(MetadataRead, MetadataWrite, FlowWrite, DataRead)
+	DefaultScopes = ScopesOf(MetadataRead, MetadataWrite, FlowWrite, DataRead, DataDraft)
 	// AllScopes is every scope.
 	AllScopes = DefaultScopes | ScopesOf(DataWrite, ActionsExecute)
 
-	memberScopes = ScopesOf(DataRead, DataWrite, ActionsExecute)
+	memberScopes = ScopesOf(DataRead, DataDraft, DataWrite, ActionsExecute)
 )
 
 // ScopesOf returns the set of the named scopes, ignoring unknown names.
@@ -69,6 +71,14 @@ func ScopesOf[S ~string](names ...S) Scopes {
 
 // Has reports whether scope is in the set.
 func (s Scopes) Has(scope Scope) bool { return s&ScopesOf(scope) != 0 }
+
+// withIncluded adds the scopes that others in the set include: whoever may write records may draft that too.
+func (s Scopes) withIncluded() Scopes {
+	if s.Has(DataWrite) {
+		return s | ScopesOf(DataDraft)
+	}
+	return s
+}
 
 // List returns the scopes in their fixed order.
 func (s Scopes) List() []Scope {

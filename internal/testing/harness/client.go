@@ -82,7 +82,7 @@ func (s *Server) NewUser(name, role string, permissionSets ...string) *Client {
 }
 
 // AllScopes is every scope.
-var AllScopes = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:write", "actions:execute"}
+var AllScopes = []string{"metadata:read", "metadata:write", "automation:flow:write", "data:read", "data:draft", "data:write", "actions:execute"}
 
 // NewKey mints a key for a signed-in person, with the default scopes if none are given.
 func (c *Client) NewKey(scopes ...string) *Client {
