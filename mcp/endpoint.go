@@ -41,7 +41,7 @@ func New(a *services.App, auth *oauth.Server, cfg Config) *Endpoint {
 	for _, tool := range e.tools {
 		e.byName[tool.Name] = tool
 	}
-	a.Authoring.SetBuiltIn(func(live *catalog.Catalog) []catalog.Item { return skill.Items(live, e.tools) })
+	a.Drafts.SetBuiltIn(func(live *catalog.Catalog) []catalog.Item { return skill.Items(live, e.tools) })
 	return e
 }
 

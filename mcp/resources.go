@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/describe"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -29,14 +30,14 @@ func serveResources(protocol *server.MCPServer, hooks *server.Hooks) {
 	protocol.AddResourceTemplate(
 		mcpgo.NewResourceTemplate(objectURI+"{name}", "object", mcpgo.WithTemplateDescription("An object's fields."), mcpgo.WithTemplateMIMEType(jsonType)),
 		readResource(func(ctx context.Context, x *exchange, uri string) (any, error) {
-			return x.surface.app.Authoring.DescribeObject(ctx, x.principal, authoring.ObjectInput{ObjectName: strings.TrimPrefix(uri, objectURI)})
+			return x.surface.app.Describe.Object(ctx, x.principal, describe.ObjectInput{ObjectName: strings.TrimPrefix(uri, objectURI)})
 		}))
 	protocol.AddResourceTemplate(
 		mcpgo.NewResourceTemplate(metadataURI+"{type}/{name}", "metadata", mcpgo.WithTemplateDescription("A metadata item's definition."), mcpgo.WithTemplateMIMEType(jsonType)),
 		readResource(func(ctx context.Context, x *exchange, uri string) (any, error) {
 			itemType, name, _ := strings.Cut(strings.TrimPrefix(uri, metadataURI), "/")
 			item := authoring.ItemRef{Type: metadata.Type(itemType), Name: name}
-			return x.surface.app.Authoring.Describe(ctx, x.principal, authoring.DescribeInput{ItemRef: item})
+			return x.surface.app.Describe.Item(ctx, x.principal, describe.ItemInput{ItemRef: item})
 		}))
 	hooks.AddAfterListResources(func(ctx context.Context, _ any, request *mcpgo.ListResourcesRequest, result *mcpgo.ListResourcesResult) {
 		x := exchangeOf(ctx)
@@ -82,7 +83,7 @@ func (e unknownResource) JSONRPCError() mcpgo.JSONRPCError {
 // listResources pages through the objects, then the metadata items. A cursor is
 // the URI prefix of its stage, followed by that service's own cursor.
 func (x *exchange) listResources(ctx context.Context, cursor string) (resources []mcpgo.Resource, next string, err error) {
-	service, p := x.surface.app.Authoring, x.principal
+	service, p := x.surface.app.Describe, x.principal
 	resources = []mcpgo.Resource{}
 	itemCursor, pastObjects := strings.CutPrefix(cursor, metadataURI)
 	if !pastObjects {
@@ -90,7 +91,7 @@ func (x *exchange) listResources(ctx context.Context, cursor string) (resources 
 		if !x.surface.byName["list_objects"].Permits(p) {
 			return resources, "", nil
 		}
-		page, err := service.ListObjects(ctx, p, authoring.PageInput{Cursor: strings.TrimPrefix(cursor, objectURI)})
+		page, err := service.Objects(ctx, p, authoring.PageInput{Cursor: strings.TrimPrefix(cursor, objectURI)})
 		if err != nil {
 			return nil, "", err
 		}
@@ -105,7 +106,7 @@ func (x *exchange) listResources(ctx context.Context, cursor string) (resources 
 	if !p.Scopes.Has(auth.MetadataRead) {
 		return resources, "", nil
 	}
-	page, err := service.List(ctx, p, authoring.ListInput{PageInput: authoring.PageInput{Cursor: itemCursor}})
+	page, err := service.Items(ctx, p, describe.ListInput{PageInput: authoring.PageInput{Cursor: itemCursor}})
 	if err != nil {
 		return nil, "", err
 	}

@@ -7,7 +7,6 @@ import (
 
 func authoringTools(a *services.App) []*Tool {
 	var (
-		s        = a.Authoring
 		read     = []auth.Scope{auth.MetadataRead}
 		readAny  = []auth.Scope{auth.MetadataRead, auth.DataRead}
 		write    = []auth.Scope{auth.MetadataWrite}
@@ -18,54 +17,54 @@ func authoringTools(a *services.App) []*Tool {
 		define(Tool{
 			Name: "get_context", Title: "Get context", Hints: reads,
 			Description: "Who you act for, your scopes and package, the app's time zone, the item open in the user's console, pending drafts, and reviewers' comments on them. Call it first.",
-		}, s.Context),
+		}, a.Describe.Context),
 		define(Tool{
 			Name: "list_objects", Title: "List objects", Scopes: readAny, Hints: reads,
 			Description: "List the app's objects (tables). One that is only drafted has state draft.",
-		}, s.ListObjects),
+		}, a.Describe.Objects),
 		define(Tool{
 			Name: "describe_object", Title: "Describe an object", Scopes: readAny, Hints: reads,
 			Description: "An object's published fields, with types, options and lookup targets; drafted changes come under draft. Call it before you use a field name.",
-		}, s.DescribeObject),
+		}, a.Describe.Object),
 		define(Tool{
 			Name: "describe_type", Title: "Describe a metadata type", Scopes: read, Hints: reads,
 			Description: "How to write a metadata type: its JSON Schema, rules and a valid example. Without arguments, lists the types.",
-		}, s.DescribeType),
+		}, a.Describe.Type),
 		define(Tool{
 			Name: "list_metadata", Title: "List metadata", Scopes: read, Hints: reads,
 			Description: "List metadata items, published and drafted.",
-		}, s.List),
+		}, a.Describe.Items),
 		define(Tool{
 			Name: "describe_metadata", Title: "Read a metadata item", Scopes: read, Hints: reads,
 			Description: "One item's definition and revision, and the items that use it. A large item gives an outline of paths to ask for.",
-		}, s.Describe),
+		}, a.Describe.Item),
 		define(Tool{
 			Name: "propose_flow", Title: "Check a flow", Scopes: read, Hints: reads,
 			Description: "Check a flow and store nothing. Gives its errors, or a preview in words. Fix the errors, then call register_flow.",
-		}, s.ProposeFlow),
+		}, a.Drafts.ProposeFlow),
 		define(Tool{
 			Name: "register_flow", Title: "Draft a flow", Scopes: []auth.Scope{auth.FlowWrite}, Hints: replaces,
 			Description: "Create or replace the draft of a flow. It does not run until a person publishes it: give the user reviewUrl.",
-		}, s.RegisterFlow),
+		}, a.Drafts.RegisterFlow),
 		define(Tool{
 			Name: "create_metadata", Title: "Draft a new item", Scopes: write, Hints: adds,
 			Description: "Draft a new object, view, dashboard or other item; a view or seed takes its object's name. Nothing is live until a person publishes it: give the user reviewUrl.",
-		}, s.Create),
+		}, a.Drafts.Create),
 		define(Tool{
 			Name: "update_metadata", Title: "Draft a change", Scopes: write, Hints: Hints{Destructive: true},
 			Description: "Draft a change to an item, by patch or operations; what they do not name stays. To rename a field and keep its values, give it renamedFrom. A person publishes.",
-		}, s.Update),
+		}, a.Drafts.Update),
 		define(Tool{
 			Name: "delete_metadata", Title: "Draft a deletion", Scopes: write, Hints: replaces,
 			Description: "Draft an item's deletion. It stays live until a person publishes that, and no record is destroyed.",
-		}, s.Delete),
+		}, a.Drafts.Delete),
 		define(Tool{
 			Name: "discard_draft", Title: "Discard a draft", Scopes: write, Hints: replaces,
 			Description: "Drop an item's draft. Its published version is untouched.",
-		}, s.Discard),
+		}, a.Drafts.Discard),
 		define(Tool{
 			Name: "verify_drafts", Title: "Verify all drafts", Scopes: read, Hints: reads,
 			Description: "Check that all drafts would publish together, against stored records and flow tests. Call it before you hand over reviewUrl.",
-		}, s.Verify),
+		}, a.Releases.Verify),
 	}
 }

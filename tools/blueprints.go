@@ -11,10 +11,10 @@ func blueprintTools(a *services.App) []*Tool {
 		define(Tool{
 			Name: "propose_blueprint", Title: "Propose a blueprint", Scopes: write,
 			Description: "For a vague or large goal: check a whole plan (objects, views, dashboards, flows, seeds, which may refer to each other) and put it before a person. Drafts nothing: give the user approveUrl.",
-		}, a.Authoring.ProposeBlueprint),
+		}, a.Blueprints.Propose),
 		define(Tool{
 			Name: "apply_blueprint", Title: "Draft an approved blueprint", Scopes: write, Hints: Hints{Destructive: true, Idempotent: true},
 			Description: "Draft a blueprint as a person approved it, all or nothing, and get their answers. A person still has to publish: give the user reviewUrl.",
-		}, a.Authoring.ApplyBlueprint),
+		}, a.Blueprints.Apply),
 	}
 }

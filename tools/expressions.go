@@ -12,5 +12,5 @@ func expressionTools(a *services.App) []*Tool {
 		Description: "Check a CEL expression or a {token} template against an object's fields. Returns each mistake with its fix, the result's type and the names in scope. Stores nothing.",
 		Scopes:      []auth.Scope{auth.MetadataRead, auth.DataRead},
 		Hints:       reads,
-	}, a.Authoring.ValidateExpression)}
+	}, a.Describe.ValidateExpression)}
 }

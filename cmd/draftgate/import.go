@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/pack"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
@@ -33,11 +34,11 @@ func (c importCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprint(os.Stderr, findingLines(pkg, "warning", pkg.Warnings))
-	var skipped []authoring.SkippedItem
+	var skipped []draft.SkippedItem
 	unread := slices.DeleteFunc(slices.Clone(pkg.Problems), func(p problem.Problem) bool {
 		skip := c.SkipUnsupported && p.Code == problem.Unsupported
 		if skip {
-			skipped = append(skipped, authoring.Skipped(metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}, problem.List{{Code: p.Code, Message: p.Message}}))
+			skipped = append(skipped, draft.Skipped(metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}, problem.List{{Code: p.Code, Message: p.Message}}))
 		}
 		return skip
 	})
@@ -54,7 +55,7 @@ func (c importCommand) Run(ctx context.Context) error {
 		fmt.Fprint(os.Stderr, findingLines(pkg, "error", errs))
 		return fmt.Errorf("%s, so nothing was drafted%s", counted(len(errs), "error"), advice(errs))
 	}
-	if answer.Status == authoring.GitOps {
+	if answer.Status == draft.GitOps {
 		return errors.New("the files are valid, but nothing was drafted: the package is in gitops mode, so commit them to its repository and serve that with --package")
 	}
 	answer.Skipped = append(skipped, answer.Skipped...)
@@ -62,8 +63,8 @@ func (c importCommand) Run(ctx context.Context) error {
 	return err
 }
 
-func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool) (*authoring.Imported, error) {
-	in := authoring.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported}
+func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool) (*draft.Imported, error) {
+	in := draft.ImportInput{DryRun: dryRun, SkipUnsupported: c.SkipUnsupported}
 	in.PackageID = c.PackageID
 	for _, item := range pkg.Items {
 		in.Items = append(in.Items, authoring.Item{ItemRef: authoring.Ref(item.Key), Definition: shape.Object(item.Raw), PackageID: pkg.PackageOf(item.Key)})
@@ -72,7 +73,7 @@ func (c importCommand) send(ctx context.Context, pkg *pack.Package, dryRun bool)
 	if err != nil {
 		return nil, err
 	}
-	answer := new(authoring.Imported)
+	answer := new(draft.Imported)
 	return answer, waiting("Checking "+counted(len(in.Items), "item")+" on the server", func() error {
 		return c.Server.call(ctx, http.MethodPost, "/import", body, answer)
 	})
@@ -95,14 +96,14 @@ func advice(errs problem.List) string {
 	return ""
 }
 
-func importReport(answer *authoring.Imported) string {
+func importReport(answer *draft.Imported) string {
 	var out strings.Builder
 	line := func(format string, args ...any) {
 		out.WriteString(strings.Map(printable, fmt.Sprintf(format, args...)) + "\n")
 	}
 	changed := 0
 	for _, item := range answer.Items {
-		if item.Status == authoring.Unchanged {
+		if item.Status == draft.Unchanged {
 			continue
 		}
 		changed++
@@ -130,11 +131,11 @@ func importReport(answer *authoring.Imported) string {
 		counts += fmt.Sprintf(" (%d for mistakes, which you can mend and import again)", mistaken)
 	}
 	switch {
-	case slices.ContainsFunc(answer.Items, func(item authoring.ImportedItem) bool { return item.Status == authoring.GitOps }):
+	case slices.ContainsFunc(answer.Items, func(item draft.ImportedItem) bool { return item.Status == draft.GitOps }):
 		line("Dry run: %s changed, %s. The package is in gitops mode, so an import would draft nothing.", counted(changed, "item"), counts)
-	case answer.Status == authoring.DryRun:
+	case answer.Status == draft.DryRun:
 		line("Dry run: %s would be drafted, %s.", counted(changed, "item"), counts)
-	case answer.Status == authoring.Unchanged:
+	case answer.Status == draft.Unchanged:
 		line("Nothing to draft: %s.", counts)
 	default:
 		line("Drafted %s, %s. Nothing is live until a person publishes at %s", counted(changed, "item"), counts, answer.ReviewURL)

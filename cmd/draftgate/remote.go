@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/client/bridge"
 )
 
@@ -33,7 +33,7 @@ func (k *apiKey) UnmarshalText(text []byte) error {
 }
 
 // refusedError is a refusal that the server sent.
-type refusedError struct{ authoring.ImportRefusal }
+type refusedError struct{ draft.ImportRefusal }
 
 func (e *refusedError) Error() string {
 	return "the server refused: " + strings.Map(printable, strings.Join(e.Errors, "; "))

@@ -3,16 +3,16 @@ package api
 import (
 	"context"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/blueprint"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 )
 
 func blueprintRoutes(a *services.App) []route {
-	s := a.Authoring
-	decide := func(run func(context.Context, auth.Human, authoring.Decision) (*authoring.StoredBlueprint, error)) handler {
+	s := a.Blueprints
+	decide := func(run func(context.Context, auth.Human, blueprint.Decision) (*blueprint.Stored, error)) handler {
 		return func(r *request) (any, error) {
-			in, err := body[authoring.Decision](r)
+			in, err := body[blueprint.Decision](r)
 			if err != nil {
 				return nil, err
 			}
@@ -21,9 +21,9 @@ func blueprintRoutes(a *services.App) []route {
 		}
 	}
 	return []route{
-		{pattern: "GET /blueprints", guard: caller, handle: withQuery(s.Blueprints)},
-		{pattern: "GET /blueprints/{blueprintId}", guard: caller, handle: withQuery(s.Blueprint, "blueprintId")},
-		{pattern: "POST /blueprints/{blueprintId}/approve", guard: person, handle: decide(s.ApproveBlueprint)},
-		{pattern: "POST /blueprints/{blueprintId}/return", guard: person, handle: decide(s.ReturnBlueprint)},
+		{pattern: "GET /blueprints", guard: caller, handle: withQuery(s.List)},
+		{pattern: "GET /blueprints/{blueprintId}", guard: caller, handle: withQuery(s.Get, "blueprintId")},
+		{pattern: "POST /blueprints/{blueprintId}/approve", guard: person, handle: decide(s.Approve)},
+		{pattern: "POST /blueprints/{blueprintId}/return", guard: person, handle: decide(s.Return)},
 	}
 }

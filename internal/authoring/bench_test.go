@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/blueprint"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
@@ -85,7 +86,7 @@ func BenchmarkReview(b *testing.B) {
 		f := newFixture(b)
 		f.Draft(items...)
 		for b.Loop() {
-			_, err := f.Authoring.ReviewPart(b.Context(), f.agent, everyDraft)
+			_, err := f.Releases.ReviewPart(b.Context(), f.agent, everyDraft)
 			f.check(err)
 		}
 	})
@@ -158,14 +159,14 @@ func BenchmarkTools(b *testing.B) {
 			{"describe_type", calls("describe_type", `{"type":"object"}`)},
 			{"verify_drafts", calls("verify_drafts", `{}`)},
 			{"review", func(f *fixture, _ int) {
-				_, err := f.Authoring.ReviewPart(b.Context(), f.agent, everyDraft)
+				_, err := f.Releases.ReviewPart(b.Context(), f.agent, everyDraft)
 				f.check(err)
 			}},
 			{"delete_and_discard", calls("delete_metadata", ref("object", "object_1", ""), "discard_draft", ref("object", "object_1", ""))},
 			{"propose_blueprint", func(f *fixture, i int) { propose(f, i) }},
 			{"propose_approve_apply", func(f *fixture, i int) {
 				id := propose(f, i)
-				_, err := f.Authoring.ApproveBlueprint(b.Context(), f.Admin, authoring.Decision{BlueprintID: id})
+				_, err := f.Blueprints.Approve(b.Context(), f.Admin, blueprint.Decision{BlueprintID: id})
 				f.check(err)
 				f.call("apply_blueprint", `{"blueprintId":"`+id+`"}`)
 			}},

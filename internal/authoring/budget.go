@@ -8,12 +8,12 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// listBudget is the number of bytes allowed for each of the several lists that an answer may carry.
-const listBudget = shape.MaxAnswerBytes / 6
+// ListBudget is the number of bytes allowed for each of the several lists that an answer may carry.
+const ListBudget = shape.MaxAnswerBytes / 6
 
-// fitting returns the leading elements whose sizes add up to at most budget, and
+// Fitting returns the leading elements whose sizes add up to at most budget, and
 // always the first.
-func fitting[T any](list []T, budget int, size func(T) int) []T {
+func Fitting[T any](list []T, budget int, size func(T) int) []T {
 	for i, element := range list {
 		if budget -= size(element); budget < 0 && i > 0 {
 			return slices.Clip(list[:i])
@@ -22,20 +22,25 @@ func fitting[T any](list []T, budget int, size func(T) int) []T {
 	return list
 }
 
-// cutShort fits lines into listBudget, ending with how many are left out.
-func cutShort(lines []string) []string {
-	shown := fitting(lines, listBudget, shape.EncodedSize)
+// CutShort fits lines into ListBudget, ending with how many are left out.
+func CutShort(lines []string) []string {
+	shown := Fitting(lines, ListBudget, shape.EncodedSize)
 	if left := len(lines) - len(shown); left > 0 {
 		return append(shown, fmt.Sprintf("(and %d more)", left))
 	}
 	return shown
 }
 
-// briefly shortens warnings to fit listBudget, which leaves most of the answer for errors.
-func briefly(warnings problem.List) []string {
+// Briefly shortens warnings to fit ListBudget, which leaves most of the answer for errors.
+func Briefly(warnings problem.List) []string {
 	lines := make([]string, len(warnings))
 	for i, w := range warnings {
 		lines[i] = problem.Shorten(w.String(), 4<<10)
 	}
-	return cutShort(lines)
+	return CutShort(lines)
+}
+
+// PageInput asks for a page of a list.
+type PageInput struct {
+	Cursor string `json:"cursor,omitzero" jsonschema_description:"The nextCursor of the page before."`
 }

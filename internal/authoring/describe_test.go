@@ -83,7 +83,7 @@ func TestEachTypeIsDescribedWithinOneAnswer(t *testing.T) {
 func TestBuiltInItemsCanBeReadButNotWritten(t *testing.T) {
 	f := newFixture(t)
 	const skill = `{"label":"Guide","tools":[]}`
-	f.Authoring.SetBuiltIn(func(*catalog.Catalog) []catalog.Item {
+	f.Drafts.SetBuiltIn(func(*catalog.Catalog) []catalog.Item {
 		return []catalog.Item{{Key: metadata.Key{Type: "skill", Name: "guide"}, Raw: []byte(skill)}, {Key: metadata.Key{Type: "agent", Name: "ask"}, Raw: []byte(`{}`)}}
 	})
 	f.Draft(apptest.Item("skill", "own", skill))

@@ -9,6 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -106,25 +108,25 @@ func (f *fixture) dump() (all []byte) {
 	return all
 }
 
-func (f *fixture) publishAs(h auth.Human, in authoring.PublishInput) func() error {
-	return func() error { _, err := f.Authoring.Publish(f.t.Context(), h, in); return err }
+func (f *fixture) publishAs(h auth.Human, in release.PublishInput) func() error {
+	return func() error { _, err := f.Releases.Publish(f.t.Context(), h, in); return err }
 }
 
-func (f *fixture) rollbackAs(h auth.Human, release uint64) func() error {
+func (f *fixture) rollbackAs(h auth.Human, n uint64) func() error {
 	return func() error {
-		_, err := f.Authoring.Rollback(f.t.Context(), h, authoring.RollbackInput{Release: release})
+		_, err := f.Releases.Rollback(f.t.Context(), h, release.RollbackInput{Release: n})
 		return err
 	}
 }
 
-func (f *fixture) importing(in authoring.ImportInput, items ...authoring.Item) (*authoring.Imported, error) {
+func (f *fixture) importing(in draft.ImportInput, items ...authoring.Item) (*draft.Imported, error) {
 	in.Items = items
-	return f.Authoring.Import(f.t.Context(), f.agent, in)
+	return f.Drafts.Import(f.t.Context(), f.agent, in)
 }
 
 func (f *fixture) review(itemType metadata.Type, name string) gjson.Result {
 	f.t.Helper()
-	review, err := f.Authoring.ReviewDraft(f.t.Context(), f.agent, authoring.ItemRef{Type: itemType, Name: name})
+	review, err := f.Releases.ReviewDraft(f.t.Context(), f.agent, authoring.ItemRef{Type: itemType, Name: name})
 	f.check(err)
 	return f.json(review)
 }
@@ -166,7 +168,7 @@ func (f *fixture) mentions(text string, words ...string) {
 	}
 }
 
-func everyDraft(all authoring.Pending) []metadata.Key { return all.Keys }
+func everyDraft(all release.Pending) []metadata.Key { return all.Keys }
 
 func ref(itemType, name, more string) string {
 	if more != "" {

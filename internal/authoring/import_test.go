@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
@@ -21,7 +23,7 @@ func TestImportResolvesMutualReferences(t *testing.T) {
 func TestImportWithBadItemsDraftsNothingAndListsAll(t *testing.T) {
 	f := newFixture(t)
 	f.refused(func() error {
-		_, err := f.importing(authoring.ImportInput{},
+		_, err := f.importing(draft.ImportInput{},
 			apptest.Item("object", "memo", memo), apptest.Item("object", "memo", memo), apptest.Item("object", "Bad Name", memo),
 			apptest.Item("object", "ticket", ticket), apptest.Item("view", "memo", `{"list":{"columns":["txet"]}}`))
 		return err
@@ -31,7 +33,7 @@ func TestImportWithBadItemsDraftsNothingAndListsAll(t *testing.T) {
 func TestImportOfTooManyItemsIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.refused(func() error {
-		_, err := f.importing(authoring.ImportInput{}, make([]authoring.Item, 50_001)...)
+		_, err := f.importing(draft.ImportInput{}, make([]authoring.Item, 50_001)...)
 		return err
 	}, problem.TooLarge, "50000")
 }
@@ -43,7 +45,7 @@ func TestImportOfTooManyPartsIsRefusedUnlessItChangesLittle(t *testing.T) {
 		items = append(items, apptest.Item("object", name, `{"description":"`+strings.Repeat("{", 300_000)+`","fields":{"text":{"type":"text"}}}`))
 	}
 	attempt := func() error {
-		_, err := f.importing(authoring.ImportInput{SkipUnsupported: true}, items...)
+		_, err := f.importing(draft.ImportInput{SkipUnsupported: true}, items...)
 		return err
 	}
 	f.refused(attempt, problem.TooLarge, "4,000,000")
@@ -56,7 +58,7 @@ func TestImportKeepsAnotherWritersDraft(t *testing.T) {
 	revision := f.Patch("object", "person", `{"label":"Contact"}`).Revision
 	item := apptest.Item("object", "person", strings.Replace(person, "Person", "Human", 1))
 	attempt := func() error {
-		_, err := f.importing(authoring.ImportInput{}, apptest.Item("object", "memo", memo), item)
+		_, err := f.importing(draft.ImportInput{}, apptest.Item("object", "memo", memo), item)
 		return err
 	}
 	f.refused(attempt, problem.Conflict, "object.person", revision)
@@ -66,14 +68,14 @@ func TestImportKeepsAnotherWritersDraft(t *testing.T) {
 
 func TestExportThenImportChangesNothingAndDryRunShowsDrift(t *testing.T) {
 	f := withTickets(t)
-	exported, err := f.Authoring.Export(t.Context(), f.agent, authoring.ExportInput{})
+	exported, err := f.Packages.Export(t.Context(), f.agent, packages.ExportInput{})
 	f.check(err)
 	before := string(f.dump())
 
-	same, err := f.importing(authoring.ImportInput{}, exported.Items...)
+	same, err := f.importing(draft.ImportInput{}, exported.Items...)
 	f.check(err)
 	f.has(f.json(same), "status", "unchanged")
-	drift, err := f.importing(authoring.ImportInput{DryRun: true},
+	drift, err := f.importing(draft.ImportInput{DryRun: true},
 		exported.Items[1], apptest.Item("object", "person", strings.Replace(person, "Person", "Human", 1)), apptest.Item("object", "memo", memo))
 	f.check(err)
 	f.has(f.json(drift), "status", "dry_run", "items.#.[name,op,changedKeys]", `[["ticket"],["person","update",["label"]],["memo","create"]]`)
@@ -90,7 +92,7 @@ func TestSkippingLeavesOutWhatCannotBeTakenAndWhatNeedsIt(t *testing.T) {
 		apptest.Item("object", "ticket", ticket), apptest.Item("view", "ticket", ticketView), apptest.Item("object", "memo", memo),
 		apptest.Item("view", "memo", `{"list":{"columns":["txet"]}}`),
 	}
-	imported, err := f.importing(authoring.ImportInput{SkipUnsupported: true}, items...)
+	imported, err := f.importing(draft.ImportInput{SkipUnsupported: true}, items...)
 	f.check(err)
 	f.has(f.json(imported), "items.#.name", `["memo"]`, "skipped.#.[name,code]",
 		`[["home","unsupported"],["person","unsupported"],["memo","invalid"],["ticket","unsupported"],["ticket","unsupported"]]`)

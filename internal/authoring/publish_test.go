@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -18,8 +20,8 @@ func (f *fixture) addTicket(data string) (get string) {
 	return `{"objectName":"ticket","recordId":` + f.call("create_record", `{"objectName":"ticket","data":`+data+`}`).Get("id").Raw + `}`
 }
 
-func only(in authoring.PublishInput, names ...string) authoring.PublishInput {
-	in.Items = slices.DeleteFunc(in.Items, func(item authoring.PublishItem) bool { return !slices.Contains(names, item.Key().String()) })
+func only(in release.PublishInput, names ...string) release.PublishInput {
+	in.Items = slices.DeleteFunc(in.Items, func(item release.PublishItem) bool { return !slices.Contains(names, item.Key().String()) })
 	return in
 }
 
@@ -55,7 +57,7 @@ func TestPartOfTheDraftsPublishesOnlyWithWhatItNeeds(t *testing.T) {
 	f.Patch("view", "ticket", `{"list":{"sort":[{"field":"start","order":"asc"}]}}`)
 	f.Draft(apptest.Item("object", "memo", memo))
 
-	review, err := f.Authoring.ReviewPart(t.Context(), f.agent, everyDraft)
+	review, err := f.Releases.ReviewPart(t.Context(), f.agent, everyDraft)
 	f.check(err)
 	f.has(f.json(review.Drafts), "#.needs.#.type", `[[],["view"],["object"]]`)
 	f.refused(f.publishAs(f.Admin, only(f.Pending(), "object/ticket")), problem.Invalid, "view.ticket.list.sort")
@@ -229,10 +231,10 @@ func TestRollback(t *testing.T) {
 	if review.Get("revision").Str == before {
 		t.Error("the draft kept its revision though the live version moved")
 	}
-	releases, err := f.Authoring.Releases(t.Context(), f.agent, authoring.PageInput{})
+	releases, err := f.Releases.List(t.Context(), f.agent, authoring.PageInput{})
 	f.check(err)
 	f.has(f.json(releases), "releases.#.release", "[3,2,1]", "releases.0.rollbackOf", "2", "releases.2.items.#.op", `["create","create"]`)
-	history, err := f.Authoring.History(t.Context(), f.agent, authoring.HistoryInput{ItemRef: authoring.ItemRef{Type: "object", Name: "ticket"}})
+	history, err := f.Releases.History(t.Context(), f.agent, release.HistoryInput{ItemRef: authoring.ItemRef{Type: "object", Name: "ticket"}})
 	f.check(err)
 	f.has(f.json(history), "versions.#.after.label", `["Ticket","Case","Ticket"]`)
 }
@@ -260,12 +262,12 @@ func TestTwoNodesPublishAtOnce(t *testing.T) {
 	f := newFixture(t)
 	var cfg services.Config
 	cfg.Locate("http://127.0.0.1:8787", t.TempDir())
-	nodes := []*authoring.Service{f.Authoring, services.New(f.DB, f.Now, cfg).Authoring}
+	nodes := []*services.App{f.App.App, services.New(f.DB, f.Now, cfg)}
 	f.Draft(manyItems(40)...)
 	var publishers sync.WaitGroup
 	for i, object := range f.Pending().Items[:20] {
 		publishers.Go(func() {
-			if _, err := nodes[i%2].Publish(t.Context(), f.Admin, authoring.PublishInput{Items: []authoring.PublishItem{object}}); err != nil {
+			if _, err := nodes[i%2].Releases.Publish(t.Context(), f.Admin, release.PublishInput{Items: []release.PublishItem{object}}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -292,7 +294,7 @@ func TestDeletingOrRollingBackAFlowCancelsItsWaitingRuns(t *testing.T) {
 	change := f.Publish()
 	f.has(f.call("list_flow_runs", `{"status":"waiting"}`), "runs.#", "1")
 
-	detail, err := f.Authoring.Release(t.Context(), f.agent, authoring.ReleaseInput{Release: change})
+	detail, err := f.Releases.Get(t.Context(), f.agent, release.Ref{Release: change})
 	f.check(err)
 	f.has(f.json(detail), "waitingRuns", "1", "changes.0.changes.0.path", "label")
 	f.Rollback(change)
@@ -319,8 +321,8 @@ func TestFeedbackReachesTheAgent(t *testing.T) {
 	f := withTickets(t)
 	item := authoring.ItemRef{Type: "object", Name: "ticket"}
 	f.Patch("object", "ticket", `{"label":"Case"}`)
-	f.check(f.Authoring.SetEditing(t.Context(), f.Admin, item))
-	_, err := f.Authoring.Comment(t.Context(), f.NewUser("reviewer", auth.Publisher), authoring.CommentInput{Item: item, Text: "Call it Issue", RequestChanges: true})
+	f.check(f.Describe.SetEditing(t.Context(), f.Admin, item))
+	_, err := f.Drafts.Comment(t.Context(), f.NewUser("reviewer", auth.Publisher), draft.CommentInput{Item: item, Text: "Call it Issue", RequestChanges: true})
 	f.check(err)
 
 	f.has(f.call("get_context", `{}`), "principalKind", "agent", "activePackage", "default", "editing.name", "ticket", "drafts.#.op", `["update"]`,

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
@@ -16,13 +17,13 @@ func TestUndoneReleasesAreMarkedAlikeByRollbacksAndByTheMigration(t *testing.T) 
 	app.Patch(metadata.TypeObject, "note", `{"label":"Memo"}`)
 	app.Publish()
 	for _, n := range []uint64{2, 3, 2, 5, 4} {
-		if _, err := app.Authoring.Rollback(t.Context(), app.Admin, authoring.RollbackInput{Release: n}); err != nil {
+		if _, err := app.Releases.Rollback(t.Context(), app.Admin, release.RollbackInput{Release: n}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	check := func() []*authoring.Release {
+	check := func() []*release.Release {
 		t.Helper()
-		page, err := app.Authoring.Releases(t.Context(), app.Admin.Principal(), authoring.PageInput{})
+		page, err := app.Releases.List(t.Context(), app.Admin.Principal(), authoring.PageInput{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -44,7 +45,7 @@ func TestUndoneReleasesAreMarkedAlikeByRollbacksAndByTheMigration(t *testing.T) 
 				return err
 			}
 		}
-		_, err := authoring.MarkUndoneReleases(tx, nil, nil)
+		_, err := release.MarkUndoneReleases(tx, nil, nil)
 		return err
 	})
 	if err != nil {

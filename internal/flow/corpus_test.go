@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -26,7 +27,7 @@ func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
 	w := &corpusWorld{world: emptyWorld(t), people: map[string]auth.Human{}}
 	flows := map[string]authoring.Item{}
 	var items []catalog.Item
-	schema := authoring.ImportInput{SkipUnsupported: true}
+	schema := draft.ImportInput{SkipUnsupported: true}
 	for _, app := range corpus.Apps {
 		for _, file := range corpus.Items(t, app) {
 			item := apptest.Item(metadata.Type(file.Type), file.Name, urlOrigin.ReplaceAllString(string(file.Definition), "${1}"+w.host.url))
@@ -39,7 +40,7 @@ func TestCorpusFlowsRunToTheirEnd(t *testing.T) {
 			}
 		}
 	}
-	_, err := w.Authoring.Import(t.Context(), w.admin, schema)
+	_, err := w.Drafts.Import(t.Context(), w.admin, schema)
 	w.must(err)
 	w.Publish()
 	for _, position := range []string{"manager", "exec", "auditor", "finance", "legal"} {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/platform/seal"
@@ -186,7 +186,7 @@ func TestABodyIsWrittenAsItsTypeSays(t *testing.T) {
 	w.equal("a dry run", w.dryRun(w.admin, `{"name":"f","record":{"subject":"a","notes":"&"}}`).Get("effects.0.body"), "q=%26&key={$secret.api}")
 
 	unfit := newFlow("g", "", onCreate, "", w.host.post("call", "/", `"headers":{"Content-Type":"multipart/form-data"},"body":"a={notes}",`))
-	proposal, err := w.Authoring.ProposeFlow(t.Context(), w.admin, authoring.ProposeInput{Flow: unfit.Definition})
+	proposal, err := w.Drafts.ProposeFlow(t.Context(), w.admin, draft.ProposeInput{Flow: unfit.Definition})
 	w.must(err)
 	w.contains("the draft's answer", asJSON(proposal).Raw, "give an object")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/flow"
@@ -117,7 +118,7 @@ func TestADryRunRevealsNothingThatTheCallerMayNotRead(t *testing.T) {
 	w.lacks("the run without data:read", result, "HIDDEN")
 
 	for p, matched := range map[*auth.Principal]int{w.admin: 2, agent: 1, blind: 0} {
-		answer, err := w.Authoring.RegisterFlow(t.Context(), p, authoring.RegisterInput{ProposeInput: authoring.ProposeInput{Flow: spy.Definition}, DryRun: true})
+		answer, err := w.Drafts.RegisterFlow(t.Context(), p, draft.RegisterInput{ProposeInput: draft.ProposeInput{Flow: spy.Definition}, DryRun: true})
 		w.must(err)
 		w.equal("matched and samples", asJSON(answer).Get("[matched,samples.#]"), fmt.Sprintf("[%d,%[1]d]", matched))
 		w.equal("reveals", strings.Contains(asJSON(answer).Raw, "HIDDEN"), p == w.admin)
@@ -176,6 +177,6 @@ func TestStoredTests(t *testing.T) {
 	w.equal("tests of another flow", touching(metadata.TypeFlow, "unrelated"), "[]")
 	// The new flow is not the one under test, but it refuses that one's write.
 	w.Draft(newFlow("guard", "", `{"objectName":"note","triggerType":"record-before-create"}`, "", node("no", "end", `{"outcome":"refused","message":"no notes"}`)))
-	_, err := w.Authoring.Publish(t.Context(), w.Admin, w.Pending())
+	_, err := w.Releases.Publish(t.Context(), w.Admin, w.Pending())
 	w.refused(err, problem.Invalid, "no notes")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -222,7 +223,7 @@ func (w *world) inbox(person auth.Human) gjson.Result {
 // draftErrors returns why a flow cannot be drafted.
 func (w *world) draftErrors(item authoring.Item) string {
 	w.t.Helper()
-	proposal, err := w.Authoring.ProposeFlow(w.t.Context(), w.admin, authoring.ProposeInput{Flow: item.Definition})
+	proposal, err := w.Drafts.ProposeFlow(w.t.Context(), w.admin, draft.ProposeInput{Flow: item.Definition})
 	w.must(err)
 	return strings.Join(proposal.Errors, "\n")
 }

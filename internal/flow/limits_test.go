@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
 )
@@ -27,7 +28,7 @@ func TestAFlowThatTriggersItselfStops(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.Draft(flows[1:]...)
-			drafted, err := w.Authoring.RegisterFlow(t.Context(), w.admin, authoring.RegisterInput{ProposeInput: authoring.ProposeInput{Flow: flows[0].Definition}})
+			drafted, err := w.Drafts.RegisterFlow(t.Context(), w.admin, draft.RegisterInput{ProposeInput: draft.ProposeInput{Flow: flows[0].Definition}})
 			w.must(err)
 			w.contains("the draft's warnings", drafted.Warnings, "trigger")
 			w.Publish()

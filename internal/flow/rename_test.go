@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
@@ -94,7 +95,7 @@ func TestWaitingRunsFollowRenamedFields(t *testing.T) {
 func (w *world) runRisks() (said []string) {
 	w.t.Helper()
 	for draft := range w.Snapshot().Drafts() {
-		review, err := w.Authoring.ReviewDraft(w.t.Context(), w.admin, authoring.Ref(draft.Key))
+		review, err := w.Releases.ReviewDraft(w.t.Context(), w.admin, authoring.Ref(draft.Key))
 		w.must(err)
 		for _, r := range review.Risks {
 			if r.Kind == risk.CancelsRuns || r.Kind == risk.BreaksRuns {
@@ -145,18 +146,18 @@ func TestPeopleHearOfAnApprovedRunThatFails(t *testing.T) {
 
 func TestUndoingARenameCancelsOnlyTheRunsOfAVersionThatBroughtMore(t *testing.T) {
 	w := newWorld(t)
-	var release uint64
+	var last uint64
 	for _, text := range []string{"first", "second"} {
-		if release != 0 {
+		if last != 0 {
 			w.Patch(metadata.TypeObject, "ticket", `{"fields":{"notes":null,"remarks":{"type":"textarea","renamedFrom":"notes"}}}`)
 		}
-		release = w.Publish(newFlow("f", "", onCreate, "", timer("nap", "PT1M"), write("a", text)))
+		last = w.Publish(newFlow("f", "", onCreate, "", timer("nap", "PT1M"), write("a", text)))
 		w.create("ticket", `{"subject":"a"}`)
 	}
-	detail, err := w.Authoring.Release(t.Context(), w.admin, authoring.ReleaseInput{Release: release})
+	detail, err := w.Releases.Get(t.Context(), w.admin, release.Ref{Release: last})
 	w.must(err)
 	w.equal("the runs that it would cancel", detail.WaitingRuns, 1)
-	w.Rollback(release)
+	w.Rollback(last)
 	w.after(time.Minute)
 	w.wantRun("f", flow.Failed, "rolled back")
 	w.wantNotes("first")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -57,12 +57,12 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			release := w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
+			number := w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
 			id := w.create("ticket", `{"subject":"a"}`)
-			detail, err := w.Authoring.Release(t.Context(), w.admin, authoring.ReleaseInput{Release: release})
+			detail, err := w.Releases.Get(t.Context(), w.admin, release.Ref{Release: number})
 			w.must(err)
 			w.equal("waiting runs", detail.WaitingRuns, 1)
-			remove(w, release)
+			remove(w, number)
 			w.wantRun("f", flow.Failed, "cancelled because")
 			w.update("ticket", id, `{"subject":"no longer locked"}`)
 			w.wantNothingLeft()

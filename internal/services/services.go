@@ -8,6 +8,11 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/blueprint"
+	"github.com/draftgate/draftgate/internal/authoring/describe"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/packages"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -41,7 +46,11 @@ type App struct {
 	Access    *auth.Service
 	Records   *records.Service
 	Flows     *flow.Service
-	Authoring *authoring.Service
+	Drafts *draft.Service
+	Releases *release.Service
+	Blueprints *blueprint.Service
+	Packages *packages.Service
+	Describe *describe.Service
 	Settings  *settings.Service
 }
 
@@ -51,6 +60,9 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	catalogs := catalogs.New()
 	data := records.New(db, catalogs, now, cfg.Records)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
+	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
+	drafts := draft.New(base, flows)
+	blueprints := blueprint.New(base, drafts)
 	return &App{
 		DB:        db,
 		Catalogs:  catalogs,
@@ -58,7 +70,11 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Access:    auth.New(db, catalogs, now, cfg.Access),
 		Records:   data,
 		Flows:     flows,
-		Authoring: authoring.New(db, catalogs, data, flows, now, cfg.Authoring),
+		Drafts: drafts,
+		Releases: release.New(base, drafts, data, flows),
+		Blueprints: blueprints,
+		Packages: packages.New(base, drafts),
+		Describe: describe.New(base, drafts, blueprints),
 		Settings:  settings.New(db, catalogs, data, flows, now, cfg.Settings),
 	}
 }
@@ -76,7 +92,7 @@ func (a *App) Start(ctx context.Context) error {
 	if err := a.Settings.Start(ctx, isNew); err != nil {
 		return err
 	}
-	return a.Authoring.Start(ctx)
+	return a.Packages.Start(ctx)
 }
 
 // Run does the background work until ctx ends.

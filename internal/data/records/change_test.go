@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -13,12 +14,12 @@ import (
 
 func (c client) publish() outcome {
 	c.t.Helper()
-	return c.outcome(c.Authoring.Publish(c.t.Context(), c.Admin, c.Pending()))
+	return c.outcome(c.Releases.Publish(c.t.Context(), c.Admin, c.Pending()))
 }
 
-func (c client) rollback(release uint64) outcome {
+func (c client) rollback(n uint64) outcome {
 	c.t.Helper()
-	return c.outcome(c.Authoring.Rollback(c.t.Context(), c.Admin, authoring.RollbackInput{Release: release}))
+	return c.outcome(c.Releases.Rollback(c.t.Context(), c.Admin, release.RollbackInput{Release: n}))
 }
 
 // change publishes a patch of an object, and returns the release.
@@ -31,7 +32,7 @@ func (c client) change(object, patch string) uint64 {
 // reviewed checks that the review of a drafted object mentions each part.
 func (c client) reviewed(name string, parts ...string) {
 	c.t.Helper()
-	review := c.outcome(c.Authoring.ReviewDraft(c.t.Context(), c.p, authoring.ItemRef{Type: metadata.TypeObject, Name: name})).ok()
+	review := c.outcome(c.Releases.ReviewDraft(c.t.Context(), c.p, authoring.ItemRef{Type: metadata.TypeObject, Name: name})).ok()
 	for _, part := range parts {
 		if said := review.Get("[risks,errors,warnings]").Raw; !strings.Contains(said, part) {
 			c.t.Errorf("the review lacks %q: %s", part, said)
@@ -169,7 +170,7 @@ func TestADraftCannotProbeRecordsThatItsAuthorMayNotRead(t *testing.T) {
 		"validations":[{"type":"script","name":"paid","condition":"record.salary == 0","message":"Unpaid"}]}`), object("team", `{"fields":{"name":{"type":"text"}}}`))
 	c.add("staff", `{"name":"a","code":"a","salary":500}`)
 	author := c.NewUser("author", auth.Author)
-	verify := func(p *auth.Principal) outcome { return c.outcome(c.Authoring.Verify(t.Context(), p, struct{}{})) }
+	verify := func(p *auth.Principal) outcome { return c.outcome(c.Releases.Verify(t.Context(), p, struct{}{})) }
 	unaware := []*auth.Principal{author.Principal(), c.Agent(author), c.Agent(c.Admin, auth.MetadataRead)}
 	tellsNothing := func() {
 		t.Helper()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -84,7 +85,7 @@ func TestFormulasAndDefaultsBuildOnFormulasThatFollowLookups(t *testing.T) {
 	admin.create("job", `{}`).is("record.agreed", "20")
 	member.create("job", `{}`).is("record.agreed", "null")
 
-	_, err := admin.Authoring.Update(t.Context(), admin.p, authoring.UpdateInput{ItemRef: authoring.ItemRef{Type: metadata.TypeObject, Name: "client"},
+	_, err := admin.Drafts.Update(t.Context(), admin.p, draft.UpdateInput{ItemRef: authoring.ItemRef{Type: metadata.TypeObject, Name: "client"},
 		Patch: shape.Object(`{"fields":{"last":{"type":"lookup","reference":"shift"},"rate":{"type":"formula","expression":"record.last.pay"}}}`)})
 	admin.outcome(nil, err).refused(problem.Invalid, "fields.rate.expression: the formula depends on itself: rate → shift.pay → job.rate → rate")
 }

@@ -94,7 +94,7 @@ func TestUniqueTextIsTheSameHoweverItIsWritten(t *testing.T) {
 
 	for _, stricter := range []string{`{"other":{"unique":true}}`, `{"other":{"unique":false},"typed":{"type":"email"}}`} {
 		c.Patch(metadata.TypeObject, "person", `{"fields":`+stricter+`}`)
-		if _, err := c.Authoring.Publish(t.Context(), c.Admin, c.Pending()); err == nil || !strings.Contains(err.Error(), "in 2 records") {
+		if _, err := c.Releases.Publish(t.Context(), c.Admin, c.Pending()); err == nil || !strings.Contains(err.Error(), "in 2 records") {
 			t.Errorf("publishing %s: %v", stricter, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -68,7 +69,7 @@ func TestAcceptedExpressionsRunOnRealRecords(t *testing.T) {
 
 	a := author{rand.New(rand.NewPCG(1, 1)), map[string][]string{}}
 	accepts := func(format string, args ...any) bool {
-		_, err := c.Authoring.Update(t.Context(), c.p, authoring.UpdateInput{
+		_, err := c.Drafts.Update(t.Context(), c.p, draft.UpdateInput{
 			ItemRef: authoring.ItemRef{Type: metadata.TypeObject, Name: "part"}, Patch: shape.Object(fmt.Sprintf(format, args...))})
 		if err != nil && problem.CodeOf(err) != problem.Invalid {
 			t.Fatal(err)

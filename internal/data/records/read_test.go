@@ -109,7 +109,7 @@ func TestManyWideObjectsAreListedInOneSmallAnswer(t *testing.T) {
 		objects[i] = object(fmt.Sprint("object_", i), `{"fields":{`+strings.Join(fields, ",")+`}}`)
 	}
 	c := start(t, objects...)
-	call(c, c.Authoring.ListObjects, `{}`).fits().is("[totalCount,objects.#,objects.0.fieldCount]", "[300,300,60]")
+	call(c, c.Describe.Objects, `{}`).fits().is("[totalCount,objects.#,objects.0.fieldCount]", "[300,300,60]")
 }
 
 func TestAValueTooLongForAnAnswerIsReadInParts(t *testing.T) {

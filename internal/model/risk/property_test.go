@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -212,10 +213,10 @@ func walk(t *testing.T, random *rand.Rand, guard string, risky [][2]string) {
 		if p.Draft(next.items(guard, nextRenamedFrom)...); len(p.Pending().Items) == 0 {
 			continue
 		}
-		published, err := p.Authoring.Publish(t.Context(), publisher, p.Pending())
+		published, err := p.Releases.Publish(t.Context(), publisher, p.Pending())
 		needsAdmin := problem.CodeOf(err) == problem.Forbidden
 		if needsAdmin && !next.isHarmless() {
-			published, err = p.Authoring.Publish(t.Context(), p.Admin, p.Pending())
+			published, err = p.Releases.Publish(t.Context(), p.Admin, p.Pending())
 		}
 		if err != nil {
 			t.Fatalf("round %d, from %v to %v: %v", round, live, next, err)
@@ -231,7 +232,7 @@ func walk(t *testing.T, random *rand.Rand, guard string, risky [][2]string) {
 		undone := p.Rollback(published.Release)
 		if leaks {
 			leaked++
-			if _, err := p.Authoring.Rollback(t.Context(), publisher, authoring.RollbackInput{Release: undone}); problem.CodeOf(err) != problem.Forbidden {
+			if _, err := p.Releases.Rollback(t.Context(), publisher, release.RollbackInput{Release: undone}); problem.CodeOf(err) != problem.Forbidden {
 				t.Fatalf("round %d: a publisher's rollback to %v, which leaks, gave %v", round, next, err)
 			}
 		}

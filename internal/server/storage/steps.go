@@ -3,7 +3,7 @@ package storage
 import (
 	"math"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -27,7 +27,7 @@ const everyFormat = math.MaxInt
 
 // steps run in this order.
 var steps = []step{
-	{"mark undone releases", 2, authoring.MarkUndoneReleases},
+	{"mark undone releases", 2, release.MarkUndoneReleases},
 	{"indexes and summaries", everyFormat, records.Rebuild},
 	{"quote faulty tokens", 2, flow.QuoteFaultyTokens},
 	{"line up calls", 2, flow.LineUpCalls},

@@ -175,9 +175,9 @@ func TestSummariesAndKeptFormulasFollowAChange(t *testing.T) {
 func TestTheZoneIsStoredOnceForAllNodes(t *testing.T) {
 	d := in(t, "UTC")
 	zoneOf := func(node *services.App) string {
-		context, err := node.Authoring.Context(t.Context(), d.Admin.Principal(), struct{}{})
+		context, err := node.Describe.Context(t.Context(), d.Admin.Principal(), struct{}{})
 		d.must(err)
-		snapshot, err := node.Authoring.Snapshot(t.Context(), d.Admin.Principal())
+		snapshot, err := node.Drafts.Snapshot(t.Context(), d.Admin.Principal())
 		d.must(err)
 		d.equal("the zone of the drafts", snapshot.DraftView().Zone(), context.Timezone)
 		return context.Timezone
@@ -198,7 +198,7 @@ func TestTheZoneIsStoredOnceForAllNodes(t *testing.T) {
 	d.moveTo(auckland)
 	d.moveTo(auckland)
 	d.equal("on the other node", zoneOf(other), auckland)
-	published, err := d.Authoring.Publish(t.Context(), d.Admin, reviewed)
+	published, err := d.Releases.Publish(t.Context(), d.Admin, reviewed)
 	d.must(err)
 	d.Rollback(published.Release)
 	restarted, err := start("")

@@ -12,6 +12,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -138,11 +139,11 @@ func (p person) crawl(start string) int {
 func TestEveryLinkOfTheCorpusAppsOpens(t *testing.T) {
 	for name, set := range map[string]string{"crm": "crm_sales_user", "todo": "", "showcase": "showcase_contributor"} {
 		t.Run(name, func(t *testing.T) {
-			a, in := apptest.New(t), authoring.ImportInput{SkipUnsupported: true}
+			a, in := apptest.New(t), draft.ImportInput{SkipUnsupported: true}
 			for _, item := range corpus.Offline(t, name) {
 				in.Items = append(in.Items, apptest.Item(metadata.Type(item.Type), item.Name, string(item.Definition)))
 			}
-			if _, err := a.Authoring.Import(t.Context(), a.Admin.Principal(), in); err != nil {
+			if _, err := a.Drafts.Import(t.Context(), a.Admin.Principal(), in); err != nil {
 				t.Fatal(err)
 			}
 			admin := signIn(t, a, apptest.AdminEmail)

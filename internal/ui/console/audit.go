@@ -25,7 +25,7 @@ func withParam(r *page.Request, path, name, value string) string {
 }
 
 func (c *Console) shownEvents(r *page.Request, events []audit.Event, emails map[string]string) ([]shownEvent, error) {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return nil, err
 	}

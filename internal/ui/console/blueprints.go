@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/blueprint"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -22,22 +22,22 @@ import (
 
 const blueprintsPath = "/console/blueprints"
 
-var blueprintBadges = map[authoring.BlueprintState]badge{
-	authoring.BlueprintProposed: {Text: "awaits approval", Tone: "warn"},
-	authoring.BlueprintApproved: {Text: "approved", Tone: "good"},
-	authoring.BlueprintReturned: {Text: "sent back", Tone: "bad"},
-	authoring.BlueprintApplied:  {Text: "drafted"},
+var blueprintBadges = map[blueprint.State]badge{
+	blueprint.StateProposed: {Text: "awaits approval", Tone: "warn"},
+	blueprint.StateApproved: {Text: "approved", Tone: "good"},
+	blueprint.StateReturned: {Text: "sent back", Tone: "bad"},
+	blueprint.StateApplied:  {Text: "drafted"},
 }
 
-func blueprintBadge(state authoring.BlueprintState) badge { return blueprintBadges[state] }
+func blueprintBadge(state blueprint.State) badge { return blueprintBadges[state] }
 
 func (c *Console) blueprintsPage(r *page.Request) error {
-	all, err := c.app.Authoring.Blueprints(r.Context(), r.Principal, struct{}{})
+	all, err := c.app.Blueprints.List(r.Context(), r.Principal, struct{}{})
 	if err != nil {
 		return err
 	}
 	return pages.Render(r, page.Page{Template: "blueprints", Title: "Blueprints", Section: blueprintsPath, Data: struct {
-		*authoring.BlueprintList
+		*blueprint.List
 		Users directory
 	}{all, c.directory(r)}})
 }
@@ -53,57 +53,57 @@ type blueprintPart struct {
 	Detail itemDetail
 }
 
-func (c *Console) loadBlueprint(r *page.Request) (*authoring.WholeBlueprint, error) {
-	return c.app.Authoring.Blueprint(r.Context(), r.Principal, authoring.BlueprintRef{BlueprintID: r.PathValue("id")})
+func (c *Console) loadBlueprint(r *page.Request) (*blueprint.Whole, error) {
+	return c.app.Blueprints.Get(r.Context(), r.Principal, blueprint.Ref{BlueprintID: r.PathValue("id")})
 }
 
 func (c *Console) blueprintPage(r *page.Request) error {
-	blueprint, err := c.loadBlueprint(r)
+	plan, err := c.loadBlueprint(r)
 	if err != nil {
 		return err
 	}
-	form := page.Stored(blueprintValues(blueprint))
-	form.Set("version", blueprint.Version())
-	return c.renderBlueprint(r, blueprint, form)
+	form := page.Stored(blueprintValues(plan))
+	form.Set("version", plan.Version())
+	return c.renderBlueprint(r, plan, form)
 }
 
 // blueprintValues is what the inputs hold for a blueprint.
-func blueprintValues(blueprint *authoring.WholeBlueprint) url.Values {
+func blueprintValues(plan *blueprint.Whole) url.Values {
 	values := url.Values{}
-	for i := range blueprint.Questions {
+	for i := range plan.Questions {
 		values.Set(fmt.Sprint("answer.", i), "")
 	}
-	for i, answer := range blueprint.Answers {
+	for i, answer := range plan.Answers {
 		values.Set(fmt.Sprint("answer.", i), answer)
 	}
-	for _, item := range blueprint.Items {
+	for _, item := range plan.Items {
 		values.Add("keep", anchor(item.Key()))
 		values.Set(anchor(item.Key()), page.Indented([]byte(item.Definition)))
 	}
 	return values
 }
 
-func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlueprint, form page.Form) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+func (c *Console) renderBlueprint(r *page.Request, plan *blueprint.Whole, form page.Form) error {
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}
 	view := struct {
-		*authoring.StoredBlueprint
+		*blueprint.Stored
 		page.Form
 		Users    directory
 		Clusters []cluster
 		Parts    []blueprintPart
 		// General has the problems that no input shows.
 		General page.Form
-	}{StoredBlueprint: blueprint.StoredBlueprint, Form: form, Users: c.directory(r), General: form.Besides(slices.Collect(maps.Keys(blueprintValues(blueprint)))...)}
-	items := make([]catalog.Item, len(blueprint.Items))
-	for i, given := range blueprint.Items {
+	}{Stored: plan.Stored, Form: form, Users: c.directory(r), General: form.Besides(slices.Collect(maps.Keys(blueprintValues(plan)))...)}
+	items := make([]catalog.Item, len(plan.Items))
+	for i, given := range plan.Items {
 		item, _ := catalog.NewItem(given.Key(), given.Definition) // it passed when it was stored
 		items[i] = item.Shared()
 	}
 	before := snapshot.DraftView()
-	if blueprint.State == authoring.BlueprintApplied {
+	if plan.State == blueprint.StateApplied {
 		before = catalog.Empty()
 	}
 	after, objects := before.With(items...), map[string]listedItem{}
@@ -126,37 +126,37 @@ func (c *Console) renderBlueprint(r *page.Request, blueprint *authoring.WholeBlu
 }
 
 func (c *Console) decideBlueprint(r *page.Request) error {
-	blueprint, err := c.loadBlueprint(r)
+	plan, err := c.loadBlueprint(r)
 	if err != nil {
 		return err
 	}
-	decision := authoring.Decision{BlueprintID: blueprint.ID, Comment: r.PostFormValue("comment"), IfVersion: r.PostFormValue("version")}
-	if err := blueprint.CheckVersion(decision.IfVersion); err != nil {
-		return c.renderBlueprint(r, blueprint, onTopOfDecided(r, blueprint, err))
+	decision := blueprint.Decision{BlueprintID: plan.ID, Comment: r.PostFormValue("comment"), IfVersion: r.PostFormValue("version")}
+	if err := plan.CheckVersion(decision.IfVersion); err != nil {
+		return c.renderBlueprint(r, plan, onTopOfDecided(r, plan, err))
 	}
-	for i := range blueprint.Questions {
+	for i := range plan.Questions {
 		decision.Answers = append(decision.Answers, strings.TrimSpace(r.PostFormValue(fmt.Sprint("answer.", i))))
 	}
-	decide, notice := c.app.Authoring.ApproveBlueprint, "Approved. Tell your agent to apply it; its drafts then come to Review."
+	decide, notice := c.app.Blueprints.Approve, "Approved. Tell your agent to apply it; its drafts then come to Review."
 	if r.PostFormValue("do") != "approve" {
-		decide, notice = c.app.Authoring.ReturnBlueprint, "Sent back. Your agent finds the comment in its context."
+		decide, notice = c.app.Blueprints.Return, "Sent back. Your agent finds the comment in its context."
 	}
-	if decision.Blueprint, err = editedBlueprint(r, blueprint); err == nil {
+	if decision.Blueprint, err = editedBlueprint(r, plan); err == nil {
 		_, err = decide(r.Context(), r.Human, decision)
 	}
 	if err != nil {
-		return c.renderBlueprint(r, blueprint, r.Refused(err))
+		return c.renderBlueprint(r, plan, r.Refused(err))
 	}
-	return r.Redirect(blueprintsPath+"/"+blueprint.ID, notice)
+	return r.Redirect(blueprintsPath+"/"+plan.ID, notice)
 }
 
 // onTopOfDecided returns the form to show when someone else decided first. It holds the blueprint as they left it, with
 // this person's changes on top.
-func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusal error) page.Form {
-	now := blueprintValues(blueprint)
+func onTopOfDecided(r *page.Request, plan *blueprint.Whole, refusal error) page.Form {
+	now := blueprintValues(plan)
 	_, clashes := r.Changes(now, now.Get)
 	form := r.Refused(refusal)
-	form.Set("version", blueprint.Version())
+	form.Set("version", plan.Version())
 	if clashes != nil {
 		for _, clash := range problem.Public(r.Context(), clashes).Problems {
 			if isPart := slices.Contains(now["keep"], string(clash.Path)); isPart {
@@ -171,8 +171,8 @@ func onTopOfDecided(r *page.Request, blueprint *authoring.WholeBlueprint, refusa
 }
 
 // editedBlueprint returns the blueprint with the form's edits, or nil if there are none.
-func editedBlueprint(r *page.Request, proposed *authoring.WholeBlueprint) (*authoring.Blueprint, error) {
-	edited, changed := &authoring.Blueprint{Outline: proposed.Outline}, false
+func editedBlueprint(r *page.Request, proposed *blueprint.Whole) (*blueprint.Blueprint, error) {
+	edited, changed := &blueprint.Blueprint{Outline: proposed.Outline}, false
 	var problems problem.List
 	for _, item := range proposed.Items {
 		id := anchor(item.Key())

@@ -19,7 +19,7 @@ type cluster struct {
 }
 
 func (c *Console) diagramPage(r *page.Request) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}

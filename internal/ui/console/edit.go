@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/diff"
@@ -29,7 +30,7 @@ type editView struct {
 	FieldTypes []metadata.FieldTypeInfo
 
 	// File is what to commit, for a package that is kept in a repository.
-	File *authoring.File
+	File *draft.File
 }
 
 // interveningEdit is what someone else did while a person was typing.
@@ -75,7 +76,7 @@ func (c *Console) saveForm(r *page.Request) error {
 	if err != nil {
 		return c.finishEdit(r, "edit", nil, err)
 	}
-	saved, err := c.app.Authoring.Update(r.Context(), r.Principal, authoring.UpdateInput{
+	saved, err := c.app.Drafts.Update(r.Context(), r.Principal, draft.UpdateInput{
 		ItemRef: authoring.Ref(key), Operations: operations, IfRevision: startingRevision(r),
 	})
 	return c.finishEdit(r, "edit", saved, err)
@@ -100,7 +101,7 @@ func (c *Console) saveJSON(r *page.Request) error {
 	if err != nil {
 		return c.finishEdit(r, "json", nil, err)
 	}
-	saved, err := c.app.Authoring.Replace(r.Context(), r.Principal, authoring.ReplaceInput{
+	saved, err := c.app.Drafts.Replace(r.Context(), r.Principal, draft.ReplaceInput{
 		ItemRef: authoring.Ref(itemKey(r)), Definition: definition, IfRevision: startingRevision(r),
 	})
 	return c.finishEdit(r, "json", saved, err)
@@ -108,7 +109,7 @@ func (c *Console) saveJSON(r *page.Request) error {
 
 // onTopOfCurrent applies the person's changes to the item's current definition.
 func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Object, error) {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +126,8 @@ func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Obje
 
 // finishEdit redirects to the review of what was saved. After a refusal, or for a package in gitops mode, it shows the
 // editor again with all that was typed.
-func (c *Console) finishEdit(r *page.Request, tab string, saved *authoring.Envelope, refusal error) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+func (c *Console) finishEdit(r *page.Request, tab string, saved *draft.Envelope, refusal error) error {
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}
@@ -168,7 +169,7 @@ func showSaved(r *page.Request, snapshot *catalogs.Snapshot, key metadata.Key) e
 }
 
 func (c *Console) draftDeletion(r *page.Request) error {
-	saved, err := c.app.Authoring.Delete(r.Context(), r.Principal, authoring.RemoveInput{ItemRef: authoring.Ref(itemKey(r)), IfRevision: startingRevision(r)})
+	saved, err := c.app.Drafts.Delete(r.Context(), r.Principal, draft.RemoveInput{ItemRef: authoring.Ref(itemKey(r)), IfRevision: startingRevision(r)})
 	return c.finishEdit(r, "json", saved, err)
 }
 
@@ -178,7 +179,7 @@ func (c *Console) newItemPage(r *page.Request) error {
 	}}, nil)
 }
 
-func (c *Console) renderNewItem(r *page.Request, form page.Form, file *authoring.File) error {
+func (c *Console) renderNewItem(r *page.Request, form page.Form, file *draft.File) error {
 	packages, err := c.app.Access.PackageChoices(r.Context(), r.Human)
 	if err != nil {
 		return err
@@ -187,7 +188,7 @@ func (c *Console) renderNewItem(r *page.Request, form page.Form, file *authoring
 		page.Form
 		Types    []metadata.Type
 		Packages []string
-		File     *authoring.File
+		File     *draft.File
 	}{form, metadata.Types, packages, file}})
 }
 
@@ -197,14 +198,14 @@ func (c *Console) createItem(r *page.Request) error {
 		return c.renderNewItem(r, r.Refused(err), nil)
 	}
 	ref := authoring.ItemRef{Type: metadata.Type(r.PostFormValue("type")), Name: r.PostFormValue("name")}
-	saved, err := c.app.Authoring.Create(r.Context(), r.Principal, authoring.CreateInput{ItemRef: ref, Definition: definition, PackageID: r.PostFormValue("packageId")})
+	saved, err := c.app.Drafts.Create(r.Context(), r.Principal, draft.CreateInput{ItemRef: ref, Definition: definition, PackageID: r.PostFormValue("packageId")})
 	switch {
 	case err != nil:
 		return c.renderNewItem(r, r.Refused(err), nil)
 	case saved.File != nil:
 		return c.renderNewItem(r, page.Form{Values: r.PostForm}, saved.File)
 	}
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
@@ -42,7 +43,7 @@ func (h itemHead) Prompt() string {
 
 // openItem returns the item in the request's address.
 func (c *Console) openItem(r *page.Request, tab string) (itemHead, *catalogs.Snapshot, error) {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return itemHead{}, nil, err
 	}
@@ -111,7 +112,7 @@ func (c *Console) itemPage(r *page.Request) error {
 
 func (c *Console) historyPage(r *page.Request) error {
 	head, _, missing := c.openItem(r, "history")
-	history, err := c.app.Authoring.History(r.Context(), r.Principal, authoring.HistoryInput{
+	history, err := c.app.Releases.History(r.Context(), r.Principal, release.HistoryInput{
 		ItemRef: authoring.Ref(itemKey(r)), PageInput: authoring.PageInput{Cursor: r.FormValue("cursor")},
 	})
 	if err != nil {
@@ -126,7 +127,7 @@ func (c *Console) historyPage(r *page.Request) error {
 	}
 	return pages.Render(r, page.Page{Template: "history", Title: head.Name, Section: metadataPath, Data: struct {
 		itemHead
-		*authoring.History
+		*release.History
 		Users  directory
 		Labels liveLabels
 	}{head, history, c.directory(r), labels}})
@@ -134,7 +135,7 @@ func (c *Console) historyPage(r *page.Request) error {
 
 // noteOpened records the item that the person has open, for their agents' get_context.
 func (c *Console) noteOpened(r *page.Request) error {
-	if err := c.app.Authoring.SetEditing(r.Context(), r.Human, authoring.Ref(itemKey(r))); err != nil {
+	if err := c.app.Describe.SetEditing(r.Context(), r.Human, authoring.Ref(itemKey(r))); err != nil {
 		return err
 	}
 	r.W.WriteHeader(http.StatusNoContent)

@@ -117,7 +117,7 @@ type metadataView struct {
 }
 
 func (c *Console) metadataPage(r *page.Request) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -24,7 +24,7 @@ func (c *Console) packagesPage(r *page.Request) error { return c.renderPackages(
 
 // renderPackages shows the packages. A refused form takes the place of the form that was posted.
 func (c *Console) renderPackages(r *page.Request, refused page.Form) error {
-	list, err := c.app.Authoring.Packages(r.Context(), r.Principal, struct{}{})
+	list, err := c.app.Packages.List(r.Context(), r.Principal, struct{}{})
 	if err != nil {
 		return err
 	}
@@ -46,14 +46,14 @@ func packageValues(pkg *catalogs.Package) url.Values {
 	return url.Values{"name": {pkg.Name}, "aiAuthoring": {pkg.AIAuthoring}, "sourceFormat": {pkg.SourceFormat}}
 }
 
-func packageSettings(form url.Values) authoring.PackageSettings {
-	return authoring.PackageSettings{Name: strings.TrimSpace(form.Get("name")), AIAuthoring: form.Get("aiAuthoring"), SourceFormat: form.Get("sourceFormat")}
+func packageSettings(form url.Values) packages.Settings {
+	return packages.Settings{Name: strings.TrimSpace(form.Get("name")), AIAuthoring: form.Get("aiAuthoring"), SourceFormat: form.Get("sourceFormat")}
 }
 
 func (c *Console) savePackage(r *page.Request) error {
-	save, in := c.app.Authoring.CreatePackage, authoring.PackageInput{ID: r.PostFormValue("id"), PackageSettings: packageSettings(r.PostForm)}
+	save, in := c.app.Packages.Create, packages.Input{ID: r.PostFormValue("id"), Settings: packageSettings(r.PostForm)}
 	if r.PostFormValue("do") == "update" {
-		save, in.Narrow = c.app.Authoring.UpdatePackage, func(stored *catalogs.Package) (authoring.PackageSettings, error) {
+		save, in.Narrow = c.app.Packages.Update, func(stored *catalogs.Package) (packages.Settings, error) {
 			return changedSettings(r, stored)
 		}
 	}
@@ -63,7 +63,7 @@ func (c *Console) savePackage(r *page.Request) error {
 	return r.Redirect(packagesPath, "The package is saved.")
 }
 
-func changedSettings(r *page.Request, stored *catalogs.Package) (authoring.PackageSettings, error) {
+func changedSettings(r *page.Request, stored *catalogs.Package) (packages.Settings, error) {
 	now := packageValues(stored)
 	changed, err := r.Changes(now, func(input string) string {
 		if input == "name" {

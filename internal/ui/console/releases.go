@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/plain"
@@ -21,7 +22,7 @@ func releasePath(n uint64) string { return releasesPath + "/" + strconv.FormatUi
 type liveLabels struct{ live *catalog.Catalog }
 
 func (c *Console) liveLabels(r *page.Request) (liveLabels, error) {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return liveLabels{}, err
 	}
@@ -33,13 +34,13 @@ func (l liveLabels) Name(item authoring.ItemRef) itemName { return nameOf(item.K
 
 // releasedChange is what a release did to one item.
 type releasedChange struct {
-	authoring.ItemChange
+	release.ItemChange
 	Item  itemName
 	Lines []string
 }
 
 // Change describes a change, naming its item by the label that it had at the time.
-func (l liveLabels) Change(change authoring.ItemChange) releasedChange {
+func (l liveLabels) Change(change release.ItemChange) releasedChange {
 	key, then := change.Key(), change.After
 	if then == nil {
 		then = change.Before
@@ -55,7 +56,7 @@ func (l liveLabels) Change(change authoring.ItemChange) releasedChange {
 }
 
 func (c *Console) releasesPage(r *page.Request) error {
-	releases, err := c.app.Authoring.Releases(r.Context(), r.Principal, authoring.PageInput{Cursor: r.FormValue("cursor")})
+	releases, err := c.app.Releases.List(r.Context(), r.Principal, authoring.PageInput{Cursor: r.FormValue("cursor")})
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (c *Console) releasesPage(r *page.Request) error {
 		return err
 	}
 	return pages.Render(r, page.Page{Template: "releases", Title: "Releases", Section: releasesPath, Data: struct {
-		*authoring.ReleasePage
+		*release.Page
 		Users  directory
 		Labels liveLabels
 	}{releases, c.directory(r), labels}})
@@ -72,7 +73,7 @@ func (c *Console) releasesPage(r *page.Request) error {
 
 // releaseView is a release, with the risks and errors of rolling it back.
 type releaseView struct {
-	*authoring.ReleaseDetail
+	*release.Detail
 	Users  directory
 	Labels liveLabels
 	// Typed and Problems are those of a rollback that was refused.
@@ -93,7 +94,7 @@ func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
 		return notFound(r)
 	}
 	view := releaseView{Users: c.directory(r), Typed: r.PostFormValue("note")}
-	if view.ReleaseDetail, err = c.app.Authoring.Release(r.Context(), r.Principal, authoring.ReleaseInput{Release: n}); err != nil {
+	if view.Detail, err = c.app.Releases.Get(r.Context(), r.Principal, release.Ref{Release: n}); err != nil {
 		return err
 	}
 	if view.Labels, err = c.liveLabels(r); err != nil {
@@ -101,7 +102,7 @@ func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
 	}
 	view.Problems = itemProblems(refused, view.Labels.live)
 	if view.CanRollBack = r.Principal.User.Role.AtLeast(auth.Publisher) && len(view.Superseded) == 0; view.CanRollBack {
-		review, err := c.app.Authoring.ReviewRollback(r.Context(), r.Principal, authoring.ReleaseInput{Release: n})
+		review, err := c.app.Releases.ReviewRollback(r.Context(), r.Principal, release.Ref{Release: n})
 		if err != nil {
 			return err
 		}
@@ -120,8 +121,8 @@ func (c *Console) rollBack(r *page.Request) error {
 	if err != nil {
 		return notFound(r)
 	}
-	in := authoring.RollbackInput{Release: n, Note: r.PostFormValue("note"), Shown: shownRisks(r.PostFormValue("risks"))}
-	published, err := c.app.Authoring.Rollback(r.Context(), r.Human, in)
+	in := release.RollbackInput{Release: n, Note: r.PostFormValue("note"), Shown: shownRisks(r.PostFormValue("risks"))}
+	published, err := c.app.Releases.Rollback(r.Context(), r.Human, in)
 	if err != nil {
 		return c.renderRelease(r, r.Refused(nothingWas(r, "rolled back", err)).Problems)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -42,7 +42,7 @@ type reviewView struct {
 	// Unread are the cards that wait to be acknowledged.
 	Unread   []*draftCard
 	Ticked   *tickedSet
-	Discards []authoring.Discard
+	Discards []release.Discard
 
 	CanPublish bool
 }
@@ -60,11 +60,11 @@ func (c *Console) reviewPage(r *page.Request) error {
 	if r.URL.Query().Has(mark) {
 		return c.renderReview(r, page.Form{})
 	}
-	reviewer, err := c.app.Authoring.Reviewer(r.Human)
+	reviewer, err := c.app.Releases.Reviewer(r.Human)
 	if err != nil {
 		return err
 	}
-	pending, err := reviewer.Begin(r.Context(), func(all authoring.Pending) []metadata.Key { return draftsToShow(all, itemKey(r)) })
+	pending, err := reviewer.Begin(r.Context(), func(all release.Pending) []metadata.Key { return draftsToShow(all, itemKey(r)) })
 	if err != nil {
 		return err
 	}
@@ -76,12 +76,12 @@ func (c *Console) reviewPage(r *page.Request) error {
 
 // renderReview shows all drafts, or the one in the address with its tests and those that it needs.
 func (c *Console) renderReview(r *page.Request, refused page.Form) error {
-	reviewer, err := c.app.Authoring.Reviewer(r.Human)
+	reviewer, err := c.app.Releases.Reviewer(r.Human)
 	if err != nil {
 		return err
 	}
 	focus := itemKey(r)
-	review, err := reviewer.Open(r.Context(), func(all authoring.Pending) []metadata.Key { return draftsToShow(all, focus) })
+	review, err := reviewer.Open(r.Context(), func(all release.Pending) []metadata.Key { return draftsToShow(all, focus) })
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (c *Console) preview(r *page.Request, cards []*draftCard) error {
 }
 
 // draftsToShow picks the page's drafts, in the order in which an app is built.
-func draftsToShow(pending authoring.Pending, focus metadata.Key) []metadata.Key {
+func draftsToShow(pending release.Pending, focus metadata.Key) []metadata.Key {
 	all := pending.Keys
 	rank := func(key metadata.Key) int {
 		if key == focus {

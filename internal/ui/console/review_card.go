@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -20,7 +22,7 @@ const summaryLines = 3
 // draftCard is one draft on the review page. It copies what the template reads
 // of the draft, since a template is slow to find an embedded struct's fields.
 type draftCard struct {
-	draft *authoring.DraftReview
+	draft *release.DraftReview
 
 	Item             itemName
 	Type             metadata.Type
@@ -29,7 +31,7 @@ type draftCard struct {
 	Lines            []string
 	Errors, Warnings []string
 	Changes          []diff.Change
-	Comments         []authoring.Comment
+	Comments         []draft.Comment
 
 	// ID is the card's anchor, and names its inputs.
 	ID string
@@ -56,7 +58,7 @@ type draftCard struct {
 }
 
 // newCards returns a card for each draft, with what the person has ticked and typed.
-func newCards(reader *auth.Principal, review *authoring.OpenReview, set *tickedSet) []*draftCard {
+func newCards(reader *auth.Principal, review *release.OpenReview, set *tickedSet) []*draftCard {
 	tests := map[metadata.Key][]flow.TestResult{}
 	for _, result := range review.Tests {
 		tested := metadata.Key{Type: metadata.TypeFlow, Name: result.Flow}
@@ -76,7 +78,7 @@ func newCards(reader *auth.Principal, review *authoring.OpenReview, set *tickedS
 	return cards
 }
 
-func newCard(reader *auth.Principal, snapshot *catalogs.Snapshot, draft *authoring.DraftReview) *draftCard {
+func newCard(reader *auth.Principal, snapshot *catalogs.Snapshot, draft *release.DraftReview) *draftCard {
 	key := draft.Key()
 	name := nameOf(key, snapshot.DraftView(), snapshot.Live)
 	card := &draftCard{
@@ -113,8 +115,8 @@ func (c *draftCard) OpensDiff() bool {
 }
 
 // changesRequested reports whether a reviewer asked for changes to the draft as it is now.
-func changesRequested(comments []authoring.Comment) bool {
-	return slices.ContainsFunc(comments, func(c authoring.Comment) bool { return c.ChangesRequested && !c.Outdated })
+func changesRequested(comments []draft.Comment) bool {
+	return slices.ContainsFunc(comments, func(c draft.Comment) bool { return c.ChangesRequested && !c.Outdated })
 }
 
 // unreadChange says how a draft differs from what the person last saw.
@@ -125,7 +127,7 @@ type unreadChange struct {
 }
 
 // unreadChangeOf returns nil if the person has already seen the draft's current revision.
-func unreadChangeOf(review *authoring.OpenReview, draft *authoring.DraftReview) *unreadChange {
+func unreadChangeOf(review *release.OpenReview, draft *release.DraftReview) *unreadChange {
 	known := review.Progress.Of(draft.Key()).Revision
 	if known == draft.Revision {
 		return nil

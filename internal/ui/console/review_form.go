@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -18,13 +19,13 @@ import (
 // reviewForm is the review page as a person sent it back.
 type reviewForm struct {
 	url.Values
-	reviewer authoring.Reviewer
+	reviewer release.Reviewer
 	// progress includes the form's own marks.
-	progress *authoring.Progress
+	progress *release.Progress
 	// verb and argument are the first word and the rest of the pressed button's value.
 	verb, argument string
 
-	seen, ticked []authoring.PublishItem
+	seen, ticked []release.PublishItem
 	// reticked is set if the ticks have changed since the page last listed and judged the ticked drafts.
 	reticked bool
 }
@@ -33,7 +34,7 @@ type reviewForm struct {
 var cardInputs = append([]string{"comment"}, trialInputs...)
 
 // parseToken reads a draft written as type/name@revision.
-func parseToken(token string) (item authoring.PublishItem) {
+func parseToken(token string) (item release.PublishItem) {
 	itemType, rest, _ := strings.Cut(token, "/")
 	item.Type = metadata.Type(itemType)
 	item.Name, item.Revision, _ = strings.Cut(rest, "@")
@@ -41,7 +42,7 @@ func parseToken(token string) (item authoring.PublishItem) {
 }
 
 // parseTokens reads drafts with spaces between them, each once.
-func parseTokens(tokens string) (items []authoring.PublishItem) {
+func parseTokens(tokens string) (items []release.PublishItem) {
 	known := map[metadata.Key]bool{}
 	for token := range strings.FieldsSeq(tokens) {
 		if item := parseToken(token); !known[item.Key()] {
@@ -73,24 +74,24 @@ func (f *reviewForm) checked(kind string) (tokens []string) {
 }
 
 // without returns the drafts in some that others lacks.
-func without(some, others []authoring.PublishItem) []authoring.PublishItem {
-	present := map[authoring.PublishItem]bool{}
+func without(some, others []release.PublishItem) []release.PublishItem {
+	present := map[release.PublishItem]bool{}
 	for _, item := range others {
 		present[item] = true
 	}
-	return slices.DeleteFunc(slices.Clone(some), func(item authoring.PublishItem) bool { return present[item] })
+	return slices.DeleteFunc(slices.Clone(some), func(item release.PublishItem) bool { return present[item] })
 }
 
 // markReview reads the form, and stores what the person ticked, acknowledged and typed in it.
 func (c *Console) markReview(r *page.Request) (f *reviewForm, err error) {
 	f = &reviewForm{Values: r.PostForm, seen: parseTokens(r.PostFormValue("seen"))}
-	if f.reviewer, err = c.app.Authoring.Reviewer(r.Human); err != nil {
+	if f.reviewer, err = c.app.Releases.Reviewer(r.Human); err != nil {
 		return nil, err
 	}
 	f.verb, f.argument, _ = strings.Cut(f.Get("do"), " ")
 	read, judged := strings.Join(f.checked("read"), " "), parseTokens(f.Get("ticked"))
 	f.ticked = parseTokens(strings.Join(f.checked("item"), " ") + " " + read)
-	marks := authoring.Marks{
+	marks := release.Marks{
 		Acknowledged: parseTokens(read + when(f.verb == "acknowledge", " "+f.argument)),
 		Ticked:       without(f.ticked, judged), Unticked: without(judged, f.ticked),
 	}
@@ -104,7 +105,7 @@ func (c *Console) markReview(r *page.Request) (f *reviewForm, err error) {
 }
 
 // addTyped adds the inputs that hold text, or that held some when the page was rendered.
-func (f *reviewForm) addTyped(marks *authoring.Marks) {
+func (f *reviewForm) addTyped(marks *release.Marks) {
 	filled := map[string]bool{}
 	for name := range strings.FieldsSeq(f.Get("filled")) {
 		filled[name] = true
@@ -172,23 +173,23 @@ func (f *reviewForm) publish(r *page.Request) error {
 	if len(f.ticked) == 0 {
 		return errNothingChosen
 	}
-	published, err := f.reviewer.Publish(r.Context(), authoring.PublishInput{Items: f.ticked, Note: f.Get("note")})
+	published, err := f.reviewer.Publish(r.Context(), release.PublishInput{Items: f.ticked, Note: f.Get("note")})
 	if err != nil {
 		return nothingWas(r, "published", err)
 	}
 	if f.progress.Note != "" {
-		f.clear(r, authoring.Marks{Note: new("")})
+		f.clear(r, release.Marks{Note: new("")})
 	}
 	return r.Redirect(releasePath(published.Release), fmt.Sprintf("Published. Release %d is live.", published.Release))
 }
 
 // clear empties an input whose text has been used. It ignores errors, because leftover text is better than reporting a
 // successful action as failed.
-func (f *reviewForm) clear(r *page.Request, marks authoring.Marks) {
+func (f *reviewForm) clear(r *page.Request, marks release.Marks) {
 	_, _ = f.reviewer.Mark(r.Context(), marks)
 }
 
-func (f *reviewForm) discard(r *page.Request, items []authoring.PublishItem) error {
+func (f *reviewForm) discard(r *page.Request, items []release.PublishItem) error {
 	if len(items) == 0 {
 		return errNothingChosen
 	}
@@ -196,7 +197,7 @@ func (f *reviewForm) discard(r *page.Request, items []authoring.PublishItem) err
 		return nothingWas(r, "discarded", err)
 	}
 	back := r.URL.Path
-	if slices.ContainsFunc(items, func(item authoring.PublishItem) bool { return item.Key() == itemKey(r) }) {
+	if slices.ContainsFunc(items, func(item release.PublishItem) bool { return item.Key() == itemKey(r) }) {
 		back = reviewPath
 	}
 	return r.Redirect(back+"?discarded#top", "Discarded "+diff.Count(len(items), "draft")+".")
@@ -213,12 +214,12 @@ func (f *reviewForm) restore(r *page.Request) error {
 
 func (c *Console) comment(r *page.Request, f *reviewForm) error {
 	item := parseToken(f.argument)
-	_, err := c.app.Authoring.Comment(r.Context(), r.Human, authoring.CommentInput{
+	_, err := c.app.Drafts.Comment(r.Context(), r.Human, draft.CommentInput{
 		Item: item.ItemRef, Revision: item.Revision, Text: typed(f.Get("comment." + anchor(item.Key()))), RequestChanges: f.verb == "request-changes",
 	})
 	if err != nil {
 		return err
 	}
-	f.clear(r, authoring.Marks{Typed: map[metadata.Key]map[string]string{item.Key(): {"comment": ""}}})
+	f.clear(r, release.Marks{Typed: map[metadata.Key]map[string]string{item.Key(): {"comment": ""}}})
 	return r.Redirect(r.URL.Path, "")
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
@@ -66,7 +66,7 @@ func riskTokens(items []namedRisks) string {
 }
 
 // shownRisks reads what riskTokens wrote.
-func shownRisks(tokens string) authoring.ShownRisks {
+func shownRisks(tokens string) release.ShownRisks {
 	shown := map[string]bool{}
 	for token := range strings.FieldsSeq(tokens) {
 		shown[token] = true

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -50,7 +51,7 @@ type ticks struct {
 }
 
 // ticksOf ticks each draft that the person knows and has not unticked, unless it needs one that is not ticked.
-func ticksOf(keys []metadata.Key, snapshot *catalogs.Snapshot, progress *authoring.Progress, needs func(metadata.Key) []authoring.ItemRef) ticks {
+func ticksOf(keys []metadata.Key, snapshot *catalogs.Snapshot, progress *release.Progress, needs func(metadata.Key) []authoring.ItemRef) ticks {
 	t := ticks{ticked: map[metadata.Key]bool{}, waitsFor: map[metadata.Key]metadata.Key{}}
 	for _, key := range keys {
 		if draft := progress.Of(key); draft.Revision != snapshot.Revision(key) {
@@ -88,7 +89,7 @@ func (t ticks) among(keys []metadata.Key) []metadata.Key {
 }
 
 // judgeShown judges the ticked drafts of a page that is being rendered.
-func (c *Console) judgeShown(r *page.Request, shown *authoring.OpenReview) (*tickedSet, error) {
+func (c *Console) judgeShown(r *page.Request, shown *release.OpenReview) (*tickedSet, error) {
 	keys, needs := make([]metadata.Key, len(shown.Drafts)), map[metadata.Key][]authoring.ItemRef{}
 	for i, draft := range shown.Drafts {
 		keys[i], needs[draft.Key()] = draft.Key(), draft.Needs
@@ -97,7 +98,7 @@ func (c *Console) judgeShown(r *page.Request, shown *authoring.OpenReview) (*tic
 	judged := shown.Review
 	if len(t.ticked) < len(keys) {
 		var err error
-		judged, err = c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(now authoring.Pending) []metadata.Key {
+		judged, err = c.app.Releases.ReviewPart(r.Context(), r.Principal, func(now release.Pending) []metadata.Key {
 			return slices.DeleteFunc(t.among(keys), func(key metadata.Key) bool { return now.Snapshot.Draft(key) == nil })
 		})
 		if err != nil {
@@ -107,7 +108,7 @@ func (c *Console) judgeShown(r *page.Request, shown *authoring.OpenReview) (*tic
 	return newTickedSet(r, t, shown.Progress, shown.Snapshot, judged), nil
 }
 
-func newTickedSet(r *page.Request, t ticks, progress *authoring.Progress, shown *catalogs.Snapshot, judged *authoring.Review) *tickedSet {
+func newTickedSet(r *page.Request, t ticks, progress *release.Progress, shown *catalogs.Snapshot, judged *release.Review) *tickedSet {
 	view, live := shown.DraftView(), shown.Live
 	set := &tickedSet{
 		ticks: t, State: stateOf(shown), Errors: itemProblems(judged.Errors, view, live), Tests: len(judged.Tests),
@@ -156,7 +157,7 @@ func stateOf(snapshot *catalogs.Snapshot) string {
 
 // reviewState answers the open page's question whether any draft has changed.
 func (c *Console) reviewState(r *page.Request) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err == nil {
 		r.W.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = io.WriteString(r.W, stateOf(snapshot)) // nothing can be done for a browser that has gone
@@ -172,7 +173,7 @@ func (c *Console) reviewTicks(r *page.Request) error {
 	}
 	var t ticks
 	var arrived, outdated []metadata.Key
-	judged, err := c.app.Authoring.ReviewPart(r.Context(), r.Principal, func(now authoring.Pending) []metadata.Key {
+	judged, err := c.app.Releases.ReviewPart(r.Context(), r.Principal, func(now release.Pending) []metadata.Key {
 		var current []metadata.Key
 		onPage := map[metadata.Key]bool{}
 		for _, item := range form.seen {

@@ -41,7 +41,7 @@ func userValues(user *auth.User) url.Values {
 }
 
 func (c *Console) renderUser(r *page.Request, form page.Form) error {
-	snapshot, err := c.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}

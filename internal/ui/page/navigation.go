@@ -47,7 +47,7 @@ func (r *Request) navigation() []navGroup {
 // pendingDrafts counts the drafts for the navigation badge. It returns 0 on error, so that the error page can still be
 // shown when the store fails.
 func (r *Request) pendingDrafts() int {
-	snapshot, err := r.site.app.Authoring.Snapshot(r.Context(), r.Principal)
+	snapshot, err := r.site.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return 0
 	}
