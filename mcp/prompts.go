@@ -14,6 +14,21 @@ import (
 	"github.com/draftgate/draftgate/skill"
 )
 
+// standIn names the one prompt that mcp-go knows.
+const standIn = "stand-in"
+
+// nameFor sends mcp-go to the stand-in if the caller named a prompt that
+// exists here, and otherwise to a name that it will refuse.
+func nameFor(exists bool, name string) string {
+	switch {
+	case exists:
+		return standIn
+	case name == standIn:
+		return ""
+	}
+	return problem.Shorten(name, 128)
+}
+
 // servePrompts serves each skill as a prompt. They vary with the caller and with
 // each publish, so hooks supply them in place of mcp-go's fixed table.
 func servePrompts(protocol *server.MCPServer, hooks *server.Hooks) {

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -20,6 +19,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/tools"
 )
+
+const serverName = "draftgate"
 
 // surface is one address of the endpoint. The main one serves every built-in
 // tool; an agent's serves the tools of its skills and no others.
@@ -40,16 +41,14 @@ func (e *Endpoint) surfaces() []*surface {
 
 func (s *surface) newTransport() *server.StreamableHTTPServer {
 	hooks := &server.Hooks{}
-	hooks.AddBeforeCallTool(routeToolCall)
-	hooks.AddAfterListTools(noteToolList)
-	protocol := server.NewMCPServer("draftgate", s.cfg.Version,
+	hooks.AddBeforeAny(refuseToolMessage)
+	protocol := server.NewMCPServer(serverName, s.cfg.Version,
 		server.WithHooks(hooks),
 		server.WithToolCapabilities(false),
 		server.WithPromptCapabilities(false),
 		server.WithResourceCapabilities(false, false),
 		server.WithInstructions(skill.Instructions(s.agent)),
 	)
-	protocol.AddTool(mcpgo.Tool{Name: standIn}, acceptToolCall)
 	servePrompts(protocol, hooks)
 	serveResources(protocol, hooks)
 	return server.NewStreamableHTTPServer(protocol, server.WithStateLess(true), server.WithDisableStreaming(true), server.WithStreamableHTTPLogger(slog.Default()))

@@ -25,7 +25,6 @@ const expireEvery = 10 * time.Minute
 // Run serves until ctx ends, then finishes the requests in progress. What the
 // operator must read goes to out, and everything else to the default logger.
 func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
-	ballast := make([]byte, ballastBytes) // made first, from pages that are never touched and so take no memory
 	if err := cfg.check(); err != nil {
 		return err
 	}
@@ -65,7 +64,6 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	workers.Go(func() { a.Run(background) })
 	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire, receipt.New(a.DB, a.Now).Expire) })
 	workers.Go(func() { cfg.Storage.ServeBackups(background, db) })
-	workers.Go(func() { manageMemory(background, ballast) })
 	defer workers.Wait()
 	defer stopBackground()
 

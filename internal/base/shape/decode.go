@@ -11,8 +11,7 @@ import (
 //
 // Even with problems it returns what it could decode, with each bad value left
 // zero, unless raw as a whole is of the wrong kind. Empty input reads as an
-// empty object, and null for an optional key as if the key were absent. An Object
-// or jsontext.Value in the result may share raw's bytes, so neither may be changed.
+// empty object, and null for an optional key as if the key were absent.
 func Decode[T any](raw []byte, at problem.Path) (*T, problem.List) {
 	return decode[T](raw, at, false)
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
-// filling is how a value that fits its rule gets into its Go type.
+// filling is how a value that fits its rule gets into its Go type. The JSON library cannot fill a whole
+// document, because it stops at the first value that a type's own unmarshaler refuses. A draft's answer
+// must list every mistake, and the checks that follow need the rest of the draft.
 type filling uint8
 
 const (
@@ -23,15 +25,7 @@ const (
 	direct
 	// ordered is direct for a Map.
 	ordered
-	// verbatim is for an Object or a jsontext.Value.
-	verbatim
-	// shorthand is for the string form of a Shorthand.
-	shorthand
 )
-
-// Shorthand is a type with its own unmarshaler that is mostly written as a string,
-// which Decode then hands to it without the cost of the JSON library.
-type Shorthand interface{ SetShorthand(text string) }
 
 // orderedMap is a *Map of any type of value.
 type orderedMap interface {
@@ -49,9 +43,6 @@ var directKinds = map[reflect.Kind]string{
 func fillingOf(t reflect.Type, schemaType string) filling {
 	if t == nil {
 		return unmarshalled
-	}
-	if t == reflect.TypeFor[Object]() || t == reflect.TypeFor[jsontext.Value]() && schemaType == "" {
-		return verbatim
 	}
 	switch t = pointee(t); reflect.New(t).Interface().(type) {
 	case orderedMap:
@@ -81,21 +72,6 @@ func allocate(v reflect.Value) reflect.Value {
 	}
 	v.Set(reflect.New(v.Type().Elem()))
 	return v.Elem()
-}
-
-// keep copies text out of the document. Short strings share a small block, which
-// saves most allocations, yet never keeps much else in memory.
-func (w *walker) keep(text []byte) string {
-	const blockBytes = 256
-	if len(text) > blockBytes/4 {
-		return string(text)
-	}
-	if w.words.Cap()-w.words.Len() < len(text) {
-		w.words.Reset()
-		w.words.Grow(min(len(text)+(len(w.doc)-w.at)/3, blockBytes))
-	}
-	w.words.Write(text)
-	return w.words.String()[w.words.Len()-len(text):]
 }
 
 // fieldAt returns a field of a struct, allocating the embedded structs on the way to it.

@@ -71,11 +71,7 @@ func newRule(s *jsonschema.Schema, t reflect.Type) *rule {
 		r.target = sync.OnceValue(func() *rule { return ruleFor(referencedType(ref)) })
 	}
 	for _, branch := range s.AnyOf {
-		b := newRule(branch, nil)
-		if b.kind == '"' && t != nil && reflect.PointerTo(pointee(t)).Implements(reflect.TypeFor[Shorthand]()) {
-			b.filling = shorthand
-		}
-		r.branches = append(r.branches, b)
+		r.branches = append(r.branches, newRule(branch, nil))
 	}
 	for _, choice := range s.Enum {
 		r.enum = append(r.enum, fmt.Sprint(choice))

@@ -31,8 +31,6 @@ type walker struct {
 	cursor
 	problems problem.List
 	edits    []edit
-	// words holds the short strings that were decoded last.
-	words strings.Builder
 	// arguments lets the members of the outermost object be JSON inside strings.
 	arguments bool
 }
@@ -63,10 +61,8 @@ func (w *walker) value(r *rule, into reflect.Value) bool {
 		return w.fail("%s is not allowed here; give %s", describe(w.next()), r.expected())
 	case into.IsValid() && match.filling == unmarshalled:
 		return w.unmarshal(match, into)
-	case match.allowsAny() || match.filling == verbatim:
-		if raw := w.next(); into.IsValid() {
-			into.SetBytes(slices.Clip(raw))
-		}
+	case match.allowsAny():
+		w.next()
 	case kind == '{':
 		w.object(match, allocate(into))
 	case kind == '[':
@@ -101,10 +97,8 @@ func (w *walker) text(r *rule, into reflect.Value) bool {
 	case !w.checkText(r, text):
 		return false
 	case !into.IsValid():
-	case r.filling == shorthand:
-		allocate(into).Addr().Interface().(Shorthand).SetShorthand(w.keep(text))
 	default:
-		allocate(into).SetString(w.keep(text))
+		allocate(into).SetString(string(text))
 	}
 	return true
 }
@@ -251,7 +245,7 @@ func (w *walker) otherMember(r *rule, key []byte, parent reflect.Value) {
 	}
 	into := nowhere
 	if parent.IsValid() && r.filling == ordered {
-		into = parent.Addr().Interface().(orderedMap).add(w.keep(key))
+		into = parent.Addr().Interface().(orderedMap).add(string(key))
 	}
 	w.peek()
 	if start := w.at; !w.value(r.others, into) {

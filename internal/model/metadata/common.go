@@ -113,9 +113,6 @@ func (l *Label) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// SetShorthand implements shape.Shorthand.
-func (l *Label) SetShorthand(text string) { *l = Label(text) }
-
 // Or returns the text, or fallback if there is none.
 func (l Label) Or(fallback string) string {
 	if l == "" {
@@ -150,9 +147,6 @@ func (e *Expression) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	*e = Expression{written.Dialect, written.Source}
 	return err
 }
-
-// SetShorthand implements shape.Shorthand.
-func (e *Expression) SetShorthand(source string) { e.Source = source }
 
 // IsZero reports whether no expression was given.
 func (e Expression) IsZero() bool { return e == Expression{} }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"runtime/debug"
-	"sync"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/crypto/argon2"
@@ -58,21 +55,13 @@ func (h *passwordHash) matches(ctx context.Context, password string) (bool, erro
 // hashSlots bounds the memory and the processors that hashing can take.
 var hashSlots = make(chan struct{}, 2)
 
-// releaseMemory fires once hashing pauses. An idle process collects no garbage,
-// and would keep each hash's working memory for minutes.
-var releaseMemory = sync.OnceValue(func() *time.Timer { return time.AfterFunc(time.Hour, debug.FreeOSMemory) })
-
 func (h *passwordHash) derive(ctx context.Context, password string) ([]byte, error) {
 	select {
 	case hashSlots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	releaseMemory().Stop()
-	defer func() {
-		<-hashSlots
-		releaseMemory().Reset(50 * time.Millisecond)
-	}()
+	defer func() { <-hashSlots }()
 	return argon2.IDKey([]byte(password), h.Salt, h.Passes, h.MemoryKiB, 1, 32), nil
 }
 

@@ -33,7 +33,7 @@ const (
 //go:embed templates/*.html static
 var files embed.FS
 
-var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone, "cell": cell.HTML, "dot": dot, "meter": meter})
+var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone})
 
 // Pages is the pages of one deployment.
 type Pages struct{ app *services.App }

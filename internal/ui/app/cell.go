@@ -24,8 +24,8 @@ const briefBytes = 120
 // piece is one value as it is shown. A cell has one for each element of a list.
 type piece struct {
 	Text string
-	// url is a page of the app, or an address that the link method found safe.
-	url string
+	// URL is a page of the app, or an address that the link method found safe.
+	URL string
 	// Style is badge, prose, code, meter or muted, or empty for plain text.
 	Style  string
 	Colour string
@@ -156,7 +156,7 @@ func formatText(p *piece, f *metadata.Field, brief bool) {
 
 func (p *piece) link(address string) {
 	if richtext.IsSafeURL(address) {
-		p.url = address
+		p.URL = address
 	}
 }
 

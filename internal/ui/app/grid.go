@@ -2,12 +2,10 @@ package app
 
 import (
 	"cmp"
-	"html/template"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/ui/markup"
 )
 
 type grid struct {
@@ -25,7 +23,8 @@ type row struct {
 	// Group is the heading of the group that begins at this row, if one does.
 	Group   []cell
 	Buttons []button
-	cells   []cell
+	// Cells are the fields. The first opens the record.
+	Cells []cell
 }
 
 // Span is the number of cells in a row.
@@ -40,26 +39,12 @@ func (g *grid) Span() int {
 	return span
 }
 
-// Cells shows a row's fields. The first opens the record.
-func (g *grid) Cells(r row) template.HTML {
-	var b markup.Builder
-	for i, c := range r.cells {
-		if b.Add(`<td class="%s">`, g.Columns[i].Class); i == 0 {
-			c.writeAsLink(&b, r.URL)
-		} else {
-			c.write(&b)
-		}
-		b.Add(`</td>`)
-	}
-	return b.HTML()
-}
-
 func (v *pageRequest) newGrid(o *object, columns []*column, found []*records.Record) *grid {
 	g := &grid{Title: o.Plural, Columns: columns, Rows: make([]row, len(found))}
 	for i, record := range found {
-		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), cells: make([]cell, len(columns))}
+		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Cells: make([]cell, len(columns))}
 		for j, c := range columns {
-			g.Rows[i].cells[j] = v.cellAt(c, i)
+			g.Rows[i].Cells[j] = v.cellAt(c, i)
 		}
 	}
 	return g

@@ -119,7 +119,7 @@ func (t titles) resolve(v *pageRequest) error {
 					p.Text = def.Label.Or(words(name))
 				}
 				if p.Style = ""; o.offers("get") {
-					p.url = o.recordURL(record.ID())
+					p.URL = o.recordURL(record.ID())
 				}
 			}
 		}

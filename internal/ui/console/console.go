@@ -21,8 +21,7 @@ var templateFiles embed.FS
 
 var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"blueprintBadge":    blueprintBadge,
-	"changes":           changesHTML,
-	"tables":            tablesHTML,
+	"capital":           page.Capital,
 	"json":              shownJSON,
 	"labelled":          labelled,
 	"words":             plain.Name,

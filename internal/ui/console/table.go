@@ -2,15 +2,12 @@ package console
 
 import (
 	"cmp"
-	"html/template"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
-	"github.com/draftgate/draftgate/internal/ui/markup"
-	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
 // sheet is one part of a definition as rows and columns, such as an object's fields.
@@ -36,16 +33,16 @@ func (s *sheet) add(first cell, rest ...cell) {
 
 // table is a sheet with what changed in it marked.
 type table struct {
-	title   string
-	columns []string
-	rows    []tableRow
-	// omitted counts the unchanged rows that were left out.
-	omitted int
+	Title   string
+	Columns []string
+	Rows    []tableRow
+	// Omitted counts the unchanged rows that were left out.
+	Omitted int
 }
 
-// tableRow is a row in two versions, which are the same unless op is diff.Replaced.
+// tableRow is a row in two versions, which are the same unless Op is diff.Replaced.
 type tableRow struct {
-	op            diff.Op // empty if the row is unchanged
+	Op            diff.Op // empty if the row is unchanged
 	before, after []cell
 }
 
@@ -82,9 +79,9 @@ func changedTables(key metadata.Key, before, after *catalog.Catalog) []table {
 		default:
 			t = compareSheets(old[i], next[i])
 		}
-		changed := slices.DeleteFunc(slices.Clone(t.rows), func(row tableRow) bool { return row.op == "" })
-		if unchanged := len(t.rows) - len(changed); unchanged > maxUnchangedRows {
-			t.rows, t.omitted = changed, unchanged
+		changed := slices.DeleteFunc(slices.Clone(t.Rows), func(row tableRow) bool { return row.Op == "" })
+		if unchanged := len(t.Rows) - len(changed); unchanged > maxUnchangedRows {
+			t.Rows, t.Omitted = changed, unchanged
 		}
 		if len(changed) > 0 {
 			tables = append(tables, t)
@@ -108,7 +105,7 @@ func (s *sheet) follow(renames map[string]string) {
 }
 
 func compareSheets(before, after sheet) table {
-	t := table{title: after.title, columns: after.columns}
+	t := table{Title: after.title, Columns: after.columns}
 	earlier := make(map[string][]cell, len(before.rows))
 	for _, row := range before.rows {
 		earlier[row.id] = row.cells
@@ -119,60 +116,42 @@ func compareSheets(before, after sheet) table {
 		matched[row.id] = true
 		switch {
 		case old == nil:
-			t.rows = append(t.rows, tableRow{diff.Added, cells, cells})
+			t.Rows = append(t.Rows, tableRow{diff.Added, cells, cells})
 		case slices.Equal(old, cells):
-			t.rows = append(t.rows, tableRow{"", cells, cells})
+			t.Rows = append(t.Rows, tableRow{"", cells, cells})
 		default:
-			t.rows = append(t.rows, tableRow{diff.Replaced, old, cells})
+			t.Rows = append(t.Rows, tableRow{diff.Replaced, old, cells})
 		}
 	}
 	for _, row := range before.rows {
 		if !matched[row.id] {
-			t.rows = append(t.rows, tableRow{diff.Removed, row.cells, row.cells})
+			t.Rows = append(t.Rows, tableRow{diff.Removed, row.cells, row.cells})
 		}
 	}
 	return t
 }
 
-func tablesHTML(tables []table) template.HTML {
-	var b markup.Builder
-	for _, t := range tables {
-		b.Add(`<div class="scroll framed" tabindex="0" role="group" aria-label="%s"><table class="sheet"><thead><tr>`, t.title)
-		for _, heading := range t.columns {
-			b.Add(`<th>%s</th>`, page.Capital(heading))
-		}
-		b.Add(`</tr></thead><tbody>`)
-		for _, row := range t.rows {
-			row.write(&b)
-		}
-		if t.omitted > 0 {
-			b.Add(`<tr><td class="note" colspan="%d">and %d unchanged</td></tr>`, len(t.columns), t.omitted)
-		}
-		b.Add(`</tbody></table></div>`)
-	}
-	return b.HTML()
-}
+// shownCell is a cell in two versions. Code is nil if neither has any.
+type shownCell struct{ Words, Code *changedText }
 
-func (row tableRow) write(b *markup.Builder) {
-	b.Add(`<tr class="%s">`, row.op)
+// changedText is a text in two versions. Was is empty if they are the same.
+type changedText struct{ Was, Is string }
+
+// Cells pairs the row's two versions.
+func (row tableRow) Cells() []shownCell {
+	cells := make([]shownCell, len(row.after))
 	for i, is := range row.after {
 		was := row.before[i]
-		b.Add(`<td>`)
-		writeText(b, was.words, is.words)
-		if was.code != "" || is.code != "" {
-			b.Add(`<code class="beneath">`)
-			writeText(b, was.code, is.code)
-			b.Add(`</code>`)
+		if cells[i].Words = compareTexts(was.words, is.words); was.code != "" || is.code != "" {
+			cells[i].Code = compareTexts(was.code, is.code)
 		}
-		b.Add(`</td>`)
 	}
-	b.Add("</tr>\n")
+	return cells
 }
 
-func writeText(b *markup.Builder, was, is string) {
+func compareTexts(was, is string) *changedText {
 	if was == is {
-		b.Add(`%s`, diff.Visible(is))
-	} else {
-		b.Add(`<del>%s</del> <ins>%s</ins>`, diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(is, "–")))
+		return &changedText{Is: diff.Visible(is)}
 	}
+	return &changedText{diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(is, "–"))}
 }

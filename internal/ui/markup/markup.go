@@ -1,5 +1,4 @@
-// Package markup writes HTML and SVG from Go. It is for pictures, and for the parts
-// that a page repeats hundreds of times: a template spends a microsecond on each value.
+// Package markup writes SVG from Go, for pictures whose shapes are computed.
 package markup
 
 import (

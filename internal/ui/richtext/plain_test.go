@@ -9,7 +9,7 @@ func TestPlainTextKeepsItsLinesAndBrackets(t *testing.T) {
 		"Fish &amp; chips at /?a=1&copy=2":           "Fish &amp; chips at /?a=1&amp;copy=2",
 		"&lt;script&gt; <script>f()":                 "&lt;script&gt; &lt;script&gt;f()",
 		"<p>Ask <ann@x.co>\nor <https://x.co/a></p>": "<p>Ask &lt;ann@x.co&gt;\nor &lt;https://x.co/a&gt;</p>",
-		"one<br>two": "one<br>two",
+		"one<br>two": "one<br/>two",
 	} {
 		if got := string(HTML(source)); got != want {
 			t.Errorf("%q became %q, want %q", source, got, want)

@@ -1,8 +1,4 @@
 // Package richtext makes stored HTML and Markdown safe to show.
-//
-// The text is parsed as a browser would, and written anew with only a few
-// elements and no attribute but a link's address. The usual library for this,
-// bluemonday, builds a megabyte of tables in every process at start.
 package richtext
 
 import (
@@ -10,10 +6,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
 	renderer "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 )
 
 // maxBytes is the longest text that is formatted. A longer one is shown as it is written.
@@ -21,16 +20,17 @@ const maxBytes = 128 << 10
 
 var (
 	inline = strings.Fields(`code b strong i em u s del ins mark sub sup small`)
-	blocks = strings.Fields(`p div blockquote pre h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table thead tbody tfoot tr th td caption`)
+	blocks = strings.Fields(`p div blockquote pre h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table thead tbody tfoot tr th td caption br hr`)
 	// dropped elements go with their content. Any other leaves its content behind.
 	dropped = strings.Fields(`script style template title iframe object noscript noembed noframes svg math select textarea`)
+	schemes = strings.Fields(`http https mailto tel`)
 )
 
 // IsSafeURL reports whether an address may be put behind a link: a web, mail or phone address, or a path.
 func IsSafeURL(address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && address != "" && address == strings.TrimSpace(address) &&
-		slices.Contains([]string{"", "http", "https", "mailto", "tel"}, parsed.Scheme)
+		(parsed.Scheme == "" || slices.Contains(schemes, parsed.Scheme))
 }
 
 // Markdown renders CommonMark.
@@ -42,8 +42,15 @@ func Markdown(source string) template.HTML {
 	return sanitized(rendered.String())
 }
 
-// sanitized keeps the harmless part of some HTML. A picture becomes a link to it, so
-// that reading a record calls no other site.
+// policy allows formatting and links. It allows no attribute but a link's address.
+var policy = sync.OnceValue(func() *bluemonday.Policy {
+	p := bluemonday.NewPolicy().AllowElements(slices.Concat(inline, blocks)...).SkipElementsContent(dropped...)
+	p.AllowAttrs("href").OnElements("a")
+	return p.AllowURLSchemes(schemes...).AllowRelativeURLs(true).RequireNoFollowOnLinks(true).RequireNoReferrerOnLinks(true)
+})
+
+// sanitized keeps the harmless part of some HTML. The text is first parsed as a browser would, because
+// the sanitizer does not balance tags, and a stray one could close the page's own elements.
 func sanitized(source string) template.HTML {
 	if len(source) > maxBytes {
 		return asWritten(source)
@@ -52,45 +59,26 @@ func sanitized(source string) template.HTML {
 	if err != nil {
 		return asWritten(source)
 	}
-	var safe strings.Builder
-	write(&safe, root)
-	return template.HTML(safe.String())
+	for n := range root.Descendants() {
+		if n.DataAtom == atom.Img {
+			linkToPicture(n)
+		}
+	}
+	var balanced strings.Builder
+	if html.Render(&balanced, root) != nil {
+		return asWritten(source)
+	}
+	return template.HTML(policy().Sanitize(balanced.String()))
 }
 
 func asWritten(source string) template.HTML {
 	return template.HTML("<pre>" + html.EscapeString(source) + "</pre>")
 }
 
-func write(safe *strings.Builder, n *html.Node) {
-	var start, end string
-	switch {
-	case n.Type == html.TextNode:
-		start = html.EscapeString(n.Data)
-	case n.Type != html.ElementNode:
-	case slices.Contains(dropped, n.Data):
-		return
-	case slices.Contains(inline, n.Data) || slices.Contains(blocks, n.Data):
-		start, end = "<"+n.Data+">", "</"+n.Data+">"
-	case n.Data == "br" || n.Data == "hr":
-		start = "<" + n.Data + ">"
-	case n.Data == "a":
-		start, end = link(attribute(n, "href"))
-	case n.Data == "img":
-		start, end = link(attribute(n, "src"))
-		start += html.EscapeString(strings.TrimSpace("Picture " + attribute(n, "alt")))
-	}
-	safe.WriteString(start)
-	for child := range n.ChildNodes() {
-		write(safe, child)
-	}
-	safe.WriteString(end)
-}
-
-func link(address string) (start, end string) {
-	if !IsSafeURL(address) {
-		return "", ""
-	}
-	return `<a href="` + html.EscapeString(address) + `" rel="noopener noreferrer nofollow">`, "</a>"
+// linkToPicture turns a picture into a link to it, so that reading a record calls no other site.
+func linkToPicture(n *html.Node) {
+	n.AppendChild(&html.Node{Type: html.TextNode, Data: strings.TrimSpace("Picture " + attribute(n, "alt"))})
+	n.Data, n.DataAtom, n.Attr = "a", atom.A, []html.Attribute{{Key: "href", Val: attribute(n, "src")}}
 }
 
 func attribute(n *html.Node, name string) string {

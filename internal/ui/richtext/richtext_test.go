@@ -6,7 +6,7 @@ import (
 )
 
 func TestOnlyHarmlessMarkupIsKept(t *testing.T) {
-	const rel = ` rel="noopener noreferrer nofollow"`
+	const rel = ` rel="nofollow noreferrer"`
 	for source, want := range map[string]string{
 		`<p class="notice" id="x" onclick="f()">a <b>b</b></p>`: `<p>a <b>b</b></p>`,
 		`<script>f()</script><style>*{}</style>x`:               `x`,
@@ -16,7 +16,7 @@ func TestOnlyHarmlessMarkupIsKept(t *testing.T) {
 		`<xmp><img src=x></xmp>`:                                 `&lt;img src=x&gt;`,
 		`<a href="jav&#x09;ascript:f()">a</a>`:                   `a`,
 		`<a href=" JavaScript:f()">a</a><a href="data:,x">b</a>`: `ab`,
-		`<a href='https://example.com/"x'>a</a>`:                 `<a href="https://example.com/&#34;x"` + rel + `>a</a>`,
+		`<a href='https://example.com/"x'>a</a>`:                 `<a href="https://example.com/%22x"` + rel + `>a</a>`,
 		`<img src="https://example.com/a.png" alt="<i>">`:        `<a href="https://example.com/a.png"` + rel + `>Picture &lt;i&gt;</a>`,
 	} {
 		if got := string(HTML(source)); got != want {
