@@ -144,5 +144,8 @@ func (g *segment) causeOfWrites() records.Cause {
 	for _, flow := range own {
 		cause.Flows = append(slices.DeleteFunc(cause.Flows, func(earlier string) bool { return earlier == flow }), flow)
 	}
+	if g.Trigger == byRecord && len(cause.Records) < maxDepth && !slices.Contains(cause.Records, g.RecordID) {
+		cause.Records = append(slices.Clip(cause.Records), g.RecordID)
+	}
 	return cause
 }

@@ -39,6 +39,8 @@ type Cause struct {
 	// Flows are those that led to the write, outermost first. The last one made it, in the run with the id RunID.
 	Flows []string `json:"flows,omitzero"`
 	RunID string   `json:"run,omitzero"`
+	// Records are the ids of the records whose changes triggered those flows.
+	Records []string `json:"records,omitzero"`
 }
 
 // By returns the cause with p as its caller.

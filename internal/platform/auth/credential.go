@@ -87,9 +87,9 @@ func (s *Service) authenticate(ctx context.Context, space store.Space, userID, i
 	case sessions:
 		p.Kind, p.Writer = KindHuman, "user:"+userID
 	case apiKeys:
-		p.Writer = "key:" + id
+		p.Writer, p.credentialID = "key:"+id, id
 	case grants:
-		p.Writer = "client:" + userID + ":" + credential.ClientID
+		p.Writer, p.credentialID = "client:"+userID+":"+credential.ClientID, id
 	}
 	return p, nil
 }
