@@ -112,7 +112,7 @@ func (g *segment) note(text string) {
 
 // nameOf returns the name of a call's flow, or "" for the main flow of the run or dry run.
 func (g *segment) nameOf(c *call) string {
-	if len(g.frames) > 0 && c == g.frames[0].call && (g.dry == nil || g.parent == nil) {
+	if len(g.frames) > 0 && c == g.frames[0].call && (g.dry == nil || g.parent == nil && !g.dry.ofWrites) {
 		return ""
 	}
 	return c.plan.Def.Name

@@ -22,21 +22,36 @@ type recorder struct {
 	warnings []string
 	// failsInTurn is set once a flow triggered by the run's writes has failed.
 	failsInTurn bool
+	// ofWrites is set if writes are being tried rather than one flow, so that no flow is the main one.
+	ofWrites bool
+	runs     []triggeredRun
+}
+
+// triggeredRun is a run that a write has started.
+type triggeredRun struct {
+	flow   string
+	failed bool
 }
 
 // mark is a point to which a recorder can go back.
-type mark struct{ writes, effects int }
+type mark struct{ writes, effects, runs int }
 
 func (r *recorder) mark() mark {
 	if r == nil {
 		return mark{}
 	}
-	return mark{len(r.writes), len(r.effects)}
+	return mark{len(r.writes), len(r.effects), len(r.runs)}
 }
 
 func (r *recorder) rewind(to mark) {
 	if r != nil {
-		r.writes, r.effects = r.writes[:to.writes], r.effects[:to.effects]
+		r.writes, r.effects, r.runs = r.writes[:to.writes], r.effects[:to.effects], r.runs[:to.runs]
+	}
+}
+
+func (r *recorder) triggered(flow string, status Status) {
+	if r != nil && r.ofWrites && status != Skipped {
+		r.runs = append(r.runs, triggeredRun{flow, status == Failed})
 	}
 }
 

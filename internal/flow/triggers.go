@@ -62,6 +62,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if err := g.startOn(data, plan, c); err != nil {
 			return err
 		}
+		g.dry.triggered(plan.Def.Name, g.Status)
 		if before && (g.Status == Failed || g.Status == Refused) {
 			return g.refuseWrite(data, plan)
 		}

@@ -40,6 +40,8 @@ type Session struct {
 	Viewer *time.Location
 	// Triggers may be nil, which fires none.
 	Triggers Triggers
+	// SkipAfterTriggers keeps the flows that run after a write from starting.
+	SkipAfterTriggers bool
 	// Cause says why the session writes. Read it through FullCause.
 	Cause Cause
 	// Observer is told of every write. It starts as the service's observers, and must not be nil.

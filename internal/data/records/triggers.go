@@ -78,6 +78,9 @@ func (c *Change) Set(s *Session, values map[string]any) error {
 func (c *Change) AsStored(values map[string]any) map[string]any { return c.pending.asStored(values) }
 
 func (s *Session) runAfterTriggers(changes []*Change) error {
+	if s.SkipAfterTriggers {
+		return nil
+	}
 	for _, c := range changes {
 		if err := s.Triggers.After(s, c); err != nil {
 			return err

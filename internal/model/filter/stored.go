@@ -13,6 +13,7 @@ type Stored struct {
 	Children []*Stored    `json:"of,omitzero"`
 	Field    string       `json:"field,omitzero"`
 	Other    string       `json:"other,omitzero"`
+	Object   string       `json:"object,omitzero"`
 	Value    value.JSON   `json:"value,omitzero"`
 	Values   []value.JSON `json:"values,omitzero"`
 	AnyCase  bool         `json:"anyCase,omitzero"`
@@ -20,12 +21,12 @@ type Stored struct {
 	Zone     string       `json:"zone,omitzero"`
 }
 
-// Store returns a bound filter that goes through no lookup, with its fields as rename calls them.
+// Store returns a bound filter with its fields as rename calls them, including those behind lookups.
 func (f *Filter) Store(rename func(field string) string) *Stored {
 	if f == nil {
 		return nil
 	}
-	s := &Stored{Op: f.Op, Field: rename(f.Field), Other: rename(f.Other), Value: value.JSON{V: f.Value}, AnyCase: f.anyCase, IDs: f.ids}
+	s := &Stored{Op: f.Op, Field: rename(f.Field), Other: rename(f.Other), Object: f.Object, Value: value.JSON{V: f.Value}, AnyCase: f.anyCase, IDs: f.ids}
 	for _, child := range f.Children {
 		s.Children = append(s.Children, child.Store(rename))
 	}
@@ -43,7 +44,7 @@ func (s *Stored) Restore(rename func(field string) string) (f *Filter, err error
 	if s == nil {
 		return nil, nil
 	}
-	f = &Filter{Op: s.Op, Field: rename(s.Field), Other: rename(s.Other), Value: s.Value.V, Children: make([]*Filter, len(s.Children))}
+	f = &Filter{Op: s.Op, Field: rename(s.Field), Other: rename(s.Other), Object: s.Object, Value: s.Value.V, Children: make([]*Filter, len(s.Children))}
 	f.anyCase, f.ids = s.AnyCase, s.IDs
 	if f.Field == "" && s.Field != "" || f.Other == "" && s.Other != "" {
 		return nil, fmt.Errorf("filter: the field %s, or the one that it is compared with, is gone", s.Field)
