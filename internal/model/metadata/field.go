@@ -1,9 +1,6 @@
 package metadata
 
 import (
-	"cmp"
-	"iter"
-
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 
@@ -182,41 +179,6 @@ func (f *Field) Kind() Kind {
 // IsList reports whether the field's value is an array of its Kind.
 func (f *Field) IsList() bool { return f.Multiple || f.Type.Info().List }
 
-// Target names the object that the field points to, or is empty.
-func (f *Field) Target() string {
-	switch f.Type {
-	case FieldUser:
-		return SysUserName
-	case FieldTree:
-		return f.object
-	case FieldLookup, FieldMasterDetail:
-		if !f.dangles {
-			return f.Reference
-		}
-	}
-	return ""
-}
-
-// What happens to a record when the record that it points to is deleted.
-const (
-	SetNull  = "set_null"
-	Cascade  = "cascade"
-	Restrict = "restrict"
-)
-
-// OnDelete is SetNull, Cascade or Restrict, with the defaults applied.
-func (f *Field) OnDelete() string {
-	switch {
-	case f.DeleteBehavior == Cascade || f.DeleteBehavior == Restrict:
-		return f.DeleteBehavior
-	case f.Type == FieldMasterDetail:
-		return Cascade
-	case f.IsRequired():
-		return Restrict
-	}
-	return SetNull
-}
-
 // IsRequired reports whether every record must have a value.
 func (f *Field) IsRequired() bool { return f.Required || f.Storage.NotNull }
 
@@ -248,47 +210,4 @@ func (f *Field) HasDefault() bool {
 		}
 	}
 	return len(f.DefaultValue) > 0 && f.DefaultValue.Kind() != 'n' || f.IsComputed() || f.IsSystem()
-}
-
-// Option returns the option with a value, or nil.
-func (f *Field) Option(value string) *Option {
-	if f.optionAt != nil {
-		return element(f.Options, f.optionAt, value)
-	}
-	for i := range f.Options {
-		if f.Options[i].Value == value {
-			return &f.Options[i]
-		}
-	}
-	return nil
-}
-
-// SetOptions replaces the options of a field, or of a copy of one.
-func (f *Field) SetOptions(options []Option) {
-	if f.Options, f.optionAt = options, nil; len(options) > 16 {
-		f.optionAt = positions(options, func(o *Option) string { return o.Value })
-	}
-}
-
-// OptionValues yields the value of each option.
-func (f *Field) OptionValues() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range f.Options {
-			if !yield(f.Options[i].Value) {
-				return
-			}
-		}
-	}
-}
-
-// DefaultNumberFormat is the format of an autonumber that gives none.
-const DefaultNumberFormat = "{0000}"
-
-// NumberFormat is an autonumber's format. ObjectStack's compiler writes the
-// default into autonumberFormat, so that does not override format.
-func (f *Field) NumberFormat() string {
-	if f.AutonumberFormat == "" || f.AutonumberFormat == DefaultNumberFormat {
-		return cmp.Or(f.Format, DefaultNumberFormat)
-	}
-	return f.AutonumberFormat
 }

@@ -171,7 +171,7 @@ func formatFile(p *piece, file any) {
 }
 
 func formatStructure(p *piece, f *metadata.Field, v any, brief bool) {
-	if parts := partsOf(f, v); parts != nil {
+	if parts := f.PartTexts(v); parts != nil {
 		if formatted, _ := value.Member(v, "formatted"); value.Text(formatted) != "" {
 			parts = []string{value.Text(formatted)}
 		}
@@ -183,15 +183,10 @@ func formatStructure(p *piece, f *metadata.Field, v any, brief bool) {
 
 func indented(v any) string { return page.Indented(value.AppendJSON(nil, v)) }
 
-// isFraction reports whether a percent field stores 25% as 0.25.
-func isFraction(f *metadata.Field) bool {
-	return f.Type == metadata.FieldPercent && (f.Max == nil || f.Max.LessThanOrEqual(decimal.NewFromInt(1)))
-}
-
 func formatNumber(p *piece, f *metadata.Field, n decimal.Decimal) {
 	p.Text = numberText(f, n)
 	switch f.Type {
-	case "progress":
+	case metadata.FieldProgress:
 		most := 100.0
 		if f.Max != nil && f.Max.IsPositive() {
 			most = f.Max.InexactFloat64()
@@ -214,7 +209,7 @@ func numberText(f *metadata.Field, n decimal.Decimal) string {
 	if f.IsComputed() {
 		optional = max(0, 4-2*fixed)
 	}
-	if isFraction(f) {
+	if f.IsFraction() {
 		n, fixed = n.Shift(2), max(fixed-2, 0)
 	}
 	if f.Type == metadata.FieldPercent {

@@ -32,7 +32,7 @@ type input struct {
 	Required, Wide, Monotype bool
 	Rows                     int
 	Choices                  []choice
-	Parts                    []part
+	Parts                    []metadata.Part
 	// Fixed is the value of a field that cannot be changed.
 	Fixed cell
 	// Searches is set for a lookup that has more records than it lists.
@@ -56,23 +56,16 @@ func (in *input) Text() string { return strings.Join(in.Texts, "") }
 // Holds reports whether a choice is made.
 func (in *input) Holds(choice string) bool { return slices.Contains(in.Texts, choice) }
 
-func isLongText(f *metadata.Field) bool {
-	return slices.Contains([]metadata.FieldType{"textarea", "markdown", "html", "richtext", "code", "signature"}, f.Type)
-}
-
-var inputTypes = map[metadata.FieldType]string{
-	metadata.FieldEmail: "email", metadata.FieldURL: "url", metadata.FieldPhone: "tel", metadata.FieldPassword: "password", metadata.FieldSecret: "password",
-	metadata.FieldDate: "date", metadata.FieldDateTime: "datetime-local", "time": "time",
-}
+func isLongText(f *metadata.Field) bool { return f.Type.Info().Input == "textarea" }
 
 // newInput makes the control that suits a field. offered narrows a lookup's records.
 func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filter.Filter) (*input, error) {
 	in := &input{
 		Name: f.Name, Label: labelOf(f), Help: f.InlineHelpText.Or(string(f.Description)), Placeholder: string(f.Placeholder),
-		Texts: texts, Required: f.IsRequired(), Control: cmp.Or(inputTypes[f.Type], "text"), Rows: cmp.Or(f.Rows, 4),
+		Texts: texts, Required: f.IsRequired(), Control: cmp.Or(f.Type.Info().Input, "text"), Rows: cmp.Or(f.Rows, 4),
 	}
 	hint := func(text string) { in.Help = strings.TrimSpace(in.Help + " " + text) }
-	switch kind, parts := f.Kind(), partsByType[f.Type]; {
+	switch kind, parts := f.Kind(), f.Type.Info().Parts; {
 	case f.IsMasked():
 	case kind == metadata.KindBool:
 		in.Control = "checkbox"
@@ -91,7 +84,7 @@ func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filte
 		hint("One to a line.")
 	case isLongText(f) || strings.ContainsAny(in.Text(), "\r\n"): // an input would drop the line breaks
 		in.Control, in.Monotype, in.Wide = "textarea", f.Type == "code" || f.Type == "html", true
-		hint(map[metadata.FieldType]string{"markdown": "In Markdown.", "html": "In HTML.", "richtext": "Plain text or HTML."}[f.Type])
+		hint(f.Type.Info().Hint)
 	case kind == metadata.KindFile:
 		in.Placeholder = cmp.Or(in.Placeholder, "https://")
 		hint("The file's address.")
@@ -102,7 +95,7 @@ func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filte
 			hint("The clocks show this time twice, and the offset at the end says which is meant. Remove it if you change the day.")
 		}
 	case kind == metadata.KindNumber:
-		if in.Control = "decimal"; isFraction(f) {
+		if in.Control = "decimal"; f.IsFraction() {
 			hint("0.25 is 25%.")
 		} else if f.Min != nil && f.Max != nil {
 			hint("From " + f.Min.String() + " to " + f.Max.String() + ".")

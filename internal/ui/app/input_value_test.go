@@ -40,7 +40,7 @@ func TestAValueSurvivesItsInputs(t *testing.T) {
 
 func TestWhatIsNoNumberIsRefused(t *testing.T) {
 	for _, text := range []string{"1,5", "1 000", "0x10", "NaN", "1e999999999", "--1", "-", "+-1", `"1"`} {
-		if n, err := parseNumber(text); err == nil {
+		if n, err := parseOne(&metadata.Field{Type: metadata.FieldNumber}, text, time.UTC); err == nil {
 			t.Errorf("%s is read as %v", text, n)
 		}
 	}
