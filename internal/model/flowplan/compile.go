@@ -17,33 +17,20 @@ const (
 	maxVariables = 5000
 )
 
-// compiler checks one flow in two passes. The first reads each node's config and
-// each region's shape, and learns which node sets which variable. The second builds
-// the steps in the order in which they run, knowing what is set before each.
+// compiler checks one flow in two passes. The first reads each node's config and each region's shape, and
+// learns which node sets which variable. The second builds the steps in the order in which they run, so it
+// knows which variables have a value before each.
 //
-// A definition may be partly decoded, with the values that broke its schema left
-// zero. Those have been reported, so a required value that is empty is passed over.
+// A value that broke the definition's schema has been reported already, and is left zero. The compiler
+// therefore does not report a required value that is empty.
 type compiler struct {
-	*compile.Context
-	def  *metadata.Flow
-	plan *Plan
-
-	overLimit bool
-
-	nodes map[string]*node
-	variables
-	start  *node
-	record triggerRecord
-	// triggerTerms are those of the trigger's condition, if it reads nothing that a node sets.
-	triggerTerms expr.Terms
-	// secrets gathers the names of the secrets that the current http node reads.
-	secrets  []string
+	valueCompiler
 	outliner outliner
 	asSystem bool
 	// usesData is the first node that reads or writes records with the rights of the run's user.
 	usesData *node
-	// writes and calls are where the search for trigger loops starts.
-	writes []trail
+	// writes and calls are the flow's own, from which warnOfTriggerLoop starts its search.
+	writes []causedWrite
 	calls  []call
 }
 
@@ -55,42 +42,44 @@ type node struct {
 	at      problem.Path
 	in, out []*edge
 
-	// config is the node's config with old spellings replaced, and respelt lists those.
-	config   []byte
-	configAt problem.Path
-	respelt  []oldKey
-	build    func() Step
+	// config is the node's config with the old spellings of keys replaced. oldKeysUsed lists those that it had.
+	config      []byte
+	configAt    problem.Path
+	oldKeysUsed []oldKey
+	// build makes the step, in the second pass.
+	build func() Step
 	// branches are the labels of a decision's conditions.
 	branches []string
 
-	// bit stands for the node's outputs in a set.
+	// bit is the node's number in a set. A set has it if the node has run, so that its outputs can be read.
 	bit int
-	// gives lists its outputs. Few are ever read, so the map is made on demand.
-	gives   []output
-	outputs map[string]expr.Type
-	// sure and may hold what the node sets when it succeeds, and what it might set.
+	// outputList lists the node's outputs. outputs has the same by name, and is made only if one is read.
+	outputList []output
+	outputs    map[string]expr.Type
+	// sure holds what the node always sets when it succeeds, and may what it sometimes sets.
 	sure, may set
-	// ahead holds what is sure to be set by the node and those that follow it.
-	ahead  set
+	// sureOnward holds what is always set by the node or by those that follow it.
+	sureOnward set
+	// before says what is set when the node begins.
 	before state
-	// promised holds, for each branch with several edges, what its plain ones are sure to set.
-	promised map[string]set
+	// sureBeside caches the results of sureOnPlainEdges, by branch.
+	sureBeside map[string]set
 
-	// These serve the ordering of the graph. Nodes of one cycle have the same component.
-	visit, component        int
+	// discovered is the node's number in the search for cycles. Nodes of one cycle have the same component.
+	discovered, component   int
 	visited, onPath, cyclic bool
 
 	hasFaultEdge bool
-	// readsVariable is set if a condition of it or its edges reads a variable or an output,
-	// and varies if the cycle that it is in sets that.
+	// readsVariable is set if a condition of the node or of its edges reads a variable or an output.
+	// varies is set if a node of the same cycle sets that variable or output.
 	readsVariable, varies bool
-	// loneCondition is set for a decision with the key condition, which decides nothing.
+	// loneCondition is set if a decision has the key condition, which has no effect.
 	loneCondition bool
-	// bare is set if an assignment's pairs stand directly in its config.
-	bare bool
-	// damaged is set if the config broke its schema. What it lacks is then not reported.
-	damaged bool
-	// reported is set once a read of its outputs has been reported.
+	// pairsInConfig is set if an assignment has its pairs directly in its config, not under "assignments".
+	pairsInConfig bool
+	// undecoded is set if part of the config could not be decoded. Missing keys are then not reported.
+	undecoded bool
+	// reported is set once a read of the node's outputs has been reported, so that it is reported only once.
 	reported bool
 }
 
@@ -99,9 +88,9 @@ type output struct {
 	typ  expr.Type
 }
 
-// written is a key of the node's config as the author spelt it.
+// written returns a key of the node's config as the author spelt it.
 func (n *node) written(key string) string {
-	for _, k := range n.respelt {
+	for _, k := range n.oldKeysUsed {
 		if k.present == key {
 			return k.old
 		}
@@ -114,13 +103,14 @@ func (n *node) key(name string) problem.Path { return n.configAt.Key(n.written(n
 
 // Compile checks a flow, reporting to ctx, and returns its plan.
 func Compile(ctx *compile.Context, def *metadata.Flow) *Plan {
-	c := &compiler{Context: ctx, def: def, nodes: make(map[string]*node, len(def.Nodes))}
+	c := new(compiler)
+	c.scope = scope{Context: ctx, def: def, nodes: make(map[string]*node, len(def.Nodes))}
 	c.plan = &Plan{Def: def, Trigger: Trigger{Kind: Manual}, Root: &Region{}}
 	c.outliner = outliner{find: c.findFlow, self: def.Name}
-	// A key that did not decode may be runAs, so what it would allow is not reported.
+	// A key that could not be decoded may be a misspelt runAs, so assume the wider rights and report no more.
 	c.asSystem = def.RunsAsSystem() || c.HasUndecodedKey("")
 	c.initVariables()
-	root := c.readGraph(metadata.Region{Nodes: def.Nodes, Edges: def.Edges}, "", true)
+	root := graphReader{c}.readGraph(metadata.Region{Nodes: def.Nodes, Edges: def.Edges}, "", true)
 	if c.overLimit {
 		return c.plan
 	}
@@ -131,7 +121,7 @@ func Compile(ctx *compile.Context, def *metadata.Flow) *Plan {
 	c.plan.Root = c.region(root, c.declareVariables())
 	c.declareOutputs(root)
 	c.checkAuthority()
-	c.warnOfTriggerLoop()
+	warnOfTriggerLoop(c)
 
 	facts := &c.plan.Facts
 	for _, list := range []*[]string{&facts.Reads, &facts.Creates, &facts.Updates, &facts.Deletes, &facts.Calls, &facts.Hosts, &facts.Secrets, &facts.Multi, &facts.Unfiltered} {
@@ -182,7 +172,7 @@ func (c *compiler) buildEdges(n *node) {
 				guards = c.checkShadowing(guards, g, at)
 			}
 		}
-		if n.Type == "decision" && built.Default && built.Branch != "" { // one edge for a condition and for "otherwise"
+		if n.Type == "decision" && built.Default && built.Branch != "" { // the edge serves both a condition and the default
 			n.Edges = append(n.Edges, Edge{To: built.To, Branch: built.Branch, Back: built.Back, Label: built.Label})
 			built.Branch = ""
 		}
@@ -212,7 +202,7 @@ func (c *compiler) retry(policy *metadata.RetryPolicy, at problem.Path) *Retry {
 	if policy == nil || policy.MaxRetries == 0 {
 		return nil
 	}
-	c.waits(at, "a retry")
+	c.noteWait(at, "a retry")
 	retry := &Retry{MaxRetries: policy.MaxRetries, Backoff: time.Second, Multiplier: 1, Jitter: policy.Jitter}
 	if policy.BackoffMs != nil {
 		retry.Backoff = milliseconds(*policy.BackoffMs)
@@ -227,13 +217,86 @@ func (c *compiler) retry(policy *metadata.RetryPolicy, at problem.Path) *Retry {
 	return retry
 }
 
-func (c *compiler) tooLarge(at problem.Path, format string, args ...any) {
-	if !c.overLimit {
-		c.Report(at, problem.List{problem.New(problem.TooLarge, "", format, args...)})
-	}
-	c.overLimit = true
-}
-
 func pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+// declareVariables compiles the declared variables, and returns what is set when a run starts.
+func (c *compiler) declareVariables() state {
+	c.state = state{}
+	for i := range c.def.Variables {
+		v, at := &c.def.Variables[i], problem.Path("variables").Index(i)
+		s := c.symbols[v.Name]
+		if s == nil || s.declared != v {
+			continue
+		}
+		t := declaredType(v)
+		variable := Variable{Name: v.Name, Input: v.IsInput, Default: c.value(v.DefaultValue, at.Key("defaultValue"))}
+		if t.Kind != expr.KindAny {
+			variable.Kind = t.Kind.String()
+		}
+		c.expect(variable.Default, t, at.Key("defaultValue"), "the variable "+problem.Quote(v.Name))
+		// With no value of its own, the name still means the record's field.
+		if c.record.has(v.Name) && variable.Default == nil {
+			t = fieldType(c.record.object, v.Name)
+		}
+		if v.IsInput || variable.Default != nil || c.record.has(v.Name) || c.HasUndecodedKey(at) {
+			c.state.add(s.bit)
+			c.assign(v.Name, t)
+		}
+		c.plan.Variables = append(c.plan.Variables, variable)
+	}
+	return c.state
+}
+
+// declareOutputs compiles the run's result, which may read any variable that some path sets.
+func (c *compiler) declareOutputs(root *graph) {
+	initial := c.state
+	c.state = state{unknown: true}
+	for i := range c.def.Variables {
+		v, at := &c.def.Variables[i], problem.Path("variables").Index(i).Key("name")
+		switch s := c.symbols[v.Name]; {
+		case isOutputPath(v):
+			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, c.text("{"+v.Name+"}", at)})
+		case v.IsOutput:
+			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, &Value{variable: v.Name}})
+			if s != nil && !s.reported && !initial.maybeSet(s.bit) && !root.may.has(s.bit) && len(c.Errors) == 0 {
+				c.Warnf(at, "nothing sets the output %s, so it is always null; set it in an assignment or as a node's outputVariable", problem.Quote(v.Name))
+			}
+		}
+	}
+}
+
+// noteWait notes that the run can pause here, and refuses that in a before-trigger. what is what it waits for.
+func (c *compiler) noteWait(at problem.Path, what string) {
+	c.plan.Facts.Waits = true
+	if c.plan.Trigger.Before {
+		c.Errorf(at, "a before-trigger runs inside the write and cannot wait for %s; use a record-after trigger", what)
+	}
+}
+
+// noteScreen notes that the run shows a screen, and refuses that in a flow that no person starts.
+func (c *compiler) noteScreen(at problem.Path, what string) {
+	c.plan.Facts.Screens = true
+	if kind := c.plan.Trigger.Kind; kind != Manual {
+		c.Errorf(at, "nobody can answer %s, because the flow is started by its trigger; use notify or approval, or remove the trigger and start the flow from an action", what)
+	}
+}
+
+// hasStoredRecord reports whether a run can have a stored record.
+func (c *compiler) hasStoredRecord() bool {
+	trigger := &c.plan.Trigger
+	return trigger.Kind != Scheduled && trigger.Kind != Webhook && !trigger.Delete
+}
+
+// checkAuthority refuses a flow that would need the rights of a user and has none.
+func (c *compiler) checkAuthority() {
+	if c.usesData == nil || c.plan.Trigger.hasUser() {
+		return
+	}
+	if c.usesData.Effect() == CallsFlow {
+		c.Errorf(c.usesData.key("flowName"), `no user starts this flow, and the flow that it calls uses records with a user's rights; give that flow "runAs": "system"`)
+	} else {
+		c.Errorf("runAs", `no user starts this flow, so the node %s would have no rights to records; give "runAs": "system"`, problem.Quote(c.usesData.ID))
+	}
 }

@@ -12,8 +12,19 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// valueCompiler compiles conditions and values, and checks that each fits the place where it is used.
+type valueCompiler struct {
+	scope
+	// start is the flow's start node.
+	start *node
+	// triggerTerms are the terms of the trigger's condition. They are nil if it reads a variable.
+	triggerTerms expr.Terms
+	// secrets gathers the names of the secrets that the current http node reads.
+	secrets []string
+}
+
 // condition compiles CEL that must give true or false.
-func (c *compiler) condition(e *metadata.Expression, at problem.Path) guard {
+func (c *valueCompiler) condition(e *metadata.Expression, at problem.Path) guard {
 	if e == nil || c.HasUndecodedKey(at) {
 		return guard{}
 	}
@@ -30,28 +41,30 @@ func (c *compiler) condition(e *metadata.Expression, at problem.Path) guard {
 	return guard{Program: program, terms: c.checkLogic(program, at)}
 }
 
-func (c *compiler) expression(source string, want expr.Type, at problem.Path) *expr.Program {
+func (c *valueCompiler) expression(source string, want expr.Type, at problem.Path) *expr.Program {
 	if c.Full() {
 		return nil
 	}
-	program, problems := expr.Compile(source, &c.scope, want)
+	program, problems := expr.Compile(source, &c.exprScope, want)
 	c.Report(at, problems)
 	c.checkReads(source, at)
 	return program
 }
 
 // value compiles JSON that may hold templates and expressions. It is nil for null or no JSON.
-func (c *compiler) value(raw []byte, at problem.Path) *Value { return c.valueOf(raw, expr.Any, at) }
+func (c *valueCompiler) value(raw []byte, at problem.Path) *Value {
+	return c.valueOf(raw, expr.Any, at)
+}
 
-// valueOf is value where an expression must give the type want.
-func (c *compiler) valueOf(raw []byte, want expr.Type, at problem.Path) *Value {
+// valueOf is like value, but an expression must give the type want.
+func (c *valueCompiler) valueOf(raw []byte, want expr.Type, at problem.Path) *Value {
 	if len(raw) == 0 {
 		return nil
 	}
 	return c.json(gjson.ParseBytes(raw), want, at)
 }
 
-func (c *compiler) json(j gjson.Result, want expr.Type, at problem.Path) *Value {
+func (c *valueCompiler) json(j gjson.Result, want expr.Type, at problem.Path) *Value {
 	switch {
 	case j.Type == gjson.Null:
 		return nil
@@ -80,7 +93,7 @@ func (c *compiler) json(j gjson.Result, want expr.Type, at problem.Path) *Value 
 	return c.object(j, at)
 }
 
-func (c *compiler) array(j gjson.Result, want expr.Type, at problem.Path) *Value {
+func (c *valueCompiler) array(j gjson.Result, want expr.Type, at problem.Path) *Value {
 	v := &Value{source: j.Raw}
 	constants, element := []any{}, expr.Null
 	j.ForEach(func(_, item gjson.Result) bool {
@@ -101,7 +114,7 @@ func (c *compiler) array(j gjson.Result, want expr.Type, at problem.Path) *Value
 	return v
 }
 
-func (c *compiler) object(j gjson.Result, at problem.Path) *Value {
+func (c *valueCompiler) object(j gjson.Result, at problem.Path) *Value {
 	v := &Value{typ: expr.Map, source: j.Raw}
 	j.ForEach(func(key, member gjson.Result) bool {
 		v.members = append(v.members, Member{key.Str, c.json(member, expr.Any, at.Key(key.Str))})
@@ -131,7 +144,7 @@ var (
 )
 
 // text compiles a string that may hold tokens.
-func (c *compiler) text(source string, at problem.Path) *Value {
+func (c *valueCompiler) text(source string, at problem.Path) *Value {
 	if strings.Count(source, "{") > strings.Count(source, "}") {
 		if match := unclosedToken().FindStringSubmatch(source); match != nil {
 			c.Errorf(at, "the token %s has no closing brace; write %[1]s}", problem.Shorten(match[1], 120))
@@ -144,7 +157,7 @@ func (c *compiler) text(source string, at problem.Path) *Value {
 	if c.Full() {
 		return &Value{invalid: true}
 	}
-	template, problems := expr.CompileTemplate(source, &c.scope)
+	template, problems := expr.CompileTemplate(source, &c.exprScope)
 	if len(problems) > 0 {
 		if match := dayMacro().FindStringSubmatch(source); match != nil {
 			sign := map[string]string{"ago": "-", "from_now": "+"}[match[2]]
@@ -168,8 +181,9 @@ func (c *compiler) text(source string, at problem.Path) *Value {
 	return &Value{typ: template.Type(), source: source, template: template}
 }
 
-// data is valueOf for a value that is passed on, not shown, and so is hardly meant to read "record.name".
-func (c *compiler) data(raw []byte, want expr.Type, at problem.Path) *Value {
+// dataValue is like valueOf, for a value that is stored or passed on rather than shown. It also refuses text such
+// as "record.name", whose author has surely forgotten the braces.
+func (c *valueCompiler) dataValue(raw []byte, want expr.Type, at problem.Path) *Value {
 	v := c.valueOf(raw, want, at)
 	if c.forgetsBraces(v.constantText(), at) {
 		return &Value{invalid: true}
@@ -179,8 +193,8 @@ func (c *compiler) data(raw []byte, want expr.Type, at problem.Path) *Value {
 
 var tokenLike = pattern(`^(\$?[A-Za-z_]\w*)(?:\.(\w+))?(?:\.\w+)*( [-+*/] [\w.]+)*$`)
 
-// forgetsBraces reports text that names a member of a variable, or computes with one, as a token would.
-func (c *compiler) forgetsBraces(text string, at problem.Path) bool {
+// forgetsBraces reports an error, and returns true, if text looks like a token without its braces.
+func (c *valueCompiler) forgetsBraces(text string, at problem.Path) bool {
 	forgets := c.readsLikeToken(text)
 	if forgets {
 		c.Errorf(at, "%s is taken as text; to use the value write %s", problem.Quote(text), problem.Quote("{"+text+"}"))
@@ -188,7 +202,7 @@ func (c *compiler) forgetsBraces(text string, at problem.Path) bool {
 	return forgets
 }
 
-func (c *compiler) readsLikeToken(text string) bool {
+func (c *valueCompiler) readsLikeToken(text string) bool {
 	if strings.HasPrefix(text, "NOW()") || strings.HasPrefix(text, "TODAY()") {
 		return true
 	}
@@ -211,7 +225,7 @@ func (c *compiler) readsLikeToken(text string) bool {
 }
 
 // message compiles a value that is shown as text.
-func (c *compiler) message(raw []byte, at problem.Path) *Value {
+func (c *valueCompiler) message(raw []byte, at problem.Path) *Value {
 	v := c.value(raw, at)
 	if kind := jsontext.Value(raw).Kind(); (kind == '{' || kind == '[') && v.program == nil && !v.invalid {
 		c.Errorf(at, `%s is not allowed here; give text, as in "Hello {record.name}"`, v.typ)

@@ -17,19 +17,22 @@ func (c *compiler) readNode(n *node) {
 	n.bit = c.newBit()
 	n.sure = n.sure.with(n.bit)
 	n.config = n.def.Config
-	t := nodeType(n.def.Type)
+	t := FindNodeType(n.def.Type)
 	if t == nil {
 		t = c.refuseType(n)
 	}
 	if t == nil || c.Full() {
-		n.damaged, n.build = true, func() Step { return nil }
+		n.undecoded, n.build = true, func() Step { return nil }
 	} else {
-		n.Type = t.Name
+		n.Type, n.kind = t.Name, t
 		c.findConfig(n)
 		n.respell(t.oldKeys)
+		if t.answers != nil {
+			n.Answers = t.answers(n.raw())
+		}
 		n.build = t.read(c, n)
 	}
-	if n.damaged {
+	if n.undecoded {
 		c.assumeSet(n, gjson.ParseBytes(n.config))
 		// A config that could not be read at all may have set any variable.
 		c.record.unknown = c.record.unknown || len(n.config) == 0 && (n.def.Type == "" || c.IsUndecoded(n.at.Key("config")))
@@ -37,35 +40,39 @@ func (c *compiler) readNode(n *node) {
 	n.may = n.may.union(n.sure)
 }
 
-// refuseType reports a node's unknown type, and returns the one that it misspells by a slip of the finger, if any.
+// refuseType reports a node's unknown type. If that is an obvious typo it returns the intended type, so that
+// the config can be checked too.
 func (c *compiler) refuseType(n *node) *NodeType {
 	name, at := n.def.Type, n.at.Key("type")
-	names := make([]string, len(NodeTypes))
+	names, synonymOf := make([]string, len(NodeTypes)), ""
 	for i, t := range NodeTypes {
-		names[i] = t.Name
+		if names[i] = t.Name; slices.Contains(t.synonyms, name) {
+			synonymOf = t.Name
+		}
 	}
 	switch {
 	case c.Full() || name == "" && c.HasUndecodedKey(n.at):
 	case unsupportedNodes[name] != "":
 		c.Unsupportedf(at, "nodes of type %q are not supported; %s", name, unsupportedNodes[name])
-	case nodeSynonyms[name] != "":
-		c.Errorf(at, "unknown node type %q; did you mean %q?", name, nodeSynonyms[name])
+	case synonymOf != "":
+		c.Errorf(at, "unknown node type %q; did you mean %q?", name, synonymOf)
 	default:
 		c.Errorf(at, "unknown node type %s; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
 		if meant := problem.Nearest(name, slices.Values(names)); len(n.def.Config) > 0 && isSlipOfType(name, meant) {
-			return nodeType(meant)
+			return FindNodeType(meant)
 		}
 	}
 	return nil
 }
 
-// isSlipOfType is stricter than metadata.IsSlip: log is not loop, nor set_record get_record.
+// isSlipOfType reports whether a type's name is a typo for another. It is stricter than metadata.IsSlip, so
+// that log is not taken for loop, nor set_record for get_record.
 func isSlipOfType(written, meant string) bool {
 	written, meant = problem.Fold(written), problem.Fold(meant)
 	return written == meant || len(written) >= 6 && metadata.IsSlip(written, meant) && written[0] == meant[0]
 }
 
-// findConfig settles where the node's settings are, and refuses the blocks that it cannot have.
+// findConfig locates the node's settings, and refuses blocks of settings that its type does not take.
 func (c *compiler) findConfig(n *node) {
 	def := n.def
 	if def.ConnectorConfig != nil {
@@ -74,23 +81,11 @@ func (c *compiler) findConfig(n *node) {
 	if def.BoundaryConfig != nil {
 		c.Unsupportedf(n.at.Key("boundaryConfig"), "boundary events are not supported; %s", unsupportedNodes["boundary_event"])
 	}
-	if n.Type == "start" {
-		n.config = wrapCronEnvelope(n.config)
+	if def.WaitEventConfig != nil && n.Type != "wait" {
+		c.Errorf(n.at.Key("waitEventConfig"), "only a wait node takes waitEventConfig; remove it, or add a wait node")
 	}
-	switch {
-	case n.Type == "assignment":
-		n.config, n.bare = wrapAssignments(n.config)
-	case n.Type != "wait":
-		if def.WaitEventConfig != nil {
-			c.Errorf(n.at.Key("waitEventConfig"), "only a wait node takes waitEventConfig; remove it, or add a wait node")
-		}
-	case isEmpty(def.Config):
-		n.config, n.configAt = def.WaitEventConfig, n.at.Key("waitEventConfig")
-	case def.WaitEventConfig != nil:
-		c.Errorf(n.configAt, "the wait has settings in both config and waitEventConfig; keep waitEventConfig alone")
-		n.config, n.configAt = def.WaitEventConfig, n.at.Key("waitEventConfig")
-	case gjson.GetBytes(def.Config, "waitEventConfig").IsObject() && len(gjson.ParseBytes(def.Config).Map()) == 1:
-		n.config, n.configAt = []byte(gjson.GetBytes(def.Config, "waitEventConfig").Raw), n.configAt.Key("waitEventConfig")
+	if n.kind.findConfig != nil {
+		n.kind.findConfig(c, n)
 	}
 }
 
@@ -105,7 +100,7 @@ func (n *node) respell(oldKeys []oldKey) {
 		}
 		for key := range gjson.ParseBytes(n.config).ForEach {
 			if key.Str == k.old {
-				n.respelt = append(n.respelt, k)
+				n.oldKeysUsed = append(n.oldKeysUsed, k)
 				n.config = slices.Concat(n.config[:key.Index], []byte(strconv.Quote(k.present)), n.config[key.Index+len(key.Raw):])
 				break
 			}
@@ -123,11 +118,12 @@ func decodeConfig[Config any](c *compiler, n *node) *Config {
 	return config
 }
 
-// reportDecoding reports the slips in a config, which were read as they were meant, and what could not be read.
+// reportDecoding reports the mistakes in a config. slips are those that were decoded as the author meant
+// them, and unread are those that could not be decoded.
 func (c *compiler) reportDecoding(n *node, slips, unread problem.List) {
 	// A key of the node that did not decode may have been its config.
 	if len(n.config) == 0 && c.HasUndecodedKey(n.at) {
-		n.damaged = true
+		n.undecoded = true
 		return
 	}
 	for _, problems := range [...]problem.List{slips, unread} {
@@ -140,7 +136,7 @@ func (c *compiler) reportDecoding(n *node, slips, unread problem.List) {
 	}
 	c.Report("", slips)
 	if len(unread) > 0 {
-		n.damaged = true
+		n.undecoded = true
 		c.ReportUndecoded(unread)
 		c.record.unknown = c.record.unknown || slices.ContainsFunc(unread, n.hidesNames)
 	}
@@ -160,7 +156,7 @@ func (c *compiler) readRegion(n *node, def *metadata.Region, at problem.Path) *g
 	if def == nil {
 		return nil
 	}
-	g := c.readGraph(*def, at, false)
+	g := graphReader{c}.readGraph(*def, at, false)
 	n.may = n.may.union(g.may)
 	return g
 }
@@ -172,9 +168,9 @@ func (c *compiler) requireNodes(g *graph) {
 	}
 }
 
-// lacks reports that the config has no such key, unless it may be there misspelt.
-func (c *compiler) lacks(n *node, key, message string) {
-	if !n.damaged {
+// reportMissing reports a missing key, unless the config has undecoded parts, among which the key may be misspelt.
+func (c *compiler) reportMissing(n *node, key, message string) {
+	if !n.undecoded {
 		c.Errorf(n.key(key), "%s", message)
 	}
 }

@@ -13,11 +13,12 @@ import (
 // DowOrDom, LenientSteps and DowStepToSaturday give an expression its meaning in classic cron.
 // DSTSkip leaves skipped times to cronTimes, since the library runs only the first of several.
 var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+
 	cron.Extended | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday | cron.DSTSkip)
 
-// cronTimes is a cron expression, with the rules for a clock change. A time of day is due once:
-// the first time if the clocks show it twice, and later by what they skip if they skip it.
-// An expression for every hour keeps its pace instead.
+// cronTimes is a cron expression, with rules for the days on which the clocks change. A time that occurs
+// twice is due the first time. A time that is skipped is due later, by the length of the gap. These rules do
+// not apply to an expression that covers every hour, which simply fires at its usual intervals.
 type cronTimes struct{ spec *cron.SpecSchedule }
 
 func (c *cronTimes) isHourly() bool {
@@ -30,8 +31,9 @@ func (c *cronTimes) next(t time.Time) (due time.Time) {
 	if c.isHourly() {
 		return c.spec.Next(t).UTC()
 	}
-	// Skipped times come due among the later ones, so the search begins before them and ends after them.
-	for clock := c.spec.Next(unskipped(t)); !clock.IsZero(); clock = c.spec.Next(clock) {
+	// A skipped time may be due later than one that follows it on the clock. So start the search before the
+	// gap, and go on to the first time that exists.
+	for clock := c.spec.Next(clockWithoutGap(t)); !clock.IsZero(); clock = c.spec.Next(clock) {
 		instant, exists := value.InstantOf(clock, t.Location())
 		if !instant.After(t) {
 			continue
@@ -46,8 +48,8 @@ func (c *cronTimes) next(t time.Time) (due time.Time) {
 	return due
 }
 
-// unskipped is what the clocks would show at t had they not been put forward in the last day.
-func unskipped(t time.Time) time.Time {
+// clockWithoutGap returns what the clocks would show at t if they had not been put forward in the last day.
+func clockWithoutGap(t time.Time) time.Time {
 	clock, steady := value.ClockOf(t), value.ClockOf(t.Add(-day)).Add(day)
 	if steady.Before(clock) {
 		return steady
@@ -55,16 +57,16 @@ func unskipped(t time.Time) time.Time {
 	return clock
 }
 
-// meant returns the reading of the clock for which a due time stands.
+// meant returns the clock time that the expression asked for. It differs from due's if the clocks skipped it.
 func (c *cronTimes) meant(due time.Time) time.Time {
-	skipped := unskipped(due)
+	skipped := clockWithoutGap(due)
 	if _, exists := value.InstantOf(skipped, due.Location()); !exists && !c.isHourly() && c.spec.Next(skipped.Add(-time.Second)).Equal(skipped) {
 		return skipped
 	}
 	return value.ClockOf(due)
 }
 
-func (c *compiler) cron(text string, at problem.Path) *cronTimes {
+func parseCron(c *compiler, text string, at problem.Path) *cronTimes {
 	const form = `write minute, hour, day of month, month and day of week, as in "0 8 * * 1-5"; L is the last day of the month, and 5#L its last Friday`
 	// The library reads these too, but their times would depend on when the server started.
 	if strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {

@@ -2,80 +2,82 @@ package flowplan
 
 import "slices"
 
-// state says which variables are set at a point in a flow.
+// state says which variables have a value at a point in a flow.
 type state struct {
-	// sure are set on every path to the point, and may on some.
+	// sure are set on every path to the point, and may on at least one.
 	sure, may set
-	// promised are set sooner or later by the branches that run beside that path.
-	promised set
-	// tested may have been set before a choice on the way here, which may hold just when they are.
-	tested set
-	// unknown is set where an error in the graph hides what comes before.
+	// sureBeside are always set by the branches that run beside the path, though perhaps after this point.
+	sureBeside set
+	// beforeCondition may have been set before a conditional edge that leads here. That condition may hold only when
+	// they have a value, so reading them gets a warning instead of an error.
+	beforeCondition set
+	// unknown is set if an error in the graph hides what comes before. Every variable then counts as set.
 	unknown bool
 }
 
 func (s *state) add(bit int) { s.sure, s.may = s.sure.with(bit), s.may.with(bit) }
 
-func (s *state) surely(bit int) bool {
-	return s.unknown || s.sure.has(bit) || s.promised.has(bit) && s.may.has(bit)
+func (s *state) alwaysSet(bit int) bool {
+	return s.unknown || s.sure.has(bit) || s.sureBeside.has(bit) && s.may.has(bit)
 }
 
-// surelySet is surely for a variable. A promise counts only if it is kept before this point:
-// by a promised node that comes earlier, or because all that set the variable do.
-func (s *state) surelySet(v *symbol) bool {
+// variableAlwaysSet reports whether a variable always has a value here. If only a branch beside this path sets
+// it, that counts when the branch has done so by now: either a node that always runs has set it, or all
+// the nodes that set it come earlier.
+func (s *state) variableAlwaysSet(v *symbol) bool {
 	if s.unknown || s.sure.has(v.bit) {
 		return true
 	}
 	later := func(n *node) bool { return n.Step == nil }
-	return s.surely(v.bit) && (!slices.ContainsFunc(v.setters, later) || slices.ContainsFunc(v.setters, func(n *node) bool { return s.surely(n.bit) && !later(n) }))
+	return s.alwaysSet(v.bit) && (!slices.ContainsFunc(v.setters, later) || slices.ContainsFunc(v.setters, func(n *node) bool { return s.alwaysSet(n.bit) && !later(n) }))
 }
 
-func (s *state) possibly(bit int) bool { return s.unknown || s.may.has(bit) }
+func (s *state) maybeSet(bit int) bool { return s.unknown || s.may.has(bit) }
 
-// after is the state once the node has succeeded.
+// after returns the state once the node has succeeded.
 func (n *node) after() state {
 	s := n.before
 	s.sure, s.may = s.sure.union(n.sure), s.may.union(n.may)
 	return s
 }
 
-// summarize works out, from the last node back, what is sure to be set from each node on.
+// summarize works out what the graph always sets and what it may set, going from its last node to its first.
 func (g *graph) summarize() {
 	for _, n := range slices.Backward(g.nodes) {
 		var chosen set
 		var fault *node
 		choices := 0
-		n.ahead = n.sure
+		n.sureOnward = n.sure
 		for _, e := range n.out {
 			switch {
 			case !e.forward():
 			case e.fault():
 				fault = e.to
 			case e.always():
-				n.ahead = n.ahead.union(e.to.ahead)
+				n.sureOnward = n.sureOnward.union(e.to.sureOnward)
 			case choices == 0:
-				choices, chosen = 1, e.to.ahead
+				choices, chosen = 1, e.to.sureOnward
 			default:
-				choices, chosen = choices+1, chosen.intersect(e.to.ahead)
+				choices, chosen = choices+1, chosen.intersect(e.to.sureOnward)
 			}
 		}
-		// Two or more conditions are taken to cover every case.
+		// Assume that two or more conditions cover every case.
 		if choices > 1 || choices == 1 && (n.cyclic || n.mustChoose()) {
-			n.ahead = n.ahead.union(chosen)
+			n.sureOnward = n.sureOnward.union(chosen)
 		}
 		if fault != nil {
-			n.ahead = n.ahead.intersect(fault.ahead)
+			n.sureOnward = n.sureOnward.intersect(fault.sureOnward)
 		}
 		g.may = g.may.union(n.may)
 	}
 	if g.broken {
 		g.sure = g.may
 	} else if g.entry != nil {
-		g.sure = g.entry.ahead
+		g.sure = g.entry.sureOnward
 	}
 }
 
-// enter works out what is set before n from the nodes that lead to it, which have been entered.
+// enter works out what is set before n. Call it first for the nodes that lead to n.
 func (c *compiler) enter(n *node, entry state) {
 	s, g := &n.before, n.graph
 	reached := n == g.entry || g.broken
@@ -91,8 +93,8 @@ func (c *compiler) enter(n *node, entry state) {
 			*s, reached = along, true
 			continue
 		}
-		s.sure, s.promised = s.sure.intersect(along.sure), s.promised.intersect(along.promised)
-		s.may, s.tested = s.may.union(along.may), s.tested.union(along.tested)
+		s.sure, s.sureBeside = s.sure.intersect(along.sure), s.sureBeside.intersect(along.sureBeside)
+		s.may, s.beforeCondition = s.may.union(along.may), s.beforeCondition.union(along.beforeCondition)
 	}
 	s.unknown = entry.unknown || g.broken
 	if n.cyclic {
@@ -100,8 +102,8 @@ func (c *compiler) enter(n *node, entry state) {
 	}
 }
 
-// setInCycle is what the nodes of n's cycle might set, which may be there the next
-// time round. It is asked for in the order of the nodes' ranks.
+// setInCycle returns what the nodes of n's cycle may set, since a later round can read that. It must be
+// called in the order of the nodes' ranks, because it works out the answer at a cycle's first node.
 func (g *graph) setInCycle(n *node) set {
 	if n.Rank == 0 || g.nodes[n.Rank-1].component != n.component {
 		g.cycleMay = set{}
@@ -115,7 +117,7 @@ func (g *graph) setInCycle(n *node) set {
 	return g.cycleMay
 }
 
-// along is the state of a run that takes an edge.
+// along returns the state of a run that takes an edge.
 func (c *compiler) along(e *edge) state {
 	from := e.from
 	s := from.after()
@@ -124,19 +126,19 @@ func (c *compiler) along(e *edge) state {
 		s.add(from.bit)
 		s.add(c.symbols[errorVariable].bit)
 	} else if len(from.out) > 1 {
-		s.promised = s.promised.union(from.promises(e.branch))
+		s.sureBeside = s.sureBeside.union(from.sureOnPlainEdges(e.branch))
 	}
 	if !e.always() {
-		s.tested = s.tested.union(from.before.may)
+		s.beforeCondition = s.beforeCondition.union(from.before.may)
 	}
 	return s
 }
 
-// promises is what the plain edges of a branch are sure to set, if it has
-// several edges: whichever of those a run takes, it takes the plain ones too.
-func (n *node) promises(branch string) set {
-	if n.promised == nil {
-		n.promised = map[string]set{}
+// sureOnPlainEdges returns what is always set along the unconditional edges of a branch that has several edges.
+// Whichever of the branch's edges a run takes, it takes the unconditional ones too.
+func (n *node) sureOnPlainEdges(branch string) set {
+	if n.sureBeside == nil {
+		n.sureBeside = map[string]set{}
 		edges := map[string]int{}
 		for _, e := range n.out {
 			if !e.fault() {
@@ -145,9 +147,9 @@ func (n *node) promises(branch string) set {
 		}
 		for _, e := range n.out {
 			if e.forward() && !e.fault() && !e.fallback && e.def.Condition == nil && edges[e.branch] > 1 {
-				n.promised[e.branch] = n.promised[e.branch].union(e.to.ahead)
+				n.sureBeside[e.branch] = n.sureBeside[e.branch].union(e.to.sureOnward)
 			}
 		}
 	}
-	return n.promised[branch]
+	return n.sureBeside[branch]
 }

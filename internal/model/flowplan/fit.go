@@ -19,8 +19,9 @@ func (v *Value) isSumOutsideToken() bool {
 	return v.isMixed() && !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !looksComputed().MatchString(p.Text) })
 }
 
-// expect reports a value that cannot be of the type want. what names where it goes.
-func (c *compiler) expect(v *Value, want expr.Type, at problem.Path, what string) bool {
+// expect reports an error, and returns false, if a value cannot be of the type want. what names the place
+// that the value goes to, as in "the field amount".
+func (c *valueCompiler) expect(v *Value, want expr.Type, at problem.Path, what string) bool {
 	if v == nil || v.invalid || v.typ.Fits(want) {
 		return true
 	}
@@ -46,14 +47,14 @@ func (c *compiler) expect(v *Value, want expr.Type, at problem.Path, what string
 }
 
 // fieldValue compiles a value that is written to a field. The field may be nil if it is unknown.
-func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path) *Value {
+func (c *valueCompiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path) *Value {
 	if field == nil {
 		return c.value(raw, at)
 	}
 	want := expr.FieldType(field)
-	v := c.data(raw, want, at)
+	v := c.dataValue(raw, want, at)
 	if field.Scale != nil {
-		c.passOn(v, destination{scale: field.Scale})
+		c.noteDestination(v, destination{scale: field.Scale})
 	}
 	if want.Members != nil && v != nil {
 		c.KnownParts(at, field, maps.Keys(v.typ.Members))
@@ -86,14 +87,15 @@ func (c *compiler) fieldValue(field *metadata.Field, raw []byte, at problem.Path
 	return v
 }
 
-func (c *compiler) normalize(field *metadata.Field, constant any, at problem.Path) {
+func (c *valueCompiler) normalize(field *metadata.Field, constant any, at problem.Path) {
 	if _, err := field.Normalize(constant); err != nil {
 		c.Errorf(at, "%s", err)
 	}
 }
 
-// checkOptions compares the options of a field that is copied with those of its target.
-func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Path) {
+// checkOptions reports a value that may not be an option of the target field, such as a copy of a field with
+// other options.
+func (c *valueCompiler) checkOptions(v *Value, target *metadata.Field, at problem.Path) {
 	if v.isMixed() {
 		c.checkSpellsOption(v, target, at)
 		return
@@ -124,10 +126,10 @@ func (c *compiler) checkOptions(v *Value, target *metadata.Field, at problem.Pat
 	}
 }
 
-// checkLiteralsOf compares with a field's options the text that a variable, if there is one of that name,
-// has been given. Text that a later node may replace, or a choice keep away, may be a mere placeholder, so it
-// is only warned of if it resembles an option.
-func (c *compiler) checkLiteralsOf(name string, field *metadata.Field, at problem.Path) {
+// checkLiteralsOf checks that the literal texts given to a variable are options of a field. It does nothing
+// if no variable has the name. A text that may never reach the field, because another node replaces it or a
+// condition intervenes, may be a mere placeholder. That gets a warning, and only if it resembles an option.
+func (c *valueCompiler) checkLiteralsOf(name string, field *metadata.Field, at problem.Path) {
 	s := c.symbols[name]
 	if s == nil || s.bound || s.reported || c.state.unknown || len(s.setters) > maxCompared || field.Kind() != metadata.KindOption {
 		return
@@ -149,14 +151,14 @@ func (c *compiler) checkLiteralsOf(name string, field *metadata.Field, at proble
 		}
 	}
 	if i := slices.IndexFunc(c.plan.Variables, func(v Variable) bool { return v.Name == name }); i >= 0 {
-		compare(c.plan.Variables[i].Default, nil, len(s.setters) > 0 || c.state.tested.has(s.bit))
+		compare(c.plan.Variables[i].Default, nil, len(s.setters) > 0 || c.state.beforeCondition.has(s.bit))
 	}
 	for _, n := range s.setters {
 		step, isAssignment := n.Step.(*Assignment)
 		if !isAssignment || !c.state.may.has(n.bit) {
 			continue
 		}
-		chooses := c.state.tested.has(n.bit) || slices.ContainsFunc(n.out, func(e *edge) bool { return e.def.Condition != nil })
+		chooses := c.state.beforeCondition.has(n.bit) || slices.ContainsFunc(n.out, func(e *edge) bool { return e.def.Condition != nil })
 		replaces := func(other *node) bool {
 			return other != n && (other.Step == nil || other.before.may.has(n.bit) || other.graph != n.graph)
 		}
@@ -169,8 +171,8 @@ func (c *compiler) checkLiteralsOf(name string, field *metadata.Field, at proble
 	}
 }
 
-// checkSpellsOption refuses text around tokens, as in "tier_{n}", that no option of the field has.
-func (c *compiler) checkSpellsOption(v *Value, field *metadata.Field, at problem.Path) {
+// checkSpellsOption refuses a template such as "tier_{n}" if no option of the field contains its literal parts.
+func (c *valueCompiler) checkSpellsOption(v *Value, field *metadata.Field, at problem.Path) {
 	spells := func(option metadata.Option) bool {
 		return !slices.ContainsFunc(v.template.Parts(), func(p expr.Part) bool { return !p.IsToken && !strings.Contains(option.Value, p.Text) })
 	}

@@ -44,8 +44,8 @@ func CheckTest(c *compile.Context, test *metadata.FlowTest) {
 	}
 	checkNames(c, test.Expect.Outputs, "expect.outputs", "the flow has no output", outputs)
 	ids := map[string]bool{}
-	for _, s := range own.sketches { // a path leaves out the nodes of subflows
-		ids[s.id] = true
+	for _, s := range own.nodes { // a path leaves out the nodes of subflows
+		ids[s.ID] = true
 	}
 	for i, id := range test.Expect.Path {
 		if !ids[id] && !c.Full() {
@@ -102,23 +102,13 @@ func checkNames(c *compile.Context, object []byte, at problem.Path, unknown stri
 // testInputs lists a flow's inputs, and the answers to its pauses and to those of the flows that it calls.
 func testInputs(def *metadata.Flow, flows map[string]*outline) []string {
 	names := inputNames(def)
+	if gjson.GetBytes(def.StartConfig(), "secret").Exists() { // a webhook's body may be a list or text
+		names = append(names, "record")
+	}
 	for _, flow := range flows {
-		names = slices.AppendSeq(names, maps.Keys(flow.answers))
-		for _, s := range flow.sketches {
-			switch s.typ {
-			case "start":
-				if flow.def == def && s.get("secret").Exists() { // a webhook's body may be a list or text
-					names = append(names, "record")
-				}
-			case "http":
-				names = append(names, s.id+".response", s.id+".status")
-			case "wait":
-				names = append(names, s.id+".payload")
-			case "approval":
-				names = append(names, s.id+".decision")
-				for _, output := range s.get("decisionOutputs").Array() {
-					names = append(names, s.id+"."+output.Str+output.Get("key").Str)
-				}
+		for _, n := range flow.nodes {
+			if n.Type.answers != nil {
+				names = append(names, n.Type.answers(n)...)
 			}
 		}
 	}

@@ -8,6 +8,10 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// graphReader makes the first pass over a graph: it reads the nodes and edges, checks the shape that they
+// form, and puts the nodes in the order in which they run.
+type graphReader struct{ *compiler }
+
 // graph is a Region while it is compiled.
 type graph struct {
 	at    problem.Path
@@ -17,7 +21,7 @@ type graph struct {
 	// broken is set once the graph's shape has an error. What follows from the shape
 	// is then not checked, since it would only repeat that error.
 	broken bool
-	// sure and may hold what every run through the graph sets, and what some run does.
+	// sure holds what every run through the graph sets, and may what at least one run sets.
 	sure, may set
 	// cycleMay holds what the nodes of the cycle that is being built might set.
 	cycleMay set
@@ -40,7 +44,7 @@ func (e *edge) fault() bool      { return e.def.Type == "fault" }
 func (e *edge) forward() bool    { return e.to != nil && !e.back }
 
 // readGraph reads a region's nodes and edges, checks its shape and ranks its nodes.
-func (c *compiler) readGraph(def metadata.Region, at problem.Path, top bool) *graph {
+func (c graphReader) readGraph(def metadata.Region, at problem.Path, top bool) *graph {
 	g := &graph{at: at}
 	if len(c.plan.nodes)+len(def.Nodes) > maxNodes {
 		c.tooLarge(at.Key("nodes"), "a flow may have %d nodes, counting those in regions; move some into a subflow", maxNodes)
@@ -62,13 +66,13 @@ func (c *compiler) readGraph(def metadata.Region, at problem.Path, top bool) *gr
 	return g
 }
 
-func (c *compiler) readNodes(g *graph, defs []metadata.FlowNode) {
-	// These are allocated together, with room for the two edges in and out that most nodes stay within.
-	nodes, compiled, room := make([]node, len(defs)), make([]Node, len(defs)), make([][4]*edge, len(defs))
+func (c graphReader) readNodes(g *graph, defs []metadata.FlowNode) {
+	// Allocate all nodes at once, each with space for two edges in and two out, which is enough for most.
+	nodes, compiled, edges := make([]node, len(defs)), make([]Node, len(defs)), make([][4]*edge, len(defs))
 	g.nodes, c.plan.nodes = make([]*node, len(defs)), slices.Grow(c.plan.nodes, len(defs))
 	for i := range defs {
 		n, def := &nodes[i], &defs[i]
-		n.Node, n.def, n.graph, n.in, n.out = &compiled[i], def, g, room[i][:0:2], room[i][2:2]
+		n.Node, n.def, n.graph, n.in, n.out = &compiled[i], def, g, edges[i][:0:2], edges[i][2:2]
 		n.ID, n.Label, n.Timeout = def.ID, def.Label, milliseconds(def.TimeoutMs)
 		n.configAt = g.at.Key("nodes." + strconv.Itoa(i) + ".config")
 		n.at = n.configAt[:len(n.configAt)-len(".config")]
@@ -97,7 +101,7 @@ func (g *graph) ids(yield func(string) bool) {
 	}
 }
 
-func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge) {
+func (c graphReader) readEdges(g *graph, defs []metadata.FlowEdge) {
 	unnamed := g.broken && slices.ContainsFunc(g.nodes, func(n *node) bool { return c.nodes[n.ID] != n }) ||
 		len(g.nodes) == 0 && c.HasUndecodedKey(g.at)
 	end := func(e *edge, key, id string) *node {
@@ -143,7 +147,7 @@ func (c *compiler) readEdges(g *graph, defs []metadata.FlowEdge) {
 	}
 }
 
-func (c *compiler) findStart(g *graph, def metadata.Region) {
+func (c graphReader) findStart(g *graph, def metadata.Region) {
 	mistyped := def.Nodes == nil
 	for _, n := range g.nodes {
 		switch {
@@ -163,9 +167,9 @@ func (c *compiler) findStart(g *graph, def metadata.Region) {
 	g.broken = g.broken || g.entry == nil || def.Edges == nil
 }
 
-// findEntry takes the first node to which no edge leads. Any other is unreachable.
-func (c *compiler) findEntry(g *graph) {
-	g.broken = g.broken || c.HasUndecodedKey(g.at) // the key may be its edges
+// findEntry makes the first node to which no edge leads the entry of a region. order reports any other such node.
+func (c graphReader) findEntry(g *graph) {
+	g.broken = g.broken || c.HasUndecodedKey(g.at) // the undecoded key may be a misspelt "edges"
 	for _, n := range g.nodes {
 		if !slices.ContainsFunc(n.in, (*edge).forward) {
 			g.entry = n

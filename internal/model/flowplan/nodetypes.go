@@ -1,90 +1,148 @@
 package flowplan
 
 import (
+	"slices"
+
 	"github.com/invopop/jsonschema"
 
 	"github.com/draftgate/draftgate/internal/base/shape"
-	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/filter"
 )
 
-// NodeType is a type of node that can be checked, described and run.
+// NodeType is the definition of a type of node. Each is in a file named node_<type>.go, together with its
+// config and its Step. Package flow has a file of the same name with the code that runs it.
 type NodeType struct {
 	Name string
 	// Summary says in a sentence what a node of the type does.
 	Summary string
-	// Outputs are read as <node id>.<output>. Those of a subflow and an approval also depend on its config.
+	// Outputs are what later nodes read as <node id>.<output>.
 	Outputs []string
-	// Schema returns the JSON Schema of the node's config, or for a wait its waitEventConfig.
+	// Regions are the keys of the config that hold further nodes.
+	Regions []RegionKey
+	// Effect is what the node itself does, apart from the nodes in its regions.
+	Effect Effect
+	// Waits reports whether a node may pause the run. A flow that is called is only read, not compiled, so
+	// this must tell from the config as it is written.
+	Waits func(RawNode) bool
+	// Schema returns the JSON Schema of the node's config, or for a wait its waitEventConfig. define sets it.
 	Schema func() *jsonschema.Schema
-
-	oldKeys []oldKey
-	// read decodes the config and notes what the node sets. What it returns builds the step.
+	// read decodes the config and notes what the node sets. It returns a function that builds the step in the
+	// second pass. define sets it.
 	read func(*compiler, *node) func() Step
+
+	// The remaining fields are optional.
+
+	// oldNames are accepted in place of Name. synonyms are not, but the error suggests Name for them.
+	oldNames, synonyms []string
+	oldKeys            []oldKey
+	// findConfig rewrites the node's config, or finds it elsewhere, before it is decoded.
+	findConfig func(*compiler, *node)
+	// route assigns the node's edges, apart from its fault edge, to the branches by which a run leaves it.
+	route func(*compiler, *node, []*edge)
+	// answers names the inputs with which a dry run or a flow test answers the node's pause.
+	answers func(RawNode) []string
+	// outline adds to the outline of the node's flow whatever Effect and Waits do not say.
+	outline func(*outline, RawNode)
+}
+
+// RegionKey is a key of a config that holds a region.
+type RegionKey struct {
+	Key string
+	// Title labels the region in a picture of the flow.
+	Title string
+	// IsList is set if the key holds a list of regions.
+	IsList bool
+}
+
+// Effect is what a node does besides setting variables and choosing edges.
+type Effect string
+
+// The effects of nodes.
+const (
+	NoEffect       Effect = "none"
+	ReadsRecords   Effect = "read"
+	CreatesRecords Effect = "create"
+	UpdatesRecords Effect = "update"
+	DeletesRecords Effect = "delete"
+	CallsFlow      Effect = "flow"
+	CallsOutside   Effect = "outside"
+	NotifiesPeople Effect = "notify"
+	AsksPeople     Effect = "ask"
+)
+
+func (e Effect) writesRecords() bool {
+	return e == CreatesRecords || e == UpdatesRecords || e == DeletesRecords
+}
+
+// always and never are values for NodeType.Waits.
+func always(RawNode) bool { return true }
+
+func never(RawNode) bool { return false }
+
+// Step is a node's compiled config, with its defaults filled in. In a step, a field named Output holds the
+// name of the variable that gets the result, or "". A *Value that was not given is nil, and evaluates to null.
+type Step interface {
+	// describe says in one line what the step does.
+	describe(w Vocabulary) string
+	// trace tells t which fields the step names, which records it fetches and which flows it calls. The
+	// step's templates and expressions are traced for it.
+	trace(t *usesTracer, n *Node)
+}
+
+// container is the Step of a type that has Regions.
+type container interface{ regions() []innerRegion }
+
+// innerRegion is a region of a step. A preview writes its heading, if any, above its nodes.
+type innerRegion struct {
+	heading string
+	*Region
+}
+
+// selector is the Step of a type that reads, updates or deletes records.
+type selector interface {
+	selects() (object string, where *filter.Filter)
+}
+
+// Effect is the effect of the node's type.
+func (n *Node) Effect() Effect { return n.kind.Effect }
+
+// Selects returns the object and the filter of the records that the node reads, updates or deletes. The
+// object is empty for any other node.
+func (n *Node) Selects() (object string, where *filter.Filter) {
+	if step, ok := n.Step.(selector); ok {
+		return step.selects()
+	}
+	return "", nil
 }
 
 // NodeTypes lists every type of node.
-var NodeTypes []NodeType
+var NodeTypes []*NodeType
+
+// define adds a type to NodeTypes. read gets the node's decoded config, whose Go type also gives the schema.
+// It is called from init functions, since reading a region refers back to NodeTypes.
+func define[Config any](read func(*compiler, *node, *Config) func() Step, t NodeType) {
+	t.Schema = shape.Schema[Config]
+	t.read = func(c *compiler, n *node) func() Step { return read(c, n, decodeConfig[Config](c, n)) }
+	NodeTypes = append(NodeTypes, &t)
+}
+
+// FindNodeType returns the type that has this name or once had it, or nil.
+func FindNodeType(name string) *NodeType {
+	for _, t := range NodeTypes {
+		if t.Name == name || slices.Contains(t.oldNames, name) {
+			return t
+		}
+	}
+	return nil
+}
 
 // oldKey is an old spelling of a key of a config.
 type oldKey struct{ old, present string }
 
 var (
-	oldDataKeys   = []oldKey{{"object", "objectName"}, {"filters", "filter"}}
-	oldFlowKeys   = []oldKey{{"flow", "flowName"}}
-	oldNotifyKeys = []oldKey{{"to", "recipients"}, {"subject", "title"}, {"body", "message"}, {"url", "actionUrl"}}
-	oldWaitKeys   = []oldKey{{"duration", "timerDuration"}, {"signal", "signalName"}}
+	oldDataKeys = []oldKey{{"object", "objectName"}, {"filters", "filter"}}
+	oldFlowKeys = []oldKey{{"flow", "flowName"}}
 )
-
-// The table is filled here because reading a region refers back to it.
-func init() {
-	NodeTypes = []NodeType{
-		define("start", "Where a run begins. Its config is the flow's one trigger, whatever the flow's type says.", readStart, oldDataKeys),
-		define("end", "Stops its own path, or with the outcome refused the whole run.", readEnd, nil),
-		define("decision", "Takes the first branch whose condition holds.", readDecision, nil),
-		define("assignment", "Sets variables, in order. It never writes a record.", readAssignment, nil),
-		define("get_record", "Reads one record, or with a limit above 1 a list.", readGetRecord, oldDataKeys, "record", "id", "records"),
-		define("create_record", "Creates a record.", readCreateRecord, oldDataKeys, "id", "record"),
-		define("update_record", "Updates one record, or with multi all that match.", readUpdateRecord, oldDataKeys, "result"),
-		define("delete_record", "Deletes one record, or with multi all that match.", readDeleteRecord, oldDataKeys, "result"),
-		define("loop", "Runs the nodes of its body for each item of a list, in order.", readLoop, nil, "iterations"),
-		define("map", "Runs another flow for each item of a list, in turn.", readMap, oldFlowKeys, "results", "count"),
-		define("parallel", "Runs two or more branches, and goes on once when all have finished.", readParallel, nil),
-		define("try_catch", "Runs a region, retries it if it fails, and then runs another to handle the failure.", readTryCatch, nil, "attempts", "caught", "error"),
-		define("subflow", "Runs another flow on the same record, and waits for it.", readSubflow, oldFlowKeys),
-		define("wait", "Pauses the run for a fixed time or until it is resumed, also across a restart.", readWait, oldWaitKeys, "payload"),
-		define("screen", "Pauses to ask the user, or to show a message or a record's form.", readScreen, oldDataKeys),
-		define("approval", "Waits for people to approve or reject the flow's record. No agent can decide it.", readApproval, nil, "decision"),
-		define("approval_revise", "Waits for the submitter to revise the record and resubmit it.", readApprovalRevise, nil),
-		define("notify", "Notifies users in their inbox, and by e-mail if the server has SMTP.", readNotify, oldNotifyKeys),
-		define("http", "Calls a URL, and fails unless the status is 2xx.", readHTTP, nil, "response", "status", "deliveryId"),
-	}
-}
-
-func define[Config any](name, summary string, read func(*compiler, *node, *Config) func() Step, oldKeys []oldKey, outputs ...string) NodeType {
-	return NodeType{
-		Name: name, Summary: summary, Outputs: outputs, Schema: shape.Schema[Config], oldKeys: oldKeys,
-		read: func(c *compiler, n *node) func() Step { return read(c, n, decodeConfig[Config](c, n)) },
-	}
-}
-
-func readEnd(c *compiler, n *node, config *metadata.EndConfig) func() Step {
-	return func() Step {
-		return &End{Refused: config.Outcome == "refused", Message: c.message(config.Message, n.key("message"))}
-	}
-}
-
-// nodeType finds a type by its name or an old spelling of it.
-func nodeType(name string) *NodeType {
-	if name == "http_request" || name == "http_call" || name == "webhook" {
-		name = "http"
-	}
-	for i := range NodeTypes {
-		if NodeTypes[i].Name == name {
-			return &NodeTypes[i]
-		}
-	}
-	return nil
-}
 
 // unsupportedNodes says what to use in place of ObjectStack's other node types.
 var unsupportedNodes = map[string]string{
@@ -93,13 +151,4 @@ var unsupportedNodes = map[string]string{
 	"parallel_gateway": "use a parallel node",
 	"join_gateway":     "lead the branches to one node, which runs once",
 	"boundary_event":   "use a fault edge or a try_catch node",
-}
-
-// nodeSynonyms are what other tools call our node types.
-var nodeSynonyms = map[string]string{
-	"trigger": "start", "stop": "end", "condition": "decision", "if": "decision", "switch": "decision", "branch": "decision",
-	"assign": "assignment", "set_variable": "assignment", "query": "get_record", "query_records": "get_record",
-	"find_records": "get_record", "lookup": "get_record", "insert_record": "create_record", "foreach": "loop", "for_each": "loop",
-	"call_flow": "subflow", "delay": "wait", "timer": "wait", "sleep": "wait", "form": "screen", "email": "notify",
-	"send_email": "notify", "notification": "notify", "send_notification": "notify", "api_call": "http",
 }

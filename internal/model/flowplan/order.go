@@ -6,9 +6,9 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
-// order ranks the nodes: depth first in the order of their edges, each after all
-// that lead to it, and a whole cycle before what follows it.
-func (c *compiler) order(g *graph) {
+// order ranks the nodes. It goes depth first, in the order of the edges. Each node comes after all that lead
+// to it, and all nodes of a cycle come before those that follow the cycle.
+func (c graphReader) order(g *graph) {
 	markCycles(g)
 	sorted := make([]*node, 0, len(g.nodes))
 	var visit func(n *node)
@@ -48,15 +48,15 @@ func (c *compiler) order(g *graph) {
 	g.nodes = sorted
 }
 
-func (c *compiler) reportCycle(e *edge) {
+func (c graphReader) reportCycle(e *edge) {
 	if !e.graph.broken {
 		c.Errorf(e.at(), `the edge from %s to %s closes a cycle; to repeat until a condition holds give it "type": "back", and to go through a list use a loop node with a body`, problem.Quote(e.def.Source), problem.Quote(e.def.Target))
 	}
 	e.graph.broken = true
 }
 
-// reportUnreachable names the first node of each part that the entry does not lead to.
-func (c *compiler) reportUnreachable(g *graph, nodes []*node) {
+// reportUnreachable reports the first node of each part of the graph that cannot be reached from its entry.
+func (c graphReader) reportUnreachable(g *graph, nodes []*node) {
 	g.broken = true
 	for _, n := range nodes {
 		switch {
@@ -77,18 +77,18 @@ func markCycles(g *graph) {
 	var visit func(n *node) int
 	visit = func(n *node) (low int) {
 		visits++
-		n.visit, low = visits, visits
+		n.discovered, low = visits, visits
 		stack = append(stack, n)
 		for _, e := range slices.Backward(n.out) {
 			switch {
 			case e.to == nil:
-			case e.to.visit == 0:
+			case e.to.discovered == 0:
 				low = min(low, visit(e.to))
 			case e.to.component == 0:
-				low = min(low, e.to.visit)
+				low = min(low, e.to.discovered)
 			}
 		}
-		if low == n.visit {
+		if low == n.discovered {
 			components++
 			for n.component == 0 {
 				stack[len(stack)-1].component = components
@@ -101,7 +101,7 @@ func markCycles(g *graph) {
 		visit(g.entry)
 	}
 	for _, n := range g.nodes {
-		if n.visit == 0 {
+		if n.discovered == 0 {
 			visit(n)
 		}
 	}
@@ -114,9 +114,9 @@ func markCycles(g *graph) {
 	}
 }
 
-// checkCyclesEnd refuses a cycle that no outcome of its nodes leaves. A node can end
-// if all its unconditional edges lead to nodes that can, and one of its choices does.
-func (c *compiler) checkCyclesEnd(g *graph) {
+// checkCyclesEnd refuses a cycle that a run can never leave. A run can end after a node if it can end along
+// all the node's unconditional edges and, where it must choose, along one of the conditional ones.
+func (c graphReader) checkCyclesEnd(g *graph) {
 	// A node of an unknown type may be the way out.
 	if g.broken || !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.cyclic }) || slices.ContainsFunc(g.nodes, func(n *node) bool { return n.cyclic && n.Type == "" }) {
 		return

@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -9,49 +10,42 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// sketch is a node of another flow, read without checking it. A check may only
-// rely on other items' definitions, and compiling each flow that it mentions would
-// cost more than its own check.
-type sketch struct {
-	id, typ string
-	config  []byte
+// RawNode is a node as it is written. Other flows are read in this form, because checking a flow may rely
+// only on other items' definitions, and compiling every flow that it mentions would cost too much.
+type RawNode struct {
+	ID     string
+	Type   *NodeType
+	Config []byte
 }
 
-// get reads a path in the config. A lone key is also found in its old spelling.
-func (s sketch) get(path string) gjson.Result {
-	member := gjson.GetBytes(s.config, path)
-	if t := nodeType(s.typ); t != nil && !member.Exists() {
-		for _, k := range t.oldKeys {
-			if k.present == path {
-				return gjson.GetBytes(s.config, k.old)
-			}
+func (n *node) raw() RawNode { return RawNode{n.ID, n.kind, n.config} }
+
+// get reads a path in the config. If the path is a single key, its old spelling is tried too.
+func (n RawNode) get(path string) gjson.Result {
+	member := gjson.GetBytes(n.Config, path)
+	for _, k := range n.Type.oldKeys {
+		if k.present == path && !member.Exists() {
+			return gjson.GetBytes(n.Config, k.old)
 		}
 	}
 	return member
 }
 
-// sketches lists a flow's nodes, also those in regions.
-func sketches(def *metadata.Flow) []sketch {
-	list := make([]sketch, 0, len(def.Nodes))
-	var add func(id, typ string, config []byte)
-	add = func(id, typ string, config []byte) {
-		if t := nodeType(typ); t != nil {
-			typ = t.Name
-		}
-		s := sketch{id, typ, config}
-		list = append(list, s)
-		var regions []gjson.Result
-		switch typ {
-		case "loop":
-			regions = append(regions, s.get("body"))
-		case "try_catch":
-			regions = append(regions, s.get("try"), s.get("catch"))
-		case "parallel":
-			regions = s.get("branches").Array()
-		}
-		for _, region := range regions {
-			for _, n := range region.Get("nodes").Array() {
-				add(n.Get("id").Str, n.Get("type").Str, []byte(n.Get("config").Raw))
+// unknownType stands in for the type of a RawNode that has a mistake there.
+var unknownType = &NodeType{Effect: NoEffect, Waits: never}
+
+// RawNodes lists a flow's nodes, including those in regions.
+func RawNodes(def *metadata.Flow) []RawNode {
+	list := make([]RawNode, 0, len(def.Nodes))
+	var add func(id, typeName string, config []byte)
+	add = func(id, typeName string, config []byte) {
+		n := RawNode{id, cmp.Or(FindNodeType(typeName), unknownType), config}
+		list = append(list, n)
+		for _, key := range n.Type.Regions {
+			for _, region := range n.get(key.Key).Array() { // Array makes a list of a single region
+				for _, inner := range region.Get("nodes").Array() {
+					add(inner.Get("id").Str, inner.Get("type").Str, []byte(inner.Get("config").Raw))
+				}
 			}
 		}
 	}
@@ -65,11 +59,12 @@ func sketches(def *metadata.Flow) []sketch {
 // maxCallDepth is how deep the engine lets flows call and trigger each other.
 const maxCallDepth = 16
 
-// outline is what a caller must know of a flow, the flows that it calls included.
+// outline is what a caller must know of a flow, and of the flows that it calls in turn.
 type outline struct {
-	def      *metadata.Flow
-	sketches []sketch
-	// variables are by name, result is the type of its outputs, and answers holds the variables that its screens set.
+	def   *metadata.Flow
+	nodes []RawNode
+	// variables are the declared variables, by name. result is the type of the flow's outputs, and answers
+	// holds the variables that its screens set.
 	variables map[string]*metadata.FlowVariable
 	result    expr.Type
 	answers   map[string]bool
@@ -77,13 +72,13 @@ type outline struct {
 	recordFields func() []string
 	// waits and screens are as in Facts.
 	waits, screens bool
-	// approves is set if the record that it inherits is put up for approval.
+	// approves is set if the flow asks for approval of the record that it is called on.
 	approves bool
 	// usesData is set if it reads or writes records with a user's rights.
 	usesData bool
 	// recursive is set if it calls the flow that is being checked.
 	recursive bool
-	// warned is set once a call has been told of the inputs that it leaves out.
+	// warned is set once a node that calls the flow has got a warning about missing inputs.
 	warned bool
 	// depth is the length of its longest chain of calls, itself included.
 	depth int
@@ -91,13 +86,13 @@ type outline struct {
 
 func newOutline(def *metadata.Flow) *outline {
 	o := &outline{
-		def: def, sketches: sketches(def), depth: 1, recordFields: sync.OnceValue(def.RecordFields),
+		def: def, nodes: RawNodes(def), depth: 1, recordFields: sync.OnceValue(def.RecordFields),
 		variables: map[string]*metadata.FlowVariable{}, result: expr.StructOf(nil), answers: map[string]bool{},
 	}
 	for i := range def.Variables {
 		v := &def.Variables[i]
 		if o.variables[v.Name] = v; v.IsOutput {
-			o.result.Members[v.Name] = expr.Any // a declared type does not bind what a node sets
+			o.result.Members[v.Name] = expr.Any // a node may set a value of another type than the declared one
 		}
 	}
 	return o
@@ -122,33 +117,17 @@ func (o *outliner) outline(def *metadata.Flow, level int) *outline {
 	}
 	o.done[def.Name] = result
 	result.waits = def.ErrorHandling != nil && def.ErrorHandling.Strategy == "retry"
-	for _, s := range result.sketches {
-		switch s.typ {
-		case "get_record", "create_record", "update_record", "delete_record":
+	for _, n := range result.nodes {
+		result.waits = result.waits || n.Type.Waits(n)
+		if n.Type.outline != nil {
+			n.Type.outline(result, n)
+		}
+		switch effect := n.Type.Effect; {
+		case effect == ReadsRecords || effect.writesRecords():
 			result.usesData = result.usesData || !def.RunsAsSystem()
-		case "wait", "approval_revise":
-			result.waits = true
-		case "approval":
-			result.waits, result.approves = true, true
-		case "screen":
-			for _, name := range append(s.get("fields.#.name").Array(), s.get("idVariable")) {
-				if name.Str != "" {
-					result.answers[name.Str] = true
-				}
-			}
-			if s.get("waitForInput").Type != gjson.False {
-				result.waits, result.screens = true, true
-			}
-		case "http":
-			result.waits = result.waits || !s.get("durable").Bool()
-		case "try_catch":
-			result.waits = result.waits || s.get("retry.maxRetries").Int() > 0
-		case "subflow", "map":
-			if level > maxCallDepth {
-				continue
-			}
-			if called := o.find(s.get("flowName").Str); called != nil {
-				result.include(o.outline(called, level+1), s.typ == "subflow")
+		case effect == CallsFlow && level <= maxCallDepth:
+			if called := o.find(n.get("flowName").Str); called != nil {
+				result.include(o.outline(called, level+1), n.Type.Name == "subflow")
 			}
 		}
 	}
@@ -174,9 +153,9 @@ func inputNames(def *metadata.Flow) []string {
 	return names
 }
 
-// recordObject names the object that a flow's start node gives its record, or is empty.
+// recordObject returns the object of a flow's record according to its start node, or "".
 func recordObject(def *metadata.Flow) string {
-	start := sketch{typ: "start", config: def.StartConfig()}
+	start := RawNode{Type: FindNodeType("start"), Config: def.StartConfig()}
 	switch {
 	case def.TriggerObject() != "":
 		return def.TriggerObject()

@@ -27,11 +27,11 @@ import (
 
 // Plan is a compiled flow. It is immutable, and may run only if compiling it gave no error.
 type Plan struct {
-	// Def has the name, label, messages, Enabled and RunsAsSystem.
+	// Def is the definition that was compiled.
 	Def       *metadata.Flow
 	Trigger   Trigger
 	Variables []Variable
-	// Outputs make the run's result.
+	// Outputs are the members of the run's result.
 	Outputs []Member
 	// Retry runs the whole flow again when it fails. It is nil for the strategy fail.
 	Retry *Retry
@@ -41,11 +41,11 @@ type Plan struct {
 	// HidesRecord is set if a variable has the name record or previous.
 	HidesRecord bool
 
-	// destinations says, by variable, where its value goes unchanged.
+	// destinations lists, for each variable, the places to which its value is copied unchanged.
 	destinations map[string][]destination
 
 	nodes []*Node
-	// Most plans belong to drafts, whose nodes nobody looks up.
+	// byID is built on demand, because most plans belong to drafts, whose nodes nobody looks up.
 	indexing sync.Once
 	byID     map[string]*Node
 
@@ -94,7 +94,7 @@ const (
 // Trigger is the compiled config of the start node.
 type Trigger struct {
 	Kind TriggerKind
-	// Object is the object of record. It is empty if there is no record, or the caller decides.
+	// Object is the object of the flow's record. It is empty if there is no record, or if the caller chooses one.
 	Object string
 	// Before, Create, Update and Delete say when a RecordChange fires.
 	Before, Create, Update, Delete bool
@@ -119,9 +119,9 @@ type Sweep struct {
 	MaxRecords int
 }
 
-// Region is a graph of nodes in the order in which they run: Nodes[0] is the entry,
-// and every edge but a back edge leads to a higher rank. Running the pending node of
-// the lowest rank first makes branches that meet run that node once.
+// Region is a graph of nodes, listed in the order in which they run. Nodes[0] is the entry, and every edge
+// except a back edge leads to a higher rank. The engine always runs the ready node of the lowest rank, so a
+// node at which branches meet runs once.
 type Region struct {
 	// Name is the name of a parallel branch.
 	Name  string
@@ -146,6 +146,11 @@ type Node struct {
 	Outputs string
 	// Timeout is zero if there is none.
 	Timeout time.Duration
+	// Answers names the inputs with which a dry run answers the node's pause.
+	Answers []string
+
+	// kind is nil if the type is unknown.
+	kind *NodeType
 }
 
 // Edge is a compiled edge that is not a fault edge.
@@ -169,11 +174,11 @@ const (
 	Revise  = "revise"
 )
 
-// Next appends to next the nodes that follow n once it has succeeded. branch is the
-// outcome of an approval, or the label of a decision's first true condition, else "".
+// Next appends to next the nodes that follow n once it has succeeded. branch is the outcome of an approval,
+// or the label of a decision's first true condition, or else "".
 //
-// Of the branch's edges, the plain ones are all taken; so is each whose condition holds,
-// though a decision stops at the first; and the default edges if none held.
+// Only the edges of that branch count. Every unconditional edge is taken. So is every edge whose condition
+// holds, except that a decision takes only the first. The default edges are taken if no condition holds.
 func (n *Node) Next(next []*Node, branch string, holds func(*expr.Program) (bool, error)) ([]*Node, error) {
 	_, exclusive := n.Step.(*Decision)
 	matched := false

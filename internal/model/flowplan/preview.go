@@ -12,7 +12,7 @@ const maxPreviewBytes = 12 << 10
 // A long flow is cut short, saying how many steps are left out.
 func (p *Plan) Preview() string { return p.InWords(asWritten{}) }
 
-// InWords is Preview in another vocabulary. Up to where one of them is cut short, their lines correspond.
+// InWords is like Preview, in another vocabulary. The two have matching lines, until one is cut short.
 func (p *Plan) InWords(words Vocabulary) string {
 	w := previewer{words: words}
 	w.Grow(1 << 10)
@@ -68,7 +68,7 @@ func (w *previewer) line(indent string, parts ...string) {
 	w.WriteByte('\n')
 }
 
-// isSilent reports whether a node is not worth a step of its own.
+// isSilent reports whether a node does so little that a preview leaves it out.
 func isSilent(n *Node) bool {
 	switch step := n.Step.(type) {
 	case *End:
@@ -132,25 +132,21 @@ func (w *previewer) region(r *Region, prefix, indent string) {
 	}
 }
 
-// regions writes the steps inside a node.
+// regions writes the steps inside a node. Regions that have headings are numbered, as in 2.1.1 and 2.2.1.
 func (w *previewer) regions(n *Node, number, indent string) {
-	switch step := n.Step.(type) {
-	case *Loop:
-		w.region(step.Body, number, indent)
-	case *Parallel:
-		for i, branch := range step.Branches {
-			if !w.full() {
-				w.line(indent, "Branch ", strconv.Itoa(i+1), when(branch.Name != "", " ("+oneLine(branch.Name, maxPhraseBytes)+")"), ":")
-			}
-			w.region(branch, number+strconv.Itoa(i+1)+".", indent+"   ")
+	step, ok := n.Step.(container)
+	if !ok {
+		return
+	}
+	for i, inner := range step.regions() {
+		if inner.heading == "" {
+			w.region(inner.Region, number, indent)
+			continue
 		}
-	case *TryCatch:
-		w.line(indent, "Try:")
-		w.region(step.Try, number+"1.", indent+"   ")
-		if step.Catch != nil {
-			w.line(indent, "If that fails:")
-			w.region(step.Catch, number+"2.", indent+"   ")
+		if !w.full() {
+			w.line(indent, inner.heading, ":")
 		}
+		w.region(inner.Region, number+strconv.Itoa(i+1)+".", indent+"   ")
 	}
 }
 

@@ -20,8 +20,8 @@ type guard struct {
 	name string
 }
 
-// checkLogic reports a condition that can never hold, by itself or in a run that the trigger lets through.
-func (c *compiler) checkLogic(program *expr.Program, at problem.Path) expr.Terms {
+// checkLogic reports a condition that can never hold, either by itself or together with the trigger's condition.
+func (c *valueCompiler) checkLogic(program *expr.Program, at problem.Path) expr.Terms {
 	isField := func(name string) bool { return c.symbols[name] == nil && !c.record.shadowed }
 	terms := program.Terms(isField)
 	if terms.SwitchedOff() {
@@ -38,14 +38,15 @@ func (c *compiler) checkLogic(program *expr.Program, at problem.Path) expr.Terms
 	return terms
 }
 
-// recordIsAsTriggered reports whether nothing can have changed what the trigger's condition read.
-func (c *compiler) recordIsAsTriggered() bool {
+// recordIsAsTriggered reports whether the record is sure to be unchanged since the trigger's condition read it.
+func (c *valueCompiler) recordIsAsTriggered() bool {
 	facts := &c.plan.Facts
 	return c.triggerTerms != nil && !facts.Waits && len(facts.Creates)+len(facts.Updates)+len(facts.Deletes)+len(facts.Calls) == 0 &&
 		!c.current.cyclic && c.current.graph == c.start.graph
 }
 
-// checkShadowing refuses a decision's condition that only holds when an earlier one does, and adds it to those.
+// checkShadowing refuses a decision's condition if an earlier one holds whenever it does. It returns the
+// earlier conditions with this one added.
 func (c *compiler) checkShadowing(earlier []guard, g guard, at problem.Path) []guard {
 	if g.terms == nil || len(earlier) == maxCompared {
 		return earlier
@@ -56,13 +57,6 @@ func (c *compiler) checkShadowing(earlier []guard, g guard, at problem.Path) []g
 	return append(earlier, g)
 }
 
-// noteConditionRead notes that a variable or an output is read, if a condition reads it.
-func (c *compiler) noteConditionRead(bit int) {
-	if n := c.current; c.inCondition && n != nil {
-		n.readsVariable, n.varies = true, n.varies || n.cyclic && n.graph.cycleMay.has(bit)
-	}
-}
-
 // checkCyclesVary warns of a cycle in which each round takes the same branches as the one before.
 func (c *compiler) checkCyclesVary(g *graph) {
 	varies := false
@@ -71,8 +65,7 @@ func (c *compiler) checkCyclesVary(g *graph) {
 		if !n.cyclic || len(c.Errors) > 0 {
 			continue
 		}
-		// Other nodes may change records, or let time pass.
-		varies = varies || n.varies || n.hasFaultEdge || n.Type != "decision" && n.Type != "assignment" && n.Type != "notify"
+		varies = varies || n.varies || n.hasFaultEdge || n.mayChangeConditions()
 		if back := slices.IndexFunc(n.out, func(e *edge) bool { return e.back }); back >= 0 {
 			closing = n.out[back]
 		}
@@ -84,4 +77,9 @@ func (c *compiler) checkCyclesVary(g *graph) {
 		}
 		varies = false
 	}
+}
+
+// mayChangeConditions reports whether records or the time may differ after the node, or it may see that they do.
+func (n *node) mayChangeConditions() bool {
+	return n.Effect() != NoEffect && n.Effect() != NotifiesPeople || len(n.kind.Regions) > 0 || n.kind.Waits(n.raw())
 }

@@ -24,7 +24,7 @@ func (n *node) mustChoose() bool {
 }
 
 // route decides what each edge that leaves n means, and refuses those that could never be taken.
-func (c *compiler) route(n *node) {
+func (c graphReader) route(n *node) {
 	onSuccess := n.out
 	if n.hasFaultEdge {
 		onSuccess = slices.DeleteFunc(slices.Clone(n.out), (*edge).fault)
@@ -45,21 +45,17 @@ func (c *compiler) route(n *node) {
 		}
 		e.fallback = e.def.IsDefault && !e.fault() && e.def.Condition == nil
 	}
-	switch n.Type {
-	case "":
-	case "decision":
-		c.routeDecision(n, onSuccess)
-	case "approval":
-		c.routeApproval(n, onSuccess)
-	case "approval_revise":
-		c.routeRevision(n)
+	switch {
+	case n.kind == nil:
+	case n.kind.route != nil:
+		n.kind.route(c.compiler, n, onSuccess)
 	default:
 		c.checkPlainEdges(onSuccess)
 	}
 }
 
 // checkPlainEdges looks for edges that are always taken and were meant not to be.
-func (c *compiler) checkPlainEdges(edges []*edge) {
+func (c graphReader) checkPlainEdges(edges []*edge) {
 	for _, e := range edges {
 		switch label := strings.ToLower(e.def.Label); {
 		case !e.always() || e.def.Type != "conditional" && (len(edges) == 1 || label == "") || c.HasUndecodedKey(e.at()):
@@ -70,38 +66,5 @@ func (c *compiler) checkPlainEdges(edges []*edge) {
 		case slices.Contains([]string{"no", "false", "else", "otherwise", "default"}, label):
 			c.Warnf(e.at().Key("label"), `a label decides nothing, so this edge is always taken; give it "isDefault": true or a condition`)
 		}
-	}
-}
-
-var approvalBranches = []string{Approve, Reject, Revise}
-
-func (c *compiler) routeApproval(n *node, edges []*edge) {
-	approves := slices.ContainsFunc(edges, func(e *edge) bool { return strings.EqualFold(e.def.Label, Approve) })
-	for _, e := range edges {
-		e.branch = strings.ToLower(e.def.Label)
-		switch {
-		case e.branch == "" && !approves && len(edges) == 1 && e.def.Condition == nil:
-			e.branch = Approve
-		case !slices.Contains(approvalBranches, e.branch):
-			if e.branch != "" {
-				c.Errorf(e.at().Key("label"), "an approval has no outcome %s; %s", problem.Quote(e.def.Label), problem.Suggest(e.branch, slices.Values(approvalBranches)))
-			} else if !c.HasUndecodedKey(e.at()) {
-				c.Errorf(e.at().Key("label"), "an edge that leaves an approval needs a label; use one of %s", problem.Choices(approvalBranches))
-			}
-			n.graph.broken = true
-		case e.branch == Revise && e.to != nil && e.to.Type != "approval_revise" && e.to.Type != "":
-			c.Errorf(e.at().Key("target"), `a revise edge must lead to an approval_revise node; add one, with an edge of "type": "back" from it to %s`, problem.Quote(n.ID))
-		}
-	}
-}
-
-// routeRevision requires that a revision comes from an approval and returns to it.
-func (c *compiler) routeRevision(n *node) {
-	switch {
-	case n.graph.broken:
-	case len(n.in) == 0 || slices.ContainsFunc(n.in, func(e *edge) bool { return e.from.Type != "" && !strings.EqualFold(e.def.Label, Revise) }):
-		c.Errorf(n.at, `an approval_revise node can only follow an approval; lead to it by the edge with "label": "revise" alone`)
-	case !n.cyclic:
-		c.Errorf(n.at, `nothing resubmits the revised record; add an edge with "type": "back" and "label": "resubmit" from %s to %s`, problem.Quote(n.ID), problem.Quote(n.in[0].from.ID))
 	}
 }

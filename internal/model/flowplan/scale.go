@@ -19,8 +19,8 @@ type destination struct {
 	subflow  string
 }
 
-// passOn notes where a value goes, if it is only a name.
-func (c *compiler) passOn(v *Value, to destination) {
+// noteDestination notes where a value goes, if the value is nothing but a variable's name.
+func (c *valueCompiler) noteDestination(v *Value, to destination) {
 	if v == nil || v.program == nil && (v.template == nil || !v.template.IsLone()) {
 		return
 	}
@@ -37,8 +37,9 @@ type Caller struct {
 	Node *Node
 }
 
-// Asking returns the field with which to ask a person for a variable's value.
-// find resolves a flow's name, and callers lead to this flow, the outermost first.
+// Asking returns the field with which to ask a person for a variable's value. For a number, it has the
+// smallest scale of the fields that the value goes to. find resolves a flow's name. callers are the nodes
+// whose calls led to this flow, outermost first.
 func (p *Plan) Asking(name string, field *metadata.Field, find func(string) *Plan, callers ...Caller) *metadata.Field {
 	if field.Kind() != metadata.KindNumber {
 		return field

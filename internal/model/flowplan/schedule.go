@@ -3,6 +3,7 @@ package flowplan
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -42,8 +43,8 @@ func (s *Schedule) Next(t time.Time) time.Time {
 // Local returns t in the zone that the schedule names, if it names one.
 func (s *Schedule) Local(t time.Time) time.Time { return t.In(cmp.Or(s.zone, t.Location())) }
 
-// OnItsDay is Local for a due time. If a clock change has pushed that into the next
-// day, it returns the end of the day for which it was meant.
+// OnItsDay is like Local, for a due time. If a clock change has pushed that time into the next day, it
+// returns the last moment of the day on which it should have been.
 func (s *Schedule) OnItsDay(due time.Time) time.Time {
 	due = s.Local(due)
 	if day := value.DayOf(due); s.cron != nil && s.cron.meant(due).Before(day) {
@@ -55,8 +56,8 @@ func (s *Schedule) OnItsDay(due time.Time) time.Time {
 // FollowsDeployment reports whether the due times change with the deployment's time zone.
 func (s *Schedule) FollowsDeployment() bool { return s.cron != nil && s.zone == nil }
 
-// Moved returns when the clocks of another zone show what a due time's own zone shows for it.
-// It is the zero time for a schedule that runs in every hour, which has no time of day to keep.
+// Moved returns the instant in another zone that has the same date and time of day as due. It returns the
+// zero time for a schedule that fires in every hour, since that has no time of day to keep.
 func (s *Schedule) Moved(due time.Time, to *time.Location) time.Time {
 	if s.cron == nil || s.cron.isHourly() {
 		return time.Time{}
@@ -68,7 +69,7 @@ func (s *Schedule) Moved(due time.Time, to *time.Location) time.Time {
 // dailySweep is when a time-relative trigger with no schedule looks for records.
 var dailySweep = &metadata.Schedule{ScheduleSpec: metadata.ScheduleSpec{Type: "cron", Expression: metadata.Expression{Source: "0 8 * * *"}}}
 
-// wrapCronEnvelope reads a schedule that is a cron envelope as the cron schedule with that expression.
+// wrapCronEnvelope rewrites a schedule given as {"dialect": "cron", …} to {"type": "cron", "expression": …}.
 func wrapCronEnvelope(config []byte) []byte {
 	if !bytes.Contains(config, []byte(`"cron"`)) {
 		return config
@@ -81,7 +82,7 @@ func wrapCronEnvelope(config []byte) []byte {
 	return slices.Concat(config[:schedule.Index], []byte(wrapped), config[schedule.Index+len(schedule.Raw):])
 }
 
-func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
+func compileSchedule(c *compiler, def *metadata.Schedule, at problem.Path) *Schedule {
 	s := &Schedule{}
 	if c.HasUndecodedKey(at) {
 		return s
@@ -104,18 +105,18 @@ func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 	}
 	switch def.Type {
 	case "cron":
-		s.text, s.zone = strings.Join(strings.Fields(def.Expression.Source), " "), c.zone(def.Timezone, at.Key("timezone"))
+		s.text, s.zone = strings.Join(strings.Fields(def.Expression.Source), " "), findZone(c, def.Timezone, at.Key("timezone"))
 		if !def.Short {
 			at = at.Key("expression")
 		}
-		s.cron = c.cron(s.text, at)
+		s.cron = parseCron(c, s.text, at)
 	case "interval":
 		s.every = milliseconds(def.IntervalMs)
 	case "once":
 		once, err := time.Parse(time.RFC3339, def.At)
 		if err != nil {
 			c.Errorf(at.Key("at"), `%s is not an instant; write it with its zone, as in "2030-01-31T09:00:00Z"`, problem.Quote(def.At))
-		} else if once.Before(time.Now()) { // no error, since every such flow comes to this once it has run
+		} else if once.Before(time.Now()) { // only a warning, since this is true of every such flow once it has run
 			c.Warnf(at.Key("at"), "%s has passed, so the flow is never due from now on; give a later instant, or delete the flow", problem.Quote(def.At))
 		}
 		s.once = once.UTC()
@@ -123,8 +124,8 @@ func (c *compiler) schedule(def *metadata.Schedule, at problem.Path) *Schedule {
 	return s
 }
 
-// zone returns nil if no zone is named.
-func (c *compiler) zone(name string, at problem.Path) *time.Location {
+// findZone returns nil if no zone is named.
+func findZone(c *compiler, name string, at problem.Path) *time.Location {
 	if name == "" {
 		return nil
 	}
@@ -134,3 +135,34 @@ func (c *compiler) zone(name string, at problem.Path) *time.Location {
 	}
 	return zone
 }
+
+// String says when the schedule is due, as in: every day at 08:00 (Europe/Berlin).
+func (s *Schedule) String() string {
+	switch {
+	case s.every > 0:
+		return "every " + strings.TrimPrefix(duration(s.every), when(isOneUnit(s.every), "1 "))
+	case s.cron == nil:
+		return "once, at " + s.once.Format(time.RFC3339)
+	}
+	text := "on the cron schedule " + quoted(s.text)
+	if match := dailyCron().FindStringSubmatch(s.text); match != nil && cronDays[match[3]] != "" {
+		text = fmt.Sprintf("%s at %02s:%02s", cronDays[match[3]], match[2], match[1])
+	}
+	if s.zone == nil {
+		return text + " (in the app's time zone)"
+	}
+	return text + " (" + s.zone.String() + ")"
+}
+
+func isOneUnit(d time.Duration) bool {
+	return d == day || d == time.Hour || d == time.Minute || d == time.Second
+}
+
+var (
+	dailyCron = pattern(`^(\d+) (\d+) (.*)$`)
+	cronDays  = map[string]string{
+		"* * *": "every day", "* * 1-5": "Monday to Friday", "* * 0": "every Sunday", "* * 1": "every Monday", "* * 2": "every Tuesday",
+		"* * 3": "every Wednesday", "* * 4": "every Thursday", "* * 5": "every Friday", "* * 6": "every Saturday", "* * 7": "every Sunday",
+		"1 * *": "on the first day of every month", "L * *": "on the last day of every month",
+	}
+)

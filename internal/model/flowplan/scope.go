@@ -28,7 +28,7 @@ func RunVariables() iter.Seq2[string, expr.Type] { return maps.All(runVariables)
 type triggerRecord struct {
 	// object is nil if there is no record, or it may be of any object.
 	object *metadata.Object
-	// unknown is set if an error hides the object, so that any name may be one of its fields.
+	// unknown is set if an error hides which object it is. Any name is then accepted as one of its fields.
 	unknown bool
 	// shadowed is set if the flow has a variable called record.
 	shadowed bool
@@ -63,20 +63,20 @@ func idOf(object *metadata.Object) expr.Type {
 	return expr.IDOf(object.Name)
 }
 
-// meaning is what a name refers to at the current point: at most one of these.
+// meaning is what a name refers to at the current point. At most one of symbol and node is set.
 type meaning struct {
 	expr.Type
 	symbol *symbol
 	node   *node
 }
 
-func (c *compiler) resolve(name string) (meaning, bool) {
+func (c *scope) resolve(name string) (meaning, bool) {
 	s := c.symbols[name]
 	builtin, isBuiltin := c.builtin(name)
 	switch n := c.nodes[name]; {
 	case s != nil && !s.assumed && !isBuiltin:
 		return meaning{Type: c.typeOf(s), symbol: s}, true
-	case s != nil && !s.assumed && c.state.possibly(s.bit):
+	case s != nil && !s.assumed && c.state.maybeSet(s.bit):
 		if !c.state.sure.has(s.bit) {
 			return meaning{}, true
 		}
@@ -88,7 +88,7 @@ func (c *compiler) resolve(name string) (meaning, bool) {
 	case n != nil && n.hasOutputs():
 		return meaning{Type: n.outputType(), node: n}, true
 	}
-	return meaning{}, c.record.unknown || c.meant(name) != ""
+	return meaning{}, c.record.unknown || c.synonymFor(name) != ""
 }
 
 // nameSynonyms are what other tools call our variables.
@@ -98,8 +98,8 @@ var nameSynonyms = map[string]string{
 	"env": "$secret", "$env": "$secret", "secret": "$secret", "secrets": "$secret", "$secrets": "$secret",
 }
 
-// meant is the variable that an unknown name plainly stands for, or is empty.
-func (c *compiler) meant(name string) string {
+// synonymFor returns our name for a variable that other tools call by this name, or "".
+func (c *scope) synonymFor(name string) string {
 	if name == c.plan.Trigger.Object && name != "" {
 		return "record"
 	}
@@ -107,7 +107,7 @@ func (c *compiler) meant(name string) string {
 }
 
 // builtin resolves the names that no node sets.
-func (c *compiler) builtin(name string) (expr.Type, bool) {
+func (c *scope) builtin(name string) (expr.Type, bool) {
 	switch {
 	case name == "record" || name == "$record" || name == "previous", c.inApprover && (name == "current" || name == "trigger"):
 		return expr.RecordOf(c.record.object), true
@@ -122,8 +122,8 @@ func (c *compiler) builtin(name string) (expr.Type, bool) {
 	return t, ok
 }
 
-func (c *compiler) lookup(name string) (expr.Type, bool) {
-	if name == "record" && c.record.object != nil && !c.record.shadowed { // as most reads are, and never a mistake
+func (c *scope) lookup(name string) (expr.Type, bool) {
+	if name == "record" && c.record.object != nil && !c.record.shadowed { // the most common read, which needs no check
 		return expr.RecordOf(c.record.object), true
 	}
 	m, ok := c.resolve(name)
@@ -134,15 +134,15 @@ func (c *compiler) lookup(name string) (expr.Type, bool) {
 }
 
 // names yields what may be read at the current point.
-func (c *compiler) names(yield func(string) bool) {
+func (c *scope) names(yield func(string) bool) {
 	var names []string
 	for name, s := range c.symbols {
-		if !s.assumed && c.state.possibly(s.bit) {
+		if !s.assumed && c.state.maybeSet(s.bit) {
 			names = append(names, name)
 		}
 	}
 	for id, n := range c.nodes {
-		if n.hasOutputs() && c.state.possibly(n.bit) {
+		if n.hasOutputs() && c.state.maybeSet(n.bit) {
 			names = append(names, id)
 		}
 	}
@@ -162,38 +162,39 @@ func (c *compiler) names(yield func(string) bool) {
 	}
 }
 
+// hasOutputs reports whether the node's id can be read as a name. The outputs of a flow that it calls count.
 func (n *node) hasOutputs() bool {
-	return n.Type == "" || n.Type == "subflow" || len(nodeType(n.Type).Outputs) > 0 || n.hasFaultEdge
+	return n.kind == nil || len(n.kind.Outputs) > 0 || n.Effect() == CallsFlow || n.hasFaultEdge
 }
 
 // outputType is Any until the node has been built.
 func (n *node) outputType() expr.Type {
-	if n.Step == nil || n.damaged {
+	if n.Step == nil || n.undecoded {
 		return expr.Any
 	}
 	if n.outputs == nil {
-		n.outputs = make(map[string]expr.Type, len(n.gives))
-		for _, o := range n.gives {
+		n.outputs = make(map[string]expr.Type, len(n.outputList))
+		for _, o := range n.outputList {
 			n.outputs[o.name] = o.typ
 		}
 	}
 	if _, known := n.outputs["error"]; n.hasFaultEdge && !known {
 		outputs := map[string]expr.Type{"error": expr.Text}
-		maps.Copy(outputs, n.outputs) // they may be shared
+		maps.Copy(outputs, n.outputs) // copy, since other nodes may share the map
 		n.outputs = outputs
 	}
 	return expr.StructOf(n.outputs)
 }
 
 // checkReads reports the names in source, just compiled, that have no value at this point.
-func (c *compiler) checkReads(source string, at problem.Path) {
+func (c *scope) checkReads(source string, at problem.Path) {
 	for _, name := range c.reads {
 		c.checkRead(name, source, at)
 	}
 	c.reads = c.reads[:0]
 }
 
-func (c *compiler) checkRead(name, source string, at problem.Path) {
+func (c *scope) checkRead(name, source string, at problem.Path) {
 	if s := c.symbols[name]; s != nil {
 		c.noteConditionRead(s.bit)
 	}
@@ -203,40 +204,40 @@ func (c *compiler) checkRead(name, source string, at problem.Path) {
 	case m.node != nil:
 		c.noteConditionRead(m.node.bit)
 		c.checkOutputRead(m.node, at)
-	case c.symbols[name] == nil && !c.record.unknown && c.meant(name) != "":
+	case c.symbols[name] == nil && !c.record.unknown && c.synonymFor(name) != "":
 		if _, ok := c.builtin(name); !ok && !c.record.reported[name] {
-			c.Errorf(at, "unknown variable %s; did you mean %q?", problem.Quote(name), c.meant(name))
+			c.Errorf(at, "unknown variable %s; did you mean %q?", problem.Quote(name), c.synonymFor(name))
 			c.record.report(name)
 		}
-	case c.symbols[name] == nil || !c.state.possibly(c.symbols[name].bit):
+	case c.symbols[name] == nil || !c.state.maybeSet(c.symbols[name].bit):
 		c.checkTriggerRead(name, source, at)
 	}
 }
 
 var handlesNull = pattern(`\b(null|coalesce|isBlank|isEmpty|has|orValue|joinNonEmpty)\b`)
 
-// mayBeMeant reports whether a variable that only some paths set can be read on purpose:
-// the read tests it, or follows a choice that may stand for such a test, or the setter is in
+// mayExpectNull reports whether the author may know that a variable is set on only some paths. That is likely
+// if the variable is declared, if the read tests it or follows a condition that may, or if it is set in
 // another region, such as a loop's body.
-func (c *compiler) mayBeMeant(source string, s *symbol) bool {
-	return s.declared != nil || c.inCondition || c.state.tested.has(s.bit) || handlesNull().MatchString(source) ||
+func (c *scope) mayExpectNull(source string, s *symbol) bool {
+	return s.declared != nil || c.inCondition || c.state.beforeCondition.has(s.bit) || handlesNull().MatchString(source) ||
 		c.current != nil && s.setter.graph != c.current.graph
 }
 
-func (c *compiler) checkVariableRead(name, source string, s *symbol, at problem.Path) {
-	if s.reported || c.state.surelySet(s) {
+func (c *scope) checkVariableRead(name, source string, s *symbol, at problem.Path) {
+	if s.reported || c.state.variableAlwaysSet(s) {
 		return
 	}
 	s.reported = true
 	quoted := problem.Quote(name)
-	switch possibly := c.state.possibly(s.bit); {
-	case name == errorVariable && possibly:
+	switch maybeSet := c.state.maybeSet(s.bit); {
+	case name == errorVariable && maybeSet:
 		c.Warnf(at, "$error is empty unless this node is reached by a fault edge; read it on the fault path alone")
 	case name == errorVariable:
 		c.Errorf(at, "$error is set only after a fault edge and in a catch region; read it there")
-	case possibly && c.mayBeMeant(source, s):
+	case maybeSet && c.mayExpectNull(source, s):
 		c.Warnf(at, "the variable %s is set on only some of the paths to this node, and is null on the others; declare it in variables with a defaultValue if that is not meant", quoted)
-	case possibly:
+	case maybeSet:
 		c.Errorf(at, "the variable %s is set by %s, which does not run on every path to this node; set it on the other paths too, or declare it in variables with a defaultValue", quoted, problem.Quote(s.setter.ID))
 	case s.setter == nil:
 		c.Errorf(at, `the variable %s is declared, but nothing sets it; mark it "isInput": true, give it a defaultValue, or set it in an earlier node`, quoted)
@@ -247,10 +248,10 @@ func (c *compiler) checkVariableRead(name, source string, s *symbol, at problem.
 	}
 }
 
-func (c *compiler) checkOutputRead(n *node, at problem.Path) {
+func (c *scope) checkOutputRead(n *node, at problem.Path) {
 	switch {
-	case c.state.surely(n.bit) || n.reported:
-	case c.state.possibly(n.bit):
+	case c.state.alwaysSet(n.bit) || n.reported:
+	case c.state.maybeSet(n.bit):
 		n.reported = true
 		c.Warnf(at, "the node %s does not run on every path to here, and its outputs are null where it has not; read them on its own path", problem.Quote(n.ID))
 	default:
@@ -263,7 +264,7 @@ func (c *compiler) checkOutputRead(n *node, at problem.Path) {
 var testsPreviousForNull = pattern(`previous\s*[=!]=\s*null|null\s*[=!]=\s*previous`)
 
 // checkTriggerRead refuses a name that this flow's trigger never gives a value.
-func (c *compiler) checkTriggerRead(name, source string, at problem.Path) {
+func (c *scope) checkTriggerRead(name, source string, at problem.Path) {
 	trigger := &c.plan.Trigger
 	name = strings.TrimPrefix(name, "$")
 	switch {
@@ -279,4 +280,11 @@ func (c *compiler) checkTriggerRead(name, source string, at problem.Path) {
 		return
 	}
 	c.record.report(name)
+}
+
+// noteConditionRead notes that the condition being compiled, if any, reads a variable or a node's output.
+func (c *scope) noteConditionRead(bit int) {
+	if n := c.current; c.inCondition && n != nil {
+		n.readsVariable, n.varies = true, n.varies || n.cyclic && n.graph.cycleMay.has(bit)
+	}
 }

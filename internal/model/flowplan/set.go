@@ -47,8 +47,8 @@ func (s set) intersect(other set) set {
 	return s
 }
 
-// within reports whether all bits of a are in b, where nil has none. Along a
-// path that is the rule, and then no new set is needed.
+// within reports whether all bits of a are in b. A nil set has none. Along a path this is usually true,
+// which spares making a new set.
 func within(a, b *big.Int) bool {
 	if a == nil || b == nil || a == b {
 		return a == nil || a == b

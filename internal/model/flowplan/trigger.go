@@ -29,72 +29,46 @@ func recordTrigger(triggerType string) Trigger {
 
 func (t *Trigger) hasUser() bool { return t.Kind == Manual || t.Kind == RecordChange }
 
-func readStart(c *compiler, n *node, config *metadata.StartConfig) func() Step {
-	if n.graph.at != "" || c.start != nil {
-		if n.graph.at != "" && !isEmpty(n.config) {
-			c.Errorf(n.configAt, "only the flow's own start node has a trigger; remove this config")
-		}
-		return func() Step { return &Start{} }
-	}
-	c.start = n
-	trigger := &c.plan.Trigger
-	c.readTrigger(n, config)
-	if trigger.Object != "" && c.record.object == nil || n.damaged && c.record.object == nil {
-		c.record.unknown = true
-	}
-	return func() Step {
-		if trigger.Sweep != nil {
-			trigger.Sweep.Filter = c.filter(config.TimeRelative.Filter, c.record.object, n.key("timeRelative").Key("filter"))
-		}
-		g := c.condition(config.Condition, n.key("condition"))
-		if trigger.Condition = g.Program; trigger.Kind == RecordChange && !n.readsVariable {
-			c.triggerTerms = g.terms
-		}
-		c.checkExpand(n, config.Expand)
-		return &Start{}
-	}
-}
-
-// readTrigger decides what starts the flow. The flow's type only says what was meant.
-func (c *compiler) readTrigger(n *node, config *metadata.StartConfig) {
+// readTrigger decides what starts the flow, from the start node. The flow's type serves only to explain mistakes.
+func readTrigger(c *compiler, n *node, config *metadata.StartConfig) {
 	trigger := &c.plan.Trigger
 	onRecord := recordTrigger(config.TriggerType)
 	timed := config.TimeRelative != nil || config.Schedule != nil
 	switch {
 	case onRecord.Kind != "":
 		*trigger = onRecord
-		c.useRecordsOf(config.ObjectName, n.key("objectName"))
+		useRecordsOf(c, config.ObjectName, n.key("objectName"))
 		if config.ObjectName == "" {
-			c.lacks(n, "objectName", "a record trigger needs the object whose records start it; give objectName")
+			c.reportMissing(n, "objectName", "a record trigger needs the object whose records start it; give objectName")
 			c.record.unknown = true
 		}
 	case config.TriggerType != "" && config.TriggerType != "api" && !isRedundant(config, timed):
 		c.Errorf(n.key("triggerType"), "%s is not a trigger, so the flow would never start; %s", problem.Quote(config.TriggerType), suggestTrigger(config.TriggerType))
-		c.useRecordsOf(config.ObjectName, n.key("objectName"))
+		useRecordsOf(c, config.ObjectName, n.key("objectName"))
 		c.record.unknown = c.record.object == nil
 		return
 	case config.TimeRelative != nil:
 		trigger.Kind = TimeRelative
-		c.useRecordsOf(config.TimeRelative.Object, n.key("timeRelative").Key("object"))
-		trigger.Sweep = c.sweep(config.TimeRelative, n.key("timeRelative"))
-		trigger.Schedule = c.schedule(cmp.Or(config.Schedule, dailySweep), n.key("schedule"))
+		useRecordsOf(c, config.TimeRelative.Object, n.key("timeRelative").Key("object"))
+		trigger.Sweep = compileSweep(c, config.TimeRelative, n.key("timeRelative"))
+		trigger.Schedule = compileSchedule(c, cmp.Or(config.Schedule, dailySweep), n.key("schedule"))
 	case config.Schedule != nil:
-		trigger.Kind, trigger.Schedule = Scheduled, c.schedule(config.Schedule, n.key("schedule"))
+		trigger.Kind, trigger.Schedule = Scheduled, compileSchedule(c, config.Schedule, n.key("schedule"))
 		c.needObject(config.ObjectName, n.key("objectName"))
 	case config.TriggerType == "api" || c.def.Type == "api":
 		trigger.Kind = Webhook
 		c.needObject(config.ObjectName, n.key("objectName"))
-		if trigger.Secret = c.secretReference(config.Secret, n.key("secret")); config.Secret == "" {
-			c.lacks(n, "secret", `without a secret anybody could start this webhook; give "secret": "{$secret.name}", whose value an admin sets`)
+		if trigger.Secret = secretReference(c, config.Secret, n.key("secret")); config.Secret == "" {
+			c.reportMissing(n, "secret", `without a secret anybody could start this webhook; give "secret": "{$secret.name}", whose value an admin sets`)
 		}
 	default:
-		c.readNoTrigger(n, config)
+		readNoTrigger(c, n, config)
 	}
 	if timed && (onRecord.Kind != "" || config.TriggerType == "api") {
 		c.Errorf(n.key("triggerType"), "the start node has both a triggerType and a schedule, and a flow has one trigger; remove one, or make two flows that call the same subflow")
 		c.record.unknown = true
 	}
-	if config.Secret != "" && trigger.Kind != Webhook && !n.damaged {
+	if config.Secret != "" && trigger.Kind != Webhook && !n.undecoded {
 		c.Errorf(n.key("secret"), `only a webhook has a secret; remove it, or give "triggerType": "api"`)
 	}
 }
@@ -125,26 +99,26 @@ func suggestTrigger(written string) string {
 }
 
 // readNoTrigger reads the start of a flow that an action or another flow starts.
-func (c *compiler) readNoTrigger(n *node, config *metadata.StartConfig) {
-	c.useRecordsOf(config.ObjectName, n.key("objectName"))
+func readNoTrigger(c *compiler, n *node, config *metadata.StartConfig) {
+	useRecordsOf(c, config.ObjectName, n.key("objectName"))
 	switch {
 	case c.HasUndecodedKey("trigger"):
 		c.record.unknown = true
 	case c.def.Type == "record_change":
-		c.lacks(n, "triggerType", `nothing would start this record_change flow; give the start node objectName and a triggerType such as "record-after-update"`)
+		c.reportMissing(n, "triggerType", `nothing would start this record_change flow; give the start node objectName and a triggerType such as "record-after-update"`)
 		c.record.unknown = c.record.object == nil
 	case c.def.Type == "schedule":
-		c.lacks(n, "schedule", `nothing would start this scheduled flow; give the start node a schedule such as "0 8 * * *"`)
-	case config.ObjectName != "" && c.def.Type != "screen" && !n.damaged && config.TriggerType == "":
+		c.reportMissing(n, "schedule", `nothing would start this scheduled flow; give the start node a schedule such as "0 8 * * *"`)
+	case config.ObjectName != "" && c.def.Type != "screen" && !n.undecoded && config.TriggerType == "":
 		c.Warnf(n.key("triggerType"), `with no triggerType only an action or another flow starts this flow; to start it when a record is saved, give one such as "record-after-update"`)
 	}
 }
 
-func (c *compiler) useRecordsOf(object string, at problem.Path) {
+func useRecordsOf(c *compiler, object string, at problem.Path) {
 	c.plan.Trigger.Object, c.record.object = object, c.needObject(object, at)
 }
 
-func (c *compiler) sweep(def *metadata.TimeRelative, at problem.Path) *Sweep {
+func compileSweep(c *compiler, def *metadata.TimeRelative, at problem.Path) *Sweep {
 	sweep := &Sweep{DateField: def.DateField, Offsets: def.OffsetDays, MaxRecords: cmp.Or(def.MaxRecords, 1000)}
 	if field := c.NeedField(at.Key("dateField"), c.record.object, def.DateField); field != nil {
 		if kind := field.Kind(); field.Type != "" && (kind != metadata.KindDate && kind != metadata.KindDateTime || field.IsComputed()) {
@@ -166,8 +140,9 @@ func (c *compiler) sweep(def *metadata.TimeRelative, at problem.Path) *Sweep {
 	return sweep
 }
 
-// checkExpand only checks the names, since a path may go through any lookup.
-func (c *compiler) checkExpand(n *node, names []string) {
+// checkExpand checks that the names in expand are lookups. The key has no other effect, since a flow can
+// follow any lookup without it.
+func checkExpand(c *compiler, n *node, names []string) {
 	for i, name := range names {
 		at := n.key("expand").Index(i)
 		if field := c.NeedField(at, c.record.object, name); field != nil && field.Target() == "" && expr.FieldType(field).Kind != expr.KindAny {
@@ -176,36 +151,39 @@ func (c *compiler) checkExpand(n *node, names []string) {
 	}
 }
 
-// waits notes that the run can pause at a path, which a before-trigger cannot.
-func (c *compiler) waits(at problem.Path, what string) {
-	c.plan.Facts.Waits = true
-	if c.plan.Trigger.Before {
-		c.Errorf(at, "a before-trigger runs inside the write and cannot wait for %s; use a record-after trigger", what)
+// Describe says when the flow runs, as in: when a Deal is updated, if Amount is above 0.
+func (t *Trigger) Describe(w Vocabulary) string {
+	var text string
+	switch t.Kind {
+	case RecordChange:
+		return w.Change(t)
+	case Scheduled:
+		text = t.Schedule.String()
+	case TimeRelative:
+		text = t.Schedule.String() + ", once for each " + w.Each(t.Object) + " whose " + w.Field(t.Object, t.Sweep.DateField) + " is " + t.Sweep.days() + when(!t.Sweep.Filter.IsAll(), " and") + where(w, t.Object, t.Sweep.Filter)
+	case Webhook:
+		text = "when its webhook gets a request signed with the secret " + t.Secret
+	default:
+		text = "when an action or another flow starts it"
 	}
+	if t.Condition != nil {
+		text += ", if " + w.Condition(t.Condition)
+	}
+	return text
 }
 
-// needsPerson refuses a screen in a flow that nobody is watching.
-func (c *compiler) needsPerson(at problem.Path, what string) {
-	c.plan.Facts.Screens = true
-	if kind := c.plan.Trigger.Kind; kind != Manual {
-		c.Errorf(at, "nobody can answer %s, because the flow is started by its trigger; use notify or approval, or remove the trigger and start the flow from an action", what)
+func (s *Sweep) days() string {
+	relative := func(days int) string {
+		switch {
+		case days > 0:
+			return "in " + count(days, "day")
+		case days < 0:
+			return count(-days, "day") + " ago"
+		}
+		return "today"
 	}
-}
-
-// hasStoredRecord reports whether a run can have a stored record.
-func (c *compiler) hasStoredRecord() bool {
-	trigger := &c.plan.Trigger
-	return trigger.Kind != Scheduled && trigger.Kind != Webhook && !trigger.Delete
-}
-
-// checkAuthority refuses a flow that would need the rights of a user and has none.
-func (c *compiler) checkAuthority() {
-	if c.usesData == nil || c.plan.Trigger.hasUser() {
-		return
+	if len(s.Offsets) == 0 {
+		return "between today and " + relative(s.WithinDays)
 	}
-	if c.usesData.Type == "subflow" || c.usesData.Type == "map" {
-		c.Errorf(c.usesData.key("flowName"), `no user starts this flow, and the flow that it calls uses records with a user's rights; give that flow "runAs": "system"`)
-	} else {
-		c.Errorf("runAs", `no user starts this flow, so the node %s would have no rights to records; give "runAs": "system"`, problem.Quote(c.usesData.ID))
-	}
+	return strings.Replace(list(s.Offsets, relative), " and ", " or ", 1)
 }

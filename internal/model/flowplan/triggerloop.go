@@ -23,15 +23,15 @@ const (
 
 // write is a node that changes records.
 type write struct {
-	sketch
+	RawNode
 	object string
 }
 
-func writesOf(def *metadata.Flow, nodes []sketch) []write {
+func writesOf(def *metadata.Flow, nodes []RawNode) []write {
 	var writes []write
 	trigger, own := triggerOf(def), def.TriggerObject()
 	for _, s := range nodes {
-		if s.typ != "create_record" && s.typ != "update_record" && s.typ != "delete_record" {
+		if !s.Type.Effect.writesRecords() {
 			continue
 		}
 		w := write{s, s.get("objectName").Str}
@@ -47,8 +47,8 @@ func triggerOf(def *metadata.Flow) Trigger {
 	return recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
 }
 
-// trail is a write that a node of this flow leads to, through the flows named in via.
-type trail struct {
+// causedWrite is a write that the node origin of this flow causes, directly or through the flows named in via.
+type causedWrite struct {
 	write
 	origin *node
 	via    []string
@@ -62,30 +62,31 @@ type call struct {
 
 // noteWrite adds a node of this flow to the writes from which the search starts.
 func (c *compiler) noteWrite(n *node, object string) {
-	c.writes = append(c.writes, trail{write: write{sketch{n.ID, n.Type, n.config}, object}, origin: n})
+	c.writes = append(c.writes, causedWrite{write: write{n.raw(), object}, origin: n})
 }
 
-// firstWrites lists the flow's own writes and those of the flows that it calls, which it marks as seen.
-func (c *compiler) firstWrites(seen map[string]bool) []trail {
-	trails := c.writes
+// firstWrites lists the flow's own writes and those of the flows that it calls. It adds those flows to seen.
+func firstWrites(c *compiler, seen map[string]bool) []causedWrite {
+	writes := c.writes
 	for _, call := range c.calls {
-		if def := call.flow.def; !seen[def.Name] && len(trails) <= maxLoopWrites {
+		if def := call.flow.def; !seen[def.Name] && len(writes) <= maxLoopWrites {
 			seen[def.Name] = true
-			for _, w := range writesOf(def, call.flow.sketches) {
-				trails = append(trails, trail{w, call.node, []string{def.Name}})
+			for _, w := range writesOf(def, call.flow.nodes) {
+				writes = append(writes, causedWrite{w, call.node, []string{def.Name}})
 			}
 		}
 	}
-	return trails
+	return writes
 }
 
-// warnOfTriggerLoop follows the flow's writes, breadth first, through the flows that they start.
-func (c *compiler) warnOfTriggerLoop() {
+// warnOfTriggerLoop warns if the flow can trigger itself. It follows the flow's writes, breadth first,
+// through the flows that they start.
+func warnOfTriggerLoop(c *compiler) {
 	if c.plan.Trigger.Kind != RecordChange || !c.def.Enabled() || len(c.Errors) > 0 {
 		return
 	}
 	seen, listeners := map[string]bool{c.def.Name: true}, map[string]*listener{}
-	queue, budget, self := c.firstWrites(seen), maxLoopFlows, &listener{Trigger: c.plan.Trigger}
+	queue, budget, self := firstWrites(c, seen), maxLoopFlows, &listener{Trigger: c.plan.Trigger}
 	if self.Condition != nil {
 		self.source = self.Condition.Source()
 	}
@@ -111,8 +112,8 @@ func (c *compiler) warnOfTriggerLoop() {
 			}
 			if next.starts(listeners[def.Name]) {
 				seen[def.Name] = true
-				for _, w := range writesOf(def, sketches(def)) {
-					queue = append(queue, trail{w, next.origin, append(slices.Clip(next.via), def.Name)})
+				for _, w := range writesOf(def, RawNodes(def)) {
+					queue = append(queue, causedWrite{w, next.origin, append(slices.Clip(next.via), def.Name)})
 				}
 			}
 		}
@@ -137,18 +138,19 @@ func listenerOf(def *metadata.Flow) *listener {
 
 // starts reports whether the write may start a flow that is triggered by its object.
 func (w write) starts(l *listener) bool {
-	listens := w.typ == "create_record" && l.Create || w.typ == "update_record" && l.Update || w.typ == "delete_record" && l.Delete
-	if !listens || l.source == "" || w.typ == "delete_record" {
+	effect := w.Type.Effect
+	listens := effect == CreatesRecords && l.Create || effect == UpdatesRecords && l.Update || effect == DeletesRecords && l.Delete
+	if !listens || l.source == "" || effect == DeletesRecords {
 		return listens
 	}
-	values := written{fields: w.get("fields"), updates: w.typ == "update_record"}
-	if !strings.Contains(l.source, "||") && values.leaveWatched(l.source) {
+	values := written{fields: w.get("fields"), updates: effect == UpdatesRecords}
+	if !strings.Contains(l.source, "||") && values.skipWatchedFields(l.source) {
 		return false
 	}
 	if l.parsed == nil {
 		l.parsed, _ = expr.Parse(l.source) // the other flow's own check reports a mistake
 	}
-	return l.parsed == nil || !values.falsify(l.parsed.Expr(), l.parsed.SourceInfo())
+	return l.parsed == nil || !values.makeFalse(l.parsed.Expr(), l.parsed.SourceInfo())
 }
 
 // written is the values that a write sets.
@@ -157,9 +159,9 @@ type written struct {
 	updates bool
 }
 
-// leaveWatched reports whether a condition looks for a change of certain fields,
-// by reading their previous values, and an update sets none of them.
-func (w written) leaveWatched(condition string) bool {
+// skipWatchedFields reports whether the write is an update that sets none of the fields whose previous value a
+// condition reads. Such a condition looks for a change, so it will not hold.
+func (w written) skipWatchedFields(condition string) bool {
 	_, rest, watches := strings.Cut(condition, "previous.")
 	for more := watches; more; _, rest, more = strings.Cut(rest, "previous.") {
 		if w.fields.Get(leadingWord(rest)).Exists() {
@@ -176,19 +178,21 @@ func leadingWord(text string) string {
 	return text
 }
 
-// falsify reports whether a condition is plainly false for the values that the write sets.
-func (w written) falsify(e ast.Expr, info *ast.SourceInfo) bool {
+// makeFalse reports whether a condition is plainly false for the values that the write sets.
+func (w written) makeFalse(e ast.Expr, info *ast.SourceInfo) bool {
 	switch args := e.AsCall().Args(); e.AsCall().FunctionName() {
 	case operators.LogicalAnd:
-		return w.falsify(args[0], info) || w.falsify(args[1], info)
+		return w.makeFalse(args[0], info) || w.makeFalse(args[1], info)
 	case operators.LogicalOr:
-		return w.falsify(args[0], info) && w.falsify(args[1], info)
+		return w.makeFalse(args[0], info) && w.makeFalse(args[1], info)
 	}
-	return w.fail(e) || w.updates && w.leaveWatched(expr.Unparse(e, info))
+	return w.failTest(e) || w.updates && w.skipWatchedFields(expr.Unparse(e, info))
 }
 
-// fail is falsify for a single test.
-func (w written) fail(e ast.Expr) bool {
+// failTest is like makeFalse, for a condition without && or
+//
+// .
+func (w written) failTest(e ast.Expr) bool {
 	if e.Kind() != ast.CallKind {
 		return w.valueOf(e).Type == gjson.False
 	}
@@ -214,7 +218,7 @@ func (w written) fail(e ast.Expr) bool {
 	return false
 }
 
-// valueOf is what the write sets the field to that an expression names, bare or as record.x.
+// valueOf returns the value that the write gives to the field that an expression names, as x or record.x.
 func (w written) valueOf(e ast.Expr) gjson.Result {
 	name := e.AsIdent()
 	if e.Kind() == ast.SelectKind && e.AsSelect().Operand().AsIdent() == "record" {

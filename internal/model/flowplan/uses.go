@@ -9,19 +9,21 @@ import (
 	"github.com/draftgate/draftgate/internal/model/filter"
 )
 
-// Subject stands for the object of a run's record, which whatever starts the run decides.
+// Subject stands for the object of a run's record, which depends on what starts the run.
 const Subject = "$subject"
 
-// Uses are the fields that a flow's own nodes use, and the flows that they call. A flow that is given its
-// record by a caller is not compiled against that record's object, so catalog.FieldID adds the stable keys.
+// Uses are the fields that a flow's own nodes use, and the flows that they call. Fields are given by name,
+// because a flow that gets its record from a caller does not know that record's object. catalog.FieldID
+// turns the names into stable keys.
 type Uses struct {
 	// Reads are all fields whose values can affect a run. An empty Field stands for every field of the object.
-	// A variable with no value reads as the field of its name, so those of the Subject may not exist.
+	// Every variable's name is also listed as a field of the Subject, because a variable without a value
+	// falls back on that field. Such a field need not exist.
 	Reads []expr.Read
 	// Writes are the fields that the flow sets.
 	Writes []expr.Read
 	Calls  []Call
-	// Approvals are about the Subject.
+	// Approvals are the flow's approval steps. Each is about the Subject.
 	Approvals []*Approval
 }
 
@@ -41,10 +43,14 @@ type usesTracer struct {
 	reads map[expr.Read]bool
 	// held has, for each variable, all records that any node may put into it.
 	held map[string][]expr.Held
+	// iterations and maps are traced last, once it is known what every variable may hold.
+	iterations []*Iteration
+	maps       []*Map
 }
 
-// traceUses takes all code that was compiled for the flow to pass its result on whole, so that a new
-// setting of a node is covered by default. The one exception is the collection of a loop or a map.
+// traceUses assumes that each template and expression passes on all of its result, so one that gives a record
+// reads every field. That keeps a new setting of a node safe by default. The only exception is the collection
+// of a loop or a map, whose items are followed.
 func traceUses(p *Plan) *Uses {
 	t := &usesTracer{reads: map[expr.Read]bool{}, held: map[string][]expr.Held{}}
 	t.Read, t.Variable = func(read expr.Read) { t.reads[read] = true }, t.variable
@@ -52,13 +58,12 @@ func traceUses(p *Plan) *Uses {
 		t.Read(expr.Read{Object: Subject, Field: sweep.DateField})
 		t.filter(Subject, sweep.Filter)
 	}
-	var iterations []*Iteration
 	for _, n := range p.nodes {
-		if it := t.step(n); it != nil {
-			iterations = append(iterations, it)
+		if n.Step != nil {
+			n.Step.trace(t, n)
 		}
 	}
-	collections := t.iterate(iterations)
+	collections := t.iterate()
 	for _, code := range p.code {
 		if held := code.Trace(&t.Tracer); !collections[code] {
 			t.Whole(held)
@@ -69,10 +74,8 @@ func traceUses(p *Plan) *Uses {
 			t.Whole(t.variable(output.Value.variable))
 		}
 	}
-	for _, n := range p.nodes {
-		if step, ok := n.Step.(*Map); ok {
-			t.callsOnItems(step)
-		}
+	for _, step := range t.maps {
+		t.callsOnItems(step)
 	}
 	t.uses.Reads = sorted(slices.Collect(maps.Keys(t.reads)))
 	t.uses.Writes = sorted(t.uses.Writes)
@@ -102,41 +105,6 @@ func (t *usesTracer) hold(variable string, held ...expr.Held) bool {
 	return len(t.held[variable]) > before
 }
 
-// step notes the fields that a node names outside its code, and the records that it fetches. It returns the node's iteration, if any.
-func (t *usesTracer) step(n *Node) *Iteration {
-	switch step := n.Step.(type) {
-	case *GetRecord:
-		t.filter(step.Object, step.Filter)
-		for _, name := range step.Fields {
-			t.Read(expr.Read{Object: step.Object, Field: name})
-		}
-		if len(step.Fields) == 0 {
-			t.fetches(n, step.Output, step.Object, step.Limit > 1)
-		}
-	case *CreateRecord:
-		t.writes(step.Object, step.Fields)
-		t.fetches(n, step.Output, step.Object, false)
-	case *UpdateRecord:
-		t.filter(step.Object, step.Filter)
-		t.writes(step.Object, step.Fields)
-	case *DeleteRecord:
-		t.filter(step.Object, step.Filter)
-	case *Screen:
-		if step.Form != nil {
-			t.writes(step.Form.Object, step.Form.Defaults)
-		}
-	case *Approval:
-		t.approval(step)
-	case *Subflow:
-		t.call(step.Flow, Subject)
-	case *Loop:
-		return &step.Iteration
-	case *Map:
-		return &step.Iteration
-	}
-	return nil
-}
-
 func (t *usesTracer) fetches(n *Node, variable, object string, isList bool) {
 	output := "record"
 	if isList {
@@ -158,25 +126,13 @@ func (t *usesTracer) writes(object string, fields []Member) {
 	}
 }
 
-func (t *usesTracer) approval(step *Approval) {
-	t.uses.Approvals = append(t.uses.Approvals, step)
-	if step.StatusField != "" {
-		t.uses.Writes = append(t.uses.Writes, expr.Read{Object: Subject, Field: step.StatusField})
-	}
-	for _, approver := range step.Approvers {
-		if approver.Field != "" {
-			t.Read(expr.Read{Object: Subject, Field: approver.Field})
-		}
-	}
-}
-
-// iterate finds what each iteration's item may be, and returns the code of their collections.
-// One item may be in the collection of another, in whatever order the nodes stand.
-func (t *usesTracer) iterate(iterations []*Iteration) map[expr.Code]bool {
+// iterate finds which records each iteration's item may be, and returns the code of the collections. It
+// repeats until nothing changes, because one iteration's collection may read the item of another.
+func (t *usesTracer) iterate() map[expr.Code]bool {
 	collections := map[expr.Code]bool{}
 	for grew := true; grew; {
 		grew = false
-		for _, it := range iterations {
+		for _, it := range t.iterations {
 			if code := it.Collection.code(); code != nil {
 				collections[code] = true
 				grew = t.hold(it.Item, t.Elements(code.Trace(&t.Tracer))...) || grew
@@ -186,7 +142,8 @@ func (t *usesTracer) iterate(iterations []*Iteration) map[expr.Code]bool {
 	return collections
 }
 
-// callsOnItems notes the records on which a map calls its flow: an item that has an id, and otherwise the run's own.
+// callsOnItems notes the objects on whose records a map calls its flow. That is the item if it has an id, and
+// otherwise the run's own record.
 func (t *usesTracer) callsOnItems(step *Map) {
 	t.call(step.Flow, Subject)
 	t.call(step.Flow, cmp.Or(step.ItemObject, Subject))

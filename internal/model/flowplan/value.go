@@ -51,7 +51,7 @@ func (v *Value) constantText() string {
 	return text
 }
 
-// MaxValueBytes bounds a value that a flow computes, as value.Remaining counts.
+// MaxValueBytes limits the size of a value that a flow computes, as measured by value.Remaining.
 const MaxValueBytes = 16 << 20
 
 // ErrTooLarge ends the evaluation of an array or object whose parts pass MaxValueBytes.
@@ -59,11 +59,11 @@ var ErrTooLarge = problem.Refuse(problem.TooLarge, "", "a value passed the limit
 
 // Eval computes the value. Constant parts are shared between runs and must not be changed.
 func (v *Value) Eval(env *expr.Env) (any, error) {
-	room := MaxValueBytes
-	return v.eval(env, &room)
+	remaining := MaxValueBytes
+	return v.eval(env, &remaining)
 }
 
-func (v *Value) eval(env *expr.Env, room *int) (any, error) {
+func (v *Value) eval(env *expr.Env, remaining *int) (any, error) {
 	switch {
 	case v == nil:
 		return nil, nil
@@ -82,12 +82,12 @@ func (v *Value) eval(env *expr.Env, room *int) (any, error) {
 		result, _ := env.Vars.Var(v.variable)
 		return result, nil
 	case v.members != nil:
-		return evalMembers(v.members, env, room)
+		return evalMembers(v.members, env, remaining)
 	case v.list != nil:
 		list := make([]any, len(v.list))
 		for i, element := range v.list {
 			var err error
-			if list[i], err = element.evalPart(env, room); err != nil {
+			if list[i], err = element.evalPart(env, remaining); err != nil {
 				return nil, err
 			}
 		}
@@ -96,19 +96,20 @@ func (v *Value) eval(env *expr.Env, room *int) (any, error) {
 	return v.constant, nil
 }
 
-// evalPart computes an element or a member, and takes what a template or an expression gives from room.
-func (v *Value) evalPart(env *expr.Env, room *int) (any, error) {
-	part, err := v.eval(env, room)
+// evalPart computes an element or a member. If that is a template or an expression, it subtracts the result's
+// size from remaining.
+func (v *Value) evalPart(env *expr.Env, remaining *int) (any, error) {
+	part, err := v.eval(env, remaining)
 	if err == nil && v != nil && (v.template != nil || v.program != nil) {
-		if *room = value.Remaining(part, *room); *room < 0 {
+		if *remaining = value.Remaining(part, *remaining); *remaining < 0 {
 			return nil, ErrTooLarge
 		}
 	}
 	return part, err
 }
 
-// Render computes the value as text. What a token gives passes through escape, unless that
-// is nil or the value has no literal text to protect, being one token or an expression.
+// Render computes the value as text, and passes the result of each token through escape unless that is nil.
+// A value that is a single token or an expression is not escaped, since it has no literal text to protect.
 func (v *Value) Render(env *expr.Env, escape expr.Escape) (string, error) {
 	if v != nil && v.template != nil && !v.template.IsLone() {
 		return v.template.Render(env, escape)
@@ -119,14 +120,14 @@ func (v *Value) Render(env *expr.Env, escape expr.Escape) (string, error) {
 
 // EvalMembers computes named values.
 func EvalMembers(members []Member, env *expr.Env) (map[string]any, error) {
-	room := MaxValueBytes
-	return evalMembers(members, env, &room)
+	remaining := MaxValueBytes
+	return evalMembers(members, env, &remaining)
 }
 
-func evalMembers(members []Member, env *expr.Env, room *int) (map[string]any, error) {
+func evalMembers(members []Member, env *expr.Env, remaining *int) (map[string]any, error) {
 	values := make(map[string]any, len(members))
 	for _, member := range members {
-		v, err := member.Value.evalPart(env, room)
+		v, err := member.Value.evalPart(env, remaining)
 		if err != nil {
 			return nil, err
 		}

@@ -7,53 +7,68 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// variables is what the compiler knows of a flow's variables.
-type variables struct {
+// scope knows what each name of a flow refers to, which type it has, and whether it has a value at the
+// point that is being compiled.
+type scope struct {
+	*compile.Context
+	def  *metadata.Flow
+	plan *Plan
+	// overLimit is set once the flow has too many nodes or variables. Compiling then stops.
+	overLimit bool
+
+	nodes   map[string]*node
 	symbols map[string]*symbol
-	bits    int
-	// current is the node being built, and state what is set at that point.
-	current *node
-	state   state
-	scope   expr.Scope
+	record  triggerRecord
+	// bits counts the variables and nodes that have been given a bit for use in a set.
+	bits int
+	// current is the node being built, and state says which variables have a value at that point.
+	current   *node
+	state     state
+	exprScope expr.Scope
 	// reads are the names that were looked up since checkReads last ran.
 	reads []string
-	// inApprover and inHTTP widen the scope while such a value is compiled.
-	inApprover, inHTTP bool
+	// inApprover is set while an approver's expression is compiled, which may also read current and trigger.
+	inApprover bool
+	// inHTTP is set while a value of an http node is compiled, which may also read $secret.
+	inHTTP bool
 	// inCondition is set while a condition is compiled.
 	inCondition bool
 }
 
-// symbol is one variable. In a set, bit stands for it.
+// symbol is one variable.
 type symbol struct {
+	// bit is the variable's number in a set.
 	bit      int
 	declared *metadata.FlowVariable
-	// setter is the first node that sets it; local is set if only that node's regions see it.
+	// setter is the first node that sets the variable. local is set if only that node's regions can read it.
 	setter *node
 	local  bool
-	// bound is set while the region of which it is the item or index is built.
+	// bound is set while the variable is the item or index of the loop or map that is being built.
 	bound bool
 	// setters are the nodes after which it has a value.
 	setters []*node
-	// assumed is set for a word in a config that could not be read, and which may name a variable.
+	// assumed is set if the name is only a word from a config that could not be read; see assumeSet.
 	assumed  bool
 	reported bool
 
-	// typ covers every value that it has been given so far; latest is the last, given by latestBy.
+	// typed is set once the variable has been given a value. typ then covers all its values so far, and
+	// latest is the type of the last one, which the node latestBy gave it.
 	typed       bool
 	typ, latest expr.Type
 	latestBy    *node
 }
 
-func (c *compiler) newBit() int {
+func (c *scope) newBit() int {
 	c.bits++
 	return c.bits - 1
 }
 
-func (c *compiler) symbol(name string) *symbol {
+func (c *scope) symbol(name string) *symbol {
 	s := c.symbols[name]
 	if s == nil {
 		if len(c.symbols) > maxVariables {
@@ -68,7 +83,7 @@ func (c *compiler) symbol(name string) *symbol {
 }
 
 // declare notes in the first pass that a node sets a variable, unless name is empty.
-func (c *compiler) declare(n *node, name string, at problem.Path) {
+func (c *scope) declare(n *node, name string, at problem.Path) {
 	if s := c.declareLocal(n, name, at); s != nil {
 		s.local, s.setters = false, append(s.setters, n)
 		n.sure = n.sure.with(s.bit)
@@ -76,7 +91,7 @@ func (c *compiler) declare(n *node, name string, at problem.Path) {
 }
 
 // declareLocal notes a variable that only the node's own regions and inputs see.
-func (c *compiler) declareLocal(n *node, name string, at problem.Path) *symbol {
+func (c *scope) declareLocal(n *node, name string, at problem.Path) *symbol {
 	if name == "" {
 		return nil
 	}
@@ -87,8 +102,8 @@ func (c *compiler) declareLocal(n *node, name string, at problem.Path) *symbol {
 	return s
 }
 
-// checkName refuses a name that a variable cannot have, and returns the one that was meant.
-func (c *compiler) checkName(name string, at problem.Path) string {
+// checkName refuses a name that a variable cannot have. It returns the name without braces and spaces.
+func (c *scope) checkName(name string, at problem.Path) string {
 	bare := strings.Trim(name, "{} ")
 	switch {
 	case strings.HasPrefix(bare, "record."):
@@ -103,9 +118,9 @@ func (c *compiler) checkName(name string, at problem.Path) string {
 	return bare
 }
 
-// assumeSet lets each word of a config that could not be read stand for a variable,
-// so that those who read what it was meant to set raise no further errors.
-func (c *compiler) assumeSet(n *node, config gjson.Result) {
+// assumeSet treats each word of a config that could not be read as a variable that the node sets. Later
+// nodes that read the intended variable then cause no further errors.
+func (c *scope) assumeSet(n *node, config gjson.Result) {
 	config.ForEach(func(key, member gjson.Result) bool {
 		word := strings.ToLower(key.Str)
 		switch {
@@ -130,7 +145,7 @@ func (c *compiler) assumeSet(n *node, config gjson.Result) {
 }
 
 // assign notes in the second pass that the current node gives a variable a value.
-func (c *compiler) assign(name string, t expr.Type) {
+func (c *scope) assign(name string, t expr.Type) {
 	s := c.symbols[name]
 	if s == nil {
 		return
@@ -145,8 +160,8 @@ func (c *compiler) assign(name string, t expr.Type) {
 	s.typed, s.typ = true, t
 }
 
-// bind sets a variable for what the current node compiles next, and returns how to undo that.
-func (c *compiler) bind(name string, t expr.Type) (unbind func()) {
+// bind gives a variable a value and a type until the returned function is called.
+func (c *scope) bind(name string, t expr.Type) (unbind func()) {
 	s := c.symbols[name]
 	if s == nil {
 		return func() {}
@@ -160,14 +175,14 @@ func (c *compiler) bind(name string, t expr.Type) (unbind func()) {
 }
 
 // typeOf is the type that a variable has at the current point.
-func (c *compiler) typeOf(s *symbol) expr.Type {
+func (c *scope) typeOf(s *symbol) expr.Type {
 	if by := s.latestBy; by != nil && !c.state.unknown && (by == c.current || c.state.sure.has(by.bit)) {
 		return s.latest
 	}
 	return s.typ
 }
 
-// variableKinds reads the free text with which a variable's type is declared.
+// variableKinds maps the words with which a variable's type may be declared to types.
 var variableKinds = map[string]expr.Type{
 	"text": expr.Text, "string": expr.Text, "number": expr.Number, "integer": expr.Number, "currency": expr.Number,
 	"boolean": expr.Bool, "date": expr.Date, "datetime": expr.DateTime, "list": expr.List, "array": expr.List,
@@ -179,10 +194,10 @@ func declaredType(v *metadata.FlowVariable) expr.Type { return variableKinds[str
 // isOutputPath reports whether a declaration names a node's output, such as call.response, for the result.
 func isOutputPath(v *metadata.FlowVariable) bool { return v.IsOutput && strings.Contains(v.Name, ".") }
 
-func (c *compiler) initVariables() {
+func (c *scope) initVariables() {
 	c.symbols = make(map[string]*symbol, len(c.def.Variables)+4)
-	c.scope = expr.Scope{Lookup: c.lookup, Names: c.names, Flow: true, Objects: c.Context}
-	c.scope.Compiled = func(code expr.Code) { c.plan.code, c.CodeSize = append(c.plan.code, code), c.CodeSize+code.Size() }
+	c.exprScope = expr.Scope{Lookup: c.lookup, Names: c.names, Flow: true, Objects: c.Context}
+	c.exprScope.Compiled = func(code expr.Code) { c.plan.code, c.CodeSize = append(c.plan.code, code), c.CodeSize+code.Size() }
 	failure := c.symbol(errorVariable)
 	failure.typed, failure.typ = true, errorType
 	for i := range c.def.Variables {
@@ -198,53 +213,15 @@ func (c *compiler) initVariables() {
 	}
 }
 
-// hasUnnamedVariable reports whether a declaration's name could not be read, so that any name may be that one.
-func (c *compiler) hasUnnamedVariable() bool {
+// hasUnnamedVariable reports whether the name of a declared variable could not be decoded. Any unknown name
+// may then be that variable.
+func (c *scope) hasUnnamedVariable() bool {
 	return slices.ContainsFunc(c.def.Variables, func(v metadata.FlowVariable) bool { return v.Name == "" })
 }
 
-// declareVariables compiles the declared variables, and returns what is set when a run starts.
-func (c *compiler) declareVariables() state {
-	c.state = state{}
-	for i := range c.def.Variables {
-		v, at := &c.def.Variables[i], problem.Path("variables").Index(i)
-		s := c.symbols[v.Name]
-		if s == nil || s.declared != v {
-			continue
-		}
-		t := declaredType(v)
-		variable := Variable{Name: v.Name, Input: v.IsInput, Default: c.value(v.DefaultValue, at.Key("defaultValue"))}
-		if t.Kind != expr.KindAny {
-			variable.Kind = t.Kind.String()
-		}
-		c.expect(variable.Default, t, at.Key("defaultValue"), "the variable "+problem.Quote(v.Name))
-		// With no value of its own, the name still means the record's field.
-		if c.record.has(v.Name) && variable.Default == nil {
-			t = fieldType(c.record.object, v.Name)
-		}
-		if v.IsInput || variable.Default != nil || c.record.has(v.Name) || c.HasUndecodedKey(at) {
-			c.state.add(s.bit)
-			c.assign(v.Name, t)
-		}
-		c.plan.Variables = append(c.plan.Variables, variable)
+func (c *scope) tooLarge(at problem.Path, format string, args ...any) {
+	if !c.overLimit {
+		c.Report(at, problem.List{problem.New(problem.TooLarge, "", format, args...)})
 	}
-	return c.state
-}
-
-// declareOutputs compiles the run's result, which may read whatever some path sets.
-func (c *compiler) declareOutputs(root *graph) {
-	initial := c.state
-	c.state = state{unknown: true}
-	for i := range c.def.Variables {
-		v, at := &c.def.Variables[i], problem.Path("variables").Index(i).Key("name")
-		switch s := c.symbols[v.Name]; {
-		case isOutputPath(v):
-			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, c.text("{"+v.Name+"}", at)})
-		case v.IsOutput:
-			c.plan.Outputs = append(c.plan.Outputs, Member{v.Name, &Value{variable: v.Name}})
-			if s != nil && !s.reported && !initial.possibly(s.bit) && !root.may.has(s.bit) && len(c.Errors) == 0 {
-				c.Warnf(at, "nothing sets the output %s, so it is always null; set it in an assignment or as a node's outputVariable", problem.Quote(v.Name))
-			}
-		}
-	}
+	c.overLimit = true
 }

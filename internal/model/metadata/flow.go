@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
 	"github.com/tidwall/gjson"
 
@@ -101,6 +102,10 @@ func (f *Flow) RecordFields() []string {
 	slices.Sort(fields)
 	return slices.Compact(fields)
 }
+
+// A FlowValue is JSON in which strings are {token} templates and an envelope
+// {"dialect": "cel", "source": "…"} is an expression, at any depth.
+type FlowValue = jsontext.Value
 
 // FlowVariable declares a variable. Nodes may also create undeclared ones.
 type FlowVariable struct {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/filter"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -77,7 +76,7 @@ func (j *judgement) effects(at problem.Path, plan *flowplan.Plan) {
 		j.risk(DeletesRecords, at, "The flow %s deletes records of %s.", flow, j.items(metadata.TypeObject, facts.Deletes))
 	}
 	for _, id := range facts.Unfiltered {
-		if node := plan.Node(id); node.Type == "delete_record" {
+		if node := plan.Node(id); node.Effect() == flowplan.DeletesRecords {
 			j.risk(DeletesRecords, at, "The step %s of %s has no filter, so it deletes every record.", stepTerm(node), flow)
 		} else {
 			j.risk(DataConverted, at, "The step %s of %s has no filter, so it overwrites every record.", stepTerm(node), flow)
@@ -119,7 +118,8 @@ func (j *judgement) borrowedRights(plans []*flowplan.Plan) {
 	objects := map[string][]string{}
 	for _, plan := range plans {
 		for node := range plan.Nodes() {
-			if verb, object, where := selectionOf(node); verb != "" && !plan.Def.RunsAsSystem() && (object != plan.Trigger.Object || !where.NamesOneRecord()) {
+			object, where := node.Selects()
+			if verb := selectionVerbs[node.Effect()]; verb != "" && !plan.Def.RunsAsSystem() && (object != plan.Trigger.Object || !where.NamesOneRecord()) {
 				objects[verb] = append(objects[verb], object)
 			}
 		}
@@ -132,17 +132,8 @@ func (j *judgement) borrowedRights(plans []*flowplan.Plan) {
 	}
 }
 
-func selectionOf(node *flowplan.Node) (verb, object string, where *filter.Filter) {
-	switch step := node.Step.(type) {
-	case *flowplan.GetRecord:
-		return "read", step.Object, step.Filter
-	case *flowplan.UpdateRecord:
-		return "change", step.Object, step.Filter
-	case *flowplan.DeleteRecord:
-		return "delete", step.Object, step.Filter
-	}
-	return "", "", nil
-}
+// selectionVerbs says what a node does to the records that it selects.
+var selectionVerbs = map[flowplan.Effect]string{flowplan.ReadsRecords: "read", flowplan.UpdatesRecords: "change", flowplan.DeletesRecords: "delete"}
 
 func judgeFlowTest(j *judgement, before, after *metadata.FlowTest) {
 	switch {

@@ -24,8 +24,8 @@ func (j *judgement) probedBy(o *outlet) (probed []expr.Read) {
 		for node := range plan.Nodes() {
 			_, tries := node.Step.(*flowplan.TryCatch)
 			catches = catches || tries || node.Fault != nil
-			if step, ok := node.Step.(*flowplan.DeleteRecord); ok {
-				objects = append(objects, step.Object)
+			if object, _ := node.Selects(); node.Effect() == flowplan.DeletesRecords {
+				objects = append(objects, object)
 			}
 		}
 	}

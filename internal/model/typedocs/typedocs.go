@@ -190,7 +190,7 @@ var kindRules = map[metadata.Kind]string{
 	metadata.KindReference: "reference_fields", metadata.KindFile: "file_fields", metadata.KindJSON: "structured_fields",
 }
 
-func describeNode(page *Page, node flowplan.NodeType) {
+func describeNode(page *Page, node *flowplan.NodeType) {
 	page.Type, page.Schema = metadata.TypeFlow, publish(node.Schema())
 	if page.Summary == "" {
 		page.Summary = node.Summary

@@ -155,15 +155,27 @@ func (f flowPainter) node(node pair) *graph.Node {
 		drawn.Class += " taken " + outcome
 		drawn.Mark = outcome + prefixed(" · ", mark.Text)
 	}
-	for _, inner := range [][2]string{{"body", "for each item"}, {"try", "try"}, {"catch", "on failure"}} {
-		if region := node.get("config." + inner[0]); region.latest().Get("nodes").IsArray() && n.Get("type").Str != "http" {
-			drawn.Inner = append(drawn.Inner, f.region(inner[1], region.before, region.after))
+	// If the node's type has changed, the regions of its old type are shown too, as removed.
+	types := []*flowplan.NodeType{flowplan.FindNodeType(node.before.Get("type").Str), flowplan.FindNodeType(node.after.Get("type").Str)}
+	for _, t := range slices.Compact(types) {
+		for _, key := range cmp.Or(t, new(flowplan.NodeType)).Regions {
+			drawn.Inner = append(drawn.Inner, f.regions(key, node.get("config."+key.Key))...)
 		}
 	}
-	branches := node.get("config.branches")
-	for i := range max(len(branches.before.Array()), len(branches.after.Array())) {
-		branch := branches.get(strconv.Itoa(i))
-		drawn.Inner = append(drawn.Inner, f.region(cmp.Or(branch.latest().Get("name").Str, "branch"), branch.before, branch.after))
+	return drawn
+}
+
+// regions draws the region, or the list of regions, under one key of a node's config.
+func (f flowPainter) regions(key flowplan.RegionKey, value pair) (drawn []*graph.Graph) {
+	if !key.IsList {
+		if value.latest().Get("nodes").IsArray() {
+			drawn = append(drawn, f.region(key.Title, value.before, value.after))
+		}
+		return drawn
+	}
+	for i := range max(len(value.before.Array()), len(value.after.Array())) {
+		region := value.get(strconv.Itoa(i))
+		drawn = append(drawn, f.region(cmp.Or(region.latest().Get("name").Str, key.Title), region.before, region.after))
 	}
 	return drawn
 }

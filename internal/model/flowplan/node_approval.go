@@ -2,6 +2,7 @@ package flowplan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +12,125 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// decisionField types <approval>.decision, so that a comparison with "approved" is caught.
+func init() {
+	define(readApproval, NodeType{
+		Name:    "approval",
+		Summary: "Waits for people to approve or reject the flow's record. No agent can decide it.",
+		Effect:  AsksPeople,
+		Waits:   always,
+		Outputs: []string{"decision"},
+		route:   routeApproval,
+		answers: approvalAnswers,
+		outline: func(o *outline, _ RawNode) { o.approves = true },
+	})
+}
+
+// Approval waits for people to decide on the run's record, and leaves by the branch Approve,
+// Reject or Revise. Its outputs are decision (the branch) and the answers to Questions.
+type Approval struct {
+	Approvers []Approver
+	// Behavior is first_response, unanimous, quorum or per_group.
+	Behavior     string
+	MinApprovals int
+	LockRecord   bool
+	// AllowSubmitter lets the user who started the run decide, if they are among the approvers.
+	AllowSubmitter bool
+	// StatusField, if set, takes pending, approved and rejected.
+	StatusField string
+	// OnEmpty is admin_rescue, fail or auto_approve.
+	OnEmpty string
+	// CanRevise is set if an edge leads on from the branch Revise.
+	CanRevise    bool
+	MaxRevisions int
+	Questions    []Question
+}
+
+// Approver names people by exactly one of User, Position, Field and Expression.
+type Approver struct {
+	// User gives a user's id or e-mail address.
+	User     *Value
+	Position string
+	// Field is a field of the record that holds users' ids or e-mail addresses.
+	Field string
+	// Expression gives one or a list of users, or of positions if Positions is set. Besides
+	// the variables it reads current (the record now) and trigger (the record at the start).
+	Expression *expr.Program
+	Positions  bool
+	Group      string
+}
+
+func (s *Approval) describe(w Vocabulary) string {
+	rule := "the first response decides"
+	switch s.Behavior {
+	case "unanimous":
+		rule = "all must approve"
+	case "quorum":
+		rule = fmt.Sprintf("%d must approve", s.MinApprovals)
+	case "per_group":
+		rule = fmt.Sprintf("%d of each group must approve", s.MinApprovals)
+	}
+	return "ask " + list(s.Approvers, func(a Approver) string { return a.describe(w) }) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
+		when(s.AllowSubmitter, "; whoever asked may approve their own request") +
+		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
+}
+
+func (a Approver) describe(w Vocabulary) string {
+	switch {
+	case a.User != nil:
+		return "the user " + say(w, a.User)
+	case a.Position != "":
+		return "the holders of the position " + w.Position(a.Position)
+	case a.Field != "":
+		return "the user in the field " + w.Field("", a.Field)
+	case a.Expression != nil:
+		return "those given by " + code(a.Expression)
+	}
+	return "an unknown approver"
+}
+
+func (s *Approval) trace(t *usesTracer, _ *Node) {
+	t.uses.Approvals = append(t.uses.Approvals, s)
+	if s.StatusField != "" {
+		t.uses.Writes = append(t.uses.Writes, expr.Read{Object: Subject, Field: s.StatusField})
+	}
+	for _, approver := range s.Approvers {
+		if approver.Field != "" {
+			t.Read(expr.Read{Object: Subject, Field: approver.Field})
+		}
+	}
+}
+
+func approvalAnswers(n RawNode) []string {
+	names := []string{n.ID + ".decision"}
+	for _, output := range n.get("decisionOutputs").Array() {
+		names = append(names, n.ID+"."+cmp.Or(output.Str, output.Get("key").Str))
+	}
+	return names
+}
+
+var approvalBranches = []string{Approve, Reject, Revise}
+
+func routeApproval(c *compiler, n *node, edges []*edge) {
+	approves := slices.ContainsFunc(edges, func(e *edge) bool { return strings.EqualFold(e.def.Label, Approve) })
+	for _, e := range edges {
+		e.branch = strings.ToLower(e.def.Label)
+		switch {
+		case e.branch == "" && !approves && len(edges) == 1 && e.def.Condition == nil:
+			e.branch = Approve
+		case !slices.Contains(approvalBranches, e.branch):
+			if e.branch != "" {
+				c.Errorf(e.at().Key("label"), "an approval has no outcome %s; %s", problem.Quote(e.def.Label), problem.Suggest(e.branch, slices.Values(approvalBranches)))
+			} else if !c.HasUndecodedKey(e.at()) {
+				c.Errorf(e.at().Key("label"), "an edge that leaves an approval needs a label; use one of %s", problem.Choices(approvalBranches))
+			}
+			n.graph.broken = true
+		case e.branch == Revise && e.to != nil && e.to.Type != "approval_revise" && e.to.Type != "":
+			c.Errorf(e.at().Key("target"), `a revise edge must lead to an approval_revise node; add one, with an edge of "type": "back" from it to %s`, problem.Quote(n.ID))
+		}
+	}
+}
+
+// decisionField gives <approval>.decision its type, so that a comparison with "approved" is reported.
 var decisionField = &metadata.Field{Name: "decision", Type: metadata.FieldSelect, Options: []metadata.Option{{Value: Approve}, {Value: Reject}, {Value: Revise}}}
 
 func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() Step {
@@ -24,7 +143,7 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 		if config.MaxRevisions != nil {
 			step.MaxRevisions = *config.MaxRevisions
 		}
-		c.waits(n.at, "an approval")
+		c.noteWait(n.at, "an approval")
 		if !c.hasStoredRecord() && !c.plan.Trigger.Before {
 			c.Errorf(n.at, "an approval is about the record that started the flow, and this trigger gives no stored record; trigger on a record, or get records and call a flow with the approval in a map node")
 		}
@@ -32,17 +151,17 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 			c.Unsupportedf(n.key("escalation"), "escalation is not supported; remove it, and remind approvers with a scheduled flow")
 		}
 		for i, def := range config.Approvers {
-			step.Approvers = append(step.Approvers, c.approver(def, n.key("approvers").Index(i)))
+			step.Approvers = append(step.Approvers, compileApprover(c, def, n.key("approvers").Index(i)))
 		}
-		c.checkBehavior(n, config, step)
-		c.checkStatusField(n, config.ApprovalStatusField)
+		checkBehavior(c, n, config, step)
+		checkStatusField(c, n, config.ApprovalStatusField)
 		n.outputs = map[string]expr.Type{"decision": expr.FieldType(decisionField)}
 		for i, output := range config.DecisionOutputs {
 			at := n.key("decisionOutputs").Index(i)
 			if output.Type == "position" {
 				output.Type = ""
 			}
-			field := &metadata.Field{Name: output.Key, Label: metadata.Label(output.Label), Type: c.answerType(output.Type, at.Key("type")), Multiple: output.Multiple, Required: output.Required}
+			field := &metadata.Field{Name: output.Key, Label: metadata.Label(output.Label), Type: answerType(c, output.Type, at.Key("type")), Multiple: output.Multiple, Required: output.Required}
 			if _, taken := n.outputs[output.Key]; taken {
 				c.Errorf(at, "the approval already has the output %s; use another key", problem.Quote(output.Key))
 			} else if field.Kind() == metadata.KindOption {
@@ -64,7 +183,7 @@ var (
 	}
 )
 
-func (c *compiler) approver(def metadata.Approver, at problem.Path) Approver {
+func compileApprover(c *compiler, def metadata.Approver, at problem.Path) Approver {
 	approver := Approver{Group: def.Group, Positions: def.ResolveAs == "position"}
 	value := at.Key("value")
 	switch {
@@ -81,7 +200,7 @@ func (c *compiler) approver(def metadata.Approver, at problem.Path) Approver {
 		c.Missingf(value, "the approver is blank; name the %s in value", def.Type)
 	case def.Type == "user":
 		approver.User = c.text(def.Value, value)
-		c.checkPerson(approver.User, value)
+		checkPerson(c, approver.User, value)
 	case def.Type == "position":
 		approver.Position = def.Value
 		compile.Need[metadata.Position](c.Context, value, metadata.TypePosition, def.Value)
@@ -101,10 +220,10 @@ func (c *compiler) approver(def metadata.Approver, at problem.Path) Approver {
 	return approver
 }
 
-func (c *compiler) checkBehavior(n *node, config *metadata.ApprovalConfig, step *Approval) {
+func checkBehavior(c *compiler, n *node, config *metadata.ApprovalConfig, step *Approval) {
 	named := !slices.ContainsFunc(config.Approvers, func(a metadata.Approver) bool { return a.Type != "user" || expr.HasToken(a.Value) })
 	switch {
-	case n.damaged:
+	case n.undecoded:
 	case step.Behavior == "quorum" && config.MinApprovals == 0:
 		c.Errorf(n.key("minApprovals"), "a quorum needs its size; give minApprovals")
 	case step.Behavior == "quorum" && named && step.MinApprovals > len(config.Approvers):
@@ -114,7 +233,7 @@ func (c *compiler) checkBehavior(n *node, config *metadata.ApprovalConfig, step 
 	}
 }
 
-func (c *compiler) checkStatusField(n *node, name string) {
+func checkStatusField(c *compiler, n *node, name string) {
 	if name == "" {
 		return
 	}
@@ -129,8 +248,4 @@ func (c *compiler) checkStatusField(n *node, name string) {
 			return
 		}
 	}
-}
-
-func readApprovalRevise(*compiler, *node, *struct{}) func() Step {
-	return func() Step { return &ApprovalRevise{} }
 }

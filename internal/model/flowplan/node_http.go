@@ -6,67 +6,115 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/invopop/jsonschema"
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/base/payload"
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-const secretAdvice = "write {$secret.name}, and have an admin set its value"
+func init() {
+	define(readHTTP, NodeType{
+		Name:     "http",
+		Summary:  "Calls a URL, and fails unless the status is 2xx.",
+		Effect:   CallsOutside,
+		Waits:    func(n RawNode) bool { return !n.get("durable").Bool() },
+		Outputs:  []string{"response", "status", "deliveryId"},
+		oldNames: []string{"http_request", "http_call", "webhook"},
+		synonyms: []string{"api_call"},
+		answers:  func(n RawNode) []string { return []string{n.ID + ".status", n.ID + ".response"} },
+	})
+}
+
+// HTTPConfig is the config of an http node.
+type HTTPConfig struct {
+	URL           string                        `json:"url" jsonschema:"required,minLength=1"`
+	Method        string                        `json:"method,omitzero" jsonschema_description:"GET (the default; POST if durable), POST, PUT, PATCH, DELETE or HEAD."`
+	Headers       shape.Map[metadata.FlowValue] `json:"headers,omitzero"`
+	Body          metadata.FlowValue            `json:"body,omitzero" jsonschema_description:"Sent as JSON, or as the Content-Type header says."`
+	TimeoutMs     int64                         `json:"timeoutMs,omitzero" jsonschema:"minimum=1,maximum=300000"`
+	Durable       bool                          `json:"durable,omitzero" jsonschema_description:"Queue the call with retries and go on without its answer."`
+	SigningSecret string                        `json:"signingSecret,omitzero" jsonschema_description:"{$secret.name}, with which the body is signed."`
+}
+
+// JSONSchemaExtend explains where the response goes.
+func (HTTPConfig) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Refuse(s, "outputVariable", problem.Invalid, "an http node sets no variable; remove this key, and read the answer as {<node id>.response} and {<node id>.status}")
+}
+
+// HTTP calls a URL. Its outputs are response and status, or if it is Durable deliveryId.
+// Only its values may read $secret.
+type HTTP struct {
+	Method string
+	// URL may begin with a token, whose value is used as it is. The values of other tokens must be escaped.
+	URL *Value
+	// FixedHost is set if no token is part of the host.
+	FixedHost bool
+	Headers   []Member
+	Body      *Value
+	// Timeout is zero if none is given.
+	Timeout time.Duration
+	Durable bool
+	// SigningSecret names a secret, or is empty.
+	SigningSecret string
+	// Secrets names the secrets that URL, Headers and Body read.
+	Secrets []string
+}
+
+func (s *HTTP) describe(Vocabulary) string {
+	verb := "send"
+	if s.Durable {
+		verb = "queue"
+	}
+	return verb + " a " + s.Method + " request to " + s.URL.String() + when(s.Body != nil, " with the body "+s.Body.String()) +
+		when(len(s.Secrets) > 0, ", using the secret "+strings.Join(s.Secrets, ", "))
+}
+
+func (*HTTP) trace(*usesTracer, *Node) {}
 
 var (
 	methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodHead}
 	// transportHeaders belong to the connection, not to the request's author.
 	transportHeaders = []string{"host", "content-length", "transfer-encoding", "connection", "upgrade"}
 
-	headerName      = pattern("^[\\w!#$%&'*+.^`|~-]+$")
-	secretReference = pattern(`^\{\$secret\.([^{}]*)\}$`)
+	headerName = pattern("^[\\w!#$%&'*+.^`|~-]+$")
 )
 
-// isCredential reports whether a header, parameter or key of this name carries a credential.
-func isCredential(name string) bool {
-	name = problem.Fold(name)
-	return slices.Contains(credentialNames, name) || slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
-}
-
-var (
-	credentialNames   = []string{"authorization", "proxyauthorization", "cookie", "token"}
-	credentialEndings = []string{"apikey", "secretkey", "privatekey", "secret", "password", "authtoken", "accesstoken", "apitoken", "bearertoken", "privatetoken", "refreshtoken"}
-)
-
-func readHTTP(c *compiler, n *node, config *metadata.HTTPConfig) func() Step {
+func readHTTP(c *compiler, n *node, config *HTTPConfig) func() Step {
 	return func() Step {
-		step := &HTTP{Durable: config.Durable, Timeout: cmp.Or(milliseconds(config.TimeoutMs), n.Timeout), Method: c.method(n, config)}
+		step := &HTTP{Durable: config.Durable, Timeout: cmp.Or(milliseconds(config.TimeoutMs), n.Timeout), Method: httpMethod(c, n, config)}
 		c.inHTTP, c.secrets = true, nil
 		if config.URL != "" {
 			step.URL = c.text(config.URL, n.key("url"))
-			step.FixedHost = c.checkURL(step.URL, n.key("url"))
+			step.FixedHost = checkURL(c, step.URL, n.key("url"))
 		}
 		for name, raw := range config.Headers.All() {
-			step.Headers = append(step.Headers, Member{name, c.header(name, raw, n.key("headers").Key(name))})
+			step.Headers = append(step.Headers, Member{name, compileHeader(c, name, raw, n.key("headers").Key(name))})
 		}
 		step.Body = c.value(config.Body, n.key("body"))
-		c.checkBody(gjson.ParseBytes(config.Body), n.key("body"))
-		c.checkBodyType(step, n.key("body"))
+		checkBody(c, gjson.ParseBytes(config.Body), n.key("body"))
+		checkBodyType(c, step, n.key("body"))
 		c.inHTTP = false
 		slices.Sort(c.secrets)
 		step.Secrets = slices.Compact(c.secrets)
-		step.SigningSecret = c.secretReference(config.SigningSecret, n.key("signingSecret"))
+		step.SigningSecret = secretReference(c, config.SigningSecret, n.key("signingSecret"))
 
-		n.gives = []output{{"deliveryId", expr.Text}}
+		n.outputList = []output{{"deliveryId", expr.Text}}
 		if !config.Durable {
-			n.gives = []output{{"response", expr.Any}, {"status", expr.Number}}
-			c.waits(n.at, `an http call, unless that is "durable": true`)
+			n.outputList = []output{{"response", expr.Any}, {"status", expr.Number}}
+			c.noteWait(n.at, `an http call, unless that is "durable": true`)
 		}
 		return step
 	}
 }
 
-func (c *compiler) method(n *node, config *metadata.HTTPConfig) string {
+func httpMethod(c *compiler, n *node, config *HTTPConfig) string {
 	method := strings.ToUpper(config.Method)
 	if method == "" && config.Durable {
 		method = http.MethodPost
@@ -75,7 +123,7 @@ func (c *compiler) method(n *node, config *metadata.HTTPConfig) string {
 	case !slices.Contains(methods, method):
 		c.Errorf(n.key("method"), "%s is not an HTTP method; %s", problem.Quote(config.Method), problem.Suggest(method, slices.Values(methods)))
 	case gjson.ParseBytes(config.Body).Type != gjson.Null && (method == http.MethodGet || method == http.MethodHead):
-		c.lacks(n, "method", `a `+method+` request has no body; give "method": "POST", or remove the body`)
+		c.reportMissing(n, "method", `a `+method+` request has no body; give "method": "POST", or remove the body`)
 	}
 	return method
 }
@@ -97,9 +145,9 @@ func withMarkers(v *Value) string {
 	return b.String()
 }
 
-// checkURL checks a URL and notes its host for the review. A leading token gives
-// the address as it is, and any other is escaped.
-func (c *compiler) checkURL(v *Value, at problem.Path) (fixedHost bool) {
+// checkURL checks a URL, notes its host for the review, and reports whether the host is free of tokens.
+// A token at the start of the URL may supply the whole address. Any other token is escaped.
+func checkURL(c *compiler, v *Value, at problem.Path) (fixedHost bool) {
 	if v.invalid {
 		return false
 	}
@@ -140,7 +188,7 @@ func (c *compiler) checkURL(v *Value, at problem.Path) (fixedHost bool) {
 	return true
 }
 
-func (c *compiler) header(name string, raw []byte, at problem.Path) *Value {
+func compileHeader(c *compiler, name string, raw []byte, at problem.Path) *Value {
 	v := c.message(raw, at)
 	text := gjson.ParseBytes(raw).Str
 	switch {
@@ -151,28 +199,20 @@ func (c *compiler) header(name string, raw []byte, at problem.Path) *Value {
 	case strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
 		c.Errorf(at, "a header is one line; remove the line breaks and control characters")
 	case isLiteralSecret(name, text):
-		c.refuseLiteralSecret(at)
+		refuseLiteralSecret(c, at)
 	}
 	return v
 }
 
-func (c *compiler) refuseLiteralSecret(at problem.Path) {
-	c.Unsupportedf(at, "literal secrets are not supported, because a definition is shown to reviewers and agents; "+secretAdvice)
-}
-
-func isLiteralSecret(key, text string) bool {
-	return text != "" && !expr.HasToken(text) && isCredential(key)
-}
-
-func (c *compiler) checkBody(body gjson.Result, at problem.Path) {
+func checkBody(c *compiler, body gjson.Result, at problem.Path) {
 	if text := strings.Join(strings.Fields(body.Str), ""); strings.HasPrefix(text, `{"`) || strings.HasPrefix(text, `[{"`) {
 		c.Errorf(at, "JSON written as text would arrive as one quoted string, or with its tokens unescaped; give the object itself, with tokens in its strings")
 	}
-	c.findLiteralSecrets(body, at)
+	findLiteralSecrets(c, body, at)
 }
 
 // checkBodyType warns of a body that cannot be written as its Content-Type says.
-func (c *compiler) checkBodyType(step *HTTP, at problem.Path) {
+func checkBodyType(c *compiler, step *HTTP, at problem.Path) {
 	body := step.Body
 	if body == nil || body.invalid || body.program != nil || body.template != nil && body.template.IsLone() {
 		return
@@ -190,8 +230,8 @@ func (c *compiler) checkBodyType(step *HTTP, at problem.Path) {
 	}
 }
 
-// Body computes the value as the body of a call. In text that has both tokens
-// and literal parts, each token stays one value of that type.
+// Body computes the value as the body of a call. If it is text with both tokens and literal parts, each
+// token is escaped for the body's type, so that it cannot add structure.
 func (v *Value) Body(env *expr.Env, bodyType payload.Type) (any, error) {
 	if v.isMixed() && !bodyType.IsJSON() {
 		return v.template.Render(env, bodyType.Escape)
@@ -199,49 +239,10 @@ func (v *Value) Body(env *expr.Env, bodyType payload.Type) (any, error) {
 	return v.Eval(env)
 }
 
-// Written is the JSON of an object or a list, and otherwise empty.
+// Written returns the value's source if it is JSON other than text or an expression, and otherwise "".
 func (v *Value) Written() string {
 	if _, isText := v.constant.(string); isText || v.template != nil || v.program != nil {
 		return ""
 	}
 	return v.source
-}
-
-func (c *compiler) findLiteralSecrets(body gjson.Result, at problem.Path) {
-	if body.Type != gjson.JSON {
-		return
-	}
-	body.ForEach(func(key, member gjson.Result) bool {
-		if member.Type == gjson.JSON {
-			c.findLiteralSecrets(member, at.Key(key.String()))
-		} else if isLiteralSecret(key.Str, member.Str) {
-			c.refuseLiteralSecret(at.Key(key.Str))
-		}
-		return true
-	})
-}
-
-// secretReference reads a setting that is a secret, and returns its name. The text is never quoted.
-func (c *compiler) secretReference(text string, at problem.Path) string {
-	match := secretReference().FindStringSubmatch(text)
-	if match == nil {
-		if text != "" {
-			c.refuseLiteralSecret(at)
-		}
-		return ""
-	}
-	return c.secretName(match[1], at)
-}
-
-var secretNameRule = pattern(`^[A-Za-z_][\w-]{0,63}$`)
-
-// IsSecretName reports whether a flow can name a secret so.
-func IsSecretName(name string) bool { return secretNameRule().MatchString(name) }
-
-func (c *compiler) secretName(name string, at problem.Path) string {
-	if !IsSecretName(name) {
-		c.Errorf(at, "this is not the name of a secret; use up to 64 letters, digits, underscores and hyphens, starting with a letter")
-	}
-	c.plan.Facts.Secrets = append(c.plan.Facts.Secrets, name)
-	return name
 }

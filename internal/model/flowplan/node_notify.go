@@ -2,15 +2,73 @@ package flowplan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
+
+func init() {
+	define(readNotify, NodeType{
+		Name:     "notify",
+		Summary:  "Notifies users in their inbox, and by e-mail if the server has SMTP.",
+		Effect:   NotifiesPeople,
+		Waits:    never,
+		synonyms: []string{"email", "send_email", "notification", "send_notification"},
+		oldKeys:  []oldKey{{"to", "recipients"}, {"subject", "title"}, {"body", "message"}, {"url", "actionUrl"}},
+	})
+}
+
+// NotifyConfig is the config of a notify node.
+type NotifyConfig struct {
+	Recipients   metadata.FlowValue      `json:"recipients" jsonschema:"required" jsonschema_description:"One or a list of: a user id, an e-mail address, user:<id>, role:<role or position>, owner_of:<object>:<id>."`
+	Title        metadata.FlowValue      `json:"title,omitzero" jsonschema_description:"Required."`
+	Message      metadata.FlowValue      `json:"message,omitzero"`
+	Channels     shape.OneOrMany[string] `json:"channels,omitzero" jsonschema_description:"inbox, email, or by default both. Mail needs SMTP on the server."`
+	Topic        metadata.FlowValue      `json:"topic,omitzero"`
+	Severity     string                  `json:"severity,omitzero" jsonschema:"enum=info,enum=warning,enum=critical"`
+	SourceObject string                  `json:"sourceObject,omitzero"`
+	SourceID     metadata.FlowValue      `json:"sourceId,omitzero"`
+	ActionURL    metadata.FlowValue      `json:"actionUrl,omitzero"`
+	ActorID      metadata.FlowValue      `json:"actorId,omitzero"`
+	Payload      metadata.FlowValue      `json:"payload,omitzero"`
+	Template     string                  `json:"template,omitzero" jsonschema_description:"Not supported."`
+	TemplateData shape.Object            `json:"templateData,omitzero" jsonschema_description:"Not supported."`
+}
+
+// Notify sends a notification.
+type Notify struct {
+	// Recipients gives a string or a list, in which lists may nest. Each string is a user's id,
+	// an e-mail address, user:<id>, role:<role or position>, position:<name> or owner_of:<object>:<id>.
+	Recipients     *Value
+	Title, Message *Value
+	Inbox, Email   bool
+	// Severity is info, warning or critical.
+	Severity                                     string
+	SourceObject                                 string
+	Topic, SourceID, ActionURL, ActorID, Payload *Value
+}
+
+func (s *Notify) describe(w Vocabulary) string {
+	recipients := say(w, s.Recipients)
+	if s.Recipients != nil && s.Recipients.list != nil {
+		recipients = list(s.Recipients.list, func(v *Value) string { return say(w, v) })
+	} else if constant, _ := s.Recipients.Constant(); constant != nil {
+		if several, ok := constant.([]any); ok {
+			recipients = list(several, func(v any) string { return fmt.Sprint(v) })
+		}
+	}
+	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail") + when(s.Inbox && s.Email, " if that is set up")
+	return "notify " + recipients + channel + ": " + say(w, s.Title)
+}
+
+func (*Notify) trace(*usesTracer, *Node) {}
 
 var (
 	channels  = []string{"inbox", "email"}
@@ -18,16 +76,16 @@ var (
 	roles     = []string{"member", "author", "publisher", "admin"}
 )
 
-func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step {
+func readNotify(c *compiler, n *node, config *NotifyConfig) func() Step {
 	return func() Step {
 		at := func(key string, written metadata.FlowValue) problem.Path {
-			if written == nil { // as most are, and then nothing is reported
+			if written == nil { // most keys are absent, and need no path for errors
 				return ""
 			}
 			return n.key(key)
 		}
 		message := func(key string, raw metadata.FlowValue) *Value { return c.message(raw, at(key, raw)) }
-		id := func(key string, raw metadata.FlowValue) *Value { return c.data(raw, expr.Text, at(key, raw)) }
+		id := func(key string, raw metadata.FlowValue) *Value { return c.dataValue(raw, expr.Text, at(key, raw)) }
 		step := &Notify{
 			Recipients: c.value(config.Recipients, n.key("recipients")),
 			Title:      message("title", config.Title), Message: message("message", config.Message),
@@ -37,14 +95,14 @@ func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step
 			Severity: cmp.Or(config.Severity, "info"), SourceObject: config.SourceObject,
 			Inbox: len(config.Channels) == 0, Email: len(config.Channels) == 0,
 		}
-		c.checkRecipients(n, step.Recipients, gjson.ParseBytes(config.Recipients))
+		checkRecipients(c, n, step.Recipients, gjson.ParseBytes(config.Recipients))
 		switch {
 		case config.Template != "":
 			c.Unsupportedf(n.key("template"), "e-mail templates are not supported; write the title and message in this node")
 		case config.TemplateData != nil:
 			c.Unsupportedf(n.key("templateData"), "e-mail templates are not supported; use tokens in the title and message")
 		case isBlank(step.Title):
-			c.lacks(n, "title", "a notification needs a title; give one")
+			c.reportMissing(n, "title", "a notification needs a title; give one")
 		}
 		for i, channel := range config.Channels {
 			switch at := n.key("channels").Index(i); {
@@ -68,32 +126,32 @@ func readNotify(c *compiler, n *node, config *metadata.NotifyConfig) func() Step
 	}
 }
 
-func (c *compiler) checkRecipients(n *node, recipients *Value, written gjson.Result) {
+func checkRecipients(c *compiler, n *node, recipients *Value, written gjson.Result) {
 	at := n.key("recipients")
 	switch {
 	case recipients == nil || written.IsArray() && len(written.Array()) == 0:
-		c.lacks(n, "recipients", `nobody would be notified; give recipients such as ["{record.owner_id}"]`)
+		c.reportMissing(n, "recipients", `nobody would be notified; give recipients such as ["{record.owner_id}"]`)
 	case recipients.list != nil:
 		for i, recipient := range recipients.list {
-			c.checkRecipient(recipient, at.Index(i))
+			checkRecipient(c, recipient, at.Index(i))
 		}
 	case written.IsArray():
 		for i, element := range written.Array() {
-			c.checkRecipient(c.json(element, expr.Any, at.Index(i)), at.Index(i))
+			checkRecipient(c, c.json(element, expr.Any, at.Index(i)), at.Index(i))
 		}
 	default:
-		c.checkRecipient(recipients, at)
+		checkRecipient(c, recipients, at)
 	}
 }
 
-func (c *compiler) checkRecipient(v *Value, at problem.Path) {
+func checkRecipient(c *compiler, v *Value, at problem.Path) {
 	if isBlank(v) {
 		c.Errorf(at, "the recipient is blank; give a user's id or e-mail address")
 		return
 	}
 	kind, name, prefixed := strings.Cut(v.source, ":")
 	if !prefixed || v.typ.Kind != expr.KindText || v.program != nil || strings.Contains(kind, "{") {
-		c.checkPerson(v, at)
+		checkPerson(c, v, at)
 		return
 	}
 	kinds := []string{"user", "role", "position", "owner_of"}
@@ -119,7 +177,7 @@ func (c *compiler) checkRecipient(v *Value, at problem.Path) {
 }
 
 // checkPerson checks a value that must give users' ids or e-mail addresses.
-func (c *compiler) checkPerson(v *Value, at problem.Path) {
+func checkPerson(c *compiler, v *Value, at problem.Path) {
 	text := v.constantText()
 	switch {
 	case v.invalid || c.forgetsBraces(text, at):

@@ -5,11 +5,58 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/invopop/jsonschema"
+
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-func readDecision(c *compiler, n *node, config *metadata.DecisionConfig) func() Step {
+func init() {
+	define(readDecision, NodeType{
+		Name:     "decision",
+		Summary:  "Takes the first branch whose condition holds.",
+		Effect:   NoEffect,
+		Waits:    never,
+		synonyms: []string{"condition", "if", "switch", "branch"},
+		route:    routeDecision,
+	})
+}
+
+// DecisionConfig is the config of a decision node. Without conditions its edges decide.
+type DecisionConfig struct {
+	Conditions []DecisionCondition  `json:"conditions,omitzero" jsonschema_description:"The first that holds picks the edge with the same label."`
+	Condition  *metadata.Expression `json:"condition,omitzero" jsonschema_description:"Has no effect: put a lone condition on the edge that it guards."`
+}
+
+// JSONSchemaExtend explains where a lone condition goes.
+func (DecisionConfig) JSONSchemaExtend(s *jsonschema.Schema) {
+	shape.Refuse(s, "expression", problem.Invalid, LoneConditionAdvice)
+}
+
+// LoneConditionAdvice is the message for a decision whose one condition is in its config.
+const LoneConditionAdvice = `a decision has no single condition; put it on the edge that it guards, and mark the other edge "isDefault": true`
+
+// DecisionCondition is one labelled branch of a decision.
+type DecisionCondition struct {
+	Label      string               `json:"label" jsonschema:"required,minLength=1"`
+	Expression *metadata.Expression `json:"expression" jsonschema:"required"`
+}
+
+// Decision picks the first of Branches that holds. With none, its edges decide.
+type Decision struct{ Branches []Branch }
+
+// Branch is one labelled condition of a Decision.
+type Branch struct {
+	Label     string
+	Condition *expr.Program
+}
+
+func (*Decision) describe(Vocabulary) string { return "take the first branch that applies" }
+func (*Decision) trace(*usesTracer, *Node)   {}
+
+func readDecision(c *compiler, n *node, config *DecisionConfig) func() Step {
 	n.loneCondition = config.Condition != nil
 	for _, condition := range config.Conditions {
 		if condition.Label != "" && condition.Expression != nil {
@@ -30,8 +77,8 @@ func readDecision(c *compiler, n *node, config *metadata.DecisionConfig) func() 
 	}
 }
 
-func (c *compiler) routeDecision(n *node, edges []*edge) {
-	labels := make(map[string]bool, len(n.branches)) // whether an edge carries it
+func routeDecision(c *compiler, n *node, edges []*edge) {
+	labels := make(map[string]bool, len(n.branches)) // true once an edge has the label
 	for _, label := range n.branches {
 		labels[label] = false
 	}
@@ -52,26 +99,27 @@ func (c *compiler) routeDecision(n *node, edges []*edge) {
 		}
 	}
 	if n.loneCondition && len(n.branches) == 0 && !slices.ContainsFunc(edges, func(e *edge) bool { return e.def.Condition != nil }) {
-		c.Errorf(n.key("condition"), metadata.LoneConditionAdvice)
-		n.damaged = true
+		c.Errorf(n.key("condition"), LoneConditionAdvice)
+		n.undecoded = true
 	} else if n.loneCondition {
 		c.Warnf(n.key("condition"), "this condition has no effect, because the branches have their own; remove it")
 	}
-	doubtful := n.damaged || n.graph.broken || slices.ContainsFunc(plain, func(e *edge) bool { return c.HasUndecodedKey(e.at()) })
+	doubtful := n.undecoded || n.graph.broken || slices.ContainsFunc(plain, func(e *edge) bool { return c.HasUndecodedKey(e.at()) })
 	if !doubtful {
 		unmatched := slices.DeleteFunc(slices.Clone(n.branches), func(label string) bool { return labels[label] })
-		c.checkDecision(n, edges, plain, fallback, unmatched)
+		checkDecision(c, n, edges, plain, fallback, unmatched)
 	}
 	for _, e := range plain {
 		e.fallback = true
 	}
 }
 
-// checkDecision requires an edge for each labelled condition, and at most one for "otherwise".
-func (c *compiler) checkDecision(n *node, edges, plain []*edge, fallback *edge, unmatched []string) {
+// checkDecision requires an edge for each labelled condition, and at most one default edge. plain are the
+// edges without a condition, and unmatched the labels without an edge.
+func checkDecision(c *compiler, n *node, edges, plain []*edge, fallback *edge, unmatched []string) {
 	switch {
 	case len(unmatched) > 0:
-		c.reportUnmatched(n, plain, unmatched)
+		reportUnmatched(c, n, plain, unmatched)
 	case len(edges) == 0:
 		c.Errorf(n.at, "no edge leaves the decision %s; add an edge with a condition for each branch", problem.Quote(n.ID))
 	case len(plain) > 1 && len(plain) == len(edges):
@@ -85,8 +133,9 @@ func (c *compiler) checkDecision(n *node, edges, plain []*edge, fallback *edge, 
 	}
 }
 
-// reportUnmatched blames an edge whose label misspells a condition's, else the condition.
-func (c *compiler) reportUnmatched(n *node, plain []*edge, unmatched []string) {
+// reportUnmatched reports each condition that has no edge. If an edge's label looks like a typo for it, the
+// error is on that edge.
+func reportUnmatched(c *compiler, n *node, plain []*edge, unmatched []string) {
 	for _, e := range plain[:min(len(plain), maxCompared)] {
 		if label := problem.Nearest(e.def.Label, slices.Values(unmatched)); label != "" {
 			c.Errorf(e.at().Key("label"), "no condition of the decision %s has the label %s; did you mean %s?", problem.Quote(n.ID), problem.Quote(e.def.Label), problem.Quote(label))
