@@ -42,6 +42,8 @@ func (cfg *Config) check() error {
 		return errors.New("--token-lifetime must be 1s or more")
 	case cfg.OAuth.RefreshGrace < 0:
 		return errors.New("--refresh-grace may not be negative")
+	case cfg.App.History.HistoryRetention < 0:
+		return errors.New("--history-retention may not be negative")
 	case cfg.App.Access.AuditRetention < 0:
 		return errors.New("--audit-retention may not be negative")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/authoring/release"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -25,6 +26,7 @@ import (
 type Config struct {
 	Access    auth.Config      `embed:""`
 	Records   records.Config   `embed:""`
+	History   history.Config   `embed:""`
 	Flows     flow.Config      `embed:""`
 	Authoring authoring.Config `embed:""`
 	Settings  settings.Config  `embed:""`
@@ -40,18 +42,19 @@ func (cfg *Config) Locate(publicURL, dataDir string) {
 
 // App is the services that every surface calls.
 type App struct {
-	DB        *store.Monitor
-	Catalogs  *catalogs.Cache
-	Now       func() time.Time
-	Access    *auth.Service
-	Records   *records.Service
-	Flows     *flow.Service
-	Drafts *draft.Service
-	Releases *release.Service
+	DB         *store.Monitor
+	Catalogs   *catalogs.Cache
+	Now        func() time.Time
+	Access     *auth.Service
+	Records    *records.Service
+	History    *history.Service
+	Flows      *flow.Service
+	Drafts     *draft.Service
+	Releases   *release.Service
 	Blueprints *blueprint.Service
-	Packages *packages.Service
-	Describe *describe.Service
-	Settings  *settings.Service
+	Packages   *packages.Service
+	Describe   *describe.Service
+	Settings   *settings.Service
 }
 
 // New wires the services. It starts no background work.
@@ -59,23 +62,25 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	db := &store.Monitor{Store: backEnd}
 	catalogs := catalogs.New()
 	data := records.New(db, catalogs, now, cfg.Records)
+	past := history.New(db, catalogs, data, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
 	drafts := draft.New(base, flows)
 	blueprints := blueprint.New(base, drafts)
 	return &App{
-		DB:        db,
-		Catalogs:  catalogs,
-		Now:       now,
-		Access:    auth.New(db, catalogs, now, cfg.Access),
-		Records:   data,
-		Flows:     flows,
-		Drafts: drafts,
-		Releases: release.New(base, drafts, data, flows),
+		DB:         db,
+		Catalogs:   catalogs,
+		Now:        now,
+		Access:     auth.New(db, catalogs, now, cfg.Access),
+		Records:    data,
+		History:    past,
+		Flows:      flows,
+		Drafts:     drafts,
+		Releases:   release.New(base, drafts, data, flows),
 		Blueprints: blueprints,
-		Packages: packages.New(base, drafts),
-		Describe: describe.New(base, drafts, blueprints),
-		Settings:  settings.New(db, catalogs, data, flows, now, cfg.Settings),
+		Packages:   packages.New(base, drafts),
+		Describe:   describe.New(base, drafts, blueprints),
+		Settings:   settings.New(db, catalogs, data, flows, now, cfg.Settings),
 	}
 }
 
@@ -106,5 +111,5 @@ func (a *App) Run(ctx context.Context) {
 
 // Expire deletes what has outlived its use.
 func (a *App) Expire(ctx context.Context) error {
-	return errors.Join(a.Access.Expire(ctx), a.Flows.Expire(ctx))
+	return errors.Join(a.Access.Expire(ctx), a.Flows.Expire(ctx), a.History.Expire(ctx))
 }

@@ -11,13 +11,13 @@ import (
 
 // amend makes a change that results from a change to another record, such as refreshing a summary. It runs
 // no before-trigger, and does nothing if the record is missing or unchanged. It adds the summaries that it
-// outdates to stale. h must have the system's rights.
-func (h *handle) amend(id string, reason Reason, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
-	row, err := h.get(id)
+// outdates to stale. w names the record and the reason. h must have the system's rights.
+func (h *handle) amend(w *Write, stale staleSummaries, edit func(*codec.Builder)) ([]*Change, error) {
+	row, err := h.get(w.ID)
 	if row.Data == nil {
 		return nil, err
 	}
-	p := &pending{handle: h, full: h, id: id, before: row.Data, next: codec.Edit(row.Data, 1)}
+	p := &pending{handle: h, full: h, id: w.ID, before: row.Data, next: codec.Edit(row.Data, 1)}
 	if edit(&p.next); slices.Equal(p.data(), row.Data) {
 		return nil, nil
 	}
@@ -27,7 +27,8 @@ func (h *handle) amend(id string, reason Reason, stale staleSummaries, edit func
 		}
 		p.set(codec.UpdatedAt, codec.Instant(h.now))
 	}
-	return h.put(&Write{ID: id, Before: row.Data, After: p.data(), Reason: reason}, stale)
+	w.Before, w.After = row.Data, p.data()
+	return h.put(w, stale)
 }
 
 // checkNewlyBroken refuses an amendment that breaks a rule which the record met before. It ignores rules

@@ -24,7 +24,7 @@ func (s *Session) Delete(object, id string) error {
 	// The deletion is buffered, so that rights are judged on the records as they were.
 	buffer, actor := store.NewOverlay(s.Tx), *s
 	actor.Tx = buffer
-	d := deletion{before: s, actor: &actor, system: actor.system(), locks: s.locks(), doomed: []recordRef{{h.object, id}}}
+	d := deletion{before: s, actor: &actor, system: actor.system(), locks: s.locks(), doomed: []*doomed{{recordRef: recordRef{h.object, id}}}}
 	for i := 0; i < len(d.doomed); i++ {
 		if err := d.remove(d.doomed[i]); err != nil {
 			return err
@@ -48,11 +48,18 @@ type deletion struct {
 	// before is the actor's session without the deletion's writes.
 	before, actor, system *Session
 	locks                 *locks
-	doomed                []recordRef
+	doomed                []*doomed
 	// spared are the records that a cascade reached but may not delete. They block the deletion, unless a
 	// cascade from their master deletes them anyway.
 	spared  []pointer
 	changes []*Change
+}
+
+// doomed is a record that a deletion reaches.
+type doomed struct {
+	recordRef
+	// because is the write that cascaded to it, if any, and deleted the write that removed it.
+	because, deleted WriteRef
 }
 
 // pointer is a record that points to a deleted one through a link.
@@ -67,7 +74,7 @@ type recordRef struct {
 }
 
 // remove deletes one record, and queues in d.doomed the records to which the deletion cascades.
-func (d *deletion) remove(ref recordRef) error {
+func (d *deletion) remove(ref *doomed) error {
 	h, err := d.system.open(ref.name)
 	if err != nil {
 		return err
@@ -82,7 +89,7 @@ func (d *deletion) remove(ref recordRef) error {
 	if row.Data == nil { // reached twice, or deleted by a trigger
 		return err
 	}
-	write := &Write{ID: ref.id, Before: row.Data, Reason: Cascaded}
+	write := &Write{ID: ref.id, Before: row.Data, Reason: Cascaded, Because: ref.because}
 	if ref == d.doomed[0] {
 		write.Reason = Asked
 	}
@@ -90,7 +97,7 @@ func (d *deletion) remove(ref recordRef) error {
 	if err != nil {
 		return err
 	}
-	d.changes = append(d.changes, changes...)
+	d.changes, ref.deleted = append(d.changes, changes...), write.Ref()
 	if err := query.Clear(d.system.Tx, h.key(lockSpace, ref.id)); err != nil {
 		return err
 	}
@@ -105,7 +112,7 @@ func (d *deletion) remove(ref recordRef) error {
 		for _, id := range ids {
 			switch err := d.checkCascade(l, id); {
 			case err == nil:
-				d.doomed = append(d.doomed, recordRef{l.from, id})
+				d.doomed = append(d.doomed, &doomed{recordRef: recordRef{l.from, id}, because: ref.deleted})
 			case isFailure(err):
 				return err
 			default:
@@ -157,7 +164,7 @@ func (d *deletion) refuse(cause pointer, refusal error) error {
 }
 
 // release refuses if a remaining record restricts the deletion, and clears the other links.
-func (d *deletion) release(gone recordRef) error {
+func (d *deletion) release(gone *doomed) error {
 	for _, l := range gone.usage().links {
 		if l.field.OnDelete() == metadata.Cascade {
 			continue
@@ -176,7 +183,7 @@ func (d *deletion) release(gone recordRef) error {
 				return d.refuse(pointer{l, id}, errLockedOthers)
 			}
 			stale := staleSummaries{}
-			changes, err := h.amend(id, Unlinked, stale, func(record *codec.Builder) {
+			changes, err := h.amend(&Write{ID: id, Reason: Unlinked, Because: gone.deleted}, stale, func(record *codec.Builder) {
 				record.Set(l.field.slot, without(record.Get(l.field.slot), gone.id))
 			})
 			if err != nil {

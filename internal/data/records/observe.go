@@ -80,6 +80,8 @@ const (
 	Summarized
 	// Loaded is the insertion of a seed's or a test's record.
 	Loaded
+	// Restored is the return of a deleted record, under its id.
+	Restored
 )
 
 // Write is one change of a stored record. It is valid only while an Observer is being told of it.
@@ -90,11 +92,18 @@ type Write struct {
 	// Before is nil for a new record, and After for a deleted one. They hold every field, whoever writes.
 	Before, After codec.Record
 	Reason        Reason
+	// Stamp is as in a WriteRef.
+	Stamp int64
+	// Because is the deletion from which a Cascaded or Unlinked write follows.
+	Because WriteRef
 
 	// given are the values of a create or an update that was asked for.
 	given  map[string]any
 	handle *handle
 }
+
+// Ref names the write.
+func (w *Write) Ref() WriteRef { return WriteRef{w.Stamp, w.ObjectID, w.ID} }
 
 // Op returns the kind of write.
 func (w *Write) Op() Op {

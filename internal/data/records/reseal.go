@@ -7,30 +7,39 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Reseal re-encrypts secret fields from one key to another, for one batch of records beginning at start.
-// It returns where the next batch starts, or nil. It needs no catalog, so it also covers removed fields
-// and objects, which a rollback could bring back.
-func Reseal(tx store.Writer, start []byte, from, to *seal.Box) (next []byte, err error) {
-	return query.RewriteAll(tx, start, func(id uint64, record codec.Record) (codec.Record, error) {
-		var changed codec.Record
+// Resealer re-encrypts secret fields from one key to another. It needs no catalog, so it also covers removed
+// fields and objects, which a rollback could bring back.
+type Resealer struct{ From, To *seal.Box }
+
+// Value returns v under the new key, or v itself if it is no secret or was re-encrypted already.
+func (r Resealer) Value(objectID uint64, slot codec.Slot, v codec.Value) (codec.Value, error) {
+	if !v.IsSealed() {
+		return v, nil
+	}
+	context := (&object{id: objectID}).sealContext(&field{slot: slot})
+	if plain, err := r.From.Open(v.Bytes(), context); err == nil {
+		sealed, err := r.To.Seal(plain, context)
+		return codec.Sealed(sealed), err
+	}
+	return v, nil
+}
+
+// Reseal re-encrypts one batch of records, beginning at start. It returns where the next batch starts, or nil.
+func Reseal(tx store.Writer, start []byte, reseal Resealer) (next []byte, err error) {
+	return query.RewriteAll(tx, start, func(id uint64, record codec.Record) (changed codec.Record, err error) {
 		for slot, v := range record.All() {
-			if !v.IsSealed() {
-				continue
-			}
-			context := (&object{id: id}).sealContext(&field{slot: slot})
-			plain, err := from.Open(v.Bytes(), context)
-			if err != nil {
-				continue // it was re-encrypted already
-			}
-			sealed, err := to.Seal(plain, context)
+			resealed, err := reseal.Value(id, slot, v)
 			if err != nil {
 				return nil, err
+			}
+			if codec.Equal(v, resealed) {
+				continue
 			}
 			if changed == nil {
 				changed = record
 			}
 			edit := codec.Edit(changed, 0)
-			edit.Set(slot, codec.Sealed(sealed))
+			edit.Set(slot, resealed)
 			changed = edit.Record()
 		}
 		return changed, nil

@@ -28,17 +28,18 @@ type Config struct {
 
 // Service is the package's entry point.
 type Service struct {
-	db       store.Store
-	catalogs *catalogs.Cache
-	now      func() time.Time
-	box      *seal.Box
-	triggers Triggers
+	db        store.Store
+	catalogs  *catalogs.Cache
+	now       func() time.Time
+	box       *seal.Box
+	triggers  Triggers
 	observers Observers
+	stamps    stamps
 }
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogs.Cache, now func() time.Time, cfg Config) *Service {
-	return &Service{db: db, catalogs: catalogs, now: now, box: cmp.Or(cfg.Box, seal.New(cfg.SecretKey, cfg.DataDir))}
+	return &Service{db: db, catalogs: catalogs, now: now, stamps: stamps{now: now}, box: cmp.Or(cfg.Box, seal.New(cfg.SecretKey, cfg.DataDir))}
 }
 
 // SetTriggers installs the flow engine, before the service is used.
@@ -49,7 +50,7 @@ func (s *Service) Box() *seal.Box { return s.box }
 
 // Session returns a session with the service's triggers, observers, clock and key.
 func (s *Service) Session(tx store.Writer, schema, live *catalog.Catalog, actor Actor) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, Observer: &s.observers, box: s.box}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, Observer: &s.observers, box: s.box, stamps: &s.stamps}
 }
 
 func (s *Service) sessionFor(tx store.Writer, p *auth.Principal) (*Session, error) {

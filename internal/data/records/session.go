@@ -52,6 +52,8 @@ type Session struct {
 	Spent *int
 
 	box *seal.Box
+	// stamps is nil in a session whose writes leave no history.
+	stamps *stamps
 	// drafts, if set, lets a refusal say that a name awaits publishing.
 	drafts *catalogs.Snapshot
 	// settingUp is set while publishing or placing a trial's records. A refreshed summary then does not

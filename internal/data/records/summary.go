@@ -312,7 +312,7 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 	}
 	// A write to a detail has already checked its master's lock, but a write to a child linked by a lookup has not.
 	throughLookup := false
-	changes, err := h.amend(parent.id, Summarized, stale, func(record *codec.Builder) {
+	changes, err := h.amend(&Write{ID: parent.id, Reason: Summarized}, stale, func(record *codec.Builder) {
 		for i, summary := range summaries {
 			slot := summary.field.slot
 			throughLookup = throughLookup || summary.link.Type != metadata.FieldMasterDetail && !codec.Equal(record.Get(slot), values[i])

@@ -150,6 +150,7 @@ func (h *handle) begin(id string, before codec.Record) (*pending, error) {
 	if before == nil {
 		p.set(codec.CreatedAt, now)
 		p.set(codec.CreatedBy, userID)
+		p.set(codec.Stamp, codec.NoStamp)
 	}
 	p.set(codec.UpdatedAt, now)
 	p.set(codec.UpdatedBy, userID)
@@ -275,6 +276,7 @@ func (h *handle) put(w *Write, stale staleSummaries) ([]*Change, error) {
 		return nil, errRecordTooLarge
 	}
 	w.Object, w.ObjectID, w.handle = h.name, h.id, h
+	h.session.stamp(w)
 	h.table.Write(h.session.Tx, w.ID, w.Before, w.After)
 	if err := h.session.Observer.Observe(h.session, w); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/seal"
@@ -74,12 +75,14 @@ func (l Location) moveSecrets(ctx context.Context, db store.Store, generated str
 		}
 		return secrets.Reseal(tx, from, to)
 	})
-	for place, done := []byte(nil), false; err == nil && !done; done = place == nil {
-		start := place
-		err = db.UpdateAlone(ctx, func(tx store.Writer) (err error) {
-			place, err = records.Reseal(tx, start, from, to)
-			return err
-		})
+	for _, reseal := range []func(store.Writer, []byte, records.Resealer) ([]byte, error){records.Reseal, history.Reseal} {
+		for place, done := []byte(nil), false; err == nil && !done; done = place == nil {
+			start := place
+			err = db.UpdateAlone(ctx, func(tx store.Writer) (err error) {
+				place, err = reseal(tx, start, records.Resealer{From: from, To: to})
+				return err
+			})
+		}
 	}
 	if err == nil && l.DatabaseURL == "" {
 		if err = os.Remove(l.keyFile()); errors.Is(err, fs.ErrNotExist) {

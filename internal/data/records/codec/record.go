@@ -24,6 +24,8 @@ const (
 	Owner
 	Organization
 	BusinessUnit
+	// Stamp is no field: it leads to the record's history.
+	Stamp
 	FirstField Slot = 8
 )
 

@@ -28,6 +28,7 @@ const (
 	tagList        = 0x06 // for each element, its length as a uvarint, then the element
 	tagObject      = 0x07 // JSON with sorted keys
 	tagSealed      = 0x08 // ciphertext
+	tagStamp       = 0x09 // only in the slot Stamp: 8 bytes, big-endian
 	tagLongNumber  = 0x1f // decimal digits, with no exponent
 	tagNumber      = 0x20 // plus the scale; a little-endian coefficient of 4 or 8 bytes
 )
