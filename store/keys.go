@@ -14,6 +14,7 @@ import (
 //	i  indexes       l  audit       o  oauth          r  records     s  records' counters and seeds
 //	j  jobs          e  events of webhooks            w  receipts of forms
 //	p  data changes
+//	u  uploaded files
 //
 // Spaces are part of the stored format, so one is never renamed or reused.
 type Space string

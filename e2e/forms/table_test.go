@@ -13,6 +13,7 @@ import (
 var otherRoutes = map[string]string{
 	"/oauth/register": "a client", "/oauth/token": "a client", "/oauth/revoke": "a client",
 	"/console/metadata/{type}/{name}/opened": "console.js", "/console/review/ticks": "review.js",
+	"/upload/{token}": "upload.html, whose one input is a file that Back cannot restore; TestAnUploadAddressTakesOneFile repeats it",
 }
 
 // otherButtons have no row of their own, and say why.

@@ -61,14 +61,12 @@ func New(a *services.App, auth *oauth.Server) *API { return &API{a, auth} }
 // Routes registers every route.
 func (api *API) Routes(mux *web.Mux) {
 	a := api.app
-	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), dataRoutes(a), flowRoutes(a)) {
+	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), dataRoutes(a), fileRoutes(a), flowRoutes(a)) {
 		method, path, _ := strings.Cut(rt.pattern, " ")
-		mux.HandleFunc(method+" "+prefix+path, func(w http.ResponseWriter, r *http.Request) {
-			if err := api.serve(rt, w, r); err != nil {
-				api.refuse(w, r, err)
-			}
-		})
+		mux.HandleFunc(method+" "+prefix+path, api.handler(rt))
 	}
+	delivery := deliveryRoute(a)
+	mux.HandleFunc(delivery.pattern, api.handler(delivery))
 	mux.HandleFunc(prefix+"/", func(w http.ResponseWriter, r *http.Request) {
 		if allowed := mux.Methods(r); len(allowed) > 0 {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
@@ -78,6 +76,14 @@ func (api *API) Routes(mux *web.Mux) {
 		}
 		web.WriteError(w, r, problem.Refuse(problem.NotFound, "", "there is no route %s; see docs/rest.md", problem.Quote(r.URL.Path)))
 	})
+}
+
+func (api *API) handler(rt route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := api.serve(rt, w, r); err != nil {
+			api.refuse(w, r, err)
+		}
+	}
 }
 
 func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err error) {

@@ -92,6 +92,9 @@ func startServices(ctx context.Context, cfg Config, db store.Store) (a *services
 	if cfg.App.Records.Box, err = cfg.Storage.SecretBox(ctx, db, cfg.App.Records.SecretKey); err != nil {
 		return nil, nil, err
 	}
+	if cfg.App.Files.Place, err = cfg.Storage.OpenFiles(ctx, db); err != nil {
+		return nil, nil, err
+	}
 	a = services.New(db, time.Now, cfg.App)
 	if err := a.Start(ctx); err != nil {
 		return nil, nil, err

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
@@ -24,6 +26,10 @@ const (
 func rationStrangers(a *services.App, tokens *oauth.Server, next http.Handler) http.Handler {
 	queues := auth.NewQueues(strangerQueues)
 	isKnown := func(r *http.Request) bool {
+		if token, ok := strings.CutPrefix(r.URL.Path, files.UploadPath); ok {
+			_, _, err := a.Access.FollowLink(r, files.UploadPurpose, token)
+			return err == nil
+		}
 		if auth.HasAgentCredential(r) {
 			_, err := tokens.Authenticate(r)
 			return err == nil

@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/authoring/release"
+	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
@@ -26,6 +27,7 @@ import (
 type Config struct {
 	Access    auth.Config      `embed:""`
 	Records   records.Config   `embed:""`
+	Files     files.Config     `embed:""`
 	History   history.Config   `embed:""`
 	Flows     flow.Config      `embed:""`
 	Authoring authoring.Config `embed:""`
@@ -36,6 +38,7 @@ type Config struct {
 func (cfg *Config) Locate(publicURL, dataDir string) {
 	cfg.Records.DataDir = dataDir
 	cfg.Access.PublicURL = publicURL
+	cfg.Files.PublicURL = publicURL
 	cfg.Flows.PublicURL = publicURL
 	cfg.Authoring.PublicURL = publicURL
 }
@@ -47,6 +50,7 @@ type App struct {
 	Now        func() time.Time
 	Access     *auth.Service
 	Records    *records.Service
+	Files      *files.Service
 	History    *history.Service
 	Flows      *flow.Service
 	Drafts     *draft.Service
@@ -61,6 +65,7 @@ type App struct {
 func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	db := &store.Monitor{Store: backEnd}
 	catalogs := catalogs.New()
+	access := auth.New(db, catalogs, now, cfg.Access)
 	data := records.New(db, catalogs, now, cfg.Records)
 	past := history.New(db, catalogs, data, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
@@ -71,8 +76,9 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		DB:         db,
 		Catalogs:   catalogs,
 		Now:        now,
-		Access:     auth.New(db, catalogs, now, cfg.Access),
+		Access:     access,
 		Records:    data,
+		Files:      files.New(db, access, data, now, cfg.Files),
 		History:    past,
 		Flows:      flows,
 		Drafts:     drafts,
@@ -87,6 +93,9 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 // Start prepares the services, once, before the first request.
 func (a *App) Start(ctx context.Context) error {
 	if err := a.Flows.Start(ctx); err != nil {
+		return err
+	}
+	if err := a.Access.Start(ctx); err != nil {
 		return err
 	}
 	isNew, err := a.Access.NeedsSetup(ctx)
@@ -111,5 +120,5 @@ func (a *App) Run(ctx context.Context) {
 
 // Expire deletes what has outlived its use.
 func (a *App) Expire(ctx context.Context) error {
-	return errors.Join(a.Access.Expire(ctx), a.Flows.Expire(ctx), a.History.Expire(ctx))
+	return errors.Join(a.Access.Expire(ctx), a.Files.Expire(ctx), a.Flows.Expire(ctx), a.History.Expire(ctx))
 }

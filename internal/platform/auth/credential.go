@@ -82,6 +82,7 @@ func (s *Service) authenticate(ctx context.Context, space store.Space, userID, i
 	p := &Principal{
 		User: user, Kind: KindAgent, Client: credential.Name,
 		Scopes: credential.Scopes.withIncluded() & user.Role.Scopes(), Unusable: unusable, PackageID: credential.PackageID,
+		credential: credentialRef{space, id},
 	}
 	switch space {
 	case sessions:

@@ -41,6 +41,9 @@ type Principal struct {
 
 	// credentialID is the id of an agent's key or grant.
 	credentialID string
+
+	// credential lets a link stand in for the principal.
+	credential credentialRef
 }
 
 // WriterID is the id of the principal's key or grant, or else of the person.

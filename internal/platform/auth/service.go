@@ -32,6 +32,7 @@ type Service struct {
 	origins  *http.CrossOriginProtection
 	throttle *throttle
 	uses     *uses
+	linkKey  string
 }
 
 // New returns the service.

@@ -11,12 +11,17 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/draftgate/draftgate/internal/platform/blobs"
 	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/archive"
 )
 
-// snapshot calls use with all of the deployment: the store, and the generated key beside it.
+// snapshot calls use with all of the deployment: the store, the generated key beside it, and the uploads.
 func (l Location) snapshot(ctx context.Context, db store.Store, use func(archive.Source) error) error {
+	place, err := l.files(ctx, db)
+	if err != nil {
+		return err
+	}
 	return db.View(ctx, func(tx store.Reader) error {
 		whole := store.NewOverlay(tx)
 		key, err := l.readKeyFile()
@@ -26,7 +31,7 @@ func (l Location) snapshot(ctx context.Context, db store.Store, use func(archive
 		if key != nil {
 			whole.Put(generatedKey, key)
 		}
-		return use(archive.Of(whole))
+		return use(blobs.Archive(ctx, whole, place))
 	})
 }
 
@@ -48,10 +53,14 @@ func (l Location) Backup(ctx context.Context, path string) (summary archive.Summ
 	if err := errors.Join(l.fetchArchive(ctx, file), file.Sync(), file.Close()); err != nil {
 		return summary, err
 	}
-	if summary, err = archive.Summarize(fileSource(file.Name())); err != nil {
+	var missing int
+	if summary, err = archive.Summarize(blobs.Tally(fileSource(file.Name()), &missing)); err != nil {
 		return summary, fmt.Errorf("the backup failed, and the server's log may say why: %w", err)
 	}
-	return summary, os.Rename(file.Name(), path)
+	if err := os.Rename(file.Name(), path); err != nil || missing == 0 {
+		return summary, err
+	}
+	return summary, fmt.Errorf("%s holds everything but %d of the uploads, whose bytes are missing or were deleted meanwhile; back up again to tell which", path, missing)
 }
 
 func (l Location) fetchArchive(ctx context.Context, w io.Writer) error {
@@ -103,7 +112,7 @@ func (l Location) Migrate(ctx context.Context) (summary archive.Summary, err err
 	if l.DatabaseURL == "" {
 		return summary, errors.New("name the database to copy into with --database-url")
 	}
-	from := Location{Data: l.Data}
+	from := Location{Data: l.Data, FilesURL: l.FilesURL}
 	db, err := from.openExisting(ctx)
 	if err != nil {
 		return summary, err
@@ -124,14 +133,21 @@ func (l Location) load(ctx context.Context, source archive.Source, want archive.
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
+	place, err := l.files(ctx, db)
+	if err != nil {
+		return err
+	}
 	err = archive.Load(ctx, db, func(yield func(key, value []byte) error) error {
-		return source(func(key, value []byte) error {
+		return blobs.Unpack(ctx, source, place)(func(key, value []byte) error {
 			if l.DatabaseURL == "" && bytes.Equal(key, generatedKey) {
 				return l.writeKeyFile(value)
 			}
 			return yield(key, value)
 		})
 	})
+	if err == nil {
+		err = l.markFiles(ctx, db)
+	}
 	if err != nil {
 		return err
 	}

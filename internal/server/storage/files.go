@@ -13,10 +13,18 @@ import (
 // OpenFiles returns the place of the uploads, for a server that will write to it.
 func (l Location) OpenFiles(ctx context.Context, db store.Store) (blobs.Place, error) {
 	place, err := l.files(ctx, db)
-	if err != nil || l.FilesURL == "" {
-		return place, err
+	if err != nil {
+		return nil, err
 	}
-	return place, db.Update(ctx, func(tx store.Writer) error {
+	return place, l.markFiles(ctx, db)
+}
+
+// markFiles keeps a deployment that uses S3 from being served or backed up without it.
+func (l Location) markFiles(ctx context.Context, db store.Store) error {
+	if l.FilesURL == "" {
+		return nil
+	}
+	return db.Update(ctx, func(tx store.Writer) error {
 		blobs.MarkElsewhere(tx)
 		return nil
 	})

@@ -19,6 +19,7 @@ import (
 type Location struct {
 	Data        string `default:"./draftgate-data" help:"Folder of the store and its key."`
 	DatabaseURL string `placeholder:"URL" help:"Keep the data in this PostgreSQL database, which several nodes may share. Prefer the environment variable if the URL holds a password."`
+	FilesURL    string `placeholder:"URL" help:"Keep uploads in S3, at s3://BUCKET/PREFIX?endpoint=URL. By default they are in the data folder, or with PostgreSQL in the database."`
 }
 
 func (l Location) storeFile() string { return filepath.Join(l.Data, "draftgate.db") }

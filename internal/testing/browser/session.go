@@ -35,6 +35,12 @@ func (tab *Tab) DisableWorkers() {
 	tab.check("turning service workers off", err)
 }
 
+// Choose picks files in a file input.
+func (tab *Tab) Choose(selector string, paths ...string) {
+	tab.t.Helper()
+	Run(tab, "choosing files in "+selector, chromedp.SetUploadFiles(chromedp.CSS(selector), paths))
+}
+
 // Download clicks a link, and returns the content of the file that the browser then saves under a name.
 func (tab *Tab) Download(selector, name string) string {
 	tab.t.Helper()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/model/plain"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -68,6 +69,9 @@ func (c *Console) Routes(mux *web.Mux) {
 	public("GET /console/login", c.loginPage)
 	public("POST /console/login", c.signIn)
 	public("POST /console/logout", c.signOut)
+
+	public("GET "+files.UploadPath+"{token}", c.uploadPage)
+	mux.Handle("POST "+files.UploadPath+"{token}", c.site.PublicWithFiles(c.receiveUpload, c.uploadPage))
 
 	member("/console/", notFound)
 	member("GET /console/{$}", home)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web/receipt"
 )
 
@@ -21,6 +22,8 @@ const (
 	secretField = "_secret"
 	// lostField lists those in which a password was typed before the form was refused.
 	lostField = "_lost"
+	// refusedFilesField lists those whose file was not stored.
+	refusedFilesField = "_refused"
 )
 
 // prepareForms adds hidden inputs to every POST form in a page, so that it acts once and loses no typed text. Doing
@@ -52,7 +55,12 @@ func (r *Request) prepareForms(page []byte) (prepared []byte, inputs []string) {
 		if !optsIn {
 			prepared = append(prepared, ` autocomplete="off"`...)
 		}
-		prepared = append(prepared, '>')
+		if bytes.Contains(content, []byte(` type="file"`)) {
+			// The browser's key gets a place before the files, which are stored as they arrive.
+			prepared = appendHidden(append(prepared, ` enctype="multipart/form-data">`...), auth.BrowserKeyField, "")
+		} else {
+			prepared = append(prepared, '>')
+		}
 		prepared = appendHidden(prepared, receipt.TokenField, cmp.Or(r.resendToken, rand.Text()))
 		prepared = appendHidden(prepared, typedField, typed...)
 		prepared = appendHidden(prepared, secretField, secret...)
@@ -90,7 +98,7 @@ func textInputs(form []byte) (typed, secret, saved []string) {
 			}
 		}
 		switch inputType {
-		case "hidden", "checkbox", "radio", "search":
+		case "hidden", "checkbox", "radio", "search", "file":
 		case "password":
 			if secret = append(secret, name); purpose != "current-password" {
 				saved = append(saved, name)

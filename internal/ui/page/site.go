@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
@@ -46,8 +47,11 @@ func NewSite(a *services.App) *Site { return &Site{app: a, receipts: receipt.New
 // Public serves a page that needs no session. Posts from other sites are refused.
 // Its policy has no form-action, which browsers apply to every redirect after a
 // post: signing in can lead through the consent page to a client's callback.
-func (s *Site) Public(handle Handler) http.Handler {
-	return s.serve(func(r *Request) error { return s.app.Access.CheckOrigin(r.Request) }, handle)
+func (s *Site) Public(handle Handler) http.Handler { return s.PublicWithFiles(nil, handle) }
+
+// PublicWithFiles is Public for a page whose form takes files.
+func (s *Site) PublicWithFiles(receive Receiver, handle Handler) http.Handler {
+	return s.serve(func(r *Request) error { return s.app.Access.CheckOrigin(r.Request) }, receive, handle)
 }
 
 // SignedIn serves a page to people who have at least a role, and sends those
@@ -61,17 +65,19 @@ func (s *Site) SignedIn(role auth.Role, handle Handler) http.Handler {
 		r.Principal, r.pageKey = r.Human.Principal(), r.Human.PageKey()
 		_, err = r.Human.Require(role)
 		return err
+	}, func(r *Request, _ string, upload files.Upload) (*files.File, error) {
+		return s.app.Files.Store(r.Context(), r.Principal, upload)
 	}, handle)
 }
 
 // serve runs a handler behind its guard. A form from one of our pages acts once, however often it is sent. If the
 // handler answers it with a page, that page is stored and the browser is redirected to it.
-func (s *Site) serve(guard, handle Handler) http.Handler {
+func (s *Site) serve(guard Handler, receive Receiver, handle Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		web.SetPageHeaders(w.Header(), contentSecurityPolicy)
 		r := &Request{Request: req, W: w, Status: http.StatusOK, site: s}
 		keptPage := receipt.TakePageName(req)
-		if err := r.readForm(); err != nil { // first, since it may hold the browser's key
+		if err := r.readForm(guard, receive); err != nil { // first, since it may hold the browser's key
 			r.fail(err)
 			return
 		}
@@ -143,16 +149,35 @@ type Request struct {
 	resendToken string
 	// usesZone is set once the page depends on the viewer's time zone.
 	usesZone bool
+	// refusedFiles says why files of the posted form were not stored.
+	refusedFiles problem.List
 }
 
-func (r *Request) readForm() error {
+var (
+	errFormTooLarge   = problem.Refuse(problem.TooLarge, "", "the form is larger than 4 MiB; go back and send less")
+	errFormUnreadable = problem.Refuse(problem.Invalid, "", "the form or address could not be read; go back and try again")
+)
+
+// readForm parses the form. A file in it is received only once the request has passed guard.
+func (r *Request) readForm(guard Handler, receive Receiver) error {
+	if parts := r.partsOf(); parts != nil && receive != nil {
+		return r.readParts(parts, func(r *Request, input string, upload files.Upload) (*files.File, error) {
+			if err := guard(r); err != nil {
+				return nil, err
+			}
+			return receive(r, input, upload)
+		})
+	}
 	r.Body = http.MaxBytesReader(r.W, r.Body, maxFormBytes)
 	err := r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return problem.Refuse(problem.TooLarge, "", "the form is larger than 4 MiB; go back and send less")
+		return errFormTooLarge
 	}
 	if err != nil {
-		return problem.Refuse(problem.Invalid, "", "the form or address could not be read; go back and try again")
+		return errFormUnreadable
+	}
+	for _, input := range r.PostForm[refusedFilesField] { // the form is being sent again after a new sign-in
+		r.refusedFiles.Add(problem.Invalid, problem.Path(input), "the file was not stored; choose it again")
 	}
 	return nil
 }

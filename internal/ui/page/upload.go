@@ -25,8 +25,6 @@ const (
 // r.PostForm holds only the inputs that came before this one.
 type Receiver func(r *Request, input string, upload files.Upload) (*files.File, error)
 
-var errFormUnreadable = problem.Refuse(problem.Invalid, "", "the form or address could not be read; go back and try again")
-
 // readParts reads a form that has files. Each file goes straight to receive, and its id takes its place among the
 // form's values. From there on the form is like any other.
 func (r *Request) readParts(parts *multipart.Reader, receive Receiver) error {
@@ -34,9 +32,11 @@ func (r *Request) readParts(parts *multipart.Reader, receive Receiver) error {
 	room, uploads := int64(maxFormBytes), 0
 	for range maxFormParts {
 		part, err := parts.NextRawPart()
-		if errors.Is(err, io.EOF) && !errors.Is(errors.Unwrap(err), io.EOF) { // a wrapped one is a body that was cut off
-			r.Form = nil
-			return r.ParseForm() // which joins the address's values to these
+		if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil { // a wrapped one is a body that was cut off
+			if r.ParseForm() != nil { // which adds the address's values to these
+				return errFormUnreadable
+			}
+			return nil
 		} else if err != nil {
 			return errFormUnreadable
 		}
@@ -65,7 +65,7 @@ func (r *Request) readParts(parts *multipart.Reader, receive Receiver) error {
 // readFile stores a file. If that is refused, the refusal is kept for the handler and the rest of the form is still read.
 func (r *Request) readFile(part *multipart.Part, receive Receiver) error {
 	input := part.FormName()
-	upload := files.Upload{Name: part.FileName(), Body: part, Form: r.PostForm.Get(receipt.TokenField)}
+	upload := files.Upload{Name: part.FileName(), Body: web.Patient(r.W, part), Form: r.PostForm.Get(receipt.TokenField)}
 	file, err := receive(r, input, upload)
 	if err == nil {
 		r.PostForm.Add(input, file.ID)
@@ -88,7 +88,7 @@ func (r *Request) partsOf() *multipart.Reader {
 	if r.Method != http.MethodPost || mediaType != "multipart/form-data" {
 		return nil
 	}
-	return multipart.NewReader(web.Patient(r.W, r.Body), params["boundary"])
+	return multipart.NewReader(r.Body, params["boundary"])
 }
 
 // RefusedFiles returns why files of the posted form were not stored, each at the path of its input's name, or nil.

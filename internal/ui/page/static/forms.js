@@ -36,7 +36,7 @@
     // Ticks are told apart by their values, and the parts of one field by their order.
     const keyed = () => {
       const controls = new Map();
-      for (const control of form.querySelectorAll("input[name]:not([type=password]), textarea[name], select[name]")) {
+      for (const control of form.querySelectorAll("input[name]:not([type=password], [type=file]), textarea[name], select[name]")) {
         let key = isTick(control) ? `${control.name}=${control.value}` : control.name;
         while (controls.has(key)) key += "+";
         controls.set(key, control);
@@ -72,6 +72,14 @@
     form.addEventListener("submit", () => write("sent", [...(read("sent") ?? []), name]));
     addEventListener("load", () => changed.forEach(control => ["input", "change"].forEach(type => control.dispatchEvent(new Event(type, { bubbles: true })))));
   }
+
+  // A file that is too large is refused before it is sent. A new file takes the place of an only one.
+  addEventListener("change", ({ target: input }) => {
+    if (input.type !== "file") return;
+    const large = [...input.files].find(file => file.size > input.dataset.maxSize);
+    input.setCustomValidity(large ? `${large.name} is larger than the limit of ${input.dataset.limit}. Choose a smaller file.` : "");
+    if (input.reportValidity() && !input.multiple) for (const kept of input.parentElement.querySelectorAll("[type=checkbox]")) kept.checked = !input.files.length;
+  });
 
   // The server acts once on a repeat, but it may lead on to another program that would not.
   addEventListener("click", event => event.detail > 1 && event.target.closest("button")?.type === "submit" && event.preventDefault());
