@@ -158,6 +158,39 @@ func TestTransport(t *testing.T) {
 		}
 	})
 
+	t.Run("a batch is answered in order where the revision has batches", func(t *testing.T) {
+		call := func(id int, tool string) string {
+			return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q}}`, id, tool)
+		}
+		const notification = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+		batch := "[" + call(1, "get_context") + "," + notification + "," + call(2, "create_record") + `,{"jsonrpc":"2.0","id":3,"method":"ping"}]`
+		got := agent.With("MCP-Protocol-Version", "2025-03-26").Do("POST", agent.MCPPath, batch)
+		if got.Get("#.id").Raw != "[1,2,3]" || !got.Get("0.result.structuredContent.user").Exists() || !strings.Contains(got.Get("1.error.message").Str, "data:write") {
+			t.Error(got)
+		}
+		if got := agent.Do("POST", agent.MCPPath, "["+notification+"]"); got.Status != http.StatusAccepted {
+			t.Error(got)
+		}
+		if got := agent.With("MCP-Protocol-Version", "2025-06-18").Do("POST", agent.MCPPath, batch); got.Status != http.StatusBadRequest {
+			t.Error(got)
+		}
+	})
+
+	t.Run("an id that is an object runs nothing", func(t *testing.T) {
+		for _, method := range []string{"tools/call", "tools/list"} {
+			got := agent.Do("POST", agent.MCPPath, `{"jsonrpc":"2.0","id":{"content":[]},"method":"`+method+`","params":{"name":"get_context"}}`)
+			if got.Get("result").Exists() || strings.Contains(got.Body, harness.AdminEmail) {
+				t.Error(got)
+			}
+		}
+	})
+
+	t.Run("the ask agent challenges for no authoring scope", func(t *testing.T) {
+		if got := s.Anonymous().On("ask").RPC("ping", nil).Header.Get("WWW-Authenticate"); !strings.HasSuffix(got, `scope="data:read data:draft"`) {
+			t.Error(got)
+		}
+	})
+
 	t.Run("a request's id comes back as it was sent", func(t *testing.T) {
 		for _, id := range []string{`9007199254740993`, `"\"content\":[]"`} {
 			got := agent.Do("POST", agent.MCPPath, `{"jsonrpc":"2.0","id":`+id+`,"method":"tools/call","params":{"name":"get_context"}}`)

@@ -74,7 +74,9 @@ func (e *Endpoint) serve(s *surface, w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, err := web.ReadBody(w, r, web.MaxBody)
-	if err == nil {
+	if err == nil && isBatch(r.Header, body) {
+		err = s.exchangeBatch(principal, w, r, body)
+	} else if err == nil {
 		err = s.exchange(principal, w, r, body)
 	}
 	if err != nil {

@@ -23,27 +23,31 @@ type exchange struct {
 	prompt *skill.Skill
 	err    error
 
-	// These are written by mcp-go.
-	header http.Header
-	status int
-	body   []byte
+	heldAnswer
 }
 
 type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-func (x *exchange) Header() http.Header    { return x.header }
-func (x *exchange) WriteHeader(status int) { x.status = status }
-func (x *exchange) Flush()                 {}
-func (x *exchange) CanStream() bool        { return false }
+// heldAnswer is a response that has not been sent.
+type heldAnswer struct {
+	header http.Header
+	status int
+	body   []byte
+}
 
-func (x *exchange) Write(p []byte) (int, error) {
-	x.body = append(x.body, p...)
+func (a *heldAnswer) Header() http.Header    { return a.header }
+func (a *heldAnswer) WriteHeader(status int) { a.status = status }
+func (a *heldAnswer) Flush()                 {}
+func (a *heldAnswer) CanStream() bool        { return false }
+
+func (a *heldAnswer) Write(p []byte) (int, error) {
+	a.body = append(a.body, p...)
 	return len(p), nil
 }
 
-// exchange answers one message. Tools are served here, and mcp-go has the rest of the protocol,
+// exchange answers one message. Tools and skills are served here, and mcp-go has the rest of the protocol,
 // which includes wording the error for any message that breaks it.
 func (s *surface) exchange(p *auth.Principal, w http.ResponseWriter, r *http.Request, body []byte) error {
 	if m := readMessage(body); m.isValid(r.Header) {
@@ -52,11 +56,13 @@ func (s *surface) exchange(p *auth.Principal, w http.ResponseWriter, r *http.Req
 			return s.callTool(r.Context(), p, w, m)
 		case mcpgo.MethodToolsList:
 			return s.listTools(r.Context(), p, w, m)
+		case mcpgo.MethodSkillsList, mcpgo.MethodSkillsGet:
+			return s.describeSkills(r.Context(), p, w, m)
 		case mcpgo.MethodSubscriptionsListen: // mcp-go would answer 500, since it may not stream here
 			return m.sendError(w, mcpgo.METHOD_NOT_FOUND, "this server sends no notifications")
 		}
 	}
-	x := &exchange{surface: s, principal: p, header: w.Header()}
+	x := &exchange{surface: s, principal: p, heldAnswer: heldAnswer{header: w.Header()}}
 	ctx := context.WithValue(r.Context(), exchangeKey{}, x)
 	s.transport().Handle(x, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: body, Context: ctx})
 	if x.err != nil {

@@ -11,7 +11,7 @@ import (
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 )
 
-// message is as much of a JSON-RPC request as serving tools takes. The id and the arguments stay
+// message is as much of a JSON-RPC request as serving tools and skills takes. The id and the arguments stay
 // as they were written, so that numbers keep their digits.
 type message struct {
 	JSONRPC string          `json:"jsonrpc"`
@@ -19,6 +19,7 @@ type message struct {
 	Method  mcpgo.MCPMethod `json:"method"`
 	Params  struct {
 		Name      string         `json:"name"`
+		URI       string         `json:"uri"`
 		Arguments jsontext.Value `json:"arguments"`
 		Meta      struct {
 			Version      string    `json:"io.modelcontextprotocol/protocolVersion"`

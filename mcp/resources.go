@@ -29,15 +29,15 @@ const (
 func serveResources(protocol *server.MCPServer, hooks *server.Hooks) {
 	protocol.AddResourceTemplate(
 		mcpgo.NewResourceTemplate(objectURI+"{name}", "object", mcpgo.WithTemplateDescription("An object's fields."), mcpgo.WithTemplateMIMEType(jsonType)),
-		readResource(func(ctx context.Context, x *exchange, uri string) (any, error) {
-			return x.surface.app.Describe.Object(ctx, x.principal, describe.ObjectInput{ObjectName: strings.TrimPrefix(uri, objectURI)})
+		readResource(jsonType, func(ctx context.Context, x *exchange, uri string) ([]byte, error) {
+			return encoded(x.surface.app.Describe.Object(ctx, x.principal, describe.ObjectInput{ObjectName: strings.TrimPrefix(uri, objectURI)}))
 		}))
 	protocol.AddResourceTemplate(
 		mcpgo.NewResourceTemplate(metadataURI+"{type}/{name}", "metadata", mcpgo.WithTemplateDescription("A metadata item's definition."), mcpgo.WithTemplateMIMEType(jsonType)),
-		readResource(func(ctx context.Context, x *exchange, uri string) (any, error) {
+		readResource(jsonType, func(ctx context.Context, x *exchange, uri string) ([]byte, error) {
 			itemType, name, _ := strings.Cut(strings.TrimPrefix(uri, metadataURI), "/")
 			item := authoring.ItemRef{Type: metadata.Type(itemType), Name: name}
-			return x.surface.app.Describe.Item(ctx, x.principal, describe.ItemInput{ItemRef: item})
+			return encoded(x.surface.app.Describe.Item(ctx, x.principal, describe.ItemInput{ItemRef: item}))
 		}))
 	hooks.AddAfterListResources(func(ctx context.Context, _ any, request *mcpgo.ListResourcesRequest, result *mcpgo.ListResourcesResult) {
 		x := exchangeOf(ctx)
@@ -48,15 +48,19 @@ func serveResources(protocol *server.MCPServer, hooks *server.Hooks) {
 	})
 }
 
-func readResource(read func(ctx context.Context, x *exchange, uri string) (any, error)) server.ResourceTemplateHandlerFunc {
+func encoded(answer any, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return web.Encode(answer)
+}
+
+func readResource(mimeType string, read func(ctx context.Context, x *exchange, uri string) ([]byte, error)) server.ResourceTemplateHandlerFunc {
 	return func(ctx context.Context, request mcpgo.ReadResourceRequest) ([]mcpgo.ResourceContents, error) {
 		x := exchangeOf(ctx)
-		answer, err := read(ctx, x, request.Params.URI)
+		text, err := read(ctx, x, request.Params.URI)
 		if err == nil {
-			var text []byte
-			if text, err = web.Encode(answer); err == nil {
-				return []mcpgo.ResourceContents{mcpgo.TextResourceContents{URI: request.Params.URI, MIMEType: jsonType, Text: string(text)}}, nil
-			}
+			return []mcpgo.ResourceContents{mcpgo.TextResourceContents{URI: request.Params.URI, MIMEType: mimeType, Text: string(text)}}, nil
 		}
 		if _, lacksScope := errors.AsType[*auth.ScopeError](err); lacksScope || problem.CodeOf(err).HTTPStatus() >= 500 {
 			x.err = err

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -47,10 +48,12 @@ func (s *surface) newTransport() *server.StreamableHTTPServer {
 		server.WithToolCapabilities(false),
 		server.WithPromptCapabilities(false),
 		server.WithResourceCapabilities(false, false),
+		server.WithExtensions(map[string]any{mcpgo.ExtensionSkills: struct{}{}}),
 		server.WithInstructions(skill.Instructions(s.agent)),
 	)
 	servePrompts(protocol, hooks)
 	serveResources(protocol, hooks)
+	serveSkillFiles(protocol)
 	return server.NewStreamableHTTPServer(protocol, server.WithStateLess(true), server.WithDisableStreaming(true), server.WithStreamableHTTPLogger(slog.Default()))
 }
 

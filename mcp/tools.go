@@ -27,8 +27,8 @@ func (s *surface) listTools(ctx context.Context, p *auth.Principal, w http.Respo
 		return err
 	}
 	s.sendResult(w, m, func(out []byte) []byte {
-		if m.isModern() { // the list varies with the caller and with each publish
-			out = append(out, `"ttlMs":0,"cacheScope":"private",`...)
+		if m.isModern() {
+			out = append(out, notCached...)
 		}
 		out = append(out, `"tools":[`...)
 		for _, tool := range offered {
@@ -69,6 +69,9 @@ func (s *surface) callTool(ctx context.Context, p *auth.Principal, w http.Respon
 	})
 	return nil
 }
+
+// notCached begins a result that varies with the caller and with each publish.
+const notCached = `"ttlMs":0,"cacheScope":"private",`
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 

@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -32,13 +31,22 @@ type request struct {
 	target   *url.URL
 }
 
-// readRequest refuses, for the error page, a request whose answer has nowhere safe to go.
-func (s *Server) readRequest(ctx context.Context, query string) (*request, error) {
+// readRequest refuses, for the error page, a request whose answer has nowhere safe to go. signedOut is
+// why the person may not consent, if they may not.
+func (s *Server) readRequest(r *http.Request, query string, signedOut error) (*request, error) {
 	params, err := url.ParseQuery(query)
 	if err != nil || len(query) > maxBodyBytes/4 || len(params["client_id"]) > 1 || len(params["redirect_uri"]) > 1 {
 		return nil, problem.Refuse(problem.Invalid, "", "The link is malformed. Start connecting again from your app.")
 	}
-	c, err := s.findClient(ctx, params.Get("client_id"))
+	var c *client
+	switch id := params.Get("client_id"); {
+	case !isDocumentID(id):
+		c, err = s.findClient(r.Context(), id)
+	case signedOut != nil:
+		return &request{query: query, params: params}, signedOut
+	default:
+		c, err = s.fetchClient(r, id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +140,7 @@ func (s *Server) page(next step) http.HandlerFunc {
 // answer checks the app's request, and then takes the next step unless the person was refused.
 func (s *Server) answer(next step, h auth.Human, refusal error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		req, err := s.requestOf(r)
+		req, err := s.requestOf(r, refusal)
 		if err == nil {
 			err = cmp.Or(s.checkRequest(req), refusal)
 		}
@@ -153,9 +161,9 @@ func (s *Server) answer(next step, h auth.Human, refusal error) http.HandlerFunc
 }
 
 // requestOf finds the request in a link, or in the form that carries it along.
-func (s *Server) requestOf(r *http.Request) (*request, error) {
+func (s *Server) requestOf(r *http.Request, signedOut error) (*request, error) {
 	if r.Method != http.MethodPost {
-		return s.readRequest(r.Context(), r.URL.RawQuery)
+		return s.readRequest(r, r.URL.RawQuery, signedOut)
 	}
 	if err := s.app.Access.CheckOrigin(r); err != nil {
 		return nil, err
@@ -164,7 +172,7 @@ func (s *Server) requestOf(r *http.Request) (*request, error) {
 	if err != nil || len(query) == 0 {
 		return nil, problem.Refuse(problem.Invalid, "", "The form is incomplete. Start connecting again from your app.")
 	}
-	return s.readRequest(r.Context(), string(query))
+	return s.readRequest(r, string(query), signedOut)
 }
 
 // decide turns the person's answer into a code, or a refusal.

@@ -100,9 +100,13 @@ func (s *Server) Caller(r *http.Request) (*auth.Principal, auth.Human, error) {
 }
 
 // Challenge sets the WWW-Authenticate header that belongs with err, if any: for
-// an unauthorized Refusal (401) or an *access.ScopeError (403).
+// an unauthorized Refusal (401) or an *auth.ScopeError (403).
 func (s *Server) Challenge(w http.ResponseWriter, r *http.Request, err error) {
-	failure, scopes := "", auth.DefaultScopes
+	path := strings.TrimSuffix(r.URL.Path, "/")
+	if !slices.Contains(resourcePaths, path) {
+		path = mcpPath
+	}
+	failure, scopes := "", auth.DefaultScopes&scopesAt(path)
 	if lacking, ok := errors.AsType[*auth.ScopeError](err); ok {
 		// A client asks for just these next, and must not lose what it holds.
 		failure, scopes = `error="insufficient_scope", `, lacking.Needed|lacking.Held
@@ -110,10 +114,6 @@ func (s *Server) Challenge(w http.ResponseWriter, r *http.Request, err error) {
 		return
 	} else if auth.HasAgentCredential(r) {
 		failure = `error="invalid_token", `
-	}
-	path := strings.TrimSuffix(r.URL.Path, "/")
-	if !slices.Contains(resourcePaths, path) {
-		path = mcpPath
 	}
 	w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer %sresource_metadata="%s", scope="%s"`, failure, s.cfg.PublicURL+resourceDocumentPath+path, scopes))
 }

@@ -21,7 +21,11 @@ func (f *fixture) challenge(r *http.Request, err error) string {
 func (f *fixture) unauthorized(r *http.Request, failure, path string) {
 	f.t.Helper()
 	_, err := f.Authenticate(r)
-	want := `Bearer ` + failure + `resource_metadata="` + base + `/.well-known/oauth-protected-resource` + path + `", scope="` + defaults + `"`
+	scopes := defaults
+	if path == mcpPath+"/ask" {
+		scopes = "data:read data:draft"
+	}
+	want := `Bearer ` + failure + `resource_metadata="` + base + `/.well-known/oauth-protected-resource` + path + `", scope="` + scopes + `"`
 	if got := f.challenge(r, err); problem.CodeOf(err) != problem.Unauthorized || got != want {
 		f.t.Errorf("got %v with %q, want %q", err, got, want)
 	}

@@ -48,8 +48,8 @@ func (s *Server) findClient(ctx context.Context, id string) (c *client, err erro
 	return c, err
 }
 
-// maxIDBytes is longer than any id that the package issues.
-const maxIDBytes = 64
+// maxIDBytes bounds a client's id, which may be an address.
+const maxIDBytes = 512
 
 // keepClient marks a client as in use. It writes at most once a day, since many
 // grants may share one client.

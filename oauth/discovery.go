@@ -17,6 +17,14 @@ const (
 // resourcePaths are the MCP endpoints. One token is good for all of them.
 var resourcePaths = []string{mcpPath, mcpPath + "/ask", mcpPath + "/build"}
 
+// scopesAt returns the scopes that a client of an endpoint is told to ask for. The ask agent drafts no metadata.
+func scopesAt(path string) auth.Scopes {
+	if path == mcpPath+"/ask" {
+		return auth.AllScopes &^ auth.ScopesOf("metadata:read", "metadata:write", "automation:flow:write")
+	}
+	return auth.AllScopes
+}
+
 var (
 	grantTypes  = []string{"authorization_code", "refresh_token"}
 	authMethods = []string{"none", "client_secret_post", "client_secret_basic"}
@@ -31,9 +39,7 @@ type ResourceDocument struct {
 	BearerMethods        []string `json:"bearer_methods_supported"`
 }
 
-// ServerDocument is the authorization server's metadata (RFC 8414). It does not
-// offer client ID metadata documents, for which a server must fetch addresses
-// that strangers choose.
+// ServerDocument is the authorization server's metadata (RFC 8414).
 type ServerDocument struct {
 	Issuer                string   `json:"issuer"`
 	AuthorizationEndpoint string   `json:"authorization_endpoint"`
@@ -48,6 +54,7 @@ type ServerDocument struct {
 	RevocationAuthMethods []string `json:"revocation_endpoint_auth_methods_supported"`
 	ChallengeMethods      []string `json:"code_challenge_methods_supported"`
 	IssuerInResponse      bool     `json:"authorization_response_iss_parameter_supported"`
+	ClientDocuments       bool     `json:"client_id_metadata_document_supported,omitzero"`
 }
 
 func (s *Server) resourceDocument(path string) http.HandlerFunc {
@@ -56,7 +63,7 @@ func (s *Server) resourceDocument(path string) http.HandlerFunc {
 			Resource:             s.cfg.PublicURL + path,
 			Name:                 "Draftgate",
 			AuthorizationServers: []string{s.cfg.PublicURL},
-			Scopes:               auth.AllScopes.Names(),
+			Scopes:               scopesAt(path).Names(),
 			BearerMethods:        []string{"header"},
 		})
 	}
@@ -78,6 +85,7 @@ func (s *Server) serverDocument(w http.ResponseWriter, _ *http.Request) {
 		RevocationAuthMethods: authMethods,
 		ChallengeMethods:      []string{"S256"},
 		IssuerInResponse:      true,
+		ClientDocuments:       s.cfg.AdvertiseClientDocuments,
 	})
 }
 

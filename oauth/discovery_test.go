@@ -11,10 +11,14 @@ func TestEachEndpointHasAResourceDocument(t *testing.T) {
 	for suffix, resource := range map[string]string{
 		"": mcpURL, "/api/v1/mcp": mcpURL, "/api/v1/mcp/ask": mcpURL + "/ask", "/api/v1/mcp/build": mcpURL + "/build",
 	} {
+		authoring := `"metadata:read","metadata:write","automation:flow:write",`
+		if suffix == "/api/v1/mcp/ask" {
+			authoring = ""
+		}
 		f.send("GET", "/.well-known/oauth-protected-resource"+suffix, "", "X-Forwarded-Host", "other.example").is(http.StatusOK).has(
 			"resource", resource,
 			"authorization_servers", `["`+base+`"]`,
-			"scopes_supported", `["metadata:read","metadata:write","automation:flow:write","data:read","data:draft","data:write","actions:execute"]`)
+			"scopes_supported", `[`+authoring+`"data:read","data:draft","data:write","actions:execute"]`)
 	}
 }
 

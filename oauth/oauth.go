@@ -13,6 +13,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"github.com/draftgate/draftgate/internal/outside/egress"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
@@ -43,7 +44,12 @@ const (
 type Config struct {
 	RefreshGrace  time.Duration `default:"5m" help:"How long a refresh token still works after it is first replaced."`
 	TokenLifetime time.Duration `default:"1h" help:"How long an OAuth access token lasts."`
+	// This is off by default, because a client that sees the offer no longer registers. It then cannot connect
+	// to a server that does not reach the internet.
+	AdvertiseClientDocuments bool `help:"Tell OAuth clients that an https address can be their client id, so that they need not register."`
 
+	// AllowEgress lists the private addresses from which a client's document may be fetched.
+	AllowEgress []string `kong:"-"`
 	// PublicURL is the origin at which clients reach the server, with no
 	// trailing slash. Every address that the package publishes comes from it.
 	PublicURL string `kong:"-"`
@@ -54,6 +60,7 @@ type Server struct {
 	app      *services.App
 	cfg      Config
 	receipts *receipt.Keeper
+	outside  *egress.Client
 
 	accessKey, refreshKey []byte
 	verified              *lru.Cache[string, *claims]
@@ -64,7 +71,7 @@ type Server struct {
 func New(a *services.App, cfg Config) *Server {
 	cfg.TokenLifetime = cmp.Or(cfg.TokenLifetime, time.Hour)
 	return &Server{
-		app: a, cfg: cfg, receipts: receipt.New(a.DB, a.Now),
+		app: a, cfg: cfg, receipts: receipt.New(a.DB, a.Now), outside: egress.New(cfg.AllowEgress),
 		verified:      auth.NewCache[string, *claims](),
 		registrations: auth.NewCache[netip.Prefix, *rate.Limiter](),
 	}

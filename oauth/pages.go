@@ -24,11 +24,13 @@ const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 
 
 type consentPage struct {
 	Client, Host string
-	Local        bool // the code stays on the person's machine
-	User         *auth.User
-	Request      string
-	Scopes       []scopeChoice
-	Packages     []string
+	// Site is where the app describes itself, if it did not register.
+	Site     string
+	Local    bool // the code stays on the person's machine
+	User     *auth.User
+	Request  string
+	Scopes   []scopeChoice
+	Packages []string
 	// Token makes the form act once.
 	Token string
 	// AnyTicked is false if the app asked for nothing that is ticked beforehand.
@@ -48,7 +50,7 @@ func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *reques
 		return err
 	}
 	page := consentPage{
-		Client: req.client.displayName(), Host: redirectHost(req.target), Local: isLoopback(req.target),
+		Client: req.client.displayName(), Site: req.client.documentHost(), Host: redirectHost(req.target), Local: isLoopback(req.target),
 		User: h.Principal().User, Request: base64.RawURLEncoding.EncodeToString([]byte(req.query)), Packages: packages, Token: rand.Text(),
 	}
 	for _, scope := range h.Principal().Scopes.List() {

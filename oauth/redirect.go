@@ -12,7 +12,8 @@ var browserSchemes = []string{
 	"javascript", "data", "vbscript", "file", "blob", "about", "filesystem", "view-source", "intent", "ftp", "ws", "wss",
 }
 
-// parseRedirect accepts https, http on loopback, and a private scheme with a host.
+// parseRedirect accepts https, http on loopback, and a private scheme that has a host or is a reversed
+// domain name, as in com.example.app:/callback (RFC 8252, section 7.1).
 func parseRedirect(uri string) (*url.URL, error) {
 	u, err := url.Parse(uri)
 	switch {
@@ -20,7 +21,7 @@ func parseRedirect(uri string) (*url.URL, error) {
 		return nil, errors.New("is not a URI in plain ASCII")
 	case slices.Contains(browserSchemes, u.Scheme):
 		return nil, errors.New("has a scheme that the browser would act on; use https, http on localhost, or your app's own scheme")
-	case u.Scheme == "" || u.Hostname() == "":
+	case u.Scheme == "" || u.Hostname() == "" && (!strings.Contains(u.Scheme, ".") || !strings.HasPrefix(u.Path, "/")):
 		return nil, errors.New("needs a scheme and a host, as in https://example.com/callback")
 	case strings.ContainsAny(uri, "#*") || u.User != nil:
 		return nil, errors.New("may not hold a fragment, a wildcard or a user name")
@@ -59,5 +60,5 @@ func redirectHost(u *url.URL) string {
 	if u.Scheme == "http" || u.Scheme == "https" {
 		return u.Host
 	}
-	return u.Scheme + "://" + u.Host
+	return strings.TrimSuffix(u.Scheme+"://"+u.Host, "://")
 }

@@ -80,7 +80,7 @@ func (cfg *Config) resolve(listening net.Addr) error {
 	}
 	cfg.PublicURL = origin
 	cfg.App.Locate(origin, cfg.Storage.Data)
-	cfg.OAuth.PublicURL = origin
+	cfg.OAuth.PublicURL, cfg.OAuth.AllowEgress = origin, cfg.App.Flows.AllowEgress
 	cfg.MCP.PublicURL, cfg.MCP.Version = origin, cfg.Version
 	return nil
 }

@@ -28,6 +28,8 @@ type Request struct {
 	Body   []byte
 	// Confined refuses a redirect to another scheme, host or port.
 	Confined bool
+	// Direct follows no redirect, and returns it as the answer.
+	Direct bool
 }
 
 // onlyReads reports whether the request changes nothing, so that it can go wherever it is sent.
@@ -58,7 +60,7 @@ func (c *Client) Do(ctx context.Context, r Request) (Response, error) {
 		switch {
 		case referred && succeeded && response.isPage():
 			return response, fmt.Errorf("%w: the service pointed to a web page, which may ask to sign in; check the url and the credentials", ErrRefused)
-		case !isRedirect(response):
+		case !isRedirect(response) || r.Direct:
 			return response, err
 		case redirects == maxRedirects:
 			return response, fmt.Errorf("%w: more than %d redirects", ErrRefused, maxRedirects)

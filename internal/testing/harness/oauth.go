@@ -56,10 +56,14 @@ type OAuthApp struct {
 // Register registers a public OAuth client with the server.
 func (c *Client) Register(name, callback string) *OAuthApp {
 	c.t.Helper()
-	app := &OAuthApp{server: NewClient(c.t, c.URL), callback: callback, verifier: rand.Text() + rand.Text()}
-	app.ID = app.server.Must("POST", "/oauth/register", map[string]any{
+	return c.App(NewClient(c.t, c.URL).Must("POST", "/oauth/register", map[string]any{
 		"client_name": name, "redirect_uris": []string{callback}, "token_endpoint_auth_method": "none",
-	}).Get("client_id").Str
+	}).Get("client_id").Str, callback)
+}
+
+// App returns the public OAuth client that has an id.
+func (c *Client) App(id, callback string) *OAuthApp {
+	app := &OAuthApp{ID: id, server: NewClient(c.t, c.URL), callback: callback, verifier: rand.Text() + rand.Text()}
 	challenge := sha256.Sum256([]byte(app.verifier))
 	app.AuthorizeURL = c.URL + "/oauth/authorize?" + url.Values{
 		"response_type": {"code"}, "client_id": {app.ID}, "redirect_uri": {callback}, "state": {"state"},
