@@ -153,7 +153,7 @@ func (r *run) field(path string) (field *metadata.Field) {
 }
 
 func isDated(field *metadata.Field) bool {
-	return field.Kind() == metadata.KindDate || field.Kind() == metadata.KindDateTime
+	return field.Kind().IsDated()
 }
 
 // need notes the aggregates from which a measure is computed.

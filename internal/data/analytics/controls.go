@@ -97,9 +97,9 @@ func (c Control) where(field *metadata.Field, now time.Time) (*filter.Filter, er
 				operands[operator] = day
 			}
 		}
-	case c.Type == "text" && field.Kind() == metadata.KindText:
+	case c.Type == "text" && field.Kind().Traits().FreeText:
 		operands["$icontains"] = c.Value
-	case (field.Kind() == metadata.KindNumber || field.Kind() == metadata.KindBool) && shape.Limits([]byte(c.Value)) == nil:
+	case !field.Kind().IsQuoted() && shape.Limits([]byte(c.Value)) == nil:
 		v, err := value.Decode(jsontext.Value(c.Value))
 		if err != nil {
 			return nil, err
@@ -136,7 +136,7 @@ func Controls(s *records.Session, dashboard *metadata.Dashboard, widgets []*comp
 			control.Type = "date"
 		case control.Options != nil:
 			control.Type = "select"
-		case field.Kind() == metadata.KindNumber:
+		case field.Kind().Base() == metadata.KindNumber:
 			control.Type = "number"
 		default:
 			control.Type = "text"

@@ -3,7 +3,6 @@ package records
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -132,7 +131,7 @@ func (h *handle) groupingOf(find finder, group Group, zone *time.Location, at pr
 		return query.Grouping{Column: f.own, Bucket: f.then, Words: f.hasWords(), Order: h.orderOf(f.field)}
 	case bucket == nil:
 		problems.Add(problem.Invalid, at.Key("dateGranularity"), "%s is not a granularity; use day, week, month, quarter or year", problem.Quote(group.DateGranularity))
-	case !slices.Contains([]metadata.Kind{metadata.KindDate, metadata.KindDateTime, metadata.KindAny}, f.kind):
+	case !f.kind.IsDated() && f.kind != metadata.KindAny:
 		problems.Add(problem.Invalid, at.Key("dateGranularity"), "%s is a %s field, not a date; leave dateGranularity out", f.Name, f.Type)
 	default:
 		f = f.followedBy(bucket)
@@ -156,9 +155,9 @@ func (h *handle) measureOf(find finder, a Aggregation, at problem.Path, problems
 	switch {
 	case f.field == nil:
 		return query.Measure{}
-	case adds && f.kind == metadata.KindBool:
+	case adds && f.kind.Base() == metadata.KindBool:
 		f = f.followedBy(oneIfTrue)
-	case adds && f.kind != metadata.KindNumber && f.kind != metadata.KindAny:
+	case adds && f.kind.Base() != metadata.KindNumber && f.kind != metadata.KindAny:
 		problems.Add(problem.Invalid, at.Key("field"), "%s is a %s field, and %s needs numbers; use a number field, or count", f.Name, f.Type, a.Function)
 	case (function == query.Min || function == query.Max) && !f.isSingle():
 		problems.Add(problem.Invalid, at.Key("field"), "the values of the %s field %s have no order; use another field, or count", f.Type, f.Name)

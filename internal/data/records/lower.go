@@ -133,7 +133,7 @@ func isEmpty(v codec.Value) bool {
 
 // emptyValues are the ways in which the field can be empty.
 func (f *field) emptyValues() []codec.Value {
-	if f.isSingle() && f.kind != metadata.KindText && f.kind != metadata.KindAny {
+	if f.isSingle() && !f.kind.Traits().FreeText && f.kind != metadata.KindAny {
 		return []codec.Value{nil}
 	}
 	return []codec.Value{nil, emptyText, emptyList}

@@ -7,7 +7,6 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/filter"
-	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -166,5 +165,5 @@ func (h *handle) findReadable(f query.Find, where *filter.Filter) (rows []query.
 
 // isSingle reports whether the field holds one value that can be ordered.
 func (f *field) isSingle() bool {
-	return !f.IsList() && f.kind != metadata.KindJSON && f.kind != metadata.KindFile
+	return !f.IsList() && !f.kind.Traits().Structured
 }

@@ -9,7 +9,7 @@ import (
 
 // hasWords reports whether the field's text is people's, and so sorts as in a dictionary.
 func (f *field) hasWords() bool {
-	return (f.kind == metadata.KindText || f.kind == metadata.KindAny) && !f.isID()
+	return (f.kind.Traits().FreeText || f.kind == metadata.KindAny) && !f.isID()
 }
 
 // plainText is the form in which a unique field compares text: that of all that

@@ -34,7 +34,7 @@ func (s *Service) ZoneChanged(tx store.Writer, live *catalog.Catalog) error {
 func (s *summary) mayDependOnZone() bool {
 	isFormula := func(f *field) bool { return f.Formula != nil }
 	mayBeDate := func(f *field) bool {
-		return !isFormula(f) && !slices.Contains([]metadata.Kind{metadata.KindNumber, metadata.KindBool, metadata.KindOption, metadata.KindReference}, f.kind)
+		return !isFormula(f) && f.kind.IsQuoted() && !f.kind.Traits().Chosen
 	}
 	return s.volatile || !s.field.Summary.Filter.IsBound() || slices.ContainsFunc(s.reads, isFormula) && slices.ContainsFunc(s.reads, mayBeDate)
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-var fieldKinds = map[metadata.Kind]Kind{
-	metadata.KindText: KindText, metadata.KindOption: KindText, metadata.KindReference: KindText,
-	metadata.KindNumber: KindNumber, metadata.KindBool: KindBool,
+// baseKinds maps the Base of a field's kind to the kind of expression.
+var baseKinds = map[metadata.Kind]Kind{
+	metadata.KindText: KindText, metadata.KindNumber: KindNumber, metadata.KindBool: KindBool,
 	metadata.KindDate: KindDate, metadata.KindDateTime: KindDateTime, metadata.KindTime: KindTime,
 }
 
@@ -27,7 +27,7 @@ var structuredTypes = map[metadata.FieldType]Type{
 // accepts what may be written to the field.
 func FieldType(field *metadata.Field) Type {
 	kind, target := field.Kind(), field.Target()
-	t := Type{Kind: fieldKinds[kind], Target: target, Field: field}
+	t := Type{Kind: baseKinds[kind.Base()], Target: target, Field: field}
 	if kind == metadata.KindReference && target == "" {
 		return Any // the missing reference is the mistake, and is reported there
 	}

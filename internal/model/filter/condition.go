@@ -96,19 +96,19 @@ func (o operator) appliesTo(field *metadata.Field) error {
 	switch {
 	case o.op == OpEmpty || kind == metadata.KindAny:
 		return nil
-	case kind == metadata.KindJSON || kind == metadata.KindFile:
+	case kind.Traits().Structured:
 		return fmt.Errorf("%s is a %s field, whose content cannot be filtered; test only whether it is empty", field.Name, field.Type)
 	case o.op == OpEqual || o.op == OpIn:
 		return nil
 	case o.takes == takesText:
-		fits = kind == metadata.KindText || kind == metadata.KindOption || kind == metadata.KindReference
+		fits = kind.Base() == metadata.KindText
 	default:
-		fits = kind != metadata.KindBool && !field.IsList()
+		fits = kind.Base() != metadata.KindBool && !field.IsList()
 	}
 	switch {
 	case fits:
 		return nil
-	case o.takes == takesText && kind != metadata.KindBool:
+	case o.takes == takesText && kind.Base() != metadata.KindBool:
 		return fmt.Errorf("%s is a %s field, not text; compare it with a value or a range", field.Name, field.Type)
 	}
 	return fmt.Errorf("%s is a %s field, which this operator cannot test; test it for equality", field.Name, field.Type)
@@ -161,7 +161,7 @@ func among(field *metadata.Field, operands []any, zone *time.Location) (*Filter,
 	var days []time.Time
 	empty := None()
 	for _, operand := range operands {
-		if operand == nil || operand == "" && field.Kind() != metadata.KindNumber && field.Kind() != metadata.KindBool {
+		if operand == nil || operand == "" && field.Kind().IsQuoted() {
 			empty = Empty(field.Name)
 			continue
 		}
@@ -259,13 +259,10 @@ func compareFields(left *path, name string, right *path) (*Filter, error) {
 
 // family groups the kinds that can be compared with each other.
 func family(kind metadata.Kind) metadata.Kind {
-	switch kind {
-	case metadata.KindOption, metadata.KindReference:
-		return metadata.KindText
-	case metadata.KindDateTime:
+	if kind.IsDated() {
 		return metadata.KindDate
 	}
-	return kind
+	return kind.Base()
 }
 
 func show(v any) string { return problem.Shorten(string(value.AppendJSON(nil, v)), 80) }

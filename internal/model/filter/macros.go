@@ -148,7 +148,7 @@ func macroMeant(field *metadata.Field, text string) string {
 		case "me", "currentuser", "currentuserid", "currentuser.id", "user.id":
 			return "current_user_id"
 		}
-	case (kind == metadata.KindDate || kind == metadata.KindDateTime) && text[0] > '9':
+	case kind.IsDated() && text[0] > '9':
 		return nearestMacro(strings.ToLower(strings.TrimSuffix(text, "()")))
 	}
 	return ""

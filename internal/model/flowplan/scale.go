@@ -41,7 +41,7 @@ type Caller struct {
 // smallest scale of the fields that the value goes to. find resolves a flow's name. callers are the nodes
 // whose calls led to this flow, outermost first.
 func (p *Plan) Asking(name string, field *metadata.Field, find func(string) *Plan, callers ...Caller) *metadata.Field {
-	if field.Kind() != metadata.KindNumber {
+	if field.Kind().Base() != metadata.KindNumber {
 		return field
 	}
 	type place struct {

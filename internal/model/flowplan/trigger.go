@@ -121,7 +121,7 @@ func useRecordsOf(c *compiler, object string, at problem.Path) {
 func compileSweep(c *compiler, def *metadata.TimeRelative, at problem.Path) *Sweep {
 	sweep := &Sweep{DateField: def.DateField, Offsets: def.OffsetDays, MaxRecords: cmp.Or(def.MaxRecords, 1000)}
 	if field := c.NeedField(at.Key("dateField"), c.record.object, def.DateField); field != nil {
-		if kind := field.Kind(); field.Type != "" && (kind != metadata.KindDate && kind != metadata.KindDateTime || field.IsComputed()) {
+		if field.Type != "" && (!field.Kind().IsDated() || field.IsComputed()) {
 			c.Errorf(at.Key("dateField"), "%s is a field of type %s; use a date or datetime field", problem.Quote(field.Name), field.Type)
 		}
 	}

@@ -195,7 +195,7 @@ func (r reading) compare(op string, left ast.Expr, right ...ast.Expr) (clause, b
 // saysWhatItMeans reports whether a test of a field against an operand means what its words say.
 func saysWhatItMeans(field *metadata.Field, other operand, isOrder bool) bool {
 	kind := field.Kind()
-	isDated := kind == metadata.KindDate || kind == metadata.KindDateTime
+	isDated := kind.IsDated()
 	if isOrder && kind != metadata.KindNumber && !isDated {
 		return false
 	}
@@ -208,7 +208,7 @@ func saysWhatItMeans(field *metadata.Field, other operand, isOrder bool) bool {
 	case decimal.Decimal:
 		return kind == metadata.KindNumber
 	case string:
-		return literal != "" && !field.IsList() && kind != metadata.KindNumber && kind != metadata.KindBool && !isDated
+		return literal != "" && !field.IsList() && kind.IsQuoted() && !isDated
 	}
 	return !other.isLiteral && !field.IsList() && (other.words == "today" && kind == metadata.KindDate || other.words == "now" && kind == metadata.KindDateTime ||
 		other.words == currentUser && field.Target() == metadata.SysUserName)

@@ -173,7 +173,7 @@ func topicPage(topic string) *Page {
 
 func describeField(page *Page, info *metadata.FieldTypeInfo) {
 	page.Type, page.Summary = metadata.TypeObject, "A field of type "+string(info.Type)+" holds "+info.Holds+"."
-	page.Rules = slices.Concat(page.Rules, readPage("rules/"+kindRules[info.Kind]+".md").Rules)
+	page.Rules = slices.Concat(page.Rules, readPage("rules/"+info.Kind.Traits().Guide+".md").Rules)
 	page.Schema = publish(fieldSchema(info))
 	for name, field := range gjson.GetBytes(example(fieldSpecimens), "fields").ForEach {
 		if field.Get("type").Str == string(info.Type) {
@@ -181,13 +181,6 @@ func describeField(page *Page, info *metadata.FieldTypeInfo) {
 			return
 		}
 	}
-}
-
-// kindRules names the file of the rules that field types of one kind share.
-var kindRules = map[metadata.Kind]string{
-	metadata.KindText: "text_fields", metadata.KindNumber: "number_fields", metadata.KindOption: "option_fields",
-	metadata.KindDate: "time_fields", metadata.KindDateTime: "time_fields", metadata.KindTime: "time_fields",
-	metadata.KindReference: "reference_fields", metadata.KindFile: "file_fields", metadata.KindJSON: "structured_fields",
 }
 
 func describeNode(page *Page, node *flowplan.NodeType) {

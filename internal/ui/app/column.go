@@ -56,7 +56,7 @@ func (v *pageRequest) columns(o *object, found []*records.Record, written []meta
 
 func (v *pageRequest) newColumn(o *object, def metadata.Column, f *metadata.Field, holders []*records.Record) *column {
 	c := &column{Column: def, field: f, holders: holders, Heading: def.Label.Or(v.headingOf(o.Def, def.Field))}
-	if def.Align == "right" || def.Align == "" && f.Kind() == metadata.KindNumber && f.Type != "progress" {
+	if def.Align == "right" || def.Align == "" && f.Kind().Base() == metadata.KindNumber && f.Type != metadata.FieldProgress {
 		c.Class = "number"
 	}
 	return c

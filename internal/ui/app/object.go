@@ -98,7 +98,7 @@ func (o *object) testable(name string) *metadata.Field {
 }
 
 func isTestable(f *metadata.Field, may *rights.Object) bool {
-	return may.Field(f.Name).Plain() && !f.IsMasked() && f.Kind() != metadata.KindJSON && f.Kind() != metadata.KindFile
+	return may.Field(f.Name).Plain() && !f.IsMasked() && !f.Kind().Traits().Structured
 }
 
 // ownFields are the declared fields to show where no view chooses.
