@@ -11,6 +11,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// actionCheck checks an action, which is an item of its own or is embedded in an object.
+type actionCheck struct{ *Context }
+
 const minExposedDescription = 40
 
 // Action checks an action.
@@ -22,10 +25,10 @@ func Action(c *Context, action *metadata.Action) *CompiledAction {
 	if object != nil && object.Action(action.Name) != nil {
 		c.Errorf("name", "%s has an embedded action of this name; keep one of them", object.Name)
 	}
-	return c.compileAction("", action, object)
+	return actionCheck{c}.compile("", action, object)
 }
 
-func (c *Context) compileAction(at problem.Path, action *metadata.Action, object *metadata.Object) *CompiledAction {
+func (c actionCheck) compile(at problem.Path, action *metadata.Action, object *metadata.Object) *CompiledAction {
 	compiled := &CompiledAction{
 		Action:       action,
 		VisibleWhen:  c.predicate(at.Key("visible"), action.Visible.Expression, object),
@@ -51,7 +54,7 @@ func (c *Context) compileAction(at problem.Path, action *metadata.Action, object
 }
 
 // effect checks what an action does, and compiles an update's writes.
-func (c *Context) effect(at problem.Path, action *CompiledAction, object *metadata.Object, params nameSet) {
+func (c actionCheck) effect(at problem.Path, action *CompiledAction, object *metadata.Object, params nameSet) {
 	const instead = `use "type": "flow" with a flow as the target, or "operation": "update" with a patch`
 	kind := action.Kind()
 	switch {
@@ -72,7 +75,7 @@ func (c *Context) effect(at problem.Path, action *CompiledAction, object *metada
 }
 
 // actionTarget checks the flow, link or form that an action starts.
-func (c *Context) actionTarget(at problem.Path, action *CompiledAction, object *metadata.Object, params nameSet) {
+func (c actionCheck) actionTarget(at problem.Path, action *CompiledAction, object *metadata.Object, params nameSet) {
 	kind := action.Kind()
 	c.variantKeys(at, "an action of type "+kind, []string{"target*"}, key{"target", action.Target != ""}, key{"patch", action.Patch != nil})
 	switch {
@@ -88,7 +91,7 @@ func (c *Context) actionTarget(at problem.Path, action *CompiledAction, object *
 }
 
 // formTarget checks "<object>.<form key>" in an action of an object, which may be nil.
-func (c *Context) formTarget(at problem.Path, target string, object *metadata.Object) {
+func (c actionCheck) formTarget(at problem.Path, target string, object *metadata.Object) {
 	objectName, form, qualified := strings.Cut(target, ".")
 	if !qualified && object != nil && !c.Exists(metadata.TypeObject, objectName) && problem.Nearest(objectName, c.Names(metadata.TypeObject)) == "" {
 		c.Errorf(at, "the target names no object; write %s", problem.Quote(object.Name+"."+target))
@@ -97,7 +100,7 @@ func (c *Context) formTarget(at problem.Path, target string, object *metadata.Ob
 	}
 }
 
-func (c *Context) exposure(at problem.Path, action *metadata.Action, params nameSet) {
+func (c actionCheck) exposure(at problem.Path, action *metadata.Action, params nameSet) {
 	for _, name := range action.AI.ParamHints.Keys() {
 		if !params[name] && name != "recordId" && !action.IsPartial() && !c.Full() {
 			c.Errorf(at.Key("paramHints").Key(name), "there is no parameter %s; %s", problem.Quote(name), problem.Suggest(name, maps.Keys(params)))
@@ -114,7 +117,7 @@ func (c *Context) exposure(at problem.Path, action *metadata.Action, params name
 	}
 }
 
-func (c *Context) update(at problem.Path, action *metadata.Action, object *metadata.Object) []*Value {
+func (c actionCheck) update(at problem.Path, action *metadata.Action, object *metadata.Object) []*Value {
 	c.variantKeys(at, "an action with operation update", []string{"objectName*"},
 		key{"objectName", action.ObjectName != ""}, key{"target", action.Target != ""}, key{"type", action.Type != "" && action.Type != "script"})
 	if members(action.Patch).Len() == 0 && len(action.Params) == 0 {
@@ -125,8 +128,8 @@ func (c *Context) update(at problem.Path, action *metadata.Action, object *metad
 
 var variableKinds = map[string]expr.Type{"number": expr.Number, "boolean": expr.Bool, "text": expr.Text, "string": expr.Text}
 
-func (c *Context) flowTarget(at problem.Path, action *CompiledAction, object *metadata.Object) {
-	flow := Need[metadata.Flow](c, at.Key("target"), metadata.TypeFlow, action.Target)
+func (c actionCheck) flowTarget(at problem.Path, action *CompiledAction, object *metadata.Object) {
+	flow := Need[metadata.Flow](c.Context, at.Key("target"), metadata.TypeFlow, action.Target)
 	if flow == nil || flow.IsPartial() {
 		return
 	}
@@ -169,8 +172,8 @@ func (c *Context) flowTarget(at problem.Path, action *CompiledAction, object *me
 	}
 }
 
-// flowRecord checks that an action's object, nil for a global one, gives a flow the record that it reads.
-func (c *Context) flowRecord(at problem.Path, flow *metadata.Flow, object *metadata.Object) {
+// flowRecord checks that an action can give its flow the record that the flow reads. object is nil for a global action.
+func (c actionCheck) flowRecord(at problem.Path, flow *metadata.Flow, object *metadata.Object) {
 	if triggered := flow.TriggerObject(); triggered != "" {
 		if (object == nil || object.Name != triggered) && c.Object(triggered) != nil {
 			c.Errorf(at, "the flow %s works on a record of %s; set the action's objectName to that", flow.Name, triggered)

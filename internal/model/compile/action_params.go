@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// input resolves a parameter. Its field is a copy that stands alone: the record's own rules do not bind it.
-func (c *Context) input(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *Input {
+// input compiles a parameter. One that names a field gets a copy of it, without its default and its read-only flag.
+func (c actionCheck) input(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *Input {
 	field := &metadata.Field{Type: metadata.FieldText}
 	source := c.paramSource(at, action, param, object)
 	switch {
@@ -68,7 +68,7 @@ func (c *Context) input(at problem.Path, action *metadata.Action, param *metadat
 }
 
 // paramSource returns the field that a parameter copies, or that an update writes it to.
-func (c *Context) paramSource(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *metadata.Field {
+func (c actionCheck) paramSource(at problem.Path, action *metadata.Action, param *metadata.Param, object *metadata.Object) *metadata.Field {
 	switch {
 	case action.Kind() == metadata.ActionUpdate && param.Name != "":
 		if param.Field != "" && param.Field != param.Name {

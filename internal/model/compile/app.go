@@ -91,7 +91,7 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 	}
 }
 
-// menuCondition is predicate where there is no record.
+// menuCondition compiles a condition over current_user alone, since a menu has no record.
 func (a *appCheck) menuCondition(at problem.Path, e metadata.Expression) *expr.Program {
 	if e.IsZero() {
 		return nil
@@ -131,7 +131,7 @@ func unquoteFilters(filters shape.Object, object *metadata.Object) shape.Object 
 	for name, v := range values {
 		field := object.Field(name)
 		text, isText := v.(string)
-		if isText && field != nil && (field.Kind() == metadata.KindNumber || field.Kind() == metadata.KindBool) && shape.Limits([]byte(text)) == nil {
+		if isText && field != nil && !field.Kind().IsQuoted() && shape.Limits([]byte(text)) == nil {
 			values[name] = literal([]byte(text))
 		}
 	}

@@ -42,7 +42,7 @@ func (n NumberFormat) Affixes(now time.Time, field func(name string) any) (prefi
 // Counter pads a count with zeros.
 func (n NumberFormat) Counter(count uint64) string { return fmt.Sprintf("%0*d", n.width, count) }
 
-func (c *Context) numberFormat(fieldAt problem.Path, object *metadata.Object, field *metadata.Field) (parsed NumberFormat) {
+func (c fieldCheck) numberFormat(fieldAt problem.Path, object *metadata.Object, field *metadata.Field) (parsed NumberFormat) {
 	format, at := field.NumberFormat(), fieldAt.Key("autonumberFormat")
 	if format != field.AutonumberFormat {
 		at = fieldAt.Key("format")

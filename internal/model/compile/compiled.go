@@ -56,7 +56,8 @@ type CompiledField struct {
 // a member of a patch. "NOW()" and "current_user" are compiled to programs.
 type Value struct {
 	Field *metadata.Field
-	// Literal is the value in its stored form, if Program is nil. A bare day for a datetime stays a day until Eval.
+	// Literal is the value in its stored form, if Program is nil. The exception is a day given for a
+	// datetime field, which becomes an instant only in Eval, when the zone is known.
 	Literal any
 	Program *expr.Program
 }
@@ -80,6 +81,11 @@ func (v *Value) Eval(env *expr.Env) (any, error) {
 		return nil, err
 	}
 	return v.Field.NormalizeComputed(computed, env.Now.Location())
+}
+
+// Uncomputed is the message for a person when Eval fails. It leaves out Eval's error, which quotes code.
+func (v *Value) Uncomputed() string {
+	return "the new value of " + v.Field.Label.Or("a field") + " could not be worked out; a value that it needs may be empty"
 }
 
 // CompiledSummary is a summary with its link to the parent resolved.
@@ -112,11 +118,11 @@ type CompiledPermission struct {
 	Policies []*Policy
 }
 
-// Policy is a row policy with its filters. One on "*" can only name system
-// fields, so its filters fit every object.
+// Policy is a row policy with its filters. A policy on the object "*" can name only
+// system fields, so its filters fit every object.
 type Policy struct {
 	*metadata.RowPolicy
-	// UsingFilter is nil if only check is written. CheckFilter is UsingFilter if only using is.
+	// UsingFilter is nil if the policy has no "using". If it has no "check", CheckFilter is the same as UsingFilter.
 	UsingFilter, CheckFilter *filter.Filter
 }
 
@@ -137,8 +143,8 @@ type CompiledAction struct {
 
 // Input is a parameter of an action.
 type Input struct {
-	// Field has the parameter's name, label, type, options and whether it is
-	// required, whether declared in place or copied. Its Normalize checks a value.
+	// Field describes the parameter as a field, so that its Normalize checks a value.
+	// It is declared by the parameter, or copied from the field that the parameter names.
 	Field *metadata.Field
 	// Default is nil if there is none. It sees record and current_user.
 	Default *Value
@@ -161,7 +167,7 @@ type CompiledSeed struct {
 type SeedRecord struct {
 	// Key is the values of the seed's key fields as they are written, in JSON. It is unique in the seed.
 	Key string
-	// Values are all but the links. Their programs see os.user.
+	// Values are those of the fields that do not point to records. Their programs see os.user.
 	Values []*Value
 	Links  []*SeedLink
 }
@@ -220,11 +226,11 @@ type CompiledDataset struct {
 
 // CompiledDashboard is what the runtime needs of a dashboard.
 type CompiledDashboard struct {
-	// Widgets has an element for each of the dashboard's.
+	// Widgets are in the order of the definition.
 	Widgets []*CompiledWidget
 }
 
-// CompiledWidget is a widget with its filter and its part in the dashboard's.
+// CompiledWidget is a widget with its own filter, and the dashboard's filters that apply to it.
 type CompiledWidget struct {
 	*metadata.Widget
 	Where *filter.Filter
@@ -253,8 +259,8 @@ type CompiledApp struct {
 	Where       map[string]*filter.Filter
 }
 
-// keep puts what was compiled, if anything, in a map. Most such maps stay empty, and so nil.
-func keep[T comparable](kept *map[string]T, key string, compiled T) {
+// putIfSet puts what was compiled, if anything, in a map. Most such maps stay empty, and so nil.
+func putIfSet[T comparable](kept *map[string]T, key string, compiled T) {
 	if compiled == *new(T) {
 		return
 	}

@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// dependencyOrder returns names and all that they need, each after what it
-// needs. It calls onCycle once for each name at which a cycle closes.
+// dependencyOrder sorts names, and the names that they need, so that each comes after those
+// that it needs. It calls onCycle once for each name at which a cycle closes.
 func dependencyOrder(names []string, needs func(name string) []string, onCycle func(cycle []string)) []string {
 	var order, trail []string
 	done, onTrail := map[string]bool{}, map[string]int{}
-	var visit func(name string)
-	visit = func(name string) {
+	var walk func(name string)
+	walk = func(name string) {
 		if done[name] {
 			return
 		}
@@ -22,13 +22,13 @@ func dependencyOrder(names []string, needs func(name string) []string, onCycle f
 		}
 		onTrail[name], trail = len(trail), append(trail, name)
 		for _, needed := range needs(name) {
-			visit(needed)
+			walk(needed)
 		}
 		trail = trail[:len(trail)-1]
 		done[name], order = true, append(order, name)
 	}
 	for _, name := range names {
-		visit(name)
+		walk(name)
 	}
 	return order
 }

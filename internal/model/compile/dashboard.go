@@ -11,21 +11,21 @@ import (
 
 // dashboardCheck is the check of one dashboard.
 type dashboardCheck struct {
-	*Context
+	datasetRefs
 	widgets []*CompiledWidget
 	// objects has each widget's object, or nil where that is not known.
 	objects []*metadata.Object
 	// filters are the names by which widgets' filterBindings address the dashboard's filters.
 	filters nameSet
-	// misnamed holds the ids that widgets should have, where theirs break the rule.
+	// misnamed holds the corrected spelling of each widget id that breaks the naming rule.
 	misnamed nameSet
-	// namesInDoubt is true if a filter is named after a field that is wrong.
+	// namesInDoubt is true if a filter takes its name from a field that was reported as wrong.
 	namesInDoubt bool
 }
 
 // Dashboard checks a dashboard.
 func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
-	d, ids := dashboardCheck{Context: c, filters: nameSet{}, misnamed: nameSet{}}, nameSet{}
+	d, ids := dashboardCheck{datasetRefs: datasetRefs{c}, filters: nameSet{}, misnamed: nameSet{}}, nameSet{}
 	if c.tooMany("widgets", len(dashboard.Widgets)) || c.tooMany("globalFilters", len(dashboard.GlobalFilters)) {
 		return &CompiledDashboard{}
 	}
@@ -42,8 +42,8 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 			d.misnamed[meant] = true
 		}
 		dataset := Need[metadata.Dataset](c, at.Key("dataset"), metadata.TypeDataset, widget.Dataset)
-		c.widget(at, widget, dataset)
-		object := c.datasetObject(dataset)
+		d.widget(at, widget, dataset)
+		object := d.datasetObject(dataset)
 		d.objects = append(d.objects, object)
 		d.widgets = append(d.widgets, &CompiledWidget{Widget: widget, Where: c.joinedWhere(at.Key("filter"), widget.Filter, object), Bindings: map[string]string{}})
 	}
@@ -67,45 +67,45 @@ var groupedCharts = []metadata.ChartType{"bar", "horizontal-bar", "column", "lin
 
 func widgetPath(i int) problem.Path { return problem.Path("widgets").Index(i) }
 
-func (c *Context) widget(at problem.Path, widget *metadata.Widget, dataset *metadata.Dataset) {
-	c.tooMany(at.Key("filterBindings"), widget.FilterBindings.Len())
-	c.optionKeys(at.Key("options"), widget.Options.Written)
-	c.requiresObject(at, widget.RequiresObject)
-	c.measureList(at.Key("values"), dataset, widget.Values)
-	c.dimensionList(at.Key("dimensions"), dataset, widget.Dimensions)
+func (d *dashboardCheck) widget(at problem.Path, widget *metadata.Widget, dataset *metadata.Dataset) {
+	d.tooMany(at.Key("filterBindings"), widget.FilterBindings.Len())
+	d.optionKeys(at.Key("options"), widget.Options.Written)
+	d.requiresObject(at, widget.RequiresObject)
+	d.measureList(at.Key("values"), dataset, widget.Values)
+	d.dimensionList(at.Key("dimensions"), dataset, widget.Dimensions)
 	if dataset == nil {
 		return
 	}
-	if len(widget.Dimensions) == 0 && len(widget.Values) == 1 && slices.Contains(groupedCharts, widget.Type) && !c.HasUndecodedKey(at) {
-		c.Warnf(at.Key("dimensions"), "with no dimension there is one number and nothing to draw as a %s; name a dimension, or use the type metric", widget.Type)
+	if len(widget.Dimensions) == 0 && len(widget.Values) == 1 && slices.Contains(groupedCharts, widget.Type) && !d.HasUndecodedKey(at) {
+		d.Warnf(at.Key("dimensions"), "with no dimension there is one number and nothing to draw as a %s; name a dimension, or use the type metric", widget.Type)
 	}
 	if compare := widget.CompareTo; compare != nil && compare.Dimension != "" {
 		at := at.Key("compareTo.dimension")
-		if field := c.dimensionField(dataset, c.dimension(at, dataset, compare.Dimension)); field != nil && !dateField.accepts(field) {
-			c.Errorf(at, "%s is not a date, so it has no earlier period; name a date dimension", compare.Dimension)
+		if field := d.dimensionField(dataset, d.dimension(at, dataset, compare.Dimension)); field != nil && !dateField.accepts(field) {
+			d.Errorf(at, "%s is not a date, so it has no earlier period; name a date dimension", compare.Dimension)
 		}
 	}
-	c.selected(at.Key("options.sortBy"), dataset, widget.Options.SortBy, widget.Dimensions, widget.Values)
+	d.needShown(at.Key("options.sortBy"), dataset, widget.Options.SortBy, widget.Dimensions, widget.Values)
 	if len(widget.Dimensions) > 0 {
-		field := c.dimensionField(dataset, dataset.Dimension(widget.Dimensions[0]))
+		field := d.dimensionField(dataset, dataset.Dimension(widget.Dimensions[0]))
 		for i, stage := range widget.Options.StageOrder {
 			if field != nil && field.Kind() == metadata.KindOption {
-				c.operand(at.Key("options.stageOrder").Index(i), field, literal(stage))
+				d.operand(at.Key("options.stageOrder").Index(i), field, literal(stage))
 			}
 		}
 	}
 	chart := widget.ChartConfig
-	if chart == nil || c.HasUndecodedKey(at) {
+	if chart == nil || d.HasUndecodedKey(at) {
 		return
 	}
 	if chart.XAxis != nil {
-		c.selected(at.Key("chartConfig.xAxis.field"), dataset, chart.XAxis.Field, widget.Dimensions, widget.Values)
+		d.needShown(at.Key("chartConfig.xAxis.field"), dataset, chart.XAxis.Field, widget.Dimensions, widget.Values)
 	}
 	for i, axis := range chart.YAxis {
-		c.selected(at.Key("chartConfig.yAxis").Index(i).Key("field"), dataset, axis.Field, widget.Dimensions, widget.Values)
+		d.needShown(at.Key("chartConfig.yAxis").Index(i).Key("field"), dataset, axis.Field, widget.Dimensions, widget.Values)
 	}
 	for i, series := range chart.Series {
-		c.selected(at.Key("chartConfig.series").Index(i).Key("name"), dataset, series.Name, widget.Values)
+		d.needShown(at.Key("chartConfig.series").Index(i).Key("name"), dataset, series.Name, widget.Values)
 	}
 }
 
@@ -115,17 +115,17 @@ var (
 	lookOptions = []string{"color", "currency", "format", "suffix"}
 )
 
-// optionKeys reports the keys that misspell one that is read. The bag is open, so any other passes.
-func (c *Context) optionKeys(at problem.Path, keys []string) {
+// optionKeys reports keys of a widget's options that look like a misspelt known key. Any other key is allowed.
+func (d *dashboardCheck) optionKeys(at problem.Path, keys []string) {
 	read := slices.Concat(dataOptions, lookOptions)
 	for _, key := range keys[:min(len(keys), maxListed)] {
 		meant := problem.Nearest(key, slices.Values(read))
 		switch {
 		case slices.Contains(keys, meant) || !metadata.IsSlip(problem.Fold(key), meant):
-		case slices.Contains(dataOptions, meant) && len(key) >= len(meant)-1: // sort is a word of its own
-			c.Errorf(at.Key(key), "unknown key; did you mean %q?", meant)
+		case slices.Contains(dataOptions, meant) && len(key) >= len(meant)-1: // a much shorter key, such as sort, is no typing error
+			d.Errorf(at.Key(key), "unknown key; did you mean %q?", meant)
 		default:
-			c.Warnf(at.Key(key), "this key has no effect; did you mean %q?", meant)
+			d.Warnf(at.Key(key), "this key has no effect; did you mean %q?", meant)
 		}
 	}
 }

@@ -82,8 +82,8 @@ func (d *dashboardCheck) period(at problem.Path, field *metadata.Field, v any) {
 	}
 }
 
-// bind settles the field that a dashboard's filter applies to in each widget
-// among targets, or in all. It returns those fields, each once.
+// bind records, for each widget, the field to which a dashboard's filter applies. If targets
+// is not empty, it names the widgets to filter. bind returns the distinct fields.
 func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u use, targets []string) (fields []*metadata.Field) {
 	apply := func(widget *CompiledWidget, field *metadata.Field) {
 		if widget.Bindings[filterName] = field.Name; !slices.Contains(fields, field) {
@@ -98,7 +98,7 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 		case object == nil || isBound && bound == "":
 		case isBound:
 			redirected = append(redirected, i)
-		case len(targets) > 0 && !slices.Contains(targets, widget.ID) && !slices.Contains(targets, metadata.Respell(widget.ID)), d.misspells(widget, filterName):
+		case len(targets) > 0 && !slices.Contains(targets, widget.ID) && !slices.Contains(targets, metadata.Respell(widget.ID)), d.hasMisspeltBinding(widget, filterName):
 		case object.Field(fieldName) == nil || !u.accepts(object.Field(fieldName)):
 			lacking = append(lacking, i)
 		default:
@@ -114,7 +114,7 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 			filterName, fieldName, d.objects[i].Name, problem.Quote(filterName))
 	}
 	if fields != nil {
-		u = like(fields[0])
+		u = comparableWith(fields[0])
 	}
 	for _, i := range redirected {
 		bound, _ := d.widgets[i].FilterBindings.Get(filterName)
@@ -125,14 +125,14 @@ func (d *dashboardCheck) bind(at problem.Path, filterName, fieldName string, u u
 	return fields
 }
 
-// like is the use of a field in place of another, so that one value can be compared with both.
-func like(model *metadata.Field) use {
+// comparableWith accepts the fields that can be compared with the same values as model.
+func comparableWith(model *metadata.Field) use {
 	switch kind := model.Kind(); {
 	case kind == metadata.KindAny || kind == metadata.KindReference && model.Target() == "":
 		return anyField
-	case kind == metadata.KindDate || kind == metadata.KindDateTime:
+	case kind.IsDated():
 		return dateField
-	case kind == metadata.KindText || kind == metadata.KindOption:
+	case kind.Traits().Words:
 		return searchField
 	}
 	return use{"a field " + describeField(model), func(f *metadata.Field) bool {
@@ -140,8 +140,8 @@ func like(model *metadata.Field) use {
 	}}
 }
 
-// misspells reports whether a widget has a binding that was probably meant for a filter.
-func (d *dashboardCheck) misspells(widget *CompiledWidget, filterName string) bool {
+// hasMisspeltBinding reports whether a widget has a binding that was probably meant for a filter.
+func (d *dashboardCheck) hasMisspeltBinding(widget *CompiledWidget, filterName string) bool {
 	return widget.FilterBindings.Len() > maxListed || slices.ContainsFunc(widget.FilterBindings.Keys(), func(name string) bool {
 		return !d.filters[name] && problem.Nearest(name, slices.Values([]string{filterName})) != ""
 	})

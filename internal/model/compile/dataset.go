@@ -8,14 +8,14 @@ import (
 )
 
 var (
-	summedField = single("a number or boolean field", metadata.KindNumber, metadata.KindBool)
+	summedField = single("a number or boolean field", basedOn(metadata.KindNumber, metadata.KindBool))
 
 	dimensionUses = map[string]use{
 		"":        plainField,
 		"string":  plainField,
 		"number":  numberField,
 		"date":    dateField,
-		"boolean": single("a boolean field", metadata.KindBool),
+		"boolean": single("a boolean field", basedOn(metadata.KindBool)),
 		"lookup":  plainField,
 	}
 	measureUses = map[string]use{
@@ -25,16 +25,16 @@ var (
 
 // datasetCheck is the check of one dataset.
 type datasetCheck struct {
-	*Context
+	datasetRefs
 	dataset *metadata.Dataset
 	object  *metadata.Object
-	// joinsInDoubt is true if include has a mistake, which paths would only repeat.
+	// joinsInDoubt is true if include has a mistake. Paths through lookups are then not checked.
 	joinsInDoubt bool
 }
 
 // Dataset checks a dataset.
 func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
-	d := datasetCheck{Context: c, dataset: dataset, object: c.NeedObject("object", dataset.Object)}
+	d := datasetCheck{datasetRefs: datasetRefs{c}, dataset: dataset, object: c.NeedObject("object", dataset.Object)}
 	compiled := &CompiledDataset{Where: c.joinedWhere("filter", dataset.Filter, d.object)}
 	d.joinsInDoubt = c.tooMany("include", len(dataset.Include)) || dataset.Unread("include")
 	for i, path := range dataset.Include {
@@ -55,13 +55,13 @@ func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 		at, measure := problem.Path("measures").Index(i), &dataset.Measures[i]
 		c.declare(at.Key("name"), names, measure.Name, &metadata.Identifier)
 		d.computation(at, measure)
-		keep(&compiled.MeasureWhere, measure.Name, c.joinedWhere(at.Key("filter"), measure.Filter, d.object))
+		putIfSet(&compiled.MeasureWhere, measure.Name, c.joinedWhere(at.Key("filter"), measure.Filter, d.object))
 	}
-	c.derivedCycles(dataset)
+	d.derivedCycles()
 	return compiled
 }
 
-// joinedField is fieldAtPath for a path whose lookups the dataset must include.
+// joinedField is like fieldAtPath, and also requires the path's lookups to be in the dataset's include.
 func (d *datasetCheck) joinedField(at problem.Path, path string, u use) {
 	lookups, name, isPath := cutLast(path, ".")
 	if !isPath {
@@ -83,7 +83,7 @@ func (d *datasetCheck) computation(at problem.Path, measure *metadata.Measure) {
 	switch {
 	case measure.Derived != nil:
 		d.variantKeys(at, "a derived measure", nil, key{"aggregate", measure.Aggregate != ""}, key{"field", measure.Field != ""}, key{"filter", measure.Filter != nil})
-		d.derived(at.Key("derived.of"), d.dataset, measure.Derived)
+		d.derived(at.Key("derived.of"), measure.Derived)
 	case measure.Aggregate == "":
 		d.Missingf(at.Key("aggregate"), "the measure computes nothing; give aggregate (count, sum, avg, min, max or count_distinct) or derived")
 	case measure.Field != "" && (measure.Field != "*" || measure.Aggregate != "count"):
@@ -93,23 +93,24 @@ func (d *datasetCheck) computation(at problem.Path, measure *metadata.Measure) {
 	}
 }
 
-func (c *Context) derived(at problem.Path, dataset *metadata.Dataset, derived *metadata.Derived) {
-	c.measureList(at, dataset, derived.Of)
+func (d *datasetCheck) derived(at problem.Path, derived *metadata.Derived) {
+	d.measureList(at, d.dataset, derived.Of)
 	for i, name := range derived.Of {
-		if of := dataset.Measure(name); of != nil && (of.Aggregate == "min" || of.Aggregate == "max") {
-			if field := c.datasetField(dataset, of.Field); field != nil && orderedField.accepts(field) && !numberField.accepts(field) {
-				c.Errorf(at.Index(i), "%s is a date or time, and only numbers can be combined; name a measure that is a number", name)
+		if of := d.dataset.Measure(name); of != nil && (of.Aggregate == "min" || of.Aggregate == "max") {
+			if field := d.datasetField(d.dataset, of.Field); field != nil && orderedField.accepts(field) && !numberField.accepts(field) {
+				d.Errorf(at.Index(i), "%s is a date or time, and only numbers can be combined; name a measure that is a number", name)
 			}
 		}
 	}
 	if derived.Op == "ratio" && len(derived.Of) != 2 {
-		c.Missingf(at, "a ratio is of two measures; give the numerator, then the denominator")
+		d.Missingf(at, "a ratio is of two measures; give the numerator, then the denominator")
 	} else if derived.Op == "difference" && len(derived.Of) == 1 {
-		c.Missingf(at, "a difference is of two or more measures; give the whole, then what to take from it")
+		d.Missingf(at, "a difference is of two or more measures; give the whole, then what to take from it")
 	}
 }
 
-func (c *Context) derivedCycles(dataset *metadata.Dataset) {
+func (d *datasetCheck) derivedCycles() {
+	dataset := d.dataset
 	index, names := map[string]int{}, make([]string, len(dataset.Measures))
 	for i, measure := range dataset.Measures {
 		index[measure.Name], names[i] = i, measure.Name
@@ -120,6 +121,6 @@ func (c *Context) derivedCycles(dataset *metadata.Dataset) {
 		}
 		return nil
 	}, func(cycle []string) {
-		c.Errorf(problem.Path("measures").Index(index[cycle[0]]).Key("derived.of"), "the measure depends on itself: %s; break the cycle", cycleText(cycle))
+		d.Errorf(problem.Path("measures").Index(index[cycle[0]]).Key("derived.of"), "the measure depends on itself: %s; break the cycle", cycleText(cycle))
 	})
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// This file checks how widgets, reports and charts name the parts of a dataset.
+// datasetRefs checks the names by which widgets, reports and charts refer to a dataset's dimensions and measures.
+type datasetRefs struct{ *Context }
 
 // dimension returns a dimension that is named at a path. For a nil dataset it reports nothing.
-func (c *Context) dimension(at problem.Path, dataset *metadata.Dataset, name string) *metadata.Dimension {
+func (c datasetRefs) dimension(at problem.Path, dataset *metadata.Dataset, name string) *metadata.Dimension {
 	if dataset == nil {
 		return nil
 	}
@@ -26,7 +27,7 @@ func (c *Context) dimension(at problem.Path, dataset *metadata.Dataset, name str
 	return dimension
 }
 
-func (c *Context) measure(at problem.Path, dataset *metadata.Dataset, name string) {
+func (c datasetRefs) measure(at problem.Path, dataset *metadata.Dataset, name string) {
 	if dataset != nil && dataset.Measure(name) == nil && !dataset.IsPartial() && !c.Full() {
 		names, fields := make([]string, len(dataset.Measures)), make([]string, len(dataset.Measures))
 		for i, measure := range dataset.Measures {
@@ -36,8 +37,9 @@ func (c *Context) measure(at problem.Path, dataset *metadata.Dataset, name strin
 	}
 }
 
-// notInDataset reports a name that is none of names, each of which is made from the field at its index.
-func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what, name string, names, fields []string, isOther bool) {
+// notInDataset reports an unknown dimension or measure. names are the known ones, and fields the field of each.
+// isOther is true if a measure was named where a dimension is needed, or the reverse.
+func (c datasetRefs) notInDataset(at problem.Path, dataset *metadata.Dataset, what, name string, names, fields []string, isOther bool) {
 	advice := problem.Suggest(name, slices.Values(names))
 	if i := slices.Index(fields, name); i >= 0 && name != "" {
 		advice = "did you mean " + problem.Quote(names[i]) + ", the " + what + " of that field?"
@@ -47,7 +49,7 @@ func (c *Context) notInDataset(at problem.Path, dataset *metadata.Dataset, what,
 	c.Errorf(at, "the dataset %s has no %s %s; %s", dataset.Name, what, problem.Quote(name), advice)
 }
 
-func (c *Context) dimensionList(at problem.Path, dataset *metadata.Dataset, names []string) {
+func (c datasetRefs) dimensionList(at problem.Path, dataset *metadata.Dataset, names []string) {
 	c.tooMany(at, len(names))
 	seen := nameSet{}
 	for i, name := range names {
@@ -57,7 +59,7 @@ func (c *Context) dimensionList(at problem.Path, dataset *metadata.Dataset, name
 	}
 }
 
-func (c *Context) measureList(at problem.Path, dataset *metadata.Dataset, names []string) {
+func (c datasetRefs) measureList(at problem.Path, dataset *metadata.Dataset, names []string) {
 	c.tooMany(at, len(names))
 	for i, name := range names {
 		c.measure(at.Index(i), dataset, name)
@@ -65,15 +67,15 @@ func (c *Context) measureList(at problem.Path, dataset *metadata.Dataset, names 
 }
 
 // datasetObject returns the object of a dataset, if both are known.
-func (c *Context) datasetObject(dataset *metadata.Dataset) *metadata.Object {
+func (c datasetRefs) datasetObject(dataset *metadata.Dataset) *metadata.Object {
 	if dataset == nil {
 		return nil
 	}
 	return c.Object(dataset.Object)
 }
 
-// dimensionField returns the field of a dimension, if all are known.
-func (c *Context) dimensionField(dataset *metadata.Dataset, dimension *metadata.Dimension) *metadata.Field {
+// dimensionField returns the field of a dimension, or nil if that is not known.
+func (c datasetRefs) dimensionField(dataset *metadata.Dataset, dimension *metadata.Dimension) *metadata.Field {
 	if dimension == nil {
 		return nil
 	}
@@ -81,7 +83,7 @@ func (c *Context) dimensionField(dataset *metadata.Dataset, dimension *metadata.
 }
 
 // datasetField returns the field at a path from a dataset's object, if there is one.
-func (c *Context) datasetField(dataset *metadata.Dataset, path string) (field *metadata.Field) {
+func (c datasetRefs) datasetField(dataset *metadata.Dataset, path string) (field *metadata.Field) {
 	object := c.datasetObject(dataset)
 	for name := range strings.SplitSeq(path, ".") {
 		if object == nil || object.Field(name) == nil {
@@ -93,15 +95,15 @@ func (c *Context) datasetField(dataset *metadata.Dataset, path string) (field *m
 	return field
 }
 
-// selected checks a name that must be among those that a widget or report shows.
-func (c *Context) selected(at problem.Path, dataset *metadata.Dataset, name string, shown ...[]string) {
+// needShown checks a name that must be among those that a widget or report shows.
+func (c datasetRefs) needShown(at problem.Path, dataset *metadata.Dataset, name string, shown ...[]string) {
 	isTooLong := func(names []string) bool { return len(names) > maxListed }
 	if dataset == nil || name == "" || c.Full() || slices.ContainsFunc(shown, isTooLong) || c.HasUndecodedKey(parent(parent(at))) {
 		return
 	}
 	names := slices.Concat(shown...)
 	isKnown := func(name string) bool { return dataset.Dimension(name) != nil || dataset.Measure(name) != nil }
-	// If one of those is wrong, that is the mistake, and it has been reported.
+	// If a shown name is unknown, that has been reported, and it may be this name misspelt.
 	if !slices.Contains(names, name) && (!isKnown(name) || !slices.ContainsFunc(names, func(name string) bool { return !isKnown(name) })) {
 		c.Errorf(at, "%s is not among the dimensions and measures that are shown; %s", problem.Quote(name), problem.Suggest(name, slices.Values(names)))
 	}

@@ -21,9 +21,9 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 		if want.Kind == expr.KindBool {
 			c.CheckLogic(at, program, program.Terms(nil), nil)
 		}
-		for _, far := range program.Followed() {
-			if far.IsMasked() {
-				c.Errorf(at, "%s.%s is a %s, which cannot be read through a lookup; do not read it here", far.Object, far.Name, far.Type)
+		for _, linked := range program.Followed() {
+			if linked.IsMasked() {
+				c.Errorf(at, "%s.%s is a %s, which cannot be read through a lookup; do not read it here", linked.Object, linked.Name, linked.Type)
 				return nil
 			}
 		}
@@ -31,7 +31,7 @@ func (c *Context) expression(at problem.Path, e metadata.Expression, scope *expr
 	return program
 }
 
-// CheckLogic reports a condition, split into terms, that does not depend on what it tests.
+// CheckLogic reports a condition that always holds or never holds, or that has an alternative which never holds.
 // A plain false passes, since it switches a rule or a branch off on purpose.
 func (c *Context) CheckLogic(at problem.Path, program *expr.Program, terms expr.Terms, isField func(name string) bool) {
 	source := program.Source()

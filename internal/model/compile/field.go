@@ -10,7 +10,10 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-func (c *Context) objectField(at problem.Path, object *metadata.Object, field *metadata.Field) *CompiledField {
+// fieldCheck checks the fields of an object.
+type fieldCheck struct{ *Context }
+
+func (c fieldCheck) compile(at problem.Path, object *metadata.Object, field *metadata.Field) *CompiledField {
 	compiled := &CompiledField{Field: field}
 	c.Report(at, metadata.MachineName.Check("", field.Name))
 	if field.Type == "" || c.Full() {
@@ -58,14 +61,14 @@ func (c *Context) objectField(at problem.Path, object *metadata.Object, field *m
 }
 
 // fieldRule compiles a requiredWhen or a readonlyWhen.
-func (c *Context) fieldRule(at problem.Path, e metadata.Expression, object *metadata.Object) *expr.Program {
+func (c fieldCheck) fieldRule(at problem.Path, e metadata.Expression, object *metadata.Object) *expr.Program {
 	if e.IsZero() {
 		return nil
 	}
 	return c.expression(at, e, c.fieldRuleScope(object), expr.Bool)
 }
 
-func (c *Context) fieldRuleScope(object *metadata.Object) *expr.Scope {
+func (c fieldCheck) fieldRuleScope(object *metadata.Object) *expr.Scope {
 	link := object.Master()
 	if link != nil && c.Object(link.Target()) != nil {
 		return expr.FieldRuleScope(c, object, c.Object(link.Target()))
@@ -77,9 +80,9 @@ func (c *Context) fieldRuleScope(object *metadata.Object) *expr.Scope {
 	return expr.FieldRuleScope(c, object, nil)
 }
 
-// typeKeys reports keys that belong to other types of field. One that suggests
-// the wrong type is an error, and one that is merely idle a warning.
-func (c *Context) typeKeys(at problem.Path, f *metadata.Field) {
+// typeKeys reports keys that belong to other types of field. An essential key suggests that the
+// type is wrong, so it is an error. Any other just has no effect, so it is a warning.
+func (c fieldCheck) typeKeys(at problem.Path, f *metadata.Field) {
 	for _, k := range [...]struct {
 		key
 		essential bool
@@ -123,7 +126,7 @@ func typesTaking(key string) (types []string) {
 	return types
 }
 
-func (c *Context) bounds(at problem.Path, f *metadata.Field) {
+func (c fieldCheck) bounds(at problem.Path, f *metadata.Field) {
 	if f.Min != nil && f.Max != nil && f.Min.GreaterThan(f.Max.Decimal) {
 		c.Errorf(at.Key("min"), "min is above max, so no value fits; lower it to at most %s", f.Max)
 	}
@@ -135,7 +138,7 @@ func (c *Context) bounds(at problem.Path, f *metadata.Field) {
 	}
 }
 
-func (c *Context) systemField(at problem.Path, f *metadata.Field) {
+func (c fieldCheck) systemField(at problem.Path, f *metadata.Field) {
 	system := metadata.SystemField(f.Name)
 	if system == nil {
 		return
@@ -145,7 +148,7 @@ func (c *Context) systemField(at problem.Path, f *metadata.Field) {
 	}
 }
 
-func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *metadata.Field) *Value {
+func (c fieldCheck) fieldDefault(at problem.Path, object *metadata.Object, field *metadata.Field) *Value {
 	if field.IsComputed() {
 		if literal(field.DefaultValue) != nil {
 			c.Errorf(at, "the server computes a field of type %s; remove this key", field.Type)
@@ -154,7 +157,7 @@ func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *
 	}
 	if written := c.defaultValue(at, field, field.DefaultValue, object); written != nil {
 		if written.Program != nil {
-			c.keepsSecrets(at, object, written.Program)
+			c.refuseMaskedReads(at, object, written.Program)
 		}
 		return written
 	}
@@ -173,7 +176,7 @@ func (c *Context) fieldDefault(at problem.Path, object *metadata.Object, field *
 	return &Value{Field: field, Literal: marked[0]}
 }
 
-func (c *Context) options(at problem.Path, object *metadata.Object, field *metadata.Field) map[string]*expr.Program {
+func (c fieldCheck) options(at problem.Path, object *metadata.Object, field *metadata.Field) map[string]*expr.Program {
 	if len(field.Options) == 0 && field.Type != metadata.FieldTags {
 		c.Missingf(at, `a field of type %s needs options; give some, such as [{"label": "Open", "value": "open"}]`, field.Type)
 	}
@@ -186,13 +189,13 @@ func (c *Context) options(at problem.Path, object *metadata.Object, field *metad
 			c.Errorf(at.Key("default"), "another option is already the default; mark only one")
 		}
 		hasDefault = hasDefault || option.Default
-		keep(&conditions, option.Value, c.predicate(at.Key("visibleWhen"), option.VisibleWhen, object))
+		putIfSet(&conditions, option.Value, c.predicate(at.Key("visibleWhen"), option.VisibleWhen, object))
 	}
 	return conditions
 }
 
 // reference checks a field that points to records, and returns its lookupFilters.
-func (c *Context) reference(at problem.Path, object *metadata.Object, field *metadata.Field) (compiled *filter.Filter) {
+func (c fieldCheck) reference(at problem.Path, object *metadata.Object, field *metadata.Field) (compiled *filter.Filter) {
 	reference := at.Key("reference")
 	var target *metadata.Object
 	switch name := cmp.Or(field.Target(), field.Reference); {
@@ -224,7 +227,7 @@ func (c *Context) reference(at problem.Path, object *metadata.Object, field *met
 }
 
 // relatedList checks how the pages of a lookup's target list and edit this object's records.
-func (c *Context) relatedList(at problem.Path, object *metadata.Object, field *metadata.Field) {
+func (c fieldCheck) relatedList(at problem.Path, object *metadata.Object, field *metadata.Field) {
 	c.fieldList(at.Key("relatedListColumns"), object, field.RelatedListColumns, anyField)
 	c.where(at.Key("relatedListFilter"), field.RelatedListFilter, object)
 	c.optionalField(at, "inlineAmountField", object, field.InlineAmountField, numberField)
@@ -242,7 +245,7 @@ func (c *Context) relatedList(at problem.Path, object *metadata.Object, field *m
 // maxMasters bounds the search for a cycle among masters.
 const maxMasters = 32
 
-func (c *Context) master(at problem.Path, object *metadata.Object, field *metadata.Field) {
+func (c fieldCheck) master(at problem.Path, object *metadata.Object, field *metadata.Field) {
 	if field.DeleteBehavior == metadata.SetNull {
 		c.Errorf(at.Key("deleteBehavior"), "a detail cannot outlive its master; use cascade or restrict, or the type lookup")
 	}

@@ -18,7 +18,7 @@ func (c *Context) where(at problem.Path, raw shape.Object, object *metadata.Obje
 	return c.parseWhere(at, raw, object, filter.Options{})
 }
 
-// joinedWhere is where for analytics, whose filters may also go through lookups.
+// joinedWhere parses a where filter for analytics, which may also go through lookups.
 func (c *Context) joinedWhere(at problem.Path, raw shape.Object, object *metadata.Object) *filter.Filter {
 	return c.parseWhere(at, raw, object, filter.Options{Objects: c})
 }

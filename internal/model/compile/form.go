@@ -10,7 +10,10 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadata.Object) *CompiledForm {
+// formCheck checks the forms of a view.
+type formCheck struct{ *Context }
+
+func (c formCheck) compile(at problem.Path, form *metadata.FormView, object *metadata.Object) *CompiledForm {
 	compiled := &CompiledForm{FormView: form}
 	if form.Sharing.Enabled {
 		c.Unsupportedf(at.Key("sharing"), "public forms are not supported; remove sharing, and take outside submissions with a flow whose start node has triggerType api")
@@ -37,7 +40,7 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 			at := at.Key("fields").Index(j)
 			c.choices(at.Key("options"), c.NeedField(fieldPath(at, shown.IsBare), object, shown.Field), shown.Options)
 			c.optionalField(at, "dependsOn", object, shown.DependsOn, anyField)
-			keep(&compiled.FieldVisibleWhen, shown.Field, c.predicate(at.Key("visibleWhen"), shown.VisibleWhen, object))
+			putIfSet(&compiled.FieldVisibleWhen, shown.Field, c.predicate(at.Key("visibleWhen"), shown.VisibleWhen, object))
 			if shown.FormFieldLimits != (metadata.FormFieldLimits{}) {
 				c.Warnf(at, "a form does not set a field's bounds, target or number of values; put those keys on the object's field")
 			}
@@ -52,7 +55,7 @@ func (c *Context) form(at problem.Path, form *metadata.FormView, object *metadat
 }
 
 // defaultTab checks the name of the section at which a form opens, if all its sections have one.
-func (c *Context) defaultTab(at problem.Path, form *metadata.FormView) {
+func (c formCheck) defaultTab(at problem.Path, form *metadata.FormView) {
 	names := nameSet{}
 	for _, section := range form.AllSections() {
 		names[section.Name] = true
@@ -62,7 +65,7 @@ func (c *Context) defaultTab(at problem.Path, form *metadata.FormView) {
 	}
 }
 
-func (c *Context) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {
+func (c formCheck) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {
 	c.optionalField(at, "totalField", object, subform.TotalField, numberField)
 	child := c.NeedObject(at.Key("childObject"), subform.ChildObject)
 	if child == nil {

@@ -10,9 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Decode is metadata.Decode, after which an object's formulas also have the
-// returnType that their expressions imply, and FollowsLookups, so that their
-// uses can be checked.
+// Decode calls metadata.Decode. For an object it then sets each formula's ReturnType, GivesList
+// and FollowsLookups from its expression, so that uses of the formula can be checked.
 func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	definition, problems := metadata.Decode[T](name, raw)
 	if object, _ := any(definition).(*metadata.Object); object != nil && object.Fields.Len() <= metadata.MaxFields {
@@ -26,7 +25,7 @@ var returnTypes = map[expr.Kind]string{
 	expr.KindDate: "date", expr.KindDateTime: "datetime", expr.KindTime: "time",
 }
 
-// lookupDetector notes that a path goes through a lookup, and leaves what lies behind it untyped.
+// lookupDetector is a metadata.Objects that knows no object. It notes that an expression asked for one.
 type lookupDetector struct{ followed bool }
 
 func (d *lookupDetector) Object(string) *metadata.Object {
@@ -61,7 +60,7 @@ func inferFormulas(object *metadata.Object) {
 	}
 }
 
-func (c *Context) formula(at problem.Path, object *metadata.Object, field *metadata.Field) *expr.Program {
+func (c fieldCheck) formula(at problem.Path, object *metadata.Object, field *metadata.Field) *expr.Program {
 	if field.Expression.IsZero() {
 		c.Missingf(at, "a formula needs an expression; give CEL over record, such as record.price * record.quantity")
 		return nil
@@ -70,12 +69,12 @@ func (c *Context) formula(at problem.Path, object *metadata.Object, field *metad
 	if program == nil {
 		return nil
 	}
-	c.keepsSecrets(at, object, program)
+	c.refuseMaskedReads(at, object, program)
 	return program
 }
 
-// keepsSecrets reports an expression that would copy a masked value into a field that is shown.
-func (c *Context) keepsSecrets(at problem.Path, object *metadata.Object, program *expr.Program) {
+// refuseMaskedReads reports an expression that would copy a masked value into a field that is shown.
+func (c fieldCheck) refuseMaskedReads(at problem.Path, object *metadata.Object, program *expr.Program) {
 	for _, name := range program.Fields(object.Name) {
 		if field := object.Field(name); field.IsMasked() {
 			c.Errorf(at, "%s is a %s, which this would reveal; do not read it here", name, field.Type)
@@ -83,8 +82,9 @@ func (c *Context) keepsSecrets(at problem.Path, object *metadata.Object, program
 	}
 }
 
-// storable reports the first of the fields whose value depends on its reader, and so cannot go into a stored value.
-func (c *Context) storable(at problem.Path, object *metadata.Object, names ...string) {
+// refuseLookupFormulas reports the first of the fields that is a formula through a lookup. Its value
+// depends on who reads it, so no stored value can be computed from it.
+func (c fieldCheck) refuseLookupFormulas(at problem.Path, object *metadata.Object, names ...string) {
 	for _, name := range names {
 		if field := object.Field(name); field != nil && field.FollowsLookups {
 			c.Errorf(at, "%s is a formula that reads through a lookup, so it changes with another record and with who reads it, and nothing stored can be made from it; copy the looked-up value into a field of %s, with a CEL defaultValue or a flow, and compute from that", name, object.Name)
@@ -97,8 +97,8 @@ func (c *Context) storable(at problem.Path, object *metadata.Object, names ...st
 const MaxFormulaDepth = 1000
 
 // formulaChains reports formulas that read each other in a circle or in too long
-// a chain, also through other objects and records. It knows each as object.field.
-func (c *Context) formulaChains(object *metadata.Object, fields map[string]*CompiledField) {
+// a chain, also through other objects and records. It names each formula as object.field.
+func (c fieldCheck) formulaChains(object *metadata.Object, fields map[string]*CompiledField) {
 	var own []string
 	for name, field := range object.Fields.All() {
 		if field.Type == metadata.FieldFormula {
@@ -112,9 +112,9 @@ func (c *Context) formulaChains(object *metadata.Object, fields map[string]*Comp
 			read[formula] = formulasRead(object, fields[name].Formula)
 			return read[formula]
 		}
-		far := c.Object(holder)
-		program, _ := expr.Compile(far.Field(name).Expression.Source, expr.FormulaScope(c, far), expr.Any) // its own check reports the problems
-		read[formula] = formulasRead(far, program)
+		linked := c.Object(holder)
+		program, _ := expr.Compile(linked.Field(name).Expression.Source, expr.FormulaScope(c, linked), expr.Any) // its own check reports the problems
+		read[formula] = formulasRead(linked, program)
 		return read[formula]
 	}
 	order := dependencyOrder(own, reads, func(cycle []string) {
@@ -152,9 +152,9 @@ func formulasRead(object *metadata.Object, program *expr.Program) (formulas []st
 			formulas = append(formulas, object.Name+"."+name)
 		}
 	}
-	for _, far := range program.Followed() {
-		if far.Type == metadata.FieldFormula {
-			formulas = append(formulas, far.Object+"."+far.Name)
+	for _, linked := range program.Followed() {
+		if linked.Type == metadata.FieldFormula {
+			formulas = append(formulas, linked.Object+"."+linked.Name)
 		}
 	}
 	return formulas

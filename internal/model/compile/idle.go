@@ -17,7 +17,7 @@ import (
 type idleKey struct {
 	// path leads to the key. A * stands for each member or element, and ** for any number of those.
 	path string
-	// promises tells the values that ask for the behaviour. If it is nil, all do but false and empty ones.
+	// promises reports whether a value asks for the behaviour. If it is nil, any value does that is not false or empty.
 	promises func(gjson.Result) bool
 	advice   string
 }
@@ -143,7 +143,7 @@ var idleKeys = map[metadata.Type][]idleKey{
 // Each gives one warning, however often it is written.
 func (c *Context) IdleKeys(definition []byte) {
 	for _, key := range idleKeys[c.self.Type] {
-		// Few definitions have any, and a search for the key's name spares the walk.
+		// Few definitions have such keys, so search for the name before walking the JSON.
 		if !bytes.Contains(definition, []byte(key.path[strings.LastIndexByte(key.path, '.')+1:])) {
 			continue
 		}

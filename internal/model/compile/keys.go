@@ -22,7 +22,7 @@ func (c *Context) declare(at problem.Path, seen nameSet, name string, rule *meta
 	seen[name] = true
 }
 
-// key is a key of a definition that belongs to some variants only, and whether it is written.
+// key says whether a definition has a key that only some variants take, as only a link has a url.
 type key struct {
 	name    string
 	written bool

@@ -43,8 +43,8 @@ func Find[T any](c *Context, t metadata.Type, name string) *T {
 	return typed
 }
 
-// Need is Find for a reference written at a path: it reports an item that does
-// not exist. With a nil result the caller has nothing more to report.
+// Need is like Find, and reports at a path that the item does not exist.
+// If the result is nil, the caller has nothing more to report.
 func Need[T any](c *Context, at problem.Path, t metadata.Type, name string) *T {
 	definition, exists := c.lookUp(t, name)
 	if !exists {
@@ -59,7 +59,7 @@ func (c *Context) unknown(at problem.Path, what, name string, candidates iter.Se
 	c.reportUnknown(at, what, name, func() string { return advise(name, candidates) })
 }
 
-// unknownItem is unknown where the candidates are the items of a type, and any built-in ones.
+// unknownItem reports a name that is neither an item of a type nor one of the built-in names.
 func (c *Context) unknownItem(at problem.Path, t metadata.Type, name string, builtin ...string) {
 	c.reportUnknown(at, string(t), name, func() string {
 		return c.resolver.Advice(fmt.Sprint(t, builtin, name), func() string { return advise(name, concat(c.Names(t), slices.Values(builtin))) })
@@ -92,7 +92,7 @@ func (c *Context) Object(name string) *metadata.Object {
 	return object
 }
 
-// NeedTarget is Need for an object that a lookup points to, which may be sys_user.
+// NeedTarget is like Need, for an object that a lookup points to. That may be sys_user.
 func (c *Context) NeedTarget(at problem.Path, name string) *metadata.Object {
 	switch {
 	case name == metadata.SysUserName || c.Exists(metadata.TypeObject, name):
@@ -105,7 +105,7 @@ func (c *Context) NeedTarget(at problem.Path, name string) *metadata.Object {
 	return nil
 }
 
-// NeedObject is Need for an object whose records are read or written, which sys_user's cannot be.
+// NeedObject is like Need, for an object whose records are read or written. That cannot be sys_user.
 func (c *Context) NeedObject(at problem.Path, name string) *metadata.Object {
 	switch {
 	case c.Exists(metadata.TypeObject, name):

@@ -17,8 +17,8 @@ func Manifest(c *Context, manifest *metadata.Manifest) {
 	}
 }
 
-// Namespace warns of an object whose name does not belong to its package's namespace, which
-// may be empty. It is no error: an export mixes the objects of all packages, and they run alike.
+// Namespace warns of an object whose name does not begin with its package's namespace, if there is one.
+// It is only a warning, because an export mixes the objects of all packages and must import again.
 func Namespace(namespace, object string) (problems problem.List) {
 	switch {
 	case namespace == "":

@@ -9,8 +9,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// objectCheck checks an object's own settings.
+type objectCheck struct{ *Context }
+
 // Object checks an object.
-func Object(c *Context, object *metadata.Object) *CompiledObject {
+func Object(ctx *Context, object *metadata.Object) *CompiledObject {
+	c, fields := objectCheck{ctx}, fieldCheck{ctx}
 	compiled := &CompiledObject{Fields: make(map[string]*CompiledField, object.Fields.Len())}
 	if object.Fields.Len() > metadata.MaxFields {
 		c.Report("fields", problem.List{problem.New(problem.TooLarge, "", "there are %d fields; the limit is 1,000, so split the object", object.Fields.Len())})
@@ -23,11 +27,11 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 	renames := nameSet{}
 	for name, field := range object.Fields.All() {
 		at := problem.Path("fields").Key(name)
-		compiled.Fields[name] = c.objectField(at, object, field)
+		compiled.Fields[name] = fields.compile(at, object, field)
 		c.rename(at.Key("renamedFrom"), field, renames)
 	}
-	c.formulaChains(object, compiled.Fields)
-	compiled.Rules = c.rules(object)
+	fields.formulaChains(object, compiled.Fields)
+	compiled.Rules = ruleCheck{ctx}.rules(object)
 	c.objectAccess(object)
 	c.indexes(object)
 	c.objectDisplay(object)
@@ -43,16 +47,16 @@ func Object(c *Context, object *metadata.Object) *CompiledObject {
 		if action.ObjectName != object.Name {
 			c.Errorf(at.Key("objectName"), "the action is embedded in %s; leave this key out", object.Name)
 		}
-		compiled.Actions = append(compiled.Actions, c.compileAction(at, action, object))
+		compiled.Actions = append(compiled.Actions, actionCheck{ctx}.compile(at, action, object))
 	}
 	compiled.Lists = map[string]*CompiledList{}
 	for key, list := range object.ListViews.All() {
-		compiled.Lists[key] = c.list(problem.Path("listViews").Key(key), list, object)
+		compiled.Lists[key] = listCheck{ctx}.compile(problem.Path("listViews").Key(key), list, object)
 	}
 	return compiled
 }
 
-func (c *Context) objectSupport(object *metadata.Object) {
+func (c objectCheck) objectSupport(object *metadata.Object) {
 	if strings.HasPrefix(object.Name, "sys_") {
 		c.Errorf("name", "names that begin with sys_ are the platform's; use %s", problem.Quote(strings.TrimPrefix(object.Name, "sys_")))
 	}
@@ -73,7 +77,7 @@ func (c *Context) objectSupport(object *metadata.Object) {
 	}
 }
 
-func (c *Context) rename(at problem.Path, field *metadata.Field, seen nameSet) {
+func (c objectCheck) rename(at problem.Path, field *metadata.Field, seen nameSet) {
 	switch old := field.RenamedFrom; {
 	case old == "":
 	case old == field.Name:
@@ -85,7 +89,7 @@ func (c *Context) rename(at problem.Path, field *metadata.Field, seen nameSet) {
 	}
 }
 
-func (c *Context) objectAccess(object *metadata.Object) {
+func (c objectCheck) objectAccess(object *metadata.Object) {
 	if object.Sharing() == metadata.ControlledByParent && object.Master() == nil && !c.hasBrokenLink(object) {
 		c.Errorf("sharingModel", "controlled_by_parent needs a master_detail field; add one, or choose private, public_read or public_read_write")
 	}
@@ -103,7 +107,7 @@ func (c *Context) objectAccess(object *metadata.Object) {
 	c.capabilities(at.Key("delete"), needs.Delete)
 }
 
-func (c *Context) indexes(object *metadata.Object) {
+func (c objectCheck) indexes(object *metadata.Object) {
 	for i, index := range object.Indexes {
 		at, seen := problem.Path("indexes").Index(i).Key("fields"), nameSet{}
 		for j, name := range index.Fields {
@@ -114,7 +118,7 @@ func (c *Context) indexes(object *metadata.Object) {
 	}
 }
 
-func (c *Context) objectDisplay(object *metadata.Object) {
+func (c objectCheck) objectDisplay(object *metadata.Object) {
 	c.optionalField("", "nameField", object, object.NameField, plainField)
 	c.optionalField("", "displayNameField", object, object.DisplayNameField, plainField)
 	c.titleFormat(object)
@@ -132,21 +136,21 @@ func (c *Context) objectDisplay(object *metadata.Object) {
 	}
 }
 
-func (c *Context) fieldGroups(object *metadata.Object) (visibleWhen map[string]*expr.Program) {
+func (c objectCheck) fieldGroups(object *metadata.Object) (visibleWhen map[string]*expr.Program) {
 	c.tooMany("fieldGroups", len(object.FieldGroups))
 	keys := nameSet{}
 	for i, group := range object.FieldGroups {
 		at := problem.Path("fieldGroups").Index(i)
 		c.declare(at.Key("key"), keys, group.Key, nil)
-		keep(&visibleWhen, group.Key, c.predicate(at.Key("visibleWhen"), group.VisibleWhen, object))
+		putIfSet(&visibleWhen, group.Key, c.predicate(at.Key("visibleWhen"), group.VisibleWhen, object))
 	}
 	return visibleWhen
 }
 
-func (c *Context) buttons(object *metadata.Object) (buttons map[string]CompiledButton) {
+func (c objectCheck) buttons(object *metadata.Object) (buttons map[string]CompiledButton) {
 	compile := func(key string, button metadata.Button) {
 		at := problem.Path("userActions").Key(key)
-		keep(&buttons, key, CompiledButton{
+		putIfSet(&buttons, key, CompiledButton{
 			VisibleWhen:  c.predicate(at.Key("visibleWhen"), button.VisibleWhen, object),
 			DisabledWhen: c.predicate(at.Key("disabledWhen"), button.DisabledWhen, object),
 		})
@@ -159,7 +163,7 @@ func (c *Context) buttons(object *metadata.Object) (buttons map[string]CompiledB
 	return buttons
 }
 
-func (c *Context) titleFormat(object *metadata.Object) {
+func (c objectCheck) titleFormat(object *metadata.Object) {
 	format := object.TitleFormat.Source
 	c.fieldTokens("titleFormat", object, format)
 	if format != "" && object.NameField == "" && object.Field(strings.Trim(format, "{} ")) == nil {

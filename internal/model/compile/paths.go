@@ -12,7 +12,7 @@ const maxJoins = 3
 
 var joinField = use{"a lookup to one record", func(f *metadata.Field) bool { return f.Kind() == metadata.KindReference && !f.IsList() }}
 
-// fieldAtPath is field for a name that may also be a path through lookups.
+// fieldAtPath is like field, for a name that may also be a path through lookups.
 func (c *Context) fieldAtPath(at problem.Path, object *metadata.Object, path string, u use) *metadata.Field {
 	lookups, name, goesThrough := cutLast(path, ".")
 	if goesThrough {

@@ -7,11 +7,15 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// permissionCheck checks a permission set.
+type permissionCheck struct{ *Context }
+
 // Permission checks a permission set.
-func Permission(c *Context, set *metadata.Permission) *CompiledPermission {
+func Permission(ctx *Context, set *metadata.Permission) *CompiledPermission {
+	c := permissionCheck{ctx}
 	for name, grant := range set.Objects.All() {
 		at := problem.Path("objects").Key(name)
-		// Everyone may read users as lookup targets, so granting that is merely idle.
+		// Everyone may read users as lookup targets, so granting that is harmless.
 		if name != metadata.AnyObject && (name != metadata.SysUserName || grant != metadata.ObjectGrant{AllowRead: true}) {
 			c.NeedObject(at, name)
 		}
@@ -23,7 +27,7 @@ func Permission(c *Context, set *metadata.Permission) *CompiledPermission {
 	}
 	c.capabilities("systemPermissions", set.SystemPermissions)
 	for _, app := range set.TabPermissions.Keys() {
-		Need[metadata.App](c, problem.Path("tabPermissions").Key(app), metadata.TypeApp, app)
+		Need[metadata.App](ctx, problem.Path("tabPermissions").Key(app), metadata.TypeApp, app)
 	}
 	compiled, names := &CompiledPermission{}, nameSet{}
 	for i := range set.RowLevelSecurity {
@@ -36,13 +40,13 @@ func Permission(c *Context, set *metadata.Permission) *CompiledPermission {
 	return compiled
 }
 
-func (c *Context) grantScope(at problem.Path, scope string) {
+func (c permissionCheck) grantScope(at problem.Path, scope string) {
 	if scope != "" && scope != metadata.ScopeOwn && scope != metadata.ScopeOrg {
 		c.Unsupportedf(at, "the scope %s needs business units or managers, which are not supported; use own or org, and share records with positions through a sharing_rule", scope)
 	}
 }
 
-func (c *Context) fieldGrant(at problem.Path, set *metadata.Permission, name string, grant metadata.FieldGrant) {
+func (c permissionCheck) fieldGrant(at problem.Path, set *metadata.Permission, name string, grant metadata.FieldGrant) {
 	objectName, fieldName, qualified := strings.Cut(name, ".")
 	if !qualified && !c.Full() {
 		example := "<object>"
@@ -61,13 +65,13 @@ func (c *Context) fieldGrant(at problem.Path, set *metadata.Permission, name str
 	}
 }
 
-func (c *Context) rowPolicy(at problem.Path, policy *metadata.RowPolicy) *Policy {
+func (c permissionCheck) rowPolicy(at problem.Path, policy *metadata.RowPolicy) *Policy {
 	object := &metadata.Object{Item: metadata.Item{Name: `"*" (every object)`}}
 	if policy.Object != metadata.AnyObject {
 		object = c.NeedObject(at.Key("object"), policy.Object)
 	}
 	for i, position := range policy.Positions {
-		Need[metadata.Position](c, at.Key("positions").Index(i), metadata.TypePosition, position)
+		Need[metadata.Position](c.Context, at.Key("positions").Index(i), metadata.TypePosition, position)
 	}
 	writes := policy.Operation != "select" && policy.Operation != "delete"
 	switch {

@@ -66,7 +66,7 @@ func (c *Context) anyAction(name string) (action *metadata.Action, exists bool) 
 		return object.Action(name), true
 	}
 	for object := range c.allObjects {
-		c.Exists(metadata.TypeObject, object.Name) // a change to any may bring the action back
+		c.Exists(metadata.TypeObject, object.Name) // records a dependency, since a change to any object may add the action
 		exists = exists || object.ActionsInDoubt()
 	}
 	return nil, exists
@@ -90,7 +90,7 @@ func (c *Context) embeddedActions() map[string]*metadata.Object {
 	return c.embedders
 }
 
-// allObjects yields every object, and makes none a dependency.
+// allObjects yields every object without recording a dependency on it.
 func (c *Context) allObjects(yield func(*metadata.Object) bool) {
 	for name := range c.Names(metadata.TypeObject) {
 		definition, _ := c.resolver.Definition(metadata.Key{Type: metadata.TypeObject, Name: name})
@@ -151,8 +151,9 @@ func (c *Context) isPartial(action *metadata.Action) bool {
 	return object == nil || object.IsPartial()
 }
 
-// namesake returns the object that a view or seed is named after, and which it may also name at a path.
-func (c *Context) namesake(name, itemType string, at problem.Path, written string) *metadata.Object {
+// objectNamedLike returns the object after which a view or seed is named. The definition may repeat
+// that name at a path, as written, and then the two must agree.
+func (c *Context) objectNamedLike(name, itemType string, at problem.Path, written string) *metadata.Object {
 	switch {
 	case written == name || written != "" && !c.Exists(metadata.TypeObject, written) && c.Exists(metadata.TypeObject, name):
 		c.NeedObject(at, written)
@@ -164,7 +165,8 @@ func (c *Context) namesake(name, itemType string, at problem.Path, written strin
 	return c.NeedObject("name", name)
 }
 
-// requiresObject warns of a missing object under that key, by which ObjectStack hides a widget or a menu entry.
+// requiresObject warns if that key names a missing object. ObjectStack would hide the widget
+// or the menu entry, but here it is shown.
 func (c *Context) requiresObject(block problem.Path, name string) {
 	if name != "" && name != metadata.SysUserName && len(c.Warnings) <= maxFindings && !c.Exists(metadata.TypeObject, name) {
 		c.Warnf(block.Key("requiresObject"), "there is no object %s, and this is shown all the same; %s", problem.Quote(name), problem.Suggest(name, c.Names(metadata.TypeObject)))

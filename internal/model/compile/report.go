@@ -6,8 +6,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// reportCheck checks a report.
+type reportCheck struct{ datasetRefs }
+
 // Report checks a report.
-func Report(c *Context, report *metadata.Report) *CompiledReport {
+func Report(ctx *Context, report *metadata.Report) *CompiledReport {
+	c := reportCheck{datasetRefs{ctx}}
 	if report.Type != metadata.ReportJoined {
 		if len(report.Blocks) == 0 {
 			return &CompiledReport{Tables: []*CompiledTable{c.table("", report.Type, string(report.Label), &report.ReportTable)}}
@@ -27,7 +31,7 @@ func Report(c *Context, report *metadata.Report) *CompiledReport {
 		at, block := problem.Path("blocks").Index(i), &report.Blocks[i]
 		c.declare(at.Key("name"), names, block.Name, &metadata.Identifier)
 		table := c.table(at, block.Type, block.Label.Or(block.Name), &block.ReportTable)
-		object := c.datasetObject(Find[metadata.Dataset](c, metadata.TypeDataset, block.Dataset))
+		object := c.datasetObject(Find[metadata.Dataset](ctx, metadata.TypeDataset, block.Dataset))
 		if _, parsed := shared[object]; !parsed {
 			shared[object] = c.joinedWhere("runtimeFilter", report.RuntimeFilter, object)
 		}
@@ -37,7 +41,7 @@ func Report(c *Context, report *metadata.Report) *CompiledReport {
 	return compiled
 }
 
-func (c *Context) table(at problem.Path, reportType, label string, table *metadata.ReportTable) *CompiledTable {
+func (c reportCheck) table(at problem.Path, reportType, label string, table *metadata.ReportTable) *CompiledTable {
 	compiled := &CompiledTable{ReportTable: table, Label: label}
 	c.variantKeys(at, "a report", []string{"dataset*", "values*"}, key{"dataset", table.Dataset != ""}, key{"values", len(table.Values) > 0})
 	if reportType != "matrix" && len(table.Columns) > 0 {
@@ -46,7 +50,7 @@ func (c *Context) table(at problem.Path, reportType, label string, table *metada
 	if table.Dataset == "" {
 		return compiled
 	}
-	dataset := Need[metadata.Dataset](c, at.Key("dataset"), metadata.TypeDataset, table.Dataset)
+	dataset := Need[metadata.Dataset](c.Context, at.Key("dataset"), metadata.TypeDataset, table.Dataset)
 	c.measureList(at.Key("values"), dataset, table.Values)
 	c.dimensionList(at.Key("rows"), dataset, table.Rows)
 	if reportType == "matrix" {
@@ -57,11 +61,11 @@ func (c *Context) table(at problem.Path, reportType, label string, table *metada
 		return compiled
 	}
 	for i, order := range table.Order {
-		c.selected(at.Key("order").Index(i).Key("by"), dataset, order.By, table.Rows, table.Columns, table.Values)
+		c.needShown(at.Key("order").Index(i).Key("by"), dataset, order.By, table.Rows, table.Columns, table.Values)
 	}
 	if chart := table.Chart; chart != nil {
-		c.selected(at.Key("chart.xAxis"), dataset, chart.XAxis, table.Rows, table.Columns)
-		c.selected(at.Key("chart.yAxis"), dataset, chart.YAxis, table.Values)
+		c.needShown(at.Key("chart.xAxis"), dataset, chart.XAxis, table.Rows, table.Columns)
+		c.needShown(at.Key("chart.yAxis"), dataset, chart.YAxis, table.Values)
 	}
 	return compiled
 }

@@ -44,7 +44,7 @@ func Seed(c *Context, seed *metadata.Seed) *CompiledSeed {
 	if seed.Mode == "update" || seed.Mode == "replace" {
 		c.Unsupportedf("mode", "seeds only insert, so the mode %s is not supported; use insert, and change stored records through the data API", seed.Mode)
 	}
-	object := c.namesake(seed.Name, "seed", "object", seed.Object)
+	object := c.objectNamedLike(seed.Name, "seed", "object", seed.Object)
 	if object == nil {
 		return compiled
 	}
@@ -102,11 +102,11 @@ func (s *seedCheck) record(index int) *SeedRecord {
 		default:
 			record.Values = append(record.Values, s.value(at, field, v, s.scope))
 			if (field.IsUnique() || name == metadata.ID) && !isBlank(v) && !isEnvelope(v) && !slices.Equal(s.keyFields, []string{name}) {
-				s.claim(index, []string{name}, []any{v})
+				s.requireUnique(index, []string{name}, []any{v})
 			}
 		}
 	}
-	if hasUnknown { // it may be a missing field, misspelt
+	if hasUnknown { // the unknown name may be a required field misspelt
 		return record
 	}
 	for _, name := range s.required {
@@ -139,11 +139,11 @@ func (s *seedCheck) key(index int, given map[string]any) string {
 			return ""
 		}
 	}
-	return s.claim(index, s.keyFields, parts)
+	return s.requireUnique(index, s.keyFields, parts)
 }
 
-// claim reports values of fields that an earlier record has too, and returns them as JSON.
-func (s *seedCheck) claim(index int, fields []string, values []any) string {
+// requireUnique reports a record that has the same values in these fields as an earlier one. It returns the values as JSON.
+func (s *seedCheck) requireUnique(index int, fields []string, values []any) string {
 	names, encoded := strings.Join(fields, " and "), string(value.AppendJSON(nil, values))
 	if first, taken := s.taken[[2]string{names, encoded}]; !taken {
 		s.taken[[2]string{names, encoded}] = index
@@ -181,7 +181,7 @@ func (s *seedCheck) link(at problem.Path, field *metadata.Field, v any) *SeedLin
 	return &SeedLink{Field: field, Keys: keys, By: target.by}
 }
 
-// target reads the seed of the object that a link at a path points to, once.
+// target returns how the records of a linked object are found. It reads that object's seed only once.
 func (s *seedCheck) target(at problem.Path, name string) *seedTarget {
 	if known, ok := s.targets[name]; ok {
 		return known
@@ -209,7 +209,7 @@ func (s *seedCheck) target(at problem.Path, name string) *seedTarget {
 	return target
 }
 
-// naturalKeys returns the values that a seed's records have in the fields by.
+// naturalKeys returns the values that a seed's records have in the fields that by names.
 // It returns nil if a record's own key is wrong, which that seed's check reports.
 func naturalKeys(seed *metadata.Seed, object *metadata.Object, by []string) map[string]bool {
 	keys, keyField := map[string]bool{}, object.Field(seed.KeyFields()[0])

@@ -9,8 +9,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// skillCheck checks a skill.
+type skillCheck struct{ *Context }
+
 // Skill checks a skill.
-func Skill(c *Context, skill *metadata.Skill) {
+func Skill(ctx *Context, skill *metadata.Skill) {
+	c := skillCheck{ctx}
 	if c.tooMany("tools", len(skill.Tools)) {
 		return
 	}
@@ -32,7 +36,7 @@ func Skill(c *Context, skill *metadata.Skill) {
 }
 
 // triggerCondition checks the value at a path of one of a skill's conditions.
-func (c *Context) triggerCondition(at problem.Path, condition metadata.TriggerCondition) {
+func (c skillCheck) triggerCondition(at problem.Path, condition metadata.TriggerCondition) {
 	namesObjects := condition.Field == "objectName" && condition.Operator != "contains"
 	switch v := literal(condition.Value); {
 	case condition.Operator == "in" || condition.Operator == "not_in":
@@ -48,12 +52,12 @@ func (c *Context) triggerCondition(at problem.Path, condition metadata.TriggerCo
 	}
 }
 
-func (c *Context) tool(at problem.Path, entry string) {
+func (c skillCheck) tool(at problem.Path, entry string) {
 	if slices.ContainsFunc(metadata.BuiltinTools, func(tool string) bool { return metadata.MatchesTool(entry, tool) }) {
 		return
 	}
 	if name, isAction := strings.CutPrefix(entry, metadata.ActionToolPrefix); isAction {
-		if strings.HasSuffix(name, "*") { // it covers actions that are yet to come, too
+		if strings.HasSuffix(name, "*") { // a pattern may match actions that are drafted later
 			return
 		}
 		action, exists := c.anyAction(name)

@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-func (c *Context) summary(at problem.Path, object *metadata.Object, field *metadata.Field) *CompiledSummary {
+func (c fieldCheck) summary(at problem.Path, object *metadata.Object, field *metadata.Field) *CompiledSummary {
 	summary := field.SummaryOperations
 	if summary == nil {
 		c.Missingf(at, `a summary needs to know what to aggregate; give {"object": "<child>", "field": "<its field>", "function": "sum"}`)
@@ -35,11 +35,11 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 		c.Missingf(at.Key("field"), "%s needs a field; name a number field of %s", summary.Function, child.Name)
 	default:
 		compiled.Field = summary.Field
-		c.summarized(at.Key("field"), field, child)
+		c.summaryField(at.Key("field"), field, child)
 		c.summaryCycle(at.Key("field"), object, field)
-		c.storable(at.Key("field"), child, summary.Field)
+		c.refuseLookupFormulas(at.Key("field"), child, summary.Field)
 	}
-	c.storable(at.Key("filter"), child, slices.Collect(compiled.Filter.Fields())...)
+	c.refuseLookupFormulas(at.Key("filter"), child, slices.Collect(compiled.Filter.Fields())...)
 	if _, err := compiled.Filter.Bind(&filter.Env{Env: expr.Env{Now: time.Unix(0, 0)}}); err != nil {
 		c.Errorf(at.Key("filter"), "a summary is stored, and the same for every reader, so it cannot depend on the user; remove that test, or use a dataset's measure")
 	}
@@ -49,9 +49,9 @@ func (c *Context) summary(at problem.Path, object *metadata.Object, field *metad
 	return compiled
 }
 
-// summarized checks the child's field of a summary. Other items read a summary's
-// kind from its own definition, so the least or greatest of dates must declare it.
-func (c *Context) summarized(at problem.Path, field *metadata.Field, child *metadata.Object) {
+// summaryField checks the field that a summary aggregates. Other items take a summary's kind
+// from its definition alone, so a min or max of dates must declare its returnType.
+func (c fieldCheck) summaryField(at problem.Path, field *metadata.Field, child *metadata.Object) {
 	summary := field.SummaryOperations
 	if summary.Function != "min" && summary.Function != "max" {
 		c.field(at, child, summary.Field, numberField)
@@ -66,9 +66,9 @@ func (c *Context) summarized(at problem.Path, field *metadata.Field, child *meta
 	}
 }
 
-// awaitsChild reports a child object that is not drafted yet, as an error that
-// can wait. A name that is a slip of the finger from an object's is a mistake now.
-func (c *Context) awaitsChild(at problem.Path, name string) bool {
+// awaitsChild reports a child object that is not drafted yet, with an error that CanWait accepts.
+// It reports nothing for what looks like a typing error in an existing name, which the caller refuses.
+func (c fieldCheck) awaitsChild(at problem.Path, name string) bool {
 	if c.Full() || c.Exists(metadata.TypeObject, name) || metadata.MachineName.Check("", name) != nil {
 		return false
 	}
@@ -85,7 +85,7 @@ func (c *Context) awaitsChild(at problem.Path, name string) bool {
 }
 
 // summaryCycle reports a summary that, through other summaries, aggregates itself.
-func (c *Context) summaryCycle(at problem.Path, object *metadata.Object, field *metadata.Field) {
+func (c fieldCheck) summaryCycle(at problem.Path, object *metadata.Object, field *metadata.Field) {
 	chain := []string{object.Name + "." + field.Name}
 	for field != nil && field.SummaryOperations != nil && field.SummaryOperations.Function != "count" {
 		summary := field.SummaryOperations

@@ -9,9 +9,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// machines yields the state machines that refuse a kind of write to a select. One that names
-// an unknown state is left out: its object's check reports that.
-func machines(object *metadata.Object, field *metadata.Field, event metadata.WriteEvent) iter.Seq[*metadata.Validation] {
+// stateMachines yields the state machine rules on a field that can refuse an insert or an update.
+// It leaves out a rule that names an unknown state, which its object's check reports.
+func stateMachines(object *metadata.Object, field *metadata.Field, event metadata.WriteEvent) iter.Seq[*metadata.Validation] {
 	isUnknown := func(state string) bool { return field.Option(state) == nil }
 	return func(yield func(*metadata.Validation) bool) {
 		for i := range object.Validations {
@@ -30,9 +30,9 @@ func machines(object *metadata.Object, field *metadata.Field, event metadata.Wri
 	}
 }
 
-// CanStartIn reports a state that is given to a new record, and that a state machine does not let it start in.
+// CanStartIn reports an error if a state machine does not let a new record start in a state.
 func (c *Context) CanStartIn(at problem.Path, object *metadata.Object, field *metadata.Field, state string) {
-	for v := range machines(object, field, metadata.Insert) {
+	for v := range stateMachines(object, field, metadata.Insert) {
 		if len(v.InitialStates) > 0 && field.Option(state) != nil && !slices.Contains(v.InitialStates, state) {
 			c.Errorf(at, "the rule %s lets no %s start as %s; give one of %s", v.Name, object.Name, problem.Quote(state), problem.Choices(v.InitialStates))
 			return
@@ -40,14 +40,14 @@ func (c *Context) CanStartIn(at problem.Path, object *metadata.Object, field *me
 	}
 }
 
-// CanMoveTo reports a state that is written to a stored record, and to which a state machine allows no change.
-// mayBeIn, unless nil, tells the states that the record is expected in. Another write may have
-// come between, so a change that is only ruled out from those is a warning.
+// CanMoveTo reports an error if a state machine allows no change at all to a state.
+// mayBeIn, which may be nil, says which states the record is expected to be in. If none of those
+// leads to the new state, that is only a warning, because another write may change the record first.
 func (c *Context) CanMoveTo(at problem.Path, object *metadata.Object, field *metadata.Field, to string, mayBeIn func(state string) bool) {
 	if field.Option(to) == nil || len(field.Options) > maxListed {
 		return
 	}
-	for v := range machines(object, field, metadata.Update) {
+	for v := range stateMachines(object, field, metadata.Update) {
 		var before, expected []string
 		for from := range field.OptionValues() {
 			if next, limited := v.Transitions.Get(from); from != to && (!limited || slices.Contains(next, to)) {

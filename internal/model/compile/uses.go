@@ -9,33 +9,37 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// use is what a place in a definition needs of the field that it names.
+// use says which fields may be named at a place in a definition. A calendar's start, for example, must be a date.
 type use struct {
+	// needs describes those fields in a message.
 	needs   string
 	accepts func(*metadata.Field) bool
 }
 
-func single(needs string, kinds ...metadata.Kind) use {
+// single is a use that takes one unmasked value of a kind that fits, or of a kind that is not known.
+func single(needs string, fits func(*metadata.Traits) bool) use {
 	return use{needs, func(f *metadata.Field) bool {
-		return !f.IsList() && !f.IsMasked() && (f.Kind() == metadata.KindAny || slices.Contains(kinds, f.Kind()))
+		return !f.IsList() && !f.IsMasked() && (f.Kind() == metadata.KindAny || fits(f.Kind().Traits()))
 	}}
+}
+
+func basedOn(bases ...metadata.Kind) func(*metadata.Traits) bool {
+	return func(t *metadata.Traits) bool { return slices.Contains(bases, t.Base) }
 }
 
 var (
 	anyField     = use{"any field", func(*metadata.Field) bool { return true }}
-	numberField  = single("a number field", metadata.KindNumber)
-	dateField    = single("a date or datetime field", metadata.KindDate, metadata.KindDateTime)
-	textField    = single("a text field", metadata.KindText)
-	wordField    = single("a select or text field", metadata.KindOption, metadata.KindText)
-	orderedField = single("a number, date or time field",
-		metadata.KindNumber, metadata.KindDate, metadata.KindDateTime, metadata.KindTime)
-	plainField = single("a field with one plain value", metadata.KindText, metadata.KindNumber, metadata.KindBool,
-		metadata.KindDate, metadata.KindDateTime, metadata.KindTime, metadata.KindOption, metadata.KindReference)
-	storedField = use{"a stored field with one plain value", func(f *metadata.Field) bool {
+	numberField  = single("a number field", basedOn(metadata.KindNumber))
+	dateField    = single("a date or datetime field", basedOn(metadata.KindDate, metadata.KindDateTime))
+	textField    = single("a text field", func(t *metadata.Traits) bool { return t.FreeText })
+	wordField    = single("a select or text field", func(t *metadata.Traits) bool { return t.Words })
+	orderedField = single("a number, date or time field", func(t *metadata.Traits) bool { return t.Scaled })
+	plainField   = single("a field with one plain value", func(t *metadata.Traits) bool { return !t.Structured })
+	storedField  = use{"a stored field with one plain value", func(f *metadata.Field) bool {
 		return f.Type != metadata.FieldFormula && plainField.accepts(f)
 	}}
 	searchField = use{"a text or option field", func(f *metadata.Field) bool {
-		return !f.IsMasked() && slices.Contains([]metadata.Kind{metadata.KindText, metadata.KindOption, metadata.KindAny}, f.Kind())
+		return !f.IsMasked() && (f.Kind() == metadata.KindAny || f.Kind().Traits().Words)
 	}}
 )
 
@@ -68,7 +72,7 @@ func (c *Context) NeedField(at problem.Path, object *metadata.Object, name strin
 	return field
 }
 
-// field is NeedField for a field that must also fit a use.
+// field is like NeedField, and also reports a field that does not fit a use.
 func (c *Context) field(at problem.Path, object *metadata.Object, name string, u use) *metadata.Field {
 	field := c.NeedField(at, object, name)
 	if field == nil || field.Type == "" {
@@ -103,7 +107,7 @@ func describeField(f *metadata.Field) string {
 	return words
 }
 
-// optionalField is field for the key of a block that may be left out.
+// optionalField is like field, for a key of a block that may be left out.
 func (c *Context) optionalField(block problem.Path, key string, object *metadata.Object, name string, u use) *metadata.Field {
 	if name == "" {
 		return nil
@@ -123,7 +127,7 @@ func (c *Context) fieldRefs(at problem.Path, object *metadata.Object, refs []met
 	}
 }
 
-// fieldPath is where something that is written as a field's name, or as an object with one, has it.
+// fieldPath is the path of the field's name in an entry that is written as "name" or as {"field": "name"}.
 func fieldPath(at problem.Path, isBare bool) problem.Path {
 	if isBare {
 		return at
@@ -148,8 +152,8 @@ func (c *Context) operand(at problem.Path, field *metadata.Field, v any) {
 	}
 }
 
-// childLink returns the field by which child points to parent: the one named by
-// block's relationshipField, or else the only one. A master_detail comes before lookups.
+// childLink returns the field by which child points to parent. name is the relationshipField written
+// in block. If it is empty, the link is the only master_detail to parent, or else the only link of any type.
 func (c *Context) childLink(block problem.Path, child, parent *metadata.Object, name string) *metadata.Field {
 	at, link := block.Key("relationshipField"), linkTo(parent.Name)
 	if name != "" {
@@ -170,8 +174,8 @@ func (c *Context) childLink(block problem.Path, child, parent *metadata.Object, 
 	return nil
 }
 
-// hasBrokenLink reports whether a field that was meant to point somewhere does
-// not, which the object's own check reports.
+// hasBrokenLink reports whether the object has a field of unknown type, or a lookup to a
+// missing object. The object's own check reports that mistake.
 func (c *Context) hasBrokenLink(object *metadata.Object) bool {
 	for _, f := range object.Fields.All() {
 		if f.Type == "" || f.Kind() == metadata.KindReference && c.Object(f.Target()) == nil {

@@ -14,6 +14,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// ruleCheck checks an object's validation rules.
+type ruleCheck struct{ *Context }
+
 const defaultPriority = 100
 
 var ruleKeys = map[string][]string{
@@ -25,7 +28,7 @@ var ruleKeys = map[string][]string{
 	metadata.RuleConditional:  {"when*", "then*", "otherwise"},
 }
 
-func (c *Context) rules(object *metadata.Object) []*Rule {
+func (c ruleCheck) rules(object *metadata.Object) []*Rule {
 	rules, names := make([]*Rule, len(object.Validations)), nameSet{}
 	for i := range object.Validations {
 		at := problem.Path("validations").Index(i)
@@ -42,7 +45,7 @@ func (c *Context) rules(object *metadata.Object) []*Rule {
 	return rules
 }
 
-func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Validation) *Rule {
+func (c ruleCheck) rule(at problem.Path, object *metadata.Object, v *metadata.Validation) *Rule {
 	if v == nil {
 		return nil
 	}
@@ -80,7 +83,7 @@ func (c *Context) rule(at problem.Path, object *metadata.Object, v *metadata.Val
 const maxMessageTokens = 20
 
 // ruleMessage compiles the tokens of a message. A fault is only a warning, since braces may be meant as text.
-func (c *Context) ruleMessage(at problem.Path, object *metadata.Object, message string) *expr.Template {
+func (c ruleCheck) ruleMessage(at problem.Path, object *metadata.Object, message string) *expr.Template {
 	if !strings.Contains(message, "{") {
 		return nil
 	}
@@ -101,7 +104,7 @@ func (c *Context) ruleMessage(at problem.Path, object *metadata.Object, message 
 	return template
 }
 
-func (c *Context) ruleEvents(at problem.Path, v *metadata.Validation) {
+func (c ruleCheck) ruleEvents(at problem.Path, v *metadata.Validation) {
 	switch {
 	case v.Events != nil && len(v.Events) == 0:
 		c.Warnf(at, "the rule applies to no write; leave this key out for both, or name insert or update")
@@ -110,7 +113,7 @@ func (c *Context) ruleEvents(at problem.Path, v *metadata.Validation) {
 	}
 }
 
-func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {
+func (c ruleCheck) stateMachine(at problem.Path, field *metadata.Field, v *metadata.Validation) {
 	states := v.Transitions.Keys()
 	if field != nil && len(field.Options) > 0 && len(states) > 1 && !slices.ContainsFunc(states, func(state string) bool { return field.Option(state) != nil }) {
 		c.Errorf(at.Key("field"), "none of the states is an option of %s; name the field that they belong to, or use its options: %s", field.Name, problem.Choices(slices.Collect(field.OptionValues())))
@@ -132,7 +135,7 @@ func (c *Context) stateMachine(at problem.Path, field *metadata.Field, v *metada
 	}
 }
 
-// literalDefault returns the default of a select, which may be nil, if that is one of its options.
+// literalDefault returns the option that is a field's default, or "". The field may be nil.
 func literalDefault(field *metadata.Field) string {
 	if field == nil {
 		return ""
@@ -146,7 +149,7 @@ func literalDefault(field *metadata.Field) string {
 	return ""
 }
 
-func (c *Context) pattern(at problem.Path, v *metadata.Validation) *regexp.Regexp {
+func (c ruleCheck) pattern(at problem.Path, v *metadata.Validation) *regexp.Regexp {
 	if v.Regex == "" {
 		if v.Format == "" {
 			c.Missingf(at.Key("regex"), "a rule of type format has nothing to test; give regex or format")
@@ -161,7 +164,7 @@ func (c *Context) pattern(at problem.Path, v *metadata.Validation) *regexp.Regex
 }
 
 // jsonSchema compiles a schema that can refer to nothing outside itself.
-func (c *Context) jsonSchema(at problem.Path, raw []byte) *jsonschema.Schema {
+func (c ruleCheck) jsonSchema(at problem.Path, raw []byte) *jsonschema.Schema {
 	if raw == nil {
 		return nil
 	}

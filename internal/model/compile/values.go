@@ -33,7 +33,7 @@ func members(object shape.Object) shape.Map[jsontext.Value] {
 	return shape.Map[jsontext.Value]{}
 }
 
-// value compiles what a definition gives as a field's value: an envelope, or a literal.
+// value compiles what a definition gives as a field's value: a literal, or {"dialect": "cel", "source": ...}.
 func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *expr.Scope) *Value {
 	if e, ok := metadata.Envelope(v); ok {
 		return &Value{Field: field, Program: c.expression(at, e, scope, expr.FieldType(field))}
@@ -55,12 +55,12 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 		c.Warnf(at, advice, problem.Quote(source))
 	}
 	if _, isDay := metadata.ParseDay(v); isDay && err == nil && field.Kind() == metadata.KindDateTime {
-		stored = v // when it begins depends on the time zone
+		stored = v // the day's first instant depends on the time zone, which is not known yet
 	}
 	return &Value{Field: field, Literal: stored}
 }
 
-// KnownParts warns of the members of a value for an address or a location that its type lacks.
+// KnownParts warns of each name that is not a part of an address or a location field.
 func (c *Context) KnownParts(at problem.Path, field *metadata.Field, names iter.Seq[string]) {
 	known := expr.FieldType(field).Members
 	if known == nil {
@@ -98,8 +98,8 @@ func meantAsCEL(field *metadata.Field, v any) string {
 	return ""
 }
 
-// defaultValue is value for a default, which also knows "NOW()" and
-// "current_user". It returns nil if there is none.
+// defaultValue compiles a default, which may also be "NOW()" or "current_user".
+// It returns nil if there is none.
 func (c *Context) defaultValue(at problem.Path, field *metadata.Field, raw []byte, object *metadata.Object) *Value {
 	v, source := literal(raw), ""
 	switch {
@@ -147,7 +147,7 @@ func (c *Context) fieldValues(at problem.Path, written shape.Object, object *met
 	return values
 }
 
-// patch is fieldValues for a stored record, whose required fields keep a value.
+// patch compiles values that update a stored record. They must not clear a required field.
 func (c *Context) patch(at problem.Path, patch shape.Object, object *metadata.Object) []*Value {
 	for name, raw := range members(patch).All() {
 		if object != nil && object.Field(name) != nil && object.Field(name).IsRequired() && isBlank(literal(raw)) {

@@ -7,6 +7,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// listCheck checks a list, which belongs to a view or is embedded in an object.
+type listCheck struct{ *Context }
+
 // View checks a view.
 func View(c *Context, view *metadata.View) *CompiledView {
 	compiled := &CompiledView{Lists: map[string]*CompiledList{}, Forms: map[string]*CompiledForm{}}
@@ -16,41 +19,41 @@ func View(c *Context, view *metadata.View) *CompiledView {
 	if c.tooMany("listViews", view.ListViews.Len()) || c.tooMany("formViews", view.FormViews.Len()) {
 		return compiled
 	}
-	object := c.viewObject(view)
+	object := viewObject(c, view)
 	if view.List != nil {
-		compiled.Lists[metadata.DefaultListKey] = c.list("list", view.List, object)
+		compiled.Lists[metadata.DefaultListKey] = listCheck{c}.compile("list", view.List, object)
 	}
 	if view.Form != nil {
-		compiled.Forms[metadata.DefaultFormKey] = c.form("form", view.Form, object)
+		compiled.Forms[metadata.DefaultFormKey] = formCheck{c}.compile("form", view.Form, object)
 	}
 	for key, list := range view.ListViews.All() {
 		at := problem.Path("listViews").Key(key)
 		if compiled.Lists[key] != nil {
 			c.Errorf(at, "this key addresses the view's list; choose another")
 		}
-		compiled.Lists[key] = c.list(at, list, object)
+		compiled.Lists[key] = listCheck{c}.compile(at, list, object)
 	}
 	for key, form := range view.FormViews.All() {
 		at := problem.Path("formViews").Key(key)
 		if compiled.Forms[key] != nil {
 			c.Errorf(at, "this key addresses the view's form; choose another")
 		}
-		compiled.Forms[key] = c.form(at, form, object)
+		compiled.Forms[key] = formCheck{c}.compile(at, form, object)
 	}
 	return compiled
 }
 
-// viewObject returns a view's object, and blames the first key that names it if there is none.
-func (c *Context) viewObject(view *metadata.View) *metadata.Object {
+// viewObject returns a view's object. If there is no such object, the error is put at the first key that names it.
+func viewObject(c *Context, view *metadata.View) *metadata.Object {
 	if view.Object == "" && !c.Exists(metadata.TypeObject, view.Name) {
 		if view.List != nil && view.List.Data != nil {
-			return c.namesake(view.Name, "view", "list.data.object", view.List.Data.Object)
+			return c.objectNamedLike(view.Name, "view", "list.data.object", view.List.Data.Object)
 		}
 		if view.Form != nil && view.Form.Data != nil {
-			return c.namesake(view.Name, "view", "form.data.object", view.Form.Data.Object)
+			return c.objectNamedLike(view.Name, "view", "form.data.object", view.Form.Data.Object)
 		}
 	}
-	return c.namesake(view.Name, "view", "object", view.Object)
+	return c.objectNamedLike(view.Name, "view", "object", view.Object)
 }
 
 // source returns the object whose fields a list or form names: nil if its data is from elsewhere.
@@ -61,20 +64,21 @@ func (c *Context) source(at problem.Path, data *metadata.DataSource, object *met
 		c.Unsupportedf(at.Key("provider"), "the provider %s is not supported; keep the rows in an object, and use the provider object", data.Provider)
 		return nil
 	case object != nil && data.Object != "" && data.Object != object.Name:
-		return c.namesake(object.Name, "view", at.Key("object"), data.Object)
+		return c.objectNamedLike(object.Name, "view", at.Key("object"), data.Object)
 	}
 	return object
 }
 
-func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadata.Object) *CompiledList {
+func (c listCheck) compile(at problem.Path, list *metadata.ListView, object *metadata.Object) *CompiledList {
 	compiled := &CompiledList{ListView: list}
 	object = c.source(at.Key("data"), list.Data, object)
 	c.listType(at, list)
 	if list.Chart != nil {
-		dataset := Need[metadata.Dataset](c, at.Key("chart.dataset"), metadata.TypeDataset, list.Chart.Dataset)
-		c.dimensionList(at.Key("chart.dimensions"), dataset, list.Chart.Dimensions)
-		c.measureList(at.Key("chart.values"), dataset, list.Chart.Values)
-		if other := c.datasetObject(dataset); other != nil && object != nil && other.Name != object.Name && len(list.Filter) > 0 {
+		dataset := Need[metadata.Dataset](c.Context, at.Key("chart.dataset"), metadata.TypeDataset, list.Chart.Dataset)
+		refs := datasetRefs(c)
+		refs.dimensionList(at.Key("chart.dimensions"), dataset, list.Chart.Dimensions)
+		refs.measureList(at.Key("chart.values"), dataset, list.Chart.Values)
+		if other := refs.datasetObject(dataset); other != nil && object != nil && other.Name != object.Name && len(list.Filter) > 0 {
 			c.Errorf(at.Key("filter"), "the chart counts %s records, which a filter on %s cannot select; use a dataset of %[2]s, or filter in the dataset", other.Name, object.Name)
 		}
 	}
@@ -102,7 +106,7 @@ func (c *Context) list(at problem.Path, list *metadata.ListView, object *metadat
 	return compiled
 }
 
-func (c *Context) listType(at problem.Path, list *metadata.ListView) {
+func (c listCheck) listType(at problem.Path, list *metadata.ListView) {
 	kind := list.Kind()
 	lacksBlock := map[metadata.ListType]bool{
 		"kanban": list.Kanban == nil, "calendar": list.Calendar == nil, "timeline": list.Timeline == nil,
@@ -118,7 +122,7 @@ func (c *Context) listType(at problem.Path, list *metadata.ListView) {
 	}
 }
 
-func (c *Context) column(at problem.Path, column *metadata.Column, object *metadata.Object) {
+func (c listCheck) column(at problem.Path, column *metadata.Column, object *metadata.Object) {
 	if c.fieldAtPath(fieldPath(at, column.IsBare), object, column.Field, anyField) == nil {
 		return
 	}
@@ -143,7 +147,7 @@ func (c *Context) column(at problem.Path, column *metadata.Column, object *metad
 	}
 }
 
-func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Object) {
+func (c listCheck) sort(at problem.Path, sort metadata.Sort, object *metadata.Object) {
 	for i, key := range sort.Keys {
 		at := at
 		if !sort.IsText {
@@ -158,7 +162,7 @@ func (c *Context) sort(at problem.Path, sort metadata.Sort, object *metadata.Obj
 	}
 }
 
-func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, object *metadata.Object) {
+func (c listCheck) listDisplay(at problem.Path, display *metadata.ListDisplay, object *metadata.Object) {
 	c.fieldList(at.Key("hiddenFields"), object, display.HiddenFields, anyField)
 	c.fieldList(at.Key("fieldOrder"), object, display.FieldOrder, anyField)
 	c.fieldList(at.Key("filterableFields"), object, display.FilterableFields, anyField)
@@ -187,7 +191,7 @@ func (c *Context) listDisplay(at problem.Path, display *metadata.ListDisplay, ob
 	}
 }
 
-func (c *Context) tabs(at problem.Path, tabs []metadata.ListTab, object *metadata.Object) {
+func (c listCheck) tabs(at problem.Path, tabs []metadata.ListTab, object *metadata.Object) {
 	names := nameSet{}
 	for i, tab := range tabs {
 		c.declare(at.Index(i).Key("name"), names, tab.Name, nil)

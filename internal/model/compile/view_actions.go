@@ -5,7 +5,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-func (c *Context) listActions(at problem.Path, list *metadata.ListView, object *metadata.Object) {
+func (c listCheck) listActions(at problem.Path, list *metadata.ListView, object *metadata.Object) {
 	for i, name := range list.RowActions {
 		c.action(at.Key("rowActions").Index(i), object, name, "edit", "delete")
 	}
@@ -19,7 +19,7 @@ func (c *Context) listActions(at problem.Path, list *metadata.ListView, object *
 	}
 }
 
-func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
+func (c listCheck) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
 	compiled := &CompiledBulkAction{BulkAction: bulk, VisibleWhen: c.predicate(at.Key("visible"), bulk.Visible.Expression, object)}
 	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
 	compiled.Writes = c.patch(at.Key("patch"), bulk.Patch, object)
@@ -39,7 +39,7 @@ func (c *Context) bulkAction(at problem.Path, bulk *metadata.BulkAction, object 
 	return compiled
 }
 
-func (c *Context) customBulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) {
+func (c listCheck) customBulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) {
 	if bulk.Execution != "aggregate" && object.Action(bulk.Name) == nil && !c.Exists(metadata.TypeAction, bulk.Name) {
 		c.Warnf(at.Key("name"), "a custom bulk action runs the action of its name, and there is none, so the console shows no button; name an action")
 		return
@@ -50,7 +50,7 @@ func (c *Context) customBulkAction(at problem.Path, bulk *metadata.BulkAction, o
 	}
 }
 
-func (c *Context) bulkParam(at problem.Path, bulk *metadata.BulkAction, param *metadata.BulkParam, object *metadata.Object) {
+func (c listCheck) bulkParam(at problem.Path, bulk *metadata.BulkAction, param *metadata.BulkParam, object *metadata.Object) {
 	var picked *metadata.Object
 	if param.Object != "" {
 		picked = c.NeedTarget(at.Key("object"), param.Object)
@@ -73,7 +73,7 @@ func (c *Context) bulkParam(at problem.Path, bulk *metadata.BulkAction, param *m
 }
 
 // runsInBulk warns of an action, which may be nil, that cannot be run on one record after another.
-func (c *Context) runsInBulk(at problem.Path, action *metadata.Action) {
+func (c listCheck) runsInBulk(at problem.Path, action *metadata.Action) {
 	if action != nil && (action.Kind() == metadata.ActionURL || action.Kind() == metadata.ActionForm) {
 		c.Warnf(at, "an action of type %s opens one page, so the console shows no button for several records; put it in rowActions", action.Kind())
 	}

@@ -8,13 +8,13 @@ import (
 )
 
 var (
-	laneField     = single("a select, lookup, boolean or text field", metadata.KindOption, metadata.KindReference, metadata.KindBool, metadata.KindText)
-	pictureField  = use{"a file or URL field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindFile || textField.accepts(f) }}
-	locationField = use{"a location or address field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindJSON || textField.accepts(f) }}
+	boardGroupField = single("a select, lookup, boolean or text field", basedOn(metadata.KindText, metadata.KindBool))
+	pictureField    = use{"a file or URL field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindFile || textField.accepts(f) }}
+	locationField   = use{"a location or address field", func(f *metadata.Field) bool { return f.Kind() == metadata.KindJSON || textField.accepts(f) }}
 )
 
 // listBlocks checks every block, since a grid may carry several to switch between.
-func (c *Context) listBlocks(listAt problem.Path, list *metadata.ListView, object *metadata.Object) {
+func (c listCheck) listBlocks(listAt problem.Path, list *metadata.ListView, object *metadata.Object) {
 	var at problem.Path
 	field := func(key, name string, u use) { c.optionalField(at, key, object, name, u) }
 	dates := func(block metadata.Calendar) {
@@ -25,7 +25,7 @@ func (c *Context) listBlocks(listAt problem.Path, list *metadata.ListView, objec
 	}
 	if block := list.Kanban; block != nil {
 		at = listAt.Key("kanban")
-		c.field(at.Key("groupByField"), object, block.GroupByField, laneField)
+		c.field(at.Key("groupByField"), object, block.GroupByField, boardGroupField)
 		field("summarizeField", block.SummarizeField, numberField)
 		c.cardFields(at.Key("columns"), block, object)
 	}
@@ -77,12 +77,14 @@ func (c *Context) listBlocks(listAt problem.Path, list *metadata.ListView, objec
 	}
 }
 
-// cardFields checks a kanban's columns, which are often mistaken for its lanes.
-func (c *Context) cardFields(at problem.Path, kanban *metadata.Kanban, object *metadata.Object) {
-	lanes := object.Field(kanban.GroupByField)
-	isLane := func(name string) bool { return lanes != nil && lanes.Option(name) != nil && object.Field(name) == nil }
-	if slices.ContainsFunc(kanban.Columns, isLane) {
-		c.Errorf(at, "these are the fields on each card, not the lanes, which come from the options of %s; name fields such as %s", lanes.Name, object.TitleField().Name)
+// cardFields checks a kanban's "columns". They are the fields on each card, but authors often list the board's groups there.
+func (c listCheck) cardFields(at problem.Path, kanban *metadata.Kanban, object *metadata.Object) {
+	groupBy := object.Field(kanban.GroupByField)
+	isGroup := func(name string) bool {
+		return groupBy != nil && groupBy.Option(name) != nil && object.Field(name) == nil
+	}
+	if slices.ContainsFunc(kanban.Columns, isGroup) {
+		c.Errorf(at, "these are the fields on each card, not the lanes, which come from the options of %s; name fields such as %s", groupBy.Name, object.TitleField().Name)
 		return
 	}
 	c.fieldList(at, object, kanban.Columns, anyField)
