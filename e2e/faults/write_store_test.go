@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"flag"
 	"fmt"
@@ -50,7 +51,7 @@ func sampleField(info metadata.FieldTypeInfo, shelfID, userID string) (keys, val
 		metadata.KindFile: `{"url":"https://example.com/a.pdf","name":"a.pdf","size":10}`,
 	}
 	if value = byType[info.Type]; value == "" {
-		value = byKind[info.Kind]
+		value = cmp.Or(byKind[info.Kind], info.Kind.Traits().Example)
 	}
 	if info.Kind == metadata.KindOption {
 		keys = options

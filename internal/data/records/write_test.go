@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -31,7 +32,7 @@ func TestEveryFieldTypeReadsBackAsWritten(t *testing.T) {
 		if f.IsComputed() || f.IsMasked() || info.Kind == metadata.KindReference {
 			continue
 		}
-		name, extra, v := "f_"+string(info.Type), "", byKind[info.Kind]
+		name, extra, v := "f_"+string(info.Type), "", cmp.Or(byKind[info.Kind], info.Kind.Traits().Example)
 		if special, ok := byType[info.Type]; ok {
 			v = special
 		}

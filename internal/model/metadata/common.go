@@ -27,8 +27,8 @@ func (it *Item) Unread(path string) bool {
 	return slices.ContainsFunc(it.unread, func(p problem.Problem) bool { return p.Path == problem.Path(path) })
 }
 
-// IsPartial reports whether some of the definition could not be decoded, so
-// that what it seems to lack may only be misspelt.
+// IsPartial reports whether some of the definition could not be decoded.
+// Whatever then seems to be missing from it may only be misspelt.
 func (it *Item) IsPartial() bool { return len(it.unread) > 0 }
 
 // Protection is a package author's request that an item be left alone.
@@ -72,8 +72,8 @@ func arrayOf(element *jsonschema.Schema) *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "array", Items: element}
 }
 
-// decodeShorthand decodes a value that is either an object or, for short, the
-// string that is its main member.
+// decodeShorthand decodes an object into whole. The value may instead be a
+// string, which stands for the object's main member and goes into main.
 func decodeShorthand[T any](dec *jsontext.Decoder, main *string, whole *T) error {
 	if dec.PeekKind() == '"' {
 		return json.UnmarshalDecode(dec, main)
@@ -93,7 +93,7 @@ func decodeWord(dec *jsontext.Decoder, word *string) error {
 	return err
 }
 
-// Label is display text. Of a locale map it holds the English text, else the first.
+// Label is display text. If it is written as a map of locales, it holds the English text, or else the first.
 type Label string
 
 // JSONSchema implements jsonschema's custom schema hook.
@@ -121,8 +121,8 @@ func (l Label) Or(fallback string) string {
 	return string(l)
 }
 
-// Expression is source text, written bare or as a {dialect, source} envelope.
-// Dialect is empty if it was written bare.
+// Expression is source text. It is written as a string, or as an envelope: an object
+// with the keys dialect and source. Dialect is empty if it was written as a string.
 type Expression struct {
 	Dialect string
 	Source  string
@@ -160,8 +160,8 @@ func Envelope(v any) (e Expression, ok bool) {
 	return Expression{dialect, source}, hasDialect && hasSource
 }
 
-// Condition is an expression that may also be written as true or false, which
-// it holds as the CEL for that constant.
+// Condition is an expression that may also be written as the JSON true or false.
+// Its source is then "true" or "false".
 type Condition struct{ Expression }
 
 // JSONSchema implements jsonschema's custom schema hook.

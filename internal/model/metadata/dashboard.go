@@ -118,7 +118,7 @@ type CompareTo struct {
 	Dimension string `json:"dimension,omitzero" jsonschema_description:"The date dimension to shift."`
 }
 
-// WidgetOptions is an open bag, of which these keys are read.
+// WidgetOptions holds the options of a widget that the server reads. Any other key is allowed and ignored.
 type WidgetOptions struct {
 	SortBy          string           `json:"sortBy,omitzero" jsonschema_description:"One of the widget's dimensions or values."`
 	SortOrder       string           `json:"sortOrder,omitzero" jsonschema:"enum=asc,enum=desc"`
@@ -130,7 +130,7 @@ type WidgetOptions struct {
 	Format          string           `json:"format,omitzero"`
 	Suffix          string           `json:"suffix,omitzero"`
 
-	// Written lists all the keys that the bag has.
+	// Written lists every key that was given, known or not.
 	Written []string `json:"-"`
 }
 

@@ -8,10 +8,10 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// Decode reads the definition of the item called name, where T is the struct of
-// its type. Even with problems it returns what it could decode, with the names
-// filled in and no nil pointer among fields, actions or views. It returns nil
-// only if nothing could be decoded.
+// Decode reads the definition of the item called name. T is the struct of its type.
+// Even if there are problems, Decode returns what it could read, with the names filled
+// in and no nil pointer among the fields, actions or views. It returns nil only if it
+// could read nothing.
 func Decode[T any](name string, raw []byte) (*T, problem.List) {
 	if len(raw) > MaxItemBytes {
 		return nil, problem.List{problem.New(problem.TooLarge, "", "the definition has %d bytes; the limit is 1 MiB", len(raw))}
@@ -69,7 +69,7 @@ func (it *Item) setName(name string) (problems problem.List) {
 	return problems
 }
 
-// link ties an object's parts to it.
+// link tells an object's parts, such as its fields, their own names and that of the object.
 func (o *Object) link() (problems problem.List) {
 	for name, f := range o.Fields.All() {
 		if f == nil {
@@ -131,8 +131,8 @@ func positions[T any](elements []T, name func(*T) string) map[string]int {
 	return at
 }
 
-// addRespellings lets a name that breaks its rule also be found by the spelling
-// that its error suggests, so that what already uses that spelling is not blamed.
+// addRespellings makes a badly spelt name, such as dueDate, also known by the spelling that
+// its error suggests, due_date. References that already use that spelling then get no error.
 func addRespellings(positions map[string]int) map[string]int {
 	for name, i := range positions {
 		if _, taken := positions[Respell(name)]; !taken {
@@ -149,7 +149,7 @@ func element[T any](elements []T, positions map[string]int, name string) *T {
 	return nil
 }
 
-// fill puts an empty value in place of each that did not decode.
+// fill replaces each nil pointer, which a value that did not decode leaves, with an empty value.
 func fill[T any](m *shape.Map[*T]) {
 	for key, v := range m.All() {
 		if v == nil {

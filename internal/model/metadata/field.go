@@ -69,17 +69,17 @@ type Field struct {
 
 	FieldDisplay
 
-	// FollowsLookups is set by check.Decode on a formula that reads other records,
-	// itself or through other formulas. Its value depends on who reads it.
+	// FollowsLookups is set by compile.Decode on a formula that reads other records,
+	// directly or through other formulas. Its value depends on who reads it.
 	FollowsLookups bool `json:"-"`
 	// GivesList is set on a formula whose value is a list, for which there is no returnType.
 	GivesList bool `json:"-"`
 
 	// object is the object that declares the field.
 	object string
-	// dangles is set by Object.WithoutTargets.
+	// dangles is true if the object that the field points to is missing. Object.WithoutTargets sets it.
 	dangles bool
-	// optionAt finds options by value, if there are many.
+	// optionAt maps each option's value to its index. It is nil if there are few options.
 	optionAt map[string]int
 }
 
@@ -94,7 +94,7 @@ type FieldStorage struct {
 	NotNull bool `json:"notNull,omitzero"`
 }
 
-// Option is one value of a select or a like field.
+// Option is one of the values that a select, or another option field, can hold.
 type Option struct {
 	Label       Label      `json:"label" jsonschema:"required"`
 	Value       string     `json:"value" jsonschema:"required" jsonschema_description:"What is stored: two or more of a-z, 0-9, _ and ., starting with a letter."`
@@ -144,7 +144,7 @@ func (u *Uniqueness) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return decodeWord(dec, (*string)(u))
 }
 
-// MaskingRule hides part of a value: by a Preset, or else all but its ends.
+// MaskingRule hides part of a value. Without a Preset, it shows only the first KeepHead and the last KeepTail characters.
 type MaskingRule struct {
 	Preset   string `json:"-"`
 	KeepHead int    `json:"keepHead" jsonschema:"required,minimum=0"`
@@ -195,8 +195,8 @@ func (f *Field) IsComputed() bool {
 // IsSystem reports whether every object has a field of this name.
 func (f *Field) IsSystem() bool { return SystemField(f.Name) != nil }
 
-// IsServerSet reports whether no one, not even the system, gives the field a
-// value: it is computed, or a system field other than owner_id.
+// IsServerSet reports whether no write may give the field a value, not even one with system
+// rights. That holds for computed fields, and for the system fields other than owner_id.
 func (f *Field) IsServerSet() bool { return f.IsComputed() || f.IsSystem() && f.Name != OwnerID }
 
 // IsMasked reports whether the field's value is hidden from everyone who reads it.

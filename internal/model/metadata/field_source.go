@@ -7,18 +7,18 @@ import (
 
 var barePath = regexp.MustCompile(`^\s*record((?:\.\w+)+)\s*$`)
 
-// maxBorrowed ends the search for a field's source, which may go round a cycle.
-const maxBorrowed = 8
+// maxSourceSteps ends the search for a field's source, which may go round a cycle.
+const maxSourceSteps = 8
 
-// Typed returns the field as its uses are judged. A field with no returnType that only
-// passes on another's value, as a formula that is a bare path and the min or max of
-// dates do, gives a copy with that field's type. Any other is returned as it is.
+// Typed returns the field against which uses of f are checked. Some computed fields with no returnType
+// only pass on another field's value, such as the formula record.account.stage or the max of a date.
+// For those it returns a copy of f with the other field's type. Otherwise it returns f.
 func (f *Field) Typed(objects Objects) *Field {
 	if objects == nil || f.ReturnType != "" {
 		return f
 	}
 	source := f
-	for range maxBorrowed {
+	for range maxSourceSteps {
 		next := source.source(objects)
 		if next == nil {
 			break

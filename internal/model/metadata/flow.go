@@ -73,8 +73,8 @@ var (
 	recordSelection = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w."'])record\.(\w+)`) })
 )
 
-// RecordFields lists, sorted, the fields of record that the flow's tokens and edge conditions
-// name. A flow with no trigger does not know its record's object, so whatever starts it checks these.
+// RecordFields returns the sorted names that the flow's tokens and edge conditions read as record.<name>.
+// A flow with no trigger does not know its record's object, so the item that starts it checks these names.
 func (f *Flow) RecordFields() []string {
 	var fields []string
 	find := func(pattern *regexp.Regexp, text string) {

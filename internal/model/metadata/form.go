@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// FormView shows or edits one record. What it says of a field binds the form only.
+// FormView shows or edits one record. Its settings for a field, such as required, apply only in that form.
 type FormView struct {
 	Type           string          `json:"type,omitzero" jsonschema:"enum=simple,enum=tabbed,enum=wizard,enum=split,enum=drawer,enum=modal"`
 	Name           string          `json:"name,omitzero"`
@@ -38,7 +38,7 @@ type FormView struct {
 	DrawerWidth       string       `json:"drawerWidth,omitzero"`
 }
 
-// AllSections returns the sections under either spelling.
+// AllSections returns the sections, whether they are written under sections or under the older key groups.
 func (f *FormView) AllSections() []FormSection {
 	if len(f.Sections) > 0 {
 		return f.Sections

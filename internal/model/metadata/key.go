@@ -64,7 +64,7 @@ var unsupportedTypes = map[Type]string{
 	"book":             "use the items' descriptions, or a skill",
 }
 
-// Check reports why items of the type cannot be authored, if they cannot.
+// Check returns a problem if items of the type cannot be authored.
 func (t Type) Check(at problem.Path) problem.List {
 	if slices.Contains(Types, t) {
 		return nil

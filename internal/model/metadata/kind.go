@@ -31,6 +31,8 @@ type Traits struct {
 	Guide string
 	// Asked says what a person should enter, where FieldTypeInfo.Holds speaks of JSON or ids.
 	Asked string
+	// Example is a stored value, in JSON. Tests that try every kind use it.
+	Example string
 	// Base is the kind that expressions and filters see: text, number, bool, date, datetime, time or any.
 	// Stored values sort as those of the base do, except that options and references have their own order.
 	Base Kind
@@ -77,5 +79,5 @@ func (k Kind) Base() Kind { return kinds[k].Base }
 // IsDated reports whether a value falls on a day of the calendar.
 func (k Kind) IsDated() bool { return k.Base() == KindDate || k.Base() == KindDateTime }
 
-// IsQuoted reports whether JSON writes a value in quotes, as far as the kind is known: it is no number and no boolean.
+// IsQuoted reports whether a value may be a JSON string. That holds for all but numbers and booleans.
 func (k Kind) IsQuoted() bool { return k.Base() != KindNumber && k.Base() != KindBool }

@@ -22,7 +22,7 @@ type anyKind struct{}
 
 func init() { define(KindAny, anyKind{}) }
 
-func (anyKind) traits() Traits { return Traits{Base: KindAny} }
+func (anyKind) traits() Traits { return Traits{Example: `"Ada"`, Base: KindAny} }
 
 // types lists the computed types. Their Kind holds unless the field has a returnType.
 func (anyKind) types() []FieldTypeInfo {
@@ -50,8 +50,8 @@ func (anyKind) plainText(f *Field, stored any, c notation.Conventions) string {
 // DefaultNumberFormat is the format of an autonumber that gives none.
 const DefaultNumberFormat = "{0000}"
 
-// NumberFormat is an autonumber's format. ObjectStack's compiler writes the
-// default into autonumberFormat, so that does not override format.
+// NumberFormat is an autonumber's format. ObjectStack's compiler always fills in
+// autonumberFormat, so while that holds the default, the key format is used instead.
 func (f *Field) NumberFormat() string {
 	if f.AutonumberFormat == "" || f.AutonumberFormat == DefaultNumberFormat {
 		return cmp.Or(f.Format, DefaultNumberFormat)

@@ -15,7 +15,7 @@ type boolKind struct{}
 
 func init() { define(KindBool, boolKind{}) }
 
-func (boolKind) traits() Traits { return Traits{Asked: "Yes or No", Base: KindBool} }
+func (boolKind) traits() Traits { return Traits{Asked: "Yes or No", Example: `true`, Base: KindBool} }
 
 func (boolKind) types() []FieldTypeInfo {
 	return []FieldTypeInfo{{Type: FieldBoolean, Holds: "true or false"}, {Type: "toggle", Holds: "true or false"}}

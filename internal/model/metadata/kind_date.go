@@ -24,7 +24,7 @@ type dateKind struct{}
 func init() { define(KindDate, dateKind{}) }
 
 func (dateKind) traits() Traits {
-	return Traits{Guide: "time_fields", Asked: "a date", Base: KindDate, Scaled: true}
+	return Traits{Guide: "time_fields", Asked: "a date", Example: `"2027-05-01"`, Base: KindDate, Scaled: true}
 }
 
 func (dateKind) types() []FieldTypeInfo {

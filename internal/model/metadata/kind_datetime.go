@@ -21,7 +21,7 @@ type dateTimeKind struct{}
 func init() { define(KindDateTime, dateTimeKind{}) }
 
 func (dateTimeKind) traits() Traits {
-	return Traits{Guide: "time_fields", Asked: "a date and a time", Base: KindDateTime, Scaled: true}
+	return Traits{Guide: "time_fields", Asked: "a date and a time", Example: `"2027-05-01T09:30:00.000Z"`, Base: KindDateTime, Scaled: true}
 }
 
 func (dateTimeKind) types() []FieldTypeInfo {

@@ -21,7 +21,7 @@ type fileKind struct{}
 func init() { define(KindFile, fileKind{}) }
 
 func (fileKind) traits() Traits {
-	return Traits{Guide: "file_fields", Asked: "a link to a file", Base: KindAny, Structured: true}
+	return Traits{Guide: "file_fields", Asked: "a link to a file", Example: `"/plan.pdf"`, Base: KindAny, Structured: true}
 }
 
 func (fileKind) types() (types []FieldTypeInfo) {
@@ -62,8 +62,8 @@ func (fileKind) plainText(_ *Field, stored any, _ notation.Conventions) string {
 	return value.Text(stored)
 }
 
-// acceptsFile tests extensions on the name and media types on the type. A link
-// that does not state what one of them needs gets the benefit of the doubt.
+// acceptsFile matches the extensions in Accept against the name, and its media types against
+// mediaType. An empty name or type matches, since a link need not state them.
 func (f *Field) acceptsFile(name, mediaType string) bool {
 	mediaType, _, _ = strings.Cut(strings.ToLower(mediaType), ";")
 	return len(f.Accept) == 0 || slices.ContainsFunc(f.Accept, func(pattern string) bool {

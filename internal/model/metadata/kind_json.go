@@ -33,7 +33,7 @@ type jsonKind struct{}
 func init() { define(KindJSON, jsonKind{}) }
 
 func (jsonKind) traits() Traits {
-	return Traits{Guide: "structured_fields", Base: KindAny, Structured: true}
+	return Traits{Guide: "structured_fields", Example: `{"a":1}`, Base: KindAny, Structured: true}
 }
 
 func (jsonKind) types() []FieldTypeInfo {

@@ -26,7 +26,7 @@ type numberKind struct{}
 func init() { define(KindNumber, numberKind{}) }
 
 func (numberKind) traits() Traits {
-	return Traits{Guide: "number_fields", Asked: "a number", Base: KindNumber, Scaled: true}
+	return Traits{Guide: "number_fields", Asked: "a number", Example: `12.5`, Base: KindNumber, Scaled: true}
 }
 
 func (numberKind) types() []FieldTypeInfo {
@@ -98,8 +98,8 @@ func (f *Field) IsFraction() bool {
 	return f.Type == FieldPercent && (f.Max == nil || f.Max.LessThanOrEqual(decimal.NewFromInt(1)))
 }
 
-// wholeDigits is how many digits may precede the decimal point. Authors often
-// write precision alone to mean decimals, so it binds only together with scale.
+// wholeDigits is how many digits may precede the decimal point. Authors often write
+// precision alone and mean decimals, so it is a limit only if scale is given too.
 func (f *Field) wholeDigits() (digits int, limited bool) {
 	if f.Precision == nil || f.Scale == nil || *f.Precision <= *f.Scale {
 		return 0, false

@@ -26,7 +26,7 @@ type optionKind struct{}
 func init() { define(KindOption, optionKind{}) }
 
 func (optionKind) traits() Traits {
-	return Traits{Guide: "option_fields", Asked: "one of the options", Base: KindText, Words: true, Chosen: true}
+	return Traits{Guide: "option_fields", Asked: "one of the options", Example: `"open"`, Base: KindText, Words: true, Chosen: true}
 }
 
 func (optionKind) types() []FieldTypeInfo {
@@ -117,7 +117,7 @@ func (f *Field) Option(value string) *Option {
 	return nil
 }
 
-// OptionIndex returns an option's place among the field's, which is how it sorts, or -1.
+// OptionIndex returns the position of the option with a value, or -1. Options sort by their position.
 func (f *Field) OptionIndex(value string) int {
 	if f.optionAt == nil {
 		return slices.IndexFunc(f.Options, func(o Option) bool { return o.Value == value })

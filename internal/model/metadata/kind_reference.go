@@ -23,7 +23,7 @@ type referenceKind struct{}
 func init() { define(KindReference, referenceKind{}) }
 
 func (referenceKind) traits() Traits {
-	return Traits{Guide: "reference_fields", Asked: "a record from the list", Base: KindText, Chosen: true}
+	return Traits{Guide: "reference_fields", Asked: "a record from the list", Example: `"r1"`, Base: KindText, Chosen: true}
 }
 
 func (referenceKind) types() []FieldTypeInfo {

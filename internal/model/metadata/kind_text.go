@@ -34,7 +34,7 @@ type textKind struct{}
 func init() { define(KindText, textKind{}) }
 
 func (textKind) traits() Traits {
-	return Traits{Guide: "text_fields", Base: KindText, FreeText: true, Words: true}
+	return Traits{Guide: "text_fields", Example: `"Ada"`, Base: KindText, FreeText: true, Words: true}
 }
 
 func (textKind) types() []FieldTypeInfo {

@@ -21,7 +21,7 @@ type timeKind struct{}
 func init() { define(KindTime, timeKind{}) }
 
 func (timeKind) traits() Traits {
-	return Traits{Guide: "time_fields", Asked: "a time of day", Base: KindTime, Scaled: true}
+	return Traits{Guide: "time_fields", Asked: "a time of day", Example: `"09:30:00"`, Base: KindTime, Scaled: true}
 }
 
 func (timeKind) types() []FieldTypeInfo {

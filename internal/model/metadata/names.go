@@ -28,7 +28,7 @@ var (
 	wordGap   = regexp.MustCompile(`[ -]+`)
 )
 
-// needsRespelling reports whether Respell changes a name, which then breaks every rule.
+// needsRespelling reports whether Respell would change a name. Such a name breaks every naming rule.
 func needsRespelling(name string) bool {
 	return strings.ContainsFunc(name, func(r rune) bool { return 'A' <= r && r <= 'Z' || r == ' ' || r == '-' })
 }

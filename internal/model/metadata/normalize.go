@@ -43,7 +43,7 @@ func (f *Field) Normalize(v any) (any, error) {
 	return list, nil
 }
 
-// NormalizeIn is Normalize, except that a bare day in a datetime is the day's first instant in zone.
+// NormalizeIn is like Normalize, but reads a day given for a datetime field as that day's first instant in zone.
 func (f *Field) NormalizeIn(v any, zone *time.Location) (any, error) {
 	if day, ok := ParseDay(v); ok && f.Kind() == KindDateTime {
 		v = InstantText(value.StartOf(day, zone))
@@ -51,7 +51,7 @@ func (f *Field) NormalizeIn(v any, zone *time.Location) (any, error) {
 	return f.Normalize(v)
 }
 
-// NormalizeComputed is NormalizeIn for a value that an expression, a template or
+// NormalizeComputed is like NormalizeIn, for a value that an expression, a template or
 // an aggregate computed: any number is rounded to the field's scale, and an
 // instant in a date field becomes its day in zone.
 func (f *Field) NormalizeComputed(v any, zone *time.Location) (any, error) {

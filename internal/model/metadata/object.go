@@ -67,7 +67,7 @@ type Object struct {
 	UserActions        ObjectButtons `json:"userActions,omitzero"`
 
 	actionAt map[string]int
-	// misnamed holds the fields whose names break the rule, by the names that they should have.
+	// misnamed holds each field whose name breaks the naming rule, under the corrected name.
 	misnamed shape.Map[*Field]
 }
 
@@ -234,8 +234,8 @@ func (o *Object) Field(name string) *Field {
 	return SystemField(name)
 }
 
-// WithoutTargets returns a copy of the object in which the fields that point to
-// a missing object have no Target, or the object itself if it has none.
+// WithoutTargets returns a copy of the object in which each field that points to a missing
+// object has no Target. If there is no such field, it returns the object itself.
 func (o *Object) WithoutTargets(isMissing func(object string) bool) *Object {
 	opened, changed := *o, false
 	opened.Fields = shape.Map[*Field]{}
@@ -280,7 +280,7 @@ func (o *Object) FieldNames() iter.Seq[string] {
 	}
 }
 
-// NoField is the message about a field that the object lacks. It knows of renames.
+// NoField is the message about a field that the object lacks. If the field was renamed, it gives the new name.
 func (o *Object) NoField(name string) string {
 	lacks := o.Name + " has no field " + problem.Quote(name) + "; "
 	for _, f := range o.Fields.All() {

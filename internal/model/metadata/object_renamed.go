@@ -3,8 +3,8 @@ package metadata
 import "github.com/draftgate/draftgate/internal/base/shape"
 
 // WithFieldNames returns a copy of the object whose fields have other names, to check a flow
-// that was written before they were renamed. What refers to fields by name does not follow:
-// a computed field keeps the type that it has among objects, and the validations are left out.
+// that was written before they were renamed. Expressions in the copy are not rewritten. So each
+// computed field gets the type that it has in the original, and the validations are left out.
 func (o *Object) WithFieldNames(objects Objects, rename func(name string) string) *Object {
 	renamed := *o
 	renamed.Fields = shape.Map[*Field]{}

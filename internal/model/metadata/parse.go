@@ -51,7 +51,7 @@ func (f *Field) ParseEach(texts []string, c notation.Conventions) (any, error) {
 	return elements, nil
 }
 
-// ParseOne is Parse for a single value, or for one element if the field is a list.
+// ParseOne is like Parse, but reads only one element if the field is a list.
 func (f *Field) ParseOne(text string, c notation.Conventions) (any, error) {
 	kind := kinds[f.Kind()]
 	if !kind.FreeText {

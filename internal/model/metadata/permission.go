@@ -9,7 +9,7 @@ import (
 // AnyObject stands for every object in a grant or a row policy.
 const AnyObject = "*"
 
-// Permission is a permission set. Sets only add: the most permissive wins.
+// Permission is a permission set. A user with several sets may do whatever any of them allows.
 type Permission struct {
 	Item
 	Label             Label                  `json:"label,omitzero"`

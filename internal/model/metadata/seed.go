@@ -6,7 +6,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// Seed is records that are inserted when it is published, each key once ever.
+// Seed holds records that are inserted when it is published. A record with a given key is inserted only once.
 // It is named after its object.
 type Seed struct {
 	Item

@@ -14,10 +14,10 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// DecodeAsMeant is shape.Decode, except that a key or word with a slip of the
-// finger is reported and then read as the one suggested. The checks thus find
-// the mistakes within it, and none that only follow from its absence. unread are
-// the other problems, whose values are left zero.
+// DecodeAsMeant is like shape.Decode, but forgives slips: small typing errors in a key or in an
+// enum's word. Each slip is returned as a problem, and then read as the word that was meant, so that
+// later checks see its value instead of reporting it as missing. unread holds the other
+// problems, whose values are left zero.
 func DecodeAsMeant[T any](raw []byte, at problem.Path) (v *T, slips, unread problem.List) {
 	v, unread = shape.Decode[T](raw, at)
 	if v != nil && len(unread) > 0 {
@@ -26,7 +26,7 @@ func DecodeAsMeant[T any](raw []byte, at problem.Path) (v *T, slips, unread prob
 			v, unread = shape.Decode[T](mended, at)
 		}
 	}
-	if len(unread) >= shape.MaxProblems { // the rest was not read, so nothing can be excused
+	if len(unread) >= shape.MaxProblems { // decoding stopped early, so keep every problem to show that it failed
 		return v, slips, unread
 	}
 	return v, slips, slices.DeleteFunc(unread, isBookkeeping)
@@ -38,20 +38,20 @@ func lastKey(path problem.Path) string {
 	return string(path[strings.LastIndexByte(string(path), '.')+1:])
 }
 
-// isBookkeeping reports a key that ObjectStack's loaders add. Below the top, a key of
-// the format with an underscore before it is a slip, and ignoring it would lose its value.
+// isBookkeeping reports whether a problem is about a key such as _id, which ObjectStack's loaders add and
+// which is ignored. A nested key such as _label does not count: it is a slip for label, whose value would be lost.
 func isBookkeeping(p problem.Problem) bool {
 	key := lastKey(p.Path)
 	return isUnknownKey(p) && (strings.HasPrefix(string(p.Path), "_") || strings.HasPrefix(key, "_") && key != "_"+suggestion(p))
 }
 
-// IsSlip reports whether a name is near enough to another to be a slip of the finger.
+// IsSlip reports whether a name differs so little from another that it is probably a typing error.
 func IsSlip(written, meant string) bool {
 	return meant != "" && levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(meant)) <= 2
 }
 
-// mendSlips returns raw with the suggestions of those problems applied that are
-// slips, and those problems. It returns nil if there are none, or if a key would repeat.
+// mendSlips finds the problems that are slips, and returns them with a copy of raw in which they
+// are corrected. It returns nil if there is no slip, or if a correction would repeat a key.
 func mendSlips(raw []byte, at problem.Path, problems problem.List) (mended []byte, slips problem.List) {
 	type place struct {
 		path  problem.Path

@@ -192,7 +192,7 @@ func (SortKey) JSONSchemaExtend(s *jsonschema.Schema) { shape.Synonym(s, "direct
 // Sort is a list's order, written as an array or as text such as "due desc, name".
 type Sort struct {
 	Keys []SortKey
-	// IsText is true if it was written as text, whose orders are not yet checked.
+	// IsText is true if it was written as text. Decoding has then not checked that each order is asc or desc.
 	IsText bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
 
-// Kanban shows records as cards in lanes.
+// Kanban shows records as cards on a board, grouped by a field.
 type Kanban struct {
 	GroupByField   string   `json:"groupByField" jsonschema:"required" jsonschema_description:"The field whose values are the lanes."`
 	Columns        []string `json:"columns" jsonschema:"required" jsonschema_description:"The fields on each card, not the lanes."`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/draftgate/draftgate/internal/base/notation"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/analytics"
@@ -89,11 +90,10 @@ func (v *pageRequest) shownAs(object string, f *metadata.Field) *metadata.Field 
 }
 
 func (v *pageRequest) format(p *piece, f *metadata.Field, element any, brief bool) {
-	if n, isNumber := value.Decimal(element); isNumber && f.Kind() != metadata.KindJSON {
-		formatNumber(p, f, n)
-		return
-	}
+	n, isNumber := value.Decimal(element)
 	switch kind := f.Kind(); {
+	case isNumber && (kind == metadata.KindNumber || kind == metadata.KindAny):
+		formatNumber(p, f, n)
 	case kind == metadata.KindOption || f.Type == metadata.FieldTags:
 		p.Style = "badge"
 		if option := f.Option(p.Text); option != nil {
@@ -108,8 +108,6 @@ func (v *pageRequest) format(p *piece, f *metadata.Field, element any, brief boo
 		}
 	case kind == metadata.KindDateTime:
 		p.Time, _ = time.Parse(time.RFC3339, p.Text) // otherwise the text is shown
-	case kind == metadata.KindTime:
-		p.Text = strings.TrimSuffix(p.Text, ":00")
 	case kind == metadata.KindFile:
 		formatFile(p, element)
 	case kind == metadata.KindJSON:
@@ -118,8 +116,10 @@ func (v *pageRequest) format(p *piece, f *metadata.Field, element any, brief boo
 		p.Text = "Yes"
 	case element == false:
 		p.Text, p.Style = "No", "muted"
-	default:
+	case kind.Traits().FreeText || kind == metadata.KindAny:
 		formatText(p, f, brief)
+	default:
+		p.Text = f.PlainText(element, notation.Conventions{Zone: v.zone})
 	}
 }
 

@@ -113,18 +113,18 @@ func (o *object) columnNames(l list) (names []string) {
 func (v listBuilder) fieldFilter(f *metadata.Field, l list) *fieldFilter {
 	param := func(test string) string { return strings.TrimSpace(v.Form.Get(test + "." + f.Name)) }
 	control := &fieldFilter{Name: f.Name, Label: labelOf(f), Kind: "text", Is: param("is"), Has: param("has"), From: param("from"), To: param("to")}
-	switch f.Kind() {
-	case metadata.KindOption:
+	switch kind := f.Kind(); {
+	case kind == metadata.KindOption:
 		control.Kind, control.Choices = "choice", optionChoices(f)
-	case metadata.KindBool:
+	case kind.Base() == metadata.KindBool:
 		control.Kind, control.Choices = "choice", []choice{{Value: "true", Label: "Yes"}, {Value: "false", Label: "No"}}
-	case metadata.KindNumber:
+	case kind.Base() == metadata.KindNumber:
 		control.Kind = "number"
-	case metadata.KindDate, metadata.KindDateTime:
+	case kind.IsDated():
 		control.Kind = "date"
-	case metadata.KindTime:
+	case kind.Base() == metadata.KindTime:
 		control.Kind = "time"
-	case metadata.KindReference:
+	case kind == metadata.KindReference:
 		control.Record = v.reference(f.Target(), control.Is)
 	}
 	for _, offered := range l.UserFilters.Fields {

@@ -67,7 +67,7 @@ func (v listBuilder) total(kind metadata.Total, f *metadata.Field, figure any, a
 		return &piece{Text: analytics.Column{}.Text(figure)}
 	case strings.HasPrefix(string(kind), "percent"):
 		return &piece{Text: analytics.Column{Format: "percent"}.Text(n.Div(all))}
-	case f.Kind().Base() != metadata.KindNumber:
+	case f.Kind() != metadata.KindNumber:
 		p := &piece{Text: value.Text(figure)}
 		v.format(p, f, figure, true)
 		return p
