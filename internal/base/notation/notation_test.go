@@ -122,3 +122,15 @@ func TestAnyListSurvivesBeingJoined(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAmountNamesItsCurrency(t *testing.T) {
+	for text, want := range map[string]string{
+		"5": "EUR USD CAD BRL SEK JPY", "5 €": "EUR", "EUR 5": "EUR", "$5": "USD CAD BRL", "US$5": "USD", "C$5": "CAD", "R$ 5": "BRL", "5 kr.": "SEK", "￥5": "JPY", "5 zł": "",
+	} {
+		n, err := ReadNumber(text, Conventions{})
+		codes := slices.DeleteFunc(strings.Fields("EUR USD CAD BRL SEK JPY"), func(code string) bool { return !n.CouldBeIn(code) })
+		if got := strings.Join(codes, " "); got != want || err != nil {
+			t.Errorf("%q could be in %q (%v), want %q", text, got, err, want)
+		}
+	}
+}

@@ -93,12 +93,14 @@ func (n Number) CouldBeIn(code string) bool {
 	if err != nil {
 		return true
 	}
-	if isCurrencyCode(n.Currency) {
-		return n.Currency == unit.String()
+	code = unit.String()
+	if codes, isWord := currencyWords[strings.TrimSuffix(n.Currency, ".")]; isWord {
+		return strings.Contains(codes, code)
 	}
-	// Many currencies are also written with letters that no table lists, so only the signs are compared.
-	sign := strings.TrimFunc(n.Currency, func(r rune) bool { return !isCurrencySign(r) })
-	return strings.Contains(fmt.Sprint(currency.NarrowSymbol(unit)), strings.ReplaceAll(sign, "￥", "¥"))
+	// What is left is a code, a sign such as $, or a sign with the letters of a country, such as US$ and R$.
+	country := strings.TrimRightFunc(n.Currency, isCurrencySign)
+	sign, usual := strings.ReplaceAll(n.Currency[len(country):], "￥", "¥"), fmt.Sprint(currency.NarrowSymbol(unit))
+	return strings.HasPrefix(code, country) && strings.Contains(usual, sign) || n.Currency == fmt.Sprint(currency.Symbol(unit))
 }
 
 func notANumber(text, separator string) error {
@@ -220,14 +222,18 @@ func areGroups(groups []string) bool {
 		!slices.ContainsFunc(middle, func(group string) bool { return !isDigits(group) || len(group) != size })
 }
 
-var currencyWords = []string{"kr", "Kr", "zł", "Kč", "Ft", "lei", "Fr", "Rs", "Rp", "RM", "TL", "руб", "грн", "лв", "円", "元"}
+// currencyWords maps the currencies that are written as a word to the codes that each may stand for.
+var currencyWords = map[string]string{
+	"kr": "DKK ISK NOK SEK", "Kr": "DKK ISK NOK SEK", "zł": "PLN", "Kč": "CZK", "Ft": "HUF", "lei": "MDL RON", "Fr": "CHF XAF XOF XPF",
+	"Rs": "INR LKR MUR NPR PKR", "Rp": "IDR", "RM": "MYR", "TL": "TRY", "руб": "BYN RUB", "грн": "UAH", "лв": "BGN", "円": "JPY", "元": "CNY TWD",
+}
 
 func isCurrency(word string) bool {
 	// A sign may have the letters of a country before it, as in US$ and R$.
 	if sign := strings.TrimLeftFunc(word, unicode.IsUpper); len(word)-len(sign) <= 3 && utf8.RuneCountInString(sign) == 1 && strings.ContainsFunc(sign, isCurrencySign) {
 		return true
 	}
-	return isCurrencyCode(word) || slices.Contains(currencyWords, strings.TrimSuffix(word, "."))
+	return isCurrencyCode(word) || currencyWords[strings.TrimSuffix(word, ".")] != ""
 }
 
 func isCurrencyCode(word string) bool {

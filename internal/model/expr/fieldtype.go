@@ -12,16 +12,25 @@ var baseKinds = map[metadata.Kind]Kind{
 	metadata.KindDate: KindDate, metadata.KindDateTime: KindDateTime, metadata.KindTime: KindTime,
 }
 
-var structuredTypes = map[metadata.FieldType]Type{
-	metadata.FieldLocation: StructOf(map[string]Type{"lat": Number, "lng": Number, "altitude": Number, "accuracy": Number}),
-	metadata.FieldAddress: StructOf(map[string]Type{
-		"street": Text, "city": Text, "state": Text, "postalCode": Text, "postal_code": Text, "country": Text, "countryCode": Text, "formatted": Text,
-	}),
-	metadata.FieldComposite: Map,
-	metadata.FieldRecord:    Map,
-	metadata.FieldRepeater:  ListOf(Map),
-	metadata.FieldVector:    ListOf(Number),
-}
+// structuredTypes holds the field types whose structure is known. A type with parts is a struct of them.
+var structuredTypes = func() map[metadata.FieldType]Type {
+	types := map[metadata.FieldType]Type{
+		metadata.FieldComposite: Map, metadata.FieldRecord: Map, metadata.FieldRepeater: ListOf(Map), metadata.FieldVector: ListOf(Number),
+	}
+	for _, info := range metadata.FieldTypes {
+		members := map[string]Type{}
+		for _, part := range info.Parts {
+			members[part.Key] = Type{Kind: baseKinds[part.Type.Info().Kind.Base()]}
+		}
+		if info.Type == metadata.FieldAddress {
+			members["postal_code"] = Text // another spelling of postalCode
+		}
+		if len(members) > 0 {
+			types[info.Type] = StructOf(members)
+		}
+	}
+	return types
+}()
 
 // FieldType is the type of a field's value. As the type that is wanted, it
 // accepts what may be written to the field.

@@ -1,6 +1,8 @@
 package metadata
 
 import (
+	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 
 const colours = `"options":[{"label":"Red, dark","value":"red"},{"label":"Grün","value":"green"},{"label":"Other","value":"aa"},{"label":"Other","value":"bb"}]`
 
-func fieldWith(t *testing.T, fieldType FieldType, settings string) *Field {
+func fieldWith(t testing.TB, fieldType FieldType, settings string) *Field {
 	t.Helper()
 	f := &Field{Name: "it", Type: fieldType}
 	if err := json.Unmarshal([]byte("{"+settings+"}"), f); err != nil {
@@ -90,5 +92,43 @@ func TestPlainTextIsReadBackUnchanged(t *testing.T) {
 				t.Errorf("the %s %s came back from %q as %s, %v", f.Type, sample.stored, text, got, err)
 			}
 		}
+	}
+}
+
+func TestWhateverIsReadCanBeWrittenAndReadAgain(t *testing.T) {
+	pieces := strings.Split(`0|1|5|12|31|234|2027|2027-05-13|9:30|.|,|-|/|:|;| |(|)|%|€|e|T|Z|+02|pm|May|"|[|]|{|}|é|yes`, "|")
+	random, c := rand.New(rand.NewPCG(1, 2)), notation.Conventions{Zone: berlin(t), DateOrder: notation.MonthFirst, Century: 1950}
+	for range 3000 {
+		text := ""
+		for range 1 + random.IntN(5) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		for _, fieldType := range []FieldType{"number", "percent", "date", "datetime", "time", "boolean", "tags", "location", "address", "file"} {
+			f := &Field{Type: fieldType}
+			first, err := f.Parse(text, c)
+			if err != nil {
+				continue
+			}
+			second, err := f.Parse(f.PlainText(first, c), c)
+			if value.Text(first) != value.Text(second) || err != nil {
+				t.Errorf("the %s %q is read as %s, and then as %s, %v", fieldType, text, value.Text(first), value.Text(second), err)
+			}
+		}
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	for _, c := range [][3]string{
+		{"number", "", "1234.5"}, {"currency", `"currencyConfig":{"defaultCurrency":"EUR"}`, "1.234,50 €"}, {"date", "", "13/5/2027"},
+		{"datetime", "", "May 13, 2027 9:30 PM"}, {"select", colours, "GRÜN"}, {"tags", "", "a, b, c"},
+	} {
+		b.Run(c[0], func(b *testing.B) {
+			f := fieldWith(b, FieldType(c[0]), c[1])
+			for b.Loop() {
+				if _, err := f.Parse(c[2], notation.Conventions{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
