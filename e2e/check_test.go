@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/testing/corpus"
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
@@ -53,7 +53,7 @@ func TestAnAppIsDraftedOneItemAtATime(t *testing.T) {
 			definition := jsontext.Value(item.Definition)
 			if item.Type == "view" && item.Name == "crm_lead" {
 				var err error
-				if definition, _, err = diff.Merge(definition, []byte(`{"formViews": {"web_to_lead": null}}`)); err != nil {
+				if definition, _, err = jsondoc.Merge(definition, []byte(`{"formViews": {"web_to_lead": null}}`)); err != nil {
 					t.Fatal(err)
 				}
 			}

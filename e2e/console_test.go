@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/testing/browser"
 	"github.com/draftgate/draftgate/internal/testing/corpus"
 	"github.com/draftgate/draftgate/internal/testing/harness"
@@ -48,7 +48,7 @@ func draftCRMAndPublish(t *testing.T, agent *harness.Client, client string, tab 
 			definition := harness.JSON(item.Definition)
 			if item.Type == "view" && item.Name == "crm_lead" {
 				var err error
-				if definition, _, err = diff.Merge(definition, []byte(`{"formViews":{"web_to_lead":null}}`)); err != nil {
+				if definition, _, err = jsondoc.Merge(definition, []byte(`{"formViews":{"web_to_lead":null}}`)); err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/draftgate/draftgate/internal/server/backup"
 	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/store/archive"
 )
@@ -14,7 +15,7 @@ type backupCommand struct {
 }
 
 func (c *backupCommand) Run(ctx context.Context) error {
-	summary, err := c.Location.Backup(ctx, c.File)
+	summary, err := backup.Write(ctx, c.Location, c.File)
 	return reportCopy("Backed up to "+c.File, summary, err)
 }
 
@@ -24,7 +25,7 @@ type restoreCommand struct {
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	summary, err := c.Location.Restore(ctx, c.File)
+	summary, err := backup.Restore(ctx, c.Location, c.File)
 	return reportLoad(c.Location, "Restored "+c.File, summary, err)
 }
 
@@ -33,7 +34,7 @@ type migrateCommand struct {
 }
 
 func (c *migrateCommand) Run(ctx context.Context) error {
-	summary, err := c.Location.Migrate(ctx)
+	summary, err := backup.Migrate(ctx, c.Location)
 	return reportLoad(c.Location, "Copied "+c.Location.Data+" to the database", summary, err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/server/backup"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/internal/web/receipt"
@@ -63,7 +64,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Run(background) })
 	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire, receipt.New(a.DB, a.Now).Expire) })
-	workers.Go(func() { cfg.Storage.ServeBackups(background, db) })
+	workers.Go(func() { backup.Serve(background, cfg.Storage, db) })
 	defer workers.Wait()
 	defer stopBackground()
 

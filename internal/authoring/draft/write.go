@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -31,10 +32,10 @@ type CreateInput struct {
 // UpdateInput is a change to an item, as either a Patch or Operations.
 type UpdateInput struct {
 	authoring.ItemRef
-	Patch      shape.Object     `json:"patch,omitzero" jsonschema_description:"JSON merge patch: null removes a key, and an array is replaced whole."`
-	Operations []diff.Operation `json:"operations,omitzero" jsonschema:"maxItems=2000" jsonschema_description:"JSON Patch, for array elements."`
-	Mode       string           `json:"mode,omitzero" jsonschema:"enum=draft"`
-	IfRevision string           `json:"ifRevision,omitzero" jsonschema_description:"Refuse unless the item is still at this revision."`
+	Patch      shape.Object        `json:"patch,omitzero" jsonschema_description:"JSON merge patch: null removes a key, and an array is replaced whole."`
+	Operations []jsondoc.Operation `json:"operations,omitzero" jsonschema:"maxItems=2000" jsonschema_description:"JSON Patch, for array elements."`
+	Mode       string              `json:"mode,omitzero" jsonschema:"enum=draft"`
+	IfRevision string              `json:"ifRevision,omitzero" jsonschema_description:"Refuse unless the item is still at this revision."`
 }
 
 // RemoveInput names an item to delete, or a draft to discard.
@@ -124,9 +125,9 @@ func (s *Service) Update(ctx context.Context, p *auth.Principal, in UpdateInput)
 			return nil, err
 		}
 		if in.Patch != nil {
-			e.raw, e.notes, err = diff.Merge(current, jsontext.Value(in.Patch))
+			e.raw, e.notes, err = jsondoc.Merge(current, jsontext.Value(in.Patch))
 		} else {
-			e.raw, err = diff.Apply(current, in.Operations)
+			e.raw, err = jsondoc.Apply(current, in.Operations)
 		}
 		if err == nil {
 			err = shape.Limits(e.raw) // patches can nest deeper than any one request
@@ -272,4 +273,3 @@ func inWords(changes []diff.Change) string {
 	}
 	return strings.Join(parts, "; ")
 }
-

@@ -1,14 +1,15 @@
+// Package diff lists the changes between two versions of a definition.
 package diff
 
 import (
 	"bytes"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
@@ -34,9 +35,6 @@ type Change struct {
 	Steps []string `json:"-"`
 }
 
-// maxNameBytes is the longest text that can stand for an element in a path.
-const maxNameBytes = 128
-
 // maxChanges is where a list of changes stops helping anyone. Past it, whole
 // top-level members are reported, so nothing is left out.
 const maxChanges = 10_000
@@ -52,14 +50,14 @@ func Changes(before, after jsontext.Value) []Change {
 	if bytes.Equal(before, after) {
 		return nil
 	}
-	old, errOld := skim(before)
-	next, errNew := skim(after)
+	old, errOld := jsondoc.Skim(before)
+	next, errNew := jsondoc.Skim(after)
 	var c comparer
 	root := make([]string, 0, 16) // shared by all paths, which report copies
 	switch {
-	case len(before) == 0 && errNew == nil && next.isObject():
+	case len(before) == 0 && errNew == nil && next.IsObject():
 		old = skeleton(next)
-	case len(after) == 0 && errOld == nil && old.isObject():
+	case len(after) == 0 && errOld == nil && old.IsObject():
 		next = skeleton(old)
 	case errOld != nil || errNew != nil:
 		return []Change{{Op: Replaced, Before: before, After: after}}
@@ -71,7 +69,7 @@ func Changes(before, after jsontext.Value) []Change {
 	return c.changes
 }
 
-// Paths returns the dotted path of each change.
+// Paths returns the Dotted path of each change.
 func Paths(changes []Change) []string {
 	paths := make([]string, len(changes))
 	for i, change := range changes {
@@ -82,8 +80,8 @@ func Paths(changes []Change) []string {
 
 // Members splits the addition or removal of an object or array into that of each member.
 func Members(whole Change) []Change {
-	added, errAdded := skim(whole.After)
-	removed, errRemoved := skim(whole.Before)
+	added, errAdded := jsondoc.Skim(whole.After)
+	removed, errRemoved := jsondoc.Skim(whole.Before)
 	var c comparer
 	switch {
 	case whole.Op == Added && errAdded == nil:
@@ -94,12 +92,12 @@ func Members(whole Change) []Change {
 	return c.changes
 }
 
-func emptyLike(n *node) *node {
+func emptyLike(n *jsondoc.Node) *jsondoc.Node {
 	switch {
-	case n.isObject():
-		return newObject()
-	case n.isArray():
-		return &node{kind: '['}
+	case n.IsObject():
+		return jsondoc.NewObject()
+	case n.IsArray():
+		return &jsondoc.Node{Kind: '['}
 	}
 	return n
 }
@@ -114,7 +112,7 @@ func Member(container gjson.Result, step string) gjson.Result {
 		if !container.IsArray() {
 			continue
 		}
-		if element, err := skim([]byte(member.Raw)); err == nil && element.name() == step {
+		if element, err := jsondoc.Skim([]byte(member.Raw)); err == nil && element.Name() == step {
 			return member
 		}
 		if key.String() == step {
@@ -126,32 +124,18 @@ func Member(container gjson.Result, step string) gjson.Result {
 
 // skeleton is a definition's empty counterpart, against which a new or deleted
 // item shows each of its fields, nodes or widgets as a change of its own.
-func skeleton(definition *node) *node {
-	empty := newObject()
-	for _, key := range definition.open().keys {
-		member := definition.members[key].open()
+func skeleton(definition *jsondoc.Node) *jsondoc.Node {
+	empty := jsondoc.NewObject()
+	for _, key := range definition.Open().Keys {
+		member := definition.Members[key].Open()
 		switch {
-		case slices.Contains(orderedKeys, key) && len(member.keys) > 0:
-			empty.set(key, newObject())
-		case len(member.elements) > 0 && member.elements[0].isObject() && byName(member) != nil:
-			empty.set(key, &node{kind: '['})
+		case slices.Contains(orderedKeys, key) && len(member.Keys) > 0:
+			empty.Set(key, jsondoc.NewObject())
+		case len(member.Elements) > 0 && member.Elements[0].IsObject() && jsondoc.ByName(member) != nil:
+			empty.Set(key, &jsondoc.Node{Kind: '['})
 		}
 	}
 	return empty
-}
-
-// byName returns an array as an object keyed by its elements' names, or nil
-// unless each element has a name of its own.
-func byName(array *node) *node {
-	named := newObject()
-	for _, element := range array.open().elements {
-		name := element.name()
-		if name == "" || len(name) > maxNameBytes || named.members[name] != nil {
-			return nil
-		}
-		named.set(name, element)
-	}
-	return named
 }
 
 type comparer struct {
@@ -159,90 +143,74 @@ type comparer struct {
 	coarse  bool // compare each top-level member as a whole
 }
 
-// dotted joins a path. It is cut short, or one huge key would be repeated in
-// every change beneath it.
-func dotted(steps []string) problem.Path {
-	const maxPathBytes = 1 << 10
-	var path strings.Builder
-	for i, step := range steps {
-		if i > 0 {
-			path.WriteByte('.')
-		}
-		if path.WriteString(problem.Shorten(step, maxPathBytes)); path.Len() > maxPathBytes {
-			break
-		}
-	}
-	return problem.Path(problem.Shorten(path.String(), maxPathBytes))
-}
-
-func (c *comparer) report(at []string, op Op, before, after *node) {
+func (c *comparer) report(at []string, op Op, before, after *jsondoc.Node) {
 	c.changes = append(c.changes, Change{
-		Path: dotted(at), Op: op, Before: before.json(), After: after.json(), Steps: slices.Clone(at),
+		Path: jsondoc.Dotted(at), Op: op, Before: before.JSON(), After: after.JSON(), Steps: slices.Clone(at),
 	})
 }
 
-func (c *comparer) compare(at []string, before, after *node) {
+func (c *comparer) compare(at []string, before, after *jsondoc.Node) {
 	switch {
 	case len(c.changes) > maxChanges && !c.coarse:
 	case before == nil:
 		c.report(at, Added, nil, after)
 	case after == nil:
 		c.report(at, Removed, before, nil)
-	case before.literal != "" && before.literal == after.literal:
+	case before.Literal != "" && before.Literal == after.Literal:
 	case c.coarse && len(at) > 0:
 		c.report(at, Replaced, before, after)
-	case before.isObject() && after.isObject():
-		c.members(at, before.open(), after.open(), len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
-	case before.isArray() && after.isArray():
-		if old, next := byName(before), byName(after); old != nil && next != nil {
+	case before.IsObject() && after.IsObject():
+		c.members(at, before.Open(), after.Open(), len(at) > 0 && slices.Contains(orderedKeys, at[len(at)-1]))
+	case before.IsArray() && after.IsArray():
+		if old, next := jsondoc.ByName(before), jsondoc.ByName(after); old != nil && next != nil {
 			c.members(at, old, next, true)
 		} else {
-			c.positions(at, before.elements, after.elements)
+			c.positions(at, before.Elements, after.Elements)
 		}
-	case before.kind != after.kind || before.text != after.text:
+	case before.Kind != after.Kind || before.Text != after.Text:
 		c.report(at, Replaced, before, after)
 	}
 }
 
-func (c *comparer) members(at []string, before, after *node, ordered bool) {
+func (c *comparer) members(at []string, before, after *jsondoc.Node, ordered bool) {
 	var oldOrder, newOrder []string
-	for _, key := range before.keys {
-		if after.members[key] == nil {
-			c.compare(append(at, key), before.members[key], nil)
+	for _, key := range before.Keys {
+		if after.Members[key] == nil {
+			c.compare(append(at, key), before.Members[key], nil)
 		} else {
 			oldOrder = append(oldOrder, key)
 		}
 	}
-	for _, key := range after.keys {
-		c.compare(append(at, key), before.members[key], after.members[key])
-		if before.members[key] != nil {
+	for _, key := range after.Keys {
+		c.compare(append(at, key), before.Members[key], after.Members[key])
+		if before.Members[key] != nil {
 			newOrder = append(newOrder, key)
 		}
 	}
 	if ordered && !slices.Equal(oldOrder, newOrder) {
-		c.report(at, Reordered, nameList(before.keys), nameList(after.keys))
+		c.report(at, Reordered, nameList(before.Keys), nameList(after.Keys))
 	}
 }
 
-func nameList(names []string) *node {
-	list := &node{kind: '['}
+func nameList(names []string) *jsondoc.Node {
+	list := &jsondoc.Node{Kind: '['}
 	for _, name := range names {
 		literal, _ := jsontext.AppendQuote(nil, name) // parsed text is valid UTF-8
-		list.elements = append(list.elements, &node{kind: '"', literal: string(literal)})
+		list.Elements = append(list.Elements, &jsondoc.Node{Kind: '"', Literal: string(literal)})
 	}
 	return list
 }
 
 // positions compares unnamed elements. Those that match at either end are paired
 // first, so that one insertion does not read as a change to all that follow.
-func (c *comparer) positions(at []string, before, after []*node) {
+func (c *comparer) positions(at []string, before, after []*jsondoc.Node) {
 	shared := min(len(before), len(after))
 	head, tail := 0, 0
 	if len(before) != len(after) {
-		for head < shared && before[head].equal(after[head]) {
+		for head < shared && before[head].Equal(after[head]) {
 			head++
 		}
-		for head+tail < shared && before[len(before)-1-tail].equal(after[len(after)-1-tail]) {
+		for head+tail < shared && before[len(before)-1-tail].Equal(after[len(after)-1-tail]) {
 			tail++
 		}
 	}

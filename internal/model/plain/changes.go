@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -45,9 +46,9 @@ func Changes(key metadata.Key, before, after Version) []string {
 	changes := slices.DeleteFunc(itemized(diff.Changes(before.Raw, after.Raw)), func(c diff.Change) bool { return isPartOfRename(c, renames) })
 	for i, change := range changes {
 		if i == maxLines {
-			return append(lines, fmt.Sprintf("Makes %s that only the full diff shows.", diff.Count(len(changes)-i, "more change")))
+			return append(lines, fmt.Sprintf("Makes %s that only the full diff shows.", wording.Count(len(changes)-i, "more change")))
 		}
-		lines = append(lines, diff.Visible(sentence(change, locate(key, before, change.Steps), locate(key, after, change.Steps)))+".")
+		lines = append(lines, wording.Visible(sentence(change, locate(key, before, change.Steps), locate(key, after, change.Steps)))+".")
 	}
 	return lines
 }
@@ -94,8 +95,8 @@ func sentence(c diff.Change, before, after place) string {
 	}
 	switch setting := strings.Join(p.setting, "."); {
 	case len(p.things) > 0:
-	case setting == "sharingModel" && diff.SharingInWords(cmp.Or(after.value.Str, metadata.Private)) != "":
-		return "Sets the sharing so that " + diff.SharingInWords(cmp.Or(after.value.Str, metadata.Private))
+	case setting == "sharingModel" && SharingInWords(cmp.Or(after.value.Str, metadata.Private)) != "":
+		return "Sets the sharing so that " + SharingInWords(cmp.Or(after.value.Str, metadata.Private))
 	case setting == "runAs" && p.key.Type == metadata.TypeFlow:
 		return "Makes it run " + when(after.value.Str == "system", "as the system") + when(after.value.Str != "system", "with the rights of the user who starts it")
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -22,7 +22,7 @@ func (s Subject) Condition(source string) string { return reading{Subject: s}.co
 // Code sets an expression apart, in marks that it cannot close.
 func Code(source string) string {
 	const maxBytes = 320
-	return "`" + diff.Visible(strings.ReplaceAll(strings.Join(strings.Fields(problem.Shorten(source, maxBytes)), " "), "`", "<U+0060>")) + "`"
+	return "`" + wording.Visible(strings.ReplaceAll(strings.Join(strings.Fields(problem.Shorten(source, maxBytes)), " "), "`", "<U+0060>")) + "`"
 }
 
 // reading puts one condition into words.

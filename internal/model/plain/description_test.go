@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
 )
@@ -57,7 +57,7 @@ func change(t *testing.T, path, patch string) plain.Description {
 	}
 	live, changed := catalog.Build(items...), catalog.Item{Key: itemAt(path, "").Key}
 	if patch != "" {
-		changed.Raw, _, _ = diff.Merge([]byte(cmp.Or(published[path], "{}")), []byte(patch))
+		changed.Raw, _, _ = jsondoc.Merge([]byte(cmp.Or(published[path], "{}")), []byte(patch))
 	}
 	next := live.With(changed)
 	if entry := next.Get(changed.Key); entry != nil && len(entry.Errors) > 0 {

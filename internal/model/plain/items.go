@@ -1,14 +1,14 @@
 package plain
 
 import (
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 // Object describes a change to an object.
 func Object(v Versions[metadata.Object]) Description {
 	return v.describe("object", func(o *metadata.Object) string {
-		return " with " + diff.Count(o.Fields.Len(), "field") + "; " + diff.SharingInWords(o.Sharing())
+		return " with " + wording.Count(o.Fields.Len(), "field") + "; " + SharingInWords(o.Sharing())
 	})
 }
 
@@ -19,10 +19,10 @@ func Flow(v Versions[metadata.Flow]) Description {
 		if plan == nil {
 			return ""
 		}
-		return " with " + diff.Count(len(plan.StepNumbers()), "step")
+		return " with " + wording.Count(len(plan.StepNumbers()), "step")
 	})
 	if plan != nil && v.Before == nil && v.After.Enabled() {
-		d.say("It runs %s.", diff.Visible(plan.Trigger.Describe(Vocabulary(v.Next, plan))))
+		d.say("It runs %s.", wording.Visible(plan.Trigger.Describe(Vocabulary(v.Next, plan))))
 	}
 	return d
 }
@@ -42,27 +42,27 @@ func View(v Versions[metadata.View]) Description {
 		for range view.Forms() {
 			forms++
 		}
-		return ": " + diff.Count(lists, "list") + " and " + diff.Count(forms, "form")
+		return ": " + wording.Count(lists, "list") + " and " + wording.Count(forms, "form")
 	})
 }
 
 // Dataset describes a change to a dataset.
 func Dataset(v Versions[metadata.Dataset]) Description {
 	return v.describe("dataset", func(s *metadata.Dataset) string {
-		return " over " + Several(v.Next, s.Object) + ", with " + diff.Count(len(s.Dimensions), "dimension") + " and " + diff.Count(len(s.Measures), "measure")
+		return " over " + Several(v.Next, s.Object) + ", with " + wording.Count(len(s.Dimensions), "dimension") + " and " + wording.Count(len(s.Measures), "measure")
 	})
 }
 
 // Dashboard describes a change to a dashboard.
 func Dashboard(v Versions[metadata.Dashboard]) Description {
-	return v.describe("dashboard", func(b *metadata.Dashboard) string { return " with " + diff.Count(len(b.Widgets), "widget") })
+	return v.describe("dashboard", func(b *metadata.Dashboard) string { return " with " + wording.Count(len(b.Widgets), "widget") })
 }
 
 // Report describes a change to a report.
 func Report(v Versions[metadata.Report]) Description {
 	return v.describe("report", func(r *metadata.Report) string {
 		if r.Type == metadata.ReportJoined {
-			return " with " + diff.Count(len(r.Blocks), "block")
+			return " with " + wording.Count(len(r.Blocks), "block")
 		}
 		return " on the dataset " + v.label(metadata.TypeDataset, r.Dataset)
 	})
@@ -75,12 +75,12 @@ func App(v Versions[metadata.App]) Description {
 
 // Seed describes a change to a seed.
 func Seed(v Versions[metadata.Seed]) Description {
-	return v.describe("seed for", func(s *metadata.Seed) string { return " with " + diff.Count(len(s.Records), "record") })
+	return v.describe("seed for", func(s *metadata.Seed) string { return " with " + wording.Count(len(s.Records), "record") })
 }
 
 // Skill describes a change to a skill.
 func Skill(v Versions[metadata.Skill]) Description {
-	return v.describe("skill", func(s *metadata.Skill) string { return " with " + diff.Count(len(s.Tools), "tool") })
+	return v.describe("skill", func(s *metadata.Skill) string { return " with " + wording.Count(len(s.Tools), "tool") })
 }
 
 // Manifest describes a change to a package's manifest.
@@ -104,14 +104,14 @@ func Action(v Versions[metadata.Action]) Description {
 // Permission describes a change to a permission set.
 func Permission(v Versions[metadata.Permission]) Description {
 	return v.describe("permission set", func(p *metadata.Permission) string {
-		return " with " + diff.Count(p.Objects.Len(), "grant")
+		return " with " + wording.Count(p.Objects.Len(), "grant")
 	})
 }
 
 // Position describes a change to a position.
 func Position(v Versions[metadata.Position]) Description {
 	return v.describe("position", func(p *metadata.Position) string {
-		return " with " + diff.Count(len(p.PermissionSets), "permission set")
+		return " with " + wording.Count(len(p.PermissionSets), "permission set")
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/base/value"
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -28,7 +28,7 @@ type Catalog interface {
 
 const maxQuotedBytes = 120
 
-func quote(text string) string { return diff.Quoted(text, maxQuotedBytes) }
+func quote(text string) string { return wording.Quoted(text, maxQuotedBytes) }
 
 // Name writes a name such as due_date as words.
 func Name(name string) string { return capital(strings.ReplaceAll(name, "_", " ")) }
@@ -59,7 +59,7 @@ func Label[S ~string](label S, name string) string {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != ' ' && r != '-' || unicode.Is(unicode.Lm, r)
 	}
 	joins := func(word string) bool { return word == "" || slices.Contains(joiningWords, word) }
-	if len(words) > mostWords || len(text) > mostBytes || strings.ContainsFunc(text, isOdd) || slices.ContainsFunc(words, joins) || diff.Visible(text) != text {
+	if len(words) > mostWords || len(text) > mostBytes || strings.ContainsFunc(text, isOdd) || slices.ContainsFunc(words, joins) || wording.Visible(text) != text {
 		return quote(text)
 	}
 	return text

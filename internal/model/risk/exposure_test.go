@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/testing/harness"
@@ -21,7 +21,7 @@ func (p patches) onto(t *testing.T, c *catalog.Catalog) (*catalog.Catalog, []met
 	for name, patch := range p {
 		itemType, name, _ := strings.Cut(name, "/")
 		item, _ := c.Item(metadata.Key{Type: metadata.Type(itemType), Name: name})
-		raw, _, err := diff.Merge([]byte(cmp.Or(string(item.Raw), "{}")), []byte(patch))
+		raw, _, err := jsondoc.Merge([]byte(cmp.Or(string(item.Raw), "{}")), []byte(patch))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -85,12 +84,13 @@ func (j *judgement) changedField(at problem.Path, before, after *metadata.Field)
 
 // typeTerm names a field's type with its target.
 func (j *judgement) typeTerm(field *metadata.Field) problem.Term {
-	term := problem.Term{Agent: diff.TypeInWords(field), Person: strings.ReplaceAll(word(string(field.Type)), "_", " ")}
+	term := problem.Term{Agent: word(string(field.Type)), Person: strings.ReplaceAll(word(string(field.Type)), "_", " ")}
 	if field.Reference != "" {
+		term.Agent += " to " + word(field.Reference)
 		term.Person += " to " + j.object(field.Reference).Person
 	}
 	if field.Multiple {
-		term.Person += ", multiple"
+		term.Agent, term.Person = term.Agent+", multiple", term.Person+", multiple"
 	}
 	return term
 }

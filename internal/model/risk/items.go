@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/compile"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
@@ -74,7 +74,7 @@ func (j *judgement) link(at problem.Path, address string) {
 
 func judgeSeed(j *judgement, _, _ *metadata.Seed) {
 	if _, seed := catalog.Lookup[metadata.Seed, compile.CompiledSeed](j.next, j.key.Type, j.key.Name); seed != nil && len(seed.Records) > 0 {
-		j.risk(RunsAsSystem, "records", "Inserts %s as the system, less any that it has loaded before. A rollback leaves them.", diff.Count(len(seed.Records), "record"))
+		j.risk(RunsAsSystem, "records", "Inserts %s as the system, less any that it has loaded before. A rollback leaves them.", wording.Count(len(seed.Records), "record"))
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/plain"
 )
 
 // judgeObject notes the risks of a change to an object. A new object's access settings are no risk, because it has no
@@ -35,7 +35,7 @@ func (j *judgement) objectAccess(before, after *metadata.Object) {
 	narrows := was == metadata.PublicReadWrite || was == metadata.PublicRead && is == metadata.Private
 	switch {
 	case was != is && !narrows:
-		j.risk(AccessWidened, "sharingModel", "Sharing %s: %s.", problem.Term{Agent: "goes from " + word(was) + " to " + word(is), Person: "changes"}, diff.SharingInWords(is))
+		j.risk(AccessWidened, "sharingModel", "Sharing %s: %s.", problem.Term{Agent: "goes from " + word(was) + " to " + word(is), Person: "changes"}, plain.SharingInWords(is))
 	case is == metadata.ControlledByParent && was == is && parentOf(before) != parentOf(after):
 		j.risk(AccessWidened, "sharingModel", "Access to the records follows another parent.")
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
 )
@@ -115,7 +115,7 @@ func change(t *testing.T, item, patch string) []risk.Risk {
 	var after []byte
 	if patch != "" {
 		var err error
-		if after, _, err = diff.Merge([]byte(cmp.Or(published[item], "{}")), []byte(patch)); err != nil {
+		if after, _, err = jsondoc.Merge([]byte(cmp.Or(published[item], "{}")), []byte(patch)); err != nil {
 			t.Fatal(err)
 		}
 	}

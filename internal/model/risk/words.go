@@ -6,14 +6,14 @@ import (
 	"unicode"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 const maxQuotedBytes = 120
 
-func quote[S ~string](text S) string { return diff.Quoted(string(text), maxQuotedBytes) }
+func quote[S ~string](text S) string { return wording.Quoted(string(text), maxQuotedBytes) }
 
 // word writes a name as it is, or in quotes if it could pass for prose.
 func word(name string) string {

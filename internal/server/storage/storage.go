@@ -1,4 +1,4 @@
-// Package storage opens a deployment's store, upgrades it, and backs it up, restores it and migrates it.
+// Package storage opens and upgrades a deployment's store, and knows where its key and uploads are.
 package storage
 
 import (

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/rights"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -169,7 +169,7 @@ func isRefusal(err error) bool {
 func words(name string) string { return page.Capital(strings.ReplaceAll(name, "_", " ")) }
 
 // quoted puts an app author's text in quotes, and shortens it to fit in a notice's cookie.
-func quoted(text string) string { return diff.Quoted(text, 400) }
+func quoted(text string) string { return wording.Quoted(text, 400) }
 
 var colourPattern = regexp.MustCompile(`^(#[0-9A-Fa-f]+|[a-z]+)$`)
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/compile"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -59,7 +59,7 @@ var errNothingFilledIn = errors.New("a bulk edit has no value to write")
 
 func checkCount(def *metadata.BulkAction, ids []string) error {
 	if def.MaxRecords > 0 && len(ids) > def.MaxRecords {
-		return problem.Refuse(problem.Invalid, "", "this takes at most %s; go back and tick fewer", diff.Count(def.MaxRecords, "record"))
+		return problem.Refuse(problem.Invalid, "", "this takes at most %s; go back and tick fewer", wording.Count(def.MaxRecords, "record"))
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ func (c bulkChange) applyTo(v *pageRequest, record *records.Record, given map[st
 // notice says what the change did. Call it before apply, while the records still exist.
 func (c bulkChange) notice(v *pageRequest) (string, error) {
 	if c.Operation != "delete" {
-		return "Updated " + diff.Count(len(c.ids), "record") + ".", nil
+		return "Updated " + wording.Count(len(c.ids), "record") + ".", nil
 	}
 	fallout, err := v.data.Fallout(c.object.Name, c.ids)
 	if err != nil {

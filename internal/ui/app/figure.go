@@ -8,8 +8,8 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/analytics"
-	"github.com/draftgate/draftgate/internal/model/diff"
 )
 
 // figure is a query's result, shown as numbers, a chart or a table.
@@ -35,7 +35,7 @@ type metric struct {
 func newFigure(t *analytics.Table, kind string) *figure {
 	f := &figure{}
 	if t.Omitted > 0 {
-		f.Note = diff.Count(t.Omitted, "further group") + " not shown."
+		f.Note = wording.Count(t.Omitted, "further group") + " not shown."
 	}
 	isGauge := kind == "gauge" || kind == "solid-gauge" || kind == "bullet"
 	switch {

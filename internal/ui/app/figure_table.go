@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/analytics"
-	"github.com/draftgate/draftgate/internal/model/diff"
 )
 
 // maxAcross is how many groups go across a matrix.
@@ -49,7 +49,7 @@ func (f *figure) tableOf(t *analytics.Table) *figureTable {
 	var across []analytics.Row
 	if t.ColumnTotals != nil {
 		if across = t.ColumnTotals.Rows; len(across) > maxAcross {
-			across, f.Note = across[:maxAcross], f.Note+" "+diff.Count(len(across)-maxAcross, "further column")+" not shown."
+			across, f.Note = across[:maxAcross], f.Note+" "+wording.Count(len(across)-maxAcross, "further column")+" not shown."
 		}
 	}
 	heading := func(group string) {

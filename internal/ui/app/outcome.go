@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
@@ -79,7 +79,7 @@ func (c runCounts) String() string {
 		{c.inBackground, "goes on in the background for %s"}, {c.skipped, "skipped %s for which its condition does not hold"},
 	} {
 		if part.count > 0 {
-			parts = append(parts, fmt.Sprintf(part.words, diff.Count(part.count, "record")))
+			parts = append(parts, fmt.Sprintf(part.words, wording.Count(part.count, "record")))
 		}
 	}
 	return joinWithAnd(parts)

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
 	"github.com/draftgate/draftgate/internal/platform/audit"
@@ -73,7 +73,7 @@ func (w auditWords) show(e audit.Event) shownEvent {
 		shown.Subject = "Time zone"
 	}
 	w.detail(&shown)
-	shown.Subject, shown.Says = diff.Visible(shown.Subject), diff.Visible(shown.Says)
+	shown.Subject, shown.Says = wording.Visible(shown.Subject), wording.Visible(shown.Says)
 	return shown
 }
 

@@ -3,8 +3,8 @@ package console
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
@@ -17,9 +17,9 @@ func shownJSON(raw jsontext.Value) string {
 	const oneLine = 100
 	laid := raw.Clone()
 	if len(raw) > oneLine && raw.Kind() != '"' || laid.Format(jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) != nil {
-		return diff.Visible(page.Indented(raw))
+		return wording.Visible(page.Indented(raw))
 	}
-	return diff.Visible(string(laid))
+	return wording.Visible(string(laid))
 }
 
 // past is a catalog for describing an earlier version of an item. It supplies labels but no compiled flows, since those

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/graph"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -47,7 +47,7 @@ func clusters(objects map[string]listedItem, link func(metadata.Key) string) []c
 	for _, name := range names {
 		item := objects[name]
 		nodes[name] = &graph.Node{
-			ID: name, Title: diff.Visible(item.Label()), Subtitle: name, Link: link(item.Key), Class: item.Pending.Tone, Mark: item.Pending.Text,
+			ID: name, Title: wording.Visible(item.Label()), Subtitle: name, Link: link(item.Key), Class: item.Pending.Tone, Mark: item.Pending.Text,
 		}
 		object, ok := item.Definition().(*metadata.Object)
 		if !ok {

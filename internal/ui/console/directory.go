@@ -1,7 +1,7 @@
 package console
 
 import (
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -51,7 +51,7 @@ func (d directory) Writers(authors []catalogs.Author) ([]writer, error) {
 		if err != nil {
 			return nil, err
 		}
-		writers[i] = writer{email, author.PrincipalKind, diff.Visible(author.Client)}
+		writers[i] = writer{email, author.PrincipalKind, wording.Visible(author.Client)}
 	}
 	return writers, nil
 }

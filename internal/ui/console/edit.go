@@ -9,6 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/diff"
@@ -120,7 +121,7 @@ func (c *Console) onTopOfCurrent(r *page.Request, mine shape.Object) (shape.Obje
 	if err := shape.Limits(base); err != nil {
 		return nil, err
 	}
-	merged, err := diff.Rebase(base, []byte(mine), theirs)
+	merged, err := jsondoc.Rebase(base, []byte(mine), theirs)
 	return shape.Object(merged), err
 }
 

@@ -10,10 +10,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/base/jsondoc"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
@@ -93,14 +93,14 @@ func parseOptions(text string) (options []formOption) {
 	return options
 }
 
-type patch struct{ operations []diff.Operation }
+type patch struct{ operations []jsondoc.Operation }
 
 func (p *patch) remove(path string) {
-	p.operations = append(p.operations, diff.Operation{Op: "remove", Path: path})
+	p.operations = append(p.operations, jsondoc.Operation{Op: "remove", Path: path})
 }
 
 func (p *patch) add(path string, raw jsontext.Value) {
-	p.operations = append(p.operations, diff.Operation{Op: "add", Path: path, Value: raw})
+	p.operations = append(p.operations, jsondoc.Operation{Op: "add", Path: path, Value: raw})
 }
 
 // setText sets a text, or removes it if text is empty. In a locale map it sets the English entry.
@@ -115,11 +115,11 @@ func (p *patch) setText(path string, current gjson.Result, text string) {
 	}
 }
 
-func formOperations(t metadata.Type, base jsontext.Value, form url.Values) ([]diff.Operation, error) {
+func formOperations(t metadata.Type, base jsontext.Value, form url.Values) ([]jsondoc.Operation, error) {
 	if err := shape.Limits(base); err != nil {
 		return nil, err
 	}
-	p, before := patch{operations: []diff.Operation{}}, formValues(t, base)
+	p, before := patch{operations: []jsondoc.Operation{}}, formValues(t, base)
 	edited := func(input string) (string, bool) {
 		text := strings.TrimSpace(typed(form.Get(input)))
 		return text, text != before.Get(input)
@@ -188,7 +188,7 @@ func (p *patch) setOptions(path string, before, after []formOption) error {
 	}
 	if !slices.Equal(order, wantedOrder) {
 		for _, name := range wantedOrder {
-			p.operations = append(p.operations, diff.Operation{Op: "move", From: path + name, Path: path + "-"})
+			p.operations = append(p.operations, jsondoc.Operation{Op: "move", From: path + name, Path: path + "-"})
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/authoring"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
@@ -100,7 +101,7 @@ func (f flowPainter) mark(p pair) badge {
 }
 
 func (f flowPainter) region(title string, before, after gjson.Result) *graph.Graph {
-	g, region := &graph.Graph{Title: diff.Visible(title)}, pair{before, after}
+	g, region := &graph.Graph{Title: wording.Visible(title)}, pair{before, after}
 	for _, node := range region.get("nodes").elements("id") {
 		if drawn := f.node(node); node.latest().Get("type").Str == "start" {
 			g.Nodes = slices.Insert(g.Nodes, 0, drawn)
@@ -114,7 +115,7 @@ func (f flowPainter) region(title string, before, after gjson.Result) *graph.Gra
 		mark := f.mark(edge)
 		label := cmp.Or(f.condition(cmp.Or(e.Get("condition.source").Str, e.Get("condition").Str), e.Get("label").Str),
 			when(e.Get("isDefault").Bool(), "otherwise"), when(e.Get("type").Str == "fault", "on failure"))
-		drawn := &graph.Edge{From: e.Get("source").Str, To: e.Get("target").Str, Label: diff.Visible(cmp.Or(label, mark.Text)), Class: mark.Tone}
+		drawn := &graph.Edge{From: e.Get("source").Str, To: e.Get("target").Str, Label: wording.Visible(cmp.Or(label, mark.Text)), Class: mark.Tone}
 		if g.Edges = append(g.Edges, drawn); edge.after.Exists() {
 			current = append(current, drawn)
 		}
@@ -144,7 +145,7 @@ func (f flowPainter) node(node pair) *graph.Node {
 		subject = plain.Item(f.catalog, metadata.TypeFlow, called)
 	}
 	drawn := &graph.Node{
-		ID: id, Title: diff.Visible(cmp.Or(n.Get("label").Str, id)), Subtitle: diff.Visible(typeName(n.Get("type").Str) + prefixed(" · ", subject)),
+		ID: id, Title: wording.Visible(cmp.Or(n.Get("label").Str, id)), Subtitle: wording.Visible(typeName(n.Get("type").Str) + prefixed(" · ", subject)),
 		Class: mark.Tone, Mark: mark.Text,
 	}
 	if number := f.numbers[id]; number != "" && node.after.Exists() {
@@ -220,9 +221,9 @@ func flowLines(c *catalog.Catalog, plan *flowplan.Plan) (lines []flowLine) {
 	sameQuotes := strings.NewReplacer("“", `"`, "”", `"`)
 	for i, text := range inWords {
 		words := strings.TrimLeft(text, " ")
-		line := flowLine{Depth: min((len(text)-len(words))/indent, deepest), Words: diff.Visible(words)}
+		line := flowLine{Depth: min((len(text)-len(words))/indent, deepest), Words: wording.Visible(words)}
 		if len(written) == len(inWords) && sameQuotes.Replace(written[i]) != sameQuotes.Replace(text) {
-			line.Written = diff.Visible(strings.TrimLeft(written[i], " "))
+			line.Written = wording.Visible(strings.TrimLeft(written[i], " "))
 		}
 		lines = append(lines, line)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -70,7 +70,7 @@ func detailOf(c *catalog.Catalog, key metadata.Key) (detail itemDetail) {
 			detail.Preview = flowLines(c, plan)
 		}
 	case *metadata.Skill:
-		detail.Instructions = diff.Visible(def.Instructions)
+		detail.Instructions = wording.Visible(def.Instructions)
 	}
 	return detail
 }

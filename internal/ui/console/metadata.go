@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/collation"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -102,7 +102,7 @@ type itemRow struct {
 
 func rowOf(item listedItem) itemRow {
 	label := item.Label()
-	return itemRow{itemPath(item.Key), item.Name, typeName(item.Type), when(label != item.Name, diff.Visible(label)), item.PackageID, item.Live, item.Pending}
+	return itemRow{itemPath(item.Key), item.Name, typeName(item.Type), when(label != item.Name, wording.Visible(label)), item.PackageID, item.Live, item.Pending}
 }
 
 type metadataView struct {

@@ -2,8 +2,8 @@ package console
 
 import (
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -31,7 +31,7 @@ func labelled(key metadata.Key, label string) itemName {
 	if label == "" || label == key.Name {
 		label = plain.Name(key.Name)
 	}
-	return itemName{key.Type, anchor(key), plain.Kind(key.Type), diff.Visible(problem.Shorten(label, maxLabelBytes)), key.Name}
+	return itemName{key.Type, anchor(key), plain.Kind(key.Type), wording.Visible(problem.Shorten(label, maxLabelBytes)), key.Name}
 }
 
 // itemProblem is a problem in a person's words, with the item that it is about and the place in it.
@@ -45,7 +45,7 @@ func itemProblems(problems problem.List, catalogs ...*catalog.Catalog) []itemPro
 	const most = 50
 	var worded []itemProblem
 	for _, p := range problems[:min(len(problems), most)] {
-		one := itemProblem{Message: diff.Visible(p.Plain())}
+		one := itemProblem{Message: wording.Visible(p.Plain())}
 		if p.Name != "" {
 			one.Item, one.Path = nameOf(metadata.Key{Type: metadata.Type(p.Type), Name: p.Name}, catalogs...), p.Path
 		} else {
@@ -54,7 +54,7 @@ func itemProblems(problems problem.List, catalogs ...*catalog.Catalog) []itemPro
 		worded = append(worded, one)
 	}
 	if left := len(problems) - most; left > 0 {
-		worded = append(worded, itemProblem{Message: "And " + diff.Count(left, "more problem") + "."})
+		worded = append(worded, itemProblem{Message: "And " + wording.Count(left, "more problem") + "."})
 	}
 	return worded
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -200,7 +200,7 @@ func (f *reviewForm) discard(r *page.Request, items []release.PublishItem) error
 	if slices.ContainsFunc(items, func(item release.PublishItem) bool { return item.Key() == itemKey(r) }) {
 		back = reviewPath
 	}
-	return r.Redirect(back+"?discarded#top", "Discarded "+diff.Count(len(items), "draft")+".")
+	return r.Redirect(back+"?discarded#top", "Discarded "+wording.Count(len(items), "draft")+".")
 }
 
 func (f *reviewForm) restore(r *page.Request) error {
@@ -209,7 +209,7 @@ func (f *reviewForm) restore(r *page.Request) error {
 	if err != nil {
 		return nothingWas(r, "brought back", err)
 	}
-	return r.Redirect(reviewPath, "Brought back "+diff.Count(len(discard.Items), "draft")+".")
+	return r.Redirect(reviewPath, "Brought back "+wording.Count(len(discard.Items), "draft")+".")
 }
 
 func (c *Console) comment(r *page.Request, f *reviewForm) error {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
@@ -32,7 +32,7 @@ func outcomeOf(view *catalog.Catalog, plan *flowplan.Plan, run *flow.DryRun, use
 		if in == nil || in.Node(s.Node) == nil {
 			return "a step"
 		}
-		label := diff.Quoted(in.Node(s.Node).Label, 120)
+		label := wording.Quoted(in.Node(s.Node).Label, 120)
 		if s.Flow != "" {
 			return "the step " + label + " of the flow " + plain.Item(view, metadata.TypeFlow, s.Flow)
 		}
@@ -47,7 +47,7 @@ func outcomeOf(view *catalog.Catalog, plan *flowplan.Plan, run *flow.DryRun, use
 		case setback.Status == flow.Failed && isLast:
 			at, o.Message = " at "+step(setback), message
 		case setback.Status == flow.Failed:
-			o.Troubles = append(o.Troubles, step(setback)+" fails: "+diff.Quoted(setback.Error, 300))
+			o.Troubles = append(o.Troubles, step(setback)+" fails: "+wording.Quoted(setback.Error, 300))
 		case setback.Flow != "" || numbers[setback.Node] != "":
 			o.Troubles = append(o.Troubles, step(setback)+" is undone.")
 		}
@@ -101,6 +101,6 @@ func writeInWords(view *catalog.Catalog, write flow.Write) string {
 	record := plain.Subject{Catalog: view, Object: write.Object}
 	fields, _ := write.Fields.V.(map[string]any)
 	values := listOf(slices.Sorted(maps.Keys(fields)), func(name string) string { return record.Field(name) + " to " + record.Value(name, fields[name]) })
-	return diff.Visible("Would " + write.Op + " " + plain.One(view, write.Object) +
+	return wording.Visible("Would " + write.Op + " " + plain.One(view, write.Object) +
 		when(write.Flow != "", ", through the flow "+plain.Item(view, metadata.TypeFlow, write.Flow)) + prefixed(", setting ", values) + ".")
 }

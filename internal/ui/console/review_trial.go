@@ -11,10 +11,10 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/filter"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -169,7 +169,7 @@ func (c *Console) offerRecords(r *page.Request, t *trial, object *metadata.Objec
 		t.Records, t.More = nil, found.HasMore
 		for _, record := range offered {
 			title, _ := record.Field(object.TitleField().Name)
-			t.Records = append(t.Records, recordChoice{record.ID(), diff.Visible(problem.Shorten(cmp.Or(value.Text(title), record.ID()), 80))})
+			t.Records = append(t.Records, recordChoice{record.ID(), wording.Visible(problem.Shorten(cmp.Or(value.Text(title), record.ID()), 80))})
 		}
 		return nil
 	})

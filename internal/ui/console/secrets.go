@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/flow"
-	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -82,10 +82,10 @@ func (c *Console) deleteSecret(r *page.Request) error {
 	}
 	labels := make([]string, min(len(users), maxNamedFlows))
 	for i := range labels {
-		labels[i] = diff.Quoted(users[i].Label, 60)
+		labels[i] = wording.Quoted(users[i].Label, 60)
 	}
 	if more := len(users) - len(labels); more > 0 {
-		labels = append(labels, "and "+diff.Count(more, "other"))
+		labels = append(labels, "and "+wording.Count(more, "other"))
 	}
 	return r.Warn(secretsPath, "The secret is deleted. Until it is set again, these flows cannot use it: "+strings.Join(labels, ", ")+".")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -151,7 +152,7 @@ func (row tableRow) Cells() []shownCell {
 
 func compareTexts(was, is string) *changedText {
 	if was == is {
-		return &changedText{Is: diff.Visible(is)}
+		return &changedText{Is: wording.Visible(is)}
 	}
-	return &changedText{diff.Visible(cmp.Or(was, "–")), diff.Visible(cmp.Or(is, "–"))}
+	return &changedText{wording.Visible(cmp.Or(was, "–")), wording.Visible(cmp.Or(is, "–"))}
 }

@@ -8,14 +8,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/base/wording"
 )
 
 // commonFuncs can be called by every template.
 var commonFuncs = template.FuncMap{
 	"icon":     icon,
-	"count":    diff.Count,
-	"visible":  diff.Visible,
+	"count":    wording.Count,
+	"visible":  wording.Visible,
 	"join":     strings.Join,
 	"link":     link,
 	"sentence": sentence,

@@ -1,4 +1,4 @@
-package storage
+package backup
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -21,7 +22,7 @@ const maxSocketPath = 103
 
 // atSocket calls use with a name for the socket. For a deep data folder that
 // leads through a link, which lasts as long as the call.
-func (l Location) atSocket(use func(path string) error) error {
+func atSocket(l storage.Location, use func(path string) error) error {
 	if path := filepath.Join(l.Data, socketName); len(path) <= maxSocketPath {
 		return use(path)
 	}
@@ -40,22 +41,22 @@ func (l Location) atSocket(use func(path string) error) error {
 	return errors.Join(err, os.RemoveAll(dir))
 }
 
-// ServeBackups answers each connection to the data folder's socket with an archive, until ctx ends.
-func (l Location) ServeBackups(ctx context.Context, db store.Store) {
+// Serve answers each connection to the data folder's socket with an archive, until ctx ends.
+func Serve(ctx context.Context, l storage.Location, db store.Store) {
 	if l.DatabaseURL != "" {
 		return
 	}
-	if err := l.serveBackups(ctx, db); ctx.Err() == nil {
+	if err := serve(ctx, l, db); ctx.Err() == nil {
 		slog.Warn("backups need the server stopped, since their socket is unavailable", "error", err)
 	}
 }
 
-func (l Location) serveBackups(ctx context.Context, db store.Store) error {
+func serve(ctx context.Context, l storage.Location, db store.Store) error {
 	remove := func() { _ = os.Remove(filepath.Join(l.Data, socketName)) }
 	remove() // left by a crash; the store's lock proves that no server has it
 	defer remove()
 	var listener net.Listener
-	err := l.atSocket(func(path string) (err error) {
+	err := atSocket(l, func(path string) (err error) {
 		if listener, err = net.Listen("unix", path); err != nil {
 			return err
 		}
@@ -71,7 +72,7 @@ func (l Location) serveBackups(ctx context.Context, db store.Store) error {
 			return err
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if err := errors.Join(l.writeArchive(ctx, db, conn), conn.Close()); err != nil {
+		if err := errors.Join(l.Snapshot(ctx, db, writingTo(conn)), conn.Close()); err != nil {
 			slog.Error("a backup failed", "error", err)
 		}
 		stop()
@@ -79,9 +80,9 @@ func (l Location) serveBackups(ctx context.Context, db store.Store) error {
 }
 
 // dialServer returns a connection on which a running server sends an archive, or nil if none runs.
-func (l Location) dialServer() (conn net.Conn) {
+func dialServer(l storage.Location) (conn net.Conn) {
 	if l.DatabaseURL == "" {
-		_ = l.atSocket(func(path string) (err error) {
+		_ = atSocket(l, func(path string) (err error) {
 			conn, err = net.Dial("unix", path)
 			return err
 		})

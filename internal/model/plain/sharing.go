@@ -1,4 +1,4 @@
-package diff
+package plain
 
 import "github.com/draftgate/draftgate/internal/model/metadata"
 
@@ -11,15 +11,3 @@ var sharingInWords = map[string]string{
 
 // SharingInWords says what a sharing model means.
 func SharingInWords(model string) string { return sharingInWords[model] }
-
-// TypeInWords is a field's type with its target, such as "lookup to account".
-func TypeInWords(field *metadata.Field) string {
-	text := word(string(field.Type))
-	if field.Reference != "" {
-		text += " to " + word(field.Reference)
-	}
-	if field.Multiple {
-		text += ", multiple"
-	}
-	return text
-}

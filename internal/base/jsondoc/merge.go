@@ -1,4 +1,4 @@
-package diff
+package jsondoc
 
 import (
 	"fmt"
@@ -20,7 +20,7 @@ func Merge(definition, patch jsontext.Value) (merged jsontext.Value, warnings pr
 		return nil, nil, fmt.Errorf("reading the definition: %w", err)
 	}
 	changes, err := parse(patch)
-	if err != nil || !changes.isObject() {
+	if err != nil || !changes.IsObject() {
 		return nil, nil, problem.Refuse(problem.Invalid, "patch",
 			"must be a JSON object with the keys to change; a list of JSON Patch steps goes in operations")
 	}
@@ -29,7 +29,7 @@ func Merge(definition, patch jsontext.Value) (merged jsontext.Value, warnings pr
 	if err := m.refusals.Err(); err != nil {
 		return nil, nil, err
 	}
-	return target.json(), m.warnings, nil
+	return target.JSON(), m.warnings, nil
 }
 
 type merger struct{ refusals, warnings problem.List }
@@ -39,35 +39,35 @@ const maxFindings = 100
 
 func note(list *problem.List, at []string, format string, args ...any) {
 	if len(*list) < maxFindings {
-		list.Add(problem.Invalid, problem.Path("patch").Key(string(dotted(at))), format, args...)
+		list.Add(problem.Invalid, problem.Path("patch").Key(string(Dotted(at))), format, args...)
 	}
 }
 
-func (m *merger) merge(target, patch *node, at []string) *node {
-	if !patch.isObject() {
+func (m *merger) merge(target, patch *Node, at []string) *Node {
+	if !patch.IsObject() {
 		return patch
 	}
-	if target.isArray() {
+	if target.IsArray() {
 		note(&m.refusals, at, "is an array, which a merge patch can only replace whole; %s", elementAdvice(target, at))
 		return target
 	}
-	if !target.isObject() {
-		target = newObject()
+	if !target.IsObject() {
+		target = NewObject()
 	}
-	for _, key := range patch.keys {
-		value, here := patch.members[key], append(slices.Clip(at), key)
+	for _, key := range patch.Keys {
+		value, here := patch.Members[key], append(slices.Clip(at), key)
 		base := pathBase(target, key, "[./")
 		switch {
-		case target.members[base].isArray() && base != key:
-			note(&m.refusals, here, "is a path, not a key; %s", elementAdvice(target.members[base], append(slices.Clip(at), base)))
-		case target.members[base].isObject() && base != key:
+		case target.Members[base].IsArray() && base != key:
+			note(&m.refusals, here, "is a path, not a key; %s", elementAdvice(target.Members[base], append(slices.Clip(at), base)))
+		case target.Members[base].IsObject() && base != key:
 			note(&m.refusals, here, `is a path, not a key; nest the keys, as in {%s: {…}}, or use operations`, problem.Quote(base))
-		case value.kind != 'n':
-			target.set(key, m.merge(target.members[key], value, here))
-		case target.members[key] == nil:
+		case value.Kind != 'n':
+			target.Set(key, m.merge(target.Members[key], value, here))
+		case target.Members[key] == nil:
 			note(&m.warnings, here, "null removes a key, and there is no such key; to store a null, use operations")
 		default:
-			delete(target.members, key)
+			delete(target.Members, key)
 		}
 	}
 	target.dropDeletedKeys()
@@ -76,8 +76,8 @@ func (m *merger) merge(target, patch *node, at []string) *node {
 
 // pathBase returns "nodes" for a key such as "nodes[1]" that the object does not
 // have, and any other key as it is.
-func pathBase(object *node, key, separators string) string {
-	if object.members[key] != nil {
+func pathBase(object *Node, key, separators string) string {
+	if object.Members[key] != nil {
 		return key
 	}
 	path := strings.TrimPrefix(key, "/")
@@ -88,10 +88,10 @@ func pathBase(object *node, key, separators string) string {
 }
 
 // elementAdvice shows how to address one element of the array at a path.
-func elementAdvice(array *node, at []string) string {
+func elementAdvice(array *Node, at []string) string {
 	example := "0"
-	if len(array.elements) > 0 && array.elements[0].name() != "" {
-		example = array.elements[0].name()
+	if len(array.Elements) > 0 && array.Elements[0].Name() != "" {
+		example = array.Elements[0].Name()
 	}
 	return fmt.Sprintf(`to change one element use operations with its id, name, value or index in the path, as in [{"op": "replace", "path": %s, "value": …}]`,
 		problem.Quote(pointer(append(slices.Clip(at), example))))

@@ -1,8 +1,7 @@
-package diff
+package jsondoc
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -152,35 +151,4 @@ func TestApplyBoundsGrowth(t *testing.T) {
 		_, err := Apply([]byte(ticket), patch)
 		wantRefusal(t, err, problem.TooLarge)
 	}
-}
-
-// FuzzAddressing checks that a step is either refused or changes one place, and
-// that no step but a whole replacement turns the array into something else.
-func FuzzAddressing(f *testing.F) {
-	const doc = `{"nodes":[{"id":"a","c":{"x":[1,2]}},{"id":"0","name":"b"},{"value":"-"},"s",[{"field":"f"}]],"":{"~":1}}`
-	for _, path := range []string{"", "/", "//~0", "/nodes/0", "/nodes/b/name", "/nodes/-", "/nodes/id=0", "/nodes/index=4/f", "/nodes/a/c/x/01", "/nodes/+1"} {
-		for op := range byte(6) {
-			f.Add(op, path, "/nodes/a")
-		}
-	}
-	f.Fuzz(func(t *testing.T, kind byte, path, from string) {
-		op := []string{"add", "remove", "replace", "test", "move", "copy"}[kind%6]
-		got, err := Apply([]byte(doc), []Operation{{Op: op, Path: path, From: from, Value: []byte(`"new"`)}})
-		if err != nil {
-			if problem.CodeOf(err) == problem.Internal {
-				t.Fatal(err)
-			}
-			return
-		}
-		if !got.IsValid() {
-			t.Fatalf("invalid result %s", got)
-		}
-		changes := Changes([]byte(doc), got) // a renamed element counts as removed and added
-		if slices.Contains([]string{"add", "remove", "replace"}, op) && (len(changes) < 1 || len(changes) > 2) {
-			t.Fatalf("%s %q made the changes %v", op, path, changes)
-		}
-		if op != "move" && op != "copy" && path != "/nodes" && !strings.HasPrefix(string(got), `{"nodes":[`) {
-			t.Fatalf("%s %q gave %s", op, path, got)
-		}
-	})
 }

@@ -1,4 +1,4 @@
-package diff
+package jsondoc
 
 import (
 	"errors"
@@ -36,8 +36,8 @@ func Apply(definition jsontext.Value, operations []Operation) (jsontext.Value, e
 	if err != nil {
 		return nil, fmt.Errorf("reading the definition: %w", err)
 	}
-	p := patcher{holder: newObject()}
-	p.holder.set("", root)
+	p := patcher{holder: NewObject()}
+	p.holder.Set("", root)
 	for i, operation := range operations {
 		if err := p.apply(operation); err != nil {
 			refusal, ok := errors.AsType[*problem.Refusal](err)
@@ -47,31 +47,31 @@ func Apply(definition jsontext.Value, operations []Operation) (jsontext.Value, e
 			return nil, refusal.Problems.Under(problem.Path("operations").Index(i)).Err()
 		}
 	}
-	root = p.holder.members[""]
-	if !root.isObject() {
+	root = p.holder.Members[""]
+	if !root.IsObject() {
 		return nil, problem.Refuse(problem.Invalid, "operations", "leave no definition; the result must be a JSON object")
 	}
 	if root.deeperThan(shape.MaxDepth) {
 		return nil, tooDeep("operations")
 	}
-	return root.json(), nil
+	return root.JSON(), nil
 }
 
 func tooDeep(at problem.Path) error {
 	return problem.Refuse(problem.TooLarge, at, "would nest values more than %d levels deep; use a flatter structure", shape.MaxDepth)
 }
 
-func (n *node) deeperThan(levels int) bool {
-	if !n.isObject() && !n.isArray() {
+func (n *Node) deeperThan(levels int) bool {
+	if !n.IsObject() && !n.IsArray() {
 		return false
 	}
 	return levels == 0 ||
-		slices.ContainsFunc(n.elements, func(element *node) bool { return element.deeperThan(levels - 1) }) ||
-		slices.ContainsFunc(n.keys, func(key string) bool { return n.members[key].deeperThan(levels - 1) })
+		slices.ContainsFunc(n.Elements, func(element *Node) bool { return element.deeperThan(levels - 1) }) ||
+		slices.ContainsFunc(n.Keys, func(key string) bool { return n.Members[key].deeperThan(levels - 1) })
 }
 
 type patcher struct {
-	holder *node // its member "" is the document, so that the root has a parent like any value
+	holder *Node // its member "" is the document, so that the root has a parent like any value
 	copied int
 }
 
@@ -106,14 +106,14 @@ func (p *patcher) applyValue(operation Operation) error {
 		return err
 	case operation.Op == "replace":
 		target.put(value)
-	case !target.value().equal(value):
+	case !target.value().Equal(value):
 		return problem.Refuse(problem.Invalid, "value", "the test failed, as %s is %s; read the item again and redo the patch",
-			problem.Quote(operation.Path), problem.Shorten(string(target.value().json()), 200))
+			problem.Quote(operation.Path), problem.Shorten(string(target.value().JSON()), 200))
 	}
 	return nil
 }
 
-func (p *patcher) add(path string, value *node) error {
+func (p *patcher) add(path string, value *Node) error {
 	target, err := p.locate("path", path, value)
 	if err == nil {
 		target.put(value)
@@ -134,7 +134,7 @@ func (p *patcher) transfer(operation Operation) error {
 		if value.deeperThan(shape.MaxDepth) {
 			return tooDeep("from")
 		}
-		raw := value.json()
+		raw := value.JSON()
 		if p.copied += len(raw); p.copied > maxCopiedBytes {
 			return problem.Refuse(problem.TooLarge, "from", "the patch copies more than the 1 MiB that an item may hold; copy less")
 		}
@@ -151,7 +151,7 @@ func (p *patcher) transfer(operation Operation) error {
 		return problem.Refuse(problem.Invalid, "path", "lies inside the value to move; choose a place outside %s", problem.Quote(operation.From))
 	case err == nil && target.value() == value:
 		return nil
-	case err == nil && target.parent == source.parent && target.parent.isObject() && target.value() == nil:
+	case err == nil && target.parent == source.parent && target.parent.IsObject() && target.value() == nil:
 		source.rename(target.key)
 		return nil
 	}

@@ -1,4 +1,4 @@
-package diff
+package jsondoc
 
 import (
 	"fmt"
@@ -26,53 +26,53 @@ func pointer(tokens []string) string {
 
 // place is where a pointer leads: an object's member or an array's element.
 type place struct {
-	ancestors []*node // ends with parent
-	parent    *node
+	ancestors []*Node // ends with parent
+	parent    *Node
 	key       string
 	index     int
 	insert    bool // a new element goes before index
 }
 
 // value returns what is at the place now, or nil.
-func (p place) value() *node {
-	if p.parent.isObject() {
-		return p.parent.members[p.key]
+func (p place) value() *Node {
+	if p.parent.IsObject() {
+		return p.parent.Members[p.key]
 	}
-	if p.index < len(p.parent.elements) {
-		return p.parent.elements[p.index]
+	if p.index < len(p.parent.Elements) {
+		return p.parent.Elements[p.index]
 	}
 	return nil
 }
 
-func (p place) put(value *node) {
+func (p place) put(value *Node) {
 	switch {
-	case p.parent.isObject():
-		p.parent.set(p.key, value)
+	case p.parent.IsObject():
+		p.parent.Set(p.key, value)
 	case p.insert:
-		p.parent.elements = slices.Insert(p.parent.elements, p.index, value)
+		p.parent.Elements = slices.Insert(p.parent.Elements, p.index, value)
 	default:
-		p.parent.elements[p.index] = value
+		p.parent.Elements[p.index] = value
 	}
 }
 
 func (p place) remove() {
-	if p.parent.isArray() {
-		p.parent.elements = slices.Delete(p.parent.elements, p.index, p.index+1)
+	if p.parent.IsArray() {
+		p.parent.Elements = slices.Delete(p.parent.Elements, p.index, p.index+1)
 		return
 	}
-	delete(p.parent.members, p.key)
+	delete(p.parent.Members, p.key)
 	p.parent.dropDeletedKeys()
 }
 
 func (p place) rename(key string) {
-	p.parent.members[key] = p.value()
-	delete(p.parent.members, p.key)
-	p.parent.keys[slices.Index(p.parent.keys, p.key)] = key
+	p.parent.Members[key] = p.value()
+	delete(p.parent.Members, p.key)
+	p.parent.Keys[slices.Index(p.parent.Keys, p.key)] = key
 }
 
 // locate follows the pointer given in an operation's argument. It leads to an
 // existing value, unless added is the value to be added there.
-func (p *patcher) locate(argument problem.Path, path string, added *node) (place, error) {
+func (p *patcher) locate(argument problem.Path, path string, added *Node) (place, error) {
 	if path != "" && path[0] != '/' {
 		slashed := "/" + strings.NewReplacer(".", "/", "[", "/", "]", "").Replace(path)
 		return place{}, problem.Refuse(problem.Invalid, argument, "%s is not a JSON pointer; put a slash before each step, as in %s", problem.Quote(path), problem.Quote(slashed))
@@ -86,15 +86,15 @@ func (p *patcher) locate(argument problem.Path, path string, added *node) (place
 		tokens[i] = unescapeToken.Replace(tokens[i])
 		parent := at.value()
 		at = place{ancestors: append(at.ancestors, parent), parent: parent, key: tokens[i]}
-		var addedHere *node
+		var addedHere *Node
 		if i == len(tokens)-1 {
 			addedHere = added
 		}
 		var fault string
 		switch {
-		case parent.isObject():
+		case parent.IsObject():
 			fault = at.findMember(tokens[:i], addedHere != nil)
-		case parent.isArray():
+		case parent.IsArray():
 			fault = at.findElement(addedHere)
 		default:
 			fault = "is not an object or an array; replace it whole"
@@ -112,18 +112,18 @@ func (p *patcher) locate(argument problem.Path, path string, added *node) (place
 
 // findMember returns what is wrong with the place's key, or "".
 func (p *place) findMember(at []string, adding bool) string {
-	if base := pathBase(p.parent, p.key, "["); base != p.key && p.parent.members[base].isArray() {
-		return fmt.Sprintf("has no key %s; %s", problem.Quote(p.key), elementAdvice(p.parent.members[base], append(slices.Clip(at), base)))
+	if base := pathBase(p.parent, p.key, "["); base != p.key && p.parent.Members[base].IsArray() {
+		return fmt.Sprintf("has no key %s; %s", problem.Quote(p.key), elementAdvice(p.parent.Members[base], append(slices.Clip(at), base)))
 	}
 	if adding || p.value() != nil {
 		return ""
 	}
-	return fmt.Sprintf("has no key %s; %s (add creates a key, once its parent exists)", problem.Quote(p.key), problem.Suggest(p.key, slices.Values(p.parent.keys)))
+	return fmt.Sprintf("has no key %s; %s (add creates a key, once its parent exists)", problem.Quote(p.key), problem.Suggest(p.key, slices.Values(p.parent.Keys)))
 }
 
 // findElement sets the place's index from its key, and returns what is wrong or "".
-func (p *place) findElement(added *node) string {
-	elements := p.parent.elements
+func (p *place) findElement(added *Node) string {
+	elements := p.parent.Elements
 	last := len(elements) - 1
 	if added != nil {
 		last++
@@ -148,8 +148,8 @@ func (p *place) findElement(added *node) string {
 	case len(named) == 1:
 		// Adding under an element's own name replaces it, as adding under an object's key does.
 		p.index = named[0]
-		p.insert = added != nil && added.name() != elements[p.index].name()
-	case added != nil && p.key != "" && added.name() == p.key:
+		p.insert = added != nil && added.Name() != elements[p.index].Name()
+	case added != nil && p.key != "" && added.Name() == p.key:
 		p.index = last
 	case isIndex:
 		return fmt.Sprintf("has %d elements, so there is no index %d; count from 0, use an element's id, name or value, or add at - to append", len(elements), index)
@@ -161,7 +161,7 @@ func (p *place) findElement(added *node) string {
 
 // elementsNamed returns the indexes of the elements that a token names, by the
 // strongest key that names any. A token such as "id=1" chooses the key.
-func elementsNamed(elements []*node, token string) []int {
+func elementsNamed(elements []*Node, token string) []int {
 	by := func(key, name string) (found []int) {
 		for i, element := range elements {
 			if name != "" && element.nameBy(key) == name {
@@ -173,8 +173,8 @@ func elementsNamed(elements []*node, token string) []int {
 	for _, key := range nameKeys {
 		// A number in a value is an operand, as in a filter rule; it must not shadow an index.
 		found := slices.DeleteFunc(by(key, token), func(i int) bool {
-			member := elements[i].members[key]
-			return key == "value" && member != nil && member.kind == '0'
+			member := elements[i].Members[key]
+			return key == "value" && member != nil && member.Kind == '0'
 		})
 		if len(found) > 0 {
 			return found
@@ -186,10 +186,10 @@ func elementsNamed(elements []*node, token string) []int {
 	return nil
 }
 
-func suggestElement(elements []*node, token string) string {
+func suggestElement(elements []*Node, token string) string {
 	var names []string
 	for _, element := range elements {
-		if name := element.name(); name != "" {
+		if name := element.Name(); name != "" {
 			names = append(names, problem.Shorten(name, maxNameBytes))
 		}
 	}

@@ -1,4 +1,5 @@
-package diff
+// Package wording writes authors' text and counts into sentences that people read.
+package wording
 
 import (
 	"fmt"
@@ -7,8 +8,6 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
-
-const maxQuotedBytes = 120
 
 // Visible spells out the characters with which text could hide part of itself
 // from a reviewer or rearrange what surrounds it. Line breaks, tabs and the
@@ -40,19 +39,6 @@ var plainQuotes = strings.NewReplacer("“", `"`, "”", `"`, "‟", `"`, "ˮ", 
 // Quoted sets the start of an author's text apart, in marks that the text cannot close.
 func Quoted(text string, maxBytes int) string {
 	return "“" + Visible(plainQuotes.Replace(problem.Shorten(text, maxBytes))) + "”"
-}
-
-func quote[S ~string](text S) string { return Quoted(string(text), maxQuotedBytes) }
-
-// word writes a name as it is, or in quotes if it could pass for prose.
-func word(name string) string {
-	odd := func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_.-$*:", r)
-	}
-	if name == "" || len(name) > maxQuotedBytes || strings.ContainsFunc(name, odd) {
-		return quote(name)
-	}
-	return name
 }
 
 // Count writes a number with a noun whose plural takes an s.
