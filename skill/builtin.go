@@ -17,7 +17,7 @@ var builtIn = []*Skill{
 	{
 		Name: "data_querying", Label: "Query data", Surface: Ask,
 		Description:    "Answer questions from the application's records.",
-		Tools:          []string{"get_context", "list_objects", "describe_object", "query_records", "get_record", "aggregate_records", "search_knowledge"},
+		Tools:          []string{"get_context", "list_objects", "describe_object", "query_records", "get_record", "get_record_history", "aggregate_records", "search_knowledge"},
 		TriggerPhrases: []string{"how many", "show me", "find", "what is the total"},
 		Permissions:    []string{string(auth.DataRead)},
 		Instructions: namesRule + " Count and total with aggregate_records rather than by reading rows. Filter on option values, not their labels. " +

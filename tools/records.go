@@ -17,6 +17,10 @@ func recordTools(a *services.App) []*Tool {
 			Description: "Read one record by its id.",
 		}, a.Records.Get),
 		define(Tool{
+			Name: "get_record_history", Title: "Get a record's history", Scopes: read, Hints: reads,
+			Description: "Who changed a record, when, and from what to what, newest first. Also for a deleted record.",
+		}, a.History.Timeline),
+		define(Tool{
 			Name: "aggregate_records", Title: "Aggregate records", Scopes: read, Hints: reads,
 			Description: "Count, sum, average or find the least or greatest over all matching records, optionally by group or date bucket. Use this for totals, rather than paging through query_records.",
 		}, a.Records.Aggregate),
@@ -30,7 +34,7 @@ func recordTools(a *services.App) []*Tool {
 		}, a.Records.Update),
 		define(Tool{
 			Name: "delete_record", Title: "Delete a record", Scopes: write, Hints: Hints{Destructive: true, Idempotent: true},
-			Description: "Delete a live record for good, with its detail records. Confirm with the user first.",
+			Description: "Move a live record and its detail records to the trash. Confirm with the user first.",
 		}, a.Records.Delete),
 	}
 }

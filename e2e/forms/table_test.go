@@ -287,6 +287,19 @@ var forms = []form{
 		button: "#submit", says: "Deleted 1", effect: [2]string{"data/bill", "records.#"}, once: "0",
 	},
 	{
+		name: "erase record", route: "/console/app/objects/{object}/{id}/erase", template: "form.html", open: inShop("objects/bill/{id}/erase"),
+		button: "#submit", says: "Erased the record", effect: audited("record.erase"), once: "1",
+	},
+	{
+		name: "purge", route: "/console/admin/removed/{id}/purge", template: "removed.html",
+		open: func(w *world) string {
+			w.Admin.Publish(memo)
+			w.Admin.Must("POST", "/api/v1/releases/1/rollback", `{}`)
+			return "/console/admin/removed"
+		},
+		unfold: "td summary", button: `[action$="/purge"] button`, says: "The data is purged", effect: audited("data.purge"), once: "1",
+	},
+	{
 		name: "start flow", route: "/console/app/flows/{name}", template: "form.html", open: inShop("flows/note"),
 		typed: typed{"f.why": "#"}, button: "#submit", says: "Done.", effect: logged, once: `["one"]`, twice: `["one","two"]`,
 	},

@@ -67,7 +67,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	catalogs := catalogs.New()
 	access := auth.New(db, catalogs, now, cfg.Access)
 	data := records.New(db, catalogs, now, cfg.Records)
-	past := history.New(db, catalogs, data, now, cfg.History)
+	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
 	drafts := draft.New(base, flows)
@@ -115,6 +115,7 @@ func (a *App) Run(ctx context.Context) {
 	workers.Go(func() { a.Access.Run(ctx) })
 	workers.Go(func() { a.Flows.Run(ctx) })
 	workers.Go(func() { a.Records.Run(ctx) })
+	workers.Go(func() { a.History.Run(ctx) })
 	workers.Wait()
 }
 

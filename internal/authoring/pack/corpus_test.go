@@ -28,7 +28,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 		"todo": {
 			items:       24,
 			unsupported: map[string]int{"action type": 8, "flow type": 1},
-			idle:        map[string]int{"object activities": 1, "object feeds": 1, "object files": 1, "object trackHistory": 1},
+			idle:        map[string]int{"object activities": 1, "object feeds": 1, "object files": 1},
 			errors: []string{
 				"flow.overdue_escalation.nodes.loop_overdue.config.body",    // a loop without a body
 				"flow.overdue_escalation.nodes.notify_owner.config.message", // the object has no days_overdue
@@ -44,7 +44,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			},
 			idle: map[string]int{
 				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
-				"object files": 1, "object inlineColumns": 1, "object inlineEdit": 2, "object lookupColumns": 1, "object stageField": 1, "object step": 1, "object trackHistory": 3, "report drilldown": 4,
+				"object files": 1, "object inlineColumns": 1, "object inlineEdit": 2, "object lookupColumns": 1, "object stageField": 1, "object step": 1, "report drilldown": 4,
 				"view conditionalFormatting": 1, "view execution": 2, "view exportOptions": 1, "view inlineEdit": 1, "view rowColor": 1, "view showCount": 1, "view type": 1,
 			},
 			errors: []string{

@@ -58,6 +58,11 @@ func trashKey(deletion records.WriteRef) []byte {
 	return append(appendStamp(trashPrefix(deletion.ObjectID), deletion.Stamp), deletion.ID...)
 }
 
+// deletionIn reads what follows the trashPrefix of an object.
+func deletionIn(raw []byte, objectID uint64) records.WriteRef {
+	return records.WriteRef{Stamp: stampIn(raw), ObjectID: objectID, ID: string(raw[8:])}
+}
+
 func followersPrefix(deletion records.WriteRef) []byte {
 	return append(appendRef([]byte(followerSpace), deletion), 0)
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -22,15 +23,31 @@ type Service struct {
 	data     *records.Service
 	now      func() time.Time
 	cfg      Config
+	former   FormerObjects
+	copies   []Copies
+
 	expiries *jobs.Tasks[struct{}]
+	erasures *jobs.Tasks[erasure]
+	purges   *jobs.Tasks[purge]
 }
 
 // New returns the service, which from then on keeps the history of data's writes.
-func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
-	s := &Service{db: db, catalogs: catalogs, data: data, now: now, cfg: cfg}
+func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, former FormerObjects, now func() time.Time, cfg Config) *Service {
+	s := &Service{db: db, catalogs: catalogs, data: data, former: former, now: now, cfg: cfg}
 	s.expiries = jobs.NewTasks("history-expiry", db, now, s.expireBatch)
+	s.erasures = jobs.NewTasks("history-erasure", db, now, s.eraseBatch)
+	s.purges = jobs.NewTasks("history-purge", db, now, s.purgeBatch)
 	data.AddObserver(records.ObserverFunc(record))
 	return s
+}
+
+// Run finishes the work that callers have not waited for, until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() { s.expiries.Run(ctx) })
+	workers.Go(func() { s.erasures.Run(ctx) })
+	workers.Go(func() { s.purges.Run(ctx) })
+	workers.Wait()
 }
 
 // Retention is how long entries are kept, or 0 if they are kept for good.

@@ -37,6 +37,9 @@ func (s *stamps) next() int64 {
 	}
 }
 
+// NextStamp returns a stamp that is later than those of the server's writes so far.
+func (s *Service) NextStamp() int64 { return s.stamps.next() }
+
 // stamp gives a write its stamp, and stores that in the record, where it leads to the record's history.
 func (s *Session) stamp(w *Write) {
 	if s.stamps == nil || s.Actor.Reader != nil || s.settingUp && w.Reason != Loaded {

@@ -47,16 +47,16 @@ func under(keys []idleKey, places ...string) (placed []idleKey) {
 }
 
 const (
-	noHistory = "no history of changes is kept; to keep one, write it to another object from a flow"
-	noExport  = "lists have no export; read the records through the data API"
-	oneByOne  = "children are saved one by one, from their parent's page"
-	unfolded  = "sections are always shown open"
-	offered   = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
+	allTracked = "every change of every field is kept in the history"
+	noExport   = "lists have no export; read the records through the data API"
+	oneByOne   = "children are saved one by one, from their parent's page"
+	unfolded   = "sections are always shown open"
+	offered    = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
 )
 
 var (
 	idleInFields = slices.Concat(
-		idle(noHistory, "trackHistory"),
+		idleIf(is("false"), allTracked, "trackHistory"),
 		idle("no write matches records by it; make the field unique, and name it in a seed's externalId", "externalId"),
 		idle("the text is not shown or checked as a link; use a lookup", "referenceVia"),
 		idle("any value between min and max is taken; limit the decimals with scale, or add a validation", "step"),
@@ -99,7 +99,7 @@ var (
 
 var idleKeys = map[metadata.Type][]idleKey{
 	metadata.TypeObject: slices.Concat(
-		idle(noHistory, "enable.trackHistory"),
+		idleIf(is("false"), allTracked, "enable.trackHistory"),
 		idle("records take no attachments; a file field holds a link", "enable.files"),
 		idle("records have no feed or comments; add a child object for notes", "enable.feeds", "enable.activities", "activityMilestones"),
 		idle("records have no button that copies them; add an action with a flow", "enable.clone"),

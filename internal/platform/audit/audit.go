@@ -34,6 +34,8 @@ const (
 	RecordCreate     Action = "record.create"
 	RecordUpdate     Action = "record.update"
 	RecordDelete     Action = "record.delete"
+	RecordErase      Action = "record.erase"
+	DataPurge        Action = "data.purge"
 	ActionRun        Action = "action.run"
 	ActionResume     Action = "action.resume"
 	RunSignal        Action = "run.signal"

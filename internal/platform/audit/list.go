@@ -17,7 +17,8 @@ import (
 var Actions = []Action{
 	DraftWrite, DraftDiscard, DraftComment, Publish, Rollback,
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
-	RecordCreate, RecordUpdate, RecordDelete, ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
+	RecordCreate, RecordUpdate, RecordDelete, RecordErase, DataPurge,
+	ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
 	SettingChange,
 	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
 }

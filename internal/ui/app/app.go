@@ -63,6 +63,10 @@ func (p *Pages) Routes(mux *web.Mux) {
 
 	member("GET", "/objects/{object}/{id}/edit", p.recordFormPage)
 	member("POST", "/objects/{object}/{id}/edit", p.recordFormPage)
+	member("GET", "/objects/{object}/{id}/history", p.showing((*pageRequest).historyPage))
+	mux.Handle("GET "+appRoot+"/objects/{object}/{id}/erase", site.SignedIn(auth.Admin, p.erasePage))
+	mux.Handle("POST "+appRoot+"/objects/{object}/{id}/erase", site.SignedIn(auth.Admin, p.erasePage))
+	member("GET", "/trash/{object}", p.trashPage)
 	member("POST", "/create/{object}", p.recordFormPage)
 	member("GET", "/change/{object}", p.bulkPage)
 	member("POST", "/change/{object}", p.bulkPage)

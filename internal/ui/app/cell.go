@@ -43,6 +43,11 @@ type cell []*piece
 // cellOf shows a record's field: whole, or brief for a list.
 func (v *pageRequest) cellOf(f *metadata.Field, record *records.Record, brief bool) cell {
 	stored, _ := record.Field(f.Name)
+	return v.valueCell(record.Object(), f, stored, brief)
+}
+
+// valueCell shows a value of an object's field.
+func (v *pageRequest) valueCell(object string, f *metadata.Field, stored any, brief bool) cell {
 	if stored == nil || stored == "" {
 		return nil
 	}
@@ -50,8 +55,8 @@ func (v *pageRequest) cellOf(f *metadata.Field, record *records.Record, brief bo
 	if !isList || f.Kind() == metadata.KindJSON {
 		elements = []any{stored}
 	}
-	masked := v.rights.Masked(record.Object(), f.Name)
-	f = v.shownAs(record.Object(), f)
+	masked := v.rights.Masked(object, f.Name)
+	f = v.shownAs(object, f)
 	pieces := make(cell, len(elements))
 	for i, element := range elements {
 		if pieces[i] = (&piece{Text: value.Text(element)}); !masked {

@@ -120,7 +120,7 @@ func (v *pageRequest) deletionWarning(object string, ids []string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	text := "This deletes " + v.deletedBy(object, len(ids), fallout) + ", for good."
+	text := "This deletes " + v.deletedBy(object, len(ids), fallout) + "."
 	if fallout.Partial {
 		text += " Any details that you cannot see go too."
 	}
@@ -128,5 +128,5 @@ func (v *pageRequest) deletionWarning(object string, ids []string) (string, erro
 		field := v.data.Catalog.Objects().Object(tally.Object).Field(tally.Field)
 		text += fmt.Sprintf(" It clears %s on %s.", quoted(labelOf(field)), v.countOf(tally.Count, tally.Object))
 	}
-	return text, nil
+	return text + " Deleted records go to the trash.", nil
 }

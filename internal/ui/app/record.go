@@ -37,13 +37,18 @@ func (v *pageRequest) recordPage() (content, error) {
 		Sections      []*section
 		About         []fact
 		Related       []relatedList
-	}{Object: o, Title: titleOf(o.Def, record), Sections: v.details(o, record)}
+		Timeline      *timeline
+		HistoryURL    string
+	}{Object: o, Title: titleOf(o.Def, record), Sections: v.details(o, record), HistoryURL: historyURL(o, record.ID())}
 	for _, name := range []string{metadata.OwnerID, metadata.CreatedAt, metadata.CreatedBy, metadata.UpdatedAt, metadata.UpdatedBy, metadata.ID} {
 		if f := o.field(name); f != nil {
 			body.About = append(body.About, fact{Label: labelOf(f), Value: v.cellOf(f, record, true)})
 		}
 	}
 	if body.Buttons, body.More, err = v.recordButtons(o, record); err != nil {
+		return content{}, err
+	}
+	if body.Timeline, err = (historyBuilder{v}).recent(o, record.ID()); err != nil {
 		return content{}, err
 	}
 	body.Related, err = v.relatedLists(o, record)

@@ -120,6 +120,8 @@ func (c *Console) Routes(mux *web.Mux) {
 	admin("POST /console/admin/secrets/{name}/delete", c.deleteSecret)
 	admin("GET /console/admin/packages", c.packagesPage)
 	admin("POST /console/admin/packages", c.savePackage)
+	admin("GET /console/admin/removed", c.removedPage)
+	admin("POST /console/admin/removed/{id}/purge", c.purge)
 	admin("GET /console/admin/timezone", c.timezonePage)
 	admin("POST /console/admin/timezone", c.saveTimezone)
 	admin("GET /console/admin/audit", c.auditPage)

@@ -38,6 +38,7 @@ func (r *Request) navigation() []navGroup {
 			{Path: "/console/admin/secrets", Icon: "lock", Label: "Secrets"},
 			{Path: "/console/admin/packages", Icon: "box", Label: "Packages"},
 			{Path: "/console/admin/timezone", Icon: "clock", Label: "Time zone"},
+			{Path: "/console/admin/removed", Icon: "history", Label: "Removed data"},
 			{Path: "/console/admin/audit", Icon: "list", Label: "Audit log"},
 		}})
 	}

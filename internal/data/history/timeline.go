@@ -1,0 +1,256 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/records/codec"
+	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+)
+
+const (
+	pageEvents = 50
+	// maxExamined bounds the work for one page, since a reader may have nothing to see in most entries.
+	maxExamined = 1000
+
+	// A page ends before its values pass this many bytes of JSON.
+	toolBytes  = shape.MaxAnswerBytes / 2
+	largeBytes = 8 << 20
+)
+
+// Event is an entry as one reader may see it.
+type Event struct {
+	Time time.Time  `json:"time"`
+	Op   records.Op `json:"op"`
+	// Reason is set if nobody asked for the write itself.
+	Reason        string    `json:"reason,omitzero"`
+	UserID        string    `json:"userId"`
+	Writer        string    `json:"writer"`
+	PrincipalKind auth.Kind `json:"principalKind"`
+	Client        string    `json:"client,omitzero"`
+	Flow          string    `json:"flow,omitzero"`
+	RunID         string    `json:"runId,omitzero"`
+	ChangeID      string    `json:"changeId,omitzero"`
+	Fields        Fields    `json:"fields"`
+	// Cut is set if long values were shortened to fit the answer.
+	Cut bool `json:"cut,omitzero"`
+}
+
+// The values of Event.Reason.
+const (
+	ByCascade = "cascade"
+	ByUnlink  = "unlink"
+	BySummary = "summary"
+	BySeed    = "seed"
+	ByRestore = "restore"
+)
+
+var reasons = map[records.Reason]string{
+	records.Cascaded: ByCascade, records.Unlinked: ByUnlink, records.Summarized: BySummary, records.Loaded: BySeed, records.Restored: ByRestore,
+}
+
+func eventOf(e *Entry) *Event {
+	c := &e.Cause
+	return &Event{
+		Time: e.Time(), Op: e.Op, Reason: reasons[e.Reason], Flow: c.Flow(), RunID: c.RunID, ChangeID: c.ChangeID,
+		UserID: c.UserID, Writer: c.Writer, PrincipalKind: cmp.Or(c.Kind, auth.KindSystem), Client: c.Client,
+	}
+}
+
+// FieldChange is a field's values before and after an event. Each is nil if the field was empty.
+type FieldChange struct {
+	Field         *metadata.Field
+	Before, After any
+}
+
+// Fields are the changes of an event. In JSON they are an object, by the fields' names.
+type Fields []FieldChange
+
+// MarshalJSON implements json.Marshaler.
+func (fields Fields) MarshalJSON() ([]byte, error) {
+	dst := []byte{'{'}
+	for i, c := range fields {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst, _ = jsontext.AppendQuote(dst, c.Field.Name) // a name is valid UTF-8
+		dst = value.AppendJSON(append(dst, `:{"before":`...), c.Before)
+		dst = append(value.AppendJSON(append(dst, `,"after":`...), c.After), '}')
+	}
+	return append(dst, '}'), nil
+}
+
+// size is about how long the event is as JSON.
+func (e *Event) size() int {
+	const envelope = 300
+	raw, _ := e.Fields.MarshalJSON()
+	return envelope + len(raw)
+}
+
+// shorten cuts the event's long values, so that it takes about size bytes.
+func (e *Event) shorten(size int) {
+	each := max(size/(2*len(e.Fields)+1)/2, 20) // escapes may double a text
+	for i := range e.Fields {
+		for _, v := range []*any{&e.Fields[i].Before, &e.Fields[i].After} {
+			if text := value.Text(*v); len(text) > each {
+				*v, e.Cut = problem.Shorten(text, each), true
+			}
+		}
+	}
+}
+
+// Timeline is one page of a record's events, newest first.
+type Timeline struct {
+	Events     []*Event `json:"changes"`
+	NextCursor string   `json:"nextCursor,omitzero"`
+	// Partial is set on the last page if the record is older than its history.
+	Partial bool `json:"partial,omitzero"`
+
+	// Record is the record as it is now or, if Deleted is set, as it last was.
+	Record  *records.Record `json:"-"`
+	Deleted bool            `json:"-"`
+}
+
+// Input is the arguments of get_record_history.
+type Input struct {
+	records.ObjectRef
+	RecordID string `json:"recordId" jsonschema:"required"`
+	Cursor   string `json:"cursor,omitzero"`
+	// Limit is the most events that the page may have, if that is less than the usual.
+	Limit int `json:"-"`
+}
+
+// Timeline returns a page of the history of a record, which may be deleted.
+func (s *Service) Timeline(ctx context.Context, p *auth.Principal, in Input) (t *Timeline, err error) {
+	err = s.data.Read(ctx, p, false, func(session *records.Session) error {
+		if err := session.RequireAPI(in.ObjectName, "get"); err != nil {
+			return err
+		}
+		t, err = TimelineIn(session, in)
+		return err
+	})
+	return t, err
+}
+
+// GetRecord returns a record, or its last copy if it is in the trash, as the session's actor may see it.
+func GetRecord(s *records.Session, object, id string) (*records.Record, error) {
+	return s.GetEvenDeleted(object, id, func(objectID uint64, id string) (codec.Record, error) {
+		e, err := Deleted(s.Tx, objectID, id)
+		if e == nil {
+			return nil, err
+		}
+		return e.Copy(), nil
+	})
+}
+
+// TimelineIn is Service.Timeline inside a transaction. It has the fields that the session's actor may read
+// today, and leaves out the updates that changed none of those.
+func TimelineIn(s *records.Session, in Input) (*Timeline, error) {
+	record, err := GetRecord(s, in.ObjectName, in.RecordID)
+	if err != nil {
+		return nil, err
+	}
+	objectID, err := s.ObjectID(in.ObjectName)
+	if err != nil {
+		return nil, err
+	} else if objectID == 0 {
+		return nil, problem.Refuse(problem.Invalid, "objectName", "users have no history here; an admin finds their changes in the audit log")
+	}
+	latest, data, err := Latest(s.Tx, objectID, in.RecordID)
+	if err != nil {
+		return nil, err
+	}
+	from := latest
+	if in.Cursor != "" {
+		if from.Stamp, err = stampOfCursor(in.Cursor); err != nil {
+			return nil, err
+		}
+	}
+	t := &Timeline{Events: []*Event{}, Record: record, Deleted: data == nil}
+	budget := toolBytes
+	if in.Large {
+		budget = largeBytes
+	}
+	for room, examined := budget, 0; ; examined++ {
+		e, err := Get(s.Tx, from)
+		if e == nil {
+			t.Partial = true
+			return t, err
+		}
+		if len(t.Events) == cmp.Or(in.Limit, pageEvents) || examined == maxExamined {
+			break
+		}
+		var created codec.Record
+		if e.Op == records.Create {
+			if created, err = rewindTo(s, latest, data, e.Stamp); err != nil {
+				return nil, err
+			}
+		}
+		if event := shownTo(record, e, created); e.Op != records.Update || len(event.Fields) > 0 {
+			if room -= event.size(); room < 0 && len(t.Events) > 0 {
+				break
+			} else if room < 0 {
+				event.shorten(budget)
+			}
+			t.Events = append(t.Events, event)
+		}
+		if from.Stamp = e.Previous; e.Previous == 0 {
+			t.Partial = e.Op != records.Create
+			return t, nil
+		}
+	}
+	t.NextCursor = cursorOf(from.Stamp)
+	return t, nil
+}
+
+func cursorOf(stamp int64) string { return strconv.FormatInt(stamp, 10) }
+
+func stampOfCursor(cursor string) (int64, error) {
+	stamp, err := strconv.ParseInt(cursor, 10, 64)
+	if err != nil || stamp <= 0 {
+		return 0, shape.ErrBadCursor
+	}
+	return stamp, nil
+}
+
+// rewindTo returns a record as the write with a stamp left it. data is the record after its latest write.
+func rewindTo(s *records.Session, latest records.WriteRef, data codec.Record, stamp int64) (codec.Record, error) {
+	err := Walk(s.Tx, latest, func(e *Entry) bool {
+		if e.Stamp != stamp {
+			data = e.Rewind(data)
+		}
+		return e.Stamp != stamp
+	})
+	return data, err
+}
+
+// shownTo returns an entry as the reader of record may see it. created is what a create stored.
+func shownTo(record *records.Record, e *Entry, created codec.Record) *Event {
+	event, seen := eventOf(e), map[*metadata.Field]int{}
+	for c := range e.Changes() {
+		if e.Op == records.Create {
+			c.After = created.Get(c.Slot)
+		}
+		f, before := record.Earlier(c.Slot, c.Before)
+		if f == nil || c.Before == nil && c.After == nil {
+			continue
+		}
+		_, after := record.Earlier(c.Slot, c.After)
+		// A converted field has several slots, of which the last is the newest.
+		if at, isSeen := seen[f]; isSeen {
+			event.Fields[at] = FieldChange{f, before, after}
+			continue
+		}
+		seen[f], event.Fields = len(event.Fields), append(event.Fields, FieldChange{f, before, after})
+	}
+	return event
+}
