@@ -165,7 +165,7 @@ func (c Control) options(s *records.Session, field *metadata.Field) (options []O
 		if target := s.Catalog.Objects().Object(field.Target()); target != nil {
 			return recordOptions(s, metadata.OptionsFrom{Object: target.Name, ValueField: metadata.ID, LabelField: target.TitleField().Name})
 		}
-	case field.Kind() == metadata.KindBool:
+	case field.Kind().Base() == metadata.KindBool:
 		for _, holds := range []bool{true, false} {
 			options = append(options, Option{strconv.FormatBool(holds), keyLabel(field, holds, nil)})
 		}

@@ -173,7 +173,7 @@ func written(p *auth.Principal, ref ObjectRef, record *Record, given map[string]
 // inexactInstants warns of each datetime that is stored with more, or less, than was given.
 func (d *decoder) inexactInstants(given map[string]any) (warnings []string) {
 	for _, f := range d.fields {
-		if f.kind != metadata.KindDateTime {
+		if f.kind.Base() != metadata.KindDateTime {
 			continue
 		}
 		text, _ := given[f.Name].(string)

@@ -54,7 +54,7 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 	case source != "" && field.Kind() == metadata.KindText:
 		c.Warnf(at, advice, problem.Quote(source))
 	}
-	if _, isDay := metadata.ParseDay(v); isDay && err == nil && field.Kind() == metadata.KindDateTime {
+	if _, isDay := metadata.ParseDay(v); isDay && err == nil && field.Kind().Base() == metadata.KindDateTime {
 		stored = v // the day's first instant depends on the time zone, which is not known yet
 	}
 	return &Value{Field: field, Literal: stored}
@@ -106,7 +106,7 @@ func (c *Context) defaultValue(at problem.Path, field *metadata.Field, raw []byt
 	case v == nil:
 		return nil
 	case field.Kind() == metadata.KindOption:
-	case v == "NOW()" && field.Kind() == metadata.KindTime:
+	case v == "NOW()" && field.Kind().Base() == metadata.KindTime:
 		source = "string(now()).substring(11, 19)"
 	case v == "NOW()":
 		source = "now()"

@@ -200,7 +200,7 @@ func ordered(field *metadata.Field, op Op, operand any, zone *time.Location) (*F
 	if day, ok := metadata.ParseDay(operand); ok && mayHoldInstants(field) {
 		return onDay(field, op, day, zone), nil
 	}
-	if instant, ok := metadata.ParseInstant(operand); ok && field.Kind() == metadata.KindDate {
+	if instant, ok := metadata.ParseInstant(operand); ok && field.Kind().Base() == metadata.KindDate {
 		op, operand = againstInstant(op, instant, zone)
 	}
 	v, err := stored(field, operand)

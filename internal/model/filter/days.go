@@ -16,7 +16,7 @@ import (
 const maxDays = 1000
 
 func mayHoldInstants(field *metadata.Field) bool {
-	return field.Kind() == metadata.KindDateTime || field.Kind() == metadata.KindAny
+	return field.Kind().Base() == metadata.KindDateTime || field.Kind() == metadata.KindAny
 }
 
 // needsZone reports whether the operand, or an element of it, is a day where the field may hold instants, or the reverse.
@@ -26,11 +26,11 @@ func (o operator) needsZone(field *metadata.Field, operand any) bool {
 	switch kind := field.Kind(); {
 	case o.takes == takesText:
 		return false
-	case kind != metadata.KindDate && !mayHoldInstants(field):
+	case kind.Base() != metadata.KindDate && !mayHoldInstants(field):
 		return false
 	case isList:
 		return slices.ContainsFunc(list, func(element any) bool { return o.needsZone(field, element) })
-	case kind == metadata.KindDate:
+	case kind.Base() == metadata.KindDate:
 		_, isInstant := metadata.ParseInstant(operand)
 		return isInstant && o.op != OpEqual && o.op != OpIn
 	}

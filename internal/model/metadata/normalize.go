@@ -45,7 +45,7 @@ func (f *Field) Normalize(v any) (any, error) {
 
 // NormalizeIn is like Normalize, but reads a day given for a datetime field as that day's first instant in zone.
 func (f *Field) NormalizeIn(v any, zone *time.Location) (any, error) {
-	if day, ok := ParseDay(v); ok && f.Kind() == KindDateTime {
+	if day, ok := ParseDay(v); ok && f.Kind().Base() == KindDateTime {
 		v = InstantText(value.StartOf(day, zone))
 	}
 	return f.Normalize(v)
@@ -61,7 +61,7 @@ func (f *Field) NormalizeComputed(v any, zone *time.Location) (any, error) {
 			v = computed.Round(int32(*f.Scale))
 		}
 	case string:
-		if f.Kind() != KindDate {
+		if f.Kind().Base() != KindDate {
 			break
 		}
 		if instant, ok := ParseInstant(v); ok {
