@@ -34,8 +34,7 @@ func (r *Report) trySeeds(built *catalog.Catalog) error {
 		return nil
 	}
 	publisher := &auth.Principal{User: &auth.User{ID: "publisher", Email: "admin@example.com", Role: auth.Admin}}
-	_, err := records.New(nil, nil, time.Now, records.Config{}).
-		Apply(store.NewOverlay(store.Empty), catalog.Empty(), built, slices.Collect(built.Names(metadata.TypeObject)), seeds, publisher)
+	err := records.New(nil, nil, time.Now, records.Config{}).TrySeeds(store.Empty, built, built, seeds, publisher)
 	refusal, refused := errors.AsType[*problem.Refusal](err)
 	if !refused {
 		return err

@@ -1,12 +1,15 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -34,7 +37,7 @@ type candidate struct {
 	record Release
 	shown  ShownRisks
 	// admit refuses the release if the drafts are not as it needs them. It runs
-	// before the release is prepared, and again in the transaction that makes it.
+	// before the release is prepared, and again in each transaction that makes it.
 	admit func(*catalogs.Snapshot) error
 	// items returns the new versions, taking object ids from numbers.
 	items func(tx store.Reader, snap *catalogs.Snapshot, numbers *counters) ([]catalog.Item, error)
@@ -44,10 +47,8 @@ type candidate struct {
 	numbers counters
 }
 
-var errOvertaken = errors.New("another node made a release first")
-
-// release compiles, checks and tests the candidate without blocking other writers. It takes the write transaction only
-// to check stored records and to commit, and starts again if another node released first.
+// release compiles, checks and tests the candidate without blocking other writers, and then switches to it. It starts
+// again if the live catalog has changed meanwhile.
 func (s *Service) release(ctx context.Context, c *candidate) (*Published, error) {
 	s.releasing.Lock()
 	defer s.releasing.Unlock()
@@ -55,13 +56,46 @@ func (s *Service) release(ctx context.Context, c *candidate) (*Published, error)
 		if err := s.prepare(ctx, c); err != nil {
 			return nil, err
 		}
-		published, err := authoring.WriteAlone(ctx, s.base, func(tx store.Writer, snap *catalogs.Snapshot) (*Published, error) {
-			return s.commitRelease(tx, snap, c)
+		seeded, err := s.data.Switch(ctx, &records.Switch{
+			Live: c.live, Next: c.next, Objects: c.names(metadata.TypeObject), Seeds: c.seeds(), By: c.by,
+			Admit: c.stillAllowed,
+			Commit: func(tx store.Writer, snap *catalogs.Snapshot, next *catalog.Catalog, relaid []metadata.Key) error {
+				final := *c
+				final.next = next
+				return s.commitRelease(tx, snap, &final, relaid)
+			},
 		})
-		if !errors.Is(err, errOvertaken) {
-			return published, err
+		switch {
+		case err == nil:
+			return &Published{OK: true, Release: c.numbers.Release, Seeded: seeded}, nil
+		case errors.Is(err, records.ErrConflicting):
+			return nil, s.explainConflict(ctx, c)
+		case !errors.Is(err, records.ErrOvertaken):
+			return nil, err
 		}
 	}
+}
+
+// stillAllowed repeats the checks whose results can change while a release works through the records.
+func (c *candidate) stillAllowed(tx store.Reader, snap *catalogs.Snapshot) error {
+	now, err := auth.PrincipalFor(tx, c.by.User.ID, c.by.Kind, c.by.Client)
+	if err != nil {
+		return err
+	}
+	if !now.User.Role.AtLeast(c.by.User.Role) {
+		return problem.Refuse(problem.Forbidden, "", "your role changed before the release was complete, so nothing was published; review it again, or ask an admin")
+	}
+	return c.admit(snap)
+}
+
+// explainConflict returns the refusal of a release that stored records do not fit.
+func (s *Service) explainConflict(ctx context.Context, c *candidate) error {
+	violations, err := authoring.Read(ctx, s.base, func(tx store.Reader, _ *catalogs.Snapshot) (problem.List, error) {
+		_, violations, err := s.impact(tx, c.by, c.transition)
+		return violations, err
+	})
+	return cmp.Or(err, unverified(violations),
+		problem.Refuse(problem.Conflict, "", "a record did not fit this release, but has been changed since; nothing was published, so try again"))
 }
 
 func (s *Service) prepare(ctx context.Context, c *candidate) error {
@@ -98,26 +132,13 @@ func unverified(errs problem.List) error {
 	return &problem.Refusal{Code: problem.Invalid, Problems: errs}
 }
 
-func (s *Service) commitRelease(tx store.Writer, snap *catalogs.Snapshot, c *candidate) (*Published, error) {
-	last, err := readCounters(tx)
-	if err != nil {
-		return nil, err
-	}
-	if last.Release+1 != c.numbers.Release {
-		return nil, errOvertaken
-	}
-	if err := c.admit(snap); err != nil {
-		return nil, err
-	}
+// commitRelease stores the release. relaid are further objects whose layouts differ in the next catalog.
+func (s *Service) commitRelease(tx store.Writer, snap *catalogs.Snapshot, c *candidate, relaid []metadata.Key) error {
 	if err := c.authorizeForWaitingRuns(tx); err != nil {
-		return nil, err
-	}
-	seeded, err := s.applyToRecords(tx, c)
-	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.flows.Released(tx, c.forRuns(), c.record.RollbackOf); err != nil {
-		return nil, err
+		return err
 	}
 	var settled []metadata.Key // drafts that no longer differ from what is live
 	for _, key := range c.keys {
@@ -128,22 +149,11 @@ func (s *Service) commitRelease(tx store.Writer, snap *catalogs.Snapshot, c *can
 	}
 	if len(settled) == snap.DraftCount() && !c.isRollback {
 		if err := endReview(tx, c.by.User.ID); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err := s.base.Catalogs.Save(tx, snap.Published(c.next, c.keys, nil, settled)); err != nil {
-		return nil, err
+	if err := s.base.Catalogs.Save(tx, snap.Published(c.next, slices.Concat(c.keys, relaid), nil, settled)); err != nil {
+		return err
 	}
-	return &Published{OK: true, Release: c.numbers.Release, Seeded: seeded}, s.recordRelease(tx, snap, c)
-}
-
-func (s *Service) applyToRecords(tx store.Writer, c *candidate) (seeded map[string]int, err error) {
-	_, violations, err := s.impact(tx, c.by, c.transition)
-	if err != nil {
-		return nil, err
-	}
-	if err := unverified(violations); err != nil {
-		return nil, err
-	}
-	return s.data.Apply(tx, c.live, c.next, c.names(metadata.TypeObject), c.seeds(), c.by)
+	return s.recordRelease(tx, snap, c)
 }

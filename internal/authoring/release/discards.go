@@ -42,7 +42,7 @@ type discards struct {
 // discardedDraft is a discarded draft with its comments and the person's review progress.
 type discardedDraft struct {
 	draft.Kept
-	Progress   DraftProgress  `json:"progress"`
+	Progress DraftProgress `json:"progress"`
 }
 
 func (r Reviewer) discardedKey(number uint64, item authoring.ItemRef) []byte {

@@ -114,7 +114,6 @@ func (s *Service) recordRelease(tx store.Writer, snap *catalogs.Snapshot, c *can
 	return store.PutJSON(tx, counterSpace.Key(), c.numbers)
 }
 
-
 // releaseCursor reads the cursor as a release number. The page holds only releases with lower numbers.
 func releaseCursor(in authoring.PageInput) (uint64, error) {
 	if in.Cursor == "" {

@@ -20,11 +20,6 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-
-
-
-
-
 // Review is the pending drafts as one change set.
 type Review struct {
 	Drafts []*DraftReview
@@ -50,7 +45,7 @@ type DraftReview struct {
 	Warnings []string `json:"warnings"`
 	// Needs are the other drafts that must be published with this one. Indirect needs are not listed.
 	Needs    []authoring.ItemRef `json:"needs"`
-	Comments []draft.Comment `json:"comments"`
+	Comments []draft.Comment     `json:"comments"`
 	// Barred is set if the four-eyes rule keeps the caller from publishing the draft.
 	Barred bool `json:"barred,omitzero"`
 }
@@ -62,7 +57,9 @@ type Pending struct {
 }
 
 // Needs returns the other drafts that must be published with this one. AddNeeded also follows indirect needs.
-func (p Pending) Needs(key metadata.Key) []authoring.ItemRef { return needs(p.Snapshot, p.Snapshot.Draft(key)) }
+func (p Pending) Needs(key metadata.Key) []authoring.ItemRef {
+	return needs(p.Snapshot, p.Snapshot.Draft(key))
+}
 
 // ReviewPart judges the chosen drafts as publishing them would, as if there were no others. It takes time linear in
 // their number.

@@ -110,8 +110,12 @@ func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog
 		}
 		items[i] = change.Before.item(change.Key())
 		if layout := items[i].Layout; layout != nil {
-			if layout.LastKey, err = lastKey(tx, versionIn(live, change.Key()).Layout, layout.ID); err != nil {
+			current := versionIn(live, change.Key()).Layout
+			if layout.LastKey, err = lastKey(tx, current, layout.ID); err != nil {
 				return nil, err
+			}
+			if current != nil {
+				layout.Moved = current.Moved // a summary's earlier slots have been emptied
 			}
 		}
 	}

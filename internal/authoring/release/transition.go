@@ -38,7 +38,6 @@ func (t transition) errors() problem.List {
 	return errs
 }
 
-
 // names returns the changed items of a type.
 func (t transition) names(of metadata.Type) (names []string) {
 	for _, key := range t.keys {

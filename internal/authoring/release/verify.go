@@ -83,7 +83,7 @@ func (s *Service) judge(ctx context.Context, tx store.Reader, p *auth.Principal,
 	// Trying a seed can reveal records of any object, through its links, unique fields and rules.
 	hidden := func(object string) bool { return !readsAll(p, t.live, object) }
 	if publishes(p) || !slices.ContainsFunc(slices.Collect(t.live.Names(metadata.TypeObject)), hidden) {
-		_, err = s.data.Apply(store.NewOverlay(tx), t.live, t.next, t.names(metadata.TypeObject), seeds, p)
+		err = s.data.TrySeeds(tx, t.live, t.next, seeds, p)
 	} else {
 		err = s.data.TrySeedsAlone(tx, t.next, seeds, p)
 		for _, name := range seeds {

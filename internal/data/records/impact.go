@@ -80,6 +80,10 @@ type probe struct {
 	blocks  bool
 	affects func(query.Row) bool
 	count   int
+	// uniqueValue is set if the probe counts duplicates. It returns the value that must be unique, or nil.
+	uniqueValue func(query.Row) []byte
+	// lookup is set if the probe counts the records in which that field points to nothing.
+	lookup *field
 }
 
 func (c *comparison) note(at problem.Path, affects func(query.Row) bool, format string, args ...any) *probe {
@@ -225,8 +229,9 @@ func (c *comparison) compareField(old, f *field) error {
 		return false
 	}
 	// Nobody could correct a hidden field, so broken links must not block its return.
-	c.note(at, dangles, "%s points to no record of %s; clear or correct those values", called(f),
-		problem.Term{Agent: f.Target(), Person: plain.Item(c.session.Catalog, metadata.TypeObject, f.Target())}).blocks = old != nil
+	p := c.note(at, dangles, "%s points to no record of %s; clear or correct those values", called(f),
+		problem.Term{Agent: f.Target(), Person: plain.Item(c.session.Catalog, metadata.TypeObject, f.Target())})
+	p.blocks, p.lookup = old != nil, f
 	return nil
 }
 
@@ -284,22 +289,25 @@ func (c *comparison) compareUnique(fields []*field) {
 	if len(fields) == 1 && fields[0].IsUnique() {
 		at = fieldPath(fields[0].Name)
 	}
-	var (
-		p    *probe
-		key  []byte
-		seen = map[string]uint8{}
-	)
-	repeats := func(row query.Row) bool {
-		key = key[:0]
+	uniqueValue := func(row query.Row) (key []byte) {
 		for _, f := range fields {
 			v := row.Data.Get(f.slot)
 			if isEmpty(v) {
-				return false
+				return nil
 			}
 			if !wasHidden {
 				v = f.plain(v)
 			}
 			key, _ = v.AppendKey(key)
+		}
+		return key
+	}
+	var p *probe
+	seen := map[string]uint8{}
+	repeats := func(row query.Row) bool {
+		key := uniqueValue(row)
+		if key == nil {
+			return false
 		}
 		earlier := seen[string(key)]
 		if earlier == 1 {
@@ -309,7 +317,7 @@ func (c *comparison) compareUnique(fields []*field) {
 		return earlier > 0
 	}
 	p = c.note(at, repeats, "the value of %s is shared with another, and it would be unique; make those records distinct first", called(fields...))
-	p.blocks = true
+	p.blocks, p.uniqueValue = true, uniqueValue
 }
 
 // compareRules counts the records that a new condition would stop from being updated as they are.

@@ -22,6 +22,7 @@ const (
 	seededSpace  store.Space = "sd" // object, digest of a seed record's key -> record id
 	lockSpace    store.Space = "sl" // object, record id, holder
 	triedSpace   store.Space = "st" // object, id of a record that a dry run made; never committed
+	noteSpace    store.Space = "sb" // build, then object, record id, unique end -> the record before a write
 )
 
 // object is how one object's records are stored under one catalog.
@@ -32,6 +33,8 @@ type object struct {
 	table *query.Table
 	// lastSlot is the highest slot that any field of the object has ever had.
 	lastSlot codec.Slot
+	// build is the id of the build that must hear of each write, if any.
+	build string
 	// fields are in the order of answers: the system fields, then the declared ones.
 	fields []*field
 	byName map[string]*field
@@ -86,7 +89,7 @@ func objectIn(c *catalog.Catalog, name string) *object {
 
 func newObject(def *metadata.Object, compiled *compile.CompiledObject, layout *catalog.Layout) *object {
 	o := &object{name: def.Name, def: def, id: layout.ID, table: query.NewTable(layout.ID), byName: map[string]*field{}, rules: compiled.Rules}
-	o.lastSlot = codec.FirstField + codec.Slot(layout.LastKey)
+	o.lastSlot, o.build = codec.FirstField+codec.Slot(layout.LastKey), layout.Build
 	add := func(def *metadata.Field) {
 		if def == nil || o.byName[def.Name] != nil {
 			return
@@ -97,7 +100,7 @@ func newObject(def *metadata.Object, compiled *compile.CompiledObject, layout *c
 		}
 		var isSystem bool
 		if f.slot, isSystem = systemSlots[def.Name]; !isSystem {
-			f.slot = codec.FirstField + codec.Slot(layout.Keys[def.Name])
+			f.slot = codec.FirstField + codec.Slot(layout.StoredKey(def.Name))
 		}
 		o.fields, o.byName[def.Name] = append(o.fields, f), f
 		if f.Formula != nil && f.FollowsLookups {

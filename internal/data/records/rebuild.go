@@ -30,7 +30,7 @@ func Rebuild(tx store.Writer, live *catalog.Catalog, from []byte) (next []byte, 
 			}
 			figures, parents = append(figures, s.figurePasses(session)...), append(parents, s.parentPass(session))
 			if s.volatile { // the day may change between batches, so make a sweep due afterwards
-				if err := store.PutJSON(tx, s.sweepKey(), lastSweep{Object: name}); err != nil {
+				if err := s.makeSweepDue(tx); err != nil {
 					return nil, err
 				}
 			}
@@ -47,7 +47,7 @@ func (s *summary) figurePasses(session *Session) []store.Pass {
 		shareOf func(query.Row) share
 	)
 	return []store.Pass{
-		store.Clearing(s.parent.key(summarySpace, s.field.slotPart())),
+		store.Clearing(s.parent.figuresPrefix(s.field)),
 		s.child.table.Pass(func(tx store.Writer, row query.Row) (err error) {
 			if h == nil {
 				if h, err = session.open(s.child.name); err == nil {

@@ -8,12 +8,14 @@ package records
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/platform/jobs"
 	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/store"
 )
@@ -35,11 +37,29 @@ type Service struct {
 	triggers  Triggers
 	observers Observers
 	stamps    stamps
+	builds    *jobs.Tasks[buildState]
+	cleanups  *jobs.Tasks[leftover]
 }
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogs.Cache, now func() time.Time, cfg Config) *Service {
-	return &Service{db: db, catalogs: catalogs, now: now, stamps: stamps{now: now}, box: cmp.Or(cfg.Box, seal.New(cfg.SecretKey, cfg.DataDir))}
+	s := &Service{db: db, catalogs: catalogs, now: now, stamps: stamps{now: now}, box: cmp.Or(cfg.Box, seal.New(cfg.SecretKey, cfg.DataDir))}
+	s.builds, s.cleanups = jobs.NewTasks(buildTasks, db, now, s.abandonBuild), jobs.NewTasks(cleanupTasks, db, now, cleanUp)
+	return s
+}
+
+// Run does the background work until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() { s.builds.Run(ctx) })
+	workers.Go(func() { s.cleanups.Run(ctx) })
+	s.sweepRegularly(ctx)
+	workers.Wait()
+}
+
+// CleanUp deletes what releases and failed builds have left behind, as Run does in the background.
+func (s *Service) CleanUp(ctx context.Context) error {
+	return cmp.Or(s.builds.Drain(ctx), s.cleanups.Drain(ctx))
 }
 
 // SetTriggers installs the flow engine, before the service is used.

@@ -20,6 +20,8 @@ import (
 // maxSummaryDepth bounds summaries of summaries.
 const maxSummaryDepth = 100
 
+var errSummariesTooDeep = problem.Refuse(problem.TooLarge, "", "summaries of summaries go deeper than the limit of %d here; flatten the records", maxSummaryDepth)
+
 // summary is a parent's field that aggregates its children. Each parent keeps running figures: a count and
 // a sum, or for min and max its children's values in order. A child's write therefore costs the same
 // however many children there are.
@@ -179,24 +181,30 @@ func (s *summary) isKept(session *Session) bool { return s.isBuiltIn(session.Liv
 
 // value returns one parent's summary. session has the system's rights.
 func (s *summary) value(session *Session, parentID string) (v codec.Value, err error) {
-	switch {
-	case !s.isKept(session):
+	if s.isKept(session) {
+		v, err = s.fromFigures(session.Tx, parentID)
+	} else {
 		v, err = s.compute(session, parentID)
-	case s.isExtreme():
-		values := store.Prefix(s.key(parentID))
-		values.Reverse, values.Expect = s.function == query.Max, 1
-		err = session.Tx.Scan(values, func(_, first []byte) bool { v = first; return false })
-	default:
-		count, sum, tallyErr := readTally(session.Tx, s.key(parentID))
-		v, err = codec.Int(count), tallyErr
-		switch s.function {
-		case query.Sum:
-			v = codec.Number(sum)
-		case query.Avg:
-			v = query.Average(sum, count)
-		}
 	}
 	return s.rounded(v), err
+}
+
+// fromFigures returns one parent's summary from the running figures, not yet rounded.
+func (s *summary) fromFigures(tx store.Reader, parentID string) (v codec.Value, err error) {
+	if s.isExtreme() {
+		values := store.Prefix(s.key(parentID))
+		values.Reverse, values.Expect = s.function == query.Max, 1
+		err = tx.Scan(values, func(_, first []byte) bool { v = first; return false })
+		return v, err
+	}
+	count, sum, err := readTally(tx, s.key(parentID))
+	switch s.function {
+	case query.Sum:
+		return codec.Number(sum), err
+	case query.Avg:
+		return query.Average(sum, count), err
+	}
+	return codec.Int(count), err
 }
 
 func (s *summary) rounded(v codec.Value) codec.Value {
@@ -278,7 +286,7 @@ func (s *Session) refreshAll(stale staleSummaries) (changes []*Change, err error
 	inOrder := func(a, b recordRef) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) }
 	for depth := 0; len(stale) > 0; depth++ {
 		if depth > maxSummaryDepth {
-			return nil, problem.Refuse(problem.TooLarge, "", "summaries of summaries go deeper than the limit of %d here; flatten the records", maxSummaryDepth)
+			return nil, errSummariesTooDeep
 		}
 		parents := make([]recordRef, 0, len(stale))
 		for parent := range stale {
@@ -325,49 +333,5 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 	return changes, err
 }
 
-// clearSummary deletes a summary's running figures and sweep record. The values in the parent records stay.
-func (o *object) clearSummary(tx store.Writer, f *field) error {
-	tx.Delete(o.key(sweepSpace, f.slotPart()))
-	return query.Clear(tx, o.key(summarySpace, f.slotPart()))
-}
-
-// rebuild computes the summary for every parent, from the stored children.
-func (s *summary) rebuild(session *Session) error {
-	if err := cmp.Or(s.parent.clearSummary(session.Tx, s.field), s.applyAll(session)); err != nil {
-		return err
-	}
-	if s.volatile {
-		if err := s.noteSweep(session.Tx, session.Now); err != nil {
-			return err
-		}
-	}
-	var parents []string
-	err := s.parent.table.Scan(session.Tx, query.Cond{}, func(row query.Row) bool {
-		parents = append(parents, string(row.ID()))
-		return true
-	})
-	for i := 0; i < len(parents) && err == nil; i++ {
-		_, err = session.refreshAll(staleSummaries{{s.parent, parents[i]}: {s}})
-	}
-	return err
-}
-
-func (s *summary) applyAll(session *Session) error {
-	h, err := session.open(s.child.name)
-	if err != nil {
-		return err
-	}
-	shareOf, err := s.shares(h)
-	if err != nil {
-		return err
-	}
-	// A scan must not write to its own transaction.
-	figures := store.NewOverlay(store.Empty)
-	var applyErr error
-	err = h.scan(query.Cond{}, func(row query.Row) bool {
-		applyErr = s.apply(figures, string(row.ID()), shareOf(row), 1)
-		return applyErr == nil
-	})
-	figures.Flush(session.Tx)
-	return cmp.Or(err, applyErr)
-}
+// figuresPrefix begins the keys of all the running figures of a summary field.
+func (o *object) figuresPrefix(f *field) []byte { return o.key(summarySpace, f.slotPart()) }

@@ -55,6 +55,10 @@ func (s *summary) noteSweep(tx store.Writer, now time.Time) error {
 	return store.PutJSON(tx, s.sweepKey(), lastSweep{s.parent.name, s.period(now)})
 }
 
+func (s *summary) makeSweepDue(tx store.Writer) error {
+	return store.PutJSON(tx, s.sweepKey(), lastSweep{Object: s.parent.name})
+}
+
 // A share is stored as a record with these slots.
 const shareParents, shareValue = codec.FirstField, codec.FirstField + 1
 
@@ -66,9 +70,9 @@ func decodeShare(stored codec.Record) share {
 	return share{stored.Get(shareParents), stored.Get(shareValue)}
 }
 
-// keepShare stores what a child has been counted with, or forgets it if sign is -1.
+// keepShare stores what a child has been counted with, or forgets it if sign is -1 or it has no parent.
 func (s *summary) keepShare(tx store.Writer, childID string, sh share, sign int) {
-	if sign < 0 {
+	if sign < 0 || sh.parents == nil {
 		tx.Delete(s.shareKey(childID))
 		return
 	}
@@ -78,8 +82,8 @@ func (s *summary) keepShare(tx store.Writer, childID string, sh share, sign int)
 	tx.Put(s.shareKey(childID), stored.Record())
 }
 
-// Run keeps the summaries that read the clock up to date, until ctx ends.
-func (s *Service) Run(ctx context.Context) {
+// sweepRegularly keeps the summaries that read the clock up to date, until ctx ends.
+func (s *Service) sweepRegularly(ctx context.Context) {
 	for {
 		if err := s.SweepSummaries(ctx); err != nil && ctx.Err() == nil {
 			slog.Error("could not bring the summaries up to date", "error", err)
@@ -214,4 +218,14 @@ func (h *handle) recount(ids []string) error {
 	}
 	_, err := h.session.refreshAll(stale)
 	return err
+}
+
+// mayDependOnZone reports whether the summary reads the clock, has a filter that needs a zone, or reads a
+// formula that may involve a date.
+func (s *summary) mayDependOnZone() bool {
+	isFormula := func(f *field) bool { return f.Formula != nil }
+	mayBeDate := func(f *field) bool {
+		return !isFormula(f) && f.kind.IsQuoted() && !f.kind.Traits().Chosen
+	}
+	return s.volatile || !s.field.Summary.Filter.IsBound() || slices.ContainsFunc(s.reads, isFormula) && slices.ContainsFunc(s.reads, mayBeDate)
 }

@@ -2,6 +2,7 @@ package records
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,12 +10,16 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/jobs"
 	"github.com/draftgate/draftgate/store"
 )
 
-// VerifyIndexes returns an error unless the indexes and the summaries of live's
-// objects agree with their records.
+// VerifyIndexes returns an error unless the indexes and the summaries of live's objects agree with their
+// records. It names each object that has a fault.
 func VerifyIndexes(tx store.Reader, live *catalog.Catalog) error {
+	building, buildErr := jobs.AnyTask(tx, buildTasks)
+	cleaning, cleanupErr := jobs.AnyTask(tx, cleanupTasks)
+	faults := []error{buildErr, cleanupErr}
 	session := NewSession(store.NewOverlay(tx), live, live, Actor{System: true}, time.Time{})
 	for name := range live.Names(metadata.TypeObject) {
 		o := objectIn(live, name)
@@ -22,16 +27,25 @@ func VerifyIndexes(tx store.Reader, live *catalog.Catalog) error {
 			continue
 		}
 		err := o.table.Verify(tx)
+		if wrong, ok := errors.AsType[*query.IndexError](err); ok {
+			var fields []*field
+			for _, column := range wrong.Index.Columns {
+				fields = append(fields, o.inSlot(column.Slot))
+			}
+			err = fmt.Errorf("the index on %s is wrong: %w", fieldNames(fields), err)
+		} else if errors.Is(err, query.ErrStrayEntries) && (building || cleaning) {
+			err = nil
+		}
 		for _, s := range o.usage().summaries {
 			if err == nil && !s.volatile { // one that reads the clock is right only when it is refreshed
 				err = s.verify(session)
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			faults = append(faults, fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	return nil
+	return errors.Join(faults...)
 }
 
 // verify compares each parent's stored value and running figures with its children.

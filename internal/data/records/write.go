@@ -278,6 +278,7 @@ func (h *handle) put(w *Write, stale staleSummaries) ([]*Change, error) {
 	w.Object, w.ObjectID, w.handle = h.name, h.id, h
 	h.session.stamp(w)
 	h.table.Write(h.session.Tx, w.ID, w.Before, w.After)
+	h.noteForBuild(h.session.Tx, w.ID, w.Before)
 	if err := h.session.Observer.Observe(h.session, w); err != nil {
 		return nil, err
 	}

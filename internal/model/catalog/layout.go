@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"hash/fnv"
+	"maps"
 
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -18,12 +20,28 @@ type Layout struct {
 	Keys map[string]uint32 `json:"keys"`
 	// LastKey is the highest key ever given out.
 	LastKey uint32 `json:"lastKey"`
+	// Moved maps the key of a summary that has been computed anew to the key under which its values are stored.
+	Moved map[uint32]uint32 `json:"moved,omitempty"`
+	// Build is the id of the build that is reading the object's records, if any. Writers then leave it notes.
+	Build string `json:"build,omitzero"`
 }
 
 const provisionalBit = 1 << 63
 
 // Provisional reports whether the object has never been published.
 func (l *Layout) Provisional() bool { return l.ID&provisionalBit != 0 }
+
+// StoredKey returns the key under which a declared field's values are stored.
+func (l *Layout) StoredKey(field string) uint32 { return cmp.Or(l.Moved[l.Keys[field]], l.Keys[field]) }
+
+// Move has a field's values stored under a new key. The field keeps its own, so it is still the same field.
+func (l *Layout) Move(field string) {
+	l.LastKey++
+	moved := map[uint32]uint32{}
+	maps.Copy(moved, l.Moved) // other catalogs share the old map
+	moved[l.Keys[field]] = l.LastKey
+	l.Moved = moved
+}
 
 // Object is a checked object with its layout.
 type Object struct {
@@ -55,7 +73,7 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 		before = old.Layout
 		beforeDef, _ = old.Definition().(*metadata.Object)
 	}
-	next := &Layout{ID: before.ID, LastKey: before.LastKey, Keys: map[string]uint32{}}
+	next := &Layout{ID: before.ID, LastKey: before.LastKey, Moved: before.Moved, Keys: map[string]uint32{}}
 	def, _ := item.Definition().(*metadata.Object)
 	if def == nil {
 		return next

@@ -6,19 +6,15 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/store"
 )
 
-// SaveZone stores the deployment's time zone, and returns the live catalog that has it. It moves
-// the head like any other change, so every node follows without a read of its own.
-func (c *Cache) SaveZone(tx store.Writer, zone *time.Location) (*catalog.Catalog, error) {
-	s, err := c.At(tx)
-	if err != nil {
-		return nil, err
-	}
-	tx.Put(zoneSpace.Key(), []byte(zone.String()))
-	s = s.inZone(zone)
-	return s.Live, c.Save(tx, s)
+// SaveZone stores next as the live catalog. It differs from that of s in its time zone, and in the changed
+// items. That moves the head like any other change, so every node follows without a read of its own.
+func (c *Cache) SaveZone(tx store.Writer, s *Snapshot, next *catalog.Catalog, changed []metadata.Key) error {
+	tx.Put(zoneSpace.Key(), []byte(next.Zone().String()))
+	return c.Save(tx, s.inZone(next.Zone()).Published(next, changed, nil, nil))
 }
 
 // readZone returns nil if no zone was chosen.

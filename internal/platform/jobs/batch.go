@@ -103,13 +103,14 @@ func (b *Batch) page(keys store.Range) (page [][2][]byte, more bool, err error) 
 // turn lets the process run one batch at a time, so that a writer never queues behind several.
 var turn = make(chan struct{}, 1)
 
-// pace fits a series of batches to batchTime. What a commit costs depends on the back end and on the keys,
-// so each batch's time for work follows from how the last one's time was divided.
-type pace struct{ work time.Duration }
+// Pace fits a series of batches to batchTime. What a commit costs depends on the back end and on the keys,
+// so each batch's time for work follows from how the last one's time was divided. Tasks have their own;
+// use one directly for work whose checkpoint need not outlive the process.
+type Pace struct{ work time.Duration }
 
-// run commits one batch, and then leaves the store to other writers for a moment. The batch runs alone,
+// Run commits one batch, and then leaves the store to other writers for a moment. The batch runs alone,
 // because on PostgreSQL it would otherwise lose a conflict to any writer of the records that it reads.
-func (p *pace) run(ctx context.Context, db store.Store, fn func(*Batch) error) error {
+func (p *Pace) Run(ctx context.Context, db store.Store, fn func(*Batch) error) error {
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -71,6 +73,15 @@ func (t *Tasks[T]) Get(tx store.Reader, id string) (*Task[T], error) {
 	return store.GetJSON[Task[T]](tx, t.key(id))
 }
 
+// AnyTask reports whether a task of that name is under way.
+func AnyTask(tx store.Reader, name string) (found bool, err error) {
+	err = store.ScanJSON(tx, store.Prefix(taskSpace.Key(name)), func(_ []byte, task *Task[jsontext.Value]) bool {
+		found = task.Ended.IsZero()
+		return !found
+	})
+	return found, err
+}
+
 // Cancel ends a task, and reports whether it was still under way. The batches so far stay, and none follows.
 func (t *Tasks[T]) Cancel(tx store.Writer, id string) (bool, error) {
 	task, err := t.Get(tx, id)
@@ -84,7 +95,7 @@ func (t *Tasks[T]) Cancel(tx store.Writer, id string) (bool, error) {
 // Wait returns a task once it has ended or sleeps, or nil if there is none. It runs batches itself
 // meanwhile, so it needs no Run. If ctx ends first, the task goes on in the background.
 func (t *Tasks[T]) Wait(ctx context.Context, id string) (*Task[T], error) {
-	var pace pace
+	var pace Pace
 	for {
 		task, err := t.runBatch(ctx, id, &pace)
 		if err != nil || !t.isAwake(task) {
@@ -110,7 +121,7 @@ func (t *Tasks[T]) isAwake(task *Task[T]) bool {
 
 // work runs a task's batches for one shift. It also deletes a task that ended long ago.
 func (t *Tasks[T]) work(ctx context.Context, job *Job[struct{}]) error {
-	var pace pace
+	var pace Pace
 	for begun := time.Now(); time.Since(begun) < shift; {
 		task, err := t.runBatch(ctx, job.ID, &pace)
 		if err != nil {
@@ -138,8 +149,8 @@ func (t *Tasks[T]) work(ctx context.Context, job *Job[struct{}]) error {
 
 // runBatch runs the next batch of a task, if it is awake. It needs no lease, because it reads the
 // checkpoint in the transaction that moves it.
-func (t *Tasks[T]) runBatch(ctx context.Context, id string, pace *pace) (task *Task[T], err error) {
-	err = pace.run(ctx, t.queue.db, func(b *Batch) (err error) {
+func (t *Tasks[T]) runBatch(ctx context.Context, id string, pace *Pace) (task *Task[T], err error) {
+	err = pace.Run(ctx, t.queue.db, func(b *Batch) (err error) {
 		if task, err = t.Get(b, id); !t.isAwake(task) {
 			return err
 		}

@@ -5,6 +5,7 @@ package settings
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -132,30 +134,30 @@ func (s *Service) live(ctx context.Context) (live *catalog.Catalog, err error) {
 
 // store makes zone the deployment's, together with all that follows from it. The event may be nil.
 func (s *Service) store(ctx context.Context, zone *time.Location, event *audit.Event) error {
-	return s.db.UpdateAlone(ctx, func(tx store.Writer) error {
-		before, err := s.catalogs.Live(tx)
-		if err != nil {
+	for {
+		before, err := s.live(ctx)
+		if err != nil || before.HasZone() && before.Zone().String() == zone.String() {
 			return err
 		}
-		isSame := before.Zone().String() == zone.String()
-		if isSame && before.HasZone() {
-			return nil
-		}
-		live, err := s.catalogs.SaveZone(tx, zone)
-		if err != nil {
+		_, err = s.data.Switch(ctx, &records.Switch{
+			Live: before, Next: before.InZone(zone),
+			Commit: func(tx store.Writer, snap *catalogs.Snapshot, next *catalog.Catalog, relaid []metadata.Key) error {
+				if err := s.catalogs.SaveZone(tx, snap, next, relaid); err != nil {
+					return err
+				}
+				if before.Zone().String() != zone.String() {
+					if err := s.flows.ZoneChanged(tx, next, before.Zone()); err != nil {
+						return err
+					}
+				}
+				if event == nil {
+					return nil
+				}
+				return audit.Append(tx, event.WithDetail("from %s to %s", before.Zone(), zone))
+			},
+		})
+		if !errors.Is(err, records.ErrOvertaken) {
 			return err
 		}
-		if !isSame {
-			if err := s.data.ZoneChanged(tx, live); err != nil {
-				return err
-			}
-			if err := s.flows.ZoneChanged(tx, live, before.Zone()); err != nil {
-				return err
-			}
-		}
-		if event == nil {
-			return nil
-		}
-		return audit.Append(tx, event.WithDetail("from %s to %s", before.Zone(), zone))
-	})
+	}
 }

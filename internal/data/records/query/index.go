@@ -2,14 +2,11 @@ package query
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
-	"github.com/draftgate/draftgate/store"
 )
 
 // maxKeyedSlots is how many of an index's values fit in a key.
@@ -81,6 +78,14 @@ func (t *Table) SharedWith(other *Table) *Table {
 	return &shared
 }
 
+// IndexesNotIn returns the table's indexes that other lacks. other may be nil.
+func (t *Table) IndexesNotIn(other *Table) []*Index {
+	return slices.DeleteFunc(slices.Clone(t.Indexes), func(index *Index) bool { return other.sameIndex(index) != nil })
+}
+
+// Prefix begins the keys of all the index's entries.
+func (ix *Index) Prefix() []byte { return ix.prefix }
+
 // Differs reports whether two versions of a record have different entries.
 func (ix *Index) Differs(before, after codec.Record) bool {
 	return before == nil || after == nil || slices.ContainsFunc(ix.Columns, func(c Column) bool {
@@ -90,7 +95,8 @@ func (ix *Index) Differs(before, after codec.Record) bool {
 
 func (ix *Index) keyedColumns() []Column { return ix.Columns[:min(len(ix.Columns), maxKeyedSlots)] }
 
-func (ix *Index) entries(id []byte, data codec.Record, emit func(key, value []byte)) {
+// Entries emits the keys and values that the index has for a record, which may be nil.
+func (ix *Index) Entries(id []byte, data codec.Record, emit func(key, value []byte)) {
 	if data == nil {
 		return
 	}
@@ -113,75 +119,4 @@ func (ix *Index) entries(id []byte, data codec.Record, emit func(key, value []by
 		}
 	}
 	emit(appendID(key, id), values.Record())
-}
-
-type entry struct{ key, value []byte }
-
-// allEntries returns what an index should hold, in order.
-func (t *Table) allEntries(tx store.Reader, index *Index) ([]entry, error) {
-	var entries []entry
-	add := func(key, value []byte) { entries = append(entries, entry{key, value}) }
-	err := tx.Scan(store.Prefix(t.prefix), func(key, data []byte) bool {
-		index.entries(Row{key: key}.ID(), data, add)
-		return true
-	})
-	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
-	return slices.CompactFunc(entries, func(a, b entry) bool { return bytes.Equal(a.key, b.key) }), err
-}
-
-// Reindex drops the indexes that only before has, and builds those that only
-// after has. Either table may be nil.
-func Reindex(tx store.Writer, before, after *Table) error {
-	for _, index := range cmp.Or(before, &Table{}).Indexes {
-		if after.sameIndex(index) == nil {
-			if err := Clear(tx, index.prefix); err != nil {
-				return err
-			}
-		}
-	}
-	for _, index := range cmp.Or(after, &Table{}).Indexes {
-		if before.sameIndex(index) != nil {
-			continue
-		}
-		entries, err := after.allEntries(tx, index)
-		if err = cmp.Or(err, Clear(tx, index.prefix)); err != nil {
-			return err
-		}
-		for _, e := range entries {
-			tx.Put(e.key, e.value)
-		}
-	}
-	return nil
-}
-
-// Verify returns an error unless the stored index entries are exactly those that
-// the records call for.
-func (t *Table) Verify(tx store.Reader) error {
-	indexes := slices.SortedFunc(slices.Values(t.Indexes), func(a, b *Index) int { return bytes.Compare(a.prefix, b.prefix) })
-	var wanted []entry
-	for _, index := range indexes {
-		entries, err := t.allEntries(tx, index)
-		if err != nil {
-			return err
-		}
-		wanted = append(wanted, entries...)
-	}
-	var fault error
-	err := tx.Scan(store.Prefix(t.indexPrefix()), func(key, value []byte) bool {
-		switch {
-		case len(wanted) == 0 || bytes.Compare(key, wanted[0].key) < 0:
-			fault = fmt.Errorf("the index entry %q has no record with its values", key)
-		case !bytes.Equal(key, wanted[0].key):
-			return false
-		case !bytes.Equal(value, wanted[0].value):
-			fault = fmt.Errorf("the index entry %q differs from its record", key)
-		default:
-			wanted = wanted[1:]
-		}
-		return fault == nil
-	})
-	if err == nil && fault == nil && len(wanted) > 0 {
-		fault = fmt.Errorf("the index entry %q is missing", wanted[0].key)
-	}
-	return cmp.Or(err, fault)
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -210,7 +211,15 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		if damage(tx); table.Verify(tx) == nil {
 			t.Errorf("%s went unnoticed", name)
 		}
-		if err := cmp.Or(Reindex(tx, table, bare), bare.Verify(tx), Reindex(tx, bare, table), table.Verify(tx)); err != nil {
+		if err := bare.Verify(tx); !errors.Is(err, ErrStrayEntries) {
+			t.Errorf("without the indexes, %s gives %v", name, err)
+		}
+		cleared := Clear(tx, table.indexPrefix())
+		_, rebuilt := store.BatchOf(tx, []store.Pass{table.Pass(func(tx store.Writer, row Row) error {
+			table.Write(tx, string(row.ID()), nil, row.Data)
+			return nil
+		})}, nil)
+		if err := cmp.Or(cleared, rebuilt, table.Verify(tx)); err != nil {
 			t.Errorf("after rebuilding %s: %v", name, err)
 		}
 	}

@@ -19,7 +19,7 @@ func (t *Table) RebuildWordIndexes() (passes []store.Pass) {
 	}
 	return append(passes, t.Pass(func(tx store.Writer, row Row) error {
 		for _, index := range indexes {
-			index.entries(row.ID(), row.Data, tx.Put)
+			index.Entries(row.ID(), row.Data, tx.Put)
 		}
 		return nil
 	}))

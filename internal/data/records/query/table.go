@@ -114,10 +114,18 @@ func (t *Table) Write(tx store.Writer, id string, before, after codec.Record) {
 		if !index.Differs(before, after) {
 			continue
 		}
-		index.entries([]byte(id), before, func(key, _ []byte) { tx.Delete(key) })
-		index.entries([]byte(id), after, tx.Put)
+		index.Entries([]byte(id), before, func(key, _ []byte) { tx.Delete(key) })
+		index.Entries([]byte(id), after, tx.Put)
 	}
 }
+
+// WriteUnindexed replaces a record with one that has the same values in all stored indexes.
+func (t *Table) WriteUnindexed(tx store.Writer, id string, record codec.Record) {
+	tx.Put(recordKey(t, id), record)
+}
+
+// Prefix begins the keys of all the table's records.
+func (t *Table) Prefix() []byte { return t.prefix }
 
 // Clear deletes every key that begins with prefix.
 func Clear(tx store.Writer, prefix []byte) error {
