@@ -186,7 +186,7 @@ func (f *field) slotPart() string { return store.Ordered(uint64(f.slot)) }
 
 // encode encodes a value that is in the field's stored form.
 func (f *field) encode(v any) codec.Value {
-	if text, ok := v.(string); ok && f.kind == metadata.KindDateTime {
+	if text, ok := v.(string); ok && f.kind.Base() == metadata.KindDateTime {
 		if instant, err := time.Parse(time.RFC3339, text); err == nil {
 			return codec.Instant(instant)
 		}
