@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/draftgate/draftgate/internal/base/shape"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -28,17 +28,17 @@ func actionTool(a *services.App, name, title, description string) *Tool {
 	return define(Tool{
 		Name: metadata.ActionToolPrefix + name, Title: title, Description: description,
 		Scopes: []auth.Scope{auth.ActionsExecute}, Hints: Hints{Destructive: true, OpenWorld: true},
-	}, func(ctx context.Context, p *auth.Principal, in actionInput) (*flow.ActionResult, error) {
-		return a.Flows.RunAction(ctx, p, flow.RunActionInput{ActionName: name, ObjectName: in.ObjectName, RecordID: in.RecordID, Params: in.Params})
+	}, func(ctx context.Context, p *auth.Principal, in actionInput) (*action.Result, error) {
+		return a.Actions.Run(ctx, p, action.RunInput{ActionName: name, ObjectName: in.ObjectName, RecordID: in.RecordID, Params: in.Params})
 	})
 }
 
 // Actions returns the tool of each action that the caller may run. Actions of
 // different objects that share a name share a tool.
 func Actions(ctx context.Context, a *services.App, p *auth.Principal) (all []*Tool, err error) {
-	var actions []flow.ActionInfo
-	for in := (flow.ListActionsInput{}); ; {
-		page, err := a.Flows.ListActions(ctx, p, in)
+	var actions []action.Info
+	for in := (action.ListInput{}); ; {
+		page, err := a.Actions.List(ctx, p, in)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +61,7 @@ func Actions(ctx context.Context, a *services.App, p *auth.Principal) (all []*To
 	return all, nil
 }
 
-func describeAction(action flow.ActionInfo) (string, error) {
+func describeAction(action action.Info) (string, error) {
 	description := action.Description
 	if action.RequiresConfirmation {
 		description += " Ask the user before you run it."

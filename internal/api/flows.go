@@ -5,23 +5,25 @@ import (
 	"net/http"
 
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/outside/webhook"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
 func flowRoutes(a *services.App) []route {
-	h := flowHandlers{a.Flows}
+	h := flowHandlers{a}
 	return []route{
-		{pattern: "POST /flows/dry-run", guard: caller, handle: withBody(a.Flows.DryRun)},
+		{pattern: "POST /flows/dry-run", guard: caller, handle: withBody(a.Trials.DryRun)},
 		{pattern: "GET /runs", guard: caller, handle: withQuery(a.Flows.ListRuns)},
 		{pattern: "GET /runs/{runId}", guard: caller, handle: withQuery(a.Flows.ListRuns, "runId")},
 		{pattern: "GET /runs/{runId}/result", guard: caller, handle: h.result},
-		{pattern: "POST /runs/resume", guard: caller, handle: withBody(a.Flows.ResumeRun)},
+		{pattern: "POST /runs/resume", guard: caller, handle: withBody(a.Actions.Resume)},
 		{pattern: "POST /runs/signal", guard: person, handle: humanWithBody(a.Flows.Signal)},
 		{pattern: "POST /runs/{runId}/cancel", guard: person, handle: h.cancel},
-		{pattern: "GET /actions", guard: caller, handle: withQuery(a.Flows.ListActions)},
-		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Flows.RunAction)},
+		{pattern: "GET /actions", guard: caller, handle: withQuery(a.Actions.List)},
+		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Actions.Run)},
 		{pattern: "GET /approvals", guard: person, handle: h.approvals},
 		{pattern: "POST /approvals/{id}", guard: person, handle: h.decide},
 		{pattern: "GET /notifications", guard: person, handle: h.notifications},
@@ -33,22 +35,22 @@ func flowRoutes(a *services.App) []route {
 	}
 }
 
-type flowHandlers struct{ flows *flow.Service }
+type flowHandlers struct{ app *services.App }
 
 func (h flowHandlers) result(r *request) (any, error) {
-	return h.flows.RunResult(r.Context(), r.principal, r.PathValue("runId"))
+	return h.app.Actions.RunResult(r.Context(), r.principal, r.PathValue("runId"))
 }
 
 func (h flowHandlers) approvals(r *request) (any, error) {
-	return h.flows.Approvals(r.Context(), r.human)
+	return h.app.Approvals.List(r.Context(), r.human)
 }
 
 func (h flowHandlers) decide(r *request) (any, error) {
-	in, err := body[flow.DecisionInput](r)
+	in, err := body[approval.DecisionInput](r)
 	if err != nil {
 		return nil, err
 	}
-	return h.flows.Decide(r.Context(), r.human, r.PathValue("id"), in)
+	return h.app.Approvals.Decide(r.Context(), r.human, r.PathValue("id"), in)
 }
 
 func (h flowHandlers) notifications(r *request) (any, error) {
@@ -58,34 +60,34 @@ func (h flowHandlers) notifications(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.flows.Inbox(r.Context(), r.human, in.Cursor)
+	return h.app.Inbox.Page(r.Context(), r.human, in.Cursor)
 }
 
 func (h flowHandlers) secrets(r *request) (any, error) {
-	list, err := h.flows.Secrets(r.Context(), r.human)
+	list, err := h.app.Secrets.List(r.Context(), r.human)
 	return struct {
-		Secrets []flow.SecretInfo `json:"secrets"`
+		Secrets []secrets.Info `json:"secrets"`
 	}{list}, err
 }
 
 func (h flowHandlers) setSecret(r *request) (any, error) {
-	in, err := body[flow.SecretInput](r)
+	in, err := body[secrets.Input](r)
 	if err != nil {
 		return nil, err
 	}
-	return h.flows.SetSecret(r.Context(), r.human, r.PathValue("name"), in)
+	return h.app.Secrets.Set(r.Context(), r.human, r.PathValue("name"), in)
 }
 
 func (h flowHandlers) deleteSecret(r *request) (any, error) {
-	users, err := h.flows.DeleteSecret(r.Context(), r.human, r.PathValue("name"))
+	users, err := h.app.Secrets.Delete(r.Context(), r.human, r.PathValue("name"))
 	return struct {
-		OK     bool              `json:"ok"`
-		UsedBy []flow.SecretUser `json:"usedBy,omitempty"`
+		OK     bool           `json:"ok"`
+		UsedBy []secrets.User `json:"usedBy,omitempty"`
 	}{true, users}, err
 }
 
 func (h flowHandlers) cancel(r *request) (any, error) {
-	return okAnswer, h.flows.CancelRun(r.Context(), r.human, r.PathValue("runId"))
+	return okAnswer, h.app.Flows.CancelRun(r.Context(), r.human, r.PathValue("runId"))
 }
 
 // signed is the handler of a route whose request proves a secret in place of a credential.

@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -25,13 +26,13 @@ func ticketAction(name, members string) authoring.Item {
 }
 
 func (w *world) runAction(p *auth.Principal, name, id, params string) (gjson.Result, error) {
-	result, err := w.Flows.RunAction(w.t.Context(), p, flow.RunActionInput{ActionName: name, RecordID: id, Params: []byte(params)})
+	result, err := w.Actions.Run(w.t.Context(), p, action.RunInput{ActionName: name, RecordID: id, Params: []byte(params)})
 	return asJSON(result).Get("result"), err
 }
 
 func (w *world) actionNames(p *auth.Principal) string {
 	w.t.Helper()
-	list, err := w.Flows.ListActions(w.t.Context(), p, flow.ListActionsInput{})
+	list, err := w.Actions.List(w.t.Context(), p, action.ListInput{})
 	w.must(err)
 	return join(asJSON(list.Actions).Get("#.name"))
 }
@@ -62,7 +63,7 @@ func TestWhoMayRunAnAction(t *testing.T) {
 			if id != "" {
 				record, err = data.Get("ticket", id)
 			}
-			for _, button := range flow.ButtonsOn(data, "ticket", record) {
+			for _, button := range action.ButtonsOn(data, "ticket", record) {
 				shown = append(shown, button.Name)
 			}
 			return err
@@ -142,7 +143,7 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 		return paused.Get("runId").Str
 	}
 	resume := func(p *auth.Principal, run, inputs string) error {
-		_, err := w.Flows.ResumeRun(t.Context(), p, flow.ResumeInput{RunID: run, Inputs: []byte(inputs)})
+		_, err := w.Actions.Resume(t.Context(), p, action.ResumeInput{RunID: run, Inputs: []byte(inputs)})
 		return err
 	}
 	for inputs, want := range map[string]string{`{"size":"large"}`: `["waiting",[]]`, `{"size":"large","reason":"x"}`: `["completed",["large:x"]]`} {
@@ -150,7 +151,7 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 	}
 	run := start()
 	for given, want := range map[string]string{`{}`: "[reason]", `{"size":"huge"}`: "[reason]", `{"size":"large"}`: "[]"} {
-		hidden, err := w.Flows.HiddenFields(t.Context(), agent, run, fields(given))
+		hidden, err := w.Actions.HiddenFields(t.Context(), agent, run, fields(given))
 		w.must(err)
 		w.equal("the fields hidden for "+given, hidden, want)
 	}
@@ -166,7 +167,7 @@ func TestAScreenIsAnsweredByItsOwnCaller(t *testing.T) {
 	start()
 	w.after(31 * 24 * time.Hour)
 	w.wantRun("wizard", flow.Failed, "nobody answered")
-	_, err := w.Flows.StartFlow(t.Context(), w.NewUser("publisher", auth.Publisher, "clerk"), "wizard", nil)
+	_, err := w.Actions.StartFlow(t.Context(), w.NewUser("publisher", auth.Publisher, "clerk"), "wizard", nil)
 	w.refused(err, problem.Forbidden, "admin")
 }
 
@@ -247,7 +248,7 @@ func TestTwoObjectsMayEmbedActionsOfOneName(t *testing.T) {
 	_, err = w.runAction(clerk, "shut", own, "")
 	w.must(err)
 	w.equal("the ticket", w.get("ticket", own).Get("status"), "closed")
-	_, err = w.Flows.RunAction(t.Context(), w.admin, flow.RunActionInput{ActionName: "shut", ObjectName: "note", RecordID: w.create("note", `{"text":"open"}`)})
+	_, err = w.Actions.Run(t.Context(), w.admin, action.RunInput{ActionName: "shut", ObjectName: "note", RecordID: w.create("note", `{"text":"open"}`)})
 	w.must(err)
 	w.wantNotes("shut")
 }

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/platform/auth"
-	"github.com/draftgate/draftgate/store"
 )
 
 // alert notifies the run's user and the admins that a run failed in the background. Admins are notified at
@@ -30,11 +30,11 @@ func (s *Service) alert(data *records.Session, e *entry) error {
 	}
 	title := "The flow " + flowTerm(data.Catalog, e.Flow).Person + " could not finish"
 	for user := range told {
-		n := &Notification{
-			ID: s.ids.next(data.Now), Time: data.Now.UTC(), Flow: e.Flow, Severity: "warning", ActionURL: "/console/app/runs/" + e.ID,
+		n := &notify.Notification{
+			ID: s.ids.Next(data.Now), Time: data.Now.UTC(), Flow: e.Flow, Severity: "warning", ActionURL: "/console/app/runs/" + e.ID,
 			Title: title, Message: "It failed after it had begun, so its remaining steps were not done. The run's page says why.",
 		}
-		if err := store.PutJSON(data.Tx, notifications.Key(user, n.ID), n); err != nil {
+		if err := n.Put(data.Tx, user); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -40,7 +41,7 @@ func purchasing(t *testing.T, config string, more ...authoring.Item) (*world, ma
 		object("part", `{"fields":{"name":{"type":"text"},"line":{"type":"master_detail","reference":"line"}}}`),
 		object("fee", `{"fields":{"name":{"type":"text"},"amount":{"type":"number"},"purchase":{"type":"lookup","reference":"purchase"}}}`),
 		apptest.Item(metadata.TypePermission, "buyer", `{"objects":{},"fields":{"purchase.margin":{"readable":false}}}`),
-		newFlow("submit", asSystem, onSend, "", approval(config), write("done", "approved at {record.total}")))...)
+		newFlow("submit", asSystem, onSend, "", approvalNode(config), write("done", "approved at {record.total}")))...)
 	return w, people
 }
 
@@ -48,13 +49,13 @@ func (w *world) addLine(purchase string, amount int) string {
 	return w.create("line", fmt.Sprintf(`{"name":"Desk","amount":%d,"cost":7,"purchase":%q,"budget":%q}`, amount, purchase, w.create("budget", `{}`)))
 }
 
-func (w *world) tryDecide(person auth.Human, id, decision, revision string) (*flow.Decided, error) {
-	return w.Flows.Decide(w.t.Context(), person, id, flow.DecisionInput{Decision: decision, Revision: revision})
+func (w *world) tryDecide(person auth.Human, id, decision, revision string) (*approval.Decided, error) {
+	return w.Approvals.Decide(w.t.Context(), person, id, approval.DecisionInput{Decision: decision, Revision: revision})
 }
 
-func (w *world) open(person auth.Human, id, seen string) *flow.OpenApproval {
+func (w *world) open(person auth.Human, id, seen string) *approval.Opened {
 	w.t.Helper()
-	open, err := w.Flows.OpenApproval(w.t.Context(), person, id, seen)
+	open, err := w.Approvals.Open(w.t.Context(), person, id, seen)
 	w.must(err)
 	return open
 }
@@ -76,7 +77,7 @@ func TestALockCoversDetailsByEveryRoute(t *testing.T) {
 	create := func(object, values string) error { _, err := w.createAs(w.admin, object, values); return err }
 	newLine := `{"purchase":"` + locked + `","budget":"` + budget + `"}`
 	_, bulk := w.Records.CreateMany(t.Context(), w.admin, "line", []byte("["+newLine+"]"))
-	_, byFlow := w.Flows.StartFlow(t.Context(), w.Admin, "as_user", nil)
+	_, byFlow := w.Actions.StartFlow(t.Context(), w.Admin, "as_user", nil)
 	for route, err := range map[string]error{
 		"create a line": create("line", newLine), "in bulk": bulk, "by a user's flow": byFlow,
 		"change a line":           w.tryUpdate("line", line, `{"name":"Yacht"}`),
@@ -110,7 +111,7 @@ func TestALockCoversDetailsByEveryRoute(t *testing.T) {
 
 	w.update("fee", fee, `{"name":"no summary reads this"}`)
 	w.update("part", freePart, `{"name":"elsewhere"}`)
-	_, err := w.Flows.StartFlow(t.Context(), w.Admin, "as_system", nil)
+	_, err := w.Actions.StartFlow(t.Context(), w.Admin, "as_system", nil)
 	w.must(err)
 	w.decide(people["legal"], "approve", "")
 	w.wantNotes("approved at 500")
@@ -118,7 +119,7 @@ func TestALockCoversDetailsByEveryRoute(t *testing.T) {
 }
 
 // changes words what an approval's page points out.
-func changes(open *flow.OpenApproval) string {
+func changes(open *approval.Opened) string {
 	var all []string
 	for _, d := range open.Changes {
 		switch {
@@ -211,7 +212,7 @@ func TestAnApprovalLendsItsRecordLessGuardedFields(t *testing.T) {
 		return err
 	}), problem.Forbidden, "")
 	for _, other := range []auth.Human{people["member"], w.Admin} {
-		_, err := w.Flows.OpenApproval(t.Context(), other, id, "")
+		_, err := w.Approvals.Open(t.Context(), other, id, "")
 		w.refused(err, problem.NotFound, "")
 	}
 
@@ -219,7 +220,7 @@ func TestAnApprovalLendsItsRecordLessGuardedFields(t *testing.T) {
 	_, err := w.tryDecide(legal, id, "approve", "")
 	w.refused(err, problem.Conflict, "deleted")
 	w.decide(legal, "reject", "")
-	_, err = w.Flows.OpenApproval(t.Context(), legal, id, "")
+	_, err = w.Approvals.Open(t.Context(), legal, id, "")
 	w.refused(err, problem.NotFound, "")
 }
 
@@ -242,7 +243,7 @@ func TestTheSubmitterDoesNotDecide(t *testing.T) {
 		if c.voters == "boss" {
 			people["boss"] = w.NewUser("boss", auth.Admin)
 		}
-		w.Publish(newFlow("f", "", onCreate, "", approval(c.config)))
+		w.Publish(newFlow("f", "", onCreate, "", approvalNode(c.config)))
 		submitter, voters := people[c.submitter], strings.Fields(c.voters)
 		_, err := w.createAs(submitter.Principal(), "ticket", `{"subject":"a"}`)
 		w.must(err)
@@ -259,7 +260,7 @@ func TestTheSubmitterDoesNotDecide(t *testing.T) {
 
 func TestAnExpressionNamesSeveralApproversWithCommas(t *testing.T) {
 	w, people := staffed(t)
-	w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"expression","value":"current.notes"}],"behavior":"unanimous"`)))
+	w.Publish(newFlow("f", "", onCreate, "", approvalNode(`"approvers":[{"type":"expression","value":"current.notes"}],"behavior":"unanimous"`)))
 	w.create("ticket", `{"subject":"a","notes":"`+people["legal"].Principal().User.ID+`, member@example.com,"}`)
 	w.equal("the first vote", w.decide(people["legal"], "approve", ""), "pending")
 	w.equal("the second", w.decide(people["member"], "approve", ""), "approved")
@@ -267,21 +268,21 @@ func TestAnExpressionNamesSeveralApproversWithCommas(t *testing.T) {
 
 func TestAFailureAfterADecisionIsReported(t *testing.T) {
 	w, people := staffed(t)
-	decide := func(flowItem authoring.Item) *flow.Decided {
+	decide := func(flowItem authoring.Item) *approval.Decided {
 		w.Publish(flowItem)
 		w.create("ticket", `{"subject":"a"}`)
 		decided, err := w.tryDecide(people["legal"], w.approvals(people["legal"])[0].ID, "approve", "")
 		w.must(err)
 		return decided
 	}
-	decided := decide(newFlow("f", "", onCreate, "", approval(byLegal), write("note", "x"), broken("bad")))
+	decided := decide(newFlow("f", "", onCreate, "", approvalNode(byLegal), write("note", "x"), broken("bad")))
 	w.equal("the answer", asJSON(decided).Get("[ok,status,runStatus,warnings]"), `[true,"approved","failed",["the flow f failed after the decision, so the steps that follow it were not done"]]`)
 	w.equal("the steps", join(asJSON(w.wantRun("f", flow.Failed, "").Steps).Get("#.status")), "completed completed undone failed")
 	w.contains("the submitter's inbox", w.inbox(w.Admin).Get("0.message"), "failed after the decision")
 
 	w.Publish(apptest.Item(metadata.TypeObject, "ticket", strings.Replace(ticketObject, `"fields":`,
 		`"validations":[{"name":"never","type":"script","condition":"record.approval == 'approved'","message":"No."}],"fields":`, 1)))
-	decided = decide(newFlow("f", "", onCreate, "", approval(byLegal+`,"approvalStatusField":"approval"`)))
+	decided = decide(newFlow("f", "", onCreate, "", approvalNode(byLegal+`,"approvalStatusField":"approval"`)))
 	w.equal("the answer when the status cannot be written", asJSON(decided).Get("[ok,status]"), `[false,"failed"]`)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/store"
 )
@@ -26,20 +27,20 @@ func (p pendingField) key(runID ...string) []byte {
 }
 
 // setStatus writes the status field of the frame's approval, if that has one.
-func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) (err error) {
+func setStatus(g *segment, f *frame, step *flowplan.Approval, status string) (err error) {
 	if step.StatusField == "" {
 		return nil
 	}
 	name := f.names.live(g.data.Catalog, f.object, step.StatusField)
 	p := pendingField{Object: f.object, RecordID: f.id, Field: namingIn(g.data.Catalog, f.object).id(name)}
-	if p.Before, err = g.readStatus(f.call, p); err != nil {
+	if p.Before, err = readStatus(g, f.call, p); err != nil {
 		return err
 	}
-	if err := g.writeStatus(f.call, p, status); err != nil || g.dry != nil {
+	if err := writeStatus(g, f.call, p, status); err != nil || g.dry != nil {
 		return err
 	}
 	at := slices.IndexFunc(g.Pending, func(other pendingField) bool { return other.RecordID == p.RecordID && other.Field == p.Field })
-	if status == pending {
+	if status == approval.Pending {
 		if g.tx().Put(p.key(g.id()), nil); at < 0 {
 			g.Pending = append(g.Pending, p)
 		}
@@ -51,7 +52,7 @@ func (g *segment) setStatus(f *frame, step *flowplan.Approval, status string) (e
 }
 
 // readStatus returns the field's value, or "" if it is empty or the field or record no longer exists.
-func (g *segment) readStatus(c *call, p pendingField) (string, error) {
+func readStatus(g *segment, c *call, p pendingField) (string, error) {
 	name := namingIn(g.data.Catalog, p.Object).name(p.Field)
 	if name == "" {
 		return "", nil
@@ -65,7 +66,7 @@ func (g *segment) readStatus(c *call, p pendingField) (string, error) {
 	return text, nil
 }
 
-func (g *segment) writeStatus(c *call, p pendingField, status any) error {
+func writeStatus(g *segment, c *call, p pendingField, status any) error {
 	g.mirroring = true
 	_, err := g.system(c, p.Object).Update(p.Object, p.RecordID, map[string]any{namingIn(g.data.Catalog, p.Object).name(p.Field): status})
 	g.mirroring = false
@@ -77,9 +78,9 @@ func (g *segment) writeStatus(c *call, p pendingField, status any) error {
 // mistake it for a new one.
 func (p pendingField) fallbacks() []any {
 	switch p.Before {
-	case "", pending, statusAfter[flowplan.Approve]:
+	case "", approval.Pending, approval.StatusAfter(flowplan.Approve):
 		return []any{nil}
-	case statusAfter[flowplan.Reject]:
+	case approval.StatusAfter(flowplan.Reject):
 		return []any{nil, p.Before}
 	}
 	return []any{p.Before, nil}
@@ -100,7 +101,7 @@ func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pend
 		if err := g.actFor(e.UserID); err != nil {
 			return err
 		}
-		if err := g.resetStatus(p); err != nil {
+		if err := resetStatus(g, p); err != nil {
 			return err
 		}
 	}
@@ -109,12 +110,12 @@ func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pend
 
 // resetStatus writes the first fallback that the app's rules accept. If they refuse all of them, it leaves
 // the field alone, because a rule must not keep a run from ending.
-func (g *segment) resetStatus(p pendingField) error {
+func resetStatus(g *segment, p pendingField) error {
 	for _, status := range p.fallbacks() {
 		g.guard(0)
-		now, err := g.readStatus(nil, p)
-		if now == pending {
-			err = g.writeStatus(nil, p, status)
+		now, err := readStatus(g, nil, p)
+		if now == approval.Pending {
+			err = writeStatus(g, nil, p, status)
 		}
 		if _, refused := errors.AsType[*failure](err); !refused {
 			g.release(0)

@@ -6,12 +6,14 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
-func approval(config string) string { return node("ask", "approval", "{"+config+"}") }
+func approvalNode(config string) string { return node("ask", "approval", "{"+config+"}") }
 
 // staffed is a world with two users in the position finance, one in legal and one in none.
 func staffed(t *testing.T) (*world, map[string]auth.Human) {
@@ -27,9 +29,9 @@ func staffed(t *testing.T) (*world, map[string]auth.Human) {
 	return w, people
 }
 
-func (w *world) approvals(person auth.Human) []flow.Approval {
+func (w *world) approvals(person auth.Human) []approval.Approval {
 	w.t.Helper()
-	list, err := w.Flows.Approvals(w.t.Context(), person)
+	list, err := w.Approvals.List(w.t.Context(), person)
 	w.must(err)
 	return list.Approvals
 }
@@ -41,7 +43,7 @@ func (w *world) decide(person auth.Human, decision, outputs string) string {
 	if len(open) == 0 {
 		w.t.Fatalf("nothing waits for %s; runs: %s", person.Principal().User.Email, asJSON(w.runs("")))
 	}
-	decided, err := w.Flows.Decide(w.t.Context(), person, open[0].ID, flow.DecisionInput{Decision: decision, Outputs: []byte(outputs)})
+	decided, err := w.Approvals.Decide(w.t.Context(), person, open[0].ID, approval.DecisionInput{Decision: decision, Outputs: []byte(outputs)})
 	w.must(err)
 	return decided.Status
 }
@@ -63,7 +65,7 @@ func TestApprovalBehaviours(t *testing.T) {
 		{`"approvers":[{"type":"position","value":"vacant"}]`, "admin:reject", "rejected"},
 		{`"approvers":[{"type":"position","value":"vacant"}],"onEmptyApprovers":"auto_approve"`, "", "approved"},
 	} {
-		w.Publish(newFlow("f", "", onCreate, "start>ask; ask>yes:approve; ask>no:reject", approval(c.config+`,"approvalStatusField":"approval"`),
+		w.Publish(newFlow("f", "", onCreate, "start>ask; ask>yes:approve; ask>no:reject", approvalNode(c.config+`,"approvalStatusField":"approval"`),
 			setOwn("yes", `{"notes":"approved"}`), setOwn("no", `{"notes":"rejected"}`)))
 		id := w.create("ticket", `{"subject":"a","owner":"`+people["member"].Principal().User.ID+`"}`)
 		for vote := range strings.FieldsSeq(c.votes) {
@@ -79,18 +81,18 @@ func TestApprovalBehaviours(t *testing.T) {
 
 func TestOnlyAnApproverInPersonDecides(t *testing.T) {
 	w, people := staffed(t)
-	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>a:approve", approval(`"approvers":[{"type":"position","value":"finance"}],"behavior":"unanimous"`), write("a", "approved")))
+	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>a:approve", approvalNode(`"approvers":[{"type":"position","value":"finance"}],"behavior":"unanimous"`), write("a", "approved")))
 	w.create("ticket", `{"subject":"a"}`)
 	open := w.approvals(people["finance1"])[0]
 	try := func(person auth.Human, decision string) error {
-		_, err := w.Flows.Decide(t.Context(), person, open.ID, flow.DecisionInput{Decision: decision})
+		_, err := w.Approvals.Decide(t.Context(), person, open.ID, approval.DecisionInput{Decision: decision})
 		return err
 	}
 	for _, person := range []auth.Human{{}, people["member"], w.Admin} {
 		w.refused(try(person, "approve"), problem.Forbidden, "")
 	}
 	w.equal("others' approvals", len(w.approvals(people["member"]))+len(w.approvals(w.Admin)), 0)
-	_, err := w.Flows.ResumeRun(t.Context(), w.Agent(w.Admin), flow.ResumeInput{RunID: open.RunID, Inputs: []byte(`{"decision":"approve"}`)})
+	_, err := w.Actions.Resume(t.Context(), w.Agent(w.Admin), action.ResumeInput{RunID: open.RunID, Inputs: []byte(`{"decision":"approve"}`)})
 	w.refused(err, problem.NotFound, "")
 	w.refused(try(people["finance1"], "revise"), problem.Invalid, "approve, reject")
 	w.must(try(people["finance1"], "approve"))
@@ -107,7 +109,7 @@ func TestARecordIsSentBackReworkedAndResubmitted(t *testing.T) {
 	w, people := staffed(t)
 	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-write","condition":"amount > 10"}`,
 		"start>ask; ask>yes:approve; ask>no:reject; ask>rework:revise; rework>ask:resubmit/back",
-		approval(`"approvers":[{"type":"position","value":"legal"}],"maxRevisions":1,"decisionOutputs":[{"key":"code","required":true}]`),
+		approvalNode(`"approvers":[{"type":"position","value":"legal"}],"maxRevisions":1,"decisionOutputs":[{"key":"code","required":true}]`),
 		node("rework", "approval_revise", "{}"), write("yes", "{amount}:{ask.code}"), write("no", "rejected")))
 	legal := people["legal"]
 	for _, last := range []string{"approve", "revise"} {
@@ -118,7 +120,7 @@ func TestARecordIsSentBackReworkedAndResubmitted(t *testing.T) {
 		w.decide(w.Admin, "resubmit", "")
 		open := w.approvals(legal)[0]
 		w.equal("the history", join(asJSON(open.History).Get("#.decision")), "revise resubmit")
-		_, err := w.Flows.Decide(t.Context(), legal, open.ID, flow.DecisionInput{Decision: "approve"})
+		_, err := w.Approvals.Decide(t.Context(), legal, open.ID, approval.DecisionInput{Decision: "approve"})
 		w.refused(err, problem.Invalid, "outputs.code")
 		w.decide(legal, last, `{"code":"X"}`)
 	}
@@ -127,7 +129,7 @@ func TestARecordIsSentBackReworkedAndResubmitted(t *testing.T) {
 
 func TestADecisionStandsWhenTheRunThenFails(t *testing.T) {
 	w := newWorld(t)
-	w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`), broken("bad")))
+	w.Publish(newFlow("f", "", onCreate, "", approvalNode(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`), broken("bad")))
 	id := w.create("ticket", `{"subject":"a"}`)
 	w.decide(w.Admin, "approve", "")
 	w.wantRun("f", flow.Failed, "nodes.bad")
@@ -138,7 +140,7 @@ func TestADecisionStandsWhenTheRunThenFails(t *testing.T) {
 func TestAnApprovalsStatusDoesNotAskForItAgain(t *testing.T) {
 	w := newWorld(t)
 	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-write","condition":"amount > 10"}`, "",
-		approval(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`)),
+		approvalNode(`"approvers":[{"type":"user","value":"admin@example.com"}],"approvalStatusField":"approval"`)),
 		newFlow("watch", "", onUpdate, "", write("a", "{approval}")))
 	w.create("ticket", `{"subject":"a","amount":50}`)
 	w.equal("requests", len(w.approvals(w.Admin)), 1)

@@ -26,10 +26,10 @@ type batch struct {
 	Changed int `json:"changed,omitzero"`
 }
 
-func (g *segment) pageKey(page int) []byte { return aside.Key(g.id(), "ids", strconv.Itoa(page)) }
+func pageKey(g *segment, page int) []byte { return aside.Key(g.id(), "ids", strconv.Itoa(page)) }
 
 // changeEach updates the selected records with f.values, or deletes them. Naming one record that does not exist is a failure.
-func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
+func changeEach(g *segment, f *frame, step *flowplan.Selection) error {
 	where, err := g.bind(step.Object, step.Filter)
 	if err != nil {
 		return err
@@ -39,13 +39,13 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 		return err
 	}
 	if id := onlyID(where); id != "" && !step.Multi {
-		if err := g.expectLoopChanges(data, step.Object, id); err != nil {
+		if err := expectLoopChanges(g, data, step.Object, id); err != nil {
 			return err
 		}
 		if err := f.changeOne(data, id); err != nil {
 			return asFailure(err)
 		}
-		return g.completeChange(f, 1)
+		return completeChange(g, f, 1)
 	}
 	var ids []string
 	err = data.Scan(step.Object, where, func(record *records.Record) bool {
@@ -56,15 +56,15 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 		return asFailure(err)
 	}
 	f.began = g.work
-	done, changed, err := g.changeSome(f, data, step.Object, ids, nil)
+	done, changed, err := changeSome(g, f, data, step.Object, ids, nil)
 	if err != nil {
 		return err
 	} else if done == len(ids) {
-		return g.completeChange(f, changed)
+		return completeChange(g, f, changed)
 	}
 	f.batch, g.HasAside = &batch{Where: where.Store(namingIn(g.data.Catalog, step.Object).id), Changed: changed}, true
 	for page := range slices.Chunk(ids[done:], idsPage) {
-		if err := store.PutJSON(g.tx(), g.pageKey(f.batch.Pages), page); err != nil {
+		if err := store.PutJSON(g.tx(), pageKey(g, f.batch.Pages), page); err != nil {
 			return err
 		}
 		f.batch.Pages++
@@ -73,7 +73,7 @@ func (g *segment) changeEach(f *frame, step *flowplan.Selection) error {
 }
 
 // changeRest goes on with a batch in a later segment.
-func (g *segment) changeRest(f *frame, object string) error {
+func changeRest(g *segment, f *frame, object string) error {
 	b := f.batch
 	data, err := g.session(f.call, object)
 	if err != nil {
@@ -84,7 +84,7 @@ func (g *segment) changeRest(f *frame, object string) error {
 		return fatal("the node cannot go on: %v", err)
 	}
 	for ; b.Page < b.Pages; b.Page, b.Offset = b.Page+1, 0 {
-		page, err := store.GetJSON[[]string](g.tx(), g.pageKey(b.Page))
+		page, err := store.GetJSON[[]string](g.tx(), pageKey(g, b.Page))
 		if err != nil {
 			return err
 		}
@@ -93,21 +93,21 @@ func (g *segment) changeRest(f *frame, object string) error {
 		if err != nil {
 			return asFailure(err)
 		}
-		done, changed, err := g.changeSome(f, data, object, ids, matching)
+		done, changed, err := changeSome(g, f, data, object, ids, matching)
 		if err != nil {
 			return err
 		}
 		if b.Offset, b.Changed = b.Offset+done, b.Changed+changed; done < len(ids) {
 			return g.yield()
 		}
-		g.tx().Delete(g.pageKey(b.Page))
+		g.tx().Delete(pageKey(g, b.Page))
 	}
-	return g.completeChange(f, b.Changed)
+	return completeChange(g, f, b.Changed)
 }
 
 // changeSome changes records until the node must yield. It returns how many ids it handled, and how many
 // records it changed. If matching is not nil, it skips the ids that are not in it.
-func (g *segment) changeSome(f *frame, data *records.Session, object string, ids []string, matching map[string]bool) (done, changed int, err error) {
+func changeSome(g *segment, f *frame, data *records.Session, object string, ids []string, matching map[string]bool) (done, changed int, err error) {
 	for ; done < len(ids); done++ {
 		if done > 0 && g.hasHadTurn(f) {
 			break
@@ -134,7 +134,7 @@ func (g *segment) changeSome(f *frame, data *records.Session, object string, ids
 }
 
 // expectLoopChanges reads ahead for a loop that changes its current record, as it is likely to change the next ones too.
-func (g *segment) expectLoopChanges(data *records.Session, object, id string) error {
+func expectLoopChanges(g *segment, data *records.Session, object, id string) error {
 	if slices.Contains(g.expected, id) {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (f *frame) changeOne(data *records.Session, id string) (err error) {
 	return err
 }
 
-func (g *segment) completeChange(f *frame, changed int) error {
+func completeChange(g *segment, f *frame, changed int) error {
 	f.output("result", value.Int(changed))
 	return g.complete(f)
 }

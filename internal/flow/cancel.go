@@ -18,7 +18,7 @@ func (s *Service) CancelRun(ctx context.Context, h auth.Human, id string) error 
 	if err != nil {
 		return err
 	}
-	return s.update(ctx, func(data *records.Session) error {
+	return s.txn.Update(ctx, func(data *records.Session) error {
 		run, err := findParked(data.Tx, id)
 		if err != nil {
 			return err

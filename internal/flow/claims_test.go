@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -66,7 +67,7 @@ func TestAWriteWarnsOfAnAfterTriggerThatFailed(t *testing.T) {
 	many, err := w.Records.CreateMany(t.Context(), w.admin, "ticket", []byte(`[{"subject":"a"},{"subject":"b"}]`))
 	w.must(err)
 	w.contains("a bulk insert", gjson.GetBytes(many, "warnings.1"), "1: the flow f then failed")
-	ran, err := w.Flows.RunAction(t.Context(), w.admin, flow.RunActionInput{ActionName: "close", RecordID: id})
+	ran, err := w.Actions.Run(t.Context(), w.admin, action.RunInput{ActionName: "close", RecordID: id})
 	w.must(err)
 	w.contains("an action", asJSON(ran).Get("warnings.0"), "the flow f then failed")
 	deleted, err := w.Records.Delete(t.Context(), w.admin, records.DeleteInput{ObjectRef: ticket, RecordID: id})

@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -139,21 +140,21 @@ func (w *corpusWorld) submitExpenses() string {
 
 func (w *corpusWorld) start(inputs string) gjson.Result {
 	w.t.Helper()
-	result, err := w.Flows.StartFlow(w.t.Context(), w.Admin, w.name, []byte(inputs))
+	result, err := w.Actions.StartFlow(w.t.Context(), w.Admin, w.name, []byte(inputs))
 	w.must(err)
 	return asJSON(result.Result)
 }
 
 func (w *corpusWorld) resume(paused gjson.Result, inputs string) gjson.Result {
 	w.t.Helper()
-	result, err := w.Flows.ResumeRun(w.t.Context(), w.admin, flow.ResumeInput{RunID: paused.Get("runId").Str, Inputs: []byte(inputs)})
+	result, err := w.Actions.Resume(w.t.Context(), w.admin, action.ResumeInput{RunID: paused.Get("runId").Str, Inputs: []byte(inputs)})
 	w.must(err)
 	return asJSON(result.Result)
 }
 
 func (w *corpusWorld) wantOutput(paused gjson.Result, want string) {
 	w.t.Helper()
-	result, err := w.Flows.RunResult(w.t.Context(), w.admin, paused.Get("runId").Str)
+	result, err := w.Actions.RunResult(w.t.Context(), w.admin, paused.Get("runId").Str)
 	w.must(err)
 	w.equal("the output", asJSON(result.Result.Output), want)
 }

@@ -45,7 +45,7 @@ func TestAfterAPauseRecordsAreAsTheyAreNow(t *testing.T) {
 func TestAnApprovedRunDecidesByTheRecordAsItIs(t *testing.T) {
 	w, people := staffed(t)
 	w.Publish(newFlow("f", "", onCreate, "start>ask; ask>big:approve; big>finance?amount > 5000; big>paid*",
-		approval(`"approvers":[{"type":"position","value":"legal"}],"lockRecord":false,"approvalStatusField":"approval"`),
+		approvalNode(`"approvers":[{"type":"position","value":"legal"}],"lockRecord":false,"approvalStatusField":"approval"`),
 		node("big", "decision", `{}`), write("finance", "finance:{approval}"), write("paid", "paid")))
 	w.update("ticket", w.create("ticket", `{"subject":"a","amount":400}`), `{"amount":40000}`)
 	w.decide(people["legal"], "approve", "")

@@ -94,7 +94,7 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 	case result.transient && d.Failed == 0: // log it now, since the history gets an entry only after a day of retries
 		slog.WarnContext(ctx, "a delivery failed and will be tried again", "flow", d.Log.Flow, "node", d.Log.FailedNode, "error", result.failed.message)
 	}
-	return s.update(context.WithoutCancel(ctx), func(data *records.Session) error {
+	return s.txn.Update(context.WithoutCancel(ctx), func(data *records.Session) error {
 		if result.transient && d.Failed < d.Retries {
 			again := d
 			again.Failed++
@@ -106,9 +106,9 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 		data.Tx.AfterCommit(func() { s.arrived.Delete(job.ID) })
 		switch {
 		case d.Awaited:
-			return s.resumeByID(data, job.ID, func(g *segment, f *frame) error { return g.answered(f, result) })
+			return s.resumeByID(data, job.ID, func(g *segment, f *frame) error { return completeCall(g, f, result) })
 		case result.failed != nil:
-			d.Log.ID, d.Log.Status, d.Log.Error = s.ids.next(data.Now), Failed, result.failed.message
+			d.Log.ID, d.Log.Status, d.Log.Error = s.ids.Next(data.Now), Failed, result.failed.message
 			return s.log(data.Tx, d.Log, data.Now)
 		}
 		return nil
@@ -123,7 +123,7 @@ func (s *Service) attempt(ctx context.Context, id string, d *delivery) (outcome,
 		return outcome{}, nil
 	}
 	var stored []*secrets.Secret
-	err := s.db.View(ctx, func(tx store.Reader) (err error) {
+	err := s.txn.DB.View(ctx, func(tx store.Reader) (err error) {
 		stored, err = secrets.All(tx)
 		return err
 	})
@@ -139,4 +139,29 @@ func (s *Service) attempt(ctx context.Context, id string, d *delivery) (outcome,
 		}
 	}
 	return result, err
+}
+
+// forgetArrivals drops the ids of deliveries whose job is gone. Such an id is left behind when a worker
+// loses its lease and another server finishes the job. While the job exists the id must stay, since this
+// server may take the job again.
+func (s *Service) forgetArrivals(ctx context.Context) error {
+	return s.txn.DB.View(ctx, func(tx store.Reader) error {
+		for id := range s.arrived.Range {
+			queued, err := s.deliveries.Get(tx, id.(string))
+			if err != nil {
+				return err
+			}
+			if queued == nil {
+				s.arrived.Delete(id)
+			}
+		}
+		return nil
+	})
+}
+
+// enqueue queues a delivery for which the run does not wait.
+func (g *segment) enqueue(f *frame, id string, d delivery) error {
+	d.Retries = queuedRetries
+	d.Log = &entry{Flow: g.Flow, Trigger: byDelivery, UserID: g.UserID, Object: g.Object, RecordID: g.RecordID, Objects: g.Objects, Indirect: g.Indirect, FailedNode: f.node.ID}
+	return g.svc.deliveries.Put(g.tx(), id, g.data.Now, d)
 }

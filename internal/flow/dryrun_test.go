@@ -12,7 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -20,11 +20,11 @@ import (
 )
 
 func (w *world) tryDryRun(p *auth.Principal, arguments string) (gjson.Result, error) {
-	in, err := shape.DecodeArguments[flow.DryRunInput]([]byte(arguments))
+	in, err := shape.DecodeArguments[trial.Input]([]byte(arguments))
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	result, err := w.Flows.DryRun(w.t.Context(), p, *in)
+	result, err := w.Trials.DryRun(w.t.Context(), p, *in)
 	return asJSON(result), err
 }
 
@@ -53,7 +53,7 @@ func TestADryRunChangesAndSendsNothing(t *testing.T) {
 		newFlow("f", "", onClose, "start>call; call>memo; memo>tell; tell>nap; nap>ask; ask>own:approve",
 			w.host.post("call", "/{subject}", ""), node("memo", "create_record", `{"objectName":"memo","fields":{"text":"{call.response.ref}"}}`),
 			node("tell", "notify", `{"recipients":"admin@example.com","title":"Closed"}`), timer("nap", "P1D"),
-			approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), setOwn("own", `{"amount":"{amount + 1}"}`)))
+			approvalNode(`"approvers":[{"type":"user","value":"admin@example.com"}]`), setOwn("own", `{"amount":"{amount + 1}"}`)))
 	w.Draft(newFlow("faulty", "", `{"objectName":"note","triggerType":"record-after-create"}`, "", broken("bad")))
 	id := w.create("ticket", `{"subject":"a b","amount":1,"status":"open"}`)
 	before := w.fingerprint()
@@ -164,14 +164,14 @@ func TestStoredTests(t *testing.T) {
 		`{"writes":[{"object":"note","fields":{"text":"Parent"}},{"object":"note","fields":{"text":"Parent"}}]}`: "expect.writes.1",
 	} {
 		w.Draft(test(expect))
-		result := flow.RunTests(t.Context(), w.Snapshot().DraftView(), []string{"closing"})[0]
+		result := trial.RunTests(t.Context(), w.Snapshot().DraftView(), []string{"closing"})[0]
 		w.equal(expect+fmt.Sprint(result.Errors), result.Passed, want == "")
 		w.contains(expect, result.Errors, want)
 	}
 
 	w.Publish(test(passing))
 	touching := func(itemType metadata.Type, name string) []string {
-		return flow.TestsTouching(w.Snapshot().Live, []metadata.Key{{Type: itemType, Name: name}})
+		return trial.TestsTouching(w.Snapshot().Live, []metadata.Key{{Type: itemType, Name: name}})
 	}
 	w.equal("tests of an object that the flow writes", touching(metadata.TypeObject, "note"), "[closing]")
 	w.equal("tests of another flow", touching(metadata.TypeFlow, "unrelated"), "[]")

@@ -134,7 +134,7 @@ func TestAFilterWithAnUnsetTokenMatchesNothing(t *testing.T) {
 		node("d", "delete_record", `{"objectName":"ticket","multi":true,"filter":{"owner":"{who}"}}`), write("c", "caught")))
 	w.create("ticket", `{"subject":"unowned"}`)
 	w.create("ticket", `{"subject":"owned","owner":"`+w.admin.User.ID+`"}`)
-	_, err := w.Flows.StartFlow(t.Context(), w.Admin, "purge", nil)
+	_, err := w.Actions.StartFlow(t.Context(), w.Admin, "purge", nil)
 	w.refused(err, problem.Invalid, "who")
 	w.wantRun("purge", flow.Failed, "nodes.d: ")
 	w.wantNotes("")

@@ -84,7 +84,7 @@ func (g *segment) unwind(failed *failure) error {
 			failed.node = cmp.Or(failed.node, f.node.ID)
 			g.undo(nodeLevel(depth))
 			if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !failed.fatal && tryHandles(f, try) {
-				return g.catch(f, try, failed)
+				return retryOrCatch(g, f, try, failed)
 			}
 			g.logStep(f, Failed, failed.message)
 			g.Steps[len(g.Steps)-1].PlainError = problem.Shorten(failed.plain, 300)
@@ -122,24 +122,6 @@ func (f *failure) variable() map[string]any {
 	return map[string]any{"nodeId": f.node, "message": f.message}
 }
 
-// tryHandles reports whether a try_catch node can still retry or catch a failure inside it.
-func tryHandles(f *frame, step *flowplan.TryCatch) bool {
-	return !f.caught && (step.Catch != nil || step.Retry != nil && f.index < step.Retry.MaxRetries)
-}
-
-func (g *segment) catch(f *frame, step *flowplan.TryCatch, failed *failure) error {
-	g.guardNode(len(g.frames) - 1)
-	if step.Retry != nil && f.index < step.Retry.MaxRetries {
-		f.index++
-		return g.backOff(step.Retry, f.index, failed)
-	}
-	f.caught = true
-	f.set(step.ErrorVariable, failed.variable())
-	f.output("caught", true)
-	f.output("error", failed.message)
-	return g.enterRegion(f, step.Catch)
-}
-
 func (c *call) mayRetry() bool {
 	return c.plan.Retry != nil && c.attempts < c.plan.Retry.MaxRetries && !c.paused
 }
@@ -170,8 +152,8 @@ func (g *segment) backOff(policy *flowplan.Retry, retry int, failed *failure) er
 }
 
 // handlesFailure reports whether a fault edge, catch or retry would handle a failure of the node in progress.
-func (g *segment) handlesFailure() bool {
-	for _, f := range g.frames {
+func (r *run) handlesFailure() bool {
+	for _, f := range r.frames {
 		if try, ok := f.node.Step.(*flowplan.TryCatch); ok && !f.caught && (try.Catch != nil || try.Retry != nil) {
 			return true
 		}
@@ -180,4 +162,20 @@ func (g *segment) handlesFailure() bool {
 		}
 	}
 	return false
+}
+
+func unlessNotFound(err error) error {
+	if problem.CodeOf(err) == problem.NotFound {
+		return nil
+	}
+	return asFailure(err)
+}
+
+// FailureMessage reports whether err is a mistake of a flow or its data rather than an error of the store,
+// and if so returns its message.
+func FailureMessage(err error) (message string, isFailure bool) {
+	if failed, ok := errors.AsType[*failure](asFailure(err)); ok {
+		return failed.message, true
+	}
+	return "", false
 }

@@ -215,7 +215,7 @@ func (w *world) wantRun(name string, status flow.Status, errorText string) flow.
 
 func (w *world) inbox(person auth.Human) gjson.Result {
 	w.t.Helper()
-	page, err := w.Flows.Inbox(w.t.Context(), person, "")
+	page, err := w.Inbox.Page(w.t.Context(), person, "")
 	w.must(err)
 	return asJSON(page.Notifications)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
@@ -104,9 +105,9 @@ func (e *entry) undoSteps(kept int) {
 }
 
 // note adds a remark to the step that was logged last.
-func (g *segment) note(text string) {
-	if last := len(g.Steps) - 1; last >= 0 {
-		g.Steps[last].Note = problem.Shorten(text, 300)
+func (r *run) note(text string) {
+	if last := len(r.Steps) - 1; last >= 0 {
+		r.Steps[last].Note = problem.Shorten(text, 300)
 	}
 }
 
@@ -189,7 +190,7 @@ func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {
 }
 
 func findEntry(tx store.Reader, id string) (*entry, error) {
-	if len(id) != idDigits {
+	if len(id) != timeid.Digits {
 		return nil, nil
 	}
 	e, err := store.GetJSON[entry](tx, history.Key(id))

@@ -67,9 +67,9 @@ func (f *frame) countReturn(to *flowplan.Node) error {
 }
 
 // lineage returns the names of the flows that led to the innermost frame, ending with that frame's flow.
-func (g *segment) lineage() []string {
-	names := slices.Clone(g.Ancestors)
-	for _, f := range g.frames {
+func (r *run) lineage() []string {
+	names := slices.Clone(r.Ancestors)
+	for _, f := range r.frames {
 		if f.isRoot {
 			names = append(names, f.plan.Def.Name)
 		}
@@ -111,7 +111,7 @@ func (g *segment) joinChain() error {
 
 // leaveChain makes the run the start of a new chain of triggers. That is safe after waiting for a person
 // or a signal, because a cycle through such a step cannot repeat by itself.
-func (g *segment) leaveChain() { g.Ancestors, g.Origin = nil, "" }
+func (r *run) leaveChain() { r.Ancestors, r.Origin = nil, "" }
 
 // repeatCount counts the repeats in one chain of triggers. It is deleted markerLife after the last one.
 type repeatCount struct {

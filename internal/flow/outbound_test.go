@@ -16,8 +16,10 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/outside/webhook"
 	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -117,7 +119,7 @@ const token = `s3cr3t/+"value`
 
 func (w *world) setSecret(name, host string) {
 	w.t.Helper()
-	_, err := w.Flows.SetSecret(w.t.Context(), w.Admin, name, flow.SecretInput{Value: token, Host: &host})
+	_, err := w.Secrets.Set(w.t.Context(), w.Admin, name, secrets.Input{Value: token, Host: &host})
 	w.must(err)
 }
 
@@ -180,18 +182,18 @@ func TestASecretGoesOnlyToItsHostAndIsNeverShown(t *testing.T) {
 func TestOnlyAnAdminSetsSecrets(t *testing.T) {
 	w := newWorld(t)
 	for _, person := range []auth.Human{{}, w.NewUser("publisher", auth.Publisher)} {
-		_, err := w.Flows.SetSecret(t.Context(), person, "api", flow.SecretInput{Value: "x"})
+		_, err := w.Secrets.Set(t.Context(), person, "api", secrets.Input{Value: "x"})
 		w.refused(err, problem.Forbidden, "")
 	}
-	_, err := w.Flows.SetSecret(t.Context(), w.Admin, "api", flow.SecretInput{Value: "x", Host: new("https://example.com/a")})
+	_, err := w.Secrets.Set(t.Context(), w.Admin, "api", secrets.Input{Value: "x", Host: new("https://example.com/a")})
 	w.refused(err, problem.Invalid, "host")
 	w.setSecret("api", "example.com")
-	list, err := w.Flows.Secrets(t.Context(), w.Admin)
+	list, err := w.Secrets.List(t.Context(), w.Admin)
 	w.must(err)
 	w.equal("the secrets", asJSON(list).Get("#.[name,host]"), `[["api","example.com"]]`)
-	_, err = w.Flows.DeleteSecret(t.Context(), w.Admin, "api")
+	_, err = w.Secrets.Delete(t.Context(), w.Admin, "api")
 	w.must(err)
-	_, err = w.Flows.DeleteSecret(t.Context(), w.Admin, "api")
+	_, err = w.Secrets.Delete(t.Context(), w.Admin, "api")
 	w.refused(err, problem.NotFound, "")
 }
 
@@ -228,11 +230,11 @@ func TestNotificationsReachEachRecipientOnce(t *testing.T) {
 		for _, want := range []int{2, 0} {
 			var unread int
 			w.must(w.Records.Read(t.Context(), person.Principal(), false, func(data *records.Session) (err error) {
-				unread, err = flow.Unread(data)
+				unread, err = notify.Unread(data)
 				return err
 			}))
 			w.equal("unread", unread, want)
-			w.must(w.Flows.MarkRead(t.Context(), person))
+			w.must(w.Inbox.MarkRead(t.Context(), person))
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (p *packer) storeList(list []any) string {
 	at := p.g.storedLists[identify(list)]
 	if at == nil {
 		inner := newPacker(p.g)
-		at = &storedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.next(p.g.data.Now)}
+		at = &storedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.Next(p.g.data.Now)}
 		at.legend = inner.legend
 		raw, err := json.Marshal(at, jsontext.AllowInvalidUTF8(true))
 		at.size, at.Items.V = len(raw), nil

@@ -7,6 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -72,11 +73,11 @@ func (r *recorder) isDraftOnly(object string) bool {
 }
 
 // given picks the inputs that answer some questions.
-func (r *recorder) given(prefix string, questions []question) map[string]any {
+func (r *recorder) given(prefix string, questions []question.Question) map[string]any {
 	answers := map[string]any{}
 	for _, q := range questions {
-		if v, isGiven := r.inputs[prefix+q.field.Name]; isGiven {
-			answers[q.field.Name] = v
+		if v, isGiven := r.inputs[prefix+q.Field.Name]; isGiven {
+			answers[q.Field.Name] = v
 		}
 	}
 	return answers

@@ -189,7 +189,7 @@ func (r Release) blame(flow string, c *compiled) metadata.Key {
 
 // Released is called inside the transaction that makes a release. undone is the one that it rolls back, or 0.
 func (s *Service) Released(tx store.Writer, r Release, undone uint64) error {
-	data := s.data.Session(tx, r.After, r.After, records.Actor{System: true})
+	data := s.txn.Data.Session(tx, r.After, r.After, records.Actor{System: true})
 	reason := "its flow was deleted"
 	if r.IsRollback {
 		reason = fmt.Sprintf("release %d of its flow was rolled back", undone)

@@ -36,7 +36,7 @@ func orderFlows(net, tax, state string) []authoring.Item {
 		newFlow("f", "", named(`{"objectName":"order","triggerType":"record-after-update","condition":"TAX == 7 && previous.TAX != 7"}`),
 			"start>rows; rows>ask; ask>find:approve; find>each; each>sub; sub>a; a>set",
 			node("rows", "get_record", named(`{"objectName":"order","filter":{"NET":{"$lt":50}},"fields":["NET"],"limit":10,"outputVariable":"small"}`)),
-			approval(named(`"approvers":[{"type":"position","value":"legal"}],"approvalStatusField":"STATE"`)),
+			approvalNode(named(`"approvers":[{"type":"position","value":"legal"}],"approvalStatusField":"STATE"`)),
 			node("find", "get_record", named(`{"objectName":"order","filter":{"NET":10},"fields":["TAX"],"outputVariable":"found"}`)),
 			loop("each", `"{small}"`, write("row", named("row:{each_item.NET}"))),
 			node("sub", "subflow", `{"flowName":"callee","input":{"given":"{found}"}}`),
@@ -132,7 +132,7 @@ func TestTheReviewCountsTheRunsThatAChangeBreaks(t *testing.T) {
 
 func TestPeopleHearOfAnApprovedRunThatFails(t *testing.T) {
 	w, people := staffed(t)
-	w.Publish(newFlow("f", asSystem, onCreate, "start>ask; ask>x:approve", approval(`"approvers":[{"type":"position","value":"legal"}]`), broken("x")))
+	w.Publish(newFlow("f", asSystem, onCreate, "start>ask; ask>x:approve", approvalNode(`"approvers":[{"type":"position","value":"legal"}]`), broken("x")))
 	clerk := w.NewUser("clerk", "member", "clerk")
 	for range 2 {
 		_, err := w.createAs(clerk.Principal(), "ticket", `{"subject":"a"}`)

@@ -137,38 +137,6 @@ func isGone(v any) bool {
 	return isRow && !r.snapshot().exists()
 }
 
-// leavesOut reports whether a loop passes over an item: a record that is gone, or that no
-// longer matches the filter that found it. If the run itself wrote such records before
-// the loop began, as by marking those that it found, the filter is not applied again.
-func (g *segment) leavesOut(f *frame, item any) (bool, error) {
-	r, isRow := item.(*row)
-	switch {
-	case !isRow || r.isFresh():
-		return false, nil
-	case isGone(r):
-		return true, g.misreading
-	case r.Where == nil || r.Writes != f.writesBefore[r.Object] || r.snapshot().record == nil || g.dry != nil:
-		return false, nil
-	}
-	if matches, known := g.matching[r]; known {
-		return !matches, nil
-	}
-	where, err := r.Where.Restore(namingIn(g.data.Catalog, r.Object).name)
-	if err != nil { // a field that it tested has been removed
-		return false, nil
-	}
-	rows, ids := r.ahead()
-	matching, err := stillMatching(g.reader(g.base, r.table), r.Object, where, ids)
-	if err != nil {
-		return false, asFatal(err)
-	}
-	g.matching = make(map[*row]bool, len(rows))
-	for _, r := range rows {
-		g.matching[r] = matching[r.id]
-	}
-	return !matching[r.id], nil
-}
-
 func (g *segment) lostKey(ref recordRef) []byte {
 	rights := "user"
 	if ref.System {
@@ -178,9 +146,9 @@ func (g *segment) lostKey(ref recordRef) []byte {
 }
 
 // keepLost stores the last values of records that the run holds but can no longer read, because this
-// segment deleted them or gave them to someone else. Later nodes may still use those values. rows are the
-// rows being saved, and listed holds the tables of the rows that earlier segments stored.
-func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
+// segment deleted them or gave them to someone else. Later nodes may still use those values.
+func (p *packer) keepLost() error {
+	g, rows, listed := p.g, p.rows, p.listed
 	if len(g.written) == 0 {
 		return nil
 	}
@@ -197,7 +165,7 @@ func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
 				ids = append(ids, w.id)
 			}
 		}
-		lost, err := g.missing(t, ids)
+		lost, err := p.missing(t, ids)
 		if err != nil {
 			return err
 		} else if len(lost) == 0 {
@@ -224,7 +192,8 @@ func (g *segment) keepLost(rows []*row, listed map[table]bool) error {
 }
 
 // missing returns the ids of the records that the run cannot read after its writes.
-func (g *segment) missing(t table, ids []string) (lost []string, err error) {
+func (p *packer) missing(t table, ids []string) (lost []string, err error) {
+	g := p.g
 	if len(ids) == 0 || g.reader(nil, t) == nil {
 		return nil, nil
 	}

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/outside/webhook"
 	"github.com/draftgate/draftgate/store"
 )
@@ -55,7 +55,7 @@ func (s *Service) logOrphans(ctx context.Context) error {
 	for i := range entries {
 		entries[i] = <-s.orphans
 	}
-	return s.db.Update(ctx, func(tx store.Writer) (err error) {
+	return s.txn.DB.Update(ctx, func(tx store.Writer) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
 			err = s.log(tx, entries[i], s.now())
 		}
@@ -107,7 +107,7 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 		if len(batch) == 0 {
 			continue
 		}
-		err = s.db.Update(ctx, func(tx store.Writer) error {
+		err = s.txn.DB.Update(ctx, func(tx store.Writer) error {
 			for _, p := range batch {
 				tx.Delete(p.key)
 			}
@@ -123,7 +123,7 @@ type pair struct{ key, value []byte }
 
 // readBatch copies the beginning of a range out of the store.
 func (s *Service) readBatch(ctx context.Context, r store.Range) (batch []pair, err error) {
-	err = s.db.View(ctx, func(tx store.Reader) error {
+	err = s.txn.DB.View(ctx, func(tx store.Reader) error {
 		batch = nil
 		size := 0
 		return tx.Scan(r, func(key, value []byte) bool {
@@ -137,24 +137,14 @@ func (s *Service) readBatch(ctx context.Context, r store.Range) (batch []pair, e
 // Expire removes old runs, notifications and ids of webhooks, and what is left of finished chains and sweeps.
 func (s *Service) Expire(ctx context.Context) error {
 	before := s.now().Add(-markerLife)
+	inboxes, isSurplus := notify.Surplus()
 	s.lists.clear()
 	return errors.Join(
 		s.trimHistory(ctx),
-		s.trimInboxes(ctx),
+		s.deleteWhere(ctx, inboxes, isSurplus),
+		s.forgetArrivals(ctx),
 		s.deleteWhere(ctx, webhook.Forgotten(s.now()), func(_, _ []byte) bool { return true }),
 		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
 		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
 	)
-}
-
-func (s *Service) trimInboxes(ctx context.Context) error {
-	var user []byte
-	count := 0
-	return s.deleteWhere(ctx, store.Prefix(notifications.Key()), func(key, _ []byte) bool {
-		if owner, _, _ := bytes.Cut(key, []byte{0}); !bytes.Equal(owner, user) {
-			user, count = bytes.Clone(owner), 0
-		}
-		count++
-		return count > keptNotifications
-	})
 }

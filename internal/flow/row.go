@@ -198,11 +198,3 @@ func (g *segment) underFlowNames(record *records.Record) value.Row {
 	}
 	return (&source{table: table{Object: record.Object()}, Past: true, g: g}).hold(record.ID(), record)
 }
-
-// names returns the names that the running flow uses in place of the live ones.
-func (g *segment) names() oldNames {
-	if len(g.frames) == 0 {
-		return nil
-	}
-	return g.top().names
-}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
@@ -27,7 +28,7 @@ type progress struct {
 	// Approval is the id of the request at which the run waits.
 	Approval string `json:"approval,omitzero"`
 	// Votes are the decisions of the approvals that the run has passed.
-	Votes []Vote `json:"votes,omitzero"`
+	Votes []approval.Vote `json:"votes,omitzero"`
 	// Pending are the status fields to reset if the run ends undecided.
 	Pending []pendingField `json:"pending,omitempty"`
 	// Writes counts the run's writes by object, but only for objects from which it has read a list.
@@ -116,4 +117,20 @@ func (f *frame) schedule(node *flowplan.Node) {
 	if !found {
 		f.pending = slices.Insert(f.pending, at, node)
 	}
+}
+
+func (r *run) markPaused() {
+	for _, f := range r.frames {
+		f.paused = true
+	}
+}
+
+func (r *run) top() *frame { return r.frames[len(r.frames)-1] }
+
+// names returns the names that the running flow uses in place of the live ones.
+func (r *run) names() oldNames {
+	if len(r.frames) == 0 {
+		return nil
+	}
+	return r.top().names
 }

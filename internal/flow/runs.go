@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -28,15 +29,15 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, in ListRunsIn
 			return nil, err
 		}
 	}
-	if in.Cursor != "" && len(in.Cursor) != idDigits {
+	if in.Cursor != "" && len(in.Cursor) != timeid.Digits {
 		return nil, shape.ErrBadCursor
 	}
 	if err := s.logOrphans(ctx); err != nil {
 		return nil, err
 	}
 	var page *Runs
-	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
-		v := viewer{p, s.reading(tx, live, p)}
+	err := s.txn.View(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+		v := viewer{p, s.txn.Reading(tx, live, p)}
 		if in.RunID == "" {
 			page, err = v.list(in)
 			return err
@@ -60,8 +61,8 @@ func (s *Service) RunInWords(ctx context.Context, h auth.Human, id string) (run 
 	if err := s.logOrphans(ctx); err != nil {
 		return run, "", err
 	}
-	err = s.view(ctx, func(tx store.Reader, live *catalog.Catalog) error {
-		v := viewer{p, s.reading(tx, live, p)}
+	err = s.txn.View(ctx, func(tx store.Reader, live *catalog.Catalog) error {
+		v := viewer{p, s.txn.Reading(tx, live, p)}
 		e, err := v.find(id)
 		if err != nil {
 			return err
@@ -74,11 +75,6 @@ func (s *Service) RunInWords(ctx context.Context, h auth.Human, id string) (run 
 		return nil
 	})
 	return run, failedAt, err
-}
-
-// reading returns a session of p's over a read transaction.
-func (s *Service) reading(tx store.Reader, live *catalog.Catalog, p *auth.Principal) *records.Session {
-	return s.data.Session(store.NewOverlay(tx), live, live, records.Actor{User: p})
 }
 
 // viewer shows the history to one caller.
@@ -177,7 +173,7 @@ func (v viewer) mayRead(e *entry) bool {
 
 func (v viewer) show(e *entry) RunLog {
 	run := RunLog{
-		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeOfID(e.ID),
+		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeid.Time(e.ID),
 		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor, CanSignal: e.maySignal(v.Principal),
 	}
 	if v.Scopes.Has(auth.DataRead) {

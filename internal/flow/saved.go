@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
@@ -91,7 +92,7 @@ func (g *segment) save() error {
 		}
 		saved.Frames = append(saved.Frames, frame)
 	}
-	if err := cmp.Or(p.err, g.keepLost(p.rows, p.listed)); err != nil {
+	if err := cmp.Or(p.err, p.keepLost()); err != nil {
 		return err
 	}
 	saved.Progress, saved.Legend, g.neededLists = g.progress, p.legend, p.Sizes
@@ -215,7 +216,7 @@ func (s *Service) unpark(data *records.Session, p *parked) error {
 			data.Tx.Delete(waitingIn.Key(c.Flow, id, c.Digest))
 		}
 	}
-	return errors.Join(s.tasks.Cancel(data.Tx, id), s.deliveries.Cancel(data.Tx, id), closeApproval(data, p.saved.Progress.Approval))
+	return errors.Join(s.tasks.Cancel(data.Tx, id), s.deliveries.Cancel(data.Tx, id), approval.Close(data, p.saved.Progress.Approval))
 }
 
 func (g *segment) restore(saved *savedRun) (err error) {

@@ -23,6 +23,7 @@ type savepoint struct {
 
 // flowLevel and nodeLevel return the savepoint levels of the flow and of the node in the frame at a depth.
 func flowLevel(depth int) int { return 2 * depth }
+
 func nodeLevel(depth int) int { return 2*depth + 1 }
 
 // tx is where the run writes now.

@@ -47,7 +47,7 @@ func (s *Service) doTask(ctx context.Context, job *jobs.Job[task]) error {
 	var found *sweep
 	if t.Kind == scheduleTask {
 		// A sweep may read every record, so it does that before it takes the write lock.
-		err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+		err := s.txn.View(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
 			found, err = s.sweep(tx, live, t)
 			return err
 		})
@@ -55,7 +55,7 @@ func (s *Service) doTask(ctx context.Context, job *jobs.Job[task]) error {
 			return err
 		}
 	}
-	return s.update(ctx, func(data *records.Session) error {
+	return s.txn.Update(ctx, func(data *records.Session) error {
 		if held, err := job.Finish(data.Tx); !held {
 			return err
 		}
@@ -149,10 +149,10 @@ func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep,
 	}
 	object, config := plan.Trigger.Object, plan.Trigger.Sweep
 	today := plan.Trigger.Schedule.OnItsDay(t.Due.In(live.Zone()))
-	where, err := sweepFilter(live, plan, today)
+	where, err := SweepFilter(live, plan, today)
 	var markErr error
 	if err == nil {
-		data := s.data.Session(store.NewOverlay(tx), live, live, records.Actor{System: true})
+		data := s.txn.Data.Session(store.NewOverlay(tx), live, live, records.Actor{System: true})
 		err = data.Scan(object, where, func(record *records.Record) bool {
 			date, _ := record.Field(config.DateField)
 			mark := swept.Key(today.Format(time.DateOnly), t.Flow, record.ID(), value.Text(date))
@@ -174,9 +174,9 @@ func (s *Service) sweep(tx store.Reader, live *catalog.Catalog, t task) (*sweep,
 	return found, cmp.Or(err, markErr)
 }
 
-// sweepFilter matches the records whose date is at one of the sweep's offsets from today. Days are counted
+// SweepFilter matches the records whose date is at one of the sweep's offsets from today. Days are counted
 // in the schedule's time zone, or in that of now if the schedule has none.
-func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*filter.Filter, error) {
+func SweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*filter.Filter, error) {
 	config, today := plan.Trigger.Sweep, plan.Trigger.Schedule.Local(now)
 	field := schema.Objects().Object(plan.Trigger.Object).Field(config.DateField)
 	day := func(offset int) string { return value.DayOf(today).AddDate(0, 0, offset).Format(time.DateOnly) }
@@ -201,7 +201,7 @@ func sweepFilter(schema *catalog.Catalog, plan *flowplan.Plan, now time.Time) (*
 func (s *Service) queueSwept(data *records.Session, plan *flowplan.Plan, found *sweep) error {
 	for i, id := range found.ids {
 		data.Tx.Put(found.marks[i], nil)
-		if err := s.tasks.Put(data.Tx, s.ids.next(data.Now), data.Now, task{Kind: sweptTask, Flow: plan.Def.Name, RecordID: id}); err != nil {
+		if err := s.tasks.Put(data.Tx, s.ids.Next(data.Now), data.Now, task{Kind: sweptTask, Flow: plan.Def.Name, RecordID: id}); err != nil {
 			return err
 		}
 	}
@@ -209,7 +209,7 @@ func (s *Service) queueSwept(data *records.Session, plan *flowplan.Plan, found *
 		return nil
 	}
 	return s.log(data.Tx, &entry{
-		ID: s.ids.next(data.Now), Flow: plan.Def.Name, Status: Failed, Trigger: bySchedule,
+		ID: s.ids.Next(data.Now), Flow: plan.Def.Name, Status: Failed, Trigger: bySchedule,
 		Objects: []string{plan.Trigger.Object}, Error: found.problem,
 	}, data.Now)
 }

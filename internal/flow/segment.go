@@ -101,7 +101,7 @@ func (g *segment) start(plan *flowplan.Plan, trigger string, about subject, inpu
 // id returns the run's id, which is made on demand since most triggers are skipped.
 func (g *segment) id() string {
 	if g.ID == "" {
-		g.ID = g.svc.ids.next(g.data.Now)
+		g.ID = g.svc.ids.Next(g.data.Now)
 	}
 	return g.ID
 }
@@ -133,8 +133,6 @@ func (g *segment) drive(first func() error) error {
 	return g.svc.log(g.base, &g.entry, g.data.Now)
 }
 
-func (g *segment) top() *frame { return g.frames[len(g.frames)-1] }
-
 // step runs the next node of the innermost graph, or leaves that graph.
 func (g *segment) step() error {
 	f := g.top()
@@ -156,48 +154,11 @@ func (g *segment) step() error {
 		f.set(f.node.Outputs, map[string]any{})
 	}
 	g.guardNode(len(g.frames) - 1)
-	return g.execute(f)
-}
-
-// execute begins the frame's node, which then completes, enters a graph or pauses the run.
-func (g *segment) execute(f *frame) error {
-	switch step := f.node.Step.(type) {
-	case *flowplan.Start:
-		return g.complete(f)
-	case *flowplan.End:
-		return g.end(f, step)
-	case *flowplan.Decision:
-		return g.decide(f, step)
-	case *flowplan.Assignment:
-		return g.assign(f, step)
-	case *flowplan.GetRecord:
-		return g.getRecord(f, step)
-	case *flowplan.CreateRecord:
-		return g.createRecord(f, step)
-	case *flowplan.UpdateRecord:
-		return g.updateRecords(f, step)
-	case *flowplan.DeleteRecord:
-		return g.changeEach(f, &step.Selection)
-	case *flowplan.Loop:
-		return g.iterate(f, &step.Iteration)
-	case *flowplan.Map:
-		return g.iterate(f, &step.Iteration)
-	case *flowplan.Subflow, *flowplan.Parallel, *flowplan.TryCatch:
-		return g.proceed(f)
-	case *flowplan.Wait:
-		return g.wait(f, step)
-	case *flowplan.Screen:
-		return g.showScreen(f, step)
-	case *flowplan.Approval:
-		return g.requestApproval(f, step)
-	case *flowplan.ApprovalRevise:
-		return g.requestRevision(f)
-	case *flowplan.Notify:
-		return g.notify(f, step)
-	case *flowplan.HTTP:
-		return g.callOut(f, step)
+	r, known := runners[f.node.Type]
+	if !known {
+		return fmt.Errorf("flow: no code runs a node of type %s", f.node.Type)
 	}
-	return fmt.Errorf("flow: no code runs a node of type %s", f.node.Type)
+	return r.begin(g, f)
 }
 
 // complete finishes the frame's node, and makes the nodes after it ready.

@@ -1,9 +1,12 @@
-// Package flow runs published flows and actions, and tries out drafted ones.
+// Package flow is the engine that runs flows. Each type of node is run by a file named node_<type>.go.
 //
 // A run is a series of segments, each inside one transaction. A segment ends with
 // the flow or where the run must wait; the run's stack of frames is then saved,
 // and a job or a person resumes it. Nothing reaches the network from inside a
 // transaction: calls and mail are jobs, which exist only if it commits.
+//
+// The engine uses its subpackages approval, notify and question. The subpackages action and trial use the
+// engine, through attended.go and dry.go.
 package flow
 
 import (
@@ -15,7 +18,8 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
+	"github.com/draftgate/draftgate/internal/flow/internal/txn"
 	"github.com/draftgate/draftgate/internal/outside/egress"
 	"github.com/draftgate/draftgate/internal/outside/mail"
 	"github.com/draftgate/draftgate/internal/outside/outbound"
@@ -24,7 +28,7 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// The package's stored keys. The spaces fj and fq belong to package jobs, and fk to package secret.
+// The package's stored keys. Other spaces that begin with f belong to approval, notify, jobs and secrets.
 const (
 	history       store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
@@ -35,12 +39,7 @@ const (
 	versions      store.Space = "fv" // flow, version -> definition
 	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
 	swept         store.Space = "fd" // day, flow, then record id and date for a sweep, or "alert" for an alert to admins -> nothing
-	approvals     store.Space = "fa" // approval id -> approval
-	approvalsFor  store.Space = "fp" // audience, approval id -> approval id
-	inRevision    store.Space = "fo" // flow, record id -> nothing
 	pendingFields store.Space = "fu" // record id, field, run id -> nothing
-	notifications store.Space = "fn" // user id, notification id -> Notification
-	readUpTo      store.Space = "fm" // user id -> key of the last notification read
 )
 
 const (
@@ -57,12 +56,10 @@ type Config struct {
 
 // Service is the package's entry point.
 type Service struct {
-	db       store.Store
-	catalogs *catalogs.Cache
-	data     *records.Service
-	now      func() time.Time
-	cfg      Config
-	caller   outbound.Caller
+	txn    txn.Opener
+	now    func() time.Time
+	cfg    Config
+	caller outbound.Caller
 
 	// Deliveries have their own queue, so that a slow host cannot delay timers.
 	tasks      *jobs.Queue[task]
@@ -71,7 +68,7 @@ type Service struct {
 	// arrived holds the ids of deliveries whose success is not stored yet.
 	arrived sync.Map
 
-	ids   idSource
+	ids   timeid.Source
 	lists listCache
 	// orphans are history entries whose own transaction was refused.
 	orphans        chan *entry
@@ -84,7 +81,7 @@ type Service struct {
 // New returns the service, and installs it as data's triggers.
 func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, now func() time.Time, cfg Config) *Service {
 	s := &Service{
-		db: db, catalogs: catalogs, data: data, now: now, cfg: cfg,
+		txn: txn.Opener{DB: db, Catalogs: catalogs, Data: data}, now: now, cfg: cfg,
 		caller:     outbound.Caller{Client: egress.New(cfg.AllowEgress), Box: data.Box(), Now: now},
 		tasks:      jobs.New[task]("tasks", db, now),
 		deliveries: newDeliveries(db, now),
@@ -124,26 +121,4 @@ func (s *Service) RunDue(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// view runs fn in a read transaction with the live catalog.
-func (s *Service) view(ctx context.Context, fn func(store.Reader, *catalog.Catalog) error) error {
-	return s.db.View(ctx, func(tx store.Reader) error {
-		live, err := s.catalogs.Live(tx)
-		if err != nil {
-			return err
-		}
-		return fn(tx, live)
-	})
-}
-
-// update runs fn in a write transaction, with a session that has no actor yet.
-func (s *Service) update(ctx context.Context, fn func(*records.Session) error) error {
-	return s.db.Update(ctx, func(tx store.Writer) error {
-		live, err := s.catalogs.Live(tx)
-		if err != nil {
-			return err
-		}
-		return fn(s.data.Session(tx, live, live, records.Actor{}))
-	})
 }

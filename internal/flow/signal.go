@@ -10,7 +10,6 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/outside/webhook"
 	"github.com/draftgate/draftgate/internal/platform/audit"
@@ -33,17 +32,6 @@ type awaited struct {
 	Secret string `json:"secret,omitzero"`
 }
 
-func (g *segment) awaitSignal(f *frame, step *flowplan.Wait) error {
-	if g.dry != nil {
-		g.record(f, Effect{Type: "wait", Title: cmp.Or(step.Signal, step.Event)})
-		g.keepWrites()
-		f.output("payload", g.dry.inputs[f.node.ID+".payload"])
-		return g.complete(f)
-	}
-	g.Awaited = &awaited{Type: step.Event, Signal: step.Signal, Secret: step.Secret}
-	return g.pause(forSignal, cmp.Or(f.node.Timeout, untilAnswered))
-}
-
 // maySignal reports whether p may end the run's wait. An admin may end any wait for a signal. The run's
 // own user may end only a manual one, because the others wait for an outside event.
 func (e *entry) maySignal(p *auth.Principal) bool {
@@ -57,7 +45,7 @@ func (s *Service) Signal(ctx context.Context, h auth.Human, in SignalInput) (*Ac
 	if err != nil {
 		return nil, err
 	}
-	return &Accepted{OK: true, RunID: in.RunID}, s.update(ctx, func(data *records.Session) error {
+	return &Accepted{OK: true, RunID: in.RunID}, s.txn.Update(ctx, func(data *records.Session) error {
 		data.Actor.User = p
 		e, err := viewer{p, data}.find(in.RunID)
 		if err != nil {
@@ -100,7 +88,7 @@ func (s *Service) HookSignal(ctx context.Context, flow string, r *webhook.Reques
 	}
 	// Anyone can call this, so the signature is verified before the write lock is taken.
 	var verified *webhook.Verified
-	err := s.db.View(ctx, func(tx store.Reader) (err error) {
+	err := s.txn.DB.View(ctx, func(tx store.Reader) (err error) {
 		_, verified, err = verify(tx)
 		return err
 	})
@@ -116,7 +104,7 @@ func (s *Service) HookSignal(ctx context.Context, flow string, r *webhook.Reques
 		return nil, problems.Err()
 	}
 	answer := &Accepted{OK: true, RunID: id}
-	return answer, s.update(ctx, func(data *records.Session) error {
+	return answer, s.txn.Update(ctx, func(data *records.Session) error {
 		e, _, err := verify(data.Tx)
 		if err != nil {
 			return err
@@ -146,7 +134,7 @@ func (s *Service) signal(data *records.Session, e *entry, in SignalInput) error 
 	case in.Signal != "" && in.Signal != e.Awaited.Signal:
 		return problem.Refuse(problem.Conflict, "signal", "the run waits for %s; send that signal", problem.Quote(cmp.Or(e.Awaited.Signal, e.Awaited.Type)))
 	}
-	payload, err := decodeObject(in.Payload)
+	payload, err := value.DecodeObject(in.Payload)
 	if err != nil {
 		return err
 	}

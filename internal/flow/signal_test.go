@@ -71,7 +71,7 @@ func TestASignedRequestEndsAWait(t *testing.T) {
 
 func TestAnAdminCancelsAWaitingRun(t *testing.T) {
 	w, people := staffed(t)
-	w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"position","value":"legal"}]`), write("a", "approved")))
+	w.Publish(newFlow("f", "", onCreate, "", approvalNode(`"approvers":[{"type":"position","value":"legal"}]`), write("a", "approved")))
 	id := w.create("ticket", `{"subject":"a"}`)
 	run := w.wantRun("f", flow.Waiting, "").ID
 	w.refused(w.Flows.CancelRun(t.Context(), people["legal"], run), problem.Forbidden, "admin")

@@ -1,11 +1,10 @@
 package flow
 
 import (
-	"bytes"
-
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
@@ -41,6 +40,7 @@ func triggersOf(data *records.Session) triggers {
 func (t triggers) Before(data *records.Session, c *records.Change) error {
 	return t.fire(data, c, true)
 }
+
 func (t triggers) After(data *records.Session, c *records.Change) error {
 	return t.fire(data, c, false)
 }
@@ -50,7 +50,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if plan.Trigger.Before != before || !firesOn(plan, c.Op) || t.outer.isEcho(plan, c) {
 			continue
 		}
-		if reworking, err := isBeingRevised(data.Tx, plan, c.ID); err != nil {
+		if reworking, err := approval.IsBeingRevised(data.Tx, plan, c.ID); err != nil {
 			return err
 		} else if reworking {
 			continue
@@ -59,12 +59,12 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if before {
 			g.change = c
 		}
-		if err := g.startOn(data, plan, c); err != nil {
+		if err := startOn(g, data, plan, c); err != nil {
 			return err
 		}
 		g.dry.triggered(plan.Def.Name, g.Status)
 		if before && (g.Status == Failed || g.Status == Refused) {
-			return g.refuseWrite(data, plan)
+			return refuseWrite(g, data, plan)
 		}
 		if g.dry == nil && g.Status == Failed {
 			warnOfFailure(data, &g.entry)
@@ -81,7 +81,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 }
 
 // refuseWrite returns the refusal of a before-trigger that did not complete.
-func (g *segment) refuseWrite(data *records.Session, plan *flowplan.Plan) error {
+func refuseWrite(g *segment, data *records.Session, plan *flowplan.Plan) error {
 	if g.dry == nil {
 		g.undoSteps(0) // the steps are rolled back with the refused write
 		g.svc.logLater(g.entry)
@@ -100,7 +100,7 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 }
 
 // startOn starts the run for a change that data has made.
-func (g *segment) startOn(data *records.Session, plan *flowplan.Plan, c *records.Change) error {
+func startOn(g *segment, data *records.Session, plan *flowplan.Plan, c *records.Change) error {
 	t := triggersOf(data)
 	if t.overrun > maxSegmentWork {
 		if g.change != nil {
@@ -131,7 +131,7 @@ func (g *segment) isEcho(plan *flowplan.Plan, c *records.Change) bool {
 			return true
 		}
 		for name, now := range c.Record.Fields() {
-			if was, _ := c.Previous.Field(name); name != "updated_at" && name != "updated_by" && !sameValue(now, was) {
+			if was, _ := c.Previous.Field(name); name != "updated_at" && name != "updated_by" && !value.SameJSON(now, was) {
 				return false
 			}
 		}
@@ -139,5 +139,3 @@ func (g *segment) isEcho(plan *flowplan.Plan, c *records.Change) bool {
 	}
 	return false
 }
-
-func sameValue(a, b any) bool { return bytes.Equal(value.AppendJSON(nil, a), value.AppendJSON(nil, b)) }

@@ -141,8 +141,8 @@ func describe(v any) string {
 	}
 }
 
-// checkInputs refuses inputs that the flow does not take. also names further keys to allow.
-func checkInputs(plan *flowplan.Plan, inputs map[string]any, also []string) error {
+// CheckInputs refuses inputs that the flow does not take. also names further keys to allow.
+func CheckInputs(plan *flowplan.Plan, inputs map[string]any, also []string) error {
 	var problems problem.List
 	at, names := problem.Path("inputs"), slices.Clone(also)
 	for _, variable := range plan.Variables {
@@ -233,14 +233,4 @@ func flatten(v any) []string {
 	}
 	walk(v)
 	return texts
-}
-
-// decodeObject reads a JSON object. It gives nil for no JSON, or JSON of another kind.
-func decodeObject(raw []byte) (map[string]any, error) {
-	if len(raw) == 0 {
-		return nil, nil
-	}
-	v, err := value.Decode(raw)
-	members, _ := v.(map[string]any)
-	return members, err
 }

@@ -57,7 +57,7 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			number := w.Publish(newFlow("f", "", onCreate, "", approval(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
+			number := w.Publish(newFlow("f", "", onCreate, "", approvalNode(`"approvers":[{"type":"user","value":"admin@example.com"}]`), write("a", "late")))
 			id := w.create("ticket", `{"subject":"a"}`)
 			detail, err := w.Releases.Get(t.Context(), w.admin, release.Ref{Release: number})
 			w.must(err)
@@ -158,7 +158,7 @@ func TestTheHistoryIsBounded(t *testing.T) {
 		}
 	}
 	for cursor := ""; ; {
-		page, err := w.Flows.Inbox(t.Context(), w.Admin, cursor)
+		page, err := w.Inbox.Page(t.Context(), w.Admin, cursor)
 		w.must(err)
 		notifications += len(page.Notifications)
 		if cursor = page.NextCursor; cursor == "" {

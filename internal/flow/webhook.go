@@ -32,7 +32,7 @@ func (s *Service) Hook(ctx context.Context, name string, r *webhook.Request) (*A
 	// Anyone can call this, so nothing is parsed or locked until the signature is verified.
 	var checked *flowplan.Plan
 	var verified *webhook.Verified
-	err := s.view(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
+	err := s.txn.View(ctx, func(tx store.Reader, live *catalog.Catalog) (err error) {
 		checked = live.Flow(name)
 		verified, err = s.verifyHook(tx, name, checked, r)
 		return err
@@ -48,7 +48,7 @@ func (s *Service) Hook(ctx context.Context, name string, r *webhook.Request) (*A
 	if event.Challenge != "" {
 		return answer, nil
 	}
-	return answer, s.update(ctx, func(data *records.Session) (err error) {
+	return answer, s.txn.Update(ctx, func(data *records.Session) (err error) {
 		plan := data.Catalog.Flow(name)
 		if plan != checked {
 			if _, err := s.verifyHook(data.Tx, name, plan, r); err != nil {
@@ -101,7 +101,7 @@ func (s *Service) verify(tx store.Reader, flow, secretName string, r *webhook.Re
 		slog.Warn("a webhook is refused until it has a secret that an admin has set", "flow", flow, "secret", secretName)
 		return nil, webhook.ErrUnsigned
 	}
-	key, err := stored.Reveal(s.data.Box())
+	key, err := stored.Reveal(s.txn.Data.Box())
 	if err != nil {
 		return nil, err
 	}

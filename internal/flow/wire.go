@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/flow/question"
 )
 
 // Status is where a run stands.
@@ -133,87 +133,6 @@ type Effect struct {
 	Duration   string   `json:"duration,omitzero"`
 }
 
-// Sampled is a flow tried on stored records.
-type Sampled struct {
-	// Matched counts the stored records that meet the trigger's condition.
-	Matched  int      `json:"matched"`
-	Samples  []Sample `json:"samples"`
-	Warnings []string `json:"warnings,omitzero"`
-}
-
-// Sample is the dry run for one stored record.
-type Sample struct {
-	RecordID string `json:"recordId,omitzero"`
-	DryRun
-}
-
-// TestResult is the outcome of one stored flow test.
-type TestResult struct {
-	Name   string `json:"name"`
-	Flow   string `json:"flow"`
-	Passed bool   `json:"passed"`
-	// Errors say how the run differs from what the test expects, each as "path: message".
-	Errors []string `json:"errors,omitzero"`
-}
-
-// Actions is the answer of ListActions.
-type Actions struct {
-	Actions    []ActionInfo `json:"actions"`
-	TotalCount int          `json:"totalCount"`
-	NextCursor string       `json:"nextCursor,omitzero"`
-}
-
-// ListActionsInput narrows the list of actions.
-type ListActionsInput struct {
-	ObjectName string `json:"objectName,omitzero"`
-	Cursor     string `json:"cursor,omitzero"`
-}
-
-// ActionInfo describes an action that the caller may run.
-type ActionInfo struct {
-	Name                 string  `json:"name"`
-	ObjectName           string  `json:"objectName,omitzero"`
-	Label                string  `json:"label"`
-	Description          string  `json:"description"`
-	Type                 string  `json:"type"`
-	RequiresRecord       bool    `json:"requiresRecord"`
-	RequiresConfirmation bool    `json:"requiresConfirmation"`
-	Params               []Input `json:"params"`
-}
-
-// Input is one thing to enter: an action's parameter, a screen's field or an approver's output.
-type Input struct {
-	Name        string         `json:"name"`
-	Label       string         `json:"label,omitzero"`
-	Type        string         `json:"type"`
-	Required    bool           `json:"required"`
-	Description string         `json:"description,omitzero"`
-	Placeholder string         `json:"placeholder,omitzero"`
-	Multiple    bool           `json:"multiple,omitzero"`
-	Reference   string         `json:"reference,omitzero"`
-	Options     []Option       `json:"options,omitzero"`
-	Default     jsontext.Value `json:"defaultValue,omitzero"`
-	// Conditional marks an input that applies only for some answers to the others.
-	Conditional bool `json:"conditional,omitzero"`
-}
-
-// Option is one choice of an Input.
-type Option struct {
-	Value string `json:"value"`
-	Label string `json:"label,omitzero"`
-}
-
-// ActionResult is the answer of RunAction and ResumeRun.
-type ActionResult struct {
-	OK         bool      `json:"ok"`
-	Action     string    `json:"action,omitzero"`
-	ObjectName string    `json:"objectName,omitzero"`
-	RecordID   string    `json:"recordId,omitzero"`
-	Result     RunResult `json:"result"`
-	// Warnings name the flows that the action's writes triggered, and that failed.
-	Warnings []problem.Term `json:"warnings,omitzero"`
-}
-
 // RunResult is where a run stands when it hands back to its caller.
 type RunResult struct {
 	Success bool `json:"success"`
@@ -232,52 +151,13 @@ type RunResult struct {
 // Screen is what a paused run asks its user. With ObjectName it is a record's
 // form: the caller saves the record, and answers with its id under IDVariable.
 type Screen struct {
-	Node        string     `json:"nodeId"`
-	Title       string     `json:"title,omitzero"`
-	Description string     `json:"description,omitzero"`
-	Fields      []Input    `json:"fields"`
-	ObjectName  string     `json:"objectName,omitzero"`
-	Mode        string     `json:"mode,omitzero"`
-	RecordID    string     `json:"recordId,omitzero"`
-	Defaults    value.JSON `json:"defaults,omitzero"`
-	IDVariable  string     `json:"idVariable,omitzero"`
-}
-
-// Notification is one entry of a user's inbox.
-type Notification struct {
-	ID           string     `json:"id"`
-	Time         time.Time  `json:"time"`
-	Flow         string     `json:"flow"`
-	Title        string     `json:"title"`
-	Message      string     `json:"message,omitzero"`
-	Topic        string     `json:"topic,omitzero"`
-	Severity     string     `json:"severity,omitzero"`
-	SourceObject string     `json:"sourceObject,omitzero"`
-	SourceID     string     `json:"sourceId,omitzero"`
-	ActionURL    string     `json:"actionUrl,omitzero"`
-	ActorID      string     `json:"actorId,omitzero"`
-	Payload      value.JSON `json:"payload,omitzero"`
-	Read         bool       `json:"read"`
-}
-
-// Inbox is a page of a user's notifications, newest first.
-type Inbox struct {
-	Notifications []Notification `json:"notifications"`
-	NextCursor    string         `json:"nextCursor,omitzero"`
-}
-
-// SecretInput sets a secret.
-type SecretInput struct {
-	Value string  `json:"value" jsonschema:"required,minLength=1,maxLength=16384"`
-	Host  *string `json:"host,omitzero" jsonschema_description:"The one host, or host:port, to which flows may send it. Left out, a stored host is kept. With an empty one it only signs and verifies."`
-}
-
-// SecretInfo is all that can be read of a secret.
-type SecretInfo struct {
-	Name      string    `json:"name"`
-	Host      string    `json:"host,omitzero"`
-	UpdatedAt time.Time `json:"updatedAt"`
-	UpdatedBy string    `json:"updatedBy"`
-	// UsedBy is set only in a list.
-	UsedBy []SecretUser `json:"usedBy,omitempty"`
+	Node        string           `json:"nodeId"`
+	Title       string           `json:"title,omitzero"`
+	Description string           `json:"description,omitzero"`
+	Fields      []question.Input `json:"fields"`
+	ObjectName  string           `json:"objectName,omitzero"`
+	Mode        string           `json:"mode,omitzero"`
+	RecordID    string           `json:"recordId,omitzero"`
+	Defaults    value.JSON       `json:"defaults,omitzero"`
+	IDVariable  string           `json:"idVariable,omitzero"`
 }

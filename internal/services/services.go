@@ -17,8 +17,13 @@ import (
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/flow/notify"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/internal/services/settings"
 	"github.com/draftgate/draftgate/store"
 )
@@ -53,6 +58,11 @@ type App struct {
 	Files      *files.Service
 	History    *history.Service
 	Flows      *flow.Service
+	Actions    *action.Service
+	Approvals  *approval.Service
+	Inbox      *notify.Service
+	Trials     *trial.Service
+	Secrets    *secrets.Service
 	Drafts     *draft.Service
 	Releases   *release.Service
 	Blueprints *blueprint.Service
@@ -69,8 +79,9 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	data := records.New(db, catalogs, now, cfg.Records)
 	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
+	trials := trial.New(db, catalogs, data, now)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
-	drafts := draft.New(base, flows)
+	drafts := draft.New(base, trials)
 	blueprints := blueprint.New(base, drafts)
 	return &App{
 		DB:         db,
@@ -81,6 +92,11 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Files:      files.New(db, access, data, now, cfg.Files),
 		History:    past,
 		Flows:      flows,
+		Actions:    action.New(db, catalogs, data, flows),
+		Approvals:  approval.New(db, catalogs, data, flows.ApprovalRuns()),
+		Inbox:      notify.New(db),
+		Trials:     trials,
+		Secrets:    secrets.New(db, catalogs, data.Box(), now),
 		Drafts:     drafts,
 		Releases:   release.New(base, drafts, data, flows),
 		Blueprints: blueprints,

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -16,8 +16,8 @@ import (
 
 // Service writes drafts.
 type Service struct {
-	base  *authoring.Base
-	flows *flow.Service
+	base   *authoring.Base
+	trials *trial.Service
 
 	builtIn func(live *catalog.Catalog) []catalog.Item
 	// mounted holds the file packages that the server reads. It maps a package id and an item to the item's path within
@@ -26,8 +26,8 @@ type Service struct {
 }
 
 // New returns the service.
-func New(base *authoring.Base, flows *flow.Service) *Service {
-	return &Service{base: base, flows: flows, mounted: map[string]map[metadata.Key]string{}}
+func New(base *authoring.Base, trials *trial.Service) *Service {
+	return &Service{base: base, trials: trials, mounted: map[string]map[metadata.Key]string{}}
 }
 
 func (s *Service) itemReviewURL(key metadata.Key) string {
@@ -38,7 +38,7 @@ func (s *Service) itemReviewURL(key metadata.Key) string {
 type Info struct {
 	authoring.ItemRef
 	Label     string            `json:"label"`
-	Op        authoring.Op                `json:"op"`
+	Op        authoring.Op      `json:"op"`
 	Revision  string            `json:"revision"`
 	PackageID string            `json:"packageId"`
 	Authors   []catalogs.Author `json:"authors"`

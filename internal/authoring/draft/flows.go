@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -41,8 +41,8 @@ type RegisterInput struct {
 
 // Sampled is a flow tried on stored records.
 type Sampled struct {
-	Matched int           `json:"matched"`
-	Samples []flow.Sample `json:"samples"`
+	Matched int            `json:"matched"`
+	Samples []trial.Sample `json:"samples"`
 }
 
 func flowKey(definition shape.Object) metadata.Key {
@@ -91,7 +91,7 @@ func (s *Service) RegisterFlow(ctx context.Context, p *auth.Principal, in Regist
 		if err := st.checkOne(e); err != nil {
 			return nil, err
 		}
-		sampled, err := s.flows.Sample(ctx, tx, snap.Live, st.next.DraftView(), p, key.Name)
+		sampled, err := s.trials.Sample(ctx, tx, snap.Live, st.next.DraftView(), p, key.Name)
 		if err != nil {
 			return nil, err
 		}

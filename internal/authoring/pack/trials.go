@@ -9,7 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -59,7 +59,7 @@ func failedTests(ctx context.Context, built *catalog.Catalog) (failures problem.
 			names = append(names, entry.Name)
 		}
 	}
-	for _, result := range flow.RunTests(ctx, built, names) {
+	for _, result := range trial.RunTests(ctx, built, names) {
 		for _, failure := range result.Errors {
 			path, message, located := strings.Cut(failure, ": ")
 			if !located || strings.Contains(path, " ") {

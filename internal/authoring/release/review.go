@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -26,7 +26,7 @@ type Review struct {
 	// Errors are all that would block publishing every draft, each naming its item.
 	Errors problem.List
 	// Tests are the stored flow tests that the drafts touch. They run only if no item has errors.
-	Tests []flow.TestResult
+	Tests []trial.TestResult
 	// Snapshot is the metadata that was reviewed.
 	Snapshot *catalogs.Snapshot
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -68,8 +68,8 @@ func (t transition) seeds() []string {
 }
 
 // runTests runs the stored flow tests that the transition touches.
-func (t transition) runTests(ctx context.Context) (results []flow.TestResult, failures problem.List) {
-	results = flow.RunTests(ctx, t.next, flow.TestsTouching(t.next, t.keys))
+func (t transition) runTests(ctx context.Context) (results []trial.TestResult, failures problem.List) {
+	results = trial.RunTests(ctx, t.next, trial.TestsTouching(t.next, t.keys))
 	for _, result := range results {
 		for _, message := range result.Errors {
 			failures = append(failures, problem.Problem{Type: string(metadata.TypeFlowTest), Name: result.Name, Code: problem.Invalid, Message: "the test fails: " + message})

@@ -9,11 +9,12 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -70,7 +71,7 @@ type verdict struct {
 	errors, notes problem.List
 	// secrets are the warnings about secrets that flows need and that are not set correctly.
 	secrets problem.List
-	tests   []flow.TestResult
+	tests   []trial.TestResult
 }
 
 // judge makes every check that publishing makes, except who may publish. It changes nothing.
@@ -103,7 +104,7 @@ func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *auth.Princ
 	v := &verdict{errors: t.errors(), notes: notes}
 	for _, key := range t.keys {
 		if key.Type == metadata.TypeFlow {
-			warnings, err := flow.SecretWarnings(tx, t.next.Flow(key.Name))
+			warnings, err := secrets.Warnings(tx, t.next.Flow(key.Name))
 			if err != nil {
 				return nil, err
 			}
@@ -124,9 +125,9 @@ type Verification struct {
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
 	// Tests are the stored flow tests that the drafts touch, failures first.
-	Tests        []flow.TestResult `json:"tests"`
-	TestsOmitted int               `json:"testsOmitted,omitzero"`
-	ReviewURL    string            `json:"reviewUrl"`
+	Tests        []trial.TestResult `json:"tests"`
+	TestsOmitted int                `json:"testsOmitted,omitzero"`
+	ReviewURL    string             `json:"reviewUrl"`
 }
 
 // Verify checks all drafts as one release.
@@ -141,8 +142,8 @@ func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*V
 		for _, key := range t.keys {
 			warnings = append(warnings, authoring.About(key, draft.Warnings(snap, key))...)
 		}
-		passed := slices.DeleteFunc(slices.Clone(v.tests), func(r flow.TestResult) bool { return !r.Passed })
-		tests := append(slices.DeleteFunc(v.tests, func(r flow.TestResult) bool { return r.Passed }), passed...)
+		passed := slices.DeleteFunc(slices.Clone(v.tests), func(r trial.TestResult) bool { return !r.Passed })
+		tests := append(slices.DeleteFunc(v.tests, func(r trial.TestResult) bool { return r.Passed }), passed...)
 		shown := authoring.Fitting(tests, authoring.ListBudget, shape.EncodedSize)
 		return &Verification{
 			OK: len(v.errors) == 0, Drafts: len(t.keys), Errors: v.errors.Strings(), Warnings: authoring.Briefly(warnings),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	engine "github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -25,13 +26,13 @@ func TestAcceptedFlowsRun(t *testing.T) {
 	agent := a.Agent(a.Admin, auth.MetadataRead, auth.DataRead)
 	for name, f := range flowsThatRun() {
 		t.Run(name, func(t *testing.T) {
-			in := engine.DryRunInput{Flow: []byte(`{"name":"subject",` + f.json()[1:])}
+			in := trial.Input{Flow: []byte(`{"name":"subject",` + f.json()[1:])}
 			if strings.Contains(f.start, "ticket") {
 				in.Record = []byte(`{"subject":"a {b}","status":"open","amount":5000,"urgent":true,"owner":"` + agent.User.ID + `"}`)
 			} else if strings.Contains(f.start, "api") {
 				in.Record = []byte(`{"issue":{"title":"Printer"}}`)
 			}
-			result, err := a.Flows.DryRun(t.Context(), agent, in)
+			result, err := a.Trials.DryRun(t.Context(), agent, in)
 			if err != nil {
 				t.Fatal(err)
 			}

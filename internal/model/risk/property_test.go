@@ -15,7 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -151,8 +151,8 @@ func (p *payroll) observe(salary string, value int) string {
 	drain()
 	update("employee", p.employee, `{"note":"touched"}`)
 	var seen []any
-	for _, action := range []string{"help", "stamp"} {
-		result, err := p.Flows.RunAction(p.t.Context(), p.Admin.Principal(), flow.RunActionInput{ActionName: action, RecordID: p.employee, Params: shape.Object(`{}`)})
+	for _, name := range []string{"help", "stamp"} {
+		result, err := p.Actions.Run(p.t.Context(), p.Admin.Principal(), action.RunInput{ActionName: name, RecordID: p.employee, Params: shape.Object(`{}`)})
 		if seen = append(seen, problem.CodeOf(err)); err == nil {
 			seen = append(seen, result.Result.Output.V)
 		}

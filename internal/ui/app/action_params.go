@@ -6,7 +6,8 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -17,7 +18,7 @@ import (
 
 // rowParam is a parameter that stands for a field.
 type rowParam struct {
-	flow.Input
+	question.Input
 	field   *metadata.Field
 	fromRow bool
 	// stored is the field's value, and now its fingerprint.
@@ -27,7 +28,7 @@ type rowParam struct {
 
 // actionParams are the questions of an action's form.
 type actionParams struct {
-	asked []flow.Input
+	asked []question.Input
 	// rows holds the parameters that stand for a field which the user can read. It is empty unless the action runs on
 	// exactly one record.
 	rows     map[string]rowParam
@@ -36,10 +37,10 @@ type actionParams struct {
 }
 
 // actionParams prepares an action's questions. record is nil unless it runs on just one.
-func (v *pageRequest) actionParams(action *flow.Button, record *records.Record) actionParams {
+func (v *pageRequest) actionParams(action *action.Button, record *records.Record) actionParams {
 	params := actionParams{asked: slices.Clone(action.Params), rows: map[string]rowParam{}, record: record, isUpdate: action.Kind() == metadata.ActionUpdate}
 	for _, input := range action.Inputs {
-		at := slices.IndexFunc(params.asked, func(asked flow.Input) bool { return asked.Name == input.Field.Name })
+		at := slices.IndexFunc(params.asked, func(asked question.Input) bool { return asked.Name == input.Field.Name })
 		from := input.FromRow
 		if from == "" && params.isUpdate && !slices.ContainsFunc(action.Writes, func(w *compile.Value) bool { return w.Field.Name == input.Field.Name }) {
 			from = input.Field.Name

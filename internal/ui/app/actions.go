@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -32,30 +33,30 @@ func (v *pageRequest) subjects(object string, ids []string) (subjects cell) {
 }
 
 // requestedAction returns the action that the address names. If ids names exactly one record, it returns that too.
-func (v *pageRequest) requestedAction(ids []string) (action *flow.Button, record *records.Record, err error) {
+func (v *pageRequest) requestedAction(ids []string) (button *action.Button, record *records.Record, err error) {
 	object, name := v.Form.Get("object"), v.PathValue("name")
 	switch {
 	case v.Form.Has("view") && len(ids) == 0:
 		return nil, nil, errNoneTicked
 	case len(ids) > 1:
-		action = flow.BulkButtonFor(v.data, object, name)
+		button = action.BulkButtonFor(v.data, object, name)
 	case len(ids) == 1:
 		if record, err = v.data.Get(object, ids[0]); err != nil {
 			return nil, nil, err
 		}
 		fallthrough
 	default:
-		action = flow.ButtonFor(v.data, object, name, record)
+		button = action.ButtonFor(v.data, object, name, record)
 	}
-	if action == nil || action.Disabled {
+	if button == nil || button.Disabled {
 		return nil, nil, problem.Refuse(problem.Forbidden, "", "this action is not open to you here; the record may have changed since you saw it")
 	}
-	return action, record, nil
+	return button, record, nil
 }
 
 // actionCall is an action with the records and parameters that a request gives it.
 type actionCall struct {
-	*flow.Button
+	*action.Button
 	ids    []string
 	asks   actionParams
 	params map[string]any
@@ -118,7 +119,7 @@ func (p *Pages) actionPage(r *page.Request) error {
 			return reportRuns(r, c.Button, counts)
 		}
 	default:
-		var result *flow.ActionResult
+		var result *action.Result
 		if result, c.refusal = p.runOnOne(r, c); c.refusal == nil {
 			return p.followRun(r, result)
 		}
@@ -136,29 +137,29 @@ func (c actionCall) form(v *pageRequest) (_ content, err error) {
 	return content{template: "form", title: f.Title, body: f, section: appRoot + "/objects/" + c.ObjectName}, err
 }
 
-func runInput(action *flow.Button, id string, params map[string]any) flow.RunActionInput {
-	if action.ObjectName == "" {
+func runInput(button *action.Button, id string, params map[string]any) action.RunInput {
+	if button.ObjectName == "" {
 		id = ""
 	}
-	return flow.RunActionInput{ActionName: action.Name, ObjectName: action.ObjectName, RecordID: id, Params: asObject(params)}
+	return action.RunInput{ActionName: button.Name, ObjectName: button.ObjectName, RecordID: id, Params: asObject(params)}
 }
 
 // runOnOne runs the action once. It reads the form again in the write transaction, so that the answers are compared
 // with the record's current values.
-func (p *Pages) runOnOne(r *page.Request, c actionCall) (*flow.ActionResult, error) {
+func (p *Pages) runOnOne(r *page.Request, c actionCall) (*action.Result, error) {
 	in := runInput(c.Button, strings.Join(c.ids, ""), nil)
 	in.Answer = func(data *records.Session) (shape.Object, error) {
 		c, err := newPageRequest(r, data).actionCall()
 		return asObject(c.params), cmp.Or(err, c.refusal)
 	}
-	return p.app.Flows.RunAction(r.Context(), r.Principal, in)
+	return p.app.Actions.Run(r.Context(), r.Principal, in)
 }
 
 // runOnEach runs an action once for each record, and returns those for which it was refused.
-func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, params map[string]any) (counts runCounts, left []string, refusal error) {
+func (p *Pages) runOnEach(r *page.Request, button *action.Button, ids []string, params map[string]any) (counts runCounts, left []string, refusal error) {
 	var problems problem.List
 	for _, id := range ids {
-		result, err := p.app.Flows.RunAction(r.Context(), r.Principal, runInput(action, id, params))
+		result, err := p.app.Actions.Run(r.Context(), r.Principal, runInput(button, id, params))
 		if err == nil {
 			counts.add(result)
 			continue
@@ -177,7 +178,7 @@ func (p *Pages) runOnEach(r *page.Request, action *flow.Button, ids []string, pa
 }
 
 // reportRuns redirects to the runs that wait for the user's answers or, if there are none, back to the previous page.
-func reportRuns(r *page.Request, action *flow.Button, counts runCounts) error {
+func reportRuns(r *page.Request, action *action.Button, counts runCounts) error {
 	next, notice := back(r, appRoot+"/"), quoted(string(action.Label))+" "+counts.String()+"."
 	if counts.atScreen > 0 {
 		next = address(runsPath, "status", string(flow.Waiting), "flow", action.Target)
@@ -189,7 +190,7 @@ func reportRuns(r *page.Request, action *flow.Button, counts runCounts) error {
 }
 
 // followRun goes on to a run's screen, or back to where it was started.
-func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
+func (p *Pages) followRun(r *page.Request, outcome *action.Result) error {
 	result, next, notice := outcome.Result, back(r, ""), "Done."
 	switch {
 	case result.Screen != nil:
@@ -217,7 +218,7 @@ func (p *Pages) followRun(r *page.Request, outcome *flow.ActionResult) error {
 
 // linkOf returns where an action of type url or form leads, or "" if the address is unsafe or the user may not go
 // there.
-func (v *pageRequest) linkOf(action *flow.Button, id string, params map[string]any, from string) string {
+func (v *pageRequest) linkOf(action *action.Button, id string, params map[string]any, from string) string {
 	if action.Kind() == metadata.ActionURL {
 		return v.appLink(v.expand(action.Target, id, params))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/model/rights"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -145,7 +145,7 @@ func (p *Pages) show(r *page.Request, build func(*pageRequest) (content, error))
 			return err
 		}
 		f.Menu = menuBuilder{v}.menu(c.section)
-		f.Menu.Unread, err = flow.Unread(v.data)
+		f.Menu.Unread, err = notify.Unread(v.data)
 		return err
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -41,7 +41,7 @@ type approvalView struct {
 }
 
 type shownVote struct {
-	flow.Vote
+	approval.Vote
 	User  cell
 	Words string
 }
@@ -70,8 +70,8 @@ type changedField struct {
 
 // approvalPage shows a request beside its record and details, and takes the decision.
 func (p *Pages) approvalPage(r *page.Request) error {
-	open := func() (*flow.OpenApproval, error) {
-		return p.app.Flows.OpenApproval(r.Context(), r.Human, r.PathValue("id"), r.Form.Get("revision"))
+	open := func() (*approval.Opened, error) {
+		return p.app.Approvals.Open(r.Context(), r.Human, r.PathValue("id"), r.Form.Get("revision"))
 	}
 	a, err := open()
 	if err != nil {
@@ -79,7 +79,7 @@ func (p *Pages) approvalPage(r *page.Request) error {
 	}
 	var refusal error
 	if isSaving(r) {
-		var decided *flow.Decided
+		var decided *approval.Decided
 		if decided, refusal = p.decide(r, a.Approval); refusal == nil {
 			return report(r, inboxPath, decisionNotices[decided.Status], decided.Warnings)
 		}
@@ -96,22 +96,22 @@ func (p *Pages) approvalPage(r *page.Request) error {
 	})
 }
 
-func (p *Pages) decide(r *page.Request, a flow.Approval) (*flow.Decided, error) {
+func (p *Pages) decide(r *page.Request, a approval.Approval) (*approval.Decided, error) {
 	outputs, err := p.answers(r, a.Outputs)
 	if err != nil {
 		return nil, err
 	}
 	// The service does not check its input's size limits; shape.Decode does.
-	in, problems := shape.Decode[flow.DecisionInput](jsontext.Value(asObject(map[string]any{
+	in, problems := shape.Decode[approval.DecisionInput](jsontext.Value(asObject(map[string]any{
 		"decision": r.PostForm.Get("decision"), "comment": r.PostForm.Get("comment"), "revision": r.PostForm.Get("revision"), "outputs": outputs,
 	})), "")
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}
-	return p.app.Flows.Decide(r.Context(), r.Human, a.ID, *in)
+	return p.app.Approvals.Decide(r.Context(), r.Human, a.ID, *in)
 }
 
-func (v approvalBuilder) approvalView(a *flow.OpenApproval) (view *approvalView, err error) {
+func (v approvalBuilder) approvalView(a *approval.Opened) (view *approvalView, err error) {
 	view = &approvalView{
 		shownApproval: v.shownApproval(a.Approval), MayDecide: a.MayDecide, Changed: a.Changed,
 		Form: &form{Action: v.URL.Path}, Comment: v.PostForm.Get("comment"),
@@ -155,7 +155,7 @@ func (v approvalBuilder) addOwnRecord(view *approvalView) error {
 	return nil
 }
 
-func (v approvalBuilder) addDossier(view *approvalView, a *flow.OpenApproval) error {
+func (v approvalBuilder) addDossier(view *approvalView, a *approval.Opened) error {
 	objects := map[*records.Part]*object{}
 	for _, part := range a.Dossier.Parts() {
 		if objects[part] = v.objectWith(part.Object, part.Shown); objects[part] == nil { // removed a moment ago
@@ -185,7 +185,7 @@ func leadsToSubject(o *object, f *metadata.Field, subject string) bool {
 	return f.Type == metadata.FieldMasterDetail && f.Target() == subject && o.Name != subject
 }
 
-func (v approvalBuilder) detailTable(o *object, all []*records.Record, a *flow.OpenApproval) detailTable {
+func (v approvalBuilder) detailTable(o *object, all []*records.Record, a *approval.Opened) detailTable {
 	param := "from." + o.Name
 	from, _ := strconv.Atoi(v.Form.Get(param))
 	from = min(max(from, 0), len(all)-1)

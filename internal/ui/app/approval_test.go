@@ -27,7 +27,7 @@ func TestAnApprovalsPageReachesEveryDetail(t *testing.T) {
 	}
 	admin.get("/objects/task/"+id, "!/create/step")
 
-	open, err := admin.app.Flows.Approvals(t.Context(), approver)
+	open, err := admin.app.Approvals.List(t.Context(), approver)
 	if err != nil {
 		t.Fatal(err)
 	}

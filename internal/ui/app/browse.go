@@ -3,7 +3,7 @@ package app
 import (
 	"slices"
 
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -13,7 +13,7 @@ import (
 func (v *pageRequest) browsePage() (content, error) {
 	var actions, flows []entry
 	if !v.inert {
-		for _, action := range flow.ButtonsOn(v.data, "", nil) {
+		for _, action := range action.ButtonsOn(v.data, "", nil) {
 			actions = append(actions, entry{Label: string(action.Label), URL: appRoot + "/actions/" + action.Name, Icon: "play", Hint: string(action.Description)})
 		}
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
@@ -20,7 +21,7 @@ type bulkChange struct {
 	*compile.CompiledBulkAction
 	object *object
 	ids    []string
-	asked  []flow.Input
+	asked  []question.Input
 }
 
 func (v *pageRequest) bulkChange() (c bulkChange, err error) {
@@ -66,7 +67,7 @@ func checkCount(def *metadata.BulkAction, ids []string) error {
 
 // customBulk returns the requested list's bulk settings for an action, or nil if it has none. It refuses the ticked
 // records if there are too many, or if the list does not offer the action for one of them.
-func (v *pageRequest) customBulk(action *flow.Button, ids []string) (*compile.CompiledBulkAction, error) {
+func (v *pageRequest) customBulk(action *action.Button, ids []string) (*compile.CompiledBulkAction, error) {
 	o := v.object(v.Form.Get("object"))
 	if o == nil || !v.Form.Has("view") {
 		return nil, nil
@@ -92,8 +93,8 @@ func (v *pageRequest) customBulk(action *flow.Button, ids []string) (*compile.Co
 	return def, err
 }
 
-func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
-	asked := flow.Input{
+func bulkInput(param metadata.BulkParam, f *metadata.Field) question.Input {
+	asked := question.Input{
 		Name: f.Name, Label: param.Label.Or(labelOf(f)), Type: string(f.Type), Required: param.Required, Description: string(param.Help),
 		Placeholder: string(param.Placeholder), Multiple: f.IsList(), Reference: f.Target(), Default: param.Default,
 	}
@@ -102,7 +103,7 @@ func bulkInput(param metadata.BulkParam, f *metadata.Field) flow.Input {
 		choices = optionChoices(f)
 	}
 	for _, c := range choices {
-		asked.Options = append(asked.Options, flow.Option(c))
+		asked.Options = append(asked.Options, question.Option(c))
 	}
 	return asked
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -21,7 +21,7 @@ type button struct {
 var variantClasses = map[string]string{"primary": "primary", "danger": "danger", "ghost": "quiet", "link": "quiet"}
 
 // actionButton returns an action's button for a record, or for a list if id is empty.
-func (v *pageRequest) actionButton(action *flow.Button, id string) button {
+func (v *pageRequest) actionButton(action *action.Button, id string) button {
 	b := button{Label: string(action.Label), Class: variantClasses[action.Variant], Disabled: action.Disabled}
 	if action.ObjectName == "" {
 		id = ""
@@ -38,7 +38,7 @@ func (v *pageRequest) actionButton(action *flow.Button, id string) button {
 	return b
 }
 
-func asksFirst(action *flow.Button) bool {
+func asksFirst(action *action.Button) bool {
 	return action.ConfirmText != "" || action.RequiresConfirmation()
 }
 
@@ -46,7 +46,7 @@ func (v listBuilder) listButtons(o *object, l list) (buttons []button) {
 	if v.inert {
 		return []button{{Label: "Form", URL: address(v.root+"/create/"+o.Name, "form", l.AddRecord.FormView)}}
 	}
-	for _, action := range flow.ButtonsOn(v.data, o.Name, nil) {
+	for _, action := range action.ButtonsOn(v.data, o.Name, nil) {
 		if slices.Contains(action.Locations, "list_toolbar") {
 			buttons = append(buttons, v.actionButton(action, ""))
 		}
@@ -116,7 +116,7 @@ func (v *pageRequest) rowButtons(o *object, l list, shown []*records.Record) (ma
 		}
 	}
 	buttons := map[string][]button{}
-	add := func(record *records.Record, action *flow.Button) {
+	add := func(record *records.Record, action *action.Button) {
 		id := record.ID()
 		buttons[id] = append(buttons[id], v.actionButton(action, id))
 	}
@@ -132,13 +132,13 @@ func (v *pageRequest) rowButtons(o *object, l list, shown []*records.Record) (ma
 			continue
 		}
 		for _, record := range shown {
-			if action := flow.ButtonFor(v.data, o.Name, name, record); action != nil {
+			if action := action.ButtonFor(v.data, o.Name, name, record); action != nil {
 				add(record, action)
 			}
 		}
 	}
 	for _, record := range shown {
-		for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
+		for _, action := range action.ButtonsOn(v.data, o.Name, record) {
 			if slices.Contains(action.Locations, "list_item") && !slices.Contains(names, action.Name) {
 				add(record, action)
 			}
@@ -154,7 +154,7 @@ func (v *pageRequest) recordButtons(o *object, record *records.Record) (header, 
 	if v.inert {
 		return nil, nil, nil
 	}
-	for _, action := range flow.ButtonsOn(v.data, o.Name, record) {
+	for _, action := range action.ButtonsOn(v.data, o.Name, record) {
 		inHeader := action.Locations == nil || slices.Contains(action.Locations, "record_header")
 		if inHeader && len(header) < maxHeaderActions {
 			header = append(header, v.actionButton(action, record.ID()))
@@ -178,7 +178,7 @@ func (v listBuilder) bulkButtons(o *object, l list) (buttons []button) {
 		return nil
 	}
 	addAction := func(name, label string) {
-		if action := flow.BulkButtonFor(v.data, o.Name, name); action != nil {
+		if action := action.BulkButtonFor(v.data, o.Name, name); action != nil {
 			buttons = append(buttons, button{Label: cmp.Or(label, string(action.Label)), Class: variantClasses[action.Variant], URL: appRoot + "/actions/" + name})
 		}
 	}

@@ -1,33 +1,34 @@
 package app
 
 import (
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
 type shownApproval struct {
-	flow.Approval
+	approval.Approval
 	Record, Submitter cell
 }
 
-func (v *pageRequest) shownApproval(a flow.Approval) shownApproval {
+func (v *pageRequest) shownApproval(a approval.Approval) shownApproval {
 	return shownApproval{a, v.reference(a.Object, a.RecordID), v.reference(metadata.SysUserName, a.SubmitterID)}
 }
 
 type shownNotification struct {
-	flow.Notification
+	notify.Notification
 	From, URL string
 	Record    cell
 }
 
 func (p *Pages) inboxPage(r *page.Request) error {
-	inbox, err := p.app.Flows.Inbox(r.Context(), r.Human, r.Form.Get("cursor"))
+	inbox, err := p.app.Inbox.Page(r.Context(), r.Human, r.Form.Get("cursor"))
 	if err != nil {
 		return err
 	}
 	return p.show(r, func(v *pageRequest) (content, error) {
-		open, err := flow.Awaiting(v.data)
+		open, err := approval.Awaiting(v.data)
 		if err != nil {
 			return content{}, err
 		}
@@ -52,7 +53,7 @@ func (p *Pages) inboxPage(r *page.Request) error {
 }
 
 func (p *Pages) markRead(r *page.Request) error {
-	if err := p.app.Flows.MarkRead(r.Context(), r.Human); err != nil {
+	if err := p.app.Inbox.MarkRead(r.Context(), r.Human); err != nil {
 		return err
 	}
 	return r.Redirect(inboxPath, "")

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/filter"
@@ -186,7 +186,7 @@ func (v menuBuilder) menuAction(object, name string, params ...string) string {
 	if v.inert {
 		return ""
 	}
-	action := flow.ButtonFor(v.data, object, name, nil)
+	action := action.ButtonFor(v.data, object, name, nil)
 	if action == nil {
 		return ""
 	}

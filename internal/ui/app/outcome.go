@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
@@ -48,7 +49,7 @@ type runCounts struct {
 	warnings                                          []problem.Term
 }
 
-func (c *runCounts) add(outcome *flow.ActionResult) {
+func (c *runCounts) add(outcome *action.Result) {
 	switch result := outcome.Result; {
 	case result.Screen != nil:
 		c.atScreen++

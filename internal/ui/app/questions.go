@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -18,16 +18,16 @@ const yesNoOrLeave = "yes, no or leave"
 
 // leavable turns an optional checkbox question without a default into a choice of Yes, No or "Leave as it is". It
 // returns any other question unchanged.
-func leavable(asked flow.Input) flow.Input {
+func leavable(asked question.Input) question.Input {
 	if fieldOf(asked).Kind() == metadata.KindBool && !asked.Required && asked.Default == nil {
 		asked.Type, asked.Placeholder = yesNoOrLeave, "Leave as it is"
-		asked.Options = []flow.Option{{Value: "true", Label: "Yes"}, {Value: "false", Label: "No"}}
+		asked.Options = []question.Option{{Value: "true", Label: "Yes"}, {Value: "false", Label: "No"}}
 	}
 	return asked
 }
 
 // fieldOf makes a field of an action's parameter, a screen's field or an approver's output.
-func fieldOf(asked flow.Input) *metadata.Field {
+func fieldOf(asked question.Input) *metadata.Field {
 	f := &metadata.Field{
 		Name: asked.Name, Label: metadata.Label(asked.Label), Type: metadata.FieldType(asked.Type), Required: asked.Required,
 		Description: metadata.Label(asked.Description), Multiple: asked.Multiple, Reference: asked.Reference,
@@ -44,7 +44,7 @@ func fieldOf(asked flow.Input) *metadata.Field {
 }
 
 // heldTexts is what a question's inputs hold: what was posted, else what the address gives, else its default.
-func heldTexts(r *page.Request, question flow.Input, zone *time.Location) ([]string, error) {
+func heldTexts(r *page.Request, question question.Input, zone *time.Location) ([]string, error) {
 	if r.Form.Has(wasPrefix + question.Name) {
 		return r.PostForm[inputPrefix+question.Name], nil
 	}
@@ -57,7 +57,7 @@ func heldTexts(r *page.Request, question flow.Input, zone *time.Location) ([]str
 
 // questions is the section that asks for a flow's or an action's inputs, if there are any.
 // The hidden ones are in the page too, for the script to show once they apply.
-func (v *pageRequest) questions(asked []flow.Input, hidden ...string) ([]*section, error) {
+func (v *pageRequest) questions(asked []question.Input, hidden ...string) ([]*section, error) {
 	if len(asked) == 0 {
 		return nil, nil
 	}
@@ -79,10 +79,10 @@ func (v *pageRequest) questions(asked []flow.Input, hidden ...string) ([]*sectio
 
 // answers reads the posted answers to some questions. It leaves out hidden questions, and empty inputs unless they
 // clear a default.
-func (v *pageRequest) answers(asked []flow.Input, hidden ...string) (map[string]any, error) {
+func (v *pageRequest) answers(asked []question.Input, hidden ...string) (map[string]any, error) {
 	values := map[string]any{}
 	problems := v.strays(func(input string) bool {
-		return slices.ContainsFunc(asked, func(question flow.Input) bool { return question.Name == input })
+		return slices.ContainsFunc(asked, func(question question.Input) bool { return question.Name == input })
 	})
 	for _, question := range asked {
 		if !v.PostForm.Has(wasPrefix+question.Name) || slices.Contains(hidden, question.Name) {
@@ -111,7 +111,7 @@ func (v *pageRequest) answers(asked []flow.Input, hidden ...string) (map[string]
 }
 
 // answers calls pageRequest.answers in a new transaction, for a handler that is not in one.
-func (p *Pages) answers(r *page.Request, asked []flow.Input) (values map[string]any, err error) {
+func (p *Pages) answers(r *page.Request, asked []question.Input) (values map[string]any, err error) {
 	err = p.read(r, false, func(v *pageRequest) (err error) {
 		values, err = v.answers(asked)
 		return err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -95,7 +97,7 @@ func (p *Pages) runPage(r *page.Request) error {
 		return err
 	}
 	var output string
-	if own, err := p.app.Flows.RunResult(r.Context(), r.Principal, r.PathValue("id")); err == nil { // only who started a run gets its result
+	if own, err := p.app.Actions.RunResult(r.Context(), r.Principal, r.PathValue("id")); err == nil { // only who started a run gets its result
 		if members, _ := own.Result.Output.V.(map[string]any); len(members) > 0 {
 			output = indented(members)
 		}
@@ -134,13 +136,13 @@ func (p *Pages) cancelRun(r *page.Request) error {
 func (p *Pages) startPage(r *page.Request) error {
 	name := r.PathValue("name")
 	f := &form{Submit: "Start", Cancel: appRoot + "/browse"}
-	var asked []flow.Input
+	var asked []question.Input
 	err := p.read(r, false, func(v *pageRequest) error {
 		plan := v.data.Live.Flow(name)
 		if plan == nil || !r.Principal.IsAdmin() {
 			return notFound("flow")
 		}
-		f.Title, f.Description, asked = v.flowLabel(name), string(plan.Def.Description), flow.InputsOf(v.data, plan)
+		f.Title, f.Description, asked = v.flowLabel(name), string(plan.Def.Description), action.InputsOf(v.data, plan)
 		return nil
 	})
 	if err != nil {
@@ -150,8 +152,8 @@ func (p *Pages) startPage(r *page.Request) error {
 	if isSaving(r) {
 		var inputs map[string]any
 		if inputs, refusal = p.answers(r, asked); refusal == nil {
-			var result *flow.ActionResult
-			if result, refusal = p.app.Flows.StartFlow(r.Context(), r.Human, name, asObject(inputs)); refusal == nil {
+			var result *action.Result
+			if result, refusal = p.app.Actions.StartFlow(r.Context(), r.Human, name, asObject(inputs)); refusal == nil {
 				return p.followRun(r, result)
 			}
 		}

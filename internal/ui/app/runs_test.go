@@ -9,7 +9,7 @@ func TestAWaitingRunIsResumedOrCancelled(t *testing.T) {
 	admin := publish(t, "flow/hold", `{"label":"Hold","type":"autolaunched","nodes":[{"id":"s","type":"start","label":"Start"},
 		{"id":"w","type":"wait","label":"Wait","waitEventConfig":{"eventType":"manual"}}],"edges":[{"id":"e","source":"s","target":"w"}]}`)
 	for button, outcome := range map[string]string{"signal": "completed", "cancel": "an admin ended it"} {
-		started, err := admin.app.Flows.StartFlow(t.Context(), admin.app.Admin, "hold", nil)
+		started, err := admin.app.Actions.StartFlow(t.Context(), admin.app.Admin, "hold", nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -26,7 +26,7 @@ func TestAScreenAsksOnlyTheFieldsThatApply(t *testing.T) {
 			{"name":"by_car","type":"boolean"},{"name":"km","type":"number","required":true,"visibleWhen":"by_car == true"}]}}],
 		"edges":[{"id":"e","source":"s","target":"ask"}]}`)
 	start := func() string {
-		started, err := admin.app.Flows.StartFlow(t.Context(), admin.app.Admin, "trip", nil)
+		started, err := admin.app.Actions.StartFlow(t.Context(), admin.app.Admin, "trip", nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -55,7 +55,7 @@ func TestClearingAnInputDoesNotSubmitItsDefault(t *testing.T) {
 		"nodes":[{"id":"s","type":"start","label":"Start"},{"id":"ask","type":"screen","label":"Ask","config":{"fields":[{"name":"km","type":"number","defaultValue":4711}]}}],
 		"edges":[{"id":"e","source":"s","target":"ask"}]}`)
 	for _, c := range []struct{ posted, not string }{{"", ""}, {"was.km=&f.km=&was.size=&f.size=", "!"}} {
-		started, err := admin.app.Flows.StartFlow(t.Context(), admin.app.Admin, "trip", nil)
+		started, err := admin.app.Actions.StartFlow(t.Context(), admin.app.Admin, "trip", nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,20 +9,22 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
+	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
 // screenPage shows the screen at which the user's run waits, and answers it.
 func (p *Pages) screenPage(r *page.Request) error {
 	id := r.PathValue("id")
-	paused, err := p.app.Flows.RunResult(r.Context(), r.Principal, id)
+	paused, err := p.app.Actions.RunResult(r.Context(), r.Principal, id)
 	if err != nil {
 		return err
 	}
 	screen := shownScreen{paused.Result.Screen, paused.Result.Step}
 	switch answered := r.Form.Get("step"); {
 	case isSaving(r) && (screen.Screen == nil || answered != "" && answered != strconv.Itoa(screen.step)):
-		return flow.ErrScreenAnswered
+		return action.ErrScreenAnswered
 	case screen.Screen == nil:
 		return r.Redirect(runsPath+"/"+id, "This run no longer waits for your answers.")
 	case screen.ObjectName != "":
@@ -45,7 +47,7 @@ func (p *Pages) questionScreen(r *page.Request, screen shownScreen) error {
 	}
 	var refusal error
 	if isSaving(r) {
-		var result *flow.ActionResult
+		var result *action.Result
 		if result, refusal = p.resume(r, screen, func(v *pageRequest) (map[string]any, error) { return v.answers(screen.Fields, hidden...) }); refusal == nil {
 			return p.followRun(r, result)
 		}
@@ -63,7 +65,7 @@ func (p *Pages) questionScreen(r *page.Request, screen shownScreen) error {
 
 // hiddenFields names those of a screen's fields whose conditions are false for what the inputs hold.
 func (p *Pages) hiddenFields(r *page.Request, screen shownScreen) ([]string, error) {
-	if !slices.ContainsFunc(screen.Fields, func(field flow.Input) bool { return field.Conditional }) {
+	if !slices.ContainsFunc(screen.Fields, func(field question.Input) bool { return field.Conditional }) {
 		return nil, nil
 	}
 	held, zone := map[string]any{}, r.Zone()
@@ -74,7 +76,7 @@ func (p *Pages) hiddenFields(r *page.Request, screen shownScreen) ([]string, err
 		}
 		held[field.Name], _ = parse(fieldOf(field), texts, zone) // what cannot be read is no answer yet
 	}
-	return p.app.Flows.HiddenFields(r.Context(), r.Principal, r.PathValue("id"), held)
+	return p.app.Actions.HiddenFields(r.Context(), r.Principal, r.PathValue("id"), held)
 }
 
 // recordScreen saves the record of a screen's form, and answers the screen with its id.
@@ -86,7 +88,7 @@ func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 	var refusal error
 	if isSaving(r) {
 		var saved savedRecord
-		var result *flow.ActionResult
+		var result *action.Result
 		result, refusal = p.resume(r, screen, func(v *pageRequest) (_ map[string]any, err error) {
 			if saved, err = v.save(request); err != nil || screen.IDVariable == "" {
 				return map[string]any{}, err
@@ -114,8 +116,8 @@ func (p *Pages) recordScreen(r *page.Request, screen shownScreen) error {
 }
 
 // resume answers a screen, unless its run has moved on. answer runs inside the write.
-func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*pageRequest) (map[string]any, error)) (*flow.ActionResult, error) {
-	return p.app.Flows.ResumeRun(r.Context(), r.Principal, flow.ResumeInput{
+func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*pageRequest) (map[string]any, error)) (*action.Result, error) {
+	return p.app.Actions.Resume(r.Context(), r.Principal, action.ResumeInput{
 		RunID: r.PathValue("id"), Step: screen.step,
 		Answer: func(data *records.Session) (shape.Object, error) {
 			inputs, err := answer(newPageRequest(r, data))
@@ -126,7 +128,7 @@ func (p *Pages) resume(r *page.Request, screen shownScreen, answer func(*pageReq
 
 // waitsAt reports whether a screen can be answered again after a refusal. It cannot if the run failed or went on.
 func (p *Pages) waitsAt(r *page.Request, screen shownScreen) bool {
-	now, err := p.app.Flows.RunResult(r.Context(), r.Principal, r.PathValue("id"))
+	now, err := p.app.Actions.RunResult(r.Context(), r.Principal, r.PathValue("id"))
 	return err == nil && now.Result.Screen != nil && now.Result.Step == screen.step
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
 	"github.com/draftgate/draftgate/internal/platform/audit"
@@ -94,7 +94,7 @@ func (w auditWords) detail(e *shownEvent) {
 		if m := runDetail.FindStringSubmatch(e.Detail); m != nil {
 			e.Says, e.URL = m[1]+prefixed(" on ", w.record(m[2], m[3])), prefixed("/console/app/runs/", m[4])
 			if e.Type == string(metadata.TypeAction) {
-				e.Subject = cmp.Or(flow.ActionLabel(w.snapshot.Live, m[2], e.Name), e.Subject)
+				e.Subject = cmp.Or(action.Label(w.snapshot.Live, m[2], e.Name), e.Subject)
 			}
 		}
 	case audit.KeyCreate, audit.KeyRevoke, audit.GrantCreate, audit.GrantRevoke:

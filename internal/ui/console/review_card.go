@@ -7,7 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/release"
-	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
@@ -51,15 +51,15 @@ type draftCard struct {
 	// Typed is what the person has typed and not yet sent, by input.
 	Typed  map[string]string
 	Detail itemDetail
-	Tests  []flow.TestResult
-	Trial  *trial
+	Tests  []trial.TestResult
+	Trial  *trialForm
 	// OnRecords is a view, dashboard or report as it would look.
 	OnRecords template.HTML
 }
 
 // newCards returns a card for each draft, with what the person has ticked and typed.
 func newCards(reader *auth.Principal, review *release.OpenReview, set *tickedSet) []*draftCard {
-	tests := map[metadata.Key][]flow.TestResult{}
+	tests := map[metadata.Key][]trial.TestResult{}
 	for _, result := range review.Tests {
 		tested := metadata.Key{Type: metadata.TypeFlow, Name: result.Flow}
 		tests[tested] = append(tests[tested], result)

@@ -14,6 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
+	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/filter"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
@@ -34,8 +35,8 @@ const (
 // trialInputs are the inputs of a dry run's form.
 var trialInputs = []string{"find", "recordId", "record", "previous", "inputs"}
 
-// trial is a flow's dry run, with the form that repeats it.
-type trial struct {
+// trialForm is a flow's dry run, with the form that repeats it.
+type trialForm struct {
 	// Form holds the trialInputs.
 	page.Form
 	// Object is the label of the object whose Records are on offer.
@@ -67,7 +68,7 @@ func (c *Console) tryFlows(r *page.Request, snapshot *catalogs.Snapshot, cards [
 		asked := card.Typed[triedInput] != ""
 		if plan := view.Flow(card.Name); plan != nil && (trials < maxTrials || asked) {
 			trials++
-			t := &trial{Form: page.Form{Values: url.Values{}}, Asked: asked}
+			t := &trialForm{Form: page.Form{Values: url.Values{}}, Asked: asked}
 			for _, input := range trialInputs {
 				t.Set(input, strings.TrimSpace(card.Typed[input]))
 			}
@@ -83,8 +84,8 @@ func (c *Console) tryFlows(r *page.Request, snapshot *catalogs.Snapshot, cards [
 }
 
 // try runs a flow on what the form holds, or else on the best example at hand.
-func (c *Console) try(r *page.Request, t *trial, view *catalog.Catalog, plan *flowplan.Plan) (err error) {
-	if object := view.Objects().Object(flow.RecordObject(view, plan)); object != nil {
+func (c *Console) try(r *page.Request, t *trialForm, view *catalog.Catalog, plan *flowplan.Plan) (err error) {
+	if object := view.Objects().Object(trial.RecordObject(view, plan)); object != nil {
 		t.Object = plain.Item(view, metadata.TypeObject, object.Name)
 		if err := c.offerRecords(r, t, object); err != nil {
 			return err
@@ -98,7 +99,7 @@ func (c *Console) try(r *page.Request, t *trial, view *catalog.Catalog, plan *fl
 	case !t.Asked && plan.Trigger.Kind != flowplan.Scheduled:
 		return nil // it would need made-up input
 	}
-	in := flow.DryRunInput{Name: plan.Def.Name, RecordID: t.Get("recordId")}
+	in := trial.Input{Name: plan.Def.Name, RecordID: t.Get("recordId")}
 	var problems problem.List
 	object := func(input string) shape.Object {
 		raw := []byte(cmp.Or(t.Get(input), t.Example[input]))
@@ -113,15 +114,15 @@ func (c *Console) try(r *page.Request, t *trial, view *catalog.Catalog, plan *fl
 	if in.Record, in.Previous, in.Inputs = object("record"), object("previous"), object("inputs"); len(problems) > 0 {
 		return problems.Err()
 	}
-	t.run, err = c.app.Flows.DryRun(r.Context(), r.Principal, in)
+	t.run, err = c.app.Trials.DryRun(r.Context(), r.Principal, in)
 	return err
 }
 
 // tryRecent runs a flow on the newest record that meets its condition, and
 // reports whether there is one among those on offer.
-func (c *Console) tryRecent(r *page.Request, t *trial, name string) bool {
+func (c *Console) tryRecent(r *page.Request, t *trialForm, name string) bool {
 	for _, record := range t.Records {
-		run, err := c.app.Flows.DryRun(r.Context(), r.Principal, flow.DryRunInput{Name: name, RecordID: record.ID})
+		run, err := c.app.Trials.DryRun(r.Context(), r.Principal, trial.Input{Name: name, RecordID: record.ID})
 		if err != nil {
 			return false
 		}
@@ -134,7 +135,7 @@ func (c *Console) tryRecent(r *page.Request, t *trial, name string) bool {
 }
 
 // takeTest takes the example from a stored test that needs no other records.
-func (t *trial) takeTest(view *catalog.Catalog, name string) bool {
+func (t *trialForm) takeTest(view *catalog.Catalog, name string) bool {
 	for key := range view.Dependents(metadata.Key{Type: metadata.TypeFlow, Name: name}) {
 		test, ok := view.Definition(key).(*metadata.FlowTest)
 		if !ok || test.Flow != name || test.Given.Len() > 0 {
@@ -149,7 +150,7 @@ func (t *trial) takeTest(view *catalog.Catalog, name string) bool {
 
 // offerRecords lists the newest records that match the search, and the chosen record if it matches too. After a search
 // it chooses the first, unless a listed one is chosen already. The list is empty if the reviewer may read no records.
-func (c *Console) offerRecords(r *page.Request, t *trial, object *metadata.Object) error {
+func (c *Console) offerRecords(r *page.Request, t *trialForm, object *metadata.Object) error {
 	search, chosen := t.Get("find"), t.Get("recordId")
 	err := c.app.Records.Read(r.Context(), r.Principal, true, func(s *records.Session) error {
 		newest := []records.Order{{Field: metadata.ID, Order: "desc"}}

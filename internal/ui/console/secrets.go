@@ -7,8 +7,8 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
-	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/platform/seal"
+	"github.com/draftgate/draftgate/internal/platform/secrets"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
@@ -21,37 +21,37 @@ const (
 func (c *Console) secretsPage(r *page.Request) error { return c.renderSecrets(r, page.Form{}) }
 
 func (c *Console) renderSecrets(r *page.Request, form page.Form) error {
-	secrets, err := c.app.Flows.Secrets(r.Context(), r.Human)
+	stored, err := c.app.Secrets.List(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
 	versions := url.Values{}
-	for _, secret := range secrets {
+	for _, secret := range stored {
 		versions.Set(secret.Name, secretVersion(&secret))
 	}
 	view := struct {
 		page.Form
-		Secrets []flow.SecretInfo
+		Secrets []secrets.Info
 		// Shown has the version of each listed secret, as a query string.
 		Shown string
 		// NoKey says why no secret can be stored. It is empty if one can.
 		NoKey string
-	}{Form: form, Secrets: secrets, Shown: versions.Encode()}
+	}{Form: form, Secrets: stored, Shown: versions.Encode()}
 	if !c.app.Records.Box().CanSeal() && len(form.Problems) == 0 {
 		view.NoKey = problem.Public(r.Context(), seal.ErrNoKey).Problems[0].Plain()
 	}
 	return pages.Render(r, page.Page{Template: "secrets", Title: "Secrets", Section: secretsPath, Data: view})
 }
 
-func secretVersion(secret *flow.SecretInfo) string { return secret.UpdatedAt.Format(time.RFC3339Nano) }
+func secretVersion(secret *secrets.Info) string { return secret.UpdatedAt.Format(time.RFC3339Nano) }
 
 // setSecret creates a secret, or replaces the version that the page listed. A replaced secret keeps its host unless the
 // person changes it.
 func (c *Console) setSecret(r *page.Request) error {
 	shown, _ := url.ParseQuery(r.PostFormValue("shown")) // a damaged list shows nothing
-	saved, err := c.app.Flows.EditSecret(r.Context(), r.Human, r.PostFormValue("name"), func(stored *flow.SecretInfo) (flow.SecretInput, error) {
+	saved, err := c.app.Secrets.Edit(r.Context(), r.Human, r.PostFormValue("name"), func(stored *secrets.Info) (secrets.Input, error) {
 		host := r.PostFormValue("host")
-		in := flow.SecretInput{Value: r.PostFormValue("secret"), Host: &host}
+		in := secrets.Input{Value: r.PostFormValue("secret"), Host: &host}
 		switch noHost := r.PostForm.Has("noHost"); {
 		case noHost && host != "":
 			return in, problem.Refuse(problem.Invalid, "host", "a secret that only signs has no host; empty this, or untick the box")
@@ -73,7 +73,7 @@ func (c *Console) setSecret(r *page.Request) error {
 }
 
 func (c *Console) deleteSecret(r *page.Request) error {
-	users, err := c.app.Flows.DeleteSecret(r.Context(), r.Human, r.PathValue("name"))
+	users, err := c.app.Secrets.Delete(r.Context(), r.Human, r.PathValue("name"))
 	if err != nil {
 		return err
 	}

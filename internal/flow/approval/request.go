@@ -1,0 +1,140 @@
+// Package approval stores the requests at which runs wait for people, says who may decide each, and takes the
+// decisions. The engine makes the requests, and is told through Runs when one is settled.
+package approval
+
+import (
+	"maps"
+
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/records/query"
+	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
+	"github.com/draftgate/draftgate/internal/flow/question"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/store"
+)
+
+// The package's stored keys.
+const (
+	approvals    store.Space = "fa" // approval id -> Request
+	approvalsFor store.Space = "fp" // audience, approval id -> approval id
+	inRevision   store.Space = "fo" // flow, record id -> nothing
+)
+
+// The statuses of an open request.
+const (
+	Pending = "pending"
+	// Revising is the status while the submitter reworks the record.
+	Revising = "revision"
+)
+
+// The decisions of a submitter whose record was sent back.
+const (
+	Resubmit = "resubmit"
+	Withdraw = "withdraw"
+)
+
+// statusAfter names an approval's status after each decision that settles it.
+var statusAfter = map[string]string{
+	flowplan.Approve: "approved", flowplan.Reject: "rejected", flowplan.Revise: Revising,
+	Resubmit: "resubmitted", Withdraw: "withdrawn",
+}
+
+// StatusAfter returns the status that a decision gives a request, such as approved.
+func StatusAfter(decision string) string { return statusAfter[decision] }
+
+// Request is an approval as it is stored.
+type Request struct {
+	Approval
+	Seats    []Seat `json:"seats"`
+	Behavior string `json:"behavior,omitzero"`
+	Needed   int    `json:"needed,omitzero"`
+	// Earlier is the number of votes at the start of History that belong to earlier rounds.
+	Earlier int `json:"earlier,omitzero"`
+	// Ballots holds the details of each user's latest vote in this round, by user id.
+	Ballots map[string]ballot `json:"ballots,omitzero"`
+	// Answers are the outputs of the votes of store format 1, which have no ballots.
+	Answers value.JSON `json:"answers"`
+	// AllowSubmitter lets the submitter hold a seat.
+	AllowSubmitter bool `json:"allowSubmitter,omitzero"`
+	// RunFlow is the flow that the record triggered, which differs from Flow in a subflow.
+	RunFlow string `json:"runFlow"`
+}
+
+// ballot is the revision that an approver voted for, and the outputs that they entered.
+type ballot struct {
+	Revision string     `json:"revision"`
+	Answers  value.JSON `json:"answers"`
+}
+
+// Put stores a new request, and lists it for its approvers. If it is stuck, it is listed for the admins too.
+func (a *Request) Put(tx store.Writer, stuck bool) error {
+	for _, s := range a.Seats {
+		tx.Put(approvalsFor.Key(s.audience(), a.ID), []byte(a.ID))
+	}
+	if stuck {
+		tx.Put(approvalsFor.Key(forAdmins, a.ID), []byte(a.ID))
+	}
+	if a.Status == Revising {
+		tx.Put(inRevision.Key(a.RunFlow, a.RecordID), nil)
+	}
+	return store.PutJSON(tx, approvals.Key(a.ID), a)
+}
+
+func find(tx store.Reader, id string) (*Request, error) {
+	if len(id) != timeid.Digits {
+		return nil, nil
+	}
+	return store.GetJSON[Request](tx, approvals.Key(id))
+}
+
+// Close deletes a request, if there is one with that id, and unlocks its record.
+func Close(data *records.Session, id string) error {
+	a, err := find(data.Tx, id)
+	if a == nil {
+		return err
+	}
+	data.Tx.Delete(approvals.Key(id))
+	data.Tx.Delete(approvalsFor.Key(forAdmins, id))
+	for _, s := range a.Seats {
+		data.Tx.Delete(approvalsFor.Key(s.audience(), id))
+	}
+	if a.Status == Revising {
+		data.Tx.Delete(inRevision.Key(a.RunFlow, a.RecordID))
+	}
+	data.Unlock(a.Object, a.RecordID, id)
+	return query.Clear(data.Tx, showings.Key(id))
+}
+
+// IsBeingRevised reports whether a run of the flow is waiting for the submitter to rework the record.
+// Edits made meanwhile belong to that run, and must not start a second one.
+func IsBeingRevised(tx store.Reader, plan *flowplan.Plan, recordID string) (bool, error) {
+	if !plan.Facts.Waits {
+		return false, nil
+	}
+	mark, err := tx.Get(inRevision.Key(plan.Def.Name, recordID))
+	return mark != nil, err
+}
+
+// MergedAnswers lays the outputs of each vote that counts over those of the votes before it.
+func (a *Request) MergedAnswers() map[string]any {
+	merged := map[string]any{}
+	for _, vote := range a.History[a.Earlier:] {
+		entered := a.Answers
+		if cast, known := a.Ballots[vote.UserID]; known {
+			entered = cast.Answers
+		}
+		if answers, _ := entered.V.(map[string]any); !vote.Outdated {
+			maps.Copy(merged, answers)
+		}
+	}
+	return merged
+}
+
+// ForDecision changes the questions so that required outputs are enforced only if the decision is to approve.
+func ForDecision(questions []question.Question, decision string) []question.Question {
+	for i := range questions {
+		questions[i].Applies = func(map[string]any) (bool, error) { return decision == flowplan.Approve, nil }
+	}
+	return questions
+}

@@ -1,0 +1,93 @@
+package flow
+
+import (
+	"cmp"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/flow/notify"
+	"github.com/draftgate/draftgate/internal/flow/question"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+)
+
+// keptVotes is how many decisions a run carries on to its next approval.
+const keptVotes = 50
+
+// approvalRuns lets package approval resume runs.
+type approvalRuns struct{ svc *Service }
+
+// ApprovalRuns returns what an approval.Service needs from the engine.
+func (s *Service) ApprovalRuns() approval.Runs { return approvalRuns{s} }
+
+// Questions implements approval.Runs.
+func (r approvalRuns) Questions(data *records.Session, a *approval.Request) (questions []question.Question, err error) {
+	if len(a.Outputs) == 0 {
+		return nil, nil
+	}
+	run, err := findParked(data.Tx, a.RunID)
+	if err != nil {
+		return nil, err
+	}
+	// A run whose flow no longer compiles fails as it resumes, and needs no outputs.
+	if g := r.svc.newSegment(data); g.restore(run.saved) == nil {
+		step, _ := g.top().node.Step.(*flowplan.Approval)
+		for _, q := range step.Questions {
+			questions = append(questions, question.Question{Field: q.Field, Zone: data.Now.Location()})
+		}
+	}
+	return questions, nil
+}
+
+// Resume implements approval.Runs. If the run then fails, it tells both the approver and the submitter.
+func (r approvalRuns) Resume(data *records.Session, p *auth.Principal, a *approval.Request, decision string) (*approval.Decided, error) {
+	run, err := findParked(data.Tx, a.RunID)
+	if err != nil {
+		return nil, err
+	}
+	g, err := r.svc.resume(data, run, func(g *segment, f *frame) error { return takeDecision(g, f, a, decision) })
+	if err != nil {
+		return nil, err
+	}
+	result := &approval.Decided{OK: true, Status: approval.StatusAfter(cmp.Or(g.settled, decision)), RunID: a.RunID, RunStatus: string(g.Status), Warnings: data.Warnings.All()}
+	if g.Status != Failed {
+		return result, nil
+	}
+	outcome := "the flow %s failed after the decision, so the steps that follow it were not done%s"
+	if g.settled == "" {
+		result.OK, result.Status, outcome = false, string(Failed), "the flow %s failed before the decision could take effect, so the request must be made again%s"
+	}
+	var cause problem.Term
+	if v := (viewer{p, data.As(records.Actor{User: p})}); v.maySee(&g.entry) {
+		cause = problem.ForAgents(": " + v.show(&g.entry).Error)
+	}
+	warning := problem.Termf(outcome, flowTerm(data.Live, a.RunFlow), cause)
+	if result.Warnings = append(result.Warnings, warning); a.SubmitterID == "" || a.SubmitterID == p.User.ID {
+		return result, nil
+	}
+	n := notify.Notification{
+		ID: r.svc.ids.Next(data.Now), Time: data.Now.UTC(), Flow: a.RunFlow, Severity: "warning",
+		Title: "Your request “" + a.Label + "” ran into a fault", Message: "It was decided, but " + warning.Person + ". Tell an admin.",
+	}
+	if !g.Indirect {
+		n.SourceObject, n.SourceID = a.Object, a.RecordID
+	}
+	return result, n.Put(data.Tx, a.SubmitterID)
+}
+
+// takeDecision goes on from the node at which the run waited for a person.
+func takeDecision(g *segment, f *frame, a *approval.Request, decision string) error {
+	g.Votes = a.History[max(len(a.History)-keptVotes, 0):]
+	g.leaveChain()
+	switch decision {
+	case approval.Resubmit:
+		g.settled = decision
+		return g.complete(f)
+	case approval.Withdraw:
+		g.logStep(f, Refused, "")
+		g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true
+		return nil
+	}
+	return settleApproval(g, f, decision, a.MergedAnswers())
+}

@@ -1,0 +1,121 @@
+package flow
+
+import (
+	"cmp"
+	netmail "net/mail"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/flow/notify"
+	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/platform/auth"
+)
+
+func init() { define("notify", runNotify, nil) }
+
+const maxNotificationBytes = 256 << 10
+
+func runNotify(g *segment, f *frame, step *flowplan.Notify) error {
+	named, err := g.eval(step.Recipients)
+	if err != nil {
+		return err
+	}
+	recipients := flatten(named)
+	if len(recipients) == 0 {
+		return fault("no recipient is left once the tokens are filled in; guard the node with a condition")
+	}
+	n, err := composeNotification(g, f, step)
+	if err != nil {
+		return err
+	}
+	var missed []string
+	if g.dry != nil {
+		g.record(f, Effect{Type: "notify", Recipients: recipients, Title: n.Title, Message: n.Message})
+	} else if missed, err = sendNotification(g, f, step, n, recipients); err != nil {
+		return err
+	}
+	if err = g.complete(f); err == nil && len(missed) > 0 {
+		g.note("reached nobody at " + problem.Choices(missed))
+	}
+	return err
+}
+
+func composeNotification(g *segment, f *frame, step *flowplan.Notify) (n *notify.Notification, err error) {
+	n = &notify.Notification{Time: g.data.Now.UTC(), Flow: f.plan.Def.Name, Severity: step.Severity, SourceObject: step.SourceObject}
+	for _, part := range []struct {
+		text   *string
+		value  *flowplan.Value
+		render func(*flowplan.Value) (string, error)
+	}{
+		{&n.Title, step.Title, g.forPeople}, {&n.Message, step.Message, g.forPeople}, {&n.Topic, step.Topic, g.text},
+		{&n.SourceID, step.SourceID, g.text}, {&n.ActionURL, step.ActionURL, g.text}, {&n.ActorID, step.ActorID, g.text},
+	} {
+		if *part.text, err = part.render(part.value); err != nil {
+			return nil, err
+		}
+	}
+	if n.Payload.V, err = g.eval(step.Payload); err != nil {
+		return nil, err
+	}
+	switch link, err := url.Parse(n.ActionURL); {
+	case strings.TrimSpace(n.Title) == "":
+		return nil, fault("no title is left once the tokens are filled in")
+	case err == nil && !slices.Contains([]string{"", "http", "https", "mailto"}, link.Scheme):
+		return nil, fault("%s has the scheme %s; give a path or an http address", problem.Either("actionUrl", "the link"), link.Scheme)
+	case shape.EncodedSize(n) > maxNotificationBytes:
+		return nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
+	}
+	return n, nil
+}
+
+// sendNotification delivers a notification once to each person, and returns the recipients that matched no user.
+func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Notification, recipients []string) (missed []string, err error) {
+	// Without a mail server the inbox stands in for e-mail.
+	byMail := step.Email && g.svc.cfg.SMTP.Host != ""
+	ownerOf := func(object, id string) (string, error) {
+		if g.data.Catalog.Object(object) == nil {
+			return "", nil
+		}
+		record, err := g.system(f.call, object).Get(object, id)
+		if err != nil {
+			return "", unlessNotFound(err)
+		}
+		owner, _ := record.Field("owner_id")
+		return value.Text(owner), nil
+	}
+	reached := map[string]bool{}
+	for _, recipient := range recipients {
+		users, err := notify.Users(g.tx(), recipient, ownerOf)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := netmail.ParseAddress(recipient); len(users) == 0 && byMail && err == nil {
+			users = []*auth.User{{Email: recipient}}
+		}
+		if len(users) == 0 {
+			missed = append(missed, recipient)
+		}
+		for _, user := range users {
+			if reached[strings.ToLower(user.Email)] || user.Disabled {
+				continue
+			}
+			reached[strings.ToLower(user.Email)] = true
+			n.ID = g.svc.ids.Next(g.data.Now)
+			if user.ID != "" && (step.Inbox || !byMail) {
+				err = n.Put(g.tx(), user.ID)
+			}
+			if err == nil && byMail {
+				err = g.enqueue(f, n.ID, delivery{Letter: n.Letter(user.Email, g.svc.cfg.PublicURL)})
+			}
+			g.work += costOfWrite
+			if err := cmp.Or(err, g.checkWork()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return missed, nil
+}
