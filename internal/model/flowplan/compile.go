@@ -141,12 +141,22 @@ func (c *compiler) region(g *graph, entry state) *Region {
 			c.enter(n, entry)
 			c.current, c.state = n, n.before
 			n.Step = n.build()
+			c.checkOutputsDeclared(n)
 			c.buildEdges(n)
 		}
 	}
 	c.current, c.state = outer, outerState
 	c.checkCyclesVary(g)
 	return region
+}
+
+// checkOutputsDeclared catches a mistake in a NodeType, which would hide an output from flows and from the guide.
+func (c *compiler) checkOutputsDeclared(n *node) {
+	for _, o := range n.outputList {
+		if !slices.Contains(n.kind.Outputs, o.name) {
+			c.Errorf(n.at, "the definition of the node type %s lacks %q in its Outputs", n.Type, o.name)
+		}
+	}
 }
 
 func (c *compiler) buildEdges(n *node) {
