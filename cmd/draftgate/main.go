@@ -26,6 +26,7 @@ type commands struct {
 	Backup        backupCommand        `cmd:"" help:"Write a deployment to one file, also while it runs."`
 	Restore       restoreCommand       `cmd:"" help:"Fill an empty deployment from a backup."`
 	Migrate       migrateCommand       `cmd:"" help:"Copy a stopped deployment from its data folder to PostgreSQL, and verify the copy."`
+	Verify        verifyCommand        `cmd:"" help:"Compare indexes and summaries with the records, also while the server runs."`
 	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user a new password, working on the store itself."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 

@@ -105,6 +105,7 @@ func (c *Console) Routes(mux *web.Mux) {
 	author("POST /console/metadata/{type}/{name}/json", c.saveJSON)
 	author("POST /console/metadata/{type}/{name}/delete", c.draftDeletion)
 	author("POST /console/metadata/{type}/{name}/opened", c.noteOpened)
+	author("GET /console/progress", c.buildProgress)
 	author("GET /console/releases", c.releasesPage)
 	author("GET /console/releases/{n}", c.releasePage)
 	author("POST /console/releases/{n}", c.rollBack)
