@@ -47,7 +47,7 @@ func findCallee(c *compiler, n *node, name string) *outline {
 	return called
 }
 
-// findFlow resolves a flow as it will be, with this flow in place of its stored version.
+// findFlow returns the flow of that name, or nil. For the flow being compiled it returns the new definition.
 func (c *compiler) findFlow(name string) *metadata.Flow {
 	if name == c.def.Name {
 		return c.def

@@ -246,7 +246,7 @@ func (c *compiler) declareVariables() state {
 			variable.Kind = t.Kind.String()
 		}
 		c.expect(variable.Default, t, at.Key("defaultValue"), "the variable "+problem.Quote(v.Name))
-		// With no value of its own, the name still means the record's field.
+		// A variable without a default falls back on the record's field of the same name.
 		if c.record.has(v.Name) && variable.Default == nil {
 			t = fieldType(c.record.object, v.Name)
 		}

@@ -108,7 +108,7 @@ func (n *node) respell(oldKeys []oldKey) {
 	}
 }
 
-// decodeConfig never returns nil: what could not be decoded is left zero.
+// decodeConfig decodes a node's config and reports its mistakes. What could not be decoded is left zero.
 func decodeConfig[Config any](c *compiler, n *node) *Config {
 	config, slips, unread := metadata.DecodeAsMeant[Config](n.config, n.configAt)
 	c.reportDecoding(n, slips, unread)
@@ -121,7 +121,7 @@ func decodeConfig[Config any](c *compiler, n *node) *Config {
 // reportDecoding reports the mistakes in a config. slips are those that were decoded as the author meant
 // them, and unread are those that could not be decoded.
 func (c *compiler) reportDecoding(n *node, slips, unread problem.List) {
-	// A key of the node that did not decode may have been its config.
+	// The node has an undecoded key, which may be a misspelt "config".
 	if len(n.config) == 0 && c.HasUndecodedKey(n.at) {
 		n.undecoded = true
 		return
@@ -142,7 +142,7 @@ func (c *compiler) reportDecoding(n *node, slips, unread problem.List) {
 	}
 }
 
-// hidesNames reports whether a value that could not be read would have named the variables that the node sets.
+// hidesNames reports whether a problem is in a setting that names variables, so that their names are unknown.
 func (n *node) hidesNames(p problem.Problem) bool {
 	key := strings.TrimPrefix(string(p.Path), string(n.configAt)+".")
 	if key == "fields" {

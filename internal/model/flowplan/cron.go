@@ -10,8 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/base/value"
 )
 
-// DowOrDom, LenientSteps and DowStepToSaturday give an expression its meaning in classic cron.
-// DSTSkip leaves skipped times to cronTimes, since the library runs only the first of several.
+// cronParser reads classic cron, which takes the options DowOrDom, LenientSteps and DowStepToSaturday. DSTSkip
+// leaves the times that a clock change skips to cronTimes, since the library would run only the first of several.
 var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 
 	cron.Extended | cron.DowOrDom | cron.LenientSteps | cron.DowStepToSaturday | cron.DSTSkip)
@@ -68,7 +68,7 @@ func (c *cronTimes) meant(due time.Time) time.Time {
 
 func parseCron(c *compiler, text string, at problem.Path) *cronTimes {
 	const form = `write minute, hour, day of month, month and day of week, as in "0 8 * * 1-5"; L is the last day of the month, and 5#L its last Friday`
-	// The library reads these too, but their times would depend on when the server started.
+	// The library accepts these forms. But @every would count from the server's start, and a zone has its own key.
 	if strings.HasPrefix(text, "@every") || strings.Contains(text, "TZ=") {
 		c.Errorf(at, `%s is not a cron schedule; use {"type": "interval", "intervalMs": …} for an interval, and "timezone" for a zone`, problem.Quote(text))
 		return nil

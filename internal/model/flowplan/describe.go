@@ -24,7 +24,7 @@ func (n *Node) Describe(w Vocabulary) string {
 	return oneLine(n.Step.describe(w), maxLineBytes)
 }
 
-// oneLine keeps an author's text from passing for further lines of a description.
+// oneLine shortens an author's text and joins its lines, so that it cannot imitate further lines of a description.
 func oneLine(text string, limit int) string {
 	text = problem.Shorten(text, limit)
 	if isOneLine(text) {
@@ -61,7 +61,7 @@ func (v *Value) String() string {
 	return oneLine(v.source, maxPhraseBytes)
 }
 
-// quoted sets an author's text apart, in marks that the text cannot close.
+// quoted puts an author's text in quotation marks, and escapes any that it contains.
 func quoted(text string) string {
 	return `"` + escapeQuotes.Replace(oneLine(text, maxPhraseBytes)) + `"`
 }

@@ -44,7 +44,7 @@ func CheckTest(c *compile.Context, test *metadata.FlowTest) {
 	}
 	checkNames(c, test.Expect.Outputs, "expect.outputs", "the flow has no output", outputs)
 	ids := map[string]bool{}
-	for _, s := range own.nodes { // a path leaves out the nodes of subflows
+	for _, s := range own.nodes { // a run's path does not list the nodes of its subflows
 		ids[s.ID] = true
 	}
 	for i, id := range test.Expect.Path {

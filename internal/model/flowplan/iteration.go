@@ -27,7 +27,7 @@ func (IterationConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	shape.Synonym(s, "itemVariable", "iteratorVariable")
 }
 
-// Iteration is a walk over a list.
+// Iteration says which list a loop or a map goes through, and which variables get each item.
 type Iteration struct {
 	Collection *Value
 	// Item and Index name variables; Index may be empty, and counts from 0.

@@ -25,8 +25,8 @@ func init() {
 	})
 }
 
-// Approval waits for people to decide on the run's record, and leaves by the branch Approve,
-// Reject or Revise. Its outputs are decision (the branch) and the answers to Questions.
+// Approval waits for people to decide on the run's record, and leaves by the branch Approve, Reject or
+// Revise. Its outputs are "decision", which is that branch, and the answers to Questions.
 type Approval struct {
 	Approvers []Approver
 	// Behavior is first_response, unanimous, quorum or per_group.

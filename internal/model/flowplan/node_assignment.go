@@ -123,7 +123,7 @@ func assignedType(c *compiler, s *symbol, v *Value, at problem.Path) expr.Type {
 		want = declaredType(s.declared)
 	}
 	if want.Kind != expr.KindNumber && want.Kind != expr.KindBool && v.isMixed() && s.typed && s.typ.Kind == expr.KindNumber && strings.ContainsAny(v.source, "+*") {
-		want = expr.Number // "{total} + 1"
+		want = expr.Number // so that "{total} + 1" is reported, rather than taken as text
 	}
 	if (want.Kind == expr.KindNumber || want.Kind == expr.KindBool) && !c.expect(v, want, at, "the variable") {
 		return want

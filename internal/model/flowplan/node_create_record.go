@@ -33,7 +33,7 @@ type CreateRecordConfig struct {
 // JSONSchemaExtend explains what other tools call the fields.
 func (CreateRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) { fieldSynonyms(s) }
 
-// CreateRecord creates a record. Its outputs are id and record; Output gets the record.
+// CreateRecord creates a record. Its outputs are "id" and "record". The variable Output gets the record too.
 type CreateRecord struct {
 	Object string
 	Fields []Member

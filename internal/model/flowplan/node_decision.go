@@ -44,7 +44,7 @@ type DecisionCondition struct {
 	Expression *metadata.Expression `json:"expression" jsonschema:"required"`
 }
 
-// Decision picks the first of Branches that holds. With none, its edges decide.
+// Decision takes the first of Branches whose condition holds. If it has none, the conditions of its edges decide.
 type Decision struct{ Branches []Branch }
 
 // Branch is one labelled condition of a Decision.

@@ -27,7 +27,7 @@ type DeleteRecordConfig struct {
 // JSONSchemaExtend explains the keys that authors expect and that do not exist.
 func (DeleteRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) { refuseSelectors(s) }
 
-// DeleteRecord deletes records. Its output result is how many.
+// DeleteRecord deletes records. Its output "result" is their number.
 type DeleteRecord struct{ Selection }
 
 func (s *DeleteRecord) describe(w Vocabulary) string { return "delete " + s.records(w) }

@@ -18,7 +18,7 @@ type EndConfig struct {
 	Message metadata.FlowValue `json:"message,omitzero"`
 }
 
-// End stops its own path, or if it is Refused the whole run.
+// End stops its own path. If Refused is set, it stops the whole run.
 type End struct {
 	Refused bool
 	Message *Value

@@ -41,7 +41,7 @@ func (GetRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	}
 }
 
-// GetRecord reads records. Its outputs are records for a list, else record and id.
+// GetRecord reads records. Its output is "records" if it reads a list, and otherwise "record" and "id".
 type GetRecord struct {
 	Object string
 	// Filter is nil only if Limit is above 1.
@@ -95,7 +95,7 @@ func readGetRecord(c *compiler, n *node, config *GetRecordConfig) func() Step {
 	}
 }
 
-// projection is the type of a record of which only some fields are read, or all if none are named.
+// projection returns the type of a record that has only the named fields, or all fields if names is empty.
 func projection(c *compiler, object *metadata.Object, names []string, at problem.Path) expr.Type {
 	if object == nil || len(names) == 0 {
 		return expr.RecordOf(object)

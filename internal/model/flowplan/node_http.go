@@ -48,8 +48,8 @@ func (HTTPConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	shape.Refuse(s, "outputVariable", problem.Invalid, "an http node sets no variable; remove this key, and read the answer as {<node id>.response} and {<node id>.status}")
 }
 
-// HTTP calls a URL. Its outputs are response and status, or if it is Durable deliveryId.
-// Only its values may read $secret.
+// HTTP calls a URL. Its outputs are "response" and "status", or "deliveryId" if it is Durable. It is the only
+// step whose values may read $secret.
 type HTTP struct {
 	Method string
 	// URL may begin with a token, whose value is used as it is. The values of other tokens must be escaped.

@@ -26,7 +26,7 @@ type LoopConfig struct {
 	Body          *metadata.Region `json:"body,omitzero" jsonschema_description:"Required: the nodes to run for each item."`
 }
 
-// Loop runs Body for each item. Its output iterations is how many there were.
+// Loop runs Body for each item. Its output "iterations" is the number of items.
 type Loop struct {
 	Iteration
 	Body *Region
@@ -45,7 +45,7 @@ func readLoop(c *compiler, n *node, config *LoopConfig) func() Step {
 		c.reportMissing(n, "body", `a loop with no body repeats nothing: the nodes after it run once; move the nodes to repeat into "body": {"nodes": […], "edges": […]}`)
 		c.declare(n, step.Item, n.key("iteratorVariable"))
 		c.declare(n, step.Index, n.key("indexVariable"))
-		n.graph.broken = true // its author may have drawn the loop with edges
+		n.graph.broken = true // the author may have made a cycle of edges instead, which needs no second error
 	}
 	return func() Step {
 		compileIteration(c, n, &config.IterationConfig, &step.Iteration, func(expr.Type) {
@@ -56,7 +56,7 @@ func readLoop(c *compiler, n *node, config *LoopConfig) func() Step {
 			}
 		})
 		if s := c.symbols[step.Item]; s != nil && body == nil && !n.undecoded {
-			s.typ = step.Collection.valueType().Element() // the nodes after it were meant as its body
+			s.typ = step.Collection.valueType().Element() // the following nodes may read the item, as if they were the body
 		}
 		n.outputList = []output{{"iterations", expr.Number}}
 		return step

@@ -23,12 +23,12 @@ type MapConfig struct {
 	ItemObject string `json:"itemObject,omitzero" jsonschema_description:"The object of which the items are records."`
 }
 
-// Map runs another flow for each item. Its outputs are results and count; Output gets the results.
+// Map runs another flow for each item. Its outputs are "results" and "count". The variable Output gets the results too.
 type Map struct {
 	Iteration
 	Subflow
-	// ItemObject is the object of an item that has an id and so becomes the called flow's record.
-	// It is empty if that is not known.
+	// An item that has an id becomes the called flow's record. ItemObject is the object of such items, or ""
+	// if that is not known.
 	ItemObject string
 }
 
@@ -70,7 +70,7 @@ func readMap(c *compiler, n *node, config *MapConfig) func() Step {
 	}
 }
 
-// objectOf names the object of a record, also of one that has only some fields.
+// objectOf returns the object to which a record's type belongs, even if the record has only some fields.
 func objectOf(t expr.Type) string {
 	if t.Object != nil {
 		return t.Object.Name

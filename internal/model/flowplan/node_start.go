@@ -14,7 +14,7 @@ func init() {
 	})
 }
 
-// Start does nothing: the Trigger has its config.
+// Start does nothing. The start node's config becomes the plan's Trigger.
 type Start struct{}
 
 func (*Start) describe(Vocabulary) string { return "start" }

@@ -23,7 +23,7 @@ type SubflowConfig struct {
 	OutputVariable string                        `json:"outputVariable,omitzero"`
 }
 
-// Subflow runs another flow on the same record. Its outputs are that flow's, which Output gets as a map.
+// Subflow runs another flow on the same record, and has that flow's outputs. The variable Output gets them as a map.
 type Subflow struct {
 	Flow   string
 	Input  []Member

@@ -28,9 +28,8 @@ type TryCatchConfig struct {
 	Retry         *metadata.RetryPolicy `json:"retry,omitzero"`
 }
 
-// TryCatch runs Try, and if that still fails after Retry, Catch. Catch and Retry may be nil,
-// and Catch may have no nodes.
-// Its outputs are attempts, caught and error (the message).
+// TryCatch runs Try, and retries it as Retry says. If it still fails, it runs Catch. Catch and Retry may be
+// nil, and Catch may have no nodes. Its outputs are "attempts", "caught" and "error", which is the message.
 type TryCatch struct {
 	Try, Catch *Region
 	// ErrorVariable gets {nodeId, message} before Catch runs.

@@ -32,7 +32,7 @@ func (UpdateRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	fieldSynonyms(s)
 }
 
-// UpdateRecord updates records. Its output result is how many.
+// UpdateRecord updates records. Its output "result" is their number.
 type UpdateRecord struct {
 	Selection
 	Fields []Member

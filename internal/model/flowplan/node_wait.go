@@ -32,7 +32,7 @@ type WaitConfig struct {
 	Secret        string `json:"secret,omitzero" jsonschema_description:"{$secret.name}, with which a request that resumes the run is signed."`
 }
 
-// Wait pauses the run for a Duration, or until it is resumed from outside. Its output is then payload.
+// Wait pauses the run for a Duration, or until a signal resumes it. The output "payload" is what the signal carried.
 type Wait struct {
 	Duration time.Duration
 	// Event is signal, webhook, manual or condition, and empty for a timer.

@@ -69,8 +69,8 @@ func (c graphReader) reportUnreachable(g *graph, nodes []*node) {
 	}
 }
 
-// markCycles numbers the strongly connected components, last to run first (Tarjan's
-// algorithm). A back edge that closes no cycle becomes an ordinary one.
+// markCycles finds the cycles, as the strongly connected components of Tarjan's algorithm. A component that
+// runs later gets a lower number. An edge that is marked as back but closes no cycle becomes an ordinary edge.
 func markCycles(g *graph) {
 	stack := make([]*node, 0, len(g.nodes))
 	visits, components := 0, 0

@@ -98,7 +98,7 @@ func newOutline(def *metadata.Flow) *outline {
 	return o
 }
 
-// outliner outlines flows, each once.
+// outliner makes the outlines of flows, and caches them.
 type outliner struct {
 	// find resolves a flow's name, to nil if there is none.
 	find func(name string) *metadata.Flow

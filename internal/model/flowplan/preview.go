@@ -54,7 +54,7 @@ type previewer struct {
 	strings.Builder
 	words   Vocabulary
 	omitted int
-	// numbers, if it is not nil, collects the number of every step in place of describing it.
+	// If numbers is not nil, the previewer only collects the number of each step there, and describes nothing.
 	numbers map[string]string
 }
 

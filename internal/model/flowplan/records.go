@@ -20,7 +20,7 @@ import (
 // Selection is the records that a node updates or deletes.
 type Selection struct {
 	Object string
-	// Filter names one id unless Multi is set. It is nil, for every record, only with Multi.
+	// Filter names one id unless Multi is set. With Multi it may be nil, which selects every record.
 	Filter *filter.Filter
 	Multi  bool
 }
@@ -91,7 +91,7 @@ func compileFilter(c *compiler, raw []byte, object *metadata.Object, at problem.
 			if field := object.Field(key.Str); field != nil && len(field.Options) > 0 && strings.HasPrefix(operand.Str, "{") {
 				c.checkLiteralsOf(strings.Trim(operand.Str, "{} "), field, at)
 			}
-			if key.Str == metadata.ID { // the id of another object's record would match nothing
+			if key.Str == metadata.ID { // catch the id of a record of another object, which would match nothing
 				checkID(c, operand.Str, object, at)
 			}
 		}

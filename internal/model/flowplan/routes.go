@@ -54,7 +54,7 @@ func (c graphReader) route(n *node) {
 	}
 }
 
-// checkPlainEdges looks for edges that are always taken and were meant not to be.
+// checkPlainEdges reports an edge that is always taken, although its type or label suggests a condition.
 func (c graphReader) checkPlainEdges(edges []*edge) {
 	for _, e := range edges {
 		switch label := strings.ToLower(e.def.Label); {

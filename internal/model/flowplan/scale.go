@@ -7,9 +7,9 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// A flow rounds what it writes to the field's scale. What a person has typed
-// must not be rounded in silence, so a question learns the scale of the fields
-// that its answer goes to, and refuses more decimals as a form would.
+// A flow rounds each number that it writes to the scale of the field. A number that a person has typed must
+// not be rounded silently. So this file finds the fields that an answer goes to, and gives the question
+// their scale. The question then refuses extra decimals, as a form would.
 
 // destination is where a variable's value goes unchanged: to a field with a
 // scale, to another variable, or to an input of the flow that a subflow calls.

@@ -26,7 +26,7 @@ func RunVariables() iter.Seq2[string, expr.Type] { return maps.All(runVariables)
 
 // triggerRecord is what is known of the variable record.
 type triggerRecord struct {
-	// object is nil if there is no record, or it may be of any object.
+	// object is nil if the flow has no record, or can be called on a record of any object.
 	object *metadata.Object
 	// unknown is set if an error hides which object it is. Any name is then accepted as one of its fields.
 	unknown bool
@@ -167,7 +167,7 @@ func (n *node) hasOutputs() bool {
 	return n.kind == nil || len(n.kind.Outputs) > 0 || n.Effect() == CallsFlow || n.hasFaultEdge
 }
 
-// outputType is Any until the node has been built.
+// outputType returns the type of the node's outputs. It is Any until the node has been built.
 func (n *node) outputType() expr.Type {
 	if n.Step == nil || n.undecoded {
 		return expr.Any
@@ -186,7 +186,8 @@ func (n *node) outputType() expr.Type {
 	return expr.StructOf(n.outputs)
 }
 
-// checkReads reports the names in source, just compiled, that have no value at this point.
+// checkReads reports the names that source reads and that have no value at this point. Call it right after
+// compiling source.
 func (c *scope) checkReads(source string, at problem.Path) {
 	for _, name := range c.reads {
 		c.checkRead(name, source, at)

@@ -42,7 +42,7 @@ func writesOf(def *metadata.Flow, nodes []RawNode) []write {
 	return writes
 }
 
-// triggerOf gives the Kind and the events of another flow's record trigger.
+// triggerOf reads another flow's record trigger. It fills in only the Kind and the events.
 func triggerOf(def *metadata.Flow) Trigger {
 	return recordTrigger(gjson.GetBytes(def.StartConfig(), "triggerType").Str)
 }

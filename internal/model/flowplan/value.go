@@ -22,7 +22,7 @@ type Value struct {
 	list     []*Value
 	members  []Member
 
-	// asText makes a lone token give a number or a boolean as text.
+	// asText converts a number or a boolean that a single token gives to text.
 	asText bool
 
 	constant any

@@ -90,7 +90,7 @@ func (c *scope) declare(n *node, name string, at problem.Path) {
 	}
 }
 
-// declareLocal notes a variable that only the node's own regions and inputs see.
+// declareLocal notes a variable that can be read only in the node's own regions and inputs.
 func (c *scope) declareLocal(n *node, name string, at problem.Path) *symbol {
 	if name == "" {
 		return nil
@@ -191,7 +191,7 @@ var variableKinds = map[string]expr.Type{
 
 func declaredType(v *metadata.FlowVariable) expr.Type { return variableKinds[strings.ToLower(v.Type)] }
 
-// isOutputPath reports whether a declaration names a node's output, such as call.response, for the result.
+// isOutputPath reports whether a declaration makes a node's output, such as call.response, part of the result.
 func isOutputPath(v *metadata.FlowVariable) bool { return v.IsOutput && strings.Contains(v.Name, ".") }
 
 func (c *scope) initVariables() {

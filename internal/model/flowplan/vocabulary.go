@@ -25,7 +25,7 @@ type Vocabulary interface {
 	Change(t *Trigger) string
 }
 
-// asWritten calls things by their names, and shows conditions as code.
+// asWritten is the Vocabulary for agents. It calls things by their names, and shows conditions as code.
 type asWritten struct{}
 
 func (asWritten) One(object string) string     { return "a record of " + object }
