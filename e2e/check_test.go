@@ -17,7 +17,7 @@ import (
 
 func TestCheckReportsAndExitsForCI(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join(corpus.Root(), "internal", "guide", "examples"))); err != nil {
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join(corpus.Root(), "internal", "model", "typedocs", "examples"))); err != nil {
 		t.Fatal(err)
 	}
 	stdout, stderr, exit := harness.CLI(t, "check", "--json", dir)

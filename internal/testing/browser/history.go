@@ -57,7 +57,7 @@ func (tab *Tab) PressTwice(selector string) {
 	tab.t.Helper()
 	tab.WaitFor(selector)
 	tab.leave("pressing "+selector+" twice",
-		fmt.Sprintf(`const button = document.querySelector(%q); button.click(); setTimeout(() => button.click(), 1)`, selector))
+		fmt.Sprintf(`const button = document.querySelector(%q); setTimeout(() => { button.click(); setTimeout(() => button.click(), 1) })`, selector))
 }
 
 // leave runs a script that leads to another page, and waits for that page.
@@ -65,7 +65,7 @@ func (tab *Tab) leave(what, script string) {
 	tab.t.Helper()
 	tab.leaveFor(what, "body", func() {
 		// The next page can arrive before the script's answer, which is then lost. Only the arrival counts.
-		_, _ = chromedp.Run(tab.ctx, chromedp.Evaluate[int]("setTimeout(() => {"+script+"})"))
+		_, _ = chromedp.Run(tab.ctx, chromedp.Evaluate[bool]("{"+script+"; true}"))
 	})
 }
 
