@@ -162,6 +162,6 @@ func (s *Service) forgetArrivals(ctx context.Context) error {
 // enqueue queues a delivery for which the run does not wait.
 func (g *segment) enqueue(f *frame, id string, d delivery) error {
 	d.Retries = queuedRetries
-	d.Log = &entry{Flow: g.Flow, Trigger: byDelivery, UserID: g.UserID, Object: g.Object, RecordID: g.RecordID, Objects: g.Objects, Indirect: g.Indirect, FailedNode: f.node.ID}
+	d.Log = &entry{Flow: g.Flow, Trigger: byDelivery, UserID: g.UserID, Object: g.Object, RecordID: g.RecordID, Objects: g.Objects, Quoted: g.Quoted, Indirect: g.Indirect, FailedNode: f.node.ID}
 	return g.svc.deliveries.Put(g.tx(), id, g.data.Now, d)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -43,6 +44,8 @@ type entry struct {
 	PublicError bool         `json:"publicError,omitzero"`
 	// Objects are those, besides Object, whose values may appear in the entry.
 	Objects []string `json:"objects,omitzero"`
+	// Quoted are the records, besides that of RecordID, whose values may be in the entry or in the run's variables.
+	Quoted history.Quoted `json:"quoted,omitzero"`
 	// System is set once the run has used the system's rights.
 	System bool `json:"system,omitzero"`
 	// Indirect is set if another run's write triggered this one, whose user may then not know of the record.
@@ -182,7 +185,7 @@ func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	tx.Put(history.Key(e.ID), raw)
+	tx.Put(runLog.Key(e.ID), raw)
 	if s.logged.Add(1) == trimAfter {
 		s.wakeKeeper()
 	}
@@ -193,7 +196,7 @@ func findEntry(tx store.Reader, id string) (*entry, error) {
 	if len(id) != timeid.Digits {
 		return nil, nil
 	}
-	e, err := store.GetJSON[entry](tx, history.Key(id))
+	e, err := store.GetJSON[entry](tx, runLog.Key(id))
 	if e != nil {
 		e.ID = id
 	}

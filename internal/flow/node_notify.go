@@ -69,6 +69,7 @@ func composeNotification(g *segment, f *frame, step *flowplan.Notify) (n *notify
 	case shape.EncodedSize(n) > maxNotificationBytes:
 		return nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
 	}
+	n.Sources = g.sources() // last, since encoding the payload reads its records
 	return n, nil
 }
 

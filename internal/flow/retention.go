@@ -85,7 +85,7 @@ func (s *Service) trimHistory(ctx context.Context) error {
 	s.logged.Store(0)
 	oldest := s.now().Add(-keptFor).Unix()
 	seen := map[[2]string]int{}
-	return s.deleteWhere(ctx, store.Prefix(history.Key()), func(_, raw []byte) bool {
+	return s.deleteWhere(ctx, store.Prefix(runLog.Key()), func(_, raw []byte) bool {
 		head := gjson.GetManyBytes(raw, "flow", "status", "at")
 		kind := [2]string{head[0].Str, head[1].Str}
 		seen[kind]++

@@ -96,6 +96,7 @@ func (r *row) Field(name string) (any, bool) {
 		return r.id, true
 	}
 	g := r.g
+	g.quote(r.id)
 	old := g.names()
 	if old == nil && r.read.record != nil && r.isFresh() {
 		return r.read.record.Field(name)
@@ -123,6 +124,7 @@ func (r *row) Field(name string) (any, bool) {
 // Fields implements value.Row.
 func (r *row) Fields() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
+		r.g.quote(r.id)
 		names, now := r.g.names().in(r.g.data.Catalog, r.Object), r.snapshot()
 		if now.record != nil && r.Chosen == nil {
 			live := namingIn(r.g.data.Catalog, r.Object)

@@ -112,10 +112,10 @@ func (v viewer) withSteps(e *entry) RunLog {
 }
 
 func (v viewer) list(in ListRunsInput) (*Runs, error) {
-	newest, limit := store.Prefix(history.Key()), cmp.Or(in.Limit, defaultPage)
+	newest, limit := store.Prefix(runLog.Key()), cmp.Or(in.Limit, defaultPage)
 	newest.Reverse, newest.Expect = true, limit+1
 	if in.Cursor != "" {
-		newest.End = history.Key(in.Cursor)
+		newest.End = runLog.Key(in.Cursor)
 	}
 	page, size := &Runs{Runs: []RunLog{}}, 0
 	var onlyUser string // spares decoding the runs that maySee would hide
@@ -127,7 +127,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 		if !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) || !hasMember(raw, "user", onlyUser) {
 			return true
 		}
-		e := &entry{ID: string(bytes.TrimSuffix(key[len(history):], []byte{0}))}
+		e := &entry{ID: string(bytes.TrimSuffix(key[len(runLog):], []byte{0}))}
 		if decodeErr = json.Unmarshal(raw, e); decodeErr != nil || !v.maySee(e) {
 			return decodeErr == nil
 		}

@@ -158,7 +158,12 @@ func (g *segment) step() error {
 	if !known {
 		return fmt.Errorf("flow: no code runs a node of type %s", f.node.Type)
 	}
-	return r.begin(g, f)
+	node, quoted := f.node, g.Quoted
+	err := r.begin(g, f)
+	if err == nil && keepsNothing(node.Step) {
+		g.Quoted = quoted
+	}
+	return err
 }
 
 // complete finishes the frame's node, and makes the nodes after it ready.

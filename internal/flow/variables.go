@@ -208,6 +208,7 @@ func (g *segment) follow(object, id string) (value.Row, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	g.quote(id)
 	return g.underFlowNames(record), nil
 }
 

@@ -79,6 +79,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	data := records.New(db, catalogs, now, cfg.Records)
 	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
+	past.AddCopies(flows.Copies)
 	trials := trial.New(db, catalogs, data, now)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
 	drafts := draft.New(base, trials)

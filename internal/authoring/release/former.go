@@ -1,7 +1,10 @@
 package release
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -9,28 +12,41 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// FormerObjects visits each version of an object that a release has replaced or removed, with that release's number.
-func FormerObjects(tx store.Reader, visit func(release uint64, version catalog.Item)) error {
-	// A key is the object's name and the number, each followed by a zero byte.
-	const numberBytes = 8
+// FormerObjects implements history.FormerObjects.
+func FormerObjects(tx store.Reader, visit func(release uint64, at time.Time, version catalog.Item)) error {
+	type change struct {
+		name    string
+		release uint64
+	}
+	var changes []change
 	prefix := historySpace.Key(string(metadata.TypeObject))
-	var numbers []uint64
-	var keys [][]byte
 	err := tx.Scan(store.Prefix(prefix), func(key, _ []byte) bool {
-		at := len(key) - 1 - numberBytes
-		n, name := binary.BigEndian.Uint64(key[at:]), string(key[len(prefix):at-1])
-		numbers, keys = append(numbers, n), append(keys, versionKey(n, metadata.Key{Type: metadata.TypeObject, Name: name}))
+		name, number, _ := bytes.Cut(key[len(prefix):], []byte{0})
+		changes = append(changes, change{string(name), binary.BigEndian.Uint64(number)})
 		return true
 	})
-	const perRead = 100
-	for start := 0; start < len(keys) && err == nil; start += perRead {
-		var changes []storedChange
-		changes, err = authoring.GetAll[storedChange](tx, keys[start:min(start+perRead, len(keys))])
-		for i, change := range changes {
-			if change.Before.Layout != nil {
-				visit(numbers[start+i], change.Before.item(change.Key()))
+	if err != nil {
+		return err
+	}
+	for part := range slices.Chunk(changes, pageOfReleases) {
+		var releaseKeys, versionKeys [][]byte
+		for _, c := range part {
+			releaseKeys = append(releaseKeys, releaseKey(c.release))
+			versionKeys = append(versionKeys, versionKey(c.release, metadata.Key{Type: metadata.TypeObject, Name: c.name}))
+		}
+		releases, err := authoring.GetAll[Release](tx, releaseKeys)
+		if err != nil {
+			return err
+		}
+		versions, err := authoring.GetAll[storedChange](tx, versionKeys)
+		if err != nil {
+			return err
+		}
+		for i, v := range versions {
+			if v.Before.Layout != nil {
+				visit(releases[i].Number, releases[i].Time, v.Before.item(v.Key()))
 			}
 		}
 	}
-	return err
+	return nil
 }

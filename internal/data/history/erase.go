@@ -156,11 +156,18 @@ func (s *Service) beginSweep(tx store.Reader, state *erasure) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(state.Gone.Records, compareRecords)
+	gone, erased := &state.Gone, map[uint64]bool{}
+	slices.SortFunc(gone.Records, compareRecords)
+	for _, r := range gone.Records {
+		erased[r.ObjectID] = true
+	}
+	for id, o := range objectsByID(live) {
+		if erased[id] {
+			gone.Objects = append(gone.Objects, o.Name)
+		}
+	}
 	state.Sweeping = true
-	state.Details = slices.DeleteFunc(records.DetailLinks(live), func(link records.DetailLink) bool {
-		return !slices.ContainsFunc(state.Gone.Records, func(r RecordRef) bool { return r.ObjectID == link.MasterID })
-	})
+	state.Details = slices.DeleteFunc(records.DetailLinks(live), func(link records.DetailLink) bool { return !erased[link.MasterID] })
 	return nil
 }
 

@@ -14,15 +14,25 @@ import (
 )
 
 // Gone is data that an admin has destroyed, and of which no copy may remain. It is either some erased records,
-// or a purged object, or purged fields of an object.
+// or a purged object, or a purged field.
 type Gone struct {
 	// Records are the erased records, in the order of compareRecords.
 	Records []RecordRef `json:"records,omitzero"`
+	// Objects are the names of their objects.
+	Objects []string `json:"objects,omitzero"`
+
 	// ObjectID and Object are the stable id and the name of the object of a purge.
 	ObjectID uint64 `json:"objectId,omitzero"`
 	Object   string `json:"object,omitzero"`
-	// Slots are those of the purged fields. If there are none, the whole object is purged.
+	// Slots are those of the purged field. If there are none, the whole object is purged.
 	Slots []codec.Slot `json:"slots,omitzero"`
+	// Key is the purged field's first key, and Fields are the names that it has had. Converted is set if the
+	// field lives on in another slot.
+	Key       uint32   `json:"key,omitzero"`
+	Fields    []string `json:"fields,omitzero"`
+	Converted bool     `json:"converted,omitzero"`
+	// RemovedAt is when the purged data left the app. No copy was begun after that.
+	RemovedAt time.Time `json:"removedAt,omitzero"`
 }
 
 // RecordRef names a record.
@@ -79,9 +89,9 @@ const patience = 20 * time.Second
 func await[T any](ctx context.Context, tasks *jobs.Tasks[T], id string) (*Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err := tasks.Wait(ctx, id)
+	task, err := tasks.Wait(ctx, id)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return &Outcome{}, nil
 	}
-	return &Outcome{Complete: true}, err
+	return &Outcome{Complete: task == nil || !task.Ended.IsZero()}, err
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -23,8 +24,9 @@ import (
 
 const purgedSpace store.Space = "hp" // id of a Removed -> the release that had removed it when it was purged
 
-// FormerObjects visits each version of an object that a release has replaced or removed.
-type FormerObjects func(tx store.Reader, visit func(release uint64, version catalog.Item)) error
+// FormerObjects visits each version of an object that a release has replaced or removed, with that release's
+// number and time. An object's versions come in order.
+type FormerObjects func(tx store.Reader, visit func(release uint64, at time.Time, version catalog.Item)) error
 
 // Removed is an object or a field that a release took out of the app, and whose values are still stored.
 type Removed struct {
@@ -61,16 +63,17 @@ func (s *Service) Removed(ctx context.Context, h auth.Human) (*RemovedList, erro
 }
 
 func (s *Service) removed(tx store.Reader) ([]*Removed, error) {
-	live, err := s.liveObjects(tx)
+	live, err := s.catalogs.Live(tx)
 	if err != nil {
 		return nil, err
 	}
-	found := map[string]*Removed{}
-	err = s.former(tx, func(release uint64, version catalog.Item) {
-		for _, r := range removedFrom(version, live[version.Layout.ID]) {
-			if known := found[r.ID]; known == nil || known.Release < release {
-				r.Release, found[r.ID] = release, r
+	objects, found := objectsByID(live), map[string]*Removed{}
+	err = s.former(tx, func(release uint64, at time.Time, version catalog.Item) {
+		for _, r := range removedFrom(version, objects[version.Layout.ID]) {
+			if earlier := found[r.ID]; earlier != nil {
+				r.gone.Slots, r.gone.Fields = union(earlier.gone.Slots, r.gone.Slots), union(earlier.gone.Fields, r.gone.Fields)
 			}
+			r.Release, r.gone.RemovedAt, found[r.ID] = release, at, r
 		}
 	})
 	if err != nil {
@@ -90,19 +93,17 @@ func (s *Service) removed(tx store.Reader) ([]*Removed, error) {
 	return list, nil
 }
 
-// liveObjects returns the published objects by their stable ids.
-func (s *Service) liveObjects(tx store.Reader) (map[uint64]*catalog.Object, error) {
-	live, err := s.catalogs.Live(tx)
-	if err != nil {
-		return nil, err
-	}
+func union[T cmp.Ordered](a, b []T) []T { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+
+// objectsByID returns a catalog's objects by their stable ids.
+func objectsByID(c *catalog.Catalog) map[uint64]*catalog.Object {
 	objects := map[uint64]*catalog.Object{}
-	for name := range live.Names(metadata.TypeObject) {
-		if o := live.Object(name); o != nil {
+	for name := range c.Names(metadata.TypeObject) {
+		if o := c.Object(name); o != nil {
 			objects[o.ID] = o
 		}
 	}
-	return objects, nil
+	return objects
 }
 
 // removedFrom returns what a former version of an object stored and the live one, which may be nil, does not show.
@@ -116,13 +117,13 @@ func removedFrom(version catalog.Item, live *catalog.Object) (removed []*Removed
 		return []*Removed{{ID: fmt.Sprint(id), ObjectName: version.Name, ObjectLabel: def.Label.Or(plain.Name(version.Name)), gone: Gone{ObjectID: id, Object: version.Name}}}
 	}
 	for name, f := range def.Fields.All() {
-		slot := records.SlotOf(version.Layout, name)
-		if f.Type == metadata.FieldFormula || f.IsSystem() || isInUse(live, slot) {
+		slot, key := records.SlotOf(version.Layout, name), version.Layout.Keys[name]
+		if f.Type == metadata.FieldFormula || f.IsSystem() || isInUse(live, slot) || slices.Contains(slices.Collect(maps.Values(live.Keys)), key) {
 			continue
 		}
 		removed = append(removed, &Removed{
-			ID: fmt.Sprint(id, "-", slot), ObjectName: live.Name, ObjectLabel: live.Def.Label.Or(plain.Name(live.Name)),
-			Field: name, FieldLabel: f.Label.Or(plain.Name(name)), gone: Gone{ObjectID: id, Object: live.Name, Slots: []codec.Slot{slot}},
+			ID: fmt.Sprint(id, "-", key), ObjectName: live.Name, ObjectLabel: live.Def.Label.Or(plain.Name(live.Name)), Field: name, FieldLabel: f.Label.Or(plain.Name(name)),
+			gone: Gone{ObjectID: id, Object: live.Name, Slots: []codec.Slot{slot}, Key: key, Fields: []string{name}},
 		})
 	}
 	return removed
@@ -174,12 +175,18 @@ func (s *Service) Purge(ctx context.Context, h auth.Human, id string) (*Outcome,
 
 func (s *Service) purgeBatch(b *jobs.Batch, task *jobs.Task[purge]) (complete bool, err error) {
 	gone := &task.State.Gone
-	live, err := s.liveObjects(b)
+	live, err := s.catalogs.Live(b)
 	if err != nil {
 		return false, err
 	}
-	if o := live[gone.ObjectID]; o != nil && (len(gone.Slots) == 0 || isInUse(o, gone.Slots[0])) {
+	o := objectsByID(live)[gone.ObjectID]
+	if o != nil && (len(gone.Slots) == 0 || slices.ContainsFunc(gone.Slots, func(slot codec.Slot) bool { return isInUse(o, slot) })) {
 		return true, nil // a rollback has brought it back, and new values must stay
+	}
+	// A rollback may be indexing the very values, and would not notice that they go.
+	if building, err := s.data.IsBuilding(b); building || err != nil {
+		task.NotBefore = s.now().Add(time.Second)
+		return false, err
 	}
 	passes := append(records.Purging(gone.ObjectID, gone.Slots), store.Pass{Prefix: []byte(logSpace), Visit: func(tx store.Writer, key, raw []byte) error {
 		ref := refIn(key[len(logSpace):])

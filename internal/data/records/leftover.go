@@ -29,20 +29,24 @@ func cleanUp(batch *jobs.Batch, task *jobs.Task[leftover]) (complete bool, err e
 	l := task.State
 	pass := store.Clearing(l.Prefix)
 	if l.Prefix == nil {
-		table := query.NewTable(l.Object)
-		pass = table.Pass(func(tx store.Writer, row query.Row) error {
-			record := codec.Edit(row.Data, 0)
-			for _, slot := range l.Slots {
-				record.Set(slot, nil)
-			}
-			if cleaned := record.Record(); !slices.Equal(cleaned, row.Data) {
-				table.WriteUnindexed(tx, string(row.ID()), cleaned)
-			}
-			return nil
-		})
+		pass = emptying(query.NewTable(l.Object), l.Slots)
 	}
 	task.Place, err = batch.Walk(task.Place, pass)
 	return task.Place == nil, err
+}
+
+// emptying is the pass that deletes the values in some slots, which no index may hold.
+func emptying(table *query.Table, slots []codec.Slot) store.Pass {
+	return table.Pass(func(tx store.Writer, row query.Row) error {
+		record := codec.Edit(row.Data, 0)
+		for _, slot := range slots {
+			record.Set(slot, nil)
+		}
+		if rest := record.Record(); !slices.Equal(rest, row.Data) {
+			table.WriteUnindexed(tx, string(row.ID()), rest)
+		}
+		return nil
+	})
 }
 
 // discard deletes as much as fits in the batch, and leaves the rest to tasks.

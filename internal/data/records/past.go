@@ -114,7 +114,7 @@ func SlotOf(layout *catalog.Layout, field string) codec.Slot {
 	if slot, isSystem := systemSlots[field]; isSystem {
 		return slot
 	}
-	return codec.FirstField + codec.Slot(layout.Keys[field])
+	return codec.FirstField + codec.Slot(layout.StoredKey(field))
 }
 
 // Purging returns the passes that destroy the stored values of some slots of an object, or with no slots
@@ -124,14 +124,11 @@ func Purging(objectID uint64, slots []codec.Slot) []store.Pass {
 	if len(slots) == 0 {
 		return append(table.Clearing(), store.Clearing(o.key(summarySpace)), store.Clearing(o.key(lockSpace)))
 	}
-	return []store.Pass{table.Pass(func(tx store.Writer, row query.Row) error {
-		record := codec.Edit(row.Data, 0)
-		for _, slot := range slots {
-			record.Set(slot, nil)
-		}
-		if rest := record.Record(); len(rest) != len(row.Data) {
-			table.Write(tx, string(row.ID()), row.Data, rest)
-		}
-		return nil
-	})}
+	return []store.Pass{emptying(table, slots)}
+}
+
+// IsBuilding reports whether a switch is working through records on any node.
+func (s *Service) IsBuilding(tx store.Reader) (bool, error) {
+	task, err := s.runningBuild(tx)
+	return task != nil, err
 }

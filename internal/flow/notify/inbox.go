@@ -9,6 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/flow/internal/timeid"
@@ -43,6 +44,8 @@ type Notification struct {
 	ActorID      string     `json:"actorId,omitzero"`
 	Payload      value.JSON `json:"payload,omitzero"`
 	Read         bool       `json:"read"`
+	// Sources is only stored, since it may name records that the recipient cannot read.
+	Sources history.Sources `json:"sources,omitzero"`
 }
 
 // Inbox is a page of a user's notifications, newest first.
@@ -92,7 +95,7 @@ func (s *Service) Page(ctx context.Context, h auth.Human, cursor string) (page *
 				page.NextCursor = page.Notifications[pageSize-1].ID
 				return false
 			}
-			n.Read = bytes.Compare(key, lastRead) <= 0
+			n.Read, n.Sources = bytes.Compare(key, lastRead) <= 0, history.Sources{}
 			page.Notifications = append(page.Notifications, *n)
 			return true
 		})

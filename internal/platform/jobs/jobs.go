@@ -86,6 +86,19 @@ func (q *Queue[T]) Get(tx store.Reader, id string) (*T, error) {
 	return payload, json.Unmarshal(e.Payload, payload)
 }
 
+// Pass returns the pass over the queue's jobs.
+func (q *Queue[T]) Pass(visit func(tx store.Writer, id string, payload *T) error) store.Pass {
+	prefix := byID.Key(q.name)
+	return store.Pass{Prefix: prefix, Visit: func(tx store.Writer, key, _ []byte) error {
+		id := string(key[len(prefix) : len(key)-1])
+		payload, err := q.Get(tx, id) // an earlier visit may have changed the job
+		if payload == nil || err != nil {
+			return err
+		}
+		return visit(tx, id, payload)
+	}}
+}
+
 // Cancel removes a job, if there is one. A worker that has it can no longer finish it.
 func (q *Queue[T]) Cancel(tx store.Writer, id string) error {
 	e, err := q.load(tx, id)
