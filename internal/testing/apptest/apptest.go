@@ -9,6 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/storetest"
 )
 
@@ -34,6 +35,12 @@ type App struct {
 // New returns an empty app. Each configure function may change its settings first.
 func New(t testing.TB, configure ...func(*services.Config)) *App {
 	t.Helper()
+	return On(t, storetest.Open(t), configure...)
+}
+
+// On is New on another store, which must be empty.
+func On(t testing.TB, db store.Store, configure ...func(*services.Config)) *App {
+	t.Helper()
 	var cfg services.Config
 	cfg.Access.AdminEmail, cfg.Access.AdminPassword = AdminEmail, Password
 	cfg.Settings.Timezone = "UTC" // not the machine's
@@ -42,7 +49,7 @@ func New(t testing.TB, configure ...func(*services.Config)) *App {
 		change(&cfg)
 	}
 	a := &App{t: t}
-	a.App = services.New(storetest.Open(t), func() time.Time { return Epoch.Add(time.Duration(a.elapsed.Load())) }, cfg)
+	a.App = services.New(db, func() time.Time { return Epoch.Add(time.Duration(a.elapsed.Load())) }, cfg)
 	a.check(a.Start(t.Context()))
 	_, err := a.Access.Bootstrap(t.Context())
 	a.check(err)
