@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"html"
 	"io"
 	"net"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/creack/pty"
@@ -73,6 +75,24 @@ func TestClaudeCodeConnects(t *testing.T) {
 		d.Admin.Must("DELETE", "/api/v1/grants/"+grant.Get("id").Str, nil)
 		prints(t, claude("list"), `draftgate: .*Needs auth`)
 	})
+}
+
+func TestClaudeCodeInstallsThePlugin(t *testing.T) {
+	binary := npmFile(t, "@anthropic-ai/claude-code-linux-*/claude")
+	program(t, "curl")
+	if !offline(t) {
+		return
+	}
+	s, home := harness.Start(t), t.TempDir()
+	d := &deployment{Server: s, public: s.URL}
+	steps := regexp.MustCompile(`(mkdir -p .*)\nclaude (mcp login [a-z:]+)`).FindStringSubmatch(html.UnescapeString(s.Admin.Do("GET", "/console/connect", nil).Body))
+	if steps == nil {
+		t.Fatal("the Connect page does not offer the plugin")
+	}
+	prints(t, d.client(t, home, "/bin/sh", "-c", steps[1]), "")
+	prints(t, d.client(t, home, binary, "plugin", "validate", "--strict", filepath.Join(home, ".claude", "skills", "draftgate")), `(?s)skills: draftgate.*Validation passed`)
+	logIn(t, d.client(t, home, binary, append(strings.Fields(steps[2]), "--no-browser")...), s.Admin)
+	prints(t, d.client(t, home, binary, "mcp", "list"), `draftgate: \S+ \(HTTP\) - \S+ Connected`)
 }
 
 // logIn plays the person at a terminal: it consents at the address that the

@@ -57,6 +57,9 @@ func (e *Endpoint) Routes(mux *web.Mux) {
 		mux.HandleFunc(s.path+"/{$}", serve)
 	}
 	mux.HandleFunc("GET "+web.MCPPath+"/skill", e.serveSkill)
+	mux.HandleFunc("GET "+web.MCPPath+"/plugin", e.download("draftgate-plugin.tar.gz", "application/gzip", e.writePlugin))
+	mux.HandleFunc("GET "+web.MCPPath+"/bundle", e.download("draftgate.mcpb", "application/zip", e.writeBundle))
+	mux.HandleFunc("GET "+web.MCPPath+"/server.json", e.download("server.json", "application/json", e.writeRegistryEntry))
 }
 
 func (e *Endpoint) serve(s *surface, w http.ResponseWriter, r *http.Request) {

@@ -22,6 +22,7 @@ type commands struct {
 	Import        importCommand        `cmd:"" help:"Draft a package's items on a server, for a person to publish."`
 	Export        exportCommand        `cmd:"" help:"Write a server's published items to a folder."`
 	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
+	Bundle        bundleCommand        `cmd:"" help:"Write a Claude Desktop bundle that connects to a server."`
 	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`
 	Backup        backupCommand        `cmd:"" help:"Write a deployment to one file, also while it runs."`
 	Restore       restoreCommand       `cmd:"" help:"Fill an empty deployment from a backup."`

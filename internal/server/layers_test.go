@@ -10,7 +10,7 @@ import (
 const module = "github.com/draftgate/draftgate/"
 
 // layers lists the folders from the bottom up. A package may import only from its own folder and those before it.
-var layers = strings.Fields(`base model store platform outside data flow authoring examples services web oauth tools skill mcp api ui server`)
+var layers = strings.Fields(`base model store platform outside data flow authoring examples services web client oauth tools skill mcp api ui server`)
 
 // pure folders do no I/O.
 var pure = []string{"base", "model"}

@@ -3,6 +3,8 @@ package console
 import (
 	"fmt"
 	"strings"
+
+	"github.com/draftgate/draftgate/internal/client/install"
 )
 
 // client is how to connect one MCP client.
@@ -12,9 +14,13 @@ type client struct {
 	Steps, Snippet string
 	// KeySteps and KeySnippet do the same with an API key, where the client takes one.
 	KeySteps, KeySnippet string
+	// Download is a file that the steps speak of.
+	Download download
 	// InCloud marks a client that calls from its vendor's servers.
 	InCloud bool
 }
+
+type download struct{ Name, Path string }
 
 func clients(origin, key string) []client {
 	endpoint := origin + "/api/v1/mcp"
@@ -39,7 +45,18 @@ func clients(origin, key string) []client {
 			KeySteps: withKey, KeySnippet: claude + " " + header,
 		},
 		{
-			Name: "claude.ai and Claude Desktop", InCloud: true,
+			Name:    "Claude Code, as a plugin with the skill",
+			Steps:   "Run this in a terminal, then allow access in the browser.",
+			Snippet: "mkdir -p ~/.claude/skills && curl -fsS " + endpoint + "/plugin | tar -xz -C ~/.claude/skills\nclaude mcp login plugin:draftgate:draftgate",
+		},
+		{
+			Name: "Claude Desktop", Download: download{"draftgate.mcpb", "/api/v1/mcp/bundle"},
+			Steps: "Create an API key on this page, open the bundle, and paste the key when Claude Desktop asks. The bundle is for " +
+				install.Platform() + ". On another kind of computer, install Draftgate there and make the bundle with this command.",
+			Snippet: "draftgate bundle --url " + origin,
+		},
+		{
+			Name: "claude.ai", InCloud: true,
 			Steps: "Under Settings, Connectors, choose Add custom connector and paste this address.", Snippet: endpoint,
 		},
 		{
@@ -60,6 +77,10 @@ func clients(origin, key string) []client {
 			KeySteps: "Or with an API key, in .gemini/settings.json:", KeySnippet: config("mcpServers", fmt.Sprintf(`"httpUrl": %q`, endpoint)+headers),
 		},
 		{Name: "MCP Inspector", Steps: "Run this in a terminal.", Snippet: inspector, KeySteps: withKey, KeySnippet: inspector + " " + header},
+		{
+			Name: "An MCP registry", Download: download{"server.json", "/api/v1/mcp/server.json"},
+			Steps: "This file lists the server in a registry, from which your team's clients can add it. Publish it with this command.", Snippet: "mcp-publisher publish server.json",
+		},
 		{
 			Name:  "Clients that only start a command (stdio)",
 			Steps: "Put this in the client's configuration, such as Claude Desktop's claude_desktop_config.json.", Snippet: config("mcpServers", remote+"]"),
