@@ -61,7 +61,10 @@ func TestHistoryTheTrashAndErasure(t *testing.T) {
 	tab.Visit("/console/app/objects/invoice/" + id)
 	tab.SignIn(harness.AdminEmail, harness.Password)
 	tab.Expect("Changed by admin@example.com through the agent Claude", "Changed by the flow Flow, started by admin@example.com",
-		"Brand new", "Looked at", "28 Feb 2027, 18:00 PST", "Erasmus <b>Ltd (deleted)")
+		"Brand new", "Looked at", "1,250.50", "Erasmus <b>Ltd (deleted)")
+	if shown := tab.Text("#history"); !strings.Contains(shown, "28 Feb 2027, 18:00") {
+		t.Errorf("the timeline is not in the zone of its viewer: %s", shown)
+	}
 	tab.CheckUsable("app-record-history")
 	tab.Visit("/console/app/objects/client")
 	tab.Follow(linkTo("/trash/"))
