@@ -35,11 +35,20 @@ func ProblemsOf(err error) (problem.List, error) {
 	return refusal.Problems, nil
 }
 
+// OwnErrors returns the errors of a changed item in the next catalog, with those of the fills that it would run.
+func OwnErrors(live, next *catalog.Catalog, entry *catalog.Entry) problem.List {
+	if entry.Type != metadata.TypeObject || len(entry.Errors) > 0 {
+		return entry.Errors
+	}
+	_, errs := catalog.Conversions(live, next, entry.Name)
+	return errs
+}
+
 // ErrorsOfChange returns the errors of the changed items in the next catalog, and of the items that they break.
 func ErrorsOfChange(live, next *catalog.Catalog, changed []metadata.Key) (errs problem.List) {
 	for _, key := range changed {
 		if entry := next.Get(key); entry != nil {
-			errs = append(errs, About(key, entry.Errors)...)
+			errs = append(errs, About(key, OwnErrors(live, next, entry))...)
 		}
 	}
 	for _, key := range next.DependentsOf(changed) {

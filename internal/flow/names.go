@@ -61,7 +61,7 @@ func namingIn(c *catalog.Catalog, object string) *naming {
 	return catalog.Memo(o.Entry, key{}, func() *naming {
 		n := new(naming)
 		for name, key := range o.Keys {
-			n.add(name, fmt.Sprintf("#%d.%d", o.ID, key))
+			n.add(name, fmt.Sprintf("#%d.%d", o.ID, o.FirstKey(key)))
 		}
 		return n
 	})

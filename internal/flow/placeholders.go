@@ -119,7 +119,7 @@ func (p *packer) placeRow(v any) any {
 	}
 	place := p.Mark + ":" + strconv.Itoa(p.number(r.source)) + ":" + strconv.Itoa(r.size) + ":" + r.id
 	if r.Past {
-		return map[string]any{p.Mark: place, "values": r.read.valuesByID(namingIn(p.g.data.Catalog, r.Object))}
+		return map[string]any{p.Mark: place, "values": p.g.withKeys(r.Object, r.read.valuesByID(namingIn(p.g.data.Catalog, r.Object)))}
 	}
 	p.rows = append(p.rows, r)
 	return place
@@ -158,7 +158,7 @@ func (l *legend) unpack(v value.JSON, list func(id string) []any) any {
 		number, _ := strconv.Atoi(parts[1]) // the numbers are our own
 		size, _ := strconv.Atoi(parts[2])
 		r := &row{source: l.Sources[number], id: parts[3], size: size}
-		if r.read.values, _ = members["values"].(map[string]any); last != nil {
+		if r.read.values = r.g.carried(r.Object, members["values"]); last != nil {
 			last.next = r
 		}
 		last = r

@@ -162,3 +162,20 @@ func TestUndoingARenameCancelsOnlyTheRunsOfAVersionThatBroughtMore(t *testing.T)
 	w.wantRun("f", flow.Failed, "rolled back")
 	w.wantNotes("first")
 }
+
+func TestWaitingRunsGoOnWithConvertedValues(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(apptest.Item(metadata.TypeObject, "bill", `{"fields":{"amount":{"type":"text"}}}`),
+		newFlow("f", "", `{"objectName":"bill","triggerType":"record-after-update"}`, "",
+			timer("nap", "PT1M"), write("a", "{previous.amount}>{record.amount}"), timer("doze", "PT1H"), write("b", "{previous.amount}>{record.amount}")))
+	w.update("bill", w.create("bill", `{"amount":"1.50"}`), `{"amount":"2.50"}`)
+	w.Patch(metadata.TypeObject, "bill", `{"fields":{"amount":{"type":"number"}}}`)
+	w.Publish()
+	w.after(time.Minute)
+	w.Patch(metadata.TypeObject, "bill", `{"fields":{"amount":{"type":"percent","fill":0}}}`)
+	w.Publish()
+	w.Patch(metadata.TypeObject, "bill", `{"fields":{"amount":{"type":"text"}}}`)
+	w.Publish()
+	w.after(time.Hour)
+	w.wantNotes("1.5>2.5 150%>250%")
+}

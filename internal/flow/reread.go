@@ -110,7 +110,7 @@ func (g *segment) reread(r *row) snapshot {
 		} else if g.HasAside {
 			kept, err := store.GetJSON[value.JSON](g.base, g.lostKey(ref))
 			if g.misread(err); kept != nil {
-				now.values, _ = kept.V.(map[string]any)
+				now.values = g.carried(r.Object, kept.V)
 			}
 		}
 		g.current[ref] = now
@@ -185,7 +185,7 @@ func (p *packer) keepLost() error {
 				continue
 			}
 			g.HasAside = true
-			g.tx().Put(g.lostKey(ref), value.AppendJSON(nil, last.valuesByID(namingIn(g.data.Catalog, t.Object))))
+			g.tx().Put(g.lostKey(ref), value.AppendJSON(nil, g.withKeys(t.Object, last.valuesByID(namingIn(g.data.Catalog, t.Object)))))
 		}
 	}
 	return nil

@@ -76,7 +76,7 @@ func (g *segment) save() error {
 		if f.node != nil {
 			frame.Node = f.node.ID
 			if step, isUpdate := f.node.Step.(*flowplan.UpdateRecord); isUpdate {
-				frame.Values = p.pack(namingIn(g.data.Catalog, step.Object).byID(maps.All(f.values)))
+				frame.Values = p.pack(g.withKeys(step.Object, namingIn(g.data.Catalog, step.Object).byID(maps.All(f.values))))
 			}
 		}
 		if f.isRoot {
@@ -249,7 +249,8 @@ func (g *segment) restore(saved *savedRun) (err error) {
 		f := &frame{call: c, isRoot: from.Call != nil, returns: from.Returns, node: c.plan.Node(from.Node)}
 		f.index, f.caught, f.leftOut, f.writesBefore, f.batch = from.Index, from.Caught, from.LeftOut, from.WritesBefore, from.Batch
 		if values, isUpdate := unpack(from.Values).(map[string]any); isUpdate {
-			f.values = namingIn(g.data.Catalog, f.node.Step.(*flowplan.UpdateRecord).Object).byName(values)
+			object := f.node.Step.(*flowplan.UpdateRecord).Object
+			f.values = namingIn(g.data.Catalog, object).byName(g.carried(object, values))
 		}
 		f.items, _ = unpack(from.Items).([]any)
 		f.results, _ = unpack(from.Results).([]any)

@@ -191,7 +191,7 @@ func (st *staging) check() (errs problem.List) {
 	}
 	for _, e := range st.edits {
 		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards {
-			errs = append(errs, authoring.About(e.key, entry.Errors)...)
+			errs = append(errs, authoring.About(e.key, authoring.OwnErrors(st.snap.Live, st.next.DraftView(), entry))...)
 		}
 	}
 	return errs
@@ -241,7 +241,7 @@ func (st *staging) warnings() (warnings problem.List) {
 		if e.changed {
 			changed = append(changed, e.key)
 		}
-		warnings = append(warnings, authoring.About(e.key, slices.Concat(e.notes, Warnings(st.next, e.key), st.checkNamespace(e)))...)
+		warnings = append(warnings, authoring.About(e.key, slices.Concat(e.notes, Warnings(st.next, e.key), conversionNotice(st.next, e.key), st.checkNamespace(e)))...)
 		switch asked := cmp.Or(st.packageID, e.packageID, e.pkg.ID); {
 		case asked == e.pkg.ID || !e.changed:
 		case authoring.Known(st.snap, e.key):

@@ -58,18 +58,22 @@ func renameHints(live *catalog.Catalog, drafted catalog.Item) (hints problem.Lis
 	}
 	var removed []string
 	for name := range published.Def.Fields.All() {
-		if !kept[published.Keys[name]] {
+		if !kept[drafted.Layout.Current(published.Keys[name])] {
 			removed = append(removed, name)
 		}
 	}
 	for name, field := range def.Fields.All() {
 		at := problem.Path("fields").Key(name)
 		same := published.Def.Field(name)
-		if same != nil && drafted.Layout.Keys[name] == published.Keys[name] && field.RenamedFrom != "" && field.RenamedFrom != same.RenamedFrom {
+		if same != nil && drafted.Layout.Keys[name] == drafted.Layout.Current(published.Keys[name]) && field.RenamedFrom != "" && field.RenamedFrom != same.RenamedFrom {
 			hints.Add(problem.Invalid, at.Key("renamedFrom"), "%s is published already and keeps its own values, so this has no effect; to get those of %s, have a person roll back the release that removed it, then rename it",
 				name, problem.Quote(field.RenamedFrom))
 		}
-		if drafted.Layout.Keys[name] <= published.LastKey {
+		if old := published.Def.Field(published.NameOf(drafted.Layout.FirstKey(drafted.Layout.Keys[name]))); old != nil {
+			hints = append(hints, unknownFormerOptions(at, old, field)...)
+			continue
+		}
+		if field.HasFill() {
 			continue
 		}
 		if field.RenamedFrom != "" {
@@ -88,4 +92,37 @@ func renameHints(live *catalog.Catalog, drafted catalog.Item) (hints problem.Lis
 		hints.Add(problem.Invalid, at, `this field starts empty, and the values of the removed field %q will be hidden; if it is a rename, add "renamedFrom": %q to keep them`, old, old)
 	}
 	return hints
+}
+
+// unknownFormerOptions warns of a new renamedFrom that names no option of the published field.
+func unknownFormerOptions(at problem.Path, old, field *metadata.Field) (hints problem.List) {
+	if old.Kind() != metadata.KindOption {
+		return nil
+	}
+	for _, option := range field.Options {
+		for _, former := range option.RenamedFrom {
+			if same := old.Option(option.Value); old.Option(former) == nil && (same == nil || !slices.Contains(same.RenamedFrom, former)) {
+				hints.Add(problem.Invalid, at.Key("options").Key(option.Value).Key("renamedFrom"), "no published option has the value %s, so this has no effect; %s",
+					problem.Quote(former), problem.Suggest(former, old.OptionValues()))
+			}
+		}
+	}
+	return hints
+}
+
+// conversionNotice tells the writer of a draft that publishing it would write to stored records.
+func conversionNotice(snap *catalogs.Snapshot, key metadata.Key) problem.List {
+	if key.Type != metadata.TypeObject {
+		return nil
+	}
+	conversions, _ := catalog.Conversions(snap.Live, snap.DraftView(), key.Name)
+	if len(conversions) == 0 {
+		return nil
+	}
+	names := make([]string, len(conversions))
+	for i, c := range conversions {
+		names[i] = c.To.Name
+	}
+	return problem.List{problem.New(problem.Invalid, "fields", "publishing converts or fills %s in the stored records%s", problem.Choices(names),
+		problem.ForAgents("; call verify_drafts to see values before and after, and any that will not convert"))}
 }

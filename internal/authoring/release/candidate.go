@@ -91,8 +91,8 @@ func (c *candidate) stillAllowed(tx store.Reader, snap *catalogs.Snapshot) error
 // explainConflict returns the refusal of a release that stored records do not fit.
 func (s *Service) explainConflict(ctx context.Context, c *candidate) error {
 	violations, err := authoring.Read(ctx, s.base, func(tx store.Reader, _ *catalogs.Snapshot) (problem.List, error) {
-		_, violations, err := s.impact(tx, c.by, c.transition)
-		return violations, err
+		found, err := s.impact(tx, c.by, c.transition)
+		return found.violations, err
 	})
 	return cmp.Or(err, unverified(violations),
 		problem.Refuse(problem.Conflict, "", "a record did not fit this release, but has been changed since; nothing was published, so try again"))
@@ -114,7 +114,7 @@ func (s *Service) prepare(ctx context.Context, c *candidate) error {
 		return err
 	}
 	c.next, c.keys, c.isRollback = c.live.With(items...), catalog.Keys(items), c.record.RollbackOf != 0
-	if err := c.authorize(); err != nil {
+	if err := cmp.Or(c.authorize(), s.base.DB.View(ctx, c.authorizeConversions)); err != nil {
 		return err
 	}
 	errs := c.errors()

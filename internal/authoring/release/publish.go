@@ -55,7 +55,8 @@ func (s *Service) Publish(ctx context.Context, h auth.Human, in PublishInput) (*
 				item := snap.Draft(chosen.Key()).Item
 				item.Version = numbers.Release
 				if item.Type == metadata.TypeObject && item.Raw != nil {
-					if item.Layout = snap.Live.NextLayout(item); item.Layout.Provisional() {
+					item.Layout = snap.Live.NextLayout(item)
+					if item.Layout.Date(s.base.Now()); item.Layout.Provisional() {
 						numbers.ObjectID++
 						item.Layout.ID = numbers.ObjectID
 					}

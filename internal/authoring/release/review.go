@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/diff"
@@ -40,6 +41,8 @@ type DraftReview struct {
 	plain.Description
 	// Risks include the effects on stored records and waiting runs, with counts.
 	Risks []risk.Risk `json:"risks"`
+	// Conversions show stored values before and after, for the fields that the draft converts or fills.
+	Conversions []*records.ConversionReview `json:"conversions,omitzero"`
 	// Errors are the draft's own, those of stored records, and those of the items that it breaks.
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
@@ -113,6 +116,10 @@ func (s *Service) reviewDrafts(tx store.Reader, p *auth.Principal, snap *catalog
 	if err != nil {
 		return nil, err
 	}
+	beyond, err := t.beyondRights(tx, p)
+	if err != nil {
+		return nil, err
+	}
 	reviews := make([]*DraftReview, len(t.keys))
 	for i, key := range t.keys {
 		pending := snap.Draft(key)
@@ -123,7 +130,12 @@ func (s *Service) reviewDrafts(tx store.Reader, p *auth.Principal, snap *catalog
 		}
 		r.Comments = threads[key].At(r.Revision)
 		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)
-		r.Risks = slices.Concat(t.risks(key), recordRisks(notes[key]), ofRuns[key])
+		r.Risks = slices.Concat(t.risks(key), beyond[key], recordRisks(notes[key]), ofRuns[key])
+		for _, conversion := range v.conversions {
+			if authoring.ObjectKey(conversion.Object) == key {
+				r.Conversions = append(r.Conversions, conversion)
+			}
+		}
 		r.Errors = blocking(t.next, errs, key).Strings()
 		reviews[i] = r
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -38,7 +39,7 @@ func (s *Service) Rollback(ctx context.Context, h auth.Human, in RollbackInput) 
 			if err := s.refuseOwnRedo(tx, p, in.Release); err != nil {
 				return nil, err
 			}
-			return versionsBefore(tx, snap.Live, in.Release)
+			return versionsBefore(tx, snap.Live, in.Release, s.base.Now())
 		},
 	})
 }
@@ -53,17 +54,17 @@ type RollbackReview struct {
 // ReviewRollback judges the undoing of a release, and changes nothing.
 func (s *Service) ReviewRollback(ctx context.Context, p *auth.Principal, in Ref) (*RollbackReview, error) {
 	return authoring.ReadAs(ctx, s.base, p, func(tx store.Reader, snap *catalogs.Snapshot) (*RollbackReview, error) {
-		items, err := versionsBefore(tx, snap.Live, in.Release)
+		items, err := versionsBefore(tx, snap.Live, in.Release, s.base.Now())
 		if err != nil {
 			return nil, err
 		}
 		t := transition{live: snap.Live, next: snap.Live.With(items...), keys: catalog.Keys(items), isRollback: true}
-		notes, violations, err := s.impact(tx, p, t)
+		found, err := s.impact(tx, p, t)
 		if err != nil {
 			return nil, err
 		}
 		ofRuns, err := t.runRisks(tx)
-		review, notesOf := &RollbackReview{Errors: append(t.errors(), violations...)}, byItem(notes)
+		review, notesOf := &RollbackReview{Errors: append(t.errors(), found.violations...)}, byItem(found.notes)
 		for _, key := range t.keys {
 			risks := append(t.risks(key), recordRisks(notesOf[key])...)
 			// Detail.WaitingRuns already reports the cancelled runs.
@@ -96,7 +97,7 @@ func (s *Service) refuseOwnRedo(tx store.Reader, p *auth.Principal, n uint64) er
 }
 
 // versionsBefore returns the items of release n as they were before it.
-func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog.Item, error) {
+func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64, now time.Time) ([]catalog.Item, error) {
 	_, changes, err := readRelease(tx, n)
 	if err != nil {
 		return nil, err
@@ -116,6 +117,9 @@ func versionsBefore(tx store.Reader, live *catalog.Catalog, n uint64) ([]catalog
 			}
 			if current != nil {
 				layout.Moved = current.Moved // a summary's earlier slots have been emptied
+				undone, _ := live.Item(change.Key())
+				layout.TakeBack(undone)
+				layout.Date(now)
 			}
 		}
 	}

@@ -30,18 +30,25 @@ func publishes(p *auth.Principal) bool {
 
 const uncheckedAgainstRecords = "not checked against the stored records, since you may not read them all; publishing is refused if they conflict"
 
-// impact returns the transition's effects on stored records: notes for the reviewer, and violations that block it.
-// Either can reveal hidden values, because a draft can test for any value. So if p may not read every record of an
+// effects are what a transition does to stored records: notes for the reviewer, and violations that block it.
+type effects struct {
+	notes, violations problem.List
+	conversions       []*records.ConversionReview
+}
+
+// impact returns the transition's effects on stored records.
+// They can reveal hidden values, because a draft can test for any value. So if p may not read every record of an
 // object, nothing is counted: a person who may publish gets only the violations, and anyone else gets only a note that
 // the change was not checked.
-func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (notes, violations problem.List, err error) {
+func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (found effects, err error) {
 	objects := t.storedObjects()
 	if len(objects) == 0 {
-		return nil, nil, nil
+		return found, nil
 	}
 	impacts, err := s.data.Impact(tx, p, t.live, t.next, objects)
 	for _, impact := range impacts {
-		counted := readsAll(p, t.live, impact.Object)
+		counted := readsAll(p, t.live, impact.Object) && !impact.Unchecked
+		found.conversions = append(found.conversions, impact.Conversions...)
 		word := func(notes []records.Note) (worded problem.List) {
 			for _, note := range notes {
 				text := note.Uncounted
@@ -54,16 +61,16 @@ func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (note
 		}
 		switch {
 		case counted:
-			notes, violations = append(notes, word(impact.Notes)...), append(violations, word(impact.Violations)...)
-		case publishes(p):
-			violations = append(violations, word(impact.Violations)...)
+			found.notes, found.violations = append(found.notes, word(impact.Notes)...), append(found.violations, word(impact.Violations)...)
+		case publishes(p) && !impact.Unchecked:
+			found.violations = append(found.violations, word(impact.Violations)...)
 		case t.live.Object(impact.Object) != nil:
 			for _, at := range impact.Constrained {
-				notes = append(notes, word([]records.Note{{Path: at, Uncounted: problem.Termf("this change is %s", uncheckedAgainstRecords)}})...)
+				found.notes = append(found.notes, word([]records.Note{{Path: at, Uncounted: problem.Termf("this change is %s", uncheckedAgainstRecords)}})...)
 			}
 		}
 	}
-	return notes, violations, err
+	return found, err
 }
 
 // verdict says whether a transition could be published. Its problems name their items.
@@ -71,6 +78,7 @@ type verdict struct {
 	errors, notes problem.List
 	// secrets are the warnings about secrets that flows need and that are not set correctly.
 	secrets problem.List
+	conversions []*records.ConversionReview
 	tests   []trial.TestResult
 }
 
@@ -97,11 +105,11 @@ func (s *Service) judge(ctx context.Context, tx store.Reader, p *auth.Principal,
 
 // judgeItems is judge without trying the seeds.
 func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *auth.Principal, t transition) (*verdict, error) {
-	notes, violations, err := s.impact(tx, p, t)
+	found, err := s.impact(tx, p, t)
 	if err != nil {
 		return nil, err
 	}
-	v := &verdict{errors: t.errors(), notes: notes}
+	v := &verdict{errors: t.errors(), notes: found.notes, conversions: found.conversions}
 	for _, key := range t.keys {
 		if key.Type == metadata.TypeFlow {
 			warnings, err := secrets.Warnings(tx, t.next.Flow(key.Name))
@@ -114,7 +122,7 @@ func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *auth.Princ
 	if len(v.errors) == 0 {
 		v.tests, v.errors = t.runTests(ctx)
 	}
-	v.errors = append(v.errors, violations...)
+	v.errors = append(v.errors, found.violations...)
 	return v, nil
 }
 
@@ -124,6 +132,8 @@ type Verification struct {
 	Drafts   int      `json:"drafts"`
 	Errors   []string `json:"errors"`
 	Warnings []string `json:"warnings"`
+	// Conversions show stored values before and after, for the fields that the drafts convert or fill.
+	Conversions []*records.ConversionReview `json:"conversions,omitzero"`
 	// Tests are the stored flow tests that the drafts touch, failures first.
 	Tests        []trial.TestResult `json:"tests"`
 	TestsOmitted int                `json:"testsOmitted,omitzero"`
@@ -147,6 +157,7 @@ func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*V
 		shown := authoring.Fitting(tests, authoring.ListBudget, shape.EncodedSize)
 		return &Verification{
 			OK: len(v.errors) == 0, Drafts: len(t.keys), Errors: v.errors.Strings(), Warnings: authoring.Briefly(warnings),
+			Conversions: authoring.Fitting(v.conversions, authoring.ListBudget, shape.EncodedSize),
 			Tests: shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.base.ReviewURL(),
 		}, nil
 	})

@@ -121,9 +121,21 @@ func removedFrom(version catalog.Item, live *catalog.Object) (removed []*Removed
 		if f.Type == metadata.FieldFormula || f.IsSystem() || isInUse(live, slot) || slices.Contains(slices.Collect(maps.Values(live.Keys)), key) {
 			continue
 		}
+		// A field that is gone takes with it its values from before any conversion.
+		slots, converted := []codec.Slot{slot}, live.NameOf(key) != ""
+		if !converted {
+			if live.Current(key) != key {
+				continue
+			}
+			for _, other := range live.Family(key) {
+				if other != key {
+					slots = append(slots, codec.FirstField+codec.Slot(other))
+				}
+			}
+		}
 		removed = append(removed, &Removed{
 			ID: fmt.Sprint(id, "-", key), ObjectName: live.Name, ObjectLabel: live.Def.Label.Or(plain.Name(live.Name)), Field: name, FieldLabel: f.Label.Or(plain.Name(name)),
-			gone: Gone{ObjectID: id, Object: live.Name, Slots: []codec.Slot{slot}, Key: key, Fields: []string{name}},
+			gone: Gone{ObjectID: id, Object: live.Name, Slots: slots, Key: live.FirstKey(key), Fields: []string{name}, Converted: converted}, Converted: converted,
 		})
 	}
 	return removed

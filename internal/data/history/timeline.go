@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -235,7 +236,7 @@ func rewindTo(s *records.Session, latest records.WriteRef, data codec.Record, st
 
 // shownTo returns an entry as the reader of record may see it. created is what a create stored.
 func shownTo(record *records.Record, e *Entry, created codec.Record) *Event {
-	event, seen := eventOf(e), map[*metadata.Field]int{}
+	event := eventOf(e)
 	for c := range e.Changes() {
 		if e.Op == records.Create {
 			c.After = created.Get(c.Slot)
@@ -245,12 +246,8 @@ func shownTo(record *records.Record, e *Entry, created codec.Record) *Event {
 			continue
 		}
 		_, after := record.Earlier(c.Slot, c.After)
-		// A converted field has several slots, of which the last is the newest.
-		if at, isSeen := seen[f]; isSeen {
-			event.Fields[at] = FieldChange{f, before, after}
-			continue
-		}
-		seen[f], event.Fields = len(event.Fields), append(event.Fields, FieldChange{f, before, after})
+		// A copy of the whole record holds a converted field under each of its keys. The highest is the newest.
+		event.Fields = append(slices.DeleteFunc(event.Fields, func(known FieldChange) bool { return known.Field.Name == f.Name }), FieldChange{f, before, after})
 	}
 	return event
 }

@@ -11,6 +11,12 @@ import (
 // trialCounter ends the key of a counter that a dry run starts afresh. It is never committed.
 const trialCounter = "trial"
 
+// counterKey is the key of the last number that an autonumber has given with a prefix.
+func (o *object) counterKey(f *field, prefix string) []byte {
+	digest := sha256.Sum256([]byte(prefix))
+	return o.key(counterSpace, f.slotPart(), string(digest[:16]))
+}
+
 // number gives a new record its autonumbers. A refused write takes none, so there are no gaps.
 func (p *pending) number() error {
 	for _, f := range p.fields {
@@ -19,8 +25,7 @@ func (p *pending) number() error {
 		}
 		record := p.full.record(p.row())
 		prefix, suffix := f.Number.Affixes(p.now, func(name string) any { v, _ := record.Field(name); return v })
-		digest := sha256.Sum256([]byte(prefix))
-		key := p.key(counterSpace, f.slotPart(), string(digest[:16]))
+		key := p.counterKey(f, prefix)
 		if p.reader != nil && !p.session.ReadsAll(p.name) {
 			key = append(key, trialCounter...) // the stored counter would tell how many records there are
 		}

@@ -26,7 +26,7 @@ func (b *build) run(ctx context.Context) error {
 	for _, p := range b.parts {
 		p.derivationBegun = false
 	}
-	for _, stage := range []func(context.Context, *part) error{b.count, b.clear, b.derive, b.check, b.index} {
+	for _, stage := range []func(context.Context, *part) error{b.count, b.survey, b.clear, b.derive, b.check, b.index} {
 		for _, p := range b.parts {
 			if err := stage(ctx, p); err != nil {
 				return err

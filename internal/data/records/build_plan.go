@@ -26,6 +26,7 @@ type build struct {
 	// changed names the objects that differ between Live and next.
 	changed []string
 	parts   []*part
+	surveys *surveys
 
 	// tx is set if the whole build fits in one transaction.
 	tx          store.Writer
@@ -68,7 +69,7 @@ func (p *part) passes() int {
 }
 
 func (s *Service) planBuild(sw *Switch) (*build, error) {
-	b := &build{Switch: sw, service: s, next: sw.Next, changed: slices.Clone(sw.Objects), state: buildState{ID: codec.NewID()}}
+	b := &build{Switch: sw, service: s, next: sw.Next, changed: slices.Clone(sw.Objects), surveys: newSurveys(sw.Next), state: buildState{ID: codec.NewID()}}
 	stale := b.staleSummaries()
 	// Moving a summary changes the meaning of those over it.
 	for b.moveShown(stale) {

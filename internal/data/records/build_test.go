@@ -193,7 +193,7 @@ func TestWhatChangesDuringABuildCanStopIt(t *testing.T) {
 	s.update("line", s.lines[1], `{"code":"c1"}`).ok()
 	late(func() { s.update("line", s.lines[1], `{"amount":null}`).ok() }).refused(problem.Invalid, "would be required")
 	s.update("line", s.lines[1], `{"amount":1}`).ok()
-	late(func() { s.delete("region", target).ok() }).refused(problem.Invalid, "points to no record")
+	late(func() { s.delete("region", target).ok() }).refused(problem.Invalid, "no record of region is called")
 	s.update("line", s.lines[0], `{"ref":null}`).ok()
 	late(func() { s.Patch(metadata.TypeObject, "line", `{"label":"Other"}`) }).refused(problem.Conflict, "changed after it was shown")
 	late(func() { // two records swap their values, through a duplicate

@@ -41,7 +41,7 @@ type partTools struct {
 
 func (b *build) worker(batch *jobs.Batch) *worker {
 	session := b.service.publishingSession(batch, b.next, b.By)
-	session.Live = b.Live
+	session.Live, session.surveys = b.Live, b.surveys
 	return &worker{build: b, batch: batch, session: session, tools: map[*part]*partTools{}}
 }
 
@@ -65,7 +65,7 @@ func (w *worker) toolsFor(p *part) (t *partTools, err error) {
 	reviewed.Catalog = w.build.Next
 	t.comparison = &comparison{session: &reviewed, before: p.before, after: objectIn(reviewed.Catalog, p.after.name)}
 	if slices.Contains(w.build.Objects, p.after.name) {
-		if t.fills, err = w.session.fills(p.before, p.after); err != nil {
+		if t.fills, err = w.session.fills(p.after); err != nil {
 			return nil, err
 		}
 		if err := t.comparison.compare(); err != nil {
@@ -132,6 +132,12 @@ func (w *worker) update(p *part, stored query.Row, depth int) (query.Row, error)
 	id, t := string(row.ID()), w.tools[p]
 	if !bytes.Equal(row.Data, stored.Data) {
 		p.after.table.WriteUnindexed(w.batch, id, row.Data)
+		if p.filled {
+			write := &Write{Object: p.after.name, ObjectID: p.after.id, ID: id, Before: stored.Data, After: row.Data, Reason: Converted, handle: t.handle}
+			if err := w.session.Observer.Observe(t.handle.session, write); err != nil {
+				return row, err
+			}
+		}
 	}
 	for i, s := range p.over {
 		counted, err := w.batch.Get(s.shareKey(id))

@@ -66,6 +66,7 @@ func (s *Session) open(name string) (*handle, error) {
 	}
 	if s.Catalog != s.Live {
 		h.table = o.table.SharedWith(objectIn(s.Live, name).tableOrNil())
+		h.previews = s.previews(o)
 	}
 	return h, nil
 }

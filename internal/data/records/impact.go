@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -26,6 +26,10 @@ type Impact struct {
 	Notes, Violations []Note
 	// Constrained are the paths at which records could violate the change, whether or not any does.
 	Constrained []problem.Path
+	// Conversions are those whose values the caller may be shown.
+	Conversions []*ConversionReview
+	// Unchecked is set if no record was looked at, because the caller may not read all that a conversion reads.
+	Unchecked bool
 }
 
 // Note describes an effect on stored records. Uncounted is Text without the count, for a caller who may
@@ -40,6 +44,7 @@ type Note struct {
 // that is hidden from p.
 func (s *Service) Impact(tx store.Reader, p *auth.Principal, live, next *catalog.Catalog, objects []string) ([]Impact, error) {
 	session := s.Session(store.NewOverlay(tx), next, live, Actor{System: true, Reader: p})
+	session.surveys = newSurveys(next)
 	var impacts []Impact
 	for _, name := range objects {
 		c := &comparison{session: session, before: objectIn(live, name), after: objectIn(next, name)}
@@ -54,6 +59,12 @@ func (s *Service) Impact(tx store.Reader, p *auth.Principal, live, next *catalog
 		default:
 			if err := c.compare(); err != nil {
 				return nil, err
+			}
+			if tried, err := c.tryConversions(p); err != nil {
+				return nil, err
+			} else if !tried {
+				impacts = append(impacts, Impact{Object: name, Constrained: []problem.Path{"fields"}, Unchecked: true})
+				continue
 			}
 		}
 		impact, err := c.run()
@@ -70,6 +81,7 @@ type comparison struct {
 	session       *Session
 	before, after *object
 	probes        []*probe
+	attempts []*attempt
 	failure       error
 }
 
@@ -99,26 +111,26 @@ func (c *comparison) forbid(at problem.Path, affects func(query.Row) bool, forma
 func (c *comparison) run() (Impact, error) {
 	o := cmp.Or(c.after, c.before)
 	impact := Impact{Object: o.name}
-	if len(c.probes) == 0 {
+	if len(c.probes)+len(c.attempts) == 0 {
 		return impact, nil
 	}
 	err := o.table.Scan(c.session.Tx, query.Cond{}, func(row query.Row) bool {
+		row, converts := c.convert(row)
 		for _, p := range c.probes {
-			if p.affects(row) {
+			if (converts || !p.blocks) && p.affects(row) { // a value that will not convert is not also reported as missing
 				p.count++
 			}
 		}
 		return true
 	})
+	for _, attempt := range c.attempts {
+		attempt.report(&impact)
+	}
 	for _, p := range c.probes {
 		if p.blocks && !slices.Contains(impact.Constrained, p.at) {
 			impact.Constrained = append(impact.Constrained, p.at)
 		}
-		counted := strconv.Itoa(p.count) + " records"
-		if p.count == 1 {
-			counted = "1 record"
-		}
-		switch note := (Note{p.at, problem.Termf("in %s %s", counted, p.text), problem.Termf("in some records %s", p.text)}); {
+		switch note := countedNote(p.at, p.count, p.text); {
 		case p.count == 0:
 		case p.blocks:
 			impact.Violations = append(impact.Violations, note)
@@ -127,6 +139,10 @@ func (c *comparison) run() (Impact, error) {
 		}
 	}
 	return impact, cmp.Or(err, c.failure)
+}
+
+func countedNote(at problem.Path, count int, text problem.Term) Note {
+	return Note{at, problem.Termf("in %s %s", wording.Count(count, "record"), text), problem.Termf("in some records %s", text)}
 }
 
 // called lists fields by name for agents, and by label for people.
@@ -175,6 +191,7 @@ func (c *comparison) compareRemoved() {
 		switch kept := c.after.inSlot(old.slot); {
 		case kept == nil && at >= 0:
 			c.forbid(fieldPath(c.after.fields[at].Name), hasValueIn(old.slot), "%s has a value, which a system field cannot take over; keep the field under another name", called(old))
+		case kept == nil && c.session.Live.FieldIn(c.session.Catalog, c.before.name, old.Name) != nil: // it is converted
 		case kept == nil:
 			c.note(fieldPath(old.Name), hasValueIn(old.slot), "%s has a value, which will be hidden; it stays stored, and a rollback shows it again", called(old))
 		case kept.Name != old.Name:
@@ -193,24 +210,31 @@ func (c *comparison) compareField(old, f *field) error {
 		return nil
 	}
 	isNew := c.before != nil && f.slot > c.before.lastSlot
-	if c.before != nil && old == nil && !isNew {
+	replaced := c.replaced(f)
+	if c.before != nil && old == nil && !isNew && replaced == nil {
 		c.note(at, hasValueIn(f.slot), "the stored value of %s will be shown again", called(f))
 	}
 	if f.needsValue() && (old == nil || !old.needsValue()) {
-		missing := func(row query.Row) bool { return isMissing(row.Data.Get(f.slot)) }
+		wasRequired := isNew && replaced != nil && replaced.needsValue()
+		missing := func(row query.Row) bool {
+			return isMissing(row.Data.Get(f.slot)) && !(wasRequired && isMissing(row.Data.Get(replaced.slot)))
+		}
 		if old == nil && !isNew { // nobody could fill in a hidden field, so missing values must not block its return
 			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", called(f))
 		} else {
-			c.forbid(at, missing, "%s has no value, and it would be required; publish it as optional, fill it in, then require it", called(f))
+			c.forbid(at, missing, "%s has no value, and it would be required; %s", called(f),
+				problem.Either("give the field a fill, or leave it optional", "fill it in first, or have the draft fill it"))
 		}
 	}
 	if isNew {
-		return nil
-	}
-	if old == nil || !f.acceptsAllOf(old) {
+		// A conversion checks its own values, but a record that one of them points to can be deleted before the switch.
+		if old = replaced; old == nil && !f.HasFill() {
+			return nil
+		}
+	} else if old == nil || !f.acceptsAllOf(old) {
 		c.compareValues(old, f)
 	}
-	if f.Target() == "" || old != nil && old.Target() == f.Target() || objectIn(c.session.Catalog, f.Target()) == nil {
+	if f.Target() == "" || old != nil && old.Target() == f.Target() && !f.FillsSince(old.Field) || objectIn(c.session.Catalog, f.Target()) == nil {
 		return nil
 	}
 	target, err := c.session.open(f.Target())
@@ -219,7 +243,7 @@ func (c *comparison) compareField(old, f *field) error {
 	}
 	dangles := func(row query.Row) bool {
 		for id := range row.Data.Get(f.slot).Elements() {
-			if id.Kind() == codec.KindText && !isEmpty(id) {
+			if id.Kind() == codec.KindText && !isEmpty(id) && !c.session.surveys.isSeeded(target.name, id.Str()) {
 				found, err := target.stored(string(id.Bytes()))
 				if c.failure = cmp.Or(c.failure, err); found.Data == nil {
 					return true
@@ -231,7 +255,7 @@ func (c *comparison) compareField(old, f *field) error {
 	// Nobody could correct a hidden field, so broken links must not block its return.
 	p := c.note(at, dangles, "%s points to no record of %s; clear or correct those values", called(f),
 		problem.Term{Agent: f.Target(), Person: plain.Item(c.session.Catalog, metadata.TypeObject, f.Target())})
-	p.blocks, p.lookup = old != nil, f
+	p.blocks, p.lookup = old != nil || isNew, f
 	return nil
 }
 
@@ -261,14 +285,14 @@ func (c *comparison) compareValues(old, f *field) {
 	}
 	switch at := fieldPath(f.Name); {
 	case old != nil && (old.Type != f.Type || old.IsList() != f.IsList()):
-		c.forbid(at, misfits, "%s has a value that its new type, %s, cannot read; add a field of the new type under another name, copy the values, then remove this one", called(f), f.Type)
+		c.forbid(at, misfits, "%s has a value that its new type, %s, cannot read; add a field of the new type under another name, write the values to it, then remove this one", called(f), f.Type)
 	case len(removed) > 0:
 		labels := make([]string, len(removed))
 		for i, value := range removed {
 			labels[i] = plain.Label(old.Option(value).Label, value)
 		}
-		c.forbid(at, misfits, "%s has an option that would be removed (%s); move those records to another option first, or keep it", called(f),
-			problem.Term{Agent: problem.Choices(removed), Person: strings.Join(labels, ", ")})
+		c.forbid(at, misfits, "%s has an option that would be removed (%s); %s, or keep it", called(f), problem.Term{Agent: problem.Choices(removed), Person: strings.Join(labels, ", ")},
+			problem.Either("name it in the renamedFrom of the option that those records should get", "have the draft merge it into another"))
 	default:
 		c.forbid(at, misfits, "%s has a value outside its new limits; correct those records first, or widen the limits", called(f))
 	}
@@ -284,7 +308,7 @@ func (c *comparison) compareUnique(fields []*field) {
 		return
 	}
 	// Nobody could correct a hidden field, so when it returns only exactly equal values count as duplicates.
-	wasHidden := slices.ContainsFunc(fields, func(f *field) bool { return c.before.inSlot(f.slot) == nil })
+	wasHidden := slices.ContainsFunc(fields, func(f *field) bool { return c.before == nil || c.before.inSlot(f.slot) == nil && f.slot <= c.before.lastSlot })
 	at := problem.Path("indexes")
 	if len(fields) == 1 && fields[0].IsUnique() {
 		at = fieldPath(fields[0].Name)

@@ -82,6 +82,9 @@ const (
 	Loaded
 	// Restored is the return of a deleted record, under its id.
 	Restored
+	// Converted is the filling of a new key by a release that is not live yet, and may still fail. Its fields are those
+	// of that release.
+	Converted
 )
 
 // Write is one change of a stored record. It is valid only while an Observer is being told of it.

@@ -30,6 +30,7 @@ func (s *Session) GetEvenDeleted(object, id string, trash Trash) (*Record, error
 		row, err := ref.table.Get(revived.Tx, ref.id)
 		if row.Data == nil && err == nil {
 			if row.Data, err = trash(ref.object.id, ref.id); row.Data != nil {
+				row.Data = s.CarryRecord(ref.name, row.Data)
 				ref.table.Write(revived.Tx, ref.id, nil, row.Data)
 				queue = append(queue, ref.targets(s.Catalog, row.Data)...)
 			}
@@ -55,20 +56,20 @@ func (o *object) targets(c *catalog.Catalog, data codec.Record) (refs []recordRe
 }
 
 // Earlier returns a value that the record once held in a slot, as the actor may see it, and the field to which
-// it belongs today. The field is nil if it has been removed or is hidden from the actor.
+// it belongs today, with the type that it had then. The field is nil if it has been removed or is hidden from the actor.
 func (r *Record) Earlier(slot codec.Slot, v codec.Value) (*metadata.Field, any) {
-	f := r.inSlot(slot)
+	f, then := r.fieldOnceIn(slot)
 	switch {
 	case f == nil || r.hides(f) || f.Formula != nil:
 		return nil, nil
 	case v == nil:
-		return f.Field, nil
+		return then, nil
 	case f.IsMasked() || v.IsSealed():
-		return f.Field, codec.Mask
+		return then, codec.Mask
 	case r.limits[f.index].Mask != nil:
-		return f.Field, rights.Masked(r.limits[f.index].Mask, v.Decode())
+		return then, rights.Masked(r.limits[f.index].Mask, v.Decode())
 	}
-	return f.Field, v.Decode()
+	return then, v.Decode()
 }
 
 // RequireAPI refuses if the object's definition turns a method of the data API off.

@@ -39,6 +39,8 @@ type decoder struct {
 	user *expr.User
 	// origin reads the records behind lookups.
 	origin *handle
+	// previews give, in a session on drafts, the values of the fields that publishing would convert.
+	previews map[*field]*converter
 }
 
 func (d *decoder) record(row query.Row) *Record { return &Record{decoder: d, row: row} }
@@ -152,7 +154,9 @@ func (r *Record) value(f *field) codec.Value {
 	case f.Formula != nil:
 		v = r.formula(f)
 	default:
-		v = r.row.Data.Get(f.slot)
+		if v = r.row.Data.Get(f.slot); v == nil && r.previews != nil && r.previews[f] != nil {
+			v = r.previews[f].preview(r.row)
+		}
 	}
 	if mask := r.limits[f.index].Mask; mask != nil && !v.IsSealed() {
 		return codec.Encode(rights.Masked(mask, v.Decode()))
@@ -162,6 +166,9 @@ func (r *Record) value(f *field) codec.Value {
 
 // column returns a field as the planner reads it.
 func (d *decoder) column(f *field) query.Column {
+	if d.previews[f] != nil {
+		return query.Column{Slot: f.slot, Words: f.stored().Words, Compute: func(row query.Row) codec.Value { return d.record(row).value(f) }}
+	}
 	if f.Formula == nil {
 		return f.stored()
 	}
@@ -178,7 +185,7 @@ func (d *decoder) column(f *field) query.Column {
 
 // varies reports whether a field's value can differ between readers or over time.
 func (d *decoder) varies(f *field) bool {
-	return !d.limits[f.index].Plain() || f.Formula != nil && !f.Formula.ReadsRecordAlone()
+	return !d.limits[f.index].Plain() || d.previews[f] != nil || f.Formula != nil && !f.Formula.ReadsRecordAlone()
 }
 
 // sealContext ties a ciphertext to its field, so that it opens nowhere else.

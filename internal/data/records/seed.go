@@ -120,7 +120,7 @@ func (g *seeding) ensure(sd *seed, i int) (string, error) {
 
 func (g *seeding) insert(sd *seed, i int) error {
 	record, values := sd.records[i], map[string]any{}
-	sd.ids[i] = codec.NewID() // now, so that records may point to each other
+	sd.ids[i] = g.session.surveys.seedID(sd.name, i) // now, so that records may point to each other
 	env := &expr.Env{Vars: &expr.RecordVars{User: sd.user}, Now: sd.now}
 	for _, v := range record.Values {
 		var err error

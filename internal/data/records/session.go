@@ -61,6 +61,8 @@ type Session struct {
 	settingUp bool
 	// unsaved is the write whose row rules are being checked, to which a lookup may lead back.
 	unsaved *pending
+	// surveys is set where stored values are converted.
+	surveys *surveys
 }
 
 // NewSession returns a session that needs no Service, for trials on an empty store.

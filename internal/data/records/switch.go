@@ -164,7 +164,9 @@ func (b *build) commit(batch *jobs.Batch) error {
 	if err := b.retire(batch); err != nil {
 		return err
 	}
-	if b.seeded, err = s.publishingSession(batch.Writer, b.next, b.By).insertSeeds(b.Seeds, false); err != nil {
+	seeding := s.publishingSession(batch.Writer, b.next, b.By)
+	seeding.surveys = b.surveys
+	if b.seeded, err = seeding.insertSeeds(b.Seeds, false); err != nil {
 		return err
 	}
 	return b.Commit(batch.Writer, snap, b.next, relaid)

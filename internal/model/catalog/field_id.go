@@ -2,9 +2,9 @@ package catalog
 
 import "github.com/draftgate/draftgate/internal/model/metadata"
 
-// FieldID identifies a field's values in every catalog, whatever the field is called there.
+// FieldID identifies a field's values in every catalog, whatever the field is called there, and through conversions.
 type FieldID struct {
-	// Object is the ID of the object's layout, and Key the field's key in it.
+	// Object is the ID of the object's layout, and Key the field's first key in it.
 	Object uint64
 	Key    uint32
 	// BuiltIn is the name of a field that has no key, such as created_at.
@@ -24,7 +24,7 @@ func (c *Catalog) FieldID(object, field string) (FieldID, bool) {
 	case def.Field(field).IsSystem():
 		return FieldID{Object: item.Layout.ID, BuiltIn: field}, true
 	}
-	return FieldID{Object: item.Layout.ID, Key: item.Layout.Keys[field]}, true
+	return FieldID{Object: item.Layout.ID, Key: item.Layout.FirstKey(item.Layout.Keys[field])}, true
 }
 
 // FieldIn returns the field that holds, in another catalog, the values of one in c. It is nil if either is missing.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/fnv"
 	"maps"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -24,6 +25,8 @@ type Layout struct {
 	Moved map[uint32]uint32 `json:"moved,omitempty"`
 	// Build is the id of the build that is reading the object's records, if any. Writers then leave it notes.
 	Build string `json:"build,omitzero"`
+	// Former lists the keys that conversions have replaced.
+	Former []Former `json:"former,omitzero"`
 }
 
 const provisionalBit = 1 << 63
@@ -63,17 +66,18 @@ func (c *Catalog) FieldKey(object, field string) uint32 {
 
 // NextLayout returns the layout of the object item if it replaces the one of the
 // same name in c. A field keeps its key, or takes that of the field that it was
-// renamed from; any other gets a new one.
+// renamed from; any other gets a new one, as does a field whose values must be converted.
 func (c *Catalog) NextLayout(item Item) *Layout {
 	var (
 		before    = &Layout{ID: provisionalID(item.Name)}
 		beforeDef *metadata.Object
 	)
-	if old, ok := c.Item(item.Key); ok {
+	old, ok := c.Item(item.Key)
+	if ok {
 		before = old.Layout
 		beforeDef, _ = old.Definition().(*metadata.Object)
 	}
-	next := &Layout{ID: before.ID, LastKey: before.LastKey, Moved: before.Moved, Keys: map[string]uint32{}}
+	next := &Layout{ID: before.ID, LastKey: before.LastKey, Moved: before.Moved, Former: slices.Clone(before.Former), Keys: map[string]uint32{}}
 	def, _ := item.Definition().(*metadata.Object)
 	if def == nil {
 		return next
@@ -97,6 +101,9 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 			key = next.LastKey
 		}
 		next.Keys[name] = key
+	}
+	if beforeDef != nil {
+		next.giveNewKeys(old, beforeDef, def)
 	}
 	return next
 }

@@ -22,6 +22,7 @@ func (c fieldCheck) compile(at problem.Path, object *metadata.Object, field *met
 	errorsBefore := len(c.Errors)
 	c.typeKeys(at, field)
 	c.bounds(at, field)
+	c.conversionKeys(at, field)
 	c.systemField(at, field)
 	switch {
 	case field.Type == metadata.FieldFormula:

@@ -15,6 +15,7 @@ type Field struct {
 	Label       Label     `json:"label,omitzero"`
 	Description Label     `json:"description,omitzero"`
 	RenamedFrom string    `json:"renamedFrom,omitzero" jsonschema_description:"The field's former name. Its stored values are kept."`
+	Fill jsontext.Value `json:"fill,omitzero" jsonschema_description:"Written once to stored records: a literal fills empty values, and {\"dialect\":\"cel\",\"source\":\"...\"} computes each from record as published."`
 
 	Required     bool           `json:"required,omitzero"`
 	Storage      FieldStorage   `json:"storage,omitzero"`
@@ -100,6 +101,7 @@ type Option struct {
 	Value       string     `json:"value" jsonschema:"required" jsonschema_description:"What is stored: two or more of a-z, 0-9, _ and ., starting with a letter."`
 	Description Label      `json:"description,omitzero"`
 	Default     bool       `json:"default,omitzero"`
+	RenamedFrom FormerValues `json:"renamedFrom,omitzero" jsonschema_description:"Stored values that become this one."`
 	VisibleWhen Expression `json:"visibleWhen,omitzero" jsonschema_description:"CEL over record and current_user. Also enforced on write."`
 	Display
 }

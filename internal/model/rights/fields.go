@@ -72,7 +72,7 @@ func (w *walk) published(object string, field *metadata.Field) *metadata.Field {
 		return live.Def.Field(field.Name)
 	}
 	for name, key := range live.Keys {
-		if key == drafted.Keys[field.Name] {
+		if drafted.Current(key) == drafted.Keys[field.Name] {
 			return live.Def.Field(name)
 		}
 	}

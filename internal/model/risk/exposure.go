@@ -144,7 +144,7 @@ func (j *judgement) changedFields(before, after *metadata.Object) fieldChanges {
 		was, _ := j.live.FieldID(j.key.Name, name)
 		is, _ := j.next.FieldID(j.key.Name, name)
 		switch field := after.Field(name); {
-		case was != is || !reflect.DeepEqual(meaning(before.Field(name)), meaning(field)):
+		case was != is || j.live.FieldKey(j.key.Name, name) != j.next.FieldKey(j.key.Name, name) || !reflect.DeepEqual(meaning(before.Field(name)), meaning(field)):
 			changes.redefined[name] = true
 		case guardsItself(field) && j.becomesGuarded(expr.Read{Object: j.key.Name, Field: name}):
 			changes.guarded[name] = true

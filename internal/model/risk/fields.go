@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -24,6 +25,10 @@ func (j *judgement) fields(before, after *metadata.Object) {
 		if old = orZero(old); field.OnDelete() == metadata.Cascade && field.Target() != "" && (old.Target() == "" || old.OnDelete() != metadata.Cascade) {
 			j.risk(DeletesRecords, at, "Deleting a record of %s also deletes the records of %s that point to it.", j.object(field.Target()), j.object(j.key.Name))
 		}
+	}
+	conversions, _ := catalog.Conversions(j.live, j.next, j.key.Name)
+	for _, c := range conversions {
+		j.conversion(c)
 	}
 	for name, field := range before.Fields.All() {
 		if field.Type != metadata.FieldFormula && j.live.FieldIn(j.next, j.key.Name, name) == nil {
@@ -49,10 +54,14 @@ func (j *judgement) storedNumbers(at problem.Path, before, after *metadata.Field
 
 func (j *judgement) changedField(at problem.Path, before, after *metadata.Field) {
 	name := fieldTerm(after)
-	if before.Type != after.Type || before.IsList() != after.IsList() || before.Target() != after.Target() {
+	was, is := j.live.FieldKey(j.key.Name, before.Name), j.next.FieldKey(j.key.Name, after.Name)
+	switch {
+	case was != is && is <= j.live.Object(j.key.Name).LastKey:
+		j.risk(DataConverted, at, "Shows the values that %s had before it was last converted. Those written since stay stored, and are hidden.", name)
+	case was == is && (before.Type != after.Type || before.IsList() != after.IsList() || before.Target() != after.Target()):
 		j.risk(DataConverted, at, "Stored values of %s are read as %s instead of %s.", name, j.typeTerm(after), j.typeTerm(before))
 	}
-	if dropped := missing(slices.Collect(before.OptionValues()), slices.Collect(after.OptionValues())); len(dropped) > 0 {
+	if dropped := missing(slices.Collect(before.OptionValues()), slices.Collect(after.OptionValues())); len(dropped) > 0 && was == is {
 		j.risk(DataHidden, at.Key("options"), "Records can no longer hold %s in %s.", list(dropped, func(value string) problem.Term { return named(value, before.Option(value).Label) }), name)
 	}
 	j.droppedCapabilities(at, problem.Termf("The field %s", name), before.RequiredPermissions, after.RequiredPermissions)

@@ -36,6 +36,8 @@ const (
 	CancelsRuns     Kind = "cancels_runs"
 	BreaksRuns      Kind = "breaks_runs"
 	PendingDraft    Kind = "pending_draft"
+	// BeyondRights is a conversion of stored records that the reader could not make by hand.
+	BeyondRights Kind = "beyond_rights"
 )
 
 // Risk is one consequence of publishing a change.
@@ -68,7 +70,7 @@ func (r Risk) IsCount() bool {
 
 // NeedsAdmin reports whether the risk is wider access for someone, or a change to something that bypasses users'
 // permissions. A change that cannot be proved harmless is given such a risk.
-func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem }
+func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem || r.Kind == BeyondRights }
 
 // NeedsAdmin reports whether only an admin may release a change with these risks.
 func NeedsAdmin(risks []Risk) bool { return slices.ContainsFunc(risks, Risk.NeedsAdmin) }

@@ -7,6 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/release"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/model/diff"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -32,6 +33,7 @@ type draftCard struct {
 	Errors, Warnings []string
 	Changes          []diff.Change
 	Comments         []draft.Comment
+	Conversions []*records.ConversionReview
 
 	// ID is the card's anchor, and names its inputs.
 	ID string
@@ -84,7 +86,7 @@ func newCard(reader *auth.Principal, snapshot *catalogs.Snapshot, draft *release
 	card := &draftCard{
 		draft: draft, Item: name, Type: key.Type, Name: key.Name, Op: draft.Op, Objected: changesRequested(draft.Comments),
 		Lines: draft.Lines, Errors: draft.Errors, Warnings: draft.Warnings, Changes: draft.Changes, Comments: draft.Comments,
-		ID: anchor(key), Token: tokenOf(snapshot, key), Summary: draft.Lines,
+		ID: anchor(key), Token: tokenOf(snapshot, key), Summary: draft.Lines, Conversions: draft.Conversions,
 		Risks: groupRisks(namedRisks{name, draft.Risks}), Detail: detailOf(snapshot.DraftView(), key),
 	}
 	card.Detail.Tables = changedTables(key, snapshot.Live, snapshot.DraftView())

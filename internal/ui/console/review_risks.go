@@ -19,6 +19,7 @@ var riskKinds = []struct {
 }{
 	{risk.AccessWidened, badge{"bad", "Widens access"}},
 	{risk.RunsAsSystem, badge{"bad", "Runs as the system"}},
+	{risk.BeyondRights, badge{"bad", "Goes beyond your rights"}},
 	{risk.DeletesRecords, badge{"bad", "Deletes records"}},
 	{risk.CallsOutside, badge{"warn", "Calls an outside address"}},
 	{risk.RunsAsUser, badge{"warn", "Borrows its user's rights"}},
