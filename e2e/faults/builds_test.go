@@ -99,7 +99,11 @@ func TestABuildSurvivesWritersAndACrash(t *testing.T) {
 
 		// This publish waits until the dead one has been abandoned.
 		s.Admin.Publish(app("sum")...)
-		stop := changeParts(t, s.Admin, bin, ids)
+		other := s
+		if s.DatabaseURL != "" {
+			other = harness.StartWith(t, &harness.Server{DatabaseURL: s.DatabaseURL})
+		}
+		stop := changeParts(t, other.Admin, bin, ids)
 		s.Admin.Publish(partsApp(`,"figure":{"type":"summary","summaryOperations":{"object":"part","function":"count"}}`, `,"indexes":[{"fields":["code","weight"]}]`)...)
 		stop()
 		if figure, parts := s.Admin.Must("GET", "/api/v1/data/bin/"+bin, nil).Get("figure").Int(), count(s.Admin.NewKey("data:read"), "part", `{}`); int(figure) != parts {

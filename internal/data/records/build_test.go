@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -200,6 +201,45 @@ func TestWhatChangesDuringABuildCanStopIt(t *testing.T) {
 		s.update("line", s.lines[1], `{"code":"c2"}`).ok()
 		s.update("line", s.lines[2], `{"code":"c1"}`).ok()
 	}).ok()
+}
+
+func TestAPublisherWhoIsDisabledDuringABuildPublishesNothing(t *testing.T) {
+	s := newShop(t)
+	publisher := s.NewUser("second", auth.Admin)
+	s.Patch(metadata.TypeObject, "line", twoIndexes)
+	s.during(func() error {
+		user := *publisher.Principal().User
+		user.Disabled = true
+		return s.DB.Update(t.Context(), func(tx store.Writer) error { return auth.PutUser(tx, &user) })
+	}, func() error {
+		_, err := s.Releases.Publish(t.Context(), publisher, s.Pending())
+		return err
+	}).refused(problem.Forbidden, "disabled")
+	s.cleanUpAndVerify()
+}
+
+func TestSummariesChangeTogetherWithTheTimeZone(t *testing.T) {
+	s := newShop(t)
+	s.change("order", `{"fields":{"late":{"type":"summary","summaryOperations":{"object":"line","function":"count","filter":{"created_at":{"$gte":"2027-03-11"}}}}}}`)
+	s.during(func() error {
+		s.query("order", `"where":{"late":0}`).is("total", "10")
+		s.update("line", s.lines[0], `{"order":%q}`, s.orders[1]).ok()
+		return nil
+	}, func() error { return s.Settings.SetZone(t.Context(), s.Admin, "Pacific/Kiritimati") }).ok()
+	s.query("order", `"where":{"late":140}`).is("total", "8")
+	s.cleanUpAndVerify()
+}
+
+func TestATotalOverATreeIsBuiltFromItsLeaves(t *testing.T) {
+	c := start(t, object("unit", `{"fields":{"parent":{"type":"lookup","reference":"unit"},"staff":{"type":"number"}}}`))
+	root := c.add("unit", `{"staff":1}`)
+	for parent, level := root, 0; level < 6; level++ {
+		c.add("unit", `{"staff":10,"parent":%q}`, parent)
+		parent = c.add("unit", `{"staff":100,"parent":%q}`, parent)
+	}
+	c.change("unit", `{"fields":{"all":{"type":"formula","expression":"record.staff + record.below"},
+		"below":{"type":"summary","summaryOperations":{"object":"unit","function":"sum","field":"all"}}}}`)
+	c.query("unit", `"where":{"id":"`+root+`"}`).is("records.0.all", "661")
 }
 
 func TestABuildWhoseNodeDiesLeavesNothingBehind(t *testing.T) {

@@ -49,25 +49,14 @@ each("nav [aria-current]", link => {
 // Opening an item tells the person's agents about it. That is a post, as no GET changes anything.
 each("[data-opened]", item => fetch(item.dataset.opened, { method: "POST" }).catch(() => {}));
 
-// A change that works through many records shows its progress: to whoever sent the form, and to whoever
-// opens the page meanwhile.
+// While a form waits for a change that works through many records, it shows how far that has come.
 each("[data-progress]", label => {
-  let sent = false;
   let timer;
   const show = async () => {
     const response = await fetch(label.dataset.progress, { redirect: "manual" }).catch(() => null);
     const percent = response?.ok ? await response.text().catch(() => "") : "";
     label.hidden = percent === "";
     label.querySelector("progress").value = Number(percent);
-    if (sent || !label.hidden) showSoon();
   };
-  const showSoon = () => {
-    clearTimeout(timer);
-    timer = setTimeout(show, 700);
-  };
-  label.closest("form").addEventListener("submit", () => {
-    sent = true;
-    showSoon();
-  });
-  showSoon();
+  label.closest("form").addEventListener("submit", () => (timer ??= setInterval(show, 700)));
 });
