@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/authoring/release"
+	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -50,25 +51,26 @@ func (cfg *Config) Locate(publicURL, dataDir string) {
 
 // App is the services that every surface calls.
 type App struct {
-	DB         *store.Monitor
-	Catalogs   *catalogs.Cache
-	Now        func() time.Time
-	Access     *auth.Service
-	Records    *records.Service
-	Files      *files.Service
-	History    *history.Service
-	Flows      *flow.Service
-	Actions    *action.Service
-	Approvals  *approval.Service
-	Inbox      *notify.Service
-	Trials     *trial.Service
-	Secrets    *secrets.Service
-	Drafts     *draft.Service
-	Releases   *release.Service
-	Blueprints *blueprint.Service
-	Packages   *packages.Service
-	Describe   *describe.Service
-	Settings   *settings.Service
+	DB          *store.Monitor
+	Catalogs    *catalogs.Cache
+	Now         func() time.Time
+	Access      *auth.Service
+	Records     *records.Service
+	Files       *files.Service
+	History     *history.Service
+	DataChanges *datachange.Service
+	Flows       *flow.Service
+	Actions     *action.Service
+	Approvals   *approval.Service
+	Inbox       *notify.Service
+	Trials      *trial.Service
+	Secrets     *secrets.Service
+	Drafts      *draft.Service
+	Releases    *release.Service
+	Blueprints  *blueprint.Service
+	Packages    *packages.Service
+	Describe    *describe.Service
+	Settings    *settings.Service
 }
 
 // New wires the services. It starts no background work.
@@ -80,30 +82,33 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
+	changes := datachange.New(db, catalogs, data, flows, now, cfg.Flows.PublicURL)
+	past.AddCopies(changes.Copies)
 	trials := trial.New(db, catalogs, data, now)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
 	drafts := draft.New(base, trials)
 	blueprints := blueprint.New(base, drafts)
 	return &App{
-		DB:         db,
-		Catalogs:   catalogs,
-		Now:        now,
-		Access:     access,
-		Records:    data,
-		Files:      files.New(db, access, data, now, cfg.Files),
-		History:    past,
-		Flows:      flows,
-		Actions:    action.New(db, catalogs, data, flows),
-		Approvals:  approval.New(db, catalogs, data, flows.ApprovalRuns()),
-		Inbox:      notify.New(db),
-		Trials:     trials,
-		Secrets:    secrets.New(db, catalogs, data.Box(), now),
-		Drafts:     drafts,
-		Releases:   release.New(base, drafts, data, flows),
-		Blueprints: blueprints,
-		Packages:   packages.New(base, drafts),
-		Describe:   describe.New(base, drafts, blueprints),
-		Settings:   settings.New(db, catalogs, data, flows, now, cfg.Settings),
+		DB:          db,
+		Catalogs:    catalogs,
+		Now:         now,
+		Access:      access,
+		Records:     data,
+		Files:       files.New(db, access, data, now, cfg.Files),
+		History:     past,
+		DataChanges: changes,
+		Flows:       flows,
+		Actions:     action.New(db, catalogs, data, flows),
+		Approvals:   approval.New(db, catalogs, data, flows.ApprovalRuns()),
+		Inbox:       notify.New(db),
+		Trials:      trials,
+		Secrets:     secrets.New(db, catalogs, data.Box(), now),
+		Drafts:      drafts,
+		Releases:    release.New(base, drafts, data, flows),
+		Blueprints:  blueprints,
+		Packages:    packages.New(base, drafts),
+		Describe:    describe.New(base, drafts, blueprints, changes),
+		Settings:    settings.New(db, catalogs, data, flows, now, cfg.Settings),
 	}
 }
 
@@ -133,6 +138,7 @@ func (a *App) Run(ctx context.Context) {
 	workers.Go(func() { a.Flows.Run(ctx) })
 	workers.Go(func() { a.Records.Run(ctx) })
 	workers.Go(func() { a.History.Run(ctx) })
+	workers.Go(func() { a.DataChanges.Run(ctx) })
 	workers.Wait()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/blueprint"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -45,14 +46,16 @@ type Context struct {
 	Now           string `json:"now"`
 	ActivePackage string `json:"activePackage"`
 	// AIAuthoring is the active package's mode.
-	AIAuthoring string         `json:"aiAuthoring"`
-	Editing     *authoring.ItemRef       `json:"editing,omitzero"`
-	Drafts      []ContextDraft `json:"drafts"`
+	AIAuthoring string             `json:"aiAuthoring"`
+	Editing     *authoring.ItemRef `json:"editing,omitzero"`
+	Drafts      []ContextDraft     `json:"drafts"`
 	// Feedback is newest first.
-	Feedback   []draft.Feedback         `json:"feedback"`
+	Feedback   []draft.Feedback `json:"feedback"`
 	Blueprints []blueprint.Open `json:"blueprints,omitzero"`
-	ReviewURL  string             `json:"reviewUrl,omitzero"`
-	Warnings   []string           `json:"warnings,omitzero"`
+	// DataChanges are the newest of those that await the user.
+	DataChanges []datachange.Brief `json:"dataChanges,omitzero"`
+	ReviewURL   string             `json:"reviewUrl,omitzero"`
+	Warnings    []string           `json:"warnings,omitzero"`
 }
 
 // ContextUser is the user behind a credential.
@@ -66,10 +69,11 @@ type ContextUser struct {
 // ContextDraft is a pending draft.
 type ContextDraft struct {
 	authoring.ItemRef
-	Op authoring.Op `json:"op"`
-	Revision string `json:"revision"`
+	Op       authoring.Op `json:"op"`
+	Revision string       `json:"revision"`
 }
 
+const maxContextChanges = 10
 
 // Context returns the caller's context.
 func (s *Service) Context(ctx context.Context, p *auth.Principal, _ struct{}) (*Context, error) {
@@ -82,6 +86,9 @@ func (s *Service) Context(ctx context.Context, p *auth.Principal, _ struct{}) (*
 			User: ContextUser{p.User.ID, p.User.Email, p.User.Name, p.User.Role}, PrincipalKind: p.Kind, Scopes: p.Scopes,
 			Timezone: snap.Live.Zone().String(), Now: s.base.Now().In(snap.Live.Zone()).Format(time.RFC3339),
 			ActivePackage: pkg.ID, AIAuthoring: pkg.AIAuthoring,
+		}
+		if c.DataChanges, err = s.changes.Waiting(tx, p, maxContextChanges); err != nil {
+			return nil, err
 		}
 		if !p.Scopes.Has(auth.MetadataRead) {
 			return c, nil
@@ -101,7 +108,6 @@ func (s *Service) Context(ctx context.Context, p *auth.Principal, _ struct{}) (*
 		return c, c.addFeedback(tx, snap)
 	})
 }
-
 
 func (c *Context) addDrafts(snap *catalogs.Snapshot) {
 	const most = 100

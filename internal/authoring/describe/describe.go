@@ -18,6 +18,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/typedocs"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -28,11 +29,12 @@ type Service struct {
 	base       *authoring.Base
 	drafts     *draft.Service
 	blueprints *blueprint.Service
+	changes    *datachange.Service
 }
 
 // New returns the service.
-func New(base *authoring.Base, drafts *draft.Service, blueprints *blueprint.Service) *Service {
-	return &Service{base, drafts, blueprints}
+func New(base *authoring.Base, drafts *draft.Service, blueprints *blueprint.Service, changes *datachange.Service) *Service {
+	return &Service{base, drafts, blueprints, changes}
 }
 
 // State tells an item's draft from its live version.
@@ -77,15 +79,15 @@ type Description struct {
 	PackageID string `json:"packageId"`
 	State     State  `json:"state"`
 	// Op is set for a draft. A drafted deletion has no definition.
-	Op         authoring.Op             `json:"op,omitzero"`
+	Op         authoring.Op   `json:"op,omitzero"`
 	Revision   string         `json:"revision"`
 	Path       string         `json:"path,omitzero"`
 	Definition jsontext.Value `json:"definition,omitzero"`
 	// Outline replaces a Definition that is too large, and lists the paths of its parts. Text holds one piece of a
 	// string that is too long.
-	Outline    []string  `json:"outline,omitzero"`
-	Text       string    `json:"text,omitzero"`
-	NextCursor string    `json:"nextCursor,omitzero"`
+	Outline    []string            `json:"outline,omitzero"`
+	Text       string              `json:"text,omitzero"`
+	NextCursor string              `json:"nextCursor,omitzero"`
 	UsedBy     []authoring.ItemRef `json:"usedBy"`
 	// Errors are those that changes to other items have caused.
 	Errors   []string `json:"errors,omitempty"`

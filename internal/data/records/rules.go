@@ -65,7 +65,10 @@ func (p *pending) broken(rule *compile.Rule, event metadata.WriteEvent, env *exp
 		err   error
 	)
 	if rule.Test != nil {
-		fails, err = rule.Test.Test(env)
+		var known bool
+		if fails, known, err = p.test(rule.Test, env); !known {
+			return nil, nil
+		}
 	} else if f := p.byName[rule.Field]; f != nil && (p.before == nil || f.Formula != nil || p.changed(f)) {
 		v, _ := value.Member(env.Vars.(*expr.RecordVars).Record, f.Name)
 		fails, err = p.breaksFieldRule(rule, f, v)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/expr"
@@ -60,6 +61,26 @@ func (p *pending) env(data codec.Record) *expr.Env {
 	return &expr.Env{Vars: vars, Now: p.now, Follow: p.full.follow}
 }
 
+// test evaluates a rule or a condition. In a dry run the result is not known if it depends on something that
+// the reader may not see, since that reads as empty there.
+func (p *pending) test(program *expr.Program, env *expr.Env) (holds, known bool, err error) {
+	if known = true; p.reader != nil {
+		granted := p.session.Actor.Reader.User.Rights(p.session.Live).On(p.session.Catalog)
+		known = !slices.ContainsFunc(program.Fields(p.name), func(name string) bool {
+			f := p.byName[name]
+			return f != nil && slices.ContainsFunc(p.sources(f), func(f *field) bool { return !p.reader.limits[f.index].Plain() })
+		})
+		watched := *env
+		env, watched.Follow = &watched, func(object, id string) (value.Row, error) {
+			far, err := p.full.follow(object, id)
+			known = known && far != nil && !slices.ContainsFunc(program.Followed(), func(f expr.Followed) bool { return !granted.Object(f.Object).Field(f.Name).Plain() })
+			return far, err
+		}
+	}
+	holds, err = program.Test(env)
+	return holds, known, err
+}
+
 // holds evaluates a field's condition, which also sees the master record.
 func (p *pending) holds(f *field, condition *expr.Program, data codec.Record) (bool, error) {
 	env := p.env(data)
@@ -78,7 +99,10 @@ func (p *pending) holds(f *field, condition *expr.Program, data codec.Record) (b
 			}
 		}
 	}
-	holds, err := condition.Test(env)
+	holds, known, err := p.test(condition, env)
+	if !known {
+		return false, nil
+	}
 	if err != nil {
 		p.blame(f, "%s", problem.Either(err.Error(), "a condition on this field could not be checked; a value that it needs may be empty"))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
+	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -26,6 +27,7 @@ var actionWords = map[audit.Action]string{
 	audit.PackageCreate: "Created a package", audit.PackageUpdate: "Changed a package",
 	audit.RecordCreate: "Created a record", audit.RecordUpdate: "Changed a record", audit.RecordDelete: "Deleted a record",
 	audit.RecordErase: "Erased a record", audit.DataPurge: "Purged removed data",
+	audit.DataDraft: "Drafted a data change", audit.DataApply: "Applied a data change", audit.DataDiscard: "Discarded a data change",
 	audit.ActionRun: "Ran an action", audit.ActionResume: "Answered a screen", audit.RunSignal: "Resumed a run", audit.RunCancel: "Cancelled a run",
 	audit.ApprovalDecide: "Decided an approval", audit.SecretSet: "Set a secret", audit.SecretDelete: "Deleted a secret", audit.SettingChange: "Changed a setting",
 	audit.Login: "Signed in", audit.LoginFailed: "Failed to sign in", audit.Logout: "Signed out",
@@ -68,6 +70,8 @@ func (w auditWords) show(e audit.Event) shownEvent {
 		shown.Kind, shown.Subject = plain.Kind(metadata.Type(e.Type)), w.label(metadata.Type(e.Type), e.Name)
 	case e.Type == "blueprint":
 		shown.Kind, shown.Subject, shown.URL = "", "Blueprint", "/console/blueprints/"+e.Name
+	case e.Type == "data change":
+		shown.Kind, shown.Subject, shown.URL = "", "Data change", datachange.Path+"/"+e.Name
 	case e.Type == "grant":
 		shown.Kind = "app"
 	case e.Type == "setting" && e.Name == "timezone":

@@ -1,0 +1,40 @@
+package flow
+
+import (
+	"net/url"
+
+	"github.com/draftgate/draftgate/internal/data/datachange"
+	"github.com/draftgate/draftgate/internal/data/records"
+)
+
+// Rehearse implements datachange.Flows.
+func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
+	rec := &recorder{live: data.Live, ofWrites: true}
+	data.Triggers = triggers{svc: s, dry: rec}
+	return func(effects *datachange.Effects) {
+		for _, run := range rec.runs {
+			counts := effects.Of(run.flow)
+			if counts.Runs++; run.failed {
+				counts.Failed++
+			}
+		}
+		for _, write := range rec.writes {
+			effects.Of(write.Flow).Writes++
+		}
+		for _, effect := range rec.effects {
+			switch counts := effects.Of(effect.Flow); effect.Type {
+			case "notify":
+				counts.Notifications++
+			case "approval":
+				counts.Approvals++
+			case "http":
+				var host string
+				if address, err := url.Parse(effect.URL); err == nil {
+					host = address.Host
+				}
+				counts.AddCall(host)
+			}
+		}
+		rec.rewind(mark{})
+	}
+}
