@@ -82,8 +82,11 @@ func (c *candidate) stillAllowed(tx store.Reader, snap *catalogs.Snapshot) error
 	if err != nil {
 		return err
 	}
-	if !now.User.Role.AtLeast(c.by.User.Role) {
-		return problem.Refuse(problem.Forbidden, "", "your role changed before the release was complete, so nothing was published; review it again, or ask an admin")
+	lost := func(had, has []string) bool {
+		return slices.ContainsFunc(had, func(name string) bool { return !slices.Contains(has, name) })
+	}
+	if was, is := c.by.User, now.User; !is.Role.AtLeast(was.Role) || lost(was.PermissionSets, is.PermissionSets) || lost(was.Positions, is.Positions) {
+		return problem.Refuse(problem.Forbidden, "", "your rights changed before the release was complete, so nothing was published; review it again, or ask an admin")
 	}
 	return c.admit(snap)
 }
