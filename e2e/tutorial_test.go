@@ -33,7 +33,7 @@ func TestTheTutorialWorks(t *testing.T) {
 	tab.Fill(input("name"), "Projector")
 	tab.Fill(input("borrower"), "Sales")
 	tab.Fill(input("due"), "2027-03-15")
-	tab.Follow("main button[type=submit]")
+	tab.Follow("main button.primary")
 	tab.Expect("History")
 	tab.Visit("/console/app/objects/loan")
 	tab.Expect("Projector", "15 Mar 2027")
