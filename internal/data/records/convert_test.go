@@ -114,6 +114,10 @@ func TestAFillSplitsJoinsAndBackfillsOnce(t *testing.T) {
 	}
 	c.tryPatch("person", `{"fields":{"pin":{"fill":"1"}}}`).refused(problem.Invalid, "cannot be filled")
 
+	c.update("person", c.query("person").ok().Get("records.0.id").Str, `{"pin":"1234"}`).ok()
+	c.change("person", `{"fields":{"pin":{"type":"text","fill":"none"}}}`)
+	c.query("person").is("records.#.pin", `["none","none"]`)
+
 	c.tryPatch("person", `{"fields":{"name":null,"tier":{"fill":"basic","required":true},"city":{"type":"text","fill":`+cel("record.firm.city")+`},
 		"first":{"type":"text","required":true,"fill":`+cel("record.name.split(' ')[0]")+`},"last":{"type":"text","unique":true,"fill":`+cel("record.name.split(' ')[1]")+`}}}`).ok()
 	c.Publish()
@@ -218,7 +222,9 @@ func TestConvertingNeedsTheRightsToDoItByHand(t *testing.T) {
 	for _, set := range []string{"all", "reader", "own"} {
 		publishers[set] = c.NewUser(set, auth.Publisher, set)
 	}
-	publishAs := func(set string) outcome { return c.outcome(c.Releases.Publish(t.Context(), publishers[set], c.Pending())) }
+	publishAs := func(set string) outcome {
+		return c.outcome(c.Releases.Publish(t.Context(), publishers[set], c.Pending()))
+	}
 	const convert = `{"fields":{"amount":{"type":"number"}}}`
 	c.Patch(metadata.TypeObject, "bill", convert)
 	c.Rollback(publishAs("own").ok().Get("release").Uint()) // there is nothing to convert yet

@@ -14,7 +14,7 @@ import (
 type Conversion struct {
 	Object string
 	To     *metadata.Field
-	// From is the published field that To replaces. It is nil if the field is new.
+	// From is the published field that To replaces. It is nil if the field is new, or was a secret.
 	From   *metadata.Field
 	Merges metadata.Merges
 	// Fill is nil unless the release adds or changes it. Its program reads the record as published.
@@ -78,7 +78,7 @@ func ConversionOf(before *Catalog, after *Object, field *metadata.Field) (*Conve
 	}
 	old, c := before.Object(after.Name), &Conversion{Object: after.Name, To: field}
 	for _, key := range after.Family(after.Keys[field.Name]) {
-		if name := old.NameOf(key); name != "" {
+		if name := old.NameOf(key); name != "" && !old.Def.Field(name).IsMasked() {
 			c.From = old.Def.Field(name)
 			c.Merges = field.MergesSince(c.From)
 		}

@@ -78,9 +78,9 @@ func (f *Field) CanBeFilled() bool {
 }
 
 // ConvertsFrom reports whether the values of old must be written anew to become the field's. A secret is never
-// converted, in either direction, since the old value would stay stored.
+// converted, in either direction, since the old value would stay stored. A fill may replace one.
 func (f *Field) ConvertsFrom(old *Field) bool {
-	if !f.CanBeFilled() || old.IsMasked() {
+	if !f.CanBeFilled() || old.IsMasked() && !f.FillsSince(old) {
 		return false
 	}
 	storedAlike := f.Kind() == old.Kind() && f.IsList() == old.IsList() && f.Target() == old.Target() &&

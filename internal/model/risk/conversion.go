@@ -25,9 +25,9 @@ func (j *judgement) conversion(c *catalog.Conversion) {
 	}
 	switch {
 	case c.Computes():
-		j.risk(DataConverted, at, "Computes %s for every stored record, as %s.%s", name, problem.Quote(c.Fill.Program.Source()), kept)
+		j.risk(DataConverted, at, "Computes %s for every stored record, as %s.%s", name, quote(c.Fill.Program.Source()), kept)
 	case c.Fill != nil:
-		j.risk(DataConverted, at, "Fills %s with %s in the stored records in which it is empty.", name, problem.Quote(c.To.PlainText(c.Fill.Literal, notation.Conventions{})))
+		j.risk(DataConverted, at, "Fills %s with %s in the stored records in which it is empty.", name, quote(c.To.PlainText(c.Fill.Literal, notation.Conventions{})))
 	case c.To.Type == metadata.FieldAutonumber:
 		j.risk(DataConverted, at, "Gives the stored records numbers in %s, oldest first.", name)
 	}
@@ -47,10 +47,11 @@ func (j *judgement) guardedSources(c *catalog.Conversion) []expr.Read {
 
 func (j *judgement) merges(at problem.Path, c *catalog.Conversion) {
 	for _, option := range c.To.Options {
-		merged := slices.DeleteFunc(slices.Clone(option.RenamedFrom), func(former string) bool { return c.Merges[metadata.NameKey(former)] != option.Value })
-		if len(merged) > 0 {
-			former := func(v string) problem.Term { return problem.Either(problem.Quote(v), problem.Quote(orZero(c.From.Option(v)).Label.Or(v))) }
-			j.risk(DataConverted, at, "In the stored values of %s, %s becomes %s.", fieldTerm(c.To), list(merged, former), named(option.Value, option.Label))
+		for _, former := range option.RenamedFrom {
+			if c.Merges[metadata.NameKey(former)] == option.Value {
+				was := named(former, orZero(c.From.Option(former)).Label.Or(former))
+				j.risk(DataConverted, at, "In the stored values of %s, %s becomes %s.", fieldTerm(c.To), was, named(option.Value, option.Label))
+			}
 		}
 	}
 }
