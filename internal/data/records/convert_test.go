@@ -14,6 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 )
 
 func cel(source string) string { return fmt.Sprintf(`{"dialect":"cel","source":%q}`, source) }
@@ -332,4 +333,28 @@ func TestHistoryAndTheTrashFollowAConversion(t *testing.T) {
 	call(c, c.History.Timeline, `{"objectName":"bill","recordId":%q}`, id).is("changes.#.fields.total.after", `[2]`)
 	c.Rollback(converted + 2)
 	c.get("bill", id).is("amount", "null")
+}
+
+func TestCopyingAGuardedFieldNeedsAnAdminAndConvertingItKeepsItsGuard(t *testing.T) {
+	t.Parallel()
+	c := start(t, apptest.Item(metadata.TypeCapability, "payroll", `{"label":"Payroll"}`),
+		object("staff", `{"sharingModel":"public_read_write","fields":{"pay":{"type":"text","requiredPermissions":["payroll"]}}}`),
+		permission("hr", `{"systemPermissions":["payroll"],"objects":{"staff":{"allowRead":true,"allowEdit":true}}}`), permission("all", `{"objects":{"staff":{"allowRead":true}}}`))
+	id, publisher := c.add("staff", `{"pay":"500"}`), c.NewUser("publisher", auth.Publisher, "hr")
+	publish := func(patch string) outcome {
+		c.Patch(metadata.TypeObject, "staff", patch)
+		return c.outcome(c.Releases.Publish(t.Context(), publisher, c.Pending()))
+	}
+	publish(`{"fields":{"pay":{"type":"number"}}}`).ok()
+	c.member("colleague", "all").get("staff", id).is("pay", "")
+	publish(`{"fields":{"copy":{"type":"number","fill":`+cel("record.pay")+`}}}`).refused(problem.Forbidden, "not everyone may read")
+	publish(`{"fields":{"copy":null,"pay":{"type":"text","requiredPermissions":null}}}`).refused(problem.Forbidden, "only an admin")
+}
+
+func TestAFormulaThatBecomesAStoredFieldKeepsItsValues(t *testing.T) {
+	t.Parallel()
+	c := start(t, object("bill", `{"fields":{"net":{"type":"number"},"by":{"type":"text"},"gross":{"type":"formula","expression":"record.net * 1.25"}}}`))
+	id := c.add("bill", `{"net":0.5,"by":"ADMIN@example.com"}`)
+	c.change("bill", `{"fields":{"gross":{"type":"currency","scale":2,"expression":null},"by":{"type":"user"}}}`)
+	c.update("bill", id, `{"net":1}`).is("record.[gross,by]", `[0.63,"`+c.p.User.ID+`"]`)
 }
