@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/services"
@@ -20,13 +23,33 @@ func fileRoutes(a *services.App) []route {
 			return a.Files.Store(r.Context(), r.principal, upload)
 		}},
 		{pattern: "GET /files/{id}", guard: caller, handle: func(r *request) (any, error) {
-			content, err := a.Files.Open(r.Context(), r.principal, r.PathValue("id"))
-			if err == nil {
-				web.SendFile(r.w, r.Request, content)
+			in, err := query[files.Request](r, "id")
+			if err != nil {
+				return nil, err
 			}
-			return nil, err
+			return nil, sendFile(a, r, r.principal, in)
+		}},
+		{pattern: "GET " + strings.TrimPrefix(web.FileLinkPath, prefix) + "{token}", guard: anyone, handle: func(r *request) (any, error) {
+			p, subject, err := a.Access.FollowLink(r.Request, web.FileLinkPurpose, r.PathValue("token"))
+			if err != nil {
+				return nil, err
+			}
+			id, approvalID, _ := strings.Cut(subject, "/")
+			in := files.Request{ID: id, Thumbnail: r.URL.Query().Has("thumbnail")}
+			if approvalID != "" {
+				in.Shown = func(data *records.Session) (*records.Dossier, error) { return approval.DossierOf(data, approvalID) }
+			}
+			return nil, sendFile(a, r, p, in)
 		}},
 	}
+}
+
+func sendFile(a *services.App, r *request, p *auth.Principal, in files.Request) error {
+	content, err := a.Files.Fetch(r.Context(), p, in)
+	if err == nil {
+		web.SendFile(r.w, r.Request, content)
+	}
+	return err
 }
 
 // deliveryRoute takes the file of an upload address. It lies outside the prefix, beside the page that has the same address.

@@ -34,7 +34,7 @@ func (r approvalRuns) Questions(data *records.Session, a *approval.Request) (que
 	if g := r.svc.newSegment(data); g.restore(run.saved) == nil {
 		step, _ := g.top().node.Step.(*flowplan.Approval)
 		for _, q := range step.Questions {
-			questions = append(questions, question.Question{Field: q.Field, Zone: data.Now.Location()})
+			questions = append(questions, question.Question{Field: q.Field, Zone: data.Now.Location(), Data: data})
 		}
 	}
 	return questions, nil

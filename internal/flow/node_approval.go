@@ -160,6 +160,9 @@ func settleApproval(g *segment, f *frame, decision string, answers map[string]an
 			return err
 		}
 	}
+	for _, q := range step.Questions {
+		g.data.TrustUploads(q.Field, answers[q.Field.Name]) // they are the approvers' own
+	}
 	for key, v := range answers {
 		f.output(key, v)
 	}

@@ -27,7 +27,7 @@ func prepareQuestions(g *segment, planned []flowplan.Question) ([]question.Quest
 		if _, isApproval := g.top().node.Step.(*flowplan.Approval); isApproval {
 			name = g.top().node.ID + "." + name
 		}
-		questions[i] = question.Question{Field: g.top().plan.Asking(name, from.Field, g.data.Catalog.Flow, g.callers()...), Help: string(from.Field.Description), Placeholder: from.Placeholder, Default: preset, Zone: g.data.Now.Location()}
+		questions[i] = question.Question{Field: g.top().plan.Asking(name, from.Field, g.data.Catalog.Flow, g.callers()...), Help: string(from.Field.Description), Placeholder: from.Placeholder, Default: preset, Zone: g.data.Now.Location(), Data: &g.data}
 		if from.VisibleWhen != nil {
 			questions[i].Applies = func(answers map[string]any) (bool, error) {
 				defer g.showing(answers)()

@@ -80,6 +80,9 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	access := auth.New(db, catalogs, now, cfg.Access)
 	data := records.New(db, catalogs, now, cfg.Records)
 	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
+	cfg.Files.Retention = past.Retention()
+	uploads := files.New(db, catalogs, access, data, now, cfg.Files)
+	past.AddCopies(uploads.Forget)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
 	changes := datachange.New(db, catalogs, data, flows, now, cfg.Flows.PublicURL)
@@ -94,7 +97,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Now:         now,
 		Access:      access,
 		Records:     data,
-		Files:       files.New(db, access, data, now, cfg.Files),
+		Files:       uploads,
 		History:     past,
 		DataChanges: changes,
 		Flows:       flows,

@@ -10,6 +10,13 @@ import (
 	"github.com/draftgate/draftgate/internal/data/files"
 )
 
+// A page leads to a file through a link, since a picture's request carries no browser key. The link's subject is the
+// file's id, a slash, and the id of the approval that shows the file, if one does.
+const (
+	FileLinkPath    = "/api/v1/file-links/"
+	FileLinkPurpose = "file"
+)
+
 // stallLimit is how long a file may stand still on its way in or out. One that keeps moving may take any time.
 const stallLimit = 2 * time.Minute
 

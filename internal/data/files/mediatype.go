@@ -56,3 +56,14 @@ func usualExtension(mediaType string) string {
 	}
 	return ""
 }
+
+// trueExtension returns the extension of a file's name, unless its bytes belie that. It then returns the one that
+// is usual for them.
+func trueExtension(name, mediaType string) string {
+	extension := extensionOf(name)
+	named, known := namedTypes[extension]
+	if known && named.mediaType != mediaType || extension == "" {
+		return usualExtension(mediaType)
+	}
+	return extension
+}

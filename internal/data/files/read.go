@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/blobs"
 	"github.com/draftgate/draftgate/store"
@@ -24,11 +26,29 @@ type reader interface {
 	io.ReaderAt
 }
 
+// Request asks for a file's bytes.
+type Request struct {
+	ID string `json:"id"`
+	// Thumbnail asks for a small copy of a picture.
+	Thumbnail bool `json:"thumbnail,omitzero"`
+	// Shown, if set, returns records that the caller is shown beyond their rights, as an approver is. Its files
+	// can be read too.
+	Shown func(*records.Session) (*records.Dossier, error) `json:"-"`
+}
+
 // Open returns the bytes of a file that p may read. They can be read for as long as ctx lasts.
 func (s *Service) Open(ctx context.Context, p *auth.Principal, id string) (*Content, error) {
-	e, err := s.find(ctx, p, id)
+	return s.Fetch(ctx, p, Request{ID: id})
+}
+
+// Fetch is Open with more choices.
+func (s *Service) Fetch(ctx context.Context, p *auth.Principal, in Request) (*Content, error) {
+	e, err := s.find(ctx, p, in)
 	if err != nil {
 		return nil, err
+	}
+	if in.Thumbnail {
+		return s.openThumbnail(ctx, e)
 	}
 	return s.open(ctx, e.file(), e.Bytes)
 }
@@ -46,30 +66,38 @@ func (s *Service) open(ctx context.Context, file *File, bytes blobs.Blob) (*Cont
 
 // Describe returns what is known of a file that p may read.
 func (s *Service) Describe(ctx context.Context, p *auth.Principal, id string) (*File, error) {
-	e, err := s.find(ctx, p, id)
+	e, err := s.find(ctx, p, Request{ID: id})
 	if err != nil {
 		return nil, err
 	}
 	return e.file(), nil
 }
 
-func (s *Service) find(ctx context.Context, p *auth.Principal, id string) (e *entry, err error) {
+func (s *Service) find(ctx context.Context, p *auth.Principal, in Request) (e *entry, err error) {
 	if err := p.RequireAny(auth.DataRead, auth.DataDraft); err != nil {
 		return nil, err
 	}
-	err = s.db.View(ctx, func(tx store.Reader) (err error) {
-		e, err = load(tx, id)
+	readable := false
+	err = s.db.View(ctx, func(tx store.Reader) error {
+		live, err := s.catalogs.Live(tx)
+		if err != nil {
+			return err
+		}
+		if e, err = load(tx, in.ID); e == nil {
+			return err
+		}
+		session := s.records.Session(store.NewOverlay(tx), live, live, records.Actor{User: p})
+		if readable, err = e.readableBy(session, p); readable || err != nil || in.Shown == nil {
+			return err
+		}
+		dossier, err := in.Shown(session)
+		readable = dossier != nil && dossier.ShowsUpload(in.ID)
 		return err
 	})
-	if err == nil && (e == nil || !e.uploadedBy(p)) {
-		return nil, noFile(id)
+	if err != nil || !readable {
+		return nil, cmp.Or(err, noFile(in.ID))
 	}
-	return e, err
-}
-
-// uploadedBy reports whether the file is p's own. An agent that may not read records has only its own uploads.
-func (e *entry) uploadedBy(p *auth.Principal) bool {
-	return e.UserID == p.User.ID && (e.Writer == p.Writer || p.Scopes.Has(auth.DataRead))
+	return e, nil
 }
 
 // noFile is the same for a missing file and a hidden one.

@@ -2,13 +2,13 @@
 package files
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/blobs"
@@ -17,7 +17,10 @@ import (
 
 const (
 	entries store.Space = "uf" // file -> entry
-	reviews store.Space = "ut" // time, file -> file; when to look whether anything still holds the file
+	reviews store.Space = "ut" // time, file -> file; when an unused upload runs out
+	holds store.Space = "uh" // file, object, record -> hold
+	holdsByRecord store.Space = "ur" // object, record, file
+	releases store.Space = "ux" // time, key in holdsByRecord -> that key; when a record lost a file
 )
 
 const defaultMaxSize = 100 << 20
@@ -30,6 +33,8 @@ type Config struct {
 	PublicURL string `kong:"-"`
 	// Place keeps the bytes. If it is nil, the store does.
 	Place blobs.Place `kong:"-"`
+	// Retention is how long the history of records is kept, and so the files in it. With 0 that is for good.
+	Retention time.Duration `kong:"-"`
 }
 
 // Size is a number of bytes.
@@ -44,30 +49,34 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// String rounds the size for people, in the unit in which a limit was probably given.
-func (s Size) String() string {
-	if s%1024 == 0 {
-		return humanize.IBytes(uint64(s))
-	}
-	return humanize.Bytes(uint64(s))
-}
+// String rounds the size for people.
+func (s Size) String() string { return metadata.SizeText(int64(s)) }
 
 // Service is the package's entry point.
 type Service struct {
 	db      store.Store
+	catalogs *catalogs.Cache
 	access  *auth.Service
 	records *records.Service
 	blobs   *blobs.Keeper
 	now     func() time.Time
 	cfg     Config
+	// decoding is held while a picture is in memory. dropped wakes Run.
+	decoding, dropped chan struct{}
 }
 
-// New returns the service.
-func New(db store.Store, access *auth.Service, data *records.Service, now func() time.Time, cfg Config) *Service {
+// New returns the service, which from then on keeps the files of data's records.
+func New(db store.Store, catalogs *catalogs.Cache, access *auth.Service, data *records.Service, now func() time.Time, cfg Config) *Service {
 	if cfg.MaxFileSize == 0 {
 		cfg.MaxFileSize = defaultMaxSize
 	}
-	return &Service{db: db, access: access, records: data, blobs: blobs.New(db, cfg.Place, now), now: now, cfg: cfg}
+	s := &Service{
+		db: db, catalogs: catalogs, access: access, records: data, blobs: blobs.New(db, cfg.Place, now), now: now, cfg: cfg,
+		decoding: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
+	}
+	data.SetUploads(s)
+	data.AddObserver(s)
+	return s
 }
 
 // MaxSize is the largest file that the server takes.
@@ -93,20 +102,20 @@ type entry struct {
 	UploadedAt time.Time `json:"uploadedAt"`
 	// Digest tells a repeat of the same upload from another one.
 	Digest string `json:"digest"`
+	// UnusedUntil is set until a record holds the file.
+	UnusedUntil time.Time `json:"unusedUntil,omitzero"`
+	Thumbnail *thumbnail `json:"thumbnail,omitzero"`
 }
+
+func (e *entry) put(tx store.Writer) error { return store.PutJSON(tx, entries.Key(e.ID), e) }
 
 func (e *entry) file() *File {
 	return &File{ID: e.ID, Name: e.Name, Size: e.Bytes.Size, MimeType: e.MimeType}
 }
 
 func load(tx store.Reader, id string) (*entry, error) {
-	if len(id) > 64 {
+	if !metadata.IsUploadID(id) {
 		return nil, nil
 	}
 	return store.GetJSON[entry](tx, entries.Key(id))
-}
-
-// Expire deletes the files that nothing holds any longer.
-func (s *Service) Expire(ctx context.Context) error {
-	return errors.Join(s.sweep(ctx), s.blobs.Sweep(ctx))
 }

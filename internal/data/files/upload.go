@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/blobs"
@@ -31,7 +32,7 @@ type Upload struct {
 	Form string
 }
 
-const idPrefix = "file_"
+const idPrefix = metadata.UploadIDPrefix
 
 // Store saves an upload. If it is refused, nothing stays.
 func (s *Service) Store(ctx context.Context, p *auth.Principal, in Upload) (*File, error) {
@@ -60,8 +61,7 @@ func (s *Service) store(ctx context.Context, p *auth.Principal, id string, in Up
 		if earlier, err = load(tx, e.ID); earlier != nil || err != nil {
 			return err
 		}
-		reviewAt(tx, e.ID, e.UploadedAt.Add(unusedLifetime))
-		return errors.Join(blobs.Keep(tx, e.Bytes), store.PutJSON(tx, entries.Key(e.ID), e))
+		return errors.Join(blobs.Keep(tx, e.Bytes), e.keepUntil(tx, e.UploadedAt.Add(unusedLifetime)))
 	})
 	switch {
 	case err != nil:

@@ -107,7 +107,7 @@ func (a *answer) record(r *Record, fields []*field) {
 	}
 	sizes := map[*field]int{}
 	for _, f := range fields {
-		sizes[f] = len(f.member) + len(r.value(f).AppendJSON(nil))
+		sizes[f] = len(f.member) + len(r.read(f).AppendJSON(nil))
 	}
 	longest := slices.SortedStableFunc(slices.Values(fields), func(x, y *field) int { return cmp.Compare(sizes[y], sizes[x]) })
 	omitted := 0
@@ -121,7 +121,7 @@ func (a *answer) record(r *Record, fields []*field) {
 
 // part writes as much as fits of a field's text from a byte offset, as {id, field, text, nextOffset?}.
 func (a *answer) part(r *Record, f *field, offset int) error {
-	text := value.Text(r.value(f).Decode())
+	text := value.Text(r.read(f).Decode())
 	if offset > len(text) || offset < len(text) && !utf8.RuneStart(text[offset]) {
 		return problem.Refuse(problem.Invalid, "offset", "no part of the text starts here; give 0, or the nextOffset of the last answer")
 	}

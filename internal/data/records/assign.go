@@ -36,6 +36,12 @@ func (p *pending) assign(by *handle, values map[string]any) error {
 			p.problems.Add(problem.Invalid, at, "%s", problem.WordsOf(err))
 			continue
 		}
+		v, admitted, err := p.admitUploads(by, f, v)
+		if err != nil {
+			return err
+		} else if !admitted {
+			continue
+		}
 		encoded, err := p.encode(f, v)
 		if err != nil {
 			return err
@@ -113,6 +119,10 @@ func (p *pending) defaultOf(f *field) (codec.Value, error) {
 	}
 	if err != nil || p.failure != nil {
 		return nil, p.failure
+	}
+	v, admitted, err := p.admitUploads(p.full, f, v)
+	if !admitted {
+		return nil, err
 	}
 	encoded, err := p.encode(f, v)
 	if err == nil && !p.loading {

@@ -68,7 +68,7 @@ func (r *Record) Field(name string) (any, bool) {
 	if f == nil || r.hides(f) {
 		return nil, false
 	}
-	v := r.value(f)
+	v := r.read(f)
 	if r.box != nil && v.IsSealed() {
 		if plain, err := r.box.Open(v.Bytes(), r.sealContext(f)); err == nil {
 			return string(plain), true
@@ -114,7 +114,7 @@ func (r *Record) AppendText(dst []byte, name string) []byte {
 func (r *Record) Fields() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for _, f := range r.shown {
-			if !yield(f.Name, r.value(f).Decode()) {
+			if !yield(f.Name, r.read(f).Decode()) {
 				return
 			}
 		}
@@ -138,7 +138,7 @@ func (r *Record) appendJSON(dst []byte, fields []*field) []byte {
 		if f.isID() {
 			dst = append(append(append(dst, '"'), r.row.ID()...), '"')
 		} else {
-			dst = r.value(f).AppendJSON(dst)
+			dst = r.read(f).AppendJSON(dst)
 		}
 	}
 	dst[start] = '{' // in place of the first comma

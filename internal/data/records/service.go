@@ -34,6 +34,7 @@ type Service struct {
 	catalogs  *catalogs.Cache
 	now       func() time.Time
 	box       *seal.Box
+	uploads Uploads
 	triggers  Triggers
 	observers Observers
 	stamps    stamps
@@ -70,7 +71,7 @@ func (s *Service) Box() *seal.Box { return s.box }
 
 // Session returns a session with the service's triggers, observers, clock and key.
 func (s *Service) Session(tx store.Writer, schema, live *catalog.Catalog, actor Actor) *Session {
-	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, Observer: &s.observers, box: s.box, stamps: &s.stamps}
+	return &Session{Tx: tx, Catalog: schema, Live: live, Actor: actor, Now: s.now().In(live.Zone()), Triggers: s.triggers, Observer: &s.observers, box: s.box, uploads: s.newUploads(), stamps: &s.stamps}
 }
 
 func (s *Service) sessionFor(tx store.Writer, p *auth.Principal) (*Session, error) {

@@ -52,6 +52,8 @@ type Session struct {
 	Spent *int
 
 	box *seal.Box
+	// uploads is nil in a trial, which takes the values of file fields as they are.
+	uploads *sessionUploads
 	// stamps is nil in a session whose writes leave no history.
 	stamps *stamps
 	// drafts, if set, lets a refusal say that a name awaits publishing.

@@ -162,7 +162,7 @@ func (a *action) questions() []question.Question {
 		if !a.asks(input.VisibleWhen) {
 			continue
 		}
-		q := question.Question{Field: input.Field, Help: input.Help, Zone: a.data.Now.Location()}
+		q := question.Question{Field: input.Field, Help: input.Help, Zone: a.data.Now.Location(), Data: a.data}
 		if a.Kind() == metadata.ActionFlow {
 			q.Field = a.data.Live.Flow(a.Target).Asking(q.Field.Name, q.Field, a.data.Live.Flow)
 		}

@@ -133,6 +133,18 @@ func (s *Service) Open(ctx context.Context, h auth.Human, id, seen string) (open
 	})
 }
 
+// DossierOf returns what a request shows to the session's user now, or nil if it shows them nothing.
+func DossierOf(data *records.Session, id string) (*records.Dossier, error) {
+	open, _, err := openApproval(data, id, "")
+	if open == nil {
+		if problem.CodeOf(err) == problem.NotFound {
+			err = nil
+		}
+		return nil, err
+	}
+	return open.Dossier, err
+}
+
 // openApproval does the reading for Open. It returns the showing only if that is not stored yet.
 func openApproval(data *records.Session, id, seen string) (*Opened, *showing, error) {
 	p := data.Actor.User

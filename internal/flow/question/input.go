@@ -18,6 +18,8 @@ type Input struct {
 	Reference   string         `json:"reference,omitzero"`
 	Options     []Option       `json:"options,omitzero"`
 	Default     jsontext.Value `json:"defaultValue,omitzero"`
+	Accept []string `json:"accept,omitzero"`
+	MaxSize *int64 `json:"maxSize,omitzero"`
 	// Conditional marks an input that applies only for some answers to the others.
 	Conditional bool `json:"conditional,omitzero"`
 }
@@ -36,6 +38,7 @@ func Describe(questions []Question) []Input {
 		inputs[i] = Input{
 			Name: field.Name, Label: string(field.Label), Type: string(field.Type), Required: field.Required, Description: q.Help,
 			Placeholder: q.Placeholder, Multiple: field.IsList(), Reference: field.Target(), Conditional: q.Applies != nil,
+			Accept: field.Accept, MaxSize: field.MaxSize,
 		}
 		for _, option := range field.Options {
 			inputs[i].Options = append(inputs[i].Options, Option{Value: option.Value, Label: string(option.Label)})

@@ -23,6 +23,8 @@ type Question struct {
 	Default           any
 	// Zone is where a day that is given for a datetime begins.
 	Zone *time.Location
+	// Data, if set, decides which uploaded files may be given.
+	Data *records.Session
 	// Applies is nil for a question that is always asked. One that does not apply is not required.
 	Applies func(answers map[string]any) (bool, error)
 }
@@ -35,7 +37,7 @@ func ForInputs(data *records.Session, plan *flowplan.Plan) (questions []Question
 			if fieldType == "" || fieldType == "list" || fieldType == "object" {
 				fieldType = "json"
 			}
-			questions = append(questions, Question{Field: plan.Asking(variable.Name, &metadata.Field{Name: variable.Name, Type: fieldType}, data.Live.Flow), Zone: data.Now.Location()})
+			questions = append(questions, Question{Field: plan.Asking(variable.Name, &metadata.Field{Name: variable.Name, Type: fieldType}, data.Live.Flow), Zone: data.Now.Location(), Data: data})
 		}
 	}
 	return questions
@@ -45,7 +47,11 @@ func ForInputs(data *records.Session, plan *flowplan.Plan) (questions []Question
 // explicit null stays empty.
 func (q Question) take(given map[string]any) (any, error) {
 	if v, isGiven := given[q.Field.Name]; isGiven {
-		return q.Field.NormalizeIn(v, q.Zone)
+		v, err := q.Field.NormalizeIn(v, q.Zone)
+		if err != nil || q.Data == nil {
+			return v, err
+		}
+		return q.Data.AdmitUploads(q.Field, v)
 	}
 	return q.Field.NormalizeComputed(q.Default, q.Zone)
 }

@@ -56,6 +56,19 @@ type Object struct {
 	Entry *Entry
 }
 
+// ObjectByID returns the object whose layout has an ID, or nil.
+func (c *Catalog) ObjectByID(id uint64) *Object {
+	type key struct{}
+	return c.Object(Memo(c, key{}, func() map[uint64]string {
+		names := map[uint64]string{}
+		for name := range c.Names(metadata.TypeObject) {
+			item, _ := c.Item(metadata.Key{Type: metadata.TypeObject, Name: name})
+			names[item.Layout.ID] = name
+		}
+		return names
+	})[id])
+}
+
 // FieldKey returns the key of a declared field, or 0.
 func (c *Catalog) FieldKey(object, field string) uint32 {
 	if item, ok := c.Item(metadata.Key{Type: metadata.TypeObject, Name: object}); ok {
@@ -76,6 +89,7 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 	if ok {
 		before = old.Layout
 		beforeDef, _ = old.Definition().(*metadata.Object)
+		before = before.withAttachments(beforeDef)
 	}
 	next := &Layout{ID: before.ID, LastKey: before.LastKey, Moved: before.Moved, Former: slices.Clone(before.Former), Keys: map[string]uint32{}}
 	def, _ := item.Definition().(*metadata.Object)
@@ -89,7 +103,7 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 		}
 	}
 	for name, field := range def.Fields.All() {
-		if next.Keys[name] != 0 {
+		if _, renamed := next.Keys[name]; renamed {
 			continue
 		}
 		key, ok := before.Keys[name]
@@ -106,6 +120,18 @@ func (c *Catalog) NextLayout(item Item) *Layout {
 		next.giveNewKeys(old, beforeDef, def)
 	}
 	return next
+}
+
+// withAttachments lists the key of the attachments of an object that had enable.files in store format 1. That gave
+// them none, so they are stored under 0, which no other field has.
+func (l *Layout) withAttachments(def *metadata.Object) *Layout {
+	if _, listed := l.Keys[metadata.AttachmentsField]; listed || def == nil || !def.Enable.Files {
+		return l
+	}
+	completed := *l
+	completed.Keys = map[string]uint32{metadata.AttachmentsField: 0}
+	maps.Copy(completed.Keys, l.Keys)
+	return &completed
 }
 
 // renameIsPublished tells a renamedFrom that was left in the definition after it

@@ -69,6 +69,9 @@ func (c objectCheck) objectSupport(object *metadata.Object) {
 	if object.PublicSharing.Enabled {
 		c.Unsupportedf("publicSharing", "share links are not supported; share records with signed-in users through a sharing_rule")
 	}
+	if own := object.Field(metadata.AttachmentsField); object.Enable.Files && own.Kind() != metadata.KindFile {
+		c.Warnf("enable.files", "this key has no effect, since the field attachments holds no files; rename that field")
+	}
 	if object.IsSystem {
 		c.Unsupportedf("isSystem", "system objects are not supported; remove this key, and limit access with permission sets")
 	}

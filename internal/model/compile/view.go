@@ -114,7 +114,7 @@ func (c listCheck) listType(at problem.Path, list *metadata.ListView) {
 	}
 	switch {
 	case kind == "page":
-		c.Unsupportedf(at.Key("type"), "lists of type page are not supported; use grid, kanban, calendar or chart")
+		c.Unsupportedf(at.Key("type"), "lists of type page are not supported; use grid, kanban, gallery, calendar or chart")
 	case lacksBlock[kind]:
 		c.Missingf(at.Key(string(kind)), "a list of type %s needs the block of that name%s", kind, problem.ForAgents("; see describe_type for its keys"))
 	case !slices.Contains(metadata.DrawnListTypes, kind):

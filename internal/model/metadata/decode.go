@@ -71,6 +71,7 @@ func (it *Item) setName(name string) (problems problem.List) {
 
 // link tells an object's parts, such as its fields, their own names and that of the object.
 func (o *Object) link() (problems problem.List) {
+	o.addAttachments()
 	for name, f := range o.Fields.All() {
 		if f == nil {
 			f = &Field{}

@@ -13,7 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/value"
 )
 
-// KindFile is a string, or a map with a url.
+// KindFile is an uploaded file or a link: a string, or a map with a url.
 const KindFile Kind = 9
 
 type fileKind struct{}
@@ -21,13 +21,13 @@ type fileKind struct{}
 func init() { define(KindFile, fileKind{}) }
 
 func (fileKind) traits() Traits {
-	return Traits{Guide: "file_fields", Asked: "a link to a file", Example: `"/plan.pdf"`, Base: KindAny, Structured: true}
+	return Traits{Guide: "file_fields", Asked: "a file, or a link to one", Example: `"/plan.pdf"`, Base: KindAny, Structured: true}
 }
 
 func (fileKind) types() (types []FieldTypeInfo) {
 	keys := []string{"accept", "maxSize", "multiple"}
 	for _, name := range []FieldType{"image", "file", "avatar", "video", "audio"} {
-		types = append(types, FieldTypeInfo{Type: name, Keys: keys, Holds: `a URL or file id, or {"url", "name", "size", "mimeType"}`})
+		types = append(types, FieldTypeInfo{Type: name, Keys: keys, Holds: `an uploaded file's id, a URL, or {"url", "name", "size", "mimeType"}`})
 	}
 	return types
 }
@@ -35,7 +35,7 @@ func (fileKind) types() (types []FieldTypeInfo) {
 func (fileKind) operand(_ *Field, v any) (any, error) { return v, nil }
 
 func (fileKind) check(f *Field, v any) error {
-	if _, ok := v.(string); ok {
+	if _, ok := v.(string); ok || UploadID(v) != "" { // an upload is judged by its bytes, when it is written
 		return nil
 	}
 	file, _ := v.(map[string]any)
@@ -45,7 +45,7 @@ func (fileKind) check(f *Field, v any) error {
 	if size, ok := value.Decimal(file["size"]); ok && f.MaxSize != nil && size.GreaterThan(decimal.NewFromInt(*f.MaxSize)) {
 		return fmt.Errorf("the file has %s bytes; give one of at most %d", describe(size), *f.MaxSize)
 	}
-	if !f.acceptsFile(value.Text(file["name"]), value.Text(file["mimeType"])) {
+	if !accepts(f.Accept, value.Text(file["name"]), value.Text(file["mimeType"])) {
 		return fmt.Errorf("the field does not accept this kind of file; give one of %s", problem.Choices(f.Accept))
 	}
 	return nil
@@ -55,18 +55,27 @@ func (fileKind) parse(_ *Field, text string, _ notation.Conventions) (any, error
 	if text[0] == '{' {
 		return parseJSON(text)
 	}
+	if _, id, _ := strings.Cut(text, UploadPath); IsUploadID(id) {
+		return id, nil
+	}
 	return text, nil
 }
 
-func (fileKind) plainText(_ *Field, stored any, _ notation.Conventions) string {
+func (fileKind) plainText(_ *Field, stored any, c notation.Conventions) string {
+	if id := UploadID(stored); id != "" {
+		if url, ok := value.Member(stored, "url"); ok && !c.Exact {
+			return value.Text(url)
+		}
+		return id
+	}
 	return value.Text(stored)
 }
 
-// acceptsFile matches the extensions in Accept against the name, and its media types against
+// accepts matches the extensions in patterns against the name, and its media types against
 // mediaType. An empty name or type matches, since a link need not state them.
-func (f *Field) acceptsFile(name, mediaType string) bool {
+func accepts(patterns []string, name, mediaType string) bool {
 	mediaType, _, _ = strings.Cut(strings.ToLower(mediaType), ";")
-	return len(f.Accept) == 0 || slices.ContainsFunc(f.Accept, func(pattern string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		if pattern = strings.ToLower(pattern); !strings.Contains(pattern, "/") {
 			return name == "" || strings.HasSuffix(strings.ToLower(name), "."+strings.TrimLeft(pattern, "*."))
 		}

@@ -80,7 +80,7 @@ func (ListType) JSONSchema() *jsonschema.Schema {
 }
 
 // DrawnListTypes are the list types that the console draws. It shows any other as a grid.
-var DrawnListTypes = []ListType{"grid", "kanban", "calendar", "chart"}
+var DrawnListTypes = []ListType{"grid", "kanban", "gallery", "calendar", "chart"}
 
 // ListView shows many records.
 type ListView struct {

@@ -31,9 +31,9 @@ const (
 )
 
 //go:embed templates/*.html static
-var files embed.FS
+var embedded embed.FS
 
-var templates = page.NewTemplates(files, template.FuncMap{"words": words, "tone": tone})
+var templates = page.NewTemplates(embedded, template.FuncMap{"words": words, "tone": tone})
 
 // Pages is the pages of one deployment.
 type Pages struct{ app *services.App }
@@ -52,7 +52,7 @@ func (p *Pages) Routes(mux *web.Mux) {
 		mux.Handle(method+" "+previewRoot+path, site.SignedIn(auth.Author, h))
 	}
 
-	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(files))
+	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(embedded))
 	previewed("GET", "/{$}", p.home)
 	previewed("GET", "/browse", p.showing((*pageRequest).browsePage))
 	previewed("GET", "/objects/{object}", p.showing((*pageRequest).listPage))
@@ -98,6 +98,8 @@ type pageRequest struct {
 	inert  bool
 	zone   *time.Location
 	titles titles
+	// approvalID is set on an approval's page, which shows its files even to someone who may not read the record.
+	approvalID string
 }
 
 func newPageRequest(r *page.Request, data *records.Session) *pageRequest {

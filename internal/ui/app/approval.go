@@ -112,6 +112,7 @@ func (p *Pages) decide(r *page.Request, a approval.Approval) (*approval.Decided,
 }
 
 func (v approvalBuilder) approvalView(a *approval.Opened) (view *approvalView, err error) {
+	v.approvalID = a.ID
 	view = &approvalView{
 		shownApproval: v.shownApproval(a.Approval), MayDecide: a.MayDecide, Changed: a.Changed,
 		Form: &form{Action: v.URL.Path}, Comment: v.PostForm.Get("comment"),

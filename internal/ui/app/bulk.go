@@ -97,6 +97,7 @@ func bulkInput(param metadata.BulkParam, f *metadata.Field) question.Input {
 	asked := question.Input{
 		Name: f.Name, Label: param.Label.Or(labelOf(f)), Type: string(f.Type), Required: param.Required, Description: string(param.Help),
 		Placeholder: string(param.Placeholder), Multiple: f.IsList(), Reference: f.Target(), Default: param.Default,
+		Accept: f.Accept, MaxSize: f.MaxSize,
 	}
 	choices := writtenChoices(param.Options)
 	if choices == nil {

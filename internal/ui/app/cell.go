@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -34,6 +33,8 @@ type piece struct {
 	Percent float64
 	Time    time.Time
 	HTML    template.HTML
+	// Upload is set for an uploaded file.
+	Upload *upload
 	// displayField is the field that a lookup shows of its record, if not the title.
 	displayField string
 }
@@ -43,7 +44,7 @@ type cell []*piece
 // cellOf shows a record's field: whole, or brief for a list.
 func (v *pageRequest) cellOf(f *metadata.Field, record *records.Record, brief bool) cell {
 	stored, _ := record.Field(f.Name)
-	return v.valueCell(record.Object(), f, stored, brief)
+	return fileBuilder{v}.linked(v.valueCell(record.Object(), f, stored, brief))
 }
 
 // valueCell shows a value of an object's field.
@@ -114,7 +115,7 @@ func (v *pageRequest) format(p *piece, f *metadata.Field, element any, brief boo
 	case kind == metadata.KindDateTime:
 		p.Time, _ = time.Parse(time.RFC3339, p.Text) // otherwise the text is shown
 	case kind == metadata.KindFile:
-		formatFile(p, element)
+		formatFile(p, element, brief)
 	case kind == metadata.KindJSON:
 		formatStructure(p, f, element, brief)
 	case element == true:
@@ -162,16 +163,6 @@ func formatText(p *piece, f *metadata.Field, brief bool) {
 func (p *piece) link(address string) {
 	if richtext.IsSafeURL(address) {
 		p.URL = address
-	}
-}
-
-func formatFile(p *piece, file any) {
-	if url, ok := value.Member(file, "url"); ok {
-		name, _ := value.Member(file, "name")
-		p.Text = cmp.Or(value.Text(name), value.Text(url))
-		p.link(value.Text(url))
-	} else if strings.Contains(p.Text, "/") { // otherwise it is an id
-		p.link(p.Text)
 	}
 }
 

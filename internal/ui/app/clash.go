@@ -17,7 +17,7 @@ func (v *pageRequest) clash(input, now string, f *metadata.Field, record *record
 }
 
 // strays refuses a form with a value in an input that the app no longer offers, as after a release that renames its
-// field. That value would otherwise be dropped silently.
+// field, or with a file that was not stored. Either would otherwise be dropped silently.
 func (v *pageRequest) strays(offered func(input string) bool) problem.List {
 	for key := range v.PostForm {
 		name, isInput := strings.CutPrefix(key, wasPrefix)
@@ -30,7 +30,7 @@ func (v *pageRequest) strays(offered func(input string) bool) problem.List {
 			return problem.List{problem.New(problem.Conflict, "", "this form has changed since you opened it, so nothing was saved; check it as it is now, and send it again")}
 		}
 	}
-	return nil
+	return refusedFiles(v.Request)
 }
 
 // inWords is a record's field as a list shows it: with titles and labels.

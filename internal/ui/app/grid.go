@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/value"
@@ -52,7 +51,7 @@ func (v *pageRequest) newGrid(o *object, columns []*column, found []*records.Rec
 
 func (v listBuilder) listGrid(selected listing) (*grid, *pager, error) {
 	o, l := selected.object, selected.list
-	found, pager, err := v.page(selected, min(cmp.Or(l.Pagination.PageSize, defaultPageSize), maxPageSize))
+	found, pager, err := v.page(selected, l.pageSize())
 	if err != nil {
 		return nil, nil, err
 	}

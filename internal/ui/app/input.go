@@ -25,7 +25,7 @@ const (
 // input is the control for one field.
 type input struct {
 	Name, Label, Help, Placeholder string
-	// Control is select, boxes, radios, checkbox, textarea, parts or fixed, or else the type of an input element.
+	// Control is select, boxes, radios, checkbox, textarea, parts, file or fixed, or else the type of an input element.
 	Control                  string
 	Texts                    []string
 	Was, Problem             string
@@ -33,6 +33,7 @@ type input struct {
 	Rows                     int
 	Choices                  []choice
 	Parts                    []metadata.Part
+	Files page.FileInput
 	// Fixed is the value of a field that cannot be changed.
 	Fixed cell
 	// Searches is set for a lookup that has more records than it lists.
@@ -71,6 +72,8 @@ func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filte
 		in.Control = "checkbox"
 	case kind == metadata.KindOption:
 		in.offer(f, optionChoices(f))
+	case kind == metadata.KindFile:
+		return in, fileBuilder{v}.offer(in, f)
 	case kind == metadata.KindReference:
 		return in, v.offerRecords(in, f, offered)
 	case parts != nil && len(texts) != 1:
@@ -85,9 +88,6 @@ func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filte
 	case isLongText(f) || strings.ContainsAny(in.Text(), "\r\n"): // an input would drop the line breaks
 		in.Control, in.Monotype, in.Wide = "textarea", f.Type == "code" || f.Type == "html", true
 		hint(f.Type.Info().Hint)
-	case kind == metadata.KindFile:
-		in.Placeholder = cmp.Or(in.Placeholder, "https://")
-		hint("The file's address.")
 	case kind == metadata.KindDateTime:
 		hint("Time zone: " + v.zone.String() + ".")
 		if _, hasOffset := metadata.ParseInstant(in.Text()); hasOffset { // which a browser's date picker would drop

@@ -20,7 +20,9 @@ func formNotation(zone *time.Location) notation.Conventions {
 }
 
 // isTyped reports whether a list is typed one element to a line, and not chosen.
-func isTyped(f *metadata.Field) bool { return f.IsList() && !f.Kind().Traits().Chosen }
+func isTyped(f *metadata.Field) bool {
+	return f.IsList() && !f.Kind().Traits().Chosen && f.Kind() != metadata.KindFile
+}
 
 // textsOf is what the field's inputs hold for a value.
 func textsOf(f *metadata.Field, v any, zone *time.Location) []string {
@@ -51,6 +53,9 @@ func parse(f *metadata.Field, texts []string, zone *time.Location) (any, error) 
 	if len(texts) > 1 && len(texts) == len(f.Type.Info().Parts) {
 		return f.ParseParts(texts, formNotation(zone))
 	}
+	if f.Kind() == metadata.KindFile {
+		texts = fileTexts(f, texts)
+	}
 	if !f.IsList() {
 		return parseOne(f, strings.Join(texts, ""), zone)
 	}
@@ -78,6 +83,9 @@ var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // fingerprint hashes the value that a field's inputs hold, regardless of how a browser formats it. A form carries it
 // for each stored value, so that saving can tell which ones the person changed.
 func fingerprint(f *metadata.Field, texts []string, zone *time.Location) string {
+	if f.Kind() == metadata.KindFile {
+		texts = fileTexts(f, texts)
+	}
 	if f.IsList() && !isTyped(f) {
 		texts = slices.Sorted(slices.Values(texts)) // ticked boxes are posted in the page's order
 	}

@@ -39,6 +39,7 @@ type listView struct {
 	// At most one of these is set.
 	Grid     *grid
 	Board    *board
+	Gallery *gallery
 	Calendar *calendar
 	Figure   *figure
 	Pager    *pager
@@ -86,6 +87,8 @@ func (v listBuilder) listView(o *object, l list) (*listView, error) {
 	switch layout {
 	case "kanban":
 		view.Board, view.Pager, err = v.board(selected)
+	case "gallery":
+		view.Gallery, view.Pager, err = v.gallery(selected)
 	case "calendar":
 		view.Calendar, err = v.calendar(selected)
 	case "chart":
@@ -117,6 +120,8 @@ func (o *object) viewTabs(current list) (tabs []entry) {
 	return tabs
 }
 
+func (l list) pageSize() int { return min(cmp.Or(l.Pagination.PageSize, defaultPageSize), maxPageSize) }
+
 func (l list) label() string {
 	if l.Key == metadata.DefaultListKey {
 		return l.Label.Or("All")
@@ -126,7 +131,7 @@ func (l list) label() string {
 
 // chooseLayout offers the layouts that the list allows and has the settings for.
 func (v listBuilder) chooseLayout(view *listView, l list) metadata.ListType {
-	drawn := map[metadata.ListType]bool{"grid": true, "kanban": l.Kanban != nil, "calendar": l.Calendar != nil, "chart": l.Chart != nil}
+	drawn := map[metadata.ListType]bool{"grid": true, "kanban": l.Kanban != nil, "gallery": true, "calendar": l.Calendar != nil, "chart": l.Chart != nil}
 	layouts := []metadata.ListType{"grid"}
 	if drawn[l.Kind()] {
 		layouts[0] = l.Kind()

@@ -31,6 +31,7 @@ func fieldOf(asked question.Input) *metadata.Field {
 	f := &metadata.Field{
 		Name: asked.Name, Label: metadata.Label(asked.Label), Type: metadata.FieldType(asked.Type), Required: asked.Required,
 		Description: metadata.Label(asked.Description), Multiple: asked.Multiple, Reference: asked.Reference,
+		Accept: asked.Accept, MaxSize: asked.MaxSize,
 	}
 	if f.Placeholder = metadata.Label(asked.Placeholder); asked.Reference != "" {
 		f.Type = metadata.FieldLookup

@@ -28,7 +28,7 @@ var Files embed.FS
 const (
 	maxFormBytes = 4 << 20
 
-	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; " +
+	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; media-src 'self'; " +
 		"connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 

@@ -129,10 +129,21 @@ type KeptFile struct {
 	Size files.Size
 }
 
+// EmptyFileInput returns an input that holds no file.
+func (r *Request) EmptyFileInput(name string) FileInput {
+	return FileInput{Name: name, MaxSize: r.site.app.Files.MaxSize()}
+}
+
+// FileLink returns an address at which the signed-in person's browser gets a file, for as long as they may read it.
+// approvalID names the approval whose page shows the file, or is "".
+func (r *Request) FileLink(id, approvalID string) string {
+	return web.FileLinkPath + r.site.app.Access.Link(r.Principal, web.FileLinkPurpose, id+"/"+approvalID)
+}
+
 // FileInput returns an input for one file. After a refusal it still holds the file that was chosen.
 // It must not be called inside a transaction.
 func (r *Request) FileInput(name string) FileInput {
-	in := FileInput{Name: name, MaxSize: r.site.app.Files.MaxSize()}
+	in := r.EmptyFileInput(name)
 	if ids := r.PostForm[name]; len(ids) > 0 && r.Principal != nil {
 		if file, err := r.site.app.Files.Describe(r.Context(), r.Principal, ids[len(ids)-1]); err == nil {
 			in.Kept = []KeptFile{{Value: file.ID, Name: file.Name, Size: files.Size(file.Size)}}

@@ -21,7 +21,7 @@
     });
     showFound();
     const refresh = async () => {
-      const turn = ++latest, body = new URLSearchParams(new FormData(form));
+      const turn = ++latest, body = new URLSearchParams([...new FormData(form)].filter(([, value]) => !(value instanceof File)));
       body.set("refresh", "1");
       body.delete("_form"); // this post saves nothing, so it needs no receipt
       const response = await fetch(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
@@ -49,9 +49,9 @@
       // A choice made by hand ends the search.
       finder.parentElement.querySelector("select")?.addEventListener("input", () => (finder.querySelector("input").value = ""));
     }
-    // A date or time that is only half typed would be posted as empty, and clear the field.
+    // A date or time that is only half typed would be posted as empty, and clear the field. A file that is too large would be sent in vain.
     form.addEventListener("submit", event => {
-      const unfinished = all("input", form).find(input => input.validity.badInput);
+      const unfinished = all("input", form).find(input => input.validity.badInput || input.validity.customError);
       if (unfinished && !unfinished.reportValidity()) event.preventDefault();
     });
   }
