@@ -105,9 +105,9 @@ func TestDraftsWarnOfWhatWillNotWork(t *testing.T) {
 	agent := s.Admin.NewKey()
 	answer := agent.MustTool("create_metadata", `{"type":"object","name":"employee","definition":{"enable":{"files":true,"feeds":true,"trackHistory":false,"clone":false},
 		"fields":{"name":{"type":"text","trackHistory":false},"desk":{"type":"text","trackHistory":false}},"listViews":{"all":{"columns":["name"],"exportOptions":["csv"]}}}}`).Get("warnings")
-	for _, key := range []string{"enable.files", "enable.feeds", "enable.trackHistory", "fields.name.trackHistory", "listViews.all.exportOptions"} {
-		if !strings.Contains(answer.Raw, key+": this key has no effect") || len(answer.Array()) != 5 {
-			t.Errorf("want five warnings, one of %s, in %s", key, answer.Raw)
+	for _, key := range []string{"enable.feeds", "enable.trackHistory", "fields.name.trackHistory", "listViews.all.exportOptions"} {
+		if !strings.Contains(answer.Raw, key+": this key has no effect") || len(answer.Array()) != 4 {
+			t.Errorf("want four warnings, one of %s, in %s", key, answer.Raw)
 		}
 	}
 

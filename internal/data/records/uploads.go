@@ -32,7 +32,7 @@ type UploadUse struct {
 	// ObjectID, RecordID and Slot say where it is written, if the record is stored and the writer may read the field.
 	ObjectID uint64
 	RecordID string
-	Slot codec.Slot
+	Slot     codec.Slot
 }
 
 // SetUploads installs the store of files, before the service is used.
@@ -196,7 +196,7 @@ func uploadsOf(v codec.Value) (ids []string) {
 
 // ReadsUpload reports whether the actor may read a record, through the data API or the app, and finds an upload in it.
 func (s *Session) ReadsUpload(objectID uint64, recordID, id string) (bool, error) {
-	o := s.Live.ObjectByID(objectID)
+	o := s.Live.Object(NameOfObject(s.Live, objectID))
 	if o == nil || !o.Def.Enable.Allows("get") && !o.Def.Enable.Allows("list") {
 		return false, nil
 	}

@@ -56,19 +56,6 @@ type Object struct {
 	Entry *Entry
 }
 
-// ObjectByID returns the object whose layout has an ID, or nil.
-func (c *Catalog) ObjectByID(id uint64) *Object {
-	type key struct{}
-	return c.Object(Memo(c, key{}, func() map[uint64]string {
-		names := map[uint64]string{}
-		for name := range c.Names(metadata.TypeObject) {
-			item, _ := c.Item(metadata.Key{Type: metadata.TypeObject, Name: name})
-			names[item.Layout.ID] = name
-		}
-		return names
-	})[id])
-}
-
 // FieldKey returns the key of a declared field, or 0.
 func (c *Catalog) FieldKey(object, field string) uint32 {
 	if item, ok := c.Item(metadata.Key{Type: metadata.TypeObject, Name: object}); ok {
