@@ -13,8 +13,7 @@ import (
 //	!  store         a  access      c  catalogstore   d  authoring   f  flow
 //	i  indexes       l  audit       o  oauth          r  records     s  records' counters and seeds
 //	j  jobs          e  events of webhooks            w  receipts of forms
-//	p  data changes
-//	u  uploaded files
+//	p  data changes  u  uploaded files                h  history
 //
 // Spaces are part of the stored format, so one is never renamed or reused.
 type Space string

@@ -152,7 +152,9 @@ func (s *Service) forgetValues(tx store.Writer, space store.Space, key, raw []by
 		return nil
 	}
 	id := fmt.Sprintf("#%d.%d", gone.ObjectID, gone.Key)
-	if gone.Converted || !bytes.Contains(raw, []byte(`"`+id+`":`)) {
+	// After a conversion the same id stands for the new values. Each of the keys begins with an id that tells its time.
+	isNewer := gone.Converted && timeid.Time(string(key[len(space):])).After(gone.RemovedAt)
+	if isNewer || !bytes.Contains(raw, []byte(`"`+id+`":`)) {
 		return nil
 	}
 	stored, err := value.Decode(raw)

@@ -49,6 +49,13 @@ func BenchmarkWrites(b *testing.B) {
 				_, err := data.Update(context.Background(), c.p, in)
 				return err
 			}
+			array := []byte("[" + strings.Repeat(sale+",", 499) + sale + "]")
+			b.Run("array", func(b *testing.B) {
+				compare(b, 1, c.Records, without, func(data *records.Service, _ int) error {
+					_, err := data.CreateMany(context.Background(), c.p, "sale", array)
+					return err
+				})
+			})
 			for _, writers := range []int{1, 16} {
 				b.Run(fmt.Sprint("create/", writers), func(b *testing.B) { compare(b, writers, c.Records, without, create) })
 				b.Run(fmt.Sprint("update/", writers), func(b *testing.B) { compare(b, writers, c.Records, without, update) })

@@ -171,3 +171,25 @@ func TestPurgingAnObjectSparesItsNamesake(t *testing.T) {
 		t.Errorf("%d keys remain besides one entry and the mark of the purge", keys-2)
 	}
 }
+
+func TestPurgingValuesFromBeforeAConversion(t *testing.T) {
+	t.Parallel()
+	c := start(t, append(slices.Clone(shop), flowOn("later", "customer", "create", waitAnHour))...)
+	customer, early := c.add("customer", `{"name":"Acme","city":"+4710"}`), c.add("customer", `{"city":"+4712"}`)
+	c.update("customer", customer, `{"city":"+4711"}`)
+	c.delete("customer", early)
+	c.Advance(time.Minute)
+	c.Patch(metadata.TypeObject, "customer", `{"fields":{"city":{"type":"number"}}}`)
+	c.Publish()
+	c.Advance(time.Minute)
+	c.update("customer", customer, `{"city":null}`)
+	c.delete("customer", customer)
+	c.wantTimeline("customer", customer, "changes.#.fields.city.[before,after]", `[[],[4711,null],["+4710","+4711"],[null,"+4710"]]`)
+	c.wantTimeline("customer", early, "changes.0.fields.city.before", `4712`)
+	c.wantStored("+471", "fs", "hl")
+
+	c.purge("customer.city")
+	c.wantStored("+471")
+	c.wantTimeline("customer", customer, "changes.#.fields.city.before", `[4711]`)
+	c.wantWaiting(2)
+}

@@ -15,8 +15,10 @@ import (
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
@@ -288,5 +290,35 @@ func TestAWriteCostsOneSmallKey(t *testing.T) {
 	keys, both := c.size("h")
 	if updated := both - created - len("Oslo") - len("Rome"); keys != 2 || created > 100 || updated > 100 {
 		t.Errorf("there are %d keys; a create takes %d bytes, and an update %d besides its values", keys, created, updated)
+	}
+}
+
+func TestSecretsInTheHistoryMoveToANewKey(t *testing.T) {
+	t.Parallel()
+	c := start(t, object("safe", `{"fields":{"pin":{"type":"secret"}}}`))
+	safe := c.add("safe", `{"pin":"1234"}`)
+	c.update("safe", safe, `{"pin":"5678"}`)
+	c.delete("safe", safe)
+	next := seal.New("another key, which is long enough", "")
+	c.check(c.DB.Update(t.Context(), func(tx store.Writer) error {
+		_, err := history.Reseal(tx, nil, records.Resealer{From: c.Records.Box(), To: next})
+		return err
+	}))
+	// Only a value that the new key opens changes when it is moved back.
+	back, moved := records.Resealer{From: next, To: c.Records.Box()}, 0
+	c.check(c.DB.View(t.Context(), func(tx store.Reader) error {
+		return history.Scan(tx, history.Span{}, func(e *history.Entry) bool {
+			for change := range e.Changes() {
+				for _, v := range []codec.Value{change.Before, change.After} {
+					if other, err := back.Value(e.ObjectID, change.Slot, v); err == nil && !codec.Equal(other, v) {
+						moved++
+					}
+				}
+			}
+			return true
+		})
+	}))
+	if moved != 3 {
+		t.Errorf("%d of the 3 secrets are under the new key", moved)
 	}
 }

@@ -20,8 +20,9 @@ import (
 
 const (
 	pageEvents = 50
-	// maxExamined bounds the work for one page, since a reader may have nothing to see in most entries.
-	maxExamined = 1000
+	// examinedEach bounds the entries that are read for each place on a page, since a reader may have nothing
+	// to see in most of them.
+	examinedEach = 20
 
 	// A page ends before its values pass this many bytes of JSON.
 	toolBytes  = shape.MaxAnswerBytes / 2
@@ -177,7 +178,7 @@ func TimelineIn(s *records.Session, in Input) (*Timeline, error) {
 		}
 	}
 	t := &Timeline{Events: []*Event{}, Record: record, Deleted: data == nil}
-	budget := toolBytes
+	limit, budget := cmp.Or(in.Limit, pageEvents), toolBytes
 	if in.Large {
 		budget = largeBytes
 	}
@@ -187,16 +188,23 @@ func TimelineIn(s *records.Session, in Input) (*Timeline, error) {
 			t.Partial = true
 			return t, err
 		}
-		if len(t.Events) == cmp.Or(in.Limit, pageEvents) || examined == maxExamined {
+		if len(t.Events) == limit || examined == limit*examinedEach {
 			break
 		}
-		var created codec.Record
-		if e.Op == records.Create {
-			if created, err = rewindTo(s, latest, data, e.Stamp); err != nil {
+		changes := slices.Collect(e.Changes())
+		switch e.Op {
+		case records.Create:
+			created, err := rewindTo(s, latest, data, e.Stamp)
+			if err != nil {
 				return nil, err
 			}
+			for i := range changes {
+				changes[i].After = created.Get(changes[i].Slot)
+			}
+		case records.Delete:
+			changes = lastValues(s, in.ObjectName, e)
 		}
-		if event := shownTo(record, e, created); e.Op != records.Update || len(event.Fields) > 0 {
+		if event := shownTo(record, e, changes); e.Op != records.Update || len(event.Fields) > 0 {
 			if room -= event.size(); room < 0 && len(t.Events) > 0 {
 				break
 			} else if room < 0 {
@@ -234,19 +242,28 @@ func rewindTo(s *records.Session, latest records.WriteRef, data codec.Record, st
 	return data, err
 }
 
-// shownTo returns an entry as the reader of record may see it. created is what a create stored.
-func shownTo(record *records.Record, e *Entry, created codec.Record) *Event {
-	event := eventOf(e)
-	for c := range e.Changes() {
-		if e.Op == records.Create {
-			c.After = created.Get(c.Slot)
+// lastValues returns what a deletion removed, as restoring the record would bring it back. The copy may also
+// hold outdated values from before a conversion, which are left out.
+func lastValues(s *records.Session, object string, deletion *Entry) (changes []Change) {
+	layout := s.Catalog.Object(object).Layout
+	for slot, v := range s.CarryRecord(object, deletion.Copy()).All() {
+		if isTracked(slot) && (slot < codec.FirstField || layout.FormerKey(uint32(slot-codec.FirstField)) == nil) {
+			changes = append(changes, Change{Slot: slot, Before: v})
 		}
+	}
+	return changes
+}
+
+// shownTo returns an entry with those of its changes that the reader of record may see.
+func shownTo(record *records.Record, e *Entry, changes []Change) *Event {
+	event := eventOf(e)
+	for _, c := range changes {
 		f, before := record.Earlier(c.Slot, c.Before)
 		if f == nil || c.Before == nil && c.After == nil {
 			continue
 		}
 		_, after := record.Earlier(c.Slot, c.After)
-		// A copy of the whole record holds a converted field under each of its keys. The highest is the newest.
+		// A restored record may hold a converted field under several keys. The highest is the newest.
 		event.Fields = append(slices.DeleteFunc(event.Fields, func(known FieldChange) bool { return known.Field.Name == f.Name }), FieldChange{f, before, after})
 	}
 	return event

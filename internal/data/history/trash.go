@@ -42,7 +42,7 @@ func TrashIn(s *records.Session, object, cursor string) (*Trash, error) {
 	err = s.Tx.Scan(keys, func(key, _ []byte) bool {
 		deletion := deletionIn(key[len(prefix):], objectID)
 		// A cursor is only a stamp, so that it names no hidden record. A page must therefore not end between equal stamps.
-		if (len(trash.Records) >= pageEvents || examined >= maxExamined) && deletion.Stamp != last {
+		if (len(trash.Records) >= pageEvents || examined >= pageEvents*examinedEach) && deletion.Stamp != last {
 			trash.NextCursor = cursorOf(last)
 			return false
 		}
