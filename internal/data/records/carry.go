@@ -59,7 +59,7 @@ func (s *Session) carryOnce(o *catalog.Object, former *catalog.Former, v codec.V
 	}
 	s.needSurveys()
 	target := &field{CompiledField: &compile.CompiledField{Field: to}, kind: to.Kind()}
-	carried, err := s.unlimited().cast(v.Decode(), from, target, former.Merges, notation.Conventions{})
+	carried, err := caster{s.unlimited()}.cast(v.Decode(), from, target, former.Merges, notation.Conventions{})
 	return carried, err == nil
 }
 

@@ -3,7 +3,6 @@ package records
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -80,7 +79,9 @@ func (s *Session) within(c *catalog.Catalog) *Session {
 }
 
 // unlimited returns a copy of the session that reads everything, even in a dry run.
-func (s *Session) unlimited() *Session { return s.As(Actor{User: cmp.Or(s.Actor.User, s.Actor.Reader), System: true}) }
+func (s *Session) unlimited() *Session {
+	return s.As(Actor{User: cmp.Or(s.Actor.User, s.Actor.Reader), System: true})
+}
 
 // fill is a field that a build writes in each record.
 type fill struct {
@@ -166,7 +167,7 @@ func (c *converter) cast(input any, conventions notation.Conventions) (codec.Val
 	if c.Computes() || c.From.Type == metadata.FieldFormula {
 		return c.computed(input, conventions)
 	}
-	return c.source.session.cast(input, c.From, c.to, c.Merges, conventions)
+	return caster{c.source.session}.cast(input, c.From, c.to, c.Merges, conventions)
 }
 
 // computed converts the result of an expression, whose type only the value tells.
@@ -189,40 +190,7 @@ func (c *converter) computed(v any, conventions notation.Conventions) (codec.Val
 	case bool:
 		from.Type = metadata.FieldBoolean
 	}
-	return c.source.session.cast(v, from, c.to, c.Merges, conventions)
-}
-
-// cast turns a value of one field into a stored value of another. Between a lookup and anything else, a record is known
-// by its title.
-func (s *Session) cast(v any, from *metadata.Field, to *field, merges metadata.Merges, conventions notation.Conventions) (_ codec.Value, err error) {
-	conventions.Zone = s.Now.Location()
-	findsRecords := to.Target() != "" && to.Target() != from.Target()
-	if from.Target() != "" && from.Target() != to.Target() {
-		if v, err = s.titlesOf(from.Target(), v); err != nil {
-			return nil, err
-		}
-		from = &metadata.Field{Type: metadata.FieldText, Multiple: true}
-	} else if text, isText := v.(string); isText && findsRecords && to.IsList() {
-		titles, err := s.titles(to.Target())
-		if err != nil {
-			return nil, err
-		}
-		if titles.ids[metadata.NameKey(text)] != "" { // a title may hold a comma
-			v = []any{text}
-		}
-	}
-	if v, err = to.Convert(v, from, merges, conventions); err != nil {
-		return nil, unconverted{err}
-	}
-	if findsRecords {
-		if v, err = s.idsNamed(to.Target(), v); err != nil {
-			return nil, err
-		}
-	}
-	if v, err = to.NormalizeIn(v, conventions.Zone); err != nil {
-		return nil, unconverted{err}
-	}
-	return to.encode(v), nil
+	return caster{c.source.session}.cast(v, from, c.to, c.Merges, conventions)
 }
 
 // checkNoCycle refuses a parent that would make a record its own ancestor.
@@ -241,72 +209,6 @@ func (c *converter) checkNoCycle(row query.Row, parent codec.Value) error {
 		parent, _ = c.converted(ancestor) // its own error is reported with its own record
 	}
 	return nil
-}
-
-// numbering is the state of an autonumber that is being given to stored records.
-type numbering struct {
-	// after are the conversions whose results the format may copy.
-	after []*converter
-	// counts holds the counters by their keys, and given the numbers by record id.
-	counts map[string]uint64
-	given  map[string]codec.Value
-	// isTrial keeps the counters out of the store, and the numbers out of given.
-	isTrial bool
-}
-
-// number returns a stored record's autonumber, with the dates of its creation. A record that has one keeps it, so a
-// build may meet the record any number of times.
-func (c *converter) number(row query.Row) (codec.Value, error) {
-	n, id, tx := c.numbering, string(row.ID()), c.next.Tx
-	for _, known := range []codec.Value{row.Data.Get(c.to.slot), n.given[id]} {
-		if known != nil {
-			return known, nil
-		}
-	}
-	prefix, suffix, err := c.affixes(row)
-	if err != nil {
-		return nil, err
-	}
-	key := c.after.counterKey(c.to, prefix)
-	count, known := n.counts[string(key)]
-	if !known {
-		last, err := tx.Get(key)
-		if err != nil {
-			return nil, err
-		}
-		count, _ = binary.Uvarint(last)
-	}
-	column := new(columnSurvey)
-	if c.from != nil {
-		if column, err = c.column(); err != nil {
-			return nil, err
-		}
-	}
-	var number string
-	for taken := true; taken; taken = column.texts[number] {
-		count++
-		number = prefix + c.to.Number.Counter(count) + suffix
-	}
-	if n.counts[string(key)] = count; !n.isTrial {
-		n.given[id] = codec.Text(number)
-		tx.Put(key, binary.AppendUvarint(nil, count))
-	}
-	return codec.Text(number), nil
-}
-
-func (c *converter) affixes(row query.Row) (prefix, suffix string, err error) {
-	created, _ := metadata.ParseInstant(row.Data.Get(codec.CreatedAt).Decode())
-	prefix, suffix = c.to.Number.Affixes(created.In(c.source.now.Location()), func(name string) any {
-		f := c.after.byName[name]
-		at := slices.IndexFunc(c.numbering.after, func(other *converter) bool { return other.to == f })
-		if at < 0 {
-			return row.Data.Get(f.slot).Decode()
-		}
-		v, failure := c.numbering.after[at].value(row)
-		err = cmp.Or(err, failure)
-		return v.Decode()
-	})
-	return prefix, suffix, err
 }
 
 // previews returns, for a session on drafts, the converters by which it shows the values that publishing would store.

@@ -244,7 +244,11 @@ func (t *attempt) report(impact *Impact) {
 		add(&impact.Violations, failure.Records, "%s", why)
 		impact.Violations[len(impact.Violations)-1].Uncounted = problem.Termf("in some records %s has a value that will not convert; %s", name, t.fix())
 	}
-	add(&impact.Violations, t.Unlisted, "%s has %s value that will not convert; %s", name, map[bool]string{false: "a", true: "another"}[t.Failures != nil], t.fix())
+	which := "a"
+	if t.Failures != nil {
+		which = "another"
+	}
+	add(&impact.Violations, t.Unlisted, "%s has %s value that will not convert; %s", name, which, t.fix())
 	if !slices.Contains(impact.Constrained, at) {
 		impact.Constrained = append(impact.Constrained, at)
 	}

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -148,15 +149,23 @@ func (f *Field) convertOne(v any, from *Field, merges Merges, c notation.Convent
 		return v, nil
 	case to == KindText:
 		return from.asText(v, c), nil
-	case was == KindDateTime && (to == KindDate || to == KindTime):
-		instant, _ := ParseInstant(v)
-		return instant.In(c.Location()).Format(map[Kind]string{KindDate: DateLayout, KindTime: TimeLayout}[to]), nil
-	case was == KindBool && to == KindNumber:
-		return value.Int(map[any]int{true: 1}[v]), nil
+	case was == KindDateTime && to == KindDate:
+		return clockOf(v, c).Format(DateLayout), nil
+	case was == KindDateTime && to == KindTime:
+		return clockOf(v, c).Format(TimeLayout), nil
+	case v == true && to == KindNumber:
+		return value.Int(1), nil
+	case v == false && to == KindNumber:
+		return value.Int(0), nil
 	case was == KindOption && to == KindOption && isText:
 		return v, nil // Normalize refuses it, and names the options
 	}
 	return f.ParseOne(from.PlainText(v, c), c)
+}
+
+func clockOf(instant any, c notation.Conventions) time.Time {
+	t, _ := ParseInstant(instant) // it is a stored value
+	return t.In(c.Location())
 }
 
 // asText is PlainText, except that an option stays its value, by which filters, flows and programs know it.
