@@ -56,6 +56,8 @@ type Session struct {
 	uploads *sessionUploads
 	// stamps is nil in a session whose writes leave no history.
 	stamps *stamps
+	// grants, if set, takes the place of Live as the source of the actor's rights.
+	grants *catalog.Catalog
 	// drafts, if set, lets a refusal say that a name awaits publishing.
 	drafts *catalogs.Snapshot
 	// settingUp is set while publishing or placing a trial's records. A refreshed summary then does not
@@ -87,7 +89,7 @@ func (s *Session) Rights() *rights.Rights {
 	if s.Actor.User == nil {
 		return nil
 	}
-	return s.Actor.User.User.Rights(s.Live)
+	return s.Actor.User.User.Rights(cmp.Or(s.grants, s.Live))
 }
 
 // system is the session with the system's rights. A dry run's Reader still limits it.
