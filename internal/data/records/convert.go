@@ -107,17 +107,45 @@ func (s *Session) fills(after *object) (fills []fill, err error) {
 // value returns the field's new value in a stored record.
 func (c *converter) value(row query.Row) (codec.Value, error) {
 	v, err := c.converted(row)
-	switch {
-	case c.source.failure != nil:
-		return nil, c.source.failure
-	case err != nil || !isMissing(v):
-		return v, cmp.Or(err, c.checkNoCycle(row, v))
-	case c.numbering != nil:
-		return c.number(row)
-	case c.Fill != nil && !c.Computes():
-		return c.computed(c.Fill.Constant(c.source.now.Location()), notation.Conventions{})
+	if err == nil && isMissing(v) && c.Fill != nil && !c.Computes() {
+		v, err = c.computed(c.Fill.Constant(c.source.now.Location()), notation.Conventions{})
 	}
-	return v, nil
+	switch err = cmp.Or(c.source.failure, err); {
+	case err != nil:
+		return nil, err
+	case isMissing(v) && c.numbering != nil:
+		return c.number(row)
+	case v != nil && c.to.kind == metadata.KindFile:
+		return c.withOwnUploads(row, v)
+	}
+	return v, c.checkNoCycle(row, v)
+}
+
+// withOwnUploads returns a file field's value with each upload as the record holds it already. It refuses any other
+// upload, since whoever reads the field could then read a file of which they only knew the id.
+func (c *converter) withOwnUploads(row query.Row, v codec.Value) (codec.Value, error) {
+	held := map[string]any{}
+	for _, f := range c.source.fields {
+		if f.kind == metadata.KindFile && (f == c.from || c.Computes() && slices.Contains(c.Fill.Program.Fields(c.Object), f.Name)) {
+			for element := range row.Data.Get(f.slot).Elements() {
+				held[uploadIn(element)] = element.Decode()
+			}
+		}
+	}
+	var files []any
+	for element := range v.Elements() {
+		file := element.Decode()
+		if id := metadata.UploadID(file); id != "" {
+			if file = held[id]; file == nil {
+				return nil, unconverted{errors.New("an uploaded file can come only from a file field of the same record")}
+			}
+		}
+		files = append(files, file)
+	}
+	if c.To.IsList() {
+		return codec.Encode(files), nil
+	}
+	return codec.Encode(files[0]), nil
 }
 
 // converted is value without the numbers and literals that stand in for empty values.
