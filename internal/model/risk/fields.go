@@ -57,7 +57,7 @@ func (j *judgement) changedField(at problem.Path, before, after *metadata.Field)
 	was, is := j.live.FieldKey(j.key.Name, before.Name), j.next.FieldKey(j.key.Name, after.Name)
 	switch {
 	case was != is && is <= j.live.Object(j.key.Name).LastKey:
-		j.risk(DataConverted, at, "Shows the values that %s had before it was last converted. Those written since stay stored, and are hidden.", name)
+		j.risk(DataConverted, at, "%s shows the values that it had before that release.", name)
 	case was == is && (before.Type != after.Type || before.IsList() != after.IsList() || before.Target() != after.Target()):
 		j.risk(DataConverted, at, "Stored values of %s are read as %s instead of %s.", name, j.typeTerm(after), j.typeTerm(before))
 	}
