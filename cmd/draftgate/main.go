@@ -21,6 +21,7 @@ type commands struct {
 	Check         checkCommand         `cmd:"" help:"Validate a package and run its flow tests, with no server."`
 	Import        importCommand        `cmd:"" help:"Draft a package's items on a server, for a person to publish."`
 	Export        exportCommand        `cmd:"" help:"Write a server's published items to a folder."`
+	Load          loadCommand          `cmd:"" help:"Draft the rows of a spreadsheet as a data change, for a person to apply."`
 	Stdio         stdioCommand         `cmd:"" help:"Bridge an MCP client that speaks stdio to a server."`
 	Bundle        bundleCommand        `cmd:"" help:"Write a Claude Desktop bundle that connects to a server."`
 	Doctor        doctorCommand        `cmd:"" help:"Walk a client's connection steps, and explain the first that fails."`

@@ -1,9 +1,12 @@
 package api
 
 import (
+	"io"
+	"mime"
 	"net/http"
 
 	"github.com/draftgate/draftgate/internal/data/datachange"
+	"github.com/draftgate/draftgate/internal/data/sheet"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 )
@@ -20,6 +23,23 @@ func dataChangeRoutes(a *services.App) []route {
 			return withBody(changes.Draft)(r)
 		}},
 		{pattern: "GET" + change, guard: caller, handle: withQuery(changes.Get, "changeId")},
+		{pattern: "GET" + change + "/refused", guard: caller, handle: func(r *request) (any, error) {
+			in, err := query[datachange.RefusedInput](r, "changeId")
+			if err != nil {
+				return nil, err
+			}
+			begun := false
+			err = changes.WriteRefused(r.Context(), r.principal, in, func(name string, format sheet.Format) io.Writer {
+				begun = true
+				r.w.Header().Set("Content-Type", format.ContentType())
+				r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+				return r.w
+			})
+			if err != nil && begun {
+				panic(http.ErrAbortHandler) // so that half a sheet does not pass for a whole one
+			}
+			return nil, err
+		}},
 		{pattern: "DELETE" + change, guard: caller, handle: withQuery(changes.Discard, "changeId")},
 		{pattern: "POST" + change + "/apply", status: http.StatusAccepted, handle: func(r *request) (any, error) {
 			in, err := body[datachange.ApplyInput](r)

@@ -4,11 +4,11 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/draftgate/draftgate/internal/platform/auth"
-	"github.com/draftgate/draftgate/internal/flow/approval"
-	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
+	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
 )

@@ -16,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/data/history"
+	"github.com/draftgate/draftgate/internal/data/importer"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flow/action"
@@ -58,6 +59,7 @@ type App struct {
 	Records     *records.Service
 	Files       *files.Service
 	History     *history.Service
+	Importer    *importer.Service
 	DataChanges *datachange.Service
 	Flows       *flow.Service
 	Actions     *action.Service
@@ -85,7 +87,8 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	past.AddCopies(uploads.Forget)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
-	changes := datachange.New(db, catalogs, data, flows, now, cfg.Flows.PublicURL)
+	sheets := importer.New(data, uploads)
+	changes := datachange.New(db, catalogs, data, sheets, flows, now, cfg.Flows.PublicURL)
 	past.AddCopies(changes.Copies)
 	trials := trial.New(db, catalogs, data, now)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
@@ -99,6 +102,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Records:     data,
 		Files:       uploads,
 		History:     past,
+		Importer:    sheets,
 		DataChanges: changes,
 		Flows:       flows,
 		Actions:     action.New(db, catalogs, data, flows),

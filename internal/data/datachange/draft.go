@@ -9,6 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
+	"github.com/draftgate/draftgate/internal/data/importer"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/model/filter"
@@ -27,6 +28,7 @@ type DraftInput struct {
 	Rows       []shape.Object          `json:"rows,omitzero" jsonschema_description:"import: each is field to value."`
 	MatchOn    shape.OneOrMany[string] `json:"matchOn,omitzero" jsonschema_description:"import: update the record with a row's values in these fields, else create one."`
 	ClearEmpty bool                    `json:"clearEmpty,omitzero" jsonschema_description:"With matchOn, an empty value clears the stored one."`
+	importer.Options
 
 	// FromPage is set for a change that a page drafts, to which the object's limits on the API do not apply.
 	FromPage bool `json:"-"`
@@ -138,11 +140,15 @@ func (in *DraftInput) checkArguments() error {
 		{"objectName", in.ObjectName != "", true, "name the object"},
 		{"where", in.Where != nil || selects && in.FromPage, selects, "give a filter, or {} for all records"},
 		{"set", in.Set != nil || in.Values != nil, in.Op == Update, "give the fields to change, with their values"},
-		{"rows", in.Rows != nil, in.Op == Import, "give a list of records"},
+		{"rows", in.Rows != nil, in.Op == Import && in.FileID == "", "give a list of records, or fileId in its place"},
+		{"fileId", in.FileID != "", in.Op == Import, ""},
+		{"columns", len(in.Columns) > 0, in.FileID != "", ""},
 		{"matchOn", in.MatchOn != nil, in.Op == Import, ""},
 		{"clearEmpty", in.ClearEmpty, in.Op == Import, ""},
 	} {
-		if argument.given && !argument.taken {
+		if argument.given && !argument.taken && in.Op == Import && (argument.name == "rows" || argument.name == "columns") {
+			problems.Add(problem.Invalid, argument.name, "give either rows, or fileId with its columns")
+		} else if argument.given && !argument.taken {
 			problems.Add(problem.Invalid, argument.name, "the op %s does not take it; leave it out", in.Op)
 		} else if !argument.given && argument.taken && argument.advice != "" {
 			problems.Add(problem.Invalid, argument.name, "the op %s needs it; %s", in.Op, argument.advice)

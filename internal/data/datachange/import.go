@@ -4,54 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/importer"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
-// Rows supplies the rows of an import, a batch at a time. It runs outside any transaction.
-type Rows = iter.Seq2[RowBatch, error]
-
-// RowBatch returns about BatchSize rows. It runs in a transaction as the drafter, and may run twice.
-type RowBatch func(s *records.Session) ([]Row, error)
-
-// Row is a record to import.
-type Row struct {
-	// Number is what the row is called in its file, or in a list its position from 1.
-	Number int
-	// NewID, if set, is the id of the record that the row creates, so that other rows can point to it.
-	NewID string
-	// Values are by field, as create_record takes them. An empty cell is nil.
-	Values map[string]any
-	// Problems refuse the row.
-	Problems problem.List
-}
-
-// rowsOf returns the rows that the arguments give.
-func rowsOf(in DraftInput) (Rows, error) {
-	if len(in.Rows) > MaxSteps {
-		return nil, errTooMany
-	}
-	return func(yield func(RowBatch, error) bool) {
-		for first := 0; first < len(in.Rows); first += BatchSize {
-			rows := make([]Row, min(BatchSize, len(in.Rows)-first))
-			for i := range rows {
-				rows[i] = Row{Number: first + i + 1, Values: decodeValues(in.Rows[first+i])}
-			}
-			if !yield(func(*records.Session) ([]Row, error) { return rows, nil }, nil) {
-				return
-			}
-		}
-	}, nil
-}
-
-// importer turns rows into steps.
-type importer struct {
+// matcher turns the rows of an import into steps.
+type matcher struct {
 	object     string
 	matchOn    []string
 	clearEmpty bool
@@ -63,61 +28,77 @@ type importer struct {
 
 // imported returns the steps of an import.
 func (s *Service) imported(ctx context.Context, p *auth.Principal, in DraftInput, drafted *plan) (Source, error) {
-	im := &importer{object: in.ObjectName, matchOn: in.MatchOn, clearEmpty: in.ClearEmpty, firstRow: map[uint64]int32{}}
+	m := &matcher{object: in.ObjectName, matchOn: in.MatchOn, clearEmpty: in.ClearEmpty, firstRow: map[uint64]int32{}}
 	err := s.data.Read(ctx, p, false, func(session *records.Session) error {
-		if err := im.prepare(session, in); err != nil {
+		if err := m.prepare(session, in); err != nil {
 			return err
 		}
-		drafted.Object, drafted.Key = session.Live.Object(im.object).ID, im.key
+		drafted.Object, drafted.Key = session.Live.Object(m.object).ID, m.key
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	rows, err := rowsOf(in)
+	rows, err := s.rowsOf(ctx, p, in, drafted)
 	if err != nil {
 		return nil, err
 	}
 	return func(yield func(Batch, error) bool) {
-		for some, err := range rows {
-			if !yield(func(session *records.Session, try func(Step) error) error { return im.propose(session, some, try) }, err) {
+		var some []importer.Row
+		room := maxBatchBytes
+		for row, err := range rows {
+			if err != nil {
+				yield(nil, err)
 				return
 			}
+			some, room = append(some, row), value.Remaining(row.Values, room)
+			if len(some) == BatchSize || room < 0 {
+				if !yield(m.batch(some), nil) {
+					return
+				}
+				some, room = nil, maxBatchBytes
+			}
+		}
+		if some != nil {
+			yield(m.batch(some), nil)
 		}
 	}, nil
 }
 
+// maxBatchBytes ends a batch of long rows early.
+const maxBatchBytes = 4 << 20
+
+func (m *matcher) batch(rows []importer.Row) Batch {
+	return func(session *records.Session, try func(Step) error) error { return m.propose(session, rows, try) }
+}
+
 // prepare refuses an import of which no row could succeed.
-func (im *importer) prepare(session *records.Session, in DraftInput) error {
-	err := session.RequireWrite(im.object, records.Create)
-	if len(im.matchOn) > 0 {
+func (m *matcher) prepare(session *records.Session, in DraftInput) error {
+	err := session.RequireWrite(m.object, records.Create)
+	if len(m.matchOn) > 0 {
 		if err != nil {
-			err = session.RequireWrite(im.object, records.Update)
+			err = session.RequireWrite(m.object, records.Update)
 		}
 		if err == nil {
-			im.key, err = records.NewMatchKey(session, im.object, im.matchOn, "matchOn")
+			m.key, err = records.NewMatchKey(session, m.object, m.matchOn, "matchOn")
 		}
 	}
 	if err != nil || in.FromPage {
 		return err
 	}
-	if im.key != nil {
-		err = cmp.Or(session.RequireAPI(im.object, "list"), session.RequireAPI(im.object, "update"))
+	if m.key != nil {
+		err = cmp.Or(session.RequireAPI(m.object, "list"), session.RequireAPI(m.object, "update"))
 	}
-	return cmp.Or(err, session.RequireAPI(im.object, "create"))
+	return cmp.Or(err, session.RequireAPI(m.object, "create"))
 }
 
-func (im *importer) propose(session *records.Session, batch RowBatch, try func(Step) error) error {
-	rows, err := batch(session)
-	if err != nil {
-		return err
-	}
-	matches, err := im.match(session, rows)
+func (m *matcher) propose(session *records.Session, rows []importer.Row, try func(Step) error) error {
+	matches, err := m.match(session, rows)
 	if err != nil {
 		return err
 	}
 	for i, row := range rows {
-		step, err := im.stepFor(session, row, matches[i])
+		step, err := m.stepFor(session, row, matches[i])
 		if err == nil {
 			err = try(step)
 		}
@@ -128,15 +109,15 @@ func (im *importer) propose(session *records.Session, batch RowBatch, try func(S
 	return nil
 }
 
-func (im *importer) match(session *records.Session, rows []Row) ([]records.Match, error) {
-	if im.key == nil {
+func (m *matcher) match(session *records.Session, rows []importer.Row) ([]records.Match, error) {
+	if m.key == nil {
 		return make([]records.Match, len(rows)), nil
 	}
 	values := make([]map[string]any, len(rows))
 	for i, row := range rows {
 		values[i] = row.Values
 	}
-	matches, err := im.key.Find(session, values)
+	matches, err := m.key.Find(session, values)
 	var ids []string
 	for _, match := range matches {
 		if match.ID != "" {
@@ -144,25 +125,25 @@ func (im *importer) match(session *records.Session, rows []Row) ([]records.Match
 		}
 	}
 	if err == nil {
-		err = session.ReadAhead(im.object, ids)
+		err = session.ReadAhead(m.object, ids)
 	}
 	return matches, err
 }
 
-func (im *importer) stepFor(session *records.Session, row Row, match records.Match) (Step, error) {
-	step := Step{Op: records.Create, Object: im.object, ID: row.NewID, Row: row.Number, Problems: row.Problems, Values: make(map[string]any, len(row.Values))}
+func (m *matcher) stepFor(session *records.Session, row importer.Row, match records.Match) (Step, error) {
+	step := Step{Op: records.Create, Object: m.object, ID: row.NewID, Row: row.Number, Problems: row.Problems, Values: make(map[string]any, len(row.Values))}
 	if match.ID != "" && match.ID != records.Several {
 		step.Op, step.ID = records.Update, match.ID
 	}
-	if refusal := im.checkMatch(row, match); refusal != "" && len(step.Problems) == 0 {
-		step.Problems = problem.List{problem.New(problem.Invalid, problem.Path(im.matchOn[0]), "%s", refusal)}
+	if refusal := m.checkMatch(row, match); refusal != "" && len(step.Problems) == 0 {
+		step.Problems = problem.List{problem.New(problem.Invalid, problem.Path(m.matchOn[0]), "%s", refusal)}
 	}
 	for name, v := range row.Values {
 		switch {
-		case step.Op == records.Update && slices.Contains(im.matchOn, name):
+		case step.Op == records.Update && slices.Contains(m.matchOn, name):
 		case !isEmpty(v):
 			step.Values[name] = v
-		case step.Op == records.Update && im.clearEmpty:
+		case step.Op == records.Update && m.clearEmpty:
 			step.Values[name] = nil
 		}
 	}
@@ -170,7 +151,7 @@ func (im *importer) stepFor(session *records.Session, row Row, match records.Mat
 		return step, nil
 	}
 	// The row is only for this record for as long as the record has the row's key.
-	record, err := session.Get(im.object, step.ID)
+	record, err := session.Get(m.object, step.ID)
 	if err != nil {
 		if isRefusal(err) { // trying the step finds that the record is gone
 			err = nil
@@ -178,27 +159,27 @@ func (im *importer) stepFor(session *records.Session, row Row, match records.Mat
 		return step, err
 	}
 	watched := step.Inputs.Watch(record)
-	for _, name := range im.matchOn {
+	for _, name := range m.matchOn {
 		watched.Field(name)
 	}
 	return step, nil
 }
 
 // checkMatch says why a row has no one record to go to, or returns "".
-func (im *importer) checkMatch(row Row, match records.Match) string {
+func (m *matcher) checkMatch(row importer.Row, match records.Match) string {
 	if match.Key == nil {
 		return ""
 	}
-	first, seen := im.firstRow[match.Key.Digest()]
+	first, seen := m.firstRow[match.Key.Digest()]
 	if !seen {
-		im.firstRow[match.Key.Digest()] = int32(row.Number)
+		m.firstRow[match.Key.Digest()] = int32(row.Number)
 	}
 	switch {
 	case seen && int(first) != row.Number:
 		return fmt.Sprintf("row %d has the same values to match by; keep one of the two rows", first)
 	case match.ID == records.Several:
 		return "several records match this row; match by fields that tell them apart"
-	case match.ID == "" && slices.Contains(im.matchOn, metadata.ID):
+	case match.ID == "" && slices.Contains(m.matchOn, metadata.ID):
 		return "no record that you may see has this id; leave the id empty to create a record"
 	}
 	return ""

@@ -81,6 +81,7 @@ type plan struct {
 	Object uint64            `json:"object,omitzero"`
 	Where  *filter.Stored    `json:"where,omitzero"`
 	Key    *records.MatchKey `json:"key,omitzero"`
+	File   *ImportedFile     `json:"file,omitzero"`
 	// Slots has the objects that the steps write, with the fields that they give.
 	Slots map[uint64][]codec.Slot `json:"slots,omitzero"`
 	// Flows has the version of each flow that could be triggered when the steps were tried.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/importer"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -61,6 +62,7 @@ type Service struct {
 	db        store.Store
 	catalogs  *catalogs.Cache
 	data      *records.Service
+	sheets    *importer.Service
 	flows     Flows
 	now       func() time.Time
 	publicURL string
@@ -76,8 +78,8 @@ type Service struct {
 }
 
 // New returns the service.
-func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, flows Flows, now func() time.Time, publicURL string) *Service {
-	s := &Service{db: db, catalogs: catalogs, data: data, flows: flows, now: now, publicURL: publicURL, large: make(chan struct{}, maxLargeDrafts)}
+func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, sheets *importer.Service, flows Flows, now func() time.Time, publicURL string) *Service {
+	s := &Service{db: db, catalogs: catalogs, data: data, sheets: sheets, flows: flows, now: now, publicURL: publicURL, large: make(chan struct{}, maxLargeDrafts)}
 	s.tasks = jobs.NewTasks("data changes", db, now, s.advance)
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	return s

@@ -7,20 +7,20 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/draftgate/draftgate/internal/platform/catalogs"
-	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/blobs"
+	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/store"
 )
 
 const (
-	entries store.Space = "uf" // file -> entry
-	reviews store.Space = "ut" // time, file -> file; when an unused upload runs out
-	holds store.Space = "uh" // file, object, record -> hold
+	entries       store.Space = "uf" // file -> entry
+	reviews       store.Space = "ut" // time, file -> file; when an unused upload runs out
+	holds         store.Space = "uh" // file, object, record -> hold
 	holdsByRecord store.Space = "ur" // object, record, file
-	releases store.Space = "ux" // time, key in holdsByRecord -> that key; when a record lost a file
+	releases      store.Space = "ux" // time, key in holdsByRecord -> that key; when a record lost a file
 )
 
 const defaultMaxSize = 100 << 20
@@ -54,13 +54,13 @@ func (s Size) String() string { return metadata.SizeText(int64(s)) }
 
 // Service is the package's entry point.
 type Service struct {
-	db      store.Store
+	db       store.Store
 	catalogs *catalogs.Cache
-	access  *auth.Service
-	records *records.Service
-	blobs   *blobs.Keeper
-	now     func() time.Time
-	cfg     Config
+	access   *auth.Service
+	records  *records.Service
+	blobs    *blobs.Keeper
+	now      func() time.Time
+	cfg      Config
 	// decoding is held while a picture is in memory. dropped wakes Run.
 	decoding, dropped chan struct{}
 }
@@ -103,8 +103,8 @@ type entry struct {
 	// Digest tells a repeat of the same upload from another one.
 	Digest string `json:"digest"`
 	// UnusedUntil is set until a record holds the file.
-	UnusedUntil time.Time `json:"unusedUntil,omitzero"`
-	Thumbnail *thumbnail `json:"thumbnail,omitzero"`
+	UnusedUntil time.Time  `json:"unusedUntil,omitzero"`
+	Thumbnail   *thumbnail `json:"thumbnail,omitzero"`
 }
 
 func (e *entry) put(tx store.Writer) error { return store.PutJSON(tx, entries.Key(e.ID), e) }

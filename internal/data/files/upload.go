@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/blobs"
 	"github.com/draftgate/draftgate/store"

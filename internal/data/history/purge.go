@@ -93,7 +93,9 @@ func (s *Service) removed(tx store.Reader) ([]*Removed, error) {
 	return list, nil
 }
 
-func union[T cmp.Ordered](a, b []T) []T { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+func union[T cmp.Ordered](a, b []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
 
 // objectsByID returns a catalog's objects by their stable ids.
 func objectsByID(c *catalog.Catalog) map[uint64]*catalog.Object {

@@ -81,7 +81,7 @@ type comparison struct {
 	session       *Session
 	before, after *object
 	probes        []*probe
-	attempts []*attempt
+	attempts      []*attempt
 	failure       error
 }
 
@@ -308,7 +308,9 @@ func (c *comparison) compareUnique(fields []*field) {
 		return
 	}
 	// Nobody could correct a hidden field, so when it returns only exactly equal values count as duplicates.
-	wasHidden := slices.ContainsFunc(fields, func(f *field) bool { return c.before == nil || c.before.inSlot(f.slot) == nil && f.slot <= c.before.lastSlot })
+	wasHidden := slices.ContainsFunc(fields, func(f *field) bool {
+		return c.before == nil || c.before.inSlot(f.slot) == nil && f.slot <= c.before.lastSlot
+	})
 	at := problem.Path("indexes")
 	if len(fields) == 1 && fields[0].IsUnique() {
 		at = fieldPath(fields[0].Name)

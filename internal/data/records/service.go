@@ -34,7 +34,7 @@ type Service struct {
 	catalogs  *catalogs.Cache
 	now       func() time.Time
 	box       *seal.Box
-	uploads Uploads
+	uploads   Uploads
 	triggers  Triggers
 	observers Observers
 	stamps    stamps

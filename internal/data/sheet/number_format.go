@@ -31,6 +31,8 @@ func serial(t, epoch time.Time) float64 {
 // numberFormat is what a cell's format tells of the number in it. The zero value is a plain number.
 type numberFormat struct {
 	percent, date, clock bool
+	// text is set for a cell that is formatted as text, whose spaces count.
+	text bool
 	// elapsed is set for hours that go on beyond 24.
 	elapsed bool
 	// width is the digits to which a code, such as a postal one, is padded with zeros.
@@ -44,11 +46,15 @@ func builtInFormat(id int) numberFormat {
 		percent: within(9, 10) || within(67, 68),
 		date:    within(14, 17) || id == 22 || within(27, 31) || within(34, 36) || within(50, 58) || within(71, 74) || id == 77 || id == 81,
 		clock:   within(18, 22) || within(32, 33) || within(45, 47) || within(75, 80),
+		text:    id == 49,
 		elapsed: id == 46 || id == 79,
 	}
 }
 
 func customFormat(code string) (format numberFormat) {
+	if code == "@" {
+		return numberFormat{text: true}
+	}
 	if strings.Trim(code, "0") == "" {
 		return numberFormat{width: len(code)}
 	}
@@ -72,6 +78,14 @@ func customFormat(code string) (format numberFormat) {
 	}
 	format.date = format.date || monthOrMinute && !format.clock
 	return format
+}
+
+// textCell reads text as a workbook stores it.
+func (f numberFormat) textCell(stored string) Cell {
+	if f.text {
+		return Cell{Text, unescape(stored)}
+	}
+	return Cell{Text, strings.TrimSpace(unescape(stored))}
 }
 
 // cell reads a number as a workbook stores it.

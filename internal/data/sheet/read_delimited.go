@@ -123,6 +123,8 @@ type scanner struct {
 	// text holds the cells of the last row one after another, and ends says where each stops.
 	text []byte
 	ends []int
+	// padded is where in text the part of the current cell begins that is not in quotes.
+	padded int
 	// strayQuote says that the last row had a quote that neither opened nor closed a cell.
 	strayQuote bool
 	// atEnd says that the last row had no line end.
@@ -132,7 +134,7 @@ type scanner struct {
 // next returns the next row, which may be empty, or io.EOF.
 func (s *scanner) next() (Row, error) {
 	s.rows++
-	s.text, s.ends, s.strayQuote = s.text[:0], s.ends[:0], false
+	s.text, s.ends, s.padded, s.strayQuote = s.text[:0], s.ends[:0], 0, false
 	start := 0 // of the current cell in text
 	for {
 		b, err := s.in.ReadByte()
@@ -152,14 +154,13 @@ func (s *scanner) next() (Row, error) {
 		case b == 0:
 			return Row{}, notASheet()
 		case b == s.separator:
+			s.endCell()
 			start = len(s.text)
-			s.ends = append(s.ends, start)
-		case b == '"' && len(bytes.TrimLeft(s.text[start:], " ")) == 0:
-			s.text = s.text[:start]
+		case b == '"' && len(s.text) == start:
 			if err := s.quoted(); err != nil {
 				return Row{}, err
 			}
-		default:
+		case b != ' ' || len(s.text) > start:
 			s.strayQuote = s.strayQuote || b == '"'
 			s.text = append(s.text, b)
 		}
@@ -180,16 +181,21 @@ func (s *scanner) quoted() error {
 			s.text = append(s.text, b)
 			continue
 		}
+		spaces := 0
+		for s.separator != ' ' && s.skip(' ') {
+			spaces++
+		}
 		next, _ := s.in.Peek(1) // the next read meets any error again
 		if len(next) == 0 || next[0] == s.separator || next[0] == '\r' || next[0] == '\n' {
+			s.padded = len(s.text)
 			return nil
 		}
-		if bytes.ContainsAny(s.text[start:], "\r\n") && next[0] != ' ' {
+		if bytes.ContainsAny(s.text[start:], "\r\n") {
 			return s.unclosed() // this quote opens a cell of a later row
 		}
 		// The quotes are part of the text, as in: "Acme" Ltd
 		s.strayQuote = true
-		s.text = append(slices.Insert(s.text, start, '"'), '"')
+		s.text = append(slices.Insert(s.text, start, '"'), `"`+strings.Repeat(" ", min(spaces, maxRowBytes))...)
 		return nil
 	}
 }
@@ -207,12 +213,19 @@ func (s *scanner) skip(b byte) bool {
 	return err == nil
 }
 
+// endCell trims the current cell, but for what was in quotes. DOS ends a file with the byte 0x1A.
+func (s *scanner) endCell() {
+	s.text = append(s.text[:s.padded], bytes.TrimSpace(bytes.TrimSuffix(s.text[s.padded:], []byte{0x1A}))...)
+	s.padded = len(s.text)
+	s.ends = append(s.ends, len(s.text))
+}
+
 func (s *scanner) row() Row {
+	s.endCell()
 	text, start := string(s.text), 0
-	s.ends = append(s.ends, len(text))
 	cells := make([]Cell, len(s.ends))
 	for i, end := range s.ends {
-		cells[i].Text = withoutTextMark(strings.TrimSuffix(text[start:end], "\x1a")) // DOS ends a file with this byte
+		cells[i].Text = withoutTextMark(text[start:end])
 		start = end
 	}
 	return Row{s.rows, cells}

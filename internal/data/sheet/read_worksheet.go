@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"encoding/xml"
 	"io"
 	"regexp"
@@ -149,6 +150,10 @@ func (w *workbook) readCell(in *tokens, element xml.StartElement) (Cell, error) 
 	if err != nil || len(content) == 0 {
 		return Cell{}, err
 	}
+	var format numberFormat
+	if style, _ := strconv.Atoi(cmp.Or(attribute(element, "s"), "0")); style >= 0 && style < len(w.formats) { // a malformed style counts as the first
+		format = w.formats[style]
+	}
 	switch stored := string(content); cellType {
 	case "s":
 		index, err := strconv.Atoi(strings.TrimSpace(stored))
@@ -156,9 +161,9 @@ func (w *workbook) readCell(in *tokens, element xml.StartElement) (Cell, error) 
 			return Cell{}, err
 		}
 		text, err := w.strings.at(index)
-		return Cell{Text, unescape(text)}, err
+		return format.textCell(text), err
 	case "str", "inlineStr":
-		return Cell{Text, unescape(stored)}, nil
+		return format.textCell(stored), nil
 	case "b":
 		truth, err := strconv.ParseBool(strings.TrimSpace(stored))
 		return Cell{Bool, strconv.FormatBool(truth)}, err
@@ -167,10 +172,6 @@ func (w *workbook) readCell(in *tokens, element xml.StartElement) (Cell, error) 
 	case "d":
 		return isoCell(stored), nil
 	default:
-		var format numberFormat
-		if style, _ := strconv.Atoi(attribute(element, "s")); style >= 0 && style < len(w.formats) { // no style means the first
-			format = w.formats[style]
-		}
 		return format.cell(strings.TrimSpace(stored), w.epoch), nil
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"slices"
-	"strings"
 )
 
 // noSeparator reads each line as one cell. No text has this byte.
@@ -49,7 +48,7 @@ func scoreSeparator(head []byte, separator byte) (best int) {
 		}
 		rows = append(rows, row)
 	}
-	if best > 0 && isOneColumn(rows) {
+	if best > 0 && isOneColumn(rows, head) {
 		return 0
 	}
 	return best
@@ -57,7 +56,7 @@ func scoreSeparator(head []byte, separator byte) (best int) {
 
 // isOneColumn tells a single column whose cells hold the separator, such as
 // "9,99" or "Smith, Ann", from a table that has a title above its header.
-func isOneColumn(rows []Row) bool {
+func isOneColumn(rows []Row, head []byte) bool {
 	first := slices.IndexFunc(rows, func(row Row) bool { return len(row.Cells) > 1 })
 	if first == 0 {
 		return false
@@ -69,6 +68,6 @@ func isOneColumn(rows []Row) bool {
 		}
 	}
 	header := rows[first]
-	isPair := len(header.Cells) == 2 && (!isAllWords(header) || strings.HasPrefix(header.Cells[1].Text, " "))
+	isPair := len(header.Cells) == 2 && (!isAllWords(header) || bytes.Contains(head, []byte(header.Cells[0].Text+", "+header.Cells[1].Text)))
 	return whole*2 > len(rows)-first || isPair && header.Number == rows[first-1].Number+1
 }

@@ -86,6 +86,7 @@ func TestDelimitedFilesAsPeopleSaveThem(t *testing.T) {
 		"Vendors,,\nFrom:,2026-01-01,\na,b,c\n1,2,3\n":      "a|b|c / 4:1|2|3",
 		"Sales\nregion,2025,2026\nnorth,1,2\n":              "region|2025|2026 / 3:north|1|2",
 		"name,tags,n\nx,p;q\ny,p;q,1\nz,r;s\n":              "name|tags|n / 2:x|p;q / 3:y|p;q|1 / 4:z|r;s",
+		"a,b\n x y\u00a0, \" z \" \n":                       "a|b / 2:x y| z ",
 		"price\n9,99\n1,5\n":                                "price / 2:9,99 / 3:1,5",
 		"name\nSmith, Ann\nDoe, Jo\n":                       "name / 2:Smith, Ann / 3:Doe, Jo",
 		",name\n0,x\n":                                      "Column A|name / 2:0|x",
@@ -231,7 +232,7 @@ func TestWrittenCellsKeepTheirTypes(t *testing.T) {
 		{Kind: sheet.Bool, Text: "true"}, {Kind: sheet.Date, Text: "2026-03-14"}, {Kind: sheet.Date, Text: "1850-01-01"}, {Kind: sheet.DateTime, Text: "2026-03-14T09:30:00.25"}, {Kind: sheet.Time, Text: "09:30:00"},
 	}
 	header := strings.Split("@a b c d e f g h i j k l", " ")
-	want := "\uFEFF'@a,b,c,d,e,f,g,h,i,j,k,l\n'=1+1,0123,-12.50,1.1250,12345678901234567,12.5%,,true,2026-03-14,1850-01-01,2026-03-14 09:30:00.25,09:30:00\n"
+	want := "\uFEFF'@a,b,c,d,e,f,g,h,i,j,k,l\r\n'=1+1,0123,-12.50,1.1250,12345678901234567,12.5%,,true,2026-03-14,1850-01-01,2026-03-14 09:30:00.25,09:30:00\r\n"
 	if got := must(write(sheet.CSV, header, row)); got != want {
 		t.Errorf("CSV is %q", got)
 	}
@@ -257,7 +258,7 @@ func TestWrittenTextReadsBackUnchanged(t *testing.T) {
 		rows := make([][]sheet.Cell, 3)
 		for i := range rows {
 			for range header {
-				rows[i] = append(rows[i], sheet.Cell{Text: strings.Join(rapid.SliceOfN(piece, 0, 4).Draw(t, "text"), "") + "."})
+				rows[i] = append(rows[i], sheet.Cell{Text: strings.Join(slices.Insert(rapid.SliceOfN(piece, 2, 5).Draw(t, "text"), rapid.IntRange(0, 2).Draw(t, "at"), "."), "")})
 			}
 		}
 		format := rapid.SampledFrom([]sheet.Format{sheet.CSV, sheet.TSV, sheet.XLSX}).Draw(t, "format")

@@ -1,7 +1,7 @@
 package sheet
 
 import (
-	"encoding/csv"
+	"bufio"
 	"fmt"
 	"io"
 	"regexp"
@@ -57,20 +57,19 @@ func textCells(texts []string) []Cell {
 	return cells
 }
 
-func writeDelimited(w io.Writer, separator rune, header []string, rows func(func([]Cell) error) error) error {
-	// Without a byte order mark, Excel does not read the file as UTF-8.
-	if _, err := io.WriteString(w, "\uFEFF"); err != nil {
-		return err
-	}
-	out := csv.NewWriter(w)
-	out.Comma = separator
-	var record []string
+func writeDelimited(w io.Writer, separator byte, header []string, rows func(func([]Cell) error) error) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	line := []byte("\uFEFF") // without a byte order mark, Excel does not read the file as UTF-8
 	write := func(cells []Cell) error {
-		record = record[:0]
-		for _, cell := range cells {
-			record = append(record, delimitedText(cell))
+		for i, cell := range cells {
+			if i > 0 {
+				line = append(line, separator)
+			}
+			line = appendQuoted(line, delimitedText(cell))
 		}
-		return out.Write(record)
+		_, err := out.Write(append(line, "\r\n"...))
+		line = line[:0]
+		return err
 	}
 	if err := write(textCells(header)); err != nil {
 		return err
@@ -78,8 +77,16 @@ func writeDelimited(w io.Writer, separator rune, header []string, rows func(func
 	if err := rows(write); err != nil {
 		return err
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
+}
+
+// appendQuoted quotes more than encoding/csv would: text that ends in a space, which readers
+// trim, and text with any separator, at which a spreadsheet of another country would split it.
+func appendQuoted(line []byte, text string) []byte {
+	if !strings.ContainsAny(text, separators+"\"\r\n") && text == strings.TrimSpace(text) {
+		return append(line, text...)
+	}
+	return append(append(append(line, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
 }
 
 var likeThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
