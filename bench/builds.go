@@ -20,21 +20,25 @@ type buildsCommand struct {
 // probeEvery is the pause between the requests that measure how long others wait.
 const probeEvery = 5 * time.Millisecond
 
-func (cmd *buildsCommand) run(b *bench) {
+// withTasks starts a server that has so many tasks, and returns their ids.
+func (b *bench) withTasks(postgres bool, size int) (*harness.Server, []string) {
 	s := &harness.Server{Data: filepath.Join(b.TempDir(), "data")}
-	if cmd.Postgres {
+	if postgres {
 		if os.Getenv(storetest.PostgresVariable) == "" {
 			b.Fatalf("--postgres needs %s", storetest.PostgresVariable)
 		}
 		s.DatabaseURL = storetest.NewDatabase(b)
 	}
 	b.startServer(s).Admin.Publish(object("bench_project", "Project", titleField, ""), taskObject("bench_task", false))
-	size := 300_000 / b.Shrink
 	progress("filling a deployment with %d records", size)
 	projects := insert(s.Admin, "bench_project", size/100+1, func(i int) string { return fmt.Sprintf(`{"title":"Project %d"}`, i) })
 	tasks := insert(s.Admin, "bench_task", size, func(i int) string { return taskAt(i).json(projects[i%len(projects)]) })
 	s.Restart() // so that the memory of the inserts is not counted
+	return s, tasks
+}
 
+func (cmd *buildsCommand) run(b *bench) {
+	s, tasks := b.withTasks(cmd.Postgres, 300_000/b.Shrink)
 	printHeader("Release", "Takes, ms", "Server's CPU, ms", "Peak memory, MB", "Writes", "Slowest write, ms", "Slowest read, ms")
 	for _, release := range []struct {
 		name string
@@ -45,7 +49,9 @@ func (cmd *buildsCommand) run(b *bench) {
 		{"Drop five indexes", taskObject("bench_task", false)},
 	} {
 		if b.wants(release.name) {
-			b.timeRelease(s, release.name, release.item, tasks)
+			s.Admin.Import(release.item)
+			pending := s.Admin.Pending()
+			b.timeAmongOthers(s, release.name, tasks, func() { s.Admin.Must("POST", "/api/v1/publish", pending) })
 		}
 	}
 	s.Stop()
@@ -54,23 +60,21 @@ func (cmd *buildsCommand) run(b *bench) {
 	}
 }
 
-// timeRelease publishes an item, while one client updates the records and another reads them.
-func (b *bench) timeRelease(s *harness.Server, name string, item harness.Item, tasks []string) {
-	s.Admin.Import(item)
-	pending := s.Admin.Pending()
+// timeAmongOthers prints what some work costs, while one client updates the records and another reads them.
+func (b *bench) timeAmongOthers(s *harness.Server, name string, tasks []string, work func()) {
 	var (
 		peak                      memory
 		slowestWrite, slowestRead time.Duration
 		writes                    int
 		probes                    sync.WaitGroup
 	)
-	published := make(chan struct{})
+	ended := make(chan struct{})
 	repeat := func(pause time.Duration, probe func()) {
 		probes.Go(func() {
 			for {
 				probe()
 				select {
-				case <-published:
+				case <-ended:
 					return
 				case <-time.After(pause):
 				}
@@ -91,9 +95,9 @@ func (b *bench) timeRelease(s *harness.Server, name string, item harness.Item, t
 		writes++
 	})
 	start, cpuBefore := time.Now(), cpuTime(s.PID())
-	s.Admin.Must("POST", "/api/v1/publish", pending)
+	work()
 	took, cpu := time.Since(start), cpuTime(s.PID())-cpuBefore
-	close(published)
+	close(ended)
 	probes.Wait()
 	printRow(name, took, cpu, peak.own, writes, slowestWrite, slowestRead)
 }

@@ -54,6 +54,12 @@ func inShop(address string) func(*world) string {
 	}
 }
 
+func withDataChange(w *world) string {
+	w.openShop()
+	drafted := w.Admin.Must("POST", "/api/v1/data-changes", `{"op":"update","objectName":"bill","where":{},"set":{"name":"Renamed"}}`)
+	return "/console/app/data-changes/" + drafted.Get("changeId").Str
+}
+
 func inRun(flow string) func(*world) string {
 	return func(w *world) string {
 		w.openShop()
@@ -285,6 +291,18 @@ var forms = []form{
 	{
 		name: "delete records", route: "/console/app/change/{object}", template: "form.html", open: inShop("change/bill?do=delete&record={id}"),
 		button: "#submit", says: "Deleted 1", effect: [2]string{"data/bill", "records.#"}, once: "0",
+	},
+	{
+		name: "change all that match", route: "/console/app/change-all/{object}", template: "form.html", open: inShop("change-all/bill?field=name"),
+		typed: typed{"f.name": "#"}, button: "#submit", says: "Drafted", effect: audited("data.draft"), once: "1", twice: "2",
+	},
+	{
+		name: "apply data change", route: "/console/app/data-changes/{id}", template: "data_change.html", open: withDataChange,
+		button: "#apply", says: "Applied", effect: audited("data.apply"), once: "1",
+	},
+	{
+		name: "discard data change", route: "/console/app/data-changes/{id}/discard", template: "data_change.html", open: withDataChange,
+		button: "#discard", says: "Discarded the change", effect: audited("data.discard"), once: "1",
 	},
 	{
 		name: "erase record", route: "/console/app/objects/{object}/{id}/erase", template: "form.html", open: inShop("objects/bill/{id}/erase"),

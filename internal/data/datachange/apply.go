@@ -225,7 +225,7 @@ func (a *application) readAhead(entries []entry) error {
 	if _, err := a.batch.GetMany(keys); err != nil {
 		return err
 	}
-	return readAheadOf(a.session, entries)
+	return readAheadOf(a.session, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.Op == records.Create }))
 }
 
 var errKeyTaken = &records.StaleError{Reason: problem.Termf("a record that matches this row has been added since")}

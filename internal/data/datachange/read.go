@@ -277,7 +277,7 @@ func stepsOf(session *records.Session, p *plan, list List, offset, limit int) (s
 func readAheadOf(session *records.Session, entries []entry) error {
 	ids := map[uint64][]string{}
 	for i := range entries {
-		if e := &entries[i]; e.Op == records.Update || e.Op == records.Delete {
+		if e := &entries[i]; e.ID != "" {
 			ids[e.Object] = append(ids[e.Object], e.ID)
 		}
 	}
@@ -298,8 +298,12 @@ func visibleIn(index store.Space, p *auth.Principal) store.Range {
 }
 
 // CountWaiting counts the changes that await p's user, up to a hundred.
-func CountWaiting(tx store.Reader, p *auth.Principal) (int, error) {
-	ids, err := idsIn(tx, visibleIn(waiting, p), maxWaiting)
+func (s *Service) CountWaiting(ctx context.Context, p *auth.Principal) (int, error) {
+	var ids []string
+	err := s.db.View(ctx, func(tx store.Reader) (err error) {
+		ids, err = idsIn(tx, visibleIn(waiting, p), maxWaiting)
+		return err
+	})
 	return len(ids), err
 }
 

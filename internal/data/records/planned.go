@@ -140,6 +140,8 @@ type Shown struct {
 	Before, After *Record
 	// Fields are those that the write changes, or that have a value in a record that it creates or deletes.
 	Fields []string
+	// Stored is set if the record is there now.
+	Stored bool
 }
 
 // Show returns a planned write under the actor's present rights, or nil if they may not read its record.
@@ -148,14 +150,12 @@ func (pl *Planner) Show(w *Planned) (*Shown, error) {
 	if err != nil || !h.granted.Read {
 		return nil, failureIn(err)
 	}
-	var row query.Row
-	if w.Op != Create {
-		if row, err = h.stored(w.ID); err != nil {
-			return nil, err
-		}
-		row.Data = slices.Clone(row.Data)
+	row, err := h.stored(w.ID)
+	if err != nil {
+		return nil, err
 	}
-	var shown Shown
+	row.Data = slices.Clone(row.Data)
+	shown := Shown{Stored: row.Data != nil}
 	before, after := codec.Edit(row.Data, len(w.Cells)), codec.Edit(row.Data, len(w.Cells))
 	for _, cell := range w.Cells {
 		before.Set(cell.Slot, cell.Before)
@@ -170,7 +170,7 @@ func (pl *Planner) Show(w *Planned) (*Shown, error) {
 		}
 	}
 	was := query.NewRow(w.ID, before.Record())
-	if w.Op != Create {
+	if w.Op != Create || shown.Stored {
 		readable, err := h.readable(rowByRow)
 		if err != nil {
 			return nil, err
@@ -181,6 +181,8 @@ func (pl *Planner) Show(w *Planned) (*Shown, error) {
 		if !readable.IsAll() && (row.Data == nil || !readable.Matcher()(row)) {
 			return nil, h.failure
 		}
+	}
+	if w.Op != Create {
 		shown.Before = h.lasting(was)
 	}
 	if w.Op != Delete {

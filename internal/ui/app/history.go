@@ -33,7 +33,8 @@ type happening struct {
 	User cell
 	// Agent is the name of the key or the connected app, and Flow the label of the flow that wrote.
 	Agent, Flow  string
-	InDataChange bool
+	// ChangeID names the data change that the write was part of.
+	ChangeID string
 	Op           records.Op
 	Changes      []fieldChange
 }
@@ -61,7 +62,7 @@ func (o *object) TrashURL() string {
 
 // inWords says who did something, and when.
 func (v historyBuilder) inWords(e *history.Event) happening {
-	shown := happening{What: eventWords[string(e.Op)], Time: e.Time, Op: e.Op, User: v.reference(metadata.SysUserName, e.UserID), InDataChange: e.ChangeID != ""}
+	shown := happening{What: eventWords[string(e.Op)], Time: e.Time, Op: e.Op, User: v.reference(metadata.SysUserName, e.UserID), ChangeID: e.ChangeID}
 	if e.Reason != "" {
 		shown.What = eventWords[e.Reason]
 	}

@@ -32,6 +32,8 @@ type listView struct {
 	Views, Layouts    []entry
 	Presets           []entry
 	Buttons           []button
+	// ChangeAll are the buttons that act on all the records that the list selects.
+	ChangeAll []button
 	Filters           *filterBar
 	Refusal           page.Form
 	EmptyTitle, Empty string
@@ -98,6 +100,9 @@ func (v listBuilder) listView(o *object, l list) (*listView, error) {
 		}
 	default:
 		view.Grid, view.Pager, err = v.listGrid(selected)
+		if err == nil && view.Pager.First <= view.Pager.Last {
+			view.ChangeAll = v.changeAllButtons(o)
+		}
 	}
 	if isRefusal(err) { // as when the list's own filter tests a field that is hidden from the user
 		view.Refusal.Problems, err = problem.Public(v.Context(), err).Problems, nil

@@ -13,11 +13,12 @@ type navLink struct {
 }
 
 // navigation lists the sections that the person's role can open.
-func (r *Request) navigation() []navGroup {
+func (r *Request) navigation(dataChanges int) []navGroup {
 	role := r.Principal.User.Role
 	groups := []navGroup{{"Use", []navLink{
 		{Path: "/console/app/", Icon: "grid", Label: "App"},
 		{Path: "/console/app/inbox", Icon: "inbox", Label: "Inbox"},
+		{Path: "/console/app/data-changes", Icon: "list", Label: "Data changes", Count: dataChanges},
 		{Path: "/console/app/runs", Icon: "play", Label: "Flow runs"},
 	}}}
 	if role.AtLeast(auth.Author) {

@@ -43,6 +43,8 @@ type frame struct {
 	Page
 	User       *auth.User
 	Navigation []navGroup
+	// DataChanges is how many await the user.
+	DataChanges int
 	Notice     notice
 	Refused    bool
 	// CookieSuffix ends the names of the cookies that scripts set.
@@ -79,7 +81,8 @@ func (t *Templates) Render(r *Request, p Page) error {
 	}
 	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest, CookieSuffix: auth.CookieSuffix(r.Request)}
 	if r.Principal != nil {
-		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(), r.takeNotice()
+		f.DataChanges, _ = r.site.app.DataChanges.CountWaiting(r.Context(), r.Principal) // the error page is shown also when the store fails
+		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(f.DataChanges), r.takeNotice()
 		f.UsesZone, f.AskZone = r.usesZone && r.Method == http.MethodGet, p.Template != "timezone" && r.mustChooseZone()
 	}
 	var html bytes.Buffer
