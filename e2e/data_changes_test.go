@@ -49,6 +49,7 @@ func TestAPersonReviewsAndAppliesADataChange(t *testing.T) {
 	}
 
 	tab := browser.Open(t, s.URL)
+	tab.Visit("/console/login")
 	tab.SignIn(harness.AdminEmail, harness.Password)
 	tab.Visit("/console/app/data-changes")
 	if badge := tab.Text(`.menu [href$="/data-changes"] .count`); badge != "1" {

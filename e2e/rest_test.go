@@ -25,7 +25,9 @@ func TestRESTReferenceIsTrue(t *testing.T) {
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\| (.*?) \\|").FindAllStringSubmatch(string(page), -1) {
 		who := strings.Trim(row[2], "`")
 		forPerson := strings.HasPrefix(who, "Person")
-		others := slices.DeleteFunc(slices.Clone(harness.AllScopes), func(scope string) bool { return scope == who })
+		others := slices.DeleteFunc(slices.Clone(harness.AllScopes), func(scope string) bool {
+			return scope == who || who == "data:draft" && scope == "data:write" // which includes it
+		})
 		turnedAway := s.Admin.NewKey(others...)
 		for route := range strings.SplitSeq(row[1], "`<br>`") {
 			documented[routeWildcard.ReplaceAllString(route, "*")] = true
