@@ -26,6 +26,7 @@ type commands struct {
 	Wide    wideCommand    `cmd:"" help:"Time every interface on a small and on a large deployment."`
 	Growth  growthCommand  `cmd:"" help:"Show how costs compare and grow, against their targets."`
 	Changes changesCommand `cmd:"" help:"Draft and apply a change to many records, and time those who read and write meanwhile."`
+	Sheets  sheetsCommand  `cmd:"" help:"Import large CSV and XLSX files."`
 	Builds  buildsCommand  `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
 }
 
@@ -39,7 +40,7 @@ func main() {
 	b := new(bench)
 	command := kong.Parse(&b.commands, kong.Name("bench"))
 	b.check(harness.Build(b.TempDir()))
-	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "changes": b.Changes.run}[command.Command()](b)
+	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "sheets": b.Sheets.run, "changes": b.Changes.run}[command.Command()](b)
 	b.cleanUp()
 }
 

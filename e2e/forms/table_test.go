@@ -13,7 +13,9 @@ import (
 var otherRoutes = map[string]string{
 	"/oauth/register": "a client", "/oauth/token": "a client", "/oauth/revoke": "a client",
 	"/console/metadata/{type}/{name}/opened": "console.js", "/console/review/ticks": "review.js",
-	"/upload/{token}": "upload.html, whose one input is a file that Back cannot restore; TestAnUploadAddressTakesOneFile repeats it",
+	"/console/app/import/{object}": "#choose-file, whose one input is a file that Back cannot restore, and which only leads on",
+	"/console/from-sheet":          "#choose-file too",
+	"/upload/{token}":              "upload.html, whose one input is a file that Back cannot restore; TestAnUploadAddressTakesOneFile repeats it",
 }
 
 // otherButtons have no row of their own, and say why.
@@ -58,6 +60,14 @@ func withDataChange(w *world) string {
 	w.openShop()
 	drafted := w.Admin.Must("POST", "/api/v1/data-changes", `{"op":"update","objectName":"bill","where":{},"set":{"name":"Renamed"}}`)
 	return "/console/app/data-changes/" + drafted.Get("changeId").Str
+}
+
+// withSheet uploads a spreadsheet, whose id ends the address.
+func withSheet(address string) func(*world) string {
+	return func(w *world) string {
+		w.Admin.Publish(memo)
+		return address + w.Admin.Must("POST", "/api/v1/files?name=memos.csv", "text\nHello\n").Get("id").Str
+	}
 }
 
 func inRun(flow string) func(*world) string {
@@ -295,6 +305,14 @@ var forms = []form{
 	{
 		name: "change all that match", route: "/console/app/change-all/{object}", template: "form.html", open: inShop("change-all/bill?field=name"),
 		typed: typed{"f.name": "#"}, button: "#submit", says: "Drafted", effect: audited("data.draft"), once: "1", twice: "2",
+	},
+	{
+		name: "import a sheet", route: "/console/app/import/{object}/{file}", template: "import.html", open: withSheet("/console/app/import/memo/"),
+		typed: typed{"summary": "#"}, button: "#review-import", says: "Drafted", effect: audited("data.draft"), once: "1", twice: "2",
+	},
+	{
+		name: "object from a sheet", route: "/console/from-sheet/{file}", template: "from_sheet.html", open: withSheet("/console/from-sheet/"),
+		typed: typed{"label": "#"}, button: "#draft-object", says: "The object is drafted", effect: drafts, once: `["one"]`, twice: `["one","two"]`,
 	},
 	{
 		name: "apply data change", route: "/console/app/data-changes/{id}", template: "data_change.html", open: withDataChange,

@@ -244,7 +244,7 @@ func TestTheTableHasEveryRouteAndForm(t *testing.T) {
 			}
 			html, err := fs.ReadFile(project, file)
 			rows := slices.DeleteFunc(slices.Clone(forms), func(f form) bool { return f.template != path.Base(file) })
-			if count := len(postForm.FindAll(html, -1)); count > len(rows) {
+			if count := len(postForm.FindAll(html, -1)) - strings.Count(string(html), `id="choose-file"`); count > len(rows) {
 				t.Errorf("%s has %d forms that post, and the table %d of them", file, count, len(rows))
 			}
 			return err

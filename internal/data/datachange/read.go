@@ -60,6 +60,8 @@ type Change struct {
 	AppliedBy         string         `json:"-"`
 	EndedAt           time.Time      `json:"-"`
 	SkipAfterTriggers bool           `json:"-"`
+	// FileName is set for the import of a file.
+	FileName string `json:"fileName,omitzero"`
 }
 
 // Problem is one reason for which a row is refused or skipped.
@@ -141,6 +143,9 @@ func (s *Service) describe(session *records.Session, p *plan) *Change {
 	}
 	if p.hasSteps() {
 		c.Lengths = p.Lengths
+	}
+	if p.File != nil {
+		c.FileName = p.File.Name
 	}
 	c.AlsoDeleted, c.Unlinked = tallies(session, p.Reach)
 	if !session.Actor.User.Scopes.Has(auth.MetadataRead) { // where a flow calls is part of its definition

@@ -52,6 +52,7 @@ func (v listBuilder) listButtons(o *object, l list) (buttons []button) {
 		}
 	}
 	if l.AddRecord.Enabled.On() {
+		buttons = append(buttons, v.importButton(o)...)
 		buttons = append(buttons, v.createButton(o, button{Label: "New " + o.Label, Class: "primary"}, "form", l.AddRecord.FormView)...)
 	}
 	return buttons

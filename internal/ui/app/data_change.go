@@ -56,6 +56,8 @@ type changeView struct {
 	Form          page.Form
 	Submit        string
 	OffersToApply bool
+	// RefusedURL gives the rows of an imported file that were not taken. Only their uploader may read them.
+	RefusedURL string
 }
 
 type flowEffect struct {
@@ -212,6 +214,9 @@ func (v changeBuilder) describe(view *changeView) {
 	c := view.Change
 	view.changeHead, view.Applier = v.head(c.Brief), v.reference(metadata.SysUserName, c.AppliedBy)
 	view.Progress = grouped(c.Done) + " of " + grouped(c.Total)
+	if c.FileName != "" && !view.Busy && c.Lengths[datachange.Refused]+c.Lengths[datachange.Skipped] > 0 && c.By.UserID == v.Principal.User.ID {
+		view.RefusedURL = "/api/v1/data-changes/" + c.ID + "/refused"
+	}
 	view.OffersToApply = view.Open && c.Counts.Writes() > 0 && c.Failure.Person == ""
 	view.Submit = "Apply to " + grouped(c.Counts.Writes()) + " records"
 	if c.Counts.Writes() == 1 {
