@@ -21,7 +21,7 @@ func (h *handle) rule(rows *filter.Filter, how lookupTest) (query.Cond, error) {
 		return query.None(), nil
 	}
 	live := *h.session
-	live.Catalog, live.Actor = live.Live, Actor{User: live.Actor.User, System: true}
+	live.Catalog, live.Actor = cmp.Or(live.grants, live.Live), Actor{User: live.Actor.User, System: true}
 	unlimited, err := h.openBehind(live.open, h.name)
 	if err != nil {
 		return query.None(), err

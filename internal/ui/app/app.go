@@ -26,8 +26,10 @@ import (
 const (
 	appRoot     = "/console/app"
 	previewRoot = "/console/preview"
-	inboxPath   = appRoot + "/inbox"
-	runsPath    = appRoot + "/runs"
+	// previewAsRoot is followed by the id of the user whose drafted rights apply.
+	previewAsRoot = previewRoot + "/as/"
+	inboxPath     = appRoot + "/inbox"
+	runsPath      = appRoot + "/runs"
 )
 
 //go:embed templates/*.html static
@@ -50,6 +52,7 @@ func (p *Pages) Routes(mux *web.Mux) {
 	previewed := func(method, path string, h page.Handler) {
 		member(method, path, h)
 		mux.Handle(method+" "+previewRoot+path, site.SignedIn(auth.Author, h))
+		mux.Handle(method+" "+previewAsRoot+"{as}"+path, site.SignedIn(auth.Admin, h))
 	}
 
 	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(embedded))
@@ -129,15 +132,17 @@ type content struct {
 type frame struct {
 	Menu    *menu
 	Preview bool
-	Body    any
+	// PreviewAs names the user whose view a preview shows, if it is not the viewer's own.
+	PreviewAs string
+	Body      any
 }
 
 // read runs fn as the signed-in person. fn must call no service, as transactions do not nest.
 func (p *Pages) read(r *page.Request, drafts bool, fn func(*pageRequest) error) error {
 	return p.app.Records.Read(r.Context(), r.Principal, drafts, func(data *records.Session) error {
-		v := newPageRequest(r, data)
-		if drafts {
-			v.root, v.inert = previewRoot, true
+		v, err := newReadRequest(r, data, drafts)
+		if err != nil {
+			return err
 		}
 		if err := fn(v); err != nil {
 			return err
@@ -156,7 +161,10 @@ func (p *Pages) show(r *page.Request, build func(*pageRequest) (content, error))
 		if c, err = build(v); err != nil {
 			return err
 		}
-		f.Menu = menuBuilder{v}.menu(c.section)
+		if f.Menu = (menuBuilder{v}).menu(c.section); r.PathValue("as") != "" {
+			f.PreviewAs = v.data.Actor.User.User.DisplayName()
+			return nil
+		}
 		f.Menu.Unread, err = notify.Unread(v.data)
 		return err
 	})

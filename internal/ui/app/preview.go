@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
@@ -22,6 +23,23 @@ type excerpt struct {
 	List      *listView
 	Dashboard dashboard
 	Links     []entry
+}
+
+// newReadRequest returns the request for a page of the app or, with drafts, of a preview.
+func newReadRequest(r *page.Request, data *records.Session, drafts bool) (v *pageRequest, err error) {
+	if !drafts {
+		return newPageRequest(r, data), nil
+	}
+	root := previewRoot
+	if user := r.PathValue("as"); user != "" {
+		if data, err = data.PreviewAs(user); err != nil {
+			return nil, err
+		}
+		root = previewAsRoot + user
+	}
+	v = newPageRequest(r, data)
+	v.root, v.inert = root, true
+	return v, nil
 }
 
 // Previews renders the views, dashboards and reports among drafts on real records, leaving out what the person cannot
