@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/authoring"
@@ -13,6 +14,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/store"
 )
 
 // randomAccess returns two objects and the rules of access to them.
@@ -33,7 +35,7 @@ func randomAccess(random *rand.Rand) []authoring.Item {
 			"helper":{"type":"user"},"twice":{"type":"formula","returnType":"number","expression":"record.amount * %s"}}}`, pick("private", "public_read", "public_read_write"), pick("2", "3"))),
 		object("item", fmt.Sprintf(`{"sharingModel":%q,"fields":{"size":{"type":"number"},"deal":{"type":"master_detail","reference":"deal","required":true}}}`, pick("controlled_by_parent", "public_read"))),
 		set("north"), set("south"),
-		apptest.Item(metadata.TypeSharingRule, "helpers", fmt.Sprintf(`{"object":"deal","accessLevel":%q,"condition":%q,"sharedWith":{"type":"field","value":"helper"}}`,
+		apptest.Item(metadata.TypeSharingRule, "helpers", fmt.Sprintf(`{"type":"criteria","object":"deal","accessLevel":%q,"condition":%q,"sharedWith":{"type":"field","value":"helper"}}`,
 			pick("read", "edit"), pick("record.amount > 10", "record.amount > 70"))),
 	}
 }
@@ -139,4 +141,33 @@ func (c client) compareAccess(next *catalog.Catalog, object string, users []*aut
 		return err
 	})
 	return changes
+}
+
+// Each user owns a thousandth of the records, and the draft opens half of all to everyone.
+func BenchmarkCompareAccess(b *testing.B) {
+	const userCount, recordCount = 1000, 1_000_000
+	admin := start(b, object("deal", `{"fields":{"amount":{"type":"number"}}}`), permission("sales", `{"isDefault":true,"objects":{"deal":`+allFour+`}}`))
+	users := make([]*auth.User, userCount)
+	err := admin.DB.Update(b.Context(), func(tx store.Writer) (err error) {
+		for i := 0; i < userCount && err == nil; i++ {
+			users[i] = &auth.User{ID: fmt.Sprint("user", i), Email: fmt.Sprintf("user%d@example.com", i), Role: auth.Member}
+			err = auth.PutUser(tx, users[i])
+		}
+		return err
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, user := range users {
+		pair := fmt.Sprintf(`{"amount":1,"owner_id":%q},{"amount":2,"owner_id":%[1]q}`, user.ID)
+		admin.createMany("deal", "["+strings.Repeat(pair+",", recordCount/userCount/2-1)+pair+"]").ok()
+	}
+	admin.Patch(metadata.TypeObject, "deal", `{"sharingModel":"public_read"}`)
+	admin.Patch(metadata.TypePermission, "sales", `{"rowLevelSecurity":[{"name":"a","object":"deal","operation":"all","using":"amount > 1 || owner_id == current_user.id"}]}`)
+	next := admin.Snapshot().DraftView()
+	for b.Loop() {
+		if changes := admin.compareAccess(next, "deal", users); len(changes) != userCount || changes[0].Read.Gained != (recordCount-recordCount/userCount)/2 {
+			b.Fatalf("%d changes, the first %+v", len(changes), changes[0])
+		}
+	}
 }
