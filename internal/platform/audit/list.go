@@ -19,6 +19,7 @@ var Actions = []Action{
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
 	RecordCreate, RecordUpdate, RecordDelete, RecordErase, DataPurge,
 	ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
+	DataDraft, DataApply, DataDiscard,
 	SettingChange,
 	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
 }
