@@ -16,6 +16,7 @@ import (
 type backedUp struct {
 	*harness.Server
 	key, token *harness.Client
+	file string
 }
 
 func newBackedUp(t *testing.T, s *harness.Server) backedUp {
@@ -26,7 +27,7 @@ func newBackedUp(t *testing.T, s *harness.Server) backedUp {
 	s.Admin.Must("PUT", "/api/v1/secrets/hook", `{"value":"key"}`)
 	s.Admin.Must("POST", "/api/v1/data/note", `[{"title":"größe"},{"title":"审批"}]`)
 	s.Admin.Import(harness.NewItem("object", "memo", `{"fields":{"title":{"type":"text"}}}`))
-	return backedUp{s, s.Admin.NewKey(harness.AllScopes...), s.Admin.NewToken()}
+	return backedUp{s, s.Admin.NewKey(harness.AllScopes...), s.Admin.NewToken(), upload(s.Admin, "a.pdf", pdf(300_000))}
 }
 
 // wantCopy serves a copy at the original's address, where the same credentials must work.
@@ -39,6 +40,9 @@ func (original backedUp) wantCopy(t *testing.T, s *harness.Server) {
 	}
 	if got := original.key.Tool("create_record", `{"objectName":"note","data":{"title":"größe"}}`); !got.IsError {
 		t.Errorf("the unique index is gone: %s", got.Raw)
+	}
+	if got := original.key.Do("GET", "/api/v1/files/"+original.file, nil); got.Body != pdf(300_000) {
+		t.Errorf("the upload: %.200s", got)
 	}
 	// Checking the signature needs the decrypted secret.
 	s.Anonymous().With("X-Signature", harness.Signature("key", "{}")).Must("POST", "/api/v1/hooks/intake", "{}")

@@ -127,6 +127,59 @@ func TestASystemFlowFetchesNoFileForItsCaller(t *testing.T) {
 	}
 }
 
+func TestEveryUseOfAnIDNeedsTheRightToReadItsFile(t *testing.T) {
+	t.Parallel()
+	s := quoteDesk(t)
+	attach := func(given string) string {
+		return `"type":"update_record","config":{"objectName":"quote","multi":true,"filter":{"title":"One"},"fields":{"paper":"` + given + `"}}`
+	}
+	s.Admin.Publish(
+		harness.NewItem("permission", "seller", `{"objects":{"quote":{"allowRead":true,"allowCreate":true,"allowEdit":true}}}`),
+		harness.LineFlow("file_it", `"type":"autolaunched","runAs":"system","variables":[{"name":"paper","type":"text","isInput":true}]`, `{}`, attach("{paper}")),
+		harness.NewItem("action", "file_it", `{"label":"File it","objectName":"quote","type":"flow","target":"file_it","params":[{"name":"paper","type":"file"}],
+			"ai":{"exposed":true,"description":"Puts a paper into the quote, for a test of who may do so."}}`))
+	person := s.NewUser("ann", "author", "seller")
+	ann, id := person.NewKey(harness.AllScopes...), person.Must("POST", "/api/v1/data/quote", `{"title":"One"}`).Get("id").Str
+	foreign := upload(s.Admin, "secret.pdf", pdf(100))
+	for tool, arguments := range map[string]string{
+		"run_action":        `{"actionName":"file_it","objectName":"quote","recordId":"` + id + `","params":{"paper":"#"}}`,
+		"dry_run_flow":      `{"name":"file_it","inputs":{"paper":"#"}}`,
+		"draft_data_change": `{"op":"update","objectName":"quote","where":{},"set":{"paper":"#"}}`,
+	} {
+		if got := ann.Tool(tool, strings.Replace(arguments, "#", foreign, 1)).Raw; !strings.Contains(got, "there is no file") || strings.Contains(got, "secret.pdf") {
+			t.Errorf("%s with another's file: %s", tool, got)
+		}
+		own := upload(ann, "own.pdf", pdf(100))
+		got := ann.MustTool(tool, strings.Replace(arguments, "#", own, 1))
+		if strings.Contains(got.Raw, "there is no file") {
+			t.Errorf("%s with one's own file: %s", tool, got)
+		}
+		if tool == "draft_data_change" {
+			person.Must("POST", "/api/v1/data-changes/"+got.Get("changeId").Str+"/apply", `{"revision":`+got.Get("revision").Raw+`}`)
+		}
+		if tool != "dry_run_flow" {
+			harness.Eventually(t, tool+" attaches the file", func() bool { return ann.Must("GET", "/api/v1/data/quote/"+id, nil).Get("paper.id").Str == own })
+		}
+	}
+
+	for _, item := range []harness.Item{
+		harness.NewItem("object", "memo", `{"fields":{"paper":{"type":"file","defaultValue":"`+foreign+`"}}}`),
+		harness.NewItem("seed", "papers", `{"object":"quote","externalId":"title","records":[{"title":"Two","paper":"`+foreign+`"}]}`),
+		harness.LineFlow("constant", `"type":"autolaunched"`, `{}`, attach(foreign)),
+	} {
+		if got := ann.Tool("create_metadata", item).Raw; !strings.Contains(got, "a definition cannot name an uploaded file") {
+			t.Errorf("a %s that names a file: %s", item.Type, got)
+		}
+	}
+
+	// Text does not become an upload by a change of type.
+	s.Admin.Must("PATCH", "/api/v1/data/quote/"+id, map[string]string{"title": `{"id":"` + foreign + `","url":"/"}`})
+	s.Admin.Import(harness.NewItem("object", "quote", `{"fields":{"title":{"type":"file"},"paper":{"type":"file"},"photo":{"type":"image"}}}`))
+	if got := s.Admin.Do("POST", "/api/v1/publish", s.Admin.Pending()); !strings.Contains(got.Body, "names an uploaded file") {
+		t.Errorf("the conversion gives %v", got)
+	}
+}
+
 func TestFilesInTheAppsPages(t *testing.T) {
 	t.Parallel()
 	s := quoteDesk(t)
@@ -156,6 +209,9 @@ func TestFilesInTheAppsPages(t *testing.T) {
 	tab.Choose(input("attachments"), onDisk(t, "a.txt", "first"), onDisk(t, "b.txt", "second"), onDisk(t, "empty.txt", ""))
 	wantLoaded(t, tab, tab.Follow("#submit"), http.StatusUnprocessableEntity)
 	tab.Expect("quote.pdf", "shed.png", "a.txt", "b.txt", "the file is empty")
+	if strings.Contains(tab.Text("main"), "file_") {
+		t.Errorf("the page shows an id:\n%s", tab.Text("main"))
+	}
 	tab.CheckUsable("files-form")
 	tab.Fill("#f-title", "Shed")
 	tab.PressTwice("#submit")

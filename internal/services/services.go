@@ -146,6 +146,7 @@ func (a *App) Run(ctx context.Context) {
 	workers.Go(func() { a.Records.Run(ctx) })
 	workers.Go(func() { a.History.Run(ctx) })
 	workers.Go(func() { a.DataChanges.Run(ctx) })
+	workers.Go(func() { a.Files.Run(ctx) })
 	workers.Wait()
 }
 

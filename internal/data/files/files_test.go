@@ -20,6 +20,7 @@ import (
 const (
 	day       = 24 * time.Hour
 	retention = 30 * day
+	allowance = 2 << 20
 )
 
 // desk is an app whose files lie in its store.
@@ -31,7 +32,7 @@ type desk struct {
 
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
-	a := apptest.New(t, func(cfg *services.Config) { cfg.History.HistoryRetention = retention })
+	a := apptest.New(t, func(cfg *services.Config) { cfg.History.HistoryRetention, cfg.Files.Allowance = retention, allowance })
 	a.Publish(apptest.Item(metadata.TypeObject, "note", `{"enable":{"files":true},"fields":{"title":{"type":"text"},"paper":{"type":"file"}}}`))
 	return &desk{a, t, a.Admin.Principal()}
 }
@@ -150,6 +151,34 @@ func TestErasingAndPurgingTakeTheFilesThatNothingElseHolds(t *testing.T) {
 	d.Publish()
 	purge()
 	d.wantAfter(0, ids)
+}
+
+func TestUnusedUploadsHaveALimit(t *testing.T) {
+	d := newDesk(t)
+	for _, makeRoom := range []func(id string){
+		func(id string) { d.write("", map[string]any{"paper": id}) },
+		func(id string) { d.wantAfter(8*day, map[string]string{"large": id}, "none") },
+	} {
+		large := d.upload("large", strings.Repeat("x", allowance))
+		if _, err := d.Files.Store(t.Context(), d.admin, files.Upload{Body: strings.NewReader("x")}); problem.CodeOf(err) != problem.TooLarge {
+			t.Errorf("past the limit an upload gives %v", err)
+		}
+		makeRoom(large.ID)
+	}
+	d.upload("small", "x")
+}
+
+func TestAConvertedFieldKeepsItsFile(t *testing.T) {
+	d := newDesk(t)
+	ids := d.uploads("paper")
+	note := d.write("", map[string]any{"paper": ids["paper"]})
+	d.Patch(metadata.TypeObject, "note", `{"fields":{"paper":{"multiple":true}}}`)
+	d.Publish()
+	reader := d.NewUser("other", auth.Admin).Principal()
+	_, err := d.Files.Describe(t.Context(), reader, ids["paper"])
+	d.check(err)
+	d.write(note, map[string]any{"paper": nil})
+	d.wantAfter(2*retention, ids, "paper") // a rollback may show it again
 }
 
 func TestAFileIsReadAtAnyOffset(t *testing.T) {

@@ -83,7 +83,7 @@ func markUsed(tx store.Writer, id string) (exists bool, err error) {
 	}
 	tx.Delete(reviews.Key(instant(e.UnusedUntil), id))
 	e.UnusedUntil = time.Time{}
-	return true, e.put(tx)
+	return true, errors.Join(e.put(tx), addUnused(tx, e.UserID, -e.Bytes.Size))
 }
 
 // shownInRecord reports whether the session's actor finds a file in a record that they may read.

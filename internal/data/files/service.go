@@ -2,6 +2,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -20,6 +21,7 @@ const (
 	reviews       store.Space = "ut" // time, file -> file; when an unused upload runs out
 	holds         store.Space = "uh" // file, object, record -> hold
 	holdsByRecord store.Space = "ur" // object, record, file
+	unused store.Space = "un" // user -> bytes of their uploads that no record has held yet
 	releases      store.Space = "ux" // time, key in holdsByRecord -> that key; when a record lost a file
 )
 
@@ -33,6 +35,8 @@ type Config struct {
 	PublicURL string `kong:"-"`
 	// Place keeps the bytes. If it is nil, the store does.
 	Place blobs.Place `kong:"-"`
+	// Allowance, if set, replaces the default limit on one user's uploads that are in no record.
+	Allowance Size `kong:"-"`
 	// Retention is how long the history of records is kept, and so the files in it. With 0 that is for good.
 	Retention time.Duration `kong:"-"`
 }
@@ -67,9 +71,8 @@ type Service struct {
 
 // New returns the service, which from then on keeps the files of data's records.
 func New(db store.Store, catalogs *catalogs.Cache, access *auth.Service, data *records.Service, now func() time.Time, cfg Config) *Service {
-	if cfg.MaxFileSize == 0 {
-		cfg.MaxFileSize = defaultMaxSize
-	}
+	cfg.MaxFileSize = cmp.Or(cfg.MaxFileSize, defaultMaxSize)
+	cfg.Allowance = cmp.Or(cfg.Allowance, max(defaultAllowance, 10*cfg.MaxFileSize))
 	s := &Service{
 		db: db, catalogs: catalogs, access: access, records: data, blobs: blobs.New(db, cfg.Place, now), now: now, cfg: cfg,
 		decoding: make(chan struct{}, 1), dropped: make(chan struct{}, 1),

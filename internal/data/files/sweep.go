@@ -87,8 +87,11 @@ func (s *Service) review(tx store.Writer, id string) error {
 		return err
 	}
 	tx.Delete(entries.Key(id))
+	if !e.UnusedUntil.IsZero() {
+		err = addUnused(tx, e.UserID, -e.Bytes.Size)
+	}
 	if e.Thumbnail != nil {
-		err = blobs.Drop(tx, e.Thumbnail.Bytes)
+		err = errors.Join(err, blobs.Drop(tx, e.Thumbnail.Bytes))
 	}
 	return errors.Join(err, blobs.Drop(tx, e.Bytes))
 }

@@ -44,6 +44,9 @@ func (s *Service) store(ctx context.Context, p *auth.Principal, id string, in Up
 	if err := p.Require(auth.DataDraft); err != nil {
 		return nil, err
 	}
+	if err := s.db.View(ctx, func(tx store.Reader) error { return s.checkAllowance(tx, p.User.ID) }); err != nil {
+		return nil, err
+	}
 	e, err := s.receive(ctx, in)
 	if err != nil {
 		return nil, err
@@ -61,7 +64,7 @@ func (s *Service) store(ctx context.Context, p *auth.Principal, id string, in Up
 		if earlier, err = load(tx, e.ID); earlier != nil || err != nil {
 			return err
 		}
-		return errors.Join(blobs.Keep(tx, e.Bytes), e.keepUntil(tx, e.UploadedAt.Add(unusedLifetime)))
+		return errors.Join(blobs.Keep(tx, e.Bytes), addUnused(tx, e.UserID, e.Bytes.Size), e.keepUntil(tx, e.UploadedAt.Add(unusedLifetime)))
 	})
 	switch {
 	case err != nil:

@@ -106,7 +106,7 @@ func (p *pending) admitUploads(by *handle, f *field, v any) (admitted any, ok bo
 	if f.kind != metadata.KindFile {
 		return v, true, nil
 	}
-	if p.loading && by.session.Actor.Reader == nil && len(uploadsNamedIn(codec.Encode(v))) > 0 {
+	if p.loading && by.session.Actor.Reader == nil && f.NamesUpload(v) {
 		p.blame(f, "a seed cannot hold an uploaded file; give a link")
 		return nil, false, nil
 	}

@@ -41,7 +41,7 @@ func (c *Context) value(at problem.Path, field *metadata.Field, v any, scope *ex
 	if c.Full() {
 		return &Value{Field: field}
 	}
-	stored, err := field.Normalize(v)
+	stored, err := field.NormalizeConstant(v)
 	if parts, ok := v.(map[string]any); ok && err == nil {
 		c.KnownParts(at, field, maps.Keys(parts))
 	}

@@ -88,7 +88,7 @@ func (c *valueCompiler) fieldValue(field *metadata.Field, raw []byte, at problem
 }
 
 func (c *valueCompiler) normalize(field *metadata.Field, constant any, at problem.Path) {
-	if _, err := field.Normalize(constant); err != nil {
+	if _, err := field.NormalizeConstant(constant); err != nil {
 		c.Errorf(at, "%s", err)
 	}
 }

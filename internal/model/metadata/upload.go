@@ -1,7 +1,9 @@
 package metadata
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -34,6 +36,23 @@ func UploadID(v any) string {
 		return id
 	}
 	return ""
+}
+
+// NamesUpload reports whether a value of the field, or an element of it, is an upload.
+func (f *Field) NamesUpload(v any) bool {
+	elements, isList := v.([]any)
+	if !isList {
+		elements = []any{v}
+	}
+	return f.Kind() == KindFile && slices.ContainsFunc(elements, func(element any) bool { return UploadID(element) != "" })
+}
+
+// NormalizeConstant is Normalize for a value that is written in a definition.
+func (f *Field) NormalizeConstant(v any) (any, error) {
+	if f.NamesUpload(v) {
+		return nil, errors.New("a definition cannot name an uploaded file, since not everyone may read it; give a link, or keep the file in a record and copy it from there")
+	}
+	return f.Normalize(v)
 }
 
 // SizeText rounds a number of bytes, in the unit in which a limit was probably given.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/web/receipt"
 )
@@ -125,7 +126,7 @@ func (r *Request) typedTexts(without []string) (texts []string) {
 	}
 	for _, name := range r.listed(typedField) {
 		for _, text := range r.PostForm[name] {
-			if !done[name] && strings.TrimSpace(text) != "" {
+			if !done[name] && strings.TrimSpace(text) != "" && !metadata.IsUploadID(text) { // a file's input may share its name with one for a link
 				texts = append(texts, text)
 			}
 		}
