@@ -164,7 +164,7 @@ func TestEveryUseOfAnIDNeedsTheRightToReadItsFile(t *testing.T) {
 
 	for _, item := range []harness.Item{
 		harness.NewItem("object", "memo", `{"fields":{"paper":{"type":"file","defaultValue":"`+foreign+`"}}}`),
-		harness.NewItem("seed", "papers", `{"object":"quote","externalId":"title","records":[{"title":"Two","paper":"`+foreign+`"}]}`),
+		harness.NewItem("seed", "quote", `{"object":"quote","externalId":"title","records":[{"title":"Two","paper":"`+foreign+`"}]}`),
 		harness.LineFlow("constant", `"type":"autolaunched"`, `{}`, attach(foreign)),
 	} {
 		if got := ann.Tool("create_metadata", item).Raw; !strings.Contains(got, "a definition cannot name an uploaded file") {
@@ -173,8 +173,9 @@ func TestEveryUseOfAnIDNeedsTheRightToReadItsFile(t *testing.T) {
 	}
 
 	// Text does not become an upload by a change of type.
-	s.Admin.Must("PATCH", "/api/v1/data/quote/"+id, map[string]string{"title": `{"id":"` + foreign + `","url":"/"}`})
-	s.Admin.Import(harness.NewItem("object", "quote", `{"fields":{"title":{"type":"file"},"paper":{"type":"file"},"photo":{"type":"image"}}}`))
+	s.Admin.Publish(harness.NewItem("object", "note", `{"fields":{"title":{"type":"text"}}}`))
+	s.Admin.Must("POST", "/api/v1/data/note", map[string]string{"title": `{"id":"` + foreign + `","url":"/"}`})
+	s.Admin.Import(harness.NewItem("object", "note", `{"fields":{"title":{"type":"file"}}}`))
 	if got := s.Admin.Do("POST", "/api/v1/publish", s.Admin.Pending()); !strings.Contains(got.Body, "names an uploaded file") {
 		t.Errorf("the conversion gives %v", got)
 	}

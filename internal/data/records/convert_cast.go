@@ -48,6 +48,9 @@ func (s caster) cast(v any, from *metadata.Field, to *field, merges metadata.Mer
 	if v, err = to.NormalizeIn(v, conventions.Zone); err != nil {
 		return nil, unconverted{err}
 	}
+	if from.Kind() != metadata.KindFile && to.NamesUpload(v) { // anyone could have typed it
+		return nil, unconverted{problem.Errorf("it names an uploaded file, which only someone who may read it can attach")}
+	}
 	return to.encode(v), nil
 }
 

@@ -165,6 +165,11 @@ func (s *Service) startFlow(a *action, params map[string]any) (_ *flow.Run, err 
 			launch.Inputs[name] = v
 		}
 	}
+	for _, variable := range launch.Plan.Variables {
+		if id := metadata.UploadID(launch.Inputs[variable.Name]); id != "" && variable.Kind == "text" { // which has no room for the rest of a file
+			launch.Inputs[variable.Name] = id
+		}
+	}
 	return s.flows.Begin(a.data, launch)
 }
 
