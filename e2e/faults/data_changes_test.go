@@ -16,6 +16,7 @@ func TestACrashInADataChangeLosesAndDoublesNothing(t *testing.T) {
 			harness.NewItem("object", "bill", `{"fields":{"amount":{"type":"number"}},"indexes":[{"fields":["amount"]}]}`), textObject("trace"),
 			harness.LineFlow("trace", `"type":"record_change"`, `{"objectName":"bill","triggerType":"record-after-update"}`, createNode("trace", `{}`)))
 		const size = 2000
+		agent := s.Admin.NewKey()
 		s.Admin.Must("POST", "/api/v1/data/bill", "["+strings.Repeat(`{"amount":0},`, size-1)+`{"amount":0}]`)
 
 		// A change may end before the kill reaches it, and another is then tried.
@@ -23,7 +24,7 @@ func TestACrashInADataChangeLosesAndDoublesNothing(t *testing.T) {
 			if round == 20 {
 				t.Fatal("no kill fell within a data change")
 			}
-			drafted := s.Admin.Must("POST", "/api/v1/data-changes", `{"op":"update","objectName":"bill","where":{},"set":{"amount":{"dialect":"cel","source":"record.amount + 1"}}}`)
+			drafted := agent.Must("POST", "/api/v1/data-changes", `{"op":"update","objectName":"bill","where":{},"set":{"amount":{"dialect":"cel","source":"record.amount + 1"}}}`)
 			path := "/api/v1/data-changes/" + drafted.Get("changeId").Str
 			first := s.Admin.Must("POST", path+"/apply", fmt.Sprintf(`{"revision":%s}`, drafted.Get("revision").Raw))
 			harness.Eventually(t, "the change is under way", func() bool {
@@ -36,7 +37,7 @@ func TestACrashInADataChangeLosesAndDoublesNothing(t *testing.T) {
 			harness.Eventually(t, "the change is applied", func() bool { return s.Admin.Must("GET", path, nil).Get("status").Str == "applied" })
 
 			counts := s.Admin.Must("GET", path, nil).Get("counts")
-			bills, traces := count(s.Admin, "bill", fmt.Sprintf(`{"amount":%d}`, round)), count(s.Admin, "trace", `{}`)
+			bills, traces := count(agent, "bill", fmt.Sprintf(`{"amount":%d}`, round)), count(agent, "trace", `{}`)
 			if counts.Get("update").Int() != size || bills != size || traces != round*size {
 				t.Fatalf("after change %d, %d of %d bills have its amount, flows have run %d times, and it counts %s", round, bills, size, traces, counts.Raw)
 			}
