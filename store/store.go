@@ -47,6 +47,14 @@ type Writer interface {
 	AfterCommit(fn func())
 }
 
+// Remember asks a read transaction to keep what it reads, as a write transaction does. That spares a remote
+// back end the round trips of work that reads ahead.
+func Remember(tx Reader) {
+	if remote, can := tx.(interface{ Remember() }); can {
+		remote.Remember()
+	}
+}
+
 // Range is the keys from Start up to but not including End. A nil End has no bound.
 type Range struct {
 	Start, End []byte

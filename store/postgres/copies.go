@@ -140,7 +140,7 @@ func (tx *transaction) confirmEpoch(columns [][]byte) {
 
 // known returns a key's value from the node's copies or from the transaction's earlier reads, if it is there.
 func (tx *transaction) known(key []byte) (value []byte, ok bool) {
-	if !tx.usesCopies {
+	if tx.keepsInSeen(key) {
 		value, ok = tx.seen.values[string(key)]
 		return value, ok && tx.err == nil
 	}
@@ -158,9 +158,13 @@ func (tx *transaction) known(key []byte) (value []byte, ok bool) {
 	return value, ok
 }
 
+func (tx *transaction) keepsInSeen(key []byte) bool {
+	return !tx.usesCopies || tx.remembers && !store.ReadMostly(key)
+}
+
 func (tx *transaction) remember(key, value []byte) {
 	switch {
-	case !tx.usesCopies:
+	case tx.keepsInSeen(key):
 		tx.seen.addValue(key, value)
 	case store.ReadMostly(key) && len(value) <= maxCopyBytes:
 		tx.epoch.mu.Lock()

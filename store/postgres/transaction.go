@@ -31,7 +31,12 @@ type transaction struct {
 	// usesCopies lets a reader take read-mostly keys from the node's copies of epoch.
 	usesCopies bool
 	epoch      *epoch
+	// remembers makes a reader that uses copies fill seen too.
+	remembers bool
 }
+
+// Remember implements store.Remember.
+func (tx *transaction) Remember() { tx.remembers = true }
 
 // send runs the steps in one round trip.
 func (tx *transaction) send(steps ...step) error {
@@ -131,7 +136,7 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 		if err != nil {
 			return err
 		}
-		if len(page) < limit && size <= maxSeenRangeBytes && !r.Reverse && !tx.usesCopies {
+		if len(page) < limit && size <= maxSeenRangeBytes && !r.Reverse && (!tx.usesCopies || tx.remembers) {
 			tx.seen.addRange(start, end, page)
 		}
 		for _, row := range page {

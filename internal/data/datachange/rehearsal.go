@@ -103,6 +103,7 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 	var a *attempt
 	var written [][2][]byte
 	err := r.svc.db.View(ctx, func(tx store.Reader) error {
+		store.Remember(tx)
 		r.snapshot.Reader = tx
 		a = &attempt{rehearsal: r, next: r.plan.clone(), writes: store.NewOverlay(r.carried)}
 		session, err := r.svc.session(a.writes, r.drafter)
