@@ -28,6 +28,7 @@ type commands struct {
 	Changes changesCommand `cmd:"" help:"Draft and apply a change to many records, and time those who read and write meanwhile."`
 	Sheets  sheetsCommand  `cmd:"" help:"Import large CSV and XLSX files."`
 	Builds  buildsCommand  `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
+	Files   filesCommand   `cmd:"" help:"Send a large file in and out, and watch the memory."`
 }
 
 // bench is a run's settings, and the harness's stand-in for a test.
@@ -40,7 +41,7 @@ func main() {
 	b := new(bench)
 	command := kong.Parse(&b.commands, kong.Name("bench"))
 	b.check(harness.Build(b.TempDir()))
-	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "sheets": b.Sheets.run, "changes": b.Changes.run}[command.Command()](b)
+	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "files": b.Files.run, "sheets": b.Sheets.run, "changes": b.Changes.run}[command.Command()](b)
 	b.cleanUp()
 }
 
