@@ -39,7 +39,7 @@ func changePending(g *segment, f *frame, values map[string]any) error {
 	if err != nil {
 		return err
 	}
-	if g.dry != nil && g.parent == nil {
+	if g.dry != nil && g.parent == nil && !g.dry.ofWrites {
 		// No write is under way: the record of a dry run has been stored in its overlay.
 		quiet := *data
 		quiet.Triggers = nil

@@ -36,5 +36,6 @@ func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
 			}
 		}
 		rec.rewind(mark{})
+		rec.path = rec.path[:0]
 	}
 }

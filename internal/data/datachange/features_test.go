@@ -103,6 +103,16 @@ func TestDeletingDetailsKeepsTheirSummaryTrue(t *testing.T) {
 	s.wantColumn("line", "amount", "[10,20]")
 }
 
+func TestARecordThatEarlierStepsDisplaceIsListed(t *testing.T) {
+	s := newShop(t, apptest.Item(metadata.TypeFlow, "sell", onItem("sell", "after", "record.name == 'first' && record.price != previous.price",
+		`"type": "update_record", "config": {"objectName": "item", "filter": {"name": "second"}, "multi": true, "fields": {"state": "sold"}}`)))
+	s.create("item", `{"name": "first", "price": 1}`)
+	s.create("item", `{"name": "second", "price": 1}`)
+	c := s.draft(doubled)
+	s.wantCounts(c, counts{Update: 1, Refused: 1})
+	s.wantIn(c.Problems, "stop matching")
+}
+
 func TestTooManyWaitingChangesAreRefused(t *testing.T) {
 	s := newShop(t)
 	s.create("item", `{"name": "a", "price": 1}`)

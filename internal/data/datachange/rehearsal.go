@@ -86,6 +86,19 @@ func (r *rehearsal) run(ctx context.Context, source Source) (err error) {
 	return r.store(ctx, Drafted)
 }
 
+// rehearsed is a batch's transaction, in which the writes of earlier steps lie over what is stored.
+type rehearsed struct {
+	*store.Overlay
+	stored store.Reader
+}
+
+// withoutSteps returns a batch's session as it would be if no step had been tried.
+func withoutSteps(session *records.Session) *records.Session {
+	untouched := *session
+	untouched.Tx = store.NewOverlay(session.Tx.(rehearsed).stored)
+	return &untouched
+}
+
 // attempt is one run of a batch. Nothing of it counts until its transaction has ended well.
 type attempt struct {
 	*rehearsal
@@ -106,7 +119,7 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 		store.Remember(tx)
 		r.snapshot.Reader = tx
 		a = &attempt{rehearsal: r, next: r.plan.clone(), writes: store.NewOverlay(r.carried)}
-		session, err := r.svc.session(a.writes, r.drafter)
+		session, err := r.svc.session(rehearsed{a.writes, tx}, r.drafter)
 		if err != nil {
 			return err
 		}

@@ -190,6 +190,9 @@ func (sel *selection) propose(session *records.Session, ids []string, try func(S
 		if still, err := matches(record); err != nil {
 			return err
 		} else if !still {
+			if err := sel.noteDisplaced(session, id, try); err != nil {
+				return err
+			}
 			continue
 		}
 		step := Step{Op: sel.op, Object: sel.object, ID: id, Values: sel.literals}
@@ -203,12 +206,58 @@ func (sel *selection) propose(session *records.Session, ids []string, try func(S
 	return nil
 }
 
+// noteDisplaced refuses a record that would still match but for the change's own earlier steps.
+func (sel *selection) noteDisplaced(session *records.Session, id string, try func(Step) error) error {
+	untouched := withoutSteps(session)
+	matches, err := untouched.Matcher(sel.object, sel.where)
+	if err != nil {
+		return err
+	}
+	record, err := untouched.Get(sel.object, id)
+	if isRefusal(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if matched, err := matches(record); !matched || err != nil {
+		return err
+	}
+	return try(Step{Op: sel.op, Object: sel.object, ID: id, Problems: problem.List{
+		problem.New(problem.Conflict, "", "changing the records before it makes it stop matching the filter; change it separately"),
+	}})
+}
+
+// operand is a record as an expression reads it: as it is stored, so that the order of the steps does not
+// matter. What applying must find unchanged is the record as the earlier steps leave it.
+type operand struct {
+	value.Row
+	afterSteps value.Row
+}
+
+// Field implements value.Row.
+func (o operand) Field(name string) (any, bool) {
+	o.afterSteps.Field(name)
+	return o.Row.Field(name)
+}
+
 // compute adds the values of the expressions to a step, with what they read.
 func (sel *selection) compute(session *records.Session, record *records.Record, step *Step) (failure error) {
 	if len(sel.computed) == 0 {
 		return nil
 	}
-	env := &expr.Env{Now: session.Now, Vars: &expr.RecordVars{Record: step.Inputs.Watch(record), User: session.Rights().User()}}
+	untouched := withoutSteps(session)
+	see := func(now *records.Record) value.Row {
+		watched := step.Inputs.Watch(now)
+		stored, err := untouched.Get(now.Object(), now.ID())
+		if err != nil {
+			if !isRefusal(err) {
+				failure = err
+			}
+			return watched
+		}
+		return operand{stored, watched}
+	}
+	env := &expr.Env{Now: session.Now, Vars: &expr.RecordVars{Record: see(record), User: session.Rights().User()}}
 	env.Follow = func(object, id string) (value.Row, error) {
 		far, err := session.Get(object, id)
 		if isRefusal(err) {
@@ -218,7 +267,7 @@ func (sel *selection) compute(session *records.Session, record *records.Record, 
 			failure = err
 			return nil, err
 		}
-		return step.Inputs.Watch(far), nil
+		return see(far), nil
 	}
 	step.Values = maps.Clone(sel.literals)
 	for _, computed := range sel.computed {
