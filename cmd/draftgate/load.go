@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,6 +135,9 @@ func inFlags(messages []string) string {
 			message = loadFlags[message[:end]] + strings.Replace(message[end:end+1], ".", " ", 1) + message[end+1:]
 		}
 		lines[i] = "  " + strings.Map(printable, message)
+	}
+	if slices.ContainsFunc(messages, func(message string) bool { return strings.HasPrefix(message, "columns") }) {
+		lines = append(lines, `Name a column's field with --column "HEADER=FIELD", or leave the column out with --column "HEADER=".`)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -12,7 +12,7 @@ import (
 
 // ReadClock reads a time of day such as 9:30, 09:30:15 or "9 pm", as the time since midnight.
 func ReadClock(text string) (time.Duration, error) {
-	clock, zone, ok := readClock(strings.ToLower(strings.TrimFunc(text, isBlank)))
+	clock, zone, ok := readClock(strings.ToLower(tidy(text)))
 	if !ok || zone != nil {
 		return 0, fmt.Errorf("%s is not a time of day; write it as in 09:30 or 9:30 pm", problem.Quote(text))
 	}

@@ -131,7 +131,7 @@ func (d writtenDate) provenOrder() string {
 
 // splitDate reads the date with which a text begins, and returns the rest in lower case.
 func splitDate(text string) (d writtenDate, rest string, ok bool) {
-	rest = strings.TrimFunc(text, isBlank)
+	rest = tidy(text)
 	numbers, monthAt := make([]string, 0, 3), -1
 	for start := true; len(numbers) < 3; start = false {
 		var word string

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/shopspring/decimal"
 	"golang.org/x/text/currency"
+	"golang.org/x/text/width"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
@@ -128,7 +129,7 @@ type writtenNumber struct {
 
 // splitNumber takes the sign and the unit off both ends of a number.
 func splitNumber(text string) (w writtenNumber, ok bool) {
-	text = strings.TrimFunc(text, isBlank)
+	text = tidy(text)
 	first, last := strings.IndexFunc(text, isDigit), strings.LastIndexFunc(text, isDigit)
 	if first < 0 {
 		// The accounting format of spreadsheets shows zero as a dash beside the currency.
@@ -246,6 +247,9 @@ func isCurrencySign(r rune) bool { return unicode.Is(unicode.Sc, r) }
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func isDigits(text string) bool { return text != "" && strings.TrimLeftFunc(text, isDigit) == "" }
+
+// tidy trims a text, and gives the wide digits of Japanese and Chinese keyboards their usual form.
+func tidy(text string) string { return width.Fold.String(strings.TrimFunc(text, isBlank)) }
 
 // isBlank includes the invisible marks of writing direction, which come along with copied text.
 func isBlank(r rune) bool {

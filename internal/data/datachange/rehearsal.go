@@ -41,6 +41,8 @@ type rehearsal struct {
 	carried      *store.Overlay
 	carriedBytes int
 	snapshot     struct{ store.Reader }
+	// kept lies between the two, and never starts afresh. It has the new records that later steps point to.
+	kept *store.Overlay
 	// claimed has the unique values that earlier batches have used.
 	claimed map[uint64]struct{}
 	// flows has the version that each flow had when it could first be triggered.
@@ -53,7 +55,8 @@ type rehearsal struct {
 
 func newRehearsal(svc *Service, drafter *auth.Principal, drafted *plan) *rehearsal {
 	r := &rehearsal{svc: svc, drafter: drafter, plan: drafted, claimed: map[uint64]struct{}{}, flows: map[string]uint64{}, storedAt: time.Now()}
-	r.carried = store.NewOverlay(&r.snapshot)
+	r.kept = store.NewOverlay(&r.snapshot)
+	r.carried = store.NewOverlay(r.kept)
 	return r
 }
 
@@ -110,6 +113,8 @@ type attempt struct {
 	collect func(*Effects)
 	entries appender
 	claims  []uint64
+	// named has the ids that steps have chosen for their new records.
+	named [][]byte
 }
 
 func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
@@ -149,7 +154,7 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 	versions := r.plan.flowVersions(a.live)
 	maps.Copy(versions, r.flows)
 	r.flows = versions
-	r.carry(written)
+	r.carry(written, a.named)
 	if c := r.plan.Counts; c.Writes()+c.Unchanged+c.Refused+c.Skipped > MaxSteps {
 		return errTooMany
 	}
@@ -159,21 +164,27 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 	return nil
 }
 
-func (r *rehearsal) carry(written [][2][]byte) {
+func (r *rehearsal) carry(written [][2][]byte, named [][]byte) {
 	if r.carriedBytes > maxCarriedBytes {
-		r.carried, r.carriedBytes = store.NewOverlay(&r.snapshot), 0
+		r.carried, r.carriedBytes = store.NewOverlay(r.kept), 0
 	}
 	for _, pair := range written {
 		if key, value := pair[0], pair[1]; value == nil {
 			r.carried.Delete(key)
 		} else {
 			r.carried.Put(key, value)
+			if slices.ContainsFunc(named, func(id []byte) bool { return bytes.Contains(key, id) }) {
+				r.kept.Put(key, value)
+			}
 		}
 		r.carriedBytes += len(pair[0]) + len(pair[1]) + keyOverhead
 	}
 }
 
 func (a *attempt) try(step Step) error {
+	if step.Op == records.Create && step.ID != "" {
+		a.named = append(a.named, []byte(step.ID))
+	}
 	planned, err := a.planOf(step)
 	if err != nil {
 		a.collect(new(Effects))

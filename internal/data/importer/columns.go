@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
+	"golang.org/x/text/width"
 
 	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -59,8 +60,10 @@ var spellings = [...]struct {
 // Label is what people call a field.
 func Label(f *metadata.Field) string { return f.Label.Or(plain.Name(f.Name)) }
 
-// fold makes texts equal that differ only in case, spacing or the form of their accents.
-func fold(text string) string { return collation.Fold(strings.Join(strings.Fields(text), " ")) }
+// fold makes texts equal that differ only in case, spacing, width, or the form of their accents and apostrophes.
+func fold(text string) string {
+	return collation.Fold(strings.ReplaceAll(width.Fold.String(strings.Join(strings.Fields(text), " ")), "’", "'"))
+}
 
 func lettersAndDigits(text string) string {
 	return strings.Map(func(r rune) rune {

@@ -57,20 +57,18 @@ func (s *Service) Describe(ctx context.Context, p *auth.Principal, source Source
 	for i, header := range t.Header {
 		columns[i] = profiler{Profile: Profile{Header: header, Samples: []string{}}, fitting: slices.Clone(cellTypes)}
 	}
-	note := func(row sheet.Row, isLast bool) {
-		if row.Cells == nil || isTotal(row, isLast) {
-			return
+	err = t.eachWithAsides(ctx, func(row sheet.Row, what aside) error {
+		if what == "" {
+			d.Rows++
+			for i := range columns {
+				columns[i].note(row.Number, row.Cell(i))
+			}
 		}
-		d.Rows++
-		for i := range columns {
-			columns[i].note(row.Number, row.Cell(i))
-		}
-	}
-	var previous sheet.Row // each row waits for the next, which shows that it is not the last
-	if err := t.each(ctx, func(row sheet.Row) error { note(previous, false); previous = row; return nil }); err != nil {
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	note(previous, true)
 
 	var seen evidence
 	for i := range columns {

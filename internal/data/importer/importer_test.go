@@ -51,7 +51,7 @@ func newOffice(t *testing.T) *office {
 			"name":{"type":"text"},"code":{"type":"text","label":"Part no.","unique":true},"price":{"type":"number"},"cost":{"type":"number"},"share":{"type":"percent"},
 			"made":{"type":"date"},"sold":{"type":"date"},"seen":{"type":"datetime"},"active":{"type":"boolean"},
 			"state":{"type":"select","options":[{"value":"in_stock","label":"In stock"},{"value":"gone","label":"Sold out"}]},
-			"vendor":{"type":"lookup","reference":"vendor"},"others":{"type":"lookup","reference":"vendor","multiple":true},"within":{"type":"lookup","reference":"part"},"buyer":{"type":"user"},
+			"vendor":{"type":"lookup","reference":"vendor"},"others":{"type":"lookup","reference":"vendor","multiple":true},"within":{"type":"lookup","reference":"part"},"buyer":{"type":"user"},"notes":{"type":"textarea"},
 			"twice":{"type":"formula","returnType":"text","expression":"record.name + record.name"}}}`),
 		apptest.Item(metadata.TypePermission, "clerk", `{"name":"clerk","label":"Clerk","objects":{"vendor":{"allowRead":true},
 			"part":{"allowRead":true,"allowCreate":true,"allowEdit":true}},"fields":{"part.cost":{"readable":false,"editable":false}}}`),
@@ -154,6 +154,7 @@ func TestTheWholeFileSettlesItsConventionsOrAsks(t *testing.T) {
 		{"name\na\n", `"columns":{"nome":"name"}`, []string{`no column "nome"`}},
 		{"name\na\n", `"columns":{"name":"twice"}`, []string{"twice is read-only"}},
 		{"name\na\n", `"matchOn":["code"]`, []string{"no column holds code"}},
+		{"name,price,code\nTotal,5,\nAcme Ltd,,\nSubtotal,5,\nb,1,\nSum:,6,\n\nMade on Friday,,\n", "", []string{`"name":"Total"`, `"name":"Acme Ltd"`, "row 4 : ", "row 6 : ", "row 8 : this row looks like a note"}},
 		{"name,price\n", "", []string{"no rows below its header"}},
 		{"name,price\nSmith, Ann,5\nb,1\nc,x\nTotal,6\n", "", []string{`row 2 : "5" is in column C`, `"name":"b"`, "row 4 price: ", "row 5 : this row looks like a total"}},
 	} {
@@ -175,6 +176,14 @@ func TestLookupsFindOneRecordOrRefuseTheRow(t *testing.T) {
 	inline := must(shape.DecodeArguments[datachange.DraftInput]([]byte(`{"op":"import","objectName":"part","rows":[{"name":"axle","vendor":"acme","state":"In stock","within":"cart"},{"name":"cart"}]}`)))
 	o.apply(must(o.DataChanges.Draft(t.Context(), o.Admin.Principal(), *inline)))
 	wantAll(t, "rows as JSON", o.stored("part", "name", "vendor", "state", "within"), "axle|Acme|in_stock|cart")
+}
+
+func TestARowFindsItsParentFarAboveIt(t *testing.T) {
+	o := newOffice(t)
+	filler := strings.Repeat(",,"+strings.Repeat("x", 60_000)+"\n", 450) // more than a draft keeps in memory
+	if change := must(o.draft("part", "name,within,notes\nbike,,\n"+filler+"bolt,bike,\n", "")); change.Counts != (datachange.Counts{Create: 452}) {
+		t.Error(change.Counts, change.Problems)
+	}
 }
 
 func TestAnImportRevealsNothingThatIsHidden(t *testing.T) {

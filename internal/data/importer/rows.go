@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -62,8 +61,8 @@ func (s *Service) readRows(ctx context.Context, p *auth.Principal, v *Survey, em
 		}
 	}
 	order := newParentsFirst(emit)
-	err = t.each(ctx, func(cells sheet.Row) error {
-		row := v.read(cells)
+	err = t.eachWithAsides(ctx, func(cells sheet.Row, what aside) error {
+		row := v.read(cells, what)
 		parents := v.references.resolve(&row)
 		return order.add(row, parents)
 	})
@@ -81,7 +80,7 @@ func (v *Survey) Source() Source {
 }
 
 // read parses a row's cells. A reference is still the text that names its record.
-func (v *Survey) read(cells sheet.Row) Row {
+func (v *Survey) read(cells sheet.Row, what aside) Row {
 	row := Row{Number: cells.Number, Values: make(map[string]any, len(v.Columns))}
 	for i, cell := range cells.Cells {
 		if (i >= len(v.Columns) || v.Columns[i].Header == "") && !cell.IsEmpty() {
@@ -90,8 +89,8 @@ func (v *Survey) read(cells sheet.Row) Row {
 			return row
 		}
 	}
-	if isTotal(cells, cells.Number == v.lastRow) {
-		row.Problems.Add(problem.Invalid, "", "this row looks like a total of the others; remove it, or if it is a record, add it by hand")
+	if what != "" {
+		row.Problems.Add(problem.Invalid, "", "this row looks like %s; remove it, or if it is a record, move it up among the others", what)
 		return row
 	}
 	for i, c := range v.Columns {
@@ -134,24 +133,6 @@ func shown(cell sheet.Cell) string {
 		return strings.Replace(cell.Text, "T", " ", 1)
 	}
 	return cell.Text
-}
-
-var totalWords = []string{"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"}
-
-// isTotal reports whether a row is a word such as "Total" and then only numbers. Above the last row, only a subtotal counts.
-func isTotal(row sheet.Row, isLast bool) bool {
-	first := slices.IndexFunc(row.Cells, func(cell sheet.Cell) bool { return !cell.IsEmpty() })
-	word := strings.TrimRight(row.Cells[first].Text, ": ")
-	if !strings.EqualFold(word, "subtotal") && (!isLast || !slices.Contains(totalWords, strings.ToLower(word))) {
-		return false
-	}
-	rest := slices.DeleteFunc(slices.Clone(row.Cells[first+1:]), sheet.Cell.IsEmpty)
-	return len(rest) > 0 && !slices.ContainsFunc(rest, func(cell sheet.Cell) bool { return !isNumber(cell) && cell.Kind != sheet.Error })
-}
-
-func isNumber(cell sheet.Cell) bool {
-	_, err := notation.ReadNumber(cell.Text, notation.Conventions{})
-	return isReadable(err)
 }
 
 // isReadable reports whether a text was read, or would be once a question is answered.

@@ -43,7 +43,6 @@ type Survey struct {
 	destination *destination
 	conventions notation.Conventions
 	references  *references
-	lastRow     int
 }
 
 // Survey reads a file to its end, so that damage anywhere refuses it before anything is stored.
@@ -70,7 +69,13 @@ func (s *Service) Survey(ctx context.Context, p *auth.Principal, in Request) (*S
 	v.Fields = slices.DeleteFunc(slices.Clone(v.destination.fields), func(f *metadata.Field) bool { return !v.destination.mayWrite(f) })
 	v.Columns, v.Problems = v.destination.match(t.Header, in.Columns, in.MatchOn)
 	var seen evidence
-	if err := t.each(ctx, func(row sheet.Row) error { v.note(row, &seen); return nil }); err != nil {
+	err = t.eachWithAsides(ctx, func(row sheet.Row, what aside) error {
+		if v.Rows++; what == "" {
+			v.note(row, &seen)
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	if v.Rows == 0 {
@@ -84,7 +89,6 @@ func (s *Service) Survey(ctx context.Context, p *auth.Principal, in Request) (*S
 }
 
 func (v *Survey) note(row sheet.Row, seen *evidence) {
-	v.Rows, v.lastRow = v.Rows+1, row.Number
 	for i := range v.Columns {
 		c, cell := &v.Columns[i], row.Cell(i)
 		switch c.Samples = addSample(c.Samples, cell); {

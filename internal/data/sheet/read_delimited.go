@@ -84,6 +84,9 @@ func isOtherFormat(head []byte) bool {
 	return bytes.IndexByte(head, 0) >= 0 || jsonStart.Match(head)
 }
 
+// codeFence matches the lines around a table that was copied from a chat.
+var codeFence = regexp.MustCompile("^```\\w*$")
+
 func readDelimited(s *scanner, yield func(Row) bool) error {
 	// Some programs leave out the empty cells at the end of a row. In a file of
 	// any other, a last row that is short and has no line end was cut off.
@@ -97,7 +100,7 @@ func readDelimited(s *scanner, yield func(Row) bool) error {
 			return err
 		case !utf8.Valid(s.text):
 			return &EncodingError{row.Number}
-		case row.filled() == 0:
+		case row.filled() == 0 || len(row.Cells) == 1 && codeFence.MatchString(row.Cells[0].Text):
 			continue
 		case s.atEnd && len(row.Cells) < width && alike > 1 && !ragged:
 			return refuse("the file ends in the middle of row %d, so it was probably cut short; save or send it again", row.Number)

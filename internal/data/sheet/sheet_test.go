@@ -87,6 +87,7 @@ func TestDelimitedFilesAsPeopleSaveThem(t *testing.T) {
 		"Sales\nregion,2025,2026\nnorth,1,2\n":              "region|2025|2026 / 3:north|1|2",
 		"name,tags,n\nx,p;q\ny,p;q,1\nz,r;s\n":              "name|tags|n / 2:x|p;q / 3:y|p;q|1 / 4:z|r;s",
 		"a,b\n x y\u00a0, \" z \" \n":                       "a|b / 2:x y| z ",
+		"```csv\na,b\n1,2\n```":                             "a|b / 3:1|2",
 		"price\n9,99\n1,5\n":                                "price / 2:9,99 / 3:1,5",
 		"name\nSmith, Ann\nDoe, Jo\n":                       "name / 2:Smith, Ann / 3:Doe, Jo",
 		",name\n0,x\n":                                      "Column A|name / 2:0|x",
