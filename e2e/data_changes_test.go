@@ -48,6 +48,10 @@ func TestAPersonReviewsAndAppliesADataChange(t *testing.T) {
 		}
 	}
 
+	for _, key := range s.Admin.Must("GET", "/api/v1/keys", nil).Get("keys.#.id").Array() {
+		s.Admin.Must("DELETE", "/api/v1/keys/"+key.Str, nil)
+	}
+
 	tab := browser.Open(t, s.URL)
 	tab.Visit("/console/login")
 	tab.SignIn(harness.AdminEmail, harness.Password)
@@ -57,7 +61,7 @@ func TestAPersonReviewsAndAppliesADataChange(t *testing.T) {
 	}
 	tab.CheckUsable("data changes")
 	tab.Visit(drafted.Get("reviewUrl").Str)
-	tab.Expect("Prices for next year", "Changes (60)", "1–50 of 60", "60 notifications")
+	tab.Expect("Prices for next year", "Changes (60)", "1–50 of 60", "60 notifications", "has since been revoked")
 	if was, now := tab.Text(".steps del"), tab.Text(".steps ins"); !strings.Contains(was, "10.00") || !strings.Contains(now, "11.00") {
 		t.Errorf("the table shows a change from %q to %q", was, now)
 	}

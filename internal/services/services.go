@@ -88,7 +88,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
 	sheets := importer.New(data, uploads)
-	changes := datachange.New(db, catalogs, data, sheets, flows, now, cfg.Flows.PublicURL)
+	changes := datachange.New(db, catalogs, data, sheets, flows, now, datachange.Config{PublicURL: cfg.Flows.PublicURL, Retention: past.Retention()})
 	past.AddCopies(changes.Copies)
 	trials := trial.New(db, catalogs, data, now)
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}

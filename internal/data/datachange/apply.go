@@ -47,6 +47,7 @@ func (s *Service) Apply(ctx context.Context, h auth.Human, id string, in ApplyIn
 			return problem.Refuse(problem.Forbidden, "skipAfterTriggers", "only an admin may keep flows from starting")
 		}
 		found.Status, found.AppliedBy, found.SkipAfterTriggers = Running, p.User.ID, in.SkipAfterTriggers
+		found.KeepSeconds = int(min(keepSteps, cmp.Or(s.cfg.Retention, keepSteps)).Seconds())
 		tx.Delete(waiting.Key(found.By.UserID, id))
 		event := s.event(p, audit.DataApply, found)
 		if in.SkipAfterTriggers {

@@ -262,14 +262,18 @@ func TestPlansAreDiscardedAndExpire(t *testing.T) {
 		t.Errorf("get_context has %v", context.DataChanges)
 	}
 
+	s.create("vendor", `{"name": "former name"}`)
+	applied := s.apply(s.draft(`{"op": "update", "objectName": "vendor", "where": {}, "set": {"name": "x"}}`))
+
 	const week = 7*24*time.Hour + time.Minute
 	s.Advance(week)
 	s.must(s.DataChanges.RunDue(t.Context()))
-	if s.isStored("old name") {
+	if s.isStored("old name") || s.isStored("former name") {
 		t.Error("an expired plan keeps its steps")
 	}
 	s.Admin = s.SignIn(apptest.AdminEmail)
 	s.wantIn(s.get(forgotten), `"status":"discarded"`, "within a week")
+	s.wantCounts(s.get(applied), counts{Update: 1})
 	s.Advance(week)
 	if s.must(s.DataChanges.RunDue(t.Context())); s.isStored(forgotten.ID) {
 		t.Error("an expired plan is never removed")

@@ -163,7 +163,7 @@ func (s *Service) begin(ctx context.Context, p *auth.Principal, drafted *plan) e
 		if ids, err := idsIn(tx, store.Prefix(waiting.Key(p.User.ID)), maxWaiting); err != nil {
 			return err
 		} else if len(ids) == maxWaiting {
-			return problem.Refuse(problem.TooLarge, "", "%d of your data changes await review, which is the limit; apply or discard some%s", maxWaiting, problem.ForAgents(" at "+s.publicURL+Path))
+			return problem.Refuse(problem.TooLarge, "", "%d of your data changes await review, which is the limit; apply or discard some%s", maxWaiting, problem.ForAgents(" at "+s.cfg.PublicURL+Path))
 		}
 		tx.Put(byUser.Key(p.User.ID, drafted.ID), []byte(drafted.ID))
 		tx.Put(waiting.Key(p.User.ID, drafted.ID), []byte(drafted.ID))

@@ -99,10 +99,12 @@ type plan struct {
 	Cleared bool `json:"cleared,omitzero"`
 
 	// Done is how many entries of Writes have been dealt with.
-	Done              int       `json:"done,omitzero"`
-	AppliedBy         string    `json:"appliedBy,omitzero"`
-	SkipAfterTriggers bool      `json:"skipAfterTriggers,omitzero"`
-	EndedAt           time.Time `json:"endedAt,omitzero"`
+	Done              int    `json:"done,omitzero"`
+	AppliedBy         string `json:"appliedBy,omitzero"`
+	SkipAfterTriggers bool   `json:"skipAfterTriggers,omitzero"`
+	// KeepSeconds is how long the steps, which tell what was done and what was left, outlast the end.
+	KeepSeconds int       `json:"keepSeconds,omitzero"`
+	EndedAt     time.Time `json:"endedAt,omitzero"`
 }
 
 // words is a problem.Term that is stored with both of its wordings.
@@ -153,10 +155,7 @@ func (p *plan) note(note problem.Term) {
 
 // end gives the change its last status. reason is nil if it was applied.
 func (p *plan) end(tx store.Writer, status Status, now time.Time, reason error) {
-	p.Status, p.EndedAt, p.Due = status, now.UTC(), now
-	if p.AppliedBy != "" { // the steps tell what was done and what was left
-		p.Due = now.Add(keepSteps)
-	}
+	p.Status, p.EndedAt, p.Due = status, now.UTC(), now.Add(time.Duration(p.KeepSeconds)*time.Second)
 	if reason != nil {
 		p.Failure = words(problem.WordsOf(reason))
 	}

@@ -129,7 +129,7 @@ func (s *Service) Get(ctx context.Context, p *auth.Principal, in GetInput) (c *C
 }
 
 func (s *Service) brief(live *catalog.Catalog, p *plan) Brief {
-	b := Brief{ID: p.ID, Op: p.Op, Summary: p.Summary, Status: p.Status, Counts: p.Counts, DraftedAt: p.DraftedAt, ReviewURL: s.publicURL + Path + "/" + p.ID, By: p.By}
+	b := Brief{ID: p.ID, Op: p.Op, Summary: p.Summary, Status: p.Status, Counts: p.Counts, DraftedAt: p.DraftedAt, ReviewURL: s.cfg.PublicURL + Path + "/" + p.ID, By: p.By}
 	if p.Object != 0 {
 		b.ObjectName = records.NameOfObject(live, p.Object)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
@@ -55,8 +56,15 @@ func (s *Service) selected(ctx context.Context, p *auth.Principal, in DraftInput
 	if slices.Sort(ids); sel.op == records.Delete {
 		slices.Reverse(ids)
 	}
+	// Joined, the ids take half the memory.
+	var batches []string
+	for some := range slices.Chunk(ids, BatchSize) {
+		batches = append(batches, strings.Join(some, " "))
+	}
+	ids = nil
 	return func(yield func(Batch, error) bool) {
-		for some := range slices.Chunk(ids, BatchSize) {
+		for _, joined := range batches {
+			some := strings.Fields(joined)
 			if !yield(func(session *records.Session, try func(Step) error) error { return sel.propose(session, some, try) }, nil) {
 				return
 			}

@@ -57,15 +57,22 @@ type Flows interface {
 	Rehearse(s *records.Session) func(effects *Effects)
 }
 
+// Config holds the package's settings.
+type Config struct {
+	PublicURL string
+	// Retention is how long the history keeps old values, or 0 for ever. An applied change keeps them no longer.
+	Retention time.Duration
+}
+
 // Service is the package's entry point.
 type Service struct {
-	db        store.Store
-	catalogs  *catalogs.Cache
-	data      *records.Service
-	sheets    *importer.Service
-	flows     Flows
-	now       func() time.Time
-	publicURL string
+	db       store.Store
+	catalogs *catalogs.Cache
+	data     *records.Service
+	sheets   *importer.Service
+	flows    Flows
+	now      func() time.Time
+	cfg      Config
 
 	// tasks has one task for each change, which applies it and in the end removes it.
 	tasks *jobs.Tasks[progress]
@@ -78,8 +85,8 @@ type Service struct {
 }
 
 // New returns the service.
-func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, sheets *importer.Service, flows Flows, now func() time.Time, publicURL string) *Service {
-	s := &Service{db: db, catalogs: catalogs, data: data, sheets: sheets, flows: flows, now: now, publicURL: publicURL, large: make(chan struct{}, maxLargeDrafts)}
+func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, sheets *importer.Service, flows Flows, now func() time.Time, cfg Config) *Service {
+	s := &Service{db: db, catalogs: catalogs, data: data, sheets: sheets, flows: flows, now: now, cfg: cfg, large: make(chan struct{}, maxLargeDrafts)}
 	s.tasks = jobs.NewTasks("data changes", db, now, s.advance)
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	return s

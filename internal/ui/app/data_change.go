@@ -44,7 +44,9 @@ type changeView struct {
 	Applier cell
 	// Open is set while it awaits a person, and Busy while it is being worked out or applied.
 	Open, Busy bool
-	Progress   string
+	// Revoked is set if the key or the app that drafted it no longer has access.
+	Revoked  bool
+	Progress string
 	// Reach says what else a deletion does.
 	Reach         []string
 	Flows         []flowEffect
@@ -170,6 +172,11 @@ func (p *Pages) dataChangePage(r *page.Request) error {
 		return err
 	}
 	view := &changeView{Change: c, Form: form, Open: c.Status == datachange.Drafted, Busy: c.Status == datachange.Drafting || c.Status == datachange.Running}
+	if view.Open && c.By.Kind == auth.KindAgent {
+		if view.Revoked, err = p.isRevoked(r, c.By.Writer); err != nil {
+			return err
+		}
+	}
 	list, offset := chosenSteps(r, c)
 	var steps []datachange.ShownStep
 	if view.Busy {
@@ -186,6 +193,16 @@ func (p *Pages) dataChangePage(r *page.Request) error {
 		}
 		return content{template: "data_change", title: view.Title, body: view, section: datachange.Path}, nil
 	})
+}
+
+// isRevoked reports whether the key or the grant with an id is gone.
+func (p *Pages) isRevoked(r *page.Request, id string) (bool, error) {
+	keys, err := p.app.Access.Keys(r.Context(), r.Human)
+	if err != nil {
+		return false, err
+	}
+	grants, err := p.app.Access.Grants(r.Context(), r.Human)
+	return !slices.ContainsFunc(slices.Concat(keys, grants), func(c *auth.Credential) bool { return c.ID == id }), err
 }
 
 func (p *Pages) discardDataChange(r *page.Request) error {
