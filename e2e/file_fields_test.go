@@ -7,6 +7,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"mime/multipart"
 	"net/http"
 	"strings"
 	"testing"
@@ -255,6 +256,53 @@ func TestFilesInTheAppsPages(t *testing.T) {
 	}
 	boss.Must("POST", "/api/v1/approvals/"+approval, `{"decision":"approve"}`)
 	wantAnswer(t, "after the decision", boss.Do("GET", "/api/v1/file-links/"+token, nil), http.StatusNotFound)
+}
+
+func TestAFormWithAFileActsOnce(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--max-file-size", "5000")
+	s.Admin.Publish(harness.NewItem("object", "note", `{"fields":{"title":{"type":"text"},"paper":{"type":"file"}}}`))
+	// post leaves out the last bytes of the body.
+	post := func(c *harness.Client, token, content string, cut int) harness.Response {
+		var body bytes.Buffer
+		form := multipart.NewWriter(&body)
+		_ = form.WriteField("_form", token) // a buffer takes everything
+		file, _ := form.CreateFormFile("f.paper", "a.pdf")
+		_, _ = file.Write([]byte(content))
+		for _, input := range [][2]string{{"was.paper", ""}, {"f.title", "Typed text"}, {"was.title", ""}} {
+			_ = form.WriteField(input[0], input[1])
+		}
+		_ = form.Close()
+		c = c.With("Content-Type", form.FormDataContentType()).With("Referer", s.URL+"/console/app/create/note")
+		answer := c.Do("POST", "/console/app/create/note", body.Bytes()[:body.Len()-cut])
+		if to := answer.Header.Get("Location"); strings.Contains(to, "sent=") {
+			return c.Do("GET", to, nil)
+		}
+		return answer
+	}
+	for what, c := range map[string]struct {
+		got    harness.Response
+		status int
+		shows  string
+	}{
+		"too large":  {post(s.Admin, "large", pdf(5001), 0), http.StatusRequestEntityTooLarge, "Typed text"},
+		"signed out": {post(s.Anonymous(), "out", pdf(100), 0), http.StatusUnauthorized, "Typed text"},
+		"cut short":  {post(s.Admin, "short", pdf(4000), 2000), http.StatusUnprocessableEntity, "did not arrive whole"},
+	} {
+		if c.got.Status != c.status || !strings.Contains(c.got.Body, c.shows) {
+			t.Errorf("%s: %v", what, c.got)
+		}
+	}
+	if left := filesOnDisk(s); left != 0 {
+		t.Errorf("the refusals left %d files", left)
+	}
+	wantAnswer(t, "cut after the file", post(s.Admin, "shorter", pdf(100), 70), http.StatusUnprocessableEntity)
+
+	first, second := post(s.Admin, "once", pdf(100), 0), post(s.Admin, "once", pdf(100), 0)
+	notes := s.Admin.Must("GET", "/api/v1/data/note", nil).Get("records.#.[title,paper.size]").Raw
+	if notes != `[["Typed text",100]]` || first.Header.Get("Location") != second.Header.Get("Location") {
+		t.Errorf("a repeat gives %s, with %v and %v", notes, first.Header, second.Header)
+	}
 }
 
 func TestAThumbnailIsSmallAndUpright(t *testing.T) {

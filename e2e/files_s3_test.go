@@ -14,6 +14,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/testing/corpus"
 	"github.com/draftgate/draftgate/internal/testing/harness"
+	"github.com/draftgate/draftgate/store/storetest"
 )
 
 // testBucket is a new bucket on the S3 server that TEST_S3_URL names as http://KEY:SECRET@HOST:PORT.
@@ -88,6 +89,8 @@ func TestFilesInS3(t *testing.T) {
 		t.Errorf("a file that is cut short gives status %d, and the bucket has %d", status, bucket.count())
 	}
 
+	expectCommand(t, append([]string{"verify"}, s.StorageFlags()...), 0, "agree")
+
 	backup := filepath.Join(t.TempDir(), "backup")
 	s.Stop()
 	wantOneLine(t, "--files-url", append([]string{"backup", backup}, s.StorageFlags()...)...)
@@ -103,8 +106,18 @@ func TestFilesInS3(t *testing.T) {
 		t.Errorf("the restore put %d files into the bucket", other.count())
 	}
 
+	t.Run("migrate", func(t *testing.T) {
+		if s.DatabaseURL != "" {
+			t.Skip("the store is in PostgreSQL already")
+		}
+		migrated := &harness.Server{DatabaseURL: storetest.PostgresURL(t), Flags: s.Flags}
+		mustCopy(t, "migrate", "--data", s.Data, "--database-url", migrated.DatabaseURL, "--files-url", bucket.url)
+		wantAll(harness.Launch(t, migrated))
+	})
+
+	before := bucket.count()
 	s.Restart()
 	note := s.Admin.Must("POST", "/api/v1/data/note", `{"attachments":["`+small+`"]}`).Get("id").Str
 	s.Admin.Must("POST", "/api/v1/data/note/"+note+"/erase", nil)
-	harness.Eventually(t, "the erased file leaves the bucket", func() bool { return bucket.count() == 1 })
+	harness.Eventually(t, "the erased file leaves the bucket", func() bool { return bucket.count() == before-1 })
 }

@@ -107,6 +107,23 @@ func Unpack(ctx context.Context, source archive.Source, place Place) archive.Sou
 	}
 }
 
+// WithoutBytes returns an archive up to its chunks, which come last and are left unread.
+func WithoutBytes(source archive.Source) archive.Source {
+	errReached := errors.New("the chunks are reached")
+	return func(yield func(key, value []byte) error) error {
+		err := source(func(key, value []byte) error {
+			if isChunk(key) {
+				return errReached
+			}
+			return yield(key, value)
+		})
+		if errors.Is(err, errReached) {
+			return nil
+		}
+		return err
+	}
+}
+
 // isName reports whether Write could have chosen the name, which is then safe in a path.
 func isName(name []byte) bool {
 	return len(name) >= 2 && len(bytes.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")) == 0

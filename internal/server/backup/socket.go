@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/store"
@@ -72,7 +73,8 @@ func serve(ctx context.Context, l storage.Location, db store.Store) error {
 			return err
 		}
 		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if err := errors.Join(l.Snapshot(ctx, db, writingTo(conn)), conn.Close()); err != nil {
+		err = errors.Join(l.Snapshot(ctx, db, writingTo(conn)), conn.Close())
+		if err != nil && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.ECONNRESET) { // Verify hangs up before the uploads
 			slog.Error("a backup failed", "error", err)
 		}
 		stop()

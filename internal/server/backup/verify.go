@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/draftgate/draftgate/internal/platform/blobs"
 	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/store/archive"
 )
@@ -17,7 +18,7 @@ func Verify(ctx context.Context, l storage.Location) (err error) {
 		return l.Verify(ctx)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	defer func() { _ = conn.Close() }() // all has been read, or the error is known
+	defer func() { _ = conn.Close() }() // all that counts has been read, or the error is known
 	// The data folder is as private as the copy must be, and is more likely to have room than any other.
 	folder, err := os.MkdirTemp(l.Data, "verify")
 	if err != nil {
@@ -25,7 +26,7 @@ func Verify(ctx context.Context, l storage.Location) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 	copied := storage.Location{Data: folder}
-	if err := copied.LoadAsItIs(ctx, archive.Read(conn)); err != nil {
+	if err := copied.LoadAsItIs(ctx, blobs.WithoutBytes(archive.Read(conn))); err != nil {
 		return err
 	}
 	return copied.Verify(ctx)

@@ -7,6 +7,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
@@ -32,7 +33,7 @@ func (r *Request) readParts(parts *multipart.Reader, receive Receiver) error {
 	room, uploads := int64(maxFormBytes), 0
 	for range maxFormParts {
 		part, err := parts.NextRawPart()
-		if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil { // a wrapped one is a body that was cut off
+		if errors.Is(err, io.EOF) {
 			if r.ParseForm() != nil { // which adds the address's values to these
 				return errFormUnreadable
 			}
@@ -88,8 +89,14 @@ func (r *Request) partsOf() *multipart.Reader {
 	if r.Method != http.MethodPost || mediaType != "multipart/form-data" {
 		return nil
 	}
-	return multipart.NewReader(r.Body, params["boundary"])
+	return multipart.NewReader(io.MultiReader(r.Body, strings.NewReader("\r\n"), cutOff{}), params["boundary"])
 }
+
+// cutOff follows a form's body. A whole form ends at its last boundary, but the multipart reader would also take the
+// end of the body for one.
+type cutOff struct{}
+
+func (cutOff) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
 // RefusedFiles returns why files of the posted form were not stored, each at the path of its input's name, or nil.
 // A handler that reads the ids from the form itself must not act if there is such an error.
