@@ -95,7 +95,8 @@ func (s *Server) redeemCode(tx store.Writer, c *client, form url.Values) (*token
 		return nil, err
 	}
 	verifier := sha256.Sum256([]byte(form.Get("code_verifier")))
-	// Replay comes last, so that someone who has only seen the code cannot end the grant.
+	// A replay is checked last, so that someone who has only seen the code, and lacks the verifier, cannot end the
+	// grant.
 	switch {
 	case stored == nil || stored.ClientID != c.ID || !now.Before(stored.ExpiresAt):
 		return nil, refuse("invalid_grant", "the code is unknown, expired or another client's; authorize again")

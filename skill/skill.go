@@ -76,8 +76,8 @@ func (s *Skill) HasTool(name string) bool {
 	return slices.ContainsFunc(s.Tools, func(entry string) bool { return metadata.MatchesTool(entry, name) })
 }
 
-// For returns the skills of a surface whose capabilities and permission sets the
-// caller's user holds. Scopes are left out of it: they cut the tools one by one.
+// For returns the skills of a surface whose capabilities and permission sets the caller's user holds. It ignores scopes,
+// which are checked for each tool.
 func For(live *catalog.Catalog, surface Surface, p *auth.Principal) (held []*Skill) {
 	lacks := func(permission string) bool {
 		return auth.ScopesOf(permission) == 0 && !p.User.Rights(live).Holds(permission)
@@ -90,7 +90,7 @@ func For(live *catalog.Catalog, surface Surface, p *auth.Principal) (held []*Ski
 	return held
 }
 
-// Prompts is For, less the skills whose instructions the caller's scopes could not follow.
+// Prompts is like For, but leaves out the skills that need a scope which the caller lacks.
 func Prompts(live *catalog.Catalog, surface Surface, p *auth.Principal) []*Skill {
 	return slices.DeleteFunc(For(live, surface, p), func(s *Skill) bool {
 		needed := auth.ScopesOf(s.Permissions...)

@@ -66,7 +66,8 @@ func define[In, Out any](t Tool, run func(context.Context, *auth.Principal, In) 
 	return &t
 }
 
-// Permit refuses a caller whom Permits does not. Where more scopes would help, the error is an *access.ScopeError.
+// Permit returns the refusal for a caller who may not use the tool. If more scopes would help, it is an
+// *auth.ScopeError.
 func (t *Tool) Permit(p *auth.Principal) error {
 	switch {
 	case !t.inScope(p):
@@ -84,8 +85,8 @@ func (t *Tool) inScope(p *auth.Principal) bool {
 	return len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, p.Scopes.Has)
 }
 
-// unusable spares the tools that several scopes reach: they describe the schema,
-// which for a user with no permissions is empty.
+// unusable reports whether the user's permissions would refuse every call. It is never so for a tool with several
+// scopes: those describe the schema, and simply show nothing to such a user.
 func (t *Tool) unusable(p *auth.Principal) bool {
 	return len(t.Scopes) == 1 && p.Unusable.Has(t.Scopes[0])
 }

@@ -32,7 +32,7 @@ func accessRoutes(a *services.App) []route {
 
 type accessHandlers struct{ access *auth.Service }
 
-// maxLoginBody is small because anyone can send one, and it is held while its hash waits.
+// maxLoginBody is small, because anyone can send one and it stays in memory while it waits to be hashed.
 const maxLoginBody = 16 << 10
 
 func (h accessHandlers) login(r *request) (any, error) {
@@ -131,7 +131,7 @@ func (h accessHandlers) exportAudit(r *request) (any, error) {
 	file := &auditFile{w: r.w, format: cmp.Or(in.Format, audit.JSONLines)}
 	err = h.access.ExportAudit(r.Context(), r.human, in.Query, file.format, file)
 	if err != nil && file.begun {
-		// Breaking the connection keeps a part from passing for the whole log.
+		// The connection is broken off, so that the client cannot take a part for the whole log.
 		slog.WarnContext(r.Context(), "audit export ended early", "error", err)
 		panic(http.ErrAbortHandler)
 	}

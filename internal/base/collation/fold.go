@@ -49,7 +49,7 @@ func appendLowerASCII(dst, text []byte) (extended []byte, n int) {
 		if eight&highBits != 0 {
 			break
 		}
-		// A byte's high bit is set by the first sum from A on, and by the second beyond Z.
+		// For each byte, the first sum sets the high bit if the byte is at least A, and the second if it is beyond Z.
 		capitals := (eight + (0x80-'A')*eachByte) &^ (eight + (0x7f-'Z')*eachByte) & highBits
 		dst = binary.LittleEndian.AppendUint64(dst, eight|capitals>>2)
 	}
@@ -92,7 +92,7 @@ func Contains(text, part string) bool {
 	return strings.Contains(unsafe.String(unsafe.SliceData(folded), len(folded)), part)
 }
 
-// Unfolded returns a place in text at or a few words before the one that is at folded in its Fold.
+// Unfolded maps a position in Fold(text) back to text. The result may be up to a few words early.
 func Unfolded(text string, folded int) (at int) {
 	const stride = 32
 	var piece []byte

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Version names the Unicode tables behind this package. What was stored by their order is void under others.
+// Version names the Unicode tables that this package uses. An index that was built with other tables must be rebuilt.
 const Version = "order " + collate.UnicodeVersion + "/" + collate.CLDRVersion + ", forms " + norm.Version + ", case " + cases.UnicodeVersion
 
 // collator serves one goroutine at a time.
@@ -78,9 +78,9 @@ func AppendKey(dst []byte, text string) []byte {
 // MaxLettersBytes is the most that AppendLetters appends: about 48 letters.
 const MaxLettersBytes = 96
 
-// AppendLetters appends a short key of the text's first letters, without their
-// accents and case. Where two such keys differ, they sort as the texts do. None
-// goes on from another with two zero bytes, so those can end it.
+// AppendLetters appends a short key of the text's first letters, without their accents and case. Where two such keys
+// differ, they sort as the texts do. No key is another key followed by two zero bytes, so two zero bytes can mark its
+// end.
 func AppendLetters(dst []byte, text string) []byte {
 	start, table := len(dst), alphabets()
 	for at := 0; ; {

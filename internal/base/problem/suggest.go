@@ -41,9 +41,8 @@ func Fold(name string) string {
 	}, strings.ToLower(name))
 }
 
-// editCost ranks a candidate: typing slips first, then names that differ by a
-// prefix, such as a missing namespace, or by a suffix. A unit is 4, and the
-// remainder decides between candidates that are otherwise as near.
+// editCost ranks a candidate. Typing slips come first, then names that differ by a prefix, such as a missing namespace,
+// or by a suffix. One edit costs 4, and smaller amounts break ties.
 func editCost(name, candidate string) (cost int, ok bool) {
 	allowed := min(1+len(name)/4, 4)
 	gap := max(len(name)-len(candidate), len(candidate)-len(name))

@@ -74,7 +74,7 @@ func Reword(refusal error, format string, args ...any) error {
 	return refusal
 }
 
-// wordedError is no Refusal, since only its caller knows the code and the path.
+// wordedError is an error with both wordings. It is not a Refusal, because only its caller knows the code and the path.
 type wordedError Term
 
 func (e wordedError) Error() string { return e.Agent }

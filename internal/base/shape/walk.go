@@ -25,8 +25,8 @@ const (
 	maxKeyBytes = 128
 )
 
-// walker checks a document and fills a Go value from it, in one pass. A problem
-// starts with an empty path, before which each enclosing value puts its key.
+// walker checks a document and fills a Go value from it, in one pass. A problem starts with an empty path, and each
+// enclosing value then puts its own key in front.
 type walker struct {
 	cursor
 	problems problem.List
@@ -253,9 +253,9 @@ func (w *walker) otherMember(r *rule, key []byte, parent reflect.Value) {
 	}
 }
 
-// unknownKey reports a key, and returns the bit of the required key that it
-// misspells, so that the one mistake is not also reported as a missing key. A key
-// that begins with an underscore stands for no other, since callers may excuse it.
+// unknownKey reports a key. If that is a misspelling of a required key, it returns that key's bit, so that the same
+// mistake is not also reported as a missing key. A key that begins with an underscore is never taken for a misspelling,
+// since callers may allow such keys.
 func (w *walker) unknownKey(r *rule, name string) uint64 {
 	if refused, ok := r.refused[name]; ok && refused.meant == "" {
 		w.problems = append(w.problems, refused.Problem)

@@ -30,7 +30,8 @@ func DeeperThan(v any, levels int) bool {
 const (
 	// MaxLevels is how deep Remaining looks.
 	MaxLevels = 256
-	// RowDiscount divides a Row's size where it counts against a limit, since most are passed on and never written out.
+	// RowDiscount divides a Row's size when it counts against a limit. Most rows are only passed along and never
+	// encoded, so they cost less.
 	RowDiscount = 4
 )
 

@@ -31,8 +31,8 @@ type Query struct {
 	Where *filter.Filter
 	// Granularity, if set, replaces that of each date dimension.
 	Granularity metadata.Granularity
-	// Order comes first. Then options keep their declared order, lookups go by
-	// title and other values ascend, with "no value" last.
+	// Order is applied first. After it, options keep their declared order, lookups sort by title, and other values
+	// ascend, with "no value" last.
 	Order []metadata.ReportOrder
 	// Stages puts these values of the first dimension before all others.
 	Stages    []any

@@ -20,7 +20,7 @@ const (
 	maxYears = 100
 )
 
-// period is the time from start up to, and without, end, as the viewer's clock shows it.
+// period is the time from start up to but not including end, as the viewer's clock shows it.
 type period struct{ start, end time.Time }
 
 func (p period) String() string {
@@ -96,7 +96,8 @@ func (r *run) fillGaps(rows []Row) []Row {
 	return rows
 }
 
-// clockAt is what a zone's clocks show at an instant, but midnight at the start of a day that skips it.
+// clockAt returns what a zone's clocks show at an instant. On a day whose clocks skip midnight, the first instant still
+// counts as midnight.
 func clockAt(instant time.Time, zone *time.Location) time.Time {
 	if day := value.DayOf(instant.In(zone)); instant.Equal(value.StartOf(day, zone)) {
 		return day

@@ -113,7 +113,8 @@ func (t *term) nextHit(text []byte, from int) hit {
 
 func continuesWord(r rune) bool { return r != utf8.RuneError && isWordPart(r) && !isUnspaced(r) }
 
-// allowsEnding has a short word or a number stand alone: "car" is not in "carbon", nor 1042 in 10425.
+// allowsEnding reports whether a term may match the start of a longer word. A short word or a number may not: "car" is
+// not in "carbon", nor 1042 in 10425.
 func (t *term) allowsEnding(ending []byte) bool {
 	standsAlone := len(t.stem) < 4 || unicode.IsDigit(rune(t.stem[len(t.stem)-1]))
 	return !standsAlone || len(ending) == 0 || string(ending) == "s"

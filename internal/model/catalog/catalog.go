@@ -14,11 +14,10 @@ import (
 	"github.com/draftgate/draftgate/internal/model/plain"
 )
 
-// Catalog is a set of items, each checked against the others. It never changes,
-// and is safe for concurrent use. With derives another that shares all that is
-// unaffected.
+// Catalog is a set of items, each checked against the others. It never changes, and is safe for concurrent use. With
+// derives a new catalog, which shares the entries that the change does not affect.
 type Catalog struct {
-	copying sync.Mutex // a tree's Copy marks the original
+	copying sync.Mutex // needed because copying a tree also writes to the original
 	entries *btree.BTreeG[slot]
 	edges   *btree.BTreeG[edge]
 	zone    *time.Location
@@ -32,11 +31,10 @@ type slot struct {
 	entry *Entry
 }
 
-// edge says that checking the item by looked up the item on.
+// edge records that the check of one item (by) looked up another (on).
 type edge struct{ on, by metadata.Key }
 
-// trigger is the type of the keys under which edges lead from an object to the
-// flows that its records start.
+// trigger is a pseudo-type. The edges from a key of this type lead from an object to the flows that its records start.
 const trigger metadata.Type = "trigger"
 
 // keyLess is Key.Compare for the trees, which spend much of their time in it.

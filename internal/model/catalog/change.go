@@ -23,8 +23,8 @@ func Restore(items []Item) *Catalog {
 	return c
 }
 
-// maxDraftCode bounds the memory that drafts take, which no person has reviewed: a
-// compiled name, value or operation takes about 80 bytes.
+// maxDraftCode bounds the memory that drafts take, since no person has reviewed them. It counts compiled names, values
+// and operations, each of which takes about 80 bytes.
 const maxDraftCode = 2_000_000
 
 var tooMuchCode = problem.List{problem.New(problem.TooLarge, "",

@@ -11,15 +11,15 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// checked checks an entry on first use. Any catalog that holds the entry will
-// do, since they agree on all that it uses.
+// checked checks an entry on its first use. Any catalog that holds the entry can do that, since all of them agree on the
+// items that it uses.
 func (c *Catalog) checked(e *Entry) *Entry {
 	e.checked.Do(func() { c.check(e, nil) })
 	return e
 }
 
-// check fills in what checking the entry gives, and returns what it looked up. The
-// checks of one change share advice, which is nil for a check on its own.
+// check fills in the entry's compiled form and findings, and returns what it looked up. All checks of one change share
+// advice. It is nil for a check on its own.
 func (c *Catalog) check(e *Entry, advice map[string]string) (uses []metadata.Key) {
 	definition, undecoded := e.decode()
 	run := func(r resolver) (ctx *compile.Context, compiled any) {
@@ -50,9 +50,8 @@ func (c *Catalog) check(e *Entry, advice map[string]string) (uses []metadata.Key
 	return append(uses, triggerOf(e.Item)...)
 }
 
-// withoutDanglingLinks returns those of the objects among keys that have a field
-// which points to a missing object, each with such links left open, and the keys
-// of what is missing.
+// withoutDanglingLinks finds the objects among keys that have a field which points to a missing object. It returns each
+// of them with such fields made harmless, and the keys of the missing objects.
 func (c *Catalog) withoutDanglingLinks(keys []metadata.Key) (objects map[metadata.Key]any, missing []metadata.Key) {
 	dangles := func(target string) bool {
 		key := metadata.Key{Type: metadata.TypeObject, Name: target}
@@ -113,8 +112,8 @@ func (r resolver) Definition(key metadata.Key) (any, bool) {
 
 func (r resolver) Names(t metadata.Type) iter.Seq[string] { return r.c.Names(t) }
 
-// FlowsOn serves the search for trigger loops, which is bounded, so it gives no
-// more flows than that looks at.
+// FlowsOn serves the search for trigger loops. That search is bounded, so this returns no more flows than it will look
+// at.
 func (r resolver) FlowsOn(object string) (flows []*metadata.Flow) {
 	const most = 64
 	for key := range r.c.Dependents(metadata.Key{Type: trigger, Name: object}) {

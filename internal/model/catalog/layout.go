@@ -121,8 +121,8 @@ func (l *Layout) withAttachments(def *metadata.Object) *Layout {
 	return &completed
 }
 
-// renameIsPublished tells a renamedFrom that was left in the definition after it
-// took effect, and must not take a newer field's values, from a fresh one.
+// renameIsPublished reports whether a renamedFrom has already taken effect and was merely left in the definition. Such a
+// one must not take the values of a newer field that has the old name.
 func renameIsPublished(before *metadata.Object, name, from string) bool {
 	if before == nil {
 		return false

@@ -13,8 +13,8 @@ type LeftOut struct {
 	Reasons problem.List
 }
 
-// Prune tries items on the catalog. It drops each that has errors, and then each
-// that has errors without those, until the rest have none.
+// Prune tries items on the catalog, and drops those that have errors. It repeats that until none has, since dropping one
+// item can break another.
 func (c *Catalog) Prune(items []Item) (kept []Item, left []LeftOut) {
 	pending := make(map[metadata.Key]bool, len(items))
 	for _, item := range items {

@@ -8,12 +8,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// TryFlow returns the entry that NewItem and With would give a flow, at less
-// cost. definition must have passed shape.Limits. No catalog is derived, which
-// works for flows alone: their check never looks up the flow itself.
+// TryFlow returns the entry that NewItem and With would give a flow, at less cost. definition must have passed
+// shape.Limits. It derives no new catalog. That works only for flows, because the check of a flow never looks up the
+// flow itself.
 func (c *Catalog) TryFlow(name string, definition []byte) *Entry {
 	item := Item{Key: metadata.Key{Type: metadata.TypeFlow, Name: name}, Raw: definition}
-	// White space changes no finding, so only what NewItem would refuse or respell goes through it.
+	// White space changes no finding, so NewItem is needed only for a definition that it would refuse or rewrite.
 	if name == "" || len(definition) > metadata.MaxItemBytes || bytes.Contains(definition, []byte(`\u`)) {
 		stored, problems := NewItem(item.Key, definition)
 		if problems != nil {

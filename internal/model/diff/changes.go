@@ -35,8 +35,8 @@ type Change struct {
 	Steps []string `json:"-"`
 }
 
-// maxChanges is where a list of changes stops helping anyone. Past it, whole
-// top-level members are reported, so nothing is left out.
+// maxChanges is the longest list of changes that is still useful. Past it, whole top-level members are reported, so that
+// nothing is left out.
 const maxChanges = 10_000
 
 // orderedKeys hold the objects in which the order of members means something.
@@ -122,8 +122,8 @@ func Member(container gjson.Result, step string) gjson.Result {
 	return byIndex
 }
 
-// skeleton is a definition's empty counterpart, against which a new or deleted
-// item shows each of its fields, nodes or widgets as a change of its own.
+// skeleton returns a definition with its collections emptied. Compared with that, a new or deleted item shows each
+// field, node or widget as a change of its own.
 func skeleton(definition *jsondoc.Node) *jsondoc.Node {
 	empty := jsondoc.NewObject()
 	for _, key := range definition.Open().Keys {

@@ -13,7 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
-// foreignFunctions says what to write for functions of other languages.
+// foreignFunctions maps the names of other languages' functions to advice on what to write here.
 var foreignFunctions = map[string]string{
 	"includes": "contains(text, part), or value in list", "length": "size(x)", "count": "size(list)",
 	"tolowercase": "lower(text)", "touppercase": "upper(text)", "tostring": "string(x)", "text": "string(x)",
@@ -84,8 +84,8 @@ func (c *checker) checkArgument(name string, fn *function, i int, arg operand) {
 	}
 }
 
-// narrowerNeed says what a function needs in place of an argument that fits its
-// signature, but on which it is bound to fail. It is empty if the argument may do.
+// narrowerNeed catches an argument that has the right type but is certain to fail, and says what the function needs
+// instead. It returns "" if the argument may work.
 func narrowerNeed(name string, i int, arg operand) (need string) {
 	text, isLiteral := arg.literal.(string)
 	isFreeText := arg.Kind == KindText && arg.Target == ""
@@ -114,7 +114,7 @@ func narrowerNeed(name string, i int, arg operand) (need string) {
 	return need
 }
 
-// refine checks what a function's signature cannot say, and gives its result type.
+// refine makes the checks that a function's signature cannot express, and returns the type of its result.
 func (c *checker) refine(name string, args []operand, result Type) Type {
 	switch name {
 	case "coalesce", "orValue", "value", "dyn":

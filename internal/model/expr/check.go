@@ -17,11 +17,11 @@ const (
 	assumedLength = 10
 )
 
-// checker types a parsed expression and builds the tree that is interpreted.
-// What it has reported becomes Any, so one mistake gives one problem.
+// checker works out the types in a parsed expression, and builds the tree that is interpreted. A part with a mistake
+// gets the type Any, so that one mistake gives only one problem.
 type checker struct {
 	scope     *Scope
-	inToken   bool // in a template's token, dates take day offsets and empty numbers count as 0
+	inToken   bool // set in a template's token, where a number can be added to a date and an empty number counts as 0
 	info      *ast.SourceInfo
 	locals    []local
 	repeats   int // how often the enclosing loops are expected to run
@@ -60,8 +60,8 @@ func (c *checker) report(p problem.Problem) {
 
 func (c *checker) spell(x operand) string { return Unparse(x.source, c.info) }
 
-// value checks an expression whose result is used. Outside flows a record is
-// only read field by field, so that Program.Fields is complete and rights can rely on it.
+// value checks an expression whose result is used. Outside flows, a record may only be read one field at a time. That
+// keeps Program.Fields complete, which the checks of rights rely on.
 func (c *checker) value(e ast.Expr) operand {
 	x := c.check(e)
 	if x.Kind == KindRecord && !c.scope.Flow {
@@ -126,7 +126,7 @@ func (c *checker) local(name string) (Type, bool) {
 	return Any, false
 }
 
-// localName keeps a macro's variable apart from a flow variable of the same name.
+// localName renames a macro's variable, so that it cannot clash with a flow variable of the same name.
 func localName(name string) string { return "#" + name }
 
 func (c *checker) ident(name string) operand {

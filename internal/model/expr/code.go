@@ -2,11 +2,11 @@ package expr
 
 import "cel.dev/cel-go/common/ast"
 
-// code is a checked expression: a tree whose nodes lie in one slice. Most programs
-// belong to drafts and never run, so cel-go's larger tree is built only for the first Eval.
+// code is a checked expression, stored as a tree whose nodes are in one slice. It is smaller than cel-go's tree, which
+// is built only for the first Eval, because most programs belong to drafts and never run.
 type code []instruction
 
-// node is the place of an instruction in its code, counting from 1. The zero node is none.
+// node is the position of an instruction in its code, counting from 1. Zero means no node.
 type node int32
 
 type instruction struct {
@@ -66,7 +66,7 @@ func (c code) operands(n node) (left, right node) {
 	return left, right
 }
 
-// same reports whether a node is written like one of another program.
+// same reports whether a node has the same form as a node of another program.
 func (c code) same(n node, other code, m node) bool {
 	a, b := c.at(n), other.at(m)
 	if a.form != b.form || a.name != b.name || !equal(a.constant, b.constant) {
@@ -84,7 +84,7 @@ func (c code) same(n node, other code, m node) bool {
 func (c *code) add(in instruction, args ...node) node {
 	link := &in.first
 	for _, arg := range args {
-		if arg != 0 { // else it had a mistake, and the code never runs
+		if arg != 0 { // an argument with a mistake has no node, and such code never runs
 			*link, link = arg, &c.at(arg).next
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 const day = 24 * time.Hour
 
-// moment is a day or an instant. Between operations both are text in their stored form.
+// moment is a day or an instant. It exists only within one operation; between operations, both are text in their stored
+// form.
 type moment struct {
 	time.Time
 	isDay bool
@@ -24,7 +25,7 @@ func (m moment) String() string {
 	return m.Format(metadata.DateTimeLayout)
 }
 
-// text is the moment as a result, which must be one that can be stored.
+// text returns the moment in its stored form, and fails if it is out of the range that can be stored.
 func (m moment) text() (any, error) {
 	if m.Year() < 1 || m.Year() > 9999 {
 		return nil, errDateRange
@@ -60,7 +61,7 @@ func (r *run) zone() *time.Location { return r.env.Now.Location() }
 
 func (r *run) today() moment { return moment{value.DayOf(r.env.Now), true} }
 
-// clock is what a zone's clocks show at the moment. A day is the same everywhere.
+// clock returns the date and time that a zone's clocks show at the moment. A day is the same in every zone.
 func (m moment) clock(zone *time.Location) time.Time {
 	if m.isDay {
 		return m.Time
@@ -68,7 +69,7 @@ func (m moment) clock(zone *time.Location) time.Time {
 	return value.ClockOf(m.In(zone))
 }
 
-// atClock is the instant at which a zone's clocks show a reading.
+// atClock returns the instant at which a zone's clocks show the given date and time.
 func atClock(clock time.Time, zone *time.Location) moment {
 	instant, _ := value.InstantOf(clock, zone)
 	return moment{Time: instant}
@@ -95,7 +96,8 @@ func (r *run) asKind(text string, kind Kind) string {
 	return m.asInstant(r.zone()).String()
 }
 
-// alike prepares two values for comparing: a day that meets an instant stands for its own first instant.
+// alike prepares two values for comparison. A day that is compared with an instant becomes the first instant of that
+// day.
 func (r *run) alike(a, b any) (any, any) {
 	if x, y, ok := both[string](a, b); ok && len(x) != len(y) {
 		first, okA := parseMoment(x)
@@ -111,7 +113,7 @@ func (r *run) alike(a, b any) (any, any) {
 	return a, b
 }
 
-// maxShift is more days or months than lie between any two dates that can be stored.
+// maxShift bounds a number of days or months to add. No two dates that can be stored are further apart.
 const maxShift = 4_000_000
 
 // onCalendar moves a moment to another day, keeping the time that the zone's clocks show.
@@ -121,7 +123,7 @@ func (r *run) onCalendar(m moment, move func(time.Time) time.Time) moment {
 	case m.isDay:
 		return moment{to, true}
 	case to.Equal(from):
-		return m // which may be the second of two instants with that reading
+		return m // converting back could give the other instant of an hour that the clocks repeat
 	default:
 		return atClock(to, r.zone())
 	}
@@ -153,8 +155,8 @@ func AddMonths(t time.Time, months int) time.Time {
 	return moved
 }
 
-// calculateTimes adds and subtracts dates and durations. From an instant it counts the time that
-// passes. From a day it counts on the clock, so that nine hours into any day is 09:00.
+// calculateTimes adds and subtracts dates and durations. A duration added to an instant is elapsed time. Added to a day
+// it is time on the clock, so a day plus nine hours is 09:00 even if the clocks change that night.
 func calculateTimes(op rune, a, b any, zone *time.Location) (result any, ok bool) {
 	if op != '+' && op != '-' {
 		return nil, false
@@ -190,8 +192,8 @@ func calculateTimes(op rune, a, b any, zone *time.Location) (result any, ok bool
 	return from.Sub(to.Time), ok && op == '-'
 }
 
-// datePart is one of CEL's getters, which may name another time zone. Those
-// with a unit also measure a duration.
+// datePart returns one of CEL's getters, such as getHours, which may be given a time zone. A getter that has a unit also
+// works on a duration.
 func datePart(name string, part func(time.Time) int, unit time.Duration) *function {
 	first := KindDateTime
 	if unit != 0 {
@@ -205,7 +207,7 @@ func datePart(name string, part func(time.Time) int, unit time.Duration) *functi
 			m, ok := a[0].(moment)
 			if text, isText := a[0].(string); isText {
 				if m, ok = parseMoment(text); !ok {
-					if clock, isClock := parseClock(text); isClock { // a time of day has no zone to leave
+					if clock, isClock := parseClock(text); isClock { // a time of day has no zone to convert from
 						return integer(part(clock)), nil
 					}
 				}

@@ -1,9 +1,7 @@
-// Package expr checks and evaluates CEL expressions and {token} templates.
-//
-// cel-go parses an expression and interprets it. In between, this package types
-// the syntax tree against the real fields, so that a mistake is reported in the
-// author's terms, and binds its operators to the values of package value, on
-// which they are looser than standard CEL's.
+// Package expr checks and evaluates CEL expressions and {token} templates. cel-go parses an expression and interprets
+// it. In between, this package checks the syntax tree against the real fields, so that a mistake is reported in the
+// author's terms. It also binds the operators to the values of package value, for which they are more lenient than in
+// standard CEL.
 package expr
 
 import (
@@ -29,7 +27,7 @@ type Program struct {
 	code      code
 	root      node
 
-	// Planning waits for the first Eval.
+	// cel-go's program is built by the first Eval.
 	once    sync.Once
 	plan    interpreter.InterpretableV2
 	planErr error

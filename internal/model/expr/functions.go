@@ -26,7 +26,7 @@ type function struct {
 	variadic   bool // the last param may repeat
 	cheap      bool // the work does not grow with the arguments
 	readsClock bool
-	exact      bool // it gets a number as it is; others count with it, and get a float64
+	exact      bool // it gets numbers with all their digits; other functions use them as counts, and get a float64
 	result     Kind
 	run        func(r *run, args []any) (any, error)
 }

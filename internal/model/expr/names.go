@@ -60,8 +60,8 @@ func (c *checker) variableAdvice(name string) string {
 	return problem.Suggest(name, slices.Values(names))
 }
 
-// member types from.name, where spell names from for a message. If from is a
-// record id, follow is the object whose record must be read first.
+// member returns the type of from.name. spell writes from for a message. If from is a record's id, follow names the
+// object whose record must be read first.
 func (c *checker) member(from Type, name string, spell func() string) (t Type, follow string) {
 	switch {
 	case from.Kind == KindAny:

@@ -61,7 +61,7 @@ func looseNumber(v any) (n any, ok bool) {
 
 func isNumeric(text string) bool { _, ok := looseNumber(text); return ok }
 
-// approximate is a number as a count or a position, which need not be exact.
+// approximate returns a number as a float64, which is exact enough for a count or a position.
 func approximate(n any) float64 {
 	if d, ok := n.(decimal.Decimal); ok && d.Exponent() == 0 && d.NumDigits() <= 15 {
 		return float64(d.CoefficientInt64())
@@ -137,7 +137,8 @@ func bounded(d decimal.Decimal) (decimal.Decimal, error) {
 	return d, nil
 }
 
-// costOfNumber is nothing for an everyday decimal, and grows with the work that others take.
+// costOfNumber returns what calculating with a number adds to the cost of an evaluation. That is 0 for an ordinary
+// decimal.
 func costOfNumber(n any) int {
 	if r, ok := n.(*big.Rat); ok {
 		return 4 + (r.Num().BitLen()+r.Denom().BitLen())/16
@@ -161,7 +162,7 @@ func truncate(n any) decimal.Decimal {
 	return decimal.NewFromBigInt(new(big.Int).Quo(r.Num(), r.Denom()), 0)
 }
 
-// toWhole moves a number to the next whole one in a direction, 1 or -1.
+// toWhole rounds a number up to a whole one if direction is 1, and down if it is -1.
 func toWhole(n any, direction int) decimal.Decimal {
 	whole := truncate(n)
 	if compareNumbers(n, whole) == direction {

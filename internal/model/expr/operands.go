@@ -32,8 +32,8 @@ func (c *checker) expect(x operand, want Type) {
 	c.fail("%s is %s where %s is needed; %s", c.spell(x), x.Type, want, advice)
 }
 
-// union is Union for a value that is either of two operands. One of a field's
-// options, as in coalesce(record.status, "open"), leaves it a value of that field.
+// union returns the type of a value that is either of two operands. If one is a field and the other one of its options,
+// as in coalesce(record.status, "open"), the result is still a value of that field.
 func union(a, b operand) (Type, bool) {
 	for _, pair := range [...][2]operand{{a, b}, {b, a}} {
 		if text, isText := pair[1].literal.(string); isText && pair[0].Kind == KindText && pair[0].hasOptions() && (text == "" || pair[0].Field.Option(text) != nil) {
@@ -43,7 +43,8 @@ func union(a, b operand) (Type, bool) {
 	return Union(a.Type, b.Type)
 }
 
-// checkLiterals reports text literals in x that no value of the other type can equal.
+// checkLiterals reports each text literal in x that can never equal a value of the other type, such as a misspelt
+// option.
 func (c *checker) checkLiterals(x operand, other Type) {
 	if x.Kind == KindList {
 		other = other.Element()
@@ -87,7 +88,7 @@ func (c *checker) comparison(op string, left, right ast.Expr) operand {
 	if len(c.locals) > 0 || !a.Kind.isScalar() && !b.Kind.isScalar() || a.mayBeMoment() && b.mayBeMoment() {
 		return operand{Type: Bool, tree: c.code.invoke(op, a.tree, b.tree)}
 	}
-	// Outside a loop, comparing with a single value costs too little to be metered, and needs no time zone.
+	// Outside a loop, a comparison with a single value is too cheap to count towards the limit, and needs no time zone.
 	return operand{Type: Bool, tree: c.code.call(unmetered[op], a.tree, b.tree)}
 }
 

@@ -43,7 +43,7 @@ var (
 	tokenLike      = pattern(`\{[^{}:]+\}`)
 )
 
-// slips are habits from other languages, which explain a syntax error better than the parser does.
+// slips are habits from other languages. Naming the habit explains a syntax error better than the parser's message does.
 var slips = []struct {
 	pattern func() *regexp.Regexp
 	advice  string
@@ -84,10 +84,10 @@ func Parse(source string) (*ast.AST, problem.List) {
 	return parsed, nil
 }
 
-// keepDigits gives each literal with a point or an exponent the value that was
-// written, for which the parser has put the nearest float64.
+// keepDigits restores the exact value of each literal that has a decimal point or an exponent. The parser has rounded it
+// to a float64.
 func keepDigits(parsed *ast.AST, text string) {
-	const safeDigits = 15 // a float64 gives back this many
+	const safeDigits = 15 // a float64 keeps this many digits exactly
 	longest, run := 0, 0
 	for _, c := range []byte(text) {
 		if run++; c != '.' && (c < '0' || c > '9') {
@@ -127,8 +127,8 @@ func NumberLiteral(v ref.Val) (number decimal.Decimal, ok bool) {
 	return number, ok
 }
 
-// offsetSource spares the parser from turning each token's offset into a line and
-// column and back, for which it would allocate twice.
+// offsetSource keeps positions as offsets. The parser would otherwise convert each to a line and column and back, with
+// two allocations.
 type offsetSource struct {
 	common.Source
 	runes.Buffer

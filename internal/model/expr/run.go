@@ -102,7 +102,7 @@ func (r *run) spend(cost int) error {
 	return r.fatal
 }
 
-// charge pays for handling all of v, and stops counting at the limit.
+// charge adds the size of v to the cost of the evaluation. It stops counting at the limit.
 func (r *run) charge(v any) {
 	switch v := v.(type) {
 	case string:
@@ -142,7 +142,7 @@ func (r *run) execute(plan interpreter.InterpretableV2) (any, error) {
 	return unwrap(result), nil
 }
 
-// held carries a value through cel-go, which itself looks only at booleans.
+// held wraps one of our values so that it can pass through cel-go, which needs to look only at booleans.
 type held struct{ v any }
 
 func (h held) ConvertToNative(reflect.Type) (any, error) { return h.v, nil }
@@ -204,7 +204,7 @@ var celInterpreter = sync.OnceValue(func() interpreter.Interpreter {
 	}
 	dispatcher := interpreter.NewDispatcher()
 	if err := dispatcher.Add(overloads...); err != nil {
-		panic(err) // a name is declared twice
+		panic(err) // it happens only if a name is declared twice
 	}
 	provider := types.NewEmptyRegistry()
 	attributes := interpreter.NewAttributeFactory(containers.DefaultContainer, adapter{}, provider)

@@ -10,7 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Scope is what an expression or a template may name. Nothing compiled keeps it.
+// Scope is what an expression or a template may name. It is needed only while compiling.
 type Scope struct {
 	// Lookup gives a variable's type. It is called for each read, also for vars.x.
 	Lookup func(name string) (Type, bool)
@@ -21,7 +21,8 @@ type Scope struct {
 	// Objects lets a path continue through a lookup, as in record.account.name.
 	// Evaluating that needs Env.Follow.
 	Objects metadata.Objects
-	// AsDeclared keeps a computed field from taking the type of its source, so that Objects is asked for lookups alone.
+	// AsDeclared gives a computed field its declared type, not that of its source. Objects is then asked only about
+	// lookups.
 	AsDeclared bool
 	// Compiled, if set, is given each program and template that compiles in the scope.
 	Compiled func(Code)
@@ -74,7 +75,7 @@ func SeedScope() *Scope { return ScopeOf(nil, map[string]Type{"os": userHolderTy
 // Env is what an evaluation runs against.
 type Env struct {
 	Vars Vars
-	// Now also gives the time zone, which is its own Location, for all that turns instants into days or back.
+	// Now is the current time. Its Location is the zone for every conversion between instants and days.
 	Now time.Time
 	// Follow reads the record that a lookup points to: nil if it is gone or may not be read.
 	Follow func(object, id string) (value.Row, error)

@@ -37,7 +37,7 @@ type step struct{ name, follow string }
 // there are problems, whose paths are empty.
 func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 	c := checker{scope: scope, inToken: true}
-	var room [8]Part // most templates fit, and then take no more memory than they need
+	var room [8]Part // enough for most templates, which then need no second allocation
 	parts, literalFrom := room[:0], 0
 	for at := 0; len(c.problems) < maxProblems; {
 		open, end := nextToken(source, at)
@@ -237,7 +237,7 @@ func (t *Template) Eval(env *Env) (any, error) {
 	return t.Render(env, nil)
 }
 
-// Escape makes a token's text safe at its place, which it can tell from the text rendered before it.
+// Escape makes a token's text safe for where it stands. It is given the text that was rendered before the token.
 type Escape func(before, text string) (string, error)
 
 // Render gives the template as text, passing each token's text through escape

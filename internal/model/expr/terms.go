@@ -10,9 +10,8 @@ import (
 	"github.com/draftgate/draftgate/internal/base/value"
 )
 
-// Terms is a condition read as "a && b && …", to tell when it can never hold. A
-// term that compares something with literals is understood. Any other may hold
-// or not, but does the same wherever it is repeated.
+// Terms is a condition split at each &&, so that one can tell when it never holds. A term that compares something with
+// literals is understood. Of any other term it is only assumed that it has the same outcome wherever it is repeated.
 type Terms []term
 
 const (
@@ -21,7 +20,7 @@ const (
 	maxLiterals = 16
 )
 
-// term holds if its subject passes the comparison with one of the literals, or if it is negated with none.
+// term holds if its subject passes the comparison with one of the literals. A negated term holds if it passes with none.
 type term struct {
 	subject  subject
 	op       string
@@ -34,7 +33,7 @@ type subject struct {
 	code       code
 	node, with node
 	op         string
-	// field is set for a field of record, which has two spellings.
+	// field names the subject if it is a field of record, which can be written with or without "record.".
 	field string
 }
 
@@ -100,7 +99,7 @@ func (r *termReader) compare(op string, left, right node, negated bool) {
 	literal, isLiteral := r.at(right).literal()
 	_, isNumber := literal.(decimal.Decimal)
 	switch {
-	case literal == true && op == "==": // as which !x is compiled
+	case literal == true && op == "==": // this is how !x is compiled
 		r.read(left, negated)
 	case isLiteral && (op == "==" || isNumber):
 		r.add(r.subject(left), op, []any{literal}, negated)
@@ -172,7 +171,8 @@ func (terms Terms) allow(t term) bool {
 	if len(tests) == 1 && len(t.literals) > 0 {
 		return true
 	}
-	// A test changes its outcome only at a literal, so those and their neighbours decide.
+	// A test changes its outcome only at a literal, so it is enough to try each literal and a value on either side of
+	// it.
 	for _, test := range tests {
 		for _, literal := range test.literals {
 			n, isNumber := literal.(decimal.Decimal)
@@ -185,7 +185,8 @@ func (terms Terms) allow(t term) bool {
 	return passes(nil) || passes(otherText)
 }
 
-// nudge is the distance from a literal to a neighbour that lies before any other literal that people write.
+// nudge is how far the values on either side of a literal are from it. It is smaller than the gap between any two
+// literals that people write.
 func nudge(n decimal.Decimal) decimal.Decimal {
 	return decimal.New(1, n.Exponent()-value.QuotientDecimals)
 }

@@ -25,8 +25,9 @@ func nextToken(source string, from int) (open, end int) {
 	}
 }
 
-// tokenLength measures the token that follows an opening brace, up to its closing one. It is -1 for the
-// braces of JSON, CSS and regular expressions, which stay text. Faulty code is a token, so that it is refused.
+// tokenLength returns the length of the token that follows an opening brace, up to its closing brace. It returns -1 for
+// the braces of JSON, CSS and regular expressions, which stay text. Code with a mistake counts as a token, so that the
+// mistake is reported.
 func tokenLength(text string) int {
 	next := strings.IndexAny(text, "{}")
 	if next < 0 {
@@ -50,7 +51,7 @@ func tokenLength(text string) int {
 	return closing
 }
 
-// isToken judges what stands between two braces with no other between them.
+// isToken reports whether the text between two braces, which has no braces of its own, is a token.
 func isToken(inner string) bool {
 	if !strings.ContainsFunc(inner, func(r rune) bool { return r != ',' && !isDigit(r) && !unicode.IsSpace(r) }) {
 		return false
@@ -112,7 +113,8 @@ func isExpression(text string) bool {
 	return len(ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.StructKind))) == 0
 }
 
-// codeStart is a member of a built-in variable, a method call, or a call whose name it captures.
+// codeStart matches how code tends to begin: with a member of a built-in variable, a method call, or a function call. It
+// captures the function's name.
 var codeStart = pattern(`^[\s(!]*(?:(?:record|previous|vars|\$\w+)[.\[]|\w+(?:\.\w+)+\(|(\w+)\()`)
 
 func beginsAsCode(text string) bool {

@@ -24,9 +24,9 @@ type Held struct {
 	InList bool
 }
 
-// A Tracer follows records through compiled code to find the fields that can affect its result.
-// It does not rely on types, which are often unknown. A record that goes anywhere but to the
-// reading of one named field counts as read whole, and so a new function is covered by default.
+// A Tracer follows records through compiled code to find the fields that can affect its result. It does not rely on
+// types, which are often unknown. Any use of a record other than reading one named field counts as reading all of it, so
+// a new function is covered by default.
 type Tracer struct {
 	// Variable gives the records that a variable may hold.
 	Variable func(name string) []Held

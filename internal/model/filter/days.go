@@ -9,8 +9,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Which instants belong to a day depends on the time zone. So a test in which
-// days and instants meet waits for Bind, although its operand is known.
+// Which instants belong to a day depends on the time zone. So a test that compares days with instants waits for Bind,
+// even though its operand is known.
 
 // maxDays bounds the days in one list, since each is a test of its own.
 const maxDays = 1000
@@ -37,7 +37,7 @@ func (o operator) needsZone(field *metadata.Field, operand any) bool {
 	return isDay
 }
 
-// awaitingZone is a test that Bind builds from the zone alone.
+// awaitingZone returns a test that Bind completes once it knows the time zone.
 func awaitingZone(field, operator, words string, build func(*time.Location) (*Filter, error)) *Filter {
 	f := unbound(field, operator, words, func(env *Env) (*Filter, error) { return build(env.Now.Location()) })
 	f.pending.constant = true
@@ -76,7 +76,8 @@ func onAnyDay(field *metadata.Field, days []time.Time, zone *time.Location) (*Fi
 	return Or(tests...), nil
 }
 
-// againstInstant restates the order of a date and an instant as one of two dates. The date counts as its first instant.
+// againstInstant turns a comparison of a date with an instant into a comparison of two dates. The date counts as its
+// first instant.
 func againstInstant(op Op, instant time.Time, zone *time.Location) (_ Op, day string) {
 	on := value.DayOf(instant.In(zone))
 	if !instant.Equal(value.StartOf(on, zone)) {
@@ -85,7 +86,8 @@ func againstInstant(op Op, instant time.Time, zone *time.Location) (_ Op, day st
 	return op, on.Format(metadata.DateLayout)
 }
 
-// ordersAs is inOrder, except that in a node with a zone an instant that meets a day counts as the day on which it falls.
+// ordersAs is like inOrder, except that in a node that has a zone, an instant that is compared with a day counts as the
+// day on which it falls.
 func (f *Filter) ordersAs(op Op, a, b any) bool {
 	if f.days == nil {
 		return f.inOrder(op, a, b)

@@ -27,8 +27,8 @@ const (
 	OpEmpty // Field is null, "" or []
 	OpIn    // Field equals one of Values, none of which is empty
 
-	// These compare Field with Value or, if Other is set, with that field.
-	// In a policy, those two may be paths through lookups.
+	// These compare Field with Value or, if Other is set, with that field. In a policy, Field and Other may be paths
+	// through lookups.
 	OpEqual // only with Other
 	OpLess
 	OpAtMost
@@ -60,7 +60,7 @@ type Filter struct {
 	like    func(text string) bool
 	anyCase bool           // like ignores case
 	ids     bool           // Field holds ids
-	days    *time.Location // where an instant that meets a day is counted as its own day
+	days    *time.Location // the zone in which an instant is turned into a day
 	open    bool           // there is an OpUnbound at or below this node
 	pending *pending
 }

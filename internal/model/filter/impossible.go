@@ -6,11 +6,11 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// maxTried bounds the values and the tests of one field that Impossible tries on each other.
+// maxTried bounds how many values and tests of one field Impossible tries against each other.
 const maxTried = 64
 
-// Impossible returns tests of one field that the filter requires together, in one
-// of its alternatives, and that no value can pass. It is nil if none are found.
+// Impossible looks, in each alternative of the filter, for tests of one field that no value can pass together. It
+// returns them, or nil if it finds none.
 func (f *Filter) Impossible(object *metadata.Object, objects metadata.Objects) *Filter {
 	if f == nil || object == nil {
 		return nil
@@ -18,7 +18,7 @@ func (f *Filter) Impossible(object *metadata.Object, objects metadata.Objects) *
 	var parts []*Filter
 	for _, part := range f.Conjuncts() {
 		if part.IsConstant() {
-			part, _ = part.Bind(&Env{}) // in UTC, as the zone is not known here; that cannot fail
+			part, _ = part.Bind(&Env{}) // the zone is not known here, so UTC is used, which cannot fail
 		}
 		parts = append(parts, part.Conjuncts()...)
 	}
@@ -50,7 +50,8 @@ func (f *Filter) Impossible(object *metadata.Object, objects metadata.Objects) *
 	return nil
 }
 
-// testedField names the field that a node, or its opposite, compares with known values. Otherwise it is empty.
+// testedField names the field that a node compares with known values, looking through a negation. It returns "" for any
+// other node.
 func (f *Filter) testedField() string {
 	switch {
 	case f.Op == OpNot:

@@ -140,7 +140,7 @@ func nearestMacro(name string) string {
 	return problem.Nearest(strings.Replace(name, "this_", "current_", 1), slices.Values(names))
 }
 
-// macroMeant is the macro for which a text without braces plainly stands when it is compared with the field, or is empty.
+// macroMeant returns the macro that a text plainly means although its braces are missing, or "".
 func macroMeant(field *metadata.Field, text string) string {
 	switch kind := field.Kind(); {
 	case field.Target() == metadata.SysUserName:

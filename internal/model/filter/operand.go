@@ -69,7 +69,7 @@ func (p *parser) withOperand(field *metadata.Field, name string, written gjson.R
 	})
 }
 
-// fromEnv is an error of evaluating a token, which is passed on as it is.
+// fromEnv wraps an error from evaluating a token, so that it is passed on unchanged.
 type fromEnv struct{ error }
 
 func (e fromEnv) Unwrap() error { return e.error }

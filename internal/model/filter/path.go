@@ -70,7 +70,7 @@ func (p *parser) field(object *metadata.Object, name string, at problem.Path) *m
 		p.fail(at, "%s is a %s field, which cannot be filtered on; filter on another field", name, field.Type)
 	case p.Masked != nil && p.Masked(object.Name, name):
 		p.problems.Add(problem.Forbidden, at, "%s is masked for you, so you cannot filter on it; filter on another field", name)
-	case p.Hidden == nil: // else the source may be hidden from the caller, and its options with it
+	case p.Hidden == nil: // with hidden fields this is skipped, since the options of a computed field's source may be hidden too
 		return field.Typed(p.Objects)
 	default:
 		return field
@@ -86,8 +86,8 @@ func (p *path) reaching(test *Filter) *Filter {
 	return test
 }
 
-// reachingOrEmpty is reaching, except that a lookup to no record counts as one
-// to a record with no values. So "is not" includes the records that point nowhere.
+// reachingOrEmpty is like reaching, except that an empty lookup counts as pointing to a record with no values. So "is
+// not" includes the records that point nowhere.
 func (p *path) reachingOrEmpty(test *Filter) *Filter {
 	switch {
 	case len(p.lookups) == 0:

@@ -69,8 +69,8 @@ var comparators = map[string][2]string{
 	cel.In: {"$in", "$eq"}, "contains": {"$contains"}, "startsWith": {"$startsWith"}, "endsWith": {"$endsWith"},
 }
 
-// condition reads e, or its opposite. Negation is passed down to each test, so
-// that it comes to stand behind the test's lookups.
+// condition reads e, or its negation. A negation is pushed down to each test, so that it applies to the record behind
+// the test's lookups and not to the lookups themselves.
 func (p *policy) condition(e ast.Expr, negated bool) *Filter {
 	if holds, ok := e.AsLiteral().(types.Bool); ok {
 		return constant(bool(holds) != negated)
@@ -152,7 +152,7 @@ func fieldName(e ast.Expr) (string, bool) {
 	return name, name != "" && name != "current_user" && !isUser
 }
 
-// resolve is parser.path for what fieldName has read, whose first word may be a misspelt variable.
+// resolve is like parser.path, for a name that fieldName has read. Its first word may be a misspelt variable.
 func (p *policy) resolve(name string) *path {
 	first, rest, goesOn := strings.Cut(name, ".")
 	if goesOn && first == "record" {
@@ -236,7 +236,7 @@ func (p *policy) test(field *metadata.Field, operator string, operand any, words
 		if err != nil {
 			return None(), err
 		}
-		// A user's position or name that is no option of the field just equals nothing.
+		// A position or a name of the user that is not an option of the field is no mistake. It matches nothing.
 		unfit := func(v any) bool { _, err := stored(field, v); return err != nil || v == "" }
 		if list, ok := v.([]any); ok {
 			v = slices.DeleteFunc(list, unfit)
@@ -247,7 +247,7 @@ func (p *policy) test(field *metadata.Field, operator string, operand any, words
 	}), nil
 }
 
-// notTheUser refuses an operand that is meant to stand for the user, and would match no id.
+// notTheUser refuses an operand that seems meant to stand for the user, but would match no id.
 func notTheUser(field *metadata.Field, operand any) error {
 	if field.Target() != metadata.SysUserName {
 		return nil

@@ -20,7 +20,7 @@ func likeTest(like string, anyCase bool) (func(text string) bool, error) {
 		return written.MatchString, err
 	}
 	folded, err := likePattern("(?s)", collation.Fold(like))
-	// Folding makes two letters of ß, for which one _ must still stand.
+	// Case folding turns ß into ss, but one _ must still match it.
 	wildLetters := strings.Contains(like, "_")
 	return func(text string) bool {
 		return folded.MatchString(collation.Fold(text)) || wildLetters && written.MatchString(collation.Composed(text))
@@ -48,7 +48,7 @@ func likePattern(flags, like string) (*regexp.Regexp, error) {
 	return regexp.Compile(flags + "^" + pattern.String() + "$")
 }
 
-// holdsIDs reports whether a field's text goes by its bytes, which for ids is the order of creation.
+// holdsIDs reports whether a field holds ids. They are compared by their bytes, which is the order of their creation.
 func holdsIDs(field *metadata.Field) bool {
 	return field.Name == metadata.ID || field.Kind() == metadata.KindReference
 }
@@ -61,9 +61,8 @@ func (f *Filter) compareText(a, b string) int {
 	return collation.Compare(a, b)
 }
 
-// byOptions turns a range on a select into the options within it, so that it agrees
-// with a sort. Row policies do not pass here: they are expressions, which compare
-// text, and moving an option must not change who sees what.
+// byOptions turns a range on a select into the options within it, so that the filter agrees with a sort. Row policies do
+// not use it. They compare text, because moving an option must not change who sees what.
 func (f *Filter) byOptions(field *metadata.Field) *Filter {
 	switch {
 	case f == nil || len(field.Options) == 0:

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxConditions = 2000 // members and alternatives
+	maxConditions = 2000 // counting the members of objects and the elements of $and and $or
 	maxProblems   = 50
 )
 
@@ -64,7 +64,7 @@ func (p *parser) proceed(at problem.Path) bool {
 	return p.conditions <= maxConditions && len(p.problems) < maxProblems
 }
 
-// finish never lets a filter with problems match anything.
+// finish returns the filter, or one that matches nothing if there were problems.
 func (p *parser) finish(f *Filter) (*Filter, problem.List) {
 	if len(p.problems) > 0 {
 		return None(), p.problems

@@ -53,7 +53,7 @@ func Changes(key metadata.Key, before, after Version) []string {
 	return lines
 }
 
-// itemized turns the coming or going of a whole collection into that of each member.
+// itemized splits the addition or removal of a whole collection into one change for each member.
 func itemized(changes []diff.Change) (all []diff.Change) {
 	for _, change := range changes {
 		var members []diff.Change
@@ -133,7 +133,7 @@ func switched(before, after, p place) string {
 	return ""
 }
 
-// granted names the records of the grant at which the place is.
+// granted names the records that the permission at this place is about.
 func (p place) granted() string {
 	if p.things[0].name == "*" {
 		return "records of all objects"

@@ -19,7 +19,7 @@ import (
 // Solved and Amount is above 500. If words could mislead about any part, it gives all as code.
 func (s Subject) Condition(source string) string { return reading{Subject: s}.condition(source) }
 
-// Code sets an expression apart, in marks that it cannot close.
+// Code puts marks around an expression, chosen so that nothing in the expression can end them early.
 func Code(source string) string {
 	const maxBytes = 320
 	return "`" + wording.Visible(strings.ReplaceAll(strings.Join(strings.Fields(problem.Shorten(source, maxBytes)), " "), "`", "<U+0060>")) + "`"
@@ -75,7 +75,8 @@ var (
 		operators.Equals: operators.Equals, operators.NotEquals: operators.NotEquals, operators.Less: operators.Greater,
 		operators.Greater: operators.Less, operators.LessEquals: operators.GreaterEquals, operators.GreaterEquals: operators.LessEquals,
 	}
-	// opposites has no order: an empty value is neither below a number nor at least it.
+	// opposites maps a test to its negation. It leaves out < and the like, because an empty value is neither below a
+	// number nor at least that number.
 	opposites = map[string]string{operators.Equals: operators.NotEquals, operators.NotEquals: operators.Equals, blank: notBlank, notBlank: blank}
 )
 
@@ -157,7 +158,7 @@ func (r reading) join(conjunction string, args []ast.Expr) (clause, bool) {
 	return joined, true
 }
 
-// wasOtherwise reports whether c says that a field has one value, and other that it did not before.
+// wasOtherwise reports whether c says that a field has some value, and other that it did not have that value before.
 func (c clause) wasOtherwise(other clause) bool {
 	if c.op != operators.Equals || c.left.earlier || len(c.right) != 1 || !c.right[0].isLiteral ||
 		other.op != operators.NotEquals || other.left.path != c.left.path || len(other.right) != 1 {
@@ -192,7 +193,7 @@ func (r reading) compare(op string, left ast.Expr, right ...ast.Expr) (clause, b
 	return c, true
 }
 
-// saysWhatItMeans reports whether a test of a field against an operand means what its words say.
+// saysWhatItMeans reports whether the words for a test of a field would be true to what the test does.
 func saysWhatItMeans(field *metadata.Field, other operand, isOrder bool) bool {
 	kind := field.Kind()
 	isDated := kind.IsDated()

@@ -118,8 +118,8 @@ func (w flowWords) Condition(p *expr.Program) string {
 	return w.reading(p).condition(p.Source())
 }
 
-// reading takes a bare name for a field only if no variable can have it: the condition
-// reads that field, and nowhere by a longer name. At the start only declared variables exist.
+// reading takes a bare name for a field only if it cannot be a variable. That is so if the condition reads the field,
+// and never reads it by a longer name such as record.status. At the start of a flow, only declared variables exist.
 func (w flowWords) reading(p *expr.Program) reading {
 	return reading{w.record, func(name string) bool {
 		if p == w.plan.Trigger.Condition {
@@ -129,7 +129,7 @@ func (w flowWords) reading(p *expr.Program) reading {
 	}}
 }
 
-// stateNames are the names of fields whose value says what a record is.
+// stateNames are the usual names of a field that holds a record's state.
 var stateNames = []string{"status", "state", "stage"}
 
 func (w flowWords) Change(t *flowplan.Trigger) string {

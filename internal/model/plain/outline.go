@@ -10,7 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// outline says what the member at a place is or does, or did if it has gone.
+// outline says what the member at a place is or does. For a removed member, it says what that did.
 func (p place) outline(gone bool) string {
 	member, c := p.things[0], p.fields.Catalog
 	v := member.value

@@ -105,7 +105,7 @@ func text(label gjson.Result) string {
 	return label.Str
 }
 
-// within lists the things from the nth innermost on, after a preposition.
+// within names what encloses the place, after a preposition, going outwards from the nth innermost.
 func (p place) within(preposition string, n int) string {
 	words := ""
 	for _, t := range p.things[min(n, len(p.things)):] {

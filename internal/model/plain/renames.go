@@ -54,8 +54,8 @@ func Renamed(before jsontext.Value, renames map[string]string) jsontext.Value {
 	return fmt.Appendf(nil, "%s{%s}%s", []byte(before[:fields.Index]), strings.Join(members, ","), []byte(before[fields.Index+len(fields.Raw):]))
 }
 
-// isPartOfRename reports whether a change needs no sentence beside those of some renames.
-// A merge patch that renames a field also moves it to the end, which the table and the diff show.
+// isPartOfRename reports whether a change is only a side effect of some renames, and so needs no sentence of its own.
+// For example, a merge patch that renames a field also moves it to the end.
 func isPartOfRename(c diff.Change, renames map[string]string) bool {
 	if len(renames) == 0 || len(c.Steps) == 0 || c.Steps[0] != "fields" {
 		return false

@@ -6,9 +6,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// AsApprover returns the fields of an object that an approval shows to the user.
-// shown names the objects of the approval's record and details. A guarded field
-// is left out, unless the user's own rights reach the records, and show it.
+// AsApprover returns the fields of an object that an approval shows to the user. shown names the objects of the
+// approval's record and details. A guarded field is left out, unless the user could read it on those records anyway.
 func (r *Rights) AsApprover(name string, shown map[string]bool, readsRecords bool) *Object {
 	w := walk{Rights: r, rowsOf: map[string]*Object{}, fieldsOf: map[expr.Read]Field{}, lent: shown}
 	object, own := denied(), r.Object(name)

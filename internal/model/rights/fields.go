@@ -43,7 +43,8 @@ func (w *walk) field(object, name string) Field {
 		rights.Read = rights.Read && !field.Internal && (field.IsMasked() || !published.IsMasked())
 	}
 	if rights.Read && field.IsComputed() {
-		// A total over a tree is made from itself, so it counts as seen until another source proves hidden.
+		// A total over a tree depends on itself. It counts as readable until one of its other sources turns out to be
+		// hidden.
 		w.fieldsOf[key] = rights
 		before := len(w.seen)
 		if rights.Read, rights.forAll = w.seesSources(w.schema.Object(object), field); rights.Read {
@@ -90,7 +91,8 @@ func (w *walk) assigned(object string, field *metadata.Field) Field {
 	rights := openField
 	if !w.user.Admin {
 		rights = w.byFieldRules(object + "." + field.Name)
-		// The capabilities of a masked field lift the mask. Those of any other open the field.
+		// On a masked field, the required capabilities lift the mask. On any other field, they are needed to read it at
+		// all.
 		qualified := w.Has(field.RequiredPermissions...)
 		if field.MaskingRule != nil && (!qualified || len(field.RequiredPermissions) == 0) {
 			rights.Mask = field.MaskingRule
@@ -166,7 +168,8 @@ func (w *walk) seesChildren(parent string, summary *compile.CompiledSummary) boo
 	if rows != nil && rows.Op == filter.OpOr {
 		alternatives = rows.Children
 	}
-	// controlled_by_parent tests the parent's very ReadRows. A rule through the same lookup may admit fewer.
+	// Only controlled_by_parent tests exactly the parent's ReadRows. Another rule through the same lookup may admit
+	// fewer records.
 	return slices.ContainsFunc(alternatives, func(f *filter.Filter) bool {
 		return f.IsAll() || f.Op == filter.OpRelated && f.Field == summary.Link && f.Children[0] == w.rows(parent).ReadRows
 	})

@@ -28,7 +28,8 @@ func (u *User) equal(other *User) bool {
 // Rights is one user's rights under one catalog. It is safe for concurrent use.
 type Rights struct {
 	user User
-	// live grants. schema, which differs only in a preview, says what the fields are.
+	// live is the catalog that grants the rights. schema is the one that defines the fields, and differs only in a
+	// preview.
 	live, schema *catalog.Catalog
 	// onLive is the rights whose schema is live.
 	onLive       *Rights
@@ -187,7 +188,7 @@ func (r *Rights) Object(name string) *Object {
 	}
 	def := r.schema.Objects().Object(name)
 	if def == nil {
-		return denied() // not kept, since callers choose the names
+		return denied() // not cached, since a caller could fill the cache with made-up names
 	}
 	w := walk{Rights: r, rowsOf: map[string]*Object{}, fieldsOf: map[expr.Read]Field{}}
 	object := *w.rows(name)

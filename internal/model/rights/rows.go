@@ -17,12 +17,12 @@ func denied() *Object {
 	return &Object{ReadRows: none, EditRows: none, DeleteRows: none, CreateCheck: none, EditCheck: none}
 }
 
-// reach is how far past the user's own records a grant goes.
+// reach says which records a grant covers besides the user's own.
 type reach uint8
 
 const (
 	reachOwn reach = iota
-	reachOrg       // every owner's records, which says nothing where access follows a master
+	reachOrg       // every owner's records; it has no effect on a detail that follows its master
 	reachAll
 )
 
@@ -66,7 +66,7 @@ func widen(allowed *bool, far *reach, allow bool, scope string, all bool) {
 	}
 }
 
-// rows works out the rights on an object, but for those on its fields.
+// rows works out the rights on an object and its records, leaving out those on its fields.
 func (w *walk) rows(name string) *Object {
 	if known, ok := w.rowsOf[name]; ok {
 		return known
@@ -120,7 +120,7 @@ type sharing struct {
 	byMaster    bool
 }
 
-// beyond lifts a limit of the sharing model if the grant reaches far enough.
+// beyond returns limit, or no limit if the grant reaches far enough to lift it.
 func (s sharing) beyond(far reach, limit *filter.Filter) *filter.Filter {
 	if far == reachAll || far == reachOrg && !s.byMaster {
 		return nil
@@ -248,8 +248,8 @@ func (p policies) anyOf(operation string, pick func(*compile.Policy) (*filter.Fi
 	return filter.Or(picked...), true
 }
 
-// using limits the stored records of an operation. Update and delete need no
-// fallback to the select policies, since they reach only readable records.
+// using returns the stored records that the policies allow for an operation. Update and delete need not fall back to the
+// select policies, since they reach only readable records anyway.
 func (p policies) using(operation string) *filter.Filter {
 	f, _ := p.anyOf(operation, func(policy *compile.Policy) (*filter.Filter, bool) { return policy.UsingFilter, !policy.Using.IsZero() })
 	return f

@@ -1,4 +1,4 @@
-// Package egress makes HTTP calls on behalf of flows, to public addresses only.
+// Package egress makes the server's HTTP calls to addresses that others choose, and keeps them to public addresses.
 package egress
 
 import (
@@ -59,8 +59,8 @@ func New(allowed []string) *Client {
 			}
 			return conn, err
 		},
-		// When a connection that it has used before breaks, net/http sends the request
-		// again by itself. With a new one for each, every request is one that we asked for.
+		// If a reused connection breaks, net/http sends the request again by itself. A new connection for each request
+		// rules that out.
 		DisableKeepAlives:      true,
 		TLSClientConfig:        &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 		DisableCompression:     true,

@@ -7,10 +7,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// edition names all that nodes must agree on to share a store: its format, and the
-// Unicode tables that built its indexes. It ends the head, which every transaction on
-// records reads first, so a node that was left running through an upgrade fails from
-// that moment instead of reading or writing amiss.
+// edition names what nodes must agree on to share a store: its format, and the Unicode tables that built its indexes. It
+// is the last part of the head, which every transaction on records reads first. So an old node that is left running
+// through an upgrade fails at once, rather than reading or writing wrongly.
 var edition = fmt.Sprint("format ", store.FormatVersion, ", ", collation.Version)
 
 // OfOtherEdition reports whether the store was last used by a version of

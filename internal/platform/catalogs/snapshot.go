@@ -124,8 +124,8 @@ func (s *Snapshot) With(put []*Draft, dropped []metadata.Key) *Snapshot {
 	return s.Published(s.Live, nil, put, dropped)
 }
 
-// Published is With, and also another live catalog, which differs from s.Live in
-// the items changed and perhaps in what their dependents use.
+// Published is like With, but also replaces the live catalog. The new one differs from s.Live in the changed items, and
+// perhaps in what their dependents use.
 func (s *Snapshot) Published(live *catalog.Catalog, changed []metadata.Key, put []*Draft, dropped []metadata.Key) *Snapshot {
 	next := &Snapshot{Live: live, head: s.head, drafts: s.drafts.clone(), changedLive: slices.Clone(changed), changedDrafts: slices.Clone(dropped)}
 	for _, key := range dropped {
@@ -170,8 +170,8 @@ func (s *Snapshot) LiveWith(drafts []metadata.Key) *catalog.Catalog {
 	return s.Live.With(s.laid(drafts)...)
 }
 
-// laid returns the items keys as the draft view holds them. A drafted object's
-// layout follows from the live one, whatever earlier drafts said.
+// laid returns the named items as the draft view holds them. A drafted object's layout is always derived from the live
+// one, not from earlier drafts.
 func (s *Snapshot) laid(keys []metadata.Key) []catalog.Item {
 	items := make([]catalog.Item, len(keys))
 	for i, key := range keys {

@@ -25,7 +25,7 @@ const minKeyLength = 24
 // Box encrypts with AES-256-GCM.
 type Box struct {
 	cipher func() (cipher.AEAD, error)
-	// withheld is set if the server has not been given a key that it could keep apart from the data.
+	// withheld is set if the operator has given no key, and the server has nowhere to keep one apart from the data.
 	withheld bool
 }
 

@@ -42,7 +42,8 @@ func NewHider(values ...string) *Hider {
 	h := new(Hider)
 	for _, v := range values {
 		for _, part := range parts(v) {
-			// A secret may itself look escaped, and then loses those escapes along with the text's.
+			// A secret may itself look like escaped text. Decoding the text then changes the secret too, so its decoded
+			// forms are sought as well.
 			text := []byte(part)
 			for layer := 0; text != nil && layer <= maxEscapes; layer++ {
 				h.seek(text)
