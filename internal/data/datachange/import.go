@@ -23,12 +23,12 @@ type matcher struct {
 	// key is nil if every row is a new record.
 	key *records.MatchKey
 	// firstRow has the number of the first row with each key, by the key's digest.
-	firstRow map[uint64]int32
+	firstRow digests
 }
 
 // imported returns the steps of an import.
 func (s *Service) imported(ctx context.Context, p *auth.Principal, in DraftInput, drafted *plan) (Source, error) {
-	m := &matcher{object: in.ObjectName, matchOn: in.MatchOn, clearEmpty: in.ClearEmpty, firstRow: map[uint64]int32{}}
+	m := &matcher{object: in.ObjectName, matchOn: in.MatchOn, clearEmpty: in.ClearEmpty}
 	err := s.data.Read(ctx, p, false, func(session *records.Session) error {
 		if err := m.prepare(session, in); err != nil {
 			return err
@@ -170,12 +170,8 @@ func (m *matcher) checkMatch(row importer.Row, match records.Match) string {
 	if match.Key == nil {
 		return ""
 	}
-	first, seen := m.firstRow[match.Key.Digest()]
-	if !seen {
-		m.firstRow[match.Key.Digest()] = int32(row.Number)
-	}
-	switch {
-	case seen && int(first) != row.Number:
+	switch first := m.firstRow.add(match.Key.Digest(), row.Number); {
+	case first != row.Number:
 		return fmt.Sprintf("row %d has the same values to match by; keep one of the two rows", first)
 	case match.ID == records.Several:
 		return "several records match this row; match by fields that tell them apart"

@@ -44,7 +44,7 @@ type rehearsal struct {
 	// kept lies between the two, and never starts afresh. It has the new records that later steps point to.
 	kept *store.Overlay
 	// claimed has the unique values that earlier batches have used.
-	claimed map[uint64]struct{}
+	claimed digests
 	// flows has the version that each flow had when it could first be triggered.
 	flows map[string]uint64
 
@@ -54,7 +54,7 @@ type rehearsal struct {
 }
 
 func newRehearsal(svc *Service, drafter *auth.Principal, drafted *plan) *rehearsal {
-	r := &rehearsal{svc: svc, drafter: drafter, plan: drafted, claimed: map[uint64]struct{}{}, flows: map[string]uint64{}, storedAt: time.Now()}
+	r := &rehearsal{svc: svc, drafter: drafter, plan: drafted, flows: map[string]uint64{}, storedAt: time.Now()}
 	r.kept = store.NewOverlay(&r.snapshot)
 	r.carried = store.NewOverlay(r.kept)
 	return r
@@ -149,7 +149,7 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 	r.plan, r.unstored = a.next, append(r.unstored, &a.entries)
 	r.unstoredBytes += a.entries.size()
 	for _, claim := range a.claims {
-		r.claimed[claim] = struct{}{}
+		r.claimed.add(claim, 0)
 	}
 	versions := r.plan.flowVersions(a.live)
 	maps.Copy(versions, r.flows)
@@ -231,7 +231,7 @@ func (a *attempt) planOf(step Step) (*records.Planned, error) {
 	}
 	claims, err := a.planner.Claims(planned)
 	for _, claim := range claims {
-		if _, used := a.claimed[claim.Digest]; used {
+		if a.claimed.has(claim.Digest) {
 			found := problem.New(problem.Exists, problem.Path(claim.Field.Name), "this change gives another record the same value, which must be unique; use another")
 			return planned, problem.List{found.About(claim.Field.Label.Or(plain.Name(claim.Field.Name)))}.Err()
 		}
