@@ -32,39 +32,31 @@ type selection struct {
 // selected returns the steps for the records that match now.
 func (s *Service) selected(ctx context.Context, p *auth.Principal, in DraftInput, drafted *plan) (Source, error) {
 	var sel *selection
-	var ids []string
+	var ids *sortedIDs
 	err := s.data.Read(ctx, p, false, func(session *records.Session) (err error) {
 		session.Viewer = in.Viewer
 		if sel, err = newSelection(session, in); err != nil {
 			return err
 		}
 		drafted.Object, drafted.Where = session.Live.Object(sel.object).ID, storeFilter(session.Live, sel.object, sel.where)
-		ids = ids[:0]
+		// In the order of their keys, a batch's records share pages of the store. Deleting goes from the newest,
+		// so that a record usually goes before those that it points to.
+		if ids = (&sortedIDs{compare: strings.Compare}); sel.op == records.Delete {
+			ids.compare = func(a, b string) int { return strings.Compare(b, a) }
+		}
 		return session.Scan(sel.object, sel.where, func(record *records.Record) bool {
-			ids = append(ids, record.ID())
-			return len(ids) <= MaxSteps
+			ids.add(record.ID())
+			return ids.count <= MaxSteps
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(ids) > MaxSteps {
+	if ids.count > MaxSteps {
 		return nil, errTooMany
 	}
-	// In the order of their keys, a batch's records share pages of the store. Deleting goes from the newest,
-	// so that a record usually goes before those that it points to.
-	if slices.Sort(ids); sel.op == records.Delete {
-		slices.Reverse(ids)
-	}
-	// Joined, the ids take half the memory.
-	var batches []string
-	for some := range slices.Chunk(ids, BatchSize) {
-		batches = append(batches, strings.Join(some, " "))
-	}
-	ids = nil
 	return func(yield func(Batch, error) bool) {
-		for _, joined := range batches {
-			some := strings.Fields(joined)
+		for some := ids.take(BatchSize); some != nil; some = ids.take(BatchSize) {
 			if !yield(func(session *records.Session, try func(Step) error) error { return sel.propose(session, some, try) }, nil) {
 				return
 			}
