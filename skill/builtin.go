@@ -41,7 +41,7 @@ var builtIn = []*Skill{
 		Tools: []string{
 			"get_context", "list_objects", "describe_object", "describe_type", "list_metadata", "describe_metadata", "validate_expression",
 			"create_metadata", "update_metadata", "delete_metadata", "discard_draft", "propose_blueprint", "apply_blueprint",
-			"dry_run_flow", "list_flow_runs", "verify_drafts",
+			"dry_run_flow", "list_flow_runs", "verify_drafts", "preview_impact",
 		},
 		TriggerPhrases: []string{"add a field", "create an object", "make a dashboard", "build me a system"},
 		Permissions:    []string{string(auth.MetadataWrite)},

@@ -66,5 +66,9 @@ func authoringTools(a *services.App) []*Tool {
 			Name: "verify_drafts", Title: "Verify all drafts", Scopes: read, Hints: reads,
 			Description: "Check that all drafts would publish together, against stored records and flow tests. Call it before you hand over reviewUrl.",
 		}, a.Releases.Verify),
+		define(Tool{
+			Name: "preview_impact", Title: "Replay the drafts on real history", Scopes: read, Hints: reads,
+			Description: "What the drafts would have done: runs, failures and refused saves over recent real changes, and who gains or loses access. Needs data:read too.",
+		}, a.Impact.PreviewBriefly),
 	}
 }

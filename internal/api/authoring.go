@@ -23,6 +23,7 @@ func authoringRoutes(a *services.App) []route {
 		{pattern: "GET /drafts/{type}/{name}", guard: caller, handle: withQuery(a.Releases.ReviewDraft, "type", "name")},
 		{pattern: "DELETE /drafts/{type}/{name}", guard: caller, handle: withQuery(a.Drafts.Discard, "type", "name")},
 		{pattern: "POST /drafts/{type}/{name}/comments", guard: person, handle: s.comment, status: http.StatusCreated},
+		{pattern: "GET /impact", guard: caller, handle: withQuery(a.Impact.Preview)},
 		{pattern: "POST /publish", guard: person, handle: humanWithBody(a.Releases.Publish)},
 		{pattern: "GET /releases", guard: caller, handle: withQuery(a.Releases.List)},
 		{pattern: "GET /releases/{release}", guard: caller, handle: withQuery(a.Releases.Get, "release")},

@@ -106,6 +106,7 @@ func (g *segment) unwind(failed *failure) error {
 
 func (g *segment) followFault(f *frame, failed *failure) error {
 	target := f.node.Fault
+	g.dry.move(f, f.node.ID, target)
 	f.set("$error", failed.variable())
 	f.output("error", failed.message)
 	if target.Rank <= f.node.Rank {

@@ -25,13 +25,19 @@ type recorder struct {
 	failsInTurn bool
 	// ofWrites is set if writes are being tried rather than one flow, so that no flow is the main one.
 	ofWrites bool
-	runs     []triggeredRun
+	runs     []TriggeredRun
+	// moves are the paths of all runs, if keepsMoves is set.
+	keepsMoves bool
+	moves      []Move
 }
 
-// triggeredRun is a run that a write has started.
-type triggeredRun struct {
-	flow   string
-	failed bool
+// TriggeredRun is a run that a write or a due time has started.
+type TriggeredRun struct {
+	Flow, Object, RecordID string
+	Status                 Status
+	FailedNode, Error      string
+	// FirstMove and EndOfMoves are the run's part of the moves, with those of the runs that it triggered.
+	FirstMove, EndOfMoves int
 }
 
 // mark is a point to which a recorder can go back.
@@ -50,9 +56,9 @@ func (r *recorder) rewind(to mark) {
 	}
 }
 
-func (r *recorder) triggered(flow string, status Status) {
-	if r != nil && r.ofWrites && status != Skipped {
-		r.runs = append(r.runs, triggeredRun{flow, status == Failed})
+func (r *recorder) triggered(g *segment) {
+	if r != nil && r.ofWrites && g.Status != Skipped {
+		r.runs = append(r.runs, TriggeredRun{g.Flow, g.Object, g.RecordID, g.Status, g.FailedNode, g.Error, g.firstMove, len(r.moves)})
 	}
 }
 

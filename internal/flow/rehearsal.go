@@ -13,8 +13,8 @@ func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
 	data.Triggers = triggers{svc: s, dry: rec}
 	return func(effects *datachange.Effects) {
 		for _, run := range rec.runs {
-			counts := effects.Of(run.flow)
-			if counts.Runs++; run.failed {
+			counts := effects.Of(run.Flow)
+			if counts.Runs++; run.Status == Failed {
 				counts.Failed++
 			}
 		}

@@ -23,6 +23,8 @@ type segment struct {
 	*budget
 	// dry is set in a dry run.
 	dry *recorder
+	// firstMove is where the run begins in the moves of dry.
+	firstMove int
 	// change is the pending write, in a before-trigger.
 	change *records.Change
 	// deferred leaves all of the run's nodes to a later segment.
@@ -65,6 +67,9 @@ func (s *Service) newSegment(data *records.Session) *segment {
 		g.budget = &budget{turn: turnWork}
 		g.meter = meter{data.Tx, &g.work}
 		g.base = &g.meter
+	}
+	if g.dry != nil {
+		g.firstMove = len(g.dry.moves)
 	}
 	g.Cause = data.FullCause()
 	g.observer = data.Observer
@@ -150,6 +155,7 @@ func (g *segment) step() error {
 	if g.dry != nil && g.parent == nil && f.call == g.frames[0].call {
 		g.dry.path = append(g.dry.path, f.node.ID)
 	}
+	g.dry.move(f, "", f.node)
 	if f.node.Outputs != "" {
 		f.set(f.node.Outputs, map[string]any{})
 	}
@@ -181,6 +187,7 @@ func (g *segment) completeBy(f *frame, branch string) (err error) {
 			}
 		}
 		f.schedule(next)
+		g.dry.move(f, node.ID, next)
 	}
 	g.release(nodeLevel(len(g.frames) - 1))
 	g.logStep(f, Completed, "")

@@ -62,7 +62,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		if err := startOn(g, data, plan, c); err != nil {
 			return err
 		}
-		g.dry.triggered(plan.Def.Name, g.Status)
+		g.dry.triggered(g)
 		if before && (g.Status == Failed || g.Status == Refused) {
 			return refuseWrite(g, data, plan)
 		}

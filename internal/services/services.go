@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/blueprint"
 	"github.com/draftgate/draftgate/internal/authoring/describe"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/impact"
 	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/data/datachange"
@@ -69,6 +70,7 @@ type App struct {
 	Secrets     *secrets.Service
 	Drafts      *draft.Service
 	Releases    *release.Service
+	Impact      *impact.Service
 	Blueprints  *blueprint.Service
 	Packages    *packages.Service
 	Describe    *describe.Service
@@ -94,6 +96,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	base := &authoring.Base{DB: db, Catalogs: catalogs, Now: now, Config: cfg.Authoring}
 	drafts := draft.New(base, trials)
 	blueprints := blueprint.New(base, drafts)
+	evidence := impact.New(base, data)
 	return &App{
 		DB:          db,
 		Catalogs:    catalogs,
@@ -111,7 +114,8 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Trials:      trials,
 		Secrets:     secrets.New(db, catalogs, data.Box(), now),
 		Drafts:      drafts,
-		Releases:    release.New(base, drafts, data, flows),
+		Releases:    release.New(base, drafts, data, flows, evidence),
+		Impact:      evidence,
 		Blueprints:  blueprints,
 		Packages:    packages.New(base, drafts),
 		Describe:    describe.New(base, drafts, blueprints, changes),

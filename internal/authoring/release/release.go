@@ -6,6 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/draft"
+	"github.com/draftgate/draftgate/internal/authoring/impact"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/store"
@@ -21,10 +22,11 @@ const (
 
 // Service reviews drafts, and makes and undoes releases.
 type Service struct {
-	base   *authoring.Base
-	drafts *draft.Service
-	data   *records.Service
-	flows  *flow.Service
+	base     *authoring.Base
+	drafts   *draft.Service
+	data     *records.Service
+	flows    *flow.Service
+	evidence *impact.Service
 
 	// releasing serializes this node's releases, so only another node can change the live catalog while one is being
 	// prepared.
@@ -32,6 +34,6 @@ type Service struct {
 }
 
 // New returns the service.
-func New(base *authoring.Base, drafts *draft.Service, data *records.Service, flows *flow.Service) *Service {
-	return &Service{base: base, drafts: drafts, data: data, flows: flows}
+func New(base *authoring.Base, drafts *draft.Service, data *records.Service, flows *flow.Service, evidence *impact.Service) *Service {
+	return &Service{base: base, drafts: drafts, data: data, flows: flows, evidence: evidence}
 }

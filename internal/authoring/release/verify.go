@@ -77,9 +77,9 @@ func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (foun
 type verdict struct {
 	errors, notes problem.List
 	// secrets are the warnings about secrets that flows need and that are not set correctly.
-	secrets problem.List
+	secrets     problem.List
 	conversions []*records.ConversionReview
-	tests   []trial.TestResult
+	tests       []trial.TestResult
 }
 
 // judge makes every check that publishing makes, except who may publish. It changes nothing.
@@ -148,7 +148,11 @@ func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*V
 		if err != nil {
 			return nil, err
 		}
-		warnings := slices.Concat(v.secrets, v.notes)
+		failing, err := s.evidence.Warnings(ctx, tx, snap, p)
+		if err != nil {
+			return nil, err
+		}
+		warnings := slices.Concat(v.secrets, failing, v.notes)
 		for _, key := range t.keys {
 			warnings = append(warnings, authoring.About(key, draft.Warnings(snap, key))...)
 		}
@@ -158,7 +162,7 @@ func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*V
 		return &Verification{
 			OK: len(v.errors) == 0, Drafts: len(t.keys), Errors: v.errors.Strings(), Warnings: authoring.Briefly(warnings),
 			Conversions: authoring.Fitting(v.conversions, authoring.ListBudget, shape.EncodedSize),
-			Tests: shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.base.ReviewURL(),
+			Tests:       shown, TestsOmitted: len(tests) - len(shown), ReviewURL: s.base.ReviewURL(),
 		}, nil
 	})
 }

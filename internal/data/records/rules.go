@@ -38,7 +38,9 @@ func (p *pending) checkRules() {
 		}
 		finding := problem.New(problem.Invalid, problem.Path(at), "%s%s", p.messageOf(broken), aside(broken, detail))
 		if rule.Refuses() && broken.Refuses() {
-			p.problems = append(p.problems, finding)
+			if p.problems = append(p.problems, finding); p.isReplay() {
+				p.brokenRules[finding.Message] = rule.Name
+			}
 		} else {
 			p.warnings = append(p.warnings, problem.Either(finding.String(), finding.Plain()))
 		}

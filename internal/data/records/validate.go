@@ -49,7 +49,7 @@ func (p *pending) checkRequired() {
 func (p *pending) env(data codec.Record) *expr.Env {
 	see := func(data codec.Record) *Record {
 		r := p.full.record(query.NewRow(p.id, data))
-		if p.session.Actor.Reader == nil || p.before == nil {
+		if p.session.Actor.Reader == nil || p.before == nil && !p.isReplay() {
 			r.box = p.session.box
 		}
 		return r
@@ -68,7 +68,7 @@ func (p *pending) test(program *expr.Program, env *expr.Env) (holds, known bool,
 		granted := p.session.Actor.Reader.User.Rights(p.session.Live).On(p.session.Catalog)
 		known = !slices.ContainsFunc(program.Fields(p.name), func(name string) bool {
 			f := p.byName[name]
-			return f != nil && slices.ContainsFunc(p.sources(f), func(f *field) bool { return !p.reader.limits[f.index].Plain() })
+			return f != nil && slices.ContainsFunc(p.sources(f), func(f *field) bool { return !p.reader.limits[f.index].Plain() || f.IsMasked() && p.isReplay() })
 		})
 		watched := *env
 		env, watched.Follow = &watched, func(object, id string) (value.Row, error) {

@@ -31,6 +31,8 @@ type pending struct {
 	given    []assignment
 	problems problem.List
 	warnings []problem.Term
+	// brokenRules, in a replay, names the rule behind each of the problems that one caused, by its message.
+	brokenRules map[string]string
 	// loading is set for a seed's or a test's record, which may give its id and
 	// times, and whose lookups are not checked.
 	loading bool

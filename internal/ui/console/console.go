@@ -24,6 +24,7 @@ var pages = page.NewTemplates(templateFiles, template.FuncMap{
 	"blueprintBadge":    blueprintBadge,
 	"capital":           page.Capital,
 	"json":              shownJSON,
+	"many":              many,
 	"labelled":          labelled,
 	"words":             plain.Name,
 	"opBadge":           opBadge,
@@ -87,6 +88,9 @@ func (c *Console) Routes(mux *web.Mux) {
 	author("POST /console/review", c.submitReview)
 	author("GET /console/review/{type}/{name}", c.reviewPage)
 	author("POST /console/review/{type}/{name}", c.submitReview)
+	author("GET "+evidencePath, c.evidencePage)
+	author("GET "+evidencePath+"/path/{flow}", c.pathPage)
+	author("GET "+evidencePath+"/access/{object}/{user}", c.shiftedPage)
 	author("GET /console/review/state", c.reviewState)
 	author("POST /console/review/ticks", c.reviewTicks)
 	author("POST /console/example", c.loadExample)

@@ -23,12 +23,8 @@ import (
 // flowPicture draws a flow. It marks what differs from before, including removed steps, and each step's outcome in a
 // dry run. It reads the definitions as written, so that a flow with errors can be drawn too.
 func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRun) template.HTML {
-	after, _ := c.Item(metadata.Key{Type: metadata.TypeFlow, Name: name})
-	p := flowPainter{catalog: c, marks: before != nil && after.Raw != nil, entered: map[string][]int{}, setbacks: map[string]flow.Status{}}
-	plan := c.Flow(name)
-	if p.record = plain.RecordOf(c, plan); plan != nil {
-		p.numbers = plan.StepNumbers()
-	}
+	p := newFlowPainter(c, name)
+	p.marks = before != nil && p.definition != nil
 	if run != nil {
 		for i, id := range run.Path {
 			p.entered[id] = append(p.entered[id], i+1)
@@ -39,11 +35,39 @@ func flowPicture(c *catalog.Catalog, name string, before []byte, run *flow.DryRu
 			}
 		}
 	}
-	return graph.SVG(p.region("", gjson.ParseBytes(before), gjson.ParseBytes(after.Raw)), "The flow's steps")
+	return graph.SVG(p.region("", gjson.ParseBytes(before), gjson.ParseBytes(p.definition)), "The flow's steps")
+}
+
+// countedPicture draws a flow with how often a replay reached each step and took each branch.
+func countedPicture(c *catalog.Catalog, name string, moves map[flow.Move]int) template.HTML {
+	p := newFlowPainter(c, name)
+	p.times = func(from, to string) int { return moves[flow.Move{Flow: name, From: from, To: to}] }
+	return graph.SVG(p.region("", gjson.Result{}, gjson.ParseBytes(p.definition)), "The flow's steps, and how often each was reached")
+}
+
+func newFlowPainter(c *catalog.Catalog, name string) flowPainter {
+	item, _ := c.Item(metadata.Key{Type: metadata.TypeFlow, Name: name})
+	p := flowPainter{catalog: c, definition: item.Raw, entered: map[string][]int{}, setbacks: map[string]flow.Status{}}
+	plan := c.Flow(name)
+	if p.record = plain.RecordOf(c, plan); plan != nil {
+		p.numbers = plan.StepNumbers()
+	}
+	return p
+}
+
+// counted returns the words and the class that show how often something was reached.
+func counted(times int) (words, class string) {
+	if times == 0 {
+		return "never", "never"
+	}
+	return many(times, "time", "times"), "taken"
 }
 
 type flowPainter struct {
-	catalog  *catalog.Catalog
+	catalog    *catalog.Catalog
+	definition []byte
+	// times, if set, says how often an edge was taken or, without from, how often a node was reached.
+	times    func(from, to string) int
 	record   plain.Subject
 	numbers  map[string]string // as in the flow's description
 	setbacks map[string]flow.Status
@@ -116,6 +140,12 @@ func (f flowPainter) region(title string, before, after gjson.Result) *graph.Gra
 		label := cmp.Or(f.condition(cmp.Or(e.Get("condition.source").Str, e.Get("condition").Str), e.Get("label").Str),
 			when(e.Get("isDefault").Bool(), "otherwise"), when(e.Get("type").Str == "fault", "on failure"))
 		drawn := &graph.Edge{From: e.Get("source").Str, To: e.Get("target").Str, Label: wording.Visible(cmp.Or(label, mark.Text)), Class: mark.Tone}
+		if f.times != nil {
+			var times string
+			if times, drawn.Class = counted(f.times(drawn.From, drawn.To)); label != "" {
+				drawn.Label = times + ": " + drawn.Label
+			}
+		}
 		if g.Edges = append(g.Edges, drawn); edge.after.Exists() {
 			current = append(current, drawn)
 		}
@@ -150,6 +180,9 @@ func (f flowPainter) node(node pair) *graph.Node {
 	}
 	if number := f.numbers[id]; number != "" && node.after.Exists() {
 		drawn.Title = number + ". " + drawn.Title
+	}
+	if f.times != nil {
+		drawn.Mark, drawn.Class = counted(f.times("", id))
 	}
 	if len(f.entered[id]) > 0 && node.after.Exists() {
 		outcome := cmp.Or(string(f.setbacks[id]), "ran")

@@ -40,6 +40,8 @@ type tickedSet struct {
 	NewRiskTokens string
 	// WithRecords is set if the checks cover the stored records.
 	WithRecords bool
+	// Evidence is the address at which to learn what the drafts would have done, or is empty.
+	Evidence string
 }
 
 // ticks says which drafts of a page are ticked.
@@ -137,6 +139,7 @@ func newTickedSet(r *page.Request, t ticks, progress *release.Progress, shown *c
 			set.Objected = append(set.Objected, name)
 		}
 	}
+	set.Evidence = evidenceURL(live, set.Drafts)
 	set.Tokens, set.Risks = tokens.String(), groupRisks(risks...)
 	set.NewRisks, set.NewRiskTokens = groupRisks(newRisks...), riskTokens.String()
 	return set

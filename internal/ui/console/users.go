@@ -61,10 +61,10 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 	}
 	view := struct {
 		page.Form
-		Title                     string
+		ID, Title                 string
 		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
-	}{form, title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
+	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 

@@ -15,6 +15,11 @@ func Time(t time.Time) template.HTML {
 // shownTime finds what Time has written. Templates escape any other "<".
 var shownTime = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<time datetime="([^"]+Z)">[^<]*</time>`) })
 
+// InZone shows a fragment's instants in the viewer's time zone, as Render does for a page.
+func (r *Request) InZone(fragment template.HTML) template.HTML {
+	return template.HTML(r.inViewersZone([]byte(fragment)))
+}
+
 // inViewersZone rewrites the instants of a page, since a template's functions do not know the request.
 func (r *Request) inViewersZone(page []byte) []byte {
 	zone := sync.OnceValue(r.Zone)

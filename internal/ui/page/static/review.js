@@ -36,6 +36,25 @@ if (review) {
     }
   };
 
+  const evidence = document.getElementById("evidence");
+  let [evidenceOf, fetching] = [null, null];
+  // Fills in what the ticked drafts would have done, which can take the server some seconds.
+  const showEvidence = async () => {
+    const address = document.getElementById("evidence-address").value;
+    if (evidenceOf === field("ticked").value) return;
+    evidenceOf = field("ticked").value;
+    fetching?.abort();
+    if ((evidence.hidden = !address)) return;
+    const { signal } = (fetching = new AbortController());
+    const body = evidence.querySelector(".card-body");
+    body.innerHTML = `<p class="muted">Replaying the last 30 days…</p>`;
+    const response = await fetch(address + "&alone", { redirect: "manual", signal }).catch(() => null);
+    const html = response?.ok && (await response.text().catch(() => ""));
+    if (signal.aborted) return;
+    body.innerHTML = html || `<p>The replay did not finish. <a>Try it again</a></p>`; // rendered and escaped by the server
+    if (!html) body.querySelector("a").href = address;
+  };
+
   let leaving = false;
   let [sending, again] = [false, false];
   // Sends the ticks, one request at a time, and shows the checks and risks that come back.
@@ -61,6 +80,7 @@ if (review) {
     const ticked = new Set(field("ticked").value.split(" "));
     boxes.forEach(box => (box.checked = ticked.has(box.value)));
     showSelection();
+    showEvidence();
   };
 
   // Ticking a draft pulls in what it needs; unticking one drops what needs it.
@@ -84,6 +104,7 @@ if (review) {
   all.parentElement.hidden = false;
   document.getElementById("recheck").hidden = true;
   showSelection();
+  showEvidence();
 
   const watch = async () => {
     if (document.hidden || leaving) return;
