@@ -68,7 +68,7 @@ func TestTheReviewLeadsWithWhatWouldHaveHappened(t *testing.T) {
 	tab.Visit(list)
 	tab.Expect("what sales@example.com would see", "Invoice 24", "Margin")
 	tab.CheckUsable("preview-as")
-	s.Admin.Must("DELETE", "/api/v1/drafts/permission/sales", nil)
+	agent.Must("DELETE", "/api/v1/drafts/permission/sales", nil)
 	if page := s.Admin.Do("GET", list, nil); page.Status != http.StatusOK || strings.Contains(page.Body, "Invoice 24") || strings.Contains(page.Body, "Margin") {
 		t.Errorf("without the draft, the preview shows %v", page)
 	}

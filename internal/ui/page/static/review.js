@@ -44,10 +44,11 @@ if (review) {
     if (evidenceOf === field("ticked").value) return;
     evidenceOf = field("ticked").value;
     fetching?.abort();
-    if ((evidence.hidden = !address)) return;
-    const { signal } = (fetching = new AbortController());
     const body = evidence.querySelector(".card-body");
-    body.innerHTML = `<p class="muted">Replaying the last 30 days…</p>`;
+    body.innerHTML = `<p class="muted">${address ? "Replaying the last 30 days…" : "None of them changes a flow, a rule or anyone's access."}</p>`;
+    if (!address) return;
+    evidence.hidden = false;
+    const { signal } = (fetching = new AbortController());
     const response = await fetch(address + "&alone", { redirect: "manual", signal }).catch(() => null);
     const html = response?.ok && (await response.text().catch(() => ""));
     if (signal.aborted) return;
