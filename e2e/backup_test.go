@@ -16,7 +16,7 @@ import (
 type backedUp struct {
 	*harness.Server
 	key, token *harness.Client
-	file string
+	file       string
 }
 
 func newBackedUp(t *testing.T, s *harness.Server) backedUp {

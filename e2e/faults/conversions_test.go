@@ -48,7 +48,9 @@ func TestACrashInAConversionLosesAndDoublesNothing(t *testing.T) {
 		}
 		converted := billsWith(`"amount":{"type":"number"},"number":{"type":"autonumber","autonumberFormat":"{0}"},
 			"twice":{"type":"number","fill":{"dialect":"cel","source":"record.check * 2"}}`)
-		all := func() []gjson.Result { return everyPage(s.Admin, "/api/v1/data/bill?limit=1000", "records", "nextOffset", "offset") }
+		all := func() []gjson.Result {
+			return everyPage(s.Admin, "/api/v1/data/bill?limit=1000", "records", "nextOffset", "offset")
+		}
 
 		// A conversion may end before the kill reaches it. It is then rolled back, and tried again.
 		for round := 0; ; round++ {

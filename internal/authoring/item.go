@@ -65,7 +65,6 @@ func OpOf(before, after jsontext.Value) Op {
 	return OpUpdate
 }
 
-
 // SameContent reports whether two definitions say the same, however they are spelled. Either is nil for none.
 func SameContent(a, b jsontext.Value) bool {
 	if a == nil || b == nil {

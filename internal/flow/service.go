@@ -30,7 +30,7 @@ import (
 
 // The package's stored keys. Other spaces that begin with f belong to approval, notify, jobs and secrets.
 const (
-	runLog store.Space = "fr" // run id -> entry
+	runLog        store.Space = "fr" // run id -> entry
 	states        store.Space = "fs" // run id -> savedRun
 	longLists     store.Space = "fl" // list id -> a long list of a savedRun
 	aside         store.Space = "fx" // run id, ... -> a page of a batch's ids, or the values of a record that the run has deleted

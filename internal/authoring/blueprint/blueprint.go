@@ -67,9 +67,9 @@ const (
 type Stored struct {
 	ID string `json:"blueprintId"`
 	Outline
-	State      State `json:"state"`
-	PackageID  string         `json:"packageId"`
-	ProposedAt time.Time      `json:"proposedAt"`
+	State      State     `json:"state"`
+	PackageID  string    `json:"packageId"`
+	ProposedAt time.Time `json:"proposedAt"`
 	// Authors are the proposer, then whoever edited the items.
 	Authors []catalogs.Author `json:"authors"`
 	// Answers go with the questions, in order.
@@ -237,11 +237,11 @@ func (s *Service) List(ctx context.Context, p *auth.Principal, _ struct{}) (*Lis
 
 // Open is a blueprint that its user's agent has yet to apply.
 type Open struct {
-	BlueprintID string         `json:"blueprintId"`
-	State       State `json:"state"`
-	Summary     string         `json:"summary"`
-	ApproveURL  string         `json:"approveUrl"`
-	Answers     []Answer       `json:"answers,omitzero"`
+	BlueprintID string   `json:"blueprintId"`
+	State       State    `json:"state"`
+	Summary     string   `json:"summary"`
+	ApproveURL  string   `json:"approveUrl"`
+	Answers     []Answer `json:"answers,omitzero"`
 }
 
 // Answer is what a person said to one of a blueprint's questions.

@@ -86,7 +86,9 @@ func editsItems(proposed, approved []authoring.Item) bool {
 	for _, item := range proposed {
 		before[item.Key()] = item.Definition
 	}
-	return slices.ContainsFunc(approved, func(item authoring.Item) bool { return !authoring.SameContent(before[item.Key()], []byte(item.Definition)) })
+	return slices.ContainsFunc(approved, func(item authoring.Item) bool {
+		return !authoring.SameContent(before[item.Key()], []byte(item.Definition))
+	})
 }
 
 // Return sends a blueprint back, with a comment that its proposer reads in get_context.

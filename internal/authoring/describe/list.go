@@ -37,10 +37,10 @@ type ItemPage struct {
 // ListedItem is an item in a list.
 type ListedItem struct {
 	authoring.ItemRef
-	Label     string `json:"label"`
-	State     State  `json:"state"`
-	Op        authoring.Op     `json:"op,omitzero"` // set for a draft
-	PackageID string `json:"packageId"`
+	Label     string       `json:"label"`
+	State     State        `json:"state"`
+	Op        authoring.Op `json:"op,omitzero"` // set for a draft
+	PackageID string       `json:"packageId"`
 }
 
 // Items returns a page of items. An item with a draft appears once, as the draft, unless in.State asks for published
@@ -128,5 +128,3 @@ func listed(snap *catalogs.Snapshot, builtIns []catalog.Item, after metadata.Key
 	}
 	return []iter.Seq[ListedItem]{drafts, published, builtIn}
 }
-
-

@@ -76,7 +76,6 @@ func (v schemaView) noObject(name string) error {
 	return problem.Refuse(problem.NotFound, "objectName", "there is no object %s that you may use; %s", problem.Quote(name), problem.Suggest(name, v.names()))
 }
 
-
 // ObjectList is the answer of ListObjects.
 type ObjectList struct {
 	Objects    []ObjectSummary `json:"objects"`

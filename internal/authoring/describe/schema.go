@@ -63,8 +63,8 @@ type OptionSchema struct {
 
 // ObjectDraft is how an object's draft differs from the published object.
 type ObjectDraft struct {
-	Op          authoring.Op       `json:"op"`
-	ChangedKeys []string `json:"changedKeys,omitzero"`
+	Op          authoring.Op `json:"op"`
+	ChangedKeys []string     `json:"changedKeys,omitzero"`
 	// Fields are those that are added or changed, as drafted.
 	Fields        []FieldSchema `json:"fields,omitzero"`
 	FieldsOmitted int           `json:"fieldsOmitted,omitzero"`

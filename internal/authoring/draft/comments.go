@@ -19,7 +19,7 @@ import (
 const commentSpace store.Space = "dc" // type, name -> thread
 
 const (
-	maxComments      = 100
+	maxComments = 100
 	// MaxCommentLength is in characters.
 	MaxCommentLength = 4000
 )
@@ -76,8 +76,8 @@ func DropComments(tx store.Writer, key metadata.Key) { tx.Delete(commentKey(key)
 // CommentInput is a remark on a draft.
 type CommentInput struct {
 	Item           authoring.ItemRef `json:"-"`
-	Text           string  `json:"comment" jsonschema:"required"`
-	RequestChanges bool    `json:"requestChanges,omitzero"`
+	Text           string            `json:"comment" jsonschema:"required"`
+	RequestChanges bool              `json:"requestChanges,omitzero"`
 	// Revision is the one that the person saw; the current one if empty.
 	Revision string `json:"revision,omitzero" jsonschema:"maxLength=64"`
 }

@@ -54,7 +54,9 @@ func (s *Service) fileOf(e *edit) (*File, error) {
 }
 
 // Mount notes, before the first request, that the server reads a package from files, with each item's path in its folder.
-func (s *Service) Mount(packageID string, paths map[metadata.Key]string) { s.mounted[packageID] = paths }
+func (s *Service) Mount(packageID string, paths map[metadata.Key]string) {
+	s.mounted[packageID] = paths
+}
 
 // IsMounted reports whether the server reads the package from files.
 func (s *Service) IsMounted(packageID string) bool { return s.mounted[packageID] != nil }

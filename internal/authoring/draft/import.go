@@ -25,8 +25,6 @@ const (
 	partsInObject = 7
 )
 
-
-
 // ImportInput is a set of items to draft, all or none.
 type ImportInput struct {
 	authoring.Bundle
@@ -48,8 +46,8 @@ type Imported struct {
 	Skipped []SkippedItem  `json:"skipped,omitzero"`
 	// ServerOnly is set by a dry run. It lists the published items of the same packages that the import lacks.
 	ServerOnly []authoring.ItemRef `json:"serverOnly,omitzero"`
-	ReviewURL  string    `json:"reviewUrl"`
-	Warnings   []string  `json:"warnings,omitempty"`
+	ReviewURL  string              `json:"reviewUrl"`
+	Warnings   []string            `json:"warnings,omitempty"`
 }
 
 // ImportedItem says what became of one item.
@@ -58,9 +56,9 @@ type ImportedItem struct {
 	// Status is drafted, unchanged or gitops; in a dry run, what it would be.
 	Status Status `json:"status"`
 	// Op is what publishing the item's draft would do, if it has one.
-	Op          authoring.Op       `json:"op,omitzero"`
-	Revision    string   `json:"revision,omitzero"`
-	ChangedKeys []string `json:"changedKeys,omitzero"`
+	Op          authoring.Op `json:"op,omitzero"`
+	Revision    string       `json:"revision,omitzero"`
+	ChangedKeys []string     `json:"changedKeys,omitzero"`
 	*File
 }
 

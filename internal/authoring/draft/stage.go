@@ -121,7 +121,6 @@ func (st *staging) packageOf(current catalog.Item, own string) (pkg *catalogs.Pa
 	return st.packages[id], err
 }
 
-
 func (st *staging) permit(e *edit) error {
 	if e.key.Type == metadata.TypeFlow {
 		if err := st.by.Require(auth.FlowWrite); err != nil {
@@ -211,10 +210,8 @@ func (st *staging) checkNamespace(e *edit) problem.List {
 	return nil
 }
 
-
 // fileAuthor is the author of the drafts that come from a file package.
 var fileAuthor = catalogs.Author{PrincipalKind: string(auth.KindSystem), Client: "package files"}
-
 
 // draft returns the draft that results from e. It keeps the earlier authors even if e replaces the whole definition,
 // since the new content may still be their work.
@@ -292,4 +289,3 @@ func (st *staging) commit(tx store.Writer) error {
 	}
 	return st.base.Catalogs.Save(tx, st.next)
 }
-

@@ -21,7 +21,7 @@ const (
 	reviews       store.Space = "ut" // time, file -> file; when an unused upload runs out
 	holds         store.Space = "uh" // file, object, record -> hold
 	holdsByRecord store.Space = "ur" // object, record, file
-	unused store.Space = "un" // user -> bytes of their uploads that no record has held yet
+	unused        store.Space = "un" // user -> bytes of their uploads that no record has held yet
 	releases      store.Space = "ux" // time, key in holdsByRecord -> that key; when a record lost a file
 )
 

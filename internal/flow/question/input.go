@@ -18,8 +18,8 @@ type Input struct {
 	Reference   string         `json:"reference,omitzero"`
 	Options     []Option       `json:"options,omitzero"`
 	Default     jsontext.Value `json:"defaultValue,omitzero"`
-	Accept []string `json:"accept,omitzero"`
-	MaxSize *int64 `json:"maxSize,omitzero"`
+	Accept      []string       `json:"accept,omitzero"`
+	MaxSize     *int64         `json:"maxSize,omitzero"`
 	// Conditional marks an input that applies only for some answers to the others.
 	Conditional bool `json:"conditional,omitzero"`
 }

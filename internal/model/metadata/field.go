@@ -10,12 +10,12 @@ import (
 // Field is one field of an object.
 type Field struct {
 	// Name is always set on a field that came from an Object.
-	Name        string    `json:"name,omitzero" jsonschema_description:"Optional; the field's key in fields is its name."`
-	Type        FieldType `json:"type" jsonschema:"required"`
-	Label       Label     `json:"label,omitzero"`
-	Description Label     `json:"description,omitzero"`
-	RenamedFrom string    `json:"renamedFrom,omitzero" jsonschema_description:"The field's former name. Its stored values are kept."`
-	Fill jsontext.Value `json:"fill,omitzero" jsonschema_description:"Written once to stored records: a literal fills empty values, and {\"dialect\":\"cel\",\"source\":\"...\"} computes each from record as published."`
+	Name        string         `json:"name,omitzero" jsonschema_description:"Optional; the field's key in fields is its name."`
+	Type        FieldType      `json:"type" jsonschema:"required"`
+	Label       Label          `json:"label,omitzero"`
+	Description Label          `json:"description,omitzero"`
+	RenamedFrom string         `json:"renamedFrom,omitzero" jsonschema_description:"The field's former name. Its stored values are kept."`
+	Fill        jsontext.Value `json:"fill,omitzero" jsonschema_description:"Written once to stored records: a literal fills empty values, and {\"dialect\":\"cel\",\"source\":\"...\"} computes each from record as published."`
 
 	Required     bool           `json:"required,omitzero"`
 	Storage      FieldStorage   `json:"storage,omitzero"`
@@ -97,12 +97,12 @@ type FieldStorage struct {
 
 // Option is one of the values that a select, or another option field, can hold.
 type Option struct {
-	Label       Label      `json:"label" jsonschema:"required"`
-	Value       string     `json:"value" jsonschema:"required" jsonschema_description:"What is stored: two or more of a-z, 0-9, _ and ., starting with a letter."`
-	Description Label      `json:"description,omitzero"`
-	Default     bool       `json:"default,omitzero"`
+	Label       Label        `json:"label" jsonschema:"required"`
+	Value       string       `json:"value" jsonschema:"required" jsonschema_description:"What is stored: two or more of a-z, 0-9, _ and ., starting with a letter."`
+	Description Label        `json:"description,omitzero"`
+	Default     bool         `json:"default,omitzero"`
 	RenamedFrom FormerValues `json:"renamedFrom,omitzero" jsonschema_description:"Stored values that become this one."`
-	VisibleWhen Expression `json:"visibleWhen,omitzero" jsonschema_description:"CEL over record and current_user. Also enforced on write."`
+	VisibleWhen Expression   `json:"visibleWhen,omitzero" jsonschema_description:"CEL over record and current_user. Also enforced on write."`
 	Display
 }
 

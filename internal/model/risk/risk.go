@@ -70,7 +70,9 @@ func (r Risk) IsCount() bool {
 
 // NeedsAdmin reports whether the risk is wider access for someone, or a change to something that bypasses users'
 // permissions. A change that cannot be proved harmless is given such a risk.
-func (r Risk) NeedsAdmin() bool { return r.Kind == AccessWidened || r.Kind == RunsAsSystem || r.Kind == BeyondRights }
+func (r Risk) NeedsAdmin() bool {
+	return r.Kind == AccessWidened || r.Kind == RunsAsSystem || r.Kind == BeyondRights
+}
 
 // NeedsAdmin reports whether only an admin may release a change with these risks.
 func NeedsAdmin(risks []Risk) bool { return slices.ContainsFunc(risks, Risk.NeedsAdmin) }

@@ -32,11 +32,11 @@ type happening struct {
 	Time time.Time
 	User cell
 	// Agent is the name of the key or the connected app, and Flow the label of the flow that wrote.
-	Agent, Flow  string
+	Agent, Flow string
 	// ChangeID names the data change that the write was part of.
 	ChangeID string
-	Op           records.Op
-	Changes      []fieldChange
+	Op       records.Op
+	Changes  []fieldChange
 }
 
 type fieldChange struct {

@@ -33,7 +33,7 @@ type input struct {
 	Rows                     int
 	Choices                  []choice
 	Parts                    []metadata.Part
-	Files page.FileInput
+	Files                    page.FileInput
 	// Fixed is the value of a field that cannot be changed.
 	Fixed cell
 	// Searches is set for a lookup that has more records than it lists.

@@ -27,13 +27,13 @@ const (
 
 // listView is a list in one of its layouts.
 type listView struct {
-	Object            *object
-	Description       string
-	Views, Layouts    []entry
-	Presets           []entry
-	Buttons           []button
+	Object         *object
+	Description    string
+	Views, Layouts []entry
+	Presets        []entry
+	Buttons        []button
 	// ChangeAll are the buttons that act on all the records that the list selects.
-	ChangeAll []button
+	ChangeAll         []button
 	Filters           *filterBar
 	Refusal           page.Form
 	EmptyTitle, Empty string
@@ -41,7 +41,7 @@ type listView struct {
 	// At most one of these is set.
 	Grid     *grid
 	Board    *board
-	Gallery *gallery
+	Gallery  *gallery
 	Calendar *calendar
 	Figure   *figure
 	Pager    *pager

@@ -33,7 +33,7 @@ type draftCard struct {
 	Errors, Warnings []string
 	Changes          []diff.Change
 	Comments         []draft.Comment
-	Conversions []*records.ConversionReview
+	Conversions      []*records.ConversionReview
 
 	// ID is the card's anchor, and names its inputs.
 	ID string

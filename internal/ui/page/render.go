@@ -45,8 +45,8 @@ type frame struct {
 	Navigation []navGroup
 	// DataChanges is how many await the user.
 	DataChanges int
-	Notice     notice
-	Refused    bool
+	Notice      notice
+	Refused     bool
 	// CookieSuffix ends the names of the cookies that scripts set.
 	CookieSuffix string
 	// UsesZone makes the browser reload the page if its time zone has changed. AskZone asks an admin to choose the
