@@ -5,7 +5,10 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -80,12 +83,23 @@ func (h accessHandlers) users(r *request) (any, error) {
 }
 
 func (h accessHandlers) updateUser(r *request) (any, error) {
-	in, err := body[auth.UserPatch](r)
+	raw, err := r.jsonBody()
 	if err != nil {
 		return nil, err
 	}
+	in, problems := shape.Decode[auth.UserPatch](raw, "")
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	// Decoding takes null for a key that is absent, but here it means nobody.
+	var given map[string]any
+	if json.Unmarshal(raw, &given) == nil {
+		if manager, named := given["manager"]; named && manager == nil {
+			in.Manager = new("")
+		}
+	}
 	in.RemoteAddr = r.RemoteAddr
-	return h.access.UpdateUser(r.Context(), r.human, r.PathValue("id"), in)
+	return h.access.UpdateUser(r.Context(), r.human, r.PathValue("id"), *in)
 }
 
 func (h accessHandlers) keys(r *request) (any, error) {

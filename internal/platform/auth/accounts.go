@@ -30,10 +30,11 @@ type NewUser struct {
 	Name           string   `json:"name,omitzero"`
 	PermissionSets []string `json:"permissionSets,omitzero"`
 	Positions      []string `json:"positions,omitzero"`
+	Manager        string   `json:"manager,omitzero"`
 	Disabled       bool     `json:"disabled,omitzero"`
 }
 
-// UserPatch changes the members that are not nil. An empty list clears one.
+// UserPatch changes the members that are not nil. An empty list or text clears one.
 type UserPatch struct {
 	Email          *string  `json:"email,omitzero"`
 	Password       *string  `json:"password,omitzero"`
@@ -41,6 +42,7 @@ type UserPatch struct {
 	Name           *string  `json:"name,omitzero"`
 	PermissionSets []string `json:"permissionSets,omitzero"`
 	Positions      []string `json:"positions,omitzero"`
+	Manager        *string  `json:"manager,omitzero"`
 	Disabled       *bool    `json:"disabled,omitzero"`
 	// CurrentPassword is needed with Password if the account is the admin's own.
 	CurrentPassword string `json:"currentPassword,omitzero"`
@@ -100,7 +102,7 @@ func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*User, e
 func (s *Service) prepareUser(ctx context.Context, in NewUser) (*User, *passwordHash, error) {
 	user := &User{
 		ID: strings.ToLower(rand.Text()[:userIDLength]), Email: canonicalEmail(in.Email), Name: strings.TrimSpace(in.Name),
-		Role: in.Role, PermissionSets: in.PermissionSets, Positions: in.Positions, Disabled: in.Disabled, CreatedAt: s.now().UTC(),
+		Role: in.Role, PermissionSets: in.PermissionSets, Positions: in.Positions, Manager: in.Manager, Disabled: in.Disabled, CreatedAt: s.now().UTC(),
 	}
 	problems := user.check()
 	checkPassword(in.Password, "password", &problems)
@@ -191,6 +193,9 @@ func (in *UserPatch) applyTo(user User) *User {
 	if in.Positions != nil {
 		user.Positions = in.Positions
 	}
+	if in.Manager != nil {
+		user.Manager = *in.Manager
+	}
 	if in.Disabled != nil {
 		user.Disabled = *in.Disabled
 	}
@@ -215,10 +220,13 @@ func checkName(name string, problems *problem.List) {
 	}
 }
 
-// saveUser stores a new or changed user. It first checks that their assignments are live, that their email address is
-// free, and that an admin remains.
+// saveUser stores a new or changed user. It first checks their assignments and their manager, that their email address
+// is free, and that an admin remains.
 func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 	if err := s.checkAssignments(tx, before, after); err != nil {
+		return err
+	}
+	if err := checkManager(tx, before, after); err != nil {
 		return err
 	}
 	if after.Email != before.Email {
@@ -250,6 +258,24 @@ func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 	return PutUser(tx, after)
 }
 
+// checkManager refuses a new manager who could not decide for the user. Two people may manage each other, as partners do.
+func checkManager(tx store.Reader, before, after *User) error {
+	if after.Manager == "" || after.Manager == before.Manager {
+		return nil
+	}
+	switch manager, err := UserByID(tx, after.Manager); {
+	case err != nil:
+		return err
+	case after.Manager == after.ID:
+		return problem.Refuse(problem.Invalid, "manager", "nobody can be their own manager; choose someone else, or nobody")
+	case manager == nil:
+		return problem.Refuse(problem.Invalid, "manager", "there is no %s", problem.Either("user "+problem.Quote(after.Manager)+"; list the users for their ids", "such user"))
+	case manager.Disabled:
+		return problem.Refuse(problem.Invalid, "manager", "%s is disabled; choose someone else, or nobody", manager.Email)
+	}
+	return nil
+}
+
 // describeChanges gives the new values for the audit log, or "" if there are none.
 func describeChanges(before, after *User) string {
 	var changes []string
@@ -263,6 +289,7 @@ func describeChanges(before, after *User) string {
 	note(before.Role != after.Role, "role %s", after.Role)
 	note(!slices.Equal(before.PermissionSets, after.PermissionSets), "permission sets %v", after.PermissionSets)
 	note(!slices.Equal(before.Positions, after.Positions), "positions %v", after.Positions)
+	note(before.Manager != after.Manager, "manager [%s]", after.Manager)
 	note(before.Disabled != after.Disabled, "disabled %t", after.Disabled)
 	return strings.Join(changes, ", ")
 }

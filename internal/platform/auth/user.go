@@ -32,6 +32,7 @@ type User struct {
 	Role           Role      `json:"role"`
 	PermissionSets []string  `json:"permissionSets"`
 	Positions      []string  `json:"positions"`
+	Manager        string    `json:"manager,omitzero"` // a user's id
 	Disabled       bool      `json:"disabled"`
 	CreatedAt      time.Time `json:"createdAt"`
 }

@@ -53,7 +53,7 @@ var (
 	decisionDetail = regexp.MustCompile(`^(\w+) at (.+) for (\w*) (\S*)$`)
 	runDetail      = regexp.MustCompile(`^(\w*?)(?: on (\w+) ([\w-]+))?(?:(?:^|, )run (\S+))?$`)
 	credentialID   = regexp.MustCompile(`^id [\w-]+[,:] (?:of user (\S+)$)?`)
-	assigned       = regexp.MustCompile(`(permission sets|positions) \[([\w. ]*)\]`)
+	assigned       = regexp.MustCompile(`(permission sets|positions|manager) \[([\w. ]*)\]`)
 )
 
 var plainDetails = strings.NewReplacer("disabled true", "disabled", "disabled false", "enabled",
@@ -108,7 +108,10 @@ func (w auditWords) detail(e *shownEvent) {
 	case audit.UserCreate, audit.UserUpdate, audit.PackageCreate, audit.PackageUpdate:
 		e.Says = assigned.ReplaceAllStringFunc(plainDetails.Replace(e.Detail), func(text string) string {
 			m, itemType := assigned.FindStringSubmatch(text), metadata.TypePermission
-			if m[1] == "positions" {
+			switch m[1] {
+			case "manager":
+				return "manager " + cmp.Or(w.emails[m[2]], "nobody")
+			case "positions":
 				itemType = metadata.TypePosition
 			}
 			return m[1] + " (" + cmp.Or(listOf(strings.Fields(m[2]), func(name string) string { return w.label(itemType, name) }), "none") + ")"

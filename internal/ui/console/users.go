@@ -36,7 +36,7 @@ func (c *Console) userPage(r *page.Request) error {
 func userValues(user *auth.User) url.Values {
 	return url.Values{
 		"email": {user.Email}, "name": {user.Name}, "role": {string(user.Role)},
-		"permissionSets": user.PermissionSets, "positions": user.Positions, "disabled": {when(user.Disabled, "on")},
+		"permissionSets": user.PermissionSets, "positions": user.Positions, "manager": {user.Manager}, "disabled": {when(user.Disabled, "on")},
 	}
 }
 
@@ -51,6 +51,13 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
+	managers, err := c.app.Access.Users(r.Context(), r.Human)
+	if err != nil {
+		return err
+	}
+	managers = slices.DeleteFunc(managers, func(u *auth.User) bool {
+		return u.ID == r.PathValue("id") || u.Disabled && u.ID != form.Get("manager")
+	})
 	title := "Add user"
 	if id := r.PathValue("id"); id != "" {
 		user, err := c.app.Access.User(r.Context(), r.Human, id)
@@ -64,7 +71,8 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		ID, Title                 string
 		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
-	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"])}
+		Managers                  []*auth.User
+	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 
@@ -72,6 +80,7 @@ func (c *Console) createUser(r *page.Request) error {
 	_, err := c.app.Access.CreateUser(r.Context(), r.Human, auth.NewUser{
 		Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
 		Role: auth.Role(r.PostFormValue("role")), PermissionSets: ticked(r, "permissionSets"), Positions: ticked(r, "positions"),
+		Manager: r.PostFormValue("manager"),
 	})
 	if err != nil {
 		return c.renderUser(r, r.Refused(err))
@@ -80,9 +89,13 @@ func (c *Console) createUser(r *page.Request) error {
 }
 
 func (c *Console) updateUser(r *page.Request) error {
+	users, err := c.app.Access.Users(r.Context(), r.Human)
+	if err != nil {
+		return err
+	}
 	patch := auth.UserPatch{
 		CurrentPassword: r.PostFormValue("currentPassword"), RemoteAddr: r.RemoteAddr,
-		Narrow: func(stored *auth.User) (auth.UserPatch, error) { return userChanges(r, stored) },
+		Narrow: func(stored *auth.User) (auth.UserPatch, error) { return userChanges(r, stored, users) },
 	}
 	if password := r.PostFormValue("password"); password != "" {
 		patch.Password = &password
@@ -102,9 +115,14 @@ func (c *Console) updateUser(r *page.Request) error {
 
 // userChanges returns what the person changed in a user's form. An admin who disables or demotes their own account must
 // confirm it.
-func userChanges(r *page.Request, stored *auth.User) (patch auth.UserPatch, err error) {
+func userChanges(r *page.Request, stored *auth.User, users []*auth.User) (patch auth.UserPatch, err error) {
 	now := userValues(stored)
-	changed, err := r.Changes(now, func(input string) string { return strings.Join(now[input], ", ") })
+	changed, err := r.Changes(now, func(input string) string {
+		if at := slices.IndexFunc(users, func(u *auth.User) bool { return u.ID == stored.Manager }); input == "manager" && at >= 0 {
+			return users[at].Email
+		}
+		return strings.Join(now[input], ", ")
+	})
 	if err != nil {
 		return patch, err
 	}
@@ -114,6 +132,9 @@ func userChanges(r *page.Request, stored *auth.User) (patch auth.UserPatch, err 
 	}
 	if changed.Has("name") {
 		patch.Name = new(changed.Get("name"))
+	}
+	if changed.Has("manager") {
+		patch.Manager = new(changed.Get("manager"))
 	}
 	if changed.Has("role") {
 		patch.Role = new(auth.Role(changed.Get("role")))
