@@ -62,7 +62,7 @@ func define[In, Out any](t Tool, run func(context.Context, *auth.Principal, In) 
 		}
 		return web.Encode(out)
 	}
-	t.Listing = sync.OnceValue(func() jsontext.Value { return t.listing(stateTypes(shape.Schema[In]())) })
+	t.Listing = sync.OnceValue(func() jsontext.Value { return t.listing(portable(shape.Schema[In]())) })
 	return &t
 }
 

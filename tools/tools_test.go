@@ -38,12 +38,12 @@ func TestEveryToolSuitsStrictClients(t *testing.T) {
 		if schema.Get("type").Str != "object" || !schema.Get("properties").IsObject() || regexp.MustCompile(`"(\$ref|oneOf|anyOf|allOf)"`).MatchString(schema.Raw) {
 			t.Errorf("%s: schema %s", tool.Name, schema)
 		}
-		wantTyped(t, tool.Name, schema)
+		wantPortable(t, tool.Name, schema)
 		if _, err := gojsonschema.NewSchema(gojsonschema.NewStringLoader(schema.Raw)); err != nil {
 			t.Errorf("%s: %v", tool.Name, err)
 		}
 	}
-	if size >= 24_000 {
+	if t.Logf("%d bytes", size); size >= 24_000 {
 		t.Errorf("the tool list has %d bytes", size)
 	}
 	if slices.Sort(names); !slices.Equal(names, slices.Sorted(slices.Values(metadata.BuiltinTools))) {
@@ -51,16 +51,29 @@ func TestEveryToolSuitsStrictClients(t *testing.T) {
 	}
 }
 
-// wantTyped requires a type of every property and element: clients send untyped values as strings.
-func wantTyped(t *testing.T, path string, schema gjson.Result) {
-	if !schema.Get("type").Exists() {
-		t.Errorf("%s has no type: %s", path, schema.Raw)
+// wantPortable requires one type of every property and element, and only the keywords that Gemini's function
+// declarations have.
+func wantPortable(t *testing.T, path string, schema gjson.Result) {
+	keywords := []string{"type", "description", "enum", "properties", "required", "items", "maximum", "maxItems", "maxLength"}
+	for keyword := range schema.Map() {
+		if !slices.Contains(keywords, keyword) {
+			t.Errorf("%s uses %s", path, keyword)
+		}
 	}
-	for name, property := range schema.Get("properties").Map() {
-		wantTyped(t, path+"."+name, property)
+	if kind := schema.Get("type").Str; kind == "" || kind != "string" && schema.Get("enum").Exists() {
+		t.Errorf("%s must have one type, and choices only if that is string: %s", path, schema.Raw)
+	}
+	properties := schema.Get("properties").Map()
+	for _, name := range schema.Get("required").Array() {
+		if !properties[name.Str].Exists() {
+			t.Errorf("%s requires %s, which it does not list", path, name)
+		}
+	}
+	for name, property := range properties {
+		wantPortable(t, path+"."+name, property)
 	}
 	if schema.Get("type").Str == "array" {
-		wantTyped(t, path+"[]", schema.Get("items"))
+		wantPortable(t, path+"[]", schema.Get("items"))
 	}
 }
 

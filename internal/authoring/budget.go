@@ -42,5 +42,5 @@ func Briefly(warnings problem.List) []string {
 
 // PageInput asks for a page of a list.
 type PageInput struct {
-	Cursor string `json:"cursor,omitzero" jsonschema_description:"The nextCursor of the page before."`
+	Cursor string `json:"cursor,omitzero"`
 }

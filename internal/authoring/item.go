@@ -16,7 +16,7 @@ import (
 
 // ItemRef names a metadata item.
 type ItemRef struct {
-	Type metadata.Type `json:"type" jsonschema:"required" jsonschema_description:"Such as object, view or flow; describe_type lists all."`
+	Type metadata.Type `json:"type" jsonschema:"required"`
 	Name string        `json:"name" jsonschema:"required"`
 }
 

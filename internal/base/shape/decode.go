@@ -1,7 +1,9 @@
 package shape
 
 import (
+	"bytes"
 	"reflect"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
@@ -13,39 +15,54 @@ import (
 // zero, unless raw as a whole is of the wrong kind. Empty input reads as an
 // empty object, and null for an optional key as if the key were absent.
 func Decode[T any](raw []byte, at problem.Path) (*T, problem.List) {
-	return decode[T](raw, at, false)
-}
-
-// DecodeArguments is Limits and then Decode, for a tool's arguments or a URL's
-// query. Some clients send every argument as a string, so one that cannot be a
-// string is read as the JSON that it holds.
-func DecodeArguments[T any](raw []byte) (*T, error) {
-	if len(raw) > 0 {
-		if err := Limits(raw); err != nil {
-			return nil, err
-		}
-	}
-	v, problems := decode[T](raw, "", true)
-	return v, problems.Err()
-}
-
-func decode[T any](raw []byte, at problem.Path, arguments bool) (*T, problem.List) {
 	v := new(T)
-	decoded, problems := decodeInto(reflect.ValueOf(v).Elem(), raw, at, arguments)
+	decoded, problems := decodeInto(reflect.ValueOf(v).Elem(), raw, at)
 	if !decoded {
 		return nil, problems
 	}
 	return v, problems
 }
 
-var emptyObject = []byte("{}")
+// DecodeArguments is Limits and then Decode, for a tool's arguments or a URL's query. At any depth it reads a value as
+// what was plainly meant: JSON inside a string, one value for a list, and a key or a choice in another case.
+func DecodeArguments[T any](raw []byte) (*T, error) {
+	v := new(T)
+	return v, decodeArguments(reflect.ValueOf(v).Elem(), raw)
+}
 
-// decodeInto is not generic, so that the binary holds it once rather than for each type.
-func decodeInto(into reflect.Value, raw []byte, at problem.Path, arguments bool) (decoded bool, problems problem.List) {
+func decodeArguments(into reflect.Value, raw []byte) error {
 	if len(raw) == 0 {
 		raw = emptyObject
 	}
-	w := walker{cursor: cursor{doc: raw}, arguments: arguments}
+	if err := Limits(raw); err != nil {
+		return err
+	}
+	_, problems := decodeInto(into, raw, "")
+	// Quoted JSON causes no problem where a string is allowed too.
+	if len(problems) == 0 && !bytes.Contains(raw, []byte(`"{\"`)) && !bytes.Contains(raw, []byte(`"[`)) {
+		return nil
+	}
+	l := lenient{arguments: true}
+	if rewritten := l.value(ruleFor(into.Type()), raw, ""); l.changed && Limits(rewritten) == nil {
+		into.SetZero()
+		_, problems = decodeInto(into, rewritten, "")
+	}
+	for _, cause := range l.malformed[:min(len(l.malformed), MaxProblems)] {
+		if i := slices.IndexFunc(problems, func(p problem.Problem) bool { return p.Path == cause.Path }); i >= 0 {
+			problems[i] = cause
+		}
+	}
+	return problems.Err()
+}
+
+var emptyObject = []byte("{}")
+
+// decodeInto is not generic, so that the binary holds it once rather than for each type.
+func decodeInto(into reflect.Value, raw []byte, at problem.Path) (decoded bool, problems problem.List) {
+	if len(raw) == 0 {
+		raw = emptyObject
+	}
+	w := walker{cursor: cursor{doc: raw}}
 	decoded = w.value(ruleFor(into.Type()), into) && !w.stopped()
 	w.place(0, string(at))
 	return decoded, w.problems

@@ -118,7 +118,7 @@ func TestDecodeKeepsWhatItCan(t *testing.T) {
 
 func TestArgumentsMayArriveAsStrings(t *testing.T) {
 	got, err := shape.DecodeArguments[menu]([]byte(`{"name":"a","width":"3","style":"{\"b\":1}","children":"[{\"name\":\"b\"}]","tags":"[1]"}`))
-	if err != nil || got.Width != 3 || string(got.Style) != `{"b":1}` || got.Children[0].Name != "b" || got.Tags[0] != "[1]" {
+	if err != nil || got.Width != 3 || string(got.Style) != `{"b":1}` || got.Children[0].Name != "b" || got.Tags[0] != "1" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	_, err = shape.DecodeArguments[menu]([]byte(`{"name":"a","width":"3","style":"{\"b\":"}`))

@@ -2,7 +2,6 @@ package shape
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"math"
 	"reflect"
@@ -31,8 +30,6 @@ type walker struct {
 	cursor
 	problems problem.List
 	edits    []edit
-	// arguments lets the members of the outermost object be JSON inside strings.
-	arguments bool
 }
 
 // nowhere is the place of a value that is only checked.
@@ -173,19 +170,12 @@ func (w *walker) array(r *rule, into reflect.Value) {
 }
 
 func (w *walker) object(r *rule, into reflect.Value) {
-	arguments := w.arguments && into.IsValid()
-	w.arguments = false
 	var given uint64
 	for w.bracket(); !w.stopped() && w.peek() != end; {
 		start, problems := w.at, len(w.problems)
 		key := unquote(w.next())
 		if m := r.members[string(key)]; m != nil {
-			var present, usable bool
-			if arguments && w.peek() == '"' && m.rule.forKind('"') == nil {
-				present, usable = w.quotedMember(m, into)
-			} else {
-				present, usable = w.member(m, into)
-			}
+			present, usable := w.member(m, into)
 			if present {
 				given |= m.required
 			}
@@ -221,21 +211,6 @@ func (w *walker) member(m *member, parent reflect.Value) (present, usable bool) 
 		return true, w.value(m.rule, nowhere)
 	}
 	return true, w.value(m.rule, fieldAt(parent, m.field))
-}
-
-// quotedMember is member for a string that may hold the value as JSON.
-func (w *walker) quotedMember(m *member, parent reflect.Value) (present, usable bool) {
-	after := w.cursor
-	text := unquote(after.next())
-	defer func() { w.cursor = after }()
-	refusal, unreadable := errors.AsType[*problem.Refusal](Limits(text))
-	if !unreadable {
-		w.cursor = cursor{doc: text}
-	} else if kind := jsontext.Value(text).Kind(); kind == '{' || kind == '[' {
-		w.problems.Add(refusal.Code, "", "%s", refusal.Error())
-		return true, false
-	}
-	return w.member(m, parent)
 }
 
 // otherMember reads the value of a key that the author chose.
