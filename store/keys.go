@@ -8,12 +8,8 @@ import (
 )
 
 // Space is the prefix of one kind of key. Its first byte says which package
-// owns it, and its second, which that package chooses, the kind:
-//
-//	!  store         a  access      c  catalogstore   d  authoring   f  flow
-//	i  indexes       l  audit       o  oauth          r  records     s  records' counters and seeds
-//	j  jobs          e  events of webhooks            w  receipts of forms
-//	p  data changes  u  uploaded files                h  history
+// owns it, and its second, which that package chooses, the kind.
+// docs/storage-format.md lists them.
 //
 // Spaces are part of the stored format, so one is never renamed or reused.
 type Space string

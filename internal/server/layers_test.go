@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
+	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -43,6 +46,39 @@ func TestImportsRunOneWay(t *testing.T) {
 			if slices.Contains(pure, from) && slices.Contains([]string{"os", "net", "os/exec"}, imported) {
 				t.Errorf("%s does no I/O, yet imports %s", paths[0], imported)
 			}
+		}
+	}
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "| Folder | Package | Job |\n|---|---|---|\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	var named []string
+	var folder string
+	for row := range strings.Lines(strings.ReplaceAll(table, "`", "")) {
+		cells := strings.Split(row, "|")
+		folder = cmp.Or(strings.TrimSpace(cells[1]), folder)
+		for name := range strings.SplitSeq(cells[2], ",") {
+			named = append(named, path.Join(module, folder, strings.TrimSpace(name)))
+		}
+	}
+	out, err := exec.Command("go", "list", "-find", module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := strings.Fields(string(out))
+	for _, name := range packages {
+		if !slices.Contains(named, name) && !strings.Contains(name, "/node_modules/") {
+			t.Errorf("docs/architecture.md does not name %s", name)
+		}
+	}
+	for _, name := range named {
+		if !slices.Contains(packages, name) {
+			t.Errorf("docs/architecture.md names %s, which is gone", name)
 		}
 	}
 }

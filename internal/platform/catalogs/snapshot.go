@@ -33,7 +33,7 @@ type Draft struct {
 	catalog.Item `json:"-"`
 	// Authors are all who have written to the draft, the latest last.
 	Authors []Author `json:"authors"`
-	// Writer is the access.Principal.Writer that wrote last.
+	// Writer is the auth.Principal.Writer that wrote last.
 	Writer    string    `json:"writer"`
 	UpdatedAt time.Time `json:"updatedAt"`
 
