@@ -323,6 +323,19 @@ var forms = []form{
 		button: "#discard", says: "Discarded the change", effect: audited("data.discard"), once: "1",
 	},
 	{
+		name: "comment on a record", route: "/console/app/objects/{object}/{id}/comments", template: "_comments.html", open: inShop("objects/bill/{id}"),
+		typed: typed{"text": "#"}, button: "#comment", says: "Added your comment", effect: [2]string{"data/bill/{id}/comments", "comments|@reverse|#.text"}, once: `["one"]`, twice: `["one","two"]`,
+	},
+	{
+		name: "delete a comment", route: "/console/app/objects/{object}/{id}/comments/{comment}/delete", template: "_comments.html",
+		open: func(w *world) string {
+			page := inShop("objects/bill/{id}")(w)
+			w.Admin.Must("POST", "/api/v1/data/bill/"+w.id+"/comments", `{"text":"Wrong bill"}`)
+			return page
+		},
+		unfold: ".note summary", button: ".delete-comment", says: "Deleted the comment", effect: audited("comment.delete"), once: "1",
+	},
+	{
 		name: "erase record", route: "/console/app/objects/{object}/{id}/erase", template: "form.html", open: inShop("objects/bill/{id}/erase"),
 		button: "#submit", says: "Erased the record", effect: audited("record.erase"), once: "1",
 	},

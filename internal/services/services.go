@@ -22,6 +22,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/flow/approval"
+	"github.com/draftgate/draftgate/internal/flow/comment"
 	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -65,6 +66,7 @@ type App struct {
 	Flows       *flow.Service
 	Actions     *action.Service
 	Approvals   *approval.Service
+	Comments    *comment.Service
 	Inbox       *notify.Service
 	Trials      *trial.Service
 	Secrets     *secrets.Service
@@ -110,6 +112,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Flows:       flows,
 		Actions:     action.New(db, catalogs, data, flows),
 		Approvals:   approval.New(db, catalogs, data, flows.ApprovalRuns()),
+		Comments:    comment.New(data, flows),
 		Inbox:       notify.New(db),
 		Trials:      trials,
 		Secrets:     secrets.New(db, catalogs, data.Box(), now),

@@ -119,14 +119,17 @@ func nextToErase(tx store.Reader, taskID string) (next records.WriteRef, err err
 	return next, err
 }
 
-// eraseEntry deletes one entry. After a record's last it leaves an entry without values, from which those who
-// follow the log learn that the record is gone.
+// eraseEntry deletes one entry. After a record's last it deletes the notes, and leaves an entry without values,
+// from which those who follow the log learn that the record is gone.
 func (s *Service) eraseEntry(tx store.Writer, task *jobs.Task[erasure], ref records.WriteRef) error {
 	e, err := Get(tx, ref)
 	if err != nil {
 		return err
 	}
 	if e == nil {
+		if more, err := (RecordRef{ref.ObjectID, ref.ID}).deleteSomeNotes(tx); more || err != nil {
+			return err
+		}
 		tx.Delete(erasingKey(task.ID, ref))
 		task.State.Gone.Records = append(task.State.Gone.Records, RecordRef{ref.ObjectID, ref.ID})
 		ref.Stamp = s.data.NextStamp()

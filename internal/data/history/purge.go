@@ -222,6 +222,12 @@ func (s *Service) purgeBatch(b *jobs.Batch, task *jobs.Task[purge]) (complete bo
 		}
 		return nil
 	}})
+	if len(gone.Slots) == 0 {
+		passes = append(passes, store.Pass{Prefix: objectNotes(gone.ObjectID), Visit: func(tx store.Writer, key, _ []byte) error {
+			tx.Delete(key)
+			return nil
+		}})
+	}
 	task.Place, err = s.sweep(b, task.Place, gone, passes)
 	return task.Place == nil, err
 }

@@ -88,6 +88,9 @@ func (s *Service) expireBatch(b *jobs.Batch, _ *jobs.Task[struct{}]) (complete b
 			return true, err
 		}
 		for _, e := range page {
+			if more, err := e.expireNotes(b); more || err != nil {
+				return false, err
+			}
 			if err := e.remove(b); err != nil || b.Full() {
 				return false, err
 			}

@@ -40,6 +40,14 @@ func (s *stamps) next() int64 {
 // NextStamp returns a stamp that is later than those of the server's writes so far.
 func (s *Service) NextStamp() int64 { return s.stamps.next() }
 
+// NextStamp is Service.NextStamp, but 0 in a session that keeps no history, such as a dry run's.
+func (s *Session) NextStamp() int64 {
+	if s.stamps == nil || s.Actor.Reader != nil {
+		return 0
+	}
+	return s.stamps.next()
+}
+
 // stamp gives a write its stamp, and stores that in the record, where it leads to the record's history.
 func (s *Session) stamp(w *Write) {
 	if s.stamps == nil || s.Actor.Reader != nil || s.settingUp && w.Reason != Loaded {

@@ -59,6 +59,9 @@ func (n *Notification) Put(tx store.Writer, userID string) error {
 	return store.PutJSON(tx, notifications.Key(userID, n.ID), n)
 }
 
+// Delete takes a notification out of a user's inbox.
+func Delete(tx store.Writer, userID, id string) { tx.Delete(notifications.Key(userID, id)) }
+
 // Service lets people read their inboxes.
 type Service struct{ db store.Store }
 

@@ -100,7 +100,7 @@ var (
 var idleKeys = map[metadata.Type][]idleKey{
 	metadata.TypeObject: slices.Concat(
 		idleIf(is("false"), allTracked, "enable.trackHistory"),
-		idle("records have no feed or comments; add a child object for notes", "enable.feeds", "enable.activities", "activityMilestones"),
+		idle("a record's timeline has its changes, comments and approvals; add a child object for other activities", "enable.activities", "activityMilestones"),
 		idle("records have no button that copies them; add an action with a flow", "enable.clone"),
 		idle("no progress bar is drawn; name the field in highlightFields", "stageField"),
 		idle("there are no external users, so sharingModel holds for everyone", "externalSharingModel"),

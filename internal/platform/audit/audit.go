@@ -35,6 +35,7 @@ const (
 	RecordUpdate     Action = "record.update"
 	RecordDelete     Action = "record.delete"
 	RecordErase      Action = "record.erase"
+	CommentDelete    Action = "comment.delete"
 	DataPurge        Action = "data.purge"
 	DataDraft        Action = "data.draft"
 	DataApply        Action = "data.apply"

@@ -17,7 +17,7 @@ import (
 var Actions = []Action{
 	DraftWrite, DraftDiscard, DraftComment, Publish, Rollback,
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
-	RecordCreate, RecordUpdate, RecordDelete, RecordErase, DataPurge,
+	RecordCreate, RecordUpdate, RecordDelete, RecordErase, CommentDelete, DataPurge,
 	ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
 	DataDraft, DataApply, DataDiscard,
 	SettingChange,

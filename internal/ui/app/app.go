@@ -69,6 +69,9 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("GET", "/objects/{object}/{id}/history", p.showing((*pageRequest).historyPage))
 	mux.Handle("GET "+appRoot+"/objects/{object}/{id}/erase", site.SignedIn(auth.Admin, p.erasePage))
 	mux.Handle("POST "+appRoot+"/objects/{object}/{id}/erase", site.SignedIn(auth.Admin, p.erasePage))
+	member("POST", "/objects/{object}/{id}/comments", p.addComment)
+	member("POST", "/objects/{object}/{id}/comments/{comment}/delete", p.deleteComment)
+	member("GET", "/objects/{object}/{id}/mentions", p.suggestMentions)
 	member("GET", "/trash/{object}", p.trashPage)
 	member("POST", "/create/{object}", p.recordFormPage)
 	member("GET", "/import/{object}", p.chooseImportFile)
@@ -113,6 +116,8 @@ type pageRequest struct {
 	titles titles
 	// approvalID is set on an approval's page, which shows its files even to someone who may not read the record.
 	approvalID string
+	// refusedComment holds a comment that a record's page shows again, with its problem.
+	refusedComment page.Form
 }
 
 func newPageRequest(r *page.Request, data *records.Session) *pageRequest {

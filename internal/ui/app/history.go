@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // recentEvents is how much of its timeline a record's own page shows.
-const recentEvents = 5
+const recentEvents = 10
 
 // historyBuilder builds a record's timeline and an object's trash.
 type historyBuilder struct{ *pageRequest }
@@ -24,10 +25,13 @@ type timeline struct {
 	// Older is the address of the next page. Partial is set if the record is older than its history.
 	Older   string
 	Partial bool
+	// Comment is set where the viewer can add one.
+	Comment *commentForm
 }
 
-// happening is one write in people's words.
+// happening is one write in people's words, or else a note.
 type happening struct {
+	Note *shownNote
 	What string
 	Time time.Time
 	User cell
@@ -75,12 +79,18 @@ func (v historyBuilder) inWords(e *history.Event) happening {
 	return shown
 }
 
-func (v historyBuilder) timeline(o *object, t *history.Timeline, brief bool) (*timeline, error) {
+func (v historyBuilder) timeline(o *object, t *history.Activity, brief bool) (*timeline, error) {
 	shown := &timeline{Partial: t.Partial}
 	if t.NextCursor != "" {
 		shown.Older = address(historyURL(o, t.Record.ID()), "cursor", t.NextCursor)
 	}
-	for _, e := range t.Events {
+	people := map[string][]*piece{}
+	for _, item := range t.Items {
+		e := item.Event
+		if e == nil {
+			shown.Events = append(shown.Events, happening{Note: v.note(o, t.Record.ID(), item.Note, people)})
+			continue
+		}
 		one := v.inWords(e)
 		for _, c := range e.Fields {
 			// A new record's values mostly repeat its page, and its owner is mostly its creator.
@@ -94,7 +104,10 @@ func (v historyBuilder) timeline(o *object, t *history.Timeline, brief bool) (*t
 			shown.Events = append(shown.Events, one)
 		}
 	}
-	return shown, v.nameDeleted()
+	if !t.Deleted {
+		shown.Comment = v.commentForm(o, t.Record.ID())
+	}
+	return shown, cmp.Or(v.nameUsers(people), v.nameDeleted())
 }
 
 // nameDeleted gives their titles to the records in the trash to which the page has referred so far.
@@ -137,7 +150,7 @@ func (v historyBuilder) recent(o *object, id string) (*timeline, error) {
 	if v.inert {
 		return nil, nil
 	}
-	t, err := history.TimelineIn(v.data, history.Input{ObjectRef: records.ObjectRef{ObjectName: o.Name, Large: true}, RecordID: id, Limit: recentEvents})
+	t, err := history.ActivityIn(v.data, history.Input{ObjectRef: records.ObjectRef{ObjectName: o.Name, Large: true}, RecordID: id, Limit: recentEvents})
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +164,7 @@ func (v *pageRequest) historyPage() (content, error) {
 		return content{}, err
 	}
 	b, id := historyBuilder{v}, v.PathValue("id")
-	t, err := history.TimelineIn(v.data, history.Input{ObjectRef: records.ObjectRef{ObjectName: o.Name, Large: true}, RecordID: id, Cursor: v.Form.Get("cursor")})
+	t, err := history.ActivityIn(v.data, history.Input{ObjectRef: records.ObjectRef{ObjectName: o.Name, Large: true}, RecordID: id, Cursor: v.Form.Get("cursor")})
 	if err != nil {
 		return content{}, err
 	}

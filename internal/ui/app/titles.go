@@ -76,8 +76,11 @@ func (v *pageRequest) unseen(object string) string {
 }
 
 // withoutIDs shows the users that the page has referred to so far by name, even if the reader may not list users.
-func (v *pageRequest) withoutIDs() error {
-	for id, pieces := range v.titles[metadata.SysUserName] {
+func (v *pageRequest) withoutIDs() error { return v.nameUsers(v.titles[metadata.SysUserName]) }
+
+// nameUsers does that for some pieces, which are given by their user's id.
+func (v *pageRequest) nameUsers(waiting map[string][]*piece) error {
+	for id, pieces := range waiting {
 		user, err := auth.UserByID(v.data.Tx, id)
 		if err != nil {
 			return err

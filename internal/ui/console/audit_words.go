@@ -26,7 +26,7 @@ var actionWords = map[audit.Action]string{
 	audit.BlueprintReturn: "Sent a blueprint back", audit.BlueprintApply: "Applied a blueprint",
 	audit.PackageCreate: "Created a package", audit.PackageUpdate: "Changed a package",
 	audit.RecordCreate: "Created a record", audit.RecordUpdate: "Changed a record", audit.RecordDelete: "Deleted a record",
-	audit.RecordErase: "Erased a record", audit.DataPurge: "Purged removed data",
+	audit.RecordErase: "Erased a record", audit.CommentDelete: "Deleted a comment", audit.DataPurge: "Purged removed data",
 	audit.DataDraft: "Drafted a data change", audit.DataApply: "Applied a data change", audit.DataDiscard: "Discarded a data change",
 	audit.ActionRun: "Ran an action", audit.ActionResume: "Answered a screen", audit.RunSignal: "Resumed a run", audit.RunCancel: "Cancelled a run",
 	audit.ApprovalDecide: "Decided an approval", audit.SecretSet: "Set a secret", audit.SecretDelete: "Deleted a secret", audit.SettingChange: "Changed a setting",
