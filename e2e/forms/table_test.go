@@ -129,6 +129,14 @@ var forms = []form{
 		says: "Your account", effect: audited("login"), once: "2", twice: "3",
 	},
 	{
+		name: "public form", route: "/forms/{name}", template: "public_form.html", signedOut: true,
+		open: func(w *world) string {
+			w.Admin.Publish(memo, harness.NewItem("view", "memo", `{"form":{"sections":[{"fields":["text"]}],"sharing":{"enabled":true,"allowAnonymous":true,"publicLink":"/forms/memo"}}}`))
+			return "/forms/memo"
+		},
+		typed: typed{"f.text": "#"}, button: "#submit", says: "Thank you", effect: [2]string{"data/memo", "records.#.text"}, once: `["one"]`, twice: `["one","two"]`,
+	},
+	{
 		name: "sign out", route: "/console/logout", template: "layout.html", open: at("/console/account"), button: `[action="/console/logout"] button`,
 		says: "Sign in", effect: audited("logout"), once: "1", twice: "1",
 	},

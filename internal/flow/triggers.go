@@ -58,6 +58,8 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 		g := t.svc.newSegment(data)
 		if before {
 			g.change = c
+		} else if g.user.IsGuest() { // a guest's rights end with the write, so the run has no user, as a webhook's has none
+			g.user = nil
 		}
 		if err := startOn(g, data, plan, c); err != nil {
 			return err

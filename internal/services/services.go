@@ -24,6 +24,7 @@ import (
 	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/flow/comment"
 	"github.com/draftgate/draftgate/internal/flow/notify"
+	"github.com/draftgate/draftgate/internal/flow/publicform"
 	"github.com/draftgate/draftgate/internal/flow/trial"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -68,6 +69,7 @@ type App struct {
 	Approvals   *approval.Service
 	Comments    *comment.Service
 	Inbox       *notify.Service
+	PublicForms *publicform.Service
 	Trials      *trial.Service
 	Secrets     *secrets.Service
 	Drafts      *draft.Service
@@ -114,6 +116,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Approvals:   approval.New(db, catalogs, data, flows.ApprovalRuns()),
 		Comments:    comment.New(data, flows),
 		Inbox:       notify.New(db),
+		PublicForms: publicform.New(db, catalogs, data, uploads, now),
 		Trials:      trials,
 		Secrets:     secrets.New(db, catalogs, data.Box(), now),
 		Drafts:      drafts,

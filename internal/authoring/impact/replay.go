@@ -194,6 +194,9 @@ func (r *replay) takeBack(e *history.Entry) error {
 	if err != nil {
 		return err
 	}
+	if e.Cause.Kind == auth.KindGuest {
+		user = auth.Guest(object, e.Cause.Client)
+	}
 	var outcomes [2]outcome
 	for i, side := range r.sides {
 		if outcomes[i].objection, err = r.session(side, e.Time(), user).Replay(w); err != nil {

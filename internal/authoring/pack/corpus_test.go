@@ -21,7 +21,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 	}{
 		"crm": {
 			items:       26,
-			unsupported: map[string]int{"page type": 1, "view sharing": 1},
+			unsupported: map[string]int{"page type": 1},
 			idle:        map[string]int{"object inlineAmountField": 1, "object inlineEdit": 1, "view exportOptions": 2},
 			warnings:    []string{"object.crm_opportunity_line_item.fields.amount.expression"},
 		},
@@ -39,7 +39,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			items: 217,
 			unsupported: map[string]int{
 				"page type": 28, "email_template type": 1, "job type": 1, "mapping type": 1, "object_extension type": 1, "webhook type": 1,
-				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 9, "view sharing": 1,
+				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 9,
 				"object datasource": 2, "object publicSharing": 1, "permission adminScope": 1, "permission sys_*": 5, "seed object": 1, "sharing_rule type": 1,
 			},
 			idle: map[string]int{

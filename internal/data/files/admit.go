@@ -56,6 +56,9 @@ func (e *entry) usableIn(session *records.Session, use records.UploadUse) (bool,
 // readableBy reports whether p uploaded the file, or may read a field that holds it. An agent that may not read
 // records has only its own uploads.
 func (e *entry) readableBy(session *records.Session, p *auth.Principal) (bool, error) {
+	if p.IsGuest() { // whether a record has taken the file makes no difference, or this would tell them
+		return e.Writer == p.Writer && session.Now.Before(e.UploadedAt.Add(guestLifetime)), nil
+	}
 	reads := p.Scopes.Has(auth.DataRead)
 	if e.UserID == p.User.ID && (reads || e.Writer == p.Writer) {
 		return true, nil

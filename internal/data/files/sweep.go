@@ -14,6 +14,8 @@ import (
 const (
 	// unusedLifetime is how long an upload waits to be put into a record.
 	unusedLifetime = 7 * 24 * time.Hour
+	// guestLifetime replaces it for a file from a public form.
+	guestLifetime = time.Hour
 	// handedLifetime replaces it for an upload that was given to a flow, which may wait long before it writes.
 	handedLifetime = 365 * 24 * time.Hour
 )

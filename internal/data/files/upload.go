@@ -44,7 +44,7 @@ func (s *Service) store(ctx context.Context, p *auth.Principal, id string, in Up
 	if err := p.Require(auth.DataDraft); err != nil {
 		return nil, err
 	}
-	if err := s.db.View(ctx, func(tx store.Reader) error { return s.checkAllowance(tx, p.User.ID) }); err != nil {
+	if err := s.db.View(ctx, func(tx store.Reader) error { return s.checkAllowance(tx, p) }); err != nil {
 		return nil, err
 	}
 	e, err := s.receive(ctx, in)
@@ -58,13 +58,18 @@ func (s *Service) store(ctx context.Context, p *auth.Principal, id string, in Up
 	}
 	e.UserID, e.Writer, e.UploadedAt = p.User.ID, p.Writer, s.now().UTC()
 
+	lifetime := unusedLifetime
+	if p.IsGuest() {
+		lifetime = guestLifetime
+	}
+
 	var earlier *entry
 	// Once the bytes are here they are kept, even if the sender has gone: a form's repeat will ask for them.
 	err = s.db.Update(context.WithoutCancel(ctx), func(tx store.Writer) (err error) {
 		if earlier, err = load(tx, e.ID); earlier != nil || err != nil {
 			return err
 		}
-		return errors.Join(blobs.Keep(tx, e.Bytes), addUnused(tx, e.UserID, e.Bytes.Size), e.keepUntil(tx, e.UploadedAt.Add(unusedLifetime)))
+		return errors.Join(blobs.Keep(tx, e.Bytes), addUnused(tx, e.UserID, e.Bytes.Size), e.keepUntil(tx, e.UploadedAt.Add(lifetime)))
 	})
 	switch {
 	case err != nil:

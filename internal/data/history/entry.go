@@ -152,7 +152,7 @@ func (e *Entry) mapValues(change func(codec.Slot, codec.Value) codec.Value) bool
 // An entry stores an op and a kind of caller as its place in one of these lists.
 var (
 	ops   = []records.Op{records.Create, records.Update, records.Delete, Erased}
-	kinds = []auth.Kind{"", auth.KindHuman, auth.KindAgent, auth.KindSystem}
+	kinds = []auth.Kind{"", auth.KindHuman, auth.KindAgent, auth.KindSystem, auth.KindGuest}
 )
 
 // followsDeletion reports whether the entry has a Because.
@@ -178,7 +178,8 @@ func (e *Entry) appendHead(dst []byte) []byte {
 func (e *Entry) encode() []byte { return append(e.appendHead(nil), e.body...) }
 
 func appendCause(dst []byte, c *records.Cause) []byte {
-	dst = append(dst, byte(slices.Index(kinds, c.Kind))|byte(c.Origin)<<2)
+	kind := byte(slices.Index(kinds, c.Kind))
+	dst = append(dst, kind&3|byte(c.Origin)<<2|kind>>2<<7)
 	writer := c.Writer
 	if writer == c.UserID {
 		writer = ""
@@ -224,7 +225,7 @@ func (d *decoder) decode(ref records.WriteRef, raw []byte) *Entry {
 func decodeCause(raw []byte) records.Cause {
 	r := reader(raw[1:])
 	c := records.Cause{
-		Kind: kinds[raw[0]&3], Origin: records.Origin(raw[0] >> 2),
+		Kind: kinds[raw[0]&3|raw[0]>>7<<2], Origin: records.Origin(raw[0] >> 2 & 31),
 		UserID: r.text(), Writer: r.text(), Client: r.text(), ChangeID: r.text(), RunID: r.text(), Flows: r.list(), Records: r.list(),
 	}
 	if c.Writer == "" {

@@ -195,6 +195,7 @@ func (p *pending) checkUnique() error {
 		switch {
 		case err != nil:
 			return err
+		case p.bearsTwin:
 		case taken && len(fields) == 1:
 			p.problems.Add(problem.Exists, problem.Path(fields[0].Name), "another record has this value, which must be unique; use another, or update that record")
 		case taken:
@@ -230,7 +231,9 @@ func (p *pending) isTaken(fields []*field) (taken bool, err error) {
 		return false, err
 	}
 	err = p.full.scan(query.And(conds...), func(row query.Row) bool {
-		taken = string(row.ID()) != p.id
+		if taken = string(row.ID()) != p.id; taken {
+			p.twinID = string(row.ID())
+		}
 		return !taken
 	})
 	return taken, err

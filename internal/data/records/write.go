@@ -36,6 +36,9 @@ type pending struct {
 	// loading is set for a seed's or a test's record, which may give its id and
 	// times, and whose lookups are not checked.
 	loading bool
+	// twinID names a record that has one of this one's unique values. That refuses the write, unless bearsTwin is set.
+	twinID    string
+	bearsTwin bool
 }
 
 type assignment struct {
@@ -145,7 +148,7 @@ func (h *handle) begin(id string, before codec.Record) (*pending, error) {
 	}
 	p := &pending{handle: h, full: full, id: id, before: before, next: codec.Edit(before, min(len(h.fields), 32))}
 	var userID codec.Value
-	if h.user != nil {
+	if h.user != nil && h.user.ID != "" { // a guest has no id
 		userID = codec.Text(h.user.ID)
 	}
 	now := codec.Instant(h.now)

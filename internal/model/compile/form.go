@@ -15,9 +15,7 @@ type formCheck struct{ *Context }
 
 func (c formCheck) compile(at problem.Path, form *metadata.FormView, object *metadata.Object) *CompiledForm {
 	compiled := &CompiledForm{FormView: form}
-	if form.Sharing.Enabled {
-		c.Unsupportedf(at.Key("sharing"), "public forms are not supported; remove sharing, and take outside submissions with a flow whose start node has triggerType api")
-	}
+	c.sharing(at.Key("sharing"), form)
 	if after := form.SubmitBehavior; after != nil && after.Kind == "redirect" {
 		c.variantKeys(at.Key("submitBehavior"), "a redirect", []string{"url*"}, key{"url", after.URL != ""})
 		c.link(at.Key("submitBehavior.url"), after.URL)
@@ -50,6 +48,9 @@ func (c formCheck) compile(at problem.Path, form *metadata.FormView, object *met
 	compiled.Initial = c.fieldValues(at.Key("defaults"), form.Defaults, object)
 	for i := range form.Subforms {
 		c.subform(at.Key("subforms").Index(i), &form.Subforms[i], object)
+	}
+	if form.IsPublic() {
+		c.public(at, sections, compiled, object)
 	}
 	return compiled
 }

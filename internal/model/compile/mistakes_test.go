@@ -295,7 +295,7 @@ func TestUnsupportedFeaturesNameWhatToUseInstead(t *testing.T) {
 		{ticket, `{"ownership": "business_unit"}`, "ownership", "positions"},
 		{ticket, `{"lifecycle": {"class": "audit"}}`, "lifecycle", "scheduled flow"},
 		{ticket, field(`{"type": "lookup", "reference": "sys_department"}`), "fields.extra.reference", "an object of your own"},
-		{"view/ticket", `{"form": {"sharing": {"enabled": true, "allowAnonymous": true}}}`, "form.sharing", "triggerType api"},
+		{"view/ticket", `{"form": {"sharing": {"enabled": true, "allowAnonymous": true, "publicLink": "/forms/contact", "password": "x"}, "sections": [{"fields": ["subject"]}]}}`, "form.sharing.password", "remove this key"},
 		{"view/ticket", `{"list": {"type": "page", "pageName": "home"}}`, "list.type", "grid"},
 		{"view/ticket", `{"list": {"data": {"provider": "value", "items": []}}}`, "list.data.provider", "provider object"},
 		{"dataset/teams", `{"object": "sys_user"}`, "object", "target of a lookup"},

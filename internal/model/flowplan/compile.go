@@ -301,6 +301,9 @@ func (c *compiler) hasStoredRecord() bool {
 
 // checkAuthority refuses a flow that would need the rights of a user and has none.
 func (c *compiler) checkAuthority() {
+	if on := &c.plan.Trigger; c.usesData != nil && on.Create && !on.Before && c.HasPublicForm(on.Object) {
+		c.Warnf("runAs", `for a record from a public form this flow has no user, and the node %s would fail; give "runAs": "system"`, problem.Quote(c.usesData.ID))
+	}
 	if c.usesData == nil || c.plan.Trigger.hasUser() {
 		return
 	}

@@ -19,7 +19,7 @@ type FormView struct {
 	Sections       []FormSection   `json:"sections,omitzero"`
 	Groups         []FormSection   `json:"groups,omitzero" jsonschema_description:"Old spelling of sections."`
 	Subforms       []Subform       `json:"subforms,omitzero"`
-	Sharing        FormSharing     `json:"sharing,omitzero" jsonschema_description:"Not supported when enabled."`
+	Sharing        FormSharing     `json:"sharing,omitzero" jsonschema_description:"With enabled and allowAnonymous, anyone can send the form at publicLink, such as /forms/contact-us."`
 	SubmitBehavior *SubmitBehavior `json:"submitBehavior,omitzero"`
 
 	Display

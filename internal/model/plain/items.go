@@ -35,14 +35,16 @@ func FlowTest(v Versions[metadata.FlowTest]) Description {
 // View describes a change to an object's lists and forms.
 func View(v Versions[metadata.View]) Description {
 	return v.describe("views of", func(view *metadata.View) string {
-		lists, forms := 0, 0
+		lists, forms, public := 0, 0, ""
 		for range view.Lists() {
 			lists++
 		}
-		for range view.Forms() {
-			forms++
+		for _, form := range view.Forms() {
+			if forms++; form.IsPublic() {
+				public += ", public at " + wording.Visible(form.Sharing.PublicLink)
+			}
 		}
-		return ": " + wording.Count(lists, "list") + " and " + wording.Count(forms, "form")
+		return ": " + wording.Count(lists, "list") + " and " + wording.Count(forms, "form") + public
 	})
 }
 

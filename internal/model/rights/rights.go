@@ -18,6 +18,8 @@ type User struct {
 	expr.User
 	Admin          bool
 	PermissionSets []string
+	// GuestOf is set for the sender of a public form, who holds no set and may only create records of this object.
+	GuestOf string
 }
 
 func (u *User) equal(other *User) bool {
@@ -49,7 +51,8 @@ type heldSet struct {
 func For(live *catalog.Catalog, user User) *Rights {
 	type byUser struct{}
 	known := catalog.Memo(live, byUser{}, func() *sync.Map { return new(sync.Map) })
-	if r, ok := known.Load(user.ID); ok && r.(*Rights).user.equal(&user) {
+	key := [2]string{user.ID, user.GuestOf}
+	if r, ok := known.Load(key); ok && r.(*Rights).user.equal(&user) {
 		return r.(*Rights)
 	}
 	user.Positions, user.PermissionSets = slices.Clone(user.Positions), slices.Clone(user.PermissionSets)
@@ -69,12 +72,15 @@ func For(live *catalog.Catalog, user User) *Rights {
 			r.writes = r.writes || entry.AllowCreate || entry.AllowEdit || entry.AllowDelete || entry.ModifyAllRecords
 		}
 	}
-	known.Store(user.ID, r)
+	known.Store(key, r)
 	return r
 }
 
 // heldNames names the sets that a user holds by default, directly and through positions.
 func heldNames(live *catalog.Catalog, user *User) []string {
+	if user.GuestOf != "" {
+		return nil
+	}
 	type defaultSets struct{}
 	names := slices.Concat(user.PermissionSets, catalog.Memo(live, defaultSets{}, func() (names []string) {
 		for entry := range live.All(metadata.TypePermission) {

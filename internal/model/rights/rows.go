@@ -79,6 +79,10 @@ func (w *walk) rows(name string) *Object {
 		if o.Read = w.HoldsAny(); o.Read {
 			o.ReadRows = nil
 		}
+	case w.user.GuestOf != "":
+		if o.Create = name == w.user.GuestOf; o.Create {
+			o.CreateCheck = nil
+		}
 	case w.user.Admin:
 		*o = Object{Create: true, Read: true, Edit: true, Delete: true, Transfer: true}
 	case def != nil:

@@ -15,6 +15,7 @@ import (
 
 func judgeView(j *judgement, before, after *metadata.View) {
 	j.bulkActions(before.Lists(), after.Lists())
+	j.publicForms(j.key.Name)
 	j.ownOutlets()
 }
 

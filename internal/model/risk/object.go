@@ -28,6 +28,7 @@ func judgeObject(j *judgement, before, after *metadata.Object) {
 	j.ownOutlets()
 	j.changesUnder(j.changedFields(before, after))
 	j.newDetails(before, after)
+	j.publicForms(j.key.Name)
 }
 
 func (j *judgement) objectAccess(before, after *metadata.Object) {

@@ -29,7 +29,7 @@ type Query struct {
 	// Action is an action, or a subject such as "draft" for all of its actions.
 	Action        string `json:"action,omitzero"`
 	UserID        string `json:"userId,omitzero"`
-	PrincipalKind string `json:"principalKind,omitzero" jsonschema:"enum=human,enum=agent,enum=system"`
+	PrincipalKind string `json:"principalKind,omitzero" jsonschema:"enum=human,enum=agent,enum=system,enum=guest"`
 	Client        string `json:"client,omitzero"`
 	Type          string `json:"type,omitzero"`
 	Name          string `json:"name,omitzero"`

@@ -18,6 +18,8 @@ const (
 	KindAgent Kind = "agent"
 	// KindSystem marks what the server or its operator did; no request has it.
 	KindSystem Kind = "system"
+	// KindGuest is whoever sends a public form.
+	KindGuest Kind = "guest"
 )
 
 // ConsoleClient is the Client of a signed-in person.

@@ -12,6 +12,7 @@ func (u *User) Rights(live *catalog.Catalog) *rights.Rights {
 		User:           expr.User{ID: u.ID, Name: u.Name, Email: u.Email, Positions: u.Positions},
 		Admin:          u.Role == Admin,
 		PermissionSets: u.PermissionSets,
+		GuestOf:        u.guestOf,
 	})
 }
 

@@ -35,6 +35,9 @@ type User struct {
 	Manager        string    `json:"manager,omitzero"` // a user's id
 	Disabled       bool      `json:"disabled"`
 	CreatedAt      time.Time `json:"createdAt"`
+
+	// guestOf is set for a guest, and names the object of their form.
+	guestOf string
 }
 
 // DisplayName is the user's name, or their email address if they have none.

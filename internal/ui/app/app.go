@@ -16,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/notify"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/rights"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
@@ -56,6 +57,9 @@ func (p *Pages) Routes(mux *web.Mux) {
 	}
 
 	mux.HandleFunc("GET "+appRoot+"/static/{file}", page.Static(embedded))
+	for _, method := range []string{"GET", "POST"} {
+		mux.Handle(method+" "+metadata.PublicFormPath+"{name}", site.ForGuests(p.receivePublicFile, p.publicFormPage))
+	}
 	previewed("GET", "/{$}", p.home)
 	previewed("GET", "/browse", p.showing((*pageRequest).browsePage))
 	previewed("GET", "/objects/{object}", p.showing((*pageRequest).listPage))

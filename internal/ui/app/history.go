@@ -37,6 +37,8 @@ type happening struct {
 	User cell
 	// Agent is the name of the key or the connected app, and Flow the label of the flow that wrote.
 	Agent, Flow string
+	// Form is the link of the public form that a guest sent.
+	Form string
 	// ChangeID names the data change that the write was part of.
 	ChangeID string
 	Op       records.Op
@@ -72,6 +74,8 @@ func (v historyBuilder) inWords(e *history.Event) happening {
 	}
 	if e.PrincipalKind == auth.KindAgent {
 		shown.Agent = e.Client
+	} else if e.PrincipalKind == auth.KindGuest {
+		shown.Form = e.Client
 	}
 	if e.Flow != "" {
 		shown.Flow = plain.Item(v.data.Catalog, metadata.TypeFlow, e.Flow)

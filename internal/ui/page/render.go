@@ -47,6 +47,8 @@ type frame struct {
 	DataChanges int
 	Notice      notice
 	Refused     bool
+	// ForGuest leaves out all that belongs to the console.
+	ForGuest bool
 	// CookieSuffix ends the names of the cookies that scripts set.
 	CookieSuffix string
 	// UsesZone makes the browser reload the page if its time zone has changed. AskZone asks an admin to choose the
@@ -79,7 +81,7 @@ func (t *Templates) Render(r *Request, p Page) error {
 	if err != nil {
 		return err
 	}
-	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest, CookieSuffix: auth.CookieSuffix(r.Request)}
+	f := frame{Page: p, Refused: r.Status >= http.StatusBadRequest, ForGuest: r.forGuest, CookieSuffix: auth.CookieSuffix(r.Request)}
 	if r.Principal != nil {
 		f.DataChanges, _ = r.site.app.DataChanges.CountWaiting(r.Context(), r.Principal) // the error page is shown also when the store fails
 		f.User, f.Navigation, f.Notice = r.Principal.User, r.navigation(f.DataChanges), r.takeNotice()
@@ -137,8 +139,9 @@ func (r *Request) fail(err error) {
 	}
 	data := struct {
 		Form
-		Title string
-	}{form, title}
+		Title    string
+		ForGuest bool
+	}{form, title, r.forGuest}
 	if err := errorPage.Render(r, Page{Template: "error", Title: title, Data: data}); err != nil {
 		slog.ErrorContext(r.Context(), "rendering the error page", "error", err)
 		http.Error(r.W, title, r.Status)

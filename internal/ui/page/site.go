@@ -27,6 +27,8 @@ var Files embed.FS
 
 const (
 	maxFormBytes = 4 << 20
+	// maxGuestBytes bounds a guest's post, with its files.
+	maxGuestBytes = 64 << 20
 
 	contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; media-src 'self'; " +
 		"connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -52,6 +54,14 @@ func (s *Site) Public(handle Handler) http.Handler { return s.PublicWithFiles(ni
 // PublicWithFiles is Public for a page whose form takes files.
 func (s *Site) PublicWithFiles(receive Receiver, handle Handler) http.Handler {
 	return s.serve(func(r *Request) error { return s.app.Access.CheckOrigin(r.Request) }, receive, handle)
+}
+
+// ForGuests is PublicWithFiles for people who have nothing to do with the console. Their pages do not lead there.
+func (s *Site) ForGuests(receive Receiver, handle Handler) http.Handler {
+	return http.MaxBytesHandler(s.serve(func(r *Request) error {
+		r.forGuest = true
+		return s.app.Access.CheckOrigin(r.Request)
+	}, receive, handle), maxGuestBytes)
 }
 
 // SignedIn serves a page to people who have at least a role, and sends those
@@ -147,6 +157,8 @@ type Request struct {
 	pageKey string
 	// resendToken is the posted form's token. It is set when the page offers to send that form again.
 	resendToken string
+	// forGuest is set on a public form's pages.
+	forGuest bool
 	// usesZone is set once the page depends on the viewer's time zone.
 	usesZone bool
 	// refusedFiles says why files of the posted form were not stored.

@@ -124,6 +124,8 @@ type FileInput struct {
 	Accept             string
 	Required, Multiple bool
 	MaxSize            files.Size
+	// NoLinks is set where a link may not take the place of a file.
+	NoLinks bool
 	// Kept are the files that the input holds already. Each has a tick, which the person can take away.
 	Kept []KeptFile
 }
