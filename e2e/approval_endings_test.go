@@ -91,10 +91,10 @@ func TestARequestThatEndsUndecidedIsNoLongerPending(t *testing.T) {
 	c.wantField(claim, "state", "draft")
 }
 
-func TestAStatusThatCannotBeResetLetsItsRunEnd(t *testing.T) {
+func TestARequiredStatusIsResetToo(t *testing.T) {
 	c := startClaims(t, askBoth)
 	c.Admin.Publish(harness.NewItem("object", "claim", strings.Replace(claimObject, `"state":{`, `"state":{"defaultValue":"draft","required":true,`, 1)))
-	for before, after := range map[string]string{"rejected": "rejected", "approved": "pending"} {
+	for before, after := range map[string]string{"rejected": "rejected", "approved": "draft"} {
 		claim := c.submit("state", before)
 		c.cancelNewest()
 		c.wantField(claim, "state", after)

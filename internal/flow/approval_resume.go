@@ -89,5 +89,5 @@ func takeDecision(g *segment, f *frame, a *approval.Request, decision string) er
 		g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true
 		return nil
 	}
-	return settleApproval(g, f, decision, a.MergedAnswers())
+	return settleApproval(g, f, a.History[len(a.History)-1], a.MergedAnswers())
 }

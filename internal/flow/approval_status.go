@@ -5,9 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -73,17 +76,24 @@ func writeStatus(g *segment, c *call, p pendingField, status any) error {
 	return unlessNotFound(err)
 }
 
-// fallbacks returns the values to which the field may be reset, best first. An earlier approval is never
-// restored. An earlier rejection is restored only if the field cannot be emptied, because flows would
-// mistake it for a new one.
-func (p pendingField) fallbacks() []any {
-	switch p.Before {
-	case "", approval.Pending, approval.StatusAfter(flowplan.Approve):
-		return []any{nil}
-	case approval.StatusAfter(flowplan.Reject):
-		return []any{nil, p.Before}
+// fallbacks returns the values to which the field may be reset, best first. It is never approved again. It becomes
+// rejected only if it takes nothing else, because flows would mistake that for a decision.
+func (p pendingField) fallbacks(field *metadata.Field) []any {
+	approved, rejected := approval.StatusAfter(flowplan.Approve), approval.StatusAfter(flowplan.Reject)
+	statuses := []any{p.Before, nil}
+	if p.Before == rejected {
+		statuses = []any{nil, rejected}
 	}
-	return []any{p.Before, nil}
+	if initial := gjson.ParseBytes(field.DefaultValue); initial.Type == gjson.String {
+		statuses = append(statuses, initial.Str)
+	}
+	for _, option := range field.Options {
+		if option.Default {
+			statuses = append(statuses, option.Value)
+		}
+	}
+	statuses = append(statuses, approval.StatusAfter(approval.Withdraw), "cancelled", "draft", rejected)
+	return slices.DeleteFunc(statuses, func(status any) bool { return status == "" || status == approval.Pending || status == approved })
 }
 
 // takeBackPending resets the status fields that an ended run has left pending.
@@ -111,7 +121,11 @@ func (s *Service) takeBackPending(data *records.Session, e *entry, fields []pend
 // resetStatus writes the first fallback that the app's rules accept. If they refuse all of them, it leaves
 // the field alone, because a rule must not keep a run from ending.
 func resetStatus(g *segment, p pendingField) error {
-	for _, status := range p.fallbacks() {
+	name := namingIn(g.data.Catalog, p.Object).name(p.Field)
+	if name == "" {
+		return nil
+	}
+	for _, status := range p.fallbacks(g.data.Catalog.Objects().Object(p.Object).Field(name)) {
 		g.guard(0)
 		now, err := readStatus(g, nil, p)
 		if now == approval.Pending {

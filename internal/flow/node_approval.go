@@ -3,12 +3,10 @@ package flow
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/flow/approval"
-	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
@@ -36,8 +34,8 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 		return err
 	}
 	a.Outputs = question.Describe(questions)
-	named, err := fillSeats(g, f, step, a)
-	if err != nil {
+	var named []string
+	if a.Seats, named, err = findSeats(g, f, step.Approvers); err != nil {
 		return err
 	}
 	outlook, err := a.Outlook(g.tx())
@@ -55,7 +53,7 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 			if err := setStatus(g, f, step, approval.StatusAfter(flowplan.Approve)); err != nil {
 				return err
 			}
-			f.output("decision", flowplan.Approve)
+			outputVote(f, approval.Vote{Decision: flowplan.Approve})
 			return g.completeBy(f, flowplan.Approve)
 		}
 	}
@@ -74,67 +72,6 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 	return awaitDecision(g, f, a, outlook.Stuck, forApproval)
 }
 
-// fillSeats fills in the approval's seats, and returns the approvers as the flow names them.
-func fillSeats(g *segment, f *frame, step *flowplan.Approval, a *approval.Request) (named []string, err error) {
-	var current any
-	if record, err := g.system(f.call, f.object).Get(f.object, f.id); err == nil {
-		current = g.underFlowNames(record)
-	} else if err = unlessNotFound(err); err != nil {
-		return nil, err
-	}
-	trigger := f.original
-	if trigger == nil {
-		trigger = f.record
-	}
-	defer g.showing(map[string]any{"current": current, "trigger": trigger})()
-	for _, approver := range step.Approvers {
-		var names any
-		switch {
-		case approver.Position != "":
-			names = approver.Position
-		case approver.Field != "":
-			names, _ = value.Member(current, approver.Field)
-		case approver.Expression != nil:
-			names, err = approver.Expression.Eval(&g.env)
-		default:
-			names, err = g.eval(approver.User)
-		}
-		if err != nil {
-			return nil, asFailure(err)
-		}
-		seated := len(a.Seats)
-		for _, name := range approverNames(names) {
-			if approver.Position != "" || approver.Positions {
-				name = problem.Shorten(name, 200)
-				named, a.Seats = append(named, "position:"+name), append(a.Seats, approval.Seat{Position: name, Group: approver.Group})
-				continue
-			}
-			user, err := notify.FindUser(g.tx(), name)
-			if err != nil {
-				return nil, err
-			}
-			if named = append(named, name); user != nil {
-				a.Seats = append(a.Seats, approval.Seat{UserID: user.ID, Group: approver.Group})
-			}
-		}
-		if len(a.Seats) == seated { // an empty seat keeps its group from counting as met
-			a.Seats = append(a.Seats, approval.Seat{Group: approver.Group})
-		}
-	}
-	return named, nil
-}
-
-// approverNames splits lists and comma-separated text into the names of single approvers.
-func approverNames(v any) []string {
-	var names []any
-	for _, text := range flatten(v) {
-		for name := range strings.SplitSeq(text, ",") {
-			names = append(names, name)
-		}
-	}
-	return flatten(names)
-}
-
 // awaitDecision stores a request, and pauses the run until it is decided.
 func awaitDecision(g *segment, f *frame, a *approval.Request, stuck bool, reason string) error {
 	if err := a.Put(g.tx(), stuck); err != nil {
@@ -145,16 +82,17 @@ func awaitDecision(g *segment, f *frame, a *approval.Request, stuck bool, reason
 }
 
 // settleApproval leaves an approval node by the branch that people have decided on.
-func settleApproval(g *segment, f *frame, decision string, answers map[string]any) error {
+func settleApproval(g *segment, f *frame, last approval.Vote, answers map[string]any) error {
 	step, _ := f.node.Step.(*flowplan.Approval)
-	if decision == flowplan.Revise {
+	if last.Decision == flowplan.Revise {
 		if f.revisions == nil {
 			f.revisions = map[string]int{}
 		}
 		if f.revisions[f.node.ID]++; f.revisions[f.node.ID] > step.MaxRevisions {
-			decision = flowplan.Reject
+			last.Decision = flowplan.Reject
 		}
 	}
+	decision := last.Decision
 	if decision != flowplan.Revise {
 		if err := setStatus(g, f, step, approval.StatusAfter(decision)); err != nil {
 			return err
@@ -163,19 +101,27 @@ func settleApproval(g *segment, f *frame, decision string, answers map[string]an
 	for _, q := range step.Questions {
 		g.data.TrustUploads(q.Field, answers[q.Field.Name]) // they are the approvers' own
 	}
+	outputVote(f, last)
 	for key, v := range answers {
 		f.output(key, v)
 	}
-	f.output("decision", decision)
 	g.settled = decision
 	g.keepWrites() // the decision stands, even if a later node fails
 	return g.completeBy(f, decision)
 }
 
+// outputVote sets the outputs that describe the vote which settled an approval.
+func outputVote(f *frame, last approval.Vote) {
+	f.output("decision", last.Decision)
+	f.output("decidedBy", orNil(last.UserID))
+	f.output("comment", orNil(last.Comment))
+}
+
 // pretendApproval decides as the dry run's inputs say, or stops there.
 func pretendApproval(g *segment, f *frame, a *approval.Request, approvers []string, questions []question.Question) error {
 	g.record(f, Effect{Type: "approval", Title: f.node.Label, Recipients: approvers})
-	decision := value.Text(g.dry.inputs[f.node.ID+".decision"])
+	input := func(key string) string { return value.Text(g.dry.inputs[f.node.ID+"."+key]) }
+	decision := input("decision")
 	if !slices.Contains(a.Decisions, decision) {
 		return g.stopAt(f, "to go on, give the input %s.decision as one of %s", f.node.ID, problem.Choices(a.Decisions))
 	}
@@ -183,5 +129,5 @@ func pretendApproval(g *segment, f *frame, a *approval.Request, approvers []stri
 	if err != nil {
 		return g.stopAt(f, "%v", err)
 	}
-	return settleApproval(g, f, decision, answers)
+	return settleApproval(g, f, approval.Vote{Decision: decision, UserID: cmp.Or(input("decidedBy"), g.UserID), Comment: input("comment")}, answers)
 }

@@ -127,7 +127,7 @@ func (d *deletion) remove(ref *doomed) error {
 // unlocked. For a lookup, the actor must be allowed to delete the record directly.
 func (d *deletion) checkCascade(l link, id string) error {
 	if l.isMasterDetail() {
-		return d.locks.check(recordRef{l.from, id}, nil, errLocked)
+		return d.locks.check(recordRef{l.from, id}, nil)
 	}
 	h, err := d.before.openToWrite(l.from.name, Delete)
 	if err == nil {
@@ -177,10 +177,10 @@ func (d *deletion) release(gone *doomed) error {
 			return d.refuse(pointer{l, ids[0]}, problem.Refuse(problem.Conflict, "", "%s still point to this %s through %s; delete them or point them elsewhere first", l.from.recordsTerm(), gone.term(), called(l.field)))
 		}
 		for _, id := range ids {
-			if locked, err := d.locks.cover(recordRef{l.from, id}, nil); err != nil {
+			if found, err := d.locks.on(recordRef{l.from, id}, nil); err != nil {
 				return err
-			} else if locked {
-				return d.refuse(pointer{l, id}, errLockedOthers)
+			} else if found.holds() {
+				return d.refuse(pointer{l, id}, found.refusal(true))
 			}
 			stale := staleSummaries{}
 			changes, err := h.amend(&Write{ID: id, Reason: Unlinked, Because: gone.deleted}, stale, func(record *codec.Builder) {

@@ -25,6 +25,8 @@ type Part struct {
 	Records []*Record
 	// Shown says which of their fields the person sees.
 	Shown *rights.Object
+	// Lent is set if the person could not read all of the records by their own rights.
+	Lent bool
 
 	handle *handle
 }
@@ -91,7 +93,7 @@ func (s *Session) part(object string, rows []query.Row, shown map[string]bool) (
 	}
 	reads := readable.Matcher()
 	readsAll := h.granted.Read && !slices.ContainsFunc(rows, func(row query.Row) bool { return !reads(row) })
-	p := &Part{Object: object, Shown: s.Rights().AsApprover(object, shown, readsAll), handle: h}
+	p := &Part{Object: object, Shown: s.Rights().AsApprover(object, shown, readsAll), Lent: !readsAll && len(rows) > 0, handle: h}
 	h.view = newView(h.object, p.Shown, func(f *field) rights.Field { return p.Shown.Field(f.Name) })
 	slices.SortFunc(rows, func(a, b query.Row) int { return slices.Compare(a.ID(), b.ID()) })
 	for _, row := range rows {

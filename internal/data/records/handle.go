@@ -275,5 +275,5 @@ func (h *handle) checkChangeable(row query.Row, op Op) error {
 	case !allowed:
 		return problem.Refuse(problem.Forbidden, "", "you may read this %s record, but not %s it; ask its owner or an admin", h.term(), op)
 	}
-	return h.session.locks().check(recordRef{h.object, string(row.ID())}, row.Data, errLocked)
+	return h.session.locks().check(recordRef{h.object, string(row.ID())}, row.Data)
 }

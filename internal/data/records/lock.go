@@ -2,11 +2,13 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
+	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -29,11 +31,44 @@ func (s *Session) Unlock(object, id, holder string) {
 	}
 }
 
+// lock says why a record is locked. The zero value means that it is not.
+type lock struct {
+	// pending is set while the record, or a master of it, awaits approval.
+	pending bool
+	// by is the object whose lockedWhen holds.
+	by *object
+}
+
+func (l lock) holds() bool { return l != lock{} }
+
+// refusal words the lock for a write to the locked record, or to another one if indirect is set. It is nil if the lock
+// does not hold.
+func (l lock) refusal(indirect bool) error {
+	switch {
+	case l.pending && indirect:
+		return errLockedOthers
+	case l.pending:
+		return errLocked
+	case l.by == nil:
+		return nil
+	}
+	why := problem.ForAgents(": the lockedWhen of " + l.by.name + " holds, so only a flow that runs as the system can change it")
+	if indirect {
+		return problem.Refuse(problem.Conflict, "", "this would change another record, which is locked%s", why)
+	}
+	return problem.Refuse(problem.Conflict, "", "the record is locked, or belongs to one that is%s", why)
+}
+
+var (
+	errLocked       = problem.Refuse(problem.Conflict, "", "the record is locked while it, or the one that it belongs to, awaits approval; try again once that is decided")
+	errLockedOthers = problem.Refuse(problem.Conflict, "", "this would change another record, which is locked while it awaits approval; try again once that is decided")
+)
+
 // locks finds out which records are locked, by themselves or through a master. It
 // remembers its answers, since details share their masters.
 type locks struct {
 	session *Session
-	known   map[recordRef]bool
+	known   map[recordRef]lock
 }
 
 func (s *Session) locks() *locks { return &locks{session: s} }
@@ -41,45 +76,65 @@ func (s *Session) locks() *locks { return &locks{session: s} }
 // apply reports whether locks hold against the session's actor.
 func (l *locks) apply() bool { return !l.session.Actor.System || l.session.Actor.obeysLocks }
 
-// cover reports whether a stored record is locked. If data is nil, it reads the record when needed.
-func (l *locks) cover(ref recordRef, data codec.Record) (locked bool, err error) {
-	locked, known := l.known[ref]
+// on returns the lock on a stored record. If data is nil, it reads the record when needed.
+func (l *locks) on(ref recordRef, data codec.Record) (found lock, err error) {
+	found, known := l.known[ref]
 	if known || !l.apply() {
-		return locked, nil
+		return found, nil
 	}
 	if l.known == nil {
-		l.known = map[recordRef]bool{}
+		l.known = map[recordRef]lock{}
 	}
-	l.known[ref] = false // stops the recursion if masters form a cycle
+	l.known[ref] = lock{} // stops the recursion if masters form a cycle
 	held, err := ref.lockedAmong(l.session.Tx, []string{ref.id})
-	if locked = len(held) > 0; !locked && err == nil && len(ref.masters) > 0 {
+	if found.pending = len(held) > 0; !found.pending && err == nil && (len(ref.masters) > 0 || ref.lockedWhen != nil) {
 		if data == nil {
 			var row query.Row
 			row, err = ref.table.Get(l.session.Tx, ref.id)
 			data = row.Data
 		}
 		if err == nil {
-			locked, err = l.coverMasters(ref.object, data)
+			found, err = l.byCondition(ref, data)
+		}
+		if err == nil && !found.holds() {
+			found, err = l.onMasters(ref.object, data)
 		}
 	}
-	l.known[ref] = locked
-	return locked, err
+	l.known[ref] = found
+	return found, err
 }
 
-// coverMasters reports whether one of the masters that a record of o names is locked.
-func (l *locks) coverMasters(o *object, data codec.Record) (bool, error) {
+// byCondition tests the object's lockedWhen with the system's rights, so that it binds everybody alike. A condition that
+// cannot be evaluated does not hold: otherwise nobody could fill in the value that it lacks.
+func (l *locks) byCondition(ref recordRef, data codec.Record) (lock, error) {
+	if ref.lockedWhen == nil || data == nil {
+		return lock{}, nil
+	}
+	h, err := l.session.system().open(ref.name)
+	if err != nil {
+		return lock{}, err
+	}
+	env := &expr.Env{Vars: &expr.RecordVars{Record: h.record(query.NewRow(ref.id, data))}, Now: h.now, Follow: h.follow, Spent: l.session.Spent}
+	if holds, err := ref.lockedWhen.Test(env); holds && err == nil {
+		return lock{by: ref.object}, h.failure
+	}
+	return lock{}, h.failure
+}
+
+// onMasters returns the lock on one of the masters that a record of o names.
+func (l *locks) onMasters(o *object, data codec.Record) (lock, error) {
 	for _, f := range o.masters {
 		master := objectIn(l.session.Catalog, f.Target())
 		for _, id := range idsIn(data.Get(f.slot)) {
 			if master == nil {
 				break
 			}
-			if locked, err := l.cover(recordRef{master, id}, nil); locked || err != nil {
-				return locked, err
+			if found, err := l.on(recordRef{master, id}, nil); found.holds() || err != nil {
+				return found, err
 			}
 		}
 	}
-	return false, nil
+	return lock{}, nil
 }
 
 // among returns the ids of the given records of o that are locked.
@@ -95,20 +150,25 @@ func (l *locks) among(o *object, records []*Record) (locked []string, err error)
 	if locked, err = o.lockedAmong(l.session.Tx, ids); err != nil {
 		return nil, err
 	}
-	if possible, err := l.anyAbove(o, map[*object]bool{}); !possible {
+	above, err := l.anyAbove(o, map[*object]bool{})
+	if err != nil || !above && o.lockedWhen == nil {
 		return locked, err
 	}
 	for _, record := range records {
-		if covered, err := l.coverMasters(o, record.row.Data); err != nil {
+		found, err := l.byCondition(recordRef{o, record.ID()}, record.row.Data)
+		if err == nil && above && !found.holds() {
+			found, err = l.onMasters(o, record.row.Data)
+		}
+		if err != nil {
 			return nil, err
-		} else if covered {
+		} else if found.holds() {
 			locked = append(locked, record.ID())
 		}
 	}
 	return locked, nil
 }
 
-// anyAbove reports whether any record is locked in the master objects of o, at any depth. Usually none is,
+// anyAbove reports whether any record may be locked in the master objects of o, at any depth. Usually none is,
 // which saves a list one round trip for each row.
 func (l *locks) anyAbove(o *object, seen map[*object]bool) (found bool, err error) {
 	for _, f := range o.masters {
@@ -116,7 +176,9 @@ func (l *locks) anyAbove(o *object, seen map[*object]bool) (found bool, err erro
 		if master == nil || seen[master] {
 			continue
 		}
-		seen[master] = true
+		if seen[master] = true; master.lockedWhen != nil {
+			return true, nil
+		}
 		all := store.Prefix(master.key(lockSpace))
 		all.Expect = 1
 		if err = l.session.Tx.Scan(all, func(_, _ []byte) bool { found = true; return false }); !found && err == nil {
@@ -131,20 +193,14 @@ func (l *locks) anyAbove(o *object, seen map[*object]bool) (found bool, err erro
 
 // Locked reports whether a lock keeps the actor from changing a record, and so from adding details to it.
 func (s *Session) Locked(r *Record) (bool, error) {
-	return s.locks().cover(recordRef{r.object, r.ID()}, r.row.Data)
+	found, err := s.locks().on(recordRef{r.object, r.ID()}, r.row.Data)
+	return found.holds(), err
 }
 
-var (
-	errLocked       = problem.Refuse(problem.Conflict, "", "the record is locked while it, or the one that it belongs to, awaits approval; try again once that is decided")
-	errLockedOthers = problem.Refuse(problem.Conflict, "", "this would change another record, which is locked while it awaits approval; try again once that is decided")
-)
-
 // check refuses a change to a stored record that is locked.
-func (l *locks) check(ref recordRef, data codec.Record, refusal error) error {
-	if locked, err := l.cover(ref, data); err != nil || !locked {
-		return err
-	}
-	return refusal
+func (l *locks) check(ref recordRef, data codec.Record) error {
+	found, err := l.on(ref, data)
+	return cmp.Or(err, found.refusal(false))
 }
 
 // checkNewMasters refuses to put a record under a master that is locked.
@@ -152,10 +208,8 @@ func (p *pending) checkNewMasters() error {
 	if !slices.ContainsFunc(p.masters, p.changed) {
 		return nil
 	}
-	if locked, err := p.session.locks().coverMasters(p.object, p.data()); err != nil || !locked {
-		return err
-	}
-	return errLockedOthers
+	found, err := p.session.locks().onMasters(p.object, p.data())
+	return cmp.Or(err, found.refusal(true))
 }
 
 // locksPerScan is how many lock keys one scan reads before it is cheaper to start a new scan at the next id.

@@ -9,6 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/rights"
 	"github.com/draftgate/draftgate/store"
@@ -39,6 +40,8 @@ type object struct {
 	fields []*field
 	byName map[string]*field
 	rules  []*compile.Rule
+	// lockedWhen is nil if the object has no such condition.
+	lockedWhen *expr.Program
 	// related are the formulas that read other records.
 	related []*field
 	// masters are the master_detail fields.
@@ -88,7 +91,7 @@ func objectIn(c *catalog.Catalog, name string) *object {
 }
 
 func newObject(def *metadata.Object, compiled *compile.CompiledObject, layout *catalog.Layout) *object {
-	o := &object{name: def.Name, def: def, id: layout.ID, table: query.NewTable(layout.ID), byName: map[string]*field{}, rules: compiled.Rules}
+	o := &object{name: def.Name, def: def, id: layout.ID, table: query.NewTable(layout.ID), byName: map[string]*field{}, rules: compiled.Rules, lockedWhen: compiled.LockedWhen}
 	o.lastSlot, o.build = codec.FirstField+codec.Slot(layout.LastKey), layout.Build
 	add := func(def *metadata.Field) {
 		if def == nil || o.byName[def.Name] != nil {

@@ -25,7 +25,7 @@ func TestNothingIsGrantedByDefault(t *testing.T) {
 	}
 	intake := admin.member("intake", "intake")
 	intake.create("ticket", `{"subject":"b"}`).is("record.@keys", `["id"]`)
-	intake.query("sys_user", `"where":{"email":"admin@example.com"}`).is("records.0.@keys", `["id","name","email"]`)
+	intake.query("sys_user", `"where":{"email":"admin@example.com"}`).is("records.0.@keys", `["id","name","email","manager"]`)
 }
 
 func TestAHiddenRowReadsAsAMissingOne(t *testing.T) {

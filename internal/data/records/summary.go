@@ -319,8 +319,8 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 		}
 	}
 	// A write to a detail has already checked its master's lock, but a write to a child linked by a lookup has not.
-	throughLookup := false
-	changes, err := h.amend(&Write{ID: parent.id, Reason: Summarized}, stale, func(record *codec.Builder) {
+	throughLookup, write := false, &Write{ID: parent.id, Reason: Summarized}
+	changes, err := h.amend(write, stale, func(record *codec.Builder) {
 		for i, summary := range summaries {
 			slot := summary.field.slot
 			throughLookup = throughLookup || summary.link.Type != metadata.FieldMasterDetail && !codec.Equal(record.Get(slot), values[i])
@@ -328,7 +328,9 @@ func (s *Session) refresh(parent recordRef, summaries []*summary, stale staleSum
 		}
 	})
 	if err == nil && throughLookup && !s.settingUp {
-		err = s.locks().check(parent, nil, errLockedOthers)
+		var found lock
+		found, err = s.locks().on(parent, write.Before) // the write that makes lockedWhen hold is allowed
+		err = cmp.Or(err, found.refusal(true))
 	}
 	return changes, err
 }

@@ -15,7 +15,7 @@ import (
 
 // users is sys_user, whose records are made from the accounts when they are read.
 var users = sync.OnceValue(func() *object {
-	o := newObject(metadata.SysUser, &compile.CompiledObject{}, &catalog.Layout{Keys: map[string]uint32{"name": 1, "email": 2}})
+	o := newObject(metadata.SysUser, &compile.CompiledObject{}, &catalog.Layout{Keys: map[string]uint32{"name": 1, "email": 2, "manager": 3}})
 	// Users are never written as records, so nothing follows from a change to one.
 	o.usage = func() *usage { return new(usage) }
 	return o
@@ -24,9 +24,12 @@ var users = sync.OnceValue(func() *object {
 func (o *object) isUsers() bool { return o.def == metadata.SysUser }
 
 func userRecord(user *auth.User) codec.Record {
-	fields, record := users().byName, codec.Edit(nil, 2)
+	fields, record := users().byName, codec.Edit(nil, 3)
 	record.Set(fields["name"].slot, codec.Text(user.DisplayName()))
 	record.Set(fields["email"].slot, codec.Text(user.Email))
+	if user.Manager != "" {
+		record.Set(fields["manager"].slot, codec.Text(user.Manager))
+	}
 	return record.Record()
 }
 

@@ -21,6 +21,8 @@ type CompiledObject struct {
 	Fields map[string]*CompiledField
 	// Rules are the validations by priority, inactive ones too: see Validation.AppliesTo.
 	Rules []*Rule
+	// LockedWhen sees record.
+	LockedWhen *expr.Program
 	// Actions and Lists are those embedded in the object.
 	Actions []*CompiledAction
 	Lists   map[string]*CompiledList

@@ -111,7 +111,7 @@ func (c *Context) NeedObject(at problem.Path, name string) *metadata.Object {
 	case c.Exists(metadata.TypeObject, name):
 		return c.Object(name)
 	case strings.HasPrefix(name, "sys_"):
-		c.Unsupportedf(at, "the platform object %s is not supported here; users can only be the target of a lookup, so use an object of your own", problem.Quote(name))
+		c.Unsupportedf(at, "the platform object %s is not supported here; users can only be the target of a lookup or be read by a flow, so use an object of your own", problem.Quote(name))
 	default:
 		c.unknownItem(at, metadata.TypeObject, name)
 	}

@@ -32,6 +32,7 @@ func Object(ctx *Context, object *metadata.Object) *CompiledObject {
 	}
 	fields.formulaChains(object, compiled.Fields)
 	compiled.Rules = ruleCheck{ctx}.rules(object)
+	compiled.LockedWhen = c.lockedWhen(object)
 	c.objectAccess(object)
 	c.indexes(object)
 	c.objectDisplay(object)
@@ -78,6 +79,14 @@ func (c objectCheck) objectSupport(object *metadata.Object) {
 	if object.Ownership == "business_unit" {
 		c.Unsupportedf("ownership", "business units are not supported; let users own the records, and share them with positions through a sharing_rule")
 	}
+}
+
+// lockedWhen compiles the lock's condition. It cannot name the user, since a lock binds everybody alike.
+func (c objectCheck) lockedWhen(object *metadata.Object) *expr.Program {
+	if object.LockedWhen.IsZero() {
+		return nil
+	}
+	return c.expression("lockedWhen", object.LockedWhen, expr.ScopeOf(c, map[string]expr.Type{"record": expr.RecordOf(object)}), expr.Bool)
 }
 
 func (c objectCheck) rename(at problem.Path, field *metadata.Field, seen nameSet) {

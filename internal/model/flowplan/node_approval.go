@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -18,7 +17,7 @@ func init() {
 		Summary: "Waits for people to approve or reject the flow's record. No agent can decide it.",
 		Effect:  AsksPeople,
 		Waits:   always,
-		Outputs: []string{"decision"},
+		Outputs: []string{"decision", "decidedBy", "comment"},
 		route:   routeApproval,
 		answers: approvalAnswers,
 		outline: func(o *outline, _ RawNode) { o.approves = true },
@@ -26,7 +25,7 @@ func init() {
 }
 
 // Approval waits for people to decide on the run's record, and leaves by the branch Approve, Reject or
-// Revise. Its outputs are "decision", which is that branch, and the answers to Questions.
+// Revise. Its outputs are "decision", which is that branch, "decidedBy", "comment", and the answers to Questions.
 type Approval struct {
 	Approvers []Approver
 	// Behavior is first_response, unanimous, quorum or per_group.
@@ -45,20 +44,6 @@ type Approval struct {
 	Questions    []Question
 }
 
-// Approver names people by exactly one of User, Position, Field and Expression.
-type Approver struct {
-	// User gives a user's id or e-mail address.
-	User     *Value
-	Position string
-	// Field is a field of the record that holds users' ids or e-mail addresses.
-	Field string
-	// Expression gives one or a list of users, or of positions if Positions is set. Besides
-	// the variables it reads current (the record now) and trigger (the record at the start).
-	Expression *expr.Program
-	Positions  bool
-	Group      string
-}
-
 func (s *Approval) describe(w Vocabulary) string {
 	rule := "the first response decides"
 	switch s.Behavior {
@@ -74,34 +59,20 @@ func (s *Approval) describe(w Vocabulary) string {
 		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
 }
 
-func (a Approver) describe(w Vocabulary) string {
-	switch {
-	case a.User != nil:
-		return "the user " + say(w, a.User)
-	case a.Position != "":
-		return "the holders of the position " + w.Position(a.Position)
-	case a.Field != "":
-		return "the user in the field " + w.Field("", a.Field)
-	case a.Expression != nil:
-		return "those given by " + code(a.Expression)
-	}
-	return "an unknown approver"
-}
-
 func (s *Approval) trace(t *usesTracer, _ *Node) {
 	t.uses.Approvals = append(t.uses.Approvals, s)
 	if s.StatusField != "" {
 		t.uses.Writes = append(t.uses.Writes, expr.Read{Object: Subject, Field: s.StatusField})
 	}
 	for _, approver := range s.Approvers {
-		if approver.Field != "" {
+		if approver.Field != "" && approver.Expression == nil {
 			t.Read(expr.Read{Object: Subject, Field: approver.Field})
 		}
 	}
 }
 
 func approvalAnswers(n RawNode) []string {
-	names := []string{n.ID + ".decision"}
+	names := []string{n.ID + ".decision", n.ID + ".decidedBy", n.ID + ".comment"}
 	for _, output := range n.get("decisionOutputs").Array() {
 		names = append(names, n.ID+"."+cmp.Or(output.Str, output.Get("key").Str))
 	}
@@ -132,6 +103,9 @@ func routeApproval(c *compiler, n *node, edges []*edge) {
 
 // decisionField gives <approval>.decision its type, so that a comparison with "approved" is reported.
 var decisionField = &metadata.Field{Name: "decision", Type: metadata.FieldSelect, Options: []metadata.Option{{Value: Approve}, {Value: Reject}, {Value: Revise}}}
+
+// settlementFields are the outputs that say who settled an approval, and what they wrote.
+var settlementFields = []*metadata.Field{{Name: "decidedBy", Type: metadata.FieldUser}, {Name: "comment", Type: metadata.FieldText}}
 
 func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() Step {
 	return func() Step {
@@ -170,54 +144,14 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 			n.outputs[output.Key] = expr.FieldType(field)
 			step.Questions = append(step.Questions, Question{Field: field})
 		}
+		// A decision output may take one of these names.
+		for _, field := range settlementFields {
+			if _, taken := n.outputs[field.Name]; !taken {
+				n.outputs[field.Name] = expr.FieldType(field)
+			}
+		}
 		return step
 	}
-}
-
-var (
-	approverTypes        = []string{"user", "position", "field", "expression"}
-	unsupportedApprovers = map[string]string{
-		"team": "use a position", "department": "use a position", "queue": "use a position",
-		"role": "use a position", "org_membership_level": "use a position",
-		"manager": `keep the manager in a user field of the record, and use the type "field"`,
-	}
-)
-
-func compileApprover(c *compiler, def metadata.Approver, at problem.Path) Approver {
-	approver := Approver{Group: def.Group, Positions: def.ResolveAs == "position"}
-	value := at.Key("value")
-	switch {
-	case def.Type == "" && c.HasUndecodedKey(at):
-	case unsupportedApprovers[def.Type] != "":
-		c.Unsupportedf(at.Key("type"), "approvers of type %q are not supported; %s", def.Type, unsupportedApprovers[def.Type])
-	case !slices.Contains(approverTypes, def.Type):
-		c.Errorf(at.Key("type"), "unknown type of approver %s; %s", problem.Quote(def.Type), problem.Suggest(def.Type, slices.Values(approverTypes)))
-	case def.Organization != "":
-		c.Unsupportedf(at.Key("organization"), "a deployment has one organization; remove this key")
-	case def.ResolveAs != "" && def.ResolveAs != "user" && (def.ResolveAs != "position" || def.Type != "expression"):
-		c.Unsupportedf(at.Key("resolveAs"), `only an expression can be resolved, as "user" or "position"; use one of these`)
-	case strings.TrimSpace(def.Value) == "":
-		c.Missingf(value, "the approver is blank; name the %s in value", def.Type)
-	case def.Type == "user":
-		approver.User = c.text(def.Value, value)
-		checkPerson(c, approver.User, value)
-	case def.Type == "position":
-		approver.Position = def.Value
-		compile.Need[metadata.Position](c.Context, value, metadata.TypePosition, def.Value)
-	case def.Type == "field":
-		approver.Field = def.Value
-		if field := c.NeedField(value, c.record.object, def.Value); field != nil && !namesPeople(expr.FieldType(field)) {
-			c.Errorf(value, "%s is %s and cannot name an approver; use a field of type user or email", problem.Quote(def.Value), expr.FieldType(field))
-		}
-	default:
-		c.inApprover = true
-		approver.Expression = c.expression(def.Value, expr.Any, value)
-		c.inApprover = false
-		if p := approver.Expression; p != nil && !namesPeople(p.Type()) && (!approver.Positions || p.Type().Kind != expr.KindText) {
-			c.Errorf(value, "the expression gives %s, which names nobody; give a user's id or a list of them", p.Type())
-		}
-	}
-	return approver
 }
 
 func checkBehavior(c *compiler, n *node, config *metadata.ApprovalConfig, step *Approval) {

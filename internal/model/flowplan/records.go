@@ -64,7 +64,8 @@ func dataObject(c *compiler, n *node, name string) *metadata.Object {
 	default:
 		facts.Reads = append(facts.Reads, name)
 	}
-	if object := c.Object(name); object != nil && object != metadata.SysUser {
+	if object := c.Object(name); object != nil && (object != metadata.SysUser || n.Effect() == ReadsRecords) {
+		warnIfLocked(c, n, object)
 		return object
 	}
 	return c.needObject(name, n.key("objectName"))

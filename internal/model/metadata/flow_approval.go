@@ -23,8 +23,8 @@ type ApprovalConfig struct {
 
 // Approver says who may decide.
 type Approver struct {
-	Type         string `json:"type" jsonschema:"required" jsonschema_description:"user, position, field or expression."`
-	Value        string `json:"value,omitzero" jsonschema_description:"A user's id or e-mail address; a position; a field of the record that holds users; or CEL over current, trigger and vars."`
+	Type         string `json:"type" jsonschema:"required" jsonschema_description:"user, position, field, manager or expression."`
+	Value        string `json:"value,omitzero" jsonschema_description:"A user's id or e-mail address; a position; a user field of the record, or a path to one; or CEL over current, trigger and vars. For manager, the user field whose manager decides; by default the submitter's does."`
 	Group        string `json:"group,omitzero" jsonschema_description:"For per_group."`
 	ResolveAs    string `json:"resolveAs,omitzero" jsonschema_description:"What an expression gives: user (the default) or position."`
 	Organization string `json:"organization,omitzero" jsonschema_description:"Not supported."`

@@ -45,6 +45,7 @@ type Object struct {
 	Access               ObjectAccess `json:"access,omitzero"`
 
 	Validations      []Validation         `json:"validations,omitzero"`
+	LockedWhen       Expression           `json:"lockedWhen,omitzero" jsonschema_description:"CEL over record. While it holds, only the system changes or deletes the record and its details."`
 	Indexes          []Index              `json:"indexes,omitzero"`
 	Enable           Features             `json:"enable,omitzero"`
 	SearchableFields []string             `json:"searchableFields,omitzero"`

@@ -40,11 +40,12 @@ func SystemField(name string) *Field {
 // SysUserName names the object whose records are the users.
 const SysUserName = "sys_user"
 
-// SysUser is the users as a read-only lookup target. Its only fields are id, name and email.
+// SysUser is the users as a read-only lookup target. Its only fields are id, name, email and manager.
 var SysUser = func() *Object {
 	users := &Object{Item: Item{Name: SysUserName}, Label: "User", PluralLabel: "Users", NameField: "name", SharingModel: PublicRead}
 	users.Fields.Set("name", &Field{Name: "name", Type: FieldText, Label: "Name", Readonly: true})
 	users.Fields.Set("email", &Field{Name: "email", Type: FieldEmail, Label: "Email", Readonly: true})
+	users.Fields.Set("manager", &Field{Name: "manager", Type: FieldUser, Label: "Manager", Readonly: true})
 	return users
 }()
 

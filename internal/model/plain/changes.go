@@ -78,7 +78,7 @@ var (
 		"allowRead": "read", "allowCreate": "create", "allowEdit": "edit", "allowDelete": "delete",
 		"viewAllRecords": "read everyone's", "modifyAllRecords": "change and delete everyone's",
 	}
-	conditionKeys = []string{"condition", "when", "requiredWhen", "readonlyWhen", "visibleWhen", "visible", "disabled"}
+	conditionKeys = []string{"condition", "when", "requiredWhen", "readonlyWhen", "lockedWhen", "visibleWhen", "visible", "disabled"}
 )
 
 // sentence says one change, given its place before and after.

@@ -118,6 +118,7 @@ var settingNames = map[string]string{
 	"objectName": "object", "flowName": "flow", "reference": "target", "defaultValue": "default",
 	"min": "least value", "max": "greatest value", "triggerType": "trigger", "expression": "formula", "ai": "AI", "url": "address",
 	"requiredWhen": "condition for being required", "readonlyWhen": "condition for being read-only", "visibleWhen": "condition for being shown",
+	"lockedWhen": "condition for locking records and their details",
 }
 
 // settingName writes keys such as pluralLabel as words.

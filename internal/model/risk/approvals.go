@@ -108,11 +108,8 @@ func limitedByPolicies(c *catalog.Catalog) map[string]bool {
 // newDetails notes a risk if the object gains a master, so that an existing approval now shows its records to approvers
 // who might not otherwise read them.
 func (j *judgement) newDetails(before, after *metadata.Object) {
-	up := func(detail string) []string {
-		return mastersOf(orZero(lookup[metadata.Object](j.next, metadata.TypeObject, detail)))
-	}
 	for _, master := range missing(mastersOf(after), mastersOf(before)) {
-		for _, key := range j.readersOf(related(master, up)) {
+		for _, key := range j.readersOf(withMasters(j.next, master)) {
 			for _, o := range j.outlets(key, false) {
 				if slices.Contains(j.shownToApprovers(o.approvals), j.key.Name) {
 					j.risk(AccessWidened, "fields", "As details of %s, these records are shown by %s to approvers who might not otherwise read them.", j.object(master), o.term())

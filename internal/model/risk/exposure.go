@@ -83,6 +83,7 @@ func (j *judgement) changesUnder(changes fieldChanges) {
 	for _, key := range j.readersOf(computingFrom(j.next, changes.object)) {
 		for _, o := range j.outlets(key, false) {
 			j.changesUnderOutlet(changes, o)
+			j.changesUnderLock(changes, o)
 		}
 		for _, f := range j.withSources(policyReads(j.next, key)) {
 			if f.Object == changes.object && changes.redefined[f.Field] && j.live.Object(f.Object) != nil {

@@ -76,6 +76,7 @@ func TestWhatExposesAValueNeedsAnAdmin(t *testing.T) {
 	const (
 		renames = `"type":"update_record","config":{"objectName":"employee","filter":{"id":"{record.id}"},"fields":{"name":"Bo"}}`
 		tries   = `"type":"try_catch","config":{"try":{"nodes":[{"id":"t","label":"T",` + renames + `}],"edges":[]},"catch":{"nodes":[{"id":"c","label":"C","type":"assignment","config":{"assignments":{"x":1}}}],"edges":[]}}`
+		locked  = `{"lockedWhen":"record.shown > 3"}`
 		probes  = "can learn of “Annual pay”"
 		unique  = `{"indexes":[{"fields":["name","salary"],"unique":true}]}`
 	)
@@ -129,6 +130,11 @@ func TestWhatExposesAValueNeedsAnAdmin(t *testing.T) {
 			`{"objectName":"employee","triggerType":"record-before-update","condition":"size(record.name) > record.salary"}`,
 			`"type":"end","config":{"outcome":"refused","message":"No"}`).Definition)}, main(renames), probes},
 
+		"a new lock":                   {nil, employee(locked), ""},
+		"a lock that is removed":       {employee(locked), employee(`{"lockedWhen":null}`), "locked now"},
+		"a formula under a lock":       {employee(locked), employee(`{"fields":{"shown":{"expression":"0"}}}`), "locked now"},
+		"a lock that probes":           {nil, employee(`{"lockedWhen":"record.salary > size(record.name)"}`), "can pass on “Annual pay”"},
+		"a manager":                    {nil, patches{"flow/main": asks(`{"type":"manager"}`)}, "to approvers"},
 		"an approver who may not read": {nil, patches{"flow/main": asks(boss)}, "shows records of “Employee” to approvers"},
 		"a position that reads all":    {nil, patches{"flow/main": asks(manager)}, ""},
 		"records that everyone reads":  {employee(`{"sharingModel":"public_read"}`), patches{"flow/main": asks(boss)}, ""},

@@ -18,6 +18,7 @@ func judgeObject(j *judgement, before, after *metadata.Object) {
 	}
 	if before != nil {
 		j.objectAccess(before, after)
+		j.loosenedLocks(before, after)
 	}
 	before = orZero(before)
 	j.fields(before, after)

@@ -65,6 +65,11 @@ func objectOutlets(c *catalog.Catalog, object string, compiled *compile.Compiled
 			reach: reach{reads: ruleReads(c, object, rule)}, seesSecrets: true, tests: testedBy(rule),
 		})
 	}
+	if lock := compiled.LockedWhen; lock != nil {
+		outlets = append(outlets, &outlet{
+			at: lockPath, definition: lock.Source(), noun: "lock on", name: named(object, c.Object(object).Def.Label), reach: reach{reads: readsOf(c, object, lock)}, tests: []string{},
+		})
+	}
 	for _, index := range c.Object(object).Def.Indexes {
 		if index.Unique.On() && len(index.Fields) > 1 {
 			fields := strings.Join(index.Fields, ", ")

@@ -48,13 +48,20 @@ func (j *judgement) probedBy(o *outlet) (probed []expr.Read) {
 	return probed
 }
 
-// checksOn returns what can refuse a write to an object: its rules, and the flows that run before the write.
+// checksOn returns what can refuse a write to an object: its rules, its masters' locks, and the flows that run before the write.
 func checksOn(c *catalog.Catalog, object string) []*outlet {
 	type checks string
 	return catalog.Memo(c, checks(object), func() (found []*outlet) {
 		for _, o := range outletsOf(c, objectKey(object)) {
 			if o.tests != nil {
 				found = append(found, o)
+			}
+		}
+		for _, master := range withMasters(c, object)[1:] {
+			for _, o := range outletsOf(c, objectKey(master)) {
+				if o.at == lockPath {
+					found = append(found, o)
+				}
 			}
 		}
 		for key := range c.Dependents(objectKey(object)) {

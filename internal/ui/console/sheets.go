@@ -117,6 +117,9 @@ func validationSheet(own plain.Subject, object *metadata.Object) sheet {
 		}
 		s.add(named(rule.Label, rule.Name), fails, text(cmp.Or(when(!rule.Active.On(), "nothing: inactive"), when(rule.Refuses(), "refuses"), "warns")), text(rule.Message))
 	}
+	if source := object.LockedWhen.Source; source != "" {
+		s.add(named("Lock", "lockedWhen"), cell{own.Condition(source), source}, text("refuses changes"), text("Only the system can change or delete the record and its details."))
+	}
 	return s
 }
 
