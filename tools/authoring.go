@@ -28,7 +28,7 @@ func authoringTools(a *services.App) []*Tool {
 		}, a.Describe.Object),
 		define(Tool{
 			Name: "describe_type", Title: "Describe a metadata type", Scopes: read, Hints: reads,
-			Description: "How to write a metadata type: its JSON Schema, rules and a valid example. Without arguments, lists the types.",
+			Description: "How to write a metadata type: keys, rules and an example. Without arguments, lists the types, topics and recipes.",
 		}, a.Describe.Type),
 		define(Tool{
 			Name: "list_metadata", Title: "List metadata", Scopes: read, Hints: reads,

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,23 +45,12 @@ const (
 	StatePublished State = "published"
 )
 
-// encodedPages holds the JSON of each *typedocs.Page, which never changes while the server runs.
-var encodedPages sync.Map
-
-// Type returns an encoded typedocs.Page, which says how to write a type of item.
-func (s *Service) Type(_ context.Context, p *auth.Principal, in typedocs.Request) (jsontext.Value, error) {
+// Type says how to write types of item.
+func (s *Service) Type(_ context.Context, p *auth.Principal, in typedocs.Request) (*typedocs.Answer, error) {
 	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
-	page, err := typedocs.Describe(in)
-	if err != nil {
-		return nil, err
-	}
-	known, ok := encodedPages.Load(page)
-	if !ok {
-		known, _ = encodedPages.LoadOrStore(page, encode(page, nil))
-	}
-	return known.(encoded).result()
+	return typedocs.Describe(in)
 }
 
 // ItemInput names an item, or a part of one.

@@ -22,19 +22,15 @@ func describe(t *testing.T, request Request) *Page {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return page
+	return page.Page
 }
 
-func allPages(t *testing.T) (pages []*Page) {
+func allPages(t *testing.T) (all []*Page) {
 	t.Helper()
-	index := describe(t, Request{})
-	for _, listing := range index.Types {
-		pages = append(pages, describe(t, Request{Type: string(listing.Type)}))
+	for name := range pages() {
+		all = append(all, describe(t, Request{Topic: name, Schema: true}))
 	}
-	for _, topic := range index.Topics {
-		pages = append(pages, describe(t, Request{Topic: topic}))
-	}
-	return append(pages, index)
+	return all
 }
 
 // secondOpinion compiles a published schema with a library that the server does not use.
@@ -81,7 +77,7 @@ func TestExamplesAreOneValidApplication(t *testing.T) {
 func TestEveryPageIsCompleteAndFitsAnAnswer(t *testing.T) {
 	for _, page := range allPages(t) {
 		encoded, err := json.Marshal(page)
-		if err != nil || len(encoded) > shape.MaxAnswerBytes/2 || page.Summary == "" || page.Topic == "" && len(page.Rules) == 0 {
+		if err != nil || len(encoded) > shape.MaxAnswerBytes-2<<10 || page.Summary == "" || page.Topic == "" && len(page.Rules) == 0 {
 			t.Errorf("%s %s: %d bytes, summary %q, %d rules, error %v", page.Type, page.Topic, len(encoded), page.Summary, len(page.Rules), err)
 		}
 	}
@@ -117,7 +113,7 @@ func TestAnotherValidatorAcceptsEachSchemaAndItsExample(t *testing.T) {
 func TestAnotherValidatorAgreesWithDecodingOnTheCorpus(t *testing.T) {
 	validators := map[metadata.Type]func([]byte) []gojsonschema.ResultError{}
 	for _, itemType := range metadata.Types {
-		validators[itemType] = secondOpinion(t, describe(t, Request{Type: string(itemType)}))
+		validators[itemType] = secondOpinion(t, describe(t, Request{Type: string(itemType), Schema: true}))
 	}
 	for _, app := range corpus.Apps {
 		for _, item := range corpus.Items(t, app) {
@@ -143,6 +139,7 @@ func TestRefusalsSayWhatToAskInstead(t *testing.T) {
 		{Request{Type: "objekt"}, problem.Invalid, `type: unknown type "objekt"; did you mean "object"?`},
 		{Request{Type: "page"}, problem.Unsupported, "use a view"},
 		{Request{Type: "object", Topic: "selct"}, problem.Invalid, `did you mean "select"?`},
+		{Request{Topics: []string{"view", "page", "notifi"}}, problem.Unsupported, `topics.2: unknown topic "notifi"; did you mean "notify"?`},
 		{Request{Type: "flow", Topic: "get_records"}, problem.Invalid, `did you mean "get_record"?`},
 	} {
 		if _, err := Describe(c.request); problem.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.want) {

@@ -1,15 +1,15 @@
-// Package typedocs explains each type of item to a model: its JSON Schema, a valid
-// example, and the rules that the schema cannot state.
+// Package typedocs explains each type of item to a model: the keys that matter, the rules and a valid example, and on
+// request the whole JSON Schema.
 //
-// rules/<type>.md and topics/<topic>.md hold a summary on the first line and
-// then one rule on each. examples/ is one small application that validates as a
-// whole, and topics/<topic>.json is an example for a topic.
+// rules/<type>.md, topics/<topic>.md and recipes/<recipe>.md hold a summary on the first line. Then "+ " begins a line of
+// keys, which a test compares with the schema, and "- " a rule. examples/ is one small application that validates as a
+// whole. The JSON file beside a topic is its example, and the one beside a recipe its steps, which a test runs.
 package typedocs
 
 import (
 	"embed"
 	"io/fs"
-	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +18,6 @@ import (
 	"github.com/invopop/jsonschema"
 	"github.com/tidwall/gjson"
 
-	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
@@ -28,25 +27,33 @@ import (
 //go:embed rules topics examples
 var files embed.FS
 
-// Request chooses a page. With neither key it asks for the list of types.
+// Request chooses pages. With no type or topic it asks for the index.
 type Request struct {
-	Type  string `json:"type,omitzero" jsonschema_description:"A type of item, such as object, view or flow. Leave it out to list them."`
-	Topic string `json:"topic,omitzero" jsonschema_description:"Narrows the answer to one field type (select), one node type (get_record), expressions or filters."`
+	Type   string   `json:"type,omitzero" jsonschema_description:"Such as object, view or flow."`
+	Topic  string   `json:"topic,omitzero" jsonschema_description:"A field type, node type, recipe or other topic."`
+	Topics []string `json:"topics,omitzero" jsonschema:"maxItems=100" jsonschema_description:"Several types and topics at once."`
+	Schema bool     `json:"schema,omitzero" jsonschema_description:"Add the whole JSON Schema, which is long."`
 }
 
-// Page is what the guide says of a type or a topic. Callers must not change it.
+// Page is what the guide says of a type or a topic.
 type Page struct {
 	Type    metadata.Type `json:"type,omitzero"`
 	Topic   string        `json:"topic,omitzero"`
 	Summary string        `json:"summary"`
-	Rules   []string      `json:"rules,omitzero"`
-	// Example is a definition, or for a topic a field or a node.
+	// Keys has a line for each place in a definition, with the keys that matter there.
+	Keys  []string `json:"keys,omitempty"`
+	Rules []string `json:"rules,omitempty"`
+	// Example is a definition; for a topic a field or a node; and for a recipe its steps.
 	Example     jsontext.Value `json:"example,omitzero"`
 	ExampleName string         `json:"exampleName,omitzero"`
 	Schema      jsontext.Value `json:"schema,omitzero"`
 	Functions   []string       `json:"functions,omitzero"`
 	Types       []Listing      `json:"types,omitzero"`
 	Topics      []string       `json:"topics,omitzero"`
+	Recipes     []string       `json:"recipes,omitzero"`
+
+	// schema is nil if the page has none. It is costly, and built only on request.
+	schema func() jsontext.Value
 }
 
 // Listing is one line of the list of types.
@@ -84,63 +91,44 @@ var types = map[metadata.Type]typeEntry{
 // fieldSpecimens is the example object that has a field of every type.
 var fieldSpecimens = metadata.Key{Type: metadata.TypeObject, Name: "book"}
 
-// Describe returns a page. A topic is found whatever type is given with it.
-func Describe(request Request) (*Page, error) {
-	itemType := metadata.Type(request.Type)
-	if _, known := types[itemType]; !known && itemType != "" {
-		if topic, isTopic := topicPages()[request.Type]; isTopic && request.Topic == "" {
-			return topic(), nil
-		}
-		return nil, itemType.Check("type").Err()
+// pages holds each page by the name of its type or topic, and the index by "". A page is built when it is first asked for.
+var pages = sync.OnceValue(func() map[string]func() *Page {
+	all := map[string]func() *Page{"": sync.OnceValue(indexPage)}
+	for itemType := range types {
+		all[string(itemType)] = sync.OnceValue(func() *Page { return typePage(itemType) })
 	}
-	if request.Topic == "" {
-		return typePages()[itemType](), nil
+	for _, topic := range slices.Concat(namesIn("topics"), fieldAndNodeTypes()) {
+		all[topic] = sync.OnceValue(func() *Page { return topicPage("topics", topic) })
 	}
-	if topic, known := topicPages()[request.Topic]; known {
-		return topic(), nil
+	for _, recipe := range namesIn("recipes") {
+		all[recipe] = sync.OnceValue(func() *Page { return topicPage("recipes", recipe) })
 	}
-	return nil, problem.Refuse(problem.Invalid, "topic", "unknown topic %s; %s", problem.Quote(request.Topic),
-		problem.Suggest(request.Topic, slices.Values(topicsOf(itemType))))
+	return all
+})
+
+// namesIn lists the pages that are written in a folder.
+func namesIn(folder string) (names []string) {
+	written, _ := fs.Glob(files, folder+"/*.md") // the pattern is valid
+	for _, file := range written {
+		names = append(names, strings.TrimSuffix(path.Base(file), ".md"))
+	}
+	return names
 }
 
-// Each page is built when it is first asked for.
-var (
-	typePages = sync.OnceValue(func() map[metadata.Type]func() *Page {
-		pages := map[metadata.Type]func() *Page{"": sync.OnceValue(indexPage)}
-		for itemType := range types {
-			pages[itemType] = sync.OnceValue(func() *Page { return typePage(itemType) })
-		}
-		return pages
-	})
-	topicPages = sync.OnceValue(func() map[string]func() *Page {
-		pages := map[string]func() *Page{}
-		for _, topic := range topicsOf("") {
-			pages[topic] = sync.OnceValue(func() *Page { return topicPage(topic) })
-		}
-		return pages
-	})
-)
-
-// topicsOf lists the topics that bear on a type, or all of them for none.
-func topicsOf(itemType metadata.Type) []string {
-	owners := map[string]metadata.Type{}
-	written, _ := fs.Glob(files, "topics/*.md") // the pattern is valid
-	for _, path := range written {
-		owners[strings.TrimSuffix(strings.TrimPrefix(path, "topics/"), ".md")] = ""
-	}
+func fieldAndNodeTypes() (names []string) {
 	for _, info := range metadata.FieldTypes {
-		owners[string(info.Type)] = metadata.TypeObject
+		names = append(names, string(info.Type))
 	}
 	for _, node := range flowplan.NodeTypes {
-		owners[node.Name] = metadata.TypeFlow
+		names = append(names, node.Name)
 	}
-	maps.DeleteFunc(owners, func(_ string, owner metadata.Type) bool { return itemType != "" && owner != "" && owner != itemType })
-	return slices.Sorted(maps.Keys(owners))
+	return names
 }
 
 func indexPage() *Page {
-	page := readPage("rules/index.md")
-	page.Topics = topicsOf("")
+	page, listedElsewhere := readPage("rules/index.md"), fieldAndNodeTypes()
+	page.Topics = slices.DeleteFunc(namesIn("topics"), func(topic string) bool { return slices.Contains(listedElsewhere, topic) })
+	page.Recipes = namesIn("recipes")
 	for _, itemType := range slices.Concat(metadata.Types, []metadata.Type{metadata.TypeAgent, metadata.TypeTool}) {
 		page.Types = append(page.Types, Listing{itemType, readPage("rules/" + string(itemType) + ".md").Summary})
 	}
@@ -149,14 +137,14 @@ func indexPage() *Page {
 
 func typePage(itemType metadata.Type) *Page {
 	entry, page := types[itemType], readPage("rules/"+string(itemType)+".md")
-	page.Type, page.Topics, page.Schema = itemType, topicsOf(itemType), publish(entry.schema())
+	page.Type, page.schema = itemType, published(entry.schema)
 	page.ExampleName, page.Example = entry.example, example(metadata.Key{Type: itemType, Name: entry.example})
 	return page
 }
 
-func topicPage(topic string) *Page {
-	page := readPage("topics/" + topic + ".md")
-	page.Topic, page.Example = topic, readJSON("topics/"+topic+".json")
+func topicPage(folder, topic string) *Page {
+	page := readPage(folder + "/" + topic + ".md")
+	page.Topic, page.Example = topic, readJSON(folder+"/"+topic+".json")
 	if topic == "expressions" {
 		page.Functions = expr.Functions()
 	}
@@ -171,10 +159,17 @@ func topicPage(topic string) *Page {
 	return page
 }
 
+func published(schema func() *jsonschema.Schema) func() jsontext.Value {
+	return sync.OnceValue(func() jsontext.Value { return publish(schema()) })
+}
+
 func describeField(page *Page, info *metadata.FieldTypeInfo) {
 	page.Type, page.Summary = metadata.TypeObject, "A field of type "+string(info.Type)+" holds "+info.Holds+"."
-	page.Rules = slices.Concat(page.Rules, readPage("rules/"+info.Kind.Traits().Guide+".md").Rules)
-	page.Schema = publish(fieldSchema(info))
+	shared := readPage("rules/" + info.Kind.Traits().Guide + ".md")
+	if page.Rules = slices.Concat(page.Rules, shared.Rules); !info.Computed {
+		page.Keys = shared.Keys
+	}
+	page.schema = published(func() *jsonschema.Schema { return fieldSchema(info) })
 	for name, field := range gjson.GetBytes(example(fieldSpecimens), "fields").ForEach {
 		if field.Get("type").Str == string(info.Type) {
 			page.ExampleName, page.Example = name.Str, jsontext.Value(field.Raw)
@@ -184,12 +179,12 @@ func describeField(page *Page, info *metadata.FieldTypeInfo) {
 }
 
 func describeNode(page *Page, node *flowplan.NodeType) {
-	page.Type, page.Schema = metadata.TypeFlow, publish(node.Schema())
+	page.Type, page.schema = metadata.TypeFlow, published(node.Schema)
 	if page.Summary == "" {
 		page.Summary = node.Summary
 	}
 	if len(node.Outputs) > 0 {
-		page.Rules = append(page.Rules, "Later nodes read its outputs as <node id>.<output>: "+strings.Join(node.Outputs, ", ")+".")
+		page.Rules = append(page.Rules, "Outputs: "+strings.Join(node.Outputs, ", ")+".")
 	}
 }
 
@@ -201,6 +196,8 @@ func readPage(path string) *Page {
 	for line := range strings.Lines(rules) {
 		if rule, ok := strings.CutPrefix(strings.TrimSpace(line), "- "); ok {
 			page.Rules = append(page.Rules, rule)
+		} else if keys, ok := strings.CutPrefix(strings.TrimSpace(line), "+ "); ok {
+			page.Keys = append(page.Keys, keys)
 		}
 	}
 	return page
