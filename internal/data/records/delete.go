@@ -81,7 +81,7 @@ func (d *deletion) remove(ref *doomed) error {
 	}
 	row, err := h.stored(ref.id)
 	if row.Data != nil && h.firesTriggers() {
-		if err := d.actor.Triggers.Before(d.actor, h.change(ref.id, row.Data, nil)); err != nil {
+		if err := d.actor.Triggers.Before(d.actor.atOnce(), h.change(ref.id, row.Data, nil)); err != nil {
 			return err
 		}
 		row, err = h.stored(ref.id)
@@ -189,7 +189,7 @@ func (d *deletion) release(gone *doomed) error {
 			if err != nil {
 				return err
 			}
-			refreshed, err := d.system.refreshAll(stale)
+			refreshed, err := d.system.settle(stale)
 			if err != nil {
 				return err
 			}

@@ -67,6 +67,8 @@ type Session struct {
 	unsaved *pending
 	// surveys is set where stored values are converted.
 	surveys *surveys
+	// postponed is set inside Together.
+	postponed *postponed
 }
 
 // NewSession returns a session that needs no Service, for trials on an empty store.

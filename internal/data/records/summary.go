@@ -248,6 +248,12 @@ func (p *pending) firstSummary(f *field) (codec.Value, error) {
 // staleSummaries are the summaries that writes have outdated, by their records.
 type staleSummaries map[recordRef][]*summary
 
+func (stale staleSummaries) add(parent recordRef, s *summary) {
+	if !slices.Contains(stale[parent], s) {
+		stale[parent] = append(stale[parent], s)
+	}
+}
+
 // outdate updates the running figures after a write to a child, and adds the affected parents to stale. h
 // must have the system's rights.
 func (h *handle) outdate(id string, before, after codec.Record, stale staleSummaries) error {
@@ -272,9 +278,7 @@ func (h *handle) outdate(id string, before, after codec.Record, stale staleSumma
 			return err
 		}
 		for _, parentID := range append(idsIn(old.parents), idsIn(next.parents)...) {
-			if parent := (recordRef{s.parent, parentID}); !slices.Contains(stale[parent], s) {
-				stale[parent] = append(stale[parent], s)
-			}
+			stale.add(recordRef{s.parent, parentID}, s)
 		}
 	}
 	return nil

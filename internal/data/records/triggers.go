@@ -28,7 +28,7 @@ func (p *pending) runBeforeTriggers() error {
 	}
 	c := p.full.change(p.id, p.before, p.data())
 	c.pending = p
-	if err := p.session.Triggers.Before(p.session, c); err != nil {
+	if err := p.session.Triggers.Before(p.session.atOnce(), c); err != nil {
 		return err
 	}
 	if c.pending = nil; p.before == nil {
@@ -79,6 +79,10 @@ func (c *Change) AsStored(values map[string]any) map[string]any { return c.pendi
 
 func (s *Session) runAfterTriggers(changes []*Change) error {
 	if s.SkipAfterTriggers {
+		return nil
+	}
+	if s.postponed != nil {
+		s.postponed.add(changes)
 		return nil
 	}
 	for _, c := range changes {

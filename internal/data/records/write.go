@@ -221,6 +221,9 @@ func (p *pending) save(values map[string]any) (*Record, error) {
 		}
 		return nil, p.refusal()
 	}
+	if err := p.takeSummaries(); err != nil {
+		return nil, err
+	}
 	if err := p.runBeforeTriggers(); err != nil {
 		return nil, err
 	}
@@ -270,7 +273,7 @@ func (h *handle) store(w *Write) ([]*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	refreshed, err := h.session.refreshAll(stale)
+	refreshed, err := h.session.settle(stale)
 	return append(changes, refreshed...), err
 }
 

@@ -217,6 +217,8 @@ type CompiledForm struct {
 	SectionVisibleWhen []*expr.Program
 	FieldVisibleWhen   map[string]*expr.Program
 	Initial            []*Value
+	// SubformLinks names, for each of Subforms, the child's field that points to the form's record.
+	SubformLinks []string
 }
 
 // CompiledDataset is what the runtime needs of a dataset.

@@ -1,10 +1,7 @@
 package compile
 
 import (
-	"cmp"
 	"maps"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -47,7 +44,7 @@ func (c formCheck) compile(at problem.Path, form *metadata.FormView, object *met
 	c.defaultTab(at.Key("defaultTab"), form)
 	compiled.Initial = c.fieldValues(at.Key("defaults"), form.Defaults, object)
 	for i := range form.Subforms {
-		c.subform(at.Key("subforms").Index(i), &form.Subforms[i], object)
+		compiled.SubformLinks = append(compiled.SubformLinks, c.subform(at.Key("subforms").Index(i), &form.Subforms[i], object))
 	}
 	if form.IsPublic() {
 		c.public(at, sections, compiled, object)
@@ -66,16 +63,23 @@ func (c formCheck) defaultTab(at problem.Path, form *metadata.FormView) {
 	}
 }
 
-func (c formCheck) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) {
+// subform returns the name of the child's link to object, or "" if it has none.
+func (c formCheck) subform(at problem.Path, subform *metadata.Subform, object *metadata.Object) string {
 	c.optionalField(at, "totalField", object, subform.TotalField, numberField)
 	child := c.NeedObject(at.Key("childObject"), subform.ChildObject)
 	if child == nil {
-		return
+		return ""
 	}
-	c.childLink(at, child, object, subform.RelationshipField)
+	if subform.MaxRows > 0 && subform.MinRows > subform.MaxRows {
+		c.Errorf(at.Key("minRows"), "minRows is more than maxRows, so the form could never be saved; lower it")
+	}
+	link := c.childLink(at, child, object, subform.RelationshipField)
 	c.optionalField(at, "amountField", child, subform.AmountField, numberField)
-	for i, raw := range subform.Columns {
-		column := gjson.ParseBytes(raw)
-		c.NeedField(at.Key("columns").Index(i), child, cmp.Or(column.Str, column.Get("field").Str, column.Get("name").Str))
+	for i, column := range subform.Fields() {
+		c.NeedField(at.Key("columns").Index(i), child, column.Field)
 	}
+	if link == nil {
+		return ""
+	}
+	return link.Name
 }

@@ -49,7 +49,6 @@ func under(keys []idleKey, places ...string) (placed []idleKey) {
 const (
 	allTracked = "every change of every field is kept in the history"
 	noExport   = "lists have no export; read the records through the data API"
-	oneByOne   = "children are saved one by one, from their parent's page"
 	unfolded   = "sections are always shown open"
 	offered    = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
 )
@@ -62,7 +61,7 @@ var (
 		idle("any value between min and max is taken; limit the decimals with scale, or add a validation", "step"),
 		idle("a lookup offers only existing records", "allowCreate"),
 		idle("a lookup offers records by their titles alone", "lookupColumns", "descriptionField"),
-		idle(oneByOne, "inlineEdit", "inlineColumns", "inlineAmountField"),
+		idle("a line's input follows the child's own field; put it there", "inlineColumns.*.readonlyWhen", "inlineColumns.*.requiredWhen", "inlineColumns.*.expr", "inlineColumns.*.autofill"),
 		idleIf(is("dynamic"), "all amounts of a field are in one currency", "currencyConfig.currencyMode"),
 	)
 	idleInActions = slices.Concat(
@@ -87,8 +86,6 @@ var (
 		idleIf(is("tabbed", "wizard"), "every form is one page of sections; for steps, use a flow with screens", "type"),
 		idle("every form has the same buttons", "buttons", "allowSkip"),
 		idle("the next page opens at once", "submitBehavior.delayMs"),
-		idle("keep a total or a count in a summary field, and bound it with a validation",
-			"subforms.*.totalField", "subforms.*.amountField", "subforms.*.minRows", "subforms.*.maxRows"),
 		under(slices.Concat(
 			idle(unfolded, "collapsible", "collapsed"),
 			idle("give dependsOn on the object's field", "fields.*.dependsOn"),

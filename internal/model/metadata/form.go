@@ -1,8 +1,11 @@
 package metadata
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/invopop/jsonschema"
+	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/base/shape"
 )
@@ -138,6 +141,19 @@ type Subform struct {
 	AddLabel          Label            `json:"addLabel,omitzero"`
 	MinRows           int              `json:"minRows,omitzero"`
 	MaxRows           int              `json:"maxRows,omitzero"`
+}
+
+// Fields returns the columns as the fields of a form.
+func (s *Subform) Fields() []FormField {
+	fields := make([]FormField, len(s.Columns))
+	for i, raw := range s.Columns {
+		column := gjson.ParseBytes(raw)
+		fields[i] = FormField{
+			Field: cmp.Or(column.Str, column.Get("field").Str, column.Get("name").Str), Label: Label(column.Get("label").Str),
+			Required: column.Get("required").Bool(), Readonly: column.Get("readonly").Bool(),
+		}
+	}
+	return fields
 }
 
 // FormSharing makes a form public.

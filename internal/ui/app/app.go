@@ -122,11 +122,15 @@ type pageRequest struct {
 	approvalID string
 	// refusedComment holds a comment that a record's page shows again, with its problem.
 	refusedComment page.Form
+	// scope begins the names of the inputs of one line of a form. It is empty for the form's own record.
+	scope string
+	// found remembers the records that lookups offer, since each line of a form asks for the same.
+	found map[lookupQuery]lookupSearch
 }
 
 func newPageRequest(r *page.Request, data *records.Session) *pageRequest {
 	data.Viewer = r.ZoneOr(data.Now.Location())
-	return &pageRequest{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}}
+	return &pageRequest{Request: r, data: data, rights: data.Rights().On(data.Catalog), root: appRoot, zone: data.Viewer, titles: titles{}, found: map[lookupQuery]lookupSearch{}}
 }
 
 // content is what a page shows beside the menu.

@@ -87,6 +87,16 @@ func (v *pageRequest) standardButtons(name string, o *object, from string, shown
 	return buttons, err
 }
 
+// mayChange marks the records whose button of a name, edit or delete, the user could press.
+func (v *pageRequest) mayChange(name string, o *object, shown []*records.Record) (map[string]bool, error) {
+	buttons, err := v.standardButtons(name, o, "", shown...)
+	allowed := make(map[string]bool, len(buttons))
+	for id, own := range buttons {
+		allowed[id] = len(own) > 0 && !own[0].Disabled
+	}
+	return allowed, err
+}
+
 func standardButton(op records.Op, o *object, id, from string) button {
 	if op == records.Delete {
 		return button{Label: "Delete", Class: "danger", URL: address(appRoot+"/change/"+o.Name, "do", "delete", "record", id, "back", from)}

@@ -54,6 +54,6 @@ func (v *pageRequest) inWords(f *metadata.Field, record *records.Record) string 
 // isOutdated reports whether a posted form holds a value that the person left alone and someone else has changed. If
 // the form is shown again, it should show the current value.
 func (v *pageRequest) isOutdated(f *metadata.Field, now string) bool {
-	was := v.PostForm.Get(wasPrefix + f.Name)
-	return isSaving(v.Request) && was != now && was == fingerprint(f, v.PostForm[inputPrefix+f.Name], v.zone)
+	was := v.PostForm.Get(wasPrefix + v.nameOf(f))
+	return isSaving(v.Request) && was != now && was == fingerprint(f, v.PostForm[inputPrefix+v.nameOf(f)], v.zone)
 }

@@ -33,10 +33,12 @@ type editor struct {
 	unseen map[string]any
 	// undecided marks the lookups whose search box holds text that matches none of the chosen records.
 	undecided map[string]bool
+	// lines are the children that the form edits, once addLines has run.
+	lines []*lines
 }
 
 func (v *pageRequest) editor(request formRequest) (e *editor, err error) {
-	e = &editor{pageRequest: v, editable: map[string]bool{}, texts: map[string][]string{}, values: map[string]any{}, unseen: map[string]any{}, undecided: map[string]bool{}}
+	e = &editor{pageRequest: v}
 	if request.id == "" {
 		e.object, err = v.need(request.object, "create")
 	} else if e.object, err = v.need(request.object, "update"); err == nil {
@@ -45,18 +47,28 @@ func (v *pageRequest) editor(request formRequest) (e *editor, err error) {
 	if err != nil {
 		return nil, err
 	}
-	editable, err := v.data.Editable(request.object)
-	if err != nil {
+	if e.editable, err = v.editableFields(e.object); err != nil {
 		return nil, err
-	}
-	for _, name := range editable {
-		e.editable[name] = true
 	}
 	e.form = e.object.form(request.form)
 	e.layout = e.object.layOut(e.form)
 	e.addRest(e.furtherFields(request.form == ""))
+	return e, e.fill(e.presets(request.presets))
+}
 
-	presets := e.presets(request.presets)
+// editableFields marks the fields to which the user may give a value.
+func (v *pageRequest) editableFields(o *object) (map[string]bool, error) {
+	names, err := v.data.Editable(o.Name)
+	editable := make(map[string]bool, len(names))
+	for _, name := range names {
+		editable[name] = true
+	}
+	return editable, err
+}
+
+// fill gives each field what was posted for it, else its preset, else its initial value.
+func (e *editor) fill(presets map[string]any) error {
+	e.texts, e.values, e.unseen, e.undecided = map[string][]string{}, map[string]any{}, map[string]any{}, map[string]bool{}
 	for f := range e.object.Def.AllFields() {
 		held, isPreset := presets[f.Name]
 		if isPreset && !e.placed[f.Name] && e.editable[f.Name] {
@@ -64,17 +76,17 @@ func (v *pageRequest) editor(request formRequest) (e *editor, err error) {
 		} else if !isPreset {
 			held = e.initial(f)
 		}
-		e.texts[f.Name], e.values[f.Name] = textsOf(f, held, v.zone), held
-		switch texts := v.PostForm[inputPrefix+f.Name]; {
+		e.texts[f.Name], e.values[f.Name] = textsOf(f, held, e.zone), held
+		switch texts := e.PostForm[inputPrefix+e.nameOf(f)]; {
 		case !e.isPosted(f):
-		case f.IsMasked() && strings.Join(texts, "") == "" && !v.PostForm.Has(clearPrefix+f.Name): // its input is always shown empty
-		case e.stored != nil && v.isOutdated(f, e.was(f)):
-			v.Form.Set(wasPrefix+f.Name, e.was(f))
+		case f.IsMasked() && strings.Join(texts, "") == "" && !e.PostForm.Has(clearPrefix+e.nameOf(f)): // its input is always shown empty
+		case e.stored != nil && e.isOutdated(f, e.was(f)):
+			e.Form.Set(wasPrefix+e.nameOf(f), e.was(f))
 		default:
 			e.hold(f, texts)
 		}
 	}
-	return e, e.chooseFound()
+	return e.chooseFound()
 }
 
 func (e *editor) hold(f *metadata.Field, texts []string) {
@@ -145,7 +157,7 @@ func (e *editor) initial(f *metadata.Field) (v any) {
 	return v
 }
 
-func (e *editor) isPosted(f *metadata.Field) bool { return e.PostForm.Has(wasPrefix + f.Name) }
+func (e *editor) isPosted(f *metadata.Field) bool { return e.PostForm.Has(wasPrefix + e.nameOf(f)) }
 
 // was is the fingerprint of a field's stored value.
 func (e *editor) was(f *metadata.Field) string {
@@ -176,21 +188,29 @@ func (e *editor) inputs() ([]*section, error) {
 	for _, s := range e.sections {
 		s.Conditional, s.Hidden = anySet(s.when...), !e.shows(e.values, s.when...)
 		for _, f := range s.fields {
-			in := &input{Name: f.Name, Control: "fixed"}
-			var err error
-			if fixed := e.isFixed(f); fixed && e.stored == nil {
+			if e.stored == nil && e.isFixed(f) {
 				continue
-			} else if fixed {
-				in.Fixed = e.cellOf(f.Field, e.stored, false)
-			} else if in, err = e.input(f); err != nil {
+			}
+			in, err := e.control(f, e.stored)
+			if err != nil {
 				return nil, err
 			}
-			in.Label, in.Wide = f.label(), in.Wide || f.isWide()
-			in.Conditional, in.Hidden = anySet(f.when, f.VisibleWhen), !e.shows(e.values, f.when, f.VisibleWhen)
 			s.Inputs = append(s.Inputs, in)
 		}
 	}
 	return slices.DeleteFunc(e.sections, func(s *section) bool { return len(s.Inputs) == 0 }), nil
+}
+
+// control returns a field's input or, if the field cannot be changed, its value in shown.
+func (e *editor) control(f placedField, shown *records.Record) (in *input, err error) {
+	if e.isFixed(f) {
+		in = &input{Name: e.nameOf(f.Field), Control: "fixed", Fixed: e.cellOf(f.Field, shown, false)}
+	} else if in, err = e.input(f); err != nil {
+		return nil, err
+	}
+	in.Label, in.Wide = f.label(), in.Wide || f.isWide()
+	in.Conditional, in.Hidden = anySet(f.when, f.VisibleWhen), !e.shows(e.values, f.when, f.VisibleWhen)
+	return in, nil
 }
 
 // offered selects the records that a lookup lists: by its filters, and by the values of the fields on which it depends.
@@ -221,10 +241,10 @@ func (e *editor) input(f placedField) (*input, error) {
 	in.Required = in.Required || f.settings.Required
 	in.Help, in.Placeholder = f.settings.HelpText.Or(in.Help), f.settings.Placeholder.Or(in.Placeholder)
 	if in.Was = e.was(f.Field); e.isPosted(f.Field) {
-		in.Was = e.Form.Get(wasPrefix + f.Name)
+		in.Was = e.Form.Get(wasPrefix + in.Name)
 	}
 	if f.IsMasked() && e.initial(f.Field) != nil {
-		in.Clearable, in.Cleared = !in.Required, e.PostForm.Has(clearPrefix+f.Name)
+		in.Clearable, in.Cleared = !in.Required, e.PostForm.Has(clearPrefix+in.Name)
 		in.Placeholder = "Leave empty to keep the stored one"
 	}
 	if len(f.settings.Options) > 0 {
@@ -237,23 +257,31 @@ func (e *editor) input(f placedField) (*input, error) {
 	return in, nil
 }
 
+// offers reports whether the form has an input of some name.
+func (e *editor) offers(input string) bool {
+	return e.placed[input] || slices.ContainsFunc(e.lines, func(l *lines) bool { return l.offers(input) })
+}
+
 // changes are the values to write: for a stored record, only those that the person changed.
 func (e *editor) changes() (map[string]any, problem.List) {
 	changes := maps.Clone(e.unseen)
-	problems := e.strays(func(input string) bool { return e.placed[input] })
+	var problems problem.List
+	if e.scope == "" {
+		problems = e.strays(e.offers)
+	}
 	for _, s := range e.sections {
 		for _, f := range s.fields {
-			at, shown := problem.Path(f.Name), e.shows(e.values, f.conditions(s)...)
+			at, shown := problem.Path(e.nameOf(f.Field)), e.shows(e.values, f.conditions(s)...)
 			if !e.isPosted(f.Field) {
 				if held := e.values[f.Name]; e.stored == nil && held != nil && f.settings.Readonly && e.editable[f.Name] {
 					changes[f.Name] = held
 				}
 				continue
 			}
-			was, typed := e.PostForm.Get(wasPrefix+f.Name), fingerprint(f.Field, e.texts[f.Name], e.zone)
+			was, typed := e.PostForm.Get(wasPrefix+string(at)), fingerprint(f.Field, e.texts[f.Name], e.zone)
 			switch v, err := parse(f.Field, e.texts[f.Name], e.zone); {
 			case shown && e.undecided[f.Name]:
-				problems = append(problems, undecided(f.Name))
+				problems = append(problems, undecided(string(at)))
 			case v == nil && err == nil && shown && f.settings.Required:
 				problems.Add(problem.Invalid, at, "a value is required")
 			case typed == was && (e.stored != nil || !shown || v == nil):
@@ -262,7 +290,7 @@ func (e *editor) changes() (map[string]any, problem.List) {
 			case e.stored == nil || page.Compare(was, typed, e.was(f.Field)) == page.Edited:
 				changes[f.Name] = v
 			case page.Compare(was, typed, e.was(f.Field)) == page.Clashing:
-				problems = append(problems, e.clash(f.Name, e.was(f.Field), f.Field, e.stored))
+				problems = append(problems, e.clash(string(at), e.was(f.Field), f.Field, e.stored))
 			}
 		}
 	}

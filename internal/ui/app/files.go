@@ -75,7 +75,7 @@ func fileTexts(f *metadata.Field, texts []string) []string {
 
 // offer makes in take files. Its texts become the links alone.
 func (v fileBuilder) offer(in *input, f *metadata.Field) error {
-	chooser := v.EmptyFileInput(inputPrefix + f.Name)
+	chooser := v.EmptyFileInput(inputPrefix + in.Name)
 	chooser.Multiple, chooser.Accept = f.IsList(), acceptAttribute(f)
 	if f.MaxSize != nil {
 		chooser.MaxSize = min(chooser.MaxSize, files.Size(*f.MaxSize))

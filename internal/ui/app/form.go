@@ -17,6 +17,7 @@ type form struct {
 	// Subjects are the records that the form is about.
 	Subjects cell
 	Sections []*section
+	Lines    []*lineTable
 	// Refusal has the problems that belong to no input.
 	Refusal     page.Form
 	Zone        string
@@ -61,12 +62,12 @@ func (f *form) mark(p problem.Problem) bool {
 			}
 		}
 	}
-	return false
+	return slices.ContainsFunc(f.Lines, func(t *lineTable) bool { return t.mark(p) })
 }
 
 // Adapts reports whether what is typed decides which inputs or choices the form has.
 func (f *form) Adapts() bool {
-	return slices.ContainsFunc(f.Sections, func(s *section) bool {
+	return len(f.Lines) > 0 || slices.ContainsFunc(f.Sections, func(s *section) bool {
 		return s.Conditional || slices.ContainsFunc(s.Inputs, func(in *input) bool { return in.Conditional || in.Narrowed })
 	})
 }

@@ -36,6 +36,8 @@ type input struct {
 	Files                    page.FileInput
 	// Fixed is the value of a field that cannot be changed.
 	Fixed cell
+	// Class styles that value.
+	Class string
 	// Searches is set for a lookup that has more records than it lists.
 	Searches bool
 	Search   string
@@ -59,10 +61,13 @@ func (in *input) Holds(choice string) bool { return slices.Contains(in.Texts, ch
 
 func isLongText(f *metadata.Field) bool { return f.Type.Info().Input == "textarea" }
 
+// nameOf is the name of a field's inputs, without their prefix.
+func (v *pageRequest) nameOf(f *metadata.Field) string { return v.scope + f.Name }
+
 // newInput makes the control that suits a field. offered narrows a lookup's records.
 func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filter.Filter) (*input, error) {
 	in := &input{
-		Name: f.Name, Label: labelOf(f), Help: f.InlineHelpText.Or(string(f.Description)), Placeholder: string(f.Placeholder),
+		Name: v.nameOf(f), Label: labelOf(f), Help: f.InlineHelpText.Or(string(f.Description)), Placeholder: string(f.Placeholder),
 		Texts: texts, Required: f.IsRequired(), Control: cmp.Or(f.Type.Info().Input, "text"), Rows: cmp.Or(f.Rows, 4),
 	}
 	hint := func(text string) { in.Help = strings.TrimSpace(in.Help + " " + text) }

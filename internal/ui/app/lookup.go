@@ -32,13 +32,20 @@ func (v *pageRequest) offerRecords(in *input, f *metadata.Field, offered *filter
 	if err != nil {
 		return err
 	}
-	in.Searches = found.more || v.Form.Has(findPrefix+f.Name)
+	in.Searches = found.more || v.Form.Has(findPrefix+v.nameOf(f))
 	in.Narrowed = in.Searches || len(f.DependsOn) > 0
 	if in.Found = found.inWords(); !found.decided {
 		in.Search = found.text
 	}
 	in.offer(f, append(choices, slices.DeleteFunc(found.matches, func(c choice) bool { return slices.Contains(choices, c) })...))
 	return nil
+}
+
+// lookupQuery is what a lookup's search box asks for.
+type lookupQuery struct {
+	lookup  *metadata.Field
+	offered *filter.Filter
+	text    string
 }
 
 // lookupSearch is what a lookup's search box finds.
@@ -52,13 +59,19 @@ type lookupSearch struct {
 }
 
 func (v *pageRequest) isSearched(f *metadata.Field) bool {
-	return strings.TrimSpace(v.Form.Get(findPrefix+f.Name)) != "" && f.Kind() == metadata.KindReference && v.targetOf(f) != nil
+	return strings.TrimSpace(v.Form.Get(findPrefix+v.nameOf(f))) != "" && f.Kind() == metadata.KindReference && v.targetOf(f) != nil
 }
 
 // search finds a lookup's records by its search box. If the text names just one, that is chosen.
 func (v *pageRequest) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
-	s.text, s.held = strings.TrimSpace(v.Form.Get(findPrefix+f.Name)), held
-	s.matches, s.more, err = v.findRecords(f, offered, s.text, maxChoices)
+	text := strings.TrimSpace(v.Form.Get(findPrefix + v.nameOf(f)))
+	query := lookupQuery{f, offered, text}
+	s, known := v.found[query]
+	if !known {
+		s.matches, s.more, err = v.findRecords(f, offered, text, maxChoices)
+		v.found[query] = s
+	}
+	s.text, s.held, s.matches = text, held, slices.Clone(s.matches)
 	s.decided = s.text == "" || len(s.chosen()) > 0
 	named := s.matches
 	if len(named) > 1 {

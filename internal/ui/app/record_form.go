@@ -25,28 +25,57 @@ type savedRecord struct {
 
 // save writes what a record's form posted.
 func (v *pageRequest) save(request formRequest) (outcome savedRecord, err error) {
-	e, err := v.editor(request)
+	e, err := v.editorWithLines(request)
 	if err != nil {
 		return outcome, err
 	}
 	changes, problems := e.changes()
-	saved := e.stored
-	if saved == nil {
-		saved, err = v.data.Create(request.object, changes)
-	} else if len(changes) > 0 {
-		saved, err = v.data.Update(request.object, request.id, changes)
+	for _, l := range e.lines {
+		own, err := l.plan(changes)
+		if err != nil {
+			return outcome, err
+		}
+		problems = append(problems, own...)
 	}
+	var saved *records.Record
+	err = v.data.Together(func() (err error) {
+		// A stored record is written after its lines, since its new values may lock them.
+		if e.stored == nil {
+			if saved, err = e.write(changes, &outcome); err != nil {
+				return err
+			}
+			return e.writeLines(saved.ID(), &outcome)
+		}
+		if err := e.writeLines(request.id, &outcome); err != nil {
+			return err
+		}
+		saved, err = e.write(changes, &outcome)
+		return err
+	})
 	if len(problems) > 0 && (err == nil || isRefusal(err)) {
 		return outcome, withProblemsOf(v.Request, err, problems)
 	}
 	if err != nil {
 		return outcome, err
 	}
+	outcome.id = saved.ID()
+	return outcome, nil
+}
+
+// write creates or updates the editor's record, and adds the rules that it broke to outcome.
+func (e *editor) write(changes map[string]any, outcome *savedRecord) (saved *records.Record, err error) {
+	if saved = e.stored; saved == nil {
+		saved, err = e.data.Create(e.object.Name, changes)
+	} else if len(changes) > 0 {
+		saved, err = e.data.Update(e.object.Name, saved.ID(), changes)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, broken := range saved.Warnings() {
 		outcome.broken = append(outcome.broken, problem.ForPeople(quoted(broken.Person)))
 	}
-	outcome.id = saved.ID()
-	return outcome, nil
+	return saved, nil
 }
 
 // withProblemsOf merges a refused write's problems into the form's own, so that one answer lists them all. Returning
@@ -64,7 +93,7 @@ func withProblemsOf(r *page.Request, refusal error, problems problem.List) error
 
 // recordForm is the form for a record, with what it was refused for.
 func (v *pageRequest) recordForm(request formRequest, refusal error) (*form, *object, error) {
-	e, err := v.editor(request)
+	e, err := v.editorWithLines(request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,6 +105,13 @@ func (v *pageRequest) recordForm(request formRequest, refusal error) (*form, *ob
 		f.Crumbs = append(f.Crumbs, entry{Label: titleOf(o.Def, e.stored), URL: o.recordURL(request.id)})
 	}
 	f.Title = e.form.Title.Or(f.Title)
+	for _, l := range e.lines {
+		table, err := l.table()
+		if err != nil {
+			return nil, nil, err
+		}
+		f.Lines = append(f.Lines, table)
+	}
 	f.Sections, err = e.inputs()
 	v.finish(f, refusal)
 	return f, o, err

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/filter"
@@ -28,13 +27,7 @@ func (v *pageRequest) relatedLists(parent *object, record *records.Record) (list
 	if err != nil {
 		return nil, err
 	}
-	children := []string{parent.Name}
-	for key := range v.data.Catalog.Dependents(metadata.Key{Type: metadata.TypeObject, Name: parent.Name}) {
-		if key.Type == metadata.TypeObject {
-			children = append(children, key.Name)
-		}
-	}
-	for _, name := range children {
+	for _, name := range v.possibleChildren(parent) {
 		child := v.object(name)
 		if !child.offers("list") {
 			continue
@@ -60,6 +53,17 @@ func (v *pageRequest) relatedLists(parent *object, record *records.Record) (list
 		}
 	}
 	return lists, nil
+}
+
+// possibleChildren names the objects that may have a field which points to parent.
+func (v *pageRequest) possibleChildren(parent *object) []string {
+	children := []string{parent.Name}
+	for key := range v.data.Catalog.Dependents(metadata.Key{Type: metadata.TypeObject, Name: parent.Name}) {
+		if key.Type == metadata.TypeObject {
+			children = append(children, key.Name)
+		}
+	}
+	return children
 }
 
 // qualifier returns a suffix for a related list's title, such as " by Owner". It is needed when several lookups link
@@ -103,9 +107,8 @@ func relatedLook(parent, child *object, link *metadata.Field) (string, []metadat
 	for _, subform := range parent.form("").Subforms {
 		if subform.ChildObject == child.Name && len(names) == 0 {
 			title = cmp.Or(title, subform.Title)
-			for _, raw := range subform.Columns {
-				column := gjson.ParseBytes(raw)
-				names = append(names, cmp.Or(column.Str, column.Get("field").Str, column.Get("name").Str))
+			for _, column := range subform.Fields() {
+				names = append(names, column.Field)
 			}
 		}
 	}

@@ -28,27 +28,25 @@
       if (!response?.ok) return;
       const next = new DOMParser().parseFromString(await response.text(), "text/html");
       if (turn !== latest) return;
-      const twin = (element, name) => next.querySelector(`[data-${name}="${CSS.escape(element.dataset[name])}"]`) ?? element;
+      const twin = (element, name) => next.querySelector(`[data-${name}="${CSS.escape(element.getAttribute(`data-${name}`))}"]`) ?? element;
       for (const part of all("[data-when]", form)) part.hidden = twin(part, "when").hidden;
       for (const list of all("[data-choices]", form)) {
         if (!list.contains(document.activeElement)) list.innerHTML = twin(list, "choices").innerHTML;
       }
+      for (const shown of all("[data-worked-out]", form)) shown.innerHTML = twin(shown, "worked-out").innerHTML;
       for (const found of all("[data-found]", form)) found.textContent = twin(found, "found").textContent;
       showFound();
     };
-    if (form.querySelector("[data-when], [data-choices]")) {
+    if (form.querySelector("[data-when], [data-choices], .lines")) {
       form.addEventListener("input", () => {
         latest++; // an answer on its way does not know of this
         clearTimeout(timer);
         timer = setTimeout(refresh, 200);
       });
     }
-    for (const finder of all(".finder", form)) {
-      finder.querySelector("button").hidden = true;
-      finder.addEventListener("keydown", event => event.key === "Enter" && event.preventDefault());
-      // A choice made by hand ends the search.
-      finder.parentElement.querySelector("select")?.addEventListener("input", () => (finder.querySelector("input").value = ""));
-    }
+    form.addEventListener("keydown", event => event.key === "Enter" && event.target.closest(".finder") && event.preventDefault());
+    // A choice made by hand ends the search.
+    form.addEventListener("input", ({ target }) => target.matches(".finder ~ select") && (target.parentElement.querySelector(".finder input").value = ""));
     // A date or time that is only half typed would be posted as empty, and clear the field. A file that is too large would be sent in vain.
     form.addEventListener("submit", event => {
       const unfinished = all("input", form).find(input => input.validity.badInput || input.validity.customError);
