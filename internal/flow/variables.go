@@ -40,7 +40,17 @@ func (g *segment) Var(name string) (any, bool) {
 		user := g.user.User
 		return map[string]any{"Id": user.ID, "Email": user.Email, "Name": user.DisplayName()}, true
 	}
-	return value.Member(c.record, name)
+	v, isField := value.Member(c.record, name)
+	if isField || name != "current_user" {
+		return v, isField
+	}
+	if g.user != nil && !g.user.IsGuest() {
+		user := g.user.User
+		v = (&expr.User{ID: user.ID, Name: user.DisplayName(), Email: user.Email, Positions: user.Positions}).Value()
+	} else if g.UserID != "" { // the user has been disabled since
+		v = map[string]any{"id": g.UserID}
+	}
+	return v, true
 }
 
 func orNil(text string) any {

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/currency"
-
 	"github.com/draftgate/draftgate/internal/base/collation"
+	"github.com/draftgate/draftgate/internal/base/notation"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/model/metadata"
@@ -30,60 +29,13 @@ type Column struct {
 // NoValue is the label of the group of records that have no value.
 const NoValue = "(none)"
 
-var currencySigns = map[string]string{"": "", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"}
-
 // Text shows one of a measure's figures.
 func (c Column) Text(v any) string {
 	n, ok := value.Decimal(v)
 	if !ok {
 		return cmp.Or(value.Text(v), "–")
 	}
-	pattern := c.Format
-	if pattern == "percent" {
-		pattern = "0.[0]%"
-	}
-	first, last := strings.IndexAny(pattern, "0#"), strings.LastIndexAny(pattern, "0#]")
-	if first < 0 {
-		least := c.decimals
-		if unit, err := currency.ParseISO(c.Currency); least == 0 && err == nil {
-			least, _ = currency.Standard.Rounding(unit)
-		} else if least == 0 && pattern == "currency" {
-			least = 2
-		}
-		pattern = "0,0." + strings.Repeat("0", least) + "[" + strings.Repeat("0", max(0, 2-least)) + "]"
-		first, last = 0, len(pattern)-1
-	}
-	prefix, digits, suffix := pattern[:first], pattern[first:last+1], pattern[last+1:]
-	if sign, known := currencySigns[c.Currency]; !known {
-		prefix = c.Currency + " "
-	} else if sign != "" {
-		prefix = sign
-	}
-	if strings.Contains(suffix, "%") {
-		n = n.Shift(2)
-	}
-	if before, abbreviated := strings.CutSuffix(suffix, "a"); abbreviated {
-		thousands := min(4, (n.Abs().Truncate(0).NumDigits()-1)/3)
-		n, suffix = n.Shift(int32(-3*thousands)), before+[]string{"", "k", "m", "b", "t"}[thousands]
-	}
-	if c.Suffix != suffix {
-		suffix += c.Suffix
-	}
-
-	grouping, decimals, _ := strings.Cut(digits, ".")
-	required, _, _ := strings.Cut(decimals, "[")
-	n = n.Round(int32(min(20, strings.Count(decimals, "0")+strings.Count(decimals, "#"))))
-	whole, fraction, _ := strings.Cut(n.Abs().String(), ".")
-	if fraction += strings.Repeat("0", max(0, strings.Count(required, "0")-len(fraction))); fraction != "" {
-		fraction = "." + fraction
-	}
-	for at := len(whole) - 3; at > 0 && strings.Contains(grouping, ","); at -= 3 {
-		whole = whole[:at] + "," + whole[at:]
-	}
-	if n.IsNegative() {
-		prefix = "-" + prefix
-	}
-	return prefix + whole + fraction + suffix
+	return notation.Figure{Pattern: c.Format, Currency: c.Currency, Suffix: c.Suffix, Decimals: c.decimals}.Text(n)
 }
 
 // measureColumn describes a measure. A sum, mean or extreme of a field has the

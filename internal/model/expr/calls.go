@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"cel.dev/cel-go/common/ast"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
 // foreignFunctions maps the names of other languages' functions to advice on what to write here.
@@ -55,6 +57,9 @@ func (c *checker) function(call ast.CallExpr) operand {
 		return operand{Type: Type{Kind: fn.result}}
 	}
 	result := c.refine(name, args, Type{Kind: fn.result})
+	if fn.usesField {
+		args = append(args, operand{tree: c.code.constant(cmp.Or(args[0].Field, args[0].Element().Field, &metadata.Field{}))})
+	}
 	return operand{Type: result, tree: c.code.invoke(name, trees(args)...)}
 }
 
@@ -105,6 +110,10 @@ func narrowerNeed(name string, i int, arg operand) (need string) {
 		need, fits = `true or false, also as text or as 1 or 0`, arg.Kind < KindText || isFreeText && (!isLiteral || err == nil)
 	case name == "duration":
 		need, fits = `text such as "36h30m"`, isFreeText
+	case strings.HasPrefix(name, "format") && i == 1 && isLiteral:
+		need, fits = formatNeed(name, text)
+	case name == "formatTime" && i == 0:
+		need, fits = "a time, or a date and time", arg.Kind == KindTime || arg.Kind == KindDateTime || isFreeText && arg.Field == nil
 	case name == "sum":
 		need, fits = "a list of numbers", arg.Element().Fits(Number)
 	}

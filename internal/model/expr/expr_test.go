@@ -40,7 +40,7 @@ func flowScope() *Scope {
 	scope := ScopeOf(nil, map[string]Type{
 		"record": RecordOf(ticket), "previous": RecordOf(ticket), "rows": ListOf(RecordOf(ticket)), "n": Number, "unset": Any, "text": Text, "many": Any,
 		"call": StructOf(map[string]Type{"response": Any, "status": Number}), "send-mail": Map,
-		"$User": StructOf(map[string]Type{"Id": Text}), "$secret": Any, "$error": StructOf(map[string]Type{"message": Text}),
+		"current_user": UserType(), "$User": StructOf(map[string]Type{"Id": Text}), "$secret": Any, "$error": StructOf(map[string]Type{"message": Text}),
 	})
 	scope.Flow, scope.Objects = true, objects{"ticket": ticket, "account": account}
 	return scope
@@ -172,7 +172,7 @@ func TestOneMistakeGivesOneErrorWithItsFix(t *testing.T) {
 		`n === 1`:                                    `compare with == and !=`,
 		`(n > 1`:                                     `is not valid CEL at character`,
 		` `:                                          `is empty`,
-		`current_user.id == record.owner_id`:         `$User.Id`,
+		`current_user_id == record.owner_id`:         `write current_user.id`,
 		`$secret.key == "guess"`:                     `a secret cannot be computed with`,
 		`vars["$secret"].key == "guess"`:             `a secret cannot be computed with`,
 		strings.Repeat("(", 300) + "n":               `nests deeper than the limit`,

@@ -27,6 +27,7 @@ type function struct {
 	cheap      bool // the work does not grow with the arguments
 	readsClock bool
 	exact      bool // it gets numbers with all their digits; other functions use them as counts, and get a float64
+	usesField  bool // its last argument is the *metadata.Field that the first comes from, or an empty one
 	result     Kind
 	run        func(r *run, args []any) (any, error)
 }
@@ -46,6 +47,10 @@ func (f *function) apply(values ...ref.Val) ref.Val {
 	args := make([]any, len(values)-1)
 	for i := range args {
 		arg := unwrap(values[i+1])
+		if f.usesField && i == len(args)-1 {
+			args[i] = arg
+			break
+		}
 		if !f.cheap {
 			r.charge(arg)
 		}
@@ -90,7 +95,7 @@ func convert(v any, kind Kind) (converted any, ok bool) {
 
 var functions = sync.OnceValue(func() map[string]*function {
 	table := map[string]*function{}
-	for _, f := range slices.Concat(timeFunctions(), numberFunctions(), textFunctions(), generalFunctions()) {
+	for _, f := range slices.Concat(timeFunctions(), numberFunctions(), textFunctions(), formatFunctions(), generalFunctions()) {
 		name, _, _ := strings.Cut(f.usage, "(")
 		table[name[strings.LastIndex(name, ".")+1:]] = f
 	}
@@ -109,6 +114,7 @@ func (f *function) asCheap() *function      { f.cheap = true; return f }
 func (f *function) onClock() *function      { f.readsClock = true; return f }
 
 func timeFunctions() []*function {
+	asDay := func(r *run, a []any) (any, error) { return a[0].(moment).asDay(r.zone()).text() }
 	instant := func(r *run, a []any) (any, error) { return a[0].(moment).asInstant(r.zone()).text() }
 	return []*function{
 		define("now()", KindDateTime, nil, func(r *run, _ []any) (any, error) { return moment{Time: r.env.Now.UTC()}.text() }).onClock(),
@@ -125,7 +131,9 @@ func timeFunctions() []*function {
 			from, to := a[0].(moment).clock(r.zone()), a[1].(moment).clock(r.zone())
 			return integer(to.UnixMilli()-from.UnixMilli()).DivRound(integer(day.Milliseconds()), 0), nil
 		}),
-		define("date(text)", KindDate, kinds(KindDateTime), func(r *run, a []any) (any, error) { return a[0].(moment).asDay(r.zone()).text() }),
+		define("date(text)", KindDate, kinds(KindDateTime), asDay),
+		define("isoDate(date)", KindDate, kinds(KindDateTime), asDay),
+		define("isoDatetime(date)", KindDateTime, kinds(KindDateTime), instant),
 		define("datetime(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("timestamp(text)", KindDateTime, kinds(KindDateTime), instant),
 		define("duration(text)", KindDuration, kinds(KindText), func(_ *run, a []any) (any, error) {

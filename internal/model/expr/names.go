@@ -44,8 +44,8 @@ func (c *checker) variableAdvice(name string) string {
 		return "write " + lower + "()"
 	case lower == "true" || lower == "false" || lower == "null":
 		return "write " + lower
-	case (name == "current_user" || name == "current_user_id") && slices.Contains(names, "$User"):
-		return "in a flow the user is $User, as in $User.Id"
+	case name == "current_user_id" && slices.Contains(names, "current_user"):
+		return "write current_user.id"
 	case name == secretVar:
 		return "a secret can be used only in a flow's http node and as a webhook's secret"
 	}

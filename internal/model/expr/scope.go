@@ -24,6 +24,8 @@ type Scope struct {
 	// AsDeclared gives a computed field its declared type, not that of its source. Objects is then asked only about
 	// lookups.
 	AsDeclared bool
+	// ForPeople gives each date, amount and option in a template its usual formatter.
+	ForPeople bool
 	// Compiled, if set, is given each program and template that compiles in the scope.
 	Compiled func(Code)
 }
@@ -42,6 +44,9 @@ var userType = sync.OnceValue(func() Type {
 		"id": IDOf(metadata.SysUserName), "name": Text, "email": Email, "positions": ListOf(Text), "organizationId": Text,
 	})
 })
+
+// UserType is the type of current_user.
+func UserType() Type { return userType() }
 
 var userHolderType = sync.OnceValue(func() Type { return StructOf(map[string]Type{"user": userType()}) })
 

@@ -15,7 +15,7 @@ const (
 	maxRenderedBytes = 4 << 20
 )
 
-// Template is checked text with {tokens}. It is safe for concurrent use.
+// Template is checked text with {tokens}, which may also be written {{ so }}. It is safe for concurrent use.
 type Template struct {
 	source string
 	parts  []Part
@@ -44,12 +44,11 @@ func CompileTemplate(source string, scope *Scope) (*Template, problem.List) {
 		if open < 0 {
 			break
 		}
-		at = end
-		token := strings.TrimSpace(source[open+1 : end-1])
-		if strings.HasSuffix(source[:open], "{") && strings.HasPrefix(source[end:], "}") {
-			c.fail("{{%s}} has double braces; write {%[1]s}", problem.Shorten(token, 120))
-			continue
+		token := tokenText(source[open:end])
+		if isEnclosed(source, at, open, end) {
+			c.fail("{{{%s}}} has three braces, but a value is never taken as markup; write {{%[1]s}}", problem.Shorten(token, 120))
 		}
+		at = end
 		if open > literalFrom {
 			parts = append(parts, Part{Text: source[literalFrom:open], Type: Text})
 		}
@@ -77,10 +76,19 @@ var (
 func (c *checker) token(token string) Part {
 	part := Part{Text: token, IsToken: true}
 	before := len(c.problems)
-	if len(token) <= MaxBytes && c.isPath(token) {
+	code, formatters := splitFormatters(token)
+	if formatters == nil && len(token) <= MaxBytes && c.isPath(token) {
 		part.path, part.Type = c.path(token)
-	} else if part.program = c.compile(asCEL(token), Any); part.program != nil {
-		part.Type = part.program.result
+	} else if source, ok := c.formatted(asCEL(code), formatters); ok {
+		if part.program = c.compile(source, Any); part.program != nil {
+			part.Type = part.program.result
+		}
+	}
+	if usual := usualFormatter(part.Type); c.scope.ForPeople && usual != "" && len(c.problems) == before {
+		if formatted := c.token(token + " | " + usual); len(c.problems) == before {
+			return formatted
+		}
+		c.problems = c.problems[:before] // the path has a name that CEL cannot spell, so the value stays as it is
 	}
 	for i := before; i < len(c.problems); i++ {
 		c.problems[i].Message = "in {" + problem.Shorten(token, 120) + "}, " + c.problems[i].Message

@@ -49,7 +49,7 @@ func TestAnUnresolvableTokenIsAnError(t *testing.T) {
 		`{rows.subject}`:       `as in {rows.0.subject}`,
 		`{record.subject.x}`:   `is text and has no member "x"`,
 		`{today}`:              `write {TODAY()}`,
-		`{{n}}`:                `write {n}`,
+		`{{{n}}}`:              `write {{n}}`,
 		`{record.subject * 2}`: `cannot combine`,
 		`{n +}`:                `is not valid CEL`,
 		`{$secret}`:            `write {$secret.name}`,

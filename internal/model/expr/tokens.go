@@ -11,17 +11,48 @@ import (
 // HasToken reports whether text is a template rather than plain text.
 func HasToken(text string) bool { open, _ := nextToken(text, 0); return open >= 0 }
 
-// nextToken finds the next pair of braces that holds a token, as source[open:end].
+// nextToken finds the next pair of braces that holds a token, or the next double pair, as source[open:end].
 func nextToken(source string, from int) (open, end int) {
-	for {
+	for start := from; ; {
 		skipped := strings.IndexByte(source[from:], '{')
 		if skipped < 0 {
 			return -1, -1
 		}
 		from += skipped + 1
 		if length := tokenLength(source[from:]); length >= 0 {
-			return from - 1, from + length + 1
+			if open, end = from-1, from+length+1; isEnclosed(source, start, open, end) {
+				return open - 1, end + 1
+			}
+			return open, end
 		}
+	}
+}
+
+// isEnclosed reports whether source[open:end] stands directly inside braces that open at start or later.
+func isEnclosed(source string, start, open, end int) bool {
+	return strings.HasSuffix(source[start:open], "{") && strings.HasPrefix(source[end:], "}")
+}
+
+// tokenText returns what is between the braces of a token that nextToken has found.
+func tokenText(token string) string {
+	inner := token[1 : len(token)-1]
+	if strings.HasPrefix(inner, "{") && tokenLength(inner[1:]) == len(inner)-2 {
+		inner = inner[1 : len(inner)-1]
+	}
+	return strings.TrimSpace(inner)
+}
+
+// SingleBraces writes each token of a text as {token}, so that code which looks for a certain one needs to know only
+// that spelling.
+func SingleBraces(text string) string {
+	var out strings.Builder
+	for from := 0; ; {
+		open, end := nextToken(text, from)
+		if open < 0 {
+			return out.String() + text[from:]
+		}
+		out.WriteString(text[from:open] + "{" + tokenText(text[open:end]) + "}")
+		from = end
 	}
 }
 
@@ -53,6 +84,12 @@ func tokenLength(text string) int {
 
 // isToken reports whether the text between two braces, which has no braces of its own, is a token.
 func isToken(inner string) bool {
+	code, formatters := splitFormatters(inner)
+	return isCode(code) || formatters != nil && !strings.Contains(inner, ":")
+}
+
+// isCode is isToken for text without formatters.
+func isCode(inner string) bool {
 	if !strings.ContainsFunc(inner, func(r rune) bool { return r != ',' && !isDigit(r) && !unicode.IsSpace(r) }) {
 		return false
 	}
@@ -92,7 +129,7 @@ func closingBrace(text string) int {
 			return i
 		case b == '}':
 			depth--
-		case b == '?':
+		case b == '?' || b == '|' && depth == 0: // a formatter's argument also follows a colon
 			asked = true
 		case b == ':' && depth == 0 && !asked:
 			return -1
@@ -103,6 +140,7 @@ func closingBrace(text string) int {
 
 // isExpression reports whether text is CEL, and neither a CSS rule such as p { color: red } nor a token in quotes.
 func isExpression(text string) bool {
+	text, _ = splitFormatters(text)
 	parsed, _ := Parse(asCEL(text))
 	if parsed == nil {
 		return false
@@ -130,8 +168,8 @@ func QuoteTokens(text string, chosen func(token string) bool) string {
 			return text
 		}
 		const brace = `{'{'}`
-		inner := text[open+1 : end-1]
-		if from = end; (strings.ContainsAny(inner, "{}") || !isToken(inner)) && chosen(strings.TrimSpace(inner)) {
+		inner := tokenText(text[open:end])
+		if from = end; (strings.ContainsAny(inner, "{}") || !isCode(inner)) && chosen(inner) {
 			text, from = text[:open]+brace+text[open+1:], open+len(brace)
 		}
 	}

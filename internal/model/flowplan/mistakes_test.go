@@ -173,8 +173,8 @@ func TestMistakesWithVariables(t *testing.T) {
 		{"object's name for record", one(tell("{ticket.subject} {ticket.due}")), "nodes.n.config.title", `did you mean "record"?`},
 		{"oldRecord for previous", flow{start: onUpdateIf("oldRecord.status != status")}, "nodes.start.config.condition", `did you mean "previous"?`},
 		{"variables as an object", flow{head: `"variables":{"x":"text"}`, nodes: nodes{"a " + tell("{x}")}}, "variables", "array"},
-		{"double braces", one(tell("{{record.subject}}")), "nodes.n.config.title", "double braces"},
-		{"current_user", one(tell("{current_user.name}")), "nodes.n.config.title", "$User"},
+		{"three braces", one(tell("{{{record.subject}}}")), "nodes.n.config.title", "three braces"},
+		{"current_user_id", one(tell("{current_user_id}")), "nodes.n.config.title", "current_user.id"},
 		{"loop over one record", flow{nodes: nodes{"g " + getOne, `l loop {"collection":"{found}","body":` + body("a "+tell("{item.subject}")) + `}`}}, "nodes.l.config.collection", "limit above 1"},
 		{"approved as a decision", flow{start: onUpdate, nodes: nodes{"ok " + approval, "a " + tell("a"), "z end"}, edges: edges{"start>ok", "ok>a", "a>z" + when(`ok.decision == "approved"`)}}, "edges.e2.condition", `did you mean "approve"?`},
 	})

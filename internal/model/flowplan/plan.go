@@ -5,7 +5,7 @@
 //
 //   - a variable: declared and given a value (an input takes the caller's, else the
 //     record's field, else its default), set by a step, or a node's Outputs
-//   - record, $record, previous, $User (Id, Email, Name), $runId, $flowName, $flowLabel,
+//   - record, $record, previous, current_user, $User (Id, Email, Name), $runId, $flowName, $flowLabel,
 //     and $error (nodeId, message) after a fault edge
 //   - a field of the triggering record
 //

@@ -16,8 +16,8 @@ var (
 	errorType = expr.StructOf(map[string]expr.Type{"nodeId": expr.Text, "message": expr.Text})
 	// runVariables are set in every run.
 	runVariables = map[string]expr.Type{
-		"$User":  expr.StructOf(map[string]expr.Type{"Id": expr.IDOf(metadata.SysUserName), "Email": expr.Email, "Name": expr.Text}),
-		"$runId": expr.Text, "$flowName": expr.Text, "$flowLabel": expr.Text,
+		"$User":        expr.StructOf(map[string]expr.Type{"Id": expr.IDOf(metadata.SysUserName), "Email": expr.Email, "Name": expr.Text}),
+		"current_user": expr.UserType(), "$runId": expr.Text, "$flowName": expr.Text, "$flowLabel": expr.Text,
 	}
 )
 
@@ -277,6 +277,8 @@ func (c *scope) checkTriggerRead(name, source string, at problem.Path) {
 		c.Errorf(at, "previous is always null here, because only an update or a delete has one; read record alone, or trigger on record-after-update")
 	case name == "User" && !trigger.hasUser():
 		c.Warnf(at, "no user starts this flow, so $User is empty; name the user in another way")
+	case name == "current_user" && !trigger.hasUser() && !c.record.has(name):
+		c.Warnf(at, "no user starts this flow, so current_user is empty; name the user in another way")
 	default:
 		return
 	}

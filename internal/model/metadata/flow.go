@@ -69,7 +69,7 @@ func (f *Flow) TriggerObject() string {
 }
 
 var (
-	recordToken     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\$?record\.(\w+)`) })
+	recordToken     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{ *\$?record\.(\w+)`) })
 	recordSelection = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[^\w."'])record\.(\w+)`) })
 )
 

@@ -55,7 +55,7 @@ func (w flowWords) The(object string, f *filter.Filter) string {
 	switch {
 	case f.IsAll():
 		return "the " + w.Each(object)
-	case object == w.record.Object && f.Op == filter.OpUnbound && strings.ReplaceAll(f.String(), `"`, "") == "id is {record.id}":
+	case object == w.record.Object && f.Op == filter.OpUnbound && expr.SingleBraces(strings.ReplaceAll(f.String(), `"`, "")) == "id is {record.id}":
 		return "this " + w.Each(object)
 	}
 	return "the " + w.Each(object) + " where " + w.Filter(object, f)
@@ -84,11 +84,12 @@ func (w flowWords) Value(object, field string, v *flowplan.Value) string {
 
 var (
 	simpleToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[\w.$()]+\}`) })
-	knownTokens = map[string]string{"{$User.Id}": "the user who starts it", "{NOW()}": "the current time", "{TODAY()}": "today"}
+	knownTokens = map[string]string{"{$User.Id}": "the user who starts it", "{current_user.id}": "the user who starts it", "{NOW()}": "the current time", "{TODAY()}": "today"}
 )
 
 // token says what text that is one token stands for, or returns "".
 func (w flowWords) token(text string) string {
+	text = expr.SingleBraces(text)
 	path, isField := strings.CutPrefix(text, "{record.")
 	path, closed := strings.CutSuffix(path, "}")
 	fields, words := w.record.follow(path)
@@ -103,7 +104,7 @@ func (w flowWords) token(text string) string {
 
 // tokens rewrites the tokens within a text that it knows. They keep their braces.
 func (w flowWords) tokens(text string) string {
-	return simpleToken().ReplaceAllStringFunc(text, func(token string) string {
+	return simpleToken().ReplaceAllStringFunc(expr.SingleBraces(text), func(token string) string {
 		if words := w.token(token); words != "" {
 			return "{" + words + "}"
 		}
