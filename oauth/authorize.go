@@ -149,6 +149,8 @@ func (s *Server) answer(next step, h auth.Human, refusal error) http.HandlerFunc
 		}
 		if failure, ok := errors.AsType[*protocolError](err); ok {
 			s.sendBack(w, r, req, url.Values{"error": {failure.Code}, "error_description": {failure.Description}})
+		} else if auth.NeedsTouch(err) {
+			redirect(w, r, auth.ConsentTouchPath+"?next="+url.QueryEscape(authorizePath+"?"+req.params.Encode()))
 		} else if problem.CodeOf(err) == problem.Unauthorized {
 			if r.Method == http.MethodPost {
 				s.app.Access.SetCookies(w, r, nil) // a session that only reads would keep the sign-in page from showing

@@ -45,6 +45,9 @@ type scopeChoice struct {
 }
 
 func (s *Server) showConsent(w http.ResponseWriter, r *http.Request, req *request, h auth.Human) error {
+	if _, err := h.RequireForConsent(); err != nil {
+		return err
+	}
 	packages, err := s.app.Access.PackageChoices(r.Context(), h)
 	if err != nil {
 		return err

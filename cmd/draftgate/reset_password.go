@@ -36,9 +36,14 @@ func (c *resetPasswordCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := auth.New(db, catalogs.New(), time.Now, auth.Config{}).ResetPassword(ctx, c.Email, password); err != nil {
+	done, err := auth.New(db, catalogs.New(), time.Now, auth.Config{}).ResetPassword(ctx, c.Email, password)
+	if err != nil {
 		return err
 	}
-	_, err = fmt.Printf("%s\nThe user is signed out everywhere; their keys and connected apps still work.\n", report)
+	if done.RemovedPasskeys {
+		report += "\nTheir passkeys are removed."
+	}
+	_, err = fmt.Printf("%s\nThe user is signed out everywhere; their keys and connected apps still work.\n"+
+		"With --require-passkey, they add a passkey within 24 hours with the code %s\n", report, done.Code)
 	return err
 }

@@ -9,8 +9,15 @@ import (
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
+const withTouch = "a form that waits for a passkey, whose answer works once; TestPasskeysInTheBrowser sends it"
+
+// otherTemplates hold only forms that otherRoutes or otherButtons name.
+var otherTemplates = []string{"resend.html", "upload.html", "touch.html", "_passkeys.html"}
+
 // otherRoutes are posted to by no form, and say by what.
 var otherRoutes = map[string]string{
+	"/console/login/passkey": withTouch, "/console/connect/passkey": withTouch, "/console/account/passkeys": withTouch,
+	"/console/account/passkeys/{id}/remove": withTouch, "/console/admin/users/{id}/passkeys/reset": withTouch,
 	"/oauth/register": "a client", "/oauth/token": "a client", "/oauth/revoke": "a client",
 	"/console/metadata/{type}/{name}/opened": "console.js", "/console/review/ticks": "review.js",
 	"/console/app/import/{object}": "#choose-file, whose one input is a file that Back cannot restore, and which only leads on",
@@ -20,6 +27,7 @@ var otherRoutes = map[string]string{
 
 // otherButtons have no row of their own, and say why.
 var otherButtons = map[string]string{
+	`#add-passkey`:             withTouch,
 	`button.offscreen`:         "Enter presses it in place of #submit",
 	`[name=refresh]`:           "it only shows the form anew",
 	`[name=over]`:              "it follows a conflict, and sends the editor's form",

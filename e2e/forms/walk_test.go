@@ -239,7 +239,7 @@ func TestTheTableHasEveryRouteAndForm(t *testing.T) {
 	postForm, project := regexp.MustCompile(`<form [^>]*method="post"`), os.DirFS("../..")
 	for _, folder := range []string{"internal/ui", "oauth"} {
 		err := fs.WalkDir(project, folder, func(file string, _ fs.DirEntry, err error) error {
-			if err != nil || path.Ext(file) != ".html" || path.Base(file) == "resend.html" || path.Base(file) == "upload.html" { // see #resend and otherRoutes
+			if err != nil || path.Ext(file) != ".html" || slices.Contains(otherTemplates, path.Base(file)) {
 				return err
 			}
 			html, err := fs.ReadFile(project, file)

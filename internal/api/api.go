@@ -61,7 +61,7 @@ func New(a *services.App, auth *oauth.Server) *API { return &API{a, auth} }
 // Routes registers every route.
 func (api *API) Routes(mux *web.Mux) {
 	a := api.app
-	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), commentRoutes(a), dataRoutes(a), dataChangeRoutes(a), fileRoutes(a), flowRoutes(a), historyRoutes(a)) {
+	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), commentRoutes(a), dataRoutes(a), dataChangeRoutes(a), fileRoutes(a), flowRoutes(a), historyRoutes(a), passkeyRoutes(a)) {
 		method, path, _ := strings.Cut(rt.pattern, " ")
 		mux.HandleFunc(method+" "+prefix+path, api.handler(rt))
 	}
@@ -102,7 +102,13 @@ func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err err
 	if err != nil {
 		return err
 	}
+	if req.human, err = api.app.Access.Touch(r.Context(), req.human, auth.TouchOf(r)); err != nil {
+		return err
+	}
 	answer, err := rt.handle(req)
+	if auth.NeedsTouch(err) {
+		return api.askForTouch(req, err)
+	}
 	if err != nil || answer == nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/internal/server/storage"
 	"github.com/draftgate/draftgate/internal/services"
@@ -77,6 +78,9 @@ func (cfg *Config) resolve(listening net.Addr) error {
 	origin, ok := parseOrigin(cfg.PublicURL)
 	if !ok || !strings.HasPrefix(origin, "http://") && !strings.HasPrefix(origin, "https://") {
 		return errors.New("--public-url must be an origin with no path, such as https://draftgate.example.com")
+	}
+	if cfg.App.Access.RequirePasskey && auth.PasskeyOrigin(origin) == "" {
+		return errors.New("--require-passkey needs a --public-url with a host name and HTTPS, such as https://draftgate.example.com")
 	}
 	cfg.PublicURL = origin
 	cfg.App.Locate(origin, cfg.Storage.Data)

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/server/backup"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/web"
@@ -51,7 +52,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	a, auth, err := startServices(ctx, cfg, db)
+	a, tokens, err := startServices(ctx, cfg, db)
 	if err != nil {
 		return err
 	}
@@ -59,11 +60,15 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	codes, err := a.Access.FirstPasskeyCodes(ctx)
+	if err != nil {
+		return err
+	}
 
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	workers.Go(func() { a.Run(background) })
-	workers.Go(func() { expireRegularly(background, a.Expire, auth.Expire, receipt.New(a.DB, a.Now).Expire) })
+	workers.Go(func() { expireRegularly(background, a.Expire, tokens.Expire, receipt.New(a.DB, a.Now).Expire) })
 	workers.Go(func() { backup.Serve(background, cfg.Storage, db) })
 	defer workers.Wait()
 	defer stopBackground()
@@ -71,11 +76,11 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	var handler http.Handler
 	if metricsListener == nil {
 		runtime.MemProfileRate = 0 // nobody can fetch the profile, whose table takes memory
-		handler = Routes(a, auth, cfg)
+		handler = Routes(a, tokens, cfg)
 	} else {
 		m := newMetrics(db)
 		cfg.MCP.ObserveTool = m.observeTool
-		handler = m.observe(Routes(a, auth, cfg))
+		handler = m.observe(Routes(a, tokens, cfg))
 		slog.Info("serving metrics", "addr", metricsListener.Addr().String())
 		workers.Go(func() {
 			if err := serve(background, metricsListener, m.handler()); err != nil {
@@ -84,12 +89,12 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 		})
 	}
 
-	printWelcome(out, cfg, setupLink)
+	printWelcome(out, cfg, setupLink, codes)
 	slog.Info("listening", "addr", listener.Addr().String(), "url", cfg.PublicURL, "version", cfg.Version)
-	return serve(ctx, listener, guard(cfg, rationStrangers(a, auth, handler)))
+	return serve(ctx, listener, guard(cfg, rationStrangers(a, tokens, handler)))
 }
 
-func startServices(ctx context.Context, cfg Config, db store.Store) (a *services.App, auth *oauth.Server, err error) {
+func startServices(ctx context.Context, cfg Config, db store.Store) (a *services.App, tokens *oauth.Server, err error) {
 	if cfg.App.Records.Box, err = cfg.Storage.SecretBox(ctx, db, cfg.App.Records.SecretKey); err != nil {
 		return nil, nil, err
 	}
@@ -100,8 +105,8 @@ func startServices(ctx context.Context, cfg Config, db store.Store) (a *services
 	if err := a.Start(ctx); err != nil {
 		return nil, nil, err
 	}
-	auth = oauth.New(a, cfg.OAuth)
-	return a, auth, auth.Start(ctx)
+	tokens = oauth.New(a, cfg.OAuth)
+	return a, tokens, tokens.Start(ctx)
 }
 
 func expireRegularly(ctx context.Context, sweeps ...func(context.Context) error) {
@@ -120,10 +125,13 @@ func expireRegularly(ctx context.Context, sweeps ...func(context.Context) error)
 	}
 }
 
-func printWelcome(out io.Writer, cfg Config, setupLink string) {
+func printWelcome(out io.Writer, cfg Config, setupLink string, codes []*auth.PasskeyCode) {
 	text := "Draftgate is running at " + cfg.PublicURL + "\n"
 	if setupLink != "" {
 		text += "\nCreate the first admin with this one-time link:\n  " + setupLink + "\n"
+	}
+	for _, code := range codes {
+		text += "\n" + code.Email + " can add a first passkey, on the page Your account, with this code:\n  " + code.Code + "\n"
 	}
 	if cfg.MCP.Enabled {
 		text += "\nConnect Claude Code:\n  claude mcp add --transport http draftgate " + cfg.PublicURL + web.MCPPath + "\n  claude mcp login draftgate\n"

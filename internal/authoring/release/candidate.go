@@ -45,15 +45,22 @@ type candidate struct {
 	// Set by prepare.
 	transition
 	numbers counters
+
+	// proof is the publisher's touch, if they have a passkey.
+	proof *auth.Proof
 }
 
 // release compiles, checks and tests the candidate without blocking other writers, and then switches to it. It starts
 // again if the live catalog has changed meanwhile.
-func (s *Service) release(ctx context.Context, c *candidate) (*Published, error) {
+func (s *Service) release(ctx context.Context, h auth.Human, c *candidate) (*Published, error) {
 	s.releasing.Lock()
 	defer s.releasing.Unlock()
 	for {
 		if err := s.prepare(ctx, c); err != nil {
+			return nil, err
+		}
+		proof, err := h.Confirm(c.act())
+		if err != nil {
 			return nil, err
 		}
 		seeded, err := s.data.Switch(ctx, &records.Switch{
@@ -61,7 +68,7 @@ func (s *Service) release(ctx context.Context, c *candidate) (*Published, error)
 			Admit: c.stillAllowed,
 			Commit: func(tx store.Writer, snap *catalogs.Snapshot, next *catalog.Catalog, relaid []metadata.Key) error {
 				final := *c
-				final.next = next
+				final.next, final.proof = next, proof
 				return s.commitRelease(tx, snap, &final, relaid)
 			},
 		})

@@ -44,7 +44,7 @@ func (s *Service) Publish(ctx context.Context, h auth.Human, in PublishInput) (*
 	if len(in.Items) == 0 {
 		return nil, problem.Refuse(problem.Invalid, "items", "no draft is chosen; give at least one")
 	}
-	return s.release(ctx, &candidate{
+	return s.release(ctx, h, &candidate{
 		by:     p,
 		shown:  in.Shown,
 		record: Release{Note: in.Note},

@@ -18,6 +18,7 @@ const (
 	versionSpace store.Space = "dv" // release, type, name -> storedChange
 	historySpace store.Space = "dh" // type, name, release -> nothing
 	lastKeySpace store.Space = "dk" // id of a deleted object -> its last field key
+	proofSpace   store.Space = "dP" // release -> auth.Proof
 )
 
 // Service reviews drafts, and makes and undoes releases.

@@ -108,6 +108,11 @@ func (s *Service) recordRelease(tx store.Writer, snap *catalogs.Snapshot, c *can
 	if err := store.PutJSON(tx, releaseKey(record.Number), &record); err != nil {
 		return err
 	}
+	if c.proof != nil {
+		if err := store.PutJSON(tx, proofKey(record.Number), c.proof); err != nil {
+			return err
+		}
+	}
 	if err := markUndone(tx, &record); err != nil {
 		return err
 	}
@@ -181,6 +186,8 @@ type Detail struct {
 	Superseded []Superseding `json:"superseded"`
 	// WaitingRuns counts the flow runs that a rollback would cancel.
 	WaitingRuns int `json:"waitingRuns"`
+	// Proof is the touch with which the release was made, if its publisher had a passkey.
+	Proof *auth.Proof `json:"proof,omitzero"`
 }
 
 // Ref names a release.
@@ -196,6 +203,9 @@ func (s *Service) Get(ctx context.Context, p *auth.Principal, in Ref) (*Detail, 
 			return nil, err
 		}
 		detail := &Detail{Release: *record}
+		if detail.Proof, err = store.GetJSON[auth.Proof](tx, proofKey(in.Release)); err != nil {
+			return nil, err
+		}
 		for _, change := range changes {
 			detail.Changes = append(detail.Changes, change.shown())
 			if change.superseded(snap.Live) {

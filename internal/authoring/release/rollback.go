@@ -30,7 +30,7 @@ func (s *Service) Rollback(ctx context.Context, h auth.Human, in RollbackInput) 
 	if err != nil {
 		return nil, err
 	}
-	return s.release(ctx, &candidate{
+	return s.release(ctx, h, &candidate{
 		by:     p,
 		shown:  in.Shown,
 		record: Release{Note: in.Note, RollbackOf: in.Release},

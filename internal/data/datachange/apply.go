@@ -3,10 +3,12 @@ package datachange
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -46,12 +48,19 @@ func (s *Service) Apply(ctx context.Context, h auth.Human, id string, in ApplyIn
 		case in.SkipAfterTriggers && !p.IsAdmin():
 			return problem.Refuse(problem.Forbidden, "skipAfterTriggers", "only an admin may keep flows from starting")
 		}
+		proof, err := h.Confirm(found.act(in))
+		if err != nil {
+			return err
+		}
 		found.Status, found.AppliedBy, found.SkipAfterTriggers = Running, p.User.ID, in.SkipAfterTriggers
 		found.KeepSeconds = int(min(keepSteps, cmp.Or(s.cfg.Retention, keepSteps)).Seconds())
 		tx.Delete(waiting.Key(found.By.UserID, id))
 		event := s.event(p, audit.DataApply, found)
 		if in.SkipAfterTriggers {
 			event.Detail += ", without after-triggers"
+		}
+		if proof != nil {
+			event.Detail += ", with a passkey"
 		}
 		if err := audit.Append(tx, event); err != nil {
 			return err
@@ -66,6 +75,14 @@ func (s *Service) Apply(ctx context.Context, h auth.Human, id string, in ApplyIn
 		return nil, err
 	}
 	return s.Get(ctx, p, GetInput{id})
+}
+
+// act is what a passkey signs to apply the change. Its steps never change once it is drafted, so its id stands for them.
+func (p *plan) act(in ApplyInput) auth.Act {
+	return auth.Act{
+		What:  "apply a data change to " + wording.Count(p.Counts.Create+p.Counts.Update+p.Counts.Delete, "record"),
+		Facts: []string{p.ID, in.Revision, fmt.Sprint("skipRefused ", in.SkipRefused), fmt.Sprint("skipAfterTriggers ", in.SkipAfterTriggers)},
+	}
 }
 
 func (p *plan) errStatus() error {

@@ -31,7 +31,7 @@ type erasure struct {
 // Erase destroys a record, which may be in the trash, with its history and every copy. So it does with its
 // details, and with whatever else its deletion cascades to. It starts no flow.
 func (s *Service) Erase(ctx context.Context, h auth.Human, in records.DeleteInput) (*Outcome, error) {
-	p, err := h.Require(auth.Admin)
+	p, err := h.RequireRecent(auth.Admin, "erase a record for good")
 	if err != nil {
 		return nil, err
 	}

@@ -160,7 +160,7 @@ type purge struct {
 // Purge destroys the stored values of a removed object or field, with their history and every copy. A rollback
 // then brings it back empty. id is that of a Removed.
 func (s *Service) Purge(ctx context.Context, h auth.Human, id string) (*Outcome, error) {
-	p, err := h.Require(auth.Admin)
+	p, err := h.RequireRecent(auth.Admin, "purge removed data for good")
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,13 @@ func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*User, e
 		return nil, err
 	}
 	err = s.db.Update(ctx, func(tx store.Writer) error {
-		return s.insertUser(tx, user, hash, p.Event(s.now(), audit.UserCreate, "user", user.Email))
+		if err := s.insertUser(tx, user, hash, p.Event(s.now(), audit.UserCreate, "user", user.Email)); err != nil {
+			return err
+		}
+		return h.confirmAccount(user, true, Act{
+			What:  fmt.Sprintf("add %s with the role %s", user.Email, user.Role),
+			Facts: []string{describeChanges(&User{}, user), s.passwordFact(&in.Password)},
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -162,19 +168,35 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 				return err
 			}
 		}
-		changes := describeChanges(before, after)
-		if changes == "" {
-			return nil
+		if changes := describeChanges(before, after); changes != "" {
+			if err := s.saveUser(tx, before, after); err != nil {
+				return err
+			}
+			if err := audit.Append(tx, p.Event(s.now(), audit.UserUpdate, "user", after.Email).WithDetail("%s", changes)); err != nil {
+				return err
+			}
 		}
-		if err := s.saveUser(tx, before, after); err != nil {
-			return err
-		}
-		return audit.Append(tx, p.Event(s.now(), audit.UserUpdate, "user", after.Email).WithDetail("%s", changes))
+		return s.confirmUpdate(h, before, after, in.Password)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return after, nil
+}
+
+// confirmUpdate refuses a change to a user that lacks the touch which it needs.
+func (s *Service) confirmUpdate(h Human, before, after *User, password *string) error {
+	changesSignIn := password != nil || after.Email != before.Email
+	if changesSignIn {
+		if err := h.checkMayTakeOver(before); err != nil {
+			return err
+		}
+	}
+	letsIn := changesSignIn || !before.Role.AtLeast(after.Role) || before.Disabled && !after.Disabled
+	return h.confirmAccount(after, letsIn, Act{
+		What:  "change the account of " + before.Email,
+		Facts: []string{after.ID, after.Email, describeChanges(before, after), s.passwordFact(password)},
+	})
 }
 
 func (in *UserPatch) applyTo(user User) *User {
@@ -239,6 +261,11 @@ func (s *Service) saveUser(tx store.Writer, before, after *User) error {
 		}
 		if before.Email != "" {
 			tx.Delete(emails.Key(before.Email))
+		}
+	}
+	if after.Email != before.Email || after.Disabled {
+		if err := deleteUnder(tx, tickets.Key(after.ID)); err != nil {
+			return err
 		}
 	}
 	if before.Role == Admin && !before.Disabled && (after.Role != Admin || after.Disabled) {

@@ -149,8 +149,8 @@ func TestNewPasswordEndsOtherSessions(t *testing.T) {
 			return false, errOf(f.UpdateUser(t.Context(), f.admin, self.Principal().User.ID, UserPatch{Password: new(next)}))
 		},
 		"by the operator": func(f *fixture, self Human) (bool, error) {
-			f.refused(f.ResetPassword(t.Context(), "nobody@example.com", next), problem.NotFound)
-			return false, f.ResetPassword(t.Context(), self.Principal().User.Email, next)
+			f.refused(errOf(f.ResetPassword(t.Context(), "nobody@example.com", next)), problem.NotFound)
+			return false, errOf(f.ResetPassword(t.Context(), self.Principal().User.Email, next))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -183,5 +183,5 @@ func (s *Service) sessionOf(ctx context.Context, secret string) (Human, error) {
 	if p == nil {
 		return Human{}, cmp.Or(err, errSignedOut)
 	}
-	return Human{principal: p, sessionID: id}, nil
+	return Human{principal: p, sessionID: id, touches: touches{required: s.cfg.RequirePasskey, recent: s.now().Sub(p.touchedAt) < RecentTouch}}, nil
 }

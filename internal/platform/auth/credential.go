@@ -23,6 +23,9 @@ type Credential struct {
 	ExpiresAt  time.Time `json:"expiresAt,omitzero"`
 	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
 
+	// TouchedAt is when a session last showed a passkey.
+	TouchedAt time.Time `json:"touchedAt,omitzero"`
+
 	// Suffix is a key's last characters, by which its owner can recognize it.
 	Suffix string `json:"suffix,omitzero"`
 
@@ -86,7 +89,7 @@ func (s *Service) authenticate(ctx context.Context, space store.Space, userID, i
 	}
 	switch space {
 	case sessions:
-		p.Kind, p.Writer = KindHuman, "user:"+userID
+		p.Kind, p.Writer, p.touchedAt = KindHuman, "user:"+userID, credential.TouchedAt
 	case apiKeys:
 		p.Writer, p.credentialID = "key:"+id, id
 	case grants:
@@ -127,7 +130,7 @@ func (s *Service) list(ctx context.Context, h Human, space store.Space) ([]*Cred
 }
 
 func (s *Service) revoke(ctx context.Context, h Human, space store.Space, id, noun string, action audit.Action) error {
-	p, err := h.Require(Member)
+	p, err := h.requireRecentOfHolder(Member, "revoke a key or disconnect an app")
 	if err != nil {
 		return err
 	}

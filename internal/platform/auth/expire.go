@@ -12,7 +12,12 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Expire deletes expired sessions, grants and set-up links, and audit events past their retention. It deletes an
+// expiry is a stored value that says only how long its key counts.
+type expiry struct {
+	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// Expire deletes expired sessions, grants, links and challenges, and audit events past their retention. It deletes an
 // expired key only after expiredKeysListed.
 func (s *Service) Expire(ctx context.Context) error {
 	now := s.now()
@@ -20,6 +25,8 @@ func (s *Service) Expire(ctx context.Context) error {
 		DeleteExpired(ctx, s.db, sessions, now),
 		DeleteExpired(ctx, s.db, grants, now),
 		DeleteExpired(ctx, s.db, setupTokens, now),
+		DeleteExpired(ctx, s.db, tickets, now),
+		DeleteExpired(ctx, s.db, spentChallenges, now),
 		DeleteExpired(ctx, s.db, apiKeys, now.Add(-expiredKeysListed)),
 	)
 	if s.cfg.AuditRetention > 0 {

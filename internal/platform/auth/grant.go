@@ -20,9 +20,17 @@ type Consent struct {
 	ExpiresAt time.Time
 }
 
+// ConsentTouchPath is the console's page that gets the touch which consent needs, and then leads to its parameter "next".
+const ConsentTouchPath = "/console/connect/passkey"
+
+// RequireForConsent returns the person's principal, and refuses one who may not connect an app now.
+func (h Human) RequireForConsent() (*Principal, error) {
+	return h.RequireRecent(Member, "connect an app")
+}
+
 // CreateGrant records a person's consent, cut down to their role.
 func (s *Service) CreateGrant(tx store.Writer, h Human, in Consent) (*Credential, error) {
-	p, err := h.Require(Member)
+	p, err := h.RequireForConsent()
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type MintedKey struct {
 
 // CreateKey mints a key that acts for the person.
 func (s *Service) CreateKey(ctx context.Context, h Human, in NewKey) (*MintedKey, error) {
-	p, err := h.Require(Member)
+	p, err := h.RequireRecent(Member, "create a key")
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ type PasswordChange struct {
 // ChangePassword sets the person's own password and ends their other sessions.
 // A wrong current password counts as a failed sign-in.
 func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string, in PasswordChange) error {
-	p, err := h.Require(Member)
+	p, err := h.requireRecentOfHolder(Member, "change your password")
 	if err != nil {
 		return err
 	}
@@ -102,14 +102,21 @@ func (s *Service) checkCurrentPassword(ctx context.Context, user *User, remoteAd
 	return err
 }
 
-// ResetPassword sets a user's password and ends their sessions. It is for the
+// Recovery is what ResetPassword did besides setting the password.
+type Recovery struct {
+	RemovedPasskeys bool
+	// Code lets the user add a passkey, should the server require them.
+	Code string
+}
+
+// ResetPassword sets a user's password, removes their passkeys and ends their sessions. It is for the
 // operator, who holds the store itself: no route may call it.
-func (s *Service) ResetPassword(ctx context.Context, email, password string) error {
+func (s *Service) ResetPassword(ctx context.Context, email, password string) (done Recovery, err error) {
 	hash, err := newPassword(ctx, password, "password")
 	if err != nil {
-		return err
+		return done, err
 	}
-	return s.db.Update(ctx, func(tx store.Writer) error {
+	err = s.db.Update(ctx, func(tx store.Writer) error {
 		user, err := UserByEmail(tx, email)
 		if err != nil {
 			return err
@@ -117,8 +124,19 @@ func (s *Service) ResetPassword(ctx context.Context, email, password string) err
 		if user == nil {
 			return problem.Refuse(problem.NotFound, "", "no user has the email address %s; check it, and that this is the server's store", problem.Quote(email))
 		}
-		return s.setPassword(tx, user.ID, hash, "", SystemEvent(s.now(), audit.UserPassword, "user", user.Email))
+		if err := s.setPassword(tx, user.ID, hash, "", SystemEvent(s.now(), audit.UserPassword, "user", user.Email)); err != nil {
+			return err
+		}
+		code, err := s.resetPasskeys(tx, user)
+		if err != nil {
+			return err
+		}
+		if done = (Recovery{user.HasPasskey, code.Code}); !user.HasPasskey {
+			return nil
+		}
+		return audit.Append(tx, SystemEvent(s.now(), audit.PasskeyReset, "user", user.Email))
 	})
+	return done, err
 }
 
 func newPassword(ctx context.Context, password string, at problem.Path) (*passwordHash, error) {

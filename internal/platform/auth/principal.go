@@ -46,6 +46,9 @@ type Principal struct {
 
 	// credential lets a link stand in for the principal.
 	credential credentialRef
+
+	// touchedAt is a session's Credential.TouchedAt.
+	touchedAt time.Time
 }
 
 // WriterID is the id of the principal's key or grant, or else of the person.
@@ -116,6 +119,7 @@ type Human struct {
 	principal *Principal
 	sessionID string
 	pageKey   string
+	touches   touches
 }
 
 // PageKey is a secret that comes with every request of the person's browser, and that no

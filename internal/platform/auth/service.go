@@ -1,5 +1,5 @@
 // Package auth knows who is calling and what they may do: users, their
-// passwords, and the sessions, keys and grants that stand for them.
+// passwords and passkeys, and the sessions, keys and grants that stand for them.
 package auth
 
 import (
@@ -18,6 +18,7 @@ type Config struct {
 	AdminEmail     string        `help:"Email address of the admin to create when there is no user yet."`
 	AdminPassword  string        `help:"That admin's password. Prefer the environment variable, since other users of a machine can read flags."`
 	AuditRetention time.Duration `help:"Delete audit events older than this, such as 8760h. By default they are kept."`
+	RequirePasskey bool          `help:"Let nobody publish, apply a data change, connect an agent or change users without a passkey."`
 
 	// PublicURL is the origin at which people reach the server.
 	PublicURL string `kong:"-"`

@@ -51,7 +51,7 @@ func (s *Service) SignIn(ctx context.Context, remoteAddr string, in Login) (*Ses
 		if !bytes.Equal(current.Salt, verified.Salt) {
 			return errBadLogin
 		}
-		session, err = s.startSession(tx, user, remoteAddr, in.BrowserKey)
+		session, err = s.startSession(tx, user, remoteAddr, in.BrowserKey, byPassword)
 		return err
 	})
 	if err != nil {
@@ -101,16 +101,35 @@ func personEvent(now time.Time, user *User, action audit.Action, remoteAddr stri
 	return p.Event(now, action, "user", user.Email).WithDetail("from %s", Network(remoteAddr).Addr())
 }
 
-func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string, key BrowserKey) (*Session, error) {
+// signInMethod is how someone has shown who they are.
+type signInMethod struct {
+	// detail ends the audit event's.
+	detail string
+	// countsAsTouch is set for a passkey, and for a one-time link whose bearer may add their first.
+	countsAsTouch bool
+}
+
+var (
+	byPassword  = signInMethod{}
+	byPasskey   = signInMethod{", with a passkey", true}
+	bySetupLink = signInMethod{"", true}
+)
+
+func (s *Service) startSession(tx store.Writer, user *User, remoteAddr string, key BrowserKey, by signInMethod) (*Session, error) {
 	now, secret := s.now().UTC(), key.bind(newSecret(user.ID))
-	err := s.addEvicting(tx, sessions, &Credential{
+	stored := &Credential{
 		ID: Digest(secret), UserID: user.ID, Name: ConsoleClient, Scopes: AllScopes,
 		CreatedAt: now, LastUsedAt: now, ExpiresAt: now.Add(sessionLifetime),
-	})
-	if err != nil {
+	}
+	if by.countsAsTouch {
+		stored.TouchedAt = now
+	}
+	if err := s.addEvicting(tx, sessions, stored); err != nil {
 		return nil, err
 	}
-	return &Session{User: user, secret: secret, pageKey: key.forPages(secret)}, audit.Append(tx, personEvent(now, user, audit.Login, remoteAddr))
+	event := personEvent(now, user, audit.Login, remoteAddr)
+	event.Detail += by.detail
+	return &Session{User: user, secret: secret, pageKey: key.forPages(secret)}, audit.Append(tx, event)
 }
 
 // SignOut ends the person's session. Clear its cookies with SetCookies.

@@ -62,7 +62,7 @@ func TestSessionsOfOneUserAreBounded(t *testing.T) {
 		must(f.Human(active))
 		f.ok(f.db.Update(t.Context(), func(tx store.Writer) (err error) {
 			for range maxPerUser / 2 {
-				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home, BrowserKey{})))
+				err = errors.Join(err, errOf(f.startSession(tx, f.admin.Principal().User, home, BrowserKey{}, byPassword)))
 			}
 			return err
 		}))

@@ -13,10 +13,6 @@ import (
 
 const setupLifetime = 24 * time.Hour
 
-type setupToken struct {
-	ExpiresAt time.Time `json:"expiresAt"`
-}
-
 // Bootstrap prepares the first admin when the server starts. If there is no user yet, it creates the configured admin
 // or, if none is configured, returns a one-time link to show the operator. Otherwise it does nothing and returns "".
 func (s *Service) Bootstrap(ctx context.Context) (setupLink string, err error) {
@@ -26,7 +22,7 @@ func (s *Service) Bootstrap(ctx context.Context) (setupLink string, err error) {
 	if s.cfg.AdminEmail == "" && s.cfg.AdminPassword == "" {
 		token := rand.Text()
 		return s.cfg.PublicURL + "/console/setup?token=" + token, s.db.Update(ctx, func(tx store.Writer) error {
-			return store.PutJSON(tx, setupTokens.Key(Digest(token)), setupToken{ExpiresAt: s.now().Add(setupLifetime).UTC()})
+			return store.PutJSON(tx, setupTokens.Key(Digest(token)), expiry{ExpiresAt: s.now().Add(setupLifetime).UTC()})
 		})
 	}
 	admin, hash, err := s.prepareUser(ctx, NewUser{Email: s.cfg.AdminEmail, Password: s.cfg.AdminPassword, Role: Admin})
@@ -63,7 +59,7 @@ func (s *Service) checkSetupToken(tx store.Reader, token string) error {
 	if !empty {
 		return problem.Refuse(problem.Forbidden, "", "the first admin exists already; sign in instead")
 	}
-	stored, err := store.GetJSON[setupToken](tx, setupTokens.Key(Digest(token)))
+	stored, err := store.GetJSON[expiry](tx, setupTokens.Key(Digest(token)))
 	if err == nil && (stored == nil || !s.now().Before(stored.ExpiresAt)) {
 		return problem.Refuse(problem.Forbidden, "", "this set-up link is wrong or has expired; restart the server and open the link that it prints")
 	}
@@ -94,7 +90,7 @@ func (s *Service) Setup(ctx context.Context, remoteAddr string, in FirstAdmin) (
 		if err := s.insertUser(tx, admin, hash, personEvent(s.now(), admin, audit.UserCreate, remoteAddr)); err != nil {
 			return err
 		}
-		session, err = s.startSession(tx, admin, remoteAddr, in.BrowserKey)
+		session, err = s.startSession(tx, admin, remoteAddr, in.BrowserKey, bySetupLink)
 		return err
 	})
 	if err != nil {

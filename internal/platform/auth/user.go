@@ -14,13 +14,16 @@ import (
 
 // The package's stored keys.
 const (
-	users       store.Space = "au" // user id -> User
-	emails      store.Space = "ae" // email -> user id
-	passwords   store.Space = "ap" // user id -> password hash
-	setupTokens store.Space = "at" // digest -> expiry
-	sessions    store.Space = "as" // user id, digest -> Credential
-	apiKeys     store.Space = "ak" // user id, digest -> Credential
-	grants      store.Space = "ag" // user id, grant id -> Credential
+	users           store.Space = "au" // user id -> User
+	emails          store.Space = "ae" // email -> user id
+	passwords       store.Space = "ap" // user id -> password hash
+	setupTokens     store.Space = "at" // digest -> expiry
+	sessions        store.Space = "as" // user id, digest -> Credential
+	apiKeys         store.Space = "ak" // user id, digest -> Credential
+	grants          store.Space = "ag" // user id, grant id -> Credential
+	passkeys        store.Space = "aw" // user id, passkey id -> storedPasskey
+	spentChallenges store.Space = "ax" // digest -> expiry
+	tickets         store.Space = "aT" // user id, purpose, digest -> expiry
 )
 
 // User is a person's account. Users are disabled, never deleted, so an id in a
@@ -34,6 +37,7 @@ type User struct {
 	Positions      []string  `json:"positions"`
 	Manager        string    `json:"manager,omitzero"` // a user's id
 	Disabled       bool      `json:"disabled"`
+	HasPasskey     bool      `json:"hasPasskey,omitzero"`
 	CreatedAt      time.Time `json:"createdAt"`
 
 	// guestOf is set for a guest, and names the object of their form.

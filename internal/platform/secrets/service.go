@@ -57,7 +57,7 @@ func (s *Service) Set(ctx context.Context, h auth.Human, name string, in Input) 
 // Edit is like Set, but calls edit inside the transaction to get the input. edit receives the
 // stored secret, or nil if there is none.
 func (s *Service) Edit(ctx context.Context, h auth.Human, name string, edit func(*Info) (Input, error)) (*Info, error) {
-	p, err := h.Require(auth.Admin)
+	p, err := h.RequireRecent(auth.Admin, "set a secret")
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func checkSecret(value, host string) error {
 
 // Delete lets an admin remove a secret, and returns the published flows that now lack it.
 func (s *Service) Delete(ctx context.Context, h auth.Human, name string) (users []User, err error) {
-	p, err := h.Require(auth.Admin)
+	p, err := h.RequireRecent(auth.Admin, "delete a secret")
 	if err != nil {
 		return nil, err
 	}

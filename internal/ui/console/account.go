@@ -32,6 +32,9 @@ func (c *Console) setUp(r *page.Request) error {
 	if err := c.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
 		return err
 	}
+	if c.app.Access.RequiresPasskey() {
+		return r.Redirect(accountPath, "Your account is ready. Now add a passkey.")
+	}
 	return r.Redirect("/console/connect", "Your account is ready. Now connect an agent.")
 }
 
@@ -54,7 +57,9 @@ func (c *Console) renderLogin(r *page.Request, form page.Form) error {
 	return pages.Render(r, page.Page{Template: "login", Title: "Sign in", Data: struct {
 		page.Form
 		NeedsSetup bool
-	}{form, needsSetup}})
+		// Origin is where passkeys work, or "" if nowhere.
+		Origin string
+	}{form, needsSetup, c.app.Access.PasskeyOrigin()}})
 }
 
 func (c *Console) signIn(r *page.Request) error {
@@ -88,13 +93,20 @@ func (c *Console) signOut(r *page.Request) error {
 	return r.Redirect("/console/login", "")
 }
 
-func accountPage(r *page.Request) error { return renderAccount(r, page.Form{}) }
+func (c *Console) accountPage(r *page.Request) error {
+	return c.renderAccount(r, page.Form{}, page.Form{})
+}
 
-func renderAccount(r *page.Request, form page.Form) error {
+func (c *Console) renderAccount(r *page.Request, passwordForm, passkeyForm page.Form) error {
+	passkeys, err := c.app.Access.Passkeys(r.Context(), r.Human)
+	if err != nil {
+		return err
+	}
 	return pages.Render(r, page.Page{Template: "account", Title: "Your account", Data: struct {
 		page.Form
-		User *auth.User
-	}{form, r.Principal.User}})
+		User     *auth.User
+		Passkeys passkeysView
+	}{passwordForm, r.Principal.User, passkeysView{passkeys, passkeyForm, c.app.Access.PasskeyOrigin()}}})
 }
 
 func (c *Console) changePassword(r *page.Request) error {
@@ -102,7 +114,7 @@ func (c *Console) changePassword(r *page.Request) error {
 		CurrentPassword: r.PostFormValue("currentPassword"), NewPassword: r.PostFormValue("newPassword"),
 	})
 	if err != nil {
-		return renderAccount(r, r.Refused(err))
+		return c.renderAccount(r, r.Refused(err), page.Form{})
 	}
-	return r.Redirect("/console/account", "Your password is changed, and your other sessions have ended.")
+	return r.Redirect(accountPath, "Your password is changed, and your other sessions have ended.")
 }

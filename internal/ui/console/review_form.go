@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
 	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
@@ -164,6 +165,9 @@ var errNothingChosen = problem.Refuse(problem.Invalid, "", "no draft is ticked; 
 
 // nothingWas starts a refusal by saying what did not happen.
 func nothingWas(r *page.Request, done string, err error) error {
+	if auth.NeedsTouch(err) {
+		return err
+	}
 	refusal := problem.Public(r.Context(), err)
 	lead := problem.List{problem.New(refusal.Code, "", "nothing was %s.", done)}
 	return &problem.Refusal{Code: refusal.Code, Problems: append(lead, refusal.Problems...)}

@@ -59,12 +59,16 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		return u.ID == r.PathValue("id") || u.Disabled && u.ID != form.Get("manager")
 	})
 	title := "Add user"
+	var resettable *auth.User
 	if id := r.PathValue("id"); id != "" {
 		user, err := c.app.Access.User(r.Context(), r.Human, id)
 		if err != nil {
 			return err
 		}
 		title = user.Email
+		if id != r.Principal.User.ID && (user.HasPasskey || c.app.Access.RequiresPasskey()) {
+			resettable = user
+		}
 	}
 	view := struct {
 		page.Form
@@ -72,7 +76,9 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
 		Managers                  []*auth.User
-	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers}
+		// Resettable is the user, if their passkeys can be reset here.
+		Resettable *auth.User
+	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers, resettable}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 

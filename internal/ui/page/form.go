@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
 // Form is what a form shows: values, and the problems for which they were refused.
@@ -24,6 +25,9 @@ type Form struct {
 // shown again with nothing lost, and sets the page's status.
 func (r *Request) Refused(err error) Form {
 	refusal := problem.Public(r.Context(), err)
+	if auth.NeedsTouch(err) {
+		r.needsTouch = err
+	}
 	r.Status = refusal.Code.HTTPStatus()
 	return Form{Values: r.Form, Problems: refusal.Problems}
 }

@@ -77,6 +77,9 @@ func (t *Templates) lookup(name string) (*template.Template, error) {
 // Render sends a page in the layout: with navigation for a signed-in person,
 // else as a narrow column.
 func (t *Templates) Render(r *Request, p Page) error {
+	if r.needsTouch != nil {
+		return r.askForTouch()
+	}
 	parsed, err := t.lookup(p.Template)
 	if err != nil {
 		return err

@@ -77,7 +77,7 @@ func (s *Site) SignedIn(role auth.Role, handle Handler) http.Handler {
 		return err
 	}, func(r *Request, _ string, upload files.Upload) (*files.File, error) {
 		return s.app.Files.Store(r.Context(), r.Principal, upload)
-	}, handle)
+	}, takingTouch(handle))
 }
 
 // serve runs a handler behind its guard. A form from one of our pages acts once, however often it is sent. If the
@@ -163,6 +163,8 @@ type Request struct {
 	usesZone bool
 	// refusedFiles says why files of the posted form were not stored.
 	refusedFiles problem.List
+	// needsTouch is a refusal that a passkey would lift. The next page that is rendered asks for one instead.
+	needsTouch error
 }
 
 var (
