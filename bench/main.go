@@ -26,7 +26,7 @@ type commands struct {
 	Wide     wideCommand     `cmd:"" help:"Time every interface on a small and on a large deployment."`
 	Growth   growthCommand   `cmd:"" help:"Show how costs compare and grow, against their targets."`
 	Changes  changesCommand  `cmd:"" help:"Draft and apply a change to many records, and time those who read and write meanwhile."`
-	Sheets   sheetsCommand   `cmd:"" help:"Import large CSV and XLSX files."`
+	Sheets   sheetsCommand   `cmd:"" help:"Import and export large CSV and XLSX files."`
 	Builds   buildsCommand   `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
 	Evidence evidenceCommand `cmd:"" help:"Replay a draft on many past changes, and time those who read and write meanwhile."`
 	Files    filesCommand    `cmd:"" help:"Send a large file in and out, and watch the memory."`

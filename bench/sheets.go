@@ -3,9 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,6 +24,7 @@ type sheetsCommand struct {
 
 const (
 	suppliers      = 1000
+	purchaseNames  = `["code","name","email","city","supplier","state","quantity","price","ordered","received","urgent","note"]`
 	purchaseFields = `"code":{"type":"text","unique":true},"name":{"type":"text"},"email":{"type":"email"},"city":{"type":"text"},
 		"supplier":{"type":"lookup","reference":"supplier"},"state":{"type":"select","options":[{"value":"open","label":"Open"},{"value":"paid","label":"Paid in full"}]},
 		"quantity":{"type":"number"},"price":{"type":"currency","scale":2},"ordered":{"type":"date"},"received":{"type":"datetime"},"urgent":{"type":"boolean"},"note":{"type":"textarea"}`
@@ -54,7 +58,7 @@ func (b *bench) purchases(format sheet.Format, rows int) (path string, quantity 
 }
 
 func (cmd *sheetsCommand) run(b *bench) {
-	printHeader("Import of 12 columns", "Upload and draft, ms", "Apply, ms", "Both, ms", "Server's CPU, ms", "Peak memory, MB")
+	printHeader("12 columns", "Upload and draft, ms", "Apply, ms", "Both, ms", "Server's CPU, ms", "Peak memory, MB", "Export, ms", "Its CPU, ms", "Its peak memory, MB")
 	for _, size := range cmd.Sizes {
 		for _, format := range []sheet.Format{sheet.CSV, sheet.XLSX} {
 			if name := fmt.Sprintf("%d rows of %s", size/b.Shrink, format); b.wants(name) {
@@ -78,19 +82,7 @@ func (cmd *sheetsCommand) measure(b *bench, name string, format sheet.Format, ro
 	insert(s.Admin, "supplier", suppliers, func(i int) string { return fmt.Sprintf(`{"name":"Supplier %d"}`, i) })
 	agent := s.Admin.NewKey()
 
-	ended, peak := make(chan struct{}), make(chan memory)
-	go func() {
-		var most memory
-		for {
-			select {
-			case <-ended:
-				peak <- most
-				return
-			case <-time.After(10 * probeEvery):
-				most = most.max(memoryOf(s.PID()))
-			}
-		}
-	}()
+	peak := watchMemory(s)
 	cpuBefore := cpuTime(s.PID())
 	var route string
 	drafting := timed(func() {
@@ -106,11 +98,62 @@ func (cmd *sheetsCommand) measure(b *bench, name string, format sheet.Format, ro
 		}
 	})
 	cpu := cpuTime(s.PID()) - cpuBefore
-	close(ended)
-	most := <-peak
+	most := peak()
 	stored := agent.MustTool("aggregate_records", `{"objectName":"purchase","aggregations":[{"function":"count","alias":"n"},{"function":"sum","field":"quantity","alias":"quantity"}]}`)
 	if got := stored.Get("rows.0.[n,quantity]").Raw; got != fmt.Sprintf("[%d,%d]", rows, quantity) {
 		b.Fatalf("%s: the count and the sum are %s", name, got)
 	}
-	printRow(name, drafting, applying, drafting+applying, cpu, most.own)
+
+	s.Restart() // so that the import's memory does not count
+	peak, cpuBefore = watchMemory(s), cpuTime(s.PID())
+	exported, err := os.Create(path)
+	b.check(err)
+	exporting := timed(func() {
+		response, err := http.Get(agent.MustTool("export_records", fmt.Sprintf(`{"objectName":"purchase","format":%q,"fields":%s}`, format, purchaseNames)).Get("url").Str)
+		b.check(err)
+		_, err = io.Copy(exported, response.Body)
+		b.check(errors.Join(err, response.Body.Close()))
+	})
+	exportCPU, exportMost := cpuTime(s.PID())-cpuBefore, peak()
+	if gotRows, got := b.quantityIn(exported); gotRows != rows || got != quantity {
+		b.Fatalf("%s: the export has %d rows, whose sum is %d", name, gotRows, got)
+	}
+	printRow(name, drafting, applying, drafting+applying, cpu, most.own, exporting, exportCPU, exportMost.own)
+}
+
+// quantityIn counts the rows of a file of purchases and adds their quantities. It closes the file.
+func (b *bench) quantityIn(file *os.File) (rows, quantity int) {
+	opened, err := sheet.Open(file, sheet.Options{})
+	b.check(err)
+	table, err := opened.Table(1, nil)
+	b.check(err)
+	for row, err := range table.Rows() {
+		b.check(err)
+		n, err := strconv.Atoi(row.Cell(slices.Index(purchaseHeader, "Quantity")).Text)
+		b.check(err)
+		rows, quantity = rows+1, quantity+n
+	}
+	b.check(errors.Join(opened.Close(), file.Close()))
+	return rows, quantity
+}
+
+// watchMemory samples a server's memory until the function that it returns is called, which gives the most.
+func watchMemory(s *harness.Server) func() memory {
+	ended, peak := make(chan struct{}), make(chan memory)
+	go func() {
+		var most memory
+		for {
+			most = most.max(memoryOf(s.PID()))
+			select {
+			case <-ended:
+				peak <- most
+				return
+			case <-time.After(10 * probeEvery):
+			}
+		}
+	}()
+	return func() memory {
+		close(ended)
+		return <-peak
+	}
 }

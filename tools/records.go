@@ -25,6 +25,10 @@ func recordTools(a *services.App) []*Tool {
 			Description: "Count, sum, average or find the least or greatest over all matching records, optionally by group or date bucket. Use this for totals, rather than paging through query_records.",
 		}, a.Records.Aggregate),
 		define(Tool{
+			Name: "export_records", Title: "Export records", Scopes: read, Hints: reads,
+			Description: "Get a url, valid for 10 minutes, that downloads all matching records as a spreadsheet. Arguments are as in query_records.",
+		}, a.Exporter.Link),
+		define(Tool{
 			Name: "create_record", Title: "Create a record", Scopes: write,
 			Description: "Create a live record at once. Published validations and flows run.",
 		}, a.Records.Create),

@@ -2,7 +2,7 @@ package api
 
 import (
 	"cmp"
-	"log/slog"
+	"io"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/web"
 )
 
 func accessRoutes(a *services.App) []route {
@@ -142,31 +143,7 @@ func (h accessHandlers) exportAudit(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &auditFile{w: r.w, format: cmp.Or(in.Format, audit.JSONLines)}
-	err = h.access.ExportAudit(r.Context(), r.human, in.Query, file.format, file)
-	if err != nil && file.begun {
-		// The connection is broken off, so that the client cannot take a part for the whole log.
-		slog.WarnContext(r.Context(), "audit export ended early", "error", err)
-		panic(http.ErrAbortHandler)
-	}
-	return nil, err
-}
-
-// auditFile makes the answer a download at its first write, so that a refusal is not one.
-type auditFile struct {
-	w      http.ResponseWriter
-	format audit.Format
-	begun  bool
-}
-
-func (f *auditFile) Write(p []byte) (int, error) {
-	if !f.begun {
-		f.begun = true
-		header := f.w.Header()
-		header.Set("Content-Type", f.format.ContentType())
-		header.Set("Content-Disposition", `attachment; filename="audit.`+string(f.format)+`"`)
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Cache-Control", "no-store")
-	}
-	return f.w.Write(p)
+	format := cmp.Or(in.Format, audit.JSONLines)
+	file := web.Download{Name: "audit." + string(format), ContentType: format.ContentType()}
+	return nil, file.Send(r.w, r.Request, func(w io.Writer) error { return h.access.ExportAudit(r.Context(), r.human, in.Query, format, w) })
 }

@@ -61,7 +61,7 @@ func New(a *services.App, auth *oauth.Server) *API { return &API{a, auth} }
 // Routes registers every route.
 func (api *API) Routes(mux *web.Mux) {
 	a := api.app
-	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), commentRoutes(a), dataRoutes(a), dataChangeRoutes(a), fileRoutes(a), flowRoutes(a), historyRoutes(a), passkeyRoutes(a)) {
+	for _, rt := range slices.Concat(accessRoutes(a), authoringRoutes(a), blueprintRoutes(a), commentRoutes(a), dataRoutes(a), dataChangeRoutes(a), fileRoutes(a), flowRoutes(a), historyRoutes(a), sheetRoutes(a), passkeyRoutes(a)) {
 		method, path, _ := strings.Cut(rt.pattern, " ")
 		mux.HandleFunc(method+" "+prefix+path, api.handler(rt))
 	}

@@ -2,13 +2,13 @@ package api
 
 import (
 	"io"
-	"mime"
 	"net/http"
 
 	"github.com/draftgate/draftgate/internal/data/datachange"
 	"github.com/draftgate/draftgate/internal/data/sheet"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
+	"github.com/draftgate/draftgate/internal/web"
 )
 
 func dataChangeRoutes(a *services.App) []route {
@@ -28,17 +28,13 @@ func dataChangeRoutes(a *services.App) []route {
 			if err != nil {
 				return nil, err
 			}
-			begun := false
-			err = changes.WriteRefused(r.Context(), r.principal, in, func(name string, format sheet.Format) io.Writer {
-				begun = true
-				r.w.Header().Set("Content-Type", format.ContentType())
-				r.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-				return r.w
+			var file web.Download
+			return nil, file.Send(r.w, r.Request, func(w io.Writer) error {
+				return changes.WriteRefused(r.Context(), r.principal, in, func(name string, format sheet.Format) io.Writer {
+					file.Name, file.ContentType = name, format.ContentType()
+					return w
+				})
 			})
-			if err != nil && begun {
-				panic(http.ErrAbortHandler) // so that half a sheet does not pass for a whole one
-			}
-			return nil, err
 		}},
 		{pattern: "DELETE" + change, guard: caller, handle: withQuery(changes.Discard, "changeId")},
 		{pattern: "POST" + change + "/apply", status: http.StatusAccepted, handle: func(r *request) (any, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/packages"
 	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/data/datachange"
+	"github.com/draftgate/draftgate/internal/data/exporter"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/importer"
@@ -63,6 +64,7 @@ type App struct {
 	Files       *files.Service
 	History     *history.Service
 	Importer    *importer.Service
+	Exporter    *exporter.Service
 	DataChanges *datachange.Service
 	Flows       *flow.Service
 	Actions     *action.Service
@@ -110,6 +112,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Files:       uploads,
 		History:     past,
 		Importer:    sheets,
+		Exporter:    exporter.New(data, access, cfg.Flows.PublicURL),
 		DataChanges: changes,
 		Flows:       flows,
 		Actions:     action.New(db, catalogs, data, flows),

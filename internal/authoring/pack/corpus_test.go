@@ -22,7 +22,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 		"crm": {
 			items:       26,
 			unsupported: map[string]int{"page type": 1},
-			idle:        map[string]int{"view exportOptions": 2},
+			idle:        map[string]int{},
 			warnings:    []string{"object.crm_opportunity_line_item.fields.amount.expression"},
 		},
 		"todo": {
@@ -45,7 +45,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			idle: map[string]int{
 				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
 				"object files": 1, "object lookupColumns": 1, "object stageField": 1, "object step": 1, "report drilldown": 4,
-				"view conditionalFormatting": 1, "view execution": 2, "view exportOptions": 1, "view inlineEdit": 1, "view rowColor": 1, "view showCount": 1, "view type": 1,
+				"view conditionalFormatting": 1, "view execution": 2, "view inlineEdit": 1, "view rowColor": 1, "view showCount": 1, "view type": 1,
 			},
 			errors: []string{
 				"flow.showcase_approver_bindings.nodes.by_user.config.approvers.0.value", // a blank approver

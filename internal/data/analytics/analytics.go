@@ -79,6 +79,16 @@ type run struct {
 
 // Run computes a query.
 func Run(s *records.Session, q Query) (*Table, error) {
+	t, err := allGroups(s, q)
+	if err != nil {
+		return nil, err
+	}
+	shown := min(len(t.Rows), cmp.Or(q.Limit, MaxRows), MaxRows)
+	t.Rows, t.Omitted = t.Rows[:shown], len(t.Rows)-shown
+	return t, nil
+}
+
+func allGroups(s *records.Session, q Query) (*Table, error) {
 	r, err := resolve(s, q)
 	if err != nil {
 		return nil, err
@@ -105,8 +115,6 @@ func Run(s *records.Session, q Query) (*Table, error) {
 		return nil, err
 	}
 	r.sort(t.Rows)
-	shown := min(len(t.Rows), cmp.Or(q.Limit, MaxRows), MaxRows)
-	t.Rows, t.Omitted = t.Rows[:shown], len(t.Rows)-shown
 	return t, nil
 }
 

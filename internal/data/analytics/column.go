@@ -21,13 +21,17 @@ type Column struct {
 	// Format is a measure's numeral pattern, such as 0,0 or 0.0%, or "currency" or "percent".
 	Format, Currency, Suffix string
 
+	// Decimals is how many a figure shows at least, if Format gives no pattern.
+	Decimals int
+
 	path string
-	// decimals is how many a figure shows at least, if Format gives no pattern.
-	decimals int
 }
 
 // NoValue is the label of the group of records that have no value.
 const NoValue = "(none)"
+
+// IsPercent reports whether a measure's figures are fractions that are shown as percentages.
+func (c Column) IsPercent() bool { return c.Format == "percent" || strings.Contains(c.Format, "%") }
 
 // Text shows one of a measure's figures.
 func (c Column) Text(v any) string {
@@ -35,7 +39,7 @@ func (c Column) Text(v any) string {
 	if !ok {
 		return cmp.Or(value.Text(v), "–")
 	}
-	return notation.Figure{Pattern: c.Format, Currency: c.Currency, Suffix: c.Suffix, Decimals: c.decimals}.Text(n)
+	return notation.Figure{Pattern: c.Format, Currency: c.Currency, Suffix: c.Suffix, Decimals: c.Decimals}.Text(n)
 }
 
 // measureColumn describes a measure. A sum, mean or extreme of a field has the
@@ -50,7 +54,7 @@ func (r *run) measureColumn(measure *metadata.Measure) Column {
 		return column
 	}
 	field := r.field(source.Field)
-	if column.decimals = field.ShownDecimals(); field.CurrencyConfig != nil && column.Format == "" {
+	if column.Decimals = field.ShownDecimals(); field.CurrencyConfig != nil && column.Format == "" {
 		column.Currency = cmp.Or(column.Currency, field.CurrencyConfig.DefaultCurrency)
 	}
 	return column

@@ -54,8 +54,16 @@ func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.C
 
 // Report computes one table of a report. Its dimensions are the rows, then the columns.
 func Report(s *records.Session, table *compile.CompiledTable) (*Table, error) {
-	q := Query{Dataset: table.Dataset, Dimensions: slices.Concat(table.Rows, table.Columns), Values: table.Values, Where: table.Where, Order: table.Order}
-	return withMargins(s, q, len(table.Columns))
+	return withMargins(s, reportQuery(table), len(table.Columns))
+}
+
+// WholeReport is like Report, but leaves out no group, and has no margins.
+func WholeReport(s *records.Session, table *compile.CompiledTable) (*Table, error) {
+	return allGroups(s, reportQuery(table))
+}
+
+func reportQuery(table *compile.CompiledTable) Query {
+	return Query{Dataset: table.Dataset, Dimensions: slices.Concat(table.Rows, table.Columns), Values: table.Values, Where: table.Where, Order: table.Order}
 }
 
 // Chart computes a list view of type chart, which must have a chart block.

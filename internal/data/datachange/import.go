@@ -131,10 +131,18 @@ func (m *matcher) match(session *records.Session, rows []importer.Row) ([]record
 }
 
 func (m *matcher) stepFor(session *records.Session, row importer.Row, match records.Match) (Step, error) {
-	step := Step{Op: records.Create, Object: m.object, ID: row.NewID, Row: row.Number, Problems: row.Problems, Values: make(map[string]any, len(row.Values))}
+	step := Step{Op: records.Create, Object: m.object, ID: row.NewID, Row: row.Number, Values: make(map[string]any, len(row.Values))}
+	var record *records.Record
 	if match.ID != "" && match.ID != records.Several {
 		step.Op, step.ID = records.Update, match.ID
+		var err error
+		if record, err = session.Get(m.object, step.ID); err == nil {
+			row.KeepStored(record)
+		} else if !isRefusal(err) { // otherwise, trying the step finds that the record is gone
+			return step, err
+		}
 	}
+	step.Problems = row.Problems
 	if refusal := m.checkMatch(row, match); refusal != "" && len(step.Problems) == 0 {
 		step.Problems = problem.List{problem.New(problem.Invalid, problem.Path(m.matchOn[0]), "%s", refusal)}
 	}
@@ -147,17 +155,10 @@ func (m *matcher) stepFor(session *records.Session, row importer.Row, match reco
 			step.Values[name] = nil
 		}
 	}
-	if step.Op == records.Create || len(step.Problems) > 0 {
+	if record == nil || len(step.Problems) > 0 {
 		return step, nil
 	}
 	// The row is only for this record for as long as the record has the row's key.
-	record, err := session.Get(m.object, step.ID)
-	if err != nil {
-		if isRefusal(err) { // trying the step finds that the record is gone
-			err = nil
-		}
-		return step, err
-	}
 	watched := step.Inputs.Watch(record)
 	for _, name := range m.matchOn {
 		watched.Field(name)

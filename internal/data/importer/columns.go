@@ -53,6 +53,7 @@ var spellings = [...]struct {
 }{
 	{func(f *metadata.Field) string { return f.Name }, func(text string) string { return text }},
 	{Label, fold},
+	{qualifiedLabel, fold},
 	{Label, lettersAndDigits},
 	{func(f *metadata.Field) string { return f.Name }, lettersAndDigits},
 }
@@ -79,11 +80,17 @@ func newDestination(s *records.Session, object string) (*destination, error) {
 	if err != nil {
 		return nil, err
 	}
-	may := s.Rights().Object(object)
-	d := &destination{def: s.Catalog.Objects().Object(object), editable: editable}
-	if !may.Create && !may.Edit {
+	d := readableFields(s, object, editable)
+	if may := s.Rights().Object(object); !may.Create && !may.Edit {
 		return nil, problem.Refuse(problem.Forbidden, "", "you may neither create nor update %s records; ask an admin", problem.Either(object, d.def.Label.Or(plain.Name(object))))
 	}
+	return d, nil
+}
+
+// readableFields is a destination with the fields that the session may read, and the editable ones.
+func readableFields(s *records.Session, object string, editable []string) *destination {
+	may := s.Rights().Object(object)
+	d := &destination{def: s.Catalog.Objects().Object(object), editable: editable}
 	for f := range d.def.AllFields() {
 		if may.Field(f.Name).Read || d.mayWrite(f) {
 			d.fields = append(d.fields, f)
@@ -99,7 +106,7 @@ func newDestination(s *records.Session, object string) (*destination, error) {
 			}
 		}
 	}
-	return d, nil
+	return d
 }
 
 func (d *destination) mayWrite(f *metadata.Field) bool { return slices.Contains(d.editable, f.Name) }
@@ -169,7 +176,7 @@ func (d *destination) match(headers []string, mapping Mapping, matchOn []string)
 			} else if !d.mayWrite(c.Field) && !slices.Contains(matchOn, c.Field.Name) {
 				problems.Add(problem.ReadOnly, columnPath(header), "%s is read-only; choose another field, leave the column out, or match records on it", term(c.Field))
 			}
-		case isGiven:
+		case isGiven, isPath(header) && (f == nil || fold(Label(f)) != fold(header)):
 		case f == nil:
 			c.Unmatched = header != "" && header != reasonHeader
 		case d.mayWrite(f) || slices.Contains(matchOn, f.Name):

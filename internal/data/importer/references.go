@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,10 +72,15 @@ func (r *references) want(f *metadata.Field, parsed any) {
 		r.fields, t.displayFields = append(r.fields, f), append(t.displayFields, f.DisplayField)
 	}
 	for _, name := range names(parsed) {
-		key := fold(value.Text(name))
-		if _, known := t.found[key]; !known && key != "" {
-			t.found[strings.Clone(key)] = nil // the key may be a part of its row's text
-		}
+		text := value.Text(name)
+		t.want(fold(text))
+		t.want(fold(qualifier(text)))
+	}
+}
+
+func (t *target) want(key string) {
+	if _, known := t.found[key]; !known && key != "" {
+		t.found[strings.Clone(key)] = nil // the key may be a part of its row's text
 	}
 }
 
@@ -85,18 +91,28 @@ func (r *references) findStored(s *records.Session) error {
 		if t.refusal = s.RequireRead(object); t.refusal != nil {
 			continue
 		}
-		t.term, t.keys = problem.Either(object, def.Label.Or(plain.Name(object))), nil
-		for f := range def.AllFields() {
-			isKey := f.Name == metadata.ID || f == def.TitleField() || f.IsUnique() || f.ExternalID || slices.Contains(t.displayFields, f.Name) || object == metadata.SysUserName
-			if isKey && !f.IsMasked() && s.Rights().Object(object).Field(f.Name).Plain() {
-				t.keys = append(t.keys, f)
-			}
-		}
+		t.term, t.keys = problem.Either(object, def.Label.Or(plain.Name(object))), keyFields(s, object, t.displayFields)
 		if err := t.scan(s, object); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// keyFields are those by which the session can name an object's records.
+func keyFields(s *records.Session, object string, displayFields []string) (keys []*metadata.Field) {
+	def := s.Catalog.Objects().Object(object)
+	for f := range def.AllFields() {
+		isKey := f.Name == metadata.ID || f == def.TitleField() || f.IsUnique() || f.ExternalID || slices.Contains(displayFields, f.Name) || object == metadata.SysUserName
+		if isKey && isPlain(s, object, f) {
+			keys = append(keys, f)
+		}
+	}
+	return keys
+}
+
+func isPlain(s *records.Session, object string, f *metadata.Field) bool {
+	return !f.IsMasked() && s.Rights().Object(object).Field(f.Name).Plain()
 }
 
 func (t *target) scan(s *records.Session, object string) error {
@@ -165,12 +181,11 @@ func (r *references) resolve(row *Row) (parents []int) {
 			row.NewID = id
 		}
 		var ids []any
+		var refusal error
 		for _, name := range names(row.Values[f.Name]) {
 			c, err := t.one(value.Text(name))
 			if err != nil {
-				row.refuse(f, problem.WordsOf(err))
-				ids = nil
-				break
+				c.id, refusal = value.Text(name), cmp.Or(refusal, err)
 			}
 			if ids = append(ids, c.id); c.row > 0 {
 				parents = append(parents, c.row)
@@ -181,13 +196,37 @@ func (r *references) resolve(row *Row) (parents []int) {
 		} else if ids != nil {
 			row.Values[f.Name] = ids[0]
 		}
+		if refusal != nil {
+			row.unfound = append(row.unfound, unfound{f.Name, value.Text(row.Values[f.Name])})
+			row.refuse(f, problem.WordsOf(refusal))
+		}
 	}
 	return parents
 }
 
-// one returns the only record of a name. An id wins over a title that is spelled the same.
+// unfound is the value of a lookup in which some name is left in place of an id.
+type unfound struct{ field, text string }
+
+// KeepStored accepts the cells that hold the very ids which the row's record has, although they were not found.
+// An export writes such an id for a record that the reader may not see.
+func (r *Row) KeepStored(record *records.Record) {
+	for _, u := range r.unfound {
+		if stored, _ := record.Field(u.field); value.Text(stored) == u.text {
+			r.Values = maps.Clone(r.Values) // the row is tried again if its transaction is
+			delete(r.Values, u.field)
+			r.Problems = slices.DeleteFunc(slices.Clone(r.Problems), func(p problem.Problem) bool { return p.Path == problem.Path(u.field) })
+		}
+	}
+}
+
+// one returns the only record of a name, which may be qualified by an id. An id wins over a title that is spelled the same.
 func (t *target) one(name string) (candidate, error) {
 	candidates := t.found[fold(name)]
+	if id := qualifier(name); id != "" && candidates == nil {
+		if at := slices.IndexFunc(t.found[fold(id)], func(c candidate) bool { return c.id == id }); at >= 0 {
+			return t.found[fold(id)][at], nil
+		}
+	}
 	switch at := slices.IndexFunc(candidates, func(c candidate) bool { return c.id == name }); {
 	case t.refusal != nil:
 		return candidate{}, t.refusal

@@ -26,6 +26,8 @@ type Row struct {
 	Values map[string]any
 	// Problems refuse the row. Their paths are field names.
 	Problems problem.List
+
+	unfound []unfound
 }
 
 var errStopped = errors.New("importer: the caller wants no more rows")

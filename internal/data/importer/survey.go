@@ -136,6 +136,9 @@ func (v *Survey) Warnings() (warnings []string) {
 	if readOnly != nil {
 		warnings = append(warnings, "these columns are left out, since their fields are read-only: "+strings.Join(readOnly, ", "))
 	}
+	if len(v.request.MatchOn) == 0 && slices.ContainsFunc(v.Columns, func(c Column) bool { return c.ReadOnly != nil && c.ReadOnly.Name == metadata.ID && c.Samples != nil }) {
+		warnings = append(warnings, "each row becomes a new record; to update the records whose IDs the file has, match on id")
+	}
 	if len(v.Sheets) > 1 && v.request.Sheet == "" {
 		warnings = append(warnings, fmt.Sprintf("only the sheet %s is read, of the workbook's %d", problem.Quote(v.Sheet), len(v.Sheets)))
 	}

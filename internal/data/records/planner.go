@@ -170,6 +170,9 @@ func (r *Record) has(f *field, v any) bool {
 	if normal, err := f.NormalizeIn(v, r.now.Location()); err == nil {
 		v = normal
 	}
+	if f.kind == metadata.KindFile {
+		v, stored = withUploadIDs(v), f.encode(withUploadIDs(stored.Decode()))
+	}
 	given := f.encode(v)
 	return codec.Equal(given, stored) || isEmpty(given) && isEmpty(stored)
 }

@@ -134,20 +134,25 @@ const maxWindow = 1 << 29
 // find runs q. If q is invalid or problems is not empty, it returns all the problems instead.
 func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count int, err error) {
 	f := query.Find{Offset: min(max(q.Offset, 0), maxWindow), Limit: min(max(q.Limit, 0), maxWindow), CountTo: q.CountTo}
-	for i, order := range q.OrderBy {
-		at := problem.Path("orderBy").Index(i).Key("field")
-		switch field := h.testable(order.Field, at, &problems); {
-		case field == nil:
-		case !field.isSingle():
-			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, called(field))
-		default:
-			f.Order = append(f.Order, query.Sort{Column: h.column(field), Descending: order.Order == "desc", Order: h.orderOf(field)})
-		}
-	}
+	f.Order = h.sorts(q.OrderBy, &problems)
 	if len(problems) > 0 {
 		return nil, 0, problems.Err()
 	}
 	return h.findReadable(f, q.Where)
+}
+
+func (h *handle) sorts(orderBy []Order, problems *problem.List) (sorts []query.Sort) {
+	for i, order := range orderBy {
+		at := problem.Path("orderBy").Index(i).Key("field")
+		switch field := h.testable(order.Field, at, problems); {
+		case field == nil:
+		case !field.isSingle():
+			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, called(field))
+		default:
+			sorts = append(sorts, query.Sort{Column: h.column(field), Descending: order.Order == "desc", Order: h.orderOf(field)})
+		}
+	}
+	return sorts
 }
 
 // findReadable runs f on the records that match and that the actor may read.

@@ -121,6 +121,21 @@ func (p *pending) admitUploads(by *handle, f *field, v any) (admitted any, ok bo
 	return admitted, err == nil, err
 }
 
+// withUploadIDs returns a file field's value with each upload as its id, in whatever form it was given.
+func withUploadIDs(v any) any {
+	if list, isList := v.([]any); isList {
+		ids := make([]any, len(list))
+		for i, element := range list {
+			ids[i] = withUploadIDs(element)
+		}
+		return ids
+	}
+	if id := metadata.UploadID(v); id != "" {
+		return id
+	}
+	return v
+}
+
 // uploadIn returns the id of the upload that is one stored value of a file field, or "".
 func uploadIn(element codec.Value) string {
 	if element.Kind() != codec.KindOther || !bytes.Contains(element, uploadMark) {

@@ -129,8 +129,8 @@ func shownDigits(stored string, n float64) string {
 	if isDigits(strings.TrimPrefix(stored, "-")) {
 		return stored
 	}
-	if len(stored) > exactDigits && n != math.Trunc(n) {
-		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'e', exactDigits-1, 64), 64) // it reads what it wrote
+	if len(stored) > ExactDigits && n != math.Trunc(n) {
+		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'e', ExactDigits-1, 64), 64) // it reads what it wrote
 	}
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf16"
-
-	"github.com/xuri/excelize/v2"
 )
 
 // tokens is the XML of a part. A reader renews the allowance at each row or
@@ -129,13 +127,16 @@ func (w *workbook) readRows(in *tokens, yield func(Row) bool) error {
 // columnOf returns the column of a cell, which is next unless the cell has an address.
 func columnOf(cell xml.StartElement, next int) (int, error) {
 	if address := attribute(cell, "r"); address != "" {
-		number, err := excelize.ColumnNameToNumber(strings.TrimRight(address, "0123456789"))
-		if err != nil {
-			return 0, errMalformed
+		number := 0
+		for _, letter := range strings.ToUpper(strings.TrimRight(address, "0123456789")) {
+			if letter < 'A' || letter > 'Z' || number > MaxColumns {
+				return 0, errMalformed
+			}
+			number = number*26 + int(letter-'A') + 1
 		}
 		next = number - 1
 	}
-	if next >= MaxColumns {
+	if next < 0 || next >= MaxColumns {
 		return 0, errMalformed
 	}
 	return next, nil

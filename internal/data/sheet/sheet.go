@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/draftgate/draftgate/internal/base/problem"
 )
 
@@ -70,8 +68,8 @@ func (r Row) filled() (n int) {
 
 // MaxRows and MaxColumns are the size of a worksheet, which no file may exceed.
 const (
-	MaxRows    = excelize.TotalRows
-	MaxColumns = excelize.MaxColumns
+	MaxRows    = 1 << 20
+	MaxColumns = 1 << 14
 )
 
 // maxRowBytes bounds the memory that one row of a file can take.
@@ -79,8 +77,11 @@ const maxRowBytes = 4 << 20
 
 // ColumnName returns the letters that a spreadsheet shows above a column. The first is column 0.
 func ColumnName(column int) string {
-	name, _ := excelize.ColumnNumberToName(column + 1) // readers refuse the columns that have no name
-	return name
+	letter := string(rune('A' + column%26))
+	if column < 26 {
+		return letter
+	}
+	return ColumnName(column/26-1) + letter
 }
 
 func refuse(format string, args ...any) error {

@@ -253,7 +253,7 @@ func TestWrittenCellsKeepTheirTypes(t *testing.T) {
 }
 
 func TestWrittenTextReadsBackUnchanged(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a", "é", "1", " ", ",", ";", "|", "\t", "\n", "\r", `"`, "'", "=", "-", "<", "&", "_x0041_", "😀"})
+	piece := rapid.SampledFrom([]string{"a", "é", "1", " ", ",", ";", "|", "\t", "\n", "\r", `"`, "'", "=", "-", "<", "&", "_x0041_", "_x0041", "\v", "😀"})
 	rapid.Check(t, func(t *rapid.T) {
 		header := []string{"one", "two", "three"}[:rapid.IntRange(2, 3).Draw(t, "columns")]
 		rows := make([][]sheet.Cell, 3)

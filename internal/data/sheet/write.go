@@ -35,8 +35,7 @@ func (f Format) ContentType() string {
 // keeps no reference to the cells. A spreadsheet never takes a Text cell for a
 // formula, and a Table reads the same values back. The title names a workbook's sheet.
 //
-// If an error is returned, what was written is incomplete. A workbook reaches
-// w only after the last row, and waits in a temporary file until then.
+// If an error is returned, what was written is incomplete.
 func Write(w io.Writer, format Format, title string, header []string, rows func(write func([]Cell) error) error) error {
 	switch format {
 	case CSV:

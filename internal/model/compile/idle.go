@@ -48,7 +48,6 @@ func under(keys []idleKey, places ...string) (placed []idleKey) {
 
 const (
 	allTracked = "every change of every field is kept in the history"
-	noExport   = "lists have no export; read the records through the data API"
 	unfolded   = "sections are always shown open"
 	offered    = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
 )
@@ -71,7 +70,6 @@ var (
 		idle("to start from the record's value, use defaultFromRow", "params.*.carryOver"),
 	)
 	idleInLists = slices.Concat(
-		idle(noExport, "exportOptions"),
 		idle("records are edited in their forms, or several at once by a bulk action", "inlineEdit"),
 		idle("rows are not coloured; show a select field, whose options can have colours", "rowColor", "conditionalFormatting"),
 		idle("every list has the same controls, and a row opens its record's page", "userActions", "selection", "navigation", "allowPrinting",
@@ -102,8 +100,6 @@ var idleKeys = map[metadata.Type][]idleKey{
 		idle("no progress bar is drawn; name the field in highlightFields", "stageField"),
 		idle("there are no external users, so sharingModel holds for everyone", "externalSharingModel"),
 		idleIf(gjson.Result.Exists, "every object has the system fields", "systemFields"),
-		idle("lists have no import; write the records through the data API", "userActions.import"),
-		idle(noExport, "userActions.exportCsv"),
 		idle(unfolded, "fieldGroups.*.collapsible", "fieldGroups.*.collapsed"),
 		idleIf(is("collapsed", "expanded"), unfolded, "fieldGroups.*.collapse"),
 		under(idleInFields, "fields.*"), under(idleInActions, "actions.*"), under(idleInLists, "listViews.*"),
@@ -125,10 +121,9 @@ var idleKeys = map[metadata.Type][]idleKey{
 		idle("a webhook's address ends in the flow's name", "nodes.*.config.hookId"),
 		idle("nothing is checked against it; declare the flow's inputs in variables", "nodes.*.inputSchema"),
 	),
-	metadata.TypePermission: idleIf(gjson.Result.Exists, "whoever may read records can take them through the data API", "objects.*.allowExport"),
-	metadata.TypePosition:   idle("only an admin assigns positions", "delegatable"),
-	metadata.TypeSeed:       idle("the records are loaded whatever the language", "locale"),
-	metadata.TypeSkill:      idle("only the objects in knowledge.indexes are searched", "knowledge.topics", "knowledge.sources"),
+	metadata.TypePosition: idle("only an admin assigns positions", "delegatable"),
+	metadata.TypeSeed:     idle("the records are loaded whatever the language", "locale"),
+	metadata.TypeSkill:    idle("only the objects in knowledge.indexes are searched", "knowledge.topics", "knowledge.sources"),
 	metadata.TypeManifest: slices.Concat(
 		idle("nothing is installed or checked by it; draft what the package needs along with it", "dependencies"),
 		idle("it grants and limits nothing; use permission sets", "permissions"),

@@ -41,7 +41,7 @@ type ObjectGrant struct {
 	AllowRead        bool   `json:"allowRead,omitzero"`
 	AllowEdit        bool   `json:"allowEdit,omitzero"`
 	AllowDelete      bool   `json:"allowDelete,omitzero"`
-	AllowExport      bool   `json:"allowExport,omitzero"`
+	AllowExport      bool   `json:"allowExport,omitzero" jsonschema_description:"May download lists and reports in the app."`
 	AllowTransfer    bool   `json:"allowTransfer,omitzero" jsonschema_description:"May change owner_id."`
 	ViewAllRecords   bool   `json:"viewAllRecords,omitzero" jsonschema_description:"Read, past the sharing model."`
 	ModifyAllRecords bool   `json:"modifyAllRecords,omitzero" jsonschema_description:"Read, edit, delete and transfer, past the sharing model."`

@@ -151,6 +151,8 @@ type Object struct {
 	Create, Read, Edit, Delete bool
 	// Transfer allows changing owner_id, and creating a record for another owner.
 	Transfer bool
+	// Export offers the app's downloads of lists and reports. The data API needs only Read.
+	Export bool
 
 	// The stored records that may be read, edited and deleted. The filters are
 	// bound, name the live fields, and match nothing where the operation is denied.

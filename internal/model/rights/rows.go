@@ -46,10 +46,12 @@ func (w *walk) grant(def *metadata.Object) (g grant) {
 		widen(&g.Edit, &g.editReach, entry.AllowEdit, entry.WriteScope, modifyAll)
 		widen(&g.Delete, &g.deleteReach, entry.AllowDelete, entry.WriteScope, modifyAll)
 		g.Create = g.Create || entry.AllowCreate
+		g.Export = g.Export || entry.AllowExport
 		g.Transfer = g.Transfer || entry.AllowTransfer || modifyAll
 	}
 	required := def.RequiredPermissions
 	g.Read = g.Read && w.Has(required.Read...)
+	g.Export = g.Export && g.Read
 	g.Create = g.Create && w.Has(required.Create...)
 	g.Edit = g.Edit && w.Has(required.Update...)
 	g.Delete = g.Delete && w.Has(required.Delete...)
@@ -84,7 +86,7 @@ func (w *walk) rows(name string) *Object {
 			o.CreateCheck = nil
 		}
 	case w.user.Admin:
-		*o = Object{Create: true, Read: true, Edit: true, Delete: true, Transfer: true}
+		*o = Object{Create: true, Read: true, Edit: true, Delete: true, Transfer: true, Export: true}
 	case def != nil:
 		*o = w.granted(def)
 	}

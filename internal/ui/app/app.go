@@ -82,6 +82,8 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("POST", "/import/{object}", p.chooseImportFile)
 	member("GET", "/import/{object}/{file}", p.importFile)
 	member("POST", "/import/{object}/{file}", p.importFile)
+	member("GET", "/export/{object}", p.downloading(p.exportList))
+	member("GET", "/reports/{name}/export", p.downloading((*pageRequest).exportReport))
 	member("GET", "/change/{object}", p.bulkPage)
 	member("POST", "/change/{object}", p.bulkPage)
 	member("GET", "/change-all/{object}", p.changeAllPage)

@@ -48,11 +48,9 @@ func newChangeAll(v *pageRequest) (c changeAll, err error) {
 	if err != nil {
 		return c, err
 	}
-	bar, chosen := c.filterBar(c.object, l)
-	if slices.ContainsFunc(bar.Fields, func(f *fieldFilter) bool { return f.Problem != "" }) {
-		return c, problem.Refuse(problem.Invalid, "", "one of the list's filters has a mistake; go back and correct it")
+	if c.where, err = c.wholeFilter(c.object, l); err != nil {
+		return c, err
 	}
-	c.where = filter.And(l.Where, c.entryFilter(), c.choosePreset(new(listView), c.object, l), chosen)
 	editable, err := v.data.Editable(c.object.Name)
 	for _, name := range editable {
 		if f := c.object.field(name); f != nil && !f.Hidden && f.Kind() != metadata.KindFile && c.op == datachange.Update {
@@ -62,6 +60,15 @@ func newChangeAll(v *pageRequest) (c changeAll, err error) {
 		}
 	}
 	return c, err
+}
+
+// wholeFilter selects the records of the list that the address describes, on all its pages.
+func (v listBuilder) wholeFilter(o *object, l list) (*filter.Filter, error) {
+	bar, chosen := v.filterBar(o, l)
+	if slices.ContainsFunc(bar.Fields, func(f *fieldFilter) bool { return f.Problem != "" }) {
+		return nil, problem.Refuse(problem.Invalid, "", "one of the list's filters has a mistake; go back and correct it")
+	}
+	return filter.And(l.Where, v.entryFilter(), v.choosePreset(new(listView), o, l), chosen), nil
 }
 
 // listQuery is the address's parameters that describe the list.

@@ -46,6 +46,7 @@ type widget struct {
 	Width              int
 	Figure             *figure
 	Problem            string
+	Exports            []button
 }
 
 // figuresURL returns the address of a dashboard or report, or "" if the user may read none of its data.
@@ -201,6 +202,8 @@ func (v figureBuilder) report(name string) (d dashboard, err error) {
 			if shown.Problem, err = v.excuse(err); err != nil {
 				return d, err
 			}
+		} else {
+			shown.Exports = v.tableExports(name, i, block)
 		}
 		d.Widgets = append(d.Widgets, shown)
 	}

@@ -3,7 +3,6 @@ package app
 import (
 	"html/template"
 	"math"
-	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -76,7 +75,7 @@ func metricsOf(t *analytics.Table, isGauge bool) []metric {
 			}
 		}
 		whole := 0.0
-		if strings.Contains(measure.Format, "%") || measure.Format == "percent" {
+		if measure.IsPercent() {
 			whole = 1
 		} else if measure.Suffix == "%" {
 			whole = 100

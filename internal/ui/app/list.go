@@ -27,11 +27,11 @@ const (
 
 // listView is a list in one of its layouts.
 type listView struct {
-	Object         *object
-	Description    string
-	Views, Layouts []entry
-	Presets        []entry
-	Buttons        []button
+	Object           *object
+	Description      string
+	Views, Layouts   []entry
+	Presets          []entry
+	Buttons, Exports []button
 	// ChangeAll are the buttons that act on all the records that the list selects.
 	ChangeAll         []button
 	Filters           *filterBar
@@ -69,7 +69,7 @@ func (v *pageRequest) listPage() (content, error) {
 }
 
 func (v listBuilder) listView(o *object, l list) (*listView, error) {
-	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l)}
+	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l), Exports: v.exportButtons(o, l)}
 	if l.Appearance.ShowDescription.On() {
 		view.Description = string(l.Description)
 	}
