@@ -211,7 +211,7 @@ func TestMistakesWithRecords(t *testing.T) {
 		{"days outside the token", one(update(`"due":"{TODAY()} + 7"`)), fields + "due", "{TODAY() + 7}"},
 		{"macro outside a filter", one(update(`"due":"{7_days_from_now}"`)), fields + "due", "{TODAY() + 7}"},
 		{"e-mail address for a user", one(update(`"owner":"{$User.Email}"`)), fields + "owner", "{$User.Id}"},
-		{"macro for the user", one(update(`"owner":"{current_user_id}"`)), fields + "owner", "$User.Id"},
+		{"macro for the user", one(update(`"owner":"{current_user_id}"`)), fields + "owner", "current_user.id"},
 		{"words around an id", one(update(`"company":"of {record.company}"`)), fields + "company", "an id of company"},
 		{"words around an option", one(update(`"status":"was {record.status}"`)), fields + "status", "open, closed"},
 		{"words around a date in a filter", remove(`,"multi":true,"filter":{"due":{"$lt":"{TODAY() - 3} days"}}`), "nodes.n.config.filter.due.$lt", "a date"},
