@@ -389,6 +389,28 @@ var forms = []form{
 		typed: typed{"comment": "#"}, button: "[name=decision][value=approve]", says: "Approved.", effect: logged, once: `["approve"]`,
 	},
 	{
+		name: "withdraw request", route: "/console/app/approvals/{id}/withdraw", template: "form.html", open: func(w *world) string { return withApproval(w) + "/withdraw" },
+		typed: typed{"f.comment": "#"}, button: "#submit", says: "Withdrawn.", effect: runs, once: `["refused"]`,
+	},
+	{
+		name: "hand on request", route: "/console/app/approvals/{id}/hand-on", template: "form.html",
+		open: func(w *world) string {
+			request := withApproval(w)
+			return request + "/hand-on?f.to=" + w.NewUser("deputy", "admin").UserID
+		},
+		typed: typed{"f.comment": "#"}, button: "#submit", says: "Handed on.", effect: audited("approval.decide"), once: "1",
+	},
+	{
+		name: "remind approvers", route: "/console/app/approvals/{id}/remind", template: "_frame.html",
+		open: func(w *world) string {
+			w.openShop()
+			w.Admin.Publish(harness.LineFlow("check", `"type":"autolaunched"`, `{"objectName":"vendor","triggerType":"record-after-create"}`, `"type":"approval","config":{"approvers":[{"type":"manager"}]}`))
+			w.add("vendor", `{"name":"Acme"}`)
+			return "/console/app/inbox"
+		},
+		button: `[formaction*="/remind"]`, says: "The reminder is sent.", effect: [2]string{"notifications", "notifications.#"}, once: "1",
+	},
+	{
 		name: "mark read", route: "/console/app/inbox", template: "_frame.html", button: "#mark-read",
 		open: func(w *world) string {
 			w.Admin.Publish(harness.LineFlow("tell", `"type":"autolaunched"`, `{}`, `"type":"notify","config":{"recipients":["`+harness.AdminEmail+`"],"title":"Hello"}`))

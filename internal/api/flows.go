@@ -26,6 +26,8 @@ func flowRoutes(a *services.App) []route {
 		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Actions.Run)},
 		{pattern: "GET /approvals", guard: person, handle: h.approvals},
 		{pattern: "POST /approvals/{id}", guard: person, handle: h.decide},
+		{pattern: "POST /approvals/{id}/hand-on", guard: person, handle: h.handOn},
+		{pattern: "POST /approvals/{id}/remind", guard: person, handle: h.remind},
 		{pattern: "GET /notifications", guard: person, handle: h.notifications},
 		{pattern: "GET /secrets", guard: person, handle: h.secrets},
 		{pattern: "PUT /secrets/{name}", guard: person, handle: h.setSecret},
@@ -51,6 +53,18 @@ func (h flowHandlers) decide(r *request) (any, error) {
 		return nil, err
 	}
 	return h.app.Approvals.Decide(r.Context(), r.human, r.PathValue("id"), in)
+}
+
+func (h flowHandlers) handOn(r *request) (any, error) {
+	in, err := body[approval.HandOnInput](r)
+	if err != nil {
+		return nil, err
+	}
+	return okAnswer, h.app.Approvals.HandOn(r.Context(), r.human, r.PathValue("id"), in)
+}
+
+func (h flowHandlers) remind(r *request) (any, error) {
+	return okAnswer, h.app.Approvals.Remind(r.Context(), r.human, r.PathValue("id"))
 }
 
 func (h flowHandlers) notifications(r *request) (any, error) {

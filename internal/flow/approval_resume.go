@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/flow/notify"
@@ -42,11 +43,7 @@ func (r approvalRuns) Questions(data *records.Session, a *approval.Request) (que
 
 // Resume implements approval.Runs. If the run then fails, it tells both the approver and the submitter.
 func (r approvalRuns) Resume(data *records.Session, p *auth.Principal, a *approval.Request, decision string) (*approval.Decided, error) {
-	run, err := findParked(data.Tx, a.RunID)
-	if err != nil {
-		return nil, err
-	}
-	g, err := r.svc.resume(data, run, func(g *segment, f *frame) error { return takeDecision(g, f, a, decision) })
+	g, err := r.svc.settle(data, a)
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +73,43 @@ func (r approvalRuns) Resume(data *records.Session, p *auth.Principal, a *approv
 	return result, n.Put(data.Tx, a.SubmitterID)
 }
 
+// settle resumes the run of a request that its last vote has settled, and tells the submitter the outcome.
+func (s *Service) settle(data *records.Session, a *approval.Request) (*segment, error) {
+	run, err := findParked(data.Tx, a.RunID)
+	if err != nil {
+		return nil, err
+	}
+	last := a.History[len(a.History)-1]
+	g, err := s.resume(data, run, func(g *segment, f *frame) error { return takeDecision(g, f, a, last) })
+	switch {
+	case err != nil:
+		return nil, err
+	case g.settled == flowplan.Approve || g.settled == flowplan.Reject:
+		last.Decision = g.settled
+		return g, s.tellOutcome(data, a, last, g.WaitingFor == forApproval)
+	case g.settled == "" && g.Status == Failed:
+		return g, a.Note(data, history.Note{What: "A fault voided the decision on"})
+	}
+	return g, nil
+}
+
 // takeDecision goes on from the node at which the run waited for a person.
-func takeDecision(g *segment, f *frame, a *approval.Request, decision string) error {
+func takeDecision(g *segment, f *frame, a *approval.Request, last approval.Vote) error {
 	g.Votes = a.History[max(len(a.History)-keptVotes, 0):]
 	g.leaveChain()
-	switch decision {
+	switch last.Decision {
 	case approval.Resubmit:
-		g.settled = decision
+		g.settled = last.Decision
 		return g.complete(f)
 	case approval.Withdraw:
-		g.logStep(f, Refused, "")
-		g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true
-		return nil
+		if rework, ok := f.node.Step.(*flowplan.ApprovalRevise); ok && rework.OnWithdraw != "" {
+			f.node = f.plan.Node(rework.OnWithdraw)
+		}
+		if step, ok := f.node.Step.(*flowplan.Approval); !ok || !step.OnWithdraw {
+			g.logStep(f, Refused, "")
+			g.Status, g.Error, g.PublicError = Refused, "the submitter withdrew the request", true
+			return nil
+		}
 	}
-	return settleApproval(g, f, a.History[len(a.History)-1], a.MergedAnswers())
+	return settleApproval(g, f, last, a.MergedAnswers())
 }

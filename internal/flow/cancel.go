@@ -46,7 +46,7 @@ func (s *Service) cancel(data *records.Session, run *parked, reason string) erro
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.unpark(data, run), s.discard(data.Tx, run), s.takeBackPending(data, run.entry, fields)); err != nil {
+	if err := cmp.Or(s.tellOfCancel(data, run, reason), s.unpark(data, run), s.discard(data.Tx, run), s.takeBackPending(data, run.entry, fields)); err != nil {
 		return err
 	}
 	e := run.entry

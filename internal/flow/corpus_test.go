@@ -89,8 +89,10 @@ func (w *corpusWorld) wantTold(titles ...string) {
 	w.t.Helper()
 	var got []string
 	for _, n := range w.inbox(w.Admin).Array() {
-		if n.Get("id").Str > w.told {
-			got = slices.Insert(got, 0, n.Get("title").Str)
+		title := n.Get("title").Str
+		isOutcome := strings.HasPrefix(title, "Approved: ") || strings.HasPrefix(title, "Rejected: ") // which the server sends, not a node
+		if n.Get("id").Str > w.told && !isOutcome {
+			got = slices.Insert(got, 0, title)
 		}
 	}
 	w.equal("the notifications", strings.Join(got, " | "), strings.Join(titles, " | "))

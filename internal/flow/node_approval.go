@@ -6,6 +6,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/flow/question"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
@@ -14,7 +15,7 @@ import (
 func init() { define("approval", requestApproval, nil) }
 
 func newApproval(g *segment, f *frame, status string, decisions ...string) *approval.Request {
-	return &approval.Request{Earlier: len(g.Votes), RunFlow: g.Flow, Approval: approval.Approval{
+	return &approval.Request{Earlier: len(g.Votes), RunFlow: g.Flow, Indirect: g.Indirect, Approval: approval.Approval{
 		ID: g.svc.ids.Next(g.data.Now), RunID: g.id(), Flow: f.plan.Def.Name, Node: f.node.ID, Label: f.node.Label, Status: status,
 		Object: f.object, RecordID: f.id, SubmitterID: g.UserID, RequestedAt: g.data.Now.UTC(), Decisions: decisions, History: g.Votes,
 	}}
@@ -62,6 +63,9 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 	}
 	g.markPaused()
 	if g.dry != nil {
+		if step.OnWithdraw {
+			a.Decisions = append(a.Decisions, flowplan.Withdraw)
+		}
 		return pretendApproval(g, f, a, named, questions)
 	}
 	if step.LockRecord {
@@ -69,12 +73,15 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 			return asFailure(err)
 		}
 	}
-	return awaitDecision(g, f, a, outlook.Stuck, forApproval)
+	if err := cmp.Or(startClock(g, f, step, a), a.Note(g.system(f.call, f.object), history.Note{What: "Asked for", UserID: g.UserID})); err != nil {
+		return err
+	}
+	return awaitDecision(g, f, a, forApproval)
 }
 
 // awaitDecision stores a request, and pauses the run until it is decided.
-func awaitDecision(g *segment, f *frame, a *approval.Request, stuck bool, reason string) error {
-	if err := a.Put(g.tx(), stuck); err != nil {
+func awaitDecision(g *segment, f *frame, a *approval.Request, reason string) error {
+	if err := cmp.Or(a.Put(g.tx()), g.svc.askByMail(g.system(f.call, f.object), a)); err != nil {
 		return err
 	}
 	g.Approval = a.ID
@@ -93,7 +100,7 @@ func settleApproval(g *segment, f *frame, last approval.Vote, answers map[string
 		}
 	}
 	decision := last.Decision
-	if decision != flowplan.Revise {
+	if decision == flowplan.Approve || decision == flowplan.Reject {
 		if err := setStatus(g, f, step, approval.StatusAfter(decision)); err != nil {
 			return err
 		}

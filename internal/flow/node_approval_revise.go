@@ -13,5 +13,5 @@ func requestRevision(g *segment, f *frame, _ *flowplan.ApprovalRevise) error {
 	}
 	a := newApproval(g, f, approval.Revising, approval.Resubmit, approval.Withdraw)
 	a.Seats = []approval.Seat{{UserID: g.UserID}}
-	return awaitDecision(g, f, a, g.user == nil, forRevision)
+	return awaitDecision(g, f, a, forRevision)
 }

@@ -216,6 +216,11 @@ func (s *Service) unpark(data *records.Session, p *parked) error {
 			data.Tx.Delete(waitingIn.Key(c.Flow, id, c.Digest))
 		}
 	}
+	if request := p.saved.Progress.Approval; request != "" {
+		if err := s.tasks.Cancel(data.Tx, request); err != nil {
+			return err
+		}
+	}
 	return errors.Join(s.tasks.Cancel(data.Tx, id), s.deliveries.Cancel(data.Tx, id), approval.Close(data, p.saved.Progress.Approval))
 }
 

@@ -9,7 +9,9 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/flow/approval"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/filter"
@@ -34,6 +36,7 @@ type task struct {
 const (
 	resumeTask   = "resume"   // ends the pause of the run whose id the job has
 	scheduleTask = "schedule" // fires a flow's schedule
+	chaseTask    = "chase"    // reminds of, or escalates, the approval whose id the job has
 	sweptTask    = "swept"    // starts the run for a record that a sweep found
 )
 
@@ -63,6 +66,8 @@ func (s *Service) doTask(ctx context.Context, job *jobs.Job[task]) error {
 		switch {
 		case t.Kind == resumeTask:
 			return s.endPause(data, job.ID)
+		case t.Kind == chaseTask:
+			return s.chase(data, job.ID)
 		case plan == nil:
 			return nil
 		case t.Kind == sweptTask:
@@ -83,6 +88,13 @@ func (s *Service) endPause(data *records.Session, id string) error {
 	p, err := findParked(data.Tx, id)
 	if p == nil {
 		return err
+	}
+	if a, err := approval.Find(data.Tx, p.saved.Progress.Approval); err != nil {
+		return err
+	} else if a != nil {
+		if err := a.Note(data, history.Note{What: "Time ran out for"}); err != nil {
+			return err
+		}
 	}
 	_, err = s.resume(data, p, func(g *segment, f *frame) error {
 		switch reason := p.entry.WaitingFor; reason {

@@ -14,8 +14,16 @@ func (s *Service) Tell(data *records.Session, user *auth.User, n *notify.Notific
 	if n.Time = data.Now.UTC(); n.ID == "" {
 		n.ID = s.ids.Next(data.Now)
 	}
-	if err := n.Put(data.Tx, user.ID); err != nil || s.cfg.SMTP.Host == "" {
+	if err := n.Put(data.Tx, user.ID); err != nil {
 		return err
+	}
+	return s.tellByMail(data, user, n)
+}
+
+// tellByMail is Tell without the inbox.
+func (s *Service) tellByMail(data *records.Session, user *auth.User, n *notify.Notification) error {
+	if s.cfg.SMTP.Host == "" {
+		return nil
 	}
 	linked := *n
 	if strings.HasPrefix(n.ActionURL, "/") {

@@ -44,12 +44,18 @@ func (s *Service) Decide(ctx context.Context, h auth.Human, id string, in Decisi
 	return result, err
 }
 
-func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id string, in DecisionInput, outputs map[string]any) (*Decided, error) {
-	a, err := find(data.Tx, id)
+// need returns an open request, with its outdated votes marked.
+func need(data *records.Session, id string) (*Request, error) {
+	a, err := Find(data.Tx, id)
 	if a == nil {
 		return nil, cmp.Or(err, problem.Refuse(problem.NotFound, "id", "the request%s is not open; it may have been decided already", problem.ForAgents(" "+problem.Quote(id))))
 	}
-	if err := a.expireVotes(data, ""); err != nil {
+	return a, a.expireVotes(data, "")
+}
+
+func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id string, in DecisionInput, outputs map[string]any) (*Decided, error) {
+	a, err := need(data, id)
+	if err != nil {
 		return nil, err
 	}
 	rescues, err := a.admit(data.Tx, p.User, in.Decision)
@@ -57,7 +63,7 @@ func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id stri
 		return nil, err
 	}
 	var cast ballot
-	if a.Status == Pending && !a.isOrphan(data) { // an orphan's run fails as it resumes
+	if a.Status == Pending && in.Decision != Withdraw && !a.isOrphan(data) { // an orphan's run fails as it resumes
 		if cast.Revision, err = a.checkRevision(data, p, in); err != nil {
 			return nil, err
 		}
@@ -69,7 +75,9 @@ func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id stri
 		a.Ballots = map[string]ballot{}
 	}
 	a.Ballots[p.User.ID] = cast
-	a.History = append(a.History, Vote{UserID: p.User.ID, Decision: in.Decision, Comment: in.Comment, Time: data.Now.UTC()})
+	if err := a.AddVote(data, Vote{UserID: p.User.ID, Decision: in.Decision, Comment: in.Comment}); err != nil {
+		return nil, err
+	}
 	event := p.Event(data.Now, audit.ApprovalDecide, "flow", a.Flow).WithDetail("%s at %s for %s %s", in.Decision, a.Node, a.Object, a.RecordID)
 	if err := audit.Append(data.Tx, event); err != nil {
 		return nil, err
@@ -86,6 +94,9 @@ func (s *Service) takeDecision(data *records.Session, p *auth.Principal, id stri
 
 // admit refuses a decision that the user may not give, and reports whether they give it as the admin of a stuck approval.
 func (a *Request) admit(tx store.Reader, user *auth.User, decision string) (rescues bool, err error) {
+	if decision == Withdraw && user.ID == a.SubmitterID {
+		return false, nil
+	}
 	switch rescues, err = a.admitsAsRescuer(tx, user); {
 	case err != nil:
 		return false, err

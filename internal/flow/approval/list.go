@@ -24,6 +24,9 @@ func (s *Service) List(ctx context.Context, h auth.Human) (list *List, err error
 		if list, err = Awaiting(data); err != nil {
 			return err
 		}
+		if list.Submitted, err = Submitted(data); err != nil {
+			return err
+		}
 		for i, listed := range list.Approvals {
 			if listed.Status != Pending || listed.isOrphan(data) {
 				continue
@@ -63,11 +66,11 @@ func approvalsOf(tx store.Reader, user *auth.User, limit int, recheck func(*Requ
 	var open []Approval
 	for _, audience := range audiences {
 		consider := func(id string) error {
-			a, err := find(tx, id)
+			a, err := Find(tx, id)
 			if a == nil {
 				return err
 			}
-			asks := !a.bars(user)
+			asks := a.seats(user)
 			if !asks && audience == forAdmins {
 				asks, err = a.admitsAsRescuer(tx, user)
 			}

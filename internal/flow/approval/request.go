@@ -4,6 +4,7 @@ package approval
 
 import (
 	"maps"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -28,10 +29,10 @@ const (
 	Revising = "revision"
 )
 
-// The decisions of a submitter whose record was sent back.
+// The decisions of a submitter. They can withdraw any open request, and resubmit one that was sent back.
 const (
 	Resubmit = "resubmit"
-	Withdraw = "withdraw"
+	Withdraw = flowplan.Withdraw
 )
 
 // statusAfter names an approval's status after each decision that settles it.
@@ -59,6 +60,28 @@ type Request struct {
 	AllowSubmitter bool `json:"allowSubmitter,omitzero"`
 	// RunFlow is the flow that the record triggered, which differs from Flow in a subflow.
 	RunFlow string `json:"runFlow"`
+	// Indirect is set if another run's write started this one, so that the submitter may not know of the record.
+	Indirect bool `json:"indirect,omitzero"`
+	// RemindedAt is when someone last asked for a reminder.
+	RemindedAt time.Time `json:"remindedAt,omitzero"`
+	// Reminders and Escalation are nil unless they are still to come.
+	Reminders  *Reminders  `json:"reminders,omitzero"`
+	Escalation *Escalation `json:"escalation,omitzero"`
+}
+
+// Reminders is when a request's approvers are reminded.
+type Reminders struct {
+	Next    time.Time `json:"next"`
+	EveryMs int64     `json:"everyMs"`
+	Left    int       `json:"left"`
+}
+
+// Escalation is a flowplan.Escalation as it applies to one request.
+type Escalation struct {
+	At              time.Time `json:"at"`
+	Action          string    `json:"action"`
+	To              []Seat    `json:"to,omitzero"`
+	NotifySubmitter bool      `json:"notifySubmitter,omitzero"`
 }
 
 // ballot is the revision that an approver voted for, and the outputs that they entered.
@@ -67,12 +90,28 @@ type ballot struct {
 	Answers  value.JSON `json:"answers"`
 }
 
-// Put stores a new request, and lists it for its approvers. If it is stuck, it is listed for the admins too.
-func (a *Request) Put(tx store.Writer, stuck bool) error {
-	for _, s := range a.Seats {
-		tx.Put(approvalsFor.Key(s.audience(), a.ID), []byte(a.ID))
+// audiences returns the lists in which the request always appears.
+func (a *Request) audiences() []string {
+	audiences := []string{onRecord(a.Object, a.RecordID)}
+	if a.SubmitterID != "" && !a.Indirect {
+		audiences = append(audiences, fromUser(a.SubmitterID))
 	}
-	if stuck {
+	for _, s := range a.Seats {
+		audiences = append(audiences, s.audience())
+	}
+	return audiences
+}
+
+// Put stores a request, and lists it. If it is stuck, it is listed for the admins too.
+func (a *Request) Put(tx store.Writer) error {
+	outlook, err := a.Outlook(tx)
+	if err != nil {
+		return err
+	}
+	for _, audience := range a.audiences() {
+		tx.Put(approvalsFor.Key(audience, a.ID), []byte(a.ID))
+	}
+	if outlook.Stuck {
 		tx.Put(approvalsFor.Key(forAdmins, a.ID), []byte(a.ID))
 	}
 	if a.Status == Revising {
@@ -81,7 +120,14 @@ func (a *Request) Put(tx store.Writer, stuck bool) error {
 	return store.PutJSON(tx, approvals.Key(a.ID), a)
 }
 
-func find(tx store.Reader, id string) (*Request, error) {
+func (a *Request) unlist(tx store.Writer) {
+	for _, audience := range append(a.audiences(), forAdmins) {
+		tx.Delete(approvalsFor.Key(audience, a.ID))
+	}
+}
+
+// Find returns an open request, or nil.
+func Find(tx store.Reader, id string) (*Request, error) {
 	if len(id) != timeid.Digits {
 		return nil, nil
 	}
@@ -90,15 +136,12 @@ func find(tx store.Reader, id string) (*Request, error) {
 
 // Close deletes a request, if there is one with that id, and unlocks its record.
 func Close(data *records.Session, id string) error {
-	a, err := find(data.Tx, id)
+	a, err := Find(data.Tx, id)
 	if a == nil {
 		return err
 	}
 	data.Tx.Delete(approvals.Key(id))
-	data.Tx.Delete(approvalsFor.Key(forAdmins, id))
-	for _, s := range a.Seats {
-		data.Tx.Delete(approvalsFor.Key(s.audience(), id))
-	}
+	a.unlist(data.Tx)
 	if a.Status == Revising {
 		data.Tx.Delete(inRevision.Key(a.RunFlow, a.RecordID))
 	}

@@ -3,6 +3,7 @@ package approval
 import (
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
@@ -14,10 +15,16 @@ type Seat struct {
 	UserID   string `json:"userId,omitzero"`
 	Position string `json:"position,omitzero"`
 	Group    string `json:"group,omitzero"`
+	// Except are the ids of the position's holders who have handed the request on.
+	Except []string `json:"except,omitzero"`
 }
 
 // forAdmins is the audience of a request that too few people can decide.
 const forAdmins = "admins"
+
+func fromUser(id string) string { return "from " + id }
+
+func onRecord(object, id string) string { return "on " + object + " " + id }
 
 func (s Seat) audience() string {
 	if s.Position != "" {
@@ -27,7 +34,7 @@ func (s Seat) audience() string {
 }
 
 func (s Seat) isHeldBy(user *auth.User) bool {
-	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position))
+	return !user.Disabled && (user.ID == s.UserID || s.Position != "" && slices.Contains(user.Positions, s.Position) && !slices.Contains(s.Except, user.ID))
 }
 
 // candidates returns a list of users that includes everyone who holds a seat. It reads all users only if a
@@ -122,7 +129,29 @@ func (a *Request) admitsAsRescuer(tx store.Reader, user *auth.User) (bool, error
 	return err == nil && a.isRescuedBy(user, users), err
 }
 
-// Outlook says whether the people who hold a new request's seats can decide it.
+// Awaited returns the users whose decision the request waits for. For a stuck one, they include the admins.
+func (a *Request) Awaited(data *records.Session) ([]*auth.User, error) {
+	if err := a.expireVotes(data, ""); err != nil {
+		return nil, err
+	}
+	users, err := a.candidates(data.Tx)
+	stuck := a.isStuck(users)
+	if stuck && err == nil {
+		users, err = auth.AllUsers(data.Tx)
+	}
+	return slices.DeleteFunc(slices.Clone(users), func(user *auth.User) bool {
+		return user.Disabled || (!a.seats(user) || a.hasVoted(user)) && (!stuck || !a.isRescuedBy(user, users))
+	}), err
+}
+
+// Holders returns the users who hold one of some seats.
+func Holders(tx store.Reader, seats []Seat) ([]*auth.User, error) {
+	a := &Request{Seats: seats}
+	users, err := a.candidates(tx)
+	return a.deciders(users), err
+}
+
+// Outlook says whether the people who hold a request's seats can decide it.
 type Outlook struct {
 	// Nobody is set if no one may decide. OnlySubmitter is then set if the submitter holds a seat.
 	Nobody, OnlySubmitter bool

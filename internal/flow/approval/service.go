@@ -21,6 +21,10 @@ type Runs interface {
 	Questions(data *records.Session, a *Request) ([]question.Question, error)
 	// Resume continues the run of a request that p's decision has settled.
 	Resume(data *records.Session, p *auth.Principal, a *Request, decision string) (*Decided, error)
+	// Remind reminds those for whom a request waits.
+	Remind(data *records.Session, a *Request) error
+	// TellOfHandOn tells a user that another has handed a request on to them.
+	TellOfHandOn(data *records.Session, a *Request, by, to *auth.User, comment string) error
 }
 
 // New returns the service.

@@ -126,7 +126,7 @@ func (s *Service) Open(ctx context.Context, h auth.Human, id, seen string) (open
 		return open, err
 	}
 	return open, s.txn.DB.Update(ctx, func(tx store.Writer) error {
-		if a, err := find(tx, id); a == nil {
+		if a, err := Find(tx, id); a == nil {
 			return err
 		}
 		return unsaved.remember(tx, id, p.User.ID)
@@ -148,7 +148,7 @@ func DossierOf(data *records.Session, id string) (*records.Dossier, error) {
 // openApproval does the reading for Open. It returns the showing only if that is not stored yet.
 func openApproval(data *records.Session, id, seen string) (*Opened, *showing, error) {
 	p := data.Actor.User
-	a, err := find(data.Tx, id)
+	a, err := Find(data.Tx, id)
 	if a == nil {
 		return nil, nil, cmp.Or(err, errNotYours)
 	}

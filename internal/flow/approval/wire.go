@@ -12,6 +12,8 @@ type List struct {
 	Approvals []Approval `json:"approvals"`
 	// More is set when further approvals wait behind these.
 	More bool `json:"more,omitzero"`
+	// Submitted are the person's own requests that wait for others, newest first.
+	Submitted []Progress `json:"submitted,omitempty"`
 }
 
 // Approval is a request for a decision, or for the submitter's rework.
@@ -39,6 +41,7 @@ type Approval struct {
 
 // Vote is one person's decision.
 type Vote struct {
+	// UserID is empty if an escalation decided.
 	UserID   string    `json:"userId"`
 	Decision string    `json:"decision"`
 	Comment  string    `json:"comment,omitzero"`

@@ -51,9 +51,9 @@ var (
 	fieldPath      = regexp.MustCompile(`^\w+(\.\w+)+$`)
 )
 
-func compileApprover(c *compiler, def metadata.Approver, at problem.Path) Approver {
+func compileApprover(c *compiler, def metadata.Approver, at problem.Path, valueKey string) Approver {
 	approver := Approver{Group: def.Group, Positions: def.ResolveAs == "position"}
-	value := at.Key("value")
+	value := at.Key(valueKey)
 	switch {
 	case def.Type == "" && c.HasUndecodedKey(at):
 	case slices.Contains(groupApprovers, def.Type):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/expr"
@@ -24,8 +25,8 @@ func init() {
 	})
 }
 
-// Approval waits for people to decide on the run's record, and leaves by the branch Approve, Reject or
-// Revise. Its outputs are "decision", which is that branch, "decidedBy", "comment", and the answers to Questions.
+// Approval waits for people to decide on the run's record, and leaves by the branch Approve, Reject, Revise or
+// Withdraw. Its outputs are "decision", which is that branch, "decidedBy", "comment", and the answers to Questions.
 type Approval struct {
 	Approvers []Approver
 	// Behavior is first_response, unanimous, quorum or per_group.
@@ -38,10 +39,13 @@ type Approval struct {
 	StatusField string
 	// OnEmpty is admin_rescue, fail or auto_approve.
 	OnEmpty string
-	// CanRevise is set if an edge leads on from the branch Revise.
-	CanRevise    bool
-	MaxRevisions int
-	Questions    []Question
+	// CanRevise and OnWithdraw are set if an edge leads on from the branches Revise and Withdraw.
+	CanRevise, OnWithdraw bool
+	MaxRevisions          int
+	Questions             []Question
+	// RemindEvery is zero if nobody is reminded, and Escalation nil if the request just waits.
+	RemindEvery time.Duration
+	Escalation  *Escalation
 }
 
 func (s *Approval) describe(w Vocabulary) string {
@@ -56,7 +60,8 @@ func (s *Approval) describe(w Vocabulary) string {
 	}
 	return "ask " + list(s.Approvers, func(a Approver) string { return a.describe(w) }) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
 		when(s.AllowSubmitter, "; whoever asked may approve their own request") +
-		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") + ")"
+		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") +
+		when(s.RemindEvery > 0, "; reminders every "+inHours(s.RemindEvery)) + s.Escalation.describe(w) + ")"
 }
 
 func (s *Approval) trace(t *usesTracer, _ *Node) {
@@ -79,7 +84,7 @@ func approvalAnswers(n RawNode) []string {
 	return names
 }
 
-var approvalBranches = []string{Approve, Reject, Revise}
+var approvalBranches = []string{Approve, Reject, Revise, Withdraw}
 
 func routeApproval(c *compiler, n *node, edges []*edge) {
 	approves := slices.ContainsFunc(edges, func(e *edge) bool { return strings.EqualFold(e.def.Label, Approve) })
@@ -101,8 +106,12 @@ func routeApproval(c *compiler, n *node, edges []*edge) {
 	}
 }
 
+func (n *node) hasWithdrawEdge() bool {
+	return slices.ContainsFunc(n.out, func(e *edge) bool { return strings.EqualFold(e.def.Label, Withdraw) })
+}
+
 // decisionField gives <approval>.decision its type, so that a comparison with "approved" is reported.
-var decisionField = &metadata.Field{Name: "decision", Type: metadata.FieldSelect, Options: []metadata.Option{{Value: Approve}, {Value: Reject}, {Value: Revise}}}
+var decisionField = &metadata.Field{Name: "decision", Type: metadata.FieldSelect, Options: []metadata.Option{{Value: Approve}, {Value: Reject}, {Value: Revise}, {Value: Withdraw}}}
 
 // settlementFields are the outputs that say who settled an approval, and what they wrote.
 var settlementFields = []*metadata.Field{{Name: "decidedBy", Type: metadata.FieldUser}, {Name: "comment", Type: metadata.FieldText}}
@@ -112,7 +121,8 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 		step := &Approval{
 			Behavior: cmp.Or(config.Behavior, "first_response"), MinApprovals: max(config.MinApprovals, 1), LockRecord: config.LockRecord.On(),
 			StatusField: config.ApprovalStatusField, OnEmpty: cmp.Or(config.OnEmptyApprovers, "admin_rescue"), MaxRevisions: 3, AllowSubmitter: config.AllowSubmitter,
-			CanRevise: slices.ContainsFunc(n.out, func(e *edge) bool { return e.branch == Revise }),
+			CanRevise:  slices.ContainsFunc(n.out, func(e *edge) bool { return e.branch == Revise }),
+			OnWithdraw: n.hasWithdrawEdge(), RemindEvery: hours(config.ReminderHours),
 		}
 		if config.MaxRevisions != nil {
 			step.MaxRevisions = *config.MaxRevisions
@@ -121,12 +131,10 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 		if !c.hasStoredRecord() && !c.plan.Trigger.Before {
 			c.Errorf(n.at, "an approval is about the record that started the flow, and this trigger gives no stored record; trigger on a record, or get records and call a flow with the approval in a map node")
 		}
-		if config.Escalation != nil && config.Escalation.Enabled.On() {
-			c.Unsupportedf(n.key("escalation"), "escalation is not supported; remove it, and remind approvers with a scheduled flow")
-		}
 		for i, def := range config.Approvers {
-			step.Approvers = append(step.Approvers, compileApprover(c, def, n.key("approvers").Index(i)))
+			step.Approvers = append(step.Approvers, compileApprover(c, def, n.key("approvers").Index(i), "value"))
 		}
+		step.Escalation = compileEscalation(c, n, config.Escalation)
 		checkBehavior(c, n, config, step)
 		checkStatusField(c, n, config.ApprovalStatusField)
 		n.outputs = map[string]expr.Type{"decision": expr.FieldType(decisionField)}

@@ -18,7 +18,10 @@ func init() {
 }
 
 // ApprovalRevise waits for the submitter to resubmit.
-type ApprovalRevise struct{}
+type ApprovalRevise struct {
+	// OnWithdraw is the id of the approval by whose Withdraw branch the run goes on if they give up, or "".
+	OnWithdraw string
+}
 
 func (*ApprovalRevise) describe(Vocabulary) string {
 	return "wait for the submitter to revise and resubmit"
@@ -26,8 +29,15 @@ func (*ApprovalRevise) describe(Vocabulary) string {
 
 func (*ApprovalRevise) trace(*usesTracer, *Node) {}
 
-func readApprovalRevise(*compiler, *node, *struct{}) func() Step {
-	return func() Step { return &ApprovalRevise{} }
+func readApprovalRevise(_ *compiler, n *node, _ *struct{}) func() Step {
+	return func() Step {
+		for _, e := range n.in {
+			if e.from.hasWithdrawEdge() {
+				return &ApprovalRevise{OnWithdraw: e.from.ID}
+			}
+		}
+		return &ApprovalRevise{}
+	}
 }
 
 // routeRevision requires that only an approval's revise edge leads to the node, and that an edge leads back.

@@ -169,9 +169,10 @@ type Edge struct {
 
 // The branches by which a run leaves an approval.
 const (
-	Approve = "approve"
-	Reject  = "reject"
-	Revise  = "revise"
+	Approve  = "approve"
+	Reject   = "reject"
+	Revise   = "revise"
+	Withdraw = "withdraw"
 )
 
 // Next appends to next the nodes that follow n once it has succeeded. branch is the outcome of an approval,

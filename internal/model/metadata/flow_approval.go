@@ -18,7 +18,8 @@ type ApprovalConfig struct {
 	OnEmptyApprovers    string              `json:"onEmptyApprovers,omitzero" jsonschema:"enum=admin_rescue,enum=fail,enum=auto_approve"`
 	MaxRevisions        *int                `json:"maxRevisions,omitzero" jsonschema:"minimum=0,maximum=99" jsonschema_description:"How often it may be sent back before it is rejected; 3 by default."`
 	DecisionOutputs     []DecisionOutput    `json:"decisionOutputs,omitzero" jsonschema_description:"What the approver enters, read as <node id>.<key>."`
-	Escalation          *ApprovalEscalation `json:"escalation,omitzero" jsonschema_description:"Not supported."`
+	ReminderHours       float64             `json:"reminderHours,omitzero" jsonschema:"minimum=0,maximum=8760" jsonschema_description:"Reminds those who have not decided, each time that so many hours pass."`
+	Escalation          *ApprovalEscalation `json:"escalation,omitzero"`
 }
 
 // Approver says who may decide.
@@ -30,13 +31,13 @@ type Approver struct {
 	Organization string `json:"organization,omitzero" jsonschema_description:"Not supported."`
 }
 
-// ApprovalEscalation is accepted only while it is switched off.
+// ApprovalEscalation says what happens to a request that is not decided in time.
 type ApprovalEscalation struct {
 	Enabled         DefaultTrue `json:"enabled,omitzero"`
-	TimeoutHours    float64     `json:"timeoutHours,omitzero"`
-	Action          string      `json:"action,omitzero"`
-	EscalateTo      string      `json:"escalateTo,omitzero"`
-	NotifySubmitter bool        `json:"notifySubmitter,omitzero"`
+	TimeoutHours    float64     `json:"timeoutHours,omitzero" jsonschema:"minimum=0,maximum=8760"`
+	Action          string      `json:"action,omitzero" jsonschema:"enum=notify,enum=reassign,enum=auto_approve,enum=auto_reject"`
+	EscalateTo      string      `json:"escalateTo,omitzero" jsonschema_description:"A position, or a user's id, e-mail address or token."`
+	NotifySubmitter DefaultTrue `json:"notifySubmitter,omitzero"`
 }
 
 // DecisionOutput is something that an approver enters: a key, or its description.

@@ -20,7 +20,7 @@ func (j *judgement) shownToApprovers(approvals []approval) (objects []string) {
 		if j.next.Object(a.object) == nil {
 			continue
 		}
-		for _, approver := range a.Approvers {
+		for _, approver := range a.Deciders() {
 			sure := map[string]bool{}
 			for _, object := range related(a.object, func(master string) []string { return detailsOf(j.next, master) }) {
 				if sure[object] = surelyReads(j.next, approver, object, object == a.object, sure); !sure[object] {

@@ -134,6 +134,7 @@ func TestWhatExposesAValueNeedsAnAdmin(t *testing.T) {
 		"a lock that is removed":       {employee(locked), employee(`{"lockedWhen":null}`), "locked now"},
 		"a formula under a lock":       {employee(locked), employee(`{"fields":{"shown":{"expression":"0"}}}`), "locked now"},
 		"a lock that probes":           {nil, employee(`{"lockedWhen":"record.salary > size(record.name)"}`), "can pass on “Annual pay”"},
+		"an escalation":                {nil, main(`"type":"approval","config":{"approvers":[` + manager + `],"escalation":{"timeoutHours":1,"action":"reassign","escalateTo":"{record.boss}"}}`), "to approvers"},
 		"a manager":                    {nil, patches{"flow/main": asks(`{"type":"manager"}`)}, "to approvers"},
 		"an approver who may not read": {nil, patches{"flow/main": asks(boss)}, "shows records of “Employee” to approvers"},
 		"a position that reads all":    {nil, patches{"flow/main": asks(manager)}, ""},

@@ -106,6 +106,11 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("POST", "/inbox", p.markRead)
 	member("GET", "/approvals/{id}", p.approvalPage)
 	member("POST", "/approvals/{id}", p.approvalPage)
+	member("GET", "/approvals/{id}/withdraw", p.withdrawPage)
+	member("POST", "/approvals/{id}/withdraw", p.withdrawPage)
+	member("GET", "/approvals/{id}/hand-on", p.handOnPage)
+	member("POST", "/approvals/{id}/hand-on", p.handOnPage)
+	member("POST", "/approvals/{id}/remind", p.remindApprovers)
 }
 
 // pageRequest is the request for one page, inside its transaction.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,8 +25,6 @@ var decisionNotices = map[string]string{
 	"pending": "Your decision is recorded. Others must still decide.", "approved": "Approved.", "rejected": "Rejected.",
 	"revision": "Sent back for changes.", "resubmitted": "Resubmitted.", "withdrawn": "Withdrawn.", "failed": "Nothing was decided.",
 }
-
-var voteWords = map[string]string{"approve": "approved", "reject": "rejected", "revise": "sent back", "resubmit": "resubmitted", "withdraw": "withdrawn"}
 
 // approvalView is the data of the template "approval".
 type approvalView struct {
@@ -118,7 +117,7 @@ func (v approvalBuilder) approvalView(a *approval.Opened) (view *approvalView, e
 		Form: &form{Action: v.URL.Path}, Comment: v.PostForm.Get("comment"),
 	}
 	for _, cast := range a.History {
-		view.Votes = append(view.Votes, shownVote{cast, v.reference(metadata.SysUserName, cast.UserID), voteWords[cast.Decision]})
+		view.Votes = append(view.Votes, shownVote{cast, v.reference(metadata.SysUserName, cast.UserID), strings.ToLower(approval.Words(cast.Decision))})
 	}
 	if a.Dossier != nil {
 		err = v.addDossier(view, a)

@@ -37,4 +37,9 @@ func TestAnApprovalsPageReachesEveryDetail(t *testing.T) {
 	admin.expect("GET", request, "", http.StatusNotFound)
 	boss.expect("POST", request, "decision=approve", http.StatusSeeOther)
 	boss.get(request, "You have decided this", "!Your decision")
+
+	admin.get("/objects/task/"+id, "Waits for", request+"/withdraw", "Asked for", "Approved")
+	admin.get("/inbox", "Your requests", request+"/remind")
+	admin.expect("POST", request+"/withdraw", "was.comment=&f.comment=Not+yet", http.StatusSeeOther)
+	admin.get("/objects/task/"+id, "!Waits for", "Withdrawn", "Not yet", "/create/step")
 }

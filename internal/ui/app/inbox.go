@@ -34,12 +34,16 @@ func (p *Pages) inboxPage(r *page.Request) error {
 		}
 		var body struct {
 			Approvals                []shownApproval
+			Submitted                []shownProgress
 			Notifications            []shownNotification
 			MoreApprovals, HasUnread bool
 			Older                    string
 		}
 		for _, a := range open.Approvals {
 			body.Approvals = append(body.Approvals, v.shownApproval(a))
+		}
+		if body.Submitted, err = v.ownRequests(); err != nil {
+			return content{}, err
 		}
 		for _, n := range inbox.Notifications {
 			body.Notifications = append(body.Notifications, shownNotification{n, v.flowLabel(n.Flow), v.appLink(n.ActionURL), v.reference(n.SourceObject, n.SourceID)})

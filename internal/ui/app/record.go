@@ -36,6 +36,7 @@ func (v *pageRequest) recordPage() (content, error) {
 		Buttons, More []button
 		Sections      []*section
 		About         []fact
+		Requests      []shownProgress
 		Related       []relatedList
 		Timeline      *timeline
 		HistoryURL    string
@@ -49,6 +50,9 @@ func (v *pageRequest) recordPage() (content, error) {
 		return content{}, err
 	}
 	if body.Timeline, err = (historyBuilder{v}).recent(o, record.ID()); err != nil {
+		return content{}, err
+	}
+	if body.Requests, err = v.requestsOn(o.Name, record.ID()); err != nil {
 		return content{}, err
 	}
 	body.Related, err = v.relatedLists(o, record)

@@ -60,7 +60,7 @@ var (
 var plainDetails = strings.NewReplacer("disabled true", "disabled", "disabled false", "enabled",
 	"aiAuthoring live", "drafts are published on this server", "aiAuthoring gitops", "drafts go to a repository")
 
-var decisions = map[string]string{"approve": "approved", "reject": "rejected", "revise": "sent back"}
+var decisions = map[string]string{"approve": "approved", "reject": "rejected", "revise": "sent back", "resubmit": "resubmitted", "withdraw": "withdrawn", "hand_on": "handed on"}
 
 func (w auditWords) show(e audit.Event) shownEvent {
 	shown := shownEvent{Event: e, Did: cmp.Or(actionWords[e.Action], string(e.Action)), Kind: e.Type, Subject: e.Name, Says: e.Detail}
