@@ -21,6 +21,7 @@ func TestSkillAppearsOnItsSurfaceOncePublished(t *testing.T) {
 	s := harness.Start(t)
 	s.Admin.Publish(
 		harness.NewItem("object", "ticket", `{"sharingModel":"public_read_write","fields":{"subject":{"type":"text"},"closed":{"type":"boolean"}}}`),
+		harness.NewItem("object", "memo", `{"fields":{"subject":{"type":"text"}}}`),
 		harness.NewItem("action", "close_ticket", `{"label":"Close","objectName":"ticket","operation":"update","patch":{"closed":true},"locations":["record_header"],
 			"ai":{"exposed":true,"description":"Closes one ticket once its question has been answered."}}`))
 	agent := s.Admin.NewToken(harness.AllScopes...)
@@ -48,6 +49,10 @@ func TestSkillAppearsOnItsSurfaceOncePublished(t *testing.T) {
 	}
 
 	id := ask.MustTool("create_record", `{"objectName":"ticket","data":{"subject":"Hello"}}`).Get("id").Str
+	agent.MustTool("create_record", `{"objectName":"memo","data":{"subject":"Hello there"}}`)
+	wantJSONAt(t, ask.MustTool("search_knowledge", `{"query":"hello"}`), "results.#.object", `["ticket"]`)
+	wantJSONAt(t, agent.MustTool("search_knowledge", `{"query":"hello"}`), "results.#.object", `["ticket","memo"]`)
+	wantJSONAt(t, s.Admin.NewKey("data:read").Must("GET", "/api/v1/search?query=hello&limit=1", nil), "results.#.object", `["ticket"]`)
 	ask.MustTool("action_close_ticket", map[string]string{"recordId": id})
 	if got := ask.MustTool("get_record", map[string]string{"objectName": "ticket", "recordId": id}); !got.Get("closed").Bool() {
 		t.Errorf("the action did not run: %s", got)

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -96,16 +97,26 @@ func (s *surface) find(ctx context.Context, p *auth.Principal, name string) (*to
 	if err != nil {
 		return nil, err
 	}
-	isOffered := skill.AnyHasTool(skill.For(live, s.agent, p), name)
+	skills := skill.For(live, s.agent, p)
+	isOffered := skill.AnyHasTool(skills, name)
 	switch actionName, isAction := strings.CutPrefix(name, metadata.ActionToolPrefix); {
 	case builtIn != nil && isOffered:
-		return builtIn, nil
+		return searchingWithin(builtIn, skill.Indexes(skills)), nil
 	case builtIn != nil:
 		return s.decline(live, p, builtIn), nil
 	case isAction && isOffered:
 		return tools.Action(s.app, actionName), nil
 	}
 	return nil, nil
+}
+
+// searchingWithin returns the tool with its searches narrowed to some objects, if there are any.
+func searchingWithin(tool *tools.Tool, objects []string) *tools.Tool {
+	narrowed := *tool
+	narrowed.Call = func(ctx context.Context, p *auth.Principal, arguments []byte) (jsontext.Value, error) {
+		return tool.Call(search.Within(ctx, objects), p, arguments)
+	}
+	return &narrowed
 }
 
 // decline stands in for a tool that the surface lacks, and says where it is served.

@@ -47,10 +47,8 @@ func newAgent(live *catalog.Catalog, all []*tools.Tool, surface Surface, label, 
 	skills := slices.DeleteFunc(slices.Clone(All(live)), func(s *Skill) bool { return !s.IsOn(surface) })
 	for _, s := range skills {
 		a.Skills = append(a.Skills, s.Name)
-		a.Knowledge.Indexes = append(a.Knowledge.Indexes, s.Knowledge.Indexes...)
 	}
-	slices.Sort(a.Knowledge.Indexes)
-	a.Knowledge.Indexes = slices.Compact(a.Knowledge.Indexes)
+	a.Knowledge.Indexes = Indexes(skills)
 	for _, tool := range all {
 		if AnyHasTool(skills, tool.Name) {
 			a.Tools = append(a.Tools, metadata.AgentTool{Type: toolType(tool), Name: tool.Name, Description: tool.Title})
@@ -70,6 +68,15 @@ func toolType(tool *tools.Tool) string {
 		return "query"
 	}
 	return "action"
+}
+
+// Indexes lists the objects that any of the skills looks things up in.
+func Indexes(skills []*Skill) (objects []string) {
+	for _, s := range skills {
+		objects = append(objects, s.Knowledge.Indexes...)
+	}
+	slices.Sort(objects)
+	return slices.Compact(objects)
 }
 
 // AnyHasTool reports whether any of the skills names a tool.

@@ -20,7 +20,7 @@ import (
 
 // All returns every built-in tool, in the order in which clients list them.
 func All(a *services.App) []*Tool {
-	return slices.Concat(authoringTools(a), expressionTools(a), recordTools(a), dataChangeTools(a), fileTools(a), knowledgeTools(a), flowTools(a), blueprintTools(a))
+	return slices.Concat(authoringTools(a), expressionTools(a), recordTools(a), dataChangeTools(a), fileTools(a), searchTools(a), flowTools(a), blueprintTools(a))
 }
 
 // Hints tell a client what a call may do. All four are always sent, since an absent one means the worst.

@@ -25,6 +25,7 @@ func dataRoutes(a *services.App) []route {
 			in.Large = true
 			return data.Get(ctx, p, in)
 		}, "objectName", "recordId")},
+		{pattern: "GET /search", guard: caller, handle: withQuery(a.Search.Search)},
 		{pattern: "GET /aggregate/{objectName}", guard: caller, handle: withQuery(func(ctx context.Context, p *auth.Principal, in records.AggregateInput) (jsontext.Value, error) {
 			in.Large = true
 			return data.Aggregate(ctx, p, in)

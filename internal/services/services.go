@@ -20,6 +20,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/importer"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/flow/approval"
@@ -63,6 +64,7 @@ type App struct {
 	Records     *records.Service
 	Files       *files.Service
 	History     *history.Service
+	Search      *search.Service
 	Importer    *importer.Service
 	Exporter    *exporter.Service
 	DataChanges *datachange.Service
@@ -95,6 +97,8 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	past.AddCopies(uploads.Forget)
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
+	index := search.New(db, catalogs, data, now)
+	past.AddCopies(index.Copies)
 	sheets := importer.New(data, uploads)
 	changes := datachange.New(db, catalogs, data, sheets, flows, now, datachange.Config{PublicURL: cfg.Flows.PublicURL, Retention: past.Retention()})
 	past.AddCopies(changes.Copies)
@@ -111,6 +115,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Records:     data,
 		Files:       uploads,
 		History:     past,
+		Search:      index,
 		Importer:    sheets,
 		Exporter:    exporter.New(data, access, cfg.Flows.PublicURL),
 		DataChanges: changes,
@@ -160,10 +165,12 @@ func (a *App) Run(ctx context.Context) {
 	workers.Go(func() { a.History.Run(ctx) })
 	workers.Go(func() { a.DataChanges.Run(ctx) })
 	workers.Go(func() { a.Files.Run(ctx) })
+	workers.Go(func() { a.Search.Run(ctx) })
 	workers.Wait()
 }
 
 // Expire deletes what has outlived its use.
 func (a *App) Expire(ctx context.Context) error {
+	a.Search.Expire()
 	return errors.Join(a.Access.Expire(ctx), a.Files.Expire(ctx), a.Flows.Expire(ctx), a.History.Expire(ctx))
 }

@@ -37,6 +37,7 @@ type Service struct {
 	uploads   Uploads
 	triggers  Triggers
 	observers Observers
+	switched  SwitchObserver
 	stamps    stamps
 	builds    *jobs.Tasks[buildState]
 	cleanups  *jobs.Tasks[leftover]

@@ -164,6 +164,11 @@ func (b *build) commit(batch *jobs.Batch) error {
 	if err := b.retire(batch); err != nil {
 		return err
 	}
+	if s.switched != nil {
+		if err := s.switched(batch.Writer, snap.Live, b.next, b.changed); err != nil {
+			return err
+		}
+	}
 	seeding := s.publishingSession(batch.Writer, b.next, b.By)
 	seeding.surveys = b.surveys
 	if b.seeded, err = seeding.insertSeeds(b.Seeds, false); err != nil {

@@ -62,6 +62,7 @@ func (p *Pages) Routes(mux *web.Mux) {
 	}
 	previewed("GET", "/{$}", p.home)
 	previewed("GET", "/browse", p.showing((*pageRequest).browsePage))
+	previewed("GET", "/search", p.searchPage)
 	previewed("GET", "/objects/{object}", p.showing((*pageRequest).listPage))
 	previewed("GET", "/objects/{object}/{id}", p.showing((*pageRequest).recordPage))
 	previewed("GET", "/create/{object}", p.recordFormPage)

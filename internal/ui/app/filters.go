@@ -11,7 +11,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/data/knowledge"
+	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/model/filter"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -200,7 +200,7 @@ func (v *pageRequest) containing(f *metadata.Field, text string) *filter.Filter 
 func (v listBuilder) searched(o *object, l list) (fields []*metadata.Field) {
 	names := l.SearchableFields
 	if len(names) == 0 {
-		for _, f := range knowledge.Searchable(o.Object) {
+		for _, f := range search.Searchable(o.Object) {
 			names = append(names, f.Name)
 		}
 	}

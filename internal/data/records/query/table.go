@@ -76,6 +76,12 @@ func (t *Table) Get(tx store.Reader, id string) (Row, error) {
 	return Row{key, data}, err
 }
 
+// ScanAfter visits the records whose ids are greater than id, in that order, until visit returns false.
+func (t *Table) ScanAfter(tx store.Reader, id string, visit func(Row) bool) error {
+	_, keys := store.Prefix(t.prefix).CutAfter(recordKey(t, id))
+	return tx.Scan(keys, func(key, data []byte) bool { return visit(Row{key, data}) })
+}
+
 // Touch reads records in one round trip, so that a store that caches reads has them ready.
 func (t *Table) Touch(tx store.Reader, ids []string) error {
 	keys := make([][]byte, len(ids))

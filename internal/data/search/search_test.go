@@ -1,4 +1,4 @@
-package knowledge_test
+package search_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/data/knowledge"
+	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -16,8 +16,7 @@ import (
 
 type fields = map[string]any
 
-func library(t testing.TB, articles ...fields) *apptest.App {
-	a := apptest.New(t)
+func publishLibrary(a *apptest.App) *apptest.App {
 	a.Publish(
 		apptest.Item(metadata.TypeObject, "article", `{"sharingModel":"public_read","fields":{"title":{"type":"text"},"body":{"type":"textarea"},"page":{"type":"html"},
 			"review":{"type":"textarea"},"phone":{"type":"phone","maskingRule":"phone"},"key":{"type":"secret"},"raw":{"type":"text","searchable":false},"draft":{"type":"boolean"}}}`),
@@ -25,6 +24,18 @@ func library(t testing.TB, articles ...fields) *apptest.App {
 		apptest.Item(metadata.TypePermission, "reader", `{"objects":{"article":{"allowRead":true}},"fields":{"article.review":{"readable":false}},
 			"rowLevelSecurity":[{"name":"final","object":"article","operation":"select","using":"!draft"}]}`),
 	)
+	return a
+}
+
+// scannedAndIndexed runs a check before the records are indexed, and after.
+func scannedAndIndexed(t *testing.T, a *apptest.App, check func(t *testing.T)) {
+	t.Run("scanned", check)
+	must(t, a.Search.CatchUp(t.Context()))
+	t.Run("indexed", check)
+}
+
+func library(t testing.TB, articles ...fields) *apptest.App {
+	a := publishLibrary(apptest.New(t))
 	err := a.Records.Write(t.Context(), a.Admin.Principal(), func(s *records.Session) error {
 		for _, article := range articles {
 			if _, err := s.Create("article", article); err != nil {
@@ -40,16 +51,16 @@ func library(t testing.TB, articles ...fields) *apptest.App {
 	return a
 }
 
-func search(t testing.TB, a *apptest.App, person auth.Human, in knowledge.Input) []knowledge.Result {
+func find(t testing.TB, a *apptest.App, person auth.Human, in search.Input) []search.Result {
 	t.Helper()
-	answer, err := knowledge.Search(t.Context(), a.Records, a.Agent(person, auth.DataRead), in)
+	answer, err := a.Search.Search(t.Context(), a.Agent(person, auth.DataRead), in)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return answer.Results
 }
 
-func titles(results []knowledge.Result) string {
+func titles(results []search.Result) string {
 	var list []string
 	for _, result := range results {
 		if result.Field == "title" {
@@ -67,6 +78,10 @@ func TestRanking(t *testing.T) {
 		fields{"title": "Privacy", "body": "This policy covers cookies. The policy is a strict policy. Order 10425."},
 		fields{"title": "Größen", "body": "Carbon frames. 请在三天内提交退款申请。", "page": `<p class="refund">Fits &amp; <b>sizes</b></p>`, "raw": "refund"},
 	)
+	scannedAndIndexed(t, a, func(t *testing.T) { checkRanking(t, a) })
+}
+
+func checkRanking(t *testing.T, a *apptest.App) {
 	for query, want := range map[string]string{
 		"What is the refund policy?": "Refund policy, Shipping, Privacy",
 		"REFUNDS":                    "Refund policy, Shipping",
@@ -77,12 +92,21 @@ func TestRanking(t *testing.T) {
 		"car":                        "",
 		"1042":                       "",
 		"fund":                       "",
+		"car*": "Größen",
+"1042*": "Privacy",
+		`"policy is"`: "Privacy, Shipping",
+		`“strict policy order” refund`: "Privacy",
+		`"policy refund"`: "",
+		`"refund`: "Refund policy, Shipping",
+		`"退款申请" frames`: "Größen",
+		`"申请退款"`: "",
+		"请": "Größen",
 	} {
-		if got := titles(search(t, a, a.Admin, knowledge.Input{Query: query})); got != want {
+		if got := titles(find(t, a, a.Admin, search.Input{Query: query})); got != want {
 			t.Errorf("%s: %s, want %s", query, got, want)
 		}
 	}
-	if got := titles(search(t, a, a.Admin, knowledge.Input{Query: "refund policy", Limit: 1})); got != "Refund policy" {
+	if got := titles(find(t, a, a.Admin, search.Input{Query: "refund policy", Limit: 1})); got != "Refund policy" {
 		t.Errorf("the best one is %s", got)
 	}
 }
@@ -90,7 +114,7 @@ func TestRanking(t *testing.T) {
 func TestThePassageIsWhereTheWordsMeet(t *testing.T) {
 	filler := strings.Repeat("Nichts über Größen. ", 200)
 	a := library(t, fields{"title": "Manual", "body": "A router. " + filler + "To reset the router, hold the button. " + filler})
-	found := search(t, a, a.Admin, knowledge.Input{Query: "reset router"})[0]
+	found := find(t, a, a.Admin, search.Input{Query: "reset router"})[0]
 	if found.Field != "body" || !strings.HasPrefix(found.Passage, "To reset the router") || len(found.Passage) > 610 || !utf8.ValidString(found.Passage) {
 		t.Errorf("got %+v", found)
 	}
@@ -103,27 +127,29 @@ func TestOnlyWhatTheCallerReadsIsSearched(t *testing.T) {
 		fields{"title": "Reviewed", "review": "merger", "phone": "13812345678", "key": "hunter"},
 	)
 	reader, nobody := a.NewUser("member", auth.Member, "reader"), a.NewUser("guest", auth.Member)
+	scannedAndIndexed(t, a, func(t *testing.T) {
 	for _, c := range []struct {
 		person auth.Human
 		query  string
 		want   int
 	}{{a.Admin, "merger", 3}, {reader, "merger", 1}, {nobody, "merger", 0}, {a.Admin, "13812345678", 1}, {reader, "13812345678", 0}, {a.Admin, "hunter", 0}} {
-		if got := search(t, a, c.person, knowledge.Input{Query: c.query}); len(got) != c.want {
+		if got := find(t, a, c.person, search.Input{Query: c.query}); len(got) != c.want {
 			t.Errorf("%s for %s: %+v, want %d", c.query, c.person.Principal().User.Email, got, c.want)
 		}
 	}
+	})
 	for _, c := range []struct {
 		caller *auth.Principal
-		in     knowledge.Input
+		in     search.Input
 		want   problem.Code
 	}{
-		{a.Agent(a.Admin, auth.MetadataRead), knowledge.Input{Query: "merger"}, problem.Forbidden},
-		{a.Agent(nobody, auth.DataRead), knowledge.Input{Query: "merger", ObjectName: "article"}, problem.Forbidden},
-		{a.Agent(a.Admin), knowledge.Input{Query: "merger", ObjectName: "artcle"}, problem.NotFound},
-		{a.Agent(a.Admin), knowledge.Input{Query: "refund", ObjectName: "log"}, problem.Invalid},
-		{a.Agent(a.Admin), knowledge.Input{Query: "?!"}, problem.Invalid},
+		{a.Agent(a.Admin, auth.MetadataRead), search.Input{Query: "merger"}, problem.Forbidden},
+		{a.Agent(nobody, auth.DataRead), search.Input{Query: "merger", ObjectName: "article"}, problem.Forbidden},
+		{a.Agent(a.Admin), search.Input{Query: "merger", ObjectName: "artcle"}, problem.NotFound},
+		{a.Agent(a.Admin), search.Input{Query: "refund", ObjectName: "log"}, problem.Invalid},
+		{a.Agent(a.Admin), search.Input{Query: "?!"}, problem.Invalid},
 	} {
-		if _, err := knowledge.Search(t.Context(), a.Records, c.caller, c.in); problem.CodeOf(err) != c.want {
+		if _, err := a.Search.Search(t.Context(), c.caller, c.in); problem.CodeOf(err) != c.want {
 			t.Errorf("%+v: %v, want %s", c.in, err, c.want)
 		}
 	}
@@ -137,8 +163,9 @@ func BenchmarkSearch(b *testing.B) {
 				articles[i] = fields{"title": fmt.Sprint("Article ", i), "body": strings.Repeat("Parcels leave the depot each morning. ", 25) + fmt.Sprint("Refund code ", i%97)}
 			}
 			a := library(b, articles...)
+			must(b, a.Search.CatchUp(b.Context()))
 			for b.Loop() {
-				search(b, a, a.Admin, knowledge.Input{Query: "refund 42"})
+				find(b, a, a.Admin, search.Input{Query: "refund 42"})
 			}
 		})
 	}
