@@ -58,7 +58,7 @@ func TestConsentInABrowser(t *testing.T) {
 	refreshed, _ := app.Refresh(refreshToken)
 	for _, client := range []*harness.Client{agent, refreshed} {
 		got := client.MustTool("get_context", nil)
-		if got.Get("scopes").Raw != `["metadata:read","metadata:write","data:read","data:write"]` || !strings.Contains(got.Get("activePackage").Raw, `"sales"`) {
+		if got.Get("scopes").Raw != `["metadata:read","metadata:write","data:read","data:draft","data:write"]` || !strings.Contains(got.Get("activePackage").Raw, `"sales"`) {
 			t.Errorf("the agent's context is %s", got.Raw)
 		}
 	}

@@ -68,7 +68,7 @@ func TestReviewShowsEvidenceAndPublishesAPart(t *testing.T) {
 		id := browser.Eval[string](tab, `[...document.querySelectorAll(".trial option")].find(o => o.text == "`+item+`").value`)
 		tab.Fill(".trial select", id)
 		tab.Follow(".trial button")
-		if nodes, edges := tab.Count(".graph .node.taken"), tab.Count(".graph .edge.taken"); nodes != steps || edges != steps-1 {
+		if nodes, edges := tab.Count(".graph .node.taken:not(#evidence *)"), tab.Count(".graph .edge.taken:not(#evidence *)"); nodes != steps || edges != steps-1 {
 			t.Errorf("%s: the path has %d steps and %d connections:\n%s", item, nodes, edges, tab.Text(".trial"))
 		}
 	}

@@ -151,8 +151,8 @@ func TestTransport(t *testing.T) {
 				t.Error(got)
 			}
 		}
-		refused := agent.Do("POST", agent.MCPPath, harness.ToolCall("describe_object", `{"objectname":"a\"\\é"}`))
-		want := `{"ok":false,"code":"invalid","errors":["objectname: unknown key; did you mean \"objectName\"?"]}`
+		refused := agent.Do("POST", agent.MCPPath, harness.ToolCall("describe_object", `{"objectNane":"a\"\\é"}`))
+		want := `{"ok":false,"code":"invalid","errors":["objectNane: unknown key; did you mean \"objectName\"?"]}`
 		if !refused.Get("result.isError").Bool() || refused.Get("result.structuredContent").Exists() || refused.Get("result.content.0.text").Str != want {
 			t.Error(refused)
 		}
