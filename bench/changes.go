@@ -23,16 +23,21 @@ func (cmd *changesCommand) run(b *bench) {
 		}
 		before := points()
 		s.Restart() // so that the memory of the sum is not counted
-		b.timeChange(s, "updates", tasks, `{"op":"update","objectName":"bench_task","where":{},"set":{"points":{"dialect":"cel","source":"record.points + 1"}}}`)
+		id := b.timeChange(s, "updates", tasks, `{"op":"update","objectName":"bench_task","where":{},"set":{"points":{"dialect":"cel","source":"record.points + 1"}}}`)
 		if gained := points() - before; gained != int64(len(tasks)) {
 			b.Fatalf("%d tasks gained %d points", len(tasks), gained)
+		}
+		s.Restart()
+		b.timeChange(s, "updates undone", tasks, `{"op":"undo","of":{"changeId":"`+id+`"}}`)
+		if gained := points() - before; gained != 0 {
+			b.Fatalf("after the undo, %d tasks still have %d points more", len(tasks), gained)
 		}
 		s.Stop()
 	}
 }
 
-// timeChange drafts and applies a change that updates every task, while others use them.
-func (b *bench) timeChange(s *harness.Server, what string, tasks []string, draft string) {
+// timeChange drafts and applies a change that updates every task, while others use them, and returns its id.
+func (b *bench) timeChange(s *harness.Server, what string, tasks []string, draft string) string {
 	var change gjson.Result
 	path := func() string { return "/api/v1/data-changes/" + change.Get("changeId").Str }
 	await := func(passing, want string) {
@@ -52,4 +57,5 @@ func (b *bench) timeChange(s *harness.Server, what string, tasks []string, draft
 		change = s.Admin.Must("POST", path()+"/apply", `{"revision":`+change.Get("revision").Raw+`}`)
 		await("running", "applied")
 	})
+	return change.Get("changeId").Str
 }

@@ -34,6 +34,7 @@ var otherButtons = map[string]string{
 	`[name=replace]`:           "it follows a conflict, and sends the editor's form",
 	`[name=decision]`:          "it sends the same form as Allow or Approve, with another answer",
 	`#send-back`:               "it sends the same form as Approve, with another answer",
+	`[name=from]`:              "it sends the same form as #undo, with another start",
 	`#abandon`:                 "it sends a screen's form to the route that cancels a run",
 	`#resend`:                  "it sends a form again after a new sign-in",
 	`[value^=request-changes]`: "it sends the same form as Comment, with a mark",
@@ -333,6 +334,10 @@ var forms = []form{
 	{
 		name: "apply data change", route: "/console/app/data-changes/{id}", template: "data_change.html", open: withDataChange,
 		button: "#apply", says: "Applied", effect: audited("data.apply"), once: "1",
+	},
+	{
+		name: "draft an undo", route: "/console/app/activity", template: "activity.html", open: inShop("activity?objectName=bill"),
+		button: "#undo", says: "Undo changes to", effect: audited("data.draft"), once: "1", twice: "2",
 	},
 	{
 		name: "discard data change", route: "/console/app/data-changes/{id}/discard", template: "data_change.html", open: withDataChange,

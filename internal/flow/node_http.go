@@ -13,6 +13,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/outside/outbound"
 )
@@ -31,7 +32,9 @@ func callOut(g *segment, f *frame, step *flowplan.HTTP) error {
 		return err
 	case g.dry != nil:
 		return pretendCall(g, f, step, r)
-	case step.Durable:
+	}
+	history.NoteSent(g.system(f.call, ""), 0, hostOf(r.URL))
+	if step.Durable {
 		id := g.svc.ids.Next(g.data.Now)
 		f.output("deliveryId", id)
 		if err := g.enqueue(f, id, delivery{Request: r, About: cmp.Or(f.id, g.RecordID)}); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -88,7 +89,7 @@ func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Not
 		owner, _ := record.Field("owner_id")
 		return value.Text(owner), nil
 	}
-	reached := map[string]bool{}
+	reached, told := map[string]bool{}, 0
 	for _, recipient := range recipients {
 		users, err := notify.Users(g.tx(), recipient, ownerOf)
 		if err != nil {
@@ -113,10 +114,14 @@ func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Not
 				err = g.enqueue(f, n.ID, delivery{Letter: n.Letter(user.Email, g.svc.cfg.PublicURL)})
 			}
 			g.work += costOfWrite
+			told++
 			if err := cmp.Or(err, g.checkWork()); err != nil {
 				return nil, err
 			}
 		}
+	}
+	if told > 0 {
+		history.NoteSent(g.system(f.call, ""), told, "")
 	}
 	return missed, nil
 }

@@ -7,6 +7,14 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records"
 )
 
+// hostOf returns "" for an address that cannot be read.
+func hostOf(address string) string {
+	if parsed, err := url.Parse(address); err == nil {
+		return parsed.Host
+	}
+	return ""
+}
+
 // Rehearse implements datachange.Flows.
 func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
 	rec := &recorder{live: data.Live, ofWrites: true}
@@ -28,11 +36,7 @@ func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
 			case "approval":
 				counts.Approvals++
 			case "http":
-				var host string
-				if address, err := url.Parse(effect.URL); err == nil {
-					host = address.Host
-				}
-				counts.AddCall(host)
+				counts.AddCall(hostOf(effect.URL))
 			}
 		}
 		rec.rewind(mark{})

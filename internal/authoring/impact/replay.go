@@ -211,7 +211,7 @@ func (r *replay) takeBack(e *history.Entry) error {
 
 // isOwnAct reports whether a write came from outside the flows that the replay runs itself.
 func (r *replay) isOwnAct(e *history.Entry) bool {
-	return e.Reason == records.Asked && e.Cause.Origin != records.FromRelease && !slices.ContainsFunc(e.Cause.Flows, func(name string) bool {
+	return e.Reason == records.Asked && e.Cause.Origin != records.FromRelease && e.Cause.Origin != records.FromUndo && !slices.ContainsFunc(e.Cause.Flows, func(name string) bool {
 		plan := r.Live.Flow(name)
 		return plan == nil || !startsFromOutside(plan)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/wording"
+	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/platform/audit"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -129,6 +130,8 @@ type application struct {
 	batch   *jobs.Batch
 	session *records.Session
 	planner *records.Planner
+	// reverter takes the planner's place in an undo.
+	reverter *records.Reverter
 	// matches tests the change's filter, if it has one.
 	matches func(*records.Record) (bool, error)
 	left    appender
@@ -183,6 +186,9 @@ func (s *Service) newApplication(b *jobs.Batch, p *plan) (*application, error) {
 	}
 	session.Cause, session.SkipAfterTriggers, session.Warnings = p.By, p.SkipAfterTriggers, &records.Warnings{For: drafter}
 	a := &application{plan: p, batch: b, session: session, planner: records.NewPlanner(session)}
+	if p.Op == Undo {
+		a.reverter = records.NewReverter(session)
+	}
 	where, err := p.checkFits(session.Live)
 	if where != nil && err == nil {
 		if a.matches, err = session.Matcher(records.NameOfObject(session.Live, p.Object), where); isRefusal(err) {
@@ -235,10 +241,16 @@ func (a *application) applyChunk() error {
 
 func (a *application) readAhead(entries []entry) error {
 	var keys [][]byte
-	for i := range entries {
+	var restored []history.RecordRef
+	for i, e := range entries {
 		if key := a.takenKey(&entries[i]); key != nil {
 			keys = append(keys, key)
+		} else if a.reverter != nil && e.Op == records.Create {
+			restored = append(restored, history.RecordRef{ObjectID: e.Object, ID: e.ID})
 		}
+	}
+	if _, err := history.Heads(a.batch, restored); err != nil {
+		return err
 	}
 	if _, err := a.batch.GetMany(keys); err != nil {
 		return err
@@ -251,6 +263,9 @@ var errKeyTaken = &records.StaleError{Reason: problem.Termf("a record that match
 func (a *application) redo(e *entry) error {
 	if e.Op == "" {
 		return nil // erasing its record has counted it as skipped
+	}
+	if a.reverter != nil {
+		return a.revert(&e.Planned)
 	}
 	if key := a.takenKey(e); key != nil {
 		if found, err := a.batch.Get(key); found != nil || err != nil {

@@ -20,7 +20,7 @@ import (
 
 // DraftInput is the arguments of draft_data_change.
 type DraftInput struct {
-	Op         Op                      `json:"op" jsonschema:"required,enum=update,enum=delete,enum=import"`
+	Op         Op                      `json:"op" jsonschema:"required,enum=update,enum=delete,enum=import,enum=undo"`
 	Summary    string                  `json:"summary,omitzero" jsonschema:"maxLength=500" jsonschema_description:"What and why, for the reviewer."`
 	ObjectName string                  `json:"objectName,omitzero"`
 	Where      shape.Object            `json:"where,omitzero" jsonschema_description:"update, delete: as in query_records; {} is all records."`
@@ -28,6 +28,7 @@ type DraftInput struct {
 	Rows       []shape.Object          `json:"rows,omitzero" jsonschema_description:"import: each is field to value."`
 	MatchOn    shape.OneOrMany[string] `json:"matchOn,omitzero" jsonschema_description:"import: update the record with a row's values in these fields, else create one."`
 	ClearEmpty bool                    `json:"clearEmpty,omitzero" jsonschema_description:"With matchOn, an empty value clears the stored one."`
+	Of         *Of                     `json:"of,omitzero" jsonschema_description:"undo: the writes that match all keys. writer is from get_record_history, or \"me\"; since and until are ISO times."`
 	importer.Options
 
 	// FromPage is set for a change that a page drafts, to which the object's limits on the API do not apply.
@@ -35,7 +36,7 @@ type DraftInput struct {
 	// Filter and Values, if set, stand in for Where and Set. Values are never expressions.
 	Filter *filter.Filter `json:"-"`
 	Values map[string]any `json:"-"`
-	// Viewer is the zone of the filter's days, if it is not the deployment's.
+	// Viewer is the zone of the filter's days or an undo's period, if it is not the deployment's.
 	Viewer *time.Location `json:"-"`
 }
 
@@ -61,6 +62,13 @@ type Step struct {
 	Inputs records.Inputs
 	// Problems refuse the step without trying it.
 	Problems problem.List
+
+	// tried is the write of an undo, which tries its own. left says why others' changes keep all or part of the
+	// record as it is, and Problems then says the same of the drafter's rights.
+	tried *records.Planned
+	left  problem.List
+	// amend, if set, only changes the plan.
+	amend func(*plan)
 }
 
 const (
@@ -121,8 +129,11 @@ func (s *Service) source(ctx context.Context, p *auth.Principal, in DraftInput, 
 	if err := in.checkArguments(); err != nil {
 		return nil, err
 	}
-	if in.Op == Import {
+	switch in.Op {
+	case Import:
 		return s.imported(ctx, p, in, drafted)
+	case Undo:
+		return s.undone(ctx, p, in, drafted)
 	}
 	return s.selected(ctx, p, in, drafted)
 }
@@ -137,7 +148,8 @@ func (in *DraftInput) checkArguments() error {
 		// advice is empty if the argument is optional.
 		advice string
 	}{
-		{"objectName", in.ObjectName != "", true, "name the object"},
+		{"objectName", in.ObjectName != "", in.Op != Undo, "name the object"},
+		{"of", in.Of != nil, in.Op == Undo, "say whose writes to undo, as in {\"writer\": \"me\", \"since\": \"2027-03-10T12:00:00Z\"}"},
 		{"where", in.Where != nil || selects && in.FromPage, selects, "give a filter, or {} for all records"},
 		{"set", in.Set != nil || in.Values != nil, in.Op == Update, "give the fields to change, with their values"},
 		{"rows", in.Rows != nil, in.Op == Import && in.FileID == "", "give a list of records, or fileId in its place"},

@@ -59,6 +59,9 @@ func judge(err error) (List, []Reason, error) {
 	if stale, is := errors.AsType[*records.StaleError](err); is {
 		return Skipped, []Reason{{Message: stale.Reason}}, nil
 	}
+	if obstacles, is := errors.AsType[records.Obstacles](err); is {
+		return Skipped, reasonsOf(problem.List{obstacles[0].Problem}), nil
+	}
 	if refusal, is := errors.AsType[*problem.Refusal](err); is && isRefusal(err) {
 		return Refused, reasonsOf(refusal.Problems), nil
 	}
@@ -67,6 +70,9 @@ func judge(err error) (List, []Reason, error) {
 
 // ops are stored by their positions.
 var ops = []records.Op{"", records.Create, records.Update, records.Delete}
+
+// follows is added to the op of a step that has Follows set.
+const follows = 4
 
 // afterIsGiven is added to a cell's role if its value is stored only once.
 const afterIsGiven = 1 << 6
@@ -84,7 +90,11 @@ func appendNumbers(dst []byte, numbers ...uint64) []byte {
 
 // appendTo encodes the entry, as docs/storage-format.md describes.
 func (e *entry) appendTo(dst []byte) []byte {
-	dst = appendBytes(appendNumbers(dst, uint64(slices.Index(ops, e.Op)), e.Object, uint64(e.Row)), e.ID)
+	op := uint64(slices.Index(ops, e.Op))
+	if e.Follows {
+		op |= follows
+	}
+	dst = appendBytes(appendNumbers(dst, op, e.Object, uint64(e.Row)), e.ID)
 	dst = appendNumbers(dst, uint64(len(e.Cells)), uint64(len(e.Inputs)), uint64(len(e.Reach)), uint64(len(e.Reasons)))
 	for _, c := range e.Cells {
 		role := uint64(c.Role)
@@ -131,7 +141,9 @@ func (c *cursor) bytes() (v []byte) {
 func (c *cursor) text() string { return string(c.bytes()) }
 
 func (c *cursor) entry() (e entry) {
-	e.Op, e.Object, e.Row, e.ID = ops[c.number()], c.number(), int(c.number()), c.text()
+	op := c.number()
+	e.Follows = op&follows != 0
+	e.Op, e.Object, e.Row, e.ID = ops[op&^follows], c.number(), int(c.number()), c.text()
 	cells, inputs, reach, reasons := c.number(), c.number(), c.number(), c.number()
 	e.Cells = make([]records.Cell, cells)
 	for i := range e.Cells {

@@ -25,6 +25,7 @@ const (
 	Update Op = "update"
 	Delete Op = "delete"
 	Import Op = "import"
+	Undo   Op = "undo"
 )
 
 // Status is how far a change has come.
@@ -82,6 +83,7 @@ type plan struct {
 	Where  *filter.Stored    `json:"where,omitzero"`
 	Key    *records.MatchKey `json:"key,omitzero"`
 	File   *ImportedFile     `json:"file,omitzero"`
+	Of     *Subject          `json:"of,omitzero"`
 	// Slots has the objects that the steps write, with the fields that they give.
 	Slots map[uint64][]codec.Slot `json:"slots,omitzero"`
 	// Flows has the version of each flow that could be triggered when the steps were tried.
@@ -92,7 +94,9 @@ type plan struct {
 	Lengths [listCount]int `json:"lengths"`
 	Reach   []reach        `json:"reach,omitzero"`
 	Effects Effects        `json:"effects,omitzero"`
-	Notes   []words        `json:"notes,omitzero"`
+	// Sent is what the flows whose writes an undo takes back have sent out.
+	Sent  Effects `json:"sent,omitzero"`
+	Notes []words `json:"notes,omitzero"`
 	// Failure says why a change failed or was discarded.
 	Failure words `json:"failure,omitzero"`
 	// Cleared is set once the steps are removed.
@@ -181,6 +185,9 @@ func (p *plan) checkFits(live *catalog.Catalog) (*filter.Filter, error) {
 // flowVersions returns the version of each flow that the plan's writes could start under a catalog.
 func (p *plan) flowVersions(live *catalog.Catalog) map[string]uint64 {
 	versions := map[string]uint64{}
+	if p.Op == Undo {
+		return versions
+	}
 	add := func(name string) {
 		if item, found := live.Item(metadata.Key{Type: metadata.TypeFlow, Name: name}); found && live.Flow(name) != nil && live.Flow(name).Def.Enabled() {
 			versions[name] = item.Version

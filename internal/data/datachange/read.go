@@ -29,6 +29,8 @@ type Brief struct {
 	Counts     Counts    `json:"counts"`
 	DraftedAt  time.Time `json:"draftedAt"`
 	ReviewURL  string    `json:"reviewUrl"`
+	// Of is set for an undo.
+	Of *Subject `json:"of,omitzero"`
 	// By is the drafter.
 	By records.Cause `json:"-"`
 }
@@ -44,6 +46,8 @@ type Change struct {
 	AlsoDeleted []records.Tally `json:"alsoDeleted,omitzero"`
 	Unlinked    []records.Tally `json:"unlinked,omitzero"`
 	Flows       Effects         `json:"flows,omitzero"`
+	// Sent is the notifications and the calls that an undo cannot take back.
+	Sent Effects `json:"cannotTakeBack,omitzero"`
 	// UntriedFlows have been published since the draft, so Flows does not say what they would do.
 	UntriedFlows []string       `json:"untriedFlows,omitzero"`
 	Notes        []problem.Term `json:"notes,omitzero"`
@@ -129,7 +133,7 @@ func (s *Service) Get(ctx context.Context, p *auth.Principal, in GetInput) (c *C
 }
 
 func (s *Service) brief(live *catalog.Catalog, p *plan) Brief {
-	b := Brief{ID: p.ID, Op: p.Op, Summary: p.Summary, Status: p.Status, Counts: p.Counts, DraftedAt: p.DraftedAt, ReviewURL: s.cfg.PublicURL + Path + "/" + p.ID, By: p.By}
+	b := Brief{ID: p.ID, Op: p.Op, Summary: p.Summary, Status: p.Status, Counts: p.Counts, DraftedAt: p.DraftedAt, ReviewURL: s.cfg.PublicURL + Path + "/" + p.ID, Of: p.Of, By: p.By}
 	if p.Object != 0 {
 		b.ObjectName = records.NameOfObject(live, p.Object)
 	}
@@ -138,7 +142,7 @@ func (s *Service) brief(live *catalog.Catalog, p *plan) Brief {
 
 func (s *Service) describe(session *records.Session, p *plan) *Change {
 	c := &Change{
-		Brief: s.brief(session.Live, p), Revision: p.revision(session.Live), Problems: []Problem{}, Samples: []Sample{}, Flows: p.Effects,
+		Brief: s.brief(session.Live, p), Revision: p.revision(session.Live), Problems: []Problem{}, Samples: []Sample{}, Flows: p.Effects, Sent: p.Sent,
 		Done: p.Done, Total: p.Lengths[Writes], Failure: problem.Term(p.Failure), AppliedBy: p.AppliedBy, EndedAt: p.EndedAt, SkipAfterTriggers: p.SkipAfterTriggers,
 	}
 	if p.hasSteps() {
@@ -149,8 +153,10 @@ func (s *Service) describe(session *records.Session, p *plan) *Change {
 	}
 	c.AlsoDeleted, c.Unlinked = tallies(session, p.Reach)
 	if !session.Actor.User.Scopes.Has(auth.MetadataRead) { // where a flow calls is part of its definition
-		for i := range c.Flows {
-			c.Flows[i].Hosts = nil
+		for _, effects := range []Effects{c.Flows, c.Sent} {
+			for i := range effects {
+				effects[i].Hosts = nil
+			}
 		}
 	}
 	for _, note := range p.Notes {
@@ -261,11 +267,14 @@ func stepsOf(session *records.Session, p *plan, list List, offset, limit int) (s
 			e := &entries[i]
 			step := ShownStep{Op: e.Op, Row: e.Row}
 			if e.Op != "" {
-				if step.Shown, err = planner.Show(&e.Planned); err != nil {
+				if step.Shown, err = planner.Show(&e.Planned); err == nil && p.Op == Undo && (step.Shown == nil || !step.Stored) {
+					step.Shown, err = showDeleted(session, e, step.Shown)
+				}
+				if err != nil {
 					return nil, err
 				}
 			}
-			if step.Shown != nil || e.Op == records.Create {
+			if step.Shown != nil || e.Op == records.Create && p.Op != Undo {
 				step.Object, step.ID, step.Reasons = records.NameOfObject(session.Live, e.Object), e.ID, e.Reasons
 				step.AlsoDeleted, step.Unlinked = tallies(session, addReach(nil, e.Reach, 1))
 			} else if len(e.Reasons) > 0 {

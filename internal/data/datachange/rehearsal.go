@@ -182,6 +182,13 @@ func (r *rehearsal) carry(written [][2][]byte, named [][]byte) {
 }
 
 func (a *attempt) try(step Step) error {
+	if step.amend != nil {
+		step.amend(a.next)
+		return nil
+	} else if a.next.Op == Undo {
+		a.addReversal(step)
+		return nil
+	}
 	if step.Op == records.Create && step.ID != "" {
 		a.named = append(a.named, []byte(step.ID))
 	}
@@ -198,14 +205,7 @@ func (a *attempt) try(step Step) error {
 		return nil
 	case list == Writes:
 		a.collect(&a.next.Effects)
-		a.next.Reach = addReach(a.next.Reach, planned.Reach, 1)
-		slots := a.next.Slots[planned.Object]
-		for _, cell := range planned.Cells {
-			if cell.Role == records.Written && !slices.Contains(slots, cell.Slot) {
-				slots = append(slices.Clip(slots), cell.Slot)
-			}
-		}
-		a.next.Slots[planned.Object] = slots
+		a.next.cover(planned)
 	default:
 		planned = &records.Planned{Op: step.Op, Object: planned.Object, ID: step.ID}
 		if step.Op == records.Create {
@@ -214,6 +214,32 @@ func (a *attempt) try(step Step) error {
 	}
 	a.entries.add(a.next, list, &entry{*planned, step.Row, reasons})
 	return nil
+}
+
+// cover notes the fields and the other records that a write touches.
+func (p *plan) cover(w *records.Planned) {
+	p.Reach = addReach(p.Reach, w.Reach, 1)
+	slots := p.Slots[w.Object]
+	for _, cell := range w.Cells {
+		if cell.Role == records.Written && !slices.Contains(slots, cell.Slot) {
+			slots = append(slices.Clip(slots), cell.Slot)
+		}
+	}
+	p.Slots[w.Object] = slots
+}
+
+// addReversal records a step of an undo. A record that goes back only in part is in more than one list.
+func (a *attempt) addReversal(step Step) {
+	if step.tried != nil {
+		a.next.cover(step.tried)
+		a.entries.add(a.next, Writes, &entry{Planned: *step.tried})
+	}
+	for list, problems := range [...]problem.List{Refused: step.Problems, Skipped: step.left} {
+		if len(problems) > 0 {
+			named := records.Planned{Op: step.Op, Object: a.live.Object(step.Object).ID, ID: step.ID}
+			a.entries.add(a.next, List(list), &entry{Planned: named, Reasons: reasonsOf(problems)})
+		}
+	}
 }
 
 // planOf is Planner.Try, with the refusals that only the whole change can know of.

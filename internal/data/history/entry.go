@@ -22,6 +22,8 @@ type Entry struct {
 	Reason records.Reason
 	// Cause may be shared between entries, so its lists must not be changed.
 	Cause records.Cause
+	// BySystem is set if the write rested on the system's rights, as in a flow that runs as the system.
+	BySystem bool
 	// Because is the deletion from which a Cascaded or Unlinked write followed.
 	Because records.WriteRef
 	// Previous is the stamp of the record's entry before this one, or 0. That entry may have expired.
@@ -155,6 +157,9 @@ var (
 	kinds = []auth.Kind{"", auth.KindHuman, auth.KindAgent, auth.KindSystem, auth.KindGuest}
 )
 
+// bySystem is the bit of an entry's first byte that holds BySystem.
+const bySystem = 1 << 7
+
 // followsDeletion reports whether the entry has a Because.
 func (e *Entry) followsDeletion() bool {
 	return e.Reason == records.Cascaded || e.Reason == records.Unlinked
@@ -162,7 +167,11 @@ func (e *Entry) followsDeletion() bool {
 
 // appendHead appends all of the entry's stored form but the body. docs/storage-format.md specifies it.
 func (e *Entry) appendHead(dst []byte) []byte {
-	dst = append(dst, byte(slices.Index(ops, e.Op))|byte(e.Reason)<<2)
+	first := byte(slices.Index(ops, e.Op)) | byte(e.Reason)<<2
+	if e.BySystem {
+		first |= bySystem
+	}
+	dst = append(dst, first)
 	var sincePrevious int64
 	if e.Previous != 0 {
 		sincePrevious = e.Stamp - e.Previous
@@ -207,7 +216,7 @@ type decoder struct {
 }
 
 func (d *decoder) decode(ref records.WriteRef, raw []byte) *Entry {
-	e := &Entry{WriteRef: ref, Op: ops[raw[0]&3], Reason: records.Reason(raw[0] >> 2)}
+	e := &Entry{WriteRef: ref, Op: ops[raw[0]&3], Reason: records.Reason(raw[0] &^ bySystem >> 2), BySystem: raw[0]&bySystem != 0}
 	r := reader(raw[1:])
 	if sincePrevious := r.signed(); sincePrevious != 0 {
 		e.Previous = e.Stamp - sincePrevious

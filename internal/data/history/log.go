@@ -75,7 +75,7 @@ func record(s *records.Session, w *records.Write) error {
 	if w.Stamp == 0 {
 		return nil
 	}
-	e := Entry{WriteRef: w.Ref(), Op: w.Op(), Reason: w.Reason, Cause: s.FullCause(), Because: w.Because, Previous: w.Before.Stamp()}
+	e := Entry{WriteRef: w.Ref(), Op: w.Op(), Reason: w.Reason, Cause: s.FullCause(), Because: w.Because, Previous: w.Before.Stamp(), BySystem: s.BySystem()}
 	switch {
 	case e.Op == records.Delete:
 		s.Tx.Put(deletedKey(w.ObjectID, w.ID), appendStamp(nil, w.Stamp))
@@ -192,19 +192,25 @@ type Span struct {
 	After records.WriteRef
 }
 
+// keysIn returns the span's part of a space whose keys begin with stamps.
+func (span Span) keysIn(space store.Space) store.Range {
+	keys := store.Prefix([]byte(space))
+	if !span.Since.IsZero() {
+		keys.Start = appendStamp([]byte(space), span.Since.UnixMicro())
+	}
+	if !span.Until.IsZero() {
+		keys.End = appendStamp([]byte(space), span.Until.UnixMicro())
+	}
+	return keys
+}
+
 // Scan visits the entries of a span until visit returns false. To read many in short transactions, stop and
 // scan again with After. visit must not write.
 //
 // The writes of one record, and those of one transaction, are in the order in which they were made. On
 // PostgreSQL an entry can become visible after a later one of another transaction.
 func Scan(tx store.Reader, span Span, visit func(*Entry) bool) error {
-	keys := store.Prefix([]byte(logSpace))
-	if !span.Since.IsZero() {
-		keys.Start = appendStamp([]byte(logSpace), span.Since.UnixMicro())
-	}
-	if !span.Until.IsZero() {
-		keys.End = appendStamp([]byte(logSpace), span.Until.UnixMicro())
-	}
+	keys := span.keysIn(logSpace)
 	if keys.Reverse = span.NewestFirst; span.After.Stamp != 0 {
 		_, keys = keys.CutAfter(logKey(span.After))
 	}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -63,7 +64,9 @@ func (s *Service) Expire(ctx context.Context) error {
 	}
 	due := false
 	err := s.db.View(ctx, func(tx store.Reader) error {
-		return Scan(tx, s.expired(), func(*Entry) bool { due = true; return false })
+		sent, err := firstSent(tx, s.expired(), 1)
+		due = len(sent) > 0
+		return cmp.Or(err, Scan(tx, s.expired(), func(*Entry) bool { due = true; return false }))
 	})
 	if !due || err != nil {
 		return err
@@ -78,6 +81,13 @@ func (s *Service) Expire(ctx context.Context) error {
 
 func (s *Service) expireBatch(b *jobs.Batch, _ *jobs.Task[struct{}]) (complete bool, err error) {
 	const pageEntries = 256
+	sent, err := firstSent(b, s.expired(), 16*pageEntries)
+	for _, key := range sent {
+		b.Delete(key)
+	}
+	if len(sent) > 0 || err != nil {
+		return false, err
+	}
 	for span := s.expired(); ; {
 		var page []*Entry
 		err := Scan(b, span, func(e *Entry) bool {

@@ -54,6 +54,7 @@ const (
 	BySummary = "summary"
 	BySeed    = "seed"
 	ByRestore = "restore"
+	ByUndo    = "undo"
 )
 
 var reasons = map[records.Reason]string{
@@ -62,8 +63,12 @@ var reasons = map[records.Reason]string{
 
 func eventOf(e *Entry) *Event {
 	c := &e.Cause
+	reason := reasons[e.Reason]
+	if reason == "" && c.Origin == records.FromUndo {
+		reason = ByUndo
+	}
 	return &Event{
-		Time: e.Time(), Op: e.Op, Reason: reasons[e.Reason], Flow: c.Flow(), RunID: c.RunID, ChangeID: c.ChangeID,
+		Time: e.Time(), Op: e.Op, Reason: reason, Flow: c.Flow(), RunID: c.RunID, ChangeID: c.ChangeID,
 		UserID: c.UserID, Writer: c.Writer, PrincipalKind: cmp.Or(c.Kind, auth.KindSystem), Client: c.Client,
 	}
 }
@@ -252,6 +257,21 @@ func lastValues(s *records.Session, object string, deletion *Entry) (changes []C
 		}
 	}
 	return changes
+}
+
+// Show returns an entry, with an update's changes, and its record as the session's actor may see them. Both are nil
+// if there is nothing for them to see.
+func Show(s *records.Session, e *Entry) (*records.Record, *Event, error) {
+	record, err := GetRecord(s, records.NameOfObject(s.Catalog, e.ObjectID), e.ID)
+	if code := problem.CodeOf(err); code == problem.NotFound || code == problem.Forbidden {
+		return nil, nil, nil
+	} else if err != nil || e.Op != records.Update {
+		return record, eventOf(e), err
+	}
+	if event := shownTo(record, e, slices.Collect(e.Changes())); len(event.Fields) > 0 {
+		return record, event, nil
+	}
+	return nil, nil, nil
 }
 
 // shownTo returns an entry with those of its changes that the reader of record may see.

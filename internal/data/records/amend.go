@@ -22,8 +22,10 @@ func (h *handle) amend(w *Write, stale staleSummaries, edit func(*codec.Builder)
 		return nil, nil
 	}
 	if !h.session.settingUp {
-		if err := p.checkNewlyBroken(); err != nil {
-			return nil, err
+		if !h.session.waivesRules {
+			if err := p.checkNewlyBroken(); err != nil {
+				return nil, err
+			}
 		}
 		p.set(codec.UpdatedAt, codec.Instant(h.now))
 	}
@@ -33,7 +35,7 @@ func (h *handle) amend(w *Write, stale staleSummaries, edit func(*codec.Builder)
 
 // checkNewlyBroken refuses an amendment that breaks a rule which the record met before. It ignores rules
 // that were already broken or cannot be evaluated, because the other record's change is not to blame for
-// those.
+// those. For an undo, which alone gives it fields, it also ignores state machines.
 func (p *pending) checkNewlyBroken() error {
 	if len(p.rules) == 0 {
 		return nil
@@ -44,7 +46,7 @@ func (p *pending) checkNewlyBroken() error {
 			continue
 		}
 		broken, failure := p.broken(rule, metadata.Update, env)
-		if broken == nil || failure != nil || !broken.Refuses() {
+		if broken == nil || failure != nil || !broken.Refuses() || broken.Type == metadata.RuleStateMachine && p.given != nil {
 			continue
 		}
 		unchanged := &pending{handle: p.handle, full: p.full, id: p.id, before: p.before, next: codec.Edit(p.before, 0)}

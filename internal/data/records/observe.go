@@ -17,12 +17,14 @@ type Origin uint8
 const (
 	// FromRequest is a call or a form, or else a schedule or a webhook that started a flow.
 	FromRequest Origin = iota
-	// FromChange is a data change, such as an import or an undo.
+	// FromChange is a data change, such as an import.
 	FromChange
 	// FromRelease is a publish or a rollback, which inserts seeds and builds summaries.
 	FromRelease
 	// FromClock is the passing of time, on which some summaries depend.
 	FromClock
+	// FromUndo is a data change that takes back earlier writes.
+	FromUndo
 )
 
 // Cause says why a record is written: who or what began the chain of writes, and through which flows it led.
@@ -64,6 +66,9 @@ func (s *Session) FullCause() Cause {
 	}
 	return s.Cause
 }
+
+// BySystem reports whether the session's writes rest on the system's rights rather than its user's.
+func (s *Session) BySystem() bool { return s.Actor.System && !s.Actor.obeysLocks }
 
 // Reason tells a write that was asked for from those that follow from it.
 type Reason uint8

@@ -24,6 +24,9 @@ type Planned struct {
 	Inputs []Input
 	// Reach is the other records that a deletion deletes or unlinks.
 	Reach []Reached
+	// Follows is set for a reversal that only takes back what a deletion did to other records, for which its user
+	// needed no rights on them.
+	Follows bool
 }
 
 // Cell is one field of a planned write.

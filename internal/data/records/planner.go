@@ -333,7 +333,7 @@ func (h *handle) givenValues(w *Planned) (map[string]any, error) {
 		case cell.Given.IsSealed():
 			plain, err := h.session.box.Open(cell.Given.Bytes(), h.sealContext(f))
 			if err != nil {
-				return nil, problem.Refuse(problem.Conflict, problem.Path(f.Name), "the server's secret key has changed; draft the change again")
+				return nil, errOtherKey(f)
 			}
 			values[f.Name] = string(plain)
 		default:
@@ -341,6 +341,10 @@ func (h *handle) givenValues(w *Planned) (map[string]any, error) {
 		}
 	}
 	return values, nil
+}
+
+func errOtherKey(f *field) error {
+	return problem.Refuse(problem.Conflict, problem.Path(f.Name), "the server's secret key has changed; draft the change again")
 }
 
 // ParseWhere reads a caller's filter on an object.

@@ -63,6 +63,8 @@ type Session struct {
 	// settingUp is set while publishing or placing a trial's records. A refreshed summary then does not
 	// count as an edit: it skips rules and locks, and leaves updated_at alone.
 	settingUp bool
+	// waivesRules is set where an undo's writes are not refused for what they do to the summaries of other records.
+	waivesRules bool
 	// unsaved is the write whose row rules are being checked, to which a lookup may lead back.
 	unsaved *pending
 	// surveys is set where stored values are converted.

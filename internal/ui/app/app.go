@@ -89,6 +89,8 @@ func (p *Pages) Routes(mux *web.Mux) {
 	member("POST", "/change/{object}", p.bulkPage)
 	member("GET", "/change-all/{object}", p.changeAllPage)
 	member("POST", "/change-all/{object}", p.changeAllPage)
+	member("GET", "/activity", p.activityPage)
+	member("POST", "/activity", p.activityPage)
 	member("GET", "/data-changes", p.dataChangesPage)
 	member("GET", "/data-changes/{id}", p.dataChangePage)
 	member("POST", "/data-changes/{id}", p.dataChangePage)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
@@ -33,6 +34,8 @@ type changeHead struct {
 	State, Tone string
 	Drafter     happening
 	Figures     []changeFigure
+	// Since is the start of the period of an undo, if it has one.
+	Since time.Time
 }
 
 type changeFigure struct{ Label, Count, Tone string }
@@ -48,9 +51,13 @@ type changeView struct {
 	Revoked  bool
 	Progress string
 	// Reach says what else a deletion does.
-	Reach         []string
-	Flows         []flowEffect
-	UntriedFlows  []string
+	Reach        []string
+	Flows        []flowEffect
+	UntriedFlows []string
+	// Sent is what an undo cannot take back.
+	Sent []flowEffect
+	// Undo is offered once records have been changed.
+	Undo          []button
 	MaySkipFlows  bool
 	Tabs          []entry
 	Tables        []*stepTable
@@ -108,7 +115,10 @@ func grouped(count int) string { return analytics.Column{}.Text(value.Int(count)
 func (v changeBuilder) head(b datachange.Brief) changeHead {
 	h := changeHead{Brief: b, URL: datachange.Path + "/" + b.ID, State: statusWords[b.Status][0], Tone: statusWords[b.Status][1]}
 	h.Title = cmp.Or(map[datachange.Op]string{datachange.Update: "Change"}[b.Op], words(string(b.Op)))
-	if o := v.object(b.ObjectName); o != nil {
+	if b.Of != nil {
+		h.Title += " " + historyBuilder(v).undone(b.Of)
+		h.Since, _ = metadata.ParseInstant(b.Of.Since)
+	} else if o := v.object(b.ObjectName); o != nil {
 		h.Title += " " + o.Plural
 	}
 	if h.Drafter.User = v.reference(metadata.SysUserName, b.By.UserID); b.By.Kind == auth.KindAgent {
@@ -119,6 +129,9 @@ func (v changeBuilder) head(b datachange.Brief) changeHead {
 		labels = [3]string{"created", "changed", "deleted"}
 	} else if b.Status == datachange.Drafted && c.Writes() == 0 {
 		h.State, h.Tone = "Nothing to apply", "neutral"
+	}
+	if b.Op == datachange.Undo {
+		labels[0] = map[bool]string{false: "to restore", true: "restored"}[b.Status == datachange.Applied]
 	}
 	for _, figure := range []struct {
 		label, tone string
@@ -173,9 +186,11 @@ func (p *Pages) dataChangePage(r *page.Request) error {
 	}
 	view := &changeView{Change: c, Form: form, Open: c.Status == datachange.Drafted, Busy: c.Status == datachange.Drafting || c.Status == datachange.Running}
 	if view.Open && c.By.Kind == auth.KindAgent {
-		if view.Revoked, err = p.isRevoked(r, c.By.Writer); err != nil {
+		drafter, err := p.credential(r, c.By.Writer)
+		if err != nil {
 			return err
 		}
+		view.Revoked = drafter == nil
 	}
 	list, offset := chosenSteps(r, c)
 	var steps []datachange.ShownStep
@@ -188,21 +203,11 @@ func (p *Pages) dataChangePage(r *page.Request) error {
 		b := changeBuilder{v}
 		b.describe(view)
 		if len(steps) > 0 {
-			view.Tables = b.tables(steps)
+			view.Tables = b.tables(c.Op, steps)
 			b.navigate(view, list, offset, len(steps))
 		}
 		return content{template: "data_change", title: view.Title, body: view, section: datachange.Path}, nil
 	})
-}
-
-// isRevoked reports whether the key or the grant with an id is gone.
-func (p *Pages) isRevoked(r *page.Request, id string) (bool, error) {
-	keys, err := p.app.Access.Keys(r.Context(), r.Human)
-	if err != nil {
-		return false, err
-	}
-	grants, err := p.app.Access.Grants(r.Context(), r.Human)
-	return !slices.ContainsFunc(slices.Concat(keys, grants), func(c *auth.Credential) bool { return c.ID == id }), err
 }
 
 func (p *Pages) discardDataChange(r *page.Request) error {
@@ -254,6 +259,12 @@ func (v changeBuilder) describe(view *changeView) {
 	for _, name := range c.UntriedFlows {
 		view.UntriedFlows = append(view.UntriedFlows, plain.Item(v.data.Catalog, metadata.TypeFlow, name))
 	}
+	for _, effect := range c.Sent {
+		view.Sent = append(view.Sent, flowEffect{Effect: effect, Label: plain.Item(v.data.Catalog, metadata.TypeFlow, effect.Flow)})
+	}
+	if c.Done > 0 && !view.Busy {
+		view.Undo = []button{{Label: "Undo…", Class: "undo", Icon: "history", Posts: true, URL: address(activityPath, "changeId", c.ID)}}
+	}
 	view.MaySkipFlows = skippable && v.Principal.IsAdmin()
 }
 
@@ -290,7 +301,7 @@ func (v changeBuilder) navigate(view *changeView, shown datachange.List, offset,
 }
 
 // tables lays steps out, with a table for each object and a column for each field that any of its steps changes.
-func (v changeBuilder) tables(steps []datachange.ShownStep) (tables []*stepTable) {
+func (v changeBuilder) tables(op datachange.Op, steps []datachange.ShownStep) (tables []*stepTable) {
 	for _, step := range steps {
 		at := slices.IndexFunc(tables, func(t *stepTable) bool { return t.object == nil || step.Object == "" || t.object.Name == step.Object })
 		if at < 0 {
@@ -312,6 +323,9 @@ func (v changeBuilder) tables(steps []datachange.ShownStep) (tables []*stepTable
 		}
 		for _, step := range t.steps {
 			row := v.row(t, step)
+			if op == datachange.Undo && step.Op == records.Create && step.Reasons == nil {
+				row.What = "Restore"
+			}
 			t.Rows, t.HasRows, t.HasNotes = append(t.Rows, row), t.HasRows || row.Row > 0, t.HasNotes || len(row.Notes) > 0
 		}
 	}

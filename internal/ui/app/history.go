@@ -37,6 +37,8 @@ type happening struct {
 	User cell
 	// Agent is the name of the key or the connected app, and Flow the label of the flow that wrote.
 	Agent, Flow string
+	// AgentURL is the agent's activity page, for those who may see it.
+	AgentURL string
 	// Form is the link of the public form that a guest sent.
 	Form string
 	// ChangeID names the data change that the write was part of.
@@ -54,6 +56,7 @@ var eventWords = map[string]string{
 	string(records.Create): "Created", string(records.Update): "Changed", string(records.Delete): "Deleted",
 	history.ByCascade: "Deleted along with another record", history.ByUnlink: "Unlinked from a record that was deleted",
 	history.BySummary: "Recalculated after a change", history.BySeed: "Added in a release", history.ByRestore: "Restored",
+	history.ByUndo: "Changed back",
 }
 
 func historyURL(o *object, id string) string { return o.recordURL(id) + "/history" }
@@ -72,13 +75,31 @@ func (v historyBuilder) inWords(e *history.Event) happening {
 	if e.Reason != "" {
 		shown.What = eventWords[e.Reason]
 	}
+	if e.Reason == history.ByUndo && e.Op == records.Delete {
+		shown.What = "Removed again"
+	}
 	if e.PrincipalKind == auth.KindAgent {
-		shown.Agent = e.Client
+		if shown.Agent = e.Client; e.UserID == v.Principal.User.ID || v.Principal.IsAdmin() {
+			shown.AgentURL = address(activityPath, "writer", e.Writer)
+		}
 	} else if e.PrincipalKind == auth.KindGuest {
 		shown.Form = e.Client
 	}
 	if e.Flow != "" {
 		shown.Flow = plain.Item(v.data.Catalog, metadata.TypeFlow, e.Flow)
+	}
+	return shown
+}
+
+// withChanges is inWords, with the values before and after.
+func (v historyBuilder) withChanges(o *object, e *history.Event, brief bool) happening {
+	shown := v.inWords(e)
+	for _, c := range e.Fields {
+		// A new record's values mostly repeat its page, and its owner is mostly its creator.
+		isRepeated := e.Op == records.Create && (brief || c.Field.Name == metadata.OwnerID && c.After == e.UserID)
+		if !c.Field.Hidden && !isRepeated {
+			shown.Changes = append(shown.Changes, fieldChange{labelOf(c.Field), v.valueCell(o.Name, c.Field, c.Before, brief), v.valueCell(o.Name, c.Field, c.After, brief)})
+		}
 	}
 	return shown
 }
@@ -95,16 +116,7 @@ func (v historyBuilder) timeline(o *object, t *history.Activity, brief bool) (*t
 			shown.Events = append(shown.Events, happening{Note: v.note(o, t.Record.ID(), item.Note, people)})
 			continue
 		}
-		one := v.inWords(e)
-		for _, c := range e.Fields {
-			// A new record's values mostly repeat its page, and its owner is mostly its creator.
-			isRepeated := e.Op == records.Create && (brief || c.Field.Name == metadata.OwnerID && c.After == e.UserID)
-			if c.Field.Hidden || isRepeated {
-				continue
-			}
-			one.Changes = append(one.Changes, fieldChange{labelOf(c.Field), v.valueCell(o.Name, c.Field, c.Before, brief), v.valueCell(o.Name, c.Field, c.After, brief)})
-		}
-		if len(one.Changes) > 0 || e.Op != records.Update {
+		if one := v.withChanges(o, e, brief); len(one.Changes) > 0 || e.Op != records.Update {
 			shown.Events = append(shown.Events, one)
 		}
 	}
@@ -179,6 +191,12 @@ func (v *pageRequest) historyPage() (content, error) {
 		Buttons          []button
 		Timeline         *timeline
 	}{Object: o, Title: b.nameOf(o, t.Record), RecordURL: o.recordURL(id), Deleted: t.Deleted}
+	if deletion, err := history.Deleted(v.data.Tx, o.ID, id); err != nil {
+		return content{}, err
+	} else if deletion != nil {
+		body.Buttons = append(body.Buttons, restoreButton(o, id, deletion.Time(), "primary"))
+	}
+	body.Buttons = append(body.Buttons, button{Label: "Undo changes…", URL: address(activityPath, "objectName", o.Name, "recordId", id)})
 	if v.Principal.IsAdmin() {
 		body.Buttons = append(body.Buttons, button{Label: "Erase", Class: "danger", URL: o.recordURL(id) + "/erase"})
 	}
@@ -190,6 +208,7 @@ func (v *pageRequest) historyPage() (content, error) {
 type trashed struct {
 	Title, URL string
 	Deletion   happening
+	Buttons    []button
 }
 
 func (p *Pages) trashPage(r *page.Request) error {
@@ -210,7 +229,7 @@ func (p *Pages) trashPage(r *page.Request) error {
 			Older    string
 		}{Object: o, KeptDays: int(p.app.History.Retention() / (24 * time.Hour))}
 		for _, t := range trash.Records {
-			body.Rows = append(body.Rows, trashed{b.nameOf(o, t.Record), historyURL(o, t.Record.ID()), b.inWords(t.Deletion)})
+			body.Rows = append(body.Rows, trashed{b.nameOf(o, t.Record), historyURL(o, t.Record.ID()), b.inWords(t.Deletion), []button{restoreButton(o, t.Record.ID(), t.Deletion.Time, "small")}})
 		}
 		if trash.NextCursor != "" {
 			body.Older = address(o.TrashURL(), "cursor", trash.NextCursor)

@@ -70,10 +70,11 @@ func (p *Pages) runsPage(r *page.Request) error {
 	}
 	return p.show(r, func(v *pageRequest) (content, error) {
 		var body struct {
-			Runs     []shownRun
-			Statuses []entry
-			Flow     string
-			Older    string
+			Runs        []shownRun
+			Statuses    []entry
+			Flow        string
+			Older       string
+			ActivityURL string
 		}
 		for _, status := range []flow.Status{"", flow.Waiting, flow.Completed, flow.Failed, flow.Refused} {
 			body.Statuses = append(body.Statuses, entry{Label: cmp.Or(words(string(status)), "All"), URL: v.here("status", string(status), "cursor", ""), Current: status == in.Status})
@@ -82,7 +83,7 @@ func (p *Pages) runsPage(r *page.Request) error {
 			body.Runs = append(body.Runs, v.shownRun(run))
 		}
 		if in.Flow != "" {
-			body.Flow = v.flowLabel(in.Flow)
+			body.Flow, body.ActivityURL = v.flowLabel(in.Flow), address(activityPath, "flow", in.Flow)
 		}
 		if found.NextCursor != "" {
 			body.Older = v.here("cursor", found.NextCursor)

@@ -1,13 +1,17 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
+	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/draftgate/draftgate/internal/authoring"
 	"github.com/draftgate/draftgate/internal/authoring/release"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
 	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -80,6 +84,9 @@ type releaseView struct {
 	Typed    string
 	Problems []itemProblem
 
+	// UndoURL leads to what the flows of a rolled-back release wrote while it was live.
+	UndoURL string
+
 	CanRollBack, NeedsAdmin bool
 	Risks                   []riskGroup
 	RiskTokens              string
@@ -100,6 +107,9 @@ func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
 	if view.Labels, err = c.liveLabels(r); err != nil {
 		return err
 	}
+	if view.UndoURL, err = c.undoURL(r, view.Detail); err != nil {
+		return err
+	}
 	view.Problems = itemProblems(refused, view.Labels.live)
 	if view.CanRollBack = r.Principal.User.Role.AtLeast(auth.Publisher) && len(view.Superseded) == 0; view.CanRollBack {
 		review, err := c.app.Releases.ReviewRollback(r.Context(), r.Principal, release.Ref{Release: n})
@@ -114,6 +124,31 @@ func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
 		view.Risks, view.RiskTokens, view.Errors = groupRisks(risks...), riskTokens(risks), itemProblems(review.Errors, view.Labels.live)
 	}
 	return pages.Render(r, page.Page{Template: "release", Title: fmt.Sprint("Release ", n), Section: releasesPath, Data: view})
+}
+
+// undoURL returns "" unless the release is a rollback, or has been rolled back, and has flows.
+func (c *Console) undoURL(r *page.Request, shown *release.Detail) (string, error) {
+	query := url.Values{}
+	for _, change := range shown.Changes {
+		if change.Type == metadata.TypeFlow {
+			query.Add("flow", change.Name)
+		}
+	}
+	counterpart := cmp.Or(shown.UndoneBy, shown.RollbackOf)
+	if len(query) == 0 || counterpart == 0 {
+		return "", nil
+	}
+	other, err := c.app.Releases.Get(r.Context(), r.Principal, release.Ref{Release: counterpart})
+	if err != nil {
+		return "", err
+	}
+	first, second := shown, other
+	if other.Number < shown.Number {
+		first, second = other, shown
+	}
+	query.Set("since", first.Time.UTC().Format(time.RFC3339Nano))
+	query.Set("until", second.Time.UTC().Format(time.RFC3339Nano))
+	return "/console/app/activity?" + query.Encode(), nil
 }
 
 func (c *Console) rollBack(r *page.Request) error {
