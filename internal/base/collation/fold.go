@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // Fold returns text in the form in which it is searched: without case, and with
@@ -117,4 +118,10 @@ func Composed(text string) string { return norm.NFC.String(text) }
 // Fold it keeps ß, since straße.example and strasse.example are different hosts.
 func Address(text string) string {
 	return strings.ReplaceAll(Composed(strings.ToLower(Composed(text))), "ς", "σ")
+}
+
+// Name returns text in a form that is the same for names that differ only in case, spacing, width, or
+// the form of their accents and apostrophes.
+func Name(text string) string {
+	return Fold(strings.ReplaceAll(width.Fold.String(strings.Join(strings.Fields(text), " ")), "’", "'"))
 }

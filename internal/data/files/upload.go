@@ -96,7 +96,7 @@ func (s *Service) receive(ctx context.Context, in Upload) (*entry, error) {
 		return nil, body.refusal
 	}
 	if len(start) == 0 {
-		return nil, problem.Refuse(problem.Invalid, "", "the file is empty; %s", problem.Either("send its bytes as the request's body", "choose another"))
+		return nil, problem.Refuse(problem.Invalid, "", "the file is empty; %s", problem.Either("check that it was saved, and that its bytes are sent as the request's body", "choose another"))
 	}
 	e := &entry{Name: cleanName(in.Name)}
 	e.MimeType = mediaTypeOf(e.Name, start)

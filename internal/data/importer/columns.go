@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
-	"golang.org/x/text/width"
 
 	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -52,19 +51,14 @@ var spellings = [...]struct {
 	fold func(string) string
 }{
 	{func(f *metadata.Field) string { return f.Name }, func(text string) string { return text }},
-	{Label, fold},
-	{qualifiedLabel, fold},
+	{Label, collation.Name},
+	{qualifiedLabel, collation.Name},
 	{Label, lettersAndDigits},
 	{func(f *metadata.Field) string { return f.Name }, lettersAndDigits},
 }
 
 // Label is what people call a field.
 func Label(f *metadata.Field) string { return f.Label.Or(plain.Name(f.Name)) }
-
-// fold makes texts equal that differ only in case, spacing, width, or the form of their accents and apostrophes.
-func fold(text string) string {
-	return collation.Fold(strings.ReplaceAll(width.Fold.String(strings.Join(strings.Fields(text), " ")), "’", "'"))
-}
 
 func lettersAndDigits(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -160,7 +154,7 @@ func (d *destination) match(headers []string, mapping Mapping, matchOn []string)
 	columns = make([]Column, len(headers))
 	given := map[int]string{}
 	for _, header := range slices.Sorted(maps.Keys(mapping)) {
-		at := slices.IndexFunc(headers, func(own string) bool { return fold(own) == fold(header) })
+		at := slices.IndexFunc(headers, func(own string) bool { return collation.Name(own) == collation.Name(header) })
 		if given[at] = mapping[header]; at < 0 {
 			problems.Add(problem.Invalid, "columns", "the file has no column %s; %s", problem.Quote(header), problem.Suggest(header, slices.Values(headers)))
 		}
@@ -176,7 +170,7 @@ func (d *destination) match(headers []string, mapping Mapping, matchOn []string)
 			} else if !d.mayWrite(c.Field) && !slices.Contains(matchOn, c.Field.Name) {
 				problems.Add(problem.ReadOnly, columnPath(header), "%s is read-only; choose another field, leave the column out, or match records on it", term(c.Field))
 			}
-		case isGiven, isPath(header) && (f == nil || fold(Label(f)) != fold(header)):
+		case isGiven, isPath(header) && (f == nil || collation.Name(Label(f)) != collation.Name(header)):
 		case f == nil:
 			c.Unmatched = header != "" && header != reasonHeader
 		case d.mayWrite(f) || slices.Contains(matchOn, f.Name):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/base/notation"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/sheet"
@@ -161,7 +162,7 @@ func (c *profiler) note(row int, cell sheet.Cell) {
 	text := strings.TrimSpace(shown(cell))
 	c.Samples = addSample(c.Samples, cell)
 	c.longest, c.isLong = max(c.longest, len(text)), c.isLong || len(text) > maxLineBytes || strings.Contains(text, "\n")
-	key := fold(text)
+	key := collation.Name(text)
 	switch {
 	case slices.Contains(c.keys, key):
 		c.repeats, c.hashes = true, nil

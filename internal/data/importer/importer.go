@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
@@ -76,6 +77,31 @@ func (s *Service) open(ctx context.Context, p *auth.Principal, source Source, is
 		return nil, askEncoding(err)
 	}
 	return t, nil
+}
+
+// maxSheetsTried bounds the search for a table, since each try reads the workbook's shared texts again.
+const maxSheetsTried = 10
+
+// openKnown is like open. But if no sheet is named and the first has no known header, as a
+// cover sheet has none, it takes the next that has one.
+func (s *Service) openKnown(ctx context.Context, p *auth.Principal, source Source, isKnown func(string) bool) (*table, error) {
+	first, err := s.open(ctx, p, source, isKnown)
+	if err != nil || source.Sheet != "" || slices.ContainsFunc(first.Header, isKnown) {
+		return first, err
+	}
+	later := first.file.Sheets[slices.Index(first.file.Sheets, first.file.Sheet)+1:]
+	for _, source.Sheet = range later[:min(len(later), maxSheetsTried)] {
+		t, err := s.open(ctx, p, source, isKnown)
+		if err != nil {
+			continue // it holds no table
+		}
+		if slices.ContainsFunc(t.Header, isKnown) {
+			first.close()
+			return t, nil
+		}
+		t.close()
+	}
+	return first, nil
 }
 
 // close ignores errors, since the file was only read.

@@ -148,6 +148,7 @@ func TestTheWholeFileSettlesItsConventionsOrAsks(t *testing.T) {
 		{"name\nCaf\xe9\n", `"encoding":"windows-1252"`, []string{`"name":"Café"`}},
 		{"seen\n2027-07-01 09:30\n", `"timezone":"Europe/Berlin"`, []string{`"seen":"2027-07-01T07:30:00.000Z"`}},
 		{"Parts\n\n STATE ;Active;Share;Price (€)\nsold OUT;ja;12,5 %;1.234,50 €\n", "", []string{`"state":"gone"`, `"active":true`, `"share":0.125`, `"price":1234.5`}},
+		{"state\nＩｎ  ｓｔｏｃｋ\n", "", []string{`"state":"in_stock"`}},
 		{"name,Name\na,b\n", "", []string{"columns A and B"}},
 		{"code,Part no.\na,b\n", "", []string{`"code" and "Part no." both fill code`}},
 		{"Title,Old,name\na,b,c\n", `"columns":{"title":"name","Old":null,"name":"code"}`, []string{`"name":"a"`, `"code":"c"`}},
@@ -160,6 +161,19 @@ func TestTheWholeFileSettlesItsConventionsOrAsks(t *testing.T) {
 	} {
 		wantAll(t, c.content, outcome(o.draft("part", c.content, c.options)), c.want...)
 	}
+}
+
+func TestACoverSheetIsPassedOver(t *testing.T) {
+	o := newOffice(t)
+	workbook := excelize.NewFile()
+	must(0, workbook.SetCellStr("Sheet1", "A1", "Stock in May"))
+	must(workbook.NewSheet("Empty"))
+	must(workbook.NewSheet("Parts"))
+	must(0, workbook.SetSheetCol("Parts", "A1", &[]string{"Name", "bolt"}))
+	content := must(workbook.WriteToBuffer()).String()
+	change := must(o.draft("part", content, ""))
+	wantAll(t, "the workbook", outcome(change, nil)+fmt.Sprint(change.Notes), `"name":"bolt"`, `only the sheet "Parts"`)
+	wantAll(t, "its cover", outcome(o.draft("part", content, `"sheet":"Sheet1"`)), "no rows below its header")
 }
 
 func TestLookupsFindOneRecordOrRefuseTheRow(t *testing.T) {

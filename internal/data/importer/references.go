@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/base/notation"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
@@ -73,8 +74,8 @@ func (r *references) want(f *metadata.Field, parsed any) {
 	}
 	for _, name := range names(parsed) {
 		text := value.Text(name)
-		t.want(fold(text))
-		t.want(fold(qualifier(text)))
+		t.want(collation.Name(text))
+		t.want(collation.Name(qualifier(text)))
 	}
 }
 
@@ -118,7 +119,7 @@ func isPlain(s *records.Session, object string, f *metadata.Field) bool {
 func (t *target) scan(s *records.Session, object string) error {
 	err := s.Scan(object, nil, func(record *records.Record) bool {
 		for _, f := range t.keys {
-			key := fold(keyText(record, f))
+			key := collation.Name(keyText(record, f))
 			if _, wanted := t.found[key]; wanted {
 				t.add(key, candidate{id: record.ID()})
 			}
@@ -154,7 +155,7 @@ func (r *references) missingIn(object string) *target {
 // offer makes a row of the import the candidate for those of its names that no stored record has.
 func (t *target) offer(row int, textOf func(*metadata.Field) string) {
 	for _, f := range t.keys {
-		key := fold(textOf(f))
+		key := collation.Name(textOf(f))
 		if known, wanted := t.found[key]; wanted && (known == nil || known[0].row > 0) {
 			if t.newIDs[row] == "" {
 				t.newIDs[row] = codec.NewID()
@@ -221,10 +222,10 @@ func (r *Row) KeepStored(record *records.Record) {
 
 // one returns the only record of a name, which may be qualified by an id. An id wins over a title that is spelled the same.
 func (t *target) one(name string) (candidate, error) {
-	candidates := t.found[fold(name)]
+	candidates := t.found[collation.Name(name)]
 	if id := qualifier(name); id != "" && candidates == nil {
-		if at := slices.IndexFunc(t.found[fold(id)], func(c candidate) bool { return c.id == id }); at >= 0 {
-			return t.found[fold(id)][at], nil
+		if at := slices.IndexFunc(t.found[collation.Name(id)], func(c candidate) bool { return c.id == id }); at >= 0 {
+			return t.found[collation.Name(id)][at], nil
 		}
 	}
 	switch at := slices.IndexFunc(candidates, func(c candidate) bool { return c.id == name }); {
@@ -260,7 +261,7 @@ func (t *target) distinguish(s *records.Session, object, id, key string) (*probl
 		person = "one created " + metadata.SystemField(metadata.CreatedAt).PlainText(created, notation.Conventions{Zone: s.Now.Location()})
 	}
 	for _, f := range t.keys {
-		if text := keyText(record, f); f.Name != metadata.ID && text != "" && fold(text) != key {
+		if text := keyText(record, f); f.Name != metadata.ID && text != "" && collation.Name(text) != key {
 			person = "the one whose " + Label(f) + " is " + problem.Quote(text)
 			break
 		}

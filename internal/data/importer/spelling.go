@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/collation"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
@@ -72,7 +73,7 @@ func NewNamer(s *records.Session, object string, displayFields []string) (*Namer
 	return n, err
 }
 
-func (n *Namer) digest(name string) uint64 { return maphash.String(n.seed, fold(name)) }
+func (n *Namer) digest(name string) uint64 { return maphash.String(n.seed, collation.Name(name)) }
 
 // Name returns what a lookup shows of a record, followed by its id if another record has that name.
 // It is the id alone if the reader sees no title.

@@ -57,7 +57,7 @@ func (s *Service) Survey(ctx context.Context, p *auth.Principal, in Request) (*S
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.open(ctx, p, in.Source, func(header string) bool {
+	t, err := s.openKnown(ctx, p, in.Source, func(header string) bool {
 		_, isMapped := in.Columns[header]
 		return isMapped || v.destination.field(header) != nil
 	})

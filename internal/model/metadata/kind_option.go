@@ -86,8 +86,9 @@ func (f *Field) optionNamed(text string) (option, other *Option) {
 		func(o *Option) bool { return string(o.Label) == text },
 		func(o *Option) bool { return o.Value == text },
 		func(o *Option) bool {
-			return strings.EqualFold(o.Value, text) || strings.EqualFold(collation.Composed(strings.TrimSpace(string(o.Label))), collation.Composed(text))
+			return strings.EqualFold(o.Value, text) || strings.EqualFold(string(o.Label), text)
 		},
+		func(o *Option) bool { return collation.Name(string(o.Label)) == collation.Name(text) },
 	} {
 		for i := range f.Options {
 			if o := &f.Options[i]; matches(o) {
