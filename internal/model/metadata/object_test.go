@@ -20,7 +20,7 @@ func TestDeclaredFieldsComeFirstAndSystemFieldsOnce(t *testing.T) {
 	if target := object.Field("a").Target(); target != "note" {
 		t.Errorf("the tree points to %q", target)
 	}
-	if got := slices.Collect(SysUser.FieldNames()); !slices.Equal(got, []string{"name", "email", ID}) || SysUser.Field(OwnerID) != nil {
+	if got := slices.Collect(SysUser.FieldNames()); !slices.Equal(got, []string{"name", "email", "manager", ID}) || SysUser.Field(OwnerID) != nil {
 		t.Errorf("users have the fields %v", got)
 	}
 }
