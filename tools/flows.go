@@ -12,7 +12,7 @@ func flowTools(a *services.App) []*Tool {
 		define(Tool{
 			Name: "dry_run_flow", Title: "Try a flow", Scopes: reading, Hints: reads,
 			Description: "Shows what a flow would do for one record or set of inputs: its path, writes, effects and outputs. Sees drafts. Changes and sends nothing.",
-		}, a.Trials.DryRun),
+		}, a.Trials.DryRunBriefly),
 		define(Tool{
 			Name: "list_flow_runs", Title: "List flow runs", Scopes: reading, Hints: reads,
 			Description: "Lists recent runs of published flows, newest first, with why any failed.",

@@ -60,7 +60,8 @@ func define[In, Out any](t Tool, run func(context.Context, *auth.Principal, In) 
 		if err != nil {
 			return nil, err
 		}
-		return web.Encode(out)
+		answer, err := web.Encode(out)
+		return fit(answer), err
 	}
 	t.Listing = sync.OnceValue(func() jsontext.Value { return t.listing(portable(shape.Schema[In]())) })
 	return &t

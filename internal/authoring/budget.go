@@ -3,6 +3,7 @@ package authoring
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
@@ -31,11 +32,23 @@ func CutShort(lines []string) []string {
 	return shown
 }
 
-// Briefly shortens warnings to fit ListBudget, which leaves most of the answer for errors.
+// Briefly shortens warnings to fit ListBudget, which leaves most of the answer for errors. A warning that stands in more
+// than a few places is given once, with some of the other places.
 func Briefly(warnings problem.List) []string {
-	lines := make([]string, len(warnings))
-	for i, w := range warnings {
-		lines[i] = problem.Shorten(w.String(), 4<<10)
+	const few = 3
+	places := map[string][]string{}
+	for _, w := range warnings {
+		places[w.Message] = append(places[w.Message], string(problem.Path(w.Type).Key(w.Name).Key(string(w.Path))))
+	}
+	var lines []string
+	for _, w := range warnings {
+		switch all, line := places[w.Message], problem.Shorten(w.String(), 4<<10); {
+		case len(all) > few:
+			lines = append(lines, fmt.Sprintf("%s (likewise in %d more places, such as %s)", line, len(all)-1, problem.Shorten(strings.Join(all[1:1+few], ", "), 1<<10)))
+			delete(places, w.Message)
+		case all != nil:
+			lines = append(lines, line)
+		}
 	}
 	return CutShort(lines)
 }

@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/filter"
@@ -19,7 +21,7 @@ func getRecord(g *segment, f *frame, step *flowplan.GetRecord) error {
 	if err != nil {
 		return err
 	}
-	page, err := data.Query(records.Query{Object: step.Object, Where: where, Limit: step.Limit})
+	page, err := data.Query(records.Query{Object: step.Object, Where: where, OrderBy: liveOrder(g, step.Order), Limit: step.Limit})
 	if err != nil {
 		return asFailure(err)
 	}
@@ -39,6 +41,22 @@ func getRecord(g *segment, f *frame, step *flowplan.GetRecord) error {
 		g.note("more records match than the node's limit")
 	}
 	return err
+}
+
+// liveOrder gives a node's sort keys the names that their fields have now.
+func liveOrder(g *segment, keys []flowplan.SortKey) []records.Order {
+	order := make([]records.Order, len(keys))
+	for i, key := range keys {
+		var names []string
+		for _, step := range key.Path {
+			id := g.names().in(g.data.Catalog, step.Object).id(step.Field)
+			names = append(names, cmp.Or(namingIn(g.data.Catalog, step.Object).name(id), step.Field))
+		}
+		if order[i].Field = strings.Join(names, "."); key.Descending {
+			order[i].Order = "desc"
+		}
+	}
+	return order
 }
 
 // holdFound makes rows of the records that a node has read.

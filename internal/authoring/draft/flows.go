@@ -69,7 +69,7 @@ func (s *Service) ProposeFlow(ctx context.Context, p *auth.Principal, in Propose
 		warnings = slices.Concat(warnings, brokenDependents(view.With(entry.Item), changed))
 	}
 	preview := entry.Compiled.(*flowplan.Plan).Preview()
-	return &Proposal{OK: true, Name: key.Name, Preview: problem.Shorten(preview, 2*authoring.ListBudget), Warnings: warnings.Strings()}, nil
+	return &Proposal{OK: true, Name: key.Name, Preview: problem.Shorten(preview, 2*authoring.ListBudget), Warnings: authoring.Briefly(warnings)}, nil
 }
 
 // RegisterFlow creates or replaces the draft of a flow.

@@ -223,7 +223,7 @@ func (st *staging) envelope() (*Envelope, error) {
 			warnings[i].Type, warnings[i].Name = "", ""
 		}
 	}
-	answer := &Envelope{OK: true, Status: Drafted, ItemRef: authoring.Ref(e.key), PackageID: e.pkg.ID, ChangedKeys: ChangedKeys(e.changes), Warnings: warnings.Strings()}
+	answer := &Envelope{OK: true, Status: Drafted, ItemRef: authoring.Ref(e.key), PackageID: e.pkg.ID, ChangedKeys: ChangedKeys(e.changes), Warnings: authoring.Briefly(warnings)}
 	item := fmt.Sprintf("the %s %s", e.key.Type, e.key.Name)
 	if st.goesToGit(e) {
 		return answer, st.sendToGit(answer, e, item)

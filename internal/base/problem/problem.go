@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Code classifies a problem for programs.
@@ -130,7 +132,7 @@ func (l List) In(itemType, name string) List {
 }
 
 // maxListedBytes keeps a list of findings within what MCP clients accept.
-const maxListedBytes = 32 << 10
+const maxListedBytes = 20 << 10
 
 // Strings renders the problems for an answer. A list too long for one answer
 // ends by saying how many are left out.
@@ -138,11 +140,11 @@ func (l List) Strings() []string {
 	lines := make([]string, 0, min(len(l), 64))
 	size := 0
 	for i, p := range l {
-		if size > maxListedBytes {
+		line := Shorten(p.String(), 4<<10)
+		quoted, _ := jsontext.AppendQuote(nil, line) // its only error is bad UTF-8, which it replaces
+		if size += len(quoted) + len(","); size > maxListedBytes && i > 0 {
 			return append(lines, fmt.Sprintf("%d more are not shown; fix these and try again", len(l)-i))
 		}
-		line := Shorten(p.String(), 4<<10)
-		size += len(line) + len(`"",`)
 		lines = append(lines, line)
 	}
 	return lines

@@ -39,6 +39,13 @@ var spelledOut = map[string]string{
 	"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter", "yearly": "year",
 }
 
+// otherNames maps what models call an argument to the arguments that they may mean. It applies only where the first is none.
+var otherNames = map[string][]string{
+	"object": {"objectName"}, "id": {"recordId", "changeId", "runId", "fileId", "blueprintId"}, "name": {"objectName", "actionName"},
+	"filter": {"where"}, "filters": {"where"}, "sort": {"orderBy"}, "select": {"fields"}, "granularity": {"dateGranularity"},
+	"values": {"data", "set"}, "fields": {"data"}, "record": {"data"}, "definition": {"flow"}, "types": {"topics"}, "as": {"alias"},
+}
+
 // nameList matches several names in one string, as a URL's query gives them.
 var nameList = regexp.MustCompile(`^-?[a-z0-9_.]+( (?i:asc|desc))?(, ?-?[a-z0-9_.]+( (?i:asc|desc))?)+$`)
 
@@ -163,6 +170,11 @@ func (l *lenient) meantKey(r *rule, key string) string {
 	folded := problem.Fold(key)
 	for name := range r.members {
 		if problem.Fold(name) == folded {
+			return name
+		}
+	}
+	for _, name := range otherNames[key] {
+		if r.members[name] != nil {
 			return name
 		}
 	}

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// MaxAnswerBytes bounds the JSON of a tool's answer, which clients cut or refuse when it is larger.
-	MaxAnswerBytes = 72 << 10
+	// MaxAnswerBytes bounds the JSON of a tool's answer, which clients cut or refuse when it is larger. Claude Code files
+	// away an answer of 50,000 characters.
+	MaxAnswerBytes = 44_000
 	// MaxDepth is how deeply objects and arrays may nest.
 	MaxDepth = 64
 	// MaxNumberLength is the most characters that a number may have.

@@ -196,7 +196,7 @@ func (r *run) figures(where *filter.Filter) (rows []Row, total Row, err error) {
 }
 
 func (r *run) groups(where *filter.Filter, by []Column) ([]Row, error) {
-	q := records.Aggregate{Object: r.object.Name, Where: where, Joins: true}
+	q := records.Aggregate{Object: r.object.Name, Where: where}
 	for _, column := range by {
 		q.GroupBy = append(q.GroupBy, records.Group{Field: column.path, DateGranularity: string(column.Granularity), Alias: column.Name})
 	}

@@ -17,14 +17,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Aggregate asks for figures over groups of records.
+// Aggregate asks for figures over groups of records. A field may be a path through lookups.
 type Aggregate struct {
 	Object       string
 	Where        *filter.Filter
 	GroupBy      []Group
 	Aggregations []Aggregation
-	// Joins lets a field be a path through lookups, as in a dataset.
-	Joins bool
 }
 
 // Group is a field to group by. In JSON it may be the field's name alone.
@@ -53,9 +51,17 @@ func (g *Group) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 type Aggregation struct {
 	Function string `json:"function" jsonschema:"required,enum=count,enum=sum,enum=avg,enum=min,enum=max,enum=count_distinct"`
 	Field    string `json:"field,omitzero" jsonschema_description:"Leave out to count records."`
-	Alias    string `json:"alias" jsonschema:"required,minLength=1,maxLength=100"`
+	Alias    string `json:"alias,omitzero" jsonschema:"maxLength=100"`
 	// Filter narrows this aggregation alone.
 	Filter *filter.Filter `json:"-"`
+}
+
+// column names the figure: by its alias, or else as in count and sum_amount.
+func (a Aggregation) column() string {
+	if a.Field == "" || a.Field == "*" {
+		return cmp.Or(a.Alias, a.Function)
+	}
+	return cmp.Or(a.Alias, a.Function+"_"+a.Field)
 }
 
 // Groups has a row for each group, in the order of the groups' values. A row has
@@ -91,22 +97,18 @@ var functions = map[string]query.Function{
 
 // aggregate runs q. If q is invalid or problems is not empty, it returns all the problems instead.
 func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string, rows [][]codec.Value, err error) {
-	find := h.findOwn
-	if q.Joins {
-		find = h.findJoined
-	}
 	groupings := make([]query.Grouping, len(q.GroupBy))
 	for i, group := range q.GroupBy {
-		groupings[i] = h.groupingOf(find, group, h.session.ViewerNow().Location(), problem.Path("groupBy").Index(i), &problems)
+		groupings[i] = h.groupingOf(group, h.session.ViewerNow().Location(), problem.Path("groupBy").Index(i), &problems)
 		columns = append(columns, cmp.Or(group.Alias, group.Field))
 	}
 	measures := make([]query.Measure, len(q.Aggregations))
 	for i, aggregation := range q.Aggregations {
-		measures[i] = h.measureOf(find, aggregation, problem.Path("aggregations").Index(i), &problems)
+		measures[i] = h.measureOf(aggregation, problem.Path("aggregations").Index(i), &problems)
 		if measures[i].Where, err = h.lowerRequested(aggregation.Filter); err != nil {
 			return nil, nil, err
 		}
-		columns = append(columns, aggregation.Alias)
+		columns = append(columns, aggregation.column())
 	}
 	if err := cmp.Or(h.failure, problems.Err()); err != nil {
 		return nil, nil, err
@@ -123,8 +125,8 @@ func (h *handle) aggregate(q Aggregate, problems problem.List) (columns []string
 	return columns, rows, cmp.Or(err, h.failure)
 }
 
-func (h *handle) groupingOf(find finder, group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
-	f := find(group.Field, at, problems)
+func (h *handle) groupingOf(group Group, zone *time.Location, at problem.Path, problems *problem.List) query.Grouping {
+	f := h.findJoined(group.Field, at, problems)
 	switch bucket := query.DateBucket(group.DateGranularity, zone); {
 	case f.field == nil:
 	case group.DateGranularity == "":
@@ -139,7 +141,7 @@ func (h *handle) groupingOf(find finder, group Group, zone *time.Location, at pr
 	return query.Grouping{Column: f.own, Bucket: f.then}
 }
 
-func (h *handle) measureOf(find finder, a Aggregation, at problem.Path, problems *problem.List) query.Measure {
+func (h *handle) measureOf(a Aggregation, at problem.Path, problems *problem.List) query.Measure {
 	function, known := functions[a.Function]
 	switch {
 	case !known:
@@ -151,7 +153,7 @@ func (h *handle) measureOf(find finder, a Aggregation, at problem.Path, problems
 		problems.Add(problem.Invalid, at.Key("field"), "%s needs a field; name one", a.Function)
 		return query.Measure{}
 	}
-	f, adds := find(a.Field, at.Key("field"), problems), function == query.Sum || function == query.Avg
+	f, adds := h.findJoined(a.Field, at.Key("field"), problems), function == query.Sum || function == query.Avg
 	switch {
 	case f.field == nil:
 		return query.Measure{}

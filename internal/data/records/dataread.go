@@ -3,6 +3,7 @@ package records
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ type ObjectRef struct {
 
 // Selection is the arguments that queries and aggregates share.
 type Selection struct {
-	Where    shape.Object `json:"where,omitzero" jsonschema_description:"Such as {\"status\":\"open\",\"due\":{\"$lt\":\"{today}\"}}. Operators: $eq $ne $gt $gte $lt $lte $in $nin $between $contains $icontains $notContains $startsWith $endsWith $like $ilike $null $exists; $and $or $not."`
+	Where    shape.Object `json:"where,omitzero" jsonschema_description:"Such as {\"vendor.name\":\"Acme\",\"due\":{\"$lt\":\"{today}\"}}. Operators: $ne $gt $gte $lt $lte $in $nin $between $contains $icontains $startsWith $null; $and $or $not."`
 	Limit    int          `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
 	Offset   int          `json:"offset,omitzero" jsonschema:"minimum=0,maximum=500000000"`
 	Timezone string       `json:"timezone,omitzero" jsonschema_description:"IANA name for the days of filters and buckets; the deployment's by default."`
@@ -64,13 +65,19 @@ func (s *Session) openForAPI(object string, methods ...metadata.APIMethod) (*han
 	if err != nil || !h.granted.Any() { // a caller without rights must not learn the object's API settings
 		return h, err
 	}
+	return h, h.offer(methods...)
+}
+
+// offer makes h the handle of a call of the data API, or refuses if the object does not allow all the methods.
+func (h *handle) offer(methods ...metadata.APIMethod) error {
+	h.forAPI = true
 	for _, method := range methods {
 		if !h.def.Enable.Allows(method) {
-			return nil, problem.Reword(problem.Refuse(problem.Forbidden, "", "the data API does not offer %s on %s; its enable.apiEnabled or enable.apiMethods must allow it", method, object),
+			return problem.Reword(problem.Refuse(problem.Forbidden, "", "the data API does not offer %s on %s; its enable.apiEnabled or enable.apiMethods must allow it", method, h.name),
 				"this is switched off for these records; ask an admin")
 		}
 	}
-	return h, nil
+	return nil
 }
 
 // read runs fn on an object that p may read, and returns its answer.
@@ -110,7 +117,12 @@ func (h *handle) parseWhere(where shape.Object) (*filter.Filter, problem.List) {
 	if len(where) == 0 {
 		return nil, nil
 	}
-	parsed, problems := filter.ParseWhere(jsontext.Value(where), h.def, "where", h.session.Rights().FilterOptions())
+	options, targets := h.session.Rights().FilterOptions(), &pathTargets{from: h}
+	options.Objects = targets
+	parsed, problems := filter.ParseWhere(jsontext.Value(where), h.def, "where", options)
+	if refusal, ok := errors.AsType[*problem.Refusal](targets.refusal); ok {
+		return nil, refusal.Problems.Under("where")
+	}
 	for i, p := range problems {
 		name := string(p.Path[strings.LastIndexByte(string(p.Path), '.')+1:])
 		if h.isOnlyDrafted(name) {
@@ -127,7 +139,7 @@ func (h *handle) selected(names []string, problems *problem.List) []*field {
 	}
 	var fields []*field
 	for i := 0; i < len(names) && len(*problems) < maxListedProblems; i++ {
-		if f := h.visible(names[i], problem.Path("fields").Index(i), problems); f != nil && !slices.Contains(fields, f) {
+		if f := h.findShown(names[i], problem.Path("fields").Index(i), problems); f != nil && !slices.ContainsFunc(fields, func(other *field) bool { return other.Name == f.Name }) {
 			fields = append(fields, f)
 		}
 	}
@@ -176,8 +188,8 @@ func (s *Service) Get(ctx context.Context, p *auth.Principal, in GetInput) (json
 		if in.Offset != nil && len(in.Fields) != 1 {
 			problems.Add(problem.Invalid, "offset", "an offset is into the text of one field; name exactly one in fields")
 		}
-		if len(problems) > 0 {
-			return problems.Err()
+		if err := cmp.Or(h.failure, problems.Err()); err != nil {
+			return err
 		}
 		row, err := h.mustGet(in.RecordID)
 		if err != nil {
@@ -210,7 +222,7 @@ func (in AggregateInput) check() (problems problem.List) {
 		claim(problem.Path("groupBy").Index(i), cmp.Or(group.Alias, group.Field))
 	}
 	for i, aggregation := range in.Aggregations {
-		claim(problem.Path("aggregations").Index(i).Key("alias"), aggregation.Alias)
+		claim(problem.Path("aggregations").Index(i).Key("alias"), aggregation.column())
 	}
 	return problems
 }

@@ -25,6 +25,8 @@ type handle struct {
 	failure error
 	// opener is the handle that opened this one, if any. A failure of this handle is recorded there too.
 	opener *handle
+	// forAPI is set for a call of the data API, which an object's definition can turn off.
+	forAPI bool
 }
 
 // fail records a store error in h and its openers. It ignores nil.

@@ -7,6 +7,8 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
+	"github.com/draftgate/draftgate/internal/model/compile"
+	"github.com/draftgate/draftgate/internal/model/filter"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
@@ -38,41 +40,90 @@ func (r reached) column() query.Column {
 	if r.then == nil {
 		return r.own
 	}
-	return query.Column{Words: r.hasWords(), Compute: func(row query.Row) codec.Value { return r.then(r.own.Read(row)) }}
+	return query.Column{Words: r.field != nil && r.hasWords(), Compute: func(row query.Row) codec.Value { return r.then(r.own.Read(row)) }}
 }
 
-// finder finds a field to group or aggregate by. If it adds a problem, the result has no field.
-type finder func(name string, at problem.Path, problems *problem.List) reached
-
-// findOwn is the finder of the object's own fields.
-func (h *handle) findOwn(name string, at problem.Path, problems *problem.List) reached {
-	f := h.testable(name, at, problems)
-	if f == nil {
-		return reached{}
-	}
-	return reached{field: f, own: h.column(f)}
-}
-
-// findJoined is the finder that also follows paths such as account.region.
-// A path has no value where it leads to a record that the actor may not read.
+// findJoined finds a field to sort, group or aggregate by, also by a path such as account.region. A path has no value
+// where it leads to a record that the actor may not read. If it adds a problem, the result has no field.
 func (h *handle) findJoined(path string, at problem.Path, problems *problem.List) reached {
-	name, rest, isPath := strings.Cut(path, ".")
-	link := h.findOwn(name, at, problems)
-	if link.field == nil || !isPath {
-		return link
+	return h.along(path, at, problems, func(holder *handle, name string) reached {
+		f := holder.testable(name, at, problems)
+		if f == nil {
+			return reached{}
+		}
+		return reached{field: f, own: holder.column(f)}
+	})
+}
+
+// findShown finds a field to put in an answer. For a path it returns a stand-in, which reads the field at the path's end
+// as that field's own record would show it.
+func (h *handle) findShown(path string, at problem.Path, problems *problem.List) *field {
+	if !strings.Contains(path, ".") {
+		return h.visible(path, at, problems)
 	}
-	target, err := h.openBehind(h.session.openToRead, link.Target())
-	readable := query.None()
-	if err == nil {
-		readable, err = target.readable(rowByRow)
+	far := h.along(path, at, problems, func(holder *handle, name string) reached {
+		f := holder.visible(name, at, problems)
+		return reached{field: f, own: query.Column{Compute: func(row query.Row) codec.Value { return holder.record(row).read(f) }}}
+	})
+	if far.field == nil {
+		return nil
 	}
-	if err != nil {
-		h.fail(err)
-		return reached{}
-	}
-	far := target.findJoined(rest, at, problems)
 	column := far.column()
-	return reached{far.field, link.own, readingBehind(target, readable, func(row query.Row) codec.Value { return slices.Clone(column.Read(row)) })}
+	return &field{CompiledField: &compile.CompiledField{Field: &metadata.Field{Name: path}}, member: `,"` + path + `":`, joined: column.Read}
+}
+
+// along follows a path's lookups, and has last find the field at its end.
+func (h *handle) along(path string, at problem.Path, problems *problem.List, last func(holder *handle, name string) reached) reached {
+	name, rest, goesOn := strings.Cut(path, ".")
+	if !goesOn {
+		return last(h, name)
+	}
+	link := h.testable(name, at, problems)
+	switch {
+	case link == nil:
+	case strings.Count(path, ".") > filter.MaxLookups:
+		problems.Add(problem.Invalid, at, "the path goes through more than %d lookups; shorten it", filter.MaxLookups)
+	case link.Target() == "" || link.IsList():
+		problems.Add(problem.Invalid, at, "a path goes only through lookups to one record, and %s is none; name it alone", called(link))
+	default:
+		target, err := h.openTarget(link.Target())
+		readable := query.None()
+		if err == nil {
+			readable, err = target.readable(rowByRow)
+		}
+		if h.fail(err); err != nil {
+			break
+		}
+		far := target.along(rest, at, problems, last)
+		column := far.column()
+		return reached{far.field, h.column(link), readingBehind(target, readable, func(row query.Row) codec.Value { return slices.Clone(column.Read(row)) })}
+	}
+	return reached{}
+}
+
+// openTarget opens an object that a caller's path leads to. The path reaches no more than a call on that object would.
+func (h *handle) openTarget(name string) (*handle, error) {
+	target, err := h.openBehind(h.session.openToRead, name)
+	if err == nil && h.forAPI {
+		err = target.offer("list")
+	}
+	return target, err
+}
+
+// pathTargets gives a caller's filter the objects behind its lookups. It keeps the refusal for one that is out of reach.
+type pathTargets struct {
+	from    *handle
+	refusal error
+}
+
+// Object implements metadata.Objects.
+func (p *pathTargets) Object(name string) *metadata.Object {
+	target, err := p.from.openTarget(name)
+	if err != nil {
+		p.refusal = err
+		return nil
+	}
+	return target.def
 }
 
 // maxRemembered limits how many related records' results one scan caches.

@@ -62,6 +62,8 @@ type field struct {
 	// member is what precedes the value in a JSON object, comma included.
 	member string
 	kind   metadata.Kind
+	// joined is set only in the stand-in for a path through lookups, and reads the value at its end.
+	joined func(query.Row) codec.Value
 }
 
 var systemSlots = map[string]codec.Slot{

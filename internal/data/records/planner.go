@@ -353,6 +353,7 @@ func (s *Session) ParseWhere(object string, where shape.Object) (*filter.Filter,
 	if err != nil {
 		return nil, err
 	}
+	h.forAPI = true
 	parsed, problems := h.parseWhere(where)
 	return parsed, problems.Err()
 }

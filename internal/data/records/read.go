@@ -7,6 +7,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records/codec"
 	"github.com/draftgate/draftgate/internal/data/records/query"
 	"github.com/draftgate/draftgate/internal/model/filter"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -28,10 +29,7 @@ type Query struct {
 // Order is one key of a sort. Text sorts in dictionary order, a select in the order of its options, and a
 // lookup by its record's title. A missing value is less than all others. Ties are broken by id, in the
 // direction of the first key.
-type Order struct {
-	Field string `json:"field" jsonschema:"required"`
-	Order string `json:"order,omitzero" jsonschema:"enum=asc,enum=desc"`
-}
+type Order = metadata.OrderKey
 
 // Page is the answer to a Query.
 type Page struct {
@@ -135,8 +133,8 @@ const maxWindow = 1 << 29
 func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count int, err error) {
 	f := query.Find{Offset: min(max(q.Offset, 0), maxWindow), Limit: min(max(q.Limit, 0), maxWindow), CountTo: q.CountTo}
 	f.Order = h.sorts(q.OrderBy, &problems)
-	if len(problems) > 0 {
-		return nil, 0, problems.Err()
+	if err := cmp.Or(h.failure, problems.Err()); err != nil {
+		return nil, 0, err
 	}
 	return h.findReadable(f, q.Where)
 }
@@ -144,12 +142,12 @@ func (h *handle) find(q Query, problems problem.List) (rows []query.Row, count i
 func (h *handle) sorts(orderBy []Order, problems *problem.List) (sorts []query.Sort) {
 	for i, order := range orderBy {
 		at := problem.Path("orderBy").Index(i).Key("field")
-		switch field := h.testable(order.Field, at, problems); {
-		case field == nil:
+		switch field := h.findJoined(order.Field, at, problems); {
+		case field.field == nil:
 		case !field.isSingle():
-			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, called(field))
+			problems.Add(problem.Invalid, at, "the values of the %s field %s have no order; sort by another field", field.Type, called(field.field))
 		default:
-			sorts = append(sorts, query.Sort{Column: h.column(field), Descending: order.Order == "desc", Order: h.orderOf(field)})
+			sorts = append(sorts, query.Sort{Column: field.column(), Descending: order.Order == "desc", Order: h.orderOf(field.field)})
 		}
 	}
 	return sorts

@@ -16,7 +16,8 @@ func TestBadQueriesAreRefusedAndNeverWidened(t *testing.T) {
 	c := start(t, ticket)
 	c.query("ticket", `"where":{"stauts":"open","amount":{"$gtt":1}}`, `"fields":["subjekt"]`, `"orderBy":[{"field":"dew"}]`).
 		refused(problem.Invalid, "where.stauts: ", "where.amount.$gtt: ", "fields.0: ", "orderBy.0.field: ")
-	c.query("ticket", `"filter":{"status":"open"}`).refused(problem.Invalid, "filter")
+	c.query("ticket", `"criteria":{"status":"open"}`).refused(problem.Invalid, "criteria")
+	c.query("ticket", `"filter":{"status":"open"}`, `"where":{}`).refused(problem.Invalid, "filter")
 	for _, member := range []string{`"limit":0`, `"limit":1001`, `"offset":-1`, `"Large":true`, `"orderBy":[{"field":"due","order":"down"}]`} {
 		c.query("ticket", member).refused(problem.Invalid)
 	}
@@ -66,7 +67,7 @@ func (o outcome) fits() outcome {
 func TestLongAnswersArePagedSoThatEachRecordComesOnce(t *testing.T) {
 	const count, batch = 10_000, 500
 	c := start(t, ticket)
-	values := map[string]any{"subject": "s", "notes": strings.Repeat("n", 20<<10)}
+	values := map[string]any{"subject": "s", "notes": strings.Repeat("n", 11<<10)}
 	for range count / batch {
 		c.inSession(func(s *records.Session) (err error) {
 			for i := 0; i < batch && err == nil; i++ {

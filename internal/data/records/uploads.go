@@ -163,6 +163,9 @@ func uploadsNamedIn(stored []byte) (ids []string) {
 
 // read is value for those outside the package: an upload's url is whole, and the session has now seen it.
 func (r *Record) read(f *field) codec.Value {
+	if f.joined != nil {
+		return f.joined(r.row)
+	}
 	v := r.value(f)
 	if f.kind != metadata.KindFile || r.origin == nil || !bytes.Contains(v, uploadMark) {
 		return v

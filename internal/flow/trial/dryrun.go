@@ -51,7 +51,15 @@ type Input struct {
 const noStoredRecords = "stored records are left out, since they need the scope data:read"
 
 // DryRun tries a flow on the draft view. It changes nothing, calls nothing, and reads only what p may read.
-func (s *Service) DryRun(ctx context.Context, p *auth.Principal, in Input) (result *flow.DryRun, err error) {
+func (s *Service) DryRun(ctx context.Context, p *auth.Principal, in Input) (*flow.DryRun, error) {
+	result, err := s.dryRun(ctx, p, in)
+	if err == nil {
+		fit(result, shape.MaxAnswerBytes)
+	}
+	return result, err
+}
+
+func (s *Service) dryRun(ctx context.Context, p *auth.Principal, in Input) (result *flow.DryRun, err error) {
 	if err := p.Require(auth.MetadataRead); err != nil {
 		return nil, err
 	}
@@ -98,7 +106,6 @@ func (s *Service) DryRun(ctx context.Context, p *auth.Principal, in Input) (resu
 	if !p.Scopes.Has(auth.DataRead) {
 		result.Warnings = append(result.Warnings, noStoredRecords)
 	}
-	fit(result, shape.MaxAnswerBytes)
 	return result, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/expr"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
@@ -19,6 +20,18 @@ func (c *Context) fieldAtPath(at problem.Path, object *metadata.Object, path str
 		object = c.join(at, object, lookups)
 	}
 	return c.field(at, object, name, u)
+}
+
+// SortPath checks a field to sort by, which may lie behind lookups. It returns those lookups and then the field, or nil.
+func (c *Context) SortPath(at problem.Path, object *metadata.Object, path string) (reads []expr.Read) {
+	if c.fieldAtPath(at, object, path, plainField) == nil {
+		return nil
+	}
+	for name := range strings.SplitSeq(path, ".") {
+		reads = append(reads, expr.Read{Object: object.Name, Field: name})
+		object = c.Object(object.Field(name).Target())
+	}
+	return reads
 }
 
 // join returns the object at the end of a dotted path of lookups.

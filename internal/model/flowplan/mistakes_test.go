@@ -234,7 +234,7 @@ func TestMistakesWithRecords(t *testing.T) {
 		{"filter on another object's id", one(`delete_record {"objectName":"company","filter":{"id":"{record.id}"}}`), "nodes.n.config.filter.id", "company"},
 		{"filter without braces", remove(`,"filter":{"id":"record.id"}`), "nodes.n.config.filter.id", `"{record.id}"`},
 		{"one record of all", one(`get_record {"objectName":"ticket"}`), "nodes.n.config.filter", "limit"},
-		{"sorted read", one(`get_record {"objectName":"ticket","limit":5,"orderBy":"due"}`), "nodes.n.config.orderBy", "sort"},
+		{"sorted by no field", one(`get_record {"objectName":"ticket","limit":5,"orderBy":["dew"]}`), "nodes.n.config.orderBy.0", "due"},
 		{"update of a deleted record", flow{start: `{"objectName":"ticket","triggerType":"record-after-delete"}`, nodes: nodes{"n " + update(`"notes":"x"`)}}, "nodes.n.config.filter", "being deleted"},
 		{"pending record with more tests", flow{start: beforeUpdate, nodes: nodes{`n update_record {"objectName":"ticket","filter":{"id":"{record.id}","urgent":true},"fields":{"notes":"x"}}`}}, "nodes.n.config.filter", "alone"},
 	})

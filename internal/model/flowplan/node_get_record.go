@@ -1,6 +1,7 @@
 package flowplan
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/invopop/jsonschema"
@@ -26,42 +27,73 @@ func init() {
 
 // GetRecordConfig is the config of a get_record node.
 type GetRecordConfig struct {
-	ObjectName     string       `json:"objectName" jsonschema:"required,minLength=1"`
-	Filter         shape.Object `json:"filter,omitzero" jsonschema_description:"A where filter, whose values may be {tokens}."`
-	Fields         []string     `json:"fields,omitzero" jsonschema_description:"The fields to read; all by default."`
-	Limit          int          `json:"limit,omitzero" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"Above 1 the result is a list; otherwise one record or null."`
-	OutputVariable string       `json:"outputVariable,omitzero"`
+	ObjectName     string                             `json:"objectName" jsonschema:"required,minLength=1"`
+	Filter         shape.Object                       `json:"filter,omitzero" jsonschema_description:"A where filter, whose values may be {tokens}."`
+	Fields         []string                           `json:"fields,omitzero" jsonschema_description:"The fields to read; all by default."`
+	OrderBy        shape.OneOrMany[metadata.OrderKey] `json:"orderBy,omitzero" jsonschema_description:"As in query_records."`
+	Limit          int                                `json:"limit,omitzero" jsonschema:"minimum=1,maximum=100000" jsonschema_description:"Above 1 the result is a list; otherwise one record or null."`
+	OutputVariable string                             `json:"outputVariable,omitzero"`
 }
 
 // JSONSchemaExtend explains the keys that authors expect and that do not exist.
 func (GetRecordConfig) JSONSchemaExtend(s *jsonschema.Schema) {
 	refuseSelectors(s)
-	for _, key := range []string{"orderBy", "sort"} {
-		shape.Refuse(s, key, problem.Invalid, "get_record does not sort; remove this key, and narrow the filter instead")
-	}
+	shape.Synonym(s, "sort", "orderBy")
 }
 
 // GetRecord reads records. Its output is "records" if it reads a list, and otherwise "record" and "id".
 type GetRecord struct {
 	Object string
-	// Filter is nil only if Limit is above 1.
+	// Filter is nil only if Limit is above 1 or there is an Order.
 	Filter *filter.Filter
 	// Fields is empty for all fields. The id is always read.
 	Fields []string
+	Order  []SortKey
 	// Limit is 1 for one record or null, and above 1 for a list.
 	Limit  int
 	Output string
 }
 
+// SortKey is one key of a node's orderBy.
+type SortKey struct {
+	// Path is the lookups that lead to the field, and then the field.
+	Path       []expr.Read
+	Descending bool
+}
+
+func (s *GetRecord) sorted(w Vocabulary) string {
+	var words string
+	for i, key := range s.Order {
+		words += []string{", sorted by ", ", then by "}[min(i, 1)]
+		for j, step := range slices.Backward(key.Path) {
+			if words += w.Field(step.Object, step.Field); j > 0 {
+				words += " of "
+			}
+		}
+		if key.Descending {
+			words += " descending"
+		}
+	}
+	return words
+}
+
 func (s *GetRecord) describe(w Vocabulary) string {
 	if s.Limit > 1 {
-		return "read up to " + strconv.Itoa(s.Limit) + " " + w.Several(s.Object) + where(w, s.Object, s.Filter) + into(s.Output)
+		return "read up to " + strconv.Itoa(s.Limit) + " " + w.Several(s.Object) + where(w, s.Object, s.Filter) + s.sorted(w) + into(s.Output)
+	}
+	if len(s.Order) > 0 {
+		return "read the first of the " + w.Several(s.Object) + where(w, s.Object, s.Filter) + s.sorted(w) + into(s.Output)
 	}
 	return "read " + w.The(s.Object, s.Filter) + into(s.Output)
 }
 
 func (s *GetRecord) trace(t *usesTracer, n *Node) {
 	t.filter(s.Object, s.Filter)
+	for _, key := range s.Order {
+		for _, read := range key.Path {
+			t.Read(read)
+		}
+	}
 	for _, name := range s.Fields {
 		t.Read(expr.Read{Object: s.Object, Field: name})
 	}
@@ -78,8 +110,11 @@ func readGetRecord(c *compiler, n *node, config *GetRecordConfig) func() Step {
 		object := dataObject(c, n, config.ObjectName)
 		step := &GetRecord{Object: config.ObjectName, Fields: config.Fields, Limit: max(config.Limit, 1), Output: config.OutputVariable}
 		step.Filter = compileFilter(c, config.Filter, object, n.key("filter"))
-		if step.Limit == 1 && isEmpty(config.Filter) {
-			c.reportMissing(n, "filter", `without a limit get_record reads one record, and no filter says which; give a filter, or a "limit" above 1 for a list`)
+		for i, key := range config.OrderBy {
+			step.Order = append(step.Order, SortKey{c.SortPath(n.key("orderBy").Index(i), object, key.Field), key.Order == "desc"})
+		}
+		if step.Limit == 1 && isEmpty(config.Filter) && len(step.Order) == 0 {
+			c.reportMissing(n, "filter", `without a limit get_record reads one record, and no filter says which; give a filter, an orderBy, or a "limit" above 1 for a list`)
 		}
 		result := projection(c, object, config.Fields, n.key("fields"))
 		n.outputList = []output{{"record", result}, {"id", idOf(object)}}
