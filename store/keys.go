@@ -77,3 +77,6 @@ func decodeJSON[T any](key, raw []byte) (*T, error) {
 // few write them: credentials, users and the catalog. A remote back end keeps
 // copies of such keys for as long as it can prove that none has changed.
 func ReadMostly(key []byte) bool { return len(key) > 0 && (key[0] == 'a' || key[0] == 'c') }
+
+// HasMemos reports whether readers may keep memos of a range with this key, which is so for records.
+func HasMemos(key []byte) bool { return len(key) > 0 && key[0] == 'r' }

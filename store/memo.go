@@ -22,7 +22,7 @@ const (
 )
 
 // Memos caches what readers derive from ranges of keys. An entry is valid until a key in its range is
-// written, so only a back end that sees every write can use Memos. A version is the number of a commit.
+// written, so a back end must tell them of every write. A version numbers one commit, or several in a row.
 // The zero Memos is ready to use.
 type Memos struct {
 	mu       sync.Mutex
@@ -53,11 +53,14 @@ type derived struct {
 }
 
 // Written records a write to key. Call it before the version that holds the write can be read.
-func (ms *Memos) Written(key []byte, version uint64) {
+func (ms *Memos) Written(key []byte, version uint64) { ms.WrittenRange(key, key, version) }
+
+// WrittenRange is Written for any keys from first to last.
+func (ms *Memos) WrittenRange(first, last []byte, version uint64) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	ms.latest = version
-	if i := ms.firstEndingAfter(key); i < len(ms.ordered) && ms.ordered[i].Contains(key) {
+	for i := ms.firstEndingAfter(first); i < len(ms.ordered) && bytes.Compare(ms.ordered[i].Start, last) <= 0; i++ {
 		ms.ordered[i].until = min(ms.ordered[i].until, version)
 	}
 }
@@ -95,12 +98,38 @@ func (ms *Memos) sweep() {
 }
 
 // At returns the memos as a reader of one version may use them.
-func (ms *Memos) At(version uint64) *MemoView { return &MemoView{ms, version} }
+func (ms *Memos) At(version uint64) *MemoView {
+	return &MemoView{memos: ms, oldest: version, newest: version}
+}
 
-// MemoView is the memos of one read transaction. Its ranges must have an End.
+// Between returns the memos for a reader that sees all the writes of one version, and none after the version that catchUp
+// returns. catchUp is called once, when memos are first wanted. If it fails, the reader uses none.
+func (ms *Memos) Between(oldest uint64, catchUp func() (newest uint64, ok bool)) *MemoView {
+	return &MemoView{memos: ms, oldest: oldest, catchUp: catchUp}
+}
+
+// MemoView is the memos of one read transaction. Its ranges must have an End, and hold only keys for which HasMemos is true.
 type MemoView struct {
-	memos   *Memos
-	version uint64
+	memos          *Memos
+	oldest, newest uint64
+	catchUp        func() (uint64, bool)
+	failed         bool
+}
+
+// isUsable finds out the newest version, unless that is known.
+func (v *MemoView) isUsable() bool {
+	if v.catchUp != nil {
+		newest, ok := v.catchUp()
+		v.newest, v.failed, v.catchUp = newest, !ok, nil
+	}
+	return !v.failed
+}
+
+func (ms *Memos) hasAny(r Range) bool {
+	ms.mu.Lock()
+	defer ms.mu.Unlock()
+	from, to := ms.overlapping(r)
+	return from < to
 }
 
 // MemosOf returns a transaction's memos, or nil if it has none.
@@ -115,6 +144,9 @@ func MemosOf(tx Reader) *MemoView {
 // version. It returns nil if there is none.
 func (v *MemoView) First(r Range) *Memo {
 	ms := v.memos
+	if v.catchUp != nil && !ms.hasAny(r) || !v.isUsable() {
+		return nil
+	}
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	from, to := ms.overlapping(r)
@@ -123,7 +155,7 @@ func (v *MemoView) First(r Range) *Memo {
 		if r.Reverse {
 			m = ms.ordered[to-1-n]
 		}
-		if m.from <= v.version && v.version < m.until && r.Contains(m.Start) && bytes.Compare(m.End, r.End) <= 0 {
+		if m.from <= v.oldest && v.newest < m.until && r.Contains(m.Start) && bytes.Compare(m.End, r.End) <= 0 {
 			m.used = true
 			return m
 		}
@@ -134,6 +166,9 @@ func (v *MemoView) First(r Range) *Memo {
 // Watch starts an empty memo of r for later readers, unless part of r is already watched. Those readers
 // may see other keys in r than this reader does.
 func (v *MemoView) Watch(r Range) {
+	if !v.isUsable() {
+		return
+	}
 	ms := v.memos
 	ms.mu.Lock()
 	defer ms.mu.Unlock()

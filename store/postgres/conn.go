@@ -28,6 +28,9 @@ const (
 	putKeys
 	selectEpoch
 	advanceEpoch
+	selectSnapshot
+	addToLog
+	trimLog
 )
 
 var statements = [...]string{
@@ -45,6 +48,14 @@ var statements = [...]string{
 	selectEpoch:          "SELECT epoch FROM draftgate_epoch WHERE one",
 	// Not a counter, which would repeat after the database is restored to an earlier time.
 	advanceEpoch: "UPDATE draftgate_epoch SET epoch = (random() * 9e18)::bigint WHERE one",
+
+	selectSnapshot: "SELECT CASE WHEN pg_is_in_recovery() THEN '' ELSE pg_postmaster_start_time()::text END, txid_current_snapshot()::text",
+	addToLog:       "INSERT INTO draftgate_kv VALUES (" + logPrefixSQL + " || int8send(txid_current()), $1) ON CONFLICT (k) DO UPDATE SET v = excluded.v",
+	// The mark never goes back, unless it is from the future.
+	trimLog: `WITH edge AS (SELECT int8send(greatest(txid_current() - $1::bigint, 0)) AS id),
+		old AS (DELETE FROM draftgate_kv WHERE k > ` + logPrefixSQL + ` AND k < ` + logPrefixSQL + ` || (SELECT id FROM edge))
+		INSERT INTO draftgate_kv AS mark SELECT ` + logPrefixSQL + `, id FROM edge
+		ON CONFLICT (k) DO UPDATE SET v = excluded.v WHERE mark.v < excluded.v OR mark.v > int8send(txid_current())`,
 }
 
 func (s statement) name() string { return string(rune('a' + s)) }

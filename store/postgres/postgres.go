@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,15 +15,24 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// optimisticAttempts is how often a writer races others before it locks them out, so that none starves.
-const optimisticAttempts = 2
+// A writer that loses a conflict takes a turn on its keys, which settles those within a node. If it goes on losing,
+// for optimisticAttempts and for maxLostTime, it locks all others out, so that none starves.
+const (
+	optimisticAttempts = 3
+	maxLostTime        = 100 * time.Millisecond
+)
+
+var errNotItsTurn = errors.New("another writer has its turn on a key")
 
 // Store is a store.Store in a PostgreSQL database, which any number of nodes may share.
 type Store struct {
-	pool   *pool
-	copies copies
+	pool       *pool
+	copies     copies
+	turns      turns
+	log        follower
+	background sync.WaitGroup
 
-	roundTrips, retries, waited atomic.Int64
+	roundTrips, retries, locks, waited atomic.Int64
 }
 
 // Stats counts the work that a Store has asked of its database.
@@ -30,13 +40,15 @@ type Stats struct {
 	RoundTrips int64
 	// Retries counts the transactions that ran again after a conflict.
 	Retries int64
+	// Locks counts the transactions that shut all other writers out.
+	Locks int64
 	// Waited is the time spent in round trips.
 	Waited time.Duration
 }
 
 // Stats returns the counts since Open.
 func (s *Store) Stats() Stats {
-	return Stats{s.roundTrips.Load(), s.retries.Load(), time.Duration(s.waited.Load())}
+	return Stats{s.roundTrips.Load(), s.retries.Load(), s.locks.Load(), time.Duration(s.waited.Load())}
 }
 
 func (s *Store) countRoundTrip(start time.Time) {
@@ -46,6 +58,7 @@ func (s *Store) countRoundTrip(start time.Time) {
 
 // Close waits for open transactions and disconnects.
 func (s *Store) Close() error {
+	s.background.Wait()
 	s.pool.Close()
 	return nil
 }
@@ -53,7 +66,7 @@ func (s *Store) Close() error {
 // View implements store.Store.
 func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
 	return s.retry(ctx, func(conflicts int) (*transaction, error) {
-		tx := &transaction{ctx: ctx, store: s, begin: []step{{statement: beginRead}}, usesCopies: conflicts == 0}
+		tx := &transaction{ctx: ctx, store: s, begin: []step{{statement: beginRead}}, usesCopies: conflicts == 0, readOnly: true, version: s.log.version.Load()}
 		defer tx.end()
 		return tx, fn(tx)
 	})
@@ -61,19 +74,31 @@ func (s *Store) View(ctx context.Context, fn func(store.Reader) error) error {
 
 // Update implements store.Store.
 func (s *Store) Update(ctx context.Context, fn func(store.Writer) error) error {
-	return s.update(ctx, optimisticAttempts, fn)
+	return s.update(ctx, false, fn)
 }
 
 // UpdateAlone implements store.Store. Other writers wait at their commit until it has ended.
 func (s *Store) UpdateAlone(ctx context.Context, fn func(store.Writer) error) error {
-	return s.update(ctx, 0, fn)
+	return s.update(ctx, true, fn)
 }
 
-func (s *Store) update(ctx context.Context, optimistic int, fn func(store.Writer) error) error {
-	var writes *store.Overlay
+func (s *Store) update(ctx context.Context, alone bool, fn func(store.Writer) error) error {
+	var (
+		writes *store.Overlay
+		keys   []string
+		own    *turn
+		lost   time.Duration
+	)
+	defer func() { s.turns.end(own) }()
 	err := s.retry(ctx, func(conflicts int) (*transaction, error) {
+		if own == nil && conflicts > 0 && len(keys) > 0 {
+			own = s.turns.take(ctx, keys)
+		}
+		defer func(begun time.Time) { lost += time.Since(begun) }(time.Now())
 		tx := &transaction{ctx: ctx, store: s, begin: []step{{statement: beginWrite}}}
-		if conflicts >= optimistic {
+		locks := alone || conflicts >= optimisticAttempts && lost > maxLostTime
+		if locks {
+			s.locks.Add(1)
 			tx.begin = append(tx.begin, step{statement: lockWriters})
 		}
 		defer tx.end()
@@ -84,8 +109,19 @@ func (s *Store) update(ctx context.Context, optimistic int, fn func(store.Writer
 		if err := store.CheckKeys(writes); err != nil {
 			return tx, err
 		}
+		if own == nil && !locks {
+			keys = keys[:0]
+			for key := range writes.Writes {
+				keys = append(keys, string(key))
+			}
+			if tx.err == nil && s.turns.holdsAny(keys) {
+				tx.err = errNotItsTurn
+			}
+		}
 		return tx, tx.commit(writes)
 	})
+	s.turns.end(own)
+	own = nil
 	s.copies.distrustBefore(time.Now())
 	if err == nil {
 		writes.Committed()
@@ -104,9 +140,9 @@ func (s *Store) retry(ctx context.Context, attempt func(conflicts int) (*transac
 		case tx.err == nil:
 			return err
 		case ctx.Err() != nil:
-		case errors.Is(tx.err, errStaleCopies), answered && (database.Code == serializationFailure || database.Code == deadlock):
+		case errors.Is(tx.err, errStaleCopies), errors.Is(tx.err, errNotItsTurn), answered && (database.Code == serializationFailure || database.Code == deadlock):
 			s.retries.Add(1)
-			time.Sleep(rand.N(time.Duration(min(conflicts, 50)+1) * 200 * time.Microsecond))
+			time.Sleep(rand.N(time.Duration(min(conflicts, 4)+1) * 200 * time.Microsecond))
 			conflicts++
 		case answered && database.Code == lockNotAvailable && time.Since(begun) < maxWait:
 		case answered && database.Code == lockNotAvailable, errors.Is(tx.err, errNoConnection):

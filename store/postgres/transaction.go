@@ -33,6 +33,11 @@ type transaction struct {
 	epoch      *epoch
 	// remembers makes a reader that uses copies fill seen too.
 	remembers bool
+
+	// readOnly is set for a reader, whose snapshot shows at least the writes of a version of the node's memos.
+	readOnly bool
+	version  uint64
+	memos    *store.MemoView
 }
 
 // Remember implements store.Remember.
@@ -114,8 +119,8 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 		statement = selectRangeBackwards
 	}
 	start, end := append([]byte{}, r.Start...), r.End
-	if end == nil {
-		end = bytes.Repeat([]byte{0xff}, store.MaxKeyBytes+1)
+	if end == nil || bytes.Compare(end, logPrefix) > 0 {
+		end = logPrefix
 	}
 	if rows, known := tx.seen.rangeOf(start, end); known && !r.Reverse && tx.err == nil {
 		for _, row := range rows {
@@ -157,10 +162,10 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 }
 
 func (tx *transaction) commit(writes *store.Overlay) error {
-	if writes.Len() == 0 && tx.conn == nil {
+	if tx.err != nil || writes.Len() == 0 && tx.conn == nil {
 		return tx.err
 	}
-	var keys, values, deleted [][]byte
+	var keys, values, deleted, logged [][]byte
 	flush := func() (steps []step) {
 		if len(deleted) > 0 {
 			steps = append(steps, step{statement: deleteKeys, parameters: [][]byte{byteaArray(deleted)}})
@@ -174,6 +179,9 @@ func (tx *transaction) commit(writes *store.Overlay) error {
 	changesCopies := false
 	for key, value := range writes.Writes {
 		changesCopies = changesCopies || store.ReadMostly(key)
+		if store.HasMemos(key) {
+			logged = append(logged, key)
+		}
 		if value == nil {
 			deleted = append(deleted, key)
 		} else {
@@ -186,6 +194,10 @@ func (tx *transaction) commit(writes *store.Overlay) error {
 	steps := flush()
 	if changesCopies {
 		steps = append(steps, step{statement: advanceEpoch})
+	}
+	if len(logged) > 0 {
+		steps = append(steps, step{statement: addToLog, parameters: [][]byte{logRow(logged)}})
+		defer tx.store.logged()
 	}
 	return tx.send(append(steps, step{statement: commit})...)
 }

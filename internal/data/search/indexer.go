@@ -54,11 +54,7 @@ func (s *Service) step(ctx context.Context, object uint64, least int) (taken boo
 		pieces, st.built.segment.ID = st.built.finish(), m.Version
 		m.Segments = append(m.Segments, st.built.segment)
 	}
-	update := s.db.Update
-	if len(pieces)+len(st.taken) > 1000 {
-		update = s.db.UpdateAlone
-	}
-	return true, update(ctx, func(tx store.Writer) error {
+	return true, s.db.Update(ctx, func(tx store.Writer) error {
 		if stored, err := readManifest(tx, object); err != nil || stored != nil && stored.Version != m.Version {
 			return err
 		}

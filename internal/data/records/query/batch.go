@@ -81,7 +81,9 @@ func (b *batch) load() {
 	if len(b.rows) > 0 {
 		return
 	}
-	b.err = b.tx.Scan(b.memo.Range, func(key, data []byte) bool {
+	keys := b.memo.Range
+	keys.Expect = maxBatch + 1
+	b.err = b.tx.Scan(keys, func(key, data []byte) bool {
 		b.rows = append(b.rows, Row{key, data})
 		return len(b.rows) <= maxBatch
 	})
