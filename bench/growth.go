@@ -107,7 +107,7 @@ var ratios = []ratio{
 
 func (growthCommand) run(b *bench) {
 	printHeader("Work", "First, µs", "Second, µs", "Cost ratio", "Target", "")
-	for _, r := range ratios {
+	for _, r := range slices.Concat(ratios, pageRatios) {
 		if !b.wants(r.name) {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 
 	"github.com/draftgate/draftgate/internal/testing/harness"
@@ -126,6 +127,20 @@ func withApproval(w *world) string {
 
 // forms is every form of the console, the app and the consent page.
 var forms = []form{
+	{
+		name: "save a filter", route: "/console/app/objects/{object}", template: "_saved_filters.html", open: inShop("objects/bill?q=first"),
+		typed: typed{"name": "#"}, unfold: "#save-filter summary", button: "#save-filter button",
+		says: "The filter is saved", effect: bill, once: "[100,null]", twice: "[100,null]",
+	},
+	{
+		name: "remove a filter", route: "/console/app/objects/{object}", template: "_saved_filters.html", unfold: "#remove-filter summary", button: "#remove-filter button",
+		open: func(w *world) string {
+			list := inShop("objects/bill?q=first")(w)
+			w.Admin.PostForm(list, url.Values{"name": {"Mine"}})
+			return list
+		},
+		says: "The filter is removed", effect: bill, once: "[100,null]", twice: "[100,null]",
+	},
 	{
 		name: "set up", route: "/console/setup", template: "setup.html", unused: true,
 		open:  func(w *world) string { return regexp.MustCompile(`http\S+/console/setup\S+`).FindString(w.Output()) },

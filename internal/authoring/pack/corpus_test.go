@@ -44,8 +44,8 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			},
 			idle: map[string]int{
 				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
-				"object files": 1, "object lookupColumns": 1, "object stageField": 1, "object step": 1, "report drilldown": 4,
-				"view conditionalFormatting": 1, "view execution": 2, "view inlineEdit": 1, "view rowColor": 1, "view showCount": 1, "view type": 1,
+				"object files": 1, "object lookupColumns": 1, "object stageField": 1, "object step": 1,
+				"view conditionalFormatting": 1, "view execution": 2, "view rowColor": 1, "view showCount": 1, "view type": 1,
 			},
 			errors: []string{
 				"flow.showcase_approver_bindings.nodes.by_user.config.approvers.0.value", // a blank approver

@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Widget computes one widget of a dashboard, under the filters that the viewer has chosen.
-func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.CompiledWidget, chosen Chosen) (*Table, error) {
+// WidgetQuery returns the query of one widget of a dashboard, under the filters that the viewer has chosen.
+func WidgetQuery(s *records.Session, dashboard *metadata.Dashboard, widget *compile.CompiledWidget, chosen Chosen) (Query, error) {
 	options := widget.Options
 	q := Query{
 		Dataset: widget.Dataset, Dimensions: widget.Dimensions, Values: widget.Values, Where: widget.Where,
@@ -24,7 +24,7 @@ func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.C
 	for _, raw := range options.StageOrder {
 		stage, err := value.Decode(raw)
 		if err != nil {
-			return nil, err
+			return q, err
 		}
 		q.Stages = append(q.Stages, stage)
 	}
@@ -32,12 +32,21 @@ func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.C
 		if field := boundField(s, widget, control.Key); field != nil {
 			where, err := control.where(field, s.ViewerNow())
 			if err != nil {
-				return nil, err
+				return q, err
 			}
 			q.Where = filter.And(q.Where, where)
 		}
 	}
-	across := 0
+	return q, nil
+}
+
+// Widget computes a WidgetQuery, with the widget's formats.
+func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.CompiledWidget, chosen Chosen) (*Table, error) {
+	q, err := WidgetQuery(s, dashboard, widget, chosen)
+	if err != nil {
+		return nil, err
+	}
+	options, across := widget.Options, 0
 	if widget.Type == "pivot" && len(q.Dimensions) > 1 {
 		across = 1
 	}
@@ -54,21 +63,27 @@ func Widget(s *records.Session, dashboard *metadata.Dashboard, widget *compile.C
 
 // Report computes one table of a report. Its dimensions are the rows, then the columns.
 func Report(s *records.Session, table *compile.CompiledTable) (*Table, error) {
-	return withMargins(s, reportQuery(table), len(table.Columns))
+	return withMargins(s, ReportQuery(table), len(table.Columns))
 }
 
 // WholeReport is like Report, but leaves out no group, and has no margins.
 func WholeReport(s *records.Session, table *compile.CompiledTable) (*Table, error) {
-	return allGroups(s, reportQuery(table))
+	return allGroups(s, ReportQuery(table))
 }
 
-func reportQuery(table *compile.CompiledTable) Query {
+// ReportQuery returns the query of one table of a report.
+func ReportQuery(table *compile.CompiledTable) Query {
 	return Query{Dataset: table.Dataset, Dimensions: slices.Concat(table.Rows, table.Columns), Values: table.Values, Where: table.Where, Order: table.Order}
 }
 
-// Chart computes a list view of type chart, which must have a chart block.
+// ChartQuery returns the query of a list view that has a chart block.
+func ChartQuery(list *compile.CompiledList) Query {
+	return Query{Dataset: list.Chart.Dataset, Dimensions: list.Chart.Dimensions, Values: list.Chart.Values, Where: list.Where}
+}
+
+// Chart computes a ChartQuery.
 func Chart(s *records.Session, list *compile.CompiledList) (*Table, error) {
-	return Run(s, Query{Dataset: list.Chart.Dataset, Dimensions: list.Chart.Dimensions, Values: list.Chart.Values, Where: list.Where})
+	return Run(s, ChartQuery(list))
 }
 
 // withMargins runs a query whose last dimensions go across a matrix, with the totals of its rows and columns.

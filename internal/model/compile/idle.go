@@ -70,7 +70,6 @@ var (
 		idle("to start from the record's value, use defaultFromRow", "params.*.carryOver"),
 	)
 	idleInLists = slices.Concat(
-		idle("records are edited in their forms, or several at once by a bulk action", "inlineEdit"),
 		idle("rows are not coloured; show a select field, whose options can have colours", "rowColor", "conditionalFormatting"),
 		idle("every list has the same controls, and a row opens its record's page", "userActions", "selection", "navigation", "allowPrinting",
 			"pagination.pageSizeOptions", "userFilters.allowAddTab", "userFilters.fields.*.showCount", "grouping.fields.*.collapsed"),
@@ -113,10 +112,9 @@ var idleKeys = map[metadata.Type][]idleKey{
 	),
 	metadata.TypeDashboard: slices.Concat(
 		idle("a dashboard has no buttons; put actions in an app's menu", "header.actions"),
-		idle("charts are still pictures, without marks of their own", "widgets.*.chartConfig.interaction", "widgets.*.chartConfig.annotations"),
+		idle("a click on a chart opens its records, and it has no marks of its own", "widgets.*.chartConfig.interaction", "widgets.*.chartConfig.annotations"),
 		idle("the widget is always shown", "widgets.*.requiresService"),
 	),
-	metadata.TypeReport: idle("a report's cells do not lead to their records; add a list with the same filter", "drilldown"),
 	metadata.TypeFlow: slices.Concat(
 		idle("a webhook's address ends in the flow's name", "nodes.*.config.hookId"),
 		idle("nothing is checked against it; declare the flow's inputs in variables", "nodes.*.inputSchema"),

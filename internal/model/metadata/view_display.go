@@ -122,7 +122,7 @@ type ListDisplay struct {
 	Navigation            shape.Object   `json:"navigation,omitzero"`
 	Sharing               shape.Object   `json:"sharing,omitzero"`
 	RowHeight             string         `json:"rowHeight,omitzero" jsonschema:"enum=compact,enum=short,enum=medium,enum=tall,enum=extra_tall"`
-	InlineEdit            bool           `json:"inlineEdit,omitzero"`
+	InlineEdit            DefaultTrue    `json:"inlineEdit,omitzero"`
 	ShowRecordCount       bool           `json:"showRecordCount,omitzero"`
 	Resizable             bool           `json:"resizable,omitzero"`
 	CompactToolbar        bool           `json:"compactToolbar,omitzero"`

@@ -29,6 +29,7 @@ func address(path string, params ...string) string {
 // here returns the page's own address with some parameters replaced. An empty value removes its parameter.
 func (v *pageRequest) here(params ...string) string {
 	query := v.URL.Query()
+	query.Del(editedParam)
 	for i := 0; i < len(params); i += 2 {
 		if query.Del(params[i]); params[i+1] != "" {
 			query.Set(params[i], params[i+1])
@@ -39,7 +40,8 @@ func (v *pageRequest) here(params ...string) string {
 
 // back is where a form was opened from, if that is a page of the app.
 func back(r *page.Request, otherwise string) string {
-	if from := r.Form.Get("back"); strings.HasPrefix(from, appRoot+"/") && !strings.Contains(from, "..") {
+	from := r.Form.Get("back")
+	if path, _, _ := strings.Cut(from, "?"); strings.HasPrefix(path, appRoot+"/") && !strings.Contains(path, "..") {
 		return from
 	}
 	return otherwise

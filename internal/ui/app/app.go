@@ -69,6 +69,7 @@ func (p *Pages) Routes(mux *web.Mux) {
 	previewed("GET", "/dashboards/{name}", p.showing((*pageRequest).dashboardPage))
 	previewed("GET", "/reports/{name}", p.showing((*pageRequest).reportPage))
 
+	member("POST", "/objects/{object}", p.changeSavedFilters)
 	member("GET", "/objects/{object}/{id}/edit", p.recordFormPage)
 	member("POST", "/objects/{object}/{id}/edit", p.recordFormPage)
 	member("GET", "/objects/{object}/{id}/history", p.showing((*pageRequest).historyPage))

@@ -119,7 +119,7 @@ func (p person) addOne(object string, values map[string]any) string {
 
 // crawl opens one link of each shape that can be reached, and returns how many that is.
 func (p person) crawl(start string) int {
-	variable := regexp.MustCompile(`(objects/\w+/|record=|back=|sort=|month=|f\.\w+=)[^/&?]*`)
+	variable := regexp.MustCompile(`(objects/\w+/|record=|back=|sort=|month=|figure\.[\w.]+=|f\.\w+=)[^/&?]*`)
 	seen, from := map[string]bool{}, map[string]string{}
 	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
 		w := p.request("GET", queue[0], "")

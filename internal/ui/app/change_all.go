@@ -44,7 +44,7 @@ func newChangeAll(v *pageRequest) (c changeAll, err error) {
 			return c, err
 		}
 	}
-	l, err := c.object.list(v.Form.Get("view"))
+	l, err := v.shownList(c.object)
 	if err != nil {
 		return c, err
 	}

@@ -25,6 +25,8 @@ type column struct {
 	// Total is the column's summary, if it has one.
 	Total     cell
 	TotalName string
+	// Input is set if cells of the column can be edited in place.
+	Input *input
 }
 
 // columns returns the list's columns that the user may see or, if there are none, the object's firstFields.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
@@ -124,7 +125,7 @@ func (v figureBuilder) dashboard(name string) (d dashboard, err error) {
 		shown := widget{Title: w.Title.Or(words(w.ID)), Description: string(w.Description), Width: widthOf(w, columns)}
 		table, err := analytics.Widget(v.data, def, w, chosen)
 		if err == nil {
-			shown.Figure = newFigure(table, string(cmp.Or(w.Type, "metric")))
+			shown.Figure = newFigure(table, string(cmp.Or(w.Type, "metric")), v.linksFrom(w.Dataset, chosen, "dashboards", name, w.ID))
 		} else if shown.Problem, err = v.excuse(err); err != nil {
 			return d, err
 		}
@@ -198,7 +199,11 @@ func (v figureBuilder) report(name string) (d dashboard, err error) {
 		if len(def.Blocks) > 0 {
 			shown.Title, shown.Description = block.Label, string(def.Blocks[i].Description)
 		}
-		if shown.Figure, err = v.reportFigure(block); err != nil {
+		var links figureLinks
+		if def.Drilldown.On() {
+			links = v.linksFrom(block.Dataset, nil, "reports", name, strconv.Itoa(i))
+		}
+		if shown.Figure, err = v.reportFigure(block, links); err != nil {
 			if shown.Problem, err = v.excuse(err); err != nil {
 				return d, err
 			}
@@ -212,16 +217,16 @@ func (v figureBuilder) report(name string) (d dashboard, err error) {
 
 // reportFigure is a report's table, under its chart. The chart is a query of its
 // own, since figures such as averages cannot be added up from the table's rows.
-func (v figureBuilder) reportFigure(block *compile.CompiledTable) (*figure, error) {
+func (v figureBuilder) reportFigure(block *compile.CompiledTable, links figureLinks) (*figure, error) {
 	table, err := analytics.Report(v.data, block)
 	if err != nil {
 		return nil, err
 	}
-	f := newFigure(table, "table")
+	f := newFigure(table, "table", links)
 	if block.Chart == nil || f.Empty {
 		return f, nil
 	}
-	q := analytics.Query{Dataset: block.Dataset, Where: block.Where, Order: block.Order, Values: block.Values, Dimensions: slices.Concat(block.Rows, block.Columns)}
+	q := analytics.ReportQuery(block)
 	if x := block.Chart.XAxis; x != "" {
 		q.Dimensions = []string{x}
 	}
@@ -231,7 +236,7 @@ func (v figureBuilder) reportFigure(block *compile.CompiledTable) (*figure, erro
 	if table, err = analytics.Run(v.data, q); err != nil {
 		return nil, err
 	}
-	drawn := newFigure(table, string(block.Chart.Type))
+	drawn := newFigure(table, string(block.Chart.Type), links)
 	f.Chart, f.Metrics = drawn.Chart, drawn.Metrics
 	return f, nil
 }

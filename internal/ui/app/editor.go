@@ -53,6 +53,9 @@ func (v *pageRequest) editor(request formRequest) (e *editor, err error) {
 	e.form = e.object.form(request.form)
 	e.layout = e.object.layOut(e.form)
 	e.addRest(e.furtherFields(request.form == ""))
+	if request.cell != "" {
+		e.keepOnly(request.cell)
+	}
 	return e, e.fill(e.presets(request.presets))
 }
 

@@ -67,7 +67,7 @@ func (p *Pages) exportList(v *pageRequest) (*exporter.Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := o.list(v.Form.Get("view"))
+	l, err := v.shownList(o)
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,12 @@ type figure struct {
 	// Folded puts the table behind a disclosure, as the chart's text alternative.
 	Folded, Empty bool
 	Note          string
+
+	links figureLinks
 }
 
 type metric struct {
-	Label, Text string
+	Label, Text, URL string
 	// Change compares the figure with Earlier, that of Period.
 	Change, Earlier, Period string
 	// Percent fills a gauge, if HasGauge.
@@ -31,15 +33,15 @@ type metric struct {
 }
 
 // newFigure shows a table as kind, which is one of the chart types that metadata can name.
-func newFigure(t *analytics.Table, kind string) *figure {
-	f := &figure{}
+func newFigure(t *analytics.Table, kind string, links figureLinks) *figure {
+	f := &figure{links: links}
 	if t.Omitted > 0 {
 		f.Note = wording.Count(t.Omitted, "further group") + " not shown."
 	}
 	isGauge := kind == "gauge" || kind == "solid-gauge" || kind == "bullet"
 	switch {
 	case isGauge || kind == "metric" || kind == "kpi" || len(t.Dimensions) == 0 && len(t.Measures) == 1:
-		f.Metrics, f.Note = metricsOf(t, isGauge), ""
+		f.Metrics, f.Note = f.metricsOf(t, isGauge), ""
 	case len(t.Rows) == 0:
 		f.Empty = true
 	case kind == "table" || kind == "pivot":
@@ -57,10 +59,11 @@ func number(v any) (float64, bool) {
 }
 
 // metricsOf shows the totals. A gauge is filled by a percentage, or else by the first figure's share of the second.
-func metricsOf(t *analytics.Table, isGauge bool) []metric {
+func (f *figure) metricsOf(t *analytics.Table, isGauge bool) []metric {
 	metrics := make([]metric, len(t.Measures))
 	for i, measure := range t.Measures {
 		m := &metrics[i]
+		m.URL = f.links.to(nil, nil, measure)
 		if m.Text = measure.Text(t.Total.Values[i]); len(t.Measures) > 1 {
 			m.Label = measure.Label
 		}

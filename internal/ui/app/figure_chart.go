@@ -42,12 +42,12 @@ func (g *groups) key(row analytics.Row) string { return value.Text(row.Keys[g.fr
 
 func (g *groups) of(row analytics.Row) int { return g.index[g.key(row)] }
 
-func pointOf(measure analytics.Column, v any) chart.Point {
+func pointOf(measure analytics.Column, v any, url string) chart.Point {
 	n, ok := number(v)
 	if !ok {
 		return chart.Point{}
 	}
-	return chart.Point{Value: n, Text: measure.Text(v)}
+	return chart.Point{Value: n, Text: measure.Text(v), URL: url}
 }
 
 // axisFormat returns a function that abbreviates a measure's values for an axis.
@@ -65,7 +65,7 @@ func (f *figure) chartOf(t *analytics.Table, kind string) chart.Chart {
 	if len(t.Dimensions) == 0 {
 		c.Series = []chart.Series{{Name: "Total", Format: axisFormat(t.Measures[0])}}
 		for i, measure := range t.Measures {
-			c.Labels, c.Series[0].Points = append(c.Labels, measure.Label), append(c.Series[0].Points, pointOf(measure, t.Total.Values[i]))
+			c.Labels, c.Series[0].Points = append(c.Labels, measure.Label), append(c.Series[0].Points, pointOf(measure, t.Total.Values[i], f.links.to(nil, nil, measure)))
 		}
 		return c
 	}
@@ -108,7 +108,11 @@ func (f *figure) chartOf(t *analytics.Table, kind string) chart.Chart {
 		}
 		for period, values := range [][]any{row.Values, row.Previous}[:periods] {
 			for i, v := range values {
-				c.Series[(group*len(t.Measures)+i)*periods+period].Points[category] = pointOf(t.Measures[i], v)
+				url := ""
+				if period == 0 {
+					url = f.links.to(t.Dimensions, row.Keys, t.Measures[i])
+				}
+				c.Series[(group*len(t.Measures)+i)*periods+period].Points[category] = pointOf(t.Measures[i], v, url)
 			}
 		}
 	}

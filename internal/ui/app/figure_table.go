@@ -15,20 +15,25 @@ const maxAcross = 50
 
 type figureTable struct {
 	// The first Keys columns name the group.
-	Keys        int
-	Head, Total []string
-	Rows        [][]string
+	Keys  int
+	Head  []string
+	Total []figureCell
+	Rows  [][]figureCell
 }
 
-// figuresOf writes a row's figures, each followed by that of the earlier period if there is one.
-func figuresOf(t *analytics.Table, row analytics.Row) (texts []string) {
+// figureCell is a label, or a figure with the address of its records.
+type figureCell struct{ Text, URL string }
+
+// figuresOf writes a row's figures, each followed by that of the earlier period if there is one. by are the
+// dimensions of the row's keys.
+func (f *figure) figuresOf(t *analytics.Table, by []analytics.Column, row analytics.Row) (texts []figureCell) {
 	for i, measure := range t.Measures {
-		if texts = append(texts, measure.Text(row.Values[i])); t.ComparedWith != "" {
+		if texts = append(texts, figureCell{measure.Text(row.Values[i]), f.links.to(by, row.Keys, measure)}); t.ComparedWith != "" {
 			var earlier any
 			if row.Previous != nil {
 				earlier = row.Previous[i]
 			}
-			texts = append(texts, measure.Text(earlier))
+			texts = append(texts, figureCell{Text: measure.Text(earlier)})
 		}
 	}
 	return texts
@@ -62,32 +67,35 @@ func (f *figure) tableOf(t *analytics.Table) *figureTable {
 			table.Head = append(table.Head, measure)
 		}
 	}
-	table.Total = make([]string, table.Keys)
+	table.Total = make([]figureCell, table.Keys)
 	for _, column := range across {
 		heading(strings.Join(column.Labels, " · "))
-		table.Total = append(table.Total, figuresOf(t, column)...)
+		table.Total = append(table.Total, f.figuresOf(t, t.ColumnTotals.Dimensions, column)...)
 	}
 	heading("Total")
-	if table.Total = append(table.Total, figuresOf(t, t.Total)...); table.Keys == 0 {
-		table.Rows, table.Total = [][]string{table.Total}, nil
+	if table.Total = append(table.Total, f.figuresOf(t, nil, t.Total)...); table.Keys == 0 {
+		table.Rows, table.Total = [][]figureCell{table.Total}, nil
 		return table
 	}
-	table.Total[0] = "Total"
+	table.Total[0].Text = "Total"
 
 	inner := make(map[string]analytics.Row, len(t.Rows))
 	for _, row := range t.Rows {
 		inner[value.Text(row.Keys)] = row
 	}
 	for _, row := range down.Rows {
-		texts := slices.Clone(row.Labels)
+		var texts []figureCell
+		for _, label := range row.Labels {
+			texts = append(texts, figureCell{Text: label})
+		}
 		for _, column := range across {
 			if found, ok := inner[value.Text(slices.Concat(row.Keys, column.Keys))]; ok {
-				texts = append(texts, figuresOf(t, found)...)
+				texts = append(texts, f.figuresOf(t, t.Dimensions, found)...)
 			} else {
-				texts = append(texts, make([]string, len(measures))...)
+				texts = append(texts, make([]figureCell, len(measures))...)
 			}
 		}
-		table.Rows = append(table.Rows, append(texts, figuresOf(t, row)...))
+		table.Rows = append(table.Rows, append(texts, f.figuresOf(t, down.Dimensions, row)...))
 	}
 	return table
 }

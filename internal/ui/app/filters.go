@@ -50,6 +50,11 @@ func (v listBuilder) filterBar(o *object, l list) (*filterBar, *filter.Filter) {
 			bar.Kept.Set(name, kept)
 		}
 	}
+	for name := range v.Form {
+		if strings.HasPrefix(name, figureParam) {
+			bar.Kept.Set(name, v.Form.Get(name))
+		}
+	}
 	bar.ClearURL = strings.TrimSuffix(o.URL+"?"+bar.Kept.Encode(), "?")
 
 	var conditions []*filter.Filter

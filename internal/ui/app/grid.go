@@ -15,6 +15,8 @@ type grid struct {
 	Bulk                  []button
 	HasButtons, HasTotals bool
 	Object, View, Back    string
+	// Zone is set if cells can be edited. It is the time zone of their texts.
+	Zone string
 }
 
 type row struct {
@@ -24,6 +26,8 @@ type row struct {
 	Buttons []button
 	// Cells are the fields. The first opens the record.
 	Cells []cell
+	// Edits has an element for each cell, which is nil unless that can be edited.
+	Edits []*cellEdit
 }
 
 // Span is the number of cells in a row.
@@ -41,7 +45,7 @@ func (g *grid) Span() int {
 func (v *pageRequest) newGrid(o *object, columns []*column, found []*records.Record) *grid {
 	g := &grid{Title: o.Plural, Columns: columns, Rows: make([]row, len(found))}
 	for i, record := range found {
-		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Cells: make([]cell, len(columns))}
+		g.Rows[i] = row{ID: record.ID(), URL: o.recordURL(record.ID()), Title: titleOf(o.Def, record), Cells: make([]cell, len(columns)), Edits: make([]*cellEdit, len(columns))}
 		for j, c := range columns {
 			g.Rows[i].Cells[j] = v.cellAt(c, i)
 		}
@@ -55,6 +59,9 @@ func (v listBuilder) listGrid(selected listing) (*grid, *pager, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if found.Records, err = v.withEdited(o, found.Records); err != nil {
+		return nil, nil, err
+	}
 	columns, err := v.columns(o, found.Records, l.Columns, l.HiddenFields...)
 	if err != nil {
 		return nil, nil, err
@@ -63,6 +70,9 @@ func (v listBuilder) listGrid(selected listing) (*grid, *pager, error) {
 	g.Bulk, g.Object, g.View, g.Back = v.bulkButtons(o, l), o.Name, l.Key, v.here()
 	v.offerSorting(columns, selected)
 	v.addGroups(g, selected, found.Records)
+	if err := v.offerEditing(g, selected, found.Records); err != nil {
+		return nil, nil, err
+	}
 	buttons, err := v.rowButtons(o, l, found.Records)
 	if err != nil {
 		return nil, nil, err

@@ -55,8 +55,8 @@ type line struct {
 // editorWithLines is editor for a form that also edits the record's children.
 func (v *pageRequest) editorWithLines(request formRequest) (*editor, error) {
 	e, err := v.editor(request)
-	if err != nil {
-		return nil, err
+	if err != nil || request.cell != "" {
+		return e, err
 	}
 	for _, def := range e.subforms() {
 		l := &lines{subform: def, parent: e, name: def.child.Name + "." + def.link.Name, layout: def.layOut()}

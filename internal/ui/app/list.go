@@ -35,6 +35,8 @@ type listView struct {
 	// ChangeAll are the buttons that act on all the records that the list selects.
 	ChangeAll         []button
 	Filters           *filterBar
+	Saved             *savedFilters
+	Origin            *origin
 	Refusal           page.Form
 	EmptyTitle, Empty string
 
@@ -60,16 +62,19 @@ func (v *pageRequest) listPage() (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	l, err := o.list(v.Form.Get("view"))
+	l, err := v.shownList(o)
 	if err != nil {
 		return content{}, err
 	}
 	view, err := listBuilder{v}.listView(o, l)
+	if err == nil {
+		view.Saved, err = listBuilder{v}.savedFilters(o, view.Filters)
+	}
 	return content{template: "list", title: o.Plural, body: view}, err
 }
 
 func (v listBuilder) listView(o *object, l list) (*listView, error) {
-	view := &listView{Object: o, Views: o.viewTabs(l), Buttons: v.listButtons(o, l), Exports: v.exportButtons(o, l)}
+	view := &listView{Object: o, Origin: l.origin, Views: o.viewTabs(l), Buttons: v.listButtons(o, l), Exports: v.exportButtons(o, l)}
 	if l.Appearance.ShowDescription.On() {
 		view.Description = string(l.Description)
 	}
@@ -96,7 +101,7 @@ func (v listBuilder) listView(o *object, l list) (*listView, error) {
 	case "chart":
 		var table *analytics.Table
 		if table, err = analytics.Chart(v.data, l.CompiledList); err == nil {
-			view.Figure = newFigure(table, cmp.Or(l.Chart.ChartType, "bar"))
+			view.Figure = newFigure(table, cmp.Or(l.Chart.ChartType, "bar"), v.linksFrom(l.Chart.Dataset, nil, "objects", o.Name, l.Key))
 		}
 	default:
 		view.Grid, view.Pager, err = v.listGrid(selected)
@@ -117,7 +122,7 @@ func (o *object) viewTabs(current list) (tabs []entry) {
 		return nil
 	}
 	for _, l := range lists {
-		tabs = append(tabs, entry{Label: l.label(), URL: address(o.URL, "view", l.Key), Current: l.Key == current.Key})
+		tabs = append(tabs, entry{Label: l.label(), URL: address(o.URL, "view", l.Key), Current: l.Key == current.Key && current.origin == nil})
 	}
 	if slices.ContainsFunc(tabs[1:], func(named entry) bool { return named.Label == tabs[0].Label }) {
 		tabs[0].Label += " (default)"

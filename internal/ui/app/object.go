@@ -117,22 +117,24 @@ func labelOf(f *metadata.Field) string { return f.Label.Or(words(f.Name)) }
 type list struct {
 	Key string
 	*compile.CompiledList
+	// origin is set if the list shows the records behind a figure.
+	origin *origin
 }
 
 // lists returns the object's lists, the default one first. If no default is defined, it makes one.
 func (o *object) lists() []list {
 	var lists []list
 	for key := range o.view.Lists() {
-		lists = append(lists, list{key, o.compiledView.Lists[key]})
+		lists = append(lists, list{Key: key, CompiledList: o.compiledView.Lists[key]})
 	}
 	for _, key := range o.Def.ListViews.Keys() {
 		if !slices.ContainsFunc(lists, func(l list) bool { return l.Key == key }) {
-			lists = append(lists, list{key, o.Compiled.Lists[key]})
+			lists = append(lists, list{Key: key, CompiledList: o.Compiled.Lists[key]})
 		}
 	}
 	at := slices.IndexFunc(lists, func(l list) bool { return l.Key == metadata.DefaultListKey })
 	if at < 0 {
-		return append([]list{{metadata.DefaultListKey, &compile.CompiledList{ListView: &metadata.ListView{}}}}, lists...)
+		return append([]list{{Key: metadata.DefaultListKey, CompiledList: &compile.CompiledList{ListView: &metadata.ListView{}}}}, lists...)
 	}
 	return slices.Concat(lists[at:at+1], lists[:at], lists[at+1:])
 }

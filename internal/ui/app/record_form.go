@@ -13,6 +13,8 @@ import (
 // formRequest says which record a form is for. Without an id it is for a new one.
 type formRequest struct {
 	object, id, form string
+	// cell, if set, is the only field that the form has.
+	cell string
 	// presets are values that the form starts with.
 	presets map[string]any
 }
@@ -118,7 +120,7 @@ func (v *pageRequest) recordForm(request formRequest, refusal error) (*form, *ob
 }
 
 func (p *Pages) recordFormPage(r *page.Request) error {
-	request := formRequest{object: r.PathValue("object"), id: r.PathValue("id"), form: r.Form.Get("form")}
+	request := formRequest{object: r.PathValue("object"), id: r.PathValue("id"), form: r.Form.Get("form"), cell: r.Form.Get(cellParam)}
 	var refusal error
 	if isSaving(r) {
 		var saved savedRecord
@@ -154,7 +156,7 @@ func (p *Pages) afterSaving(r *page.Request, request formRequest, id string, war
 		} else if o != nil {
 			next = appRoot + "/create/" + o.Name
 		}
-		if next = back(r, next); o == nil || o.form(request.form).SubmitBehavior == nil {
+		if next = back(r, next); o == nil || request.cell != "" || o.form(request.form).SubmitBehavior == nil {
 			return nil
 		}
 		switch after := o.form(request.form).SubmitBehavior; after.Kind {

@@ -38,6 +38,8 @@ type Series struct {
 type Point struct {
 	Value float64
 	Text  string
+	// URL, if set, is the page to which the point leads. The caller vouches for it.
+	URL string
 }
 
 // HTML draws the chart.
@@ -86,6 +88,17 @@ func (d *drawing) class(series int) string {
 // tip is what hovering over a point says.
 func (d *drawing) tip(series, i int) string {
 	return d.Labels[i] + " · " + d.Series[series].Name + ": " + d.Series[series].Points[i].Text
+}
+
+// linked makes what draw adds a link to the point's page. The table beside a chart has the same links for the keyboard.
+func (d *drawing) linked(p Point, draw func()) {
+	if p.URL == "" {
+		draw()
+		return
+	}
+	d.Add(`<a href="%s" tabindex="-1">`, p.URL)
+	draw()
+	d.Add(`</a>`)
 }
 
 func (d *drawing) legend() {

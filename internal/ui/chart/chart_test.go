@@ -20,7 +20,7 @@ func TestEveryKindDrawsAnyFiguresAndEscapesItsText(t *testing.T) {
 			for i := range c.Series {
 				c.Series[i] = Series{Name: "<script>", Earlier: i == 1, Format: func(float64) string { return "<script>" }}
 				for range c.Labels {
-					c.Series[i].Points = append(c.Series[i].Points, Point{values[random.IntN(len(values))], []string{"", "<script>"}[random.IntN(2)]})
+					c.Series[i].Points = append(c.Series[i].Points, Point{Value: values[random.IntN(len(values))], Text: []string{"", "<script>"}[random.IntN(2)]})
 				}
 			}
 			drawn := string(c.HTML())

@@ -119,8 +119,10 @@ func (d *drawing) columns(series, of int, s scale) {
 	for i, p := range d.Series[series].Points {
 		if p.Text != "" {
 			top, bottom := s.y(max(p.Value, 0)), s.y(min(p.Value, 0))
-			d.Add(`<rect class="%s" x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%" rx="2"><title>%s</title></rect>`,
-				d.class(series), d.x(i)+width*(float64(series)-float64(of)/2), top, width*.94, bottom-top, d.tip(series, i))
+			d.linked(p, func() {
+				d.Add(`<rect class="%s" x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%" rx="2"><title>%s</title></rect>`,
+					d.class(series), d.x(i)+width*(float64(series)-float64(of)/2), top, width*.94, bottom-top, d.tip(series, i))
+			})
 		}
 	}
 }
@@ -157,7 +159,9 @@ func (d *drawing) line(series int, s scale) {
 	}
 	for i, p := range points {
 		if p.Text != "" {
-			d.Add(`<circle cx="%.2f%%" cy="%.2f%%" r="%d"><title>%s</title></circle>`, d.x(i), s.y(p.Value), radius, d.tip(series, i))
+			d.linked(p, func() {
+				d.Add(`<circle cx="%.2f%%" cy="%.2f%%" r="%d"><title>%s</title></circle>`, d.x(i), s.y(p.Value), radius, d.tip(series, i))
+			})
 		}
 	}
 	d.Add(`</g>`)
@@ -180,8 +184,11 @@ func (d *drawing) rows() {
 			if d.Kind == "funnel" {
 				start = 50 - width/2
 			}
-			d.Add(`<span title="%s">%[1]s</span><svg aria-hidden="true"><rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%" rx="3"/></svg><span class="number">%s</span>`,
-				label, d.class(series), start, width, p.Text)
+			d.Add(`<span title="%s">%[1]s</span><svg aria-hidden="true">`, label)
+			d.linked(p, func() {
+				d.Add(`<rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%" rx="3"/>`, d.class(series), start, width)
+			})
+			d.Add(`</svg><span class="number">%s</span>`, p.Text)
 			label = ""
 		}
 	}

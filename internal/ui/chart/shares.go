@@ -20,8 +20,10 @@ func (d *drawing) pie() {
 	for i, p := range points {
 		if p.Value > 0 {
 			share := p.Value / total * 100
-			d.Add(`<circle class="arc %s" r="%d" stroke-width="%d" pathLength="100" stroke-dasharray="%.3f 100" transform="rotate(%.2f)"><title>%s</title></circle>`,
-				colour(i), radius, thickness, share, before*3.6-90, d.tip(0, i))
+			d.linked(p, func() {
+				d.Add(`<circle class="arc %s" r="%d" stroke-width="%d" pathLength="100" stroke-dasharray="%.3f 100" transform="rotate(%.2f)"><title>%s</title></circle>`,
+					colour(i), radius, thickness, share, before*3.6-90, d.tip(0, i))
+			})
 			before += share
 		}
 	}
@@ -59,7 +61,9 @@ func (d *drawing) radar() {
 		for i, p := range d.Series[series].Points {
 			x, y := spoke(i, s.share(p.Value))
 			fmt.Fprintf(&outline, "%.1f,%.1f ", x, y)
-			d.Add(`<circle cx="%.1f" cy="%.1f" r="3"><title>%s</title></circle>`, x, y, d.tip(series, i))
+			d.linked(p, func() {
+				d.Add(`<circle cx="%.1f" cy="%.1f" r="3"><title>%s</title></circle>`, x, y, d.tip(series, i))
+			})
 		}
 		d.Add(`<polygon class="area" points="%s"/><polygon class="line" points="%[1]s"/></g>`, outline.String())
 	}
@@ -92,8 +96,10 @@ func (d *drawing) tile(order []int, total float64, b box) {
 	points := d.Series[0].Points
 	if len(order) == 1 {
 		i := order[0]
-		d.Add(`<svg x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%"><title>%s</title><rect class="%s" width="100%%" height="100%%"/><text x="8" y="19">%s</text><text x="8" y="35">%s</text></svg>`,
-			b.x, b.y, b.width, b.height, d.tip(0, i), colour(i), d.Labels[i], points[i].Text)
+		d.linked(points[i], func() {
+			d.Add(`<svg x="%.2f%%" y="%.2f%%" width="%.2f%%" height="%.2f%%"><title>%s</title><rect class="%s" width="100%%" height="100%%"/><text x="8" y="19">%s</text><text x="8" y="35">%s</text></svg>`,
+				b.x, b.y, b.width, b.height, d.tip(0, i), colour(i), d.Labels[i], points[i].Text)
+		})
 		return
 	}
 	split, sum := 1, points[order[0]].Value
@@ -141,8 +147,10 @@ func (d *drawing) sankey() {
 	for i := range d.Labels {
 		for j, s := range d.Series {
 			if size := s.Points[i].Value * unit; size > 0 {
-				d.Add(`<path class="area %s" d="M0 %.2fC50 %.2[2]f 50 %.2[3]f 100 %.2[3]fV%.2[4]fC50 %.2[4]f 50 %.2[5]f 0 %.2[5]fZ"><title>%s</title></path>`,
-					colour(i), from[i], to[j], to[j]+size, from[i]+size, d.tip(j, i))
+				d.linked(s.Points[i], func() {
+					d.Add(`<path class="area %s" d="M0 %.2fC50 %.2[2]f 50 %.2[3]f 100 %.2[3]fV%.2[4]fC50 %.2[4]f 50 %.2[5]f 0 %.2[5]fZ"><title>%s</title></path>`,
+						colour(i), from[i], to[j], to[j]+size, from[i]+size, d.tip(j, i))
+				})
 				from[i], to[j] = from[i]+size, to[j]+size
 			}
 		}

@@ -33,7 +33,8 @@
       for (const list of all("[data-choices]", form)) {
         if (!list.contains(document.activeElement)) list.innerHTML = twin(list, "choices").innerHTML;
       }
-      for (const shown of all("[data-worked-out]", form)) shown.innerHTML = twin(shown, "worked-out").innerHTML;
+      for (const shown of all(".lines [data-worked-out]", form)) shown.innerHTML = twin(shown, "worked-out").innerHTML;
+      showLocalTimes(form);
       for (const found of all("[data-found]", form)) found.textContent = twin(found, "found").textContent;
       showFound();
     };
@@ -44,7 +45,14 @@
         timer = setTimeout(refresh, 200);
       });
     }
-    form.addEventListener("keydown", event => event.key === "Enter" && event.target.closest(".finder") && event.preventDefault());
+    // From a search box, Enter and the down arrow lead to the matches.
+    form.addEventListener("keydown", event => {
+      const finder = event.target.closest(".finder");
+      if (!finder || event.key !== "Enter" && event.key !== "ArrowDown") return;
+      event.preventDefault();
+      clearTimeout(timer);
+      refresh().then(() => document.activeElement === event.target && finder.parentElement.querySelector("select, .choices input")?.focus());
+    });
     // A choice made by hand ends the search.
     form.addEventListener("input", ({ target }) => target.matches(".finder ~ select") && (target.parentElement.querySelector(".finder input").value = ""));
     // A date or time that is only half typed would be posted as empty, and clear the field. A file that is too large would be sent in vain.
@@ -77,7 +85,7 @@
 
   for (const row of all(".records tbody tr")) {
     row.addEventListener("click", event => {
-      if (!event.target.closest("a, button, .tick") && getSelection().isCollapsed) row.querySelector("a.open")?.click();
+      if (!event.target.closest("a, button, .tick, [data-was]") && getSelection().isCollapsed) row.querySelector("a.open")?.click();
     });
   }
 

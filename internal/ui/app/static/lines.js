@@ -23,8 +23,8 @@ document.addEventListener("readystatechange", () => {
 
   // Enter goes down a column and Shift+Enter up, where Enter would otherwise save a half-entered record.
   for (const card of document.querySelectorAll(".lines")) {
-    card.addEventListener("keydown", event => {
-      if (event.key !== "Enter" || event.isComposing || !event.target.matches("input, select") || event.target.closest(".finder")) return;
+    card.addEventListener("keypress", event => {
+      if (event.key !== "Enter" || !event.target.matches("input, select") || event.target.closest(".finder")) return;
       event.preventDefault();
       const rows = [...card.querySelectorAll("tbody")], next = rows[rows.indexOf(event.target.closest("tbody")) + (event.shiftKey ? -1 : 1)];
       const control = next?.rows[0].cells[event.target.closest("td").cellIndex].querySelector("input:not([type=hidden]), select, textarea");

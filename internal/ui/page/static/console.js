@@ -5,10 +5,11 @@ const each = (selector, use) => document.querySelectorAll(selector).forEach(use)
 
 // As the server writes dates and times, but in the reader's zone.
 const localTime = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
-each("time[datetime$=Z]", time => {
+const showLocalTimes = within => within.querySelectorAll("time[datetime$=Z]:not([title])").forEach(time => {
   time.title = time.textContent;
   time.textContent = localTime.format(new Date(time.dateTime));
 });
+showLocalTimes(document);
 
 each("[data-copy]", button => {
   button.hidden = !navigator.clipboard;
