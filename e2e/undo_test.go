@@ -76,6 +76,6 @@ func TestAPersonUndoesAnAgentAFlowAndADeletion(t *testing.T) {
 	tab.Follow("#undo-writes a")
 	tab.Follow("#undo")
 	tab.Follow("#apply")
-	want("stock", "[4,4,0,0,4]")
+	want("stock", "[4,0,0,0,4]")
 	want("name", `["Pine desk","Reading lamp","Bookshelf","Office chair","Wool rug"]`)
 }

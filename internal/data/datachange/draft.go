@@ -1,6 +1,7 @@
 package datachange
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"log/slog"
@@ -126,6 +127,10 @@ func (s *Service) Draft(ctx context.Context, p *auth.Principal, in DraftInput) (
 
 // source checks the arguments, notes in the plan what applying needs of them, and returns the steps.
 func (s *Service) source(ctx context.Context, p *auth.Principal, in DraftInput, drafted *plan) (Source, error) {
+	if in.Op == Undo && in.Of != nil && cmp.Or(in.Of.ObjectName, in.ObjectName) == in.ObjectName { // the other ops name their object there
+		of := *in.Of
+		of.ObjectName, in.ObjectName, in.Of = in.ObjectName, "", &of
+	}
 	if err := in.checkArguments(); err != nil {
 		return nil, err
 	}

@@ -213,7 +213,11 @@ func (s *Service) undone(ctx context.Context, p *auth.Principal, in DraftInput, 
 		}
 		sent, err := s.sentIn(ctx, sc)
 		yield(func(_ *records.Session, try func(Step) error) error {
-			return try(Step{amend: func(p *plan) { p.Sent, p.Of = sent, &Subject{sc.of, u.client} }})
+			return try(Step{amend: func(p *plan) {
+				if p.Sent, p.Of = sent, (&Subject{sc.of, u.client}); p.Counts == (Counts{}) && !in.FromPage {
+					p.note(problem.Termf("the history has nothing to undo that matches%s", problem.ForAgents("; get_record_history gives a write's writer, flow and time")))
+				}
+			}})
 		}, err)
 	}, nil
 }

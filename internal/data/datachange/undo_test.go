@@ -279,6 +279,7 @@ func TestUndoRefusesWhatItCannotMean(t *testing.T) {
 		_, err := s.tryDraft(s.agent, arguments)
 		s.wantRefusal(err, problem.Invalid, part)
 	}
+	s.wantIn(s.draft(`{"op": "undo", "objectName": "item", "of": {"writer": "Claude"}}`), "nothing to undo that matches", `"of":{"writer":"Claude","objectName":"item"}`)
 	_, err := s.tryDraft(s.agent, undoOf(`"changeId": %q`, s.draft(doubled).ID))
 	s.wantRefusal(err, problem.Conflict, "has not been applied")
 }
