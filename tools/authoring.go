@@ -16,7 +16,7 @@ func authoringTools(a *services.App) []*Tool {
 	return []*Tool{
 		define(Tool{
 			Name: "get_context", Title: "Get context", Hints: reads,
-			Description: "Who you act for, your scopes and package, the app's time zone, the item open in the user's console, pending drafts, and reviewers' comments on them. Call it first.",
+			Description: "Who you act for, your scopes and package, the app's time zone, the item open in the user's console, pending drafts, reviewers' comments on them, and flows that are failing. Call it first.",
 		}, a.Describe.Context),
 		define(Tool{
 			Name: "list_objects", Title: "List objects", Scopes: readAny, Hints: reads,

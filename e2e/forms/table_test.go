@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
@@ -84,6 +85,20 @@ func inRun(flow string) func(*world) string {
 	return func(w *world) string {
 		w.openShop()
 		return w.startFlow(flow)
+	}
+}
+
+// withFailedRun has a run of a flow that has been mended since.
+func withFailedRun(address string) func(*world) string {
+	greet := func(node string) harness.Item {
+		return harness.LineFlow("greet", `"type":"record_change"`, `{"objectName":"vendor","triggerType":"record-after-create"}`, node)
+	}
+	return func(w *world) string {
+		w.openShop()
+		w.Admin.Publish(greet(`"type":"delete_record","config":{"objectName":"log","filter":{"id":"gone"}}`))
+		w.add("vendor", `{"name":"Acme"}`)
+		w.Admin.Publish(greet(`"type":"create_record","config":{"objectName":"log","fields":{"text":"mended"}}`))
+		return "/console/app/runs" + strings.ReplaceAll(address, "{run}", w.Admin.Must("GET", "/api/v1/runs", nil).Get("runs.0.id").Str)
 	}
 }
 
@@ -403,6 +418,18 @@ var forms = []form{
 	{
 		name: "cancel run", route: "/console/app/runs/{id}/cancel", template: "run.html", open: inRun("hold"),
 		button: `[formaction$="/cancel"]`, says: "cancelled", effect: runs, once: `["failed"]`,
+	},
+	{
+		name: "retry run", route: "/console/app/runs/{id}/retry", template: "run.html", open: withFailedRun("/{run}"),
+		button: "#retry", says: "Retried the run.", effect: logged, once: `["mended"]`,
+	},
+	{
+		name: "dismiss run", route: "/console/app/runs/{id}/dismiss", template: "run.html", open: withFailedRun("/{run}"),
+		button: "#dismiss", says: "Dismissed the run.", effect: audited("run.dismiss"), once: "1",
+	},
+	{
+		name: "retry all runs", route: "/console/app/flows/{name}/retry", template: "runs.html", open: withFailedRun("?flow=greet"),
+		button: "#retry-all", says: "being retried", effect: audited("run.retry"), once: "1",
 	},
 	{
 		name: "decide approval", route: "/console/app/approvals/{id}", template: "approval.html", open: withApproval,

@@ -22,6 +22,9 @@ func flowRoutes(a *services.App) []route {
 		{pattern: "POST /runs/resume", guard: caller, handle: withBody(a.Actions.Resume)},
 		{pattern: "POST /runs/signal", guard: person, handle: humanWithBody(a.Flows.Signal)},
 		{pattern: "POST /runs/{runId}/cancel", guard: person, handle: h.cancel},
+		{pattern: "POST /runs/{runId}/retry", guard: person, handle: h.retry},
+		{pattern: "POST /runs/{runId}/dismiss", guard: person, handle: h.dismiss},
+		{pattern: "POST /flows/{flow}/retry", guard: person, handle: h.retryAll, status: http.StatusAccepted},
 		{pattern: "GET /actions", guard: caller, handle: withQuery(a.Actions.List)},
 		{pattern: "POST /actions/run", guard: caller, handle: withBody(a.Actions.Run)},
 		{pattern: "GET /approvals", guard: person, handle: h.approvals},
@@ -41,6 +44,18 @@ type flowHandlers struct{ app *services.App }
 
 func (h flowHandlers) result(r *request) (any, error) {
 	return h.app.Actions.RunResult(r.Context(), r.principal, r.PathValue("runId"))
+}
+
+func (h flowHandlers) retry(r *request) (any, error) {
+	return h.app.Flows.Retry(r.Context(), r.human, r.PathValue("runId"))
+}
+
+func (h flowHandlers) dismiss(r *request) (any, error) {
+	return okAnswer, h.app.Flows.Dismiss(r.Context(), r.human, r.PathValue("runId"))
+}
+
+func (h flowHandlers) retryAll(r *request) (any, error) {
+	return h.app.Flows.RetryAll(r.Context(), r.human, r.PathValue("flow"))
 }
 
 func (h flowHandlers) approvals(r *request) (any, error) {

@@ -61,7 +61,10 @@ func TestACycleThroughManyRecordsStopsAtOnce(t *testing.T) {
 	w.update("note", ids[0], `{"n":1}`)
 	w.wantRun("f", flow.Failed, "limit of 16 deep")
 	w.equal("changed records", w.countNotes("n>0"), 1)
-	w.wantNothingLeft()
+	w.must(w.Flows.Dismiss(t.Context(), w.Admin, w.runs("f")[0].ID))
+	w.after(time.Hour)
+	w.after(24 * time.Hour)
+	w.wantOnlySpaces("rvn") // the history, the version and the alert
 }
 
 // flaky is a store in whose transactions one read fails.

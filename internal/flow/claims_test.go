@@ -38,7 +38,7 @@ func TestStepsThatWereTakenBackReadUndone(t *testing.T) {
 	w.Publish(newFlow("guard", "", `{"objectName":"ticket","triggerType":"record-before-update"}`, "", tell, node("no", "end", `{"outcome":"refused","message":"No."}`)))
 	w.refused(w.tryUpdate("ticket", id, `{"amount":1}`), problem.Invalid, "No.")
 	w.equal("a refused write", w.steps("guard", flow.Refused), "undone undone refused")
-	w.equal("notifications", w.inbox(w.Admin).Get("#"), 0)
+	w.lacks("notifications", w.inbox(w.Admin), "Hello")
 }
 
 func TestAWriteWarnsOfAnAfterTriggerThatFailed(t *testing.T) {

@@ -108,8 +108,7 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 		case d.Awaited:
 			return s.resumeByID(data, job.ID, func(g *segment, f *frame) error { return completeCall(g, f, result) })
 		case result.failed != nil:
-			d.Log.ID, d.Log.Status, d.Log.Error = s.ids.Next(data.Now), Failed, result.failed.message
-			return s.log(data.Tx, d.Log, data.Now)
+			return s.giveUp(data, job.ID, d, result.failed.message)
 		}
 		return nil
 	})

@@ -20,6 +20,8 @@ type failure struct {
 	node string
 	// fatal is set if no fault edge, catch or retry may handle the failure.
 	fatal bool
+	// cancels is set if the run's record is gone.
+	cancels bool
 	// public is set if the message quotes no record, so anyone who sees the run may read it.
 	public bool
 	// wait is how long an outside service asked us to wait before the next attempt.
@@ -99,7 +101,7 @@ func (g *segment) unwind(failed *failure) error {
 		}
 	}
 	g.undo(0)
-	g.Status, g.WaitingFor = Failed, ""
+	g.Status, g.WaitingFor, g.cancelled = Failed, "", failed.cancels
 	g.Error, g.PlainError, g.Code, g.FailedNode, g.PublicError = failed.message, failed.plain, failed.code, failed.node, failed.public
 	return nil
 }

@@ -72,7 +72,8 @@ func (s *Service) Copies(gone *history.Gone) []store.Pass {
 	return passes
 }
 
-// forgetInRun cancels a run that may hold a copy in its variables, and clears the texts of one that has ended.
+// forgetInRun cancels a run that may hold a copy in its variables, and clears the texts and the
+// checkpoint of one that has ended.
 func (s *Service) forgetInRun(tx store.Writer, id string, gone *history.Gone) error {
 	// The run is read again, because the cancelling of another may have changed it.
 	run, err := findParked(tx, id)
@@ -93,6 +94,19 @@ func (s *Service) forgetInRun(tx store.Writer, id string, gone *history.Gone) er
 	e, err := findEntry(tx, id)
 	if e == nil {
 		return err
+	}
+	if e.Retryable {
+		run, err := loadState(tx, e)
+		if err != nil {
+			return err
+		}
+		mayHold, err := run.mayHold(tx, gone)
+		if err == nil && (mayHold || run.saved.Restart.Delivery != nil) {
+			err = s.dropFailure(tx, e)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	e.clearTexts()
 	return s.log(tx, e, time.Unix(e.At, 0))

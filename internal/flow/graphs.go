@@ -42,10 +42,10 @@ func (g *segment) enterFlow(c *call) (entered bool, err error) {
 	if err := g.declare(c); err != nil {
 		return false, err
 	}
-	if entered = c.attempts > 0; !entered { // a retry skips the start condition, since the record may have changed
+	if entered = c.admitted || c.attempts > 0; !entered {
 		entered, err = g.holds(c.plan.Trigger.Condition)
 	}
-	if entered {
+	if c.admitted = entered; entered {
 		f.schedule(c.plan.Root.Nodes[0])
 	}
 	return entered, err

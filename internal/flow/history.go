@@ -42,6 +42,9 @@ type entry struct {
 	Code        problem.Code `json:"code,omitzero"`
 	FailedNode  string       `json:"failedNode,omitzero"`
 	PublicError bool         `json:"publicError,omitzero"`
+	// Retryable is set while a failed run has a checkpoint. Retries counts how often an admin has gone on from one.
+	Retryable bool `json:"retryable,omitzero"`
+	Retries   int  `json:"retries,omitzero"`
 	// Objects are those, besides Object, whose values may appear in the entry.
 	Objects []string `json:"objects,omitzero"`
 	// Quoted are the records, besides that of RecordID, whose values may be in the entry or in the run's variables.

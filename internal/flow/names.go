@@ -83,12 +83,12 @@ func renameBetween(before, after *catalog.Catalog, items []metadata.Key) rename 
 	return taken
 }
 
-// logRename appends r to the log of renames. It does nothing if no run is waiting.
+// logRename appends r to the log of renames. It does nothing if no run is waiting or can be retried.
 func logRename(tx store.Writer, r rename) error {
 	if len(r) == 0 {
 		return nil
 	}
-	anyWaits, first := false, store.Prefix(waitingIn.Key())
+	anyWaits, first := false, store.Prefix(states.Key())
 	first.Expect = 1
 	if err := tx.Scan(first, func(_, _ []byte) bool { anyWaits = true; return false }); err != nil || !anyWaits {
 		return err

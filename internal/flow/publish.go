@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/store"
@@ -44,10 +45,12 @@ func dropUnusedVersions(tx store.Writer, flow string) error {
 	if err != nil || len(unused) == 0 {
 		return err
 	}
-	err = scanKeys(tx, waitingIn.Key(flow), func(parts [][]byte) bool {
-		delete(unused, string(parts[1]))
-		return len(unused) > 0
-	})
+	for _, users := range []store.Space{waitingIn, failedIn} {
+		err = cmp.Or(err, scanKeys(tx, users.Key(flow), func(parts [][]byte) bool {
+			delete(unused, string(parts[1]))
+			return len(unused) > 0
+		}))
+	}
 	for version := range unused {
 		tx.Delete(versions.Key(flow, version))
 	}

@@ -212,6 +212,11 @@ func (s *Service) Released(tx store.Writer, r Release, undone uint64) error {
 		}
 		if item.Type == metadata.TypeFlow {
 			flows = append(flows, item.Name)
+			if before := r.Before.Get(item); before != nil && r.IsRollback {
+				if err := withdrawVersion(tx, item.Name, digestOf(before)); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return s.published(tx, r.After, flows)

@@ -126,7 +126,8 @@ func TestTheReviewCountsTheRunsThatAChangeBreaks(t *testing.T) {
 	w.equal("the runs", join(asJSON(w.runs("f")).Get("#.status")), "failed failed completed")
 	w.wantRun("f", flow.Failed, "no longer fits the schema")
 	w.wantNotes("early late")
-	w.equal("alerts of the runs' user", w.inbox(w.Admin).Get("#"), 2)
+	w.after(time.Hour)
+	w.equal("the admin's alerts", join(w.inbox(w.Admin).Get("#.title")), "The flow “f” keeps failing The flow “f” could not finish")
 	w.equal("alerts of others", w.inbox(people["member"]).Get("#"), 0)
 }
 

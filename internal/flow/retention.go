@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/outside/webhook"
 	"github.com/draftgate/draftgate/store"
@@ -18,7 +20,9 @@ const (
 	// The history keeps this many finished runs for each flow and status, so that
 	// a busy flow cannot push out another's runs, nor its own failures.
 	keptRuns = 1000
-	keptFor  = 90 * 24 * time.Hour
+	// keptRetryable is the same for the failed runs that can be retried, as one outage may fail many.
+	keptRetryable = 10_000
+	keptFor       = 90 * 24 * time.Hour
 	// trimAfter is the number of new entries after which the history is trimmed without waiting for Expire.
 	trimAfter = 100_000
 	// markerLife is how long the count of a chain's repeats and a sweep's marks are kept.
@@ -55,9 +59,11 @@ func (s *Service) logOrphans(ctx context.Context) error {
 	for i := range entries {
 		entries[i] = <-s.orphans
 	}
-	return s.txn.DB.Update(ctx, func(tx store.Writer) (err error) {
+	return s.txn.Update(ctx, func(data *records.Session) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
-			err = s.log(tx, entries[i], s.now())
+			if err = s.log(data.Tx, entries[i], data.Now); err == nil && entries[i].Status == Failed {
+				err = s.noteFailure(data.Tx, data.Catalog, entries[i], false)
+			}
 		}
 		return err
 	})
@@ -86,10 +92,13 @@ func (s *Service) trimHistory(ctx context.Context) error {
 	oldest := s.now().Add(-keptFor).Unix()
 	seen := map[[2]string]int{}
 	return s.deleteWhere(ctx, store.Prefix(runLog.Key()), func(_, raw []byte) bool {
-		head := gjson.GetManyBytes(raw, "flow", "status", "at")
-		kind := [2]string{head[0].Str, head[1].Str}
+		head := gjson.GetManyBytes(raw, "flow", "status", "at", "retryable")
+		kind, kept := [2]string{head[0].Str, head[1].Str}, keptRuns
+		if head[3].Bool() {
+			kind[1], kept = "retryable", keptRetryable
+		}
 		seen[kind]++
-		return Status(kind[1]) != Waiting && (seen[kind] > keptRuns || head[2].Int() < oldest)
+		return Status(kind[1]) != Waiting && (seen[kind] > kept || head[2].Int() < oldest)
 	})
 }
 
@@ -109,7 +118,9 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 		}
 		err = s.txn.DB.Update(ctx, func(tx store.Writer) error {
 			for _, p := range batch {
-				tx.Delete(p.key)
+				if err := s.deleteExpired(tx, p); err != nil {
+					return err
+				}
 			}
 			return nil
 		})
@@ -117,6 +128,21 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 			return err
 		}
 	}
+}
+
+// deleteExpired deletes a key. A failed run goes with its checkpoint, unless it has just been retried.
+func (s *Service) deleteExpired(tx store.Writer, p pair) error {
+	if id, isRun := bytes.CutPrefix(p.key, runLog.Key()); isRun && hasMember(p.value, "status", string(Failed)) {
+		e, err := findEntry(tx, string(id[:len(id)-1]))
+		if e == nil || e.Status != Failed {
+			return err
+		}
+		if err := s.dropFailure(tx, e); err != nil {
+			return err
+		}
+	}
+	tx.Delete(p.key)
+	return nil
 }
 
 type pair struct{ key, value []byte }

@@ -86,7 +86,9 @@ func (r *row) snapshot() snapshot {
 }
 
 func errSubjectGone() error {
-	return stopped(problem.Conflict, "cancelled because its record was deleted meanwhile, or its user may no longer read it")
+	f := stopped(problem.Conflict, "cancelled because its record was deleted meanwhile, or its user may no longer read it")
+	f.cancels = true
+	return f
 }
 
 // Field implements value.Row. The fields of a deleted record read as empty, as they do through a lookup.

@@ -45,6 +45,8 @@ type call struct {
 	subject
 	vars   map[string]any
 	inputs map[string]any
+	// admitted is set once the start condition has held. A retry does not test it again, since the record may have changed.
+	admitted bool
 	// attempts counts how often the flow has been retried under its own retry policy.
 	attempts int
 	// paused is set once the flow has waited for a timer or a person, or has yielded. The flow is then no

@@ -29,6 +29,11 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, in ListRunsIn
 			return nil, err
 		}
 	}
+	if in.RecordID != "" {
+		if err := p.Require(auth.DataRead); err != nil {
+			return nil, err
+		}
+	}
 	if in.Cursor != "" && len(in.Cursor) != timeid.Digits {
 		return nil, shape.ErrBadCursor
 	}
@@ -124,7 +129,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 	}
 	var decodeErr error
 	err := v.data.Tx.Scan(newest, func(key, raw []byte) bool {
-		if !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) || !hasMember(raw, "user", onlyUser) {
+		if !hasMember(raw, "record", in.RecordID) || !hasMember(raw, "flow", in.Flow) || !hasMember(raw, "status", string(in.Status)) || !hasMember(raw, "user", onlyUser) {
 			return true
 		}
 		e := &entry{ID: string(bytes.TrimSuffix(key[len(runLog):], []byte{0}))}
@@ -146,7 +151,7 @@ func (v viewer) list(in ListRunsInput) (*Runs, error) {
 }
 
 func hasMember(raw []byte, name, wanted string) bool {
-	return wanted == "" || gjson.GetBytes(raw, name).Str == wanted
+	return wanted == "" || bytes.Contains(raw, []byte(wanted)) && gjson.GetBytes(raw, name).Str == wanted
 }
 
 // maySee reports whether the caller may see a run. A run reveals that its record exists, so the caller
@@ -175,6 +180,7 @@ func (v viewer) show(e *entry) RunLog {
 	run := RunLog{
 		ID: e.ID, Flow: e.Flow, Status: e.Status, Error: e.Error, StartedAt: timeid.Time(e.ID),
 		Trigger: e.Trigger, UserID: e.UserID, Object: e.Object, WaitingFor: e.WaitingFor, CanSignal: e.maySignal(v.Principal),
+		Retryable: e.Retryable, Retries: e.Retries,
 	}
 	if v.Scopes.Has(auth.DataRead) {
 		run.RecordID = e.RecordID

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +26,8 @@ type savedRun struct {
 	Progress progress     `json:"progress"`
 	Frames   []savedFrame `json:"frames"`
 	Legend   legend       `json:"shelf,omitzero"`
+	// Restart is set in the checkpoint of a failed run.
+	Restart *restart `json:"restart,omitzero"`
 }
 
 type savedFrame struct {
@@ -62,8 +65,17 @@ type savedCall struct {
 
 // save stores the run's frames, and the definitions that they need.
 func (g *segment) save() error {
+	saved, err := g.pack()
+	if err != nil {
+		return err
+	}
+	return g.putState(saved, waitingIn)
+}
+
+// pack returns the run's stored form, and stores the long lists and the definitions to which that refers.
+func (g *segment) pack() (*savedRun, error) {
 	g.keepOriginals()
-	var saved savedRun
+	saved := new(savedRun)
 	p := newPacker(g)
 	for _, f := range g.frames {
 		frame := savedFrame{
@@ -81,7 +93,7 @@ func (g *segment) save() error {
 		}
 		if f.isRoot {
 			if err := g.pin(f.call); err != nil {
-				return err
+				return nil, err
 			}
 			frame.Call = &savedCall{
 				version: f.version, Object: f.object, RecordID: f.id,
@@ -93,9 +105,14 @@ func (g *segment) save() error {
 		saved.Frames = append(saved.Frames, frame)
 	}
 	if err := cmp.Or(p.err, p.keepLost()); err != nil {
-		return err
+		return nil, err
 	}
 	saved.Progress, saved.Legend, g.neededLists = g.progress, p.legend, p.Sizes
+	return saved, nil
+}
+
+// putState stores the run's state. Its keys in users, which is waitingIn or failedIn, keep the versions that it needs.
+func (g *segment) putState(saved *savedRun, users store.Space) error {
 	raw, err := json.Marshal(saved, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
@@ -108,13 +125,30 @@ func (g *segment) save() error {
 		return stopped(problem.TooLarge, "the run must wait, but its variables pass the limit of 32 MiB; keep less in them")
 	}
 	g.tx().Put(states.Key(g.id()), raw)
+	for _, frame := range saved.Frames {
+		if c := frame.Call; c != nil {
+			g.tx().Put(users.Key(c.Flow, g.id(), c.Digest), strconv.AppendUint(nil, c.Rename, 10))
+		}
+	}
 	return nil
 }
 
-// parked is a waiting run as it is stored.
+// parked is a waiting run, or a failed one with its checkpoint, as it is stored.
 type parked struct {
 	entry *entry
 	saved *savedRun
+	// raw is saved before it was decoded.
+	raw []byte
+}
+
+// deleteState undoes putState.
+func (p *parked) deleteState(tx store.Writer, users store.Space) {
+	tx.Delete(states.Key(p.entry.ID))
+	for _, frame := range p.saved.Frames {
+		if c := frame.Call; c != nil {
+			tx.Delete(users.Key(c.Flow, p.entry.ID, c.Digest))
+		}
+	}
 }
 
 // findParked returns a waiting run, or nil.
@@ -123,18 +157,26 @@ func findParked(tx store.Reader, id string) (*parked, error) {
 	if e == nil || e.Status != Waiting {
 		return nil, err
 	}
-	saved, err := store.GetJSON[savedRun](tx, states.Key(id))
-	if saved == nil {
-		return nil, errors.Join(err, fmt.Errorf("flow: cannot read the state of the waiting run %s", id))
+	return loadState(tx, e)
+}
+
+func loadState(tx store.Reader, e *entry) (*parked, error) {
+	raw, err := tx.Get(states.Key(e.ID))
+	if err != nil {
+		return nil, err
 	}
-	return &parked{e, saved}, nil
+	p := &parked{e, new(savedRun), slices.Clone(raw)}
+	if err := json.Unmarshal(raw, p.saved); err != nil {
+		return nil, fmt.Errorf("flow: cannot read the state of the run %s: %w", e.ID, err)
+	}
+	return p, nil
 }
 
 // resume loads a waiting run and continues it. It first calls next, which completes the node at which the
 // run waited.
 func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *frame) error) (*segment, error) {
 	g := s.newSegment(data)
-	g.entry, g.progress = *p.entry, p.saved.Progress
+	g.entry, g.progress, g.resumed = *p.entry, p.saved.Progress, p
 	g.Status, g.WaitingFor, g.Screen, g.Awaited, g.Approval = "", "", nil, nil, ""
 	if last := len(g.Steps) - 1; last >= 0 && g.Steps[last].Status == Waiting {
 		g.Steps = g.Steps[:last]
@@ -160,6 +202,9 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 		if g.guardAll(); dropped {
 			return g.goOn()
 		}
+		if !slices.Contains([]string{"", forTimer, forTurn, forRetry}, p.entry.WaitingFor) { // these bring no answer to keep
+			g.answered = g.top()
+		}
 		return next(g, g.top())
 	})
 	if err != nil {
@@ -172,9 +217,13 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	}
 	// The run's user was told that it would continue, and has no other way to learn that it failed.
 	if g.Status == Failed && (g.broken || slices.Contains([]string{forTurn, forApproval}, p.entry.WaitingFor)) {
-		if err := s.alert(data, &g.entry); err != nil {
+		if err := g.alertUser(); err != nil {
 			return nil, err
 		}
+	}
+	if g.Retryable {
+		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
+		return g, s.takeBackPending(data, &g.entry, g.Pending)
 	}
 	return g, cmp.Or(s.takeBackPending(data, &g.entry, g.Pending), s.discard(data.Tx, p))
 }
@@ -210,12 +259,7 @@ func (s *Service) discard(tx store.Writer, p *parked) error {
 // unpark deletes a waiting run's state, jobs and approval. It leaves the keys that discard deletes.
 func (s *Service) unpark(data *records.Session, p *parked) error {
 	id := p.entry.ID
-	data.Tx.Delete(states.Key(id))
-	for _, frame := range p.saved.Frames {
-		if c := frame.Call; c != nil {
-			data.Tx.Delete(waitingIn.Key(c.Flow, id, c.Digest))
-		}
-	}
+	p.deleteState(data.Tx, waitingIn)
 	if request := p.saved.Progress.Approval; request != "" {
 		if err := s.tasks.Cancel(data.Tx, request); err != nil {
 			return err

@@ -74,7 +74,9 @@ func (g *segment) keepWrites() {
 	g.keepOriginals()
 	g.release(0)
 	g.guardAll()
-	g.outdate()
+	if g.outdate(); g.dry == nil {
+		g.answered = g.top()
+	}
 }
 
 // undo closes the savepoints at level and above, and drops their writes.

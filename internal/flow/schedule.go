@@ -29,8 +29,14 @@ type task struct {
 	Due      time.Time `json:"due,omitzero"`
 	Late     int       `json:"late,omitzero"`
 	RecordID string    `json:"recordId,omitzero"`
-	// First is set until the schedule has fired once since it was published or changed.
+	// First is set until a digest has fired once, or a schedule since it was published or changed.
 	First bool `json:"first,omitzero"`
+	// A digest counts the failures of one Version from Since on, apart from the run Last. A retry of all
+	// failed runs has come as far as the run After, and ends with Last.
+	Version string    `json:"version,omitzero"`
+	Since   time.Time `json:"since,omitzero"`
+	After   string    `json:"after,omitzero"`
+	Last    string    `json:"last,omitzero"`
 }
 
 const (
@@ -38,6 +44,8 @@ const (
 	scheduleTask = "schedule" // fires a flow's schedule
 	chaseTask    = "chase"    // reminds of, or escalates, the approval whose id the job has
 	sweptTask    = "swept"    // starts the run for a record that a sweep found
+	digestTask   = "digest"   // tells the admins of a flow's later failures
+	retryTask    = "retry"    // retries the next of a flow's failed runs
 )
 
 // maxCatchUp bounds the due times that are made up for after the server was down.
@@ -68,6 +76,10 @@ func (s *Service) doTask(ctx context.Context, job *jobs.Job[task]) error {
 			return s.endPause(data, job.ID)
 		case t.Kind == chaseTask:
 			return s.chase(data, job.ID)
+		case t.Kind == digestTask:
+			return s.sendDigest(data, t)
+		case t.Kind == retryTask:
+			return s.retryNext(data, t)
 		case plan == nil:
 			return nil
 		case t.Kind == sweptTask:
@@ -220,10 +232,11 @@ func (s *Service) queueSwept(data *records.Session, plan *flowplan.Plan, found *
 	if found.problem == "" {
 		return nil
 	}
-	return s.log(data.Tx, &entry{
+	e := &entry{
 		ID: s.ids.Next(data.Now), Flow: plan.Def.Name, Status: Failed, Trigger: bySchedule,
 		Objects: []string{plan.Trigger.Object}, Error: found.problem,
-	}, data.Now)
+	}
+	return cmp.Or(s.noteFailure(data.Tx, data.Catalog, e, false), s.log(data.Tx, e, data.Now))
 }
 
 func (s *Service) startSwept(data *records.Session, plan *flowplan.Plan, id string) error {

@@ -40,6 +40,7 @@ type segment struct {
 	observer records.Observer
 	writing  *call
 	rereads
+	checkpoints
 	// storedLists are the long lists that are in the store, and neededLists those that the state just saved needs.
 	storedLists map[listIdentity]*storedList
 	neededLists map[string]int
@@ -89,7 +90,8 @@ func (g *segment) start(plan *flowplan.Plan, trigger string, about subject, inpu
 	}
 	about = g.holdSubject(about, trigger != byAction || plan.Def.RunsAsSystem())
 	return g.drive(func() error {
-		entered, err := g.enterFlow(&call{plan: plan, subject: about, inputs: inputs})
+		g.first = &call{plan: plan, subject: about, inputs: inputs}
+		entered, err := g.enterFlow(g.first)
 		switch {
 		case err != nil:
 			return err
@@ -122,7 +124,10 @@ func (g *segment) drive(first func() error) error {
 		if err == nil {
 			err = g.step()
 		} else if failed, ok := errors.AsType[*failure](err); ok {
-			err = g.unwind(failed)
+			// A bad answer that the flow handles is an answer too.
+			if err = g.unwind(failed); g.answered != nil && g.Status == "" && err == nil {
+				g.keepAnswer(restart{From: fromTurn})
+			}
 		} else {
 			return err
 		}
@@ -135,6 +140,11 @@ func (g *segment) drive(first func() error) error {
 		return nil
 	}
 	g.id()
+	if g.Status == Failed && g.change == nil && !g.cancelled {
+		if err := g.keepFailure(); err != nil {
+			return err
+		}
+	}
 	return g.svc.log(g.base, &g.entry, g.data.Now)
 }
 
@@ -176,6 +186,9 @@ func (g *segment) step() error {
 func (g *segment) complete(f *frame) error { return g.completeBy(f, "") }
 
 func (g *segment) completeBy(f *frame, branch string) (err error) {
+	if f == g.answered {
+		g.keepAnswer(restart{From: fromAnswer, Branch: branch})
+	}
 	node := f.node
 	if g.next, err = node.Next(g.next[:0], branch, g.holds); err != nil {
 		return err

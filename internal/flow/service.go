@@ -36,9 +36,11 @@ const (
 	aside         store.Space = "fx" // run id, ... -> a page of a batch's ids, or the values of a record that the run has deleted
 	renames       store.Space = "fy" // number -> rename
 	waitingIn     store.Space = "fw" // flow, run id, version -> the version's Rename
+	failedIn      store.Space = "fz" // flow, run id, version -> the same for a failed run's checkpoint, or withdrawn
+	failures      store.Space = "ff" // flow, run id -> failedRun
 	versions      store.Space = "fv" // flow, version -> definition
 	repeats       store.Space = "fc" // id of a chain's first run -> repeatCount
-	swept         store.Space = "fd" // day, flow, then record id and date for a sweep, or "alert" for an alert to admins -> nothing
+	swept         store.Space = "fd" // day, flow, record id, date that a sweep found -> nothing
 	pendingFields store.Space = "fu" // record id, field, run id -> nothing
 )
 

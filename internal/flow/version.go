@@ -19,7 +19,7 @@ import (
 // version is a flow as a waiting run knows it.
 type version struct {
 	Flow string `json:"flow"`
-	// Digest names the stored definition.
+	// Digest names the stored definition. It is empty for the published one, until the run is saved.
 	Digest string `json:"version"`
 	// Rename is the number of the latest rename when the run first waited in this version.
 	Rename uint64 `json:"rename,omitzero"`
@@ -35,7 +35,7 @@ func digestOf(item *catalog.Entry) string {
 	})
 }
 
-// pin keeps the call's version of its flow for as long as the run waits in it.
+// pin stores the call's version of its flow, unless that has been done.
 func (g *segment) pin(c *call) (err error) {
 	if c.version.Digest == "" {
 		item := g.data.Catalog.Get(flowKey(c.plan.Def.Name))
@@ -50,7 +50,6 @@ func (g *segment) pin(c *call) (err error) {
 			g.tx().Put(key, item.Raw)
 		}
 	}
-	g.tx().Put(waitingIn.Key(c.version.Flow, g.id(), c.version.Digest), strconv.AppendUint(nil, c.version.Rename, 10))
 	return nil
 }
 
@@ -67,6 +66,9 @@ type compiled struct {
 
 // in compiles the version against the live catalog, once for each release.
 func (v version) in(tx store.Reader, live *catalog.Catalog) (*compiled, error) {
+	if v.Digest == "" {
+		return &compiled{schema: live, plan: live.Flow(v.Flow)}, nil
+	}
 	memo := catalog.Memo(live, v, func() *atomic.Pointer[compiled] { return new(atomic.Pointer[compiled]) })
 	if memo.Load() == nil {
 		c, err := v.compile(tx, live, nil)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -56,17 +57,29 @@ func (s *Service) Hook(ctx context.Context, name string, r *webhook.Request) (*A
 			}
 		}
 		answer.RunID, err = event.RunOf(data.Tx, name, data.Now)
-		if answer.Duplicate = answer.RunID != ""; answer.Duplicate || err != nil {
+		if answer.Duplicate = answer.RunID != ""; answer.Duplicate && err == nil {
+			answer.Duplicate, err = s.hasTaken(data, answer.RunID)
+		}
+		if answer.Duplicate || err != nil {
 			return err
 		}
 		g := s.newSegment(data)
 		err = g.start(plan, byWebhook, subject{record: event.Body}, inputsOf(plan, event))
-		// A run that failed at once has left nothing behind, so its event may come again.
-		if answer.RunID = g.ID; g.Status != Failed && g.Status != Skipped {
+		if answer.RunID = g.ID; g.Status != Skipped && (g.Status != Failed || g.Retryable) {
 			event.Remember(data.Tx, name, g.ID, data.Now)
 		}
 		return err
 	})
+}
+
+// hasTaken reports whether a run has acted on its event. One that failed at once has left nothing behind, so its
+// event may come again. The new run then takes its place, lest a retry act on the event a second time.
+func (s *Service) hasTaken(data *records.Session, id string) (bool, error) {
+	run, err := findFailed(data.Tx, id)
+	if run == nil || run.saved.Restart.From != fromStart {
+		return true, err
+	}
+	return false, cmp.Or(s.dropFailure(data.Tx, run.entry), s.log(data.Tx, run.entry, data.Now))
 }
 
 // inputsOf returns the members of an event's body. A form has only text, which is read as the type that an input declares.

@@ -26,11 +26,12 @@ const Undone Status = "undone"
 
 // ListRunsInput narrows the run history.
 type ListRunsInput struct {
-	Flow   string `json:"flow,omitzero" jsonschema_description:"A flow's name."`
-	Status Status `json:"status,omitzero" jsonschema:"enum=completed,enum=failed,enum=refused,enum=waiting"`
-	RunID  string `json:"runId,omitzero" jsonschema_description:"One run, with each node's result."`
-	Limit  int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
-	Cursor string `json:"cursor,omitzero"`
+	Flow     string `json:"flow,omitzero" jsonschema_description:"A flow's name."`
+	Status   Status `json:"status,omitzero" jsonschema:"enum=completed,enum=failed,enum=refused,enum=waiting"`
+	RecordID string `json:"recordId,omitzero" jsonschema_description:"The runs about one record."`
+	RunID    string `json:"runId,omitzero" jsonschema_description:"One run, with each node's result."`
+	Limit    int    `json:"limit,omitzero" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"50 by default."`
+	Cursor   string `json:"cursor,omitzero"`
 }
 
 // Runs is a page of the history, newest first.
@@ -57,6 +58,9 @@ type RunLog struct {
 	WaitingFor string `json:"waitingFor,omitzero"`
 	// CanSignal is set if the caller may end the wait for a signal.
 	CanSignal bool `json:"canSignal,omitzero"`
+	// Retryable is set if an admin can retry the failed run. Retries counts how often one has.
+	Retryable bool `json:"retryable,omitzero"`
+	Retries   int  `json:"retries,omitzero"`
 	// Steps is filled only when one run is asked for. A long run keeps its first and last steps.
 	Steps        []Step `json:"steps,omitzero"`
 	StepsOmitted int    `json:"stepsOmitted,omitzero"`

@@ -132,7 +132,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Impact:      evidence,
 		Blueprints:  blueprints,
 		Packages:    packages.New(base, drafts),
-		Describe:    describe.New(base, drafts, blueprints, changes),
+		Describe:    describe.New(base, drafts, blueprints, changes, flows),
 		Settings:    settings.New(db, catalogs, data, flows, now, cfg.Settings),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/draftgate/draftgate/internal/authoring/draft"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/datachange"
+	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
@@ -54,8 +55,10 @@ type Context struct {
 	Blueprints []blueprint.Open `json:"blueprints,omitzero"`
 	// DataChanges are the newest of those that await the user.
 	DataChanges []datachange.Brief `json:"dataChanges,omitzero"`
-	ReviewURL   string             `json:"reviewUrl,omitzero"`
-	Warnings    []string           `json:"warnings,omitzero"`
+	// FailingFlows have failed runs that nobody has retried or dismissed.
+	FailingFlows []flow.FailingFlow `json:"failingFlows,omitzero"`
+	ReviewURL    string             `json:"reviewUrl,omitzero"`
+	Warnings     []string           `json:"warnings,omitzero"`
 }
 
 // ContextUser is the user behind a credential.
@@ -102,6 +105,9 @@ func (s *Service) Context(ctx context.Context, p *auth.Principal, _ struct{}) (*
 			c.Editing = editing
 		}
 		if c.Blueprints, c.Feedback, err = s.blueprints.OpenOf(tx, p.User.ID); err != nil {
+			return nil, err
+		}
+		if c.FailingFlows, err = s.flows.Failing(tx, snap.Live, p); err != nil {
 			return nil, err
 		}
 		c.addDrafts(snap)

@@ -18,6 +18,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/datachange"
+	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/typedocs"
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -29,11 +30,12 @@ type Service struct {
 	drafts     *draft.Service
 	blueprints *blueprint.Service
 	changes    *datachange.Service
+	flows      *flow.Service
 }
 
 // New returns the service.
-func New(base *authoring.Base, drafts *draft.Service, blueprints *blueprint.Service, changes *datachange.Service) *Service {
-	return &Service{base, drafts, blueprints, changes}
+func New(base *authoring.Base, drafts *draft.Service, blueprints *blueprint.Service, changes *datachange.Service, flows *flow.Service) *Service {
+	return &Service{base, drafts, blueprints, changes, flows}
 }
 
 // State tells an item's draft from its live version.

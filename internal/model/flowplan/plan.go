@@ -149,6 +149,8 @@ type Node struct {
 	// Answers names the inputs with which a dry run answers the node's pause.
 	Answers []string
 
+	// sets names the variables that the node gives a value.
+	sets []string
 	// kind is nil if the type is unknown.
 	kind *NodeType
 }

@@ -95,6 +95,7 @@ func (c *scope) declareLocal(n *node, name string, at problem.Path) *symbol {
 	if name == "" {
 		return nil
 	}
+	n.sets = append(n.sets, name)
 	s := c.symbol(c.checkName(name, at))
 	if s.setter == nil {
 		s.setter, s.local = n, s.declared == nil

@@ -43,6 +43,8 @@ const (
 	ActionRun        Action = "action.run"
 	ActionResume     Action = "action.resume"
 	RunSignal        Action = "run.signal"
+	RunRetry         Action = "run.retry"
+	RunDismiss       Action = "run.dismiss"
 	RunCancel        Action = "run.cancel"
 	ApprovalDecide   Action = "approval.decide"
 	SecretSet        Action = "secret.set"

@@ -18,7 +18,7 @@ var Actions = []Action{
 	DraftWrite, DraftDiscard, DraftComment, Publish, Rollback,
 	BlueprintPropose, BlueprintApprove, BlueprintReturn, BlueprintApply, PackageCreate, PackageUpdate,
 	RecordCreate, RecordUpdate, RecordDelete, RecordErase, CommentDelete, DataPurge,
-	ActionRun, ActionResume, RunSignal, RunCancel, ApprovalDecide, SecretSet, SecretDelete,
+	ActionRun, ActionResume, RunSignal, RunCancel, RunRetry, RunDismiss, ApprovalDecide, SecretSet, SecretDelete,
 	DataDraft, DataApply, DataDiscard,
 	SettingChange,
 	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,

@@ -40,7 +40,9 @@ func (v *pageRequest) recordPage() (content, error) {
 		Related       []relatedList
 		Timeline      *timeline
 		HistoryURL    string
+		RunsURL       string
 	}{Object: o, Title: titleOf(o.Def, record), Sections: v.details(o, record), HistoryURL: historyURL(o, record.ID())}
+	body.RunsURL = address(runsPath, "object", o.Name, "record", record.ID())
 	for _, name := range []string{metadata.OwnerID, metadata.CreatedAt, metadata.CreatedBy, metadata.UpdatedAt, metadata.UpdatedBy, metadata.ID} {
 		if f := o.field(name); f != nil {
 			body.About = append(body.About, fact{Label: labelOf(f), Value: v.cellOf(f, record, true)})

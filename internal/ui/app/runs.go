@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/flow/action"
 	"github.com/draftgate/draftgate/internal/flow/question"
@@ -18,8 +19,8 @@ type shownRun struct {
 	Label, Cause, Awaited string
 	Record, User          cell
 	// ScreenURL is set if the run waits for the user's answers.
-	ScreenURL string
-	CanCancel bool
+	ScreenURL           string
+	CanCancel, CanRetry bool
 }
 
 var causes = map[string]string{
@@ -56,6 +57,7 @@ func (v *pageRequest) shownRun(run flow.RunLog) shownRun {
 	shown := shownRun{RunLog: run, Label: v.flowLabel(run.Flow), Record: v.reference(run.Object, run.RecordID), User: v.reference(metadata.SysUserName, run.UserID)}
 	shown.Cause, shown.Awaited = causes[run.Trigger], waits[run.WaitingFor]
 	shown.CanCancel = run.Status == flow.Waiting && v.Principal.IsAdmin()
+	shown.CanRetry = run.Retryable && v.Principal.IsAdmin()
 	if run.WaitingFor == "screen" && run.UserID == v.Principal.User.ID {
 		shown.ScreenURL = runsPath + "/" + run.ID + "/screen"
 	}
@@ -63,24 +65,32 @@ func (v *pageRequest) shownRun(run flow.RunLog) shownRun {
 }
 
 func (p *Pages) runsPage(r *page.Request) error {
-	in := flow.ListRunsInput{Flow: r.Form.Get("flow"), Status: flow.Status(r.Form.Get("status")), Cursor: r.Form.Get("cursor")}
+	in := flow.ListRunsInput{Flow: r.Form.Get("flow"), Status: flow.Status(r.Form.Get("status")), RecordID: r.Form.Get("record"), Cursor: r.Form.Get("cursor")}
 	found, err := p.app.Flows.ListRuns(r.Context(), r.Principal, in)
 	if err != nil {
 		return err
 	}
 	return p.show(r, func(v *pageRequest) (content, error) {
 		var body struct {
-			Runs        []shownRun
-			Statuses    []entry
-			Flow        string
-			Older       string
 			ActivityURL string
+			Runs     []shownRun
+			Statuses []entry
+			Flow     string
+			Record   cell
+			// RetryURL is set if the viewer can retry all of the flow's failed runs.
+			Older, RetryURL string
 		}
 		for _, status := range []flow.Status{"", flow.Waiting, flow.Completed, flow.Failed, flow.Refused} {
 			body.Statuses = append(body.Statuses, entry{Label: cmp.Or(words(string(status)), "All"), URL: v.here("status", string(status), "cursor", ""), Current: status == in.Status})
 		}
 		for _, run := range found.Runs {
-			body.Runs = append(body.Runs, v.shownRun(run))
+			shown := v.shownRun(run)
+			if body.Runs = append(body.Runs, shown); shown.CanRetry && in.Flow != "" && in.RecordID == "" {
+				body.RetryURL = appRoot + "/flows/" + run.Flow + "/retry"
+			}
+		}
+		if object := r.Form.Get("object"); v.data.Catalog.Object(object) != nil {
+			body.Record = v.reference(object, in.RecordID)
 		}
 		if in.Flow != "" {
 			body.Flow, body.ActivityURL = v.flowLabel(in.Flow), address(activityPath, "flow", in.Flow)
@@ -131,6 +141,41 @@ func (p *Pages) cancelRun(r *page.Request) error {
 		return err
 	}
 	return r.Redirect(back(r, runsPath+"/"+id), "The run was cancelled. What it had saved before it waited stays.")
+}
+
+func (p *Pages) retryRun(r *page.Request) error {
+	retried, err := p.app.Flows.Retry(r.Context(), r.Human, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	notice := "Retried the run."
+	if !retried.OK {
+		notice = "Retried the run, and it failed again."
+	}
+	if retried.OldVersion {
+		notice += " The flow has changed too much for it, so it used the version in which it had failed."
+	}
+	return r.Redirect(runsPath+"/"+retried.RunID, notice)
+}
+
+func (p *Pages) dismissRun(r *page.Request) error {
+	id := r.PathValue("id")
+	if err := p.app.Flows.Dismiss(r.Context(), r.Human, id); err != nil {
+		return err
+	}
+	return r.Redirect(runsPath+"/"+id, "Dismissed the run. It will not be retried.")
+}
+
+func (p *Pages) retryAll(r *page.Request) error {
+	name := r.PathValue("name")
+	retrying, err := p.app.Flows.RetryAll(r.Context(), r.Human, name)
+	if err != nil {
+		return err
+	}
+	if retrying.Runs == 0 {
+		return problem.Refuse(problem.Conflict, "", "no run is left to retry; one that failed in front of the person who started it is retried only on its own page")
+	}
+	return r.Redirect(address(runsPath, "flow", name), fmt.Sprintf("Runs that are being retried, oldest first: %d. Reload to see how they end.", retrying.Runs))
 }
 
 // startPage lets an admin start a flow that no action exposes.

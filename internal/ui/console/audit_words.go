@@ -29,6 +29,7 @@ var actionWords = map[audit.Action]string{
 	audit.RecordErase: "Erased a record", audit.CommentDelete: "Deleted a comment", audit.DataPurge: "Purged removed data",
 	audit.DataDraft: "Drafted a data change", audit.DataApply: "Applied a data change", audit.DataDiscard: "Discarded a data change",
 	audit.ActionRun: "Ran an action", audit.ActionResume: "Answered a screen", audit.RunSignal: "Resumed a run", audit.RunCancel: "Cancelled a run",
+	audit.RunRetry: "Retried a failed run", audit.RunDismiss: "Dismissed a failed run",
 	audit.ApprovalDecide: "Decided an approval", audit.SecretSet: "Set a secret", audit.SecretDelete: "Deleted a secret", audit.SettingChange: "Changed a setting",
 	audit.Login: "Signed in", audit.LoginFailed: "Failed to sign in", audit.Logout: "Signed out",
 	audit.UserCreate: "Added a user", audit.UserUpdate: "Changed a user", audit.UserPassword: "Set a password",
