@@ -20,6 +20,8 @@ type buildsCommand struct {
 // probeEvery is the pause between the requests that measure how long others wait.
 const probeEvery = 5 * time.Millisecond
 
+const fiveIndexes = `,"indexes":[{"fields":["title"]},{"fields":["cost"]},{"fields":["due_date"]},{"fields":["status","points"]},{"fields":["points","cost"]}]`
+
 // withTasks starts a server that has so many tasks, and returns their ids.
 func (b *bench) withTasks(postgres bool, size int) (*harness.Server, []string) {
 	s := &harness.Server{Data: filepath.Join(b.TempDir(), "data")}
@@ -44,7 +46,7 @@ func (cmd *buildsCommand) run(b *bench) {
 		name string
 		item harness.Item
 	}{
-		{"Add five indexes", object("bench_task", "Task", taskFields, `,"indexes":[{"fields":["title"]},{"fields":["cost"]},{"fields":["due_date"]},{"fields":["status","points"]},{"fields":["points","cost"]}]`)},
+		{"Add five indexes", object("bench_task", "Task", taskFields, fiveIndexes)},
 		{"Add a summary", object("bench_project", "Project", titleField+`,"cost":{"type":"summary","summaryOperations":{"object":"bench_task","function":"sum","field":"cost"}}`, "")},
 		{"Drop five indexes", taskObject("bench_task", false)},
 	} {

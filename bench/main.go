@@ -29,6 +29,7 @@ type commands struct {
 	Sheets   sheetsCommand   `cmd:"" help:"Import and export large CSV and XLSX files."`
 	Builds   buildsCommand   `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
 	Evidence evidenceCommand `cmd:"" help:"Replay a draft on many past changes, and time those who read and write meanwhile."`
+	Fairness fairnessCommand `cmd:"" help:"Time a person's saves and pages while agents load the server."`
 	Files    filesCommand    `cmd:"" help:"Send a large file in and out, and watch the memory."`
 }
 
@@ -42,7 +43,7 @@ func main() {
 	b := new(bench)
 	command := kong.Parse(&b.commands, kong.Name("bench"))
 	b.check(harness.Build(b.TempDir()))
-	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "files": b.Files.run, "sheets": b.Sheets.run, "changes": b.Changes.run, "evidence": b.Evidence.run}[command.Command()](b)
+	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "files": b.Files.run, "fairness": b.Fairness.run, "sheets": b.Sheets.run, "changes": b.Changes.run, "evidence": b.Evidence.run}[command.Command()](b)
 	b.cleanUp()
 }
 

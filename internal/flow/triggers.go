@@ -29,6 +29,8 @@ type triggers struct {
 	// overrun adds up the work of the long runs that one bulk write triggers. Without it, the write could
 	// use the work limit once for each record.
 	overrun int
+	// surplus adds up what each of its runs has done beyond smallRunWork.
+	surplus int
 }
 
 // triggersOf returns the zero value for a session that fires none.
@@ -104,19 +106,20 @@ func firesOn(plan *flowplan.Plan, op records.Op) bool {
 // startOn starts the run for a change that data has made.
 func startOn(g *segment, data *records.Session, plan *flowplan.Plan, c *records.Change) error {
 	t := triggersOf(data)
-	if t.overrun > maxSegmentWork {
-		if g.change != nil {
-			return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of work; write fewer records at a time")
-		}
-		g.deferred = true
+	if t.overrun > maxSegmentWork && g.change != nil {
+		return problem.Refuse(problem.TooLarge, "", "the before-triggers of this write passed the limit of work; write fewer records at a time")
 	}
+	g.deferred = t.surplus > maxSurplusWork && g.change == nil
 	about := subject{object: c.Object, id: c.ID, record: c.Record}
 	if c.Previous != nil {
 		about.previous = c.Previous
 	}
 	err := g.start(plan, byRecord, about, nil)
-	if g.work > turnWork && g.parent == nil && g.dry == nil {
-		data.Triggers = triggers{svc: g.svc, overrun: t.overrun + g.work}
+	if g.work > smallRunWork && g.parent == nil && g.dry == nil {
+		if t.svc, t.surplus = g.svc, t.surplus+g.work-smallRunWork; g.work > turnWork {
+			t.overrun += g.work
+		}
+		data.Triggers = t
 	}
 	return err
 }

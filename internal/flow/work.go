@@ -20,6 +20,10 @@ const (
 	laterTurnWork = turnWork / 4
 	// maxSegmentWork is the work after which a segment ends. A run that cannot yield fails at this point.
 	maxSegmentWork = 20 * turnWork
+	// Small runs always finish within the write that starts them, however many records it has. Once its larger runs
+	// have done maxSurplusWork more than that, the rest are left to the background, so that others can write.
+	smallRunWork   = 2000
+	maxSurplusWork = 2 * turnWork
 )
 
 // meter is a transaction that adds its reads to the work that is done in it.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/web"
+	"github.com/draftgate/draftgate/store"
 	"github.com/draftgate/draftgate/store/postgres"
 )
 
@@ -36,10 +37,11 @@ func guard(cfg Config, next http.Handler) http.Handler {
 		if len(cfg.TrustedProxy) > 0 {
 			r.RemoteAddr = clientAddress(r, cfg.TrustedProxy)
 		}
+		ctx := store.WithCaller(r.Context(), callerOf(r))
 		if cfg.Storage.DatabaseURL != "" {
-			r = r.WithContext(postgres.WithArrival(r.Context()))
+			ctx = postgres.WithArrival(ctx)
 		}
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 

@@ -101,7 +101,7 @@ func startServices(ctx context.Context, cfg Config, db store.Store) (a *services
 	if cfg.App.Files.Place, err = cfg.Storage.OpenFiles(ctx, db); err != nil {
 		return nil, nil, err
 	}
-	a = services.New(db, time.Now, cfg.App)
+	a = services.New(store.NewFair(db, sharesOf(cfg)), time.Now, cfg.App)
 	if err := a.Start(ctx); err != nil {
 		return nil, nil, err
 	}

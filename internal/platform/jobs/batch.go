@@ -12,7 +12,7 @@ import (
 const (
 	// batchTime is how long a batch should hold other writers, its commit included. On PostgreSQL a writer
 	// that conflicts with batches can wait for three of them.
-	batchTime = 60 * time.Millisecond
+	batchTime = 40 * time.Millisecond
 	// minWork is the least time that a batch works, so that a slow disk does not stop all progress.
 	minWork = 10 * time.Millisecond
 
