@@ -35,7 +35,7 @@ func (b *bench) site(size int) *site {
 	s.book = insert(server.Admin, "page_book", 1, func(int) string { return `{"title":"Ledger"}` })[0]
 	s.last = insert(server.Admin, "page_entry", size, func(i int) string {
 		t, owner := taskAt(i), server.Admin.UserID
-		if i%max(size/100, 1) == 0 { // the member owns 100, spread over the table
+		if i%(size/100) == 0 { // the member owns 100, spread over the table
 			owner = member.UserID
 		}
 		return fmt.Sprintf(`{"title":%q,"status":%q,"cost":%d,"book":%q,"owner_id":%q}`, t.title(), statuses[t.status], t.cost, s.book, owner)
@@ -46,11 +46,15 @@ func (b *bench) site(size int) *site {
 
 // pageRatio compares one request for a page of the app, whose answer must hold a text, at two sizes.
 func pageRatio(name string, request func(s *site) (as credential, path, want string)) ratio {
-	return ratio{name + " at 10,000 : 1,000,000 records", 1.5, bySize(10_000, 1_000_000, func(b *bench, size int) cost {
+	prepare := func(b *bench, size int) cost {
 		s := b.site(size)
 		as, path, want := request(s)
 		return b.costUnderLoad(s.server, 1, func(c *connection) error { return c.rest(as, "GET", "/console/app/"+path, "").has(want).err })
-	})}
+	}
+	// The small size is not shrunk, since pages are cheaper below the sizes at which they stop counting.
+	return ratio{name + " at 10,000 : 1,000,000 records", 1.5, func(b *bench) (cost, cost) {
+		return prepare(b, 10_000), prepare(b, max(1_000_000/b.Shrink, 10_000))
+	}}
 }
 
 var pageRatios = []ratio{

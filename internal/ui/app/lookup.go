@@ -68,7 +68,7 @@ func (v *pageRequest) search(f *metadata.Field, held []string, offered *filter.F
 	query := lookupQuery{f, offered, text}
 	s, known := v.found[query]
 	if !known {
-		s.matches, s.more, err = v.findRecords(f, offered, text, maxChoices)
+		s.matches, s.more, err = v.matchesOf(f, offered, text)
 		v.found[query] = s
 	}
 	s.text, s.held, s.matches = text, held, slices.Clone(s.matches)
@@ -100,7 +100,7 @@ func (s lookupSearch) inWords() string {
 	case s.decided:
 		return "Chosen: " + strings.Join(s.chosen(), ", ")
 	case s.more:
-		return fmt.Sprintf("More than %d found. Choose below, or type more.", maxChoices)
+		return "Many found. Choose below, or type more."
 	case len(s.matches) > 0:
 		return fmt.Sprintf("%d found. Choose below.", len(s.matches))
 	}
