@@ -65,14 +65,14 @@ func TestPasskeysInTheBrowser(t *testing.T) {
 	tab.Through("#reset-passkeys", ".notice.good")
 	w.want("users", "users.#.hasPasskey", "[true]")
 
-	tab.Follow(`[action="/console/logout"] button`)
+	tab.Follow(signOut)
 	w.signIn()
 	tab.Reach(strings.TrimPrefix(app.AuthorizeURL, w.URL), "[value=allow]")
 	tab.Follow("[value=allow]")
 	tab.Expect("connected")
 
 	tab.Visit("/console/account")
-	tab.Follow(`[action="/console/logout"] button`)
+	tab.Follow(signOut)
 	tab.Visit("/console/login?next=/console/account")
 	tab.CheckUsable("login-passkey")
 	tab.Through("#passkey-sign-in", "#passkeys")

@@ -11,13 +11,17 @@ import (
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
-const withTouch = "a form that waits for a passkey, whose answer works once; TestPasskeysInTheBrowser sends it"
+const (
+	withTouch = "a form that waits for a passkey, whose answer works once; TestPasskeysInTheBrowser sends it"
+	viaOthers = "a form that acts through a mail server or a sign-in provider; TestGettingInByInvitationMailAndSingleSignOn sends it"
+)
 
 // otherTemplates hold only forms that otherRoutes or otherButtons name.
-var otherTemplates = []string{"resend.html", "upload.html", "touch.html", "_passkeys.html"}
+var otherTemplates = []string{"resend.html", "upload.html", "touch.html", "_passkeys.html", "forgot.html", "sign_on.html", "_sign_on.html"}
 
 // otherRoutes are posted to by no form, and say by what.
 var otherRoutes = map[string]string{
+	"/console/login/forgot": viaOthers, "/console/login/sso": viaOthers, "/console/login/sso/callback": viaOthers,
 	"/console/login/passkey": withTouch, "/console/connect/passkey": withTouch, "/console/account/passkeys": withTouch,
 	"/console/account/passkeys/{id}/remove": withTouch, "/console/admin/users/{id}/passkeys/reset": withTouch,
 	"/oauth/register": "a client", "/oauth/token": "a client", "/oauth/revoke": "a client",
@@ -215,6 +219,18 @@ var forms = []form{
 		name: "add user", route: "/console/admin/users/new", template: "user.html", open: at("/console/admin/users/new"),
 		typed: typed{"email": "new@example.com", "name": "#", "password": harness.Password}, button: "#user .card-foot button",
 		says: "The user is added", effect: users, once: `["admin@example.com","new@example.com"]`,
+	},
+	{
+		name: "invite again", route: "/console/admin/users/{id}/invitation", template: "user.html", button: "#invite",
+		open: func(w *world) string { return "/console/admin/users/" + w.NewUser("kim", "member").UserID },
+		says: "Give this link", effect: audited("user.invite"), once: "1", twice: "2",
+	},
+	{
+		name: "join", route: "/console/join", template: "join.html", signedOut: true, button: "#join button",
+		open: func(w *world) string {
+			return w.Admin.Must("POST", "/api/v1/users", `{"email":"kim@example.com","role":"member"}`).Get("inviteUrl").Str
+		},
+		typed: typed{"name": "#", "password": harness.Password}, says: "Your password is set", effect: [2]string{"users", "users.1.name"}, once: `"one"`,
 	},
 	{
 		name: "edit user", route: "/console/admin/users/{id}", template: "user.html", typed: typed{"name": "#"}, button: "#user .card-foot button",

@@ -24,6 +24,7 @@ func accessRoutes(a *services.App) []route {
 		{pattern: "GET /users", guard: person, handle: h.users},
 		{pattern: "POST /users", guard: person, handle: humanWithBody(a.Access.CreateUser), status: http.StatusCreated},
 		{pattern: "PATCH /users/{id}", guard: person, handle: h.updateUser},
+		{pattern: "POST /users/{id}/invitation", guard: person, handle: h.invite},
 		{pattern: "GET /keys", guard: person, handle: h.keys},
 		{pattern: "POST /keys", guard: person, handle: humanWithBody(a.Access.CreateKey), status: http.StatusCreated},
 		{pattern: "DELETE /keys/{id}", guard: person, handle: h.revokeKey},
@@ -101,6 +102,10 @@ func (h accessHandlers) updateUser(r *request) (any, error) {
 	}
 	in.RemoteAddr = r.RemoteAddr
 	return h.access.UpdateUser(r.Context(), r.human, r.PathValue("id"), *in)
+}
+
+func (h accessHandlers) invite(r *request) (any, error) {
+	return h.access.Invite(r.Context(), r.human, r.PathValue("id"))
 }
 
 func (h accessHandlers) keys(r *request) (any, error) {

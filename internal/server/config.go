@@ -58,7 +58,7 @@ func (cfg *Config) check() error {
 	if err := seal.New(cfg.App.Records.SecretKey, "").Check(); err != nil {
 		return fmt.Errorf("--secret-key: %w", err)
 	}
-	return nil
+	return cfg.App.SignOn.Check()
 }
 
 // resolve settles the public URL, once the port is known, and hands the

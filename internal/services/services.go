@@ -3,6 +3,7 @@ package services
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ import (
 	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/flow/publicform"
 	"github.com/draftgate/draftgate/internal/flow/trial"
+	"github.com/draftgate/draftgate/internal/outside/mail"
+	"github.com/draftgate/draftgate/internal/outside/sso"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/platform/catalogs"
 	"github.com/draftgate/draftgate/internal/platform/secrets"
@@ -38,6 +41,7 @@ import (
 // Config gathers the services' settings.
 type Config struct {
 	Access    auth.Config      `embed:""`
+	SignOn    sso.Config       `embed:"" prefix:"oidc-"`
 	Records   records.Config   `embed:""`
 	Files     files.Config     `embed:""`
 	History   history.Config   `embed:""`
@@ -50,6 +54,7 @@ type Config struct {
 func (cfg *Config) Locate(publicURL, dataDir string) {
 	cfg.Records.DataDir = dataDir
 	cfg.Access.PublicURL = publicURL
+	cfg.SignOn.PublicURL = publicURL
 	cfg.Files.PublicURL = publicURL
 	cfg.Flows.PublicURL = publicURL
 	cfg.Authoring.PublicURL = publicURL
@@ -61,6 +66,7 @@ type App struct {
 	Catalogs    *catalogs.Cache
 	Now         func() time.Time
 	Access      *auth.Service
+	SignOn      *sso.Provider // nil if there is none
 	Records     *records.Service
 	Files       *files.Service
 	History     *history.Service
@@ -89,6 +95,12 @@ type App struct {
 func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	db := &store.Monitor{Store: backEnd}
 	catalogs := catalogs.New()
+	if smtp := cfg.Flows.SMTP; smtp.Host != "" {
+		cfg.Access.Mail = func(ctx context.Context, to, subject, text string) error {
+			_, err := smtp.Send(ctx, rand.Text(), &mail.Letter{To: to, Subject: subject, Body: text})
+			return err
+		}
+	}
 	access := auth.New(db, catalogs, now, cfg.Access)
 	data := records.New(db, catalogs, now, cfg.Records)
 	past := history.New(db, catalogs, data, release.FormerObjects, now, cfg.History)
@@ -112,6 +124,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 		Catalogs:    catalogs,
 		Now:         now,
 		Access:      access,
+		SignOn:      sso.New(cfg.SignOn),
 		Records:     data,
 		Files:       uploads,
 		History:     past,

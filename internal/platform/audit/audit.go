@@ -56,6 +56,8 @@ const (
 	UserCreate       Action = "user.create"
 	UserUpdate       Action = "user.update"
 	UserPassword     Action = "user.password"
+	UserInvite       Action = "user.invite"
+	UserForgot       Action = "user.forgot"
 	PasskeyAdd       Action = "passkey.add"
 	PasskeyRemove    Action = "passkey.remove"
 	PasskeyReset     Action = "passkey.reset"

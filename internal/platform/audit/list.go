@@ -21,7 +21,7 @@ var Actions = []Action{
 	ActionRun, ActionResume, RunSignal, RunCancel, RunRetry, RunDismiss, ApprovalDecide, SecretSet, SecretDelete,
 	DataDraft, DataApply, DataDiscard,
 	SettingChange,
-	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
+	Login, LoginFailed, Logout, UserCreate, UserUpdate, UserPassword, UserInvite, UserForgot, PasskeyAdd, PasskeyRemove, PasskeyReset, KeyCreate, KeyRevoke, GrantCreate, GrantRevoke,
 }
 
 // Query selects events. Each member that is set must match.

@@ -22,10 +22,10 @@ const (
 	maxListed = 200
 )
 
-// NewUser asks for an account.
+// NewUser asks for an account. Without a password, it asks for an invitation.
 type NewUser struct {
 	Email          string   `json:"email" jsonschema:"required"`
-	Password       string   `json:"password" jsonschema:"required"`
+	Password       string   `json:"password,omitzero"`
 	Role           Role     `json:"role" jsonschema:"required,enum=member,enum=author,enum=publisher,enum=admin"`
 	Name           string   `json:"name,omitzero"`
 	PermissionSets []string `json:"permissionSets,omitzero"`
@@ -79,19 +79,25 @@ func existingUser(tx store.Reader, id string) (*User, error) {
 	return user, err
 }
 
-// CreateUser lets an admin add an account.
-func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*User, error) {
+// CreateUser lets an admin add an account. One that is enabled and has no password gets an invitation.
+func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*Invitee, error) {
 	p, err := h.Require(Admin)
 	if err != nil {
 		return nil, err
 	}
-	user, hash, err := s.prepareUser(ctx, in)
+	user, hash, err := s.prepareUser(ctx, in, in.Password == "")
 	if err != nil {
 		return nil, err
 	}
+	added := &Invitee{User: user}
 	err = s.db.Update(ctx, func(tx store.Writer) error {
 		if err := s.insertUser(tx, user, hash, p.Event(s.now(), audit.UserCreate, "user", user.Email)); err != nil {
 			return err
+		}
+		if user.NoPassword && !user.Disabled {
+			if err := s.invite(tx, p, added); err != nil {
+				return err
+			}
 		}
 		return h.confirmAccount(user, true, Act{
 			What:  fmt.Sprintf("add %s with the role %s", user.Email, user.Role),
@@ -101,16 +107,21 @@ func (s *Service) CreateUser(ctx context.Context, h Human, in NewUser) (*User, e
 	if err != nil {
 		return nil, err
 	}
-	return user, nil
+	s.mailInvitation(ctx, p.User, added)
+	return added, nil
 }
 
 // prepareUser does the part of creating a user that needs no transaction.
-func (s *Service) prepareUser(ctx context.Context, in NewUser) (*User, *passwordHash, error) {
+func (s *Service) prepareUser(ctx context.Context, in NewUser, noPassword bool) (*User, *passwordHash, error) {
 	user := &User{
 		ID: strings.ToLower(rand.Text()[:userIDLength]), Email: canonicalEmail(in.Email), Name: strings.TrimSpace(in.Name),
-		Role: in.Role, PermissionSets: in.PermissionSets, Positions: in.Positions, Manager: in.Manager, Disabled: in.Disabled, CreatedAt: s.now().UTC(),
+		Role: in.Role, PermissionSets: in.PermissionSets, Positions: in.Positions, Manager: in.Manager, Disabled: in.Disabled,
+		NoPassword: noPassword, CreatedAt: s.now().UTC(),
 	}
 	problems := user.check()
+	if noPassword {
+		return user, nil, problems.Err()
+	}
 	checkPassword(in.Password, "password", &problems)
 	if err := problems.Err(); err != nil {
 		return nil, nil, err
@@ -123,8 +134,10 @@ func (s *Service) insertUser(tx store.Writer, user *User, hash *passwordHash, ev
 	if err := s.saveUser(tx, &User{}, user); err != nil {
 		return err
 	}
-	if err := store.PutJSON(tx, passwords.Key(user.ID), hash); err != nil {
-		return err
+	if hash != nil {
+		if err := store.PutJSON(tx, passwords.Key(user.ID), hash); err != nil {
+			return err
+		}
 	}
 	return audit.Append(tx, event.WithDetail("%s", describeChanges(&User{Email: user.Email}, user)))
 }
@@ -163,7 +176,11 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 		if err := after.check().Err(); err != nil {
 			return err
 		}
+		if after.Email != before.Email {
+			after.SignOnID = ""
+		}
 		if hash != nil {
+			after.NoPassword = false
 			if err := s.setPassword(tx, id, hash, h.sessionID, p.Event(s.now(), audit.UserPassword, "user", after.Email)); err != nil {
 				return err
 			}

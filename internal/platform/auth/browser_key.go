@@ -29,6 +29,9 @@ func BrowserKeyOf(r *http.Request) BrowserKey {
 	}
 }
 
+// Digest stands for the key without giving it away.
+func (k BrowserKey) Digest() string { return Digest(k.value) }
+
 const writesOnlyMark = ".writes"
 
 // bind adds the key's digest to a session's secret. The session is stored under

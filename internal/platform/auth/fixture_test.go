@@ -57,7 +57,7 @@ func (f *fixture) signIn(email string) *http.Request {
 // add creates a user named after their role, and signs them in.
 func (f *fixture) add(role Role) (*User, *http.Request) {
 	user := must(f.CreateUser(f.t.Context(), f.admin, NewUser{Email: string(role) + "2@example.com", Password: password, Role: role}))
-	return user, f.signIn(user.Email)
+	return user.User, f.signIn(user.Email)
 }
 
 func (f *fixture) events(action audit.Action) []audit.Event {

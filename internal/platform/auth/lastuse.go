@@ -65,9 +65,9 @@ func (u *uses) save(ctx context.Context, db store.Store) error {
 	return nil
 }
 
-// Run saves when credentials were last used, until ctx ends. It writes once a
+// saveUses saves when credentials were last used, until ctx ends. It writes once a
 // minute at most, since each write makes other nodes drop what they have cached.
-func (s *Service) Run(ctx context.Context) {
+func (s *Service) saveUses(ctx context.Context) {
 	ticker := time.NewTicker(lastUseResolution)
 	defer ticker.Stop()
 	for ctx.Err() == nil {

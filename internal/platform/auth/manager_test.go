@@ -10,7 +10,7 @@ import (
 func TestAManagerIsAnotherEnabledUser(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	boss, _ := f.add(Author)
-	ann := must(f.CreateUser(ctx, f.admin, NewUser{Email: "ann@example.com", Password: password, Role: Member, Manager: boss.ID}))
+	ann := must(f.CreateUser(ctx, f.admin, NewUser{Email: "ann@example.com", Password: password, Role: Member, Manager: boss.ID})).User
 	set := func(user *User, manager string) (*User, error) {
 		return f.UpdateUser(ctx, f.admin, user.ID, UserPatch{Manager: &manager})
 	}

@@ -68,9 +68,9 @@ func (o *holder) WebAuthnCredentials() (all []webauthn.Credential) {
 	return all
 }
 
-func markHasPasskey(tx store.Writer, user User, has bool) error {
-	user.HasPasskey = has
-	return PutUser(tx, &user)
+func markHasPasskey(tx store.Writer, userID string, has bool) error {
+	_, err := editUser(tx, userID, func(user *User) { user.HasPasskey = has })
+	return err
 }
 
 // PasskeyList is a person's passkeys, oldest first.
@@ -150,7 +150,7 @@ func (s *Service) AddPasskey(ctx context.Context, h Human, in NewPasskey) (added
 		key.Name, added = name, &key.Passkey
 		return cmp.Or(
 			store.PutJSON(tx, passkeys.Key(owner.ID, key.ID), key),
-			markHasPasskey(tx, *owner.User, true),
+			markHasPasskey(tx, owner.ID, true),
 			deleteUnder(tx, tickets.Key(owner.ID)),
 			s.noteTouch(tx, owner.ID, h.sessionID),
 			audit.Append(tx, p.Event(s.now(), audit.PasskeyAdd, "user", owner.Email).WithDetail("%s", name)),
@@ -241,7 +241,7 @@ func (s *Service) RemovePasskey(ctx context.Context, h Human, id string) error {
 		}
 		tx.Delete(passkeys.Key(owner.ID, id))
 		return cmp.Or(
-			markHasPasskey(tx, *owner.User, len(owner.passkeys) > 1),
+			markHasPasskey(tx, owner.ID, len(owner.passkeys) > 1),
 			s.endSessions(tx, owner.ID, h.sessionID),
 			audit.Append(tx, p.Event(s.now(), audit.PasskeyRemove, "user", owner.Email).WithDetail("%s", name)),
 		)

@@ -54,7 +54,7 @@ func (s *Service) resetPasskeys(tx store.Writer, user *User) (*PasskeyCode, erro
 	err := cmp.Or(
 		deleteUnder(tx, passkeys.Key(user.ID)),
 		deleteUnder(tx, tickets.Key(user.ID, string(forPasskey))),
-		markHasPasskey(tx, *user, false),
+		markHasPasskey(tx, user.ID, false),
 		s.endSessions(tx, user.ID, ""),
 	)
 	if err != nil {

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -92,6 +93,9 @@ func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string
 
 // checkCurrentPassword keeps whoever finds an open session from taking over the account.
 func (s *Service) checkCurrentPassword(ctx context.Context, user *User, remoteAddr, password string) error {
+	if user.NoPassword {
+		return problem.Refuse(problem.Invalid, "currentPassword", "you have no password; to get one, ask an admin for a new invitation")
+	}
 	if password == "" {
 		return problem.Refuse(problem.Invalid, "currentPassword", "a change of your own password needs the current one; give it too")
 	}
@@ -152,8 +156,6 @@ func (s *Service) setPassword(tx store.Writer, userID string, hash *passwordHash
 	if err := store.PutJSON(tx, passwords.Key(userID), hash); err != nil {
 		return err
 	}
-	if err := s.endSessions(tx, userID, keepSession); err != nil {
-		return err
-	}
-	return audit.Append(tx, event)
+	_, err := editUser(tx, userID, func(user *User) { user.NoPassword = false })
+	return cmp.Or(err, endLinks(tx, userID), s.endSessions(tx, userID, keepSession), audit.Append(tx, event))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/draftgate/draftgate/internal/platform/audit"
@@ -22,26 +23,37 @@ type Config struct {
 
 	// PublicURL is the origin at which people reach the server.
 	PublicURL string `kong:"-"`
+	// Mail is nil if the server sends no mail.
+	Mail Mailer `kong:"-"`
 }
 
 // Service is the package's entry point.
 type Service struct {
-	db       store.Store
-	catalogs *catalogs.Cache
-	now      func() time.Time
-	cfg      Config
-	origins  *http.CrossOriginProtection
-	throttle *throttle
-	uses     *uses
-	linkKey  string
+	db        store.Store
+	catalogs  *catalogs.Cache
+	now       func() time.Time
+	cfg       Config
+	origins   *http.CrossOriginProtection
+	throttle  *throttle
+	uses      *uses
+	forgotten *forgotten
+	linkKey   string
 }
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogs.Cache, now func() time.Time, cfg Config) *Service {
 	return &Service{
 		db: db, catalogs: catalogs, now: now, cfg: cfg,
-		origins: http.NewCrossOriginProtection(), throttle: newThrottle(now), uses: newUses(),
+		origins: http.NewCrossOriginProtection(), throttle: newThrottle(now), uses: newUses(), forgotten: newForgotten(),
 	}
+}
+
+// Run does the background work until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	workers.Go(func() { s.saveUses(ctx) })
+	workers.Go(func() { s.mailResetLinks(ctx) })
+	workers.Wait()
 }
 
 // Audit returns a page of the audit log to an admin.

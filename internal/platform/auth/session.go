@@ -66,7 +66,7 @@ func (s *Service) verify(ctx context.Context, remoteAddr string, in Login) (user
 	right, err := s.throttle.attempt(ctx, remoteAddr, canonicalEmail(in.Email), func() (bool, error) {
 		err := s.db.View(ctx, func(tx store.Reader) (err error) {
 			hash = blankHash()
-			if user, err = UserByEmail(tx, in.Email); user != nil && !user.Disabled {
+			if user, err = UserByEmail(tx, in.Email); user != nil && !user.Disabled && !user.NoPassword {
 				hash, err = store.GetJSON[passwordHash](tx, passwords.Key(user.ID))
 			}
 			return err

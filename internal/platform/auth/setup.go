@@ -25,7 +25,7 @@ func (s *Service) Bootstrap(ctx context.Context) (setupLink string, err error) {
 			return store.PutJSON(tx, setupTokens.Key(Digest(token)), expiry{ExpiresAt: s.now().Add(setupLifetime).UTC()})
 		})
 	}
-	admin, hash, err := s.prepareUser(ctx, NewUser{Email: s.cfg.AdminEmail, Password: s.cfg.AdminPassword, Role: Admin})
+	admin, hash, err := s.prepareUser(ctx, NewUser{Email: s.cfg.AdminEmail, Password: s.cfg.AdminPassword, Role: Admin}, false)
 	if err != nil {
 		return "", fmt.Errorf("create the admin from DRAFTGATE_ADMIN_EMAIL and DRAFTGATE_ADMIN_PASSWORD: %w", err)
 	}
@@ -78,7 +78,7 @@ func (s *Service) Setup(ctx context.Context, remoteAddr string, in FirstAdmin) (
 	if err := s.CheckSetupToken(ctx, in.Token); err != nil {
 		return nil, err // checked first, so that a stranger cannot make the server hash a password
 	}
-	admin, hash, err := s.prepareUser(ctx, NewUser{Email: in.Email, Name: in.Name, Password: in.Password, Role: Admin})
+	admin, hash, err := s.prepareUser(ctx, NewUser{Email: in.Email, Name: in.Name, Password: in.Password, Role: Admin}, false)
 	if err != nil {
 		return nil, err
 	}

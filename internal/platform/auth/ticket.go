@@ -10,7 +10,11 @@ import (
 // purpose is what a ticket is good for. A ticket is a secret that lets its bearer do one thing to one account.
 type purpose string
 
-const forPasskey purpose = "passkey"
+const (
+	forPasskey    purpose = "passkey"
+	forInvitation purpose = "invitation"
+	forPassword   purpose = "password"
+)
 
 func (s *Service) issueTicket(tx store.Writer, userID string, use purpose, lifetime time.Duration) (secret string, err error) {
 	secret = newSecret(userID)

@@ -38,11 +38,16 @@ type User struct {
 	Manager        string    `json:"manager,omitzero"` // a user's id
 	Disabled       bool      `json:"disabled"`
 	HasPasskey     bool      `json:"hasPasskey,omitzero"`
+	NoPassword     bool      `json:"noPassword,omitzero"`
+	SignOnID       string    `json:"signOnId,omitzero"` // their provider's issuer, and their subject there
 	CreatedAt      time.Time `json:"createdAt"`
 
 	// guestOf is set for a guest, and names the object of their form.
 	guestOf string
 }
+
+// IsInvited reports whether the user has no way of their own to sign in yet.
+func (u *User) IsInvited() bool { return u.NoPassword && u.SignOnID == "" && !u.HasPasskey }
 
 // DisplayName is the user's name, or their email address if they have none.
 func (u *User) DisplayName() string { return cmp.Or(u.Name, u.Email) }
@@ -88,6 +93,17 @@ func UserByEmail(tx store.Reader, email string) (*User, error) {
 func PutUser(tx store.Writer, user *User) error {
 	tx.Put(emails.Key(canonicalEmail(user.Email)), []byte(user.ID))
 	return store.PutJSON(tx, users.Key(user.ID), user)
+}
+
+// editUser stores a change to a user that needs no checks, and returns the changed user.
+func editUser(tx store.Writer, id string, edit func(*User)) (*User, error) {
+	stored, err := existingUser(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	user := *stored
+	edit(&user)
+	return &user, PutUser(tx, &user)
 }
 
 // AllUsers returns every user, disabled ones too, in the order of their ids.

@@ -56,10 +56,10 @@ func (c *Console) renderLogin(r *page.Request, form page.Form) error {
 	}
 	return pages.Render(r, page.Page{Template: "login", Title: "Sign in", Data: struct {
 		page.Form
-		NeedsSetup bool
+		NeedsSetup, SignOn bool
 		// Origin is where passkeys work, or "" if nowhere.
 		Origin string
-	}{form, needsSetup, c.app.Access.PasskeyOrigin()}})
+	}{form, needsSetup, c.app.SignOn != nil, c.app.Access.PasskeyOrigin()}})
 }
 
 func (c *Console) signIn(r *page.Request) error {

@@ -33,6 +33,7 @@ var actionWords = map[audit.Action]string{
 	audit.ApprovalDecide: "Decided an approval", audit.SecretSet: "Set a secret", audit.SecretDelete: "Deleted a secret", audit.SettingChange: "Changed a setting",
 	audit.Login: "Signed in", audit.LoginFailed: "Failed to sign in", audit.Logout: "Signed out",
 	audit.UserCreate: "Added a user", audit.UserUpdate: "Changed a user", audit.UserPassword: "Set a password",
+	audit.UserInvite: "Invited a user", audit.UserForgot: "Mailed a link for a forgotten password",
 	audit.PasskeyAdd: "Added a passkey", audit.PasskeyRemove: "Removed a passkey", audit.PasskeyReset: "Reset passkeys",
 	audit.KeyCreate: "Created a key", audit.KeyRevoke: "Revoked a key", audit.GrantCreate: "Connected an app", audit.GrantRevoke: "Disconnected an app",
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/model/plain"
+	"github.com/draftgate/draftgate/internal/outside/sso"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/ui/app"
@@ -71,6 +72,13 @@ func (c *Console) Routes(mux *web.Mux) {
 	public("POST /console/login", c.signIn)
 	public("GET /console/login/passkey/options", c.passkeyOptions)
 	public("POST /console/login/passkey", c.signInWithPasskey)
+	public("POST "+signOnPath, c.beginSignOn)
+	public("GET "+sso.CallbackPath, c.signOnCallback)
+	public("POST "+sso.CallbackPath, c.finishSignOn)
+	public("GET "+forgotPath, c.forgotPage)
+	public("POST "+forgotPath, c.forgot)
+	public("GET "+auth.JoinPath, c.joinPage)
+	public("POST "+auth.JoinPath, c.join)
 	public("POST /console/logout", c.signOut)
 
 	public("GET "+files.UploadPath+"{token}", c.uploadPage)
@@ -129,6 +137,7 @@ func (c *Console) Routes(mux *web.Mux) {
 	admin("POST /console/admin/users/new", c.createUser)
 	admin("GET /console/admin/users/{id}", c.userPage)
 	admin("POST /console/admin/users/{id}", c.updateUser)
+	admin("POST /console/admin/users/{id}/invitation", c.invite)
 	admin("POST /console/admin/users/{id}/passkeys/reset", c.resetPasskeys)
 	admin("GET /console/admin/credentials", c.credentialsPage)
 	admin("GET /console/admin/secrets", c.secretsPage)
@@ -143,11 +152,13 @@ func (c *Console) Routes(mux *web.Mux) {
 	admin("GET /console/admin/audit", c.auditPage)
 }
 
-func home(r *page.Request) error {
-	if r.Principal.User.Role.AtLeast(auth.Author) {
-		return r.Redirect(reviewPath, "")
+func home(r *page.Request) error { return r.Redirect(homeOf(r.Principal.User), "") }
+
+func homeOf(user *auth.User) string {
+	if user.Role.AtLeast(auth.Author) {
+		return reviewPath
 	}
-	return r.Redirect("/console/app/", "")
+	return "/console/app/"
 }
 
 func notFound(*page.Request) error {

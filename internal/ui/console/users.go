@@ -59,15 +59,15 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		return u.ID == r.PathValue("id") || u.Disabled && u.ID != form.Get("manager")
 	})
 	title := "Add user"
-	var resettable *auth.User
+	var other *auth.User
 	if id := r.PathValue("id"); id != "" {
 		user, err := c.app.Access.User(r.Context(), r.Human, id)
 		if err != nil {
 			return err
 		}
 		title = user.Email
-		if id != r.Principal.User.ID && (user.HasPasskey || c.app.Access.RequiresPasskey()) {
-			resettable = user
+		if id != r.Principal.User.ID {
+			other = user
 		}
 	}
 	view := struct {
@@ -76,20 +76,24 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		IsNew, IsOwn              bool
 		PermissionSets, Positions []string
 		Managers                  []*auth.User
-		// Resettable is the user, if their passkeys can be reset here.
-		Resettable *auth.User
-	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers, resettable}
+		// Other is the stored user, unless that is the admin themselves.
+		Other           *auth.User
+		RequiresPasskey bool
+	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers, other, c.app.Access.RequiresPasskey()}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 
 func (c *Console) createUser(r *page.Request) error {
-	_, err := c.app.Access.CreateUser(r.Context(), r.Human, auth.NewUser{
+	added, err := c.app.Access.CreateUser(r.Context(), r.Human, auth.NewUser{
 		Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
 		Role: auth.Role(r.PostFormValue("role")), PermissionSets: ticked(r, "permissionSets"), Positions: ticked(r, "positions"),
 		Manager: r.PostFormValue("manager"),
 	})
 	if err != nil {
 		return c.renderUser(r, r.Refused(err))
+	}
+	if added.InviteURL != "" {
+		return c.renderInvitation(r, added)
 	}
 	return r.Redirect(usersPath, "The user is added.")
 }

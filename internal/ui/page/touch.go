@@ -19,6 +19,8 @@ type touchView struct {
 	Action, Held string
 	// Back is the page of the form, and Elsewhere the same page where passkeys work.
 	Back, Elsewhere string
+	// MayPublish is set if the form may start a release, whose progress the page then shows.
+	MayPublish bool
 }
 
 // heldFor ties a held form to its sender and its address.
@@ -44,6 +46,7 @@ func (r *Request) askForTouch() error {
 		return err
 	}
 	view := touchView{Ask: ask, Action: r.URL.RequestURI(), Held: base64.RawURLEncoding.EncodeToString(held), Back: r.formPage()}
+	view.MayPublish = r.Principal.User.Role.AtLeast(auth.Publisher)
 	if view.Elsewhere = ask.Origin + view.Back; r.Method == http.MethodGet {
 		view.Elsewhere = ask.Origin + view.Action
 	}

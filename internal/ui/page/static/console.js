@@ -11,6 +11,9 @@ const showLocalTimes = within => within.querySelectorAll("time[datetime$=Z]:not(
 });
 showLocalTimes(document);
 
+// After Back or a reload, the form may have been sent already.
+each("form[data-sends-itself]", form => performance.getEntriesByType("navigation")[0]?.type === "navigate" && form.requestSubmit());
+
 each("[data-copy]", button => {
   button.hidden = !navigator.clipboard;
   button.addEventListener("click", async () => {
