@@ -7,8 +7,10 @@ import (
 	"net/textproto"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/draftgate/draftgate/internal/testing/browser"
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
@@ -16,6 +18,25 @@ import (
 type moodyMailServer struct {
 	mu     sync.Mutex
 	counts map[string]int
+	// last is the data of the latest mail.
+	last atomic.Value
+}
+
+// startMoodyMailServer listens on loopback, and returns the flags with which mail goes there. The password comes last.
+func startMoodyMailServer(t *testing.T) (*moodyMailServer, []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	noError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	server := &moodyMailServer{counts: map[string]int{}}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go server.serve(conn)
+		}
+	}()
+	return server, []string{
+		"--smtp-host=127.0.0.1", fmt.Sprint("--smtp-port=", listener.Addr().(*net.TCPAddr).Port),
+		"--smtp-security=none", "--smtp-from=flows@example.com", "--smtp-username=flows", "--smtp-password=right",
+	}
 }
 
 func (m *moodyMailServer) add(what string, n int) int {
@@ -50,7 +71,8 @@ func (m *moodyMailServer) serve(conn net.Conn) {
 			}
 		case command == "DATA":
 			_ = text.PrintfLine("354 go on")
-			_, _ = text.ReadDotBytes()
+			data, _ := text.ReadDotBytes()
+			m.last.Store(string(data))
 			if to == "spam" {
 				reply = "554 5.7.1 not wanted"
 				continue
@@ -70,17 +92,8 @@ func (m *moodyMailServer) serve(conn net.Conn) {
 }
 
 func TestMailIsSentOnceAndRefusalsAreFinal(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	noError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	server := &moodyMailServer{counts: map[string]int{}}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go server.serve(conn)
-		}
-	}()
-	s := harness.Start(t, "--smtp-host=127.0.0.1", fmt.Sprint("--smtp-port=", listener.Addr().(*net.TCPAddr).Port),
-		"--smtp-security=none", "--smtp-from=flows@example.com", "--smtp-username=flows", "--smtp-password=right")
+	server, flags := startMoodyMailServer(t)
+	s := harness.Start(t, flags...)
 	s.Admin.Publish(append(dealAndCase(), harness.LineFlow("tell", `"type":"record_change"`, onOpportunity("create"),
 		`"type":"notify","config":{"title":"Hello","recipients":["hangup@example.com","grumpy@example.com","silent@example.com",
 		"unknown@example.com","spam@example.com","greylisted@example.com"]}`))...)
@@ -100,6 +113,36 @@ func TestMailIsSentOnceAndRefusalsAreFinal(t *testing.T) {
 	} {
 		if got := server.add(what, 0); got != want {
 			t.Errorf("%s: %d times, want %d", what, got, want)
+		}
+	}
+}
+
+func TestWhoeverSendsAPublicFormGetsAMailWithTheirFile(t *testing.T) {
+	t.Parallel()
+	server, flags := startMoodyMailServer(t)
+	s, _ := frontDesk(t, flags...)
+	agent := s.Admin.NewKey()
+	agent.MustTool("create_metadata", harness.NewItem("email_template", "thanks", `{"label":"Thanks","subject":"Thanks, {{record.name}}",
+		"bodyHtml":"<p>You owe <b>{{ fee | currency:USD }}</b>.</p><p>See <a href='https://example.com/terms'>our terms</a>.</p>"}`))
+	agent.MustTool("create_metadata", harness.LineFlow("thank", `"type":"record_change","runAs":"system"`, `{"objectName":"lead","triggerType":"record-after-create"}`,
+		`"type":"notify","config":{"recipients":"{{ record.email }}","template":"thanks","templateData":{"fee":1234.5},"attachments":"{record.cv}"}`))
+	if review := s.Admin.Do("GET", "/console/review", nil).Body; !strings.Contains(review, "You owe") || !strings.Contains(review, "mails the files in") {
+		t.Errorf("the review does not show the mail: %s", review)
+	}
+	s.Admin.Publish()
+
+	tab := browser.Open(t, s.URL)
+	tab.Visit("/forms/contact")
+	tab.Fill("#f-name", "Ada")
+	tab.Fill("#f-email", "ada@example.com")
+	tab.Choose("[type=file]", onDisk(t, "cv.pdf", pdf(100)))
+	tab.Follow("#submit")
+	tab.Expect("Thanks!")
+	harness.Eventually(t, "the mail arrives", func() bool { return server.add("got ada", 0) == 1 })
+	mail := server.last.Load().(string)
+	for _, want := range []string{"Subject: Thanks, Ada", "multipart/alternative", "You owe $1,234.50.", "<b>$1,234.50</b>", `filename="cv.pdf"`} {
+		if !strings.Contains(mail, want) || strings.Contains(mail, "console") {
+			t.Fatalf("the mail lacks %s, or links to the console: %s", want, mail)
 		}
 	}
 }

@@ -116,10 +116,7 @@ func (s *Service) deliver(ctx context.Context, job *jobs.Job[delivery]) error {
 
 func (s *Service) attempt(ctx context.Context, id string, d *delivery) (outcome, error) {
 	if d.Letter != nil {
-		if final, err := s.cfg.SMTP.Send(ctx, id, d.Letter); err != nil {
-			return outcome{failed: fault("%v", err), transient: !final}, nil
-		}
-		return outcome{}, nil
+		return s.sendLetter(ctx, id, d.Letter), nil
 	}
 	var stored []*secrets.Secret
 	err := s.txn.DB.View(ctx, func(tx store.Reader) (err error) {

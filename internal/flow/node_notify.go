@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/flow/notify"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
+	"github.com/draftgate/draftgate/internal/outside/mail"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
@@ -29,14 +30,18 @@ func runNotify(g *segment, f *frame, step *flowplan.Notify) error {
 	if len(recipients) == 0 {
 		return fault("no recipient is left once the tokens are filled in; guard the node with a condition")
 	}
-	n, err := composeNotification(g, f, step)
+	n, letter, err := composeNotification(g, f, step)
 	if err != nil {
 		return err
 	}
 	var missed []string
 	if g.dry != nil {
-		g.record(f, Effect{Type: "notify", Recipients: recipients, Title: n.Title, Message: n.Message})
-	} else if missed, err = sendNotification(g, f, step, n, recipients); err != nil {
+		effect := Effect{Type: "notify", Recipients: recipients, Title: n.Title, Message: n.Message, HTML: letter.HTML}
+		for _, file := range letter.Files {
+			effect.Files = append(effect.Files, file.Name)
+		}
+		g.record(f, effect)
+	} else if missed, err = sendNotification(g, f, step, n, letter, recipients); err != nil {
 		return err
 	}
 	if err = g.complete(f); err == nil && len(missed) > 0 {
@@ -45,7 +50,8 @@ func runNotify(g *segment, f *frame, step *flowplan.Notify) error {
 	return err
 }
 
-func composeNotification(g *segment, f *frame, step *flowplan.Notify) (n *notify.Notification, err error) {
+// composeNotification returns what the inbox gets, and the same as a mail that has no recipient yet.
+func composeNotification(g *segment, f *frame, step *flowplan.Notify) (n *notify.Notification, letter *mail.Letter, err error) {
 	n = &notify.Notification{Time: g.data.Now.UTC(), Flow: f.plan.Def.Name, Severity: step.Severity, SourceObject: step.SourceObject}
 	for _, part := range []struct {
 		text   *string
@@ -56,26 +62,40 @@ func composeNotification(g *segment, f *frame, step *flowplan.Notify) (n *notify
 		{&n.SourceID, step.SourceID, g.text}, {&n.ActionURL, step.ActionURL, g.text}, {&n.ActorID, step.ActorID, g.text},
 	} {
 		if *part.text, err = part.render(part.value); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if n.Payload.V, err = g.eval(step.Payload); err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	letter = &mail.Letter{Subject: n.Title, Body: cmp.Or(n.Message, n.Title)}
+	if step.Mail != nil {
+		filled, err := g.fillTemplate(step.Mail)
+		if err != nil {
+			return nil, nil, err
+		}
+		n.Title, n.Message = filled.Subject, filled.Text
+		letter = &mail.Letter{Subject: filled.Subject, Body: filled.Text, HTML: filled.HTML, ReplyTo: filled.ReplyTo}
+	}
+	if g.dry != nil || g.svc.cfg.SMTP.Host != "" { // the inbox has no attachments, so their size cannot fail it
+		if err := g.attach(f, step.Attachments, letter); err != nil {
+			return nil, nil, err
+		}
 	}
 	switch link, err := url.Parse(n.ActionURL); {
 	case strings.TrimSpace(n.Title) == "":
-		return nil, fault("no title is left once the tokens are filled in")
+		return nil, nil, fault("no title is left once the tokens are filled in")
 	case err == nil && !slices.Contains([]string{"", "http", "https", "mailto"}, link.Scheme):
-		return nil, fault("%s has the scheme %s; give a path or an http address", problem.Either("actionUrl", "the link"), link.Scheme)
-	case shape.EncodedSize(n) > maxNotificationBytes:
-		return nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
+		return nil, nil, fault("%s has the scheme %s; give a path or an http address", problem.Either("actionUrl", "the link"), link.Scheme)
+	case shape.EncodedSize(n) > maxNotificationBytes || len(letter.HTML) > maxNotificationBytes:
+		return nil, nil, fault("the notification passes the limit of 256 KiB; send less, and link to the record")
 	}
 	n.Sources = g.sources() // last, since encoding the payload reads its records
-	return n, nil
+	return n, letter, nil
 }
 
 // sendNotification delivers a notification once to each person, and returns the recipients that matched no user.
-func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Notification, recipients []string) (missed []string, err error) {
+func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Notification, letter *mail.Letter, recipients []string) (missed []string, err error) {
 	// Without a mail server the inbox stands in for e-mail.
 	byMail := step.Email && g.svc.cfg.SMTP.Host != ""
 	ownerOf := func(object, id string) (string, error) {
@@ -111,7 +131,7 @@ func sendNotification(g *segment, f *frame, step *flowplan.Notify, n *notify.Not
 				err = n.Put(g.tx(), user.ID)
 			}
 			if err == nil && byMail {
-				err = g.enqueue(f, n.ID, delivery{Letter: n.Letter(user.Email, g.svc.cfg.PublicURL)})
+				err = g.enqueue(f, n.ID, delivery{Letter: g.letterTo(user, *letter, *n)})
 			}
 			g.work += costOfWrite
 			told++

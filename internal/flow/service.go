@@ -54,6 +54,7 @@ type Config struct {
 	AllowEgress []string    `name:"allow-egress" placeholder:"HOST:PORT" help:"A loopback or private address that flows may call. Repeatable."`
 	SMTP        mail.Server `embed:"" prefix:"smtp-"`
 	PublicURL   string      `kong:"-"`
+	Files       Files       `kong:"-"`
 }
 
 // Service is the package's entry point.

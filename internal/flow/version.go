@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/catalog"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
@@ -27,10 +29,21 @@ type version struct {
 
 func flowKey(name string) metadata.Key { return metadata.Key{Type: metadata.TypeFlow, Name: name} }
 
+// storedForm returns what is kept of a flow for the runs that wait in it. That is its definition and, after a zero
+// byte, the templates that it sends. They name fields as the definition does, and were reviewed with it.
+func storedForm(item *catalog.Entry) []byte {
+	plan, _ := item.Compiled.(*flowplan.Plan)
+	if plan == nil || plan.Templates == nil {
+		return item.Raw
+	}
+	templates, _ := json.Marshal(plan.Templates, json.Deterministic(true)) // they came from JSON
+	return slices.Concat(item.Raw, []byte{0}, templates)
+}
+
 func digestOf(item *catalog.Entry) string {
 	type digest struct{}
 	return catalog.Memo(item, digest{}, func() string {
-		sum := sha256.Sum256(item.Raw)
+		sum := sha256.Sum256(storedForm(item))
 		return hex.EncodeToString(sum[:12])
 	})
 }
@@ -47,7 +60,7 @@ func (g *segment) pin(c *call) (err error) {
 		if kept, err := g.tx().Get(key); err != nil {
 			return err
 		} else if kept == nil {
-			g.tx().Put(key, item.Raw)
+			g.tx().Put(key, storedForm(item))
 		}
 	}
 	return nil
@@ -95,7 +108,18 @@ func (v version) compile(tx store.Reader, schema *catalog.Catalog, unlogged rena
 	if err != nil {
 		return nil, err
 	}
-	plan, ctx := schema.CompileFlow(v.Flow, bytes.Clone(raw), c.names.definitions(schema))
+	replaced := c.names.definitions(schema)
+	raw, kept, hasTemplates := bytes.Cut(raw, []byte{0})
+	var templates map[string]metadata.EmailContent
+	if hasTemplates {
+		if err := json.Unmarshal(kept, &templates); err != nil {
+			return nil, err
+		}
+	}
+	for name, content := range templates {
+		replaced[metadata.Key{Type: metadata.TypeEmailTemplate, Name: name}] = &metadata.EmailTemplate{EmailContent: content}
+	}
+	plan, ctx := schema.CompileFlow(v.Flow, bytes.Clone(raw), replaced)
 	c.plan, c.uses = plan, ctx.Uses()
 	for _, p := range slices.Backward(ctx.Errors) {
 		if plan == nil || ctx.Full() {

@@ -134,7 +134,10 @@ type Effect struct {
 	Recipients []string `json:"recipients,omitzero"`
 	Title      string   `json:"title,omitzero"`
 	Message    string   `json:"message,omitzero"`
-	Duration   string   `json:"duration,omitzero"`
+	// HTML is the mail of a template, and Files are the names of a mail's attachments.
+	HTML     string   `json:"html,omitzero"`
+	Files    []string `json:"files,omitzero"`
+	Duration string   `json:"duration,omitzero"`
 }
 
 // RunResult is where a run stands when it hands back to its caller.

@@ -107,6 +107,7 @@ func New(backEnd store.Store, now func() time.Time, cfg Config) *App {
 	cfg.Files.Retention = past.Retention()
 	uploads := files.New(db, catalogs, access, data, now, cfg.Files)
 	past.AddCopies(uploads.Forget)
+	cfg.Flows.Files = uploads
 	flows := flow.New(db, catalogs, data, now, cfg.Flows)
 	past.AddCopies(flows.Copies)
 	index := search.New(db, catalogs, data, now)

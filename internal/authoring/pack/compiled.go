@@ -20,7 +20,7 @@ var collections = map[string]metadata.Type{
 	"actions": metadata.TypeAction, "permissions": metadata.TypePermission, "positions": metadata.TypePosition,
 	"capabilities": metadata.TypeCapability, "sharingRules": metadata.TypeSharingRule, "data": metadata.TypeSeed,
 	"skills": metadata.TypeSkill, "agents": metadata.TypeAgent, "tools": metadata.TypeTool,
-	"objectExtensions": "object_extension", "pages": "page", "jobs": "job", "webhooks": "webhook", "emailTemplates": "email_template",
+	"objectExtensions": "object_extension", "pages": "page", "jobs": "job", "webhooks": "webhook", "emailTemplates": metadata.TypeEmailTemplate,
 	"mappings": "mapping", "hooks": "hook", "functions": "function", "connectors": "connector", "datasources": "datasource",
 	"apis": "api", "analyticsCubes": "analytics_cube", "translations": "translation", "themes": "theme", "docs": "doc", "books": "book",
 }

@@ -38,7 +38,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 		"showcase": {
 			items: 217,
 			unsupported: map[string]int{
-				"page type": 28, "email_template type": 1, "job type": 1, "mapping type": 1, "object_extension type": 1, "webhook type": 1,
+				"page type": 28, "job type": 1, "mapping type": 1, "object_extension type": 1, "webhook type": 1,
 				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 9,
 				"object datasource": 2, "object publicSharing": 1, "permission adminScope": 1, "permission sys_*": 5, "seed object": 1, "sharing_rule type": 1,
 			},

@@ -53,6 +53,15 @@ func (s *Service) Fetch(ctx context.Context, p *auth.Principal, in Request) (*Co
 	return s.open(ctx, e.file(), e.Bytes)
 }
 
+// OpenAttached returns the bytes of a file that was admitted to a mail. It checks nobody's rights.
+func (s *Service) OpenAttached(ctx context.Context, id string) (io.ReadSeekCloser, error) {
+	var e *entry
+	if err := s.db.View(ctx, func(tx store.Reader) (err error) { e, err = load(tx, id); return err }); err != nil || e == nil {
+		return nil, cmp.Or(err, noFile(id))
+	}
+	return s.open(ctx, e.file(), e.Bytes)
+}
+
 func (s *Service) open(ctx context.Context, file *File, bytes blobs.Blob) (*Content, error) {
 	opened, err := s.blobs.Open(ctx, bytes)
 	if errors.Is(err, fs.ErrNotExist) {

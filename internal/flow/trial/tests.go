@@ -56,7 +56,7 @@ func TestsTouching(cat *catalog.Catalog, changed []metadata.Key) (names []string
 			names = append(names, key.Name)
 		case key.Type == metadata.TypeFlow && !exists:
 			return slices.Collect(cat.Names(metadata.TypeFlowTest)) // the flow is gone, so any test may have triggered it
-		case key.Type == metadata.TypeObject:
+		case key.Type == metadata.TypeObject || key.Type == metadata.TypeEmailTemplate:
 			queue = slices.AppendSeq(queue, cat.Dependents(key))
 		case key.Type == metadata.TypeFlow:
 			queue = slices.AppendSeq(queue, cat.Dependents(key))

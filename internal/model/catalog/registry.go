@@ -4,6 +4,7 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/model/compile"
 	"github.com/draftgate/draftgate/internal/model/diff"
+	"github.com/draftgate/draftgate/internal/model/emailtemplate"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/plain"
@@ -12,22 +13,23 @@ import (
 // registry says how each type in metadata.Types is decoded, checked and
 // described. A check's look-ups are the item's references.
 var registry = map[metadata.Type]kind{
-	metadata.TypeManifest:    kindOf(checkOnly(compile.Manifest), plain.Manifest),
-	metadata.TypeObject:      kindOf(compile.Object, plain.Object),
-	metadata.TypeView:        kindOf(compile.View, plain.View),
-	metadata.TypeDataset:     kindOf(compile.Dataset, plain.Dataset),
-	metadata.TypeDashboard:   kindOf(compile.Dashboard, plain.Dashboard),
-	metadata.TypeReport:      kindOf(compile.Report, plain.Report),
-	metadata.TypeFlow:        kindOf(flowplan.Compile, plain.Flow),
-	metadata.TypeFlowTest:    kindOf(checkOnly(flowplan.CheckTest), plain.FlowTest),
-	metadata.TypeAction:      kindOf(compile.Action, plain.Action),
-	metadata.TypeApp:         kindOf(compile.App, plain.App),
-	metadata.TypeCapability:  kindOf(checkOnly(compile.Capability), plain.Capability),
-	metadata.TypePermission:  kindOf(compile.Permission, plain.Permission),
-	metadata.TypePosition:    kindOf(checkOnly(compile.Position), plain.Position),
-	metadata.TypeSharingRule: kindOf(compile.SharingRule, plain.SharingRule),
-	metadata.TypeSeed:        kindOf(compile.Seed, plain.Seed),
-	metadata.TypeSkill:       kindOf(checkOnly(compile.Skill), plain.Skill),
+	metadata.TypeManifest:      kindOf(checkOnly(compile.Manifest), plain.Manifest),
+	metadata.TypeObject:        kindOf(compile.Object, plain.Object),
+	metadata.TypeView:          kindOf(compile.View, plain.View),
+	metadata.TypeDataset:       kindOf(compile.Dataset, plain.Dataset),
+	metadata.TypeDashboard:     kindOf(compile.Dashboard, plain.Dashboard),
+	metadata.TypeReport:        kindOf(compile.Report, plain.Report),
+	metadata.TypeEmailTemplate: kindOf(checkOnly(emailtemplate.Check), plain.EmailTemplate),
+	metadata.TypeFlow:          kindOf(flowplan.Compile, plain.Flow),
+	metadata.TypeFlowTest:      kindOf(checkOnly(flowplan.CheckTest), plain.FlowTest),
+	metadata.TypeAction:        kindOf(compile.Action, plain.Action),
+	metadata.TypeApp:           kindOf(compile.App, plain.App),
+	metadata.TypeCapability:    kindOf(checkOnly(compile.Capability), plain.Capability),
+	metadata.TypePermission:    kindOf(compile.Permission, plain.Permission),
+	metadata.TypePosition:      kindOf(checkOnly(compile.Position), plain.Position),
+	metadata.TypeSharingRule:   kindOf(compile.SharingRule, plain.SharingRule),
+	metadata.TypeSeed:          kindOf(compile.Seed, plain.Seed),
+	metadata.TypeSkill:         kindOf(checkOnly(compile.Skill), plain.Skill),
 }
 
 type kind struct {

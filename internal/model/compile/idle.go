@@ -120,8 +120,12 @@ var idleKeys = map[metadata.Type][]idleKey{
 		idle("nothing is checked against it; declare the flow's inputs in variables", "nodes.*.inputSchema"),
 	),
 	metadata.TypePosition: idle("only an admin assigns positions", "delegatable"),
-	metadata.TypeSeed:     idle("the records are loaded whatever the language", "locale"),
-	metadata.TypeSkill:    idle("only the objects in knowledge.indexes are searched", "knowledge.topics", "knowledge.sources"),
+	metadata.TypeEmailTemplate: slices.Concat(
+		idle("all mail comes from the server's sender; give replyTo", "fromOverride"),
+		idleIf(func(v gjson.Result) bool { return !strings.HasPrefix(v.Str, "en") }, "dates and numbers are written in English; give dates a pattern, as in date:'DD.MM.YYYY'", "locale"),
+	),
+	metadata.TypeSeed:  idle("the records are loaded whatever the language", "locale"),
+	metadata.TypeSkill: idle("only the objects in knowledge.indexes are searched", "knowledge.topics", "knowledge.sources"),
 	metadata.TypeManifest: slices.Concat(
 		idle("nothing is installed or checked by it; draft what the package needs along with it", "dependencies"),
 		idle("it grants and limits nothing; use permission sets", "permissions"),

@@ -310,7 +310,6 @@ func TestUnsupportedFeaturesAreRefusedByName(t *testing.T) {
 		{"reassigning to nobody", one(`approval {"approvers":[{"type":"field","value":"owner"}],"escalation":{"timeoutHours":4,"action":"reassign"}}`), config + "escalation.escalateTo", "who is asked instead"},
 		{"escalation without a time", one(`approval {"approvers":[{"type":"manager"}],"escalation":{}}`), config + "escalation.timeoutHours", "how many hours"},
 		{"escalation to nobody", one(`approval {"approvers":[{"type":"manager"}],"escalation":{"timeoutHours":4,"escalateTo":"manger"}}`), config + "escalation.escalateTo", `did you mean "manager"?`},
-		{"mail template", one(`notify {"recipients":"admin@example.com","template":"welcome","templateData":{}}`), config + "template", "title and message"},
 		{"channel", one(`notify {"recipients":"admin@example.com","title":"x","channels":["slack"]}`), config + "channels.0", "http"},
 		{"webhook secret", flow{start: `{"triggerType":"api","secret":"` + literal + `"}`}, "nodes.start.config.secret", "{$secret.name}"},
 		{"signing secret", call(url + `"signingSecret":"` + literal + `"`), config + "signingSecret", "{$secret.name}"},

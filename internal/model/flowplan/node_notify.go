@@ -28,7 +28,7 @@ func init() {
 // NotifyConfig is the config of a notify node.
 type NotifyConfig struct {
 	Recipients   metadata.FlowValue      `json:"recipients" jsonschema:"required" jsonschema_description:"One or a list of: a user id, an e-mail address, user:<id>, role:<role or position>, owner_of:<object>:<id>."`
-	Title        metadata.FlowValue      `json:"title,omitzero" jsonschema_description:"Required."`
+	Title        metadata.FlowValue      `json:"title,omitzero" jsonschema_description:"Required without a template."`
 	Message      metadata.FlowValue      `json:"message,omitzero"`
 	Channels     shape.OneOrMany[string] `json:"channels,omitzero" jsonschema_description:"inbox, email, or by default both. Mail needs SMTP on the server."`
 	Topic        metadata.FlowValue      `json:"topic,omitzero"`
@@ -38,8 +38,9 @@ type NotifyConfig struct {
 	ActionURL    metadata.FlowValue      `json:"actionUrl,omitzero"`
 	ActorID      metadata.FlowValue      `json:"actorId,omitzero"`
 	Payload      metadata.FlowValue      `json:"payload,omitzero"`
-	Template     string                  `json:"template,omitzero" jsonschema_description:"Not supported."`
-	TemplateData shape.Object            `json:"templateData,omitzero" jsonschema_description:"Not supported."`
+	Template     string                  `json:"template,omitzero" jsonschema_description:"An email_template, in place of title and message."`
+	TemplateData shape.Object            `json:"templateData,omitzero" jsonschema_description:"The values of the template's variables."`
+	Attachments  metadata.FlowValue      `json:"attachments,omitzero" jsonschema_description:"One or a list of tokens of file fields, whose files the mail carries."`
 }
 
 // Notify sends a notification.
@@ -48,7 +49,11 @@ type Notify struct {
 	// an e-mail address, user:<id>, role:<role or position>, position:<name> or owner_of:<object>:<id>.
 	Recipients     *Value
 	Title, Message *Value
-	Inbox, Email   bool
+	// Mail, if it is set, gives the title and the message.
+	Mail *Mail
+	// Attachments each give a file, or lists of them.
+	Attachments  []*Value
+	Inbox, Email bool
 	// Severity is info, warning or critical.
 	Severity                                     string
 	SourceObject                                 string
@@ -65,6 +70,10 @@ func (s *Notify) describe(w Vocabulary) string {
 		}
 	}
 	channel := when(s.Inbox, " in the inbox") + when(s.Inbox && s.Email, " and") + when(s.Email, " by e-mail") + when(s.Inbox && s.Email, " if that is set up")
+	channel += when(len(s.Attachments) > 0, ", attaching "+list(s.Attachments, func(v *Value) string { return say(w, v) }))
+	if s.Mail != nil {
+		return "notify " + recipients + channel + ": the template " + s.Mail.Name
+	}
 	return "notify " + recipients + channel + ": " + say(w, s.Title)
 }
 
@@ -97,10 +106,12 @@ func readNotify(c *compiler, n *node, config *NotifyConfig) func() Step {
 		}
 		checkRecipients(c, n, step.Recipients, gjson.ParseBytes(config.Recipients))
 		switch {
+		case config.Template != "" && (step.Title != nil || step.Message != nil):
+			c.Errorf(n.key("template"), "a template has its own subject and text; remove title and message, or this key")
 		case config.Template != "":
-			c.Unsupportedf(n.key("template"), "e-mail templates are not supported; write the title and message in this node")
+			step.Mail = compileMail(c, n, config.Template)
 		case config.TemplateData != nil:
-			c.Unsupportedf(n.key("templateData"), "e-mail templates are not supported; use tokens in the title and message")
+			c.Errorf(n.key("templateData"), "only a template reads this; name one in template, or use tokens in the title and message")
 		case isBlank(step.Title):
 			c.reportMissing(n, "title", "a notification needs a title; give one")
 		}
@@ -115,6 +126,9 @@ func readNotify(c *compiler, n *node, config *NotifyConfig) func() Step {
 			default:
 				c.Unsupportedf(at, "the channel %s is not supported; use inbox or email, or reach the service with an http node", problem.Quote(channel))
 			}
+		}
+		if step.Attachments = compileAttachments(c, n, config.Attachments); len(step.Attachments) > 0 && !step.Email {
+			c.Errorf(n.key("attachments"), "only a mail carries files; add email to channels, or remove this key")
 		}
 		if scheme := urlScheme().FindString(gjson.ParseBytes(config.ActionURL).Str); scheme != "" && !slices.Contains([]string{"http:", "https:", "mailto:"}, strings.ToLower(scheme)) {
 			c.Errorf(n.key("actionUrl"), "a notification cannot link to %s; give a path, or an http or mailto address", problem.Quote(scheme))

@@ -38,6 +38,8 @@ type Plan struct {
 	// Root begins with the start node.
 	Root  *Region
 	Facts Facts
+	// Templates are the e-mail templates that the flow sends, by name.
+	Templates map[string]metadata.EmailContent
 	// HidesRecord is set if a variable has the name record or previous.
 	HidesRecord bool
 

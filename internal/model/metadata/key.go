@@ -15,30 +15,31 @@ type Type string
 
 // The types that Draftgate knows. Agents and tools can be read, not authored.
 const (
-	TypeObject      Type = "object"
-	TypeView        Type = "view"
-	TypeDataset     Type = "dataset"
-	TypeDashboard   Type = "dashboard"
-	TypeReport      Type = "report"
-	TypeApp         Type = "app"
-	TypeFlow        Type = "flow"
-	TypeFlowTest    Type = "flow_test"
-	TypeAction      Type = "action"
-	TypePermission  Type = "permission"
-	TypePosition    Type = "position"
-	TypeCapability  Type = "capability"
-	TypeSharingRule Type = "sharing_rule"
-	TypeSeed        Type = "seed"
-	TypeSkill       Type = "skill"
-	TypeManifest    Type = "manifest"
-	TypeAgent       Type = "agent"
-	TypeTool        Type = "tool"
+	TypeObject        Type = "object"
+	TypeView          Type = "view"
+	TypeDataset       Type = "dataset"
+	TypeDashboard     Type = "dashboard"
+	TypeReport        Type = "report"
+	TypeApp           Type = "app"
+	TypeFlow          Type = "flow"
+	TypeFlowTest      Type = "flow_test"
+	TypeEmailTemplate Type = "email_template"
+	TypeAction        Type = "action"
+	TypePermission    Type = "permission"
+	TypePosition      Type = "position"
+	TypeCapability    Type = "capability"
+	TypeSharingRule   Type = "sharing_rule"
+	TypeSeed          Type = "seed"
+	TypeSkill         Type = "skill"
+	TypeManifest      Type = "manifest"
+	TypeAgent         Type = "agent"
+	TypeTool          Type = "tool"
 )
 
 // Types lists the types that can be authored, in the order in which an
 // application is usually built.
 var Types = []Type{
-	TypeManifest, TypeObject, TypeView, TypeDataset, TypeDashboard, TypeReport, TypeFlow, TypeFlowTest, TypeAction,
+	TypeManifest, TypeObject, TypeView, TypeDataset, TypeDashboard, TypeReport, TypeEmailTemplate, TypeFlow, TypeFlowTest, TypeAction,
 	TypeApp, TypeCapability, TypePermission, TypePosition, TypeSharingRule, TypeSeed, TypeSkill,
 }
 
@@ -49,7 +50,6 @@ var unsupportedTypes = map[Type]string{
 	"page":             "use a view for records or a dashboard for figures",
 	"job":              "use a flow whose start node has a schedule",
 	"webhook":          "use a record-triggered flow with an http node",
-	"email_template":   "write the title and message in a flow's notify node",
 	"mapping":          "convert the rows first and POST them as an array to /api/v1/data/{object}",
 	"object_extension": "add the fields to the object itself",
 	"hook":             "use a record-triggered flow",
@@ -116,7 +116,7 @@ func (k Key) Check() problem.List {
 	switch k.Type {
 	case TypeObject, TypeView, TypeSeed, TypeFlow, TypeFlowTest, TypeSkill, TypeSharingRule:
 		return MachineName.Check("name", k.Name)
-	case TypeCapability, TypeManifest:
+	case TypeCapability, TypeManifest, TypeEmailTemplate:
 		return DottedName.Check("name", k.Name)
 	}
 	return Identifier.Check("name", k.Name)

@@ -27,6 +27,11 @@ func Flow(v Versions[metadata.Flow]) Description {
 	return d
 }
 
+// EmailTemplate describes a change to an e-mail template.
+func EmailTemplate(v Versions[metadata.EmailTemplate]) Description {
+	return v.describe("e-mail template", func(t *metadata.EmailTemplate) string { return ", with the subject " + wording.Quoted(t.Subject, 200) })
+}
+
 // FlowTest describes a change to a stored test.
 func FlowTest(v Versions[metadata.FlowTest]) Description {
 	return v.describe("test", func(t *metadata.FlowTest) string { return " of the flow " + v.label(metadata.TypeFlow, t.Flow) })

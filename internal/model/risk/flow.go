@@ -60,7 +60,7 @@ func endpointsOf(plan *flowplan.Plan) (endpoints []endpoint) {
 	return endpoints
 }
 
-// effects notes the irreversible effects of a flow's own nodes: outside calls, deletions and unfiltered updates.
+// effects notes the irreversible effects of a flow's own nodes: outside calls, mail, deletions and unfiltered updates.
 func (j *judgement) effects(at problem.Path, plan *flowplan.Plan) {
 	facts, flow := plan.Facts, j.flow(plan.Def.Name)
 	if len(facts.Hosts) > 0 {
@@ -75,6 +75,7 @@ func (j *judgement) effects(at problem.Path, plan *flowplan.Plan) {
 	if len(facts.Deletes) > 0 {
 		j.risk(DeletesRecords, at, "The flow %s deletes records of %s.", flow, j.items(metadata.TypeObject, facts.Deletes))
 	}
+	j.mails(at, plan, "")
 	for _, id := range facts.Unfiltered {
 		if node := plan.Node(id); node.Effect() == flowplan.DeletesRecords {
 			j.risk(DeletesRecords, at, "The step %s of %s has no filter, so it deletes every record.", stepTerm(node), flow)

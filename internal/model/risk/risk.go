@@ -100,19 +100,20 @@ func (j *judgement) risk(kind Kind, at problem.Path, format string, args ...any)
 }
 
 var judges = map[metadata.Type]func(*judgement){
-	metadata.TypeManifest:    judgeOf(judgeManifest),
-	metadata.TypeObject:      judgeOf(judgeObject),
-	metadata.TypeView:        judgeOf(judgeView),
-	metadata.TypeFlow:        judgeOf(judgeFlow),
-	metadata.TypeFlowTest:    judgeOf(judgeFlowTest),
-	metadata.TypeAction:      judgeOf(judgeAction),
-	metadata.TypeApp:         judgeOf(judgeApp),
-	metadata.TypeCapability:  judgeOf(judgeCapability),
-	metadata.TypePermission:  judgeOf(judgePermission),
-	metadata.TypePosition:    judgeOf(judgePosition),
-	metadata.TypeSharingRule: judgeOf(judgeSharingRule),
-	metadata.TypeSeed:        judgeOf(judgeSeed),
-	metadata.TypeSkill:       judgeOf(judgeSkill),
+	metadata.TypeManifest:      judgeOf(judgeManifest),
+	metadata.TypeObject:        judgeOf(judgeObject),
+	metadata.TypeView:          judgeOf(judgeView),
+	metadata.TypeFlow:          judgeOf(judgeFlow),
+	metadata.TypeEmailTemplate: judgeOf(judgeEmailTemplate),
+	metadata.TypeFlowTest:      judgeOf(judgeFlowTest),
+	metadata.TypeAction:        judgeOf(judgeAction),
+	metadata.TypeApp:           judgeOf(judgeApp),
+	metadata.TypeCapability:    judgeOf(judgeCapability),
+	metadata.TypePermission:    judgeOf(judgePermission),
+	metadata.TypePosition:      judgeOf(judgePosition),
+	metadata.TypeSharingRule:   judgeOf(judgeSharingRule),
+	metadata.TypeSeed:          judgeOf(judgeSeed),
+	metadata.TypeSkill:         judgeOf(judgeSkill),
 }
 
 // judgeOf gives a judge the item's definitions. before is nil for a new item, and after for a deleted one.

@@ -1,4 +1,4 @@
-// Package mail sends plain-text mail through an SMTP server.
+// Package mail sends mail through an SMTP server.
 package mail
 
 import (
@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/textproto"
-	"strings"
 	"time"
-	"unicode"
 
 	gomail "github.com/wneessen/go-mail"
 )
@@ -61,22 +59,13 @@ func (s Server) client() (*gomail.Client, error) {
 	return gomail.NewClient(s.Host, options...)
 }
 
-// Letter is a mail to one recipient, so that one who is refused costs the others nothing.
-type Letter struct {
-	To      string `json:"to"`
-	Subject string `json:"subject"`
-	Body    string `json:"body"`
-}
-
 // Send delivers a letter, whose id makes the Message-ID. It succeeds as soon as the
 // server has accepted the mail, whatever follows. final marks a failure that another attempt would repeat.
 func (s Server) Send(ctx context.Context, id string, l *Letter) (final bool, err error) {
-	message := gomail.NewMsg()
-	message.Subject(strings.Join(strings.FieldsFunc(l.Subject, unicode.IsControl), " "))
-	message.SetBodyString(gomail.TypeTextPlain, l.Body)
+	message, faulty := l.message(s.From)
 	message.SetMessageIDWithValue(id + "@draftgate")
 	client, err := s.client()
-	if err = errors.Join(err, message.From(s.From), message.To(l.To)); err != nil {
+	if err = errors.Join(err, faulty); err != nil {
 		return true, fmt.Errorf("the mail to %s cannot be sent: %w", l.To, err)
 	}
 	sent := make(chan error, 2)
