@@ -8,7 +8,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 archives:
-  - files: [LICENSE, README.md, CHANGELOG.md, SKILL.md, "docs/*", "examples/helpdesk/*"]
+  - files: [LICENSE, README.md, CHANGELOG.md, SKILL.md, "docs/*", "examples/helpdesk/*", "examples/purchasing/*"]
     format_overrides:
       - goos: windows
         formats: [zip]

@@ -9,12 +9,12 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-//go:embed helpdesk
+//go:embed helpdesk purchasing
 var files embed.FS
 
-// HelpDesk returns the items of a small support application.
-func HelpDesk() ([]authoring.Item, error) {
-	entries, err := files.ReadDir("helpdesk")
+// Items returns the items of the example in a folder, such as helpdesk.
+func Items(folder string) ([]authoring.Item, error) {
+	entries, err := files.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +22,7 @@ func HelpDesk() ([]authoring.Item, error) {
 	for i, entry := range entries {
 		name, itemType, _ := strings.Cut(strings.TrimSuffix(entry.Name(), ".json"), ".")
 		items[i].Type, items[i].Name = metadata.Type(itemType), name
-		if items[i].Definition, err = files.ReadFile("helpdesk/" + entry.Name()); err != nil {
+		if items[i].Definition, err = files.ReadFile(folder + "/" + entry.Name()); err != nil {
 			return nil, err
 		}
 	}

@@ -39,6 +39,7 @@ var otherButtons = map[string]string{
 	`[name=over]`:              "it follows a conflict, and sends the editor's form",
 	`[name=replace]`:           "it follows a conflict, and sends the editor's form",
 	`[name=decision]`:          "it sends the same form as Allow or Approve, with another answer",
+	`#load-purchasing`:         "it sends the same form as #load-example, with another name",
 	`#send-back`:               "it sends the same form as Approve, with another answer",
 	`[name=from]`:              "it sends the same form as #undo, with another start",
 	`#abandon`:                 "it sends a screen's form to the route that cancels a run",
