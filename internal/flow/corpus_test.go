@@ -233,7 +233,7 @@ var corpusStories = map[string]func(w *corpusWorld){
 		w.update("showcase_invoice", id, `{"status":"sent"}`)
 		w.approve("legal", "finance")
 		w.wantTold("Invoice cleared: I-1")
-		w.contains("the message", w.inbox(w.Admin).Get("0.message"), "for Acme")
+		w.contains("the message", w.inbox(w.Admin).Get(`#(title=="Invoice cleared: I-1").message`), "for Acme")
 	},
 	"showcase_notify_owner": func(w *corpusWorld) {
 		w.start(`{"ownerId":"` + w.admin.User.ID + `","message":"Hello"}`)

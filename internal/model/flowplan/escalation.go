@@ -67,11 +67,11 @@ func compileEscalation(c *compiler, n *node, def *metadata.ApprovalEscalation) *
 	switch {
 	case n.undecoded:
 	case e.After <= 0:
-		c.Missingf(at.Key("timeoutHours"), "say after how many hours the request escalates")
+		c.Missingf(at.Key("timeoutHours"), "the time is missing; say after how many hours the request escalates")
 	case n.Timeout > 0 && n.Timeout <= e.After:
 		c.Errorf(at.Key("timeoutHours"), "timeoutMs fails the approval before it can escalate; raise or remove timeoutMs")
 	case def.EscalateTo == "" && e.Action == EscalateReassign:
-		c.Missingf(at.Key("escalateTo"), "say who is asked instead: a position, or a user's id, e-mail address or token")
+		c.Missingf(at.Key("escalateTo"), "there is nobody to reassign to; say who is asked instead: a position, or a user's id, e-mail address or token")
 	}
 	if to := def.EscalateTo; to != "" {
 		kind := "position"
