@@ -52,8 +52,12 @@ func authoringTools(a *services.App) []*Tool {
 		}, a.Drafts.Create),
 		define(Tool{
 			Name: "update_metadata", Title: "Draft a change", Scopes: write, Hints: Hints{Destructive: true},
-			Description: "Draft a change to an item, by patch or operations; what they do not name stays. To rename a field and keep its values, give it renamedFrom. A person publishes.",
+			Description: "Draft a change to an item; what you do not name stays. A person publishes.",
 		}, a.Drafts.Update),
+		define(Tool{
+			Name: "draft_items", Title: "Draft several items", Scopes: write, Hints: Hints{Destructive: true},
+			Description: "Draft items that may refer to each other, all or none. Give each a definition, or a merge patch. A person publishes.",
+		}, a.Drafts.Several),
 		define(Tool{
 			Name: "delete_metadata", Title: "Draft a deletion", Scopes: write, Hints: replaces,
 			Description: "Draft an item's deletion. It stays live until a person publishes that, and no record is destroyed.",

@@ -57,11 +57,22 @@ func ErrorsOfChange(live, next *catalog.Catalog, changed []metadata.Key) (errs p
 	return errs
 }
 
+// IsLoadedSeed reports whether an item is a published seed whose object still exists. It has done its work, so it
+// need not fit what the object becomes later.
+func IsLoadedSeed(c *catalog.Catalog, key metadata.Key) bool {
+	if key.Type != metadata.TypeSeed {
+		return false
+	}
+	seed, _ := c.Item(key)
+	_, hasObject := c.Item(ObjectKey(key.Name))
+	return seed.Version != 0 && hasObject
+}
+
 // newErrors returns the errors that an item has in the next catalog but not in the live one. An item that a stricter
 // server version finds invalid thus blocks no other work.
 func newErrors(live, next *catalog.Catalog, key metadata.Key) problem.List {
 	errs := next.Get(key).Errors
-	if len(errs) == 0 {
+	if len(errs) == 0 || IsLoadedSeed(next, key) {
 		return nil
 	}
 	before := live.Get(key)

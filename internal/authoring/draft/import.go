@@ -245,27 +245,15 @@ func changedParts(snap *catalogs.Snapshot, items []catalog.Item) (parts int) {
 }
 
 // imported is the answer for a staging of many edits.
-func (st *staging) imported() (answer *Imported, err error) {
-	answer = &Imported{OK: true, Status: Unchanged, Items: make([]ImportedItem, len(st.edits)), ReviewURL: st.base.ReviewURL(), Warnings: st.warnings().Strings()}
+func (st *staging) imported() (*Imported, error) {
+	answer := &Imported{OK: true, Status: Unchanged, Items: make([]ImportedItem, len(st.edits)), ReviewURL: st.base.ReviewURL(), Warnings: st.warnings().Strings()}
 	for i, e := range st.edits {
-		item := &answer.Items[i]
-		*item = ImportedItem{ItemRef: authoring.Ref(e.key), Status: Unchanged, Revision: st.next.Revision(e.key)}
-		if st.next.Draft(e.key) != nil {
-			live, _ := st.snap.Live.Item(e.key)
-			item.Op = authoring.OpOf(live.Raw, e.raw)
+		item, err := st.reportOf(e)
+		if err != nil {
+			return nil, err
 		}
-		if !e.changed {
+		if answer.Items[i] = item; !e.changed {
 			continue
-		}
-		item.Status = Drafted
-		if e.before != nil {
-			item.ChangedKeys = ChangedKeys(e.changes)
-		}
-		if st.goesToGit(e) {
-			item.Status, item.Revision = GitOps, ""
-			if item.File, err = st.fileOf(e); err != nil {
-				return nil, err
-			}
 		}
 		if answer.Status != Unchanged && answer.Status != item.Status {
 			return nil, problem.Refuse(problem.Invalid, "items", "some of these items belong to a package in gitops mode and some do not, so they cannot be written as one set; import each package by itself")
@@ -273,4 +261,24 @@ func (st *staging) imported() (answer *Imported, err error) {
 		answer.Status = item.Status
 	}
 	return answer, nil
+}
+
+// reportOf says what became of one of several edits.
+func (st *staging) reportOf(e *edit) (item ImportedItem, err error) {
+	item = ImportedItem{ItemRef: authoring.Ref(e.key), Status: Unchanged, Revision: st.next.Revision(e.key)}
+	if st.next.Draft(e.key) != nil {
+		live, _ := st.snap.Live.Item(e.key)
+		item.Op = authoring.OpOf(live.Raw, e.raw)
+	}
+	if !e.changed {
+		return item, nil
+	}
+	if item.Status = Drafted; e.before != nil {
+		item.ChangedKeys = ChangedKeys(e.changes)
+	}
+	if st.goesToGit(e) {
+		item.Status, item.Revision = GitOps, ""
+		item.File, err = st.fileOf(e)
+	}
+	return item, err
 }

@@ -45,6 +45,9 @@ type edit struct {
 	// discards is set when the edit only drops the draft.
 	discards bool
 
+	// followers are the edits of the items that use a field which this edit renames.
+	followers []*edit
+
 	// notes are warnings about how the edit was asked for.
 	notes problem.List
 
@@ -72,6 +75,8 @@ type staging struct {
 	packages map[string]*catalogs.Package
 	edits    []*edit
 	next     *catalogs.Snapshot
+	// broken are the errors that remain in followers. Like those of any other dependent, they only block publishing.
+	broken problem.List
 }
 
 func (s *Service) stage(tx store.Reader, snap *catalogs.Snapshot, by *auth.Principal, packageID string) *staging {
@@ -189,7 +194,7 @@ func (st *staging) check() (errs problem.List) {
 		st.next = st.snap.With(put, dropped)
 	}
 	for _, e := range st.edits {
-		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards {
+		if entry := st.next.DraftView().Get(e.key); entry != nil && !e.discards && !authoring.IsLoadedSeed(st.next.DraftView(), e.key) {
 			errs = append(errs, authoring.About(e.key, authoring.OwnErrors(st.snap.Live, st.next.DraftView(), entry))...)
 		}
 	}
@@ -247,9 +252,14 @@ func (st *staging) warnings() (warnings problem.List) {
 			warnings = append(warnings, authoring.Finding(problem.Invalid, e.key, "the item goes to %s, the one package in which this credential drafts, and not to %s", problem.Quote(e.pkg.ID), problem.Quote(asked))...)
 		}
 	}
-	for _, broken := range brokenDependents(st.next.DraftView(), changed) {
+	for _, broken := range slices.Concat(st.broken, brokenDependents(st.next.DraftView(), changed)) {
 		broken.Message += " (this item uses the one that changed; mend it before publishing)"
 		warnings = append(warnings, broken)
+	}
+	for _, key := range st.next.DraftView().DependentsOf(changed) {
+		if errs := st.next.DraftView().Get(key).Errors; len(errs) > 0 && authoring.IsLoadedSeed(st.next.DraftView(), key) {
+			warnings = append(warnings, authoring.Finding(problem.Invalid, key, "the seed no longer fits its object (%s); it is loaded already and blocks nothing here, but mend or delete it before you install the app elsewhere", errs[0])...)
+		}
 	}
 	return warnings
 }
@@ -257,7 +267,9 @@ func (st *staging) warnings() (warnings problem.List) {
 // brokenDependents returns the errors of the other items that use those changed.
 func brokenDependents(c *catalog.Catalog, changed []metadata.Key) (errs problem.List) {
 	for _, key := range c.DependentsOf(changed) {
-		errs = append(errs, authoring.About(key, c.Get(key).Errors)...)
+		if !authoring.IsLoadedSeed(c, key) {
+			errs = append(errs, authoring.About(key, c.Get(key).Errors)...)
+		}
 	}
 	return errs
 }

@@ -29,13 +29,14 @@ type CreateInput struct {
 	PackageID  string       `json:"packageId,omitzero"`
 }
 
-// UpdateInput is a change to an item, as either a Patch or Operations.
+// UpdateInput is a change to an item, by RenameFields, then Operations, and then Patch.
 type UpdateInput struct {
 	authoring.ItemRef
-	Patch      shape.Object        `json:"patch,omitzero" jsonschema_description:"JSON merge patch: null removes a key, and an array is replaced whole."`
-	Operations []jsondoc.Operation `json:"operations,omitzero" jsonschema:"maxItems=2000" jsonschema_description:"JSON Patch, for array elements."`
-	Mode       string              `json:"mode,omitzero" jsonschema:"enum=draft"`
-	IfRevision string              `json:"ifRevision,omitzero" jsonschema_description:"Refuse unless the item is still at this revision."`
+	Patch        shape.Object        `json:"patch,omitzero" jsonschema_description:"JSON merge patch: null removes a key, and an array is replaced whole."`
+	Operations   []jsondoc.Operation `json:"operations,omitzero" jsonschema:"maxItems=2000" jsonschema_description:"JSON Patch, for array elements. Runs before patch."`
+	RenameFields shape.Map[string]   `json:"renameFields,omitzero" jsonschema_description:"Old name to new. Keeps the values, and rewrites the items that use the field."`
+	Mode         string              `json:"mode,omitzero" jsonschema:"enum=draft"`
+	IfRevision   string              `json:"ifRevision,omitzero" jsonschema_description:"Refuse unless the item is still at this revision."`
 }
 
 // RemoveInput names an item to delete, or a draft to discard.
@@ -62,6 +63,8 @@ type Envelope struct {
 	ChangedKeys []string `json:"changedKeys"`
 	Revision    string   `json:"revision,omitzero"`
 	ReviewURL   string   `json:"reviewUrl,omitzero"`
+	// Rewritten lists the other items that a rename has changed.
+	Rewritten []ImportedItem `json:"rewritten,omitzero"`
 	// File is set for a package in gitops mode.
 	*File
 	// Sampled is set by a dry run of RegisterFlow.
@@ -109,34 +112,58 @@ func (s *Service) Update(ctx context.Context, p *auth.Principal, in UpdateInput)
 	if err := p.Require(auth.MetadataWrite); err != nil {
 		return nil, err
 	}
-	if (in.Patch == nil) == (in.Operations == nil) {
-		return nil, problem.Refuse(problem.Invalid, "patch", `give either patch or operations, and not both; for example "patch": {"label": "New label"}`)
+	if in.Patch == nil && in.Operations == nil && in.RenameFields.Len() == 0 {
+		return nil, problem.Refuse(problem.Invalid, "patch", `give patch or operations, or for an object renameFields; for example "patch": {"label": "New label"}`)
 	}
-	return s.writeOne(ctx, p, "", func(snap *catalogs.Snapshot) (e *edit, err error) {
-		e = &edit{key: in.Key(), merges: true}
-		current := snap.Current(e.key).Raw
-		switch {
-		case current == nil && snap.Draft(e.key) != nil:
-			return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; %s first", in.Type, problem.Quote(in.Name), problem.Either("undo that with discard_draft", "discard that draft under Review"))
-		case current == nil:
-			return nil, s.NotFound(snap, e.key)
-		}
-		if err := staleRevision(snap, e.key, in.IfRevision); err != nil {
+	var renamed []*edit
+	if in.RenameFields.Len() > 0 {
+		var err error
+		if renamed, err = s.renameFields(ctx, in.Key(), in.RenameFields); err != nil {
 			return nil, err
 		}
-		if in.Patch != nil {
-			e.raw, e.notes, err = jsondoc.Merge(current, jsontext.Value(in.Patch))
-		} else {
-			e.raw, err = jsondoc.Apply(current, in.Operations)
+	}
+	return s.writeOne(ctx, p, "", func(snap *catalogs.Snapshot) (*edit, error) { return s.patched(snap, in, renamed) })
+}
+
+// current returns the definition that a patch builds on.
+func (s *Service) current(snap *catalogs.Snapshot, key metadata.Key) (jsontext.Value, error) {
+	switch raw := snap.Current(key).Raw; {
+	case raw != nil:
+		return raw, nil
+	case snap.Draft(key) != nil:
+		return nil, problem.Refuse(problem.NotFound, "name", "the deletion of the %s %s is drafted; %s first", key.Type, problem.Quote(key.Name), problem.Either("undo that with discard_draft", "discard that draft under Review"))
+	}
+	return nil, s.NotFound(snap, key)
+}
+
+// patched returns the edit that in asks for. renamed is what renameFields gave, if in renames any.
+func (s *Service) patched(snap *catalogs.Snapshot, in UpdateInput, renamed []*edit) (e *edit, err error) {
+	e = &edit{key: in.Key(), merges: true}
+	if e.raw, err = s.current(snap, e.key); err != nil {
+		return nil, err
+	}
+	if err := staleRevision(snap, e.key, in.IfRevision); err != nil {
+		return nil, err
+	}
+	if renamed != nil {
+		if snap.Revision(e.key) != renamed[0].ifRevision {
+			return nil, errChangedMeanwhile
 		}
-		if err == nil {
-			err = shape.Limits(e.raw) // patches can nest deeper than any one request
-		}
-		if err == nil {
-			e.raw, err = admit(e.key, e.raw)
-		}
-		return e, err
-	})
+		e.raw, e.followers = renamed[0].raw, renamed[1:]
+	}
+	if in.Operations != nil {
+		e.raw, err = jsondoc.Apply(e.raw, in.Operations)
+	}
+	if err == nil && in.Patch != nil {
+		e.raw, e.notes, err = jsondoc.Merge(e.raw, jsontext.Value(in.Patch))
+	}
+	if err == nil {
+		err = shape.Limits(e.raw) // patches can nest deeper than any one request
+	}
+	if err == nil {
+		e.raw, err = admit(e.key, e.raw)
+	}
+	return e, err
 }
 
 // Delete drafts an item's deletion. If the item was never published, it drops the draft instead.
@@ -206,7 +233,22 @@ func (st *staging) checkOne(e *edit) error {
 	if err := st.add(e); err != nil {
 		return err
 	}
-	errs := st.check().In("", "")
+	if err := st.addFollowers(e); err != nil {
+		return err
+	}
+	all := st.check()
+	if st.dropStaleSeeds(all) {
+		all = st.check()
+	}
+	var errs problem.List
+	for _, p := range all {
+		if authoring.ItemOf(p) == e.key {
+			errs = append(errs, p)
+		} else {
+			st.broken = append(st.broken, p)
+		}
+	}
+	errs = errs.In("", "")
 	if slices.ContainsFunc(errs, func(p problem.Problem) bool { return !compile.CanWait(p) }) {
 		return errs.Err()
 	}
@@ -214,7 +256,7 @@ func (st *staging) checkOne(e *edit) error {
 	return nil
 }
 
-// envelope is the answer for a staging of one edit.
+// envelope is the answer for a staging of one edit and its followers.
 func (st *staging) envelope() (*Envelope, error) {
 	e := st.edits[0]
 	warnings := st.warnings()
@@ -224,6 +266,13 @@ func (st *staging) envelope() (*Envelope, error) {
 		}
 	}
 	answer := &Envelope{OK: true, Status: Drafted, ItemRef: authoring.Ref(e.key), PackageID: e.pkg.ID, ChangedKeys: ChangedKeys(e.changes), Warnings: authoring.Briefly(warnings)}
+	for _, follower := range st.edits[1:] {
+		item, err := st.reportOf(follower)
+		if err != nil {
+			return nil, err
+		}
+		answer.Rewritten = append(answer.Rewritten, item)
+	}
 	item := fmt.Sprintf("the %s %s", e.key.Type, e.key.Name)
 	if st.goesToGit(e) {
 		return answer, st.sendToGit(answer, e, item)

@@ -67,6 +67,9 @@ func (c objectCheck) objectSupport(object *metadata.Object) {
 	} else if object.External != nil {
 		c.Unsupportedf("external", external)
 	}
+	if object.Tenancy.Enabled {
+		c.Unsupportedf("tenancy", "tenancy is not supported; a deployment serves one organization, so run one for each tenant")
+	}
 	if object.PublicSharing.Enabled {
 		c.Unsupportedf("publicSharing", "share links are not supported; share records with signed-in users through a sharing_rule")
 	}

@@ -25,7 +25,7 @@ func Permission(ctx *Context, set *metadata.Permission) *CompiledPermission {
 	for name, grant := range set.Fields.All() {
 		c.fieldGrant(problem.Path("fields").Key(name), set, name, grant)
 	}
-	c.capabilities("systemPermissions", set.SystemPermissions)
+	c.grantedCapabilities("systemPermissions", set.SystemPermissions)
 	for _, app := range set.TabPermissions.Keys() {
 		Need[metadata.App](ctx, problem.Path("tabPermissions").Key(app), metadata.TypeApp, app)
 	}

@@ -11,14 +11,39 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// capabilities checks a list of capability names.
+// capabilities checks a list of required capabilities. One needs no item of its own if a permission set grants it.
 func (c *Context) capabilities(at problem.Path, names []string) {
+	c.checkCapabilities(at, names, c.isGranted)
+}
+
+// grantedCapabilities checks those that a permission set grants. It may make one up, unless that looks like a slip.
+func (c *Context) grantedCapabilities(at problem.Path, names []string) {
+	c.checkCapabilities(at, names, func(name string) bool {
+		return metadata.DottedName.Check("", name) == nil && !metadata.IsSlip(name, problem.Nearest(name, c.capabilityNames()))
+	})
+}
+
+// isGranted reports whether a permission set grants a capability, and records the dependency on that set.
+func (c *Context) isGranted(capability string) bool {
+	for name := range c.Names(metadata.TypePermission) {
+		definition, _ := c.resolver.Definition(metadata.Key{Type: metadata.TypePermission, Name: name})
+		if set, _ := definition.(*metadata.Permission); set != nil && slices.Contains(set.SystemPermissions, capability) {
+			return c.Exists(metadata.TypePermission, name)
+		}
+	}
+	for name := range c.Names(metadata.TypePermission) {
+		c.Exists(metadata.TypePermission, name) // records a dependency, since a change to any set may grant it
+	}
+	return false
+}
+
+func (c *Context) checkCapabilities(at problem.Path, names []string, needsNoItem func(name string) bool) {
 	for i, name := range names {
 		switch {
 		case metadata.IsBuiltinCapability(name) || c.Exists(metadata.TypeCapability, name):
 		case c.Exists(metadata.TypePermission, name):
 			c.Errorf(at.Index(i), "%s is a permission set, and this needs a capability; draft a capability, list it in the set's systemPermissions and name it here", problem.Quote(name))
-		default:
+		case !needsNoItem(name):
 			c.unknown(at.Index(i), "capability", name, c.capabilityNames())
 		}
 	}

@@ -57,6 +57,7 @@ type Object struct {
 	Datasource    string         `json:"datasource,omitzero" jsonschema_description:"Only \"default\" is supported."`
 	External      shape.Object   `json:"external,omitzero" jsonschema_description:"Not supported."`
 	PublicSharing PublicSharing  `json:"publicSharing,omitzero" jsonschema_description:"Not supported when enabled."`
+	Tenancy       Tenancy        `json:"tenancy,omitzero" jsonschema_description:"Not supported when enabled."`
 	IsSystem      bool           `json:"isSystem,omitzero" jsonschema_description:"Not supported when true."`
 
 	Display
@@ -75,7 +76,6 @@ type Object struct {
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Object) JSONSchemaExtend(s *jsonschema.Schema) {
 	refuseUnsupported(s, "managedBy", "limit who writes the records with permission sets or enable.apiMethods")
-	refuseUnsupported(s, "tenancy", "a deployment serves one organization, so run one for each tenant")
 	refuseUnsupported(s, "lifecycle", "delete old records with a scheduled flow")
 	refuseUnsupported(s, "fileAccessDelegate", "a file field follows the access to its record, so remove it")
 }
@@ -106,6 +106,12 @@ func (r *Requirements) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	err := json.UnmarshalDecode(dec, &all)
 	*r = Requirements{all, all, all, all, true}
 	return err
+}
+
+// Tenancy would keep several organizations' records apart.
+type Tenancy struct {
+	Enabled     bool   `json:"enabled,omitzero"`
+	TenantField string `json:"tenantField,omitzero"`
 }
 
 // ObjectAccess says whether a "*" grant reaches the object.

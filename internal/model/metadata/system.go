@@ -59,7 +59,7 @@ var BuiltinCapabilities = []string{
 var BuiltinTools = []string{
 	"get_context", "list_objects", "describe_object", "validate_expression",
 	"list_metadata", "describe_metadata", "describe_type", "propose_flow", "dry_run_flow", "verify_drafts", "preview_impact", "list_flow_runs",
-	"create_metadata", "update_metadata", "delete_metadata", "discard_draft", "propose_blueprint", "apply_blueprint", "register_flow",
+	"create_metadata", "update_metadata", "draft_items", "delete_metadata", "discard_draft", "propose_blueprint", "apply_blueprint", "register_flow",
 	"query_records", "get_record", "get_record_history", "aggregate_records", "search_knowledge", "create_record", "update_record", "delete_record",
 	"draft_data_change", "get_data_change", "request_upload", "describe_file", "export_records",
 	"list_actions", "run_action", "resume_run",

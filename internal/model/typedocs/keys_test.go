@@ -83,7 +83,7 @@ func TestListedKeysAgreeWithTheSchema(t *testing.T) {
 // depends on the amount, lists, a dashboard, a menu and rights.
 var purchasing = strings.Fields(`object view flow action permission position dataset dashboard app
 	select currency lookup master_detail summary formula autonumber
-	start decision approval update_record notify expressions filters`)
+	start decision approval update_record notify expressions filters approval_with_lines`)
 
 func TestThePagesForAPurchasingAppTakeUnder35KB(t *testing.T) {
 	index := shape.EncodedSize(describe(t, Request{}))

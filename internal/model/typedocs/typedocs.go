@@ -24,7 +24,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-//go:embed rules topics examples
+//go:embed rules topics recipes examples
 var files embed.FS
 
 // Request chooses pages. With no type or topic it asks for the index.
