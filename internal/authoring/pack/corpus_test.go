@@ -28,7 +28,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 		"todo": {
 			items:       24,
 			unsupported: map[string]int{"action type": 8, "flow type": 1},
-			idle:        map[string]int{"object activities": 1, "object feeds": 1, "object files": 1},
+			idle:        map[string]int{"object activities": 1},
 			errors: []string{
 				"flow.overdue_escalation.nodes.loop_overdue.config.body",    // a loop without a body
 				"flow.overdue_escalation.nodes.notify_owner.config.message", // the object has no days_overdue
@@ -39,12 +39,12 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			items: 217,
 			unsupported: map[string]int{
 				"page type": 28, "job type": 1, "mapping type": 1, "object_extension type": 1, "webhook type": 1,
-				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 9,
+				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 8,
 				"object datasource": 2, "object publicSharing": 1, "permission adminScope": 1, "permission sys_*": 5, "seed object": 1, "sharing_rule type": 1,
 			},
 			idle: map[string]int{
 				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
-				"object files": 1, "object lookupColumns": 1, "object stageField": 1, "object step": 1,
+				"object lookupColumns": 1, "object stageField": 1, "object step": 1,
 				"view conditionalFormatting": 1, "view execution": 2, "view rowColor": 1, "view showCount": 1, "view type": 1,
 			},
 			errors: []string{
@@ -56,7 +56,6 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			warnings: []string{
 				"object.showcase_invoice_line.fields.amount.expression",
 				"view.showcase_business_unit.listViews.org_chart.type",
-				"view.showcase_task.listViews.cards.type",
 				"view.showcase_task.listViews.timeline.type",
 				"view.showcase_task.listViews.gantt.type",
 				"view.showcase_task.listViews.map.type",
