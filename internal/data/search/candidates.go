@@ -51,32 +51,34 @@ type tallies struct {
 var talliesPool = sync.Pool{New: func() any { return new(tallies) }}
 
 // candidates scores the records of some segments from their postings, and returns those that pass the
-// threshold. withAll counts the records that have every term.
-func (r *ranking) candidates(group []segmentPostings) (found []candidate, withAll int) {
+// threshold. It adds to seen the records that are the best kind that their segment can offer.
+func (r *ranking) candidates(group []segmentPostings, seen map[choice]int) (found []candidate) {
 	all := talliesPool.Get().(*tallies)
 	defer talliesPool.Put(all)
 	for class := range all.dampings {
 		all.dampings[class] = r.damping(longestOfClass(byte(class)))
 	}
-	threshold, allTerms := r.threshold(), r.allTerms()
+	threshold := r.threshold()
 	for at, p := range group {
 		for i, t := range r.terms {
 			all.add(t, 1<<i, p.lists[i])
 		}
+		best, withAll := p.best(), 0
 		found = slices.Grow(found, len(all.withAny))
 		for _, number := range all.withAny {
 			record := &all.of[number]
 			if score := r.total(float64(record.sum), record.terms); score > threshold {
 				found = append(found, newCandidate(score, at, number))
 			}
-			if record.terms == allTerms {
+			if record.terms == best.terms {
 				withAll++
 			}
 			*record = tally{}
 		}
 		all.withAny = all.withAny[:0]
+		seen[best] += withAll
 	}
-	return found, withAll
+	return found
 }
 
 // add scores one term.

@@ -13,11 +13,39 @@ type segmentPostings struct {
 	segment
 	// lists has, for each term, a list for each word that it matches in each field.
 	lists [][]postingList
+	// onlyTitle is set once the lists of other fields have been dropped.
+	onlyTitle bool
 }
 
 type postingList struct {
+	// postings is nil until a long list has been read from its piece.
 	postings postings
+	piece    int
+	field    int
 	worth    float32
+}
+
+// choice is the kind of record that a segment can offer at best.
+type choice struct {
+	terms     termSet
+	onlyTitle bool
+}
+
+func (p *segmentPostings) best() choice {
+	best := choice{onlyTitle: p.onlyTitle}
+	for i, lists := range p.lists {
+		if len(lists) > 0 {
+			best.terms |= 1 << i
+		}
+	}
+	return best
+}
+
+func (p *segmentPostings) keepTitle(field int) {
+	for i := range p.lists {
+		p.lists[i] = slices.DeleteFunc(p.lists[i], func(list postingList) bool { return list.field != field })
+	}
+	p.onlyTitle = true
 }
 
 // reads gathers the pieces that one step needs, to fetch them in one round trip.
@@ -62,7 +90,7 @@ func (t *term) prefixes() (prefixes [][]byte) {
 	return prefixes
 }
 
-// lookUp reads the terms' postings in the fields whose boost is not 0.
+// lookUp finds the terms' lists of postings in the fields whose boost is not 0. It leaves the long ones to readLongLists.
 func lookUp(tx store.Reader, object uint64, segments []segment, terms []*term, boosts []float64) ([]segmentPostings, error) {
 	var pending reads
 	readBlock := func(p *segmentPostings, i int, prefix []byte, block table) {
@@ -79,9 +107,9 @@ func lookUp(tx store.Reader, object uint64, segments []segment, terms []*term, b
 			switch {
 			case worth == 0:
 			case len(value) == pointerBytes:
-				pending.add(p.pieceKey(object, pieceAt(value)), func(piece []byte) { p.lists[i] = append(p.lists[i], postingList{piece, float32(worth)}) })
+				p.lists[i] = append(p.lists[i], postingList{piece: pieceAt(value), field: field, worth: float32(worth)})
 			default:
-				p.lists[i] = append(p.lists[i], postingList{value, float32(worth)})
+				p.lists[i] = append(p.lists[i], postingList{postings: value, field: field, worth: float32(worth)})
 			}
 		}
 	}
@@ -104,6 +132,20 @@ func lookUp(tx store.Reader, object uint64, segments []segment, terms []*term, b
 		})
 	}
 	return found, pending.finish(tx)
+}
+
+func readLongLists(tx store.Reader, object uint64, group []segmentPostings) error {
+	var pending reads
+	for _, p := range group {
+		for _, lists := range p.lists {
+			for i, list := range lists {
+				if list.postings == nil {
+					pending.add(p.pieceKey(object, list.piece), func(piece []byte) { lists[i].postings = piece })
+				}
+			}
+		}
+	}
+	return pending.finish(tx)
 }
 
 // blocksWith returns the pieces that may have keys with a prefix.

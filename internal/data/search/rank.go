@@ -125,7 +125,7 @@ func (r *ranking) hasPhrases(from *source, record *records.Record) bool {
 	return len(missing) == 0
 }
 
-// isFilled reports whether there are enough results, and the least of them has every term.
-func (r *ranking) isFilled() bool {
-	return len(r.best) == r.limit && r.best[r.limit-1].terms == r.allTerms()
+// isFilled reports whether there are enough results, and the least of them has as many terms as these.
+func (r *ranking) isFilled(terms termSet) bool {
+	return len(r.best) == r.limit && bits.OnesCount16(uint16(r.best[r.limit-1].terms)) >= bits.OnesCount16(uint16(terms))
 }

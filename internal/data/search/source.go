@@ -17,7 +17,7 @@ const (
 	fewRecords = 1000
 	// firstRecords is about how many indexed records are looked at first. They also show how common a word is.
 	firstRecords = 10_000
-	// plenty is how many records with all the words are enough to choose from. Older ones are then passed over,
+	// plenty is how many records with the same words are enough to choose from. Older ones are then passed over,
 	// unless the words are in their titles, so that a common word costs the same in any number of records.
 	plenty = 1000
 	// loadRecords is how many records are read in one round trip.
@@ -37,6 +37,8 @@ type source struct {
 	first    []segmentPostings
 	// queued are the records whose text has changed since it was indexed.
 	queued []queuedWrite
+	// seen counts the indexed records that have been looked at, by kind.
+	seen map[choice]int
 }
 
 // newSource returns nil unless the session's user may read some of the wanted fields in full.
@@ -49,7 +51,7 @@ func newSource(s *records.Session, object string, wanted func(*metadata.Field) b
 	if len(searched) == 0 {
 		return nil
 	}
-	return &source{text: t, searched: searched}
+	return &source{text: t, searched: searched, seen: map[choice]int{}}
 }
 
 func (from *source) boost(field *metadata.Field) float64 {
@@ -60,10 +62,10 @@ func (from *source) boost(field *metadata.Field) float64 {
 }
 
 // boosts gives the boost of each indexed field, or 0 if it is not searched.
-func (from *source) boosts(onlyTitle bool) []float64 {
+func (from *source) boosts() []float64 {
 	boosts := make([]float64, len(from.fields))
 	for i, field := range from.fields {
-		if slices.Contains(from.searched, field) && (!onlyTitle || field == from.title) {
+		if slices.Contains(from.searched, field) {
 			boosts[i] = from.boost(field)
 		}
 	}
@@ -82,7 +84,7 @@ func (from *source) open(s *records.Session, r *ranking) (err error) {
 		}
 		from.segments = slices.Concat(from.index.Replaced, from.index.Segments)
 		slices.Reverse(from.segments)
-		if from.first, err = from.lookUpNext(s, r, firstRecords, false); err != nil {
+		if from.first, err = from.lookUpNext(s, r, firstRecords); err != nil {
 			return err
 		}
 	}
@@ -118,14 +120,35 @@ func (from *source) usableIndex(s *records.Session, seesAll bool) (*manifest, er
 }
 
 // lookUpNext reads the postings of the next segments, which hold at least so many records.
-func (from *source) lookUpNext(s *records.Session, r *ranking, records int, onlyTitle bool) ([]segmentPostings, error) {
+func (from *source) lookUpNext(s *records.Session, r *ranking, records int) ([]segmentPostings, error) {
 	n := 0
 	for ; n < len(from.segments) && records > 0; n++ {
 		records -= from.segments[n].Records
 	}
-	group := from.segments[:n]
+	group, err := lookUp(s.Tx, from.id, from.segments[:n], r.terms, from.boosts())
+	if err != nil {
+		return nil, err
+	}
 	from.segments = from.segments[n:]
-	return lookUp(s.Tx, from.id, group, r.terms, from.boosts(onlyTitle))
+	for i := range group {
+		if p := &group[i]; from.hasPlenty(r, p.best()) {
+			p.keepTitle(slices.Index(from.fields, from.title))
+		}
+	}
+	if from.first != nil { // the first are all needed, as the sample
+		group = slices.DeleteFunc(group, func(p segmentPostings) bool {
+			best := p.best()
+			return best.terms&r.required != r.required || from.hasPlenty(r, best)
+		})
+	}
+	return group, readLongLists(s.Tx, from.id, group)
+}
+
+func (from *source) hasPlenty(r *ranking, kind choice) bool {
+	if len(from.searched) == 1 || !slices.Contains(from.searched, from.title) {
+		kind.onlyTitle = false // titles are then no better choice than the rest
+	}
+	return from.seen[kind] >= plenty && r.isFilled(kind.terms)
 }
 
 // rank offers r every record that could be among the best.
@@ -151,22 +174,14 @@ func (from *source) rank(ctx context.Context, s *records.Session, r *ranking) er
 }
 
 func (from *source) rankIndexed(ctx context.Context, s *records.Session, r *ranking) (err error) {
-	group, onlyTitle, complete := from.first, false, 0
-	for size := 4 * firstRecords; ; size *= 2 {
-		found, withAll := r.candidates(group)
-		if err := from.verify(ctx, s, r, group, found); err != nil {
+	for group, size := from.first, 4*firstRecords; ; size *= 2 {
+		if err := from.verify(ctx, s, r, group, r.candidates(group, from.seen)); err != nil {
 			return err
 		}
-		if complete += withAll; complete >= plenty && r.isFilled() {
-			if onlyTitle || len(from.searched) == 1 || !slices.Contains(from.searched, from.title) {
-				return nil
-			}
-			onlyTitle, complete = true, 0
-		}
-		if len(from.segments) == 0 {
+		if len(from.segments) == 0 || from.hasPlenty(r, choice{r.allTerms(), true}) {
 			return nil
 		}
-		if group, err = from.lookUpNext(s, r, size, onlyTitle); err != nil {
+		if group, err = from.lookUpNext(s, r, size); err != nil {
 			return err
 		}
 	}
