@@ -14,7 +14,10 @@ import (
 // BenchmarkUndo drafts and applies the undo of a change to 20,000 records, and then the undo of that, and so on.
 func BenchmarkUndo(b *testing.B) {
 	const size, item = 20_000, `{"name": "An item of the usual length", "price": 1}`
-	for name, change := range map[string]string{"updates": doubled, "deletions": `{"op": "delete", "objectName": "item", "where": {}}`} {
+	for name, change := range map[string]string{
+		"updates":   `{"op": "update", "objectName": "item", "where": {}, "set": {"price": 2}}`,
+		"deletions": `{"op": "delete", "objectName": "item", "where": {}}`,
+	} {
 		b.Run(name, func(b *testing.B) {
 			app := apptest.New(b)
 			app.Publish(apptest.Item(metadata.TypeObject, "item", `{"name": "item", "label": "Item", "fields": {"name": {"type": "text"}, "price": {"type": "number"}}}`))
