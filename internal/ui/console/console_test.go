@@ -134,6 +134,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	form := admin.get("/console/review").press("publish")
 	filled := strings.NewReplacer("{$}", "", "{type}", "object", "{name}", "note", "{n}", "1", "{id}", admin.app.Admin.Principal().User.ID)
 	inline := regexp.MustCompile(`<style|<script>|\sstyle=|\son[a-z]+=`)
+	forStrangers := regexp.MustCompile(`^/console/(setup|join|login(/forgot|/passkey(/options)?|/sso(/callback)?)?)$|^/(upload|forms)/`)
 	stored := admin.storeDigest()
 
 	for _, pattern := range admin.mux.Patterns {
@@ -155,7 +156,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				t.Errorf("GET %s: status %d under %q, or inline code", path, page.Code, policy)
 			}
 		}
-		if path == "/console/login" || path == "/console/setup" || strings.HasPrefix(path, "/upload/") {
+		if forStrangers.MatchString(path) {
 			continue
 		}
 		if to := admin.anonymous().do(method, path, form).Header().Get("Location"); !strings.HasPrefix(to, "/console/login?next=") {
