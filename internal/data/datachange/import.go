@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/compact"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/importer"
@@ -23,7 +24,7 @@ type matcher struct {
 	// key is nil if every row is a new record.
 	key *records.MatchKey
 	// firstRow has the number of the first row with each key, by the key's digest.
-	firstRow digests
+	firstRow compact.Digests
 }
 
 // imported returns the steps of an import.
@@ -171,7 +172,7 @@ func (m *matcher) checkMatch(row importer.Row, match records.Match) string {
 	if match.Key == nil {
 		return ""
 	}
-	switch first := m.firstRow.add(match.Key.Digest(), row.Number); {
+	switch first := m.firstRow.Add(match.Key.Digest(), row.Number); {
 	case first != row.Number:
 		return fmt.Sprintf("row %d has the same values to match by; keep one of the two rows", first)
 	case match.ID == records.Several:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/base/compact"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/catalog"
@@ -44,7 +45,7 @@ type rehearsal struct {
 	// kept lies between the two, and never starts afresh. It has the new records that later steps point to.
 	kept *store.Overlay
 	// claimed has the unique values that earlier batches have used.
-	claimed digests
+	claimed compact.Digests
 	// flows has the version that each flow had when it could first be triggered.
 	flows map[string]uint64
 
@@ -149,7 +150,7 @@ func (r *rehearsal) tryBatch(ctx context.Context, batch Batch) error {
 	r.plan, r.unstored = a.next, append(r.unstored, &a.entries)
 	r.unstoredBytes += a.entries.size()
 	for _, claim := range a.claims {
-		r.claimed.add(claim, 0)
+		r.claimed.Add(claim, 0)
 	}
 	versions := r.plan.flowVersions(a.live)
 	maps.Copy(versions, r.flows)
@@ -257,7 +258,7 @@ func (a *attempt) planOf(step Step) (*records.Planned, error) {
 	}
 	claims, err := a.planner.Claims(planned)
 	for _, claim := range claims {
-		if a.claimed.has(claim.Digest) {
+		if a.claimed.Has(claim.Digest) {
 			found := problem.New(problem.Exists, problem.Path(claim.Field.Name), "this change gives another record the same value, which must be unique; use another")
 			return planned, problem.List{found.About(claim.Field.Label.Or(plain.Name(claim.Field.Name)))}.Err()
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/compact"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -32,7 +33,7 @@ type selection struct {
 // selected returns the steps for the records that match now.
 func (s *Service) selected(ctx context.Context, p *auth.Principal, in DraftInput, drafted *plan) (Source, error) {
 	var sel *selection
-	var ids *sortedIDs
+	var ids *compact.IDs
 	err := s.data.Read(ctx, p, false, func(session *records.Session) (err error) {
 		session.Viewer = in.Viewer
 		if sel, err = newSelection(session, in); err != nil {
@@ -41,22 +42,22 @@ func (s *Service) selected(ctx context.Context, p *auth.Principal, in DraftInput
 		drafted.Object, drafted.Where = session.Live.Object(sel.object).ID, storeFilter(session.Live, sel.object, sel.where)
 		// In the order of their keys, a batch's records share pages of the store. Deleting goes from the newest,
 		// so that a record usually goes before those that it points to.
-		if ids = (&sortedIDs{compare: strings.Compare}); sel.op == records.Delete {
-			ids.compare = func(a, b string) int { return strings.Compare(b, a) }
+		if ids = (&compact.IDs{Compare: strings.Compare}); sel.op == records.Delete {
+			ids.Compare = func(a, b string) int { return strings.Compare(b, a) }
 		}
 		return session.Scan(sel.object, sel.where, func(record *records.Record) bool {
-			ids.add(record.ID())
-			return ids.count <= MaxSteps
+			ids.Add(record.ID())
+			return ids.Len() <= MaxSteps
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	if ids.count > MaxSteps {
+	if ids.Len() > MaxSteps {
 		return nil, errTooMany
 	}
 	return func(yield func(Batch, error) bool) {
-		for some := ids.take(BatchSize); some != nil; some = ids.take(BatchSize) {
+		for some := ids.Take(BatchSize); some != nil; some = ids.Take(BatchSize) {
 			if !yield(func(session *records.Session, try func(Step) error) error { return sel.propose(session, some, try) }, nil) {
 				return
 			}

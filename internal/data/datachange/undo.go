@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/draftgate/draftgate/internal/base/compact"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/shape"
 	"github.com/draftgate/draftgate/internal/data/history"
@@ -224,13 +225,13 @@ func (s *Service) undone(ctx context.Context, p *auth.Principal, in DraftInput, 
 
 // checkSize refuses a scope with too many records, much sooner than trying their steps would.
 func (s *Service) checkSize(ctx context.Context, sc *scope) error {
-	var seen digests
+	var seen compact.Digests
 	var place records.WriteRef
 	for count := 0; count <= MaxSteps; {
 		from := place
 		err := s.db.View(ctx, func(tx store.Reader) (err error) {
 			place, err = sc.scan(tx, from, func(e *history.Entry) (bool, error) {
-				if seen.add(maphash.Comparable(markSeed, history.RecordRef{ObjectID: e.ObjectID, ID: e.ID}), count) == count {
+				if seen.Add(maphash.Comparable(markSeed, history.RecordRef{ObjectID: e.ObjectID, ID: e.ID}), count) == count {
 					count++
 				}
 				return true, nil

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/draftgate/draftgate/internal/base/compact"
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/history"
 	"github.com/draftgate/draftgate/internal/data/records"
@@ -21,7 +22,7 @@ type undo struct {
 	fromPage bool
 	// after is the last entry that has been dealt with.
 	after  records.WriteRef
-	marks  digests
+	marks  compact.Digests
 	client string
 }
 
@@ -65,12 +66,12 @@ func (u *undo) newRound(session *records.Session, try func(Step) error) *undoRou
 func (r *undoRound) commit() {
 	r.after = r.next
 	for m := range r.marked {
-		r.marks.add(maphash.Comparable(markSeed, m), 0)
+		r.marks.Add(maphash.Comparable(markSeed, m), 0)
 	}
 }
 
 func (r *undoRound) has(m mark) bool {
-	return r.marked[m] || r.marks.has(maphash.Comparable(markSeed, m))
+	return r.marked[m] || r.marks.Has(maphash.Comparable(markSeed, m))
 }
 
 func (r *undoRound) run() (err error) {

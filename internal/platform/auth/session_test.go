@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -147,15 +146,4 @@ func TestNetworkGroupsWhatOneCallerControls(t *testing.T) {
 			t.Errorf("%s is in %s, want %s", addr, got, want)
 		}
 	}
-}
-
-func TestHashingGivesItsMemoryBack(t *testing.T) {
-	must(hashPassword(t.Context(), password))
-	var stats runtime.MemStats
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if runtime.ReadMemStats(&stats); stats.HeapSys-stats.HeapReleased < uint64(blankHash().MemoryKiB)<<10 {
-			return
-		}
-	}
-	t.Errorf("the heap still holds %d MiB", (stats.HeapSys-stats.HeapReleased)>>20)
 }

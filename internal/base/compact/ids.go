@@ -1,4 +1,4 @@
-package datachange
+package compact
 
 import (
 	"slices"
@@ -8,37 +8,41 @@ import (
 // runLength is how many ids are sorted at a time.
 const runLength = 1 << 15
 
-// sortedIDs collects ids and gives them back in order, in a fraction of the memory of a growing list of strings.
-type sortedIDs struct {
-	compare func(a, b string) int
+// IDs collects ids and gives them back in order, in a fraction of the memory of a growing list of strings.
+type IDs struct {
+	Compare func(a, b string) int
 	count   int
 	// runs each have sorted ids with a space after each. unsorted will be the next.
 	runs     []string
 	unsorted []string
 }
 
-func (s *sortedIDs) add(id string) {
+// Len is how many ids have been added.
+func (s *IDs) Len() int { return s.count }
+
+// Add takes an id, which must hold no space.
+func (s *IDs) Add(id string) {
 	s.count++
 	if s.unsorted = append(s.unsorted, id); len(s.unsorted) == runLength {
 		s.endRun()
 	}
 }
 
-func (s *sortedIDs) endRun() {
+func (s *IDs) endRun() {
 	if len(s.unsorted) > 0 {
-		slices.SortFunc(s.unsorted, s.compare)
+		slices.SortFunc(s.unsorted, s.Compare)
 		s.runs, s.unsorted = append(s.runs, strings.Join(append(s.unsorted, ""), " ")), s.unsorted[:0]
 	}
 }
 
-// take removes and returns the first n ids, or as many as are left.
-func (s *sortedIDs) take(n int) (ids []string) {
+// Take removes and returns the first n ids, or as many as are left.
+func (s *IDs) Take(n int) (ids []string) {
 	s.endRun()
 	for len(ids) < n && len(s.runs) > 0 {
 		// A space sorts before every character of an id, so runs compare as their first ids do.
 		first := 0
 		for i := 1; i < len(s.runs); i++ {
-			if s.compare(s.runs[i], s.runs[first]) < 0 {
+			if s.Compare(s.runs[i], s.runs[first]) < 0 {
 				first = i
 			}
 		}

@@ -1,4 +1,4 @@
-package datachange
+package compact
 
 import (
 	"math/rand/v2"
@@ -10,13 +10,13 @@ import (
 
 func TestIDsComeBackSortedAcrossRuns(t *testing.T) {
 	t.Parallel()
-	ids := &sortedIDs{compare: strings.Compare}
+	ids := &IDs{Compare: strings.Compare}
 	var want, got []string
 	for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(2*runLength + 7) {
 		want = append(want, strconv.Itoa(n))
-		ids.add(strconv.Itoa(n))
+		ids.Add(strconv.Itoa(n))
 	}
-	for some := ids.take(BatchSize); some != nil; some = ids.take(BatchSize) {
+	for some := ids.Take(500); some != nil; some = ids.Take(500) {
 		got = append(got, some...)
 	}
 	if slices.Sort(want); !slices.Equal(got, want) {

@@ -1,13 +1,14 @@
-package datachange
+// Package compact holds millions of ids or hashes in a fraction of the memory that a slice or a map would take.
+package compact
 
 import (
 	"cmp"
 	"slices"
 )
 
-// digests holds a number for each of up to millions of hashes, in a third of the memory that a map takes.
+// Digests holds a number for each of up to millions of hashes, in a third of the memory that a map takes.
 // Each bucket is a short sorted list. The zero value is empty.
-type digests struct{ buckets [][]digestEntry }
+type Digests struct{ buckets [][]digestEntry }
 
 // digestEntry splits the hash, so that it needs no padding.
 type digestEntry struct {
@@ -17,7 +18,7 @@ type digestEntry struct {
 
 const digestBuckets = 4096
 
-func (d *digests) find(digest uint64) (bucket *[]digestEntry, at int, found bool) {
+func (d *Digests) find(digest uint64) (bucket *[]digestEntry, at int, found bool) {
 	if d.buckets == nil {
 		d.buckets = make([][]digestEntry, digestBuckets)
 	}
@@ -28,13 +29,14 @@ func (d *digests) find(digest uint64) (bucket *[]digestEntry, at int, found bool
 	return bucket, at, found
 }
 
-func (d *digests) has(digest uint64) bool {
+// Has reports whether a digest has been added.
+func (d *Digests) Has(digest uint64) bool {
 	_, _, found := d.find(digest)
 	return found
 }
 
-// add gives a digest a number unless it has one, and returns the one that it then has.
-func (d *digests) add(digest uint64, number int) int {
+// Add gives a digest a number unless it has one, and returns the one that it then has.
+func (d *Digests) Add(digest uint64, number int) int {
 	bucket, at, found := d.find(digest)
 	if !found {
 		if n := len(*bucket); n == cap(*bucket) { // append would double it

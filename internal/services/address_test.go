@@ -1,4 +1,4 @@
-package auth_test
+package services_test
 
 import (
 	"testing"
