@@ -22,16 +22,26 @@ const probeEvery = 5 * time.Millisecond
 
 const fiveIndexes = `,"indexes":[{"fields":["title"]},{"fields":["cost"]},{"fields":["due_date"]},{"fields":["status","points"]},{"fields":["points","cost"]}]`
 
-// withTasks starts a server that has so many tasks, and returns their ids.
-func (b *bench) withTasks(postgres bool, size int) (*harness.Server, []string) {
+// newDatabase returns the URL of an empty schema, which is dropped at the end.
+func (b *bench) newDatabase() string {
+	if os.Getenv(storetest.PostgresVariable) == "" {
+		b.Fatalf("set %s to a PostgreSQL database", storetest.PostgresVariable)
+	}
+	return storetest.NewDatabase(b)
+}
+
+func (b *bench) emptyServer(postgres bool) *harness.Server {
 	s := &harness.Server{Data: filepath.Join(b.TempDir(), "data")}
 	if postgres {
-		if os.Getenv(storetest.PostgresVariable) == "" {
-			b.Fatalf("--postgres needs %s", storetest.PostgresVariable)
-		}
-		s.DatabaseURL = storetest.NewDatabase(b)
+		s.DatabaseURL = b.newDatabase()
 	}
-	b.startServer(s).Admin.Publish(object("bench_project", "Project", titleField, ""), taskObject("bench_task", false))
+	return b.startServer(s)
+}
+
+// withTasks starts a server that has so many tasks, and returns their ids.
+func (b *bench) withTasks(postgres bool, size int) (*harness.Server, []string) {
+	s := b.emptyServer(postgres)
+	s.Admin.Publish(object("bench_project", "Project", titleField, ""), taskObject("bench_task", false))
 	progress("filling a deployment with %d records", size)
 	projects := insert(s.Admin, "bench_project", size/100+1, func(i int) string { return fmt.Sprintf(`{"title":"Project %d"}`, i) })
 	tasks := insert(s.Admin, "bench_task", size, func(i int) string { return taskAt(i).json(projects[i%len(projects)]) })

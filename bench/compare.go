@@ -149,7 +149,7 @@ func (cmd *compareCommand) run(b *bench) {
 	}
 	servers := []*contender{newDraftgate(b, items, slices.Max(cmd.Connections))}
 	if cmd.Peer {
-		servers = append(servers, newPeer(b, cmp.Or(cmd.PeerDir, b.TempDir()), items))
+		servers = append(servers, newObjectStack(b, cmp.Or(cmd.PeerDir, b.TempDir()), items))
 	}
 	for _, s := range servers {
 		progress("filling %s", s.name)
@@ -158,7 +158,7 @@ func (cmd *compareCommand) run(b *bench) {
 		s.measureStart(b)
 	}
 
-	printHeader("Operation", "Connections", "Server", "Rate, /s", "p50, ms", "p99, ms", "CPU, ms", "Ratio")
+	printSidesHeader()
 	for _, sc := range scenarios(tables) {
 		for _, connections := range cmd.Connections {
 			if b.wants(sc.name) {
@@ -177,21 +177,41 @@ func (cmd *compareCommand) run(b *bench) {
 	}
 }
 
-// compare alternates between the servers, so that a change in the machine meets both.
 func compare(b *bench, servers []*contender, sc scenario, connections int) {
-	runs := make([][]result, len(servers))
+	var sides []side
+	for _, s := range servers {
+		sides = append(sides, side{s.name, func() result {
+			defer func() { s.loaded = s.loaded.max(memoryOf(s.target().pid)) }()
+			return b.run(s.name+": "+sc.name, s.target(), connections, func(c *connection) error { return sc.run(s, c) })
+		}})
+	}
+	b.alternate(sc.name, connections, sides)
+}
+
+// side is one of the things that a scenario compares.
+type side struct {
+	name string
+	run  func() result
+}
+
+func printSidesHeader() {
+	printHeader("Operation", "Connections", "Server", "Rate, /s", "p50, ms", "p99, ms", "CPU, µs", "Ratio")
+}
+
+// alternate lets the sides take turns, so that a change in the machine meets all. The ratio is of the first to the second.
+func (b *bench) alternate(name string, connections int, sides []side) {
+	runs := make([][]result, len(sides))
 	for range b.Rounds {
-		for i, s := range servers {
-			runs[i] = append(runs[i], b.run(s.name+": "+sc.name, s.target(), connections, func(c *connection) error { return sc.run(s, c) }))
-			s.loaded = s.loaded.max(memoryOf(s.target().pid))
+		for i, s := range sides {
+			runs[i] = append(runs[i], s.run())
 		}
 	}
-	for i, s := range servers {
+	for i, s := range sides {
 		r, ratio := median(runs[i]), any("")
-		if i == 0 && len(servers) > 1 {
+		if i == 0 && len(sides) > 1 {
 			ratio = r.rate / median(runs[1]).rate
 		}
-		printRow(sc.name, connections, s.name, r.rate, r.p50, r.p99, r.cpu, ratio)
+		printRow(name, connections, s.name, r.rate, r.p50, r.p99, r.cpu.Microseconds(), ratio)
 	}
 }
 

@@ -103,6 +103,14 @@ var ratios = []ratio{
 		s, key := b.app(filler(size))
 		return b.costUnderLoad(s, 16, createIn("bench_ticket", key))
 	})},
+	{"word search in 10,000 : 1,000,000 records", 2, bySize(10_000, 1_000_000, func(b *bench, size int) cost {
+		d, words := b.withNotes(false, size, ""), soughtWords(size)
+		search := b.costUnderLoad(d.server, 16, withWrites(defaultWriteEvery, d.update, func(c *connection) error { return d.search(c, pick(c, words)) }))
+		return func() time.Duration {
+			defer awaitIdle(d.target())
+			return search()
+		}
+	})},
 }
 
 func (growthCommand) run(b *bench) {

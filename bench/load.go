@@ -123,10 +123,12 @@ func (a answer) is(key string, want int) answer {
 	return a.expect(a.value(key) == strconv.Itoa(want), "%s = %d", key, want)
 }
 
-// rows checks how many records of a tool's text have a key.
-func (a answer) rows(key string, want int) answer {
-	return a.expect(bytes.Count(a.body, []byte(key+`\":`)) == want, "%d rows", want)
+func (a answer) times(text string, want int) answer {
+	return a.expect(bytes.Count(a.body, []byte(text)) == want, "%d times %s", want, text)
 }
+
+// rows checks how many records of a tool's text have a key.
+func (a answer) rows(key string, want int) answer { return a.times(key+`\":`, want) }
 
 // result is what one run measured.
 type result struct {
@@ -137,7 +139,7 @@ type result struct {
 	cpu time.Duration
 }
 
-// target is a server under load.
+// target is a server under load. The zero target is for operations that have connections of their own.
 type target struct {
 	addr string
 	pid  int
@@ -149,6 +151,10 @@ var seeds atomic.Uint64
 func load(server target, connections int, duration time.Duration, op operation) (result, error) {
 	pool := make([]*connection, connections)
 	for i := range pool {
+		pool[i] = &connection{index: i, rand: rand.New(rand.NewPCG(seeds.Add(1), 0)), host: server.addr}
+		if server.addr == "" {
+			continue
+		}
 		conn, err := net.Dial("tcp", server.addr)
 		if err != nil {
 			return result{}, err
@@ -157,7 +163,7 @@ func load(server target, connections int, duration time.Duration, op operation) 
 		if err := conn.SetDeadline(time.Now().Add(duration + 5*time.Minute)); err != nil {
 			return result{}, err
 		}
-		pool[i] = &connection{index: i, rand: rand.New(rand.NewPCG(seeds.Add(1), 0)), conn: conn, reader: bufio.NewReader(conn), host: server.addr}
+		pool[i].conn, pool[i].reader = conn, bufio.NewReader(conn)
 	}
 	if _, err := drive(pool, duration/5, op); err != nil {
 		return result{}, err

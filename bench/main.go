@@ -22,15 +22,17 @@ type commands struct {
 	Shrink   int            `default:"1" help:"Divide the large sizes by this, for a quick trial."`
 	Profile  string         `placeholder:"ADDR" help:"Give the server this --metrics-addr, to profile it."`
 
-	Compare  compareCommand  `cmd:"" default:"withargs" help:"Measure Draftgate beside ObjectStack."`
-	Wide     wideCommand     `cmd:"" help:"Time every interface on a small and on a large deployment."`
-	Growth   growthCommand   `cmd:"" help:"Show how costs compare and grow, against their targets."`
-	Changes  changesCommand  `cmd:"" help:"Draft and apply a change to many records, and time those who read and write meanwhile."`
-	Sheets   sheetsCommand   `cmd:"" help:"Import and export large CSV and XLSX files."`
-	Builds   buildsCommand   `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
-	Evidence evidenceCommand `cmd:"" help:"Replay a draft on many past changes, and time those who read and write meanwhile."`
-	Fairness fairnessCommand `cmd:"" help:"Time a person's saves and pages while agents load the server."`
-	Files    filesCommand    `cmd:"" help:"Send a large file in and out, and watch the memory."`
+	Compare    compareCommand    `cmd:"" default:"withargs" help:"Measure Draftgate beside ObjectStack."`
+	PocketBase pocketBaseCommand `cmd:"" name:"pocketbase" help:"Measure Draftgate beside PocketBase, over REST."`
+	SQL        sqlCommand        `cmd:"" name:"sql" help:"Measure Draftgate on the PostgreSQL of TEST_DATABASE_URL, beside plain SQL."`
+	Wide       wideCommand       `cmd:"" help:"Time every interface on a small and on a large deployment."`
+	Growth     growthCommand     `cmd:"" help:"Show how costs compare and grow, against their targets."`
+	Changes    changesCommand    `cmd:"" help:"Draft and apply a change to many records, and time those who read and write meanwhile."`
+	Sheets     sheetsCommand     `cmd:"" help:"Import and export large CSV and XLSX files."`
+	Builds     buildsCommand     `cmd:"" help:"Publish indexes and a summary over many records, and time those who read and write meanwhile."`
+	Evidence   evidenceCommand   `cmd:"" help:"Replay a draft on many past changes, and time those who read and write meanwhile."`
+	Fairness   fairnessCommand   `cmd:"" help:"Time a person's saves and pages while agents load the server."`
+	Files      filesCommand      `cmd:"" help:"Send a large file in and out, and watch the memory."`
 }
 
 // bench is a run's settings, and the harness's stand-in for a test.
@@ -43,7 +45,7 @@ func main() {
 	b := new(bench)
 	command := kong.Parse(&b.commands, kong.Name("bench"))
 	b.check(harness.Build(b.TempDir()))
-	map[string]func(*bench){"compare": b.Compare.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "files": b.Files.run, "fairness": b.Fairness.run, "sheets": b.Sheets.run, "changes": b.Changes.run, "evidence": b.Evidence.run}[command.Command()](b)
+	map[string]func(*bench){"compare": b.Compare.run, "pocketbase": b.PocketBase.run, "sql": b.SQL.run, "wide": b.Wide.run, "growth": b.Growth.run, "builds": b.Builds.run, "files": b.Files.run, "fairness": b.Fairness.run, "sheets": b.Sheets.run, "changes": b.Changes.run, "evidence": b.Evidence.run}[command.Command()](b)
 	b.cleanUp()
 }
 

@@ -78,9 +78,13 @@ func taskAt(i int) task {
 func (t task) title() string { return fmt.Sprintf("Task %d.", t.i) }
 
 func (t task) json(projectID string) string {
+	return t.withNotes(fmt.Sprintf("Check part %d of the order and report back.", t.i), projectID)
+}
+
+func (t task) withNotes(notes, projectID string) string {
 	due := time.Date(2027, 1, 1+t.i%365, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
-	return fmt.Sprintf(`{"title":%q,"notes":"Check part %d of the order and report back.","contact":"user%d@example.com","status":%q,"priority":%q,"points":%d,"cost":%d,"due_date":%q,"billable":%t,"project":%q}`,
-		t.title(), t.i, t.i%1000, statuses[t.status], priorities[t.i%3], t.points, t.cost, due, t.i%2 == 0, projectID)
+	return fmt.Sprintf(`{"title":%q,"notes":"%s","contact":"user%d@example.com","status":%q,"priority":%q,"points":%d,"cost":%d,"due_date":%q,"billable":%t,"project":%q}`,
+		t.title(), notes, t.i%1000, statuses[t.status], priorities[t.i%3], t.points, t.cost, due, t.i%2 == 0, projectID)
 }
 
 // taskTable is an object filled with tasks, and the model from which right answers come.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/testing/harness"
-	"github.com/draftgate/draftgate/store/storetest"
 )
 
 type wideCommand struct {
@@ -34,10 +32,7 @@ func (cmd *wideCommand) deploy(b *bench, items, sales int) *deployment {
 	progress("filling a deployment with %d items and %d records", items, sales)
 	s := &harness.Server{Data: filepath.Join(b.TempDir(), "data"), Flags: []string{"--metrics-addr", "127.0.0.1:0"}}
 	if cmd.Postgres {
-		if os.Getenv(storetest.PostgresVariable) == "" {
-			b.Fatalf("--postgres needs %s", storetest.PostgresVariable)
-		}
-		s.DatabaseURL = storetest.NewDatabase(b)
+		s.DatabaseURL = b.newDatabase()
 	}
 	harness.StartWith(b, s)
 	app := slices.Concat(baseApp(), ordersApp())

@@ -8,63 +8,50 @@ import (
 	"io/fs"
 	"maps"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
-const peerVersion = "17.4.0"
+const objectStackVersion = "17.4.0"
 
-//go:embed peer
-var peerScripts embed.FS
+//go:embed objectstack
+var objectStackScripts embed.FS
 
-// peer is an ObjectStack server.
-type peer struct {
-	b *bench
+// objectStack is an ObjectStack server.
+type objectStack struct {
+	peerProcess
 	// dir holds node_modules, and run one deployment inside it.
 	dir, run string
-	addr     string
 	env      []string
-	cmd      *exec.Cmd
 }
 
-func (p *peer) exec(dir, stdin, program string, args ...string) string {
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		p.b.Fatalf("%s %v: %v\n%s", program, args, err, out)
-	}
-	return string(out)
+func (p *objectStack) write(path, content string) {
+	p.b.check(os.WriteFile(path, []byte(content), 0o600))
 }
 
-func (p *peer) write(path, content string) { p.b.check(os.WriteFile(path, []byte(content), 0o600)) }
-
-var peerPackage = regexp.MustCompile(`"(@objectstack/[\w.-]+)":`)
+var objectStackPackage = regexp.MustCompile(`"(@objectstack/[\w.-]+)":`)
 
 // install gets the peer from npm. Its packages name each other by range and work
 // only at one version, so all that they depend on are pinned.
-func (p *peer) install() {
+func (p *objectStack) install() {
 	if _, err := os.Stat(filepath.Join(p.dir, "node_modules", ".bin", "os")); err == nil {
 		return
 	}
-	progress("installing ObjectStack %s into %s", peerVersion, p.dir)
+	progress("installing ObjectStack %s into %s", objectStackVersion, p.dir)
 	p.b.check(os.MkdirAll(p.dir, 0o700))
-	direct := map[string]string{"@objectstack/cli": peerVersion, "@objectstack/spec": peerVersion}
+	direct := map[string]string{"@objectstack/cli": objectStackVersion, "@objectstack/spec": objectStackVersion}
 	pinned := map[string]string{}
 	for queue := slices.Sorted(maps.Keys(direct)); len(queue) > 0; queue = queue[1:] {
-		needs := p.exec(p.dir, "", "npm", "view", "--json", queue[0]+"@"+peerVersion, "dependencies", "optionalDependencies", "peerDependencies")
-		for _, match := range peerPackage.FindAllStringSubmatch(needs, -1) {
+		needs := p.b.exec(p.dir, "", "npm", "view", "--json", queue[0]+"@"+objectStackVersion, "dependencies", "optionalDependencies", "peerDependencies")
+		for _, match := range objectStackPackage.FindAllStringSubmatch(needs, -1) {
 			if name := match[1]; direct[name] == "" && pinned[name] == "" {
-				pinned[name], queue = peerVersion, append(queue, name)
+				pinned[name], queue = objectStackVersion, append(queue, name)
 			}
 		}
 	}
@@ -73,16 +60,16 @@ func (p *peer) install() {
 		Dependencies map[string]string `json:"dependencies"`
 		Overrides    map[string]string `json:"overrides"`
 	}{"module", direct, pinned})))
-	p.exec(p.dir, "", "npm", "install", "--no-audit")
+	p.b.exec(p.dir, "", "npm", "install", "--no-audit")
 }
 
 // deploy builds the app, and sets the peer up as for production, with its optional permission cache on.
-func (p *peer) deploy(items []harness.Item) {
+func (p *objectStack) deploy(items []harness.Item) {
 	run, err := os.MkdirTemp(p.dir, "run")
 	p.b.check(err)
 	p.run = run
 	p.b.Cleanup(func() { p.stop(); _ = os.RemoveAll(run) })
-	scripts, _ := fs.Sub(peerScripts, "peer") // embedded above
+	scripts, _ := fs.Sub(objectStackScripts, "objectstack") // embedded above
 	p.b.check(os.CopyFS(run, scripts))
 	definitions := map[string][]string{}
 	for _, item := range items {
@@ -91,13 +78,10 @@ func (p *peer) deploy(items []harness.Item) {
 	p.write(filepath.Join(run, "objectstack.config.ts"), fmt.Sprintf(`import { defineStack } from "@objectstack/spec";
 export default defineStack({"manifest":{"id":"com.example.bench","name":"Bench","namespace":"bench","type":"app","version":"1.0.0","engines":{"protocol":"^17"}},
 "requires":["automation","triggers"],"objects":[%s],"flows":[%s]});`, strings.Join(definitions["object"], ","), strings.Join(definitions["flow"], ",")))
-	p.exec(run, "", p.program(), "build")
+	p.b.exec(run, "", p.program(), "build")
 	p.b.check(os.Mkdir(filepath.Join(run, "cwd"), 0o700))
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	p.b.check(err)
-	p.addr = free.Addr().String()
-	p.b.check(free.Close())
+	p.addr = p.b.freeAddr()
 	_, port, _ := net.SplitHostPort(p.addr)
 	secret := func() string { return hex.EncodeToString([]byte(rand.Text() + rand.Text()))[:64] }
 	p.env = append(os.Environ(), "NODE_ENV=production", "NODE_OPTIONS=--require "+filepath.Join(run, "loopback.cjs"),
@@ -107,40 +91,18 @@ export default defineStack({"manifest":{"id":"com.example.bench","name":"Bench",
 		"OS_TENANT_AUDIT=0", "OS_LOG_LEVEL=warn", "OS_AUTHZ_GRANTS_CACHE_TTL_MS=60000")
 }
 
-func (p *peer) program() string  { return filepath.Join(p.dir, "node_modules", ".bin", "os") }
-func (p *peer) database() string { return filepath.Join(p.run, "bench.db") }
+func (p *objectStack) program() string  { return filepath.Join(p.dir, "node_modules", ".bin", "os") }
+func (p *objectStack) database() string { return filepath.Join(p.run, "bench.db") }
 
-func (p *peer) start() {
-	logFile := filepath.Join(p.run, "log")
-	log, err := os.Create(logFile)
-	p.b.check(err)
-	p.cmd = exec.Command(p.program(), "serve", "--no-ui")
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = filepath.Join(p.run, "cwd"), p.env, log, log
-	p.b.check(p.cmd.Start())
-	p.b.check(log.Close())
-	client := harness.NewClient(p.b, "http://"+p.addr)
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if health, _ := client.Try("GET", "/api/v1/health", nil); health.Status == http.StatusOK {
-			return
-		}
-		if time.Now().After(deadline) {
-			output, _ := os.ReadFile(logFile)
-			p.b.Fatalf("ObjectStack did not start (it needs Node 22):\n%s", output)
-		}
-	}
+func (p *objectStack) start() {
+	cmd := exec.Command(p.program(), "serve", "--no-ui")
+	cmd.Dir, cmd.Env = filepath.Join(p.run, "cwd"), p.env
+	p.launch(cmd, "/api/v1/health")
 }
 
-func (p *peer) stop() {
-	if p.cmd != nil {
-		_ = p.cmd.Process.Signal(syscall.SIGTERM)
-		_ = p.cmd.Wait() // its exit code is of no interest
-		p.cmd = nil
-	}
-}
-
-// newPeer returns ObjectStack running the app, with no records yet.
-func newPeer(b *bench, dir string, items []harness.Item) *contender {
-	p := &peer{b: b, dir: dir}
+// newObjectStack returns ObjectStack running the app, with no records yet.
+func newObjectStack(b *bench, dir string, items []harness.Item) *contender {
+	p := &objectStack{peerProcess: peerProcess{b: b}, dir: dir}
 	p.install()
 	p.deploy(items)
 	p.start()
@@ -155,7 +117,7 @@ func newPeer(b *bench, dir string, items []harness.Item) *contender {
 	}
 	return &contender{
 		name: "ObjectStack", agent: agent, as: as,
-		target: func() target { return target{p.addr, p.cmd.Process.Pid} },
+		target: p.target,
 		stop:   p.stop, start: p.start,
 		fill: func(tables []*taskTable, projectID string) map[string][]string {
 			ids := map[string][]string{}
@@ -170,7 +132,7 @@ func newPeer(b *bench, dir string, items []harness.Item) *contender {
 					ids[table.name] = append(ids[table.name], id)
 					fmt.Fprintf(&lines, "{\"id\":%q,%s\n", id, taskAt(i).json(projectID)[1:])
 				}
-				p.exec(p.run, lines.String(), "node", "fill.cjs", p.database(), table.name)
+				p.b.exec(p.run, lines.String(), "node", "fill.cjs", p.database(), table.name)
 			}
 			p.start()
 			return ids
