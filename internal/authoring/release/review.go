@@ -107,7 +107,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *auth.Principal, snap *catalog
 	if err != nil {
 		return nil, err
 	}
-	errs, notes, secrets := byItem(v.errors), byItem(v.notes), byItem(v.secrets)
+	errs, notes, unready := byItem(v.errors), byItem(v.notes), byItem(v.unready)
 	whole := t
 	if t.next == snap.DraftView() { // one draft is judged among the others
 		whole = allDrafts(snap)
@@ -126,7 +126,7 @@ func (s *Service) reviewDrafts(tx store.Reader, p *auth.Principal, snap *catalog
 		live, _ := snap.Live.Item(key)
 		r := &DraftReview{
 			Info: draft.InfoOf(snap, pending), Before: live.Raw, After: pending.Raw,
-			Warnings: append(secrets[key].In("", ""), draft.Warnings(snap, key)...).Strings(), Needs: needs(snap, pending), Barred: s.barred(pending.Authors, p),
+			Warnings: append(unready[key].In("", ""), draft.Warnings(snap, key)...).Strings(), Needs: needs(snap, pending), Barred: s.barred(pending.Authors, p),
 		}
 		r.Comments = threads[key].At(r.Revision)
 		r.Description, r.Changes = catalog.Describe(t.live, t.next, key)

@@ -76,8 +76,8 @@ func (s *Service) impact(tx store.Reader, p *auth.Principal, t transition) (foun
 // verdict says whether a transition could be published. Its problems name their items.
 type verdict struct {
 	errors, notes problem.List
-	// secrets are the warnings about secrets that flows need and that are not set correctly.
-	secrets     problem.List
+	// unready are the warnings about what an admin has yet to set up for the flows: secrets, mail, and people in positions.
+	unready     problem.List
 	conversions []*records.ConversionReview
 	tests       []trial.TestResult
 }
@@ -110,13 +110,16 @@ func (s *Service) judgeItems(ctx context.Context, tx store.Reader, p *auth.Princ
 		return nil, err
 	}
 	v := &verdict{errors: t.errors(), notes: found.notes, conversions: found.conversions}
+	if v.unready, err = t.vacantPositions(tx); err != nil {
+		return nil, err
+	}
 	for _, key := range t.keys {
 		if key.Type == metadata.TypeFlow {
 			warnings, err := secrets.Warnings(tx, t.next.Flow(key.Name))
 			if err != nil {
 				return nil, err
 			}
-			v.secrets = append(v.secrets, authoring.About(key, warnings)...)
+			v.unready = append(v.unready, authoring.About(key, append(warnings, s.flows.MailWarnings(t.next.Flow(key.Name))...))...)
 		}
 	}
 	if len(v.errors) == 0 {
@@ -152,7 +155,7 @@ func (s *Service) Verify(ctx context.Context, p *auth.Principal, _ struct{}) (*V
 		if err != nil {
 			return nil, err
 		}
-		warnings := slices.Concat(v.secrets, failing, v.notes)
+		warnings := slices.Concat(v.unready, failing, v.notes)
 		for _, key := range t.keys {
 			warnings = append(warnings, authoring.About(key, draft.Warnings(snap, key))...)
 		}

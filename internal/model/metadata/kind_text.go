@@ -42,7 +42,7 @@ func (textKind) types() []FieldTypeInfo {
 	freeKeys := slices.Concat(keys, []string{"valueDomain", "referenceVia"})
 	return []FieldTypeInfo{
 		{Type: FieldText, Keys: freeKeys, Holds: "one line of text"},
-		{Type: "textarea", Keys: freeKeys, Holds: "text of several lines", Input: "textarea"},
+		{Type: "textarea", Keys: freeKeys, Holds: "text, which may have several lines", Input: "textarea"},
 		{Type: "markdown", Keys: freeKeys, Holds: "text in Markdown", Input: "textarea", Hint: "In Markdown."},
 		{Type: "html", Keys: freeKeys, Holds: "text in HTML", Input: "textarea", Hint: "In HTML."},
 		{Type: "richtext", Keys: freeKeys, Holds: "formatted text", Input: "textarea", Hint: "Plain text or HTML."},
