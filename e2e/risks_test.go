@@ -103,7 +103,7 @@ func TestDraftsWarnOfWhatWillNotWork(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
 	agent := s.Admin.NewKey()
-	answer := agent.MustTool("create_metadata", `{"type":"object","name":"employee","definition":{"enable":{"files":true,"activities":true,"trackHistory":false,"clone":false},
+	answer := agent.MustTool("create_metadata", `{"type":"object","name":"employee","definition":{"enable":{"files":true,"activities":false,"trackHistory":false,"clone":false},
 		"fields":{"name":{"type":"text","trackHistory":false},"desk":{"type":"text","trackHistory":false}},"listViews":{"all":{"columns":["name"],"allowPrinting":true}}}}`).Get("warnings")
 	for _, key := range []string{"enable.activities", "enable.trackHistory", "fields.name.trackHistory", "listViews.all.allowPrinting"} {
 		if !strings.Contains(answer.Raw, key+": this key has no effect") || len(answer.Array()) != 4 {

@@ -252,3 +252,22 @@ func TestTwoObjectsMayEmbedActionsOfOneName(t *testing.T) {
 	w.must(err)
 	w.wantNotes("shut")
 }
+
+func TestAScreenHoldsAnswersToItsBoundsAndItsObject(t *testing.T) {
+	w := newWorld(t)
+	w.Publish(newFlow("wizard", "", manual, "", node("ask", "screen", `{"fields":[{"name":"days","type":"number","min":1,"max":5,"inlineHelpText":"Working days"},
+			{"name":"other","type":"lookup","reference":"ticket"}]}`), write("a", "{days}:{other.subject}")),
+		ticketAction("wizard", `"type":"flow","target":"wizard"`))
+	id := w.create("ticket", `{"subject":"Printer"}`)
+	paused, err := w.runAction(w.admin, "wizard", id, "")
+	w.must(err)
+	w.equal("the screen", join(paused.Get("[screen.fields.0.description,screen.fields.1.reference]")), "Working days ticket")
+	resume := func(inputs string) error {
+		_, err := w.Actions.Resume(t.Context(), w.admin, action.ResumeInput{RunID: paused.Get("runId").Str, Inputs: []byte(inputs)})
+		return err
+	}
+	w.refused(resume(`{"days":0}`), problem.Invalid, "inputs.days")
+	w.refused(resume(`{"days":6}`), problem.Invalid, "inputs.days")
+	w.must(resume(`{"days":5,"other":"` + id + `"}`))
+	w.wantNotes("5:Printer")
+}

@@ -98,3 +98,20 @@ func TestLockedWhenFreezesARecordAndItsDetails(t *testing.T) {
 	w.create("note", `{"text":"`+purchase+`"}`)
 	w.update("line", line, `{"amount":2}`)
 }
+
+func TestFallbackApproversAreAskedOnlyIfNobodyElseIs(t *testing.T) {
+	w := newWorld(t)
+	boss, deputy := w.addClerk("boss", ""), w.addClerk("deputy", "")
+	ann := w.addClerk("ann", idOf(boss))
+	w.Publish(newFlow("f", "", onCreate, "", approvalNode(`"approvers":[{"type":"manager"}],"onEmptyApprovers":"fallback","fallbackApprovers":[{"type":"user","value":"deputy@example.com"}]`)))
+	_, err := w.createAs(ann.Principal(), "ticket", `{"subject":"has a manager"}`)
+	w.must(err)
+	w.equal("requests to the deputy", len(w.approvals(deputy)), 0)
+	id, err := w.createAs(boss.Principal(), "ticket", `{"subject":"has none"}`)
+	w.must(err)
+	open := w.approvals(deputy)
+	w.equal("requests to the deputy", len(open), 1)
+	w.equal("the record", open[0].RecordID, id)
+	_, err = w.Approvals.Decide(t.Context(), deputy, open[0].ID, approval.DecisionInput{Decision: "approve"})
+	w.must(err)
+}

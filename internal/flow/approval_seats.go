@@ -12,6 +12,14 @@ import (
 	"github.com/draftgate/draftgate/internal/platform/auth"
 )
 
+// seatApprovers gives a request its seats. It returns the approvers as the flow names them, and whether they can decide.
+func seatApprovers(g *segment, f *frame, a *approval.Request, approvers []flowplan.Approver) (named []string, outlook approval.Outlook, err error) {
+	if a.Seats, named, err = findSeats(g, f, approvers); err == nil {
+		outlook, err = a.Outlook(g.tx())
+	}
+	return named, outlook, err
+}
+
 // findSeats returns the seats of some approvers of the frame's record, and the approvers as the flow names them.
 func findSeats(g *segment, f *frame, approvers []flowplan.Approver) (seats []approval.Seat, named []string, err error) {
 	current, err := g.followAsSystem(f.object, f.id)

@@ -244,7 +244,7 @@ var corpusStories = map[string]func(w *corpusWorld){
 		w.update("showcase_project", id, `{"status":"active"}`)
 		w.update("showcase_project", id, `{"status":"completed"}`)
 		w.approve("manager")
-		w.contains("the message", w.inbox(w.Admin).Get("1.message"), `"Apollo": approved.`)
+		w.contains("the message", join(w.inbox(w.Admin).Get("#.message")), `"Apollo": approved.`)
 	},
 	"showcase_project_escalation": func(w *corpusWorld) {
 		w.host.failFirst(w.called + 3)

@@ -223,3 +223,14 @@ func TestStepsKeepTheirLabelsAndErrors(t *testing.T) {
 	w.contains("the error", steps.Get("1.error"), "gone")
 	w.equal("the label", steps.Get("2.label"), "审批 Prüfung 👩‍💻")
 }
+
+func TestAnInclusiveDecisionTakesEveryEdgeThatHolds(t *testing.T) {
+	for mode, want := range map[string]string{"exclusive": "a end none end", "inclusive": "a b end none end"} {
+		w := newWorld(t)
+		w.Publish(newFlow("f", "", onCreate, "start>d;d>a?amount > 5;d>b?amount > 1;d>none*;a>z;b>z;none>z",
+			node("d", "decision", `{"mode":"`+mode+`"}`), write("a", "a"), write("b", "b"), write("none", "none"), write("z", "end")))
+		w.create("ticket", `{"subject":"both hold","amount":9}`)
+		w.create("ticket", `{"subject":"neither holds","amount":0}`)
+		w.wantNotes(want)
+	}
+}

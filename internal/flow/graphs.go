@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/base/value"
+	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/model/flowplan"
 )
 
@@ -22,6 +24,9 @@ func (g *segment) callFlow(step *flowplan.Subflow, about subject) error {
 	if plan == nil || !plan.Def.Enabled() {
 		return fault("the flow %s is missing, faulty or switched off", flowTerm(g.data.Catalog, step.Flow))
 	}
+	if !g.mayCall(plan) {
+		return stopped(problem.Forbidden, "the user lacks a capability that the flow %s requires", flowTerm(g.data.Catalog, step.Flow))
+	}
 	inputs, err := g.members(step.Input)
 	if err != nil {
 		return err
@@ -31,6 +36,12 @@ func (g *segment) callFlow(step *flowplan.Subflow, about subject) error {
 		return err
 	}
 	return g.checkDepth()
+}
+
+// mayCall reports whether the running flow has the capabilities that another requires: its user's, or all as the system.
+func (g *segment) mayCall(plan *flowplan.Plan) bool {
+	needed := plan.Def.RequiredPermissions
+	return len(needed) == 0 || g.top().plan.Def.RunsAsSystem() || g.user != nil && g.data.As(records.Actor{User: g.user}).Rights().Has(needed...)
 }
 
 // enterFlow pushes a call's frame, and reports whether its start condition holds.

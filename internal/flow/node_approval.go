@@ -35,11 +35,10 @@ func requestApproval(g *segment, f *frame, step *flowplan.Approval) error {
 		return err
 	}
 	a.Outputs = question.Describe(questions)
-	var named []string
-	if a.Seats, named, err = findSeats(g, f, step.Approvers); err != nil {
-		return err
+	named, outlook, err := seatApprovers(g, f, a, step.Approvers)
+	if err == nil && outlook.Nobody && len(step.Fallback) > 0 {
+		named, outlook, err = seatApprovers(g, f, a, step.Fallback)
 	}
-	outlook, err := a.Outlook(g.tx())
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ var collections = map[string]metadata.Type{
 
 // runtimeSettings are the keys that configure ObjectStack's own server, and so mean nothing here.
 var runtimeSettings = []string{
-	"$schema", "requires", "tiers", "i18n", "api", "server", "plugins", "devPlugins", "runtimeModule", "datasourceMapping",
+	"$schema", "requires", "tiers", "i18n", "api", "server", "plugins", "devPlugins", "runtimeModule", "datasourceMapping", "devHint", "devLogins",
 }
 
 // namePaths says where an item of a compiled package has its name, if not under name.

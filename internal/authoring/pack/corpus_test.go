@@ -1,13 +1,20 @@
 package pack
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/model/catalog"
+	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/testing/corpus"
 )
 
@@ -28,7 +35,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 		"todo": {
 			items:       24,
 			unsupported: map[string]int{"action type": 8, "flow type": 1},
-			idle:        map[string]int{"object activities": 1},
+			idle:        map[string]int{},
 			errors: []string{
 				"flow.overdue_escalation.nodes.loop_overdue.config.body",    // a loop without a body
 				"flow.overdue_escalation.nodes.notify_owner.config.message", // the object has no days_overdue
@@ -39,10 +46,11 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			items: 217,
 			unsupported: map[string]int{
 				"page type": 28, "job type": 1, "mapping type": 1, "object_extension type": 1, "webhook type": 1,
-				"action body": 63, "action type": 3, "app type": 25, "flow secret": 1, "flow type": 8,
-				"object datasource": 2, "object publicSharing": 1, "permission adminScope": 1, "permission sys_*": 5, "seed object": 1, "sharing_rule type": 1,
+				"action body": 63, "action type": 3, "flow secret": 1, "flow type": 8,
+				"object datasource": 2, "permission adminScope": 1, "seed object": 1, "sharing_rule type": 1,
 			},
 			idle: map[string]int{
+				"app type": 25, "permission sys_*": 5, "object enabled": 1,
 				"flow hookId": 1, "object activityMilestones": 1, "object allowCreate": 2, "object collapse": 1, "object descriptionField": 1, "object externalSharingModel": 2,
 				"object lookupColumns": 1, "object stageField": 1, "object step": 1,
 				"view conditionalFormatting": 1, "view execution": 2, "view rowColor": 1, "view showCount": 1, "view type": 1,
@@ -73,11 +81,7 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 				if p.Code != problem.Unsupported {
 					return false
 				}
-				key := string(p.Path[strings.LastIndexByte(string(p.Path), '.')+1:])
-				if strings.HasPrefix(key, "sys_") {
-					key = "sys_*"
-				}
-				unsupported[p.Type+" "+key]++
+				unsupported[typeAndKey(p)]++
 				return true
 			})
 			if report.Items != want.items || !maps.Equal(unsupported, want.unsupported) {
@@ -86,9 +90,9 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			expectPaths(t, mistakes, want.errors)
 			idle := map[string]int{}
 			doubts := slices.DeleteFunc(report.Warnings, func(p problem.Problem) bool {
-				isIdle := strings.HasPrefix(p.Message, "this key has no effect")
+				isIdle := strings.HasPrefix(p.Message, "this key has no effect") || strings.HasPrefix(p.Message, "the menu leaves out") || strings.HasPrefix(p.Message, "this grants nothing")
 				if isIdle {
-					idle[p.Type+" "+string(p.Path[strings.LastIndexByte(string(p.Path), '.')+1:])]++
+					idle[typeAndKey(p)]++
 				}
 				return isIdle
 			})
@@ -97,6 +101,74 @@ func TestTheCorpusRaisesNoFalseAlarm(t *testing.T) {
 			}
 			expectPaths(t, doubts, want.warnings)
 		})
+	}
+}
+
+// typeAndKey names a finding by the type of its item and the last key of its path.
+func typeAndKey(p problem.Problem) string {
+	key := string(p.Path[strings.LastIndexByte(string(p.Path), '.')+1:])
+	if strings.HasPrefix(key, "sys_") {
+		key = "sys_*"
+	}
+	return p.Type + " " + key
+}
+
+// reasons gives the manual's words for why an item is refused, by typeAndKey or else by the item's type.
+var reasons = map[string]string{
+	"action": "Actions that run code, call an endpoint or open a page", "page": "Pages",
+	"flow": "Flows with a script, a connector, or approvers by team or membership", "flow secret": "A flow with a secret in its text",
+	"job": "A job, a webhook, a mapping and an object extension", "webhook": "A job, a webhook, a mapping and an object extension",
+	"mapping": "A job, a webhook, a mapping and an object extension", "object_extension": "A job, a webhook, a mapping and an object extension",
+	"object": "Objects in an external database", "seed": "Business units", "sharing_rule": "Business units", "permission": "Business units",
+}
+
+// TestTheManualCountsWhatImports leaves items out as an import does, and compares the counts with the manual's table.
+func TestTheManualCountsWhatImports(t *testing.T) {
+	counts, all, accepted := map[string]int{}, 0, 0
+	for _, app := range corpus.Apps {
+		pkg, err := Read(corpus.Dir(t, app))
+		if err != nil {
+			t.Fatal(err)
+		}
+		report, _ := pkg.Check()
+		all += report.Items
+		refused := map[metadata.Key]string{}
+		for _, p := range report.Errors {
+			if key := itemOf(p); p.Code == problem.Unsupported {
+				refused[key] = cmp.Or(reasons[typeAndKey(p)], reasons[p.Type], typeAndKey(p))
+			} else if refused[key] == "" {
+				refused[key] = "Mistakes of their own"
+			}
+		}
+		accepted += report.Items - len(refused)
+		var items []catalog.Item
+		for _, item := range pkg.Items {
+			items = append(items, catalog.Item{Key: item.Key, Raw: item.Raw})
+		}
+		kept, left := catalog.Build().Prune(items)
+		for _, item := range left {
+			if refused[item.Key] == "" {
+				refused[item.Key] = "**Accepted**, but left out because they name an item below"
+			}
+		}
+		counts["**Accepted** and imported"] += len(kept)
+		for _, reason := range refused {
+			counts[reason]++
+		}
+	}
+	page, err := os.ReadFile(filepath.Join(corpus.Root(), "docs", "objectstack.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stated := map[string]int{}
+	for _, row := range regexp.MustCompile(`(?m)^\| (\d+) \| (.+) \|$`).FindAllStringSubmatch(string(page), -1) {
+		stated[row[2]], _ = strconv.Atoi(row[1])
+	}
+	if want := fmt.Sprintf("accepts %d of the %d", accepted, all); !strings.Contains(string(page), want) {
+		t.Errorf("the manual should say that Draftgate %s", want)
+	}
+	if counts["All"] = all; !maps.Equal(counts, stated) {
+		t.Errorf("the manual says\n%v\nand an import gives\n%v", stated, counts)
 	}
 }
 

@@ -66,7 +66,7 @@ func permitted(data *records.Session, object, name string) *action {
 		compiled.ObjectName != "" && !may.Object(compiled.ObjectName).Any():
 		return nil
 	case compiled.Kind() == metadata.ActionFlow:
-		if plan := data.Live.Flow(compiled.Target); plan == nil || !plan.Def.Enabled() {
+		if plan := data.Live.Flow(compiled.Target); plan == nil || !plan.Def.Enabled() || !may.Has(plan.Def.RequiredPermissions...) {
 			return nil
 		}
 	}

@@ -34,7 +34,7 @@ func (c actionCheck) compile(at problem.Path, action *metadata.Action, object *m
 		VisibleWhen:  c.predicate(at.Key("visible"), action.Visible.Expression, object),
 		DisabledWhen: c.predicate(at.Key("disabled"), action.Disabled.Expression, object),
 	}
-	c.capabilities(at.Key("requiredPermissions"), action.RequiredPermissions)
+	c.Capabilities(at.Key("requiredPermissions"), action.RequiredPermissions)
 	c.optionalField(at, "recordIdField", object, action.RecordIDField, plainField)
 	if c.tooMany(at.Key("params"), len(action.Params)) {
 		return compiled

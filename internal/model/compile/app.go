@@ -14,9 +14,9 @@ import (
 )
 
 var entryKeys = map[string][]string{
-	"object":    {"id*", "label*", "objectName*", "viewName", "recordId", "filters", "runAction", "children"},
-	"dashboard": {"id*", "label*", "dashboardName*"},
-	"report":    {"id*", "label*", "reportName*"},
+	"object":    {"id*", "label", "objectName*", "viewName", "recordId", "filters", "runAction", "children"},
+	"dashboard": {"id*", "label", "dashboardName*"},
+	"report":    {"id*", "label", "reportName*"},
 	"url":       {"id*", "label*", "url*"},
 	"action":    {"id*", "label*", "actionDef*"},
 	"group":     {"id*", "label*", "children*"},
@@ -33,7 +33,7 @@ type appCheck struct {
 // App checks an app.
 func App(c *Context, app *metadata.App) *CompiledApp {
 	a := appCheck{c, &CompiledApp{VisibleWhen: map[string]*expr.Program{}, Where: map[string]*filter.Filter{}}, nameSet{}}
-	c.capabilities("requiredPermissions", app.RequiredPermissions)
+	c.Capabilities("requiredPermissions", app.RequiredPermissions)
 	if app.DefaultAgent != "" && !slices.Contains(metadata.BuiltinAgents, app.DefaultAgent) {
 		c.unknown("defaultAgent", "agent", app.DefaultAgent, slices.Values(metadata.BuiltinAgents))
 	}
@@ -54,14 +54,14 @@ func (a *appCheck) entries(at problem.Path, entries []metadata.NavEntry) {
 }
 
 func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
-	if entry.Type == "page" || entry.Type == "component" {
-		a.Unsupportedf(at.Key("type"), "entries of type %s are not supported; link to an object's list, a dashboard or a report", entry.Type)
+	if entry.IsLeftOut() {
+		a.Warnf(at.Key("type"), "the menu leaves out entries of type %s; link to an object's list, a dashboard or a report", entry.Type)
 		return
 	}
 	if entry.ID != "" {
 		a.declare(at.Key("id"), a.ids, entry.ID, &metadata.Identifier)
 	}
-	a.capabilities(at.Key("requiredPermissions"), entry.RequiredPermissions)
+	a.Capabilities(at.Key("requiredPermissions"), entry.RequiredPermissions)
 	if program := a.menuCondition(at.Key("visible"), entry.Visible.Expression); program != nil {
 		a.compiled.VisibleWhen[entry.ID] = program
 	}
@@ -76,7 +76,8 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 		key{"filters", entry.Filters != nil}, key{"runAction", entry.RunAction != ""},
 		key{"dashboardName", entry.DashboardName != ""}, key{"reportName", entry.ReportName != ""},
 		key{"url", entry.URL != ""}, key{"actionDef", entry.ActionDef != nil},
-		key{"pageName", entry.PageName != ""}, key{"componentRef", entry.ComponentRef != ""}, key{"params", entry.Params != nil})
+		key{"pageName", entry.PageName != ""}, key{"componentRef", entry.ComponentRef != ""}, key{"params", entry.Params != nil},
+		key{"book", entry.Book != ""}, key{"doc", entry.Doc != ""})
 	switch {
 	case entry.Type == "object" && entry.ObjectName != "":
 		a.objectEntry(at, entry)

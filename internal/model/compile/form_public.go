@@ -133,6 +133,11 @@ func (c formCheck) publicFlows(at problem.Path, form *CompiledForm, object *meta
 		}
 	}
 	asked := form.Asked()
+	for _, section := range form.AllSections() {
+		if slices.ContainsFunc(section.Fields, func(f metadata.FormField) bool { return object.Field(f.Field) == nil }) {
+			return // the unknown field, which has been reported, may be a required one
+		}
+	}
 	for name, f := range object.Fields.All() {
 		preset := slices.ContainsFunc(form.Initial, func(v *Value) bool { return v.Field == f })
 		if f.IsRequired() && !f.IsServerSet() && !f.HasDefault() && !preset && !flowFills && !slices.Contains(asked, name) {

@@ -37,6 +37,15 @@ func is(values ...string) func(gjson.Result) bool {
 	return func(v gjson.Result) bool { return slices.Contains(values, v.String()) }
 }
 
+// setsMoreThan is for an object of which one member works.
+func setsMoreThan(works string) func(gjson.Result) bool {
+	return func(v gjson.Result) bool {
+		members := v.Map()
+		delete(members, works)
+		return len(members) > 0
+	}
+}
+
 func under(keys []idleKey, places ...string) (placed []idleKey) {
 	for _, place := range places {
 		for _, key := range keys {
@@ -49,13 +58,14 @@ func under(keys []idleKey, places ...string) (placed []idleKey) {
 const (
 	allTracked = "every change of every field is kept in the history"
 	unfolded   = "sections are always shown open"
+	oneByOne   = "the action runs once for each record, so remove it"
 	offered    = "every choice is offered; to limit a field's options, give visibleWhen on the object's option"
 )
 
 var (
 	idleInFields = slices.Concat(
 		idleIf(is("false"), allTracked, "trackHistory"),
-		idle("no write matches records by it; make the field unique, and name it in a seed's externalId", "externalId"),
+		idle("a date is not marked as overdue; give the list a tab that filters on it", "dueLike"),
 		idle("the text is not shown or checked as a link; use a lookup", "referenceVia"),
 		idle("any value between min and max is taken; limit the decimals with scale, or add a validation", "step"),
 		idle("a lookup offers only existing records", "allowCreate"),
@@ -64,20 +74,24 @@ var (
 		idleIf(is("dynamic"), "all amounts of a field are in one currency", "currencyConfig.currencyMode"),
 	)
 	idleInActions = slices.Concat(
-		idle("the console shows successMessage and returns to the record, so remove it", "onSuccess", "resultDialog", "undoable", "newTabUrl"),
+		idle("the console shows successMessage and returns to the record, so remove it", "onSuccess", "resultDialog", "undoable", "newTabUrl", "outcomeMessages"),
+		idleIf(is("aggregate"), oneByOne, "execution"),
 		idle("an action calls no API; start a flow that has an http node", "method", "bodyExtra", "bodyShape"),
 		idle("agents are told only descriptions; say it there, or give the parameter options", "ai.outputSchema", "ai.paramHints.*.enum", "ai.paramHints.*.examples"),
 		idle("to start from the record's value, use defaultFromRow", "params.*.carryOver"),
 	)
 	idleInLists = slices.Concat(
 		idle("rows are not coloured; show a select field, whose options can have colours", "rowColor", "conditionalFormatting"),
-		idle("every list has the same controls, and a row opens its record's page", "userActions", "selection", "navigation", "allowPrinting",
-			"pagination.pageSizeOptions", "userFilters.allowAddTab", "userFilters.fields.*.showCount", "grouping.fields.*.collapsed"),
+		idle("every list has the same controls, and a row opens its record's page", "selection", "navigation", "allowPrinting",
+			"pagination.pageSizeOptions", "userFilters.fields.*.showCount", "grouping.fields.*.collapsed"),
+		idleIf(setsMoreThan("editInline"), "every list has the same controls, and only editInline can be switched off", "userActions"),
+		idle("a card is headed by its record's title; show the field in columns", "kanban.titleField"),
+		idle("a calendar shows whole days", "calendar.allDayField"),
 		idleIf(is("inline", "modal"), "a new record is entered on a page of its own", "addRecord.mode"),
 		idle("to open the list filtered, give it a tab with isDefault", "userFilters.fields.*.defaultValues"),
 		idle(offered, "userFilters.fields.*.options.*.visibleWhen", "bulkActionDefs.*.params.*.options.*.visibleWhen"),
 		idleIf(func(v gjson.Result) bool { return v.Get("type").Str == "personal" }, "everyone who may read the object sees the list, so remove it", "sharing"),
-		idleIf(is("aggregate"), "the action runs once for each record, so remove it", "bulkActionDefs.*.execution"),
+		idleIf(is("aggregate"), oneByOne, "bulkActionDefs.*.execution"),
 	)
 	idleInForms = slices.Concat(
 		idleIf(is("tabbed", "wizard"), "every form is one page of sections; for steps, use a flow with screens", "type"),
@@ -94,8 +108,11 @@ var (
 var idleKeys = map[metadata.Type][]idleKey{
 	metadata.TypeObject: slices.Concat(
 		idleIf(is("false"), allTracked, "enable.trackHistory"),
-		idle("a record's timeline has its changes, comments and approvals; add a child object for other activities", "enable.activities", "activityMilestones"),
+		idleIf(is("false"), "every record has a timeline", "enable.activities"),
+		idle("a record's timeline has its changes, comments and approvals; add a child object for other activities", "activityMilestones"),
+		idle("there are no share links; share records with signed-in users through a sharing_rule", "publicSharing.enabled"),
 		idle("records have no button that copies them; add an action with a flow", "enable.clone"),
+		idle("a record's heading has no picture; name the field in highlightFields", "imageField"),
 		idle("no progress bar is drawn; name the field in highlightFields", "stageField"),
 		idle("there are no external users, so sharingModel holds for everyone", "externalSharingModel"),
 		idleIf(gjson.Result.Exists, "every object has the system fields", "systemFields"),
@@ -119,6 +136,7 @@ var idleKeys = map[metadata.Type][]idleKey{
 		idle("a webhook's address ends in the flow's name", "nodes.*.config.hookId"),
 		idle("nothing is checked against it; declare the flow's inputs in variables", "nodes.*.inputSchema"),
 	),
+	metadata.TypeDataset:  idle("records without a value are always grouped under the same word", "dimensions.*.nullLabel"),
 	metadata.TypePosition: idle("only an admin assigns positions", "delegatable"),
 	metadata.TypeEmailTemplate: slices.Concat(
 		idle("all mail comes from the server's sender; give replyTo", "fromOverride"),

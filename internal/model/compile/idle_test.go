@@ -43,8 +43,8 @@ func TestEachIdleKeyIsAKeyOfItsType(t *testing.T) {
 		metadata.TypeObject: shape.Schema[metadata.Object](), metadata.TypeView: shape.Schema[metadata.View](), metadata.TypeAction: shape.Schema[metadata.Action](),
 		metadata.TypeApp: shape.Schema[metadata.App](), metadata.TypeDashboard: shape.Schema[metadata.Dashboard](), metadata.TypeReport: shape.Schema[metadata.Report](),
 		metadata.TypeFlow: shape.Schema[metadata.Flow](), metadata.TypePermission: shape.Schema[metadata.Permission](), metadata.TypePosition: shape.Schema[metadata.Position](),
-		metadata.TypeEmailTemplate: shape.Schema[metadata.EmailTemplate](),
-		metadata.TypeSeed:          shape.Schema[metadata.Seed](), metadata.TypeSkill: shape.Schema[metadata.Skill](), metadata.TypeManifest: shape.Schema[metadata.Manifest](),
+		metadata.TypeDataset: shape.Schema[metadata.Dataset](), metadata.TypeEmailTemplate: shape.Schema[metadata.EmailTemplate](),
+		metadata.TypeSeed: shape.Schema[metadata.Seed](), metadata.TypeSkill: shape.Schema[metadata.Skill](), metadata.TypeManifest: shape.Schema[metadata.Manifest](),
 	}
 	for itemType, keys := range idleKeys {
 		for _, key := range keys {

@@ -70,9 +70,6 @@ func (c objectCheck) objectSupport(object *metadata.Object) {
 	if object.Tenancy.Enabled {
 		c.Unsupportedf("tenancy", "tenancy is not supported; a deployment serves one organization, so run one for each tenant")
 	}
-	if object.PublicSharing.Enabled {
-		c.Unsupportedf("publicSharing", "share links are not supported; share records with signed-in users through a sharing_rule")
-	}
 	if own := object.Field(metadata.AttachmentsField); object.Enable.Files && own.Kind() != metadata.KindFile {
 		c.Warnf("enable.files", "this key has no effect, since the field attachments holds no files; rename that field")
 	}
@@ -113,13 +110,13 @@ func (c objectCheck) objectAccess(object *metadata.Object) {
 	}
 	at, needs := problem.Path("requiredPermissions"), object.RequiredPermissions
 	if needs.Shared {
-		c.capabilities(at, needs.Read)
+		c.Capabilities(at, needs.Read)
 		return
 	}
-	c.capabilities(at.Key("read"), needs.Read)
-	c.capabilities(at.Key("create"), needs.Create)
-	c.capabilities(at.Key("update"), needs.Update)
-	c.capabilities(at.Key("delete"), needs.Delete)
+	c.Capabilities(at.Key("read"), needs.Read)
+	c.Capabilities(at.Key("create"), needs.Create)
+	c.Capabilities(at.Key("update"), needs.Update)
+	c.Capabilities(at.Key("delete"), needs.Delete)
 }
 
 func (c objectCheck) indexes(object *metadata.Object) {
@@ -138,6 +135,7 @@ func (c objectCheck) objectDisplay(object *metadata.Object) {
 	c.optionalField("", "displayNameField", object, object.DisplayNameField, plainField)
 	c.titleFormat(object)
 	c.optionalField("", "stageField", object, string(object.StageField), plainField)
+	c.optionalField("", "imageField", object, object.ImageField, pictureField)
 	c.fieldList("searchableFields", object, object.SearchableFields, searchField)
 	c.fieldList("highlightFields", object, object.HighlightFields, anyField)
 	c.fieldList("publicSharing.redactFields", object, object.PublicSharing.RedactFields, anyField)

@@ -15,8 +15,12 @@ func Permission(ctx *Context, set *metadata.Permission) *CompiledPermission {
 	c := permissionCheck{ctx}
 	for name, grant := range set.Objects.All() {
 		at := problem.Path("objects").Key(name)
-		// Everyone may read users as lookup targets, so granting that is harmless.
-		if name != metadata.AnyObject && (name != metadata.SysUserName || grant != metadata.ObjectGrant{AllowRead: true}) {
+		switch {
+		case name == metadata.AnyObject:
+		case name == metadata.SysUserName && grant == metadata.ObjectGrant{AllowRead: true}: // everyone may read users as lookup targets
+		case strings.HasPrefix(name, "sys_") && !metadata.IsSlip(name, metadata.SysUserName):
+			c.Warnf(at, "this grants nothing, since there is no platform object %s; remove it", problem.Quote(name))
+		default:
 			c.NeedObject(at, name)
 		}
 		c.grantScope(at.Key("readScope"), grant.ReadScope)

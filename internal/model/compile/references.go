@@ -11,8 +11,8 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// capabilities checks a list of required capabilities. One needs no item of its own if a permission set grants it.
-func (c *Context) capabilities(at problem.Path, names []string) {
+// Capabilities checks a list of required capabilities. One needs no item of its own if a permission set grants it.
+func (c *Context) Capabilities(at problem.Path, names []string) {
 	c.checkCapabilities(at, names, c.isGranted)
 }
 

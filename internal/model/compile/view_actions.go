@@ -21,7 +21,7 @@ func (c listCheck) listActions(at problem.Path, list *metadata.ListView, object 
 
 func (c listCheck) bulkAction(at problem.Path, bulk *metadata.BulkAction, object *metadata.Object) *CompiledBulkAction {
 	compiled := &CompiledBulkAction{BulkAction: bulk, VisibleWhen: c.predicate(at.Key("visible"), bulk.Visible.Expression, object)}
-	c.capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
+	c.Capabilities(at.Key("requiredPermissions"), bulk.RequiredPermissions)
 	compiled.Writes = c.patch(at.Key("patch"), bulk.Patch, object)
 	switch bulk.Operation {
 	case "update":

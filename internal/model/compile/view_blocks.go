@@ -22,11 +22,13 @@ func (c listCheck) listBlocks(listAt problem.Path, list *metadata.ListView, obje
 		field("endDateField", block.EndDateField, dateField)
 		field("titleField", block.TitleField, anyField)
 		field("colorField", block.ColorField, anyField)
+		field("allDayField", block.AllDayField, anyField)
 	}
 	if block := list.Kanban; block != nil {
 		at = listAt.Key("kanban")
 		c.field(at.Key("groupByField"), object, block.GroupByField, boardGroupField)
 		field("summarizeField", block.SummarizeField, numberField)
+		field("titleField", block.TitleField, anyField)
 		c.cardFields(at.Key("columns"), block, object)
 	}
 	if block := list.Gallery; block != nil {

@@ -7,12 +7,23 @@ import (
 	"github.com/draftgate/draftgate/internal/model/catalog"
 )
 
+func cel(source string) string { return `{"dialect":"cel","source":"` + source + `"}` }
+
 func flowsThatRun() map[string]flow {
 	x, readX := set(`"x":1`), tell("{x}")
 	return map[string]flow{
-		"dollars, percents and JSON in text": one(tell(`Costs $5, 100% due: ${record.amount} {"a": 1} {}`)),
-		"braces in a string of a condition":  {start: onUpdateIf(`record.subject == "a {b}"`)},
-		"optional input in a filter":         {head: `"variables":[{"name":"who","type":"text","isInput":true}]`, nodes: nodes{`n delete_record {"objectName":"ticket","multi":true,"filter":{"owner":"{who}"}}`}},
+		"the spellings of ObjectStack 18": {start: onUpdate, nodes: nodes{
+			`g get_record {"objectName":"ticket","limit":10,"outputVariable":"rows","filter":{"owner":` + cel("record.owner") + `,"due":{"$lt":` + cel("isoDate(daysFromNow(7))") + `}}}`,
+			`l loop {"collection":` + cel("rows") + `,"iteratorVariable":"row","body":` + body(`a notify {"recipients":`+cel("row.owner")+`,"title":"{{ row.subject }}","actionUrl":"/ticket/{{ row.id }}","sourceObject":"ticket","sourceId":`+cel("row.id")+`}`) + `}`,
+			`s subflow {"flowName":"add_one","input":{"amount":` + cel("record.amount") + `}}`,
+			`m map {"flowName":"tell_owner","collection":` + cel("vars.rows") + `}`,
+			`h http {"url":"https://api.example.com/{{ record.id }}","method":"POST","headers":{"X-Subject":"{{ record.subject }}"},"body":{"at":` + cel("isoDatetime(now())") + `}}`,
+			"u " + set(`"who":`+cel("current_user != null ? current_user.id : null")+`,"found":`+cel("has(vars.rows) ? vars.rows : null")),
+			`z end {"outcome":"refused","message":"Not {{ record.subject }}"}`}},
+		"inclusive decision whose conditions overlap": {start: onUpdate, nodes: nodes{`d decision {"mode":"inclusive"}`, "a " + tell("a"), "b " + tell("b")}, edges: edges{"start>d", "d>a" + when("amount > 1"), "d>b" + when("amount > 2")}},
+		"dollars, percents and JSON in text":          one(tell(`Costs $5, 100% due: ${record.amount} {"a": 1} {}`)),
+		"braces in a string of a condition":           {start: onUpdateIf(`record.subject == "a {b}"`)},
+		"optional input in a filter":                  {head: `"variables":[{"name":"who","type":"text","isInput":true}]`, nodes: nodes{`n delete_record {"objectName":"ticket","multi":true,"filter":{"owner":"{who}"}}`}},
 		"old spellings": {start: `{"object":"ticket","triggerType":"record-after-insert"}`, nodes: nodes{
 			`a get_record {"object":"ticket","filters":{"id":"{record.id}"}}`, `b notify {"to":"admin@example.com","subject":"s","body":"b","url":"/x"}`,
 			`c http_request {"url":"https://api.example.com"}`, `d subflow {"flow":"pause"}`, `e wait {"eventType":"timer","duration":"5000"}`}},
@@ -72,6 +83,7 @@ func TestFlowsThatRunRaiseNoAlarm(t *testing.T) {
 
 func TestDoubtfulFlowsGetAWarning(t *testing.T) {
 	for _, m := range []mistake{
+		{"capability on a triggered flow", flow{head: `"requiredPermissions":["setup.access"]`, start: onUpdate}, "requiredPermissions", "for everyone"},
 		{"every record", one(`delete_record {"objectName":"company","multi":true}`), "nodes.n.config.multi", "every record of company"},
 		{"every record by an empty and", one(`delete_record {"objectName":"company","multi":true,"filter":{"$and":[]}}`), "nodes.n.config.multi", "every record of company"},
 		{"input left out", flow{nodes: nodes{`n subflow {"flowName":"add_one"}`}}, "nodes.n.config.input.amount", "is null"},

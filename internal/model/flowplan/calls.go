@@ -33,6 +33,8 @@ func findCallee(c *compiler, n *node, name string) *outline {
 	switch {
 	case !def.Enabled() && c.def.Enabled():
 		c.Errorf(at, `the flow %s is %s and does not run; give it "status": "active", or call another`, problem.Quote(name), def.Status)
+	case len(def.RequiredPermissions) > 0 && !c.asSystem && !c.plan.Trigger.hasUser():
+		c.Errorf(at, `no user starts this flow, and the flow %s has requiredPermissions; give this flow "runAs": "system"`, problem.Quote(name))
 	case called.recursive:
 		c.Warnf(at, "this call leads back to this flow; make sure that a condition ends it, since a run fails at %d levels", maxCallDepth)
 	case called.depth > maxCallDepth:

@@ -121,6 +121,7 @@ func Compile(ctx *compile.Context, def *metadata.Flow) *Plan {
 	c.plan.Root = c.region(root, c.declareVariables())
 	c.declareOutputs(root)
 	c.checkAuthority()
+	c.checkRequiredPermissions()
 	warnOfTriggerLoop(c)
 
 	facts := &c.plan.Facts
@@ -178,7 +179,7 @@ func (c *compiler) buildEdges(n *node) {
 		if e.def.Condition != nil {
 			at := e.at().Key("condition")
 			g := c.condition(e.def.Condition, at)
-			if built.Condition, g.name = g.Program, e.def.ID; n.Type == "decision" && e.branch == "" {
+			if built.Condition, g.name = g.Program, e.def.ID; n.takesFirstMatch() && e.branch == "" {
 				guards = c.checkShadowing(guards, g, at)
 			}
 		}
@@ -311,5 +312,13 @@ func (c *compiler) checkAuthority() {
 		c.Errorf(c.usesData.key("flowName"), `no user starts this flow, and the flow that it calls uses records with a user's rights; give that flow "runAs": "system"`)
 	} else {
 		c.Errorf("runAs", `no user starts this flow, so the node %s would have no rights to records; give "runAs": "system"`, problem.Quote(c.usesData.ID))
+	}
+}
+
+// checkRequiredPermissions warns that a trigger ignores them. If it did not, a user without them would escape the flow's rules.
+func (c *compiler) checkRequiredPermissions() {
+	c.Capabilities("requiredPermissions", c.def.RequiredPermissions)
+	if len(c.def.RequiredPermissions) > 0 && c.plan.Trigger.Kind != Manual {
+		c.Warnf("requiredPermissions", "these limit only actions and calling flows, and the trigger starts the flow for everyone; to limit the trigger, give it a condition")
 	}
 }

@@ -31,9 +31,9 @@ type Escalation struct {
 // Deciders returns everyone who may come to be asked.
 func (s *Approval) Deciders() []Approver {
 	if e := s.Escalation; e != nil && e.Action == EscalateReassign {
-		return slices.Concat(s.Approvers, e.To)
+		return slices.Concat(s.Approvers, s.Fallback, e.To)
 	}
-	return s.Approvers
+	return slices.Concat(s.Approvers, s.Fallback)
 }
 
 func (e *Escalation) describe(w Vocabulary) string {

@@ -300,6 +300,20 @@ func TestMistakesInOtherNodes(t *testing.T) {
 	})
 }
 
+func TestMistakesInKeysOfObjectStack18(t *testing.T) {
+	ask := func(field string) flow { return flow{nodes: nodes{`n screen {"fields":[{"name":"x",` + field + `}]}`}} }
+	const manager = `[{"type":"manager"}]`
+	eachGivesOneError(t, []mistake{
+		{"unknown capability", flow{head: `"requiredPermissions":["setup.acces"]`}, "requiredPermissions.0", `"setup.access"`},
+		{"fallback to nobody", one(`approval {"approvers":` + manager + `,"onEmptyApprovers":"fallback"}`), "nodes.n.config.fallbackApprovers", "names nobody"},
+		{"fallback that is never asked", one(`approval {"approvers":` + manager + `,"fallbackApprovers":` + manager + `}`), "nodes.n.config.onEmptyApprovers", "never be asked"},
+		{"bound on text", ask(`"max":3`), "nodes.n.config.fields.x.type", "no min or max"},
+		{"bounds that cross", ask(`"type":"number","min":4,"max":3`), "nodes.n.config.fields.x.max", "swap"},
+		{"reference on text", ask(`"reference":"company"`), "nodes.n.config.fields.x.type", "no reference"},
+		{"unknown reference", ask(`"type":"lookup","reference":"compny"`), "nodes.n.config.fields.x.reference", `"company"`},
+	})
+}
+
 func TestUnsupportedFeaturesAreRefusedByName(t *testing.T) {
 	const literal = "hunter2hunter2"
 	call := func(rest string) flow { return one(`http {"method":"POST",` + rest + `}`) }

@@ -29,6 +29,8 @@ func init() {
 // Withdraw. Its outputs are "decision", which is that branch, "decidedBy", "comment", and the answers to Questions.
 type Approval struct {
 	Approvers []Approver
+	// Fallback are asked instead if nobody among Approvers may decide.
+	Fallback []Approver
 	// Behavior is first_response, unanimous, quorum or per_group.
 	Behavior     string
 	MinApprovals int
@@ -37,7 +39,7 @@ type Approval struct {
 	AllowSubmitter bool
 	// StatusField, if set, takes pending, approved and rejected.
 	StatusField string
-	// OnEmpty is admin_rescue, fail or auto_approve.
+	// OnEmpty is admin_rescue, fail, auto_approve or fallback.
 	OnEmpty string
 	// CanRevise and OnWithdraw are set if an edge leads on from the branches Revise and Withdraw.
 	CanRevise, OnWithdraw bool
@@ -61,6 +63,7 @@ func (s *Approval) describe(w Vocabulary) string {
 	return "ask " + list(s.Approvers, func(a Approver) string { return a.describe(w) }) + " for approval (" + rule + when(s.LockRecord, "; the record is locked meanwhile") +
 		when(s.AllowSubmitter, "; whoever asked may approve their own request") +
 		when(s.OnEmpty == "auto_approve", "; with no approver it counts as approved") +
+		when(len(s.Fallback) > 0, "; with no approver it asks "+list(s.Fallback, func(a Approver) string { return a.describe(w) })) +
 		when(s.RemindEvery > 0, "; reminders every "+inHours(s.RemindEvery)) + s.Escalation.describe(w) + ")"
 }
 
@@ -69,7 +72,7 @@ func (s *Approval) trace(t *usesTracer, _ *Node) {
 	if s.StatusField != "" {
 		t.uses.Writes = append(t.uses.Writes, expr.Read{Object: Subject, Field: s.StatusField})
 	}
-	for _, approver := range s.Approvers {
+	for _, approver := range slices.Concat(s.Approvers, s.Fallback) {
 		if approver.Field != "" && approver.Expression == nil {
 			t.Read(expr.Read{Object: Subject, Field: approver.Field})
 		}
@@ -134,6 +137,7 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 		for i, def := range config.Approvers {
 			step.Approvers = append(step.Approvers, compileApprover(c, def, n.key("approvers").Index(i), "value"))
 		}
+		step.Fallback = compileFallback(c, n, config)
 		step.Escalation = compileEscalation(c, n, config.Escalation)
 		checkBehavior(c, n, config, step)
 		checkStatusField(c, n, config.ApprovalStatusField)
@@ -160,6 +164,19 @@ func readApproval(c *compiler, n *node, config *metadata.ApprovalConfig) func() 
 		}
 		return step
 	}
+}
+
+func compileFallback(c *compiler, n *node, config *metadata.ApprovalConfig) (approvers []Approver) {
+	switch wanted, given := config.OnEmptyApprovers == "fallback", len(config.FallbackApprovers) > 0; {
+	case wanted && !given:
+		c.reportMissing(n, "fallbackApprovers", "the fallback names nobody; give fallbackApprovers, in the form of approvers")
+	case given && !wanted:
+		c.reportMissing(n, "onEmptyApprovers", `the fallbackApprovers would never be asked; give "onEmptyApprovers": "fallback"`)
+	}
+	for i, def := range config.FallbackApprovers {
+		approvers = append(approvers, compileApprover(c, def, n.key("fallbackApprovers").Index(i), "value"))
+	}
+	return approvers
 }
 
 func checkBehavior(c *compiler, n *node, config *metadata.ApprovalConfig, step *Approval) {

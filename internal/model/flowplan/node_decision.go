@@ -27,6 +27,7 @@ func init() {
 // DecisionConfig is the config of a decision node. Without conditions its edges decide.
 type DecisionConfig struct {
 	Conditions []DecisionCondition  `json:"conditions,omitzero" jsonschema_description:"The first that holds picks the edge with the same label."`
+	Mode       string               `json:"mode,omitzero" jsonschema:"enum=exclusive,enum=inclusive" jsonschema_description:"inclusive takes every edge whose condition holds, not only the first."`
 	Condition  *metadata.Expression `json:"condition,omitzero" jsonschema_description:"Has no effect: put a lone condition on the edge that it guards."`
 }
 
@@ -45,7 +46,17 @@ type DecisionCondition struct {
 }
 
 // Decision takes the first of Branches whose condition holds. If it has none, the conditions of its edges decide.
-type Decision struct{ Branches []Branch }
+type Decision struct {
+	Branches []Branch
+	// Inclusive takes every edge whose condition holds, not only the first.
+	Inclusive bool
+}
+
+// takesFirstMatch reports whether the node leaves by at most one of its edges that have a condition.
+func (n *Node) takesFirstMatch() bool {
+	decision, ok := n.Step.(*Decision)
+	return ok && !decision.Inclusive
+}
 
 // Branch is one labelled condition of a Decision.
 type Branch struct {
@@ -53,8 +64,14 @@ type Branch struct {
 	Condition *expr.Program
 }
 
-func (*Decision) describe(Vocabulary) string { return "take the first branch that applies" }
-func (*Decision) trace(*usesTracer, *Node)   {}
+func (s *Decision) describe(Vocabulary) string {
+	if s.Inclusive {
+		return "take every branch that applies"
+	}
+	return "take the first branch that applies"
+}
+
+func (*Decision) trace(*usesTracer, *Node) {}
 
 func readDecision(c *compiler, n *node, config *DecisionConfig) func() Step {
 	n.loneCondition = config.Condition != nil
@@ -64,7 +81,10 @@ func readDecision(c *compiler, n *node, config *DecisionConfig) func() Step {
 		}
 	}
 	return func() Step {
-		step := &Decision{}
+		step := &Decision{Inclusive: config.Mode == "inclusive"}
+		if step.Inclusive && len(config.Conditions) > 0 {
+			c.Errorf(n.key("mode"), "of labelled conditions only the first that holds is taken; put the conditions on the edges, or remove this key")
+		}
 		var guards []guard
 		for i, condition := range config.Conditions {
 			at := n.key("conditions").Index(i).Key("expression")

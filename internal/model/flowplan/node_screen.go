@@ -40,15 +40,19 @@ type ScreenConfig struct {
 
 // ScreenField is one question on a screen.
 type ScreenField struct {
-	Name         string               `json:"name" jsonschema:"required,minLength=1"`
-	Label        string               `json:"label,omitzero"`
-	Type         string               `json:"type,omitzero" jsonschema_description:"A field type; text by default."`
-	Required     bool                 `json:"required,omitzero"`
-	Options      []ScreenOption       `json:"options,omitzero"`
-	DefaultValue metadata.FlowValue   `json:"defaultValue,omitzero"`
-	Placeholder  string               `json:"placeholder,omitzero"`
-	Description  string               `json:"description,omitzero"`
-	VisibleWhen  *metadata.Expression `json:"visibleWhen,omitzero"`
+	Name           string               `json:"name" jsonschema:"required,minLength=1"`
+	Label          string               `json:"label,omitzero"`
+	Type           string               `json:"type,omitzero" jsonschema_description:"A field type; text by default."`
+	Required       bool                 `json:"required,omitzero"`
+	Options        []ScreenOption       `json:"options,omitzero"`
+	DefaultValue   metadata.FlowValue   `json:"defaultValue,omitzero"`
+	Placeholder    string               `json:"placeholder,omitzero"`
+	Description    string               `json:"description,omitzero"`
+	InlineHelpText string               `json:"inlineHelpText,omitzero"`
+	Min            *metadata.Number     `json:"min,omitzero"`
+	Max            *metadata.Number     `json:"max,omitzero"`
+	Reference      string               `json:"reference,omitzero" jsonschema_description:"The object whose records a lookup offers."`
+	VisibleWhen    *metadata.Expression `json:"visibleWhen,omitzero"`
 }
 
 // ScreenOption is one choice of a ScreenField.
@@ -190,7 +194,7 @@ func compileQuestions(c *compiler, n *node, fields []ScreenField) []Question {
 			c.Errorf(at.Key("name"), "the screen asks for %s twice; keep one", problem.Quote(f.Name))
 		}
 		asked[f.Name] = true
-		field := &metadata.Field{Name: f.Name, Label: metadata.Label(f.Label), Description: metadata.Label(f.Description), Required: f.Required}
+		field := &metadata.Field{Name: f.Name, Label: metadata.Label(f.Label), Description: metadata.Label(cmp.Or(f.InlineHelpText, f.Description)), Required: f.Required}
 		for _, option := range f.Options {
 			field.Options = append(field.Options, metadata.Option{Value: option.Value, Label: metadata.Label(cmp.Or(option.Label, option.Value))})
 		}
@@ -206,6 +210,7 @@ func compileQuestions(c *compiler, n *node, fields []ScreenField) []Question {
 		case field.Kind() != metadata.KindOption && field.Type != "" && len(f.Options) > 0:
 			c.Errorf(at.Key("type"), `a question of type %s takes no options; use the type "select"`, field.Type)
 		}
+		limitAnswer(c, field, &f, at)
 		questions[i] = Question{Field: field, Placeholder: f.Placeholder, Default: c.fieldValue(field, f.DefaultValue, at.Key("defaultValue"))}
 	}
 	c.state = n.after()
@@ -216,6 +221,21 @@ func compileQuestions(c *compiler, n *node, fields []ScreenField) []Question {
 		questions[i].VisibleWhen = c.condition(f.VisibleWhen, n.key("fields").Index(i).Key("visibleWhen")).Program
 	}
 	return questions
+}
+
+// limitAnswer gives a question its bounds, or the object that it picks from.
+func limitAnswer(c *compiler, field *metadata.Field, f *ScreenField, at problem.Path) {
+	switch {
+	case field.Type == "":
+	case (f.Min != nil || f.Max != nil) && field.Kind() != metadata.KindNumber:
+		c.Errorf(at.Key("type"), `a question of type %s takes no min or max; use the type "number"`, field.Type)
+	case f.Min != nil && f.Max != nil && f.Min.GreaterThan(f.Max.Decimal):
+		c.Errorf(at.Key("max"), "no answer fits, since max is less than min; swap them")
+	case f.Reference != "" && field.Kind() != metadata.KindReference:
+		c.Errorf(at.Key("type"), `a question of type %s takes no reference; use the type "lookup"`, field.Type)
+	case f.Reference == "" || c.NeedTarget(at.Key("reference"), f.Reference) != nil:
+		field.Min, field.Max, field.Reference = f.Min, f.Max, f.Reference
+	}
 }
 
 var answerSynonyms = map[string]metadata.FieldType{

@@ -183,9 +183,9 @@ const (
 // or the label of a decision's first true condition, or else "".
 //
 // Only the edges of that branch count. Every unconditional edge is taken. So is every edge whose condition
-// holds, except that a decision takes only the first. The default edges are taken if no condition holds.
+// holds, except that a decision takes only the first unless it is inclusive. The default edges are taken if no condition holds.
 func (n *Node) Next(next []*Node, branch string, holds func(*expr.Program) (bool, error)) ([]*Node, error) {
-	_, exclusive := n.Step.(*Decision)
+	exclusive := n.takesFirstMatch()
 	matched := false
 	for i := range n.Edges {
 		edge := &n.Edges[i]

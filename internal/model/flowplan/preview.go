@@ -20,6 +20,9 @@ func (p *Plan) InWords(words Vocabulary) string {
 	if !p.Def.Enabled() {
 		w.line("", "It is ", p.Def.Status, ", so it will not run until its status is changed.")
 	}
+	if needed := p.Def.RequiredPermissions; len(needed) > 0 {
+		w.line("", "Starting it from an action or another flow needs ", list(needed, func(name string) string { return oneLine(name, maxPhraseBytes) }), ".")
+	}
 	switch facts := &p.Facts; {
 	case p.Def.RunsAsSystem():
 		w.line("", "It runs as the system, past every user's permissions.")
@@ -150,7 +153,7 @@ func (w *previewer) regions(n *Node, number, indent string) {
 	}
 }
 
-var outcomes = map[string]string{Approve: "approved", Reject: "rejected", Revise: "sent back for revision"}
+var outcomes = map[string]string{Approve: "approved", Reject: "rejected", Revise: "sent back for revision", Withdraw: "withdrawn"}
 
 // edges writes where a run goes from a node: conditions in the order in which they are tested, defaults last.
 func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool) string) {
@@ -188,7 +191,7 @@ func (w *previewer) edges(n *Node, indent string, goTo func(to *Node, back bool)
 	switch step := n.Step.(type) {
 	case *Approval:
 		for _, name := range approvalBranches {
-			if found, _ := branch(name, outcomes[name]); !found && name != Revise {
+			if found, _ := branch(name, outcomes[name]); !found && (name == Approve || name == Reject) {
 				w.line(indent, "If ", outcomes[name], ", stop.")
 			}
 		}

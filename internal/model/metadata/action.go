@@ -48,15 +48,17 @@ type Action struct {
 	BodyShape jsontext.Value `json:"bodyShape,omitzero"`
 
 	Display
-	Variant       string       `json:"variant,omitzero" jsonschema:"enum=primary,enum=secondary,enum=danger,enum=ghost,enum=link"`
-	Component     string       `json:"component,omitzero"`
-	RefreshAfter  bool         `json:"refreshAfter,omitzero"`
-	Undoable      bool         `json:"undoable,omitzero"`
-	OpenIn        string       `json:"openIn,omitzero" jsonschema:"enum=self,enum=new-tab"`
-	OpensInNewTab bool         `json:"opensInNewTab,omitzero"`
-	NewTabURL     string       `json:"newTabUrl,omitzero"`
-	OnSuccess     shape.Object `json:"onSuccess,omitzero"`
-	ResultDialog  shape.Object `json:"resultDialog,omitzero"`
+	Variant         string       `json:"variant,omitzero" jsonschema:"enum=primary,enum=secondary,enum=danger,enum=ghost,enum=link"`
+	Component       string       `json:"component,omitzero"`
+	Execution       string       `json:"execution,omitzero" jsonschema:"enum=perRecord,enum=aggregate"`
+	OutcomeMessages shape.Object `json:"outcomeMessages,omitzero"`
+	RefreshAfter    bool         `json:"refreshAfter,omitzero"`
+	Undoable        bool         `json:"undoable,omitzero"`
+	OpenIn          string       `json:"openIn,omitzero" jsonschema:"enum=self,enum=new-tab"`
+	OpensInNewTab   bool         `json:"opensInNewTab,omitzero"`
+	NewTabURL       string       `json:"newTabUrl,omitzero"`
+	OnSuccess       shape.Object `json:"onSuccess,omitzero"`
+	ResultDialog    shape.Object `json:"resultDialog,omitzero"`
 }
 
 // JSONSchemaExtend implements jsonschema's extension hook.

@@ -50,9 +50,9 @@ type Area struct {
 
 // NavEntry is one line of a menu.
 type NavEntry struct {
-	ID                  string    `json:"id,omitzero" jsonschema_description:"Required, as is label, except on a separator."`
-	Type                string    `json:"type" jsonschema:"required,enum=object,enum=dashboard,enum=report,enum=url,enum=action,enum=group,enum=separator,enum=page,enum=component" jsonschema_description:"page and component are not supported."`
-	Label               Label     `json:"label,omitzero"`
+	ID                  string    `json:"id,omitzero" jsonschema_description:"Required, except on a separator."`
+	Type                string    `json:"type" jsonschema:"required,enum=object,enum=dashboard,enum=report,enum=url,enum=action,enum=group,enum=separator,enum=page,enum=component,enum=doc" jsonschema_description:"The menu leaves out page, component and doc."`
+	Label               Label     `json:"label,omitzero" jsonschema_description:"By default that of the object, dashboard or report."`
 	Description         Label     `json:"description,omitzero"`
 	Visible             Condition `json:"visible,omitzero" jsonschema_description:"CEL over current_user."`
 	RequiredPermissions []string  `json:"requiredPermissions,omitzero"`
@@ -71,6 +71,8 @@ type NavEntry struct {
 	Children      []NavEntry   `json:"children,omitzero"`
 	PageName      string       `json:"pageName,omitzero"`
 	ComponentRef  string       `json:"componentRef,omitzero"`
+	Book          string       `json:"book,omitzero"`
+	Doc           string       `json:"doc,omitzero"`
 	Params        shape.Object `json:"params,omitzero"`
 
 	Display
@@ -79,6 +81,11 @@ type NavEntry struct {
 	Expanded        bool           `json:"expanded,omitzero"`
 	RequiresObject  string         `json:"requiresObject,omitzero"`
 	RequiresService string         `json:"requiresService,omitzero"`
+}
+
+// IsLeftOut reports whether the entry leads to something that only ObjectStack can show.
+func (e *NavEntry) IsLeftOut() bool {
+	return e.Type == "page" || e.Type == "component" || e.Type == "doc"
 }
 
 // NavAction is the action that a menu entry runs.

@@ -42,6 +42,7 @@ type Dimension struct {
 	Field           string      `json:"field" jsonschema:"required"`
 	Label           Label       `json:"label,omitzero"`
 	Description     Label       `json:"description,omitzero"`
+	NullLabel       Label       `json:"nullLabel,omitzero"`
 	Type            string      `json:"type,omitzero" jsonschema:"enum=string,enum=number,enum=date,enum=boolean,enum=lookup"`
 	DateGranularity Granularity `json:"dateGranularity,omitzero"`
 }

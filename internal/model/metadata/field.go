@@ -101,6 +101,7 @@ type Option struct {
 	Value       string       `json:"value" jsonschema:"required" jsonschema_description:"What is stored: two or more of a-z, 0-9, _ and ., starting with a letter."`
 	Description Label        `json:"description,omitzero"`
 	Default     bool         `json:"default,omitzero"`
+	Kind        string       `json:"kind,omitzero" jsonschema:"enum=open,enum=won,enum=lost" jsonschema_description:"For display only."`
 	RenamedFrom FormerValues `json:"renamedFrom,omitzero" jsonschema_description:"Stored values that become this one."`
 	VisibleWhen Expression   `json:"visibleWhen,omitzero" jsonschema_description:"CEL over record and current_user. Also enforced on write."`
 	Display

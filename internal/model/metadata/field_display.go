@@ -16,6 +16,8 @@ type FieldDisplay struct {
 	Widget             string         `json:"widget,omitzero"`
 	Rows               int            `json:"rows,omitzero"`
 	UseGrouping        *bool          `json:"useGrouping,omitzero"`
+	DueLike            bool           `json:"dueLike,omitzero"`
+	SettledWhen        Expression     `json:"settledWhen,omitzero"`
 	DisplayField       string         `json:"displayField,omitzero"`
 	DescriptionField   string         `json:"descriptionField,omitzero"`
 	LookupColumns      []FieldRef     `json:"lookupColumns,omitzero"`

@@ -17,17 +17,18 @@ import (
 // Flow is an automation: a graph of nodes that a trigger, an action or another flow starts.
 type Flow struct {
 	Item
-	Label          string         `json:"label" jsonschema:"required"`
-	Type           string         `json:"type" jsonschema:"required,enum=autolaunched,enum=record_change,enum=schedule,enum=screen,enum=api" jsonschema_description:"The kind of flow. The start node's config decides when it runs."`
-	Status         string         `json:"status,omitzero" jsonschema:"enum=draft,enum=active,enum=obsolete,enum=invalid" jsonschema_description:"A published flow runs unless it is obsolete or invalid."`
-	Version        int            `json:"version,omitzero"`
-	RunAs          string         `json:"runAs,omitzero" jsonschema:"enum=user,enum=system" jsonschema_description:"Whose rights the data nodes have: the triggering user's (the default), or the system's, which bypass permissions."`
-	SuccessMessage string         `json:"successMessage,omitzero"`
-	ErrorMessage   string         `json:"errorMessage,omitzero"`
-	Variables      []FlowVariable `json:"variables,omitzero"`
-	ErrorHandling  *ErrorHandling `json:"errorHandling,omitzero"`
-	Nodes          []FlowNode     `json:"nodes" jsonschema:"required"`
-	Edges          []FlowEdge     `json:"edges" jsonschema:"required"`
+	Label               string         `json:"label" jsonschema:"required"`
+	Type                string         `json:"type" jsonschema:"required,enum=autolaunched,enum=record_change,enum=schedule,enum=screen,enum=api" jsonschema_description:"The kind of flow. The start node's config decides when it runs."`
+	Status              string         `json:"status,omitzero" jsonschema:"enum=draft,enum=active,enum=obsolete,enum=invalid" jsonschema_description:"A published flow runs unless it is obsolete or invalid."`
+	Version             int            `json:"version,omitzero"`
+	RunAs               string         `json:"runAs,omitzero" jsonschema:"enum=user,enum=system" jsonschema_description:"Whose rights the data nodes have: the triggering user's (the default), or the system's, which bypass permissions."`
+	RequiredPermissions []string       `json:"requiredPermissions,omitzero" jsonschema_description:"Capabilities, all needed to start it from an action or another flow."`
+	SuccessMessage      string         `json:"successMessage,omitzero"`
+	ErrorMessage        string         `json:"errorMessage,omitzero"`
+	Variables           []FlowVariable `json:"variables,omitzero"`
+	ErrorHandling       *ErrorHandling `json:"errorHandling,omitzero"`
+	Nodes               []FlowNode     `json:"nodes" jsonschema:"required"`
+	Edges               []FlowEdge     `json:"edges" jsonschema:"required"`
 	Display
 }
 

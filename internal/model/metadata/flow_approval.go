@@ -15,7 +15,8 @@ type ApprovalConfig struct {
 	LockRecord          DefaultTrue         `json:"lockRecord,omitzero" jsonschema_description:"No edits of the record or its details while the approval is pending; true by default."`
 	AllowSubmitter      bool                `json:"allowSubmitter,omitzero" jsonschema_description:"Lets the person who asked decide, if they are an approver."`
 	ApprovalStatusField string              `json:"approvalStatusField,omitzero" jsonschema_description:"A field of the record that is set to pending, approved or rejected."`
-	OnEmptyApprovers    string              `json:"onEmptyApprovers,omitzero" jsonschema:"enum=admin_rescue,enum=fail,enum=auto_approve"`
+	OnEmptyApprovers    string              `json:"onEmptyApprovers,omitzero" jsonschema:"enum=admin_rescue,enum=fail,enum=auto_approve,enum=fallback"`
+	FallbackApprovers   []Approver          `json:"fallbackApprovers,omitzero" jsonschema_description:"Asked instead, if onEmptyApprovers is fallback."`
 	MaxRevisions        *int                `json:"maxRevisions,omitzero" jsonschema:"minimum=0,maximum=99" jsonschema_description:"How often it may be sent back before it is rejected; 3 by default."`
 	DecisionOutputs     []DecisionOutput    `json:"decisionOutputs,omitzero" jsonschema_description:"What the approver enters, read as <node id>.<key>."`
 	ReminderHours       float64             `json:"reminderHours,omitzero" jsonschema:"minimum=0,maximum=8760" jsonschema_description:"Reminds those who have not decided, each time that so many hours pass."`

@@ -56,13 +56,14 @@ type Object struct {
 	SystemFields  jsontext.Value `json:"systemFields,omitzero" jsonschema_description:"No effect: every object has the system fields."`
 	Datasource    string         `json:"datasource,omitzero" jsonschema_description:"Only \"default\" is supported."`
 	External      shape.Object   `json:"external,omitzero" jsonschema_description:"Not supported."`
-	PublicSharing PublicSharing  `json:"publicSharing,omitzero" jsonschema_description:"Not supported when enabled."`
+	PublicSharing PublicSharing  `json:"publicSharing,omitzero" jsonschema_description:"No effect: there are no share links."`
 	Tenancy       Tenancy        `json:"tenancy,omitzero" jsonschema_description:"Not supported when enabled."`
 	IsSystem      bool           `json:"isSystem,omitzero" jsonschema_description:"Not supported when true."`
 
 	Display
 	HighlightFields    []string      `json:"highlightFields,omitzero"`
 	StageField         FieldOrFalse  `json:"stageField,omitzero"`
+	ImageField         string        `json:"imageField,omitzero"`
 	EditMode           string        `json:"editMode,omitzero" jsonschema:"enum=modal,enum=page"`
 	FieldGroups        []FieldGroup  `json:"fieldGroups,omitzero"`
 	ActivityMilestones []Milestone   `json:"activityMilestones,omitzero"`
@@ -76,6 +77,7 @@ type Object struct {
 // JSONSchemaExtend implements jsonschema's extension hook.
 func (Object) JSONSchemaExtend(s *jsonschema.Schema) {
 	refuseUnsupported(s, "managedBy", "limit who writes the records with permission sets or enable.apiMethods")
+	refuseUnsupported(s, "membershipKeys", "a row policy cannot read such keys, so share records through a sharing_rule")
 	refuseUnsupported(s, "lifecycle", "delete old records with a scheduled flow")
 	refuseUnsupported(s, "fileAccessDelegate", "a file field follows the access to its record, so remove it")
 }
@@ -160,7 +162,7 @@ func (f Features) Allows(method APIMethod) bool {
 // PublicSharing is a policy for share links.
 type PublicSharing struct {
 	Enabled            bool       `json:"enabled,omitzero"`
-	AllowedAudiences   []string   `json:"allowedAudiences,omitzero"`
+	AllowedAudiences   []string   `json:"allowedAudiences,omitzero" jsonschema:"enum=public,enum=link_only,enum=signed_in,enum=email"`
 	AllowedPermissions []string   `json:"allowedPermissions,omitzero"`
 	MaxExpiryDays      int        `json:"maxExpiryDays,omitzero"`
 	RedactFields       []string   `json:"redactFields,omitzero"`

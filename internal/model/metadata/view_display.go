@@ -11,6 +11,7 @@ import (
 type Kanban struct {
 	GroupByField   string   `json:"groupByField" jsonschema:"required" jsonschema_description:"The field whose values are the lanes."`
 	Columns        []string `json:"columns" jsonschema:"required" jsonschema_description:"The fields on each card, not the lanes."`
+	TitleField     string   `json:"titleField,omitzero"`
 	SummarizeField string   `json:"summarizeField,omitzero"`
 }
 
@@ -28,6 +29,7 @@ type Calendar struct {
 	StartDateField string `json:"startDateField" jsonschema:"required"`
 	EndDateField   string `json:"endDateField,omitzero"`
 	TitleField     string `json:"titleField,omitzero"`
+	AllDayField    string `json:"allDayField,omitzero"`
 	ColorField     string `json:"colorField,omitzero"`
 }
 

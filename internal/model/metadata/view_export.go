@@ -18,3 +18,9 @@ func (d *ListDisplay) Exports(format string) bool {
 	}
 	return slices.ContainsFunc(formats.Array(), func(offered gjson.Result) bool { return offered.Str == format })
 }
+
+// EditsInPlace reports whether a list's cells can be edited. Either of two keys switches that off.
+func (d *ListDisplay) EditsInPlace() bool {
+	editInline := gjson.GetBytes(d.UserActions, "editInline")
+	return d.InlineEdit.On() && (editInline.Bool() || !editInline.Exists())
+}

@@ -19,6 +19,7 @@ func judgeFlow(j *judgement, before, after *metadata.Flow) {
 	if plan == nil {
 		return
 	}
+	j.droppedCapabilities("", problem.Termf("Starting %s", j.flow(j.key.Name)), orZero(before).RequiredPermissions, after.RequiredPermissions)
 	j.starters()
 	var run reach
 	run.addCall(j.next, j.key.Name, plan.Trigger.Object)

@@ -182,6 +182,23 @@ func TestTheMenuFollowsTheAppAndTheVisitorsRights(t *testing.T) {
 	member.get("/objects/task", "Gone tasks", "!Salaries", "!Pay<", "!New Task")
 }
 
+func TestAMenuLeavesOutPagesAndBorrowsLabels(t *testing.T) {
+	p := publish(t, "object/task", task, "object/deal", `{"pluralLabel":"Open deals","fields":{"name":{"type":"text"}}}`,
+		"app/work", `{"label":"Work","navigation":[{"id":"start","type":"page","label":"Start here","pageName":"start"},{"id":"deals","type":"object","objectName":"deal"}]}`)
+	p.get("/objects/task", "Open deals", "!Start here")
+}
+
+func TestEitherKeySwitchesOffEditingInAList(t *testing.T) {
+	p := publish(t, "object/task", task, "view/task", `{"list":{"columns":["title","size"],"userActions":{"editInline":true}},
+		"listViews":{"old":{"columns":["title","size"],"inlineEdit":false},"new":{"columns":["title","size"],"userActions":{"editInline":false}}}}`)
+	p.addOne("task", map[string]any{"title": "Kept"})
+	for view, want := range map[string]bool{"default": true, "old": false, "new": false} {
+		if got := strings.Contains(p.expect("GET", "/objects/task?view="+view, "", http.StatusOK).Body.String(), "data-was"); got != want {
+			t.Errorf("the list %s has cells to edit: %v", view, got)
+		}
+	}
+}
+
 func TestKeysThatOrderAndName(t *testing.T) {
 	p := publish(t, "object/deal", `{"fields":{"name":{"type":"text"},"size":{"type":"number","group":"money_matters"}}}`,
 		"dashboard/wall", `{"label":"Wall","widgets":[],"refreshIntervalSeconds":1}`,

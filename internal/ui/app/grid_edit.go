@@ -24,7 +24,7 @@ type cellEdit struct{ Text, Was string }
 // offerEditing gives the grid's columns their inputs, and marks the cells that the user may change.
 func (v listBuilder) offerEditing(g *grid, selected listing, found []*records.Record) (err error) {
 	o := selected.object
-	if v.inert || !selected.list.InlineEdit.On() {
+	if v.inert || !selected.list.EditsInPlace() {
 		return nil
 	}
 	changeable, err := v.mayChange("edit", o, found)

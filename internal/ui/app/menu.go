@@ -131,11 +131,11 @@ func (v menuBuilder) entries(app string, compiled *compile.CompiledApp, navigati
 	afterGroup := false
 	for i := range navigation {
 		def := &navigation[i]
-		if !v.rights.Has(def.RequiredPermissions...) || !v.shows(nil, compiled.VisibleWhen[def.ID]) {
+		if def.IsLeftOut() || !v.rights.Has(def.RequiredPermissions...) || !v.shows(nil, compiled.VisibleWhen[def.ID]) {
 			continue
 		}
 		children := v.entries(app, compiled, def.Children)
-		e := entry{Label: string(def.Label), NewTab: def.Target == "_blank"}
+		e := entry{Label: v.labelOfEntry(def), NewTab: def.Target == "_blank"}
 		switch e.URL, e.Icon = v.destination(app, def); {
 		case def.Type == "group":
 			entries, afterGroup = append(entries, headed(e.Label, children)...), true
@@ -147,6 +147,20 @@ func (v menuBuilder) entries(app string, compiled *compile.CompiledApp, navigati
 		}
 	}
 	return entries
+}
+
+// labelOfEntry falls back on the label of what the entry opens.
+func (v menuBuilder) labelOfEntry(def *metadata.NavEntry) string {
+	switch {
+	case def.Label != "":
+	case def.ObjectName != "":
+		return v.object(def.ObjectName).Plural
+	case def.DashboardName != "":
+		return v.data.Catalog.Label(metadata.Key{Type: metadata.TypeDashboard, Name: def.DashboardName})
+	case def.ReportName != "":
+		return v.data.Catalog.Label(metadata.Key{Type: metadata.TypeReport, Name: def.ReportName})
+	}
+	return string(def.Label)
 }
 
 // destination is where an entry leads, or nowhere if the user may not go there.
