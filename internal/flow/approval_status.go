@@ -29,20 +29,97 @@ func (p pendingField) key(runID ...string) []byte {
 	return pendingFields.Key(append([]string{p.RecordID, p.Field}, runID...)...)
 }
 
-// setStatus writes the status field of the frame's approval, if that has one.
-func setStatus(g *segment, f *frame, step *flowplan.Approval, status string) (err error) {
+func statusField(g *segment, f *frame, step *flowplan.Approval) fieldID {
+	return namingIn(g.data.Catalog, f.object).id(f.names.live(g.data.Catalog, f.object, step.StatusField))
+}
+
+// setStatus writes the status field of the frame's approval, if that has one. It holds "approved" back while
+// a further approval may write the same field, so that nothing acts on a record that is only half approved.
+func setStatus(g *segment, f *frame, step *flowplan.Approval, status string) error {
 	if step.StatusField == "" {
 		return nil
 	}
-	name := f.names.live(g.data.Catalog, f.object, step.StatusField)
-	p := pendingField{Object: f.object, RecordID: f.id, Field: namingIn(g.data.Catalog, f.object).id(name)}
+	field := statusField(g, f, step)
+	f.heldBack = without(f.heldBack, field)
+	if status == approval.StatusAfter(flowplan.Approve) {
+		ahead := slices.Clone(f.pending)
+		for _, edge := range f.node.Edges {
+			if edge.Branch == flowplan.Approve {
+				ahead = append(ahead, edge.To)
+			}
+		}
+		if leadsToApproval(g, f, ahead, field) {
+			f.heldBack, status = append(f.heldBack, field), approval.Pending
+		}
+	}
+	return putStatus(g, f, field, status)
+}
+
+// without returns a copy, because a checkpoint may share the list.
+func without(fields []fieldID, field fieldID) []fieldID {
+	return slices.DeleteFunc(slices.Clone(fields), func(other fieldID) bool { return other == field })
+}
+
+// leadsToApproval reports whether a run can get from some nodes to an approval with the given status field.
+func leadsToApproval(g *segment, f *frame, from []*flowplan.Node, field fieldID) bool {
+	ahead := slices.Clone(from)
+	for i := 0; i < len(ahead); i++ {
+		if step, ok := ahead[i].Step.(*flowplan.Approval); ok && step.StatusField != "" && statusField(g, f, step) == field {
+			return true
+		}
+		for _, edge := range ahead[i].Edges {
+			if !slices.Contains(ahead, edge.To) {
+				ahead = append(ahead, edge.To)
+			}
+		}
+	}
+	return false
+}
+
+// finishApproving writes each "approved" that was held back, once the run has passed by the further approvals.
+func finishApproving(g *segment, f *frame) error {
+	for _, field := range f.heldBack {
+		if leadsToApproval(g, f, f.pending, field) {
+			continue
+		}
+		f.heldBack = without(f.heldBack, field)
+		p := pendingField{Object: f.object, RecordID: f.id, Field: field}
+		now, err := readStatus(g, f.call, p)
+		if err != nil {
+			return err
+		}
+		// A value that a step has written since stays. One that a failure has put back does not.
+		if now != approval.Pending && g.pendingAt(p) >= 0 {
+			continue
+		}
+		if err := putStatus(g, f, field, approval.StatusAfter(flowplan.Approve)); err != nil {
+			return err
+		}
+		if f.paused { // people's decision stands, even if a later node fails
+			g.keepWrites()
+			g.keepAnswer(restart{From: fromTurn})
+			g.lastingSteps = g.stepCount()
+		}
+	}
+	return nil
+}
+
+// pendingAt returns the field's index among those that the run has left pending, or -1.
+func (r *run) pendingAt(p pendingField) int {
+	return slices.IndexFunc(r.Pending, func(other pendingField) bool { return other.RecordID == p.RecordID && other.Field == p.Field })
+}
+
+func putStatus(g *segment, f *frame, field fieldID, status string) (err error) {
+	p := pendingField{Object: f.object, RecordID: f.id, Field: field}
 	if p.Before, err = readStatus(g, f.call, p); err != nil {
 		return err
 	}
-	if err := writeStatus(g, f.call, p, status); err != nil || g.dry != nil {
-		return err
+	if p.Before != status || g.pendingAt(p) < 0 {
+		if err := writeStatus(g, f.call, p, status); err != nil {
+			return err
+		}
 	}
-	at := slices.IndexFunc(g.Pending, func(other pendingField) bool { return other.RecordID == p.RecordID && other.Field == p.Field })
+	at := g.pendingAt(p)
 	if status == approval.Pending {
 		if g.tx().Put(p.key(g.id()), nil); at < 0 {
 			g.Pending = append(g.Pending, p)

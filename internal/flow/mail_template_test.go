@@ -134,7 +134,9 @@ func TestATemplateReachesACustomerWithItsFileAndNoLinkToTheConsole(t *testing.T)
 	w.create("ticket", `{"subject":"A link","quote":"https://files.example.com/q.pdf"}`)
 	w.contains("a link in a file's place", w.received(server)["customer@example.com"].text(), "https://files.example.com/q.pdf")
 	w.create("ticket", `{"subject":"Large","quote":"`+w.upload("large.txt", strings.Repeat("x", 16<<20+1))+`"}`)
-	w.equal("mails with too large a file", len(w.received(server)), 0)
+	mails = w.received(server)
+	w.equal("mails with too large a file", len(mails), 1)
+	w.contains("the only mail", mails["admin@example.com"].text(), "/console/app/runs/")
 	w.contains("the failure", w.runs("f")[0].Error, "attach fewer or smaller")
 }
 

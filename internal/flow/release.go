@@ -41,9 +41,17 @@ type waiter struct {
 
 // waiters returns the runs that wait in the given flow, including as a subflow. With no flow it returns
 // all waiting runs.
-func waiters(tx store.Reader, flow ...string) (all []waiter, err error) {
-	err = tx.Scan(store.Prefix(waitingIn.Key(flow...)), func(key, rename []byte) bool {
-		parts := splitKey(key[len(waitingIn):])
+func waiters(tx store.Reader, flow ...string) ([]waiter, error) {
+	return runsIn(tx, waitingIn, flow...)
+}
+
+// runsIn returns the runs of waitingIn or failedIn, with the versions in which they may go on.
+func runsIn(tx store.Reader, users store.Space, flow ...string) (all []waiter, err error) {
+	err = tx.Scan(store.Prefix(users.Key(flow...)), func(key, rename []byte) bool {
+		if string(rename) == withdrawn {
+			return true
+		}
+		parts := splitKey(key[len(users):])
 		number, _ := strconv.ParseUint(string(rename), 10, 64) // an empty value means 0
 		all = append(all, waiter{string(parts[1]), version{Flow: string(parts[0]), Digest: string(parts[2]), Rename: number}})
 		return true

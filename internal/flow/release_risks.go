@@ -8,8 +8,8 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
-// Exposures returns, by item, the risks that the release creates through the data that waiting runs will
-// pass on when they resume.
+// Exposures returns, by item, the risks that the release creates through the data that runs will
+// pass on when they resume or are retried.
 func (r Release) Exposures(tx store.Reader) (map[metadata.Key][]risk.Risk, error) {
 	if !slices.ContainsFunc(r.Items, func(item metadata.Key) bool {
 		return item.Type == metadata.TypeFlow || item.Type == metadata.TypeObject
@@ -23,12 +23,16 @@ func (r Release) Exposures(tx store.Reader) (map[metadata.Key][]risk.Risk, error
 	return risk.OfWaiting(r.Before, r.After, r.Items, waiting), err
 }
 
-// outliving returns the flow versions in which runs will still wait after the release, once for each
+// outliving returns the flow versions in which waiting or failed runs can go on after the release, once for each
 // object that their records may belong to. It omits a published version whose trigger names an object,
 // because the risk check of the catalog covers that.
 func (r Release) outliving(tx store.Reader) (waiting []risk.Waiting, err error) {
 	all, err := waiters(tx)
-	if err != nil || len(all) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	failed, err := runsIn(tx, failedIn)
+	if all = append(all, slices.DeleteFunc(failed, r.withdraws)...); err != nil || len(all) == 0 {
 		return nil, err
 	}
 	cancelled := map[string]bool{}
@@ -73,4 +77,11 @@ func (r Release) outliving(tx store.Reader) (waiting []risk.Waiting, err error) 
 		}
 	}
 	return waiting, nil
+}
+
+// withdraws reports whether the release rolls back the version in which a run has failed.
+func (r Release) withdraws(failed waiter) bool {
+	item := flowKey(failed.Flow)
+	before := r.Before.Get(item)
+	return r.IsRollback && before != nil && digestOf(before) == failed.Digest && slices.Contains(r.Items, item)
 }

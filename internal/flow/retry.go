@@ -93,6 +93,10 @@ func (s *Service) retry(data *records.Session, run *parked) (*Retried, error) {
 	if err != nil {
 		return nil, err
 	}
+	barred, err := withdrawnPins(data.Tx, run)
+	if err != nil {
+		return nil, err
+	}
 	run.deleteState(data.Tx, failedIn)
 	data.Tx.Delete(failures.Key(e.Flow, e.ID))
 	result, failedNode := &Retried{RunID: e.ID}, e.FailedNode
@@ -109,7 +113,7 @@ func (s *Service) retry(data *records.Session, run *parked) (*Retried, error) {
 	} else {
 		var g *segment
 		if g, err = s.resume(data, run, how.goOn); err == nil {
-			e = &g.entry
+			e, err = &g.entry, withdrawAgain(data.Tx, barred)
 		}
 	}
 	result.OK, result.Status, result.Error = e.Status != Failed, e.Status, e.Error
@@ -154,8 +158,36 @@ func startAgain(g *segment, c *call, admitted bool) error {
 	return err
 }
 
-// withdrawn is the value of a key of failedIn once its version has been rolled back.
+// withdrawn is the value of a key of failedIn if the run may not go on in that version: it has been rolled back,
+// or the run would begin anew.
 const withdrawn = "withdrawn"
+
+// withdrawnPins returns those of a failed run's keys in failedIn whose version has been rolled back.
+func withdrawnPins(tx store.Reader, run *parked) (keys [][]byte, err error) {
+	for _, frame := range run.saved.Frames {
+		if c := frame.Call; c != nil && run.saved.Restart.From != fromStart {
+			key := failedIn.Key(c.Flow, run.entry.ID, c.Digest)
+			if pin, err := tx.Get(key); err != nil {
+				return nil, err
+			} else if string(pin) == withdrawn {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys, nil
+}
+
+// withdrawAgain marks the keys that a retry has stored anew, because it failed at the same checkpoint.
+func withdrawAgain(tx store.Writer, keys [][]byte) error {
+	for _, key := range keys {
+		if pin, err := tx.Get(key); err != nil {
+			return err
+		} else if pin != nil {
+			tx.Put(key, []byte(withdrawn))
+		}
+	}
+	return nil
+}
 
 // versionsToRetry chooses the version in which each flow of a checkpoint goes on: the published one if it fits.
 func versionsToRetry(data *records.Session, run *parked) (map[*savedCall]version, error) {
@@ -186,7 +218,7 @@ func versionsToRetry(data *records.Session, run *parked) (map[*savedCall]version
 		pin, err := data.Tx.Get(failedIn.Key(c.Flow, run.entry.ID, c.Digest))
 		if err != nil {
 			return nil, err
-		} else if string(pin) == withdrawn || from == fromStart {
+		} else if string(pin) == withdrawn {
 			return nil, problem.Refuse(problem.Conflict, "runId", "the published version of the flow %s does not fit this run, whose own is no longer in force; dismiss the run, and start the flow anew", flowTerm(data.Catalog, c.Flow))
 		}
 		chosen[c] = c.version

@@ -11,6 +11,7 @@ import (
 	"github.com/draftgate/draftgate/internal/data/records"
 	"github.com/draftgate/draftgate/internal/flow"
 	"github.com/draftgate/draftgate/internal/model/metadata"
+	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/store"
 )
@@ -265,4 +266,45 @@ func TestLongWorkGoesOnWithTheRecordsThatAreLeft(t *testing.T) {
 	w.after(0)
 	w.equal("the records, of which the first is not changed again", w.countNotes("n==7"), moreThanATurn-1)
 	w.wantNoCheckpoints()
+}
+
+func TestARetryThatFailsAgainLeavesARolledBackVersionOutOfForce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Publish(newFlow("f", asSystem, onCreate, "", timer("wait", "PT1S"), gate, passGate))
+	bad := w.Publish(newFlow("f", asSystem, onCreate, "", timer("wait", "PT1S"), gate, passGate, write("bad", "bad")))
+	w.create("ticket", `{"subject":"a"}`)
+	w.settle()
+	w.Rollback(bad)
+	w.equal("the retry on the earlier version", w.retry().Status, flow.Failed)
+	w.Publish(newFlow("f", asSystem, onCreate, "", write("a", "a")))
+	w.create("note", `{"text":"open"}`)
+	_, err := w.Flows.Retry(t.Context(), w.Admin, w.runs("f")[0].ID)
+	w.refused(err, problem.Conflict, "no longer in force")
+}
+
+func TestAReleaseCountsWhatAFailedRunCouldPassOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Patch(metadata.TypeObject, "ticket", `{"fields":{"shown":{"type":"formula","expression":"1"}}}`)
+	send := w.host.post("call", "/{record.shown}", "")
+	w.Publish(newFlow("f", "", onCreate, "", timer("wait", "PT1S"), broken("x"), send), newFlow("at_once", "", onCreate, "", broken("x"), send))
+	w.create("ticket", `{"subject":"a"}`)
+	w.settle()
+	w.Publish(newFlow("f", "", onCreate, "", write("a", "a")), newFlow("at_once", "", onCreate, "", write("a", "a")))
+	w.Patch(metadata.TypeObject, "ticket", `{"fields":{"shown":{"expression":"record.salary"}}}`)
+	ticket := metadata.Key{Type: metadata.TypeObject, Name: "ticket"}
+	release := flow.Release{Before: w.Snapshot().Live, After: w.Snapshot().DraftView(), Items: []metadata.Key{ticket}}
+	needsAdmin := func() (needed bool) {
+		w.must(w.DB.View(t.Context(), func(tx store.Reader) error {
+			risks, err := release.Exposures(tx)
+			needed = risk.NeedsAdmin(risks[ticket])
+			return err
+		}))
+		return needed
+	}
+	w.equal("an admin is needed", needsAdmin(), true)
+	// The other run would begin anew, on the published version.
+	w.must(w.Flows.Dismiss(t.Context(), w.Admin, w.wantRun("f", flow.Failed, "").ID))
+	w.equal("an admin is needed after the dismissal", needsAdmin(), false)
 }

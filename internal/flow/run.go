@@ -54,6 +54,8 @@ type call struct {
 	paused bool
 	// revisions counts, by approval node, how often the record was sent back.
 	revisions map[string]int
+	// heldBack are the status fields that stay pending after an approval, since a further one may follow.
+	heldBack []fieldID
 }
 
 // subject is the record that a flow is about. Without an object it is plain data, or nil.

@@ -61,6 +61,7 @@ type savedCall struct {
 	Attempts  int            `json:"attempts,omitzero"`
 	Paused    bool           `json:"paused,omitzero"`
 	Revisions map[string]int `json:"revisions,omitzero"`
+	HeldBack  []fieldID      `json:"heldBack,omitempty"`
 }
 
 // save stores the run's frames, and the definitions that they need.
@@ -99,7 +100,7 @@ func (g *segment) pack() (*savedRun, error) {
 				version: f.version, Object: f.object, RecordID: f.id,
 				Record: p.pack(f.record), Previous: p.pack(f.previous), Original: p.pack(f.original),
 				Vars: p.pack(f.vars), Inputs: p.pack(f.inputs),
-				Attempts: f.attempts, Paused: f.paused, Revisions: f.revisions,
+				Attempts: f.attempts, Paused: f.paused, Revisions: f.revisions, HeldBack: f.heldBack,
 			}
 		}
 		saved.Frames = append(saved.Frames, frame)
@@ -127,7 +128,11 @@ func (g *segment) putState(saved *savedRun, users store.Space) error {
 	g.tx().Put(states.Key(g.id()), raw)
 	for _, frame := range saved.Frames {
 		if c := frame.Call; c != nil {
-			g.tx().Put(users.Key(c.Flow, g.id(), c.Digest), strconv.AppendUint(nil, c.Rename, 10))
+			pin := strconv.AppendUint(nil, c.Rename, 10)
+			if saved.Restart != nil && saved.Restart.From == fromStart {
+				pin = []byte(withdrawn)
+			}
+			g.tx().Put(users.Key(c.Flow, g.id(), c.Digest), pin)
 		}
 	}
 	return nil
@@ -289,7 +294,7 @@ func (g *segment) restore(saved *savedRun) (err error) {
 				return stopped(problem.Conflict, "the version of the flow%s with which the run started no longer fits the %s", problem.ForAgents(" "+s.Flow), problem.Either("schema: "+why.Message, "app"))
 			}
 			c = &call{
-				plan: flow.plan, names: flow.names, version: s.version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions,
+				plan: flow.plan, names: flow.names, version: s.version, attempts: s.Attempts, paused: s.Paused, revisions: s.Revisions, heldBack: s.HeldBack,
 				subject: subject{object: s.Object, id: s.RecordID, record: unpack(s.Record), previous: unpack(s.Previous), original: unpack(s.Original)},
 			}
 			c.vars, _ = unpack(s.Vars).(map[string]any)

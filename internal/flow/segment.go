@@ -151,6 +151,11 @@ func (g *segment) drive(first func() error) error {
 // step runs the next node of the innermost graph, or leaves that graph.
 func (g *segment) step() error {
 	f := g.top()
+	if f.isRoot && len(f.heldBack) > 0 {
+		if err := finishApproving(g, f); err != nil {
+			return err
+		}
+	}
 	if len(f.pending) == 0 {
 		return g.leave()
 	}

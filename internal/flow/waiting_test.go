@@ -65,7 +65,8 @@ func TestRemovingAFlowCancelsItsRuns(t *testing.T) {
 			remove(w, number)
 			w.wantRun("f", flow.Failed, "cancelled because")
 			w.update("ticket", id, `{"subject":"no longer locked"}`)
-			w.wantNothingLeft()
+			w.contains("the submitter's inbox", w.inbox(w.Admin), "Your request was cancelled")
+			w.wantOnlySpaces("rn")
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
-// Waiting is a version of a flow that has waiting runs. After a release they resume in that version, even if the flow
+// Waiting is a version of a flow that has waiting or failed runs. After a release they go on in that version, even if the flow
 // has changed, but they read the new fields and call the new versions of other flows.
 type Waiting struct {
 	Plan *flowplan.Plan
@@ -60,7 +60,7 @@ func (w Waiting) outlet(next *catalog.Catalog) *outlet {
 			uses.Reads = append(uses.Reads, expr.Read{Object: f.Object, Field: name})
 		}
 	}
-	o := &outlet{noun: "work that waiting runs have left in the flow", name: named(w.Plan.Def.Name, w.Plan.Def.Label)}
+	o := &outlet{noun: "work that failed or waiting runs have left in the flow", name: named(w.Plan.Def.Name, w.Plan.Def.Label)}
 	o.addUses(next, w.Plan, &uses, w.Object)
 	return o
 }
