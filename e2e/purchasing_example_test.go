@@ -3,66 +3,144 @@ package e2e
 import (
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/draftgate/draftgate/internal/testing/browser"
 	"github.com/draftgate/draftgate/internal/testing/harness"
 )
 
-func TestThePurchasingExampleTakesARequestToItsOrder(t *testing.T) {
+// linkInMail waits for a mail to name@example.com that has all the texts, and returns its first link.
+func linkInMail(t *testing.T, box *harness.Mailbox, name string, texts ...string) (link string) {
+	t.Helper()
+	harness.Eventually(t, name+" has a mail with "+strings.Join(texts, ", "), func() bool {
+		return slices.ContainsFunc(box.Received(name+"@example.com"), func(mail string) bool {
+			link = regexp.MustCompile(`http://\S+/console/\S+`).FindString(mail)
+			return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(mail, text) })
+		})
+	})
+	return link
+}
+
+func TestThePurchasingExampleFromInvitationToExport(t *testing.T) {
 	if stdout, stderr, exitCode := harness.CLI(t, "check", "--json", "../examples/purchasing"); exitCode != 0 || strings.Contains(stdout, `"message"`) {
 		t.Fatalf("check: %s%s", stdout, stderr)
 	}
+	box := harness.NewMailbox(t)
 	s := harness.Start(t)
+	s.Flags = append([]string{"--public-url=" + s.URL}, box.Flags...)
+	s.Restart()
 	s.Admin.PostForm("/console/example", url.Values{"example": {"purchasing"}})
 	s.Admin.Publish()
-	ann, boss, finance, deputy := s.NewUser("ann", "member"), s.NewUser("boss", "member"), s.NewUser("finance", "member"), s.NewUser("deputy", "member", "purchase_finance")
-	s.Admin.Must("PATCH", "/api/v1/users/"+ann.UserID, `{"manager":"`+boss.UserID+`"}`)
-	s.Admin.Must("PATCH", "/api/v1/users/"+finance.UserID, `{"positions":["purchase_finance"]}`)
+
+	// Ann asks, Ben is her manager, and Fay works in finance.
+	join := func(name, members string) (*browser.Tab, *harness.Client) {
+		mailbox := strings.ToLower(name)
+		s.Admin.Must("POST", "/api/v1/users", `{"email":"`+mailbox+`@example.com","role":"member"`+members+`}`)
+		tab := browser.Open(t, s.URL)
+		tab.Visit(linkInMail(t, box, mailbox, "token="))
+		tab.Fill("[name=name]", name)
+		tab.Fill("[name=password]", harness.Password)
+		tab.Follow("#join button")
+		tab.Expect("Your password is set")
+		return tab, s.SignIn(mailbox + "@example.com")
+	}
+	ben, bensAPI := join("Ben", "")
+	fay, faysAPI := join("Fay", `,"positions":["purchase_finance"]`)
+	ann, annsAPI := join("Ann", `,"manager":"`+bensAPI.UserID+`"`)
 
 	// A vendor signs up, and can be chosen once finance has approved it.
 	signUp := url.Values{"f.name": {"Acme"}, "was.name": {""}, "f.email": {"acme@example.com"}, "was.email": {""}}
 	hasStatus(t, s.Anonymous().With("Content-Type", "application/x-www-form-urlencoded").Do("POST", "/forms/vendor-sign-up", signUp.Encode()), http.StatusSeeOther)
-	values := `{"title":"Laptops","department":"engineering","vendor":"` + finance.Must("GET", "/api/v1/approvals", nil).Get("approvals.0.recordId").Str + `"}`
-	hasStatus(t, ann.Do("POST", "/api/v1/data/purchase_request", values), http.StatusUnprocessableEntity, "that finance has approved")
-	approveOldest(finance)
-	id := addRecord(ann, "purchase_request", values)
-	request, page := "/api/v1/data/purchase_request/"+id, "/console/app/objects/purchase_request/"+id
-	line := "/api/v1/data/purchase_line/" + addRecord(ann, "purchase_line", `{"request":"`+id+`","item":"Laptop","quantity":2,"price":900}`)
-	run := func(action string) string { return `{"actionName":"` + action + `","recordId":"` + id + `"}` }
-	if got := ann.Do("POST", "/api/v1/actions/run", run("purchase_submit")); !strings.Contains(got.Body, "Attach a quote") {
-		t.Fatal(got)
+	ann.Visit("/console/app/create/purchase_request")
+	ann.Fill(input("title"), "Laptops")
+	ann.Fill(input("department"), "engineering")
+	ann.Fill(input("vendor"), faysAPI.Must("GET", "/api/v1/approvals", nil).Get("approvals.0.recordId").Str)
+	ann.Click(input("purchase_line.request.~0.item"))
+	ann.Type("Laptop\t2\t900")
+	ann.Fill(input("purchase_line.request.~1.item"), "Docking station")
+	ann.Fill(input("purchase_line.request.~1.price"), "150")
+	harness.Eventually(t, "the lines are added up", func() bool { return strings.Contains(ann.Text(".lines tfoot"), "$1,950.00") })
+	ann.CheckUsable("purchasing-form")
+	ann.Follow("#submit")
+	ann.Expect("that finance has approved")
+	const approve, submit = "[value=approve]", `[formaction*=purchase_submit]`
+	fay.Visit(linkInMail(t, box, "fay", "A flow asks for your approval"))
+	fay.Follow(approve)
+	ann.Follow("#submit")
+	page, _, _ := strings.Cut(ann.URL(), "?")
+	id := page[strings.LastIndexByte(page, '/')+1:]
+
+	ann.Follow(submit)
+	ann.Expect("Attach a quote")
+	ann.Visit(page)
+	ann.Follow(linkTo("/edit"))
+	ann.Choose("[type=file]", onDisk(t, "quote.pdf", pdf(99)))
+	ann.Follow("#submit")
+	ann.Follow(submit)
+	ann.Expect("Pending", "Waits for", "Ben")
+
+	ben.Visit(linkInMail(t, box, "ben", "Ann asks for your approval"))
+	ben.Expect("Docking station", "$1,950.00")
+	if ben.Download("main a:has(.file)", "quote.pdf") != pdf(99) {
+		t.Error("the approver gets another file than the quote")
 	}
-	ann.Must("PATCH", request, `{"quote":"`+upload(ann, "quote.pdf", pdf(99))+`"}`)
-	ann.Must("POST", "/api/v1/actions/run", run("purchase_submit"))
-	wantJSONAt(t, boss.Must("GET", request, nil), "[status,total]", `["pending",1800]`)
-	boss.Must("POST", "/api/v1/approvals/"+boss.Must("GET", "/api/v1/approvals", nil).Get("approvals.0.id").Str, `{"decision":"approve","comment":"The old ones are slow."}`)
+	ben.Fill("[name=comment]", "The old ones are slow.")
+	ben.Follow(approve)
+	linkInMail(t, box, "ann", "Ben approved your request. It now waits for a further approval.", "The old ones are slow.")
+	ann.Visit("/console/app/inbox")
+	ann.Expect("Your requests", "Waits for Finance", "The old ones are slow.")
+	ann.CheckUsable("purchasing-inbox")
 
-	own := openAs(t, s, "ann")
-	own.Visit("/console/app/inbox")
-	own.Expect("Your requests", "Waits for Finance", "The old ones are slow.", "waits for a further approval")
-	own.CheckUsable("app-inbox-own-requests")
+	// Finance has a question before it decides.
+	fay.Visit(page)
+	fay.Click("[name=text]")
+	fay.Type("Is delivery included? @An")
+	fay.Click("#mentions button")
+	fay.Follow("#comment")
+	ann.Visit(linkInMail(t, box, "ann", "Is delivery included? @Ann"))
+	ann.Expect("Fay commented", "Notified Ann", "Waits for Finance")
+	ann.CheckUsable("purchasing-record")
+	fay.Visit(linkInMail(t, box, "fay", "Ann asks for your approval"))
+	fay.Expect("Laptop", "quote.pdf", "The old ones are slow.")
+	fay.CheckUsable("purchasing-second-approval")
+	fay.Fill("[name=comment]", "Within the budget.")
+	fay.Follow(approve)
+	ann.Visit(linkInMail(t, box, "ann", "Fay approved your request.", "Within the budget."))
+	ann.Expect("Laptops", "Approved", "Within the budget.")
+	line := annsAPI.Must("GET", "/api/v1/data/purchase_line", nil).Get("records.0.id").Str
+	hasStatus(t, annsAPI.Do("PATCH", "/api/v1/data/purchase_line/"+line, `{"price":9000}`), http.StatusConflict, "locked")
+	hasStatus(t, annsAPI.Do("POST", "/api/v1/actions/run", `{"actionName":"purchase_mark_ordered","recordId":"`+id+`"}`), http.StatusForbidden)
 
-	tab := openAs(t, s, "finance")
-	tab.Visit(page)
-	tab.Follow("#requests a.primary")
-	tab.Expect("Laptop", "quote.pdf", "The old ones are slow.")
-	tab.CheckUsable("app-approval-second-step")
-	tab.Follow("#hand-on")
-	tab.Fill(input("to"), deputy.UserID)
-	tab.CheckUsable("app-approval-hand-on")
-	tab.Follow("#submit")
-	tab.Expect("Handed on.")
-	own.Visit(page)
-	own.Expect("Waits for", "Handed on", "deputy")
-	own.CheckUsable("app-record-awaiting-approval")
-	wantJSONAt(t, approveOldest(deputy), "[status,runStatus]", `["approved","completed"]`)
+	// The search box finds only what its user may read: the seeded requests are not Ann's.
+	search := func(tab *browser.Tab, words string) {
+		tab.Click(".menu [type=search]")
+		tab.Type(words)
+		tab.Enter()
+	}
+	search(ann, "screens")
+	if found := ann.Text(".found"); !strings.Contains(found, "Example Computers") || strings.Contains(found, "workshop") {
+		t.Errorf("Ann finds %q", found)
+	}
+	search(fay, "screens")
+	fay.Expect("Screens for the workshop")
+	fay.CheckUsable("purchasing-search")
+	search(fay, "laptops")
+	fay.Follow(linkTo(id))
+	fay.Follow(`[formaction*=purchase_mark_ordered]`)
+	linkInMail(t, box, "ann", "is ordered: Laptops")
 
-	hasStatus(t, ann.Do("PATCH", line, `{"price":9000}`), http.StatusConflict, "locked")
-	hasStatus(t, ann.Do("POST", "/api/v1/actions/run", run("purchase_mark_ordered")), http.StatusForbidden)
-	finance.Must("POST", "/api/v1/actions/run", run("purchase_mark_ordered"))
-	wantJSONAt(t, ann.Must("GET", request, nil), "status", `"ordered"`)
-	tab.Visit("/console/app/dashboards/purchase_spend")
-	tab.Expect("$3,395", "Acme") // the seeded requests add 1,595
-	tab.CheckUsable("app-spend")
+	fay.Follow(`.menu a[href*=purchase_spend]`)
+	fay.Expect("$3,545", "Acme") // the seeded requests add 1,595
+	fay.CheckUsable("purchasing-spend")
+	fay.Follow(`.menu a[href*=purchase_request]`)
+	fay.Click("#export summary")
+	fay.CheckUsable("purchasing-list")
+	file := fay.Download(linkTo("format=csv"), "purchase-requests-"+time.Now().UTC().Format(time.DateOnly)+".csv")
+	if !strings.Contains(file, "PR-0004,Laptops,Acme,Engineering,1950") || strings.Count(file, "\n") != 5 {
+		t.Errorf("the export is %q", file)
+	}
 }
