@@ -67,7 +67,7 @@ func openFile(path string, readOnly bool) (*bbolt.DB, error) {
 		ReadOnly:        readOnly,
 		PreLoadFreelist: true,
 		Timeout:         200 * time.Millisecond,
-		FreelistType:    bbolt.FreelistMapType,
+		FreelistType:    bbolt.FreelistArrayType, // each commit stores the list in order, for which a map must be sorted
 		NoStatistics:    true,
 		InitialMmapSize: initialMapBytes(),
 	}

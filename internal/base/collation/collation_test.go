@@ -83,6 +83,25 @@ func TestAPlaceInFoldedTextLeadsBack(t *testing.T) {
 	}
 }
 
+func TestContainsAgreesWithSearchingFoldedText(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	letters := strings.Split("a b k s A B K S @ ` 1 ß \u212a é \u0301", " ")
+	for range 20_000 {
+		var text string
+		for n, kinds := r.IntN(40), 11+4*r.IntN(2); n > 0; n-- {
+			text += letters[r.IntN(kinds)]
+		}
+		text = strings.Repeat("-", r.IntN(20)) + text + letters[r.IntN(len(letters))]
+		folded := Fold(text)
+		start := r.IntN(len(folded))
+		for _, part := range []string{folded[start:], folded[start : start+r.IntN(len(folded)-start)], "kas", "ss"} {
+			if got := Contains(text, part); got != strings.Contains(folded, part) {
+				t.Fatalf("Contains(%q, %q) = %t", text, part, got)
+			}
+		}
+	}
+}
+
 func BenchmarkText(b *testing.B) {
 	for name, text := range map[string]string{"ASCII": "Quarterly review of Acme's orders", "accents": "Révision trimestrielle des commandes", "Cyrillic": "Квартальный обзор заказов"} {
 		other, buffer := text[:8]+"z", make([]byte, 0, 256)

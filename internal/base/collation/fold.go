@@ -42,9 +42,11 @@ func AppendFold(dst []byte, text string) []byte {
 	return dst
 }
 
+// These masks work on eight bytes at once.
+const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
+
 // appendLowerASCII appends the ASCII with which text begins in lower case, and returns its length.
 func appendLowerASCII(dst, text []byte) (extended []byte, n int) {
-	const eachByte, highBits = 0x0101010101010101, 0x8080808080808080
 	for ; n+8 <= len(text); n += 8 {
 		eight := binary.LittleEndian.Uint64(text[n:])
 		if eight&highBits != 0 {
@@ -87,7 +89,35 @@ func foldAny(text []byte) []byte {
 }
 
 // Contains reports whether text holds part, which is folded already.
-func Contains(text, part string) bool {
+func Contains(text, part string) bool { return mayContain(text, part) && containsFolded(text, part) }
+
+// mayContain rules out most ASCII text that lacks part, several times quicker than folding and searching it. At eight
+// places at once, it compares part's first, middle and last bytes, without the bit in which the cases differ.
+func mayContain(text, part string) bool {
+	const caseBits = 0x20 * eachByte
+	middle, last := len(part)/2, len(part)-1
+	final := len(text) - last - 8
+	if part == "" || final < 0 {
+		return true
+	}
+	raw := unsafe.Slice(unsafe.StringData(text), len(text)) // only read
+	eightAt := func(at int) uint64 { return binary.LittleEndian.Uint64(raw[at : at+8]) }
+	firsts, middles, lasts := uint64(part[0])*eachByte, uint64(part[middle])*eachByte, uint64(part[last])*eachByte
+	var doubts uint64
+	for at := 0; at < final+8; at += 8 {
+		from := min(at, final)
+		eight := eightAt(from)
+		differences := (eight ^ firsts | (eightAt(from+middle) ^ middles) | (eightAt(from+last) ^ lasts)) &^ caseBits
+		// A high bit is left by a byte that is not ASCII, or by a place without differences.
+		doubts |= eight | (differences-eachByte)&^differences
+	}
+	for _, char := range raw[final+8:] {
+		doubts |= uint64(char)
+	}
+	return doubts&highBits != 0
+}
+
+func containsFolded(text, part string) bool {
 	var buffer [512]byte
 	folded := AppendFold(buffer[:0], text)
 	return strings.Contains(unsafe.String(unsafe.SliceData(folded), len(folded)), part)

@@ -30,11 +30,13 @@ type step struct {
 	taken    []queuedWrite
 	leftOver []string
 	deleted  []segment
+	// emptiesQueue is set if the step indexes all the queued writes that it has seen.
+	emptiesQueue bool
 }
 
-// step takes the next step for an object, and reports whether there was one. A queue shorter than least is left.
-func (s *Service) step(ctx context.Context, object uint64, least int) (taken bool, err error) {
-	var st *step
+// step takes the next step for an object, and returns it, or nil if there is none. A queue shorter than least is left.
+func (s *Service) step(ctx context.Context, object uint64, least int) (st *step, err error) {
+	var taken bool
 	err = s.db.View(ctx, func(tx store.Reader) error {
 		live, err := s.catalogs.Live(tx)
 		if err != nil {
@@ -46,7 +48,7 @@ func (s *Service) step(ctx context.Context, object uint64, least int) (taken boo
 		return err
 	})
 	if !taken || err != nil {
-		return false, err
+		return nil, err
 	}
 	m := st.manifest
 	var pieces [][]byte
@@ -54,8 +56,9 @@ func (s *Service) step(ctx context.Context, object uint64, least int) (taken boo
 		pieces, st.built.segment.ID = st.built.finish(), m.Version
 		m.Segments = append(m.Segments, st.built.segment)
 	}
-	return true, s.db.Update(ctx, func(tx store.Writer) error {
+	return st, s.db.Update(ctx, func(tx store.Writer) error {
 		if stored, err := readManifest(tx, object); err != nil || stored != nil && stored.Version != m.Version {
+			st.emptiesQueue = false
 			return err
 		}
 		for i, piece := range pieces {
@@ -111,6 +114,7 @@ func (st *step) prepare(least int) (found bool, err error) {
 		m.renew(st.now)
 	case len(queued) >= least:
 		err = st.indexQueued(queued)
+		st.emptiesQueue = len(st.leftOver) == 0
 	default:
 		return false, nil
 	}

@@ -168,11 +168,19 @@ func (s *Service) work(ctx context.Context) error {
 		least = 1
 	}
 	var failures error
+	emptied := map[uint64]bool{}
 	for len(due) > 0 {
 		for object := range due {
-			more, err := s.step(ctx, object, least)
-			if failures = errors.Join(failures, err); !more || err != nil {
+			worthTaking := least
+			if emptied[object] {
+				// Later writes have set the timer. Taking them as they come would make tiny segments, each merged many times.
+				worthTaking = queuePage
+			}
+			st, err := s.step(ctx, object, worthTaking)
+			if failures = errors.Join(failures, err); st == nil || err != nil {
 				delete(due, object)
+			} else if st.emptiesQueue {
+				emptied[object] = true
 			}
 		}
 		least = shortQueue
