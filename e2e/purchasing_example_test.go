@@ -128,7 +128,7 @@ func TestThePurchasingExampleFromInvitationToExport(t *testing.T) {
 	search(fay, "screens")
 	fay.Expect("Screens for the workshop")
 	fay.CheckUsable("purchasing-search")
-	search(fay, "laptops")
+	search(fay, "PR-0004")
 	fay.Follow(linkTo(id))
 	fay.Follow(`[formaction*=purchase_mark_ordered]`)
 	linkInMail(t, box, "ann", "is ordered: Laptops")
