@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -71,6 +72,9 @@ func stealThroughConsent(t *testing.T, s *harness.Server, tab *browser.Tab, orig
 	return cookies
 }
 
+// challenge finds the random part of the options for signing in with a passkey.
+var challenge = regexp.MustCompile(`"challenge":"[^"]*"`)
+
 func TestAStolenCookieReadsNothing(t *testing.T) {
 	s, _ := toolShed(t)
 	tab := openConsole(t, s, "/console/review")
@@ -90,7 +94,7 @@ func TestAStolenCookieReadsNothing(t *testing.T) {
 		for _, c := range []*harness.Client{thief, thief.With("Service-Worker-Navigation-Preload", "true")} {
 			got := c.Do("GET", path, nil)
 			refused := got.Status == http.StatusUnauthorized && !strings.Contains(got.Body, harness.AdminEmail)
-			if !refused && (got.Status != stranger.Status || got.Body != stranger.Body) {
+			if !refused && (got.Status != stranger.Status || challenge.ReplaceAllString(got.Body, "") != challenge.ReplaceAllString(stranger.Body, "")) {
 				t.Errorf("%s tells the cookie more than a stranger: %v", path, got)
 			}
 		}

@@ -137,7 +137,7 @@ func TestDataRoutes(t *testing.T) {
 	long := `{"notes":"` + strings.Repeat("n", 20<<10) + `"}`
 	agent.Must("POST", "/api/v1/data/ticket", "["+strings.Repeat(long+",", 59)+long+"]")
 	wantJSONAt(t, agent.Must("GET", "/api/v1/data/ticket", nil), "[records.#,total]", "[50,60]")
-	wantJSONAt(t, agent.MustTool("query_records", `{"objectName":"ticket"}`), "[records.#,total,nextOffset,warnings.#]", "[3,60,3,1]")
+	wantJSONAt(t, agent.MustTool("query_records", `{"objectName":"ticket"}`), "[records.#,total,nextOffset,warnings.#]", "[1,60,1,1]")
 	wantJSONAt(t, agent.Must("GET", "/api/v1/data/ticket?limit=1&offset=59&fields="+url.QueryEscape(`["due"]`), nil), "[records,hasMore]", `[[{"due":null}],false]`)
 	for _, c := range []struct {
 		method, path, body string

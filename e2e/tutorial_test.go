@@ -34,7 +34,7 @@ func TestTheTutorialWorks(t *testing.T) {
 	tab.Fill(input("borrower"), "Sales")
 	tab.Fill(input("due"), "2027-03-15")
 	tab.Follow("main button.primary")
-	tab.Expect("History")
+	tab.Expect("Comments and history")
 	tab.Visit("/console/app/objects/loan")
 	tab.Expect("Projector", "15 Mar 2027")
 	tab.CheckUsable("tutorial-app")

@@ -42,6 +42,7 @@ var otherButtons = map[string]string{
 	`#load-purchasing`:         "it sends the same form as #load-example, with another name",
 	`#send-back`:               "it sends the same form as Approve, with another answer",
 	`[name=from]`:              "it sends the same form as #undo, with another start",
+	`button.undo`:              "it sends the same form as #undo, for one data change or record",
 	`#abandon`:                 "it sends a screen's form to the route that cancels a run",
 	`#resend`:                  "it sends a form again after a new sign-in",
 	`[value^=request-changes]`: "it sends the same form as Comment, with a mark",

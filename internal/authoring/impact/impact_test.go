@@ -142,7 +142,11 @@ func (s shop) really(name string) (counts impact.Counts) {
 	if name == "raised" {
 		inbox, err := s.app.Inbox.Page(s.Context(), s.app.SignIn(apptest.AdminEmail), "")
 		s.must(err)
-		counts.Notifications = len(inbox.Notifications)
+		for _, n := range inbox.Notifications {
+			if n.Title == "Look" { // the others tell of failed runs
+				counts.Notifications++
+			}
+		}
 	}
 	return counts
 }
