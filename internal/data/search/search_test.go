@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/data/records"
+	"github.com/draftgate/draftgate/internal/data/search"
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
@@ -83,24 +83,24 @@ func TestRanking(t *testing.T) {
 
 func checkRanking(t *testing.T, a *apptest.App) {
 	for query, want := range map[string]string{
-		"What is the refund policy?": "Refund policy, Shipping, Privacy",
-		"REFUNDS":                    "Refund policy, Shipping",
-		"cookie policies":            "Privacy, Refund policy, Shipping",
-		"GRÖßEN":                     "Größen",
-		"如何退款":                       "Größen",
-		"size":                       "Größen",
-		"car":                        "",
-		"1042":                       "",
-		"fund":                       "",
-		"car*": "Größen",
-"1042*": "Privacy",
-		`"policy is"`: "Privacy, Shipping",
+		"What is the refund policy?":   "Refund policy, Shipping, Privacy",
+		"REFUNDS":                      "Refund policy, Shipping",
+		"cookie policies":              "Privacy, Refund policy, Shipping",
+		"GRÖßEN":                       "Größen",
+		"如何退款":                         "Größen",
+		"size":                         "Größen",
+		"car":                          "",
+		"1042":                         "",
+		"fund":                         "",
+		"car*":                         "Größen",
+		"1042*":                        "Privacy",
+		`"policy is"`:                  "Privacy, Shipping",
 		`“strict policy order” refund`: "Privacy",
-		`"policy refund"`: "",
-		`"refund`: "Refund policy, Shipping",
-		`"退款申请" frames`: "Größen",
-		`"申请退款"`: "",
-		"请": "Größen",
+		`"policy refund"`:              "",
+		`"refund`:                      "Refund policy, Shipping",
+		`"退款申请" frames`:                "Größen",
+		`"申请退款"`:                       "",
+		"请":                            "Größen",
 	} {
 		if got := titles(find(t, a, a.Admin, search.Input{Query: query})); got != want {
 			t.Errorf("%s: %s, want %s", query, got, want)
@@ -128,15 +128,15 @@ func TestOnlyWhatTheCallerReadsIsSearched(t *testing.T) {
 	)
 	reader, nobody := a.NewUser("member", auth.Member, "reader"), a.NewUser("guest", auth.Member)
 	scannedAndIndexed(t, a, func(t *testing.T) {
-	for _, c := range []struct {
-		person auth.Human
-		query  string
-		want   int
-	}{{a.Admin, "merger", 3}, {reader, "merger", 1}, {nobody, "merger", 0}, {a.Admin, "13812345678", 1}, {reader, "13812345678", 0}, {a.Admin, "hunter", 0}} {
-		if got := find(t, a, c.person, search.Input{Query: c.query}); len(got) != c.want {
-			t.Errorf("%s for %s: %+v, want %d", c.query, c.person.Principal().User.Email, got, c.want)
+		for _, c := range []struct {
+			person auth.Human
+			query  string
+			want   int
+		}{{a.Admin, "merger", 3}, {reader, "merger", 1}, {nobody, "merger", 0}, {a.Admin, "13812345678", 1}, {reader, "13812345678", 0}, {a.Admin, "hunter", 0}} {
+			if got := find(t, a, c.person, search.Input{Query: c.query}); len(got) != c.want {
+				t.Errorf("%s for %s: %+v, want %d", c.query, c.person.Principal().User.Email, got, c.want)
+			}
 		}
-	}
 	})
 	for _, c := range []struct {
 		caller *auth.Principal

@@ -73,10 +73,10 @@ func (p *Pages) runsPage(r *page.Request) error {
 	return p.show(r, func(v *pageRequest) (content, error) {
 		var body struct {
 			ActivityURL string
-			Runs     []shownRun
-			Statuses []entry
-			Flow     string
-			Record   cell
+			Runs        []shownRun
+			Statuses    []entry
+			Flow        string
+			Record      cell
 			// RetryURL is set if the viewer can retry all of the flow's failed runs.
 			Older, RetryURL string
 		}
