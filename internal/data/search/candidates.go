@@ -38,6 +38,9 @@ type tally struct {
 	count, sum float32
 	terms      termSet
 	length     byte
+	// mayBeNamed is set if its title may be just what was typed. It is then always read, since its length counts
+	// all its fields, and would put it behind longer titles with less other text.
+	mayBeNamed bool
 }
 
 // tallies has a tally for each record of a segment. All are zero between uses.
@@ -67,6 +70,9 @@ func (r *ranking) candidates(group []segmentPostings, seen map[choice]int) (foun
 		found = slices.Grow(found, len(all.withAny))
 		for _, number := range all.withAny {
 			record := &all.of[number]
+			if record.mayBeNamed {
+				record.sum = math.MaxFloat32 / maxTerms
+			}
 			if score := r.total(float64(record.sum), record.terms); score > threshold {
 				found = append(found, newCandidate(score, at, number))
 			}
@@ -84,6 +90,7 @@ func (r *ranking) candidates(group []segmentPostings, seen map[choice]int) (foun
 // add scores one term.
 func (all *tallies) add(t *term, bit termSet, lists []postingList) {
 	for _, list := range lists {
+		isLastWord := t.endsTitle && list.worth == titleBoost // not merely its beginning
 		for p := list.postings; len(p) > 0; p = p[postingBytes:] {
 			if t.next != 0 && p.next() != t.next {
 				continue
@@ -93,6 +100,9 @@ func (all *tallies) add(t *term, bit termSet, lists []postingList) {
 				all.withTerm = append(all.withTerm, p.number())
 			}
 			record.count, record.length = record.count+list.worth, p.length()
+			if isLastWord && p.next() == 0 {
+				record.mayBeNamed = true
+			}
 		}
 	}
 	for _, number := range all.withTerm {

@@ -64,7 +64,7 @@ type text struct {
 }
 
 // indexVersion is raised when words are split or stored in a new way, which has every index built again.
-const indexVersion = 1
+const indexVersion = 2
 
 // textOf returns nil if the catalog has no such object.
 func textOf(c *catalog.Catalog, name string) *text {

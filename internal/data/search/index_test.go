@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -230,4 +231,64 @@ func TestTitlesBeginWithEachWord(t *testing.T) {
 		}
 		must(t, a.Search.CatchUp(t.Context()))
 	}
+}
+
+func TestTheVeryTitleComesFirstHoweverLongItsRecord(t *testing.T) {
+	articles := []fields{{"title": "Steel bolt", "body": strings.Repeat("Long notes. ", 100)}}
+	for i := range 30 {
+		articles = append(articles, fields{"title": fmt.Sprint("Steel bolt M", i)})
+	}
+	a := library(t, articles...)
+	scannedAndIndexed(t, a, func(t *testing.T) {
+		must(t, a.Records.Read(t.Context(), a.Admin.Principal(), false, func(s *records.Session) error {
+			found, err := a.Search.Titles(t.Context(), s, "article", "steel bolt", 5)
+			if len(found) != 5 || string(found[0].AppendText(nil, "title")) != "Steel bolt" {
+				t.Errorf("found %d titles, and the very one is not the first", len(found))
+			}
+			return err
+		}))
+	})
+}
+
+// fetchWatcher notes the most bytes that a reader has fetched at once.
+type fetchWatcher struct {
+	store.Store
+	most int
+}
+
+type watchedReader struct {
+	store.Reader
+	by *fetchWatcher
+}
+
+func (w *fetchWatcher) View(ctx context.Context, fn func(store.Reader) error) error {
+	return w.Store.View(ctx, func(tx store.Reader) error { return fn(watchedReader{tx, w}) })
+}
+
+func (r watchedReader) GetMany(keys [][]byte) ([][]byte, error) {
+	values, err := r.Reader.GetMany(keys)
+	size := 0
+	for _, value := range values {
+		size += len(value)
+	}
+	r.by.most = max(r.by.most, size)
+	return values, err
+}
+
+func TestLongTextsAreReadAFewAtATime(t *testing.T) {
+	db := &fetchWatcher{Store: storetest.Open(t)}
+	a := publishLibrary(apptest.On(t, db))
+	create(t, a, fields{"title": "first"})
+	must(t, a.Search.CatchUp(t.Context()))
+	for i := range 48 {
+		create(t, a, fields{"title": fmt.Sprint("Manual ", i), "body": "router" + strings.Repeat("-", 128<<10)})
+	}
+	scannedAndIndexed(t, a, func(t *testing.T) {
+		if found := find(t, a, a.Admin, search.Input{Query: "router", Limit: 50}); len(found) != 48 {
+			t.Errorf("found %d manuals", len(found))
+		}
+		if db.most < 1<<20 || db.most > 3<<20 {
+			t.Errorf("the largest fetch has %d bytes", db.most)
+		}
+	})
 }

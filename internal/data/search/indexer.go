@@ -147,29 +147,14 @@ func (st *step) merge() error {
 }
 
 // index builds a segment of the records that still exist. Those for which it has no room are left over.
-func (st *step) index(ids []string) error {
+func (st *step) index(ids []string) (err error) {
 	st.built = newBuilder(st.text)
-	for page := range slices.Chunk(ids, loadRecords) {
-		if st.isOverfull() {
-			st.leftOver = append(st.leftOver, page...)
-			continue
-		}
-		found, err := st.session.GetMany(st.text.object, page)
-		if err != nil {
-			return err
-		}
-		for i, record := range found {
-			if record != nil && st.isOverfull() {
-				st.leftOver = append(st.leftOver, page[i])
-			} else if record != nil {
-				st.built.add(record)
-			}
-		}
-	}
-	return nil
+	st.leftOver, err = new(loader).each(st.session, st.text.object, ids, func(record *records.Record) bool {
+		st.built.add(record)
+		return st.built.segment.Load < 2*fullLoad
+	})
+	return err
 }
-
-func (st *step) isOverfull() bool { return st.built.segment.Load >= 2*fullLoad }
 
 // walk builds a segment of the records after the cursor.
 func (st *step) walk() error {

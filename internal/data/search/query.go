@@ -47,6 +47,8 @@ type term struct {
 	reach reach
 	// next is the tag of the word that follows in a phrase, or 0.
 	next byte
+	// endsTitle is set for the last word of what may be a whole title.
+	endsTitle bool
 	// records is how many sampled records hold the term, from which its weight follows.
 	records int
 	weight  float64
@@ -93,6 +95,9 @@ func beginnings(typed string) *query {
 		for _, t := range termsOf(word, unspaced, anyEnding) {
 			q.add(t, true)
 		}
+	}
+	if last := len(q.terms) - 1; last >= 0 {
+		q.terms[last].endsTitle = q.terms[last].reach == anyEnding
 	}
 	return q
 }

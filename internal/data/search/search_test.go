@@ -170,3 +170,14 @@ func BenchmarkSearch(b *testing.B) {
 		})
 	}
 }
+
+func TestALongVowelIsPartOfItsJapaneseWord(t *testing.T) {
+	a := library(t, fields{"title": "コーヒー豆"}, fields{"title": "サーバー"}, fields{"title": "ヒント"})
+	scannedAndIndexed(t, a, func(t *testing.T) {
+		for _, query := range []string{"コーヒー", `"コーヒー"`} {
+			if got := titles(find(t, a, a.Admin, search.Input{Query: query})); got != "コーヒー豆" {
+				t.Errorf("%s finds %s", query, got)
+			}
+		}
+	})
+}

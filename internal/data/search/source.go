@@ -20,8 +20,6 @@ const (
 	// plenty is how many records with the same words are enough to choose from. Older ones are then passed over,
 	// unless the words are in their titles, so that a common word costs the same in any number of records.
 	plenty = 1000
-	// loadRecords is how many records are read in one round trip.
-	loadRecords = 256
 )
 
 // source is one object in one search.
@@ -38,7 +36,8 @@ type source struct {
 	// queued are the records whose text has changed since it was indexed.
 	queued []queuedWrite
 	// seen counts the indexed records that have been looked at, by kind.
-	seen map[choice]int
+	seen   map[choice]int
+	loader loader
 }
 
 // newSource returns nil unless the session's user may read some of the wanted fields in full.
@@ -165,10 +164,8 @@ func (from *source) rank(ctx context.Context, s *records.Session, r *ranking) er
 			return err
 		}
 	}
-	for ids := range slices.Chunk(idsOf(from.queued), loadRecords) {
-		if err := cmp.Or(from.offerAll(s, r, ids), ctx.Err()); err != nil {
-			return err
-		}
+	if err := from.offerAll(ctx, s, r, idsOf(from.queued)); err != nil {
+		return err
 	}
 	return from.rankIndexed(ctx, s, r)
 }
@@ -208,19 +205,17 @@ func (from *source) verify(ctx context.Context, s *records.Session, r *ranking, 
 			return err
 		}
 		slices.Reverse(ids)
-		if err := cmp.Or(from.offerAll(s, r, ids), ctx.Err()); err != nil {
+		if err := from.offerAll(ctx, s, r, ids); err != nil {
 			return err
 		}
 		found = found[:len(found)-size]
 	}
 }
 
-func (from *source) offerAll(s *records.Session, r *ranking, ids []string) error {
-	found, err := s.GetMany(from.object, ids)
-	for _, record := range found {
-		if record != nil {
-			r.offer(from, record)
-		}
-	}
-	return err
+func (from *source) offerAll(ctx context.Context, s *records.Session, r *ranking, ids []string) error {
+	_, err := from.loader.each(s, from.object, ids, func(record *records.Record) bool {
+		r.offer(from, record)
+		return ctx.Err() == nil
+	})
+	return cmp.Or(err, ctx.Err())
 }

@@ -28,8 +28,11 @@ func isWordPart(r rune) bool {
 
 // isUnspaced reports whether a character is of a script that does not set words apart.
 func isUnspaced(r rune) bool {
-	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, kanaMarks, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 }
+
+// kanaMarks lengthen or voice a syllable, as in コーヒー. Unicode gives them to no script, since both kinds of kana use them.
+var kanaMarks = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 'ー', Hi: 'ー', Stride: 1}, {Lo: 'ｰ', Hi: 'ｰ', Stride: 1}, {Lo: 'ﾞ', Hi: 'ﾟ', Stride: 1}}}
 
 func continuesWord(r rune) bool { return isWordPart(r) && !isUnspaced(r) }
 
