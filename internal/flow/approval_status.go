@@ -42,13 +42,7 @@ func setStatus(g *segment, f *frame, step *flowplan.Approval, status string) err
 	field := statusField(g, f, step)
 	f.heldBack = without(f.heldBack, field)
 	if status == approval.StatusAfter(flowplan.Approve) {
-		ahead := slices.Clone(f.pending)
-		for _, edge := range f.node.Edges {
-			if edge.Branch == flowplan.Approve {
-				ahead = append(ahead, edge.To)
-			}
-		}
-		if leadsToApproval(g, f, ahead, field) {
+		if leadsToApproval(nextIfApproved(f), writesStatus(g, f, field)) {
 			f.heldBack, status = append(f.heldBack, field), approval.Pending
 		}
 	}
@@ -60,11 +54,27 @@ func without(fields []fieldID, field fieldID) []fieldID {
 	return slices.DeleteFunc(slices.Clone(fields), func(other fieldID) bool { return other == field })
 }
 
-// leadsToApproval reports whether a run can get from some nodes to an approval with the given status field.
-func leadsToApproval(g *segment, f *frame, from []*flowplan.Node, field fieldID) bool {
+// nextIfApproved returns the nodes with which a frame goes on if its approval is given.
+func nextIfApproved(f *frame) []*flowplan.Node {
+	next := slices.Clone(f.pending)
+	for _, edge := range f.node.Edges {
+		if edge.Branch == flowplan.Approve {
+			next = append(next, edge.To)
+		}
+	}
+	return next
+}
+
+// writesStatus returns a test for the approvals that have a status field.
+func writesStatus(g *segment, f *frame, field fieldID) func(*flowplan.Approval) bool {
+	return func(step *flowplan.Approval) bool { return step.StatusField != "" && statusField(g, f, step) == field }
+}
+
+// leadsToApproval reports whether a run can get from some nodes to an approval that counts.
+func leadsToApproval(from []*flowplan.Node, counts func(*flowplan.Approval) bool) bool {
 	ahead := slices.Clone(from)
 	for i := 0; i < len(ahead); i++ {
-		if step, ok := ahead[i].Step.(*flowplan.Approval); ok && step.StatusField != "" && statusField(g, f, step) == field {
+		if step, ok := ahead[i].Step.(*flowplan.Approval); ok && counts(step) {
 			return true
 		}
 		for _, edge := range ahead[i].Edges {
@@ -79,7 +89,7 @@ func leadsToApproval(g *segment, f *frame, from []*flowplan.Node, field fieldID)
 // finishApproving writes each "approved" that was held back, once the run has passed by the further approvals.
 func finishApproving(g *segment, f *frame) error {
 	for _, field := range f.heldBack {
-		if leadsToApproval(g, f, f.pending, field) {
+		if leadsToApproval(f.pending, writesStatus(g, f, field)) {
 			continue
 		}
 		f.heldBack = without(f.heldBack, field)

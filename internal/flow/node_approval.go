@@ -111,7 +111,7 @@ func settleApproval(g *segment, f *frame, last approval.Vote, answers map[string
 	for key, v := range answers {
 		f.output(key, v)
 	}
-	g.settled = decision
+	g.settled, g.HalfApproved = decision, halfApprovedBy(f, step, decision)
 	g.keepWrites() // the decision stands, even if a later node fails
 	return g.completeBy(f, decision)
 }

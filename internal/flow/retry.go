@@ -89,6 +89,9 @@ func (s *Service) retry(data *records.Session, run *parked) (*Retried, error) {
 	if err := requireRunning(data, e.Flow); err != nil {
 		return nil, err
 	}
+	if err := run.saved.Progress.HalfApproved.checkUnchanged(data); err != nil {
+		return nil, err
+	}
 	versions, err := versionsToRetry(data, run)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/platform/auth"
+	"github.com/draftgate/draftgate/internal/testing/apptest"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -115,6 +116,33 @@ func TestARetryKeepsAnApprovalsDecision(t *testing.T) {
 	w.retry()
 	w.wantNotes("approved")
 	w.equal("open approvals and the status", []any{len(w.approvals(people["legal"])), w.get("ticket", id).Get("approval")}, []any{0, "approved"})
+}
+
+func TestARetryBetweenApprovalsNeedsTheApprovedContent(t *testing.T) {
+	t.Parallel()
+	w, people := staffed(t)
+	const asks = `"approvalStatusField":"approval","approvers":[{"type":"position","value":%q}]`
+	w.Publish(apptest.Item(metadata.TypeObject, "line", `{"fields":{"name":{"type":"text"},"ticket":{"type":"master_detail","reference":"ticket"}}}`),
+		newFlow("f", asSystem, onCreate, "start>ask;ask>gate:approve;gate>pass;pass>again",
+			approvalNode(fmt.Sprintf(asks, "legal")), gate, passGate, node("again", "approval", "{"+fmt.Sprintf(asks, "finance")+"}")))
+	id := w.create("ticket", `{"subject":"a","amount":1}`)
+	w.decide(people["legal"], "approve", "")
+	w.equal("a retry before the mend", w.retry().Status, flow.Failed)
+	w.create("note", `{"text":"open"}`)
+	wantRefusal := func() {
+		t.Helper()
+		_, err := w.Flows.Retry(t.Context(), w.Admin, w.runs("f")[0].ID)
+		w.refused(err, problem.Conflict, "changed since they were approved")
+	}
+	w.update("ticket", id, `{"amount":1000}`)
+	wantRefusal()
+	w.update("ticket", id, `{"amount":1}`)
+	line := w.create("line", `{"ticket":"`+id+`"}`)
+	wantRefusal()
+	w.must(w.tryDelete("line", line))
+	w.equal("a retry of what was approved", w.retry().Status, flow.Waiting)
+	w.decide(people["finance1"], "approve", "")
+	w.equal("the status", w.get("ticket", id).Get("approval"), "approved")
 }
 
 func TestTheMendedVersionIsUsedWhereItFits(t *testing.T) {

@@ -29,6 +29,8 @@ type progress struct {
 	Approval string `json:"approval,omitzero"`
 	// Votes are the decisions of the approvals that the run has passed.
 	Votes []approval.Vote `json:"votes,omitzero"`
+	// HalfApproved is set between an approval that locked its record and a further one.
+	HalfApproved *halfApproved `json:"halfApproved,omitzero"`
 	// Pending are the status fields to reset if the run ends undecided.
 	Pending []pendingField `json:"pending,omitempty"`
 	// Writes counts the run's writes by object, but only for objects from which it has read a list.

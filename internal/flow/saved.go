@@ -228,7 +228,10 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 	}
 	if g.Retryable {
 		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
-		return g, s.takeBackPending(data, &g.entry, g.Pending)
+		if err := s.takeBackPending(data, &g.entry, g.Pending); err != nil {
+			return nil, err
+		}
+		return g, noteHalfApproved(data, &g.entry)
 	}
 	return g, cmp.Or(s.takeBackPending(data, &g.entry, g.Pending), s.discard(data.Tx, p))
 }

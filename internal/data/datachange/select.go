@@ -139,11 +139,24 @@ func (sel *selection) readValues(session *records.Session, in DraftInput) (probl
 			problems.Add(problem.Invalid, at.Key("dialect"), `the dialect %s cannot be used here; write CEL, with "dialect": "cel"`, problem.Quote(e.Dialect))
 		default:
 			program, mistakes := expr.Compile(e.Source, expr.FormulaScope(objects, objects.Object(sel.object)), expr.FieldType(field))
+			if len(mistakes) == 0 {
+				mistakes = checkFollowed(session, program)
+			}
 			problems = append(problems, mistakes.Under(at)...)
 			sel.computed = append(sel.computed, &compile.Value{Field: field, Program: program})
 		}
 	}
 	return problems
+}
+
+// checkFollowed keeps an expression, like a query's path, from objects that the data API does not list.
+func checkFollowed(session *records.Session, program *expr.Program) problem.List {
+	for _, far := range program.Followed() {
+		if err := session.RequireAPI(far.Object, "list"); err != nil {
+			return problemsIn(err)
+		}
+	}
+	return nil
 }
 
 // plainlyRead is the objects with only the fields whose values the session reads unmasked. An expression on

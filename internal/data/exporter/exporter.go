@@ -77,6 +77,8 @@ type Selection struct {
 	OrderBy []records.Order
 	// Fields are names, or paths through lookups. None means all.
 	Fields []string
+
+	forAPI bool
 }
 
 // Select settles which records an export has, and their order. Times are in the session's viewer's zone.
@@ -90,6 +92,7 @@ func (s *Service) Select(ctx context.Context, session *records.Session, in Selec
 	if err != nil {
 		return nil, err
 	}
+	t.forAPI = in.forAPI
 	// Binding it once keeps "today" the same for all batches.
 	if t.where, err = in.Where.Bind(&filter.Env{Env: expr.Env{Now: now}, User: session.Rights().User()}); err != nil {
 		return nil, err

@@ -175,6 +175,31 @@ func TestAnExportRevealsNothingThatIsHidden(t *testing.T) {
 	}
 }
 
+func TestALookupDoesNotOpenAnObjectThatTheAPIDoesNotList(t *testing.T) {
+	o := newOffice(t)
+	vendor := o.create("vendor", `{"name":"Secret","city":"Secret"}`)
+	o.create("part", `{"name":"bolt","vendor":%q}`, vendor)
+	copyCity := func() error {
+		_, err := o.DataChanges.Draft(t.Context(), o.person.Principal(),
+			arguments[datachange.DraftInput](`{"op":"update","objectName":"part","where":{},"set":{"name":{"dialect":"cel","source":"record.vendor.city"}}}`))
+		return err
+	}
+	must(0, copyCity())
+	o.Patch(metadata.TypeObject, "vendor", `{"enable":{"apiMethods":["create"]}}`)
+	o.Publish()
+	for _, query := range []string{`"fields":["vendor.city"]`, `"where":{"vendor.city":"Secret"}`, `"orderBy":[{"field":"vendor.city"}]`} {
+		if got := written(o.query(query)); !strings.Contains(got, "does not offer list on vendor") {
+			t.Errorf("%s gives %s", query, got)
+		}
+	}
+	if got := written(o.query(`"fields":["vendor"]`)); got != "Vendor\n"+vendor+"\n" {
+		t.Errorf("the lookup is exported as %q", got)
+	}
+	if copyCity() == nil {
+		t.Error("a data change copies the vendor's city")
+	}
+}
+
 func TestALongExportKeepsItsOrderAndLeavesOutNothing(t *testing.T) {
 	o := newOffice(t)
 	const n = 1100 // more than a batch, and than a report's page shows

@@ -36,7 +36,7 @@ type Query struct {
 // Query returns the records of a query of the data API as a sheet, by default CSV.
 func (s *Service) Query(ctx context.Context, p *auth.Principal, in Query) (out *Sheet, err error) {
 	err = s.records.Read(ctx, p, false, func(session *records.Session) error {
-		if err := session.RequireAPI(in.ObjectName, "list"); err != nil {
+		if err := session.RequireQuery(in.ObjectName, in.Fields, in.OrderBy); err != nil {
 			return err
 		}
 		if in.Timezone != "" {
@@ -47,7 +47,7 @@ func (s *Service) Query(ctx context.Context, p *auth.Principal, in Query) (out *
 		}
 		where, err := session.ParseWhere(in.ObjectName, in.Where)
 		if err == nil {
-			out, err = s.Select(ctx, session, Selection{Object: in.ObjectName, Format: cmp.Or(in.Format, sheet.CSV), Where: where, OrderBy: in.OrderBy, Fields: in.Fields})
+			out, err = s.Select(ctx, session, Selection{Object: in.ObjectName, Format: cmp.Or(in.Format, sheet.CSV), Where: where, OrderBy: in.OrderBy, Fields: in.Fields, forAPI: true})
 		}
 		return err
 	})

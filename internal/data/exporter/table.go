@@ -19,6 +19,8 @@ type table struct {
 	object  string
 	where   *filter.Filter
 	columns []column
+	// forAPI is set for a call of the data API, which gets no titles of an object that it does not list.
+	forAPI bool
 	// namers holds one for each object that a column points to, once it is needed.
 	namers map[string]*importer.Namer
 }
@@ -124,7 +126,7 @@ func (t *table) read(session *records.Session, ids []string) ([]sheet.Cell, erro
 
 // name puts names in place of the ids among a lookup's values. A record that the reader may not see keeps its id.
 func (t *table) name(session *records.Session, f *metadata.Field, values []any) error {
-	if f.Target() == "" || !session.Rights().Object(f.Target()).Read {
+	if f.Target() == "" || !session.Rights().Object(f.Target()).Read || t.forAPI && session.RequireAPI(f.Target(), "list") != nil {
 		return nil
 	}
 	names := map[string]string{}

@@ -2,6 +2,8 @@ package records
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"time"
 
@@ -116,6 +118,35 @@ func (d *Dossier) UpdatedSince(t time.Time) bool {
 		}
 	}
 	return false
+}
+
+// ContentDigest returns a text that changes with the stored content of a record and its details, whoever may read them.
+func (s *Session) ContentDigest(object, id string) (string, error) {
+	h, err := s.system().open(object)
+	if err != nil {
+		return "", err
+	}
+	subject, err := h.stored(id)
+	if err != nil || subject.Data == nil {
+		return "", err
+	}
+	digests := []string{h.contentDigest(subject)}
+	err = h.session.dependents(h.object, []string{id}, link.isMasterDetail, func(l link, row query.Row) bool {
+		digests = append(digests, l.from.contentDigest(row))
+		return true
+	})
+	slices.Sort(digests)
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, digests))), err
+}
+
+func (o *object) contentDigest(row query.Row) string {
+	values := codec.Edit(nil, len(o.fields))
+	for _, f := range o.systemView.contentFields() {
+		if f.Formula == nil {
+			values.Set(f.slot, row.Data.Get(f.slot))
+		}
+	}
+	return fmt.Sprintf("%s %x", row.ID(), sha256.Sum256(values.Record()))
 }
 
 // Snapshot holds the values that a dossier showed. They are stored by stable key, so renaming a field does

@@ -34,6 +34,22 @@ func (s *Session) List(object string, where *filter.Filter, orderBy []Order) (*L
 	return listing, cmp.Or(err, h.failure)
 }
 
+// RequireQuery refuses fields or an order that the data API would refuse in a query, such as a path to an object that
+// it does not list.
+func (s *Session) RequireQuery(object string, fields []string, orderBy []Order) error {
+	h, err := s.openForAPI(object, "list")
+	if err != nil {
+		return err
+	}
+	if !h.granted.Read {
+		return h.forbidden("read", "allowRead")
+	}
+	var problems problem.List
+	h.selected(fields, &problems)
+	h.sorts(orderBy, &problems)
+	return cmp.Or(h.failure, problems.Err())
+}
+
 // NoField words why a name, or a path through lookups, leads to no field that the actor may see.
 func (s *Session) NoField(object, path string) string {
 	h, err := s.open(object)
