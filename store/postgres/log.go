@@ -36,6 +36,10 @@ var logPrefix = bytes.Repeat([]byte{0xff}, 16)
 
 func logKey(id uint64) []byte { return binary.BigEndian.AppendUint64(slices.Clip(logPrefix), id) }
 
+// readEndOfLog reads where each later writer of records adds its row. One that began before the reading transaction,
+// and has read what that changes, must then run again. So no record is written under a catalog that is no longer live.
+var readEndOfLog = step{selectRange, [][]byte{logKey(math.MaxInt64), logKey(math.MaxUint64), bigint(1)}, func([][]byte) {}}
+
 // logRow returns the first and last key of each range of the sorted keys, each after its length in 2 bytes.
 func logRow(keys [][]byte) (row []byte) {
 	for run := range slices.Chunk(keys, (len(keys)+maxLoggedRanges-1)/maxLoggedRanges) {

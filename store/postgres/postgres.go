@@ -101,6 +101,9 @@ func (s *Store) update(ctx context.Context, alone bool, fn func(store.Writer) er
 			s.locks.Add(1)
 			tx.begin = append(tx.begin, step{statement: lockWriters})
 		}
+		if alone {
+			tx.begin = append(tx.begin, readEndOfLog)
+		}
 		defer tx.end()
 		writes = store.NewOverlay(tx)
 		if err := fn(writes); err != nil {

@@ -292,3 +292,38 @@ func TestLongTextsAreReadAFewAtATime(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteThatOutlastsAReleaseIsFound(t *testing.T) {
+	a := publishLibrary(apptest.On(t, openPostgres(t)))
+	// In a small table all transactions share pages, and conflict by chance.
+	var ids []string
+	write(t, a, func(s *records.Session) error {
+		for i := range 2000 {
+			record, err := s.Create("article", fields{"title": fmt.Sprint("Article ", i)})
+			if err != nil {
+				return err
+			}
+			ids = append(ids, record.ID())
+		}
+		return nil
+	})
+	must(t, a.Search.CatchUp(t.Context()))
+	a.Patch(metadata.TypeObject, "article", `{"fields":{"raw":{"searchable":true}}}`)
+	written, resume, done := make(chan bool, 9), make(chan bool), make(chan error)
+	go func() {
+		done <- a.Records.Write(t.Context(), a.Admin.Principal(), func(s *records.Session) error {
+			_, err := s.Update("article", ids[1000], fields{"raw": "zebra"})
+			written <- true
+			<-resume
+			return err
+		})
+	}()
+	<-written
+	a.Publish()
+	must(t, a.Search.CatchUp(t.Context()))
+	close(resume)
+	must(t, <-done)
+	if got := titles(find(t, a, a.Admin, search.Input{Query: "zebra"})); got != "Article 1000" {
+		t.Errorf("found %q", got)
+	}
+}
