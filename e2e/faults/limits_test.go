@@ -215,7 +215,7 @@ func TestEachLimitJustBelowAndFarAbove(t *testing.T) {
 	}
 }
 
-func TestToolsAnswerInUnder80KB(t *testing.T) {
+func TestToolsAnswerInUnder45KB(t *testing.T) {
 	t.Parallel()
 	s := startCapped(t)
 	field := padded(`"f#":{"type":"textarea","label":"~"}`, "x", 900)
@@ -233,7 +233,7 @@ func TestToolsAnswerInUnder80KB(t *testing.T) {
 		"create_metadata":   {`{"type":"object","name":"wrong","definition":{"label":"Wrong","fields":{` + list(1000, `"F#":{"type":"txt","x":1}`) + `}}}`, "errors"},
 	} {
 		within(t, s, tool, usage{200, 3 * time.Second}, func() {
-			if answer := agent.Tool(tool, c.arguments); len(answer.Raw) >= 80_000 || !answer.Get(c.howToGoOn).Exists() {
+			if answer := agent.Tool(tool, c.arguments); len(answer.Raw) >= 45_000 || !answer.Get(c.howToGoOn).Exists() {
 				t.Errorf("%s answers with %d bytes, want fewer than 80,000 and %s: %.300s … %s", tool, len(answer.Raw), c.howToGoOn, answer.Raw, answer.Get("@keys"))
 			}
 		})

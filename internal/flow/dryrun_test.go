@@ -180,3 +180,14 @@ func TestStoredTests(t *testing.T) {
 	_, err := w.Releases.Publish(t.Context(), w.Admin, w.Pending())
 	w.refused(err, problem.Invalid, "no notes")
 }
+
+func TestThePreviousValuesOfAStoredRecordReachItsFormulas(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Patch(metadata.TypeObject, "ticket", `{"fields":{"twice":{"type":"formula","expression":"record.amount * 2"}}}`)
+	w.Publish(newFlow("f", "", `{"objectName":"ticket","triggerType":"record-after-update","condition":"record.twice >= 80 && previous.twice < 80"}`, "", setOwn("mark", `{"notes":"x"}`)))
+	id := w.create("ticket", `{"subject":"a","amount":45}`)
+	for amount, want := range map[string]string{"10": "true", "41": "false"} {
+		w.equal("from "+amount, w.dryRun(w.admin, `{"name":"f","recordId":"`+id+`","previous":{"amount":`+amount+`}}`).Get("triggered"), want)
+	}
+}

@@ -110,6 +110,17 @@ func (r *Record) AppendText(dst []byte, name string) []byte {
 	return dst
 }
 
+// With returns the record with some fields as they are in another of its object, and its formulas computed from those.
+func (r *Record) With(other *Record, names iter.Seq[string]) *Record {
+	data := codec.Edit(r.row.Data, 0)
+	for name := range names {
+		if f := r.byName[name]; f != nil && !f.isID() {
+			data.Set(f.slot, other.row.Data.Get(f.slot))
+		}
+	}
+	return r.origin.lasting(query.NewRow(r.ID(), data.Record()))
+}
+
 // Fields implements value.Row.
 func (r *Record) Fields() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {

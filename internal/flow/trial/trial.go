@@ -195,11 +195,7 @@ func earlierRecord(data *records.Session, record *records.Record, s scenario, is
 	if err != nil || !isStored {
 		return placed, err
 	}
-	earlier := maps.Collect(record.Fields())
-	for name := range s.previous {
-		earlier[name], _ = placed.Field(name)
-	}
-	return earlier, nil
+	return record.With(placed, maps.Keys(s.previous)), nil
 }
 
 // under moves a refusal's problems below a path.

@@ -41,7 +41,7 @@ func App(c *Context, app *metadata.App) *CompiledApp {
 	areas := nameSet{}
 	for i, area := range app.Areas {
 		at := problem.Path("areas").Index(i)
-		c.declare(at.Key("id"), areas, area.ID, &metadata.Identifier)
+		c.declare(at.Key("id"), areas, area.ID, &metadata.MachineName)
 		a.entries(at.Key("navigation"), area.Navigation)
 	}
 	return a.compiled
@@ -59,7 +59,7 @@ func (a *appCheck) entry(at problem.Path, entry *metadata.NavEntry) {
 		return
 	}
 	if entry.ID != "" {
-		a.declare(at.Key("id"), a.ids, entry.ID, &metadata.Identifier)
+		a.declare(at.Key("id"), a.ids, entry.ID, &metadata.MachineName)
 	}
 	a.Capabilities(at.Key("requiredPermissions"), entry.RequiredPermissions)
 	if program := a.menuCondition(at.Key("visible"), entry.Visible.Expression); program != nil {

@@ -37,7 +37,7 @@ func Dashboard(c *Context, dashboard *metadata.Dashboard) *CompiledDashboard {
 	}
 	for i := range dashboard.Widgets {
 		at, widget := widgetPath(i), &dashboard.Widgets[i]
-		c.declare(at.Key("id"), ids, widget.ID, &metadata.Identifier)
+		c.declare(at.Key("id"), ids, widget.ID, &metadata.MachineName)
 		if meant := metadata.Respell(widget.ID); meant != widget.ID {
 			d.misnamed[meant] = true
 		}

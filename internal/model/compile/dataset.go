@@ -45,7 +45,7 @@ func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 	names := nameSet{}
 	for i, dimension := range dataset.Dimensions {
 		at, u := problem.Path("dimensions").Index(i), dimensionUses[dimension.Type]
-		c.declare(at.Key("name"), names, dimension.Name, &metadata.Identifier)
+		c.declare(at.Key("name"), names, dimension.Name, &metadata.MachineName)
 		if dimension.DateGranularity != "" {
 			u = dateField
 		}
@@ -53,7 +53,7 @@ func Dataset(c *Context, dataset *metadata.Dataset) *CompiledDataset {
 	}
 	for i := range dataset.Measures {
 		at, measure := problem.Path("measures").Index(i), &dataset.Measures[i]
-		c.declare(at.Key("name"), names, measure.Name, &metadata.Identifier)
+		c.declare(at.Key("name"), names, measure.Name, &metadata.MachineName)
 		d.computation(at, measure)
 		putIfSet(&compiled.MeasureWhere, measure.Name, c.joinedWhere(at.Key("filter"), measure.Filter, d.object))
 	}

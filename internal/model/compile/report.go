@@ -29,7 +29,7 @@ func Report(ctx *Context, report *metadata.Report) *CompiledReport {
 	shared := map[*metadata.Object]*filter.Filter{}
 	for i := range report.Blocks {
 		at, block := problem.Path("blocks").Index(i), &report.Blocks[i]
-		c.declare(at.Key("name"), names, block.Name, &metadata.Identifier)
+		c.declare(at.Key("name"), names, block.Name, &metadata.MachineName)
 		table := c.table(at, block.Type, block.Label.Or(block.Name), &block.ReportTable)
 		object := c.datasetObject(Find[metadata.Dataset](ctx, metadata.TypeDataset, block.Dataset))
 		if _, parsed := shared[object]; !parsed {

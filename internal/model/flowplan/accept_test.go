@@ -143,6 +143,7 @@ func TestTriggerLoopsGetAWarning(t *testing.T) {
 		{"through a subflow", one(`subflow {"flowName":"other"}`), []catalog.Item{flow{nodes: nodes{"n " + update(`"notes":"x"`)}}.named("other")}, "through other"},
 		{"the other waits for a create", flow{start: onUpdate, nodes: nodes{touchCompany}}, []catalog.Item{onCompany("create")}, ""},
 		{"writes what it does not watch", guarded(closes, `"notes":"x"`), nil, ""},
+		{"new or changed", guarded("urgent && (previous == null || status != previous.status)", `"notes":"x"`), nil, ""},
 		{"watches one of two that it does not write", guarded("(urgent || amount > 1) && (status != previous.status || due != previous.due)", `"notes":"x"`), nil, ""},
 		{"makes its condition false", guarded(closes, `"status":"open"`), nil, ""},
 		{"fills in a blank", guarded("record.due == null", `"due":"{TODAY()}"`), nil, ""},

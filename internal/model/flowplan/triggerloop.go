@@ -204,6 +204,9 @@ func (w written) failTest(e ast.Expr) bool {
 		return len(args) == 1 && w.valueOf(args[0]).String() != ""
 	case operators.Equals, operators.NotEquals:
 		given, literal := w.valueOf(args[0]), args[1].AsLiteral()
+		if args[0].AsIdent() == "previous" && literal == types.NullValue {
+			return w.updates == (name == operators.Equals)
+		}
 		if !given.Exists() || literal == nil {
 			return false
 		}

@@ -15,9 +15,10 @@ type NameRule struct {
 
 // The naming rules.
 var (
-	// MachineName is for objects, fields, flows, validations, skills and row policies.
+	// MachineName is for objects, fields, flows, validations, skills and row policies, and for the parts of apps,
+	// dashboards, datasets and reports.
 	MachineName = NameRule{regexp.MustCompile(`^[a-z_][a-z0-9_]*$`), "lower-case letters a-z, digits and underscores, not starting with a digit"}
-	// Identifier is for the other items, and for widgets, dimensions, measures and navigation entries.
+	// Identifier is for the other items.
 	Identifier = NameRule{regexp.MustCompile(`^[a-z][a-z0-9_]+$`), "two or more lower-case letters a-z, digits and underscores, starting with a letter"}
 	// DottedName is for option values and capabilities.
 	DottedName = NameRule{regexp.MustCompile(`^[a-z][a-z0-9_.]+$`), "two or more lower-case letters a-z, digits, underscores and dots, starting with a letter"}
