@@ -50,7 +50,7 @@ func (cmd *filesCommand) run(b *bench) {
 	printHeader(fmt.Sprintf("A file of %g MB", float64(size)/1e6), "Takes, ms", "Server's CPU, ms", "Memory before, MB", "Added at the peak, MB")
 	var id string
 	f.measure("Upload over REST", func() {
-		id = gjson.Get(f.send("POST", "/api/v1/files", "", f.content(size), size, http.StatusCreated), "id").Str
+		id = gjson.Get(f.post("/api/v1/files", "", f.content(size), size, http.StatusCreated), "id").Str
 	})
 	f.measure("Download", func() { f.wantBytes(id) })
 	f.measure("Upload in a form", f.postForm)
@@ -58,10 +58,10 @@ func (cmd *filesCommand) run(b *bench) {
 
 	stored := f.storedBytes()
 	f.measure("Refuse one that announces a byte too many", func() {
-		f.send("POST", "/api/v1/files", "", f.content(size+1), size+1, http.StatusRequestEntityTooLarge)
+		f.post("/api/v1/files", "", f.content(size+1), size+1, http.StatusRequestEntityTooLarge)
 	})
 	f.measure("Refuse one that has a byte too many", func() {
-		f.send("POST", "/api/v1/files", "", f.content(size+1), -1, http.StatusRequestEntityTooLarge)
+		f.post("/api/v1/files", "", f.content(size+1), -1, http.StatusRequestEntityTooLarge)
 	})
 	f.measure("Refuse one that ends half way", f.cutShort)
 	if left := f.storedBytes() - stored; left != 0 {
@@ -107,12 +107,12 @@ func (f fileBench) do(method, path, contentType string, body io.Reader, size int
 	return response
 }
 
-func (f fileBench) send(method, path, contentType string, body io.Reader, size int64, status int) string {
-	response := f.do(method, path, contentType, body, size)
+func (f fileBench) post(path, contentType string, body io.Reader, size int64, status int) string {
+	response := f.do("POST", path, contentType, body, size)
 	defer func() { _ = response.Body.Close() }()
 	answer, _ := io.ReadAll(response.Body) // the status is what counts
 	if response.StatusCode != status {
-		f.Fatalf("%s %s: HTTP %d: %.500s", method, path, response.StatusCode, answer)
+		f.Fatalf("%s %s: HTTP %d: %.500s", "POST", path, response.StatusCode, answer)
 	}
 	return string(answer)
 }
@@ -139,7 +139,7 @@ func (f fileBench) postForm() {
 	_, err := form.CreateFormFile("f.scan", "scan.bin")
 	f.check(err)
 	body := io.MultiReader(strings.NewReader(start.String()), f.content(f.size), strings.NewReader("\r\n--"+form.Boundary()+"--\r\n"))
-	f.send("POST", "/console/app/create/bench_paper", form.FormDataContentType(), body, -1, http.StatusSeeOther)
+	f.post("/console/app/create/bench_paper", form.FormDataContentType(), body, -1, http.StatusSeeOther)
 }
 
 // cutShort needs a connection of its own, since Go's client drops one whose body ends early.

@@ -234,7 +234,7 @@ func TestToolsAnswerInUnder45KB(t *testing.T) {
 	} {
 		within(t, s, tool, usage{200, 3 * time.Second}, func() {
 			if answer := agent.Tool(tool, c.arguments); len(answer.Raw) >= 45_000 || !answer.Get(c.howToGoOn).Exists() {
-				t.Errorf("%s answers with %d bytes, want fewer than 80,000 and %s: %.300s … %s", tool, len(answer.Raw), c.howToGoOn, answer.Raw, answer.Get("@keys"))
+				t.Errorf("%s answers with %d bytes, want fewer than 45,000 and %s: %.300s … %s", tool, len(answer.Raw), c.howToGoOn, answer.Raw, answer.Get("@keys"))
 			}
 		})
 	}

@@ -45,7 +45,7 @@ func ReadNumber(text string, c Conventions) (Number, error) {
 	if !ok {
 		return Number{}, notANumber(text, c.Decimal)
 	}
-	plain := ""
+	var plain string
 	if c.Decimal != "" {
 		plain = w.plain(c.Decimal)
 	} else if plain = w.plain("."); plain == "" {

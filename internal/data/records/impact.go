@@ -217,7 +217,7 @@ func (c *comparison) compareField(old, f *field) error {
 	if f.needsValue() && (old == nil || !old.needsValue()) {
 		wasRequired := isNew && replaced != nil && replaced.needsValue()
 		missing := func(row query.Row) bool {
-			return isMissing(row.Data.Get(f.slot)) && !(wasRequired && isMissing(row.Data.Get(replaced.slot)))
+			return isMissing(row.Data.Get(f.slot)) && (!wasRequired || !isMissing(row.Data.Get(replaced.slot)))
 		}
 		if old == nil && !isNew { // nobody could fill in a hidden field, so missing values must not block its return
 			c.note(at, missing, "%s has no value, though it is required again; those records stay, so fill it in afterwards", called(f))

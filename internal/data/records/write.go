@@ -192,13 +192,6 @@ func (p *pending) data() codec.Record {
 
 func (p *pending) row() query.Row { return query.NewRow(p.id, p.data()) }
 
-func (p *pending) op() Op {
-	if p.before == nil {
-		return Create
-	}
-	return Update
-}
-
 // changed reports whether the write gives the field another value.
 func (p *pending) changed(f *field) bool {
 	return !codec.Equal(p.before.Get(f.slot), p.next.Get(f.slot))

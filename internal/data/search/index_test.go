@@ -101,7 +101,8 @@ func TestASearchFindsExactlyWhatMatchesWhateverTheIndexHasDone(t *testing.T) {
 		}
 		first, second := word(), word()
 		if ids := slices.Sorted(maps.Keys(model)); len(ids) > 0 {
-			fmt.Sscan(strings.ReplaceAll(model[ids[random.IntN(len(ids))]].body, ",", ""), &first, &second)
+			words := strings.Fields(strings.ReplaceAll(model[ids[random.IntN(len(ids))]].body, ",", ""))
+			first, second = words[0], words[1]
 		}
 		prefix := fmt.Sprint("w", 10+random.IntN(5))
 		for query, parts := range map[string][]string{

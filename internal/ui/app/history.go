@@ -78,11 +78,12 @@ func (v historyBuilder) inWords(e *history.Event) happening {
 	if e.Reason == history.ByUndo && e.Op == records.Delete {
 		shown.What = "Removed again"
 	}
-	if e.PrincipalKind == auth.KindAgent {
+	switch e.PrincipalKind {
+	case auth.KindAgent:
 		if shown.Agent = e.Client; e.UserID == v.Principal.User.ID || v.Principal.IsAdmin() {
 			shown.AgentURL = address(activityPath, "writer", e.Writer)
 		}
-	} else if e.PrincipalKind == auth.KindGuest {
+	case auth.KindGuest:
 		shown.Form = e.Client
 	}
 	if e.Flow != "" {

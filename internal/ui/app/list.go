@@ -204,7 +204,7 @@ func (v listBuilder) order(o *object, l list) (order []records.Order) {
 	}
 	for _, key := range keys {
 		if f := o.testable(key.Field); f != nil && !f.IsList() {
-			order = append(order, records.Order{Field: key.Field, Order: key.Order})
+			order = append(order, records.Order(key))
 		}
 	}
 	return order

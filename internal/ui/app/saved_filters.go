@@ -46,8 +46,8 @@ func renameFields(query url.Values, rename func(string) string) (renamed url.Val
 // storedQuery is the request's query as it is saved.
 func (v *pageRequest) storedQuery(o *object) string {
 	query, _ := renameFields(v.URL.Query(), func(name string) string {
-		if key, declared := o.Layout.Keys[name]; declared {
-			return keyMark + strconv.Itoa(int(o.Layout.FirstKey(key)))
+		if key, declared := o.Keys[name]; declared {
+			return keyMark + strconv.Itoa(int(o.FirstKey(key)))
 		}
 		return name
 	})
@@ -59,7 +59,7 @@ func (o *object) savedURL(f savedfilter.Filter) string {
 	stored, _ := url.ParseQuery(f.Query) // storedQuery wrote it
 	query, ok := renameFields(stored, func(name string) string {
 		if key, err := strconv.ParseUint(strings.TrimPrefix(name, keyMark), 10, 32); err == nil {
-			name = o.Layout.NameOf(uint32(key))
+			name = o.NameOf(uint32(key))
 		}
 		if o.testable(name) == nil {
 			return ""
@@ -73,7 +73,7 @@ func (o *object) savedURL(f savedfilter.Filter) string {
 }
 
 func (v *pageRequest) ownFilters(o *object) savedfilter.Collection {
-	return savedfilter.Collection{UserID: v.Principal.User.ID, ObjectID: o.Layout.ID}
+	return savedfilter.Collection{UserID: v.Principal.User.ID, ObjectID: o.ID}
 }
 
 // savedFilters returns nil if the person has none for the object, and there is nothing to save.
