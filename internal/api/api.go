@@ -102,7 +102,7 @@ func (api *API) serve(rt route, w http.ResponseWriter, r *http.Request) (err err
 	if err != nil {
 		return err
 	}
-	if req.human, err = api.app.Access.Touch(r.Context(), req.human, auth.TouchOf(r)); err != nil {
+	if req.human, err = api.app.Access.Passkeys.Touch(r.Context(), req.human, auth.TouchOf(r)); err != nil {
 		return err
 	}
 	answer, err := rt.handle(req)

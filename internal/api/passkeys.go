@@ -11,20 +11,20 @@ import (
 
 func passkeyRoutes(a *services.App) []route {
 	return []route{
-		{pattern: "GET /passkeys", guard: person, handle: func(r *request) (any, error) { return a.Access.Passkeys(r.Context(), r.human) }},
-		{pattern: "POST /passkeys", guard: person, handle: humanWithBody(a.Access.AddPasskey), status: http.StatusCreated},
+		{pattern: "GET /passkeys", guard: person, handle: func(r *request) (any, error) { return a.Access.Passkeys.List(r.Context(), r.human) }},
+		{pattern: "POST /passkeys", guard: person, handle: humanWithBody(a.Access.Passkeys.Add), status: http.StatusCreated},
 		{pattern: "DELETE /passkeys/{id}", guard: person, handle: func(r *request) (any, error) {
-			return okAnswer, a.Access.RemovePasskey(r.Context(), r.human, r.PathValue("id"))
+			return okAnswer, a.Access.Passkeys.Remove(r.Context(), r.human, r.PathValue("id"))
 		}},
 		{pattern: "DELETE /users/{id}/passkeys", guard: person, handle: func(r *request) (any, error) {
-			return a.Access.ResetPasskeys(r.Context(), r.human, r.PathValue("id"))
+			return a.Access.Passkeys.Reset(r.Context(), r.human, r.PathValue("id"))
 		}},
 	}
 }
 
 // askForTouch sends a refusal that a passkey would lift together with its challenge.
 func (api *API) askForTouch(r *request, refusal error) error {
-	ask, err := api.app.Access.Ask(r.Context(), r.human, refusal)
+	ask, err := api.app.Access.Passkeys.Ask(r.Context(), r.human, refusal)
 	if err != nil {
 		return err
 	}

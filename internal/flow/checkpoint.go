@@ -86,12 +86,12 @@ func (g *segment) checkpoint() (saved *savedRun, err error) {
 			from := map[string]string{forTimer: fromAnswer, forTurn: fromTurn, forRetry: fromTurn}[g.resumed.entry.WaitingFor]
 			saved.Restart = &restart{From: cmp.Or(from, fromNode)}
 		}
-		g.neededLists = saved.Legend.Sizes
+		g.lists.needed = saved.Legend.Sizes
 		return saved, err
 	}
 	// The segment's writes are undone, and with them any list that it had stored.
 	g.written = nil
-	maps.DeleteFunc(g.storedLists, func(_ listIdentity, list *storedList) bool { return list.items == nil })
+	maps.DeleteFunc(g.lists.stored, func(_ listIdentity, list *storedList) bool { return list.items == nil })
 	if saved, err = g.pack(); err == nil {
 		saved.Restart = &how
 	}

@@ -189,8 +189,8 @@ func (s *Service) log(tx store.Writer, e *entry, now time.Time) error {
 		return err
 	}
 	tx.Put(runLog.Key(e.ID), raw)
-	if s.logged.Add(1) == trimAfter {
-		s.wakeKeeper()
+	if s.keeper.logged.Add(1) == trimAfter {
+		s.keeper.wakeUp()
 	}
 	return nil
 }

@@ -40,11 +40,11 @@ type budget struct {
 	unweighed int
 }
 
-func (g *segment) exceed(format string, args ...any) error {
-	if g.halt == nil {
-		g.halt = stopped(problem.TooLarge, format, args...)
+func (b *budget) exceed(format string, args ...any) error {
+	if b.halt == nil {
+		b.halt = stopped(problem.TooLarge, format, args...)
 	}
-	return g.halt
+	return b.halt
 }
 
 // spend accounts for one node.

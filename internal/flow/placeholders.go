@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/draftgate/draftgate/internal/base/value"
-	"github.com/draftgate/draftgate/store"
 )
 
 // A stored run holds placeholders instead of its records and long lists. Each long list is stored once,
@@ -92,7 +88,7 @@ func (p *packer) pack(v any) value.JSON {
 }
 
 func (p *packer) storeList(list []any) string {
-	at := p.g.storedLists[identify(list)]
+	at := p.g.lists.stored[identify(list)]
 	if at == nil {
 		inner := newPacker(p.g)
 		at = &storedList{Items: value.JSON{V: replaceIn(list, inner.placeRow)}, id: p.g.svc.ids.Next(p.g.data.Now)}
@@ -101,7 +97,7 @@ func (p *packer) storeList(list []any) string {
 		at.size, at.Items.V = len(raw), nil
 		p.rows, p.err = append(p.rows, inner.rows...), cmp.Or(p.err, err)
 		p.g.tx().Put(longLists.Key(at.id), raw)
-		p.g.noteStored(list, at)
+		p.g.lists.add(list, at)
 	} else if at.items != nil {
 		for _, s := range at.Sources {
 			p.listed[s.table] = true
@@ -173,99 +169,10 @@ func (l *legend) lendTo(g *segment) {
 	}
 }
 
-// loadList returns a stored list. The segment owns the list until it calls putBack.
-func (g *segment) loadList(id string) ([]any, error) {
-	for _, at := range g.storedLists {
-		if at.id == id {
-			return at.items, nil
-		}
-	}
-	at := g.svc.lists.take(id)
-	if at == nil {
-		raw, err := g.meter.Writer.Get(longLists.Key(id)) // read unmetered, so that a cache miss does not change the work
-		if err != nil {
-			return nil, err
-		}
-		at = &storedList{id: id, size: len(raw)}
-		if err := json.Unmarshal(raw, at); err != nil {
-			return nil, fmt.Errorf("flow: cannot read the list %s of a waiting run: %w", id, err)
-		}
-		items, _ := at.unpack(at.Items, nil).([]any)
-		at.items, at.Items.V = slices.Clip(items), nil // appending must copy it
-	}
-	at.lendTo(g)
-	g.noteStored(at.items, at)
-	return at.items, nil
-}
-
-func (g *segment) noteStored(list []any, at *storedList) {
-	if g.storedLists == nil {
-		g.storedLists = map[listIdentity]*storedList{}
-	}
-	g.storedLists[identify(list)] = at
-}
-
-// putBack caches the lists that the segment has read and the run still needs.
-func (g *segment) putBack() {
-	for at := range maps.Values(g.storedLists) {
-		if _, isKept := g.neededLists[at.id]; isKept && at.items != nil {
-			at.lendTo(nil)
-			g.svc.lists.put(at)
-		}
-	}
-}
-
 // replaceIn returns a copy of v in which each part is replaced by replacement's result, unless that is nil.
 func replaceIn(v any, replacement func(any) any) any {
 	if other := replacement(v); other != nil {
 		return other
 	}
 	return value.Convert(v, func(member any) any { return replaceIn(member, replacement) })
-}
-
-// deleteLists deletes the lists of old that are not among those kept.
-func (s *Service) deleteLists(tx store.Writer, old, kept map[string]int) {
-	for id := range old {
-		if _, isKept := kept[id]; !isKept {
-			tx.Delete(longLists.Key(id))
-			s.lists.take(id)
-		}
-	}
-}
-
-// listCache saves a run from decoding its lists each time it resumes. A stored list never changes, so
-// entries cannot go stale. A segment removes a list while it uses it, because rows belong to one segment
-// at a time.
-type listCache struct {
-	mu    sync.Mutex
-	lists map[string]*storedList
-	size  int
-}
-
-func (c *listCache) take(id string) *storedList {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	list := c.lists[id]
-	if list != nil {
-		c.size -= list.size
-		delete(c.lists, id)
-	}
-	return list
-}
-
-func (c *listCache) put(list *storedList) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.lists == nil || c.size > maxCachedBytes {
-		c.lists, c.size = map[string]*storedList{}, 0
-	}
-	if c.lists[list.id] == nil {
-		c.lists[list.id], c.size = list, c.size+list.size
-	}
-}
-
-func (c *listCache) clear() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.lists, c.size = nil, 0
 }

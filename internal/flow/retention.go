@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -32,54 +34,69 @@ const (
 	batchBytes = 4 << 20
 )
 
+// keeper stores the history entries that their own transactions could not, and deletes what is too old.
+type keeper struct {
+	svc *Service
+	// orphans are history entries whose own transaction was refused.
+	orphans        chan *entry
+	loggingOrphans sync.Mutex
+	// logged counts the entries since the history was last trimmed.
+	logged atomic.Int64
+	wake   chan struct{}
+}
+
+func newKeeper(s *Service) *keeper {
+	return &keeper{svc: s, orphans: make(chan *entry, 1024), wake: make(chan struct{}, 1)}
+}
+
 // logLater queues the history entry of a before-trigger whose refusal rolls back its own transaction. If
 // the queue is full, the entry is dropped.
-func (s *Service) logLater(e entry) {
+func (k *keeper) logLater(e entry) {
 	select {
-	case s.orphans <- &e:
-		s.wakeKeeper()
+	case k.orphans <- &e:
+		k.wakeUp()
 	default:
 	}
 }
 
-func (s *Service) wakeKeeper() {
+func (k *keeper) wakeUp() {
 	select {
-	case s.wake <- struct{}{}:
+	case k.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Service) logOrphans(ctx context.Context) error {
-	s.loggingOrphans.Lock()
-	defer s.loggingOrphans.Unlock()
-	entries := make([]*entry, len(s.orphans))
+func (k *keeper) logOrphans(ctx context.Context) error {
+	k.loggingOrphans.Lock()
+	defer k.loggingOrphans.Unlock()
+	entries := make([]*entry, len(k.orphans))
 	if len(entries) == 0 {
 		return nil
 	}
 	for i := range entries {
-		entries[i] = <-s.orphans
+		entries[i] = <-k.orphans
 	}
-	return s.txn.Update(ctx, func(data *records.Session) (err error) {
+	return k.svc.txn.Update(ctx, func(data *records.Session) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
-			if err = s.log(data.Tx, entries[i], data.Now); err == nil && entries[i].Status == Failed {
-				err = s.noteFailure(data.Tx, data.Catalog, entries[i], false)
+			if err = k.svc.log(data.Tx, entries[i], data.Now); err == nil && entries[i].Status == Failed {
+				err = k.svc.noteFailure(data.Tx, data.Catalog, entries[i], false)
 			}
 		}
 		return err
 	})
 }
 
-// keepHistory stores orphans, and trims the history when it grows faster than Expire is called.
-func (s *Service) keepHistory(ctx context.Context) {
+// run stores orphans, and trims the history when it grows faster than Expire is called.
+func (k *keeper) run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.wake:
+		case <-k.wake:
 		}
-		err := s.logOrphans(ctx)
-		if err == nil && s.logged.Load() >= trimAfter {
-			err = s.trimHistory(ctx)
+		err := k.logOrphans(ctx)
+		if err == nil && k.logged.Load() >= trimAfter {
+			err = k.trimHistory(ctx)
 		}
 		if err != nil && ctx.Err() == nil {
 			slog.ErrorContext(ctx, "cannot keep the run history", "error", err)
@@ -87,11 +104,11 @@ func (s *Service) keepHistory(ctx context.Context) {
 	}
 }
 
-func (s *Service) trimHistory(ctx context.Context) error {
-	s.logged.Store(0)
-	oldest := s.now().Add(-keptFor).Unix()
+func (k *keeper) trimHistory(ctx context.Context) error {
+	k.logged.Store(0)
+	oldest := k.svc.now().Add(-keptFor).Unix()
 	seen := map[[2]string]int{}
-	return s.deleteWhere(ctx, store.Prefix(runLog.Key()), func(_, raw []byte) bool {
+	return k.deleteWhere(ctx, store.Prefix(runLog.Key()), func(_, raw []byte) bool {
 		head := gjson.GetManyBytes(raw, "flow", "status", "at", "retryable")
 		kind, kept := [2]string{head[0].Str, head[1].Str}, keptRuns
 		if head[3].Bool() {
@@ -104,10 +121,10 @@ func (s *Service) trimHistory(ctx context.Context) error {
 
 // deleteWhere scans a range backwards and deletes the keys for which doomed returns true, in batches small
 // enough not to hold up other writers. doomed is called once for each key, so it may keep counts.
-func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
+func (k *keeper) deleteWhere(ctx context.Context, r store.Range, doomed func(key, value []byte) bool) error {
 	r.Reverse, r.Expect = true, batchKeys
 	for {
-		batch, err := s.readBatch(ctx, r)
+		batch, err := k.readBatch(ctx, r)
 		if err != nil || len(batch) == 0 {
 			return err
 		}
@@ -116,9 +133,9 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 		if len(batch) == 0 {
 			continue
 		}
-		err = s.txn.DB.Update(ctx, func(tx store.Writer) error {
+		err = k.svc.txn.DB.Update(ctx, func(tx store.Writer) error {
 			for _, p := range batch {
-				if err := s.deleteExpired(tx, p); err != nil {
+				if err := k.deleteExpired(tx, p); err != nil {
 					return err
 				}
 			}
@@ -131,13 +148,13 @@ func (s *Service) deleteWhere(ctx context.Context, r store.Range, doomed func(ke
 }
 
 // deleteExpired deletes a key. A failed run goes with its checkpoint, unless it has just been retried.
-func (s *Service) deleteExpired(tx store.Writer, p pair) error {
+func (k *keeper) deleteExpired(tx store.Writer, p pair) error {
 	if id, isRun := bytes.CutPrefix(p.key, runLog.Key()); isRun && hasMember(p.value, "status", string(Failed)) {
 		e, err := findEntry(tx, string(id[:len(id)-1]))
 		if e == nil || e.Status != Failed {
 			return err
 		}
-		if err := s.dropFailure(tx, e); err != nil {
+		if err := k.svc.dropFailure(tx, e); err != nil {
 			return err
 		}
 	}
@@ -148,8 +165,8 @@ func (s *Service) deleteExpired(tx store.Writer, p pair) error {
 type pair struct{ key, value []byte }
 
 // readBatch copies the beginning of a range out of the store.
-func (s *Service) readBatch(ctx context.Context, r store.Range) (batch []pair, err error) {
-	err = s.txn.DB.View(ctx, func(tx store.Reader) error {
+func (k *keeper) readBatch(ctx context.Context, r store.Range) (batch []pair, err error) {
+	err = k.svc.txn.DB.View(ctx, func(tx store.Reader) error {
 		batch = nil
 		size := 0
 		return tx.Scan(r, func(key, value []byte) bool {
@@ -166,11 +183,11 @@ func (s *Service) Expire(ctx context.Context) error {
 	inboxes, isSurplus := notify.Surplus()
 	s.lists.clear()
 	return errors.Join(
-		s.trimHistory(ctx),
-		s.deleteWhere(ctx, inboxes, isSurplus),
+		s.keeper.trimHistory(ctx),
+		s.keeper.deleteWhere(ctx, inboxes, isSurplus),
 		s.forgetArrivals(ctx),
-		s.deleteWhere(ctx, webhook.Forgotten(s.now()), func(_, _ []byte) bool { return true }),
-		s.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
-		s.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
+		s.keeper.deleteWhere(ctx, webhook.Forgotten(s.now()), func(_, _ []byte) bool { return true }),
+		s.keeper.deleteWhere(ctx, store.Prefix(repeats.Key()), func(_, raw []byte) bool { return gjson.GetBytes(raw, "at").Int() < before.Unix() }),
+		s.keeper.deleteWhere(ctx, store.Range{Start: swept.Key(), End: swept.Key(before.Format(time.DateOnly))}, func(_, _ []byte) bool { return true }),
 	)
 }

@@ -36,7 +36,7 @@ func (s *Service) changeFailed(ctx context.Context, h auth.Human, id string, act
 	if err != nil {
 		return err
 	}
-	if err := s.logOrphans(ctx); err != nil {
+	if err := s.keeper.logOrphans(ctx); err != nil {
 		return err
 	}
 	return s.txn.Update(ctx, func(data *records.Session) error {

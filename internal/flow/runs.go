@@ -37,7 +37,7 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, in ListRunsIn
 	if in.Cursor != "" && len(in.Cursor) != timeid.Digits {
 		return nil, shape.ErrBadCursor
 	}
-	if err := s.logOrphans(ctx); err != nil {
+	if err := s.keeper.logOrphans(ctx); err != nil {
 		return nil, err
 	}
 	var page *Runs
@@ -63,7 +63,7 @@ func (s *Service) RunInWords(ctx context.Context, h auth.Human, id string) (run 
 	if err != nil {
 		return run, "", err
 	}
-	if err := s.logOrphans(ctx); err != nil {
+	if err := s.keeper.logOrphans(ctx); err != nil {
 		return run, "", err
 	}
 	err = s.txn.View(ctx, func(tx store.Reader, live *catalog.Catalog) error {

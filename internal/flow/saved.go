@@ -108,7 +108,7 @@ func (g *segment) pack() (*savedRun, error) {
 	if err := cmp.Or(p.err, p.keepLost()); err != nil {
 		return nil, err
 	}
-	saved.Progress, saved.Legend, g.neededLists = g.progress, p.legend, p.Sizes
+	saved.Progress, saved.Legend, g.lists.needed = g.progress, p.legend, p.Sizes
 	return saved, nil
 }
 
@@ -119,7 +119,7 @@ func (g *segment) putState(saved *savedRun, users store.Space) error {
 		return err
 	}
 	size := len(raw)
-	for _, listSize := range g.neededLists {
+	for _, listSize := range g.lists.needed {
 		size += listSize
 	}
 	if size > maxStateBytes {
@@ -216,8 +216,8 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 		return nil, err
 	}
 	if g.Status == Waiting {
-		g.putBack()
-		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
+		g.lists.putBack(&g.svc.lists)
+		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.lists.needed)
 		return g, nil
 	}
 	// The run's user was told that it would continue, and has no other way to learn that it failed.
@@ -227,7 +227,7 @@ func (s *Service) resume(data *records.Session, p *parked, next func(*segment, *
 		}
 	}
 	if g.Retryable {
-		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.neededLists)
+		s.deleteLists(data.Tx, p.saved.Legend.Sizes, g.lists.needed)
 		if err := s.takeBackPending(data, &g.entry, g.Pending); err != nil {
 			return nil, err
 		}
@@ -280,7 +280,7 @@ func (g *segment) restore(saved *savedRun) (err error) {
 	saved.Legend.lendTo(g)
 	unpack := func(v value.JSON) any {
 		return saved.Legend.unpack(v, func(id string) []any {
-			list, readErr := g.loadList(id)
+			list, readErr := g.lists.load(g, id)
 			err = cmp.Or(err, readErr)
 			return list
 		})

@@ -21,6 +21,9 @@ type savepoint struct {
 	steps, warnings int
 }
 
+// savepoints are those that are open, from the outermost in.
+type savepoints []savepoint
+
 // flowLevel and nodeLevel return the savepoint levels of the flow and of the node in the frame at a depth.
 func flowLevel(depth int) int { return 2 * depth }
 
@@ -64,7 +67,7 @@ func (g *segment) guardAll() {
 
 // release closes the savepoints at level and above, and keeps their writes.
 func (g *segment) release(level int) {
-	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
+	for s, ok := g.savepoints.pop(level); ok; s, ok = g.savepoints.pop(level) {
 		s.overlay.Flush(g.tx())
 	}
 }
@@ -81,20 +84,21 @@ func (g *segment) keepWrites() {
 
 // undo closes the savepoints at level and above, and drops their writes.
 func (g *segment) undo(level int) {
-	for s, ok := g.popSavepoint(level); ok; s, ok = g.popSavepoint(level) {
+	for s, ok := g.savepoints.pop(level); ok; s, ok = g.savepoints.pop(level) {
 		g.dry.rewind(s.mark)
 		g.undoSteps(s.steps)
 		g.data.Warnings.KeepFirst(s.warnings)
 	}
 }
 
-func (g *segment) popSavepoint(level int) (savepoint, bool) {
-	last := len(g.savepoints) - 1
-	if last < 0 || g.savepoints[last].level < level {
+// pop removes the innermost savepoint, if it is at level or above.
+func (open *savepoints) pop(level int) (savepoint, bool) {
+	last := len(*open) - 1
+	if last < 0 || (*open)[last].level < level {
 		return savepoint{}, false
 	}
-	s := g.savepoints[last]
-	g.savepoints = g.savepoints[:last]
+	s := (*open)[last]
+	*open = (*open)[:last]
 	return s, true
 }
 

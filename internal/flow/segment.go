@@ -34,16 +34,14 @@ type segment struct {
 	base       store.Writer
 	user       *auth.Principal
 	data       records.Session
-	savepoints []savepoint
+	savepoints savepoints
 	// observer is that of the outermost session, to which the segment passes each write on. writing is the
 	// call for which data was last handed out.
 	observer records.Observer
 	writing  *call
 	rereads
 	checkpoints
-	// storedLists are the long lists that are in the store, and neededLists those that the state just saved needs.
-	storedLists map[listIdentity]*storedList
-	neededLists map[string]int
+	lists heldLists
 	// cyclic is set if a write led to this run from an earlier run of the same flow.
 	cyclic bool
 	// broken is set if the run's flow no longer fits the schema.

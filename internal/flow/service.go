@@ -71,14 +71,9 @@ type Service struct {
 	// arrived holds the ids of deliveries whose success is not stored yet.
 	arrived sync.Map
 
-	ids   timeid.Source
-	lists listCache
-	// orphans are history entries whose own transaction was refused.
-	orphans        chan *entry
-	loggingOrphans sync.Mutex
-	// logged counts the entries since the history was last trimmed.
-	logged atomic.Int64
-	wake   chan struct{}
+	ids    timeid.Source
+	lists  listCache
+	keeper *keeper
 }
 
 // New returns the service, and installs it as data's triggers.
@@ -88,9 +83,8 @@ func New(db store.Store, catalogs *catalogs.Cache, data *records.Service, now fu
 		caller:     outbound.Caller{Client: egress.New(cfg.AllowEgress), Box: data.Box(), Now: now},
 		tasks:      jobs.New[task]("tasks", db, now),
 		deliveries: newDeliveries(db, now),
-		orphans:    make(chan *entry, 1024),
-		wake:       make(chan struct{}, 1),
 	}
+	s.keeper = newKeeper(s)
 	data.SetTriggers(triggers{svc: s})
 	return s
 }
@@ -110,7 +104,7 @@ func (s *Service) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { s.tasks.Run(ctx, taskWorkers, s.doTask) })
 	workers.Go(func() { s.deliveries.Run(ctx, deliveryWorkers, s.deliver) })
-	workers.Go(func() { s.keepHistory(ctx) })
+	workers.Go(func() { s.keeper.run(ctx) })
 	workers.Wait()
 }
 

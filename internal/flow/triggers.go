@@ -88,7 +88,7 @@ func (t triggers) fire(data *records.Session, c *records.Change, before bool) er
 func refuseWrite(g *segment, data *records.Session, plan *flowplan.Plan) error {
 	if g.dry == nil {
 		g.undoSteps(0) // the steps are rolled back with the refused write
-		g.svc.logLater(g.entry)
+		g.svc.keeper.logLater(g.entry)
 	}
 	if g.parent != nil { // the message becomes part of that run's log
 		for _, object := range g.Objects {

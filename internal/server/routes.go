@@ -4,6 +4,7 @@ import (
 	"github.com/draftgate/draftgate/internal/api"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/ui/console"
+	"github.com/draftgate/draftgate/internal/ui/people"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/mcp"
 	"github.com/draftgate/draftgate/oauth"
@@ -16,6 +17,6 @@ func Routes(a *services.App, auth *oauth.Server, cfg Config) *web.Mux {
 	auth.Routes(mux)
 	mcp.New(a, auth, cfg.MCP).Routes(mux)
 	api.New(a, auth).Routes(mux)
-	console.New(a, console.Config{PublicURL: cfg.PublicURL, MCPDisabled: !cfg.MCP.Enabled}).Routes(mux)
+	console.New(a, people.Config{PublicURL: cfg.PublicURL, MCPDisabled: !cfg.MCP.Enabled}).Routes(mux)
 	return mux
 }

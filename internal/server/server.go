@@ -60,7 +60,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	codes, err := a.Access.FirstPasskeyCodes(ctx)
+	codes, err := a.Access.Passkeys.FirstCodes(ctx)
 	if err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func record(s *records.Session, w *records.Write) error {
 	if w.Stamp == 0 {
 		return nil
 	}
-	e := Entry{WriteRef: w.Ref(), Op: w.Op(), Reason: w.Reason, Cause: s.FullCause(), Because: w.Because, Previous: w.Before.Stamp(), BySystem: s.BySystem()}
+	e := Entry{WriteRef: w.Ref(), Op: w.Op(), Reason: w.Reason, Cause: s.FullCause(), Because: w.Because, Previous: w.Before.Stamp(), BySystem: s.Actor.BySystem()}
 	switch {
 	case e.Op == records.Delete:
 		s.Tx.Put(deletedKey(w.ObjectID, w.ID), appendStamp(nil, w.Stamp))

@@ -67,8 +67,8 @@ func (s *Session) FullCause() Cause {
 	return s.Cause
 }
 
-// BySystem reports whether the session's writes rest on the system's rights rather than its user's.
-func (s *Session) BySystem() bool { return s.Actor.System && !s.Actor.obeysLocks }
+// BySystem reports whether the actor's writes rest on the system's rights rather than its user's.
+func (a Actor) BySystem() bool { return a.System && !a.obeysLocks }
 
 // Reason tells a write that was asked for from those that follow from it.
 type Reason uint8

@@ -31,7 +31,7 @@ func TouchOf(r *http.Request) string {
 
 // Touch returns the person together with a passkey's answer, which it spends. An answer that is wrong counts as none,
 // so whatever needs one asks again.
-func (s *Service) Touch(ctx context.Context, h Human, answer string) (Human, error) {
+func (s Passkeys) Touch(ctx context.Context, h Human, answer string) (Human, error) {
 	if answer == "" || h.principal == nil {
 		return h, nil
 	}
@@ -41,7 +41,7 @@ func (s *Service) Touch(ctx context.Context, h Human, answer string) (Human, err
 	}
 	userID := h.principal.User.ID
 	var proof *Proof
-	err := s.db.Update(ctx, func(tx store.Writer) (err error) {
+	err := s.svc.db.Update(ctx, func(tx store.Writer) (err error) {
 		if proof, err = s.checkAssertion(tx, userID, h.touchAudience(), answer); err != nil {
 			return err
 		}
@@ -58,18 +58,18 @@ func (s *Service) Touch(ctx context.Context, h Human, answer string) (Human, err
 	return h, nil
 }
 
-func (s *Service) noteTouch(tx store.Writer, userID, sessionID string) error {
+func (s Passkeys) noteTouch(tx store.Writer, userID, sessionID string) error {
 	key := sessions.Key(userID, sessionID)
 	session, err := store.GetJSON[Credential](tx, key)
 	if session == nil {
 		return cmp.Or(err, errSignedOut)
 	}
-	session.TouchedAt = s.now().UTC()
+	session.TouchedAt = s.svc.now().UTC()
 	return store.PutJSON(tx, key, session)
 }
 
 // checkAssertion verifies that one of a user's passkeys has answered a challenge of ours, and spends that.
-func (s *Service) checkAssertion(tx store.Writer, userID, audience, answer string) (*Proof, error) {
+func (s Passkeys) checkAssertion(tx store.Writer, userID, audience, answer string) (*Proof, error) {
 	party, err := s.relyingParty()
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (s *Service) checkAssertion(tx store.Writer, userID, audience, answer strin
 		return nil, errBadTouch
 	}
 	key := owner.passkeys[slices.IndexFunc(owner.passkeys, func(key *storedPasskey) bool { return bytes.Equal(key.CredentialID, used.ID) })]
-	key.SignCount, key.LastUsedAt = used.Authenticator.SignCount, s.now().UTC()
+	key.SignCount, key.LastUsedAt = used.Authenticator.SignCount, s.svc.now().UTC()
 	raw := parsed.Raw.AssertionResponse
 	return &Proof{
 		PasskeyID: key.ID, PasskeyName: key.Name, Digest: hex.EncodeToString(digest), PublicKey: key.PublicKey,
@@ -113,8 +113,8 @@ func parseAssertion(answer string) (*protocol.ParsedCredentialAssertionData, err
 	return parsed, nil
 }
 
-// SignInWithPasskey starts a session from the answer to SignInOptions.
-func (s *Service) SignInWithPasskey(ctx context.Context, remoteAddr, answer string, key BrowserKey) (session *Session, err error) {
+// SignIn starts a session from the answer to SignInOptions.
+func (s Passkeys) SignIn(ctx context.Context, remoteAddr, answer string, key BrowserKey) (session *Session, err error) {
 	parsed, err := parseAssertion(answer)
 	if err != nil {
 		return nil, err
@@ -125,10 +125,10 @@ func (s *Service) SignInWithPasskey(ctx context.Context, remoteAddr, answer stri
 		return err
 	}
 	// A stranger's guess must not hold up writers.
-	if err := s.db.View(ctx, func(tx store.Reader) error { return check(store.NewOverlay(tx)) }); err != nil {
+	if err := s.svc.db.View(ctx, func(tx store.Reader) error { return check(store.NewOverlay(tx)) }); err != nil {
 		return nil, err
 	}
-	err = s.db.Update(ctx, func(tx store.Writer) error {
+	err = s.svc.db.Update(ctx, func(tx store.Writer) error {
 		if err := check(tx); err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (s *Service) SignInWithPasskey(ctx context.Context, remoteAddr, answer stri
 		if err != nil {
 			return err
 		}
-		session, err = s.startSession(tx, user, remoteAddr, key, byPasskey)
+		session, err = s.svc.startSession(tx, user, remoteAddr, key, byPasskey)
 		return err
 	})
 	if err != nil {

@@ -19,7 +19,6 @@ import (
 	"github.com/go-webauthn/webauthn/webauthn"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
-	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -42,16 +41,16 @@ func PasskeyOrigin(publicURL string) string {
 	return ""
 }
 
-// PasskeyOrigin returns the origin at which this server's passkeys work, or "".
-func (s *Service) PasskeyOrigin() string { return PasskeyOrigin(s.cfg.PublicURL) }
+// Origin returns the origin at which this server's passkeys work, or "".
+func (s Passkeys) Origin() string { return PasskeyOrigin(s.svc.cfg.PublicURL) }
 
-// RequiresPasskey reports whether the server lets nobody go without a passkey.
-func (s *Service) RequiresPasskey() bool { return s.cfg.RequirePasskey }
+// Required reports whether the server lets nobody go without a passkey.
+func (s Passkeys) Required() bool { return s.svc.cfg.RequirePasskey }
 
 var errNoHostName = problem.Refuse(problem.Forbidden, "", "passkeys need a host name and HTTPS; have the operator start the server with a --public-url such as https://draftgate.example.com")
 
-func (s *Service) relyingParty() (*webauthn.WebAuthn, error) {
-	origin, err := url.Parse(s.PasskeyOrigin())
+func (s Passkeys) relyingParty() (*webauthn.WebAuthn, error) {
+	origin, err := url.Parse(s.Origin())
 	if err != nil || origin.Host == "" {
 		return nil, errNoHostName
 	}
@@ -78,11 +77,11 @@ const signInAudience = "sign-in"
 func (h Human) touchAudience() string  { return "touch in " + h.sessionID }
 func (h Human) createAudience() string { return "new passkey in " + h.sessionID }
 
-func (s *Service) newChallenge(audience string, act Act) []byte {
+func (s Passkeys) newChallenge(audience string, act Act) []byte {
 	digest := act.digest()
-	challenge := binary.BigEndian.AppendUint64(digest[:], uint64(s.now().Add(challengeLifetime).Unix()))
+	challenge := binary.BigEndian.AppendUint64(digest[:], uint64(s.svc.now().Add(challengeLifetime).Unix()))
 	challenge = append(challenge, rand.Text()[:signatureAt-nonceAt]...)
-	return append(challenge, s.signLink(audience, string(challenge))...)
+	return append(challenge, s.svc.signLink(audience, string(challenge))...)
 }
 
 var (
@@ -91,10 +90,10 @@ var (
 )
 
 // spendChallenge accepts a challenge once, and returns the digest that it covers.
-func (s *Service) spendChallenge(tx store.Writer, audience, encoded string) (digest []byte, err error) {
+func (s Passkeys) spendChallenge(tx store.Writer, audience, encoded string) (digest []byte, err error) {
 	challenge, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || len(challenge) < signatureAt || s.linkKey == "" ||
-		!hmac.Equal(challenge[signatureAt:], []byte(s.signLink(audience, string(challenge[:signatureAt])))) {
+	if err != nil || len(challenge) < signatureAt || s.svc.linkKey == "" ||
+		!hmac.Equal(challenge[signatureAt:], []byte(s.svc.signLink(audience, string(challenge[:signatureAt])))) {
 		return nil, errStaleTouch
 	}
 	expiresAt, key := time.Unix(int64(binary.BigEndian.Uint64(challenge[expiryAt:])), 0), spentChallenges.Key(Digest(string(challenge)))
@@ -102,7 +101,7 @@ func (s *Service) spendChallenge(tx store.Writer, audience, encoded string) (dig
 	if err != nil {
 		return nil, err
 	}
-	if spent != nil || !s.now().Before(expiresAt) {
+	if spent != nil || !s.svc.now().Before(expiresAt) {
 		return nil, errStaleTouch
 	}
 	// It is remembered for longer than it lasts, since another node's clock may be behind.
@@ -124,7 +123,7 @@ type Ask struct {
 }
 
 // Ask returns the challenge that would lift a refusal. One that is no TouchError is returned as the error.
-func (s *Service) Ask(ctx context.Context, h Human, refusal error) (*Ask, error) {
+func (s Passkeys) Ask(ctx context.Context, h Human, refusal error) (*Ask, error) {
 	needed, ok := errors.AsType[*TouchError](refusal)
 	if !ok {
 		return nil, refusal
@@ -133,11 +132,11 @@ func (s *Service) Ask(ctx context.Context, h Human, refusal error) (*Ask, error)
 	if err != nil {
 		return nil, err
 	}
-	owner, err := view(ctx, s.db, func(tx store.Reader) (*holder, error) { return holderOf(tx, h.principal.User.ID) })
+	owner, err := view(ctx, s.svc.db, func(tx store.Reader) (*holder, error) { return holderOf(tx, h.principal.User.ID) })
 	if err != nil {
 		return nil, err
 	}
-	ask := &Ask{What: needed.act.What, Origin: s.PasskeyOrigin(), Create: needed.create, Fault: h.touches.fault}
+	ask := &Ask{What: needed.act.What, Origin: s.Origin(), Create: needed.create, Fault: h.touches.fault}
 	if needed.create {
 		creation, _, err := party.BeginRegistration(owner, webauthn.WithExclusions(webauthn.Credentials(owner.WebAuthnCredentials()).CredentialDescriptors()))
 		if err != nil {
@@ -156,7 +155,7 @@ func (s *Service) Ask(ctx context.Context, h Human, refusal error) (*Ask, error)
 }
 
 // SignInOptions returns the options of navigator.credentials.get for someone who signs in with a passkey.
-func (s *Service) SignInOptions() (jsontext.Value, error) {
+func (s Passkeys) SignInOptions() (jsontext.Value, error) {
 	party, err := s.relyingParty()
 	if err != nil {
 		return nil, err
@@ -167,6 +166,3 @@ func (s *Service) SignInOptions() (jsontext.Value, error) {
 	}
 	return jsonv1.Marshal(assertion.Response)
 }
-
-// Box encrypts what a browser holds for the server between two requests, which may reach different nodes.
-func (s *Service) Box() *seal.Box { return seal.New("held by a browser "+s.linkKey, "") }

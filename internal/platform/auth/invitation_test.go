@@ -146,7 +146,7 @@ func TestNoOtherWayInStandsInForAPasskey(t *testing.T) {
 		p.request = p.carrying(way(adminEmail))
 		p.refused(p.enrol(""), problem.Forbidden, "code")
 	}
-	p.ok(p.enrol(must(p.FirstPasskeyCodes(ctx))[0].Code))
+	p.ok(p.enrol(must(p.Passkeys.FirstCodes(ctx))[0].Code))
 
 	// An invitation lets its bearer add a first passkey, and is no touch once there is one.
 	var kim *Invitee
@@ -162,7 +162,7 @@ func TestNoOtherWayInStandsInForAPasskey(t *testing.T) {
 	}
 	for name, way := range ways {
 		h := must(p.Human(p.carrying(way(invitedEmail))))
-		if len(must(p.Passkeys(ctx, h)).Passkeys) != 1 || !NeedsTouch(errOf(h.RequireRecent(Member, ""))) || !NeedsTouch(errOf(h.Confirm(Act{}))) {
+		if len(must(p.Passkeys.List(ctx, h)).Passkeys) != 1 || !NeedsTouch(errOf(h.RequireRecent(Member, ""))) || !NeedsTouch(errOf(h.Confirm(Act{}))) {
 			t.Errorf("%s goes round the passkey", name)
 		}
 	}

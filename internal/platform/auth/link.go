@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/draftgate/draftgate/internal/base/problem"
+	"github.com/draftgate/draftgate/internal/platform/seal"
 	"github.com/draftgate/draftgate/store"
 )
 
@@ -85,3 +86,6 @@ func (s *Service) FollowLink(r *http.Request, purpose, token string) (p *Princip
 	p.Scopes &= Scopes(scopes)
 	return p, string(decoded), nil
 }
+
+// Box encrypts what a browser holds for the server between two requests, which may reach different nodes.
+func (s *Service) Box() *seal.Box { return seal.New("held by a browser "+s.linkKey, "") }

@@ -17,6 +17,9 @@ import (
 	"github.com/draftgate/draftgate/store"
 )
 
+// Passkeys is the part of the service that keeps passkeys, and asks for and checks their touches.
+type Passkeys struct{ svc *Service }
+
 const maxPasskeys = 20
 
 // Passkey is what a person sees of one of their passkeys.
@@ -81,13 +84,13 @@ type PasskeyList struct {
 	NeedsCode bool `json:"needsCode"`
 }
 
-// Passkeys lists the person's own passkeys.
-func (s *Service) Passkeys(ctx context.Context, h Human) (*PasskeyList, error) {
+// List lists the person's own passkeys.
+func (s Passkeys) List(ctx context.Context, h Human) (*PasskeyList, error) {
 	p, err := h.Require(Member)
 	if err != nil {
 		return nil, err
 	}
-	owner, err := view(ctx, s.db, func(tx store.Reader) (*holder, error) { return holderOf(tx, p.User.ID) })
+	owner, err := view(ctx, s.svc.db, func(tx store.Reader) (*holder, error) { return holderOf(tx, p.User.ID) })
 	if err != nil {
 		return nil, err
 	}
@@ -111,9 +114,9 @@ type NewPasskey struct {
 	Code string `json:"code,omitzero"`
 }
 
-// AddPasskey adds a passkey to the person's account. It is called until it stops answering with a TouchError: one asks
+// Add adds a passkey to the person's account. It is called until it stops answering with a TouchError: one asks
 // for a passkey that they have already, if any, and the next for the new one.
-func (s *Service) AddPasskey(ctx context.Context, h Human, in NewPasskey) (added *Passkey, err error) {
+func (s Passkeys) Add(ctx context.Context, h Human, in NewPasskey) (added *Passkey, err error) {
 	p, err := h.Require(Member)
 	if err != nil {
 		return nil, err
@@ -127,7 +130,7 @@ func (s *Service) AddPasskey(ctx context.Context, h Human, in NewPasskey) (added
 	if checkName(name, &problems); len(problems) > 0 {
 		return nil, problems.Err()
 	}
-	err = s.db.Update(ctx, func(tx store.Writer) error {
+	err = s.svc.db.Update(ctx, func(tx store.Writer) error {
 		owner, err := holderOf(tx, p.User.ID)
 		if err != nil {
 			return err
@@ -153,7 +156,7 @@ func (s *Service) AddPasskey(ctx context.Context, h Human, in NewPasskey) (added
 			markHasPasskey(tx, owner.ID, true),
 			deleteUnder(tx, tickets.Key(owner.ID)),
 			s.noteTouch(tx, owner.ID, h.sessionID),
-			audit.Append(tx, p.Event(s.now(), audit.PasskeyAdd, "user", owner.Email).WithDetail("%s", name)),
+			audit.Append(tx, p.Event(s.svc.now(), audit.PasskeyAdd, "user", owner.Email).WithDetail("%s", name)),
 		)
 	})
 	if err != nil {
@@ -163,7 +166,7 @@ func (s *Service) AddPasskey(ctx context.Context, h Human, in NewPasskey) (added
 }
 
 // checkMayAdd decides who is given the challenge for a new passkey.
-func (s *Service) checkMayAdd(tx store.Reader, h Human, owner *holder, act Act, code string) error {
+func (s Passkeys) checkMayAdd(tx store.Reader, h Human, owner *holder, act Act, code string) error {
 	if owner.HasPasskey != h.principal.User.HasPasskey {
 		return errPasskeysChanged
 	}
@@ -174,7 +177,7 @@ func (s *Service) checkMayAdd(tx store.Reader, h Human, owner *holder, act Act, 
 	if !h.needsCode() {
 		return nil
 	}
-	user, err := s.ticketHolder(tx, forPasskey, strings.TrimSpace(code))
+	user, err := s.svc.ticketHolder(tx, forPasskey, strings.TrimSpace(code))
 	if err == nil && (user == nil || user.ID != owner.ID) {
 		return problem.Refuse(problem.Forbidden, "code", "%sis missing, wrong or has run out; on this server a first passkey takes one, so ask an admin", problem.ForPeople("the code "))
 	}
@@ -187,7 +190,7 @@ var (
 )
 
 // checkCreated verifies the new passkey that a request carries, and spends its challenge.
-func (s *Service) checkCreated(tx store.Writer, party *webauthn.WebAuthn, h Human, owner *holder, act Act) (*storedPasskey, error) {
+func (s Passkeys) checkCreated(tx store.Writer, party *webauthn.WebAuthn, h Human, owner *holder, act Act) (*storedPasskey, error) {
 	answer := h.touches.created
 	parsed, err := protocol.ParseCredentialCreationResponseBytes([]byte(answer[:min(len(answer), maxAnswerBytes)]))
 	if err != nil {
@@ -210,18 +213,18 @@ func (s *Service) checkCreated(tx store.Writer, party *webauthn.WebAuthn, h Huma
 		return nil, errNotCreated
 	}
 	return &storedPasskey{
-		Passkey: Passkey{ID: Digest(string(made.ID)), CreatedAt: s.now().UTC()}, CredentialID: made.ID, PublicKey: made.PublicKey,
+		Passkey: Passkey{ID: Digest(string(made.ID)), CreatedAt: s.svc.now().UTC()}, CredentialID: made.ID, PublicKey: made.PublicKey,
 		Transports: made.Transport, BackupEligible: made.Flags.BackupEligible, SignCount: made.Authenticator.SignCount,
 	}, nil
 }
 
-// RemovePasskey removes one of the person's own passkeys, and ends their other sessions, which it may have opened.
-func (s *Service) RemovePasskey(ctx context.Context, h Human, id string) error {
+// Remove removes one of the person's own passkeys, and ends their other sessions, which it may have opened.
+func (s Passkeys) Remove(ctx context.Context, h Human, id string) error {
 	p, err := h.Require(Member)
 	if err != nil {
 		return err
 	}
-	return s.db.Update(ctx, func(tx store.Writer) error {
+	return s.svc.db.Update(ctx, func(tx store.Writer) error {
 		owner, err := holderOf(tx, p.User.ID)
 		if err != nil {
 			return err
@@ -242,8 +245,8 @@ func (s *Service) RemovePasskey(ctx context.Context, h Human, id string) error {
 		tx.Delete(passkeys.Key(owner.ID, id))
 		return cmp.Or(
 			markHasPasskey(tx, owner.ID, len(owner.passkeys) > 1),
-			s.endSessions(tx, owner.ID, h.sessionID),
-			audit.Append(tx, p.Event(s.now(), audit.PasskeyRemove, "user", owner.Email).WithDetail("%s", name)),
+			s.svc.endSessions(tx, owner.ID, h.sessionID),
+			audit.Append(tx, p.Event(s.svc.now(), audit.PasskeyRemove, "user", owner.Email).WithDetail("%s", name)),
 		)
 	})
 }

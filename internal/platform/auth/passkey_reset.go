@@ -19,8 +19,8 @@ type PasskeyCode struct {
 	Code  string `json:"code"`
 }
 
-// ResetPasskeys lets an admin remove all passkeys of another user, who has lost them or has none yet.
-func (s *Service) ResetPasskeys(ctx context.Context, h Human, userID string) (code *PasskeyCode, err error) {
+// Reset lets an admin remove all passkeys of another user, who has lost them or has none yet.
+func (s Passkeys) Reset(ctx context.Context, h Human, userID string) (code *PasskeyCode, err error) {
 	p, err := h.Require(Admin)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (s *Service) ResetPasskeys(ctx context.Context, h Human, userID string) (co
 	if userID == p.User.ID {
 		return nil, problem.Refuse(problem.Forbidden, "", "these are your own passkeys; change them on the page Your account")
 	}
-	err = s.db.Update(ctx, func(tx store.Writer) error {
+	err = s.svc.db.Update(ctx, func(tx store.Writer) error {
 		user, err := existingUser(tx, userID)
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func (s *Service) ResetPasskeys(ctx context.Context, h Human, userID string) (co
 		if code, err = s.resetPasskeys(tx, user); err != nil {
 			return err
 		}
-		return audit.Append(tx, p.Event(s.now(), audit.PasskeyReset, "user", user.Email))
+		return audit.Append(tx, p.Event(s.svc.now(), audit.PasskeyReset, "user", user.Email))
 	})
 	if err != nil {
 		return nil, err
@@ -50,12 +50,12 @@ func (s *Service) ResetPasskeys(ctx context.Context, h Human, userID string) (co
 	return code, nil
 }
 
-func (s *Service) resetPasskeys(tx store.Writer, user *User) (*PasskeyCode, error) {
+func (s Passkeys) resetPasskeys(tx store.Writer, user *User) (*PasskeyCode, error) {
 	err := cmp.Or(
 		deleteUnder(tx, passkeys.Key(user.ID)),
 		deleteUnder(tx, tickets.Key(user.ID, string(forPasskey))),
 		markHasPasskey(tx, user.ID, false),
-		s.endSessions(tx, user.ID, ""),
+		s.svc.endSessions(tx, user.ID, ""),
 	)
 	if err != nil {
 		return nil, err
@@ -63,17 +63,17 @@ func (s *Service) resetPasskeys(tx store.Writer, user *User) (*PasskeyCode, erro
 	return s.passkeyCode(tx, user)
 }
 
-func (s *Service) passkeyCode(tx store.Writer, user *User) (*PasskeyCode, error) {
-	code, err := s.issueTicket(tx, user.ID, forPasskey, passkeyCodeLifetime)
+func (s Passkeys) passkeyCode(tx store.Writer, user *User) (*PasskeyCode, error) {
+	code, err := s.svc.issueTicket(tx, user.ID, forPasskey, passkeyCodeLifetime)
 	return &PasskeyCode{user.Email, code}, err
 }
 
-// FirstPasskeyCodes returns a code for each admin, to show the operator, if the server requires passkeys and no admin has one.
-func (s *Service) FirstPasskeyCodes(ctx context.Context) (codes []*PasskeyCode, err error) {
-	if !s.cfg.RequirePasskey {
+// FirstCodes returns a code for each admin, to show the operator, if the server requires passkeys and no admin has one.
+func (s Passkeys) FirstCodes(ctx context.Context) (codes []*PasskeyCode, err error) {
+	if !s.svc.cfg.RequirePasskey {
 		return nil, nil
 	}
-	err = s.db.Update(ctx, func(tx store.Writer) error {
+	err = s.svc.db.Update(ctx, func(tx store.Writer) error {
 		admins, err := UsersWithRole(tx, Admin)
 		if codes = nil; err != nil || slices.ContainsFunc(admins, func(u *User) bool { return u.HasPasskey }) {
 			return err

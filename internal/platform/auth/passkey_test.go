@@ -39,12 +39,12 @@ func (f *fixture) carrying(session *Session) *http.Request {
 
 // sending returns the person as a request with a passkey's answer finds them.
 func (p *holding) sending(answer string) Human {
-	return must(p.Touch(p.t.Context(), must(p.Human(p.request)), answer))
+	return must(p.Passkeys.Touch(p.t.Context(), must(p.Human(p.request)), answer))
 }
 
 // answer touches the key for a refusal.
 func (p *holding) answer(refusal error) string {
-	return p.key.Answer(string(must(p.Ask(p.t.Context(), p.sending(""), refusal)).PublicKey))
+	return p.key.Answer(string(must(p.Passkeys.Ask(p.t.Context(), p.sending(""), refusal)).PublicKey))
 }
 
 // do makes a call, and repeats it with a touch if it asks for one.
@@ -57,7 +57,7 @@ func (p *holding) do(call func(Human) error) error {
 }
 
 func (p *holding) enrol(code string) error {
-	return p.do(func(h Human) error { return errOf(p.AddPasskey(p.t.Context(), h, NewPasskey{Code: code})) })
+	return p.do(func(h Human) error { return errOf(p.Passkeys.Add(p.t.Context(), h, NewPasskey{Code: code})) })
 }
 
 func (p *holding) asksForTouch(err error) {
@@ -100,7 +100,7 @@ func TestATouchConfirmsOneActOnce(t *testing.T) {
 		"of a copied key":        func(key passkey.Key) string { key.Count = 0; return p.by(key).answer(asked) },
 		"of an unknown key":      func(passkey.Key) string { return p.hold(p.request).answer(asked) },
 		"from another session":   func(key passkey.Key) string { return (&holding{p.fixture, p.signIn(adminEmail), &key}).answer(asked) },
-		"that was for a sign-in": func(key passkey.Key) string { return key.Answer(string(must(p.SignInOptions()))) },
+		"that was for a sign-in": func(key passkey.Key) string { return key.Answer(string(must(p.Passkeys.SignInOptions()))) },
 		"that has run out":       func(key passkey.Key) string { defer p.advance(challengeLifetime); return p.by(key).answer(asked) },
 	} {
 		if h := p.sending(spoilt(*p.key)); !NeedsTouch(errOf(h.Confirm(act))) || h.touches.fault == "" {
@@ -121,10 +121,10 @@ func TestARecentTouchIsOfOneSessionAndRunsOut(t *testing.T) {
 	p.advance(RecentTouch)
 	p.asksForTouch(mint(p.sending("")))
 
-	answer := p.key.Answer(string(must(p.SignInOptions())))
-	p.request = p.carrying(must(p.SignInWithPasskey(t.Context(), home, answer, BrowserKey{})))
+	answer := p.key.Answer(string(must(p.Passkeys.SignInOptions())))
+	p.request = p.carrying(must(p.Passkeys.SignIn(t.Context(), home, answer, BrowserKey{})))
 	p.ok(mint(p.sending("")))
-	p.refused(errOf(p.SignInWithPasskey(t.Context(), home, answer, BrowserKey{})), problem.Unauthorized)
+	p.refused(errOf(p.Passkeys.SignIn(t.Context(), home, answer, BrowserKey{})), problem.Unauthorized)
 }
 
 func TestARecentTouchMakesNoPublisherAndChangesNoPasskey(t *testing.T) {
@@ -137,19 +137,19 @@ func TestARecentTouchMakesNoPublisherAndChangesNoPasskey(t *testing.T) {
 	member := must(p.CreateUser(ctx, h, NewUser{Email: "member@example.com", Password: password, Role: Member}))
 	must(p.UpdateUser(ctx, h, publisher.ID, UserPatch{Name: new("Renamed")}))
 
-	own := must(p.Passkeys(ctx, h)).Passkeys[0].ID
+	own := must(p.Passkeys.List(ctx, h)).Passkeys[0].ID
 	for _, err := range []error{
 		errOf(p.CreateUser(ctx, h, NewUser{Email: "new@example.com", Password: password, Role: Publisher})),
 		errOf(p.UpdateUser(ctx, h, member.ID, UserPatch{Role: new(Publisher)})),
 		errOf(p.UpdateUser(ctx, h, publisher.ID, UserPatch{Password: new("another password")})),
 		errOf(p.UpdateUser(ctx, h, publisher.ID, UserPatch{Email: new("agent@example.com")})),
 		errOf(p.UpdateUser(ctx, h, publisher.ID, UserPatch{Disabled: new(false)})),
-		errOf(p.ResetPasskeys(ctx, h, publisher.ID)),
-		p.RemovePasskey(ctx, h, own),
+		errOf(p.Passkeys.Reset(ctx, h, publisher.ID)),
+		p.Passkeys.Remove(ctx, h, own),
 	} {
 		p.asksForTouch(err)
 	}
-	if ask := must(p.Ask(ctx, h, errOf(p.AddPasskey(ctx, h, NewPasskey{})))); ask.Create {
+	if ask := must(p.Passkeys.Ask(ctx, h, errOf(p.Passkeys.Add(ctx, h, NewPasskey{})))); ask.Create {
 		t.Error("a second passkey can be added without the first")
 	}
 	if users := must(p.Users(ctx, h)); len(users) != 4 || len(p.events(audit.UserPassword)) > 0 {
@@ -159,15 +159,15 @@ func TestARecentTouchMakesNoPublisherAndChangesNoPasskey(t *testing.T) {
 
 	without, id := must(p.Human(otherAdmin)), h.Principal().User.ID
 	p.refused(errOf(p.UpdateUser(ctx, without, id, UserPatch{Password: new("another password")})), problem.Forbidden, "has a passkey")
-	p.refused(errOf(p.ResetPasskeys(ctx, without, id)), problem.Forbidden, "has a passkey")
+	p.refused(errOf(p.Passkeys.Reset(ctx, without, id)), problem.Forbidden, "has a passkey")
 }
 
 func TestAChallengeForAFirstPasskeyIsOfNoUseOnceThereIsOne(t *testing.T) {
 	p := withPasskeys(t, false)
 	early := p.hold(p.signIn(adminEmail))
-	answer := early.answer(errOf(p.AddPasskey(t.Context(), early.sending(""), NewPasskey{})))
+	answer := early.answer(errOf(p.Passkeys.Add(t.Context(), early.sending(""), NewPasskey{})))
 	p.ok(p.enrol(""))
-	p.refused(errOf(p.AddPasskey(t.Context(), early.sending(answer), NewPasskey{})), problem.Conflict)
+	p.refused(errOf(p.Passkeys.Add(t.Context(), early.sending(answer), NewPasskey{})), problem.Conflict)
 }
 
 func TestWhereAPasskeyIsRequiredAPasswordAloneAddsNone(t *testing.T) {
@@ -175,22 +175,22 @@ func TestWhereAPasskeyIsRequiredAPasswordAloneAddsNone(t *testing.T) {
 	p.refused(errOf(p.sending("").Confirm(Act{})), problem.Forbidden, "requires a passkey")
 	p.refused(errOf(p.CreateKey(ctx, p.sending(""), NewKey{Name: "ci"})), problem.Forbidden, "requires a passkey")
 	p.refused(p.enrol(""), problem.Forbidden, "code")
-	stale := must(p.FirstPasskeyCodes(ctx))[0].Code
+	stale := must(p.Passkeys.FirstCodes(ctx))[0].Code
 	p.advance(passkeyCodeLifetime + time.Second)
 	p.refused(p.enrol(stale), problem.Forbidden, "code")
-	p.ok(p.enrol(must(p.FirstPasskeyCodes(ctx))[0].Code))
-	if codes := must(p.FirstPasskeyCodes(ctx)); len(codes) > 0 {
+	p.ok(p.enrol(must(p.Passkeys.FirstCodes(ctx))[0].Code))
+	if codes := must(p.Passkeys.FirstCodes(ctx)); len(codes) > 0 {
 		t.Error("a start shows codes although an admin has a passkey")
 	}
-	p.refused(p.RemovePasskey(ctx, p.sending(""), must(p.Passkeys(ctx, p.sending(""))).Passkeys[0].ID), problem.Conflict, "your last")
+	p.refused(p.Passkeys.Remove(ctx, p.sending(""), must(p.Passkeys.List(ctx, p.sending(""))).Passkeys[0].ID), problem.Conflict, "your last")
 
 	p.admin = p.sending("")
 	user, _ := p.add(Member)
 	var code *PasskeyCode
-	p.ok(p.do(func(h Human) (err error) { code, err = p.ResetPasskeys(ctx, h, user.ID); return err }))
+	p.ok(p.do(func(h Human) (err error) { code, err = p.Passkeys.Reset(ctx, h, user.ID); return err }))
 
 	lost, done := p.key, must(p.ResetPassword(ctx, adminEmail, password))
-	p.refused(errOf(p.SignInWithPasskey(ctx, home, lost.Answer(string(must(p.SignInOptions()))), BrowserKey{})), problem.Unauthorized)
+	p.refused(errOf(p.Passkeys.SignIn(ctx, home, lost.Answer(string(must(p.Passkeys.SignInOptions()))), BrowserKey{})), problem.Unauthorized)
 	p = p.hold(p.signIn(adminEmail))
 	p.refused(p.enrol(code.Code), problem.Forbidden, "code") // it is another user's
 	p.ok(p.enrol(done.Code))

@@ -131,7 +131,7 @@ func (s *Service) ResetPassword(ctx context.Context, email, password string) (do
 		if err := s.setPassword(tx, user.ID, hash, "", SystemEvent(s.now(), audit.UserPassword, "user", user.Email)); err != nil {
 			return err
 		}
-		code, err := s.resetPasskeys(tx, user)
+		code, err := s.Passkeys.resetPasskeys(tx, user)
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type Config struct {
 
 // Service is the package's entry point.
 type Service struct {
+	Passkeys Passkeys
+
 	db        store.Store
 	catalogs  *catalogs.Cache
 	now       func() time.Time
@@ -42,10 +44,12 @@ type Service struct {
 
 // New returns the service.
 func New(db store.Store, catalogs *catalogs.Cache, now func() time.Time, cfg Config) *Service {
-	return &Service{
+	s := &Service{
 		db: db, catalogs: catalogs, now: now, cfg: cfg,
 		origins: http.NewCrossOriginProtection(), throttle: newThrottle(now), uses: newUses(), forgotten: newForgotten(),
 	}
+	s.Passkeys = Passkeys{s}
+	return s
 }
 
 // Run does the background work until ctx ends.

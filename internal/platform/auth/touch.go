@@ -59,7 +59,7 @@ type touches struct {
 	fault string
 }
 
-// TouchError is a forbidden Refusal that a touch of a passkey would lift. Service.Ask makes its challenge.
+// TouchError is a forbidden Refusal that a touch of a passkey would lift. Passkeys.Ask makes its challenge.
 type TouchError struct {
 	act Act
 	// create asks for a new passkey instead.

@@ -37,7 +37,7 @@ type actionParams struct {
 }
 
 // actionParams prepares an action's questions. record is nil unless it runs on just one.
-func (v *pageRequest) actionParams(action *action.Button, record *records.Record) actionParams {
+func (v actionBuilder) actionParams(action *action.Button, record *records.Record) actionParams {
 	params := actionParams{asked: slices.Clone(action.Params), rows: map[string]rowParam{}, record: record, isUpdate: action.Kind() == metadata.ActionUpdate}
 	for _, input := range action.Inputs {
 		at := slices.IndexFunc(params.asked, func(asked question.Input) bool { return asked.Name == input.Field.Name })

@@ -25,7 +25,7 @@ func ticked(r *page.Request) ([]string, error) {
 
 var errNoneTicked = problem.Refuse(problem.Invalid, "", "no record is chosen; go back and tick some")
 
-func (v *pageRequest) subjects(object string, ids []string) (subjects cell) {
+func (v actionBuilder) subjects(object string, ids []string) (subjects cell) {
 	for _, id := range ids {
 		subjects = append(subjects, v.reference(object, id)...)
 	}
@@ -33,7 +33,7 @@ func (v *pageRequest) subjects(object string, ids []string) (subjects cell) {
 }
 
 // requestedAction returns the action that the address names. If ids names exactly one record, it returns that too.
-func (v *pageRequest) requestedAction(ids []string) (button *action.Button, record *records.Record, err error) {
+func (v actionBuilder) requestedAction(ids []string) (button *action.Button, record *records.Record, err error) {
 	object, name := v.Form.Get("object"), v.PathValue("name")
 	switch {
 	case v.Form.Has("view") && len(ids) == 0:
@@ -68,7 +68,7 @@ type actionCall struct {
 	refusal error
 }
 
-func (v *pageRequest) actionCall() (c actionCall, err error) {
+func (v actionBuilder) actionCall() (c actionCall, err error) {
 	if c.ids, err = ticked(v.Request); err != nil {
 		return c, err
 	}
@@ -85,7 +85,7 @@ func (v *pageRequest) actionCall() (c actionCall, err error) {
 		c.warning = cmp.Or(bulk.ConfirmText, c.warning)
 	}
 	if isSaving(v.Request) {
-		c.params, c.refusal = c.asks.answers(v)
+		c.params, c.refusal = c.asks.answers(v.pageRequest)
 	}
 	if c.refusal == nil && !c.RunsOnServer() {
 		c.params, c.refusal = c.Answer(c.params)
@@ -100,7 +100,7 @@ func (v *pageRequest) actionCall() (c actionCall, err error) {
 func (p *Pages) actionPage(r *page.Request) error {
 	var c actionCall
 	err := p.read(r, false, func(v *pageRequest) (err error) {
-		c, err = v.actionCall()
+		c, err = v.actions().actionCall()
 		return err
 	})
 	switch {
@@ -130,7 +130,7 @@ func (p *Pages) actionPage(r *page.Request) error {
 func (c actionCall) form(v *pageRequest) (_ content, err error) {
 	f := &form{
 		Title: string(c.Label), Description: string(c.Description), Warning: string(c.warning), Submit: string(c.Label),
-		Danger: c.Variant == "danger", Subjects: v.subjects(c.ObjectName, c.ids), Cancel: back(v.Request, appRoot+"/"), Action: v.about(c.ids),
+		Danger: c.Variant == "danger", Subjects: v.actions().subjects(c.ObjectName, c.ids), Cancel: back(v.Request, appRoot+"/"), Action: v.about(c.ids),
 	}
 	f.Sections, err = c.asks.sections(v)
 	v.finish(f, c.refusal)
@@ -149,7 +149,7 @@ func runInput(button *action.Button, id string, params map[string]any) action.Ru
 func (p *Pages) runOnOne(r *page.Request, c actionCall) (*action.Result, error) {
 	in := runInput(c.Button, strings.Join(c.ids, ""), nil)
 	in.Answer = func(data *records.Session) (shape.Object, error) {
-		c, err := newPageRequest(r, data).actionCall()
+		c, err := newPageRequest(r, data).actions().actionCall()
 		return asObject(c.params), cmp.Or(err, c.refusal)
 	}
 	return p.app.Actions.Run(r.Context(), r.Principal, in)
@@ -218,7 +218,7 @@ func (p *Pages) followRun(r *page.Request, outcome *action.Result) error {
 
 // linkOf returns where an action of type url or form leads, or "" if the address is unsafe or the user may not go
 // there.
-func (v *pageRequest) linkOf(action *action.Button, id string, params map[string]any, from string) string {
+func (v actionBuilder) linkOf(action *action.Button, id string, params map[string]any, from string) string {
 	if action.Kind() == metadata.ActionURL {
 		return v.appLink(v.expand(action.Target, id, params))
 	}

@@ -211,7 +211,7 @@ func (p *Pages) bulkPage(r *page.Request) error {
 		label := c.Label.Or(words(c.Name))
 		f := &form{
 			Title: label, Warning: string(c.ConfirmText), Submit: c.ConfirmLabel.Or(label), Danger: c.Operation == "delete",
-			Crumbs: []entry{{Label: c.object.Plural, URL: c.object.URL}}, Subjects: v.subjects(c.object.Name, c.ids), Cancel: back(r, c.object.recordURL(c.ids[0])),
+			Crumbs: []entry{{Label: c.object.Plural, URL: c.object.URL}}, Subjects: v.actions().subjects(c.object.Name, c.ids), Cancel: back(r, c.object.recordURL(c.ids[0])),
 		}
 		if f.Danger {
 			if f.Description, err = v.deletionWarning(c.object.Name, c.ids); err != nil {

@@ -10,6 +10,11 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// actionBuilder makes the buttons of a page, and reads the call of an action from a request.
+type actionBuilder struct{ *pageRequest }
+
+func (v *pageRequest) actions() actionBuilder { return actionBuilder{v} }
+
 // button is a link to a page or, if Posts is set, runs an action that needs no input.
 type button struct {
 	Label, URL, Class, Icon string
@@ -21,7 +26,7 @@ type button struct {
 var variantClasses = map[string]string{"primary": "primary", "danger": "danger", "ghost": "quiet", "link": "quiet"}
 
 // actionButton returns an action's button for a record, or for a list if id is empty.
-func (v *pageRequest) actionButton(action *action.Button, id string) button {
+func (v actionBuilder) actionButton(action *action.Button, id string) button {
 	b := button{Label: string(action.Label), Class: variantClasses[action.Variant], Disabled: action.Disabled}
 	if action.ObjectName == "" {
 		id = ""
@@ -48,19 +53,19 @@ func (v listBuilder) listButtons(o *object, l list) (buttons []button) {
 	}
 	for _, action := range action.ButtonsOn(v.data, o.Name, nil) {
 		if slices.Contains(action.Locations, "list_toolbar") {
-			buttons = append(buttons, v.actionButton(action, ""))
+			buttons = append(buttons, v.actions().actionButton(action, ""))
 		}
 	}
 	if l.AddRecord.Enabled.On() {
 		buttons = append(buttons, v.importButton(o)...)
-		buttons = append(buttons, v.createButton(o, button{Label: "New " + o.Label, Class: "primary"}, "form", l.AddRecord.FormView)...)
+		buttons = append(buttons, v.actions().createButton(o, button{Label: "New " + o.Label, Class: "primary"}, "form", l.AddRecord.FormView)...)
 	}
 	return buttons
 }
 
 // createButton returns b as a link to the form for a new record, with params in its address. It returns nil if the user
 // may not create one.
-func (v *pageRequest) createButton(o *object, b button, params ...string) []button {
+func (v actionBuilder) createButton(o *object, b button, params ...string) []button {
 	if v.inert || !o.offers("create") || !o.Def.UserActions.Create.Enabled.On() {
 		return nil
 	}
@@ -69,7 +74,7 @@ func (v *pageRequest) createButton(o *object, b button, params ...string) []butt
 }
 
 // standardButtons returns, by id, the edit or delete button of each record on which the user may use it now.
-func (v *pageRequest) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
+func (v actionBuilder) standardButtons(name string, o *object, from string, shown ...*records.Record) (map[string][]button, error) {
 	offered, op := o.offers("update") && o.Def.UserActions.Edit.Enabled.On(), records.Update
 	if name == "delete" {
 		offered, op = o.offers("delete") && o.Def.UserActions.Delete.Enabled.On(), records.Delete
@@ -88,7 +93,7 @@ func (v *pageRequest) standardButtons(name string, o *object, from string, shown
 }
 
 // mayChange marks the records whose button of a name, edit or delete, the user could press.
-func (v *pageRequest) mayChange(name string, o *object, shown []*records.Record) (map[string]bool, error) {
+func (v actionBuilder) mayChange(name string, o *object, shown []*records.Record) (map[string]bool, error) {
 	buttons, err := v.standardButtons(name, o, "", shown...)
 	allowed := make(map[string]bool, len(buttons))
 	for id, own := range buttons {
@@ -105,7 +110,7 @@ func standardButton(op records.Op, o *object, id, from string) button {
 }
 
 // underConditions hides or disables a standard button as the object's userActions say.
-func (v *pageRequest) underConditions(b button, conditions compile.CompiledButton, record any) []button {
+func (v actionBuilder) underConditions(b button, conditions compile.CompiledButton, record any) []button {
 	if !v.shows(record, conditions.VisibleWhen) {
 		return nil
 	}
@@ -116,7 +121,7 @@ func (v *pageRequest) underConditions(b button, conditions compile.CompiledButto
 func isStandard(name string) bool { return name == "edit" || name == "delete" }
 
 // rowButtons returns, by id, each record's buttons: the actions that a list names, and those placed on every list's rows.
-func (v *pageRequest) rowButtons(o *object, l list, shown []*records.Record) (map[string][]button, error) {
+func (v actionBuilder) rowButtons(o *object, l list, shown []*records.Record) (map[string][]button, error) {
 	if v.inert {
 		return nil, nil
 	}
@@ -161,7 +166,7 @@ func (v *pageRequest) rowButtons(o *object, l list, shown []*records.Record) (ma
 // maxHeaderActions is how many actions stand beside a record's title. The others go in its menu.
 const maxHeaderActions = 3
 
-func (v *pageRequest) recordButtons(o *object, record *records.Record) (header, more []button, err error) {
+func (v actionBuilder) recordButtons(o *object, record *records.Record) (header, more []button, err error) {
 	if v.inert {
 		return nil, nil, nil
 	}

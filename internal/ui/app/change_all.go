@@ -89,8 +89,8 @@ func (c changeAll) input() (datachange.DraftInput, error) {
 	var problems problem.List
 	for _, f := range c.chosen {
 		texts := c.PostForm[inputPrefix+f.Name]
-		if c.isSearched(f) {
-			found, err := c.search(f, texts, nil)
+		if c.lookups().isSearched(f) {
+			found, err := c.lookups().search(f, texts, nil)
 			if err != nil {
 				return in, err
 			}

@@ -71,7 +71,7 @@ func (v *pageRequest) headingOf(def *metadata.Object, path string) string {
 	if !goesOn {
 		return labelOf(f)
 	}
-	return labelOf(f) + " › " + v.headingOf(v.targetOf(f), rest)
+	return labelOf(f) + " › " + v.headingOf(v.lookups().targetOf(f), rest)
 }
 
 // cellAt shows a column's field of the record at an index.

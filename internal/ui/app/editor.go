@@ -101,10 +101,10 @@ func (e *editor) hold(f *metadata.Field, texts []string) {
 func (e *editor) chooseFound() error {
 	for _, s := range e.sections {
 		for _, f := range s.fields {
-			if !e.isSearched(f.Field) {
+			if !e.lookups().isSearched(f.Field) {
 				continue
 			}
-			found, err := e.search(f.Field, e.texts[f.Name], e.offered(f))
+			found, err := e.lookups().search(f.Field, e.texts[f.Name], e.offered(f))
 			if err != nil {
 				return err
 			}
@@ -218,7 +218,7 @@ func (e *editor) control(f placedField, shown *records.Record) (in *input, err e
 
 // offered selects the records that a lookup lists: by its filters, and by the values of the fields on which it depends.
 func (e *editor) offered(f placedField) *filter.Filter {
-	offered, target := f.Offered, e.targetOf(f.Field)
+	offered, target := f.Offered, e.lookups().targetOf(f.Field)
 	if target == nil {
 		return offered
 	}

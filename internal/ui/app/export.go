@@ -50,7 +50,7 @@ func (v listBuilder) exportButtons(o *object, l list) (buttons []button) {
 			query.Set("format", string(format))
 			query.Set("fields", fields)
 			b := button{Label: formatLabels[format] + suffix, Class: "quiet", URL: appRoot + "/export/" + o.Name + "?" + query.Encode()}
-			buttons = append(buttons, v.underConditions(b, o.Compiled.Buttons["exportCsv"], nil)...)
+			buttons = append(buttons, v.actions().underConditions(b, o.Compiled.Buttons["exportCsv"], nil)...)
 		}
 	}
 	if len(l.Columns) == 0 {

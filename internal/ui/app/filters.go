@@ -186,14 +186,14 @@ func (v listBuilder) conditionOf(control *fieldFilter, f *metadata.Field) *filte
 
 // containing selects the records in which a field, as it is shown, has some text.
 func (v *pageRequest) containing(f *metadata.Field, text string) *filter.Filter {
-	if v.targetOf(f) == nil {
+	if v.lookups().targetOf(f) == nil {
 		return matching([]*metadata.Field{f}, text)
 	}
 	if !f.IsList() {
-		return filter.Related(f.Name, f.Target(), v.captionHas(f, text))
+		return filter.Related(f.Name, f.Target(), v.lookups().captionHas(f, text))
 	}
 	// A filter cannot follow a multi-valued lookup, so this filters by the ids of the first matching targets.
-	choices, _, _ := v.findRecords(f, nil, text, countTo) // what cannot be read matches nothing
+	choices, _, _ := v.lookups().findRecords(f, nil, text, countTo) // what cannot be read matches nothing
 	ids := make([]any, len(choices))
 	for i, c := range choices {
 		ids[i] = c.Value
@@ -224,7 +224,7 @@ func (v listBuilder) searched(o *object, l list) (fields []*metadata.Field) {
 
 // seesTitles reports whether the user may search the titles of a lookup's records.
 func (v *pageRequest) seesTitles(lookup *metadata.Field) bool {
-	target := v.targetOf(lookup)
+	target := v.lookups().targetOf(lookup)
 	if target == nil || target.TitleField().Name == metadata.ID {
 		return false
 	}

@@ -73,7 +73,7 @@ func (v listBuilder) listGrid(selected listing) (*grid, *pager, error) {
 	if err := v.offerEditing(g, selected, found.Records); err != nil {
 		return nil, nil, err
 	}
-	buttons, err := v.rowButtons(o, l, found.Records)
+	buttons, err := v.actions().rowButtons(o, l, found.Records)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -27,7 +27,7 @@ func (v listBuilder) offerEditing(g *grid, selected listing, found []*records.Re
 	if v.inert || !selected.list.EditsInPlace() {
 		return nil
 	}
-	changeable, err := v.mayChange("edit", o, found)
+	changeable, err := v.actions().mayChange("edit", o, found)
 	if err != nil || len(changeable) == 0 {
 		return err
 	}
@@ -63,7 +63,7 @@ func (e *editor) fitsCell(f *metadata.Field) bool {
 }
 
 func (v listBuilder) cellInput(f placedField) (*input, error) {
-	if v.targetOf(f.Field) != nil { // its records are fetched when a cell is opened
+	if v.lookups().targetOf(f.Field) != nil { // its records are fetched when a cell is opened
 		return &input{Name: f.Name, Label: f.label(), Control: "select", Searches: true}, nil
 	}
 	in, err := v.newInput(f.Field, nil, nil)

@@ -26,7 +26,7 @@ func (v listBuilder) importButton(o *object) []button {
 	if !o.offersImport() || !o.Def.UserActions.Import.Enabled.On() {
 		return nil
 	}
-	return v.underConditions(button{Label: "Import", URL: ImportPath(o.Name)}, o.Compiled.Buttons["import"], nil)
+	return v.actions().underConditions(button{Label: "Import", URL: ImportPath(o.Name)}, o.Compiled.Buttons["import"], nil)
 }
 
 // importView is the import page: first the choice of a file, and then its columns.

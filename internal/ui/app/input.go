@@ -80,7 +80,7 @@ func (v *pageRequest) newInput(f *metadata.Field, texts []string, offered *filte
 	case kind == metadata.KindFile:
 		return in, fileBuilder{v}.offer(in, f)
 	case kind == metadata.KindReference:
-		return in, v.offerRecords(in, f, offered)
+		return in, v.lookups().offerRecords(in, f, offered)
 	case parts != nil && len(texts) != 1:
 		in.Control, in.Parts, in.Wide = "parts", parts, true
 		in.Texts = append(texts, make([]string, len(parts))...)

@@ -76,7 +76,7 @@ func (l *lines) read() (err error) {
 	if l.editable, err = e.editableFields(l.child); err != nil {
 		return err
 	}
-	l.adds = l.child.offers("create") && l.editable[l.link.Name] && (e.inert || len(e.createButton(l.child, button{})) > 0)
+	l.adds = l.child.offers("create") && l.editable[l.link.Name] && (e.inert || len(e.actions().createButton(l.child, button{})) > 0)
 	posted := l.postedKeys()
 	if e.stored != nil {
 		if err := l.readStored(); err != nil {
@@ -112,8 +112,8 @@ func (l *lines) readStored() error {
 		l.adds = false
 		return nil
 	}
-	mayEdit, editErr := e.mayChange("edit", l.child, found.Records)
-	mayDelete, deleteErr := e.mayChange("delete", l.child, found.Records)
+	mayEdit, editErr := e.actions().mayChange("edit", l.child, found.Records)
+	mayDelete, deleteErr := e.actions().mayChange("delete", l.child, found.Records)
 	if err := cmp.Or(editErr, deleteErr); err != nil {
 		return err
 	}

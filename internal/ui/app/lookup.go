@@ -12,8 +12,13 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 )
 
+// lookupBuilder finds the records that a lookup offers.
+type lookupBuilder struct{ *pageRequest }
+
+func (v *pageRequest) lookups() lookupBuilder { return lookupBuilder{v} }
+
 // offerRecords lists the chosen records of a lookup, then the first that match the search.
-func (v *pageRequest) offerRecords(in *input, f *metadata.Field, offered *filter.Filter) error {
+func (v lookupBuilder) offerRecords(in *input, f *metadata.Field, offered *filter.Filter) error {
 	if v.targetOf(f) == nil {
 		return nil
 	}
@@ -58,12 +63,12 @@ type lookupSearch struct {
 	decided bool
 }
 
-func (v *pageRequest) isSearched(f *metadata.Field) bool {
+func (v lookupBuilder) isSearched(f *metadata.Field) bool {
 	return strings.TrimSpace(v.Form.Get(findPrefix+v.nameOf(f))) != "" && f.Kind() == metadata.KindReference && v.targetOf(f) != nil
 }
 
 // search finds a lookup's records by its search box. If the text names just one, that is chosen.
-func (v *pageRequest) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
+func (v lookupBuilder) search(f *metadata.Field, held []string, offered *filter.Filter) (s lookupSearch, err error) {
 	text := strings.TrimSpace(v.Form.Get(findPrefix + v.nameOf(f)))
 	query := lookupQuery{f, offered, text}
 	s, known := v.found[query]
@@ -113,12 +118,12 @@ func undecided(input string) problem.Problem {
 }
 
 // targetOf is the object to which a field points, or nil.
-func (v *pageRequest) targetOf(f *metadata.Field) *metadata.Object {
+func (v lookupBuilder) targetOf(f *metadata.Field) *metadata.Object {
 	return v.data.Catalog.Objects().Object(f.Target())
 }
 
 // captionHas selects the records of a lookup's target by some text in what the lookup shows of them.
-func (v *pageRequest) captionHas(lookup *metadata.Field, text string) *filter.Filter {
+func (v lookupBuilder) captionHas(lookup *metadata.Field, text string) *filter.Filter {
 	target := v.targetOf(lookup)
 	fields := []*metadata.Field{target.TitleField()}
 	if target == metadata.SysUser {
@@ -132,7 +137,7 @@ func (v *pageRequest) captionHas(lookup *metadata.Field, text string) *filter.Fi
 
 // findRecords returns up to limit records of a lookup's target whose captions contain text, sorted by caption. It
 // returns none if the user may not read them.
-func (v *pageRequest) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
+func (v lookupBuilder) findRecords(lookup *metadata.Field, where *filter.Filter, text string, limit int) (choices []choice, more bool, err error) {
 	target := v.targetOf(lookup)
 	if text != "" {
 		where = filter.And(where, eachWord(text, func(word string) *filter.Filter { return v.captionHas(lookup, word) }))

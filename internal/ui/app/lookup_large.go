@@ -18,7 +18,7 @@ const (
 
 // matchesOf returns the first records that a lookup offers for some text. Where it offers too many to read them all,
 // those are the newest if there is no text, and otherwise the best matches of the search index.
-func (v *pageRequest) matchesOf(lookup *metadata.Field, offered *filter.Filter, text string) (choices []choice, more bool, err error) {
+func (v lookupBuilder) matchesOf(lookup *metadata.Field, offered *filter.Filter, text string) (choices []choice, more bool, err error) {
 	target := v.targetOf(lookup)
 	newest, err := v.data.Query(records.Query{
 		Object: target.Name, Where: offered, OrderBy: []records.Order{{Field: metadata.ID, Order: "desc"}}, Limit: maxChoices, CountTo: maxScanned,
@@ -49,7 +49,7 @@ func (v *pageRequest) matchesOf(lookup *metadata.Field, offered *filter.Filter, 
 }
 
 // isIndexed reports whether the search index has what a lookup shows of its records.
-func (v *pageRequest) isIndexed(lookup *metadata.Field) bool {
+func (v lookupBuilder) isIndexed(lookup *metadata.Field) bool {
 	target := v.data.Catalog.Object(lookup.Target())
 	if target == nil {
 		return false

@@ -90,8 +90,8 @@ func (v *pageRequest) answers(asked []question.Input, hidden ...string) (map[str
 			continue
 		}
 		f, texts := fieldOf(question), v.PostForm[inputPrefix+question.Name]
-		if v.isSearched(f) {
-			found, err := v.search(f, texts, nil)
+		if v.lookups().isSearched(f) {
+			found, err := v.lookups().search(f, texts, nil)
 			if err != nil {
 				return nil, err
 			}

@@ -48,7 +48,7 @@ func (v *pageRequest) recordPage() (content, error) {
 			body.About = append(body.About, fact{Label: labelOf(f), Value: v.cellOf(f, record, true)})
 		}
 	}
-	if body.Buttons, body.More, err = v.recordButtons(o, record); err != nil {
+	if body.Buttons, body.More, err = v.actions().recordButtons(o, record); err != nil {
 		return content{}, err
 	}
 	if body.Timeline, err = (historyBuilder{v}).recent(o, record.ID()); err != nil {

@@ -96,7 +96,7 @@ func (v *pageRequest) relatedList(parent, child *object, link *metadata.Field, i
 	if found.HasMore {
 		related.AllURL = address(child.URL, "is."+link.Name, id)
 	}
-	related.Add = v.createButton(child, button{Label: "Add", Class: "small"}, inputPrefix+link.Name, id, "back", parent.recordURL(id))
+	related.Add = v.actions().createButton(child, button{Label: "Add", Class: "small"}, inputPrefix+link.Name, id, "back", parent.recordURL(id))
 	return related, nil
 }
 

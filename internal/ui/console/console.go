@@ -1,5 +1,5 @@
 // Package console serves the web pages in which people review and publish
-// drafts, connect agents and administer the server.
+// drafts, and administer the server.
 package console
 
 import (
@@ -10,11 +10,11 @@ import (
 	"github.com/draftgate/draftgate/internal/base/problem"
 	"github.com/draftgate/draftgate/internal/data/files"
 	"github.com/draftgate/draftgate/internal/model/plain"
-	"github.com/draftgate/draftgate/internal/outside/sso"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/services"
 	"github.com/draftgate/draftgate/internal/ui/app"
 	"github.com/draftgate/draftgate/internal/ui/page"
+	"github.com/draftgate/draftgate/internal/ui/people"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -22,80 +22,47 @@ import (
 var templateFiles embed.FS
 
 var pages = page.NewTemplates(templateFiles, template.FuncMap{
-	"blueprintBadge":    blueprintBadge,
-	"capital":           page.Capital,
-	"json":              shownJSON,
-	"many":              many,
-	"labelled":          labelled,
-	"words":             plain.Name,
-	"opBadge":           opBadge,
-	"shorten":           problem.Shorten,
-	"typeName":          typeName,
-	"minPasswordLength": func() int { return auth.MinPasswordLength },
+	"blueprintBadge": blueprintBadge,
+	"capital":        page.Capital,
+	"json":           shownJSON,
+	"many":           many,
+	"labelled":       labelled,
+	"words":          plain.Name,
+	"opBadge":        opBadge,
+	"shorten":        problem.Shorten,
+	"typeName":       typeName,
 })
-
-// Config holds what the pages need to know about the deployment.
-type Config struct {
-	// PublicURL is the origin at which clients reach the server.
-	PublicURL string
-	// MCPDisabled is set when the MCP endpoint is turned off.
-	MCPDisabled bool
-}
 
 // Console is the pages of one app.
 type Console struct {
-	app  *services.App
-	cfg  Config
-	site *page.Site
+	app    *services.App
+	site   *page.Site
+	people *people.Pages
 	// published is the app's own pages.
 	published *app.Pages
 }
 
 // New returns the console.
-func New(a *services.App, cfg Config) *Console {
-	return &Console{app: a, cfg: cfg, site: page.NewSite(a), published: app.New(a)}
+func New(a *services.App, cfg people.Config) *Console {
+	return &Console{app: a, site: page.NewSite(a), people: people.New(a, cfg), published: app.New(a)}
 }
 
 // Routes registers every page with the least role that may open it. The services
 // check again, and more finely.
 func (c *Console) Routes(mux *web.Mux) {
-	public := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.Public(h)) }
 	member := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Member, h)) }
 	author := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Author, h)) }
 	admin := func(pattern string, h page.Handler) { mux.Handle(pattern, c.site.SignedIn(auth.Admin, h)) }
 
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
 	mux.HandleFunc("GET /console/static/{file}", page.Static(page.Files))
-	public("GET /console/setup", c.setupPage)
-	public("POST /console/setup", c.setUp)
-	public("GET /console/login", c.loginPage)
-	public("POST /console/login", c.signIn)
-	public("GET /console/login/passkey/options", c.passkeyOptions)
-	public("POST /console/login/passkey", c.signInWithPasskey)
-	public("POST "+signOnPath, c.beginSignOn)
-	public("GET "+sso.CallbackPath, c.signOnCallback)
-	public("POST "+sso.CallbackPath, c.finishSignOn)
-	public("GET "+forgotPath, c.forgotPage)
-	public("POST "+forgotPath, c.forgot)
-	public("GET "+auth.JoinPath, c.joinPage)
-	public("POST "+auth.JoinPath, c.join)
-	public("POST /console/logout", c.signOut)
 
-	public("GET "+files.UploadPath+"{token}", c.uploadPage)
+	mux.Handle("GET "+files.UploadPath+"{token}", c.site.Public(c.uploadPage))
 	mux.Handle("POST "+files.UploadPath+"{token}", c.site.PublicWithFiles(c.receiveUpload, c.uploadPage))
 
-	member("/console/", notFound)
+	member("/console/", page.NotFound)
 	member("GET /console/{$}", home)
-	member("GET /console/account", c.accountPage)
-	member("POST /console/account", c.changePassword)
-	member("POST "+passkeysPath, c.addPasskey)
-	member("POST "+passkeysPath+"/{id}/remove", c.removePasskey)
-	member("GET "+auth.ConsentTouchPath, touchForConsent)
-	member("POST "+auth.ConsentTouchPath, touchForConsent)
-	member("GET /console/connect", c.connectPage)
-	member("POST /console/connect", c.mintKey)
-	member("POST /console/keys/{id}/revoke", c.revokeKey)
-	member("POST /console/grants/{id}/revoke", c.revokeGrant)
+	c.people.Routes(mux, c.site)
 	c.published.Routes(mux)
 
 	author("GET /console/review", c.reviewPage)
@@ -132,14 +99,6 @@ func (c *Console) Routes(mux *web.Mux) {
 	author("GET /console/releases/{n}", c.releasePage)
 	author("POST /console/releases/{n}", c.rollBack)
 
-	admin("GET /console/admin/users", c.usersPage)
-	admin("GET /console/admin/users/new", c.newUserPage)
-	admin("POST /console/admin/users/new", c.createUser)
-	admin("GET /console/admin/users/{id}", c.userPage)
-	admin("POST /console/admin/users/{id}", c.updateUser)
-	admin("POST /console/admin/users/{id}/invitation", c.invite)
-	admin("POST /console/admin/users/{id}/passkeys/reset", c.resetPasskeys)
-	admin("GET /console/admin/credentials", c.credentialsPage)
 	admin("GET /console/admin/secrets", c.secretsPage)
 	admin("POST /console/admin/secrets", c.setSecret)
 	admin("POST /console/admin/secrets/{name}/delete", c.deleteSecret)
@@ -152,15 +111,4 @@ func (c *Console) Routes(mux *web.Mux) {
 	admin("GET /console/admin/audit", c.auditPage)
 }
 
-func home(r *page.Request) error { return r.Redirect(homeOf(r.Principal.User), "") }
-
-func homeOf(user *auth.User) string {
-	if user.Role.AtLeast(auth.Author) {
-		return reviewPath
-	}
-	return "/console/app/"
-}
-
-func notFound(*page.Request) error {
-	return problem.Refuse(problem.NotFound, "", "there is no page at this address")
-}
+func home(r *page.Request) error { return r.Redirect(page.Home(r.Principal.User), "") }

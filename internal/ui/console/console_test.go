@@ -17,6 +17,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/risk"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/ui/people"
 	"github.com/draftgate/draftgate/internal/web"
 	"github.com/draftgate/draftgate/store"
 )
@@ -33,7 +34,7 @@ type visitor struct {
 func newConsole(t testing.TB) visitor {
 	t.Helper()
 	v := visitor{t: t, app: apptest.New(t), mux: new(web.Mux)}
-	New(v.app.App, Config{PublicURL: "http://127.0.0.1:8787"}).Routes(v.mux)
+	New(v.app.App, people.Config{PublicURL: "http://127.0.0.1:8787"}).Routes(v.mux)
 	v.app.Publish(apptest.Item(metadata.TypeObject, "note", `{"label":"Note","fields":{"text":{"type":"text"}}}`))
 	return v.signedIn(apptest.AdminEmail)
 }
@@ -180,15 +181,6 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 }
 
 func TestSignInLeadsOnlyToThisServer(t *testing.T) {
-	for next, want := range map[string]string{
-		"/console/review?a=https://b/c": "/console/review?a=https://b/c",
-		"":                              "/console/", "https://example.com/": "/console/", "//example.com": "/console/", `/\example.com`: "/console/",
-		"/\t/example.com": "/console/", `/./\example.com`: "/console/", "/a/..//example.com": "/console/", "javascript:alert(1)": "/console/",
-	} {
-		if got := localAddress(next); got != want {
-			t.Errorf("%q leads to %q", next, got)
-		}
-	}
 	stranger := newConsole(t).anonymous()
 	form := url.Values{"email": {apptest.AdminEmail}, "password": {"not the password"}, "next": {"//example.com"}}
 	if page := stranger.post("/console/login", form).want(http.StatusUnauthorized, apptest.AdminEmail); strings.Contains(page.Body.String(), "not the password") {

@@ -18,7 +18,7 @@ func TestANoticeLastsUntilAnotherPageIsOpened(t *testing.T) {
 	posted := admin.post(packagesPath, url.Values{"id": {"sales"}})
 	dropped := after(posted).get(packagesPath).want(http.StatusOK, "The package is saved")
 	after(dropped).get(packagesPath).want(http.StatusOK, "The package is saved")
-	elsewhere := after(dropped).get(usersPath)
+	elsewhere := after(dropped).get("/console/admin/users")
 	if strings.Contains(elsewhere.Body.String()+after(elsewhere).get(packagesPath).Body.String(), "The package is saved") {
 		t.Error("the notice outlasts its page")
 	}

@@ -98,7 +98,7 @@ func (c *Console) releasePage(r *page.Request) error { return c.renderRelease(r,
 func (c *Console) renderRelease(r *page.Request, refused problem.List) error {
 	n, err := strconv.ParseUint(r.PathValue("n"), 10, 64)
 	if err != nil {
-		return notFound(r)
+		return page.NotFound(r)
 	}
 	view := releaseView{Users: c.directory(r), Typed: r.PostFormValue("note")}
 	if view.Detail, err = c.app.Releases.Get(r.Context(), r.Principal, release.Ref{Release: n}); err != nil {
@@ -154,7 +154,7 @@ func (c *Console) undoURL(r *page.Request, shown *release.Detail) (string, error
 func (c *Console) rollBack(r *page.Request) error {
 	n, err := strconv.ParseUint(r.PathValue("n"), 10, 64)
 	if err != nil {
-		return notFound(r)
+		return page.NotFound(r)
 	}
 	in := release.RollbackInput{Release: n, Note: r.PostFormValue("note"), Shown: shownRisks(r.PostFormValue("risks"))}
 	published, err := c.app.Releases.Rollback(r.Context(), r.Human, in)

@@ -10,6 +10,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/internal/ui/people"
 	"github.com/draftgate/draftgate/internal/web"
 )
 
@@ -45,7 +46,7 @@ func TestNothingButAnAcknowledgementMakesADraftSeen(t *testing.T) {
 
 	// Another node, and another session of the same person, know as much.
 	admin.mux = new(web.Mux)
-	New(admin.app.App, Config{}).Routes(admin.mux)
+	New(admin.app.App, people.Config{}).Routes(admin.mux)
 	admin = admin.signedIn(apptest.AdminEmail)
 	form := admin.get(reviewPath).want(http.StatusOK, flagged...).press("publish")
 	form["item"] = strings.Fields(form.Get("seen"))

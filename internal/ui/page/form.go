@@ -82,3 +82,6 @@ func (f Form) Messages() []string {
 func (f Form) Chosen(name string, value any) bool {
 	return slices.Contains(f.Values[name], fmt.Sprint(value))
 }
+
+// Ticked returns the values of the ticked checkboxes. It never returns nil, because services read nil as "not given".
+func (r *Request) Ticked(name string) []string { return append([]string{}, r.PostForm[name]...) }

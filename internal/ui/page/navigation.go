@@ -55,3 +55,11 @@ func (r *Request) pendingDrafts() int {
 	}
 	return snapshot.DraftCount()
 }
+
+// Home returns the page at which a user starts.
+func Home(user *auth.User) string {
+	if user.Role.AtLeast(auth.Author) {
+		return "/console/review"
+	}
+	return "/console/app/"
+}

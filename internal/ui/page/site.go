@@ -195,3 +195,8 @@ func (r *Request) readForm(guard Handler, receive Receiver) error {
 	}
 	return nil
 }
+
+// NotFound is the handler of an address that has no page.
+func NotFound(*Request) error {
+	return problem.Refuse(problem.NotFound, "", "there is no page at this address")
+}

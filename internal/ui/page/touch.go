@@ -31,7 +31,7 @@ func (r *Request) heldFor() string { return r.Principal.User.ID + " " + r.URL.Pa
 func (r *Request) askForTouch() error {
 	access, refusal := r.site.app.Access, r.needsTouch
 	r.needsTouch = nil
-	ask, err := access.Ask(r.Context(), r.Human, refusal)
+	ask, err := access.Passkeys.Ask(r.Context(), r.Human, refusal)
 	if err != nil {
 		r.fail(err)
 		return nil
@@ -74,7 +74,7 @@ func takingTouch(handle Handler) Handler {
 			return handle(r)
 		}
 		access := r.site.app.Access
-		touched, err := access.Touch(r.Context(), r.Human, auth.TouchOf(r.Request))
+		touched, err := access.Passkeys.Touch(r.Context(), r.Human, auth.TouchOf(r.Request))
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package console
+package people
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"github.com/draftgate/draftgate/internal/ui/page"
 )
 
-func (c *Console) setupPage(r *page.Request) error {
-	if err := c.app.Access.CheckSetupToken(r.Context(), r.FormValue("token")); err != nil {
+func (p *Pages) setupPage(r *page.Request) error {
+	if err := p.app.Access.CheckSetupToken(r.Context(), r.FormValue("token")); err != nil {
 		return err
 	}
 	return renderSetup(r, page.Form{Values: r.Form})
@@ -20,8 +20,8 @@ func renderSetup(r *page.Request, form page.Form) error {
 	return pages.Render(r, page.Page{Template: "setup", Title: "Set up", Data: form})
 }
 
-func (c *Console) setUp(r *page.Request) error {
-	session, err := c.app.Access.Setup(r.Context(), r.RemoteAddr, auth.FirstAdmin{
+func (p *Pages) setUp(r *page.Request) error {
+	session, err := p.app.Access.Setup(r.Context(), r.RemoteAddr, auth.FirstAdmin{
 		Token: r.FormValue("token"), Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
 		BrowserKey: auth.BrowserKeyOf(r.Request),
 	})
@@ -29,28 +29,28 @@ func (c *Console) setUp(r *page.Request) error {
 		return renderSetup(r, r.Refused(err))
 	}
 	r.SetSession(session)
-	if err := c.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
+	if err := p.app.Settings.TakeBrowserZone(r.Context(), r.BrowserZone()); err != nil {
 		return err
 	}
-	if c.app.Access.RequiresPasskey() {
+	if p.app.Access.Passkeys.Required() {
 		return r.Redirect(accountPath, "Your account is ready. Now add a passkey.")
 	}
 	return r.Redirect("/console/connect", "Your account is ready. Now connect an agent.")
 }
 
-func (c *Console) loginPage(r *page.Request) error {
+func (p *Pages) loginPage(r *page.Request) error {
 	next := localAddress(r.FormValue("next"))
-	switch _, err := c.app.Access.Human(r.Request); {
+	switch _, err := p.app.Access.Human(r.Request); {
 	case err == nil:
 		return r.Redirect(next, "")
 	case errors.Is(err, auth.ErrNoBrowserKey) && !r.Form.Has(page.AnewParam):
 		return r.Reopen(next)
 	}
-	return c.renderLogin(r, page.Form{Values: r.Form})
+	return p.renderLogin(r, page.Form{Values: r.Form})
 }
 
-func (c *Console) renderLogin(r *page.Request, form page.Form) error {
-	needsSetup, err := c.app.Access.NeedsSetup(r.Context())
+func (p *Pages) renderLogin(r *page.Request, form page.Form) error {
+	needsSetup, err := p.app.Access.NeedsSetup(r.Context())
 	if err != nil {
 		return err
 	}
@@ -59,16 +59,16 @@ func (c *Console) renderLogin(r *page.Request, form page.Form) error {
 		NeedsSetup, SignOn bool
 		// Origin is where passkeys work, or "" if nowhere.
 		Origin string
-	}{form, needsSetup, c.app.SignOn != nil, c.app.Access.PasskeyOrigin()}})
+	}{form, needsSetup, p.app.SignOn != nil, p.app.Access.Passkeys.Origin()}})
 }
 
-func (c *Console) signIn(r *page.Request) error {
-	session, err := c.app.Access.SignIn(r.Context(), r.RemoteAddr, auth.Login{
+func (p *Pages) signIn(r *page.Request) error {
+	session, err := p.app.Access.SignIn(r.Context(), r.RemoteAddr, auth.Login{
 		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), BrowserKey: auth.BrowserKeyOf(r.Request),
 	})
 	if err != nil {
 		auth.SetRetryAfter(r.W, err)
-		return c.renderLogin(r, r.Refused(err))
+		return p.renderLogin(r, r.Refused(err))
 	}
 	r.SetSession(session)
 	return r.Redirect(localAddress(r.FormValue("next")), "")
@@ -85,20 +85,20 @@ func localAddress(next string) string {
 	return address.RequestURI()
 }
 
-func (c *Console) signOut(r *page.Request) error {
-	if err := c.app.Access.SignOutBrowser(r.Request); err != nil {
+func (p *Pages) signOut(r *page.Request) error {
+	if err := p.app.Access.SignOutBrowser(r.Request); err != nil {
 		return err
 	}
 	r.SetSession(nil)
 	return r.Redirect("/console/login", "")
 }
 
-func (c *Console) accountPage(r *page.Request) error {
-	return c.renderAccount(r, page.Form{}, page.Form{})
+func (p *Pages) accountPage(r *page.Request) error {
+	return p.renderAccount(r, page.Form{}, page.Form{})
 }
 
-func (c *Console) renderAccount(r *page.Request, passwordForm, passkeyForm page.Form) error {
-	passkeys, err := c.app.Access.Passkeys(r.Context(), r.Human)
+func (p *Pages) renderAccount(r *page.Request, passwordForm, passkeyForm page.Form) error {
+	passkeys, err := p.app.Access.Passkeys.List(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
@@ -106,15 +106,15 @@ func (c *Console) renderAccount(r *page.Request, passwordForm, passkeyForm page.
 		page.Form
 		User     *auth.User
 		Passkeys passkeysView
-	}{passwordForm, r.Principal.User, passkeysView{passkeys, passkeyForm, c.app.Access.PasskeyOrigin()}}})
+	}{passwordForm, r.Principal.User, passkeysView{passkeys, passkeyForm, p.app.Access.Passkeys.Origin()}}})
 }
 
-func (c *Console) changePassword(r *page.Request) error {
-	err := c.app.Access.ChangePassword(r.Context(), r.Human, r.RemoteAddr, auth.PasswordChange{
+func (p *Pages) changePassword(r *page.Request) error {
+	err := p.app.Access.ChangePassword(r.Context(), r.Human, r.RemoteAddr, auth.PasswordChange{
 		CurrentPassword: r.PostFormValue("currentPassword"), NewPassword: r.PostFormValue("newPassword"),
 	})
 	if err != nil {
-		return c.renderAccount(r, r.Refused(err), page.Form{})
+		return p.renderAccount(r, r.Refused(err), page.Form{})
 	}
 	return r.Redirect(accountPath, "Your password is changed, and your other sessions have ended.")
 }

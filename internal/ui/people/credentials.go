@@ -1,4 +1,4 @@
-package console
+package people
 
 import (
 	"github.com/draftgate/draftgate/internal/platform/auth"
@@ -14,22 +14,22 @@ type credentials struct {
 	Back string
 }
 
-func (c *Console) credentials(r *page.Request, back string) (list credentials, err error) {
+func (p *Pages) credentials(r *page.Request, back string) (list credentials, err error) {
 	list.Back = back
-	if list.Keys, err = c.app.Access.Keys(r.Context(), r.Human); err != nil {
+	if list.Keys, err = p.app.Access.Keys(r.Context(), r.Human); err != nil {
 		return list, err
 	}
-	list.Grants, err = c.app.Access.Grants(r.Context(), r.Human)
+	list.Grants, err = p.app.Access.Grants(r.Context(), r.Human)
 	return list, err
 }
 
-func (c *Console) credentialsPage(r *page.Request) error {
+func (p *Pages) credentialsPage(r *page.Request) error {
 	const path = "/console/admin/credentials"
-	list, err := c.credentials(r, path)
+	list, err := p.credentials(r, path)
 	if err != nil {
 		return err
 	}
-	users, err := c.app.Access.Users(r.Context(), r.Human)
+	users, err := p.app.Access.Users(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
@@ -40,15 +40,15 @@ func (c *Console) credentialsPage(r *page.Request) error {
 	return pages.Render(r, page.Page{Template: "credentials", Title: "Keys and apps", Section: path, Data: list})
 }
 
-func (c *Console) revokeKey(r *page.Request) error {
-	if err := c.app.Access.RevokeKey(r.Context(), r.Human, r.PathValue("id")); err != nil {
+func (p *Pages) revokeKey(r *page.Request) error {
+	if err := p.app.Access.RevokeKey(r.Context(), r.Human, r.PathValue("id")); err != nil {
 		return err
 	}
 	return r.Redirect(localAddress(r.PostFormValue("back")), "The key is revoked.")
 }
 
-func (c *Console) revokeGrant(r *page.Request) error {
-	if err := c.app.Access.RevokeGrant(r.Context(), r.Human, r.PathValue("id")); err != nil {
+func (p *Pages) revokeGrant(r *page.Request) error {
+	if err := p.app.Access.RevokeGrant(r.Context(), r.Human, r.PathValue("id")); err != nil {
 		return err
 	}
 	return r.Redirect(localAddress(r.PostFormValue("back")), "The app is disconnected.")

@@ -1,4 +1,4 @@
-package console
+package people
 
 import (
 	"net/url"
@@ -13,35 +13,39 @@ import (
 
 const usersPath = "/console/admin/users"
 
-func (c *Console) usersPage(r *page.Request) error {
-	users, err := c.app.Access.Users(r.Context(), r.Human)
+func (p *Pages) usersPage(r *page.Request) error {
+	users, err := p.app.Access.Users(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
 	return pages.Render(r, page.Page{Template: "users", Title: "Users", Section: usersPath, Data: users})
 }
 
-func (c *Console) newUserPage(r *page.Request) error {
-	return c.renderUser(r, page.Form{Values: url.Values{"role": {string(auth.Member)}}})
+func (p *Pages) newUserPage(r *page.Request) error {
+	return p.renderUser(r, page.Form{Values: url.Values{"role": {string(auth.Member)}}})
 }
 
-func (c *Console) userPage(r *page.Request) error {
-	user, err := c.app.Access.User(r.Context(), r.Human, r.PathValue("id"))
+func (p *Pages) userPage(r *page.Request) error {
+	user, err := p.app.Access.User(r.Context(), r.Human, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	return c.renderUser(r, page.Stored(userValues(user)))
+	return p.renderUser(r, page.Stored(userValues(user)))
 }
 
 func userValues(user *auth.User) url.Values {
-	return url.Values{
+	values := url.Values{
 		"email": {user.Email}, "name": {user.Name}, "role": {string(user.Role)},
-		"permissionSets": user.PermissionSets, "positions": user.Positions, "manager": {user.Manager}, "disabled": {when(user.Disabled, "on")},
+		"permissionSets": user.PermissionSets, "positions": user.Positions, "manager": {user.Manager}, "disabled": {""},
 	}
+	if user.Disabled {
+		values.Set("disabled", "on")
+	}
+	return values
 }
 
-func (c *Console) renderUser(r *page.Request, form page.Form) error {
-	snapshot, err := c.app.Drafts.Snapshot(r.Context(), r.Principal)
+func (p *Pages) renderUser(r *page.Request, form page.Form) error {
+	snapshot, err := p.app.Drafts.Snapshot(r.Context(), r.Principal)
 	if err != nil {
 		return err
 	}
@@ -51,7 +55,7 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
-	managers, err := c.app.Access.Users(r.Context(), r.Human)
+	managers, err := p.app.Access.Users(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
@@ -61,7 +65,7 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 	title := "Add user"
 	var other *auth.User
 	if id := r.PathValue("id"); id != "" {
-		user, err := c.app.Access.User(r.Context(), r.Human, id)
+		user, err := p.app.Access.User(r.Context(), r.Human, id)
 		if err != nil {
 			return err
 		}
@@ -79,27 +83,27 @@ func (c *Console) renderUser(r *page.Request, form page.Form) error {
 		// Other is the stored user, unless that is the admin themselves.
 		Other           *auth.User
 		RequiresPasskey bool
-	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers, other, c.app.Access.RequiresPasskey()}
+	}{form, r.PathValue("id"), title, r.PathValue("id") == "", r.PathValue("id") == r.Principal.User.ID, choices(metadata.TypePermission, form.Values["permissionSets"]), choices(metadata.TypePosition, form.Values["positions"]), managers, other, p.app.Access.Passkeys.Required()}
 	return pages.Render(r, page.Page{Template: "user", Title: "User", Section: usersPath, Data: view})
 }
 
-func (c *Console) createUser(r *page.Request) error {
-	added, err := c.app.Access.CreateUser(r.Context(), r.Human, auth.NewUser{
+func (p *Pages) createUser(r *page.Request) error {
+	added, err := p.app.Access.CreateUser(r.Context(), r.Human, auth.NewUser{
 		Email: r.PostFormValue("email"), Name: r.PostFormValue("name"), Password: r.PostFormValue("password"),
-		Role: auth.Role(r.PostFormValue("role")), PermissionSets: ticked(r, "permissionSets"), Positions: ticked(r, "positions"),
+		Role: auth.Role(r.PostFormValue("role")), PermissionSets: r.Ticked("permissionSets"), Positions: r.Ticked("positions"),
 		Manager: r.PostFormValue("manager"),
 	})
 	if err != nil {
-		return c.renderUser(r, r.Refused(err))
+		return p.renderUser(r, r.Refused(err))
 	}
 	if added.InviteURL != "" {
-		return c.renderInvitation(r, added)
+		return p.renderInvitation(r, added)
 	}
 	return r.Redirect(usersPath, "The user is added.")
 }
 
-func (c *Console) updateUser(r *page.Request) error {
-	users, err := c.app.Access.Users(r.Context(), r.Human)
+func (p *Pages) updateUser(r *page.Request) error {
+	users, err := p.app.Access.Users(r.Context(), r.Human)
 	if err != nil {
 		return err
 	}
@@ -110,10 +114,10 @@ func (c *Console) updateUser(r *page.Request) error {
 	if password := r.PostFormValue("password"); password != "" {
 		patch.Password = &password
 	}
-	saved, err := c.app.Access.UpdateUser(r.Context(), r.Human, r.PathValue("id"), patch)
+	saved, err := p.app.Access.UpdateUser(r.Context(), r.Human, r.PathValue("id"), patch)
 	switch {
 	case err != nil:
-		return c.renderUser(r, r.Refused(err))
+		return p.renderUser(r, r.Refused(err))
 	case saved.ID == r.Principal.User.ID && saved.Disabled:
 		r.SetSession(nil)
 		return r.Redirect("/console/login", "")

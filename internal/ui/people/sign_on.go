@@ -1,4 +1,4 @@
-package console
+package people
 
 import (
 	"encoding/base64"
@@ -34,57 +34,57 @@ func signOnContext(r *page.Request) string {
 	return "sign-on by " + auth.BrowserKeyOf(r.Request).Digest()
 }
 
-func (c *Console) setSignOnCookie(r *page.Request, value string, maxAge int) {
+func (p *Pages) setSignOnCookie(r *page.Request, value string, maxAge int) {
 	http.SetCookie(r.W, &http.Cookie{
 		Name: signOnCookie + auth.CookieSuffix(r.Request), Value: value, Path: signOnPath, MaxAge: maxAge,
-		HttpOnly: true, Secure: strings.HasPrefix(c.cfg.PublicURL, "https:"), SameSite: http.SameSiteLaxMode,
+		HttpOnly: true, Secure: strings.HasPrefix(p.cfg.PublicURL, "https:"), SameSite: http.SameSiteLaxMode,
 	})
 }
 
-func (c *Console) beginSignOn(r *page.Request) error {
-	if c.app.SignOn == nil {
-		return notFound(r)
+func (p *Pages) beginSignOn(r *page.Request) error {
+	if p.app.SignOn == nil {
+		return page.NotFound(r)
 	}
-	address, attempt, err := c.app.SignOn.Begin(r.Context())
+	address, attempt, err := p.app.SignOn.Begin(r.Context())
 	if err != nil {
-		return c.renderLogin(r, r.Refused(err))
+		return p.renderLogin(r, r.Refused(err))
 	}
-	held, err := json.Marshal(signingOn{attempt, localAddress(r.FormValue("next")), c.app.Now().Add(signOnLifetime)})
-	if err != nil {
-		return err
-	}
-	sealed, err := c.app.Access.Box().Seal(held, signOnContext(r))
+	held, err := json.Marshal(signingOn{attempt, localAddress(r.FormValue("next")), p.app.Now().Add(signOnLifetime)})
 	if err != nil {
 		return err
 	}
-	c.setSignOnCookie(r, base64.RawURLEncoding.EncodeToString(sealed), int(signOnLifetime.Seconds()))
+	sealed, err := p.app.Access.Box().Seal(held, signOnContext(r))
+	if err != nil {
+		return err
+	}
+	p.setSignOnCookie(r, base64.RawURLEncoding.EncodeToString(sealed), int(signOnLifetime.Seconds()))
 	return r.Redirect(address, "")
 }
 
 // signOnCallback posts the provider's answer on, because only a form of ours carries the browser's key.
-func (c *Console) signOnCallback(r *page.Request) error {
+func (p *Pages) signOnCallback(r *page.Request) error {
 	if !r.Form.Has("code") {
-		return c.renderLogin(r, r.Refused(problem.Refuse(problem.Unauthorized, "", "your sign-in provider did not let you in; try again, or sign in another way")))
+		return p.renderLogin(r, r.Refused(problem.Refuse(problem.Unauthorized, "", "your sign-in provider did not let you in; try again, or sign in another way")))
 	}
 	return pages.Render(r, page.Page{Template: "sign_on", Title: "Signing in", Data: r.Form})
 }
 
-func (c *Console) finishSignOn(r *page.Request) error {
+func (p *Pages) finishSignOn(r *page.Request) error {
 	sealed, _ := base64.RawURLEncoding.DecodeString(r.Noted(signOnCookie)) // what is damaged does not open
-	opened, err := c.app.Access.Box().Open(sealed, signOnContext(r))
+	opened, err := p.app.Access.Box().Open(sealed, signOnContext(r))
 	var held signingOn
-	if c.app.SignOn == nil || err != nil || json.Unmarshal(opened, &held) != nil || !c.app.Now().Before(held.ExpiresAt) {
-		return c.renderLogin(r, r.Refused(problem.Refuse(problem.Unauthorized, "", "this sign-in took too long, or began in another browser; start it again")))
+	if p.app.SignOn == nil || err != nil || json.Unmarshal(opened, &held) != nil || !p.app.Now().Before(held.ExpiresAt) {
+		return p.renderLogin(r, r.Refused(problem.Refuse(problem.Unauthorized, "", "this sign-in took too long, or began in another browser; start it again")))
 	}
-	c.setSignOnCookie(r, "", -1)
+	p.setSignOnCookie(r, "", -1)
 	var session *auth.Session
-	who, err := c.app.SignOn.Finish(r.Context(), held.Attempt, r.PostFormValue("state"), r.PostFormValue("code"))
+	who, err := p.app.SignOn.Finish(r.Context(), held.Attempt, r.PostFormValue("state"), r.PostFormValue("code"))
 	if err == nil {
-		session, err = c.app.Access.SignInWithIdentity(r.Context(), r.RemoteAddr, who, auth.BrowserKeyOf(r.Request))
+		session, err = p.app.Access.SignInWithIdentity(r.Context(), r.RemoteAddr, who, auth.BrowserKeyOf(r.Request))
 	}
 	if err != nil {
 		r.Form = url.Values{"next": {held.Next}}
-		return c.renderLogin(r, r.Refused(err))
+		return p.renderLogin(r, r.Refused(err))
 	}
 	r.SetSession(session)
 	return r.Redirect(held.Next, "")

@@ -1,4 +1,4 @@
-package console
+package people
 
 import (
 	"net/http"
@@ -21,18 +21,18 @@ func touchForConsent(r *page.Request) error {
 	return r.Redirect(localAddress(r.FormValue("next")), "")
 }
 
-func (c *Console) passkeyOptions(r *page.Request) error {
-	options, err := c.app.Access.SignInOptions()
+func (p *Pages) passkeyOptions(r *page.Request) error {
+	options, err := p.app.Access.Passkeys.SignInOptions()
 	if err == nil {
 		web.WriteJSON(r.W, http.StatusOK, options)
 	}
 	return err
 }
 
-func (c *Console) signInWithPasskey(r *page.Request) error {
-	session, err := c.app.Access.SignInWithPasskey(r.Context(), r.RemoteAddr, auth.TouchOf(r.Request), auth.BrowserKeyOf(r.Request))
+func (p *Pages) signInWithPasskey(r *page.Request) error {
+	session, err := p.app.Access.Passkeys.SignIn(r.Context(), r.RemoteAddr, auth.TouchOf(r.Request), auth.BrowserKeyOf(r.Request))
 	if err != nil {
-		return c.renderLogin(r, r.Refused(err))
+		return p.renderLogin(r, r.Refused(err))
 	}
 	r.SetSession(session)
 	return r.Redirect(localAddress(r.FormValue("next")), "")
@@ -46,27 +46,27 @@ type passkeysView struct {
 	Origin string
 }
 
-func (c *Console) addPasskey(r *page.Request) error {
-	_, err := c.app.Access.AddPasskey(r.Context(), r.Human, auth.NewPasskey{Name: r.PostFormValue("name"), Code: r.PostFormValue("code")})
+func (p *Pages) addPasskey(r *page.Request) error {
+	_, err := p.app.Access.Passkeys.Add(r.Context(), r.Human, auth.NewPasskey{Name: r.PostFormValue("name"), Code: r.PostFormValue("code")})
 	if err != nil {
-		return c.renderAccount(r, page.Form{}, r.Refused(err))
+		return p.renderAccount(r, page.Form{}, r.Refused(err))
 	}
 	return r.Redirect(accountPath, "The passkey is added. You can now sign in with it.")
 }
 
-func (c *Console) removePasskey(r *page.Request) error {
-	if err := c.app.Access.RemovePasskey(r.Context(), r.Human, r.PathValue("id")); err != nil {
-		return c.renderAccount(r, page.Form{}, r.Refused(err))
+func (p *Pages) removePasskey(r *page.Request) error {
+	if err := p.app.Access.Passkeys.Remove(r.Context(), r.Human, r.PathValue("id")); err != nil {
+		return p.renderAccount(r, page.Form{}, r.Refused(err))
 	}
 	return r.Redirect(accountPath, "The passkey is removed, and your other sessions have ended.")
 }
 
-func (c *Console) resetPasskeys(r *page.Request) error {
-	code, err := c.app.Access.ResetPasskeys(r.Context(), r.Human, r.PathValue("id"))
+func (p *Pages) resetPasskeys(r *page.Request) error {
+	code, err := p.app.Access.Passkeys.Reset(r.Context(), r.Human, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	if !c.app.Access.RequiresPasskey() {
+	if !p.app.Access.Passkeys.Required() {
 		return r.Redirect(usersPath, code.Email+" has no passkey now, and is signed out everywhere.")
 	}
 	return pages.Render(r, page.Page{Template: "passkey_code", Title: "Passkey code", Section: usersPath, Data: code})
