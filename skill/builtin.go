@@ -62,5 +62,5 @@ func Instructions(surface Surface) string {
 	case Build:
 		return gateRule + " " + namesRule + " " + buildRule + " " + dataRule + " Questions about records belong to the ask endpoint, /api/v1/mcp/ask."
 	}
-	return gateRule + " " + namesRule + " " + buildRule + " Record tools act on live data at once. " + dataRule
+	return gateRule + " " + namesRule + " " + buildRule + " Record tools, if you have them, act on live data at once. " + dataRule
 }

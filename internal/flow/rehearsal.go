@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"net/url"
 
 	"github.com/draftgate/draftgate/internal/data/datachange"
@@ -24,6 +25,7 @@ func (s *Service) Rehearse(data *records.Session) func(*datachange.Effects) {
 			counts := effects.Of(run.Flow)
 			if counts.Runs++; run.Status == Failed {
 				counts.Failed++
+				counts.FailedAt = cmp.Or(counts.FailedAt, run.FailedNode)
 			}
 		}
 		for _, write := range rec.writes {

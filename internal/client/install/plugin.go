@@ -18,10 +18,11 @@ func (s Server) WritePlugin(w io.Writer, skill []byte) error {
 	if err != nil {
 		return err
 	}
+	stamp := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC) // fixed, so that equal contents give equal bytes
 	zipped := gzip.NewWriter(w)
 	archive := tar.NewWriter(zipped)
 	add := func(path string, content []byte) error {
-		if err := archive.WriteHeader(&tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(content)), ModTime: time.Now().Truncate(time.Second)}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(content)), ModTime: stamp}); err != nil {
 			return err
 		}
 		_, err := archive.Write(content)

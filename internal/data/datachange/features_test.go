@@ -21,6 +21,14 @@ func onItem(name, when, condition, node string) string {
 		{"id": "work", "label": "Work", %s}], "edges": [{"id": "a", "source": "start", "target": "work"}]}`, name, when, condition, node)
 }
 
+func TestThePreviewNamesTheStepAtWhichAFlowFails(t *testing.T) {
+	s := newShop(t, apptest.Item(metadata.TypeFlow, "share", onItem("share", "after", "record.price > 2",
+		`"type": "assignment", "config": {"assignments": {"each": "{100 / (record.price - 4)}"}}`)))
+	s.create("item", `{"name": "a", "price": 2}`)
+	s.create("item", `{"name": "b", "price": 3}`)
+	s.wantIn(s.draft(doubled).Flows, `"runs":2,"failed":1,"failedAt":"work"`)
+}
+
 func TestAnApprovalsLockRefusesARecord(t *testing.T) {
 	s := newShop(t, apptest.Item(metadata.TypeFlow, "ask", onItem("ask", "after", "record.name == 'ask'",
 		`"type": "approval", "config": {"approvers": [{"type": "user", "value": "`+apptest.AdminEmail+`"}], "lockRecord": true}`)))

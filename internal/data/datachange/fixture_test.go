@@ -84,7 +84,7 @@ func (s *shop) tryDraft(p *auth.Principal, arguments string) (*datachange.Change
 	if err != nil {
 		return nil, err
 	}
-	return s.DataChanges.Draft(s.t.Context(), p, *in)
+	return s.DraftChange(p, *in)
 }
 
 func (s *shop) draftAs(p *auth.Principal, arguments string) *datachange.Change {

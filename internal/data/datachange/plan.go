@@ -240,6 +240,8 @@ type Effect struct {
 	Notifications int    `json:"notifications,omitzero"`
 	Approvals     int    `json:"approvals,omitzero"`
 	Calls         int    `json:"calls,omitzero"`
+	// FailedAt is the node at which the first failed run stops. Its error is left out, since it may quote a record.
+	FailedAt string `json:"failedAt,omitzero"`
 	// Hosts are the first few that are called.
 	Hosts []string `json:"hosts,omitzero"`
 }

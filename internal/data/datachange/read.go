@@ -152,10 +152,10 @@ func (s *Service) describe(session *records.Session, p *plan) *Change {
 		c.FileName = p.File.Name
 	}
 	c.AlsoDeleted, c.Unlinked = tallies(session, p.Reach)
-	if !session.Actor.User.Scopes.Has(auth.MetadataRead) { // where a flow calls is part of its definition
+	if !session.Actor.User.Scopes.Has(auth.MetadataRead) { // a flow's hosts and nodes are part of its definition
 		for _, effects := range []Effects{c.Flows, c.Sent} {
 			for i := range effects {
-				effects[i].Hosts = nil
+				effects[i].Hosts, effects[i].FailedAt = nil, ""
 			}
 		}
 	}

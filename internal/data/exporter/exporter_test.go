@@ -89,7 +89,7 @@ func (o *office) upload(name string, content io.Reader) string {
 func (o *office) load(s *exporter.Sheet, members string) *datachange.Change {
 	var file bytes.Buffer
 	must(0, s.Write(&file))
-	change := must(o.DataChanges.Draft(o.t.Context(), o.person.Principal(),
+	change := must(o.DraftChange(o.person.Principal(),
 		arguments[datachange.DraftInput](`{"op":"import","objectName":"part","fileId":%q,%s}`, o.upload(s.FileName, &file), members)))
 	if change.Counts.Create > 0 {
 		must(o.DataChanges.Apply(o.t.Context(), o.person, change.ID, datachange.ApplyInput{Revision: change.Revision, SkipRefused: true}))
@@ -180,7 +180,7 @@ func TestALookupDoesNotOpenAnObjectThatTheAPIDoesNotList(t *testing.T) {
 	vendor := o.create("vendor", `{"name":"Secret","city":"Secret"}`)
 	o.create("part", `{"name":"bolt","vendor":%q}`, vendor)
 	copyCity := func() error {
-		_, err := o.DataChanges.Draft(t.Context(), o.person.Principal(),
+		_, err := o.DraftChange(o.person.Principal(),
 			arguments[datachange.DraftInput](`{"op":"update","objectName":"part","where":{},"set":{"name":{"dialect":"cel","source":"record.vendor.city"}}}`))
 		return err
 	}
@@ -207,7 +207,7 @@ func TestALongExportKeepsItsOrderAndLeavesOutNothing(t *testing.T) {
 	for i := range n {
 		rows, want = append(rows, fmt.Sprintf(`{"name":"p%d","cost":%d}`, i*7%n, i*7%n)), append(want, fmt.Sprintf("p%d,%d\n", n-1-i, n-1-i))
 	}
-	change := must(o.DataChanges.Draft(t.Context(), o.Admin.Principal(), arguments[datachange.DraftInput](`{"op":"import","objectName":"part","rows":[%s]}`, strings.Join(rows, ","))))
+	change := must(o.DraftChange(o.Admin.Principal(), arguments[datachange.DraftInput](`{"op":"import","objectName":"part","rows":[%s]}`, strings.Join(rows, ","))))
 	must(o.DataChanges.Apply(t.Context(), o.Admin, change.ID, datachange.ApplyInput{Revision: change.Revision}))
 	must(0, o.DataChanges.RunDue(t.Context()))
 	if got := written(o.query(`"fields":["name","cost"],"orderBy":[{"field":"cost","order":"desc"}]`)); got != "Name,Cost\n"+strings.Join(want, "") {

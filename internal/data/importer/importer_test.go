@@ -66,7 +66,7 @@ func (o *office) upload(content string) string {
 // draft imports a file. options are members of the arguments, as JSON.
 func (o *office) draft(object, content, options string) (*datachange.Change, error) {
 	arguments := fmt.Sprintf(`{"op":"import","objectName":%q,"fileId":%q,%s`, object, o.upload(content), options)
-	return o.DataChanges.Draft(o.t.Context(), o.person.Principal(), *must(shape.DecodeArguments[datachange.DraftInput]([]byte(strings.TrimSuffix(arguments, ",") + "}"))))
+	return o.DraftChange(o.person.Principal(), *must(shape.DecodeArguments[datachange.DraftInput]([]byte(strings.TrimSuffix(arguments, ",") + "}"))))
 }
 
 func (o *office) apply(change *datachange.Change) *datachange.Change {
@@ -188,7 +188,7 @@ func TestLookupsFindOneRecordOrRefuseTheRow(t *testing.T) {
 	wantAll(t, "the import", outcome(change, nil), `row 5 vendor: more than one vendor is called "Twin"`, `"V2"`, `"V3"`, `row 6 vendor: no vendor`, "row 7 : this row points to row 5", "row 8 : ", "row 9 : ")
 
 	inline := must(shape.DecodeArguments[datachange.DraftInput]([]byte(`{"op":"import","objectName":"part","rows":[{"name":"axle","vendor":"acme","state":"In stock","within":"cart"},{"name":"cart"}]}`)))
-	o.apply(must(o.DataChanges.Draft(t.Context(), o.Admin.Principal(), *inline)))
+	o.apply(must(o.DraftChange(o.Admin.Principal(), *inline)))
 	wantAll(t, "rows as JSON", o.stored("part", "name", "vendor", "state", "within"), "axle|Acme|in_stock|cart")
 }
 
