@@ -50,7 +50,7 @@ func startNode(t testing.TB, db store.Store, elapsed *atomic.Int64) *fixture {
 	now := func() time.Time {
 		return time.Date(2027, 3, 10, 12, 0, 0, 0, time.UTC).Add(time.Duration(elapsed.Load()))
 	}
-	a := services.New(db, now, services.Config{Access: auth.Config{PublicURL: base, AdminEmail: "admin@example.com", AdminPassword: password}})
+	a := services.New(db, now, services.Config{Access: auth.Config{PublicURL: base, AdminEmail: "admin@example.com", AdminPassword: password, HashKiB: 8}})
 	f := &fixture{Server: New(a, Config{PublicURL: base, RefreshGrace: grace}), t: t, mux: new(web.Mux), elapsed: elapsed}
 	must(a.Access.Bootstrap(t.Context()))
 	if err := f.Start(t.Context()); err != nil {

@@ -126,7 +126,7 @@ func (s *Service) prepareUser(ctx context.Context, in NewUser, noPassword bool) 
 	if err := problems.Err(); err != nil {
 		return nil, nil, err
 	}
-	hash, err := hashPassword(ctx, in.Password)
+	hash, err := s.hashPassword(ctx, in.Password)
 	return user, hash, err
 }
 
@@ -156,7 +156,7 @@ func (s *Service) UpdateUser(ctx context.Context, h Human, id string, in UserPat
 				return nil, err
 			}
 		}
-		if hash, err = newPassword(ctx, *in.Password, "password"); err != nil {
+		if hash, err = s.newPassword(ctx, *in.Password, "password"); err != nil {
 			return nil, err
 		}
 	}

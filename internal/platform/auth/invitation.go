@@ -140,7 +140,7 @@ func (s *Service) Join(ctx context.Context, remoteAddr string, in Joining) (sess
 	if checkName(name, &problems); len(problems) > 0 {
 		return nil, problems.Err()
 	}
-	hash, err := newPassword(ctx, in.Password, "password")
+	hash, err := s.newPassword(ctx, in.Password, "password")
 	if err != nil {
 		return nil, err
 	}

@@ -37,12 +37,12 @@ type passwordHash struct {
 }
 
 // blankHash has OWASP's recommended parameters, and matches no password.
-func blankHash() *passwordHash {
-	return &passwordHash{MemoryKiB: 19 << 10, Passes: 2, Salt: []byte(rand.Text())}
+func (s *Service) blankHash() *passwordHash {
+	return &passwordHash{MemoryKiB: cmp.Or(s.cfg.HashKiB, 19<<10), Passes: 2, Salt: []byte(rand.Text())}
 }
 
-func hashPassword(ctx context.Context, password string) (*passwordHash, error) {
-	h := blankHash()
+func (s *Service) hashPassword(ctx context.Context, password string) (*passwordHash, error) {
+	h := s.blankHash()
 	var err error
 	h.Argon2id, err = h.derive(ctx, password)
 	return h, err
@@ -82,7 +82,7 @@ func (s *Service) ChangePassword(ctx context.Context, h Human, remoteAddr string
 	if err := s.checkCurrentPassword(ctx, p.User, remoteAddr, in.CurrentPassword); err != nil {
 		return err
 	}
-	hash, err := newPassword(ctx, in.NewPassword, "newPassword")
+	hash, err := s.newPassword(ctx, in.NewPassword, "newPassword")
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ type Recovery struct {
 // ResetPassword sets a user's password, removes their passkeys and ends their sessions. It is for the
 // operator, who holds the store itself: no route may call it.
 func (s *Service) ResetPassword(ctx context.Context, email, password string) (done Recovery, err error) {
-	hash, err := newPassword(ctx, password, "password")
+	hash, err := s.newPassword(ctx, password, "password")
 	if err != nil {
 		return done, err
 	}
@@ -143,13 +143,13 @@ func (s *Service) ResetPassword(ctx context.Context, email, password string) (do
 	return done, err
 }
 
-func newPassword(ctx context.Context, password string, at problem.Path) (*passwordHash, error) {
+func (s *Service) newPassword(ctx context.Context, password string, at problem.Path) (*passwordHash, error) {
 	var problems problem.List
 	checkPassword(password, at, &problems)
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	return hashPassword(ctx, password)
+	return s.hashPassword(ctx, password)
 }
 
 func (s *Service) setPassword(tx store.Writer, userID string, hash *passwordHash, keepSession string, event audit.Event) error {

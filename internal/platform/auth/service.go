@@ -25,6 +25,8 @@ type Config struct {
 	PublicURL string `kong:"-"`
 	// Mail is nil if the server sends no mail.
 	Mail Mailer `kong:"-"`
+	// HashKiB replaces the memory that hashing a password takes. Tests that make many users lower it.
+	HashKiB uint32 `kong:"-"`
 }
 
 // Service is the package's entry point.

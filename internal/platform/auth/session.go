@@ -65,7 +65,7 @@ func (s *Service) SignIn(ctx context.Context, remoteAddr string, in Login) (*Ses
 func (s *Service) verify(ctx context.Context, remoteAddr string, in Login) (user *User, hash *passwordHash, err error) {
 	right, err := s.throttle.attempt(ctx, remoteAddr, canonicalEmail(in.Email), func() (bool, error) {
 		err := s.db.View(ctx, func(tx store.Reader) (err error) {
-			hash = blankHash()
+			hash = s.blankHash()
 			if user, err = UserByEmail(tx, in.Email); user != nil && !user.Disabled && !user.NoPassword {
 				hash, err = store.GetJSON[passwordHash](tx, passwords.Key(user.ID))
 			}

@@ -43,6 +43,7 @@ func On(t testing.TB, db store.Store, configure ...func(*services.Config)) *App 
 	t.Helper()
 	var cfg services.Config
 	cfg.Access.AdminEmail, cfg.Access.AdminPassword = AdminEmail, Password
+	cfg.Access.HashKiB = 8
 	cfg.Settings.Timezone = "UTC" // not the machine's
 	cfg.Locate("http://127.0.0.1:8787", t.TempDir())
 	for _, change := range configure {
