@@ -29,9 +29,13 @@ const (
 	selectEpoch
 	advanceEpoch
 	selectSnapshot
+	selectLog
 	addToLog
 	trimLog
 )
+
+// selectRangeSQL gives NULL for a large value, so that a page has a bounded size. The scan fetches those that it reaches.
+const selectRangeSQL = "SELECT k, CASE WHEN octet_length(v) <= 16384 THEN v END FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY "
 
 var statements = [...]string{
 	beginRead:  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -41,8 +45,8 @@ var statements = [...]string{
 	commit:               "COMMIT",
 	rollback:             "ROLLBACK",
 	selectKeys:           "SELECT (SELECT v FROM draftgate_kv WHERE k = wanted) FROM unnest($1::bytea[]) WITH ORDINALITY AS keys(wanted, n) ORDER BY n",
-	selectRange:          "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k LIMIT $3",
-	selectRangeBackwards: "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k DESC LIMIT $3",
+	selectRange:          selectRangeSQL + "k LIMIT $3",
+	selectRangeBackwards: selectRangeSQL + "k DESC LIMIT $3",
 	deleteKeys:           "DELETE FROM draftgate_kv WHERE k = ANY($1::bytea[])",
 	putKeys:              "INSERT INTO draftgate_kv SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (k) DO UPDATE SET v = excluded.v",
 	selectEpoch:          "SELECT epoch FROM draftgate_epoch WHERE one",
@@ -50,6 +54,7 @@ var statements = [...]string{
 	advanceEpoch: "UPDATE draftgate_epoch SET epoch = (random() * 9e18)::bigint WHERE one",
 
 	selectSnapshot: "SELECT CASE WHEN pg_is_in_recovery() THEN '' ELSE pg_postmaster_start_time()::text END, txid_current_snapshot()::text",
+	selectLog:      "SELECT k, v FROM draftgate_kv WHERE k >= $1 AND k < $2 ORDER BY k LIMIT $3",
 	addToLog:       "INSERT INTO draftgate_kv VALUES (" + logPrefixSQL + " || int8send(txid_current()), $1) ON CONFLICT (k) DO UPDATE SET v = excluded.v",
 	// The mark never goes back, unless it is from the future.
 	trimLog: `WITH edge AS (SELECT int8send(greatest(txid_current() - $1::bigint, 0)) AS id),

@@ -33,7 +33,7 @@ func (s *Store) TrimLog(t *testing.T) (left int) {
 	s.trimLog(0)
 	tx := &transaction{ctx: t.Context(), store: s, begin: []step{{statement: beginRead}}}
 	defer tx.end()
-	if err := tx.send(step{selectRange, [][]byte{logKey(0), logKey(1 << 62), bigint(10)}, func([][]byte) { left++ }}); err != nil {
+	if err := tx.send(step{selectLog, [][]byte{logKey(0), logKey(1 << 62), bigint(10)}, func([][]byte) { left++ }}); err != nil {
 		t.Fatal(err)
 	}
 	return left

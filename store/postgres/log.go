@@ -38,7 +38,7 @@ func logKey(id uint64) []byte { return binary.BigEndian.AppendUint64(slices.Clip
 
 // readEndOfLog reads where each later writer of records adds its row. One that began before the reading transaction,
 // and has read what that changes, must then run again. So no record is written under a catalog that is no longer live.
-var readEndOfLog = step{selectRange, [][]byte{logKey(math.MaxInt64), logKey(math.MaxUint64), bigint(1)}, func([][]byte) {}}
+var readEndOfLog = step{selectLog, [][]byte{logKey(math.MaxInt64), logKey(math.MaxUint64), bigint(1)}, func([][]byte) {}}
 
 // logRow returns the first and last key of each range of the sorted keys, each after its length in 2 bytes.
 func logRow(keys [][]byte) (row []byte) {
@@ -132,7 +132,7 @@ func (tx *transaction) catchUp() (version uint64, ok bool) {
 			}
 			at++
 		}},
-		step{selectRange, [][]byte{logKey(before.next), logKey(math.MaxInt64), bigint(maxUnseen)}, func(columns [][]byte) { keep(columns[0], columns[1]) }},
+		step{selectLog, [][]byte{logKey(before.next), logKey(math.MaxInt64), bigint(maxUnseen)}, func(columns [][]byte) { keep(columns[0], columns[1]) }},
 	)
 	if err != nil || now.server == "" { // a replica's snapshots do not list what is open
 		return 0, false

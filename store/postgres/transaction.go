@@ -133,20 +133,32 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 	var page [][2][]byte
 	for limit := min(cmp.Or(r.Expect, firstPageRows), maxPageRows); ; {
 		page = page[:0]
-		size := 0
+		size, whole := 0, true
 		err := tx.send(step{statement, [][]byte{start, end, bigint(limit)}, func(columns [][]byte) {
 			row, keyBytes := slices.Concat(columns...), len(columns[0])
-			page, size = append(page, [2][]byte{row[:keyBytes:keyBytes], row[keyBytes:]}), size+len(row)
+			value := row[keyBytes:]
+			if columns[1] == nil {
+				value, whole = nil, false
+			}
+			page, size = append(page, [2][]byte{row[:keyBytes:keyBytes], value}), size+len(row)
 		}})
 		if err != nil {
 			return err
 		}
-		if len(page) < limit && size <= maxSeenRangeBytes && !r.Reverse && (!tx.usesCopies || tx.remembers) {
+		if whole && len(page) < limit && size <= maxSeenRangeBytes && !r.Reverse && (!tx.usesCopies || tx.remembers) {
 			tx.seen.addRange(start, end, page)
 		}
-		for _, row := range page {
-			if !visit(row[0], row[1]) {
+		for i := range page {
+			if page[i][1] == nil {
+				if err := tx.fetchLarge(page[i:]); err != nil {
+					return err
+				}
+			}
+			if !visit(page[i][0], page[i][1]) {
 				return tx.err
+			}
+			if !whole {
+				page[i][1] = nil // so that the large values do not pile up
 			}
 		}
 		if len(page) < limit {
@@ -159,6 +171,21 @@ func (tx *transaction) Scan(r store.Range, visit func(key, value []byte) bool) e
 		}
 		limit = max(1, min(8*limit, maxPageRows, pageBytes*len(page)/size))
 	}
+}
+
+// fetchLarge fills in the first few values that a page came without.
+func (tx *transaction) fetchLarge(page [][2][]byte) error {
+	const atOnce = 8
+	var keys [][]byte
+	var values []*[]byte
+	for i := 0; i < len(page) && len(keys) < atOnce; i++ {
+		if page[i][1] == nil {
+			keys, values = append(keys, page[i][0]), append(values, &page[i][1])
+		}
+	}
+	return tx.send(step{selectKeys, [][]byte{byteaArray(keys)}, func(columns [][]byte) {
+		*values[0], values = bytes.Clone(columns[0]), values[1:]
+	}})
 }
 
 func (tx *transaction) commit(writes *store.Overlay) error {

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,7 @@ func Conformance(t *testing.T, open func(*testing.T) []store.Store) {
 		"a failed function writes nothing":           failureWritesNothing,
 		"refuses keys that are too long":             refusesLongKeys,
 		"scans a long range, reading on the way":     scansLongRange,
+		"scans empty, small and large values":        scansValuesOfAllSizes,
 		"loses no concurrent increment":              losesNoIncrement,
 		"lets one of many take a key":                oneTakesKey,
 		"lets one of many fill an empty range":       oneFillsRange,
@@ -234,6 +236,37 @@ func scansLongRange(t *testing.T, c cluster) {
 			t.Errorf("the scan went wrong at key %d of %d", seen, count)
 		}
 		return err
+	})
+}
+
+func scansValuesOfAllSizes(t *testing.T, c cluster) {
+	space := store.Space("rr")
+	var want []string
+	for i := range 60 {
+		want = append(want, strings.Repeat(strconv.Itoa(i), []int{0, 10, 20_000, 100_000}[i%4]))
+	}
+	c.update(0, func(tx store.Writer) error {
+		for i, value := range want {
+			tx.Put(space.Key(store.Ordered(uint64(i))), []byte(value))
+		}
+		return nil
+	})
+	c.update(1, func(tx store.Writer) error {
+		keys := store.Prefix(space.Key())
+		// A writer may answer a repeated scan from what it has seen.
+		for _, keys.Reverse = range []bool{false, false, true} {
+			var got []string
+			if err := tx.Scan(keys, func(_, value []byte) bool { got = append(got, string(value)); return true }); err != nil {
+				return err
+			}
+			if keys.Reverse {
+				slices.Reverse(got)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("the scan gave other values, %d in all", len(got))
+			}
+		}
+		return nil
 	})
 }
 
