@@ -88,7 +88,7 @@ func TestAStoreOpensInALimitedAddressSpace(t *testing.T) {
 	}
 	// The race detector cannot start within such a limit, so this test builds without it.
 	binary := filepath.Join(t.TempDir(), "draftgate")
-	must(t, exec.Command("go", "build", "-o", binary, "github.com/draftgate/draftgate/cmd/draftgate").Run())
+	must(t, exec.Command("go", "build", "-race=false", "-o", binary, "github.com/draftgate/draftgate/cmd/draftgate").Run())
 	s := harness.StartWith(t, &harness.Server{Data: t.TempDir(), Adjust: func(cmd *exec.Cmd) {
 		cmd.Path, cmd.Args = prlimit, append([]string{prlimit, "--as=4000000000", binary}, cmd.Args[1:]...)
 	}})

@@ -26,7 +26,8 @@ func TestThePreviewNamesTheStepAtWhichAFlowFails(t *testing.T) {
 		`"type": "assignment", "config": {"assignments": {"each": "{100 / (record.price - 4)}"}}`)))
 	s.create("item", `{"name": "a", "price": 2}`)
 	s.create("item", `{"name": "b", "price": 3}`)
-	s.wantIn(s.draft(doubled).Flows, `"runs":2,"failed":1,"failedAt":"work"`)
+	s.wantIn(s.draftAs(s.Admin.Principal(), doubled).Flows, `"runs":2,"failed":1,"failedAt":"work"`)
+	s.wantIn(s.draft(doubled).Flows, `"runs":2,"failed":1}`) // this key may not read definitions
 }
 
 func TestAnApprovalsLockRefusesARecord(t *testing.T) {

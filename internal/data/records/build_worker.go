@@ -182,8 +182,8 @@ func (w *worker) check(p *part, row query.Row) error {
 			// The last holder may have lost the value since. If it regains it, a note will bring it here again.
 			if holder := p.holders[i][hash]; holder != "" && holder != id {
 				other, err := p.after.table.Get(w.batch, holder)
-				if err == nil {
-					other, err = w.derived(p, other)
+				if err == nil { // on a copy of the store, since deriving may take an autonumber that is not kept
+					other, err = w.build.worker(jobs.NewBatch(store.NewOverlay(w.batch))).derived(p, other)
 				}
 				if err != nil {
 					return err

@@ -1,6 +1,7 @@
 package records_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/draftgate/draftgate/internal/model/metadata"
 	"github.com/draftgate/draftgate/internal/platform/auth"
 	"github.com/draftgate/draftgate/internal/testing/apptest"
+	"github.com/draftgate/draftgate/store"
 )
 
 func cel(source string) string { return fmt.Sprintf(`{"dialect":"cel","source":%q}`, source) }
@@ -297,6 +299,25 @@ func TestWritesDuringAConversionAreConvertedOrBlockIt(t *testing.T) {
 	s.get("line", s.lines[0]).is("[code,serial,ref]", `[77,"0001","`+south+`"]`)
 	s.get("line", added).is("[code,serial]", `[88,"1401"]`)
 	s.cleanUpAndVerify()
+}
+
+func TestRecordsAddedWhileNumbersAreGivenLeaveNoGap(t *testing.T) {
+	s := newShop(t)
+	s.Patch(metadata.TypeObject, "line", `{"fields":{"serial":{"type":"autonumber","autonumberFormat":"{0}","unique":true}}}`)
+	line, total := fmt.Sprintf(`{"order":%q}`, s.orders[0]), len(s.lines)
+	s.during(func() error {
+		// The new records come once the stored ones have their numbers, and are too many to check in one batch.
+		var given uint64
+		err := s.DB.View(t.Context(), func(tx store.Reader) error {
+			return tx.Scan(store.Prefix([]byte("sn")), func(_, counter []byte) bool { given, _ = binary.Uvarint(counter); return false })
+		})
+		if int(given) == total && total == len(s.lines) {
+			s.createMany("line", "["+strings.Repeat(line+",", 5999)+line+"]").ok()
+			total += 6000
+		}
+		return err
+	}, s.publish).ok()
+	s.get("line", s.add("line", "%s", line)).is("serial", fmt.Sprintf(`"%d"`, total+1))
 }
 
 func TestHistoryAndTheTrashFollowAConversion(t *testing.T) {
