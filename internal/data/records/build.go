@@ -17,7 +17,7 @@ import (
 const (
 	// sortBytes bounds the index entries that are sorted in memory. Entries that are written in order fill
 	// few pages, which on bbolt is many times faster.
-	sortBytes = 32 << 20
+	sortBytes = 16 << 20
 	// entryOverhead is about what an entry takes in memory besides its bytes.
 	entryOverhead = 40
 )
