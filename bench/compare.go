@@ -217,6 +217,9 @@ func (b *bench) alternate(name string, connections int, sides []side) {
 
 // measureStart times restarts on the filled store up to a tool's answer, then reads the idle memory.
 func (s *contender) measureStart(b *bench) {
+	if s.name == "Draftgate" {
+		awaitIdle(s.target()) // it is not idle while it indexes the words of the new records
+	}
 	times := make([]time.Duration, b.Rounds)
 	for i := range times {
 		s.stop()

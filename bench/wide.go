@@ -152,7 +152,7 @@ var wideScenarios = []wideScenario{
 	}},
 	{"aggregate_records, scan", func(d *deployment, c *connection) error { return d.revenue(c, d.key, len(regions)) }},
 	{"aggregate_records, scan, member under a row rule", func(d *deployment, c *connection) error { return d.revenue(c, d.member, 1) }},
-	{"search_knowledge, scan", func(d *deployment, c *connection) error {
+	{"search_knowledge", func(d *deployment, c *connection) error {
 		word := remarkWords[c.rand.IntN(4)]
 		return c.tool(d.key, "search_knowledge", `{"query":"%s refund","objectName":"sale"}`, word).has(word).err
 	}},

@@ -5,6 +5,7 @@ package impact
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -134,7 +135,7 @@ func (s *Service) Preview(ctx context.Context, p *auth.Principal, in Input) (*Ev
 		if err := c.compareAccess(ctx); err != nil {
 			return nil, err
 		}
-		return e, c.replay(ctx, tx, maxWrites, maxTime)
+		return e, c.replay(ctx, tx, reach{writes: maxWrites, entries: math.MaxInt, patience: maxTime})
 	})
 }
 
@@ -165,12 +166,11 @@ func fit[T any](e *Evidence, name string, list []T) []T {
 
 // Warnings replays the latest changes under all drafts, and warns of the flows that would have failed more often.
 func (s *Service) Warnings(ctx context.Context, tx store.Reader, snap *catalogs.Snapshot, p *auth.Principal) (warnings problem.List, err error) {
-	const writes, patience = 5000, 5 * time.Second
 	e, c := s.compare(tx, snap, p, Input{})
 	if c == nil || !p.Scopes.Has(auth.DataRead) {
 		return nil, nil
 	}
-	err = c.replay(ctx, tx, writes, patience)
+	err = c.replay(ctx, tx, reach{writes: 5000, entries: 50_000, patience: 5 * time.Second, onlyFlows: true})
 	for _, change := range e.Flows {
 		if change.Drafted.Failed > change.Live.Failed {
 			first := change.Samples[0]

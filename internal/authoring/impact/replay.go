@@ -48,20 +48,38 @@ type dueTime struct {
 	plans [2]*flowplan.Plan
 }
 
-func (c *comparison) replay(ctx context.Context, tx store.Reader, mostWrites int, patience time.Duration) error {
+// reach says how far a replay goes.
+type reach struct {
+	// writes bounds the writes that are taken back, and entries those that are read to find them.
+	writes, entries int
+	patience        time.Duration
+	// onlyFlows leaves out the objects to which no flow is linked.
+	onlyFlows bool
+}
+
+func (c *comparison) replay(ctx context.Context, tx store.Reader, limit reach) error {
 	r := &replay{
 		comparison: c, past: c.stored.As(records.Actor{System: true}), objects: map[string]bool{}, users: map[string]*auth.Principal{"": nil},
 		sides: [2]side{{c.Live, flow.NewReplay()}, {c.Next, flow.NewReplay()}}, tally: newTally(),
 	}
 	r.past.Tx = store.NewOverlay(tx)
 	span := history.Span{Since: c.stored.Now.AddDate(0, 0, -c.Days), NewestFirst: true}
-	if r.chooseItems(span.Since); len(r.objects) == 0 && len(r.due) == 0 {
+	if r.chooseItems(span.Since, limit.onlyFlows); len(r.objects) == 0 && len(r.due) == 0 {
 		return nil
 	}
 	defer r.tally.report(c.Evidence)
-	deadline, reached := time.Now().Add(patience), c.stored.Now
-	goesOn := func() bool { return mostWrites > 0 && time.Now().Before(deadline) && ctx.Err() == nil }
-	for more := true; more; {
+	deadline, reached := time.Now().Add(limit.patience), c.stored.Now
+	goesOn := func() bool {
+		return limit.writes > 0 && limit.entries > 0 && time.Now().Before(deadline) && ctx.Err() == nil
+	}
+	stop := func() error {
+		c.leaveOut("the replay reached its limit, so changes before %s were not tried", reached.In(c.Live.Zone()).Format("2 Jan 2006, 15:04 MST"))
+		return ctx.Err()
+	}
+	for more := true; more; limit.entries -= entriesAtOnce {
+		if !goesOn() {
+			return stop()
+		}
 		entries, err := r.nextEntries(tx, &span)
 		if err != nil {
 			return err
@@ -69,15 +87,14 @@ func (c *comparison) replay(ctx context.Context, tx store.Reader, mostWrites int
 		more = span.After.Stamp != 0
 		for len(entries) > 0 || !more && len(r.due) > 0 {
 			if !goesOn() {
-				c.leaveOut("the replay reached its limit, so changes before %s were not tried", reached.In(c.Live.Zone()).Format("2 Jan 2006, 15:04 MST"))
-				return ctx.Err()
+				return stop()
 			}
 			if last := len(r.due) - 1; last >= 0 && (len(entries) == 0 || r.due[last].time.After(entries[0].Time())) {
 				reached, err = r.due[last].time, r.fire(r.due[last])
 				r.due = r.due[:last]
 			} else {
 				reached, err = entries[0].Time(), r.takeBack(entries[0])
-				entries, mostWrites = entries[1:], mostWrites-1
+				entries, limit.writes = entries[1:], limit.writes-1
 			}
 			if err != nil {
 				return err
@@ -89,7 +106,7 @@ func (c *comparison) replay(ctx context.Context, tx store.Reader, mostWrites int
 
 // chooseItems finds the objects whose writes, and the flows whose due times, the drafts may affect. A count
 // can reveal any record that is linked to them, so the caller must be able to read all of those.
-func (r *replay) chooseItems(since time.Time) {
+func (r *replay) chooseItems(since time.Time, onlyFlows bool) {
 	seen := map[metadata.Key]bool{}
 	for _, changed := range r.changed {
 		if changed.Type == metadata.TypeFlow {
@@ -104,11 +121,13 @@ func (r *replay) chooseItems(since time.Time) {
 			continue
 		}
 		linked := r.linked(changed)
+		needless := onlyFlows && !slices.ContainsFunc(linked, func(key metadata.Key) bool { return key.Type == metadata.TypeFlow })
 		hidden := slices.ContainsFunc(linked, func(key metadata.Key) bool {
 			return key.Type == metadata.TypeObject && r.Live.Object(key.Name) != nil && !r.caller.IsAdmin() && !r.stored.ReadsAll(key.Name)
 		})
 		for _, key := range linked {
 			switch seen[key] = true; {
+			case needless:
 			case hidden:
 				r.leaveOut("some changes were not replayed, because you may not read all the records that they involve; an admin sees them")
 			case key.Type == metadata.TypeFlow:
@@ -150,18 +169,19 @@ func (r *replay) addDueTimes(name string, since time.Time) {
 	}
 }
 
+const entriesAtOnce = 2000
+
 // nextEntries reads on in the history, and fetches the entries' records in one round trip. At the end it clears span.After.
 func (r *replay) nextEntries(tx store.Reader, span *history.Span) (entries []*history.Entry, err error) {
-	const batch = 2000
 	ids, read, last := map[uint64][]string{}, 0, records.WriteRef{}
 	err = history.Scan(tx, *span, func(e *history.Entry) bool {
 		if e.Op != history.Erased && r.objects[records.NameOfObject(r.Live, e.ObjectID)] {
 			entries, ids[e.ObjectID] = append(entries, e), append(ids[e.ObjectID], e.ID)
 		}
-		if read++; read == batch {
+		if read++; read == entriesAtOnce {
 			last = e.WriteRef
 		}
-		return read < batch
+		return read < entriesAtOnce
 	})
 	span.After = last
 	for object, ids := range ids {
