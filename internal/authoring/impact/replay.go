@@ -80,12 +80,12 @@ func (c *comparison) replay(ctx context.Context, tx store.Reader, limit reach) e
 		if !goesOn() {
 			return stop()
 		}
-		entries, err := r.nextEntries(tx, &span)
+		entries, readTo, err := r.nextEntries(tx, &span)
 		if err != nil {
 			return err
 		}
 		more = span.After.Stamp != 0
-		for len(entries) > 0 || !more && len(r.due) > 0 {
+		for len(entries) > 0 || len(r.due) > 0 && r.due[len(r.due)-1].time.After(readTo) {
 			if !goesOn() {
 				return stop()
 			}
@@ -171,15 +171,16 @@ func (r *replay) addDueTimes(name string, since time.Time) {
 
 const entriesAtOnce = 2000
 
-// nextEntries reads on in the history, and fetches the entries' records in one round trip. At the end it clears span.After.
-func (r *replay) nextEntries(tx store.Reader, span *history.Span) (entries []*history.Entry, err error) {
+// nextEntries reads on in the history, and fetches the entries' records in one round trip. readTo is the time
+// that it has reached. At the end of the history that is zero, and so is span.After.
+func (r *replay) nextEntries(tx store.Reader, span *history.Span) (entries []*history.Entry, readTo time.Time, err error) {
 	ids, read, last := map[uint64][]string{}, 0, records.WriteRef{}
 	err = history.Scan(tx, *span, func(e *history.Entry) bool {
 		if e.Op != history.Erased && r.objects[records.NameOfObject(r.Live, e.ObjectID)] {
 			entries, ids[e.ObjectID] = append(entries, e), append(ids[e.ObjectID], e.ID)
 		}
 		if read++; read == entriesAtOnce {
-			last = e.WriteRef
+			last, readTo = e.WriteRef, e.Time()
 		}
 		return read < entriesAtOnce
 	})
@@ -187,7 +188,7 @@ func (r *replay) nextEntries(tx store.Reader, span *history.Span) (entries []*hi
 	for object, ids := range ids {
 		err = cmp.Or(err, query.NewTable(object).Touch(tx, ids))
 	}
-	return entries, err
+	return entries, readTo, err
 }
 
 // takeBack rewinds an entry, and tries it again unless it only followed from another.
