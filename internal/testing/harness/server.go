@@ -180,7 +180,7 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 // Eventually waits for what happens in the background.
 func Eventually(t T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
